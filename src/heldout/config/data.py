@@ -1,0 +1,105 @@
+"""The `data` section: the table, how to read it, and the roles of its columns."""
+
+import codecs
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from heldout.config.base import Keyword, Many, Name, Section, Text, Whole
+from heldout.partitions import SPELLINGS
+from heldout.phrases import quoted
+from heldout.tasks import TaskKind
+
+# "None" and "-" are not here: they are often a class or a category.
+MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A"]
+
+
+class Dialect(Section):
+    """How a file is written."""
+
+    separator: str | None = None
+    """The character between cells, or `tab`. Default: a comma, semicolon, tab or bar, as found."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Default: the one that the numbers show."""
+    encoding: str = "utf-8"
+    """The text encoding, such as `cp1252` or `utf-16`."""
+    missing: Many[Text] = MISSING
+    """Cells that mean "no value", besides blank ones. Your list replaces the default."""
+    date_format: str | None = None
+    """How dates are written, such as `"%d/%m/%Y"`. Default: the one form that fits them all."""
+    sheet: Text | None = None
+    """The name of the sheet in a workbook. Default: the only one that has the target."""
+    skip_rows: Annotated[Whole, Field(ge=0)] | None = None
+    """Lines above the header. Default: titles are skipped."""
+    columns: list[Text] | None = None
+    """Column names, for a file with no header."""
+    match_case: bool = False
+    """Whether labels, categories and groups that differ only in letter case are different."""
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str | None) -> str | None:
+        separator = "\t" if separator in ("tab", "\\t") else separator
+        if separator is not None and not (len(separator) == 1 and separator.isascii()):
+            raise ValueError(f"found {quoted(separator)}. Give one ASCII character, or tab")
+        return separator
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            return codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(f"{quoted(encoding)} is not an encoding. Try cp1252") from None
+
+
+class Data(Dialect):
+    path: str | dict[str, str]
+    """The table: CSV or TSV (also .gz), Parquet or xlsx. Or a file per partition:
+    `{train: a.csv, test: b.csv}`."""
+    target: Text
+    """The column to predict. Rows without a label are left out and counted."""
+    task: Keyword[TaskKind]
+    """What kind of target it is. It is never guessed."""
+    positive: bool | Text | None = None
+    """The positive class of a binary task. Not needed for 0/1, true/false or yes/no."""
+    id: Text | None = None
+    """The column that names each row. Default: the row number, from 1."""
+    features: Many[Text] | None = None
+    """The columns to learn from. Default: every column that has no other role."""
+    exclude: Many[Text] = []
+    """Columns not to learn from."""
+    categorical: Many[Text] = []
+    """Columns whose numbers or dates are codes."""
+    external: dict[Name, str] = {}
+    """Further test sets, as `name: file`. `final` scores them; adding one trains nothing."""
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _number_as_text(cls, positive: Any) -> Any:
+        return str(positive) if type(positive) in (int, float) else positive
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _by_partition(cls, path: Any) -> Any:
+        if isinstance(path, str) and path:
+            return path
+        if isinstance(path, dict):
+            files = {SPELLINGS.get(str(key).lower(), "?"): file for key, file in path.items()}
+            if len(files) == len(path) and files.keys() - {"validation"} == {"train", "test"}:
+                return dict(sorted(files.items()))
+        raise ValueError(
+            "give one file, or one each for train, test and, if you have it, validation"
+        )
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.features is not None and self.exclude:
+            raise ValueError("give features or exclude, not both")
+        if self.positive is not None and self.task != "binary":
+            raise ValueError(f"positive is for binary tasks, and the task is {self.task}")
+        return self
+
+    @property
+    def files(self) -> list[str]:
+        return [self.path] if isinstance(self.path, str) else list(self.path.values())

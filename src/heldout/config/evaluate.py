@@ -1,0 +1,21 @@
+"""The `evaluate` section."""
+
+from typing import Annotated
+
+from pydantic import Field, field_validator
+
+from heldout.config.base import Many, Section, Text, Whole
+
+
+class Evaluate(Section):
+    bootstrap: Annotated[Whole, Field(ge=0, le=100_000)] = 2000
+    """Resamples for the 95% intervals. 0: no intervals."""
+    slices: Many[Text] = []
+    """Columns whose subgroups get their own metrics. This never changes the features."""
+
+    @field_validator("bootstrap")
+    @classmethod
+    def _has_a_spread(cls, resamples: int) -> int:
+        if resamples == 1:
+            raise ValueError("one resample gives no interval. Use 0 for none, or about 2000")
+        return resamples

@@ -1,0 +1,72 @@
+"""From what Snakemake read to a checked `Config`."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from heldout.config.models import KINDS
+from heldout.config.study import Config
+from heldout.errors import HeldoutError
+from heldout.phrases import quoted
+
+
+def load_config(given: Mapping[str, Any], files: Iterable[Path] = ()) -> Config:
+    """Validate a config. `files`, its sources, are searched for what YAML would hide."""
+    problems = [problem for file in files for problem in _yaml_traps(file)]
+    try:
+        config = Config.model_validate(dict(given))
+    except ValidationError as error:
+        problems += map(_explain, error.errors())
+    if problems:
+        raise HeldoutError("\n  ".join(["The config needs a change:", *dict.fromkeys(problems)]))
+    return config
+
+
+def _explain(error: ErrorDetails) -> str:
+    parts = [str(part) for part in error["loc"]]
+    if parts[:1] == ["models"] and parts[2:3] and parts[2] in KINDS:
+        del parts[2]  # pydantic puts the model's kind in the path.
+    if parts[:2] in (["data", "positive"], ["data", "path"]):
+        del parts[2:]  # And the branch of a union.
+    key = ".".join(part for part in parts if part != "[key]")
+
+    match error["type"]:
+        case "missing":
+            text = "this key is required"
+        case "value_error":
+            text = str(error["ctx"]["error"])
+        case "string_pattern_mismatch":
+            text = "a name becomes a folder, so use up to 64 letters, digits, _, - and ."
+        case "model_type" | "model_attributes_type" | "dict_type":
+            text = f"found {quoted(error['input'])} where `key: value` lines belong"
+        case _:
+            found = "nothing" if error["input"] is None else quoted(error["input"])
+            text = f"found {found}. {error['msg']}"
+    text += "" if text.endswith((".", "?")) else "."
+    return f"{key}: {text}" if key else text
+
+
+def _yaml_traps(file: Path) -> Iterator[str]:
+    if file.suffix != ".json":
+        for node, problem in _traps_under(yaml.compose(file.read_bytes(), yaml.SafeLoader)):
+            yield f"{file.name}, line {node.start_mark.line + 1}: {problem}"
+
+
+def _traps_under(node: yaml.Node | None) -> Iterator[tuple[yaml.Node, str]]:
+    if isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if str(key.value) in seen:
+                yield key, f"{quoted(key.value)} is given twice. Merge the two."
+            seen.add(str(key.value))
+            yield from _traps_under(value)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _traps_under(item)
+    elif node and node.tag.endswith(":int") and re.search(r"^[-+]?0\d|:", node.value):
+        yield node, f"YAML reads {node.value} as another number. Put it in quotes."

@@ -1,0 +1,51 @@
+"""The `select` section: the choices that are fitted on validation data."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+
+from heldout.config.base import Keyword, Name, Number, Section
+
+Probability = Annotated[Number, Field(ge=0, le=1)]
+Floor = Annotated[
+    dict[Keyword[Literal["recall", "precision", "specificity"]], Probability],
+    Field(min_length=1, max_length=1),
+]
+ThresholdRule = Probability | Keyword[Literal["f1", "youden"]] | Floor
+WeightsRule = (
+    Keyword[Literal["equal", "best", "greedy"]] | dict[Name, Annotated[Number, Field(ge=0)]]
+)
+CalibrationMethod = Literal["none", "temperature", "platt"]
+
+
+class Select(Section):
+    metric: Keyword[str] | None = None
+    """Decides `best` and `greedy`, and is the headline. Default: `roc_auc` for binary,
+    `log_loss` for multiclass, `rmse` for regression."""
+    weights: WeightsRule = "equal"
+    """The models' weights in the ensemble: a rule, or `{model: weight}` for every model."""
+    calibration: Keyword[CalibrationMethod] = "none"
+    """Applied after averaging. `platt` is for binary tasks."""
+    threshold: ThresholdRule = 0.5
+    """Binary tasks: a probability, a rule, or a floor such as `{recall: 0.9}` on recall,
+    precision or specificity."""
+
+    @field_validator("weights", mode="wrap")
+    @classmethod
+    def _weights(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        forms = "equal, best, greedy, or {model: weight} with finite weights from 0"
+        return _one_of(forms, given, validate)
+
+    @field_validator("threshold", mode="wrap")
+    @classmethod
+    def _threshold(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        forms = "a number from 0 to 1, f1, youden, or one floor: {recall: 0.9}, "
+        return _one_of(forms + "{precision: 0.9} or {specificity: 0.9}", given, validate)
+
+
+def _one_of(forms: str, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Give one message where pydantic would give one for each form."""
+    try:
+        return validate(given)
+    except ValidationError:
+        raise ValueError(f"found {given!r}. Give {forms}") from None

@@ -1,0 +1,66 @@
+"""The `split` section."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from heldout.config.base import Count, Keyword, Section, Seed, Share, Text
+
+MAX_SPLITS = 1000
+Method = Literal["random", "time", "column", "leave_out"]
+
+# Beside `group` and `validation`, which serve every method.
+_KEYS_OF_METHOD: dict[Method, set[str]] = {
+    "random": {"test", "duplicates", "seed", "repeats", "folds", "keep"},
+    "time": {"column", "test", "folds"},
+    "column": {"column", "duplicates", "seed"},
+    "leave_out": {"column", "duplicates", "seed"},
+}
+
+
+class Split(Section):
+    method: Keyword[Method] = "random"
+    """`random` is stratified for classes. `time` tests on the latest rows. `column` takes a
+    split that you supply. `leave_out` makes each value of a column the test set in turn."""
+    group: Text | None = None
+    """A column, such as the patient, whose rows never part."""
+    column: Text | None = None
+    """For `time`: when. For `column`: train, validation or test. For `leave_out`: the site."""
+    validation: Share = 0.15
+    """The share of validation rows. With `column`, `leave_out` or folds in `time`, it is a
+    share of the training rows."""
+    test: Share = 0.15
+    """The share of test rows, for `random` and `time` without `folds`."""
+    duplicates: Keyword[Literal["together", "independent"]] = "together"
+    """Whether rows with identical features stay in one partition."""
+    seed: Seed = 0
+    """Decides which rows go where."""
+    repeats: Annotated[Count, Field(le=MAX_SPLITS)] = 1
+    """How many different `random` splits to make."""
+    folds: Annotated[Count, Field(ge=2, le=MAX_SPLITS)] | None = None
+    """Make this many splits whose test sets tile the data. With `time`: expanding windows."""
+    keep: str | None = None
+    """A copy of an earlier assignment.parquet. Its IDs keep their partition."""
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        changed = self.model_dump(exclude_defaults=True).keys() - {"method", "group", "validation"}
+        # `seed` and `duplicates` are harmless leftovers when a user tries out methods.
+        unused = changed - _KEYS_OF_METHOD[self.method] - {"seed", "duplicates"}
+        if unused:
+            key = min(unused)
+            methods = " or ".join(name for name, keys in _KEYS_OF_METHOD.items() if key in keys)
+            raise ValueError(
+                f"{key} has no meaning with method {self.method}. Remove it, or use {methods}"
+            )
+        if self.method in ("time", "leave_out") and self.column is None:
+            raise ValueError(f"method {self.method} needs split.column")
+        if len(several := sorted(changed & {"repeats", "folds", "keep"})) > 1:
+            raise ValueError(f"{several[0]} and {several[1]} don't combine. Remove one")
+        if self.folds and "test" in changed:
+            raise ValueError("folds decides the size of the test sets. Remove test")
+        if self.method == "random" or (self.method == "time" and not self.folds):
+            test = 1 / self.folds if self.folds else self.test
+            if self.validation + test >= 1:
+                raise ValueError("validation and test leave no rows for training. Lower them")
+        return self

@@ -1,0 +1,116 @@
+"""The whole config, and the checks that span its sections."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from heldout.config.base import Many, Name, Section, Seed
+from heldout.config.data import Data
+from heldout.config.evaluate import Evaluate
+from heldout.config.models import Mlp, Model, Train, with_study_defaults
+from heldout.config.select import Select
+from heldout.config.split import Split
+from heldout.metric_names import HEADLINE, METRICS
+from heldout.phrases import quoted, some, suggestion
+
+
+class Config(Section):
+    """A heldout study."""
+
+    data: Data
+    """The table, and the roles of its columns."""
+    split: Split = Split()
+    """How rows are divided into training, validation and test."""
+    models: Annotated[dict[Name, Model], Field(min_length=1)] = {"mlp": Mlp(kind="mlp")}
+    """The models, under names of your choice."""
+    seeds: Annotated[Many[Seed], Field(min_length=1)] = [0, 1, 2, 3, 4]
+    """Each model trains once per seed, and every seed is reported."""
+    train: Train = Train()
+    """Training settings for every model."""
+    select: Select = Select()
+    """The choices that are fitted on validation data."""
+    evaluate: Evaluate = Evaluate()
+    """Intervals and subgroups."""
+
+    @property
+    def metric(self) -> str:
+        return self.select.metric or HEADLINE[self.data.task]
+
+    def model(self, name: str) -> Model:
+        """Return a model with all of its training settings filled in."""
+        return with_study_defaults(self.models[name], self.train)
+
+    def resolved(self) -> dict[str, Any]:
+        """Return the config as plain values, with every default filled in."""
+        plain = self.model_dump(mode="json")
+        plain["models"] = {name: self.model(name).model_dump(mode="json") for name in self.models}
+        plain["select"]["metric"] = self.metric
+        return plain
+
+    @model_validator(mode="before")
+    @classmethod
+    def _files_supply_the_split(cls, given: Any) -> Any:
+        match given:
+            case {"data": {"path": dict()}} if isinstance(split := given.get("split") or {}, dict):
+                return {**given, "split": {"method": "column", **split}}
+        return given
+
+    @field_validator("seeds")
+    @classmethod
+    def _distinct_seeds(cls, seeds: list[int]) -> list[int]:
+        if len(set(seeds)) < len(seeds):
+            raise ValueError(f"{seeds} repeats a seed. Give each once")
+        return sorted(seeds)
+
+    @field_validator("models")
+    @classmethod
+    def _distinct_folders(cls, models: dict[str, Model]) -> dict[str, Model]:
+        if len({name.lower() for name in models}) < len(models):
+            raise ValueError("two names differ only in letter case. Rename one")
+        return dict(sorted(models.items()))
+
+    @model_validator(mode="after")
+    def _split_fits_the_files(self) -> Self:
+        if isinstance(self.data.path, dict):
+            if self.split.method != "column" or self.split.column is not None:
+                raise ValueError(
+                    "data.path has a file per partition, which is the split. "
+                    "Remove split.method and split.column"
+                )
+        elif self.split.method == "column" and self.split.column is None:
+            raise ValueError("split: method column needs split.column")
+        return self
+
+    @model_validator(mode="after")
+    def _metrics_fit_the_task(self) -> Self:
+        valid = METRICS[self.data.task]
+        named = {"select.metric": (self.metric, valid)}
+        named["train.monitor"] = (self.train.monitor, ("loss", *valid))
+        for name, model in self.models.items():
+            named[f"models.{name}.train.monitor"] = (model.train.monitor, ("loss", *valid))
+        for key, (metric, options) in named.items():
+            if metric not in options:
+                raise ValueError(
+                    f"{key}: {quoted(metric)} is not a metric of a {self.data.task} task. "
+                    + suggestion(metric, options)
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _choices_fit_the_study(self) -> Self:
+        task, select = self.data.task, self.select
+        if task != "binary" and select.threshold != 0.5:
+            raise ValueError(f"select.threshold is for binary tasks, and the task is {task}")
+        if task == "regression" and select.calibration != "none":
+            raise ValueError("select.calibration is for probabilities, and the task is regression")
+        if task == "multiclass" and select.calibration == "platt":
+            raise ValueError("select.calibration: platt is for binary tasks. Use temperature")
+        if isinstance(select.weights, dict):
+            if select.weights.keys() != self.models.keys():
+                raise ValueError(
+                    f"select.weights names {some(select.weights, 20)}, and the models are "
+                    f"{some(self.models, 20)}. Give each model a weight; 0 leaves it out"
+                )
+            if not any(select.weights.values()):
+                raise ValueError("select.weights: at least one weight must be above 0")
+        return self

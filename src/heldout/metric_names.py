@@ -1,0 +1,34 @@
+"""The metrics that can decide a choice, and the direction in which each improves."""
+
+from typing import Literal
+
+from heldout.tasks import TaskKind
+
+_CLASSIFICATION = (
+    "roc_auc",
+    "average_precision",
+    "log_loss",
+    "brier_score",
+    "ece",
+    "accuracy",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "f1",
+    "mcc",
+)
+METRICS: dict[TaskKind, tuple[str, ...]] = {
+    "binary": (*_CLASSIFICATION, "specificity", "npv"),
+    "multiclass": _CLASSIFICATION,
+    "regression": ("mae", "mse", "rmse", "r2", "spearman"),
+}
+HEADLINE: dict[TaskKind, str] = {
+    "binary": "roc_auc",
+    "multiclass": "log_loss",
+    "regression": "rmse",
+}
+_LOWER_IS_BETTER = {"loss", "log_loss", "brier_score", "ece", "mae", "mse", "rmse"}
+
+
+def mode_of(metric: str) -> Literal["min", "max"]:
+    return "min" if metric in _LOWER_IS_BETTER else "max"
