@@ -1,0 +1,1 @@
+"""From users' files to typed samples, and from samples to a model's inputs."""

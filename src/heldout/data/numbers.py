@@ -1,0 +1,99 @@
+"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5 and 1 234,5."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.arrays import Floats
+from heldout.config.data import Dialect
+from heldout.data.tables import Cells
+
+_SPACES = " \u00a0\u202f'\u2019"
+# A number with a unit, a currency or an accountant's minus. Such a column is no category.
+DRESSED_NUMBER = r"^[-+(<>~$€£¥ ]*\d[\d.,]*[ \x{a0}]?[-)%$€£°/²³µ\pL]{0,8}$"
+
+
+class NumberReader:
+    """Reads the numbers of one file, whose columns share a decimal mark."""
+
+    def __init__(self, cells: Cells, dialect: Dialect) -> None:
+        self._cells = cells
+        self._decimal = dialect.decimal
+
+    def read(self, name: str, column: pa.ChunkedArray) -> Floats:
+        """Return a column's numbers, with NaN where a cell is null or is not a number."""
+        if column.type != pa.string():
+            return _floats(column)
+        if self._decimal:
+            return _parse(column, self._decimal)
+        with_point = _parse(column, ".")
+        has_comma = _has(column, ",")
+        if not has_comma and not self._commas_are_plausible:
+            return with_point
+
+        with_comma = _parse(column, ",")
+        gain = int(np.isnan(with_point).sum() - np.isnan(with_comma).sum())
+        if gain or np.array_equal(with_point, with_comma, equal_nan=True):
+            return with_comma if gain > 0 else with_point
+        if self._marks_shown == {","}:
+            return with_comma
+        if self._marks_shown == {"."}:
+            return with_point
+        if np.isnan(with_point).sum() - column.null_count > np.isfinite(with_point).sum():
+            return with_point  # Mostly words, so the doubtful cells decide nothing.
+        raise self._cells.error(
+            name,
+            (with_point != with_comma) & ~np.isnan(with_point),
+            'could have a decimal mark or a thousands mark. Set data.decimal to "." or ",".',
+        )
+
+    @cached_property
+    def _commas_are_plausible(self) -> bool:
+        return self._cells.separator == ";" or "," in self._marks_shown_by(",")
+
+    @cached_property
+    def _marks_shown(self) -> set[str]:
+        return self._marks_shown_by(",") | self._marks_shown_by(".")
+
+    def _marks_shown_by(self, character: str) -> set[str]:
+        """Return the decimal marks proved by the cells that hold `character`."""
+        shown = set()
+        for column in self._cells.table.columns:
+            if column.type == pa.string() and _has(column, character):
+                values = pc.unique(column.filter(pc.match_substring(column, character)))
+                point, comma = (pc.match_substring_regex(values, _pattern(m)) for m in ".,")
+                if pc.any(pc.and_not(point, comma)).as_py():
+                    shown.add(".")
+                if pc.any(pc.and_not(comma, point)).as_py():
+                    shown.add(",")
+        return shown
+
+
+def _pattern(decimal: str) -> str:
+    thousands = ("," if decimal == "." else ".") + _SPACES
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}]\d{{3}})+)"
+    mark = re.escape(decimal)
+    return rf"(?i)^[-+\x{{2212}}]?(({whole}({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?|inf(inity)?)$"
+
+
+def _parse(column: pa.ChunkedArray, decimal: str) -> Floats:
+    if decimal == ".":
+        try:
+            return _floats(column)
+        except pa.ArrowInvalid:
+            pass  # Some cell is not a plain number.
+    text = pc.if_else(pc.match_substring_regex(column, _pattern(decimal)), column, None)
+    text = pc.replace_substring_regex(text, f"[{',' if decimal == '.' else '.'}+{_SPACES}]", "")
+    text = pc.replace_substring(text, "\u2212", "-")
+    return _floats(pc.replace_substring(text, ",", "."))
+
+
+def _floats(column: pa.ChunkedArray) -> Floats:
+    return np.asarray(column.cast(pa.float64(), safe=False))
+
+
+def _has(column: pa.ChunkedArray, character: str) -> bool:
+    return bool(pc.any(pc.match_substring(column, character)).as_py())

@@ -1,0 +1,139 @@
+"""The one place where a user's file becomes a table of cells."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from heldout.arrays import Mask
+from heldout.config.data import Dialect
+from heldout.data.delimited import read_delimited
+from heldout.data.limits import check_size
+from heldout.data.names import ColumnFinder
+from heldout.data.workbooks import read_workbook
+from heldout.errors import HeldoutError
+from heldout.phrases import quoted, some
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table before typing. Text is trimmed, and a blank cell is null.
+
+    Only Parquet files give columns that aren't text.
+    """
+
+    path: Path
+    table: pa.Table
+    separator: str | None = None
+    unnamed: int = 0
+    """How many columns had values but no name, such as the index that pandas writes."""
+
+    @cached_property
+    def finder(self) -> ColumnFinder:
+        return ColumnFinder(self.table.column_names, self.path)
+
+    def text(self, name: str) -> pa.ChunkedArray:
+        return as_text(self.table[name])
+
+    def error(self, name: str, wrong: Mask, problem: str) -> HeldoutError:
+        """Return an error that points at the first wrong cell of a column."""
+        rows = np.flatnonzero(wrong)
+        value = self.text(name)[int(rows[0])].as_py()
+        more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+        return HeldoutError(
+            f"{self.path}, column {quoted(name)}, data row {rows[0] + 1}{more}: "
+            f"{'a blank cell' if value is None else quoted(value)} {problem}"
+        )
+
+
+def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
+    """Read a CSV, TSV, Parquet or xlsx file. `expected`, a column that it has, finds the header."""
+    if not path.is_file():
+        raise missing_file(path)
+    check_size(path)
+    separator = None
+    match path.suffix.lower():
+        case ".parquet" | ".pq":
+            table = _read_parquet(path)
+        case ".xlsx" | ".xlsm" | ".xls":
+            table = read_workbook(path, dialect, expected)
+        case _:
+            table, separator = read_delimited(path, dialect, expected)
+
+    named = list(zip(table.column_names, map(_trimmed, table.columns), strict=True))
+    unnamed = sum(not name and column.null_count < len(column) for name, column in named)
+    named = [(name, column) for name, column in named if name]
+    repeated = [name for name, count in Counter(name for name, _ in named).items() if count > 1]
+    if repeated:
+        raise HeldoutError(
+            f"{path} has several columns named {some(repeated)}. Rename them or, if the file "
+            "has no header, set data.columns."
+        )
+    table = pa.table(dict(named))
+    if table.num_rows:
+        filled = reduce(pc.or_, (column.is_valid() for column in table.columns))
+        table = table if pc.all(filled).as_py() else table.filter(filled)
+    if not table.num_rows:
+        raise HeldoutError(f"{path} has no rows below its header. Export the table again.")
+    _refuse_totals(path, table)
+    return Cells(path, table, separator, unnamed)
+
+
+def missing_file(path: Path) -> HeldoutError:
+    return HeldoutError(
+        f"There is no file {path}. Check the name; a relative path starts at {Path.cwd()}."
+    )
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+        values = [None if value is None else str(value) for value in column.to_pylist()]
+        return pa.chunked_array([values], pa.string())
+    return column.cast(pa.string())
+
+
+def _read_parquet(path: Path) -> pa.Table:
+    try:
+        with pq.ParquetFile(path) as file:
+            check_size(path, rows=file.metadata.num_rows, columns=file.metadata.num_columns)
+            table = file.read()
+    except (pa.ArrowInvalid, OSError) as error:
+        raise HeldoutError(f"{path} can't be read as Parquet: {error} Save it again.") from None
+    names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
+    return table.rename_columns([name.strip() for name in names])
+
+
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_floating(column.type):
+        return pc.if_else(pc.is_nan(column), None, column)
+    if column.type not in (pa.string(), pa.large_string(), pa.string_view()):
+        return column
+    column = column.cast(pa.string())
+    if pc.any(pc.starts_with(column, ' "')).as_py():
+        # After `, ` the CSV reader takes quotes for part of the text.
+        column = pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
+    column = pc.utf8_trim_whitespace(column)
+    blank = pc.equal(column, "")
+    return pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
+
+
+def _refuse_totals(path: Path, table: pa.Table) -> None:
+    first = next(column for column in table.columns if column[-1].is_valid)
+    word = first[-1].as_py()
+    if isinstance(word, str) and _TOTAL.fullmatch(word):
+        is_only_there = pc.sum(pc.equal(first, word)).as_py() == 1
+        if is_only_there:
+            raise HeldoutError(
+                f"The last row of {path} starts with {quoted(word)}, so it sums up the table "
+                "and is no sample. Delete that row."
+            )

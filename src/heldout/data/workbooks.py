@@ -1,0 +1,68 @@
+"""Excel workbooks, read as text like every other table."""
+
+import datetime
+from pathlib import Path
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook
+
+from heldout.config.data import Dialect
+from heldout.data.header import ROWS_SEARCHED, find_header
+from heldout.data.limits import check_size
+from heldout.data.names import fold
+from heldout.errors import HeldoutError
+from heldout.phrases import counted, quoted, some, suggestion
+
+
+def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
+    """Return one sheet's cells as strings. `expected` is a column that it has."""
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = {
+                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in _sheet_names(book.sheet_names, path, dialect.sheet)
+            }
+    except CalamineError as error:
+        raise HeldoutError(f"{path} can't be read as a workbook: {error}. Save it again.") from None
+
+    found = {}
+    for name, values in sheets.items():
+        rows = [[_text(cell, dialect) for cell in row] for row in values[dialect.skip_rows :]]
+        if header := find_header(rows[:ROWS_SEARCHED], dialect, expected):
+            found[name] = header, rows[header.first_data_row :]
+    if not found:
+        raise HeldoutError(f"{path} is empty. Export the table again.")
+    names = [name for name, (header, _) in found.items() if header.recognised] or list(found)
+    if len(names) > 1:
+        raise HeldoutError(f"{path} has tables in the sheets {some(names)}. Set data.sheet.")
+
+    header, rows = found[names[0]]
+    check_size(path, rows=len(rows), columns=header.width)
+    if len(header.names) != header.width:
+        raise HeldoutError(
+            f"{path} has {counted(header.width, 'column')}, and data.columns has "
+            f"{counted(len(header.names), 'name')}. Give every column a name."
+        )
+    columns = [pa.array([row[at] for row in rows], pa.string()) for at in range(header.width)]
+    return pa.table(columns, names=header.names)
+
+
+def _sheet_names(names: list[str], path: Path, wanted: str | None) -> list[str]:
+    if wanted is None:
+        return names
+    if matches := [name for name in names if fold(name) == fold(wanted)]:
+        return matches
+    raise HeldoutError(
+        f"data.sheet: {path} has no sheet {quoted(wanted)}. {suggestion(wanted, names)}"
+    )
+
+
+def _text(cell: object, dialect: Dialect) -> str:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, float):
+        # Excel stores the ID 7 as 7.0.
+        return repr(cell).removesuffix(".0").replace(".", dialect.decimal or ".")
+    if isinstance(cell, datetime.date):
+        return cell.isoformat()
+    return str(cell)
