@@ -1,0 +1,63 @@
+"""Warnings about features that differ between training rows and the rest."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from heldout.arrays import Floats, Mask
+from heldout.audit.evidence import Evidence, as_numbers
+from heldout.data.samples import Samples
+from heldout.findings import Finding
+from heldout.phrases import counted, quoted, some
+
+_STRONG_SHIFT = 0.25
+
+
+def unseen_categories(
+    train: Samples, train_rows: Mask, others: Samples, rows: Mask
+) -> Iterator[Finding]:
+    """Count the `rows` of `others` whose category is in none of the `train_rows`."""
+    for name, kind in train.schema.features.items():
+        if kind != "categorical":
+            continue
+        seen = pc.unique(train.table[name].filter(train_rows))
+        column = others.table[name].filter(rows).drop_null()
+        unseen = column.filter(pc.invert(pc.is_in(column, seen)))
+        # A column with a new value in nearly every row gets the warning for identifiers.
+        if len(unseen) and len(seen) < max(20, 0.95 * train_rows.sum()):
+            yield Finding(
+                check="unseen_categories",
+                count=len(unseen),
+                columns=[name],
+                message=f"In {quoted(name)}, {counted(len(unseen), 'row has', 'rows have')} a "
+                f"category that no training row has ({some(pc.unique(unseen)[:4].to_pylist(), 3)})."
+                " Models treat it as a rare one.",
+            )
+
+
+def shifted_features(evidence: Evidence) -> Iterator[Finding]:
+    """Compare the two distributions by their largest gap, less what chance could give."""
+    train = evidence.in_train
+    by_chance = 1.95 * np.sqrt(1 / train.sum() + 1 / (~train).sum())  # Kolmogorov, p = 0.001
+    shifted = []
+    for name, kind in evidence.samples.schema.features.items():
+        gaps = _gaps(as_numbers(evidence.samples.table[name]), train)
+        distance = np.abs(gaps if kind == "categorical" else gaps.cumsum()).max()
+        if distance > _STRONG_SHIFT + by_chance:
+            shifted.append(name)
+    if shifted:
+        yield Finding(
+            check="shift",
+            count=len(shifted),
+            columns=shifted,
+            message=f"Training and validation rows differ strongly in {some(shifted, 10)}. "
+            "Models will have to extrapolate.",
+        )
+
+
+def _gaps(values: Floats, train: Mask) -> Floats:
+    """Return each distinct value's share of the training rows less its share of the others."""
+    _, ranks = np.unique(values, return_inverse=True)
+    weights = np.where(train, 1 / train.sum(), -1 / (~train).sum())
+    return np.bincount(ranks, weights).astype(np.float64)

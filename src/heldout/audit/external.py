@@ -1,0 +1,71 @@
+"""The audit of an external set: is it really new to the study?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.audit.drift import unseen_categories
+from heldout.audit.integrity import ids_at
+from heldout.audit.record import Audit
+from heldout.audit.summaries import describe
+from heldout.config.split import Split
+from heldout.data.samples import Samples
+from heldout.findings import Finding
+from heldout.ids import SAMPLE_ID, first_ids
+from heldout.phrases import counted, quoted
+from heldout.splits.assignment import Assignment
+from heldout.splits.units import duplicate_codes
+
+
+def audit_external(
+    external: Samples, assignment: Assignment, study: Samples, split: Split
+) -> Audit:
+    everything = np.ones(len(external), bool)
+    findings = [
+        *external.schema.findings,
+        *_shared_names(external, study),
+        *([] if split.duplicates == "independent" else _shared_rows(external, study)),
+        *unseen_categories(study, np.ones(len(study), bool), external, everything),
+    ]
+    described = describe(external, everything, assignment.groups, sealed=True)
+    return Audit(partitions={"external": described}, findings=findings)
+
+
+def _shared_names(external: Samples, study: Samples) -> Iterator[Finding]:
+    schema = study.schema
+    for noun, name, column in (("ID", schema.id, SAMPLE_ID), ("group", schema.group, schema.group)):
+        if name is None:
+            continue
+        shared = np.asarray(pc.is_in(external.table[column], pc.unique(study.table[column])))
+        if shared.any():
+            names = pc.unique(external.table[column].filter(shared))
+            yield Finding(
+                check=f"{noun.lower()}_overlap",
+                level="error",
+                count=len(names),
+                columns=[name],
+                ids=ids_at(external, shared),
+                message=f"It shares {counted(len(names), noun)} of {quoted(name)} with the study "
+                f"({first_ids(names)}). Remove those rows or, if they are others, rename them.",
+            )
+
+
+def _shared_rows(external: Samples, study: Samples) -> Iterator[Finding]:
+    features = list(study.schema.features)
+    both = pa.concat_tables([study.table.select(features), external.table.select(features)])
+    codes = duplicate_codes(both, features)
+    shared = np.isin(codes[len(study) :], codes[: len(study)])
+    if shared.any():
+        # A few equal rows can be chance. When most are, the set is the study's data again.
+        is_copy = shared.mean() > 0.5
+        yield Finding(
+            check="duplicates_across_partitions",
+            level="error" if is_copy else "warning",
+            count=int(shared.sum()),
+            ids=ids_at(external, shared),
+            message=f"{shared.sum():,} of its {counted(len(shared), 'row')} have the features of "
+            "a row of the study. Copies flatter the score: remove them or, if they are "
+            "coincidences, set `duplicates: independent` under split.",
+        )

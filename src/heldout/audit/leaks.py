@@ -1,0 +1,85 @@
+"""Warnings about features that give the target away."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from heldout.arrays import Floats, Mask
+from heldout.audit.evidence import Evidence, as_numbers, neighbours
+from heldout.findings import Finding
+from heldout.phrases import quoted, some
+
+_MIX_R2 = 0.99
+_MIX_FEATURES = 300
+_ADVICE = "If it is not known at the time of a prediction, list it in data.exclude."
+
+
+def single_features(evidence: Evidence) -> Iterator[Finding]:
+    """If rows that are next to each other in a feature share their label, it predicts it."""
+    schema = evidence.samples.schema
+    almost_perfect = 0.9 if schema.task.classes else 0.95
+    for name, kind in schema.features.items():
+        first, second, equal = neighbours(as_numbers(evidence.samples.table[name]))
+        # Categories have no order, and among few values the steps between them would count.
+        if equal.mean() >= (0.5 if kind == "categorical" else 0.75):
+            first, second = first[equal], second[equal]
+        elif kind == "categorical":
+            continue
+        if evidence.likeness(first, second) >= almost_perfect:
+            yield Finding(
+                check="target_leak",
+                count=1,
+                columns=[name],
+                message=f"{quoted(name)} alone predicts the target almost perfectly. {_ADVICE}",
+            )
+
+
+def linear_mix(evidence: Evidence) -> Iterator[Finding]:
+    """Fit a line on training rows and, if it all but solves validation, name its main terms."""
+    samples, train = evidence.samples, evidence.in_train
+    names = [name for name, kind in samples.schema.features.items() if kind == "numeric"]
+    if samples.schema.task.classes or len(names) < 2 or (~train).sum() < 5:
+        return
+    target = _standardised(evidence.labels, train)
+
+    def column(name: str) -> Floats:
+        return _standardised(as_numbers(samples.table[name]), train)
+
+    names.sort(key=lambda name: -abs(column(name)[train] @ target[train]))
+    names = names[: min(_MIX_FEATURES, int(train.sum()) // 2)]
+    inputs = np.column_stack([column(name) for name in names])
+    weights, r2 = _fit(inputs, target, train)
+    if r2 < _MIX_R2:
+        return
+
+    # The fewest terms that leave little more error than all of them do.
+    enough = max(_MIX_R2, 1 - 10 * (1 - r2) - 1e-9)
+    order = np.argsort(-np.abs(weights))
+    sizes = range(1, min(len(names), 10))
+    fits = (size for size in sizes if _fit(inputs[:, order[:size]], target, train)[1] >= enough)
+    columns = sorted(names[position] for position in order[: next(fits, len(names))])
+    if len(columns) > 1:
+        yield Finding(
+            check="linear_leak",
+            count=len(columns),
+            columns=columns,
+            message=f"A linear mix of {some(columns, 10)} predicts the target almost perfectly "
+            f"(validation R2 {r2:.4f}). List any that is not known at the time of a prediction "
+            "in data.exclude.",
+        )
+
+
+def _standardised(values: Floats, train: Mask) -> Floats:
+    known = values[train & ~np.isnan(values)]
+    if not len(known) or known.min() == known.max():
+        return np.zeros(len(values))
+    unit = np.abs(known).max()
+    scaled = (values / unit - (known / unit).mean()) / (known / unit).std()
+    return np.asarray(np.nan_to_num(scaled).clip(-1e6, 1e6))
+
+
+def _fit(inputs: Floats, target: Floats, train: Mask) -> tuple[Floats, float]:
+    weights = np.linalg.lstsq(inputs[train], target[train])[0].astype(np.float64)
+    spread = target[~train].var()
+    errors = target[~train] - inputs[~train] @ weights
+    return weights, float(1 - (errors**2).mean() / spread) if spread else 0.0

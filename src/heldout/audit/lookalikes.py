@@ -1,0 +1,141 @@
+"""Warnings about columns that seem to have another role than the one they were given."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from heldout.arrays import Floats, Integers
+from heldout.audit.evidence import Evidence, as_numbers, neighbours
+from heldout.data.columns import type_of
+from heldout.findings import Finding
+from heldout.ids import SAMPLE_ID
+from heldout.phrases import quoted
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])u?id|#)$|[a-z]U?I[dD]$")
+_UNIT_NAME = re.compile(
+    r"(?i)(^|[\W_])(patient|subject|participant|individual|person|user|customer|speaker|donor)"
+    r"[\W_]*(id|no|nr|num|number|code|name)?$"
+)
+_MIN_GROUPS = 5
+_PAIRS = 2_000
+_COLUMNS_COMPARED = 200
+
+
+def identifiers(evidence: Evidence) -> Iterator[Finding]:
+    for name, kind in evidence.samples.schema.features.items():
+        column = evidence.samples.table[name].drop_null()
+        values = as_numbers(column)
+        distinct = len(np.unique(values))
+        if kind == "date" or distinct < 0.95 * len(values) or distinct < 20:
+            continue
+        if kind == "categorical" or (_are_whole(values) and _is_serial(name, values, evidence)):
+            yield Finding(
+                check="identifier",
+                count=distinct,
+                columns=[name],
+                message=f"{quoted(name)} differs in nearly every row, like an identifier. "
+                "Make it data.id, or list it in data.exclude.",
+            )
+
+
+def hidden_groups(evidence: Evidence) -> Iterator[Finding]:
+    """Look for a column whose values, such as patients, lie on both sides of the split.
+
+    Excluded columns count too: leaving the patient out of the features stops no leak.
+    """
+    schema, table = evidence.samples.schema, evidence.samples.table
+    has_role = {SAMPLE_ID, schema.id, schema.target, schema.split_column}
+    compared = [as_numbers(table[name]) for name in list(schema.features)[:_COLUMNS_COMPARED]]
+    features = _Features(np.column_stack(compared))
+
+    found: dict[str, Floats] = {}
+    for name in (name for name in table.column_names if name not in has_role):
+        column = table[name]
+        if name not in schema.features:
+            with suppress(pa.ArrowInvalid):
+                column = column.cast(pa.float64())
+        values = np.where(column.is_valid(), as_numbers(column), np.nan)
+        if _looks_like_groups(name, values, type_of(column), evidence, features):
+            found[name] = values
+
+    for name, values in found.items():
+        # A patient's age looks like a group only because the patient is one.
+        if any(_is_finer(other, values) for other in found.values()):
+            continue
+        groups = len(np.unique(values))
+        yield Finding(
+            check="possible_group",
+            count=groups,
+            columns=[name],
+            message=f"The {groups:,} values of {quoted(name)} look like groups of related rows, "
+            "and this split parts them. If the score should hold for new ones, set split.group "
+            f"to {quoted(name)}.",
+        )
+
+
+class _Features:
+    def __init__(self, values: Floats) -> None:
+        self._values = values
+        counts = [np.unique(column, return_counts=True)[1] for column in values.T]
+        self._distinct = np.array([len(count) for count in counts])
+        self._vary = np.array([count.max() < 0.9 * len(values) for count in counts])
+
+    def attributes(self, first: Integers, second: Integers, groups: int) -> int:
+        """Count the coarser features that paired rows always share, as a patient's sex."""
+        every = len(first) // _PAIRS + 1
+        equal = self._values[first[::every]] == self._values[second[::every]]
+        return int(((equal.mean(axis=0) >= 0.99) & self._vary & (self._distinct < groups)).sum())
+
+
+def _looks_like_groups(
+    name: str, values: Floats, kind: str, evidence: Evidence, features: _Features
+) -> bool:
+    known = values[~np.isnan(values)]
+    if kind == "date" or not _are_whole(known):
+        return False
+    groups = len(np.unique(known))
+    is_parted = np.isin(values[~evidence.in_train], values[evidence.in_train]).mean() > 0.25
+    if not (is_parted and _MIN_GROUPS <= groups <= 0.8 * len(known)):
+        return False
+    if _UNIT_NAME.search(name):
+        return True
+
+    first, second, equal = neighbours(values)
+    has_id_name = bool(_ID_NAME.search(name))
+    if equal.sum() < 30 or (groups > len(known) / 2 and kind == "numeric" and not has_id_name):
+        return False
+    attributes = features.attributes(first[equal], second[equal], groups)
+    likeness = evidence.likeness(first[equal], second[equal])
+    if kind == "numeric":
+        # In a quantity, rows with the next value are nearly as alike as rows with the same.
+        likeness -= evidence.likeness(*_pairs_one_value_apart(values))
+    if likeness >= 0.4:
+        return groups >= 20 or attributes > 0 or has_id_name
+    return attributes >= 2 and groups >= 20 and (kind == "categorical" or has_id_name)
+
+
+def _pairs_one_value_apart(values: Floats) -> tuple[Integers, Integers]:
+    rows = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+    _, starts, rank, sizes = np.unique(
+        values[rows], return_index=True, return_inverse=True, return_counts=True
+    )
+    beside = np.where(rank + 1 < len(sizes), rank + 1, rank - 1)
+    return rows, rows[starts[beside] + np.arange(len(rows)) % sizes[beside]]
+
+
+def _is_finer(fine: Floats, coarse: Floats) -> bool:
+    first, second, equal = neighbours(fine)
+    is_nested = (coarse[first[equal]] == coarse[second[equal]]).mean() >= 0.99
+    return bool(is_nested and len(np.unique(fine)) > len(np.unique(coarse)))
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool((values == values.round()).all())
+
+
+def _is_serial(name: str, values: Floats, evidence: Evidence) -> bool:
+    """Whole numbers that fill their range, or that have an identifier's name."""
+    return bool(_ID_NAME.search(name) or np.ptp(values) <= 2 * evidence.table_rows)

@@ -1,0 +1,98 @@
+"""Dealing whole units into parts of given shares, with the classes in balance.
+
+scikit-learn's splitters either count groups where shares are of rows, or can leave a part empty.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers
+
+_ATTEMPTS = 50
+
+
+def deal(
+    units: Integers,
+    classes: Integers,
+    shares: Sequence[float],
+    seed: Sequence[int],
+    *,
+    fill_every_part: bool = True,
+) -> Integers:
+    """Return each row's part, as a position in `shares`. Scarce units go to part 0 first.
+
+    The first shuffle that is close to the shares is taken, not the closest of many, because
+    with few units the closest is the same for every seed.
+    """
+    if not len(units):
+        return units
+    # NumPy promises that this generator never changes, so an upgrade moves no row.
+    random = np.random.RandomState(list(seed))
+    wanted = np.asarray(shares) / sum(shares)
+    classes = np.unique(classes, return_inverse=True)[1]
+    sizes = np.bincount(units)
+    strata = _strata(units, classes)
+    balance = _Balance(units, classes, wanted)
+
+    best, best_miss = units, (np.inf, np.inf)
+    for _ in range(_ATTEMPTS if len(sizes) < len(units) else 1):
+        parts = _cut([random.permutation(s) for s in strata], sizes, wanted, fill_every_part)
+        miss = balance.miss(parts)
+        if miss < best_miss:
+            best, best_miss = parts, miss
+        if miss <= (0, 1):
+            break
+    return best[units]
+
+
+def _strata(units: Integers, classes: Integers) -> list[Integers]:
+    """Sort units by the rarest class that each holds, and return them rarest first."""
+    rarity = np.argsort(np.argsort(np.bincount(classes), kind="stable"))
+    stratum = np.full(units.max() + 1, len(rarity))
+    np.minimum.at(stratum, units, rarity[classes])
+    order = np.argsort(stratum, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)
+
+
+def _cut(strata: list[Integers], sizes: Integers, shares: Floats, fill: bool) -> Integers:
+    """Cut each stratum where its running count of rows comes nearest to the shares."""
+    parts = np.empty(len(sizes), np.intp)
+    steps = np.arange(1, len(shares))
+    owed = np.zeros(len(steps))  # One stratum's rounding is made up for by the next.
+    for stratum in strata:
+        rows = np.concatenate([[0], sizes[stratum].cumsum()])
+        owed += shares.cumsum()[:-1] * rows[-1]
+        cuts = np.maximum.accumulate(np.searchsorted((rows[:-1] + rows[1:]) / 2, owed))
+        if fill and len(stratum) >= len(shares):
+            spare = np.maximum.accumulate(cuts - steps).clip(0, len(stratum) - len(shares))
+            cuts = steps + spare
+        elif fill:
+            cuts = cuts.clip(min=1)
+        owed -= rows[cuts]
+        parts[stratum] = np.searchsorted(cuts, np.arange(len(stratum)), side="right")
+    return parts
+
+
+class _Balance:
+    """Measures how far a deal is from the shares, for all rows and for each class."""
+
+    def __init__(self, units: Integers, classes: Integers, shares: Floats) -> None:
+        self._shares = shares[:, None]
+        self._n_classes = classes.max() + 1
+        pairs, self._rows = np.unique(units * self._n_classes + classes, return_counts=True)
+        self._units, self._classes = np.divmod(pairs, self._n_classes)
+        holders = np.bincount(self._classes)
+        self._can_be_everywhere = holders >= len(shares)
+        # No deal can be finer than one unit.
+        self._slack = np.append(np.maximum(0.02, 1 / holders), max(0.01, 1 / (units.max() + 1)))
+
+    def miss(self, parts: Integers) -> tuple[float, float]:
+        """Return the parts that needlessly lack a class, and the worst error over its slack."""
+        cells = parts[self._units] * self._n_classes + self._classes
+        rows = np.bincount(cells, self._rows, len(self._shares) * self._n_classes)
+        rows = rows.reshape(len(self._shares), -1)
+        lacking = (rows[:, self._can_be_everywhere] == 0).sum()
+        rows = np.column_stack([rows, rows.sum(axis=1)])
+        errors = np.abs(rows / rows.sum(axis=0) - self._shares) / self._slack
+        return float(lacking), float(errors.max())

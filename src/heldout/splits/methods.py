@@ -1,0 +1,57 @@
+"""The split stage: from the `split` section to an assignment."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from heldout.arrays import Integers
+from heldout.config.split import Split
+from heldout.data.samples import Samples
+from heldout.ids import SAMPLE_ID
+from heldout.partitions import PARTITIONS, TEST
+from heldout.splits.assignment import Assignment
+from heldout.splits.chronological import by_time
+from heldout.splits.keeping import keeping
+from heldout.splits.pool import Pool
+from heldout.splits.shuffled import fold, repeat
+from heldout.splits.supplied import by_column, leaving_out, values_to_leave_out
+from heldout.splits.units import codes_of, first_rows, tie
+
+
+def make_split(samples: Samples, split: Split, number: int = 0) -> Assignment:
+    """Return one of the study's splits: a repeat, a fold, or a value left out, from 0."""
+    schema = samples.schema
+    column = schema.split_column and samples.table[schema.split_column]
+    pool = Pool.of(samples, split)
+    held_out = None
+    match split.method:
+        case "random" if split.keep:
+            partitions = keeping(Path(split.keep), samples.ids, pool, split)
+        case "random":
+            partitions = (fold if split.folds else repeat)(pool, split, number)
+        case "time":
+            partitions = by_time(column, pool.groups, split, number)
+        case "column":
+            partitions = by_column(column, pool, split)
+        case "leave_out":
+            held_out = values_to_leave_out(column)[number]
+            partitions = leaving_out(column, held_out, pool, split)
+
+    return Assignment(samples.ids, partitions, _group_names(samples, pool, partitions), held_out)
+
+
+def all_for_testing(samples: Samples, split: Split) -> Assignment:
+    """Return the assignment of an external set."""
+    partitions = np.full(len(samples), TEST)
+    groups = _group_names(samples, Pool.of(samples, split), partitions)
+    return Assignment(samples.ids, partitions, groups)
+
+
+def _group_names(samples: Samples, pool: Pool, partitions: Integers) -> pa.ChunkedArray:
+    """Name each unit after its first row's group or ID."""
+    units = pool.groups
+    if samples.times is None:
+        # A supplied split may part copies. Each side then has a unit of its own.
+        units = tie(units, codes_of(pool.copies * len(PARTITIONS) + partitions))
+    return samples.table[samples.schema.group or SAMPLE_ID].take(first_rows(units))

@@ -1,0 +1,68 @@
+"""Units: the sets of rows that must not part, by group and by identical features.
+
+A unit is a code per row. Codes run from 0 in the order of each unit's first row.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from heldout.arrays import Integers
+from heldout.data.samples import Samples
+
+
+def codes_of(values: pa.ChunkedArray | Integers) -> Integers:
+    """Give equal values equal codes. Null is a value."""
+    if isinstance(values, np.ndarray):
+        return pd.factorize(values)[0]
+    return np.asarray(pc.index_in(values, pc.unique(values), skip_nulls=False), np.intp)
+
+
+def group_codes(samples: Samples) -> Integers:
+    group = samples.schema.group
+    return np.arange(len(samples)) if group is None else codes_of(samples.table[group])
+
+
+def duplicate_codes(table: pa.Table, features: Iterable[str]) -> Integers:
+    """Give rows with identical features one code. Rows with no feature at all are not alike."""
+    columns = [table[name] for name in features]
+    has_value = np.zeros(len(table), bool)
+    for column in columns:
+        has_value |= np.asarray(column.is_valid())
+
+    # Each column parts the rows that are still alike, and those left alone drop out.
+    rows = np.flatnonzero(has_value)
+    alike = np.zeros(len(rows), np.intp)
+    for column in columns:
+        if not len(rows):
+            break
+        alike = codes_of(alike * len(rows) + codes_of(column.take(rows)))
+        shared = np.bincount(alike)[alike] > 1
+        rows, alike = rows[shared], alike[shared]
+
+    codes = np.arange(len(table))
+    codes[rows] = len(table) + alike
+    return codes_of(codes)
+
+
+def tie(first: Integers, second: Integers) -> Integers:
+    """Join rows that share either code, directly or through other rows."""
+    offset = count(first)
+    size = offset + count(second)
+    links = coo_array((np.ones(len(first), bool), (first, offset + second)), shape=(size, size))
+    _, components = connected_components(links, directed=False)
+    return codes_of(components[first].astype(np.intp))
+
+
+def count(units: Integers) -> int:
+    return int(units.max(initial=-1)) + 1
+
+
+def first_rows(units: Integers) -> Integers:
+    """Return, for each row, the first row of its unit."""
+    return np.unique(units, return_index=True)[1][units]
