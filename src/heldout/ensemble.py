@@ -1,0 +1,142 @@
+"""Averaging predictions, aligned by sample ID."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.arrays import Floats
+from heldout.errors import HeldoutError
+from heldout.ids import SAMPLE_ID, check_ids
+from heldout.log_odds import log_sigmoid
+from heldout.phrases import counted, some
+from heldout.predictions import Identified, Predictions
+from heldout.tasks import Task, task_of_columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["ensemble_predictions"]
+
+Id = TypeVar("Id")
+
+
+@overload
+def ensemble_predictions(
+    tables: Iterable[Mapping[Id, float]], weights: Sequence[float] | None = None
+) -> dict[Id, float]: ...
+@overload
+def ensemble_predictions(
+    tables: Iterable["pd.DataFrame"], weights: Sequence[float] | None = None
+) -> "pd.DataFrame": ...
+def ensemble_predictions(tables: Iterable[Any], weights: Sequence[float] | None = None) -> Any:
+    """Return the weighted mean of several models' predictions for the same samples.
+
+    Each table maps IDs to probabilities, or is a DataFrame with the columns of a prediction
+    file. The result has the form of the first table, sorted by ID as text.
+    """
+    tables = list(tables)
+    ids, members = align([_identified(t, f"table {n}") for n, t in enumerate(tables, start=1)])
+    mean = average(members, weights)
+    if not isinstance(tables[0], Mapping):
+        return mean.to_table(ids).to_pandas()
+    keys = {str(key): key for key in tables[0]}
+    return dict(zip(map(keys.get, ids.to_pylist()), mean.values[:, 0].tolist(), strict=True))
+
+
+def align(tables: Sequence[Identified]) -> tuple[pa.ChunkedArray, list[Predictions]]:
+    """Return the sorted IDs that all tables must hold, and each table's predictions for them."""
+    if not tables or not len(tables[0].ids):
+        raise HeldoutError("There is nothing to average. Give at least one table with rows.")
+    first = tables[0]
+    for table in tables:
+        require_task(table, first.predictions.task, first.source)
+    check_ids(first.ids, first.source)
+    order = np.asarray(pc.sort_indices(first.ids), np.intp)
+    ids = first.ids.take(order)
+    return ids, [
+        first.predictions.take(order),
+        *(t.in_order_of(ids, first.source) for t in tables[1:]),
+    ]
+
+
+def require_task(table: Identified, task: Task, reference: str) -> None:
+    if table.predictions.task != task:
+        raise HeldoutError(
+            f"{table.source} is {_described(table.predictions.task)}, but {reference} is "
+            f"{_described(task)}. Only predictions of the same thing can be combined."
+        )
+
+
+def average(members: Sequence[Predictions], weights: Sequence[float] | None = None) -> Predictions:
+    """Average aligned predictions. The log-odds are those of the mean probability."""
+    relative = checked_weights(weights, len(members))
+    used = [(weight, member) for weight, member in zip(relative, members, strict=True) if weight]
+    if len(used) == 1:
+        return used[0][1]
+    values = sum(weight * member.values for weight, member in used) / sum(w for w, _ in used)
+    task = members[0].task
+    if all(member.log_odds is None for _, member in used):
+        return Predictions(task, np.asarray(values))
+
+    # Sums of p and of 1 - p, kept as logarithms so that neither rounds away.
+    log_yes = log_no = np.full_like(values, -np.inf)
+    for weight, member in used:
+        log_odds = member.as_log_odds()
+        log_yes = np.logaddexp(log_yes, np.log(weight) + log_sigmoid(log_odds))
+        log_no = np.logaddexp(log_no, np.log(weight) + log_sigmoid(-log_odds))
+    return Predictions(task, np.asarray(values), log_yes - log_no)
+
+
+def checked_weights(weights: Sequence[float] | None, count: int) -> Floats:
+    """Return weights relative to the largest, so that equal ones give the plain mean exactly."""
+    if weights is None:
+        return np.ones(count)
+    try:
+        given = np.asarray(weights, np.float64)
+    except (TypeError, ValueError):
+        raise HeldoutError(f"The weights are {weights!r}. Give a list of numbers.") from None
+    if given.shape != (count,):
+        raise HeldoutError(
+            f"Got {counted(given.size, 'weight')} for {counted(count, 'table')} of predictions. "
+            "Give one weight for each."
+        )
+    if not (np.isfinite(given).all() and (given >= 0).all() and given.any()):
+        raise HeldoutError(
+            f"The weights are {given.tolist()}. They must be finite and nonnegative, and at "
+            "least one must be positive."
+        )
+    return np.asarray(given / given.max())
+
+
+def _identified(table: Any, source: str) -> Identified:
+    if isinstance(table, Mapping):
+        ids: Any = [None if key is None or key != key else str(key) for key in table]
+        columns: Mapping[str, Any] = {"probability": list(table.values())}
+    elif hasattr(table, "columns"):
+        frame = table.reset_index() if table.index.name == SAMPLE_ID else table
+        if SAMPLE_ID not in frame:
+            raise HeldoutError(f"{source} has no column 'sample_id'. Rows are joined by it.")
+        ids, columns = frame[SAMPLE_ID].astype("string"), {str(name): frame[name] for name in frame}
+    else:
+        raise HeldoutError(f"{source} is a {type(table).__name__}. Give a mapping or a DataFrame.")
+
+    task = task_of_columns(columns, source)
+    try:
+        numbers = {
+            name: np.asarray(columns[name], np.float64)
+            for name in [*task.value_columns, *task.log_odds_columns]
+            if name in columns
+        }
+        arrow = pa.table({SAMPLE_ID: pa.array(ids, pa.string()), **numbers})
+    except (TypeError, ValueError) as error:
+        raise HeldoutError(f"{source} holds a value that is not a number: {error}.") from None
+    return Identified.from_table(arrow, task, source)
+
+
+def _described(task: Task) -> str:
+    if task.positive is not None:
+        return f"binary with the classes {some(task.classes)} and {task.positive!r} positive"
+    return f"{task.kind} with the classes {some(task.classes, 10)}" if task.classes else task.kind

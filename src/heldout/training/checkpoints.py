@@ -1,0 +1,65 @@
+"""best.pt: a member's best weights, and what it takes to use them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from heldout.config.models import Model
+from heldout.data.preprocessing import Scaling
+from heldout.files import FORMAT, check_format, replacing
+from heldout.models.networks import build_network
+from heldout.predictions import Predictions
+from heldout.provenance import Provenance
+from heldout.records import Record
+from heldout.tasks import Task
+
+
+class Blueprint(Record):
+    """How to build a network, and what its outputs mean."""
+
+    model: Model
+    n_features: int
+    task: Task
+    target_scaling: Scaling
+
+    def build(self) -> nn.Module:
+        return build_network(self.model, self.n_features, self.task.n_outputs)
+
+    def predictions(self, outputs: list[Tensor]) -> Predictions:
+        joined = torch.cat(outputs).double().numpy(force=True)
+        return Predictions.from_outputs(self.task, self.target_scaling.invert(joined))
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    blueprint: Blueprint
+    state: dict[str, Tensor]
+    epoch: int
+
+    def network(self, device: torch.device) -> nn.Module:
+        network = self.blueprint.build()
+        network.load_state_dict(self.state)
+        return network.to(device)
+
+    def save(self, path: Path, provenance: Provenance) -> None:
+        """Store only tensors and plain values, so that loading runs no code."""
+        content = {
+            "format": FORMAT,
+            "blueprint": self.blueprint.model_dump(mode="json"),
+            "state_dict": self.state,
+            "epoch": self.epoch,
+            "provenance": provenance,
+        }
+        # Given a path, torch would write the scratch file's name into the archive.
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            torch.save(content, file)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+        check_format(content, path)
+        blueprint = Blueprint.model_validate(content["blueprint"])
+        return cls(blueprint, content["state_dict"], content["epoch"])

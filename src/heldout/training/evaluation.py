@@ -1,0 +1,59 @@
+"""Running a model without changing it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from heldout.errors import HeldoutError
+from heldout.training.losses import LossFn, SummedLoss
+
+
+def evaluate(
+    model: nn.Module,
+    loader: Iterable[Sequence[Tensor]],
+    loss_fn: LossFn,
+    device: torch.device | str = "cpu",
+) -> float:
+    """Return the mean loss over batches of (inputs, targets), whatever their size.
+
+    `model` is already on `device`, and is left in the mode that it had. `loss_fn` is a torch
+    loss module or a function that returns unreduced values. NaN targets are masked.
+    """
+    device = torch.device(device)
+    return mean_loss(model, loader, SummedLoss(loss_fn, device), device)
+
+
+def mean_loss(
+    model: nn.Module,
+    batches: Iterable[Sequence[Tensor]],
+    loss: SummedLoss,
+    device: torch.device,
+    on_outputs: Callable[[Tensor], None] = lambda outputs: None,
+) -> float:
+    """Make one pass. `on_outputs` sees each batch's outputs, so metrics need no second one."""
+    with evaluating(model):
+        total, total_weight = torch.zeros(2, dtype=torch.float64, device=device)
+        for inputs, targets in batches:
+            outputs = model(inputs.to(device))
+            summed, weight = loss(outputs, targets.to(device))
+            total += summed
+            total_weight += weight
+            on_outputs(outputs)
+    if not total_weight:
+        raise HeldoutError("The batches hold no labelled sample, so they have no loss.")
+    return float(total / total_weight)
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    # Restored per module, because users freeze single layers such as BatchNorm.
+    modes = {module: module.training for module in model.modules()}
+    model.eval()
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        for module, mode in modes.items():
+            module.training = mode

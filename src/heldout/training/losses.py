@@ -1,0 +1,73 @@
+"""Losses as a sum and a total weight, so that batches add up to the loss of the whole set."""
+
+import copy
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from heldout.errors import HeldoutError
+
+LossFn = Callable[[Tensor, Tensor], Tensor]
+"""A torch loss module with any reduction, or a function that returns unreduced values."""
+
+
+class SummedLoss:
+    """Returns a batch's summed loss and its total weight.
+
+    A NaN target, or a negative or ignored class, is masked: it adds to neither.
+    """
+
+    def __init__(self, loss_fn: LossFn, device: torch.device) -> None:
+        if isinstance(loss_fn, nn.Module) and hasattr(loss_fn, "reduction"):
+            loss_fn = copy.deepcopy(loss_fn).to(device)
+            loss_fn.reduction = "none"  # type: ignore[assignment]
+        self._loss_fn = loss_fn
+        by_class = loss_fn if isinstance(loss_fn, nn.CrossEntropyLoss | nn.NLLLoss) else None
+        self._takes_classes = by_class is not None
+        self._class_weights = None if by_class is None else by_class.weight
+        self._ignored_class = -1 if by_class is None else by_class.ignore_index
+
+    def __call__(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        are_classes = not targets.is_floating_point() and (
+            self._takes_classes or outputs.numel() > targets.numel()
+        )
+        values, weights = (self._of_classes if are_classes else self._of_values)(outputs, targets)
+        return torch.where(weights > 0, values, 0).sum(dtype=torch.float64), weights.sum()
+
+    def _of_classes(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        targets = _in_shape(targets, outputs.shape[:1] + outputs.shape[2:], outputs).long()
+        labelled = (targets >= 0) & (targets != self._ignored_class)
+        targets = targets * labelled
+        values = self._loss_fn(outputs, targets)
+        _require_unreduced(values, targets, targets.shape)
+        if self._class_weights is None:
+            return values, labelled
+        return values, self._class_weights[targets].double() * labelled
+
+    def _of_values(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        targets = _in_shape(targets, outputs.shape, outputs).to(outputs.dtype)
+        labelled = ~targets.isnan()
+        # A NaN must not reach the loss at all: masking it afterwards leaves NaN gradients.
+        values = self._loss_fn(outputs, torch.where(labelled, targets, 0))
+        _require_unreduced(values, targets, targets.shape, targets.shape[:1] + targets.shape[2:])
+        return values, labelled if values.shape == targets.shape else labelled.all(dim=1)
+
+
+def _in_shape(targets: Tensor, shape: torch.Size, outputs: Tensor) -> Tensor:
+    """Treat (N,) and (N, 1) as one shape, and refuse whatever else would broadcast."""
+    if targets.shape != shape and (*targets.shape, 1) != shape and targets.shape != (*shape, 1):
+        raise HeldoutError(
+            f"The outputs have shape {tuple(outputs.shape)} and the targets "
+            f"{tuple(targets.shape)}. Give them one shape, or give classes as integers."
+        )
+    return targets.reshape(shape)
+
+
+def _require_unreduced(values: Tensor, targets: Tensor, *shapes: torch.Size) -> None:
+    if values.shape not in shapes:
+        raise HeldoutError(
+            f"The loss returned shape {tuple(values.shape)} for targets of shape "
+            f"{tuple(targets.shape)}. Return one value per target, as reduction='none' does, "
+            "or pass a torch loss module."
+        )
