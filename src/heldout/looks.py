@@ -1,0 +1,71 @@
+"""The open stage: what makes two openings of a test set the same look."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from heldout.data.columns import type_of
+from heldout.data.names import fold_name
+from heldout.data.samples import Samples
+from heldout.files import digest, read_json, write_json
+from heldout.ids import SAMPLE_ID
+from heldout.ledger import LEDGER, Look, record_look
+from heldout.provenance import Provenance
+from heldout.selection.record import Selection
+from heldout.splits.assignment import Assignment
+
+
+def describe_look(
+    settings: Mapping[str, Any],
+    study: Samples,
+    assignments: Sequence[Assignment],
+    selections: Sequence[Selection],
+    external: tuple[str, Samples] | None = None,
+) -> Look:
+    """Describe a look at the test rows of all splits or, if given, at a named external set.
+
+    The data counts as read, so saving it again or under another name is no new look.
+    """
+    in_any_test = np.logical_or.reduce([assignment.rows("test") for assignment in assignments])
+    name, opened = external or (None, study.where(in_any_test))
+    rows = _content_digest(opened)
+    partitions = [hashlib.sha256(bytes(a.partitions.tolist())).hexdigest() for a in assignments]
+    frozen = [s.model_dump(include={"weights", "calibration", "threshold"}) for s in selections]
+    return Look(
+        look=digest([settings["deciding"], _content_digest(study), partitions, rows]),
+        opened=datetime.now(UTC).isoformat(timespec="seconds"),
+        target=fold_name(study.schema.target),
+        external=name,
+        rows=len(opened),
+        rows_sha256=rows,
+        choices={**settings["shown"], "frozen": frozen},
+        ids=opened.ids.to_pylist() if study.schema.id else None,
+    )
+
+
+def open_test_set(look: Look, opening: Path, provenance: Provenance) -> None:
+    """Write the ledger first. Only then comes the file that lets predictions start."""
+    record_look(LEDGER, look)
+    write_json(opening, {**look.model_dump(), "provenance": provenance})
+
+
+def load_opening(path: Path) -> Look:
+    return Look.model_validate(read_json(path))
+
+
+def _content_digest(samples: Samples) -> str:
+    schema = samples.schema
+    content = hashlib.sha256(json.dumps([schema.task.kind, schema.task.classes]).encode())
+    for name in (SAMPLE_ID, schema.target, *schema.features):
+        column = samples.table[name]
+        if type_of(column) == "categorical":
+            content.update(json.dumps(column.to_pylist()).encode())
+        else:
+            content.update(np.asarray(column.is_null()).tobytes())
+            content.update(np.asarray(column.drop_null()).tobytes())
+    return content.hexdigest()

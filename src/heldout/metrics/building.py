@@ -1,0 +1,166 @@
+"""From aligned predictions to everything in metrics.json."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from heldout.arrays import Floats, Mask
+from heldout.ensemble import average
+from heldout.metric_names import METRICS
+from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
+from heldout.metrics.cases import disagreements, worst_errors
+from heldout.metrics.comparisons import compare, with_p_values
+from heldout.metrics.curves import curves_of
+from heldout.metrics.dependence import Dependence
+from heldout.metrics.reliability import CALIBRATION
+from heldout.metrics.results import Metrics, ModelScores, Score, Slice, Stopping, Uncertainty
+from heldout.metrics.scores import Scored, score_all
+from heldout.metrics.values import spread
+from heldout.phrases import counted
+from heldout.predictions import Predictions
+from heldout.splits.units import codes_of
+
+_SOURCES = {
+    "samples": "intervals: a bootstrap over the units, with the trained models held fixed",
+    "seeds": "sd: the spread over a model's members",
+    "splits": "summary.csv: the spread over repeats or folds",
+}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Labels, and every predictor that is scored on them, all in the order of `ids`."""
+
+    partition: str | None
+    ids: pa.ChunkedArray
+    labels: Floats
+    dependence: Dependence
+    ensemble: Predictions
+    members: Mapping[str, Mapping[str, Predictions]]
+    """By model, then by seed."""
+    baseline: Predictions
+    threshold: float | None
+    metric: str
+    best_model: str | None = None
+    stopping: Mapping[str, Stopping] = field(default_factory=dict)
+    slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+def build_metrics(contest: Contest, resamples: int) -> Metrics:
+    task, ids, labels = contest.ensemble.task, contest.ids, contest.labels
+    bootstrap = Bootstrap(contest.dependence.codes, resamples)
+    scored = _score_predictors(contest, bootstrap)
+    comparisons = [
+        compare((a, scored[a]), (b, scored[b]), contest.metric, labels, bootstrap)
+        for a, b in _pairs(contest)
+    ]
+    members = [member for seeds in contest.members.values() for member in seeds.values()]
+    ensemble = scored["ensemble"].score
+    return Metrics(
+        partition=contest.partition,
+        task=task.kind,
+        classes=task.classes,
+        positive=task.positive,
+        samples=len(labels),
+        threshold=contest.threshold,
+        metric=contest.metric,
+        best_model=contest.best_model,
+        ensemble=ensemble,
+        equal_weight=scored["equal_weight"].score,
+        baseline=scored["baseline"].score,
+        models={model: _model_scores(contest, model, scored) for model in contest.members},
+        uncertainty=Uncertainty(
+            level=LEVEL,
+            resamples=resamples,
+            unit=contest.dependence.unit,
+            units=bootstrap.n_units,
+            sources=_SOURCES,
+        ),
+        comparisons=with_p_values(comparisons, tested=contest.partition != "validation"),
+        slices={
+            column: {name: _slice(contest, rows, resamples) for name, rows in slices.items()}
+            for column, slices in contest.slices.items()
+        },
+        curves=curves_of(labels, contest.ensemble),
+        worst_errors=worst_errors(ids, labels, contest.ensemble),
+        disagreements=disagreements(ids, labels, contest.ensemble, members),
+        undefined=ensemble.undefined,
+        notes=[*contest.notes, *_cautions(contest, ensemble, bootstrap)],
+    )
+
+
+def _score_predictors(contest: Contest, bootstrap: Bootstrap) -> dict[str, Scored]:
+    kind = contest.ensemble.task.kind
+    plain = METRICS[kind]
+    full = (*plain, *CALIBRATION) if kind == "binary" else plain
+    models = {model: average(list(seeds.values())) for model, seeds in contest.members.items()}
+    predictors = {
+        "ensemble": (contest.ensemble, full),
+        "equal_weight": (average(list(models.values())), full),
+        "baseline": (contest.baseline, plain),
+    }
+    for model, seeds in contest.members.items():
+        predictors[f"models.{model}"] = models[model], full
+        predictors |= {f"{seed}/{model}": (member, plain) for seed, member in seeds.items()}
+    scored = score_all(contest.labels, list(predictors.values()), contest.threshold, bootstrap)
+    return dict(zip(predictors, scored, strict=True))
+
+
+def _model_scores(contest: Contest, model: str, scored: Mapping[str, Scored]) -> ModelScores:
+    members = {seed: scored[f"{seed}/{model}"].score for seed in contest.members[model]}
+    spreads = {
+        name: spread([member.metrics[name] for member in members.values()])
+        for name in METRICS[contest.ensemble.task.kind]
+    }
+    return ModelScores(
+        ensemble=scored[f"models.{model}"].score,
+        members=members,
+        mean={name: mean for name, (mean, _) in spreads.items()},
+        sd={name: sd for name, (_, sd) in spreads.items()},
+        stopping=contest.stopping.get(model),
+    )
+
+
+def _pairs(contest: Contest) -> list[tuple[str, str]]:
+    models = [f"models.{model}" for model in contest.members]
+    if contest.best_model is None:
+        return [("ensemble", other) for other in [*models, "baseline"]]
+    best = f"models.{contest.best_model}"
+    rivals = [(model, best) for model in models if model != best]
+    return [*rivals, ("ensemble", best), ("ensemble", "baseline")]
+
+
+def _slice(contest: Contest, rows: Mask, resamples: int) -> Slice:
+    bootstrap = Bootstrap(codes_of(contest.dependence.codes[rows]), resamples)
+    predictor = contest.ensemble.take(rows), METRICS[contest.ensemble.task.kind]
+    (scored,) = score_all(contest.labels[rows], [predictor], contest.threshold, bootstrap)
+    fields = scored.score.model_dump(exclude_unset=True)
+    return Slice(samples=int(rows.sum()), units=bootstrap.n_units, **fields)
+
+
+def _cautions(contest: Contest, ensemble: Score, bootstrap: Bootstrap) -> Iterator[str]:
+    metric, unit = contest.metric, contest.dependence.unit
+    if contest.partition == "validation":
+        yield "Validation scores are optimistic: the epochs and choices were made on these rows."
+    if metric in ensemble.undefined:
+        yield f"{metric} is undefined: {ensemble.undefined[metric]}."
+    if not bootstrap.resamples:
+        return
+    if bootstrap.n_units < FEW_UNITS:
+        yield (
+            f"Intervals rest on only {counted(bootstrap.n_units, unit)}, fewer than {FEW_UNITS}, "
+            "and may be too narrow."
+        )
+    if left_out := ensemble.undefined_resamples.get(metric):
+        yield (
+            f"{metric} was undefined in {left_out:,} of {bootstrap.resamples:,} resamples, "
+            "which its interval leaves out."
+        )
+    low, high = ensemble.intervals.get(metric, (0, 1))
+    if low == high:
+        yield (
+            f"Every resample gave the same {metric}, so its interval has no width. "
+            "That reflects too few samples, not certainty."
+        )

@@ -1,0 +1,97 @@
+"""Paired comparisons: is a difference more than noise?"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from heldout.arrays import Floats
+from heldout.metrics.bootstrap import LEVEL, Bootstrap
+from heldout.metrics.delong import delong
+from heldout.metrics.results import Comparison
+from heldout.metrics.scores import Scored
+
+
+def compare(
+    a: tuple[str, Scored], b: tuple[str, Scored], metric: str, labels: Floats, bootstrap: Bootstrap
+) -> Comparison:
+    """Compare two named predictors on the same samples, with an unadjusted p-value."""
+    first, second = a[1], b[1]
+    values = first.score.metrics[metric], second.score.metrics[metric]
+    difference = None if values[0] is None or values[1] is None else values[0] - values[1]
+    interval, method, p_value = None, None, None
+    if difference is not None and _suits_delong(first, metric, labels, bootstrap):
+        test = delong(labels == 1, first.predictions.scores[:, 0], second.predictions.scores[:, 0])
+        interval, method = test.interval if bootstrap.resamples else None, "delong"
+        p_value = None if math.isnan(test.p_value) else test.p_value
+    elif difference is not None and metric in first.resampled:
+        differences = first.resampled[metric] - second.resampled[metric]
+        interval, method = bootstrap.interval(differences), "bootstrap"
+        p_value = _t_test(difference, bootstrap.standard_error(differences), bootstrap.n_units - 1)
+    return Comparison(
+        a=a[0],
+        b=b[0],
+        metric=metric,
+        difference=difference,
+        interval=interval,
+        method=method,
+        p_unadjusted=p_value,
+    )
+
+
+def compare_across_splits(
+    a: str, b: str, metric: str, differences: Sequence[float], scored_to_fitted: float
+) -> Comparison:
+    """Nadeau and Bengio's corrected resampled t-test.
+
+    Splits share training rows, so their differences vary less than independent ones would.
+    `scored_to_fitted`, the ratio of scored rows to the rows that made the model, corrects that.
+    """
+    count, mean = len(differences), float(np.mean(differences))
+    error = math.sqrt(np.var(differences, ddof=1) * (1 / count + scored_to_fitted))
+    margin = float(stdtrit(count - 1, (1 + LEVEL) / 2)) * error
+    return Comparison(
+        a=a,
+        b=b,
+        metric=metric,
+        difference=mean,
+        interval=(mean - margin, mean + margin),
+        method="corrected_t",
+        p_unadjusted=_t_test(mean, error, count - 1),
+    )
+
+
+def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Comparison]:
+    """Add Holm's adjustment or, for data that the choices were made on, remove the p-values."""
+    if not tested:
+        return [c.model_copy(update={"p_value": None, "p_unadjusted": None}) for c in comparisons]
+    # A predictor against itself, as the ensemble of one model is, tests nothing.
+    family = sorted(
+        (c.p_unadjusted, position)
+        for position, c in enumerate(comparisons)
+        if c.p_unadjusted is not None and (c.difference or c.interval not in (None, (0, 0)))
+    )
+    adjusted, floor = {}, 0.0
+    for rank, (p_value, position) in enumerate(family):
+        floor = adjusted[position] = max(floor, min(1.0, (len(family) - rank) * p_value))
+    return [
+        c.model_copy(update={"p_value": adjusted.get(position, c.p_unadjusted)})
+        for position, c in enumerate(comparisons)
+    ]
+
+
+def _suits_delong(scored: Scored, metric: str, labels: Floats, bootstrap: Bootstrap) -> bool:
+    return (
+        metric == "roc_auc"
+        and scored.predictions.task.kind == "binary"
+        and bootstrap.n_units == len(labels)
+        and 2 <= labels.sum() <= len(labels) - 2
+    )
+
+
+def _t_test(difference: float, error: float | None, freedom: int) -> float | None:
+    """Return a two-sided p-value. Without any spread, only "no difference" can be said."""
+    if error is None or error <= 1e-12 * abs(difference):
+        return 1.0 if error == difference == 0 else None
+    return float(2 * stdtr(freedom, -abs(difference) / error))

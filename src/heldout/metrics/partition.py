@@ -1,0 +1,73 @@
+"""The build_metrics stage: a partition's stored files, gathered for scoring."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from heldout.config.data import Dialect
+from heldout.config.evaluate import Evaluate
+from heldout.data.names import ColumnFinder
+from heldout.data.samples import load_samples
+from heldout.members import by_model, load_aligned, load_members
+from heldout.metrics.building import Contest
+from heldout.metrics.dependence import Dependence
+from heldout.metrics.results import Stopping
+from heldout.metrics.slices import slices_of
+from heldout.records import Record
+from heldout.selection.record import Verdict
+from heldout.splits.assignment import Assignment
+
+
+class Scoring(Record):
+    """The settings of the stage."""
+
+    partition: str
+    """validation, test or external."""
+    evaluate: Evaluate
+    stopping: dict[str, Stopping]
+    dialect: Dialect
+    codes: list[str]
+    """Columns whose numbers are names."""
+    notes: list[str]
+
+
+def load_contest(
+    scoring: Scoring,
+    *,
+    samples: Path,
+    assignment: Path,
+    selection: Path,
+    ensemble: Path,
+    members: Sequence[Path],
+) -> Contest:
+    finder = ColumnFinder(pq.read_schema(samples).names, "the data")
+    wanted, notes = scoring.evaluate.slices, list(scoring.notes)
+    if scoring.partition == "external":
+        absent = [name for name in wanted if not finder.matches(name)]
+        notes += [f"This set has no column {name!r}, so it has no such slices." for name in absent]
+        wanted = [name for name in wanted if name not in absent]
+    columns = {name: finder.find(name, "evaluate.slices") for name in wanted}
+
+    everything = load_samples(samples, list(columns.values()))
+    assigned = Assignment.load(assignment, everything)
+    rows = assigned.rows("validation" if scoring.partition == "validation" else "test")
+    scored, verdict = everything.where(rows), Verdict.load(selection)
+    return Contest(
+        partition=scoring.partition,
+        ids=scored.ids,
+        labels=scored.labels,
+        dependence=Dependence.of(assigned.groups.filter(rows), scored.times),
+        ensemble=load_aligned(ensemble, scored),
+        members=by_model(load_members(members, scored)),
+        baseline=verdict.baseline_for(scored.schema.task, len(scored)),
+        threshold=verdict.threshold,
+        metric=verdict.metric,
+        best_model=verdict.best_model,
+        stopping=scoring.stopping,
+        slices={
+            name: slices_of(scored.table, column, scoring.dialect, scoring.codes)
+            for name, column in columns.items()
+        },
+        notes=notes,
+    )

@@ -1,0 +1,68 @@
+"""How well probabilities agree with frequencies."""
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers, Mask
+from heldout.log_odds import LARGEST_LOG_ODDS
+from heldout.logistic import fit_line
+from heldout.metrics.values import ratio
+
+BINS = 15
+CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_expected")
+
+
+def bins_of(probabilities: Floats) -> Integers:
+    """Return bins of equal width. Each holds its lower edge, and the last also holds 1."""
+    return np.minimum((probabilities * BINS).astype(np.intp), BINS - 1)
+
+
+def expected_calibration_error(hits: Mask, probabilities: Floats, counts: Floats) -> Floats:
+    bins, gaps = bins_of(probabilities), hits - probabilities
+    return np.array([np.abs(np.bincount(bins, row * gaps)).sum() / row.sum() for row in counts])
+
+
+class Recalibration:
+    """The logistic regression of the labels on the log-odds.
+
+    The slope is that of the free fit. The intercept is fitted with the slope held at 1, so it
+    says whether risks are too high or too low overall.
+    """
+
+    def __init__(self, is_positive: Mask, probabilities: Floats, log_odds: Floats) -> None:
+        self._y = is_positive.astype(np.float64)
+        self._x = log_odds.clip(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)
+        self._probabilities = probabilities
+        order = np.argsort(self._x)
+        self._by_class = [order[~is_positive[order]], order[is_positive[order]]]
+        # Resamples lie near the whole sample, so they start from its fit.
+        self._starts = (0.0, 0.0), (0.0, 1.0)
+        free_intercept, slope, intercept = np.nan_to_num(self._fit(np.ones((1, len(order))))[:, 0])
+        self._starts = (free_intercept, slope), (intercept, 1.0)
+
+    def measure(self, counts: Floats) -> dict[str, Floats]:
+        _, slope, intercept = self._fit(counts)
+        return {
+            "calibration_slope": slope,
+            "calibration_intercept": intercept,
+            "observed_expected": ratio(counts @ self._y, counts @ self._probabilities),
+        }
+
+    def _fit(self, counts: Floats) -> Floats:
+        """Return the free intercept, the slope, and the intercept at slope 1, where they exist."""
+        (low_no, high_no), (low_yes, high_yes) = (self._range(counts, r) for r in self._by_class)
+        overlap = (low_yes < high_no) & (low_no < high_yes)
+        both = ~np.isnan(low_no + low_yes)
+        fits = np.full((3, len(counts)), np.nan)
+        fits[:2, overlap] = fit_line(self._x, self._y, counts[overlap], self._starts[0])
+        fits[2, both] = fit_line(self._x, self._y, counts[both], self._starts[1], fit_slope=False)[
+            0
+        ]
+        return fits
+
+    def _range(self, counts: Floats, ascending: Integers) -> Floats:
+        """Return the lowest and the highest log-odds that each resample drew from one class."""
+        if not len(ascending):
+            return np.full((2, len(counts)), np.nan)
+        drawn = counts.take(ascending, axis=1) > 0
+        ends = np.stack([drawn.argmax(axis=1), -1 - drawn[:, ::-1].argmax(axis=1)])
+        return np.where(drawn.any(axis=1), self._x[ascending[ends]], np.nan)

@@ -1,0 +1,105 @@
+"""metrics.json."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from heldout.files import read_json, write_json
+from heldout.provenance import Provenance
+from heldout.records import Record
+from heldout.tasks import TaskKind
+
+DECISION_RULES: dict[TaskKind, str | None] = {
+    "binary": "probability >= threshold",
+    "multiclass": "the class with the largest probability",
+    "regression": None,
+}
+
+
+class Score(Record):
+    metrics: dict[str, float | None]
+    confusion: dict[str, Any] | None = None
+    intervals: dict[str, tuple[float, float]] = {}
+    undefined: dict[str, str] = {}
+    """Why a metric is null, or is 0 by custom."""
+    undefined_resamples: dict[str, int] = {}
+    """How many resamples each interval had to leave out."""
+    classes: dict[str, "Score"] | None = None
+    classes_averaged: dict[str, int] | None = None
+    """How many classes each macro mean is over."""
+
+
+class Stopping(Record):
+    monitor: str
+    mode: Literal["min", "max"]
+    min_delta: float
+    patience: int | None
+
+
+class ModelScores(Record):
+    ensemble: Score
+    members: dict[str, Score]
+    mean: dict[str, float | None]
+    sd: dict[str, float | None]
+    stopping: Stopping | None
+
+
+class Comparison(Record):
+    """`a` less `b`. Each is "ensemble", "baseline", "best_model" or "models.<name>"."""
+
+    a: str
+    b: str
+    metric: str
+    difference: float | None
+    interval: tuple[float, float] | None = None
+    method: Literal["delong", "bootstrap", "corrected_t"] | None = None
+    p_value: float | None = None
+    """Holm-adjusted over the comparisons in one file. Never given for validation data."""
+    p_unadjusted: float | None = None
+
+
+class Slice(Score):
+    samples: int
+    units: int
+
+
+class Uncertainty(Record):
+    level: float
+    resamples: int
+    unit: Literal["sample", "group", "block"]
+    units: int
+    sources: dict[str, str]
+
+
+class Metrics(Record):
+    partition: str | None
+    task: TaskKind
+    classes: tuple[str, ...]
+    positive: str | None
+    samples: int
+    threshold: float | None
+    metric: str
+    best_model: str | None
+    """The model that was best on validation data."""
+    ensemble: Score
+    equal_weight: Score
+    baseline: Score
+    models: dict[str, ModelScores]
+    uncertainty: Uncertainty
+    comparisons: list[Comparison]
+    slices: dict[str, dict[str, Slice]]
+    curves: dict[str, Any]
+    worst_errors: list[dict[str, str | float]]
+    disagreements: list[dict[str, str | float]]
+    undefined: dict[str, str]
+    notes: list[str]
+    looks: int | None = None
+    independent: bool | None = None
+
+    def save(self, path: Path, provenance: Provenance) -> None:
+        content = self.model_dump(mode="json", exclude_unset=True)
+        rule = {"decision_rule": DECISION_RULES[self.task]}
+        write_json(path, {**content, "provenance": {**provenance, **rule}})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.model_validate(read_json(path))

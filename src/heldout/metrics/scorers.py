@@ -1,0 +1,38 @@
+"""The one place that picks a task's metrics, and their point estimates."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.metrics.binary import BinaryScorer
+from heldout.metrics.confusion import ZERO_IF_EMPTY
+from heldout.metrics.multiclass import MulticlassScorer
+from heldout.metrics.regression import RegressionScorer
+from heldout.metrics.values import Scorer
+from heldout.predictions import Predictions
+
+
+def scorer_for(labels: Floats, predictions: Predictions, threshold: float | None) -> Scorer:
+    match predictions.task.kind:
+        case "binary":
+            return BinaryScorer(labels, predictions, 0.5 if threshold is None else threshold)
+        case "multiclass":
+            return MulticlassScorer(labels, predictions)
+        case "regression":
+            return RegressionScorer(labels, predictions)
+
+
+def metric_value(
+    name: str, labels: Floats, predictions: Predictions, threshold: float | None = None
+) -> float | None:
+    values = scorer_for(labels, predictions, threshold).measure(np.ones((1, len(labels))), [name])
+    return reported(values.metrics)[name]
+
+
+def reported(point: Mapping[str, Floats]) -> dict[str, float | None]:
+    """Return point estimates as they are reported: an undefined one is None or, by custom, 0."""
+    return {
+        name: float(value[0]) if np.isfinite(value[0]) else 0.0 if name in ZERO_IF_EMPTY else None
+        for name, value in point.items()
+    }

@@ -1,0 +1,123 @@
+"""Scoring several predictors on the same samples and the same resamples."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.metrics.bootstrap import Bootstrap
+from heldout.metrics.confusion import ZERO_IF_EMPTY
+from heldout.metrics.results import Score
+from heldout.metrics.scorers import reported, scorer_for
+from heldout.metrics.values import Values
+from heldout.predictions import Predictions
+
+# Resampling adds noise to every bin, so the bootstrap overstates it.
+_NO_INTERVAL = {"ece"}
+_WHY_NULL = {
+    "roc_auc": "the labels have one class",
+    "average_precision": "the labels have one class",
+    "calibration_slope": "the scores of the two classes don't overlap, or are all equal",
+    "calibration_intercept": "the labels have one class",
+    "observed_expected": "every probability is 0",
+    "r2": "the labels are all equal",
+    "spearman": "the labels or the predictions are all equal",
+}
+
+
+@dataclass(frozen=True)
+class Scored:
+    predictions: Predictions
+    score: Score
+    resampled: Mapping[str, Floats]
+    """Each metric per resample, for paired comparisons."""
+
+
+def score_all(
+    labels: Floats,
+    predictors: Sequence[tuple[Predictions, Sequence[str]]],
+    threshold: float | None,
+    bootstrap: Bootstrap,
+) -> list[Scored]:
+    """Score each of (predictions, metric names). Equal predictors are measured once."""
+    keys = [(_digest(predictions), tuple(names)) for predictions, names in predictors]
+    distinct = {key: predictions for key, (predictions, _) in zip(keys, predictors, strict=True)}
+    scorers = {
+        key: scorer_for(labels, predictions, threshold) for key, predictions in distinct.items()
+    }
+
+    chunks: dict[Any, list[Values]] = {key: [] for key in scorers}
+    for counts in bootstrap.counts():
+        for key, scorer in scorers.items():
+            names = [name for name in key[1] if name not in _NO_INTERVAL]
+            chunks[key].append(scorer.measure(counts, names))
+
+    scored = {}
+    for key, scorer in scorers.items():
+        point = scorer.measure(np.ones((1, len(labels))), key[1])
+        resampled = Values.join(chunks[key]) if chunks[key] else Values({})
+        score = _score(point.metrics, resampled.metrics, scorer.confusion(), bootstrap)
+        if point.classes:
+            score = _with_classes(score, point, resampled, bootstrap)
+        scored[key] = Scored(distinct[key], score, resampled.metrics)
+    return [scored[key] for key in keys]
+
+
+def _digest(predictions: Predictions) -> bytes:
+    return hashlib.sha256(predictions.values.tobytes() + predictions.scores.tobytes()).digest()
+
+
+def _score(
+    point: Mapping[str, Floats],
+    resampled: Mapping[str, Floats],
+    confusion: dict[str, Any] | None,
+    bootstrap: Bootstrap,
+) -> Score:
+    undefined = {name: _why(name) for name, value in point.items() if not np.isfinite(value[0])}
+    usable = {name: values for name, values in resampled.items() if name not in undefined}
+    intervals = {name: bootstrap.interval(values) for name, values in usable.items()}
+    left_out = {name: int((~np.isfinite(values)).sum()) for name, values in usable.items()}
+    return Score(
+        metrics=reported(point),
+        confusion=confusion,
+        intervals={name: interval for name, interval in intervals.items() if interval},
+        undefined=undefined,
+        undefined_resamples={name: count for name, count in left_out.items() if count},
+    )
+
+
+def _why(name: str) -> str:
+    if name in ZERO_IF_EMPTY:
+        return f"reported as 0: its denominator is zero, because {ZERO_IF_EMPTY[name]}"
+    return _WHY_NULL.get(name, "it is too large to compute")
+
+
+def _with_classes(score: Score, point: Values, resampled: Values, bootstrap: Bootstrap) -> Score:
+    matrix = np.array((score.confusion or {})["matrix"])
+    tp, actual, decided = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+    cells = {
+        "tn": actual.sum() - actual - decided + tp,
+        "fp": decided - tp,
+        "fn": actual - tp,
+        "tp": tp,
+    }
+    classes = {
+        name: _score(
+            values,
+            resampled.classes.get(name, {}),
+            {cell: int(counts[at]) for cell, counts in cells.items()},
+            bootstrap,
+        )
+        for at, (name, values) in enumerate(point.classes.items())
+    }
+    occurring = int(np.count_nonzero(actual + decided))
+    averaged = {
+        metric: occurring
+        if metric in ZERO_IF_EMPTY
+        else sum(metric not in of_class.undefined for of_class in classes.values())
+        for metric in next(iter(point.classes.values()))
+    }
+    return score.model_copy(update={"classes": classes, "classes_averaged": averaged})

@@ -1,0 +1,65 @@
+"""Subgroups of samples, by any column."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.arrays import Mask
+from heldout.config.data import Dialect
+from heldout.data.columns import ColumnReader, type_of
+from heldout.data.names import ColumnFinder
+from heldout.data.tables import Cells
+from heldout.errors import HeldoutError
+
+MAX_SLICES = 50
+_MAX_DISTINCT_QUANTITIES = 20
+
+
+def slices_of(table: pa.Table, name: str, dialect: Dialect, codes: list[str]) -> dict[str, Mask]:
+    """Return the rows of each value or, for a quantity with many values, of each quartile.
+
+    Columns in `codes` are never quantities. Past `MAX_SLICES`, the smallest are pooled.
+    """
+    reader = ColumnReader(Cells(Path("the samples"), table), dialect)
+    column = reader.present(name)
+    is_many = len(pc.unique(column)) > _MAX_DISTINCT_QUANTITIES
+    if is_many and not ColumnFinder(codes, "").matches(name):
+        with suppress(HeldoutError):  # A column with no role was never checked, and may be mixed.
+            column = reader.infer(name)
+    if is_many and type_of(column) != "categorical":
+        slices = _quartiles(column)
+    else:
+        slices = _levels(reader.categories(name))
+    if column.null_count:
+        slices["(missing)"] = np.asarray(column.is_null())
+    return slices
+
+
+def _levels(column: pa.ChunkedArray) -> dict[str, Mask]:
+    counts = pc.value_counts(column.drop_null())
+    order = pc.sort_indices(counts, [("counts", "descending"), ("values", "ascending")])
+    kept = counts.field("values").take(order[:MAX_SLICES])
+    slices = {level: _rows(pc.equal(column, level)) for level in sorted(kept.to_pylist())}
+    if len(counts) > MAX_SLICES:
+        slices["(other)"] = _rows(pc.and_not(column.is_valid(), pc.is_in(column, kept)))
+    return slices
+
+
+def _quartiles(column: pa.ChunkedArray) -> dict[str, Mask]:
+    values = np.asarray(column)
+    known = np.sort(np.asarray(column.drop_null()))
+    edges = np.unique(known[len(known) * np.arange(1, 4) // 4])
+    quartile = np.where(column.is_valid(), np.searchsorted(edges, values, side="right"), -1)
+    slices = {}
+    for number in np.unique(quartile[quartile >= 0]):
+        ends = pc.min_max(column.filter(quartile == number))
+        low, high = (str(ends[end].cast(pa.string())) for end in ("min", "max"))
+        slices[f"{low} to {high}".replace(" 00:00:00.000000", "")] = quartile == number
+    return slices
+
+
+def _rows(matches: pa.ChunkedArray) -> Mask:
+    return np.asarray(matches.fill_null(False), bool)

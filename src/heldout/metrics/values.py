@@ -1,0 +1,61 @@
+"""What every task's scorer takes and returns.
+
+A scorer sorts its samples once. It then measures `counts` of shape (resamples, samples), which
+say how often each sample was drawn. The point estimate is the case of a single row of ones, so
+it and the bootstrap share one implementation.
+"""
+
+import statistics
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from heldout.arrays import Floats, Mask
+
+
+@dataclass(frozen=True)
+class Values:
+    """Each metric's value per resample: NaN where it is undefined or would divide by zero."""
+
+    metrics: dict[str, Floats]
+    classes: dict[str, dict[str, Floats]] = field(default_factory=dict)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        def joined(tables: list[dict[str, Floats]]) -> dict[str, Floats]:
+            return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+        return cls(
+            joined([part.metrics for part in parts]),
+            {name: joined([part.classes[name] for part in parts]) for name in parts[0].classes},
+        )
+
+
+class Scorer(Protocol):
+    def measure(self, counts: Floats, names: Collection[str]) -> Values:
+        """Return the metrics in `names`, and skip costly work that they don't need."""
+
+    def confusion(self) -> dict[str, Any] | None: ...
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    return np.asarray(above / np.where(below == 0, np.nan, below))
+
+
+def mean_where(values: Floats, counted: Mask) -> Floats:
+    """Average over the last axis where `counted`, taking NaN as 0."""
+    return ratio(np.where(counted, np.nan_to_num(values), 0).sum(axis=-1), counted.sum(axis=-1))
+
+
+def only(names: Collection[str], metrics: dict[str, Floats]) -> dict[str, Floats]:
+    return {name: metrics[name] for name in names if name in metrics}
+
+
+def spread(values: Sequence[float | None]) -> tuple[float | None, float | None]:
+    """Return the mean and the sample standard deviation. No value can be left out of them."""
+    known = [value for value in values if value is not None]
+    if len(known) < len(values):
+        return None, None
+    return statistics.fmean(known), statistics.stdev(known) if len(known) > 1 else None

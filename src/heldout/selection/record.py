@@ -1,0 +1,76 @@
+"""selection.json: the frozen choices, and how they are applied."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from heldout.config.select import CalibrationMethod
+from heldout.ensemble import average
+from heldout.files import read_json, write_json
+from heldout.log_odds import log_sigmoid
+from heldout.members import Member, model_ensembles
+from heldout.predictions import Predictions
+from heldout.provenance import Provenance
+from heldout.records import Record
+from heldout.tasks import Task
+
+
+class Calibration(Record):
+    """Log-odds become `intercept + slope * log_odds`. A temperature is 1 / slope."""
+
+    method: CalibrationMethod = "none"
+    slope: float = 1.0
+    intercept: float = 0.0
+    temperature: float | None = None
+
+    def apply(self, predictions: Predictions) -> Predictions:
+        if self.method == "none":
+            return predictions
+        logits = predictions.as_log_odds()
+        if predictions.task.kind == "multiclass":
+            logits = log_sigmoid(logits)
+        return Predictions.from_outputs(predictions.task, self.intercept + self.slope * logits)
+
+
+class Verdict(Record):
+    """What scoring needs from validation: of one split, or pooled over all of them."""
+
+    metric: str
+    best_model: str
+    scores: dict[str, float | None]
+    """Each model's `metric`, for the ensemble of its members."""
+    threshold: float | None
+    baseline: list[float]
+    """The prediction that ignores the features: the training prior or mean."""
+    evidence: dict[str, Any]
+
+    def baseline_for(self, task: Task, samples: int) -> Predictions:
+        return Predictions(task, np.tile(self.baseline, (samples, 1)))
+
+    def save(self, path: Path, provenance: Provenance) -> None:
+        write_json(path, {**self.model_dump(mode="json"), "provenance": provenance})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.model_validate(read_json(path))
+
+
+class Selection(Verdict):
+    weights: dict[str, float]
+    calibration: Calibration
+
+
+def weighted(models: Mapping[str, Predictions], weights: Mapping[str, float]) -> Predictions:
+    return average([models[name] for name in weights], list(weights.values()))
+
+
+def frozen_ensemble(selections: Sequence[Selection], members: Sequence[Member]) -> Predictions:
+    """Average the splits' calibrated ensembles. `selections` are in the order of the splits."""
+    ensembles = []
+    splits = sorted({member.split for member in members})
+    for split, selection in zip(splits, selections, strict=True):
+        models = model_ensembles(member for member in members if member.split == split)
+        ensembles.append(selection.calibration.apply(weighted(models, selection.weights)))
+    return average(ensembles)

@@ -1,0 +1,52 @@
+"""The threshold of a binary decision."""
+
+from typing import Any
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.config.select import ThresholdRule
+from heldout.errors import HeldoutError
+from heldout.metrics.confusion import OperatingPoints
+
+_SHOWN = ("precision", "recall", "specificity", "f1")
+
+
+def choose_threshold(
+    rule: ThresholdRule, labels: Floats, probabilities: Floats
+) -> tuple[float, dict[str, Any]]:
+    """Return a threshold and its evidence. Of equally good ones, the highest is taken."""
+    if isinstance(rule, float):
+        return rule, {"rule": "given"}
+    points = OperatingPoints.of(labels == 1, probabilities)
+    metrics = points.metrics()
+    if isinstance(rule, dict):
+        ((name, floor),) = rule.items()
+        best = _meeting_floor(name, floor, metrics, points)
+    elif rule == "f1":
+        best = int(metrics["f1"].argmax())
+    else:
+        # Youden's J, in whole numbers so that rounding decides no tie.
+        best = int((points.tp * points.fp[-1] - points.fp * points.tp[-1]).argmax())
+
+    # Any threshold down to the next score decides alike here. Halfway leaves most room on new data.
+    upper, lower = np.append(points.thresholds, 0.0)[best : best + 2]
+    halfway = (upper + lower) / 2
+    evidence = {"rule": rule} | {name: float(metrics[name][best]) for name in _SHOWN}
+    return float(halfway if halfway > lower else upper), evidence
+
+
+def _meeting_floor(
+    name: str, floor: float, metrics: dict[str, Floats], points: OperatingPoints
+) -> int:
+    """Meet a floor on recall with the fewest false positives, or another with the most recall."""
+    meeting = np.flatnonzero(metrics[name] >= floor)
+    if not len(meeting):
+        raise HeldoutError(
+            f"select.threshold: no threshold gives a {name} of {floor:g} on the validation rows. "
+            f"The best attainable is {np.floor(metrics[name].max() * 1e4) / 1e4:g}. "
+            "Lower the floor, or improve the model."
+        )
+    gains, costs = points.tp[meeting], points.fp[meeting]
+    keys = (-gains, costs) if name == "recall" else (costs, -gains)
+    return int(meeting[np.lexsort(keys)[0]])
