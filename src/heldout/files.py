@@ -11,6 +11,7 @@ from typing import Any
 from heldout.errors import HeldoutError
 
 FORMAT = 1
+RESULTS = Path("results")
 
 
 @contextmanager
@@ -23,6 +24,13 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise HeldoutError(
+            f"There is no file {path}. Check the name; a relative path starts at {Path.cwd()}."
+        )
 
 
 def sha256(path: Path) -> str:

@@ -1,7 +1,8 @@
 """Pieces of the sentences that users read."""
 
 import difflib
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 
@@ -29,3 +30,22 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     if near:
         return f"Did you mean {quoted(by_folded[near[0]])}?"
     return f"Choose from {some(by_folded.values(), 20)}."
+
+
+def wrapped(text: str, lead: str = "") -> str:
+    """Break a paragraph for the terminal. `lead` starts the first line and indents the rest."""
+    return textwrap.fill(
+        text,
+        width=100,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Line up a header and its rows: the first column to the left, the others to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ("   ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows)
+    return "\n".join(f"  {line}".rstrip() for line in lines)

@@ -2,22 +2,25 @@
 
 import platform
 from collections.abc import Iterable, Mapping
-from importlib.metadata import version
-from pathlib import Path
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
-
-from heldout.files import sha256
 
 Provenance = Mapping[str, Any]
 
+LIBRARIES = ("numpy", "pandas", "pyarrow", "python_calamine", "scipy", "torch")
+"""The libraries whose version can change a result."""
 
-def trace(
-    settings: Mapping[str, Any], inputs: Iterable[Path], libraries: Iterable[str]
-) -> Provenance:
-    """Return the settings, the SHA-256 of each input, and the versions that are running."""
-    versions = {library: version(library) for library in ["heldout", *sorted(libraries)]}
-    return {
-        "settings": settings,
-        "inputs": {str(path): sha256(path) for path in inputs},
-        "versions": {"python": platform.python_version(), **versions},
-    }
+
+def trace(settings: Mapping[str, Any], inputs: Mapping[str, str]) -> Provenance:
+    """Return the settings, the inputs with their SHA-256, and the versions that are running."""
+    running = {"python": platform.python_version(), **versions(["heldout", *LIBRARIES])}
+    return {"settings": settings, "inputs": inputs, "versions": running}
+
+
+def versions(libraries: Iterable[str]) -> dict[str, str]:
+    found = {}
+    for library in libraries:
+        with suppress(PackageNotFoundError):  # An environment may lack what its jobs don't use.
+            found[library] = version(library)
+    return found

@@ -1,12 +1,9 @@
 """audit.json."""
 
 from pathlib import Path
-from typing import Self
 
-from heldout.files import read_json, write_json
 from heldout.findings import Finding, refuse_errors
-from heldout.provenance import Provenance
-from heldout.records import Record
+from heldout.records import Record, Stored
 
 Summary = dict[str, float | int | str | dict[str, int] | None]
 
@@ -21,23 +18,17 @@ class Partition(Record):
     features: dict[str, Summary] = {}
 
 
-class Audit(Record):
+class Audit(Stored):
     partitions: dict[str, Partition]
     held_out: str | None = None
     findings: list[Finding]
 
-    def save(self, path: Path, provenance: Provenance) -> None:
-        write_json(path, {**self.model_dump(mode="json"), "provenance": provenance})
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.model_validate(read_json(path))
-
-
-def require_sound(audits: list[Path]) -> None:
-    """Stop at the first audit with an error.
+def load_sound(path: Path) -> Audit:
+    """Load an audit, and stop if it has an error.
 
     The job that audits doesn't stop, because Snakemake would delete its audit.json.
     """
-    for path in audits:
-        refuse_errors(Audit.load(path).findings, str(path))
+    audit = Audit.load(path)
+    refuse_errors(audit.findings, str(path))
+    return audit

@@ -42,6 +42,15 @@ class Split(Section):
     keep: str | None = None
     """A copy of an earlier assignment.parquet. Its IDs keep their partition."""
 
+    @property
+    def has_folds(self) -> bool:
+        """Whether there are several test sets, and no row is in two."""
+        return self.folds is not None or self.method == "leave_out"
+
+    @property
+    def is_several(self) -> bool:
+        return self.has_folds or self.repeats > 1
+
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         changed = self.model_dump(exclude_defaults=True).keys() - {"method", "group", "validation"}

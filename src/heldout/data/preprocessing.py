@@ -1,7 +1,6 @@
 """From typed columns to a model's inputs. All of it is fitted on training rows alone."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -13,9 +12,7 @@ from pydantic import Field
 from heldout.arrays import Floats
 from heldout.data.categories import spelling_key
 from heldout.data.samples import Samples
-from heldout.files import read_json, write_json
-from heldout.provenance import Provenance
-from heldout.records import Record
+from heldout.records import Record, Stored
 
 Inputs = NDArray[np.float32]
 
@@ -151,7 +148,7 @@ Encoder = Annotated[Numeric | Categorical | Date, Field(discriminator="type")]
 _ENCODERS: dict[str, type[Encoder]] = {"numeric": Numeric, "categorical": Categorical, "date": Date}
 
 
-class Preprocessing(Record):
+class Preprocessing(Stored):
     features: dict[str, Encoder]
     target: Scaling
     """Regression is trained on standardised targets. For classes this changes nothing."""
@@ -182,13 +179,6 @@ class Preprocessing(Record):
     def batches(self, table: pa.Table, rows: int = 16_384) -> Iterator[Inputs]:
         for start in range(0, len(table), rows):
             yield self.transform(table.slice(start, rows))
-
-    def save(self, path: Path, provenance: Provenance) -> None:
-        write_json(path, {**self.model_dump(mode="json"), "provenance": provenance})
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.model_validate(read_json(path))
 
 
 def _differ(low: float, high: float) -> bool:

@@ -18,6 +18,7 @@ from heldout.data.limits import check_size
 from heldout.data.names import ColumnFinder
 from heldout.data.workbooks import read_workbook
 from heldout.errors import HeldoutError
+from heldout.files import require_file
 from heldout.phrases import quoted, some
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -56,8 +57,7 @@ class Cells:
 
 def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
     """Read a CSV, TSV, Parquet or xlsx file. `expected`, a column that it has, finds the header."""
-    if not path.is_file():
-        raise missing_file(path)
+    require_file(path)
     check_size(path)
     separator = None
     match path.suffix.lower():
@@ -85,12 +85,6 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
         raise HeldoutError(f"{path} has no rows below its header. Export the table again.")
     _refuse_totals(path, table)
     return Cells(path, table, separator, unnamed)
-
-
-def missing_file(path: Path) -> HeldoutError:
-    return HeldoutError(
-        f"There is no file {path}. Check the name; a relative path starts at {Path.cwd()}."
-    )
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -10,7 +10,7 @@ from heldout.ensemble import average
 from heldout.metric_names import METRICS
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.cases import disagreements, worst_errors
-from heldout.metrics.comparisons import compare, with_p_values
+from heldout.metrics.comparisons import compare, pairs_to_compare, with_p_values
 from heldout.metrics.curves import curves_of
 from heldout.metrics.dependence import Dependence
 from heldout.metrics.reliability import CALIBRATION
@@ -54,7 +54,7 @@ def build_metrics(contest: Contest, resamples: int) -> Metrics:
     scored = _score_predictors(contest, bootstrap)
     comparisons = [
         compare((a, scored[a]), (b, scored[b]), contest.metric, labels, bootstrap)
-        for a, b in _pairs(contest)
+        for a, b in pairs_to_compare(list(contest.members), contest.best_model)
     ]
     members = [member for seeds in contest.members.values() for member in seeds.values()]
     ensemble = scored["ensemble"].score
@@ -121,15 +121,6 @@ def _model_scores(contest: Contest, model: str, scored: Mapping[str, Scored]) ->
         sd={name: sd for name, (_, sd) in spreads.items()},
         stopping=contest.stopping.get(model),
     )
-
-
-def _pairs(contest: Contest) -> list[tuple[str, str]]:
-    models = [f"models.{model}" for model in contest.members]
-    if contest.best_model is None:
-        return [("ensemble", other) for other in [*models, "baseline"]]
-    best = f"models.{contest.best_model}"
-    rivals = [(model, best) for model in models if model != best]
-    return [*rivals, ("ensemble", best), ("ensemble", "baseline")]
 
 
 def _slice(contest: Contest, rows: Mask, resamples: int) -> Slice:

@@ -13,6 +13,16 @@ from heldout.metrics.results import Comparison
 from heldout.metrics.scores import Scored
 
 
+def pairs_to_compare(models: Sequence[str], best_model: str | None) -> list[tuple[str, str]]:
+    """Pair each model with the one that was best on validation data, and the ensemble too."""
+    names = [f"models.{model}" for model in models]
+    if best_model is None:
+        return [("ensemble", other) for other in [*names, "baseline"]]
+    best = f"models.{best_model}"
+    rivals = [(name, best) for name in names if name != best]
+    return [*rivals, ("ensemble", best), ("ensemble", "baseline")]
+
+
 def compare(
     a: tuple[str, Scored], b: tuple[str, Scored], metric: str, labels: Floats, bootstrap: Bootstrap
 ) -> Comparison:

@@ -1,6 +1,6 @@
 """The build_metrics stage: a partition's stored files, gathered for scoring."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -29,20 +29,21 @@ class Scoring(Record):
     dialect: Dialect
     codes: list[str]
     """Columns whose numbers are names."""
-    notes: list[str]
+    splits_share_rows: bool
 
 
-def load_contest(
-    scoring: Scoring,
-    *,
-    samples: Path,
-    assignment: Path,
-    selection: Path,
-    ensemble: Path,
-    members: Sequence[Path],
-) -> Contest:
+def load_contest(scoring: Scoring, inputs: Callable[[str], Sequence[Path]]) -> Contest:
+    """`inputs` gives the files under each name in the rule."""
+    samples, assignment, selection, ensemble = (
+        inputs(name)[0] for name in ("samples", "assignment", "selection", "ensemble")
+    )
     finder = ColumnFinder(pq.read_schema(samples).names, "the data")
-    wanted, notes = scoring.evaluate.slices, list(scoring.notes)
+    wanted, notes = scoring.evaluate.slices, []
+    if scoring.splits_share_rows and scoring.partition != "external":
+        notes.append(
+            "With several splits the test rows are not sealed: one split's test rows are another's "
+            "training or validation rows, so settings chosen by validation scores have met them."
+        )
     if scoring.partition == "external":
         absent = [name for name in wanted if not finder.matches(name)]
         notes += [f"This set has no column {name!r}, so it has no such slices." for name in absent]
@@ -59,7 +60,7 @@ def load_contest(
         labels=scored.labels,
         dependence=Dependence.of(assigned.groups.filter(rows), scored.times),
         ensemble=load_aligned(ensemble, scored),
-        members=by_model(load_members(members, scored)),
+        members=by_model(load_members(inputs("members"), scored)),
         baseline=verdict.baseline_for(scored.schema.task, len(scored)),
         threshold=verdict.threshold,
         metric=verdict.metric,

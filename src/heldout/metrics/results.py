@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from heldout.files import read_json, write_json
+from heldout.files import write_json
 from heldout.provenance import Provenance
-from heldout.records import Record
+from heldout.records import Record, Stored
 from heldout.tasks import TaskKind
 
 DECISION_RULES: dict[TaskKind, str | None] = {
@@ -44,7 +44,7 @@ class ModelScores(Record):
 
 
 class Comparison(Record):
-    """`a` less `b`. Each is "ensemble", "baseline", "best_model" or "models.<name>"."""
+    """`a` less `b`. Each is "ensemble", "baseline" or "models.<name>"."""
 
     a: str
     b: str
@@ -70,7 +70,7 @@ class Uncertainty(Record):
     sources: dict[str, str]
 
 
-class Metrics(Record):
+class Metrics(Stored):
     partition: str | None
     task: TaskKind
     classes: tuple[str, ...]
@@ -95,11 +95,25 @@ class Metrics(Record):
     looks: int | None = None
     independent: bool | None = None
 
+    def score_of(self, predictor: str) -> Score:
+        """Return the score of a predictor, named as in a `Comparison`."""
+        if predictor.startswith("models."):
+            return self.models[predictor.removeprefix("models.")].ensemble
+        return {"ensemble": self.ensemble, "baseline": self.baseline}[predictor]
+
+    def with_looks(self, looks: int) -> Self:
+        """Add the ledger's count of the looks at these rows, this one included."""
+        notes = list(self.notes)
+        if looks > 1:
+            notes.insert(
+                0,
+                f"This result is not independent: {looks} looks at these rows are on record, and "
+                "choices made after one can flatter the next. Report that, or score a new set "
+                "under data.external.",
+            )
+        return self.model_copy(update={"looks": looks, "independent": looks == 1, "notes": notes})
+
     def save(self, path: Path, provenance: Provenance) -> None:
         content = self.model_dump(mode="json", exclude_unset=True)
         rule = {"decision_rule": DECISION_RULES[self.task]}
         write_json(path, {**content, "provenance": {**provenance, **rule}})
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.model_validate(read_json(path))

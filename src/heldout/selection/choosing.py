@@ -8,10 +8,9 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.config.select import Select
 from heldout.metrics.scorers import metric_value
-from heldout.metrics.values import spread
 from heldout.predictions import Predictions
 from heldout.selection.calibration import fit_calibration
-from heldout.selection.record import Selection, Verdict, weighted
+from heldout.selection.record import Selection, Verdict, mean_scores, weighted
 from heldout.selection.threshold import choose_threshold
 from heldout.selection.weights import Judge, best_of, choose_weights
 from heldout.tasks import Task
@@ -64,7 +63,7 @@ def pool(
 ) -> Verdict:
     """Make the choices for the mean of all splits' ensembles, from their validation rows."""
     first = selections[0]
-    scores = {name: spread([s.scores[name] for s in selections])[0] for name in first.scores}
+    scores = mean_scores(selections)
     threshold, evidence = None, {}
     if first.threshold is not None:
         probabilities = np.concatenate([ensemble.values[:, 0] for ensemble in ensembles])

@@ -1,19 +1,17 @@
 """selection.json: the frozen choices, and how they are applied."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from heldout.config.select import CalibrationMethod
 from heldout.ensemble import average
-from heldout.files import read_json, write_json
 from heldout.log_odds import log_sigmoid
 from heldout.members import Member, model_ensembles
+from heldout.metrics.values import spread
 from heldout.predictions import Predictions
-from heldout.provenance import Provenance
-from heldout.records import Record
+from heldout.records import Record, Stored
 from heldout.tasks import Task
 
 
@@ -34,7 +32,7 @@ class Calibration(Record):
         return Predictions.from_outputs(predictions.task, self.intercept + self.slope * logits)
 
 
-class Verdict(Record):
+class Verdict(Stored):
     """What scoring needs from validation: of one split, or pooled over all of them."""
 
     metric: str
@@ -49,17 +47,15 @@ class Verdict(Record):
     def baseline_for(self, task: Task, samples: int) -> Predictions:
         return Predictions(task, np.tile(self.baseline, (samples, 1)))
 
-    def save(self, path: Path, provenance: Provenance) -> None:
-        write_json(path, {**self.model_dump(mode="json"), "provenance": provenance})
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.model_validate(read_json(path))
-
 
 class Selection(Verdict):
     weights: dict[str, float]
     calibration: Calibration
+
+
+def mean_scores(selections: Sequence[Selection]) -> dict[str, float | None]:
+    """Return each model's validation score, averaged over the splits."""
+    return {name: spread([s.scores[name] for s in selections])[0] for name in selections[0].scores}
 
 
 def weighted(models: Mapping[str, Predictions], weights: Mapping[str, float]) -> Predictions:

@@ -1,0 +1,15 @@
+# The libraries that the jobs import. heldout itself comes from the environment of Snakemake.
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - filelock>=3.13
+  - numpy>=2.0
+  - pandas>=2.2.2
+  - pyarrow>=17
+  - pydantic>=2.9
+  - python-calamine>=0.3
+  - pyyaml>=6
+  - scikit-learn>=1.5
+  - scipy>=1.13
+  - pytorch>=2.6

@@ -1,0 +1,21 @@
+"""Score a partition, or an external set."""
+
+from typing import TYPE_CHECKING
+
+from heldout.ledger import LEDGER, record_look
+from heldout.looks import load_opening
+from heldout.metrics.building import build_metrics
+from heldout.metrics.partition import Scoring, load_contest
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    scoring = Scoring(**job.settings)
+    contest = load_contest(scoring, job.inputs)
+    metrics = build_metrics(contest, scoring.evaluate.bootstrap)
+    for opening in job.inputs("opening"):
+        metrics = metrics.with_looks(record_look(LEDGER, load_opening(opening)))
+        job.also_reads(LEDGER)
+    metrics.save(job.output("metrics"), job.provenance)

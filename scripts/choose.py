@@ -1,0 +1,21 @@
+"""Make one split's choices. A script named select.py would hide Python's own module."""
+
+from typing import TYPE_CHECKING
+
+from heldout.config.select import Select
+from heldout.members import load_members, model_ensembles
+from heldout.selection.choosing import choose
+from heldout.splits.assignment import load_partition
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    train, validation = (
+        load_partition(job.input("samples"), job.input("assignment"), partition, columns=[])
+        for partition in ("train", "validation")
+    )
+    models = model_ensembles(load_members(job.inputs("members"), validation))
+    selection = choose(Select(**job.settings["select"]), models, validation.labels, train.labels)
+    selection.save(job.output("selection"), job.provenance)

@@ -1,0 +1,20 @@
+"""Apply the frozen choices to the members' predictions."""
+
+from typing import TYPE_CHECKING
+
+from heldout.members import load_members
+from heldout.predictions import save_predictions
+from heldout.selection.record import Selection, frozen_ensemble
+from heldout.splits.assignment import load_partition
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    samples = load_partition(
+        job.input("samples"), job.input("assignment"), job.partition, columns=[]
+    )
+    selections = [Selection.load(path) for path in job.inputs("selections")]
+    ensemble = frozen_ensemble(selections, load_members(job.inputs("members"), samples))
+    save_predictions(job.output("ensemble"), samples.ids, ensemble, {"provenance": job.provenance})

@@ -1,0 +1,18 @@
+"""Make one split, and audit it."""
+
+from typing import TYPE_CHECKING
+
+from heldout.audit.splits import audit_split
+from heldout.config.split import Split
+from heldout.data.samples import load_samples
+from heldout.splits.methods import make_split
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    samples, split = load_samples(job.input("samples")), Split(**job.settings)
+    assignment = make_split(samples, split, int(job.wildcards["split"]))
+    assignment.save(job.output("assignment"), job.provenance)
+    audit_split(samples, assignment, split).save(job.output("audit"), job.provenance)

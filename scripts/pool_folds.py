@@ -1,0 +1,12 @@
+"""Gather the folds' test predictions."""
+
+from typing import TYPE_CHECKING
+
+from heldout.report.folds import pool_folds
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    pool_folds(job.output("pooled"), job.inputs("ensembles"), job.provenance)

@@ -1,0 +1,22 @@
+"""Read and audit an external set."""
+
+from typing import TYPE_CHECKING
+
+from heldout.audit.external import audit_external
+from heldout.config.data import Dialect
+from heldout.config.split import Split
+from heldout.data.external import read_external
+from heldout.data.samples import load_samples
+from heldout.splits.methods import all_for_testing
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    study, split = load_samples(job.input("study_samples")), Split(**job.settings["split"])
+    external = read_external(job.input("table"), Dialect(**job.settings["dialect"]), study)
+    assignment = all_for_testing(external, split)
+    external.save(job.output("samples"), job.provenance)
+    assignment.save(job.output("assignment"), job.provenance)
+    audit_external(external, assignment, study, split).save(job.output("audit"), job.provenance)

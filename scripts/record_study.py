@@ -1,0 +1,12 @@
+"""Record the study."""
+
+from typing import TYPE_CHECKING
+
+from heldout.study import record_study
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    record_study(job.output("study"), job.settings, job.input("samples"), job.provenance)

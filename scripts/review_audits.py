@@ -1,0 +1,18 @@
+"""Stop at the audits' errors, and show the rest."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from heldout.audit.overview import Overview
+from heldout.audit.record import load_sound
+from heldout.data.samples import load_schema
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    audits = [load_sound(path) for path in job.inputs("audits")]
+    overview = Overview.of(load_schema(job.input("samples")).features, audits)
+    overview.save(job.output("overview"), job.provenance)
+    print(overview.contents(), overview.warnings(), sep="\n\n", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""A partition's results across its splits, for people to read."""

@@ -1,0 +1,31 @@
+"""summary.csv: a row for each predictor in each split."""
+
+import csv
+from pathlib import Path
+
+from heldout.files import replacing
+from heldout.report.summary import Summary
+
+
+def write_csv(path: Path, summary: Summary) -> None:
+    names = list(summary.rows[0].metrics)
+    header = ["split", "held_out", "samples", "predictor", "model", "seed"]
+    header += [name + end for name in names for end in ("", "_low", "_high")]
+    looks = {} if summary.looks is None else summary.model_dump(include={"looks", "independent"})
+
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, [*header, *looks], lineterminator="\n")
+        writer.writeheader()
+        for row in summary.rows:
+            cells = row.model_dump(include=set(header)) | row.metrics | looks
+            if isinstance(row.split, int):
+                facts = summary.splits[row.split]
+                cells |= {"held_out": as_text(facts.held_out or ""), "samples": facts.samples}
+            for name, (low, high) in row.intervals.items():
+                cells |= {f"{name}_low": low, f"{name}_high": high}
+            writer.writerow(cells)
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a user's text as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

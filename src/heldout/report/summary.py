@@ -1,0 +1,156 @@
+"""summary.json: each split's scores, their mean and spread, and comparisons across splits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from heldout.audit.record import Audit
+from heldout.config.split import Split
+from heldout.metrics.comparisons import compare_across_splits, pairs_to_compare, with_p_values
+from heldout.metrics.results import Comparison, Metrics, Score
+from heldout.metrics.values import spread
+from heldout.records import Record, Stored
+from heldout.selection.record import Selection, mean_scores
+from heldout.selection.weights import best_of
+
+Predictor = Literal["ensemble", "equal_weight", "baseline", "model", "member", "mean", "sd"]
+
+
+class Row(Record):
+    split: int | Literal["mean", "sd"]
+    """A split's number, or the statistic over all splits."""
+    predictor: Predictor
+    """`model` is the ensemble of a model's members. `mean` and `sd` are over those members."""
+    model: str | None = None
+    seed: int | None = None
+    metrics: dict[str, float | None]
+    intervals: dict[str, tuple[float, float]] = {}
+
+
+class SplitFacts(Record):
+    samples: int
+    held_out: str | None
+    threshold: float | None
+
+
+class Summary(Stored):
+    partition: str
+    metric: str
+    best_model: str
+    splits: list[SplitFacts]
+    rows: list[Row]
+    comparisons: list[Comparison]
+    pooled_confusion: dict[str, Any] | None
+    """The ensemble's counts, summed over test sets that share no row."""
+    notes: list[str]
+    looks: int | None
+    independent: bool | None
+
+    def row(self, split: int | str, predictor: Predictor, model: str | None = None) -> Row:
+        wanted = split, predictor, model
+        return next(row for row in self.rows if (row.split, row.predictor, row.model) == wanted)
+
+
+def summarise(
+    results: Sequence[Metrics],
+    audits: Sequence[Audit],
+    selections: Sequence[Selection],
+    split: Split,
+) -> Summary:
+    first = results[0]
+    by_split = [list(_rows(number, metrics)) for number, metrics in enumerate(results)]
+    rows = [row for its_rows in by_split for row in its_rows]
+    best_model = best_of(mean_scores(selections), first.metric)
+    comparisons = first.comparisons
+    if len(results) > 1:
+        rows += _across_splits(by_split)
+        # The correction is for splits drawn at random, not for sites or periods.
+        is_random = split.method == "random"
+        comparisons = _compare(results, audits, best_model) if is_random else []
+    is_tiled = split.has_folds and first.partition == "test"
+    return Summary(
+        partition=str(first.partition),
+        metric=first.metric,
+        best_model=best_model,
+        splits=[
+            SplitFacts(
+                samples=metrics.samples, held_out=audit.held_out, threshold=metrics.threshold
+            )
+            for metrics, audit in zip(results, audits, strict=True)
+        ],
+        rows=rows,
+        comparisons=comparisons,
+        pooled_confusion=_summed([m.ensemble.confusion for m in results]) if is_tiled else None,
+        notes=_notes(results) + _warnings(audits[0]) * (first.partition == "external"),
+        looks=first.looks,
+        independent=first.independent,
+    )
+
+
+def _rows(split: int, metrics: Metrics) -> Iterator[Row]:
+    def scored(predictor: Predictor, score: Score, **names: Any) -> Row:
+        values = {"metrics": score.metrics, "intervals": score.intervals}
+        return Row(split=split, predictor=predictor, **names, **values)
+
+    yield scored("ensemble", metrics.ensemble)
+    yield scored("equal_weight", metrics.equal_weight)
+    for name, model in metrics.models.items():
+        yield scored("model", model.ensemble, model=name)
+        for seed, score in model.members.items():
+            yield scored("member", score, model=name, seed=int(seed.removeprefix("seed-")))
+        yield Row(split=split, predictor="mean", model=name, metrics=model.mean)
+        yield Row(split=split, predictor="sd", model=name, metrics=model.sd)
+    yield scored("baseline", metrics.baseline)
+
+
+def _across_splits(by_split: Sequence[Sequence[Row]]) -> Iterator[Row]:
+    for position, statistic in enumerate(("mean", "sd")):
+        for rows in zip(*by_split, strict=True):
+            values = {
+                name: spread([row.metrics[name] for row in rows])[position]
+                for name in rows[0].metrics
+            }
+            yield rows[0].model_copy(
+                update={"split": statistic, "metrics": values, "intervals": {}}
+            )
+
+
+def _compare(results: Sequence[Metrics], audits: Sequence[Audit], best: str) -> list[Comparison]:
+    first = results[0]
+    fitted = ["train", "validation"] if first.partition == "test" else ["train"]
+    fitted_rows = sum(audit.partitions[name].rows for audit in audits for name in fitted)
+    ratio = sum(metrics.samples for metrics in results) / fitted_rows
+    comparisons = []
+    for a, b in pairs_to_compare(list(first.models), best):
+        values = [[m.score_of(name).metrics[m.metric] for name in (a, b)] for m in results]
+        differences = -np.diff(np.array(values, float))[:, 0]
+        if np.isfinite(differences).all():
+            comparisons.append(compare_across_splits(a, b, first.metric, list(differences), ratio))
+    return with_p_values(comparisons, tested=first.partition == "test")
+
+
+def _summed(confusions: Sequence[Mapping[str, Any] | None]) -> dict[str, Any] | None:
+    known = [confusion for confusion in confusions if confusion]
+    if not known:
+        return None
+    return {
+        key: value if key == "classes" else np.sum([c[key] for c in known], axis=0).tolist()
+        for key, value in known[0].items()
+    }
+
+
+def _notes(results: Sequence[Metrics]) -> list[str]:
+    """Keep what holds for every split. The rest is about intervals, or one split's scores."""
+    shared = [note for note in results[0].notes if all(note in m.notes for m in results)]
+    others = [
+        f"split-{number}: {note}"
+        for number, metrics in enumerate(results)
+        for note in metrics.notes
+        if note not in shared
+    ]
+    return shared + others
+
+
+def _warnings(audit: Audit) -> list[str]:
+    return [f"Audit: {finding.message}" for finding in audit.findings]

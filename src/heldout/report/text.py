@@ -1,0 +1,107 @@
+"""summary.txt: the small table that a run ends with."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from heldout.files import replacing
+from heldout.metric_names import mode_of
+from heldout.metrics.results import Comparison
+from heldout.phrases import counted, quoted, table, wrapped
+from heldout.report.summary import Predictor, Summary
+
+_BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2")
+_LISTED = 12
+
+
+def write_text(path: Path, summary: Summary, external: str | None) -> None:
+    title = f"External set {external}" if external else summary.partition.capitalize()
+    with replacing(path) as scratch:
+        scratch.write_text(as_text(summary, title) + "\n", encoding="utf-8")
+
+
+def as_text(summary: Summary, title: str) -> str:
+    first, is_single = summary.splits[0], len(summary.splits) == 1
+    facts = [counted(first.samples, "sample") if is_single else f"{len(summary.splits)} splits"]
+    if is_single and first.threshold is not None:
+        facts.append(f"threshold {first.threshold:.4g}")
+    better = "higher" if mode_of(summary.metric) == "max" else "lower"
+    lines = [f"{title}: {', '.join(facts)}; {better} {summary.metric} is better", _scores(summary)]
+    if not is_single:
+        lines += ["", _splits(summary)]
+    remarks = [*_differences(summary), *_looks(summary), *summary.notes[:_LISTED]]
+    return "\n".join([*lines, *(wrapped(remark, "  - ") for remark in remarks)])
+
+
+def number(value: float | None, like: float | None = None) -> str:
+    """Write three decimals or, for large and small values, four digits. `like` sets the size."""
+    if value is None:
+        return "undefined"
+    size = abs(like or value)
+    if size and not 1e-7 < size < 1e12:
+        return f"{value:.3e}"
+    decimals = 3 if 0.1 <= size < 10 or not size else 3 - math.floor(math.log10(size))
+    return f"{value:,.{max(decimals, 0)}f}"
+
+
+def _scores(summary: Summary) -> str:
+    metric, is_single = summary.metric, len(summary.splits) == 1
+    split = 0 if is_single else "mean"
+    ensemble = summary.row(split, "ensemble").metrics
+    others = [name for name in _BESIDE_THE_HEADLINE if name in ensemble and name != metric]
+    like = ensemble[metric]
+
+    models = [row.model for row in summary.rows if (row.split, row.predictor) == (0, "model")]
+    predictors: list[tuple[Predictor, str | None]] = [("ensemble", None), ("equal_weight", None)]
+    predictors += [*(("model", model) for model in models), ("baseline", None)]
+    spread = "95% interval" if is_single else "sd over splits"
+    rows = [["", metric, spread, "seeds: mean ± sd", *others]]
+    for predictor, model in predictors:
+        row = summary.row(split, predictor, model)
+        if is_single:
+            spread = " to ".join(number(end, like) for end in row.intervals.get(metric, ()))
+        else:
+            spread = number(summary.row("sd", predictor, model).metrics[metric], like)
+        seeds = [summary.row(split, of, model).metrics[metric] for of in ("mean", "sd") if model]
+        rows.append(
+            [
+                f"model {model}" if model else predictor.replace("_", " "),
+                number(row.metrics[metric], like),
+                spread,
+                " ± ".join(number(value, like) for value in seeds if value is not None),
+                *(number(row.metrics[name], ensemble[name]) for name in others),
+            ]
+        )
+    return table(rows)
+
+
+def _splits(summary: Summary) -> str:
+    metric, like = summary.metric, summary.row("mean", "ensemble").metrics[summary.metric]
+    rows = [["ensemble in", metric, "95% interval", "samples"]]
+    for split, facts in enumerate(summary.splits[:_LISTED]):
+        row = summary.row(split, "ensemble")
+        name = f"split-{split}" + (f" {quoted(facts.held_out)}" if facts.held_out else "")
+        interval = " to ".join(number(end, like) for end in row.intervals.get(metric, ()))
+        rows.append([name, number(row.metrics[metric], like), interval, f"{facts.samples:,}"])
+    more = len(summary.splits) - _LISTED
+    return table(rows) + (f"\n  and {more} more in summary.csv" if more > 0 else "")
+
+
+def _differences(summary: Summary) -> Iterator[str]:
+    def is_worth_saying(comparison: Comparison) -> bool:
+        is_itself = comparison.difference == 0 and comparison.interval in (None, (0, 0))
+        return comparison.b != "baseline" and comparison.difference is not None and not is_itself
+
+    like = summary.row(0, "ensemble").metrics[summary.metric]
+    for comparison in list(filter(is_worth_saying, summary.comparisons))[-_LISTED:]:
+        a, b = (name.removeprefix("models.") for name in (comparison.a, comparison.b))
+        details = [" to ".join(number(end, like) for end in comparison.interval or ())]
+        if (p_value := comparison.p_value) is not None:
+            details.append("adjusted p " + ("< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"))
+        aside = ", ".join(filter(None, details))
+        yield f"{a} less {b}: {number(comparison.difference, like)}" + f" ({aside})" * bool(aside)
+
+
+def _looks(summary: Summary) -> Iterator[str]:
+    if summary.independent:
+        yield "1 look at these rows is on record, so this result is independent."

@@ -1,0 +1,101 @@
+"""Which stored results are still what the config asks for."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from heldout.config.study import Config
+from heldout.errors import HeldoutError
+from heldout.files import RESULTS, read_json, require_file
+from heldout.workflow.receipts import RECEIPTS, Disk, Receipt, Recipe, Trail
+from heldout.workflow.settings import Wildcards
+from heldout.workflow.sources import sources_of
+from heldout.workflow.stages import STAGES
+
+SPLIT_LIST = RESULTS / "left_out.json"
+NO_RECEIPT = "it has no receipt"
+
+
+def receipt_pattern(stage: str) -> str:
+    return f"{RECEIPTS}/{stage}{STAGES[stage].job}.json"
+
+
+def log_pattern(stage: str) -> str:
+    return f"logs/{stage}{STAGES[stage].job}.log"
+
+
+def check_user_file(path: Path) -> None:
+    if path.resolve().is_relative_to(RESULTS.resolve()):
+        raise HeldoutError(
+            f"{path} is in {RESULTS}/, whose files a run replaces. Copy it to another folder, "
+            "and name the copy in the config."
+        )
+    require_file(path)
+
+
+class Plan:
+    def __init__(self, config: Config, scripts: Path) -> None:
+        self.config = config
+        self.asked: set[Path] = set()
+        """The receipts of the jobs that this run's targets need."""
+        self._scripts = scripts
+        self._disk = Disk()
+
+    def recipe(self, stage: str, wildcards: Wildcards) -> Recipe:
+        script = self._scripts / f"{STAGES[stage].script}.py"
+        # Training imports the metrics only to monitor one.
+        on_loss = stage == "train" and self.config.model(wildcards["model"]).train.monitor == "loss"
+        sources = sources_of(script, ("heldout.metrics",) if on_loss else ())
+        return Recipe(
+            stage=stage,
+            wildcards=dict(wildcards),
+            settings=STAGES[stage].settings(self.config, wildcards),
+            code=sources.code,
+            libraries=sources.libraries,
+        )
+
+    def ask(self, stage: str, wildcards: Wildcards) -> tuple[Path, str | None]:
+        """Note that a job is needed. Return its receipt's path, and why it must run, if it must."""
+        path = Path(receipt_pattern(stage).format(**wildcards))
+        self.asked.add(path)
+        receipt = Receipt.load(path)
+        return path, self._why_stale(receipt) if receipt else NO_RECEIPT
+
+    def are_current(self, files: Iterable[str], trail: Trail) -> bool:
+        """Say whether some results, and all that they rest on, are up to date."""
+        receipts, unaccounted = trail.behind(files)
+        return not unaccounted and not any(map(self._why_stale, receipts))
+
+    def splits(self) -> range:
+        """Return the splits' numbers. Under `leave_out`, the stage `list_splits` must have run."""
+        split = self.config.split
+        if split.method == "leave_out":
+            return range(len(read_json(SPLIT_LIST)["values"]) if SPLIT_LIST.exists() else 0)
+        return range(split.folds or split.repeats)
+
+    def is_configured(self, recipe: Recipe) -> bool:
+        """Say whether the config still has a job's split, model, seed and external set."""
+        job, config = recipe.wildcards, self.config
+        return (
+            recipe.stage in STAGES
+            and ("split" not in job or int(job["split"]) in self.splits())
+            and ("model" not in job or job["model"] in config.models)
+            and ("seed" not in job or int(job["seed"]) in config.seeds)
+            and ("name" not in job or job["name"] in config.data.external)
+            and (recipe.stage != "pool_folds" or config.split.has_folds)
+        )
+
+    def _why_stale(self, receipt: Receipt) -> str | None:
+        was = receipt.recipe
+        if not self.is_configured(was):
+            return "the config no longer has it"
+        now = self.recipe(was.stage, was.wildcards)
+        if was.settings != now.settings:
+            return "its settings changed"
+        if was.code != now.code:
+            return "heldout's code for it changed"
+        for library, version in now.libraries.items():
+            if was.libraries.get(library) != version:
+                return f"{library} is now {version}"
+        for name in self._disk.changed(receipt.read | receipt.written):
+            return f"{name} {'changed' if Path(name).exists() else 'is gone'}"
+        return None

@@ -1,0 +1,54 @@
+"""The code that a stage uses, found by following its script's imports."""
+
+import hashlib
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import heldout
+from heldout.provenance import LIBRARIES, versions
+
+_PACKAGE = Path(heldout.__file__).parent
+# Every run reads all stages' imports, and `ast` would take ten times as long.
+_IMPORT = re.compile(r"^ *(?:from|import) ([\w.]+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Sources:
+    modules: frozenset[str]
+    code: str
+    """A digest of the script and of heldout's modules that it imports."""
+    libraries: dict[str, str]
+
+
+@cache
+def sources_of(script: Path, skipped: Collection[str] = ()) -> Sources:
+    """Follow imports, but not into the `skipped` packages."""
+    texts, outside = {"": _text(script)}, set()
+    queue = _IMPORT.findall(texts[""])
+    for module in queue:
+        if module in texts or module.startswith(("heldout.workflow", *skipped)):
+            continue
+        package, *inner = module.split(".")
+        if package != "heldout":
+            outside.add(package)
+            continue
+        path = _PACKAGE.joinpath(*inner)
+        texts[module] = _text(path / "__init__.py" if path.is_dir() else path.with_suffix(".py"))
+        queue += [*_IMPORT.findall(texts[module]), module.rpartition(".")[0]]
+
+    code = hashlib.sha256("\0".join(texts[name] for name in sorted(texts)).encode()).hexdigest()
+    libraries = {name: _installed()[name] for name in sorted(outside & _installed().keys())}
+    return Sources(frozenset(texts) - {""}, code, libraries)
+
+
+@cache
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
+@cache
+def _installed() -> dict[str, str]:
+    return versions(LIBRARIES)

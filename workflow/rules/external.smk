@@ -1,0 +1,169 @@
+rule read_external:
+    """Read an external set with the study's types, and audit it for overlap."""
+    input:
+        rerun_if_stale("read_external"),
+        study_samples="results/samples.parquet",
+        table=lambda wildcards: user_files(study.data.external[wildcards.name]),
+    output:
+        samples="results/external/{name}/samples.parquet",
+        assignment="results/external/{name}/assignment.parquet",
+        audit="results/external/{name}/audit.json",
+        receipt=receipt_of("read_external"),
+    params:
+        recipe=recipe_of("read_external"),
+    log:
+        log_of("read_external"),
+    conda:
+        "../../envs/heldout.yaml"
+    priority: 1
+    message:
+        "Reading and auditing the external set {wildcards.name}"
+    script:
+        "../../scripts/read_external.py"
+
+
+rule pool_selections:
+    """Make the choices for the mean of all splits' ensembles."""
+    input:
+        rerun_if_stale("pool_selections"),
+        samples="results/samples.parquet",
+        assignments=per_split("results/split-{split}/assignment.parquet"),
+        selections=per_split("results/split-{split}/selection.json"),
+        ensembles=per_split("results/split-{split}/validation/ensemble.parquet"),
+    output:
+        selection="results/selection.json",
+        receipt=receipt_of("pool_selections"),
+    params:
+        recipe=recipe_of("pool_selections"),
+    log:
+        log_of("pool_selections"),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Pooling the splits' choices"
+    script:
+        "../../scripts/pool_selections.py"
+
+
+rule open_external:
+    """Write the look at an external set to the ledger."""
+    input:
+        rerun_if_stale("open_external"),
+        samples="results/samples.parquet",
+        assignments=per_split("results/split-{split}/assignment.parquet"),
+        selections=per_split("results/split-{split}/selection.json"),
+        pooled="results/selection.json",
+        external="results/external/{name}/samples.parquet",
+        audit="results/external/{name}/audit.json",
+    output:
+        opening="results/external/{name}/opening.json",
+        receipt=receipt_of("open_external"),
+    params:
+        recipe=recipe_of("open_external"),
+    log:
+        log_of("open_external"),
+    conda:
+        "../../envs/heldout.yaml"
+    localrule: True
+    message:
+        "Opening the external set {wildcards.name}, on record"
+    script:
+        "../../scripts/open_external.py"
+
+
+rule predict_external:
+    """Predict an external set with one member."""
+    input:
+        rerun_if_stale("predict_external"),
+        samples="results/external/{name}/samples.parquet",
+        assignment="results/external/{name}/assignment.parquet",
+        preprocessing="results/split-{split}/preprocessing.json",
+        checkpoint="results/split-{split}/runs/{model}/seed-{seed}/best.pt",
+        opening="results/external/{name}/opening.json",
+    output:
+        predictions="results/external/{name}/predictions/split-{split}/{model}/seed-{seed}.parquet",
+        receipt=receipt_of("predict_external"),
+    params:
+        recipe=recipe_of("predict_external"),
+    log:
+        log_of("predict_external"),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Predicting {wildcards.name} with {wildcards.model}, seed {wildcards.seed}, of split-{wildcards.split}"
+    script:
+        "../../scripts/predict.py"
+
+
+rule ensemble_external:
+    """Average the splits' calibrated ensembles."""
+    input:
+        rerun_if_stale("ensemble_external"),
+        samples="results/external/{name}/samples.parquet",
+        assignment="results/external/{name}/assignment.parquet",
+        selections=per_split("results/split-{split}/selection.json"),
+        members=per_split(per_member("results/external/{name}/predictions/split-{split}/{model}/seed-{seed}.parquet")),
+    output:
+        ensemble="results/external/{name}/ensemble.parquet",
+        receipt=receipt_of("ensemble_external"),
+    params:
+        recipe=recipe_of("ensemble_external"),
+    log:
+        log_of("ensemble_external"),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Ensembling the predictions for {wildcards.name}"
+    script:
+        "../../scripts/ensemble.py"
+
+
+rule build_external_metrics:
+    """Score an external set."""
+    input:
+        rerun_if_stale("build_external_metrics"),
+        samples="results/external/{name}/samples.parquet",
+        assignment="results/external/{name}/assignment.parquet",
+        selection="results/selection.json",
+        members=per_split(per_member("results/external/{name}/predictions/split-{split}/{model}/seed-{seed}.parquet")),
+        ensemble="results/external/{name}/ensemble.parquet",
+        opening="results/external/{name}/opening.json",
+        openings=all_openings,
+    output:
+        metrics="results/external/{name}/metrics.json",
+        receipt=receipt_of("build_external_metrics"),
+    params:
+        recipe=recipe_of("build_external_metrics"),
+    log:
+        log_of("build_external_metrics"),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Scoring {wildcards.name}"
+    script:
+        "../../scripts/build_metrics.py"
+
+
+rule report_external:
+    """Sum up an external set."""
+    input:
+        rerun_if_stale("report_external"),
+        study="results/study.json",
+        metrics="results/external/{name}/metrics.json",
+        audits="results/external/{name}/audit.json",
+        selections=per_split("results/split-{split}/selection.json"),
+    output:
+        record="results/external/{name}/summary.json",
+        table="results/external/{name}/summary.csv",
+        text="results/external/{name}/summary.txt",
+        receipt=receipt_of("report_external"),
+    params:
+        recipe=recipe_of("report_external"),
+    log:
+        log_of("report_external"),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Summing up the scores of {wildcards.name}"
+    script:
+        "../../scripts/report.py"

@@ -1,0 +1,69 @@
+rule build_metrics:
+    """Score the members, the ensembles and the baseline, with intervals."""
+    input:
+        rerun_if_stale("build_metrics"),
+        samples="results/samples.parquet",
+        assignment="results/split-{split}/assignment.parquet",
+        selection="results/split-{split}/selection.json",
+        members=per_member("results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet"),
+        ensemble="results/split-{split}/{partition}/ensemble.parquet",
+        opening=own_opening,
+        openings=all_openings,
+    output:
+        metrics="results/split-{split}/{partition}/metrics.json",
+        receipt=receipt_of("build_metrics"),
+    params:
+        recipe=recipe_of("build_metrics"),
+    log:
+        log_of("build_metrics"),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Scoring {wildcards.partition} rows of split-{wildcards.split}"
+    script:
+        "../../scripts/build_metrics.py"
+
+
+rule report:
+    """Sum up one partition across the splits."""
+    input:
+        rerun_if_stale("report"),
+        study="results/study.json",
+        metrics=per_split("results/split-{split}/{partition}/metrics.json"),
+        audits=per_split("results/split-{split}/audit.json"),
+        selections=per_split("results/split-{split}/selection.json"),
+    output:
+        record="results/{partition}/summary.json",
+        table="results/{partition}/summary.csv",
+        text="results/{partition}/summary.txt",
+        receipt=receipt_of("report"),
+    params:
+        recipe=recipe_of("report"),
+    log:
+        log_of("report"),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Summing up the {wildcards.partition} scores"
+    script:
+        "../../scripts/report.py"
+
+
+rule pool_folds:
+    """Gather the folds' test predictions in one file."""
+    input:
+        rerun_if_stale("pool_folds"),
+        ensembles=per_split("results/split-{split}/test/ensemble.parquet"),
+    output:
+        pooled="results/test/out_of_fold.parquet",
+        receipt=receipt_of("pool_folds"),
+    params:
+        recipe=recipe_of("pool_folds"),
+    log:
+        log_of("pool_folds"),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Pooling the folds' test predictions"
+    script:
+        "../../scripts/pool_folds.py"
