@@ -1,0 +1,32 @@
+PYTHON ?= python3
+CORES ?= 2
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: run test lint docs install
+
+run: install ## Run the demo study through `final`.
+	$(BIN)/snakemake --cores $(CORES) final
+
+test: install ## Run the tests. Those on real data need the folder in HELDOUT_DATA.
+	$(BIN)/pytest --numprocesses $(CORES)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+docs: install ## Write the config's JSON schema and reference page from its typed model.
+	$(BIN)/python -m heldout.config.reference
+
+install: .venv/installed
+
+# Without an NVIDIA GPU, a CPU build of torch saves several GB: from a local wheel folder if pip
+# has one, else from PyTorch's index. If neither has it, the last install takes PyPI's build.
+TORCH := $(BIN)/pip install --quiet --no-deps torch==2.13.0
+.venv/installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	nvidia-smi >/dev/null 2>&1 || $(TORCH) --no-index 2>/dev/null \
+		|| $(TORCH) --index-url https://download.pytorch.org/whl/cpu || true
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
