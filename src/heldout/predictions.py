@@ -132,9 +132,11 @@ class Identified:
 def save_predictions(
     path: Path, ids: pa.ChunkedArray, predictions: Predictions, header: Mapping[str, Any]
 ) -> None:
-    task = predictions.task
-    described = {"task": task.kind, "classes": task.classes, "positive": task.positive}
-    write_table(path, predictions.to_table(ids), {**described, **header})
+    write_table(path, predictions.to_table(ids), {**header_for(predictions.task), **header})
+
+
+def header_for(task: Task) -> dict[str, Any]:
+    return {"task": task.kind, "classes": task.classes, "positive": task.positive}
 
 
 def recorded_task(header: Mapping[str, Any]) -> Task:

@@ -8,9 +8,11 @@ import pyarrow.parquet as pq
 
 from heldout.data.names import ColumnFinder
 from heldout.data.samples import load_schema
-from heldout.files import write_json
+from heldout.files import RESULTS, write_json
 from heldout.parquet import read_header
 from heldout.provenance import Provenance
+
+STUDY = RESULTS / "study.json"
 
 
 def record_study(

@@ -9,7 +9,7 @@ from pathlib import Path
 from heldout.config.loading import load_config
 from heldout.errors import HeldoutError
 from heldout.workflow import closing
-from heldout.workflow.plan import NO_RECEIPT, Plan, check_user_file
+from heldout.workflow.plan import NO_RECEIPT, Plan, check_user_file, splits_of
 from heldout.workflow.plan import log_pattern as log_of
 from heldout.workflow.plan import receipt_pattern as receipt_of
 
@@ -76,7 +76,7 @@ def per_split(pattern):
     def files(wildcards):
         if study.split.method == "leave_out":
             checkpoints.list_splits.get()
-        return collect(pattern, split=plan.splits(), **wildcards)
+        return collect(pattern, split=splits_of(study), **wildcards)
 
     return files
 

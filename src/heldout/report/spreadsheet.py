@@ -1,6 +1,7 @@
 """summary.csv: a row for each predictor in each split."""
 
 import csv
+import re
 from pathlib import Path
 
 from heldout.files import replacing
@@ -28,4 +29,5 @@ def write_csv(path: Path, summary: Summary) -> None:
 
 def as_text(cell: str) -> str:
     """Keep a spreadsheet from running a user's text as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    is_risky = cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_risky and not re.fullmatch(r"[-+][\d.]*", cell) else cell

@@ -35,9 +35,9 @@ class SplitFacts(Record):
 
 
 class Summary(Stored):
-    partition: str
+    partition: str | None
     metric: str
-    best_model: str
+    best_model: str | None
     splits: list[SplitFacts]
     rows: list[Row]
     comparisons: list[Comparison]
@@ -50,6 +50,17 @@ class Summary(Stored):
     def row(self, split: int | str, predictor: Predictor, model: str | None = None) -> Row:
         wanted = split, predictor, model
         return next(row for row in self.rows if (row.split, row.predictor, row.model) == wanted)
+
+
+def summarise_one(metrics: Metrics) -> Summary:
+    facts = SplitFacts(samples=metrics.samples, held_out=None, threshold=metrics.threshold)
+    shared = {"partition", "metric", "best_model", "comparisons", "notes", "looks", "independent"}
+    return Summary(
+        **{name: getattr(metrics, name) for name in shared},
+        splits=[facts],
+        rows=list(_rows(0, metrics)),
+        pooled_confusion=None,
+    )
 
 
 def summarise(
@@ -70,7 +81,7 @@ def summarise(
         comparisons = _compare(results, audits, best_model) if is_random else []
     is_tiled = split.has_folds and first.partition == "test"
     return Summary(
-        partition=str(first.partition),
+        partition=first.partition,
         metric=first.metric,
         best_model=best_model,
         splits=[

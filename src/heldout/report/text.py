@@ -15,7 +15,7 @@ _LISTED = 12
 
 
 def write_text(path: Path, summary: Summary, external: str | None) -> None:
-    title = f"External set {external}" if external else summary.partition.capitalize()
+    title = f"External set {external}" if external else str(summary.partition).capitalize()
     with replacing(path) as scratch:
         scratch.write_text(as_text(summary, title) + "\n", encoding="utf-8")
 

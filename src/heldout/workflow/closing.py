@@ -7,7 +7,7 @@ from heldout.audit.overview import Overview
 from heldout.files import RESULTS
 from heldout.ledger import LEDGER
 from heldout.workflow.job import why_stopped
-from heldout.workflow.plan import Plan, receipt_pattern
+from heldout.workflow.plan import Plan, is_configured, receipt_pattern
 from heldout.workflow.receipts import Trail
 
 _AUDIT = f"{RESULTS}/audit.json"
@@ -78,7 +78,11 @@ def _leftovers(plan: Plan, trail: Trail) -> Iterator[str]:
     """Name results, such as a removed model's, that would otherwise pass for current ones."""
     if not plan.are_current([_VALIDATION], trail):
         return
-    kept = {name for name, receipt in trail.writers.items() if plan.is_configured(receipt.recipe)}
+    kept = {
+        name
+        for name, receipt in trail.writers.items()
+        if is_configured(receipt.recipe, plan.config)
+    }
     used = {folder for name in kept for folder in Path(name).parents}
     unused = filter(Path.exists, map(Path, trail.writers.keys() - kept))
     if folders := sorted({_outermost(path, used) for path in unused}):

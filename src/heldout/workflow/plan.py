@@ -32,6 +32,31 @@ def check_user_file(path: Path) -> None:
     require_file(path)
 
 
+def splits_of(config: Config) -> range:
+    """Return the splits' numbers. Under `leave_out`, the stage `list_splits` must have run."""
+    split = config.split
+    if split.method == "leave_out":
+        return range(len(read_json(SPLIT_LIST)["values"]) if SPLIT_LIST.exists() else 0)
+    return range(split.folds or split.repeats)
+
+
+def is_configured(recipe: Recipe, config: Config) -> bool:
+    """Say whether the config still has a job's stage, split, model, seed and external set."""
+    job = recipe.wildcards
+    optional = {
+        "list_splits": config.split.method == "leave_out",
+        "pool_folds": config.split.has_folds,
+        "pool_selections": bool(config.data.external),
+    }
+    return (
+        optional.get(recipe.stage, recipe.stage in STAGES)
+        and ("split" not in job or int(job["split"]) in splits_of(config))
+        and ("model" not in job or job["model"] in config.models)
+        and ("seed" not in job or int(job["seed"]) in config.seeds)
+        and ("name" not in job or job["name"] in config.data.external)
+    )
+
+
 class Plan:
     def __init__(self, config: Config, scripts: Path) -> None:
         self.config = config
@@ -65,28 +90,9 @@ class Plan:
         receipts, unaccounted = trail.behind(files)
         return not unaccounted and not any(map(self._why_stale, receipts))
 
-    def splits(self) -> range:
-        """Return the splits' numbers. Under `leave_out`, the stage `list_splits` must have run."""
-        split = self.config.split
-        if split.method == "leave_out":
-            return range(len(read_json(SPLIT_LIST)["values"]) if SPLIT_LIST.exists() else 0)
-        return range(split.folds or split.repeats)
-
-    def is_configured(self, recipe: Recipe) -> bool:
-        """Say whether the config still has a job's split, model, seed and external set."""
-        job, config = recipe.wildcards, self.config
-        return (
-            recipe.stage in STAGES
-            and ("split" not in job or int(job["split"]) in self.splits())
-            and ("model" not in job or job["model"] in config.models)
-            and ("seed" not in job or int(job["seed"]) in config.seeds)
-            and ("name" not in job or job["name"] in config.data.external)
-            and (recipe.stage != "pool_folds" or config.split.has_folds)
-        )
-
     def _why_stale(self, receipt: Receipt) -> str | None:
         was = receipt.recipe
-        if not self.is_configured(was):
+        if not is_configured(was, self.config):
             return "the config no longer has it"
         now = self.recipe(was.stage, was.wildcards)
         if was.settings != now.settings:

@@ -1,0 +1,85 @@
+"""The `heldout` command. Each subcommand imports its own code, so none pays for another's."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from heldout.errors import HeldoutError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    try:
+        status: int = options.pop("run")(**options)
+    except (HeldoutError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="heldout", description="Tools around a heldout study. `snakemake` runs the study."
+    )
+    parser.add_argument("--version", action="version", version=version("heldout"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary, add_options in (
+        ("ensemble", "Average and score prediction files from any tool.", _ensemble_options),
+        ("verify", "Check a study's recorded hashes, and recompute its metrics.", _verify_options),
+    ):
+        add_options(commands.add_parser(name, help=summary, description=summary))
+    return parser
+
+
+def _ensemble_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_ensemble)
+    add = parser.add_argument
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add("--predictions", **several, type=Path, required=True, metavar="FILE", help="CSV or Parquet")
+    add("--output", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
+    add("--weights", **several, type=float, metavar="W", help="one per file (default: equal)")
+
+    add = parser.add_argument_group("scoring").add_argument
+    add("--labels", type=Path, metavar="FILE", help="a table with sample_id and label")
+    add("--report", type=Path, metavar="FILE", help="write the scores as in metrics.json")
+    add("--threshold", type=float, metavar="T", help="of a binary decision (default: 0.5)")
+    add("--bootstrap", type=int, metavar="N", help="resamples; 0 for none (default: 2000)")
+
+    add = parser.add_argument_group("other tools' files").add_argument
+    add("--id-column", **several, metavar="NAME", help="one for all files, or one per file")
+    add("--value-column", **several, metavar="NAME", help="likewise; multiclass: the prefix")
+    add("--label-column", metavar="NAME", help="in the labels (default: label)")
+    add("--group-column", metavar="NAME", help="in the labels: rows to resample together")
+    add("--task", type=str.lower, choices=["binary", "multiclass", "regression"])
+    add("--positive", metavar="CLASS", help="the class that a binary probability is about")
+
+
+def _ensemble(**options: object) -> int:
+    from heldout.commands.ensemble import Request, run
+
+    print(run(Request.model_validate(options)))
+    return 0
+
+
+def _verify_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_verify)
+    _study_folder(parser)
+
+
+def _verify(directory: Path) -> int:
+    from heldout.commands.verify import verify
+
+    with contextlib.chdir(directory):
+        outcome = verify()
+    print(outcome)
+    return 1 if outcome.problems else 0
+
+
+def _study_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-d", "--directory", type=Path, default=Path(), help="the study (default: this folder)"
+    )

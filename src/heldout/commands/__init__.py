@@ -1,0 +1,1 @@
+"""What each `heldout` command does. `heldout.cli` only parses their arguments."""

@@ -1,0 +1,77 @@
+"""The config's JSON schema and reference page, both generated from the typed model."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from heldout.config.base import Section
+from heldout.config.models import KINDS
+from heldout.config.study import Config
+
+_INTRO = """\
+<!-- `make docs` writes this page from src/heldout/config. -->
+# Config
+
+`data.path`, `data.target` and `data.task` are enough to run. The config is checked before any job
+starts, and an unknown key is an error. Paths are relative to the working directory.
+"""
+
+
+def generated() -> dict[Path, str]:
+    """Return each file's text, by its path in the repository."""
+    return {
+        Path("workflow/schemas/config.schema.json"): json.dumps(schema(), indent=1) + "\n",
+        Path("docs/config.md"): "\n".join([_INTRO, *_page()]),
+    }
+
+
+def schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
+
+
+def _page() -> Iterator[str]:
+    for name, field in Config.model_fields.items():
+        yield f"## `{name}`\n\n{field.description}\n"
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            yield _table(field.annotation)
+        else:
+            yield f"Default: {_default(field)}.\n"
+        if name == "models":
+            for kind, section in KINDS.items():
+                yield f"### `kind: {kind}`\n\n{section.__doc__}\n\n{_table(section)}"
+
+
+def _table(section: type[Section]) -> str:
+    own = section.__annotations__
+    fields = sorted(section.model_fields.items(), key=lambda item: item[0] not in own)
+    rows = [
+        f"| `{name}` | {_default(field)} | {_meaning(field)} |"
+        for name, field in fields
+        if name != "kind"
+    ]
+    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows, ""])
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    if field.default in (None, [], {}) or isinstance(field.default, Section):
+        return ""
+    text = json.dumps(field.default, default=lambda model: model.model_dump(include={"kind"}))
+    return "`" + text.replace('"', "") + "`"
+
+
+def _meaning(field: FieldInfo) -> str:
+    text = " ".join(str(field.description).split())
+    if get_origin(field.annotation) is Literal:
+        text += " One of " + ", ".join(f"`{word}`" for word in get_args(field.annotation)) + "."
+    return text
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,142 @@
+"""Contract 15: each row of the rerun table, by which jobs ran."""
+
+import os
+import shutil
+
+import pandas as pd
+import pytest
+import yaml
+
+from tests.support.studies import ROOT
+
+SCORING = {"build_metrics/split-0/validation", "report/validation"}
+SELECTING = {"select/split-0", "ensemble/split-0/validation", *SCORING}
+
+
+def member(model, seed=0):
+    return {f"train/split-0/{model}/seed-{seed}", f"predict/split-0/validation/{model}/seed-{seed}"}
+
+
+TRAINING = {*member("line"), *member("net"), *SELECTING}
+SPLITTING = {"make_split/split-0", "review_audits", "prepare/split-0", *TRAINING}
+
+
+def ran(study, *arguments, **options):
+    # study.json holds the whole config, so any change rewrites it.
+    return study.run(*arguments, **options).jobs - {"record_study"}
+
+
+def test_nothing_runs_twice(finished):
+    run = finished.run("final")
+    assert run.jobs == set()
+    assert "Test: 36 samples" in run.output
+
+
+def test_touched_files_comments_and_key_order_rerun_nothing(developed):
+    for path in [developed / "table.csv", *(developed / "results").rglob("*.parquet")]:
+        os.utime(path)
+    config = developed.config
+    config["data"]["features"].reverse()
+    config["split"] = {"seed": 0}
+    (developed / "config.yaml").write_text("# A comment\n" + yaml.safe_dump(config, sort_keys=True))
+    assert ran(developed) == set()
+
+
+def test_evaluate_reruns_the_metrics_and_the_report(developed):
+    assert ran(developed.set(evaluate={"slices": ["site"]})) == SCORING
+    assert list(developed.metrics("validation")["slices"]["site"]) == ["north", "south", "west"]
+
+
+def test_select_trains_nothing(developed):
+    assert ran(developed.set(select={"threshold": "f1", "calibration": "platt"})) == SELECTING
+
+
+def test_an_added_seed_trains_alone(developed):
+    jobs = ran(developed.set(seeds=[0, 7]))
+    assert jobs == member("line", 7) | member("net", 7) | SELECTING
+    assert list(developed.metrics("validation")["models"]["net"]["members"]) == ["seed-0", "seed-7"]
+
+
+def test_an_added_model_trains_alone(developed):
+    assert ran(developed.set(models={"more": {"kind": "linear"}})) == member("more") | SELECTING
+
+
+def test_a_removed_model_leaves_the_scores_though_its_files_stay(developed):
+    run = developed.set(models={"net": None}).run()
+    assert run.jobs - {"record_study"} == SELECTING
+    assert list(developed.metrics("validation")["models"]) == ["line"]
+    assert "no longer used: results/split-0/runs/net" in run.words
+
+
+def test_one_models_settings_retrain_that_model(developed):
+    developed.set(models={"net": {"kind": "mlp", "hidden": [9]}})
+    assert ran(developed) == member("net") | SELECTING
+
+
+def test_the_split_reruns_everything_from_there(developed):
+    assert ran(developed.set(split={"seed": 1})) == SPLITTING
+
+
+def test_new_bytes_under_an_old_date_and_size_rerun_everything(developed):
+    path = developed / "table.csv"
+    before = path.stat()
+    path.write_text(path.read_text().replace("p0001", "q0001"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert ran(developed) == {"read", *SPLITTING}
+
+
+def test_a_copy_without_snakemakes_records_reruns_only_what_changed(developed_once, tmp_path):
+    study = developed_once.copy(tmp_path / "copy", ".snakemake")
+    assert ran(study) == set()
+    assert ran(study.set(select={"threshold": 0.3})) == SELECTING
+    assert study.metrics("validation")["threshold"] == 0.3
+
+
+def test_a_copy_with_new_dates_reruns_nothing(developed_once, tmp_path):
+    study = developed_once.copy(tmp_path / "copy", ".snakemake")
+    # As `cp -r` or a download might leave them: every input newer than its outputs.
+    paths = sorted((study / "results").rglob("*.*"), key=lambda path: -path.stat().st_mtime_ns)
+    for second, path in enumerate(paths):
+        os.utime(path, (1e9 + second, 1e9 + second))
+    assert ran(study) == set()
+
+
+def test_an_edited_result_is_made_again(developed):
+    path = developed / "results/split-0/validation/ensemble.parquet"
+    original = pd.read_parquet(path)
+    original.assign(probability=0.5).to_parquet(path)
+    assert ran(developed) == {"ensemble/split-0/validation", *SCORING}
+    pd.testing.assert_frame_equal(pd.read_parquet(path), original)
+
+
+@pytest.fixture
+def reinstalled(developed, tmp_path):
+    """The study, with a new copy of the workflow and the library."""
+    developed.root = tmp_path / "heldout"
+    for name in ("src", "scripts", "workflow", "profiles", "envs"):
+        shutil.copytree(ROOT / name, developed.root / name, copy_function=shutil.copy)
+    shutil.copy(ROOT / "Snakefile", developed.root)
+    return developed, {"PYTHONPATH": str(developed.root / "src")}
+
+
+def test_a_reinstall_of_the_same_code_reruns_nothing(reinstalled):
+    study, env = reinstalled
+    assert ran(study, env=env) == set()
+
+
+@pytest.mark.parametrize(
+    ("module", "jobs"),
+    [("report/text.py", {"report/validation"}), ("metrics/binary.py", SELECTING)],
+)
+def test_an_edit_to_our_code_reruns_the_stages_that_use_it(reinstalled, module, jobs):
+    study, env = reinstalled
+    with (study.root / "src/heldout" / module).open("a") as file:
+        file.write("\nEDITED = True\n")
+    assert ran(study, env=env) == jobs
+
+
+def test_another_torch_version_retrains(developed, tmp_path):
+    (tmp_path / "torch-99.dist-info").mkdir()
+    (tmp_path / "torch-99.dist-info/METADATA").write_text("Name: torch\nVersion: 99\n")
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    assert ran(developed, env={"PYTHONPATH": path}) == TRAINING
