@@ -10,6 +10,7 @@ from heldout.config.split import Split
 from heldout.errors import HeldoutError
 from heldout.partitions import UNUSED
 from heldout.phrases import counted, quoted
+from heldout.splits.dealing import leaving_none_empty
 from heldout.splits.shuffled import shares_of
 from heldout.splits.units import count
 
@@ -57,6 +58,4 @@ def _cuts(rows: Integers, shares: ArrayLike, first: int = 1) -> list[int]:
     """Return how many times lie before each running share of rows, with no part empty."""
     middles = rows.cumsum() - rows / 2
     cuts = np.searchsorted(middles, np.multiply(shares, rows.sum()))
-    least = first + np.arange(len(cuts))
-    spare = np.maximum.accumulate(cuts - least).clip(0, len(rows) - 1 - least[-1])
-    return [int(cut) for cut in least + spare]
+    return [int(cut) for cut in leaving_none_empty(cuts, len(rows), first)]

@@ -4,12 +4,18 @@ scikit-learn's splitters either count groups where shares are of rows, or can le
 """
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from heldout.arrays import Floats, Integers
 
 _ATTEMPTS = 50
+
+Into = Literal["partitions", "folds", "additions"]
+"""What the parts are. Partitions and folds each get every class that has units enough. Of a
+scarcer class, training gets the first unit, and no fold gets two. Additions to an earlier split
+follow the shares alone."""
 
 
 def deal(
@@ -18,9 +24,9 @@ def deal(
     shares: Sequence[float],
     seed: Sequence[int],
     *,
-    fill_every_part: bool = True,
+    into: Into = "partitions",
 ) -> Integers:
-    """Return each row's part, as a position in `shares`. Scarce units go to part 0 first.
+    """Return each row's part, as a position in `shares`.
 
     The first shuffle that is close to the shares is taken, not the closest of many, because
     with few units the closest is the same for every seed.
@@ -37,7 +43,7 @@ def deal(
 
     best, best_miss = units, (np.inf, np.inf)
     for _ in range(_ATTEMPTS if len(sizes) < len(units) else 1):
-        parts = _cut([random.permutation(s) for s in strata], sizes, wanted, fill_every_part)
+        parts = _cut([random.permutation(s) for s in strata], sizes, wanted, into)
         miss = balance.miss(parts)
         if miss < best_miss:
             best, best_miss = parts, miss
@@ -55,23 +61,41 @@ def _strata(units: Integers, classes: Integers) -> list[Integers]:
     return np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)
 
 
-def _cut(strata: list[Integers], sizes: Integers, shares: Floats, fill: bool) -> Integers:
+def _cut(strata: list[Integers], sizes: Integers, shares: Floats, into: Into) -> Integers:
     """Cut each stratum where its running count of rows comes nearest to the shares."""
     parts = np.empty(len(sizes), np.intp)
-    steps = np.arange(1, len(shares))
-    owed = np.zeros(len(steps))  # One stratum's rounding is made up for by the next.
+    owed = np.zeros(len(shares))  # One stratum's rounding is made up for by the next.
     for stratum in strata:
-        rows = np.concatenate([[0], sizes[stratum].cumsum()])
-        owed += shares.cumsum()[:-1] * rows[-1]
-        cuts = np.maximum.accumulate(np.searchsorted((rows[:-1] + rows[1:]) / 2, owed))
-        if fill and len(stratum) >= len(shares):
-            spare = np.maximum.accumulate(cuts - steps).clip(0, len(stratum) - len(shares))
-            cuts = steps + spare
-        elif fill:
-            cuts = cuts.clip(min=1)
-        owed -= rows[cuts]
-        parts[stratum] = np.searchsorted(cuts, np.arange(len(stratum)), side="right")
+        rows = sizes[stratum]
+        owed += shares * rows.sum()
+        if into == "folds" and len(stratum) < len(shares):
+            parts[stratum] = np.argsort(-owed, kind="stable")[: len(stratum)]
+        else:
+            cuts = np.searchsorted(rows.cumsum() - rows / 2, owed.cumsum()[:-1])
+            if into != "additions":
+                cuts = leaving_none_empty(cuts, len(stratum))
+            cuts = np.maximum.accumulate(cuts)
+            parts[stratum] = np.searchsorted(cuts, np.arange(len(stratum)), side="right")
+        owed -= np.bincount(parts[stratum], rows, len(shares))
+    if into == "partitions":
+        _fill_empty_parts(parts, np.concatenate(strata), len(shares))
     return parts
+
+
+def leaving_none_empty(cuts: Integers, items: int, first: int = 1) -> Integers:
+    """Move cuts so that the first part has `first` items and, if they suffice, each other one."""
+    least = first + np.arange(len(cuts))
+    if items <= least[-1]:
+        return cuts.clip(min=first)
+    return np.asarray(least + np.maximum.accumulate(cuts - least).clip(0, items - 1 - least[-1]))
+
+
+def _fill_empty_parts(parts: Integers, rarest_first: Integers, n_parts: int) -> None:
+    """Give each empty part the fullest part's unit of the commonest class."""
+    for part in range(n_parts):
+        held = np.bincount(parts, minlength=n_parts)
+        if not held[part] and held.max() > 1:
+            parts[rarest_first[parts[rarest_first] == held.argmax()][-1]] = part
 
 
 class _Balance:

@@ -37,7 +37,7 @@ def keeping(path: Path, ids: pa.ChunkedArray, pool: Pool, split: Split) -> Integ
         pool.classes[new],
         shares_of(split),
         [split.seed, int(new.sum())],
-        fill_every_part=False,
+        into="additions",
     )
     return partitions
 

@@ -8,8 +8,10 @@ import pyarrow as pa
 from heldout.arrays import Integers
 from heldout.config.split import Split
 from heldout.data.samples import Samples
+from heldout.errors import HeldoutError
 from heldout.ids import SAMPLE_ID
-from heldout.partitions import PARTITIONS, TEST
+from heldout.partitions import PARTITIONS, TEST, UNUSED
+from heldout.phrases import quoted
 from heldout.splits.assignment import Assignment
 from heldout.splits.chronological import by_time
 from heldout.splits.keeping import keeping
@@ -30,6 +32,11 @@ def make_split(samples: Samples, split: Split, number: int = 0) -> Assignment:
             partitions = keeping(Path(split.keep), samples.ids, pool, split)
         case "random":
             partitions = (fold if split.folds else repeat)(pool, split, number)
+        case "time" if samples.times is None:
+            raise HeldoutError(
+                f"split.column: {quoted(split.column)} is read as text, which has no order in "
+                "time. Copy it to a column of its own, and name that one."
+            )
         case "time":
             partitions = by_time(column, pool.groups, split, number)
         case "column":
@@ -53,5 +60,8 @@ def _group_names(samples: Samples, pool: Pool, partitions: Integers) -> pa.Chunk
     units = pool.groups
     if samples.times is None:
         # A supplied split may part copies. Each side then has a unit of its own.
-        units = tie(units, codes_of(pool.copies * len(PARTITIONS) + partitions))
+        copies = pool.copies * len(PARTITIONS) + partitions
+        # Unused rows link nothing, or one name could span two partitions.
+        copies = np.where(partitions == UNUSED, -1 - np.arange(len(copies)), copies)
+        units = tie(units, codes_of(copies))
     return samples.table[samples.schema.group or SAMPLE_ID].take(first_rows(units))

@@ -11,7 +11,7 @@ from heldout.config.split import Split
 from heldout.data.samples import Samples
 from heldout.errors import HeldoutError
 from heldout.phrases import counted
-from heldout.splits.dealing import deal
+from heldout.splits.dealing import Into, deal
 from heldout.splits.units import codes_of, count, duplicate_codes, group_codes, tie
 
 _FEW_UNITS = 30
@@ -46,11 +46,13 @@ class Pool:
             raise self._coincidences(units, "too few to split")
         return units
 
-    def deal(self, shares: Sequence[float], seed: Sequence[int]) -> Integers:
+    def deal(
+        self, shares: Sequence[float], seed: Sequence[int], into: Into = "partitions"
+    ) -> Integers:
         units = self.units()
-        parts = deal(units, self.classes, shares, seed)
+        parts = deal(units, self.classes, shares, seed, into=into)
         if count(units) < count(self.groups) and misses(parts, shares):
-            without_ties = deal(self.groups, self.classes, shares, seed)
+            without_ties = deal(self.groups, self.classes, shares, seed, into=into)
             if not misses(without_ties, shares):
                 raise self._coincidences(units, "which can't meet the asked shares")
         return parts
@@ -65,6 +67,7 @@ class Pool:
 
 
 def misses(parts: Integers, shares: Sequence[float]) -> bool:
-    """Say whether a part is off its share by more than five points and more than rounding."""
-    errors = np.bincount(parts, minlength=len(shares)) - np.asarray(shares) * len(parts)
-    return bool(np.abs(errors).max() > max(0.05 * len(parts), 2))
+    """Say whether a part is off by five points or by half its share, and not just by rounding."""
+    wanted = np.asarray(shares) * len(parts)
+    errors = np.abs(np.bincount(parts, minlength=len(shares)) - wanted)
+    return bool((errors > np.minimum(0.05 * len(parts), wanted / 2).clip(min=2)).any())

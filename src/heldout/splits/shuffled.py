@@ -40,7 +40,7 @@ def fold(pool: Pool, split: Split, number: int) -> Integers:
             f"split.folds is {folds}, but there are only {counted(units, 'group')} of rows to "
             "deal. Use fewer folds."
         )
-    in_test = pool.deal([1 / folds] * folds, [split.seed]) == number
+    in_test = pool.deal([1 / folds] * folds, [split.seed], "folds") == number
     share = split.validation / (1 - 1 / folds)
     return with_validation(np.full(len(in_test), TEST), ~in_test, pool, share, [split.seed, number])
 
