@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from heldout.arrays import Floats, Mask
+from heldout.arrays import Mask
 from heldout.audit.evidence import Evidence, as_numbers
 from heldout.data.samples import Samples
 from heldout.findings import Finding
@@ -37,14 +37,21 @@ def unseen_categories(
 
 
 def shifted_features(evidence: Evidence) -> Iterator[Finding]:
-    """Compare the two distributions by their largest gap, less what chance could give."""
+    """Compare the two distributions, less what chance could give."""
     train = evidence.in_train
-    by_chance = 1.95 * np.sqrt(1 / train.sum() + 1 / (~train).sum())  # Kolmogorov, p = 0.001
+    noise = np.sqrt(1 / train.sum() + 1 / (~train).sum())
     shifted = []
     for name, kind in evidence.samples.schema.features.items():
-        gaps = _gaps(as_numbers(evidence.samples.table[name]), train)
-        distance = np.abs(gaps if kind == "categorical" else gaps.cumsum()).max()
-        if distance > _STRONG_SHIFT + by_chance:
+        _, ranks = np.unique(as_numbers(evidence.samples.table[name]), return_inverse=True)
+        # Each distinct value's share of the training rows, less its share of the others.
+        gaps = np.bincount(ranks, np.where(train, 1 / train.sum(), -1 / (~train).sum()))
+        if kind == "categorical":
+            # The share of rows that would have to move, less its mean without any shift.
+            expected = noise * np.sqrt(np.bincount(ranks) / len(ranks) / (2 * np.pi)).sum()
+            distance = max(np.abs(gaps).max(), np.abs(gaps).sum() / 2 - expected)
+        else:
+            distance = np.abs(gaps.cumsum()).max()
+        if distance > _STRONG_SHIFT + 1.95 * noise:  # Kolmogorov's bound at p = 0.001
             shifted.append(name)
     if shifted:
         yield Finding(
@@ -54,10 +61,3 @@ def shifted_features(evidence: Evidence) -> Iterator[Finding]:
             message=f"Training and validation rows differ strongly in {some(shifted, 10)}. "
             "Models will have to extrapolate.",
         )
-
-
-def _gaps(values: Floats, train: Mask) -> Floats:
-    """Return each distinct value's share of the training rows less its share of the others."""
-    _, ranks = np.unique(values, return_inverse=True)
-    weights = np.where(train, 1 / train.sum(), -1 / (~train).sum())
-    return np.bincount(ranks, weights).astype(np.float64)

@@ -9,11 +9,22 @@ import pyarrow as pa
 from heldout.arrays import Floats, Integers, Mask
 from heldout.data.columns import type_of
 from heldout.data.samples import Samples
-from heldout.partitions import TRAIN, VALIDATION
-from heldout.splits.units import codes_of
+from heldout.partitions import TEST, TRAIN, UNUSED, VALIDATION
+from heldout.splits.assignment import Assignment
+from heldout.splits.units import codes_of, count
 
 MAX_ROWS = 50_000
 MIN_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Census:
+    """A column's values in all used rows. In a sample, small groups would pass for single rows."""
+
+    rows: int
+    values: int
+    parted: float
+    """The share of validation or of test rows, whichever is larger, with a training row's value."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +34,16 @@ class Evidence:
     samples: Samples
     labels: Floats
     in_train: Mask
-    table_rows: int
+    units: Integers
+    _scores: Floats
+    """Classes or, for regression, ranks, so that no outlier decides a likeness."""
+    _whole: pa.Table
+    """Every row, without the target."""
+    _partitions: Integers
 
     @classmethod
-    def of(cls, samples: Samples, partitions: Integers) -> Self:
+    def of(cls, samples: Samples, assignment: Assignment) -> Self:
+        partitions = assignment.partitions
         rows = np.flatnonzero(partitions <= VALIDATION)
         rows = np.random.default_rng(0).permutation(rows)[:MAX_ROWS]
         # Column by column, because taking from a chunked table copies all of it first.
@@ -34,17 +51,40 @@ class Evidence:
             {name: samples.table[name].take(rows) for name in samples.table.column_names}
         )
         chosen = Samples(table, samples.schema)
-        return cls(chosen, chosen.labels, partitions[rows] == TRAIN, len(samples))
+        labels = chosen.labels
+        return cls(
+            samples=chosen,
+            labels=labels,
+            in_train=partitions[rows] == TRAIN,
+            units=codes_of(assignment.groups.take(rows)),
+            _scores=labels if samples.schema.task.classes else _ranks(labels),
+            _whole=samples.table.drop_columns(samples.schema.target),
+            _partitions=partitions,
+        )
 
     def likeness(self, first: Integers, second: Integers) -> float:
         """Return how alike the labels of paired rows are: 0 by chance, 1 if always equal."""
+        scores = self._scores
         if self.samples.schema.task.classes:
-            chance = 1 - ((np.bincount(self.labels.astype(int)) / len(self.labels)) ** 2).sum()
-            found = self.labels[first] != self.labels[second]
+            chance = 1 - ((np.bincount(scores.astype(int)) / len(scores)) ** 2).sum()
+            found = scores[first] != scores[second]
         else:
-            chance = 2 * self.labels.var()
-            found = (self.labels[first] - self.labels[second]) ** 2
+            chance = 2 * scores.var()
+            found = (scores[first] - scores[second]) ** 2
         return float(1 - found.mean() / chance) if chance and len(found) else 0.0
+
+    def census(self, name: str) -> Census:
+        column = self._whole[name]
+        known = np.asarray(column.is_valid()) & (self._partitions != UNUSED)
+        codes, partitions = codes_of(column.filter(known)), self._partitions[known]
+        seen = np.isin(codes, codes[partitions == TRAIN])
+        parted = (seen[rows].mean() for p in (VALIDATION, TEST) if (rows := partitions == p).any())
+        return Census(len(codes), count(codes), float(max(parted, default=0)))
+
+
+def _ranks(values: Floats) -> Floats:
+    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - counts / 2)[positions])
 
 
 def as_numbers(column: pa.ChunkedArray) -> Floats:

@@ -65,7 +65,7 @@ def _shared_rows(external: Samples, study: Samples) -> Iterator[Finding]:
             level="error" if is_copy else "warning",
             count=int(shared.sum()),
             ids=ids_at(external, shared),
-            message=f"{shared.sum():,} of its {counted(len(shared), 'row')} have the features of "
-            "a row of the study. Copies flatter the score: remove them or, if they are "
-            "coincidences, set `duplicates: independent` under split.",
+            message=f"Of its {counted(len(shared), 'row')}, {counted(shared.sum(), 'has', 'have')} "
+            "the features of a row of the study. Copies flatter the score: remove them or, if "
+            "they are coincidences, set `duplicates: independent` under split.",
         )

@@ -20,6 +20,11 @@ def single_features(evidence: Evidence) -> Iterator[Finding]:
     almost_perfect = 0.9 if schema.task.classes else 0.95
     for name, kind in schema.features.items():
         first, second, equal = neighbours(as_numbers(evidence.samples.table[name]))
+        # Rows of one patient share a height and an outcome, and that is no prediction.
+        telling = ~equal | (evidence.units[first] != evidence.units[second])
+        first, second, equal = first[telling], second[telling], equal[telling]
+        if not len(equal):
+            continue
         # Categories have no order, and among few values the steps between them would count.
         if equal.mean() >= (0.5 if kind == "categorical" else 0.75):
             first, second = first[equal], second[equal]
@@ -38,7 +43,7 @@ def linear_mix(evidence: Evidence) -> Iterator[Finding]:
     """Fit a line on training rows and, if it all but solves validation, name its main terms."""
     samples, train = evidence.samples, evidence.in_train
     names = [name for name, kind in samples.schema.features.items() if kind == "numeric"]
-    if samples.schema.task.classes or len(names) < 2 or (~train).sum() < 5:
+    if samples.schema.task.classes or len(names) < 2 or min(train.sum(), (~train).sum()) < 5:
         return
     target = _standardised(evidence.labels, train)
 

@@ -31,10 +31,15 @@ def identifiers(evidence: Evidence) -> Iterator[Finding]:
         distinct = len(np.unique(values))
         if kind == "date" or distinct < 0.95 * len(values) or distinct < 20:
             continue
-        if kind == "categorical" or (_are_whole(values) and _is_serial(name, values, evidence)):
+        if not _are_whole(values):
+            continue
+        census = evidence.census(name)
+        # Whole numbers are a quantity unless they fill their range or have an identifier's name.
+        is_serial = _ID_NAME.search(name) or values.max() <= values.min() + 2 * census.rows
+        if census.values >= 0.95 * census.rows and (kind == "categorical" or is_serial):
             yield Finding(
                 check="identifier",
-                count=distinct,
+                count=census.values,
                 columns=[name],
                 message=f"{quoted(name)} differs in nearly every row, like an identifier. "
                 "Make it data.id, or list it in data.exclude.",
@@ -65,7 +70,7 @@ def hidden_groups(evidence: Evidence) -> Iterator[Finding]:
         # A patient's age looks like a group only because the patient is one.
         if any(_is_finer(other, values) for other in found.values()):
             continue
-        groups = len(np.unique(values))
+        groups = evidence.census(name).values
         yield Finding(
             check="possible_group",
             count=groups,
@@ -96,18 +101,21 @@ def _looks_like_groups(
     known = values[~np.isnan(values)]
     if kind == "date" or not _are_whole(known):
         return False
-    groups = len(np.unique(known))
-    is_parted = np.isin(values[~evidence.in_train], values[evidence.in_train]).mean() > 0.25
-    if not (is_parted and _MIN_GROUPS <= groups <= 0.8 * len(known)):
+    census = evidence.census(name)
+    groups = census.values
+    if not (census.parted > 0.25 and _MIN_GROUPS <= groups <= 0.8 * census.rows):
         return False
     if _UNIT_NAME.search(name):
         return True
 
+    sampled = len(np.unique(known))
+    if sampled < _MIN_GROUPS:
+        return False
     first, second, equal = neighbours(values)
     has_id_name = bool(_ID_NAME.search(name))
-    if equal.sum() < 30 or (groups > len(known) / 2 and kind == "numeric" and not has_id_name):
+    if equal.sum() < 30 or (groups > census.rows / 2 and kind == "numeric" and not has_id_name):
         return False
-    attributes = features.attributes(first[equal], second[equal], groups)
+    attributes = features.attributes(first[equal], second[equal], sampled)
     likeness = evidence.likeness(first[equal], second[equal])
     if kind == "numeric":
         # In a quantity, rows with the next value are nearly as alike as rows with the same.
@@ -128,14 +136,9 @@ def _pairs_one_value_apart(values: Floats) -> tuple[Integers, Integers]:
 
 def _is_finer(fine: Floats, coarse: Floats) -> bool:
     first, second, equal = neighbours(fine)
-    is_nested = (coarse[first[equal]] == coarse[second[equal]]).mean() >= 0.99
+    is_nested = equal.any() and (coarse[first[equal]] == coarse[second[equal]]).mean() >= 0.99
     return bool(is_nested and len(np.unique(fine)) > len(np.unique(coarse)))
 
 
 def _are_whole(values: Floats) -> bool:
     return bool((values == values.round()).all())
-
-
-def _is_serial(name: str, values: Floats, evidence: Evidence) -> bool:
-    """Whole numbers that fill their range, or that have an identifier's name."""
-    return bool(_ID_NAME.search(name) or np.ptp(values) <= 2 * evidence.table_rows)

@@ -45,7 +45,7 @@ def _summary(column: pa.ChunkedArray) -> Summary:
                 "mean": unit * (values / unit).mean(),
                 "sd": unit * (values / unit).std(),
                 "min": values.min(),
-                "median": np.median(values),
+                "median": 2 * np.median(values / 2),
                 "max": values.max(),
             }
         case "date":

@@ -1,0 +1,115 @@
+"""What each partition was left with: its rows, its classes and its share."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from heldout.arrays import Integers
+from heldout.audit.integrity import ids_at
+from heldout.audit.record import Partition
+from heldout.config.split import Split
+from heldout.data.samples import Samples
+from heldout.findings import Finding
+from heldout.partitions import PARTITIONS, TEST, UNUSED
+from heldout.phrases import counted, quoted, some
+from heldout.splits.chronological import time_ranks
+from heldout.splits.pool import misses
+from heldout.splits.shuffled import shares_of
+
+_WAYS_OUT = {
+    "random": "Add rows or groups of each class, or ask for larger shares or fewer folds.",
+    "keep": "Add rows, or remove split.keep.",
+    "time": "Change the shares or the folds, or add rows.",
+    "column": "Supply labelled rows of every class for each partition.",
+    "leave_out": "Merge small values of split.column, check split.group, or add rows.",
+}
+_UNUSED = {
+    "random": "the earlier assignment says so, or they are tied to two partitions",
+    "time": "they come after the end of their group's partition or of this fold",
+    "column": "the column says so",
+    "leave_out": "they share a group or their features with a test row",
+}
+
+
+def contents(
+    samples: Samples, partitions: Mapping[str, Partition], split: Split
+) -> Iterator[Finding]:
+    for name in PARTITIONS[:UNUSED]:
+        partition = partitions[name]
+        absent = [word for word, size in partition.classes.items() if not size]
+        present = [word for word, size in partition.classes.items() if size]
+        if not partition.rows:
+            check, problem = "empty_partition", "is empty"
+        elif len(present) == 1:
+            check, problem = "one_class", f"has only one class, {quoted(present[0])}"
+        elif absent and name == "train":
+            check, problem = "untrained_class", f"has no row of {some(absent)}"
+        else:
+            if absent:
+                yield Finding(
+                    check="absent_class",
+                    count=len(absent),
+                    message=f"The {name} partition has no row of {some(absent)}, so its scores "
+                    "say nothing about them.",
+                )
+            continue
+        way_out = _WAYS_OUT["keep" if split.keep else split.method]
+        if partition.rows and len(partition.classes) > 2:
+            way_out += " Or merge rare classes."
+        message = f"The {name} partition {problem}. {_causes(samples, partitions, split)} {way_out}"
+        yield Finding(check=check, level="error", count=partition.rows, message=message)
+
+
+def _causes(samples: Samples, partitions: Mapping[str, Partition], split: Split) -> str:
+    """Say how much there was to split, and what was lost on the way."""
+    used = [partitions[name] for name in PARTITIONS[:UNUSED]]
+    rows, groups = sum(p.rows for p in used), sum(p.groups for p in used)
+    causes = [f"The split uses {counted(rows, 'row')}"]
+    if groups < rows:
+        causes[0] += f" in {counted(groups, 'group')}"
+    if lost := len(samples) - rows:
+        causes.append(f"{counted(lost, 'other is', 'others are')} unused: {_UNUSED[split.method]}")
+    if unlabelled := samples.schema.unlabelled:
+        causes.append(f"{counted(unlabelled, 'row was', 'rows were')} left out for having no label")
+    return ". ".join(causes) + "."
+
+
+def sizes(samples: Samples, partitions: Integers, split: Split) -> Iterator[Finding]:
+    if split.method == "random" or (split.method == "time" and not split.folds):
+        used = partitions[partitions != UNUSED]
+        if misses(used, shares_of(split)):
+            got = "/".join(f"{share:.0%}" for share in np.bincount(used, minlength=3) / len(used))
+            asked = "/".join(f"{share:.0%}" for share in shares_of(split))
+            reasons = ["rows of one group, or with identical features, can't part"]
+            if split.method == "time":
+                reasons = ["rows of one group or time can't part"]
+            elif split.keep:
+                reasons.append("earlier rows keep their partition")
+            elif samples.schema.task.classes:
+                reasons.append("each partition gets a row of each class that has enough")
+            yield Finding(
+                check="uneven_shares",
+                count=len(used),
+                message=f"Training, validation and test hold {got} of the used rows, for "
+                f"{asked} asked: {', and '.join(reasons)}.",
+            )
+
+    unused = partitions == UNUSED
+    if samples.times is not None and split.folds:
+        ranks = time_ranks(samples.times)
+        unused &= ranks <= ranks[partitions == TEST].max(initial=0)  # Later folds use the rest.
+    if unused.any():
+        yield Finding(
+            check="unused_rows",
+            count=int(unused.sum()),
+            ids=ids_at(samples, unused),
+            message=f"{counted(unused.sum(), 'row is', 'rows are')} unused: "
+            f"{_UNUSED[split.method]}.",
+        )
+    if split.keep and samples.schema.id is None:
+        yield Finding(
+            check="keep_by_row_number",
+            count=len(samples),
+            message="Without data.id, split.keep goes by row number, which holds only if rows "
+            "were added at the end and none was removed or moved.",
+        )
