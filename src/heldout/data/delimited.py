@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from heldout.config.data import Dialect
-from heldout.data.header import ROWS_SEARCHED, Header, find_header
+from heldout.data.header import ROWS_SEARCHED, Header, empty_file, find_header
 from heldout.data.limits import check_size
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted
@@ -33,8 +33,8 @@ def read_delimited(path: Path, dialect: Dialect, expected: str) -> tuple[pa.Tabl
             raise _wrong_encoding(path, dialect) from error
         raise HeldoutError(f"{path} can't be read as a table: {error}. Save it again.") from error
 
-    for column in table.columns:
-        _refuse_swallowed_rows(path, column, separator, header.width)
+    for position, column in enumerate(table.columns):
+        _refuse_swallowed_rows(path, column, separator, position, header.width)
     extra = table.columns[len(header.names) :]
     if any(header.names[header.width :]) or any(map(_has_text, extra)):
         source = "data.columns" if dialect.columns else "its header"
@@ -68,7 +68,7 @@ def _layout(path: Path, dialect: Dialect, expected: str) -> tuple[str, Header, i
         if header := find_header(rows, dialect, expected):
             layouts.append((separator, header, skipped + ends[header.first_data_row]))
     if not layouts:
-        raise HeldoutError(f"{path} is empty. Export the table again.")
+        raise empty_file(path, dialect)
     return max(layouts, key=lambda layout: (layout[1].recognised, len(layout[1].names)))
 
 
@@ -114,12 +114,19 @@ def _cells(path: Path, dialect: Dialect, separator: str, width: int, skipped: in
     return pa.Table.from_batches(batches, schema)
 
 
-def _refuse_swallowed_rows(path: Path, column: pa.ChunkedArray, separator: str, width: int) -> None:
+def _refuse_swallowed_rows(
+    path: Path, column: pa.ChunkedArray, separator: str, position: int, width: int
+) -> None:
     """A quote that is never closed makes the rows below it part of one cell."""
-    for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+    breaks = pc.or_(pc.match_substring(column, "\n"), pc.match_substring(column, "\r"))
+    for cell in column.filter(breaks).to_pylist():
         first, *rest = cell.splitlines()
-        whole_rows = [line for line in rest if line.count(separator) == width - 1]
-        if width > 1 and len(whole_rows) >= max(2, len(rest) - 1):
+        counts = [line.count(separator) for line in rest]
+        holds_rows = width > 1 and counts.count(width - 1) >= max(2, len(rest) - 1)
+        # Two stray quotes in one column join a row's end to a later row's start.
+        ends = [first.count(separator), *counts[-1:]]
+        joins_rows = width > 3 and ends == [width - 1 - position, position]
+        if holds_rows or joins_rows:
             raise HeldoutError(
                 f"{path} has a quote that is not closed, before {quoted(first)}, so the rows "
                 "below it read as one cell. Close the quote or remove it."

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from heldout.config.data import Dialect
 from heldout.data.names import fold_name, tidy
+from heldout.errors import HeldoutError
 
 ROWS_SEARCHED = 200
 
@@ -46,9 +48,22 @@ def find_header(rows: Sequence[Sequence[str]], dialect: Dialect, expected: str) 
     candidates = [number for number in candidates if filled[number] > half] or candidates
     named = [n for n in candidates if fold_name(expected) in map(fold_name, rows[n])]
     # A note such as "Target,outcome" also names the column, but is narrower than the header.
-    start = max(named, key=filled.__getitem__) if named else candidates[0]
+    # Blank names count towards the width, or a row of data with the label "y" would beat ",x,y".
+    start = max(named, key=lambda n: _reach(rows[n])) if named else candidates[0]
     width = _usual_width(rows, [n for n in filled if n > start] or [start])
     return Header([tidy(cell) for cell in rows[start]], start + 1, width, bool(named))
+
+
+def empty_file(path: Path, dialect: Dialect) -> HeldoutError:
+    if dialect.skip_rows:
+        return HeldoutError(
+            f"{path} has nothing below row {dialect.skip_rows}. Lower data.skip_rows."
+        )
+    return HeldoutError(f"{path} is empty. Export the table again.")
+
+
+def _reach(row: Sequence[str]) -> int:
+    return max(position for position, cell in enumerate(row) if cell.strip())
 
 
 def _usual_width(rows: Sequence[Sequence[str]], numbers: list[int]) -> int:

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted, some, suggestion
 
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\ufeff"))
+
 
 def tidy(text: str) -> str:
     """Remove differences that can't be seen: kinds of space, and how accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
 def fold(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
@@ -21,7 +22,9 @@ from heldout.errors import HeldoutError
 from heldout.files import require_file
 from heldout.phrases import quoted, some
 
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
+_OTHER_FORMATS = ".7z .arrow .bz2 .dta .feather .h5 .json .jsonl .npz .pkl .rds .sav .xz .zip .zst"
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,13 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
     match path.suffix.lower():
         case ".parquet" | ".pq":
             table = _read_parquet(path)
-        case ".xlsx" | ".xlsm" | ".xls":
+        case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
             table = read_workbook(path, dialect, expected)
+        case suffix if suffix in _OTHER_FORMATS.split():
+            raise HeldoutError(
+                f"{path} is a {suffix} file. Save the table as CSV or TSV (also .gz), Parquet "
+                "or xlsx."
+            )
         case _:
             table, separator = read_delimited(path, dialect, expected)
 
@@ -80,7 +88,8 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
     table = pa.table(dict(named))
     if table.num_rows:
         filled = reduce(pc.or_, (column.is_valid() for column in table.columns))
-        table = table if pc.all(filled).as_py() else table.filter(filled)
+        is_data = pc.and_not(filled, _repeats_header(table))
+        table = table if pc.all(is_data).as_py() else table.filter(is_data)
     if not table.num_rows:
         raise HeldoutError(f"{path} has no rows below its header. Export the table again.")
     _refuse_totals(path, table)
@@ -88,10 +97,16 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
-        values = [None if value is None else str(value) for value in column.to_pylist()]
-        return pa.chunked_array([values], pa.string())
-    return column.cast(pa.string())
+    if pa.types.is_floating(column.type):
+        # pandas stores whole numbers as floats beside a blank, and Arrow would write 1e+10.
+        is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
+        whole = pc.if_else(is_whole, column, None).cast(pa.int64())
+        return pc.coalesce(whole.cast(pa.string()), column.cast(pa.string()))
+    if getattr(column.type, "extension_name", None) != "arrow.uuid":
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, records, raw bytes.
+            return column.cast(pa.string())
+    values = [None if value is None else str(value) for value in column.to_pylist()]
+    return pa.chunked_array([values], pa.string())
 
 
 def _read_parquet(path: Path) -> pa.Table:
@@ -109,16 +124,28 @@ def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_floating(column.type):
+        column = column.cast(pa.float32()) if column.type == pa.float16() else column
         return pc.if_else(pc.is_nan(column), None, column)
-    if column.type not in (pa.string(), pa.large_string(), pa.string_view()):
+    if column.type not in _TEXT_TYPES:
         return column
-    column = column.cast(pa.string())
+    column = as_text(column)
+    if pc.any(pc.ends_with(column, "\0")).as_py():
+        column = pc.utf8_rtrim(column, "\0")  # Padding of fixed-width exports.
     if pc.any(pc.starts_with(column, ' "')).as_py():
         # After `, ` the CSV reader takes quotes for part of the text.
         column = pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
     column = pc.utf8_trim_whitespace(column)
     blank = pc.equal(column, "")
     return pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
+
+
+def _repeats_header(table: pa.Table) -> pa.ChunkedArray:
+    """Find the headers that joining files end to end leaves among the rows."""
+    repeats = pa.chunked_array([pa.repeat(table.num_columns > 1, table.num_rows)])
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pc.any(repeats).as_py():
+            repeats = pc.and_(repeats, pc.equal(as_text(column), name).fill_null(False))
+    return repeats
 
 
 def _refuse_totals(path: Path, table: pa.Table) -> None:

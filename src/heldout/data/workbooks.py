@@ -7,7 +7,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from heldout.config.data import Dialect
-from heldout.data.header import ROWS_SEARCHED, find_header
+from heldout.data.header import ROWS_SEARCHED, empty_file, find_header
 from heldout.data.limits import check_size
 from heldout.data.names import fold
 from heldout.errors import HeldoutError
@@ -22,7 +22,7 @@ def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
                 name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
                 for name in _sheet_names(book.sheet_names, path, dialect.sheet)
             }
-    except CalamineError as error:
+    except (CalamineError, OSError) as error:
         raise HeldoutError(f"{path} can't be read as a workbook: {error}. Save it again.") from None
 
     found = {}
@@ -31,7 +31,7 @@ def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
         if header := find_header(rows[:ROWS_SEARCHED], dialect, expected):
             found[name] = header, rows[header.first_data_row :]
     if not found:
-        raise HeldoutError(f"{path} is empty. Export the table again.")
+        raise empty_file(path, dialect)
     names = [name for name, (header, _) in found.items() if header.recognised] or list(found)
     if len(names) > 1:
         raise HeldoutError(f"{path} has tables in the sheets {some(names)}. Set data.sheet.")
