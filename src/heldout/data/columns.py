@@ -11,7 +11,7 @@ from heldout.arrays import Floats, Mask
 from heldout.config.data import Dialect
 from heldout.data.categories import unify
 from heldout.data.dates import DATE_LIKE, read_dates
-from heldout.data.numbers import DRESSED_NUMBER, NumberReader
+from heldout.data.numbers import DRESSED_NUMBER, NumberReader, numbers_among
 from heldout.data.tables import Cells, as_text
 from heldout.errors import HeldoutError
 from heldout.findings import Finding
@@ -19,6 +19,7 @@ from heldout.phrases import counted, quoted
 
 ColumnType = Literal["numeric", "date", "categorical"]
 
+_MANY_VALUES = 10
 _AS_CODES = "If the column holds codes, list it in data.categorical."
 
 
@@ -36,6 +37,7 @@ class ColumnReader:
         self.dialect = dialect
         self.findings: list[Finding] = []
         self._numbers = NumberReader(cells, dialect)
+        self._missing_codes = numbers_among(dialect.missing)
 
     def infer(self, name: str) -> pa.ChunkedArray:
         """Read a column as what most of its cells are. A cell that doesn't fit is an error."""
@@ -47,13 +49,13 @@ class ColumnReader:
             )
         if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
             return self.dates(name)
-        half = (len(column) - column.null_count) / 2
-        if column.type == pa.string() and self._are_dates(name, column, half):
+        if column.type == pa.string() and self._are_dates(name, column):
             return self.dates(name)
         numbers = self._numbers.read(name, column)
-        if np.count_nonzero(~np.isnan(numbers)) >= half:
+        if _prevail(~np.isnan(numbers), column):
             return self._checked(name, column, numbers, _AS_CODES)
 
+        half = (len(column) - column.null_count) / 2
         dressed = _matches(column, DRESSED_NUMBER)
         distinct = len(pc.unique(column.filter(dressed)))
         # A few values such as "9th" or "3rd" are categories.
@@ -112,21 +114,22 @@ class ColumnReader:
         missing = sorted(set(self.dialect.missing) - set(known))
         kind = column.type
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-            codes = [
-                float(word) for word in missing if word.lstrip("-").replace(".", "", 1).isdigit()
-            ]
-            absent = pc.is_in(column.cast(pa.float64(), safe=False), pa.array(codes, pa.float64()))
+            precision = kind if pa.types.is_floating(kind) else pa.float64()
+            codes = pa.array(numbers_among(missing)).cast(precision)
+            absent = pc.is_in(column.cast(precision, safe=False), codes)
         elif pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_nested(kind):
             return column
         else:
             column = as_text(column)
+            # pandas saves the code -999 as -999.0 in a column with blanks.
+            missing += [f"{word}.0" for word in missing if word.lstrip("-").isdecimal()]
             absent = pc.is_in(column, pa.array(missing, pa.string()))
         return pc.if_else(absent, None, column) if pc.any(absent).as_py() else column
 
-    def _are_dates(self, name: str, column: pa.ChunkedArray, half: float) -> bool:
+    def _are_dates(self, name: str, column: pa.ChunkedArray) -> bool:
         # The first cells spare a numeric column the search.
         first = column.drop_null()[:1000]
-        if _matches(first, DATE_LIKE).any() and _matches(column, DATE_LIKE).sum() > half:
+        if _matches(first, DATE_LIKE).any() and _prevail(_matches(column, DATE_LIKE), column):
             return True
         if self.dialect.date_format is None or not len(first):
             return False
@@ -143,8 +146,20 @@ class ColumnReader:
                 "is not a finite number. Correct it or, if it means that there is no value, "
                 f"add it to data.missing. {way_out}".rstrip(),
             )
+        numbers = np.where(np.isin(numbers, self._missing_codes), np.nan, numbers)
         # Adding zero turns -0.0 into 0.0, so that equal numbers have equal bytes.
         return pa.chunked_array([pa.array(numbers + 0.0, from_pandas=True)])
+
+
+def _prevail(fitting: Mask, column: pa.ChunkedArray) -> bool:
+    """Whether half of the filled cells fit a type or, if they have many values, most values do.
+
+    So a word for "no value" can fill most of a column without making it categorical.
+    """
+    if 2 * fitting.sum() >= len(column) - column.null_count:
+        return True
+    values: int = pc.count_distinct(column.filter(fitting)).as_py()
+    return values >= _MANY_VALUES and 2 * values > pc.count_distinct(column).as_py()
 
 
 def _matches(column: pa.ChunkedArray, pattern: str) -> Mask:

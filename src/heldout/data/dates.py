@@ -15,9 +15,13 @@ from heldout.errors import HeldoutError
 Dates = NDArray[np.datetime64]
 
 _NAMED_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_WEEKDAY = "(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+"
+_ORDINAL = "(st|nd|rd|th)"
 DATE_LIKE = (
-    r"(?i)^(\d{4}-\d\d$|\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}($|[ T])|\d{4}[-/.]\d{1,2}[-/.]\d($|[ T])"
-    rf"|\d{{1,2}}[-. /]+{_NAMED_MONTH}[-., /]+\d\d|{_NAMED_MONTH}[-. /]+(\d{{1,2}}[, ]+)?\d{{4}})"
+    rf"(?i)^({_WEEKDAY})?"
+    r"(\d{4}-\d\d$|\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}($|[ T])|\d{4}[-/.]\d{1,2}[-/.]\d($|[ T])"
+    rf"|\d{{1,2}}{_ORDINAL}?[-. /]*{_NAMED_MONTH}[-., /]*\d\d"
+    rf"|{_NAMED_MONTH}[-. /]+(\d{{1,2}}{_ORDINAL}?[, ]+)?\d{{4}})"
 )
 # Before these are tried, the marks between day, month and year become single spaces.
 _DAYS = [
@@ -27,8 +31,11 @@ _DAYS = [
         for year in ("%Y", "%y")
         for order in ("%d %m {year}", "%m %d {year}", "%d %b {year}", "%b %d {year}")
     ),
+    "%d%b%Y",
     "%b %Y",
 ]
+# Two-digit years are read as 1969 to 2068, and a birth in 1950 must not become one in 2050.
+_DOUBTFUL_CENTURY = np.datetime64("2040")
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p"]
 
 
@@ -51,37 +58,54 @@ def read_dates(cells: Cells, name: str, column: pa.ChunkedArray, date_format: st
     is_iso = values.str.match(r"\d{4}-\d\d(-\d|$)", na=False)
     iso = _parse(values.where(is_iso), "ISO8601")
     readings = _readings(values.where(~is_iso))
-    if len(readings) > 1 and (differ := _differ(*readings[:2])).any():
+    if not readings:
+        return iso[positions]
+    (form, dates), *others = readings.items()
+    for other_form, other in others:
+        if (differ := dates.view(np.int64) != other.view(np.int64)).any():
+            forms = " or ".join(
+                f'"{_as_written(f, values[differ].iloc[0])}"' for f in (form, other_form)
+            )
+            raise cells.error(
+                name,
+                differ[positions],
+                f"could have its day, month and year in two orders. Set data.date_format: {forms}.",
+            )
+    if "%y" in form and (doubtful := dates >= _DOUBTFUL_CENTURY).any():
         raise cells.error(
-            name,
-            differ[positions],
-            'could be day first or month first. Set data.date_format, such as "%d/%m/%Y" '
-            'or "%m/%d/%Y".',
+            name, doubtful[positions], "could be in either century. Write the years in full."
         )
-    return (np.where(np.isnat(iso), readings[0], iso) if readings else iso)[positions]
+    return np.where(np.isnat(iso), dates, iso)[positions]
 
 
-def _readings(values: "pd.Series[str]") -> list[Dates]:
+def _readings(values: "pd.Series[str]") -> dict[str, Dates]:
     """Return the values under each form that reads the most of them."""
     if values.isna().all():
-        return []
-    spaced = values.str.replace(r"[-/., ]+|(?<=\d)T", " ", regex=True)
+        return {}
+    bare = values.str.replace(rf"(?i)^{_WEEKDAY}|(?<=\d){_ORDINAL}\b", "", regex=True)
+    spaced = bare.str.replace(r"[-/., ]+|(?<=\d)T", " ", regex=True)
     spaced = spaced.str.replace(_NAMED_MONTH, r"\1", regex=True, flags=re.IGNORECASE)
     probe = spaced.dropna().iloc[:200]
-    readings = []
-    for day in _DAYS:
+    # With dashes, 21-03-15 may also be 2021-03-15 cut short.
+    year_first = ["%y %m %d"] if values.str.match(r"\d\d-\d\d-\d\d\b", na=False).any() else []
+    readings = {}
+    for day in _DAYS + year_first:
         fitting = [day + time for time in _TIMES if not np.isnat(_parse(probe, day + time)).all()]
         if fitting:
-            readings.append(np.fmin.reduce([_parse(spaced, form) for form in fitting]))
-    fewest = min((np.isnat(dates).sum() for dates in readings), default=0)
-    return [dates for dates in readings if np.isnat(dates).sum() == fewest]
+            readings[fitting[0]] = np.fmin.reduce([_parse(spaced, form) for form in fitting])
+    fewest = min((np.isnat(dates).sum() for dates in readings.values()), default=0)
+    return {form: dates for form, dates in readings.items() if np.isnat(dates).sum() == fewest}
 
 
-def _differ(first: Dates, second: Dates) -> NDArray[np.bool_]:
-    return np.asarray(first.view(np.int64) != second.view(np.int64))
+def _as_written(form: str, example: str) -> str:
+    """Put a date's own marks back into a form, so that the user can copy it."""
+    for mark in re.findall(r"[-/., ]+", example):
+        form = form.replace(" ", mark.replace(" ", "_"), 1)
+    return form.replace("_", " ")
 
 
 def _parse(values: "pd.Series[str]", form: str) -> Dates:
+    values = values.mask(values.isin(["now", "today"]))  # pandas would look at the clock.
     try:
         parsed = pd.to_datetime(values, format=form, errors="coerce", utc=True)
     except (ValueError, re.error) as error:

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1234.5, 1,234.5, 1.234,5 and 1 234,5."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from heldout.data.tables import Cells
 
 _SPACES = " \u00a0\u202f'\u2019"
 # A number with a unit, a currency or an accountant's minus. Such a column is no category.
-DRESSED_NUMBER = r"^[-+(<>~$€£¥ ]*\d[\d.,]*[ \x{a0}]?[-)%$€£°/²³µ\pL]{0,8}$"
+DRESSED_NUMBER = r"^[-+(<>~$€£¥ ]*\d[\d., \x{a0}\x{202f}]*[-)%$€£°/²³µ\pL]{0,8}$"
 
 
 class NumberReader:
@@ -38,7 +39,8 @@ class NumberReader:
         gain = int(np.isnan(with_point).sum() - np.isnan(with_comma).sum())
         if gain or np.array_equal(with_point, with_comma, equal_nan=True):
             return with_comma if gain > 0 else with_point
-        if self._marks_shown == {","}:
+        # A workbook's own numbers have a point, whatever its cells of text show.
+        if self._marks_shown == {","} and (has_comma or self._cells.separator):
             return with_comma
         if self._marks_shown == {"."}:
             return with_point
@@ -70,6 +72,12 @@ class NumberReader:
                 if pc.any(pc.and_not(comma, point)).as_py():
                     shown.add(",")
         return shown
+
+
+def numbers_among(words: Iterable[str]) -> Floats:
+    """Return those of a config's words that are numbers."""
+    numbers = _parse(pa.chunked_array([list(words)], pa.string()), ".")
+    return numbers[~np.isnan(numbers)]
 
 
 def _pattern(decimal: str) -> str:
