@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
 from heldout.data.columns import ColumnReader, type_of
-from heldout.data.reading import labelled_table, left_out, read_groups, read_ids
+from heldout.data.reading import labelled_table, left_out, read_groups, read_ids, stored_name
 from heldout.data.samples import Samples
 from heldout.data.tables import read_cells
 from heldout.errors import HeldoutError
+from heldout.ids import SAMPLE_ID
 from heldout.phrases import quoted, some
 
 
@@ -21,7 +22,14 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     reader = ColumnReader(cells, dialect)
 
     def find(name: str) -> str:
-        return cells.finder.find(name.removesuffix(" (column)"), "data.external")
+        name = SAMPLE_ID if name == stored_name(SAMPLE_ID) else name
+        found = cells.finder.find(name, "data.external")
+        if found != name and found in study.schema.features:
+            raise HeldoutError(
+                f"data.external: {path} has the column {quoted(found)} but not {quoted(name)}, "
+                "and the study uses both. Add it."
+            )
+        return found
 
     def words(name: str) -> list[str]:
         known: list[str] = pc.unique(study.table[name].drop_null()).to_pylist()
@@ -47,7 +55,7 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     # The study's spelling of each column takes the place of this file's.
     respelled = {find(name) for name in typed} - typed.keys()
     table = labelled_table(reader, ids, typed, labels, id_column)
-    table = table.drop_columns([n for n in respelled - {"sample_id"} if n in table.column_names])
+    table = table.drop_columns([n for n in respelled - {SAMPLE_ID} if n in table.column_names])
     findings = [*reader.findings, *left_out(cells, ids, labels, schema.target)]
     changes = {
         "split_column": None if times is None else schema.split_column,

@@ -86,10 +86,11 @@ def labelled_table(
 ) -> pa.Table:
     """Put the typed columns and, as text, all others in one table of the labelled rows."""
     cells = reader.cells
+    typed = {stored_name(name, id_column): column for name, column in typed.items()}
     columns = {SAMPLE_ID: ids}
     for name in dict.fromkeys([*cells.table.column_names, *typed]):
-        column = typed[name] if name in typed else cells.text(name)
-        columns.setdefault(stored_name(name, id_column), column)
+        if (stored := stored_name(name, id_column)) not in columns:
+            columns[stored] = typed[stored] if stored in typed else cells.text(name)
     table = pa.table(columns)
     if labels.null_count:
         table = table.filter(labels.is_valid())
@@ -111,7 +112,7 @@ def left_out(
                 check="unlabelled_rows",
                 count=labels.null_count,
                 columns=[target],
-                ids=ids.filter(labels.is_null())[:MAX_IDS].to_pylist(),
+                ids=ids.filter(labels.is_null()).sort()[:MAX_IDS].to_pylist(),
                 message=f"Left out {counted(labels.null_count, 'row')} with no label in "
                 f"{quoted(target)}. data.missing lists the words that count as none.",
             )
