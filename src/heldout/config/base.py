@@ -1,5 +1,6 @@
 """What every section of the config shares."""
 
+from datetime import date
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -14,7 +15,7 @@ def _as_text(value: Any) -> Any:
         raise ValueError(
             "YAML reads yes, no, on, off, true and false as booleans. Put it in quotes"
         )
-    return str(value) if isinstance(value, int | float) else value
+    return str(value) if isinstance(value, int | float | date) else value
 
 
 def _as_number(value: Any) -> Any:
@@ -24,7 +25,7 @@ def _as_number(value: Any) -> Any:
 
 
 def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
+    return [value] if isinstance(value, str | int | float | date) else value
 
 
 def _as_null(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """The `data` section: the table, how to read it, and the roles of its columns."""
 
 import codecs
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -31,7 +32,7 @@ class Dialect(Section):
     """The name of the sheet in a workbook. Default: the only one that has the target."""
     skip_rows: Annotated[Whole, Field(ge=0)] | None = None
     """Lines above the header. Default: titles are skipped."""
-    columns: list[Text] | None = None
+    columns: Annotated[list[Text], Field(min_length=1)] | None = None
     """Column names, for a file with no header."""
     match_case: bool = False
     """Whether labels, categories and groups that differ only in letter case are different."""
@@ -40,14 +41,29 @@ class Dialect(Section):
     @classmethod
     def _one_character(cls, separator: str | None) -> str | None:
         separator = "\t" if separator in ("tab", "\\t") else separator
-        if separator is not None and not (len(separator) == 1 and separator.isascii()):
-            raise ValueError(f"found {quoted(separator)}. Give one ASCII character, or tab")
+        if separator is not None and not re.fullmatch(r"[\t !#-~]", separator):
+            raise ValueError(f"found {quoted(separator)}. Give one character such as ;, or tab")
         return separator
+
+    @field_validator("date_format")
+    @classmethod
+    def _has_directives(cls, form: str | None) -> str | None:
+        if form is not None and "%" not in form:
+            raise ValueError(f'found {quoted(form)}. Write it for strptime, such as "%d/%m/%Y"')
+        return form
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _null_as_word(cls, words: Any) -> Any:
+        if isinstance(words, list) and None in words:
+            raise ValueError("YAML reads null, NULL and ~ as nothing. Put the word in quotes")
+        return words
 
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:
         try:
+            "a".encode(encoding)  # Some codecs, such as hex, are not for text.
             return codecs.lookup(encoding).name
         except LookupError:
             raise ValueError(f"{quoted(encoding)} is not an encoding. Try cp1252") from None
@@ -76,7 +92,9 @@ class Data(Dialect):
 
     @field_validator("positive", mode="before")
     @classmethod
-    def _number_as_text(cls, positive: Any) -> Any:
+    def _one_class(cls, positive: Any) -> Any:
+        if isinstance(positive, list | dict):
+            raise ValueError(f"found {quoted(positive)}. Give one class")
         return str(positive) if type(positive) in (int, float) else positive
 
     @field_validator("path", mode="before")

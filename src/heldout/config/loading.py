@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def _explain(error: ErrorDetails) -> str:
 
 
 def _yaml_traps(file: Path) -> Iterator[str]:
-    if file.suffix != ".json":
+    with suppress(yaml.YAMLError):  # Snakemake also takes JSON, where tabs may indent.
         for node, problem in _traps_under(yaml.compose(file.read_bytes(), yaml.SafeLoader)):
             yield f"{file.name}, line {node.start_mark.line + 1}: {problem}"
 
@@ -64,9 +65,12 @@ def _traps_under(node: yaml.Node | None) -> Iterator[tuple[yaml.Node, str]]:
             if str(key.value) in seen:
                 yield key, f"{quoted(key.value)} is given twice. Merge the two."
             seen.add(str(key.value))
+            yield from _traps_under(key)
             yield from _traps_under(value)
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
             yield from _traps_under(item)
-    elif node and node.tag.endswith(":int") and re.search(r"^[-+]?0\d|:", node.value):
+    elif (
+        node and node.tag.endswith(":int") and re.search(r"^[-+]?0.|:|_(?!\d{3}(_|$))", node.value)
+    ):
         yield node, f"YAML reads {node.value} as another number. Put it in quotes."

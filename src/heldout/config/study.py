@@ -55,6 +55,15 @@ class Config(Section):
                 return {**given, "split": {"method": "column", **split}}
         return given
 
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _seeds_are_no_count(cls, seeds: Any) -> Any:
+        if str(seeds).isdecimal() and int(seeds) > 1:
+            raise ValueError(
+                f"{seeds} could be a seed or a number of seeds. List them: [{seeds}] or [0, 1, ...]"
+            )
+        return seeds
+
     @field_validator("seeds")
     @classmethod
     def _distinct_seeds(cls, seeds: list[int]) -> list[int]:
