@@ -1,0 +1,27 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("written", "rule"), [("0.3", 0.3), ("F1", "f1"), ("{Recall: 0.9}", {"recall": 0.9})]
+)
+def test_a_threshold_is_a_number_a_rule_or_a_floor(load, written, rule):
+    assert load(f"select: {{threshold: {written}}}").select.threshold == rule
+
+
+@pytest.mark.parametrize("written", ["50", "yes", "best", "{recall: 0.9, precision: 0.9}"])
+def test_a_wrong_threshold_lists_the_forms_once(refusal, written):
+    assert refusal(f"select: {{threshold: {written}}}").count("Give a number from 0 to 1") == 1
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ("mean", "Give equal, best, greedy"),
+        ("{mlp: -1}", "finite weights from 0"),
+        ("{mlp: .inf}", "finite weights from 0"),
+        ("{mlp: 0}", "at least one weight must be above 0"),
+        ("{net: 1}", "select.weights names 'net', and the models are 'mlp'."),
+    ],
+)
+def test_weights_that_make_no_ensemble_are_refused(refusal, weights, message):
+    assert message in refusal(f"select: {{weights: {weights}}}")

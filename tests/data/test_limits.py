@@ -1,0 +1,33 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from heldout.data.limits import check_size
+from heldout.errors import HeldoutError
+
+
+def test_too_many_columns_are_refused(read):
+    with pytest.raises(HeldoutError, match="more than 50,000 columns"):
+        read("y" + ",x" * 50_000 + "\n0" + ",1" * 50_000, separator=",")
+
+
+def test_too_many_rows_are_refused(read):
+    million = pa.table({"y": pa.nulls(10**6, pa.bool_())})
+    with pq.ParquetWriter("table.parquet", million.schema) as writer:
+        for _ in range(51):
+            writer.write(million)
+    with pytest.raises(HeldoutError, match="more than 50,000,000 rows"):
+        read(path="table.parquet")
+
+
+def test_rows_times_columns_have_their_own_limit(tmp_path):
+    check_size(tmp_path, rows=2_000_000, columns=1000)
+    with pytest.raises(HeldoutError, match="more than 2,000,000,000 cells"):
+        check_size(tmp_path, rows=2_000_001, columns=1000)
+
+
+def test_a_thousand_classes_are_the_most(read):
+    content = "x,y\n" + "".join(f"1,{n}\n" for n in range(1000))
+    assert len(read(content, task="multiclass").schema.task.classes) == 1000
+    with pytest.raises(HeldoutError, match="1,001 different labels, and the limit is 1,000"):
+        read(content + "1,1000\n", task="multiclass")
