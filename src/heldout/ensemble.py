@@ -1,6 +1,7 @@
 """Averaging predictions, aligned by sample ID."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import fsum
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from heldout.arrays import Floats
 from heldout.errors import HeldoutError
 from heldout.ids import SAMPLE_ID, check_ids
-from heldout.log_odds import log_sigmoid
+from heldout.log_odds import log_sigmoid, logit
 from heldout.phrases import counted, some
 from heldout.predictions import Identified, Predictions
 from heldout.tasks import Task, task_of_columns
@@ -71,23 +72,36 @@ def require_task(table: Identified, task: Task, reference: str) -> None:
 
 
 def average(members: Sequence[Predictions], weights: Sequence[float] | None = None) -> Predictions:
-    """Average aligned predictions. The log-odds are those of the mean probability."""
-    relative = checked_weights(weights, len(members))
-    used = [(weight, member) for weight, member in zip(relative, members, strict=True) if weight]
-    if len(used) == 1:
-        return used[0][1]
-    values = sum(weight * member.values for weight, member in used) / sum(w for w, _ in used)
-    task = members[0].task
-    if all(member.log_odds is None for _, member in used):
-        return Predictions(task, np.asarray(values))
+    """Average aligned predictions. The log-odds are those of the mean probability.
 
+    Terms are summed in sorted order, so the order of the members changes no digit.
+    """
+    relative = checked_weights(weights, len(members))
+    used = [member for weight, member in zip(relative, members, strict=True) if weight]
+    if len(used) == 1:
+        return used[0]
+    relative, task = relative[relative > 0, None, None], used[0].task
+    values = np.stack([member.values for member in used])
+    mean = _between(np.sort(relative * values, axis=0).sum(axis=0) / fsum(relative.flat), values)
+    if all(member.log_odds is None for member in used):
+        return Predictions(task, mean)
+
+    log_odds = np.stack([member.as_log_odds() for member in used])
     # Sums of p and of 1 - p, kept as logarithms so that neither rounds away.
-    log_yes = log_no = np.full_like(values, -np.inf)
-    for weight, member in used:
-        log_odds = member.as_log_odds()
-        log_yes = np.logaddexp(log_yes, np.log(weight) + log_sigmoid(log_odds))
-        log_no = np.logaddexp(log_no, np.log(weight) + log_sigmoid(-log_odds))
-    return Predictions(task, np.asarray(values), log_yes - log_no)
+    log_yes, log_no = (
+        np.logaddexp.reduce(np.sort(np.log(relative) + log_sigmoid(side), axis=0))
+        for side in (log_odds, -log_odds)
+    )
+    # Log-odds that only restate the probabilities must not part the samples that those tie.
+    is_restated = (log_odds == logit(values)).all(axis=0)
+    return Predictions(
+        task, mean, np.where(is_restated, logit(mean), _between(log_yes - log_no, log_odds))
+    )
+
+
+def _between(mean: Floats, members: Floats) -> Floats:
+    """Undo rounding past the members: three times 0.7, over 3, falls below a threshold of 0.7."""
+    return mean.clip(members.min(axis=0), members.max(axis=0))
 
 
 def checked_weights(weights: Sequence[float] | None, count: int) -> Floats:
@@ -112,11 +126,14 @@ def checked_weights(weights: Sequence[float] | None, count: int) -> Floats:
 
 
 def _identified(table: Any, source: str) -> Identified:
+    import pandas as pd  # Slow to import, and the stages never come here.
+
     if isinstance(table, Mapping):
-        ids: Any = [None if key is None or key != key else str(key) for key in table]
+        ids: Any = [None if pd.isna(key) else str(key) for key in table]
         columns: Mapping[str, Any] = {"probability": list(table.values())}
-    elif hasattr(table, "columns"):
-        frame = table.reset_index() if table.index.name == SAMPLE_ID else table
+    elif isinstance(table, pd.DataFrame):
+        is_indexed = SAMPLE_ID in table.index.names and SAMPLE_ID not in table
+        frame = table.reset_index() if is_indexed else table
         if SAMPLE_ID not in frame:
             raise HeldoutError(f"{source} has no column 'sample_id'. Rows are joined by it.")
         ids, columns = frame[SAMPLE_ID].astype("string"), {str(name): frame[name] for name in frame}
