@@ -7,6 +7,7 @@ from heldout.log_odds import sigmoid
 
 _MAX_STEPS = 1000
 _SETTLED = 1e-5  # Newton's method squares the error, so the step after this one is about 1e-10.
+_FLAT = 1e-10  # Per sample. Below it, the loss's gradient and curvature are mostly rounding.
 
 
 def fit_line(
@@ -14,7 +15,8 @@ def fit_line(
 ) -> tuple[Floats, Floats]:
     """Fit P(y) = sigmoid(intercept + slope * x) for each row of `weights`.
 
-    `start` is (intercept, slope). Returns intercepts and slopes, NaN where a fit doesn't settle.
+    `start` is (intercept, slope). Returns intercepts and slopes, NaN where a fit doesn't settle
+    or the loss is too flat to place it.
     """
     center = x.mean()
     terms = np.stack([np.ones_like(x), x - center, (x - center) ** 2])
@@ -30,6 +32,7 @@ def fit_line(
         expected = weights * p
         g0, g1 = (observed[active] - expected @ terms[:2].T).T
         h0, h1, h2 = terms @ (expected * (1 - p)).T
+        g0[np.maximum(np.abs(g0), h0) < _FLAT * len(x)] = np.nan
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             if fit_slope:
                 step = np.stack([h2 * g0 - h1 * g1, h0 * g1 - h1 * g0]) / (h0 * h2 - h1 * h1)

@@ -149,9 +149,8 @@ def _cautions(contest: Contest, ensemble: Score, bootstrap: Bootstrap) -> Iterat
             f"{metric} was undefined in {left_out:,} of {bootstrap.resamples:,} resamples, "
             "which its interval leaves out."
         )
-    low, high = ensemble.intervals.get(metric, (0, 1))
-    if low == high:
+    if fixed := [name for name, (low, high) in ensemble.intervals.items() if low == high]:
         yield (
-            f"Every resample gave the same {metric}, so its interval has no width. "
+            f"The interval of {', '.join(fixed)} has no width, since the resamples all agree. "
             "That reflects too few samples, not certainty."
         )

@@ -8,9 +8,13 @@ from scipy.special import stdtr, stdtrit
 
 from heldout.arrays import Floats
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
+from heldout.metrics.confusion import ZERO_IF_EMPTY
 from heldout.metrics.delong import delong
 from heldout.metrics.results import Comparison
 from heldout.metrics.scores import Scored
+
+# Two ways to average the same members differ by this share of a score, steadily enough to test.
+_ROUNDING = 1e-10
 
 
 def pairs_to_compare(models: Sequence[str], best_model: str | None) -> list[tuple[str, str]]:
@@ -28,15 +32,15 @@ def compare(
 ) -> Comparison:
     """Compare two named predictors on the same samples, with an unadjusted p-value."""
     first, second = a[1], b[1]
-    values = first.score.metrics[metric], second.score.metrics[metric]
-    difference = None if values[0] is None or values[1] is None else values[0] - values[1]
+    values = np.array([first.score.metrics[metric], second.score.metrics[metric]], float)
+    difference = None if np.isnan(values).any() else float(_less(*values))
     interval, method, p_value = None, None, None
     if difference is not None and _suits_delong(first, metric, labels, bootstrap):
         test = delong(labels == 1, first.predictions.scores[:, 0], second.predictions.scores[:, 0])
         interval, method = test.interval if bootstrap.resamples else None, "delong"
         p_value = None if math.isnan(test.p_value) else test.p_value
     elif difference is not None and metric in first.resampled:
-        differences = first.resampled[metric] - second.resampled[metric]
+        differences = _paired(first.resampled[metric], second.resampled[metric], metric)
         interval, method = bootstrap.interval(differences), "bootstrap"
         p_value = _t_test(difference, bootstrap.standard_error(differences), bootstrap.n_units - 1)
     return Comparison(
@@ -89,6 +93,19 @@ def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Co
         c.model_copy(update={"p_value": adjusted.get(position, c.p_unadjusted)})
         for position, c in enumerate(comparisons)
     ]
+
+
+def _less(first: Floats, second: Floats) -> Floats:
+    return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)
+
+
+def _paired(first: Floats, second: Floats, metric: str) -> Floats:
+    """Return the difference per resample, NaN where it is undefined."""
+    if metric not in ZERO_IF_EMPTY:
+        return _less(first, second)
+    # A predictor that never says yes scores 0 against one that does, as in the point estimates.
+    differences = _less(np.nan_to_num(first), np.nan_to_num(second))
+    return np.where(np.isnan(first) & np.isnan(second), np.nan, differences)
 
 
 def _suits_delong(scored: Scored, metric: str, labels: Floats, bootstrap: Bootstrap) -> bool:

@@ -22,13 +22,14 @@ class Dependence:
     def of(cls, groups: pa.ChunkedArray, times: pa.ChunkedArray | None = None) -> Self:
         codes = codes_of(groups)
         if times is not None:
-            return cls("block", _blocks(starts_of(codes, time_ranks(times))))
+            # Blocks are as long as the count that an interval needs allows.
+            blocks = min(FEW_UNITS, math.isqrt(len(codes)))
+            return cls("block", equal_parts(starts_of(codes, time_ranks(times)), blocks))
         return cls("sample" if count(codes) == len(codes) else "group", codes)
 
 
-def _blocks(times: Integers) -> Integers:
-    """Cut into consecutive blocks that part no time: as long as the count of blocks allows."""
-    blocks = min(FEW_UNITS, math.isqrt(len(times)))
-    _, ranks, rows = np.unique(times, return_inverse=True, return_counts=True)
-    middles = (rows.cumsum() - rows / 2) / len(times)
-    return np.unique((middles * blocks).astype(np.intp), return_inverse=True)[1][ranks]
+def equal_parts(values: np.ndarray, parts: int) -> Integers:
+    """Number at most `parts` consecutive ranges of about equal size. Equal values never part."""
+    _, ranks, rows = np.unique(values, return_inverse=True, return_counts=True)
+    middles = (rows.cumsum() - rows / 2) / len(values)
+    return np.unique((middles * parts).astype(np.intp), return_inverse=True)[1][ranks]

@@ -120,9 +120,11 @@ def _scores(scores: ArrayLike, name: str, truth: Floats) -> Floats:
 
 
 def _group_codes(groups: ArrayLike, size: int) -> Integers:
-    names = np.asarray(groups)
+    import pandas as pd  # Slow to import, and the stages never come here.
+
+    names = np.asarray(groups, object)
     if names.shape != (size,):
         raise HeldoutError(f"groups has shape {names.shape} for {size} labels. Give one each.")
-    if any(name is None or name != name for name in names.tolist()):
+    if pd.isna(names).any() or (names == "").any():
         raise HeldoutError("groups holds a blank. Give every sample a group.")
     return np.unique(names.astype(str), return_inverse=True)[1]

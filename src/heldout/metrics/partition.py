@@ -54,6 +54,11 @@ def load_contest(scoring: Scoring, inputs: Callable[[str], Sequence[Path]]) -> C
     assigned = Assignment.load(assignment, everything)
     rows = assigned.rows("validation" if scoring.partition == "validation" else "test")
     scored, verdict = everything.where(rows), Verdict.load(selection)
+    if verdict.evidence.get("threshold", {}).get("rule", "given") != "given":
+        notes.append(
+            "The threshold was fitted for the selected ensemble. Every other predictor is scored "
+            "at it too, so their accuracy, F1 and the like may be lower than at their own."
+        )
     return Contest(
         partition=scoring.partition,
         ids=scored.ids,

@@ -54,9 +54,8 @@ class Recalibration:
         both = ~np.isnan(low_no + low_yes)
         fits = np.full((3, len(counts)), np.nan)
         fits[:2, overlap] = fit_line(self._x, self._y, counts[overlap], self._starts[0])
-        fits[2, both] = fit_line(self._x, self._y, counts[both], self._starts[1], fit_slope=False)[
-            0
-        ]
+        intercepts, _ = fit_line(self._x, self._y, counts[both], self._starts[1], fit_slope=False)
+        fits[2, both] = intercepts
         return fits
 
     def _range(self, counts: Floats, ascending: Integers) -> Floats:

@@ -21,7 +21,7 @@ _WHY_NULL = {
     "roc_auc": "the labels have one class",
     "average_precision": "the labels have one class",
     "calibration_slope": "the scores of the two classes don't overlap, or are all equal",
-    "calibration_intercept": "the labels have one class",
+    "calibration_intercept": "the labels have one class, or every probability is about 0 or 1",
     "observed_expected": "every probability is 0",
     "r2": "the labels are all equal",
     "spearman": "the labels or the predictions are all equal",

@@ -13,6 +13,7 @@ from heldout.data.columns import ColumnReader, type_of
 from heldout.data.names import ColumnFinder
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
+from heldout.metrics.dependence import equal_parts
 
 MAX_SLICES = 50
 _MAX_DISTINCT_QUANTITIES = 20
@@ -34,7 +35,7 @@ def slices_of(table: pa.Table, name: str, dialect: Dialect, codes: list[str]) ->
     else:
         slices = _levels(reader.categories(name))
     if column.null_count:
-        slices["(missing)"] = np.asarray(column.is_null())
+        _add(slices, "(missing)", np.asarray(column.is_null()))
     return slices
 
 
@@ -44,21 +45,25 @@ def _levels(column: pa.ChunkedArray) -> dict[str, Mask]:
     kept = counts.field("values").take(order[:MAX_SLICES])
     slices = {level: _rows(pc.equal(column, level)) for level in sorted(kept.to_pylist())}
     if len(counts) > MAX_SLICES:
-        slices["(other)"] = _rows(pc.and_not(column.is_valid(), pc.is_in(column, kept)))
+        _add(slices, "(other)", _rows(pc.and_not(column.is_valid(), pc.is_in(column, kept))))
     return slices
 
 
 def _quartiles(column: pa.ChunkedArray) -> dict[str, Mask]:
-    values = np.asarray(column)
-    known = np.sort(np.asarray(column.drop_null()))
-    edges = np.unique(known[len(known) * np.arange(1, 4) // 4])
-    quartile = np.where(column.is_valid(), np.searchsorted(edges, values, side="right"), -1)
+    is_known = np.asarray(column.is_valid())
+    quartile = np.full(len(column), -1)
+    quartile[is_known] = equal_parts(np.asarray(column.drop_null()), 4)
     slices = {}
-    for number in np.unique(quartile[quartile >= 0]):
+    for number in np.unique(quartile[is_known]):
         ends = pc.min_max(column.filter(quartile == number))
         low, high = (str(ends[end].cast(pa.string())) for end in ("min", "max"))
         slices[f"{low} to {high}".replace(" 00:00:00.000000", "")] = quartile == number
     return slices
+
+
+def _add(slices: dict[str, Mask], name: str, rows: Mask) -> None:
+    """Join a value that the column itself spells this way, and don't replace it."""
+    slices[name] = rows | slices.get(name, False)
 
 
 def _rows(matches: pa.ChunkedArray) -> Mask:
