@@ -9,8 +9,12 @@ LARGEST_LOG_ODDS = float(-np.log(SMALLEST_PROBABILITY))
 
 
 def sigmoid(log_odds: Floats) -> Floats:
+    # In one array, since the bootstrap calls this on thousands of large ones.
+    result = np.asarray(-1.0 * log_odds)
     with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.exp(-log_odds)))
+        np.exp(result, out=result)
+    result += 1
+    return np.reciprocal(result, out=result)
 
 
 def log_sigmoid(log_odds: Floats) -> Floats:
@@ -20,6 +24,12 @@ def log_sigmoid(log_odds: Floats) -> Floats:
 def logit(probabilities: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log(probabilities) - np.log1p(-probabilities)
+
+
+def squeezed(log_odds: Floats, limit: float) -> Floats:
+    """Bring what lies past the limit, infinity too, to within 1 of it. The order is kept."""
+    inner = log_odds.clip(-limit, limit)
+    return np.asarray(inner + np.arctan(log_odds - inner) * 2 / np.pi)
 
 
 def log_softmax(logits: Floats) -> Floats:

@@ -1,10 +1,12 @@
 """Temperature and Platt scaling. Both keep the order of a binary task's scores."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from heldout.arrays import Floats
 from heldout.config.select import CalibrationMethod
-from heldout.log_odds import LARGEST_LOG_ODDS, log_sigmoid, log_softmax
+from heldout.log_odds import LARGEST_LOG_ODDS, log_softmax, sigmoid
 from heldout.logistic import fit_line
 from heldout.predictions import Predictions
 from heldout.selection.record import Calibration
@@ -17,17 +19,19 @@ def fit_calibration(
 ) -> Calibration:
     if method == "none":
         return Calibration()
-    log_odds = predictions.as_log_odds()
-    # Only infinite log-odds are pulled in: the fit must see how far out the others are.
-    log_odds = np.nan_to_num(log_odds, posinf=LARGEST_LOG_ODDS, neginf=-LARGEST_LOG_ODDS)
+    sizes = np.abs(predictions.as_log_odds())
+    limit = sizes[np.isfinite(sizes)].max(initial=0) if np.isinf(sizes).any() else None
+    logits = Calibration(limit=limit).logits(predictions)
     if method == "platt":
-        return _platt(labels, log_odds[:, 0])
+        slope, intercept = _platt(labels, logits[:, 0])
+        return Calibration(method=method, slope=slope, intercept=intercept, limit=limit)
     if predictions.task.kind == "binary":
-        return _temperature(labels, np.column_stack([np.zeros(len(labels)), log_odds]))
-    return _temperature(labels, log_sigmoid(log_odds))
+        logits = np.column_stack([np.zeros(len(labels)), logits])
+    slope = _inverse_temperature(labels, logits)
+    return Calibration(method=method, slope=slope, temperature=1 / slope, limit=limit)
 
 
-def _platt(labels: Floats, log_odds: Floats) -> Calibration:
+def _platt(labels: Floats, log_odds: Floats) -> tuple[float, float]:
     # Platt's targets stop just short of 0 and 1, so separable data has a finite fit too.
     positives, negatives = labels.sum(), len(labels) - labels.sum()
     targets = np.where(labels == 1, (positives + 1) / (positives + 2), 1 / (negatives + 2))
@@ -35,12 +39,18 @@ def _platt(labels: Floats, log_odds: Floats) -> Calibration:
     _, slopes = fit_line(log_odds, targets, once, (0.0, 0.0))
     is_fitted = np.ptp(log_odds) > 0 and np.isfinite(slopes[0])
     slope = float(slopes[0].clip(MIN_SLOPE, MAX_SLOPE)) if is_fitted else 1.0
-    start = -slope * float(np.median(log_odds)), slope
-    intercepts, _ = fit_line(log_odds, targets, once, start, fit_slope=False)
-    return Calibration(method="platt", slope=slope, intercept=intercepts[0])
+
+    # With the slope bounded, the best intercept is the one that gets the mean risk right.
+    reach = slope * float(np.abs(log_odds).max()) + LARGEST_LOG_ODDS
+    intercept = _root(
+        lambda at: sigmoid(at + slope * log_odds).sum() - targets.sum(), -reach, reach
+    )
+    return slope, intercept
 
 
-def _temperature(labels: Floats, logits: Floats) -> Calibration:
+def _inverse_temperature(labels: Floats, logits: Floats) -> float:
+    if not np.ptp(logits, axis=1).any():
+        return 1.0  # Every temperature fits alike.
     samples, classes = logits.shape
     of_truth = logits[np.arange(samples), labels.astype(np.intp)]
     if (of_truth >= logits.max(axis=1)).all():
@@ -48,10 +58,16 @@ def _temperature(labels: Floats, logits: Floats) -> Calibration:
         # succession gives every class one imagined sample.
         of_truth = (samples * of_truth + logits.sum(axis=1)) / (samples + classes)
 
-    # The loss is convex in the slope, so bisection finds where its derivative changes sign.
-    low, high = MIN_SLOPE, MAX_SLOPE
-    for _ in range(40):
-        slope = (low * high) ** 0.5
+    def derivative(slope: float) -> float:
         expected = np.vecdot(np.exp(log_softmax(slope * logits)), logits)
-        low, high = (low, slope) if expected.sum() > of_truth.sum() else (slope, high)
-    return Calibration(method="temperature", slope=slope, temperature=1 / slope)
+        return float(expected.sum() - of_truth.sum())
+
+    return _root(derivative, MIN_SLOPE, MAX_SLOPE)
+
+
+def _root(rising: Callable[[float], float], low: float, high: float) -> float:
+    """Bisect for where a convex loss's derivative is 0, or else end at the nearer bound."""
+    for _ in range(50):
+        middle = (low + high) / 2
+        low, high = (low, middle) if rising(middle) > 0 else (middle, high)
+    return (low + high) / 2

@@ -21,8 +21,7 @@ def choose(
 ) -> Selection:
     """Make every choice from the models' predictions for the validation `labels`."""
     metric = str(select.metric)
-    # A fitted threshold comes last, so until then a metric that needs one uses 0.5.
-    judge = Judge(metric, labels, select.threshold if isinstance(select.threshold, float) else None)
+    judge = Judge(metric, labels, select.threshold)
     scores = {name: judge.score(predictions) for name, predictions in models.items()}
     best_model = best_of(scores, metric)
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from heldout.arrays import Floats
 from heldout.config.select import CalibrationMethod
 from heldout.ensemble import average
-from heldout.log_odds import log_sigmoid
+from heldout.log_odds import log_sigmoid, squeezed
 from heldout.members import Member, model_ensembles
 from heldout.metrics.values import spread
 from heldout.predictions import Predictions
@@ -22,14 +23,22 @@ class Calibration(Record):
     slope: float = 1.0
     intercept: float = 0.0
     temperature: float | None = None
+    limit: float | None = None
+    """Set if a validation probability was 0 or 1, which no slope could move: the largest finite
+    log-odds. Those past it are first squeezed to within 1 of it."""
+
+    def logits(self, predictions: Predictions) -> Floats:
+        """Return what the slope multiplies, both in the fit and afterwards."""
+        log_odds = predictions.as_log_odds()
+        if self.limit is not None:
+            log_odds = squeezed(log_odds, self.limit)
+        return log_sigmoid(log_odds) if predictions.task.kind == "multiclass" else log_odds
 
     def apply(self, predictions: Predictions) -> Predictions:
         if self.method == "none":
             return predictions
-        logits = predictions.as_log_odds()
-        if predictions.task.kind == "multiclass":
-            logits = log_sigmoid(logits)
-        return Predictions.from_outputs(predictions.task, self.intercept + self.slope * logits)
+        logits = self.intercept + self.slope * self.logits(predictions)
+        return Predictions.from_outputs(predictions.task, logits)
 
 
 class Verdict(Stored):

@@ -42,10 +42,11 @@ def _meeting_floor(
     """Meet a floor on recall with the fewest false positives, or another with the most recall."""
     meeting = np.flatnonzero(metrics[name] >= floor)
     if not len(meeting):
+        # Rounded down, so that the number in the message is a floor that works.
+        attainable = np.floor(np.round(metrics[name].max() * 1e4, 9)) / 1e4
         raise HeldoutError(
             f"select.threshold: no threshold gives a {name} of {floor:g} on the validation rows. "
-            f"The best attainable is {np.floor(metrics[name].max() * 1e4) / 1e4:g}. "
-            "Lower the floor, or improve the model."
+            f"The best attainable is {attainable:g}. Lower the floor, or improve the model."
         )
     gains, costs = points.tp[meeting], points.fp[meeting]
     keys = (-gains, costs) if name == "recall" else (costs, -gains)

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from heldout.arrays import Floats
-from heldout.config.select import WeightsRule
+from heldout.config.select import ThresholdRule, WeightsRule
+from heldout.errors import HeldoutError
 from heldout.metric_names import mode_of
+from heldout.metrics.confusion import DECIDED
 from heldout.metrics.scorers import metric_value
 from heldout.predictions import Predictions
 from heldout.selection.record import weighted
+from heldout.selection.threshold import choose_threshold
 
 GREEDY_STEPS = 25
 
@@ -22,10 +25,17 @@ class Judge:
 
     metric: str
     labels: Floats
-    threshold: float | None
+    threshold: ThresholdRule
 
     def score(self, predictions: Predictions) -> float | None:
-        return metric_value(self.metric, self.labels, predictions, self.threshold)
+        """Score at the threshold that the candidate would get. None if it can't meet the floor."""
+        if predictions.task.kind != "binary" or self.metric not in DECIDED:
+            return metric_value(self.metric, self.labels, predictions)
+        try:
+            threshold, _ = choose_threshold(self.threshold, self.labels, predictions.values[:, 0])
+        except HeldoutError:
+            return None
+        return metric_value(self.metric, self.labels, predictions, threshold)
 
 
 def best_of(scores: Mapping[Any, float | None], metric: str) -> Any:
