@@ -52,7 +52,7 @@ class Mlp(Network):
     """The share of hidden units dropped in each update."""
 
 
-KINDS = {"linear": Linear, "mlp": Mlp}
+KINDS: dict[str, type[Network]] = {"linear": Linear, "mlp": Mlp}
 
 
 def _known_kind(model: Any) -> Any:
