@@ -39,7 +39,7 @@ def test_touched_files_comments_and_key_order_rerun_nothing(developed):
     config["data"]["features"].reverse()
     config["split"] = {"seed": 0}
     (developed / "config.yaml").write_text("# A comment\n" + yaml.safe_dump(config, sort_keys=True))
-    assert ran(developed) == set()
+    assert developed.run().jobs == set()
 
 
 def test_evaluate_reruns_the_metrics_and_the_report(developed):

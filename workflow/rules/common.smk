@@ -12,6 +12,7 @@ from heldout.workflow import closing
 from heldout.workflow.plan import NO_RECEIPT, Plan, check_user_file, splits_of
 from heldout.workflow.plan import log_pattern as log_of
 from heldout.workflow.plan import receipt_pattern as receipt_of
+from heldout.workflow.receipts import Trail
 
 
 @contextlib.contextmanager
@@ -109,6 +110,7 @@ def print_closing_lines(folder):
         print(f"\n{text}", file=sys.stderr)
 
 
-# `onsuccess` is not called when there is nothing to do, nor when the workflow is a module.
 if workflow.is_main_process:
+    Trail().put_dates_in_order()
+    # `onsuccess` is not called when there is nothing to do, nor when the workflow is a module.
     atexit.register(print_closing_lines, Path.cwd())

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.files import RESULTS, read_json, sha256
+from heldout.files import RESULTS, read_json
 from heldout.ledger import LEDGER
 from heldout.metrics.building import build_metrics
 from heldout.metrics.partition import Scoring, load_contest
 from heldout.phrases import counted
 from heldout.study import STUDY
 from heldout.workflow.plan import is_configured
-from heldout.workflow.receipts import Receipt, Trail
+from heldout.workflow.receipts import Disk, Receipt, Trail
 
 _LISTED = 30
 _NUMBERS = {"metrics", "confusion", "mean", "sd", "samples", "threshold"}
@@ -45,13 +44,13 @@ class Outcome:
 
 
 def verify() -> Outcome:
-    """Check the study in the current folder. Every file is hashed, whatever its date."""
+    """Check the study in the current folder."""
     trail = Trail()
     if not trail.receipts:
         raise HeldoutError(f"{Path.cwd()} holds no results. Run this in the folder of a study.")
     receipts = _in_use(trail)
-    hash_of = cache(lambda name: sha256(Path(name)) if Path(name).is_file() else None)
-    written = {name: file.sha256 for r in receipts for name, file in r.written.items()}
+    hash_of = Disk().hash_of
+    written = {name: was for r in receipts for name, was in r.written.items()}
 
     problems = [f"{path} is damaged." for path, receipt in trail.receipts.items() if not receipt]
     edited = {name for name in written if hash_of(name) != written[name]}
@@ -61,7 +60,7 @@ def verify() -> Outcome:
     problems += [f"{name} has no receipt." for name in _summaries() if name not in trail.writers]
     notes, recomputed = [], 0
     for receipt in receipts:
-        differing = [name for name, was in receipt.read.items() if hash_of(name) != was.sha256]
+        differing = [name for name, was in receipt.read.items() if hash_of(name) != was]
         result = next(iter(receipt.written))
         for name in differing:
             is_ours = Path(name).is_relative_to(RESULTS)

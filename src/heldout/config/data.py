@@ -97,6 +97,11 @@ class Data(Dialect):
             raise ValueError(f"found {quoted(positive)}. Give one class")
         return str(positive) if type(positive) in (int, float) else positive
 
+    @field_validator("features", "exclude", "categorical")
+    @classmethod
+    def _order_has_no_meaning(cls, names: list[str] | None) -> list[str] | None:
+        return names and sorted(names)
+
     @field_validator("path", mode="before")
     @classmethod
     def _by_partition(cls, path: Any) -> Any:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from heldout.errors import HeldoutError
+from heldout.files import sha256
 from heldout.provenance import Provenance, trace
-from heldout.workflow.receipts import Fingerprint, Receipt, Recipe
+from heldout.workflow.receipts import Receipt, Recipe
 
 _STOPPED = "Stopped: "
 
@@ -21,7 +22,7 @@ class Job:
         self._recipe = Recipe.model_validate_json(snakemake.params.recipe)
         self._inputs = {name: _as_list(files) for name, files in snakemake.input.items()}
         self._outputs = {name: Path(file) for name, file in snakemake.output.items()}
-        self._read: dict[str, Fingerprint] = {}
+        self._read: dict[str, str] = {}
         self.settings = self._recipe.settings
         self.wildcards = self._recipe.wildcards
         self.partition = self.wildcards.get("partition", "test")
@@ -42,15 +43,15 @@ class Job:
 
     def also_reads(self, path: Path) -> None:
         """Record an input that Snakemake doesn't know of."""
-        self._read[str(path)] = Fingerprint.of(path)
+        self._read[str(path)] = sha256(path)
 
     @property
     def provenance(self) -> Provenance:
-        return trace(self.settings, {name: file.sha256 for name, file in self._read.items()})
+        return trace(self.settings, dict(self._read))
 
     def write_receipt(self) -> None:
         results = [path for name, path in self._outputs.items() if name != "receipt"]
-        written = {str(path): Fingerprint.of(path) for path in results}
+        written = {str(path): sha256(path) for path in results}
         receipt = Receipt(
             recipe=self._recipe, inputs=self._inputs, read=self._read, written=written
         )

@@ -4,7 +4,10 @@ Snakemake keeps its own record in .snakemake/, which a copy of a study may lack,
 dates. Receipts lie in results/ and go by content.
 """
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,24 +27,14 @@ class Recipe(Record):
     libraries: dict[str, str]
 
 
-class Fingerprint(Record):
-    sha256: str
-    stamp: tuple[int, int] | None
-    """The size and date, which spare heldout's own files a second hashing."""
-
-    @classmethod
-    def of(cls, path: Path) -> Self:
-        # A user's file can get new bytes under its old date, so it is hashed every time.
-        stamp = _stamp(path) if path.is_relative_to(RESULTS) else None
-        return cls(stamp=stamp, sha256=sha256(path))
-
-
 class Receipt(Record):
     recipe: Recipe
     inputs: dict[str, list[str]]
     """The paths under each name in the rule."""
-    read: dict[str, Fingerprint]
-    written: dict[str, Fingerprint]
+    read: dict[str, str]
+    """Each path's SHA-256."""
+    written: dict[str, str]
+    warnings: list[str] = []
 
     def save(self, path: Path) -> None:
         write_json(path, self.model_dump(mode="json"))
@@ -56,22 +49,23 @@ class Receipt(Record):
 
 
 class Disk:
-    """Tells which files no longer have their fingerprint, and hashes each at most once."""
+    """Hashes files, each only once unless it is written again while this process lives."""
 
     def __init__(self) -> None:
-        self._hashes: dict[tuple[str, tuple[int, int]], str] = {}
+        self._hashes: dict[tuple[str, int, int], str] = {}
 
-    def changed(self, files: Mapping[str, Fingerprint]) -> Iterator[str]:
-        for name, recorded in files.items():
-            path = Path(name)
-            if not path.is_file():
-                yield name
-                continue
-            key = name, _stamp(path)
-            if key not in self._hashes:
-                self._hashes[key] = recorded.sha256 if key[1] == recorded.stamp else sha256(path)
-            if self._hashes[key] != recorded.sha256:
-                yield name
+    def hash_of(self, name: str) -> str | None:
+        path = Path(name)
+        if not path.exists():
+            return None
+        status = path.stat()
+        key = name, status.st_size, status.st_ctime_ns
+        if key not in self._hashes:
+            self._hashes[key] = sha256(path)
+        return self._hashes[key]
+
+    def changed(self, files: Mapping[str, str]) -> Iterator[str]:
+        return (name for name, recorded in files.items() if self.hash_of(name) != recorded)
 
 
 class Trail:
@@ -102,7 +96,22 @@ class Trail:
                 unaccounted.append(name)
         return receipts, unaccounted
 
+    def put_dates_in_order(self) -> None:
+        """Make no result older than its inputs, so that receipts alone decide what is stale.
 
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+        Snakemake can't be told to ignore dates, and `cp -r` or a download shuffles them.
+        """
+        inputs = {
+            name: [file for file in receipt.read if file in self.writers]
+            for path, receipt in self.receipts.items()
+            if receipt
+            for name in (str(path), *receipt.written)
+        }
+        dates: dict[str, int] = {}
+        with suppress(CycleError):
+            for name in TopologicalSorter(inputs).static_order():
+                with suppress(OSError):  # Gone, or someone else's.
+                    own = Path(name).stat().st_mtime_ns
+                    dates[name] = max([own, *(dates.get(file, 0) for file in inputs[name])])
+                    if dates[name] > own:
+                        os.utime(name, ns=(dates[name], dates[name]))

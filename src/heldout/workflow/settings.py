@@ -25,8 +25,6 @@ def everything(config: Config, wildcards: Wildcards) -> Settings:
 
 def reading(config: Config, wildcards: Wildcards) -> Settings:
     data = config.data.model_dump(mode="json", exclude={"external"})
-    for key in ("features", "exclude", "categorical"):
-        data[key] = data[key] and sorted(data[key])
     columns = config.split.model_dump(include={"group", "column"})
     return {"data": data, "split": columns | {"column_is_time": config.split.method == "time"}}
 
