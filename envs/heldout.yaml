@@ -10,6 +10,12 @@ dependencies:
   - pydantic>=2.9
   - python-calamine>=0.3
   - pyyaml>=6
-  - scikit-learn>=1.5
+  - scikit-learn>=1.6
   - scipy>=1.13
   - pytorch>=2.6
+  - rdkit>=2024.3
+  - skops>=0.13
+  - pip
+  - pip:
+      - rtdl-num-embeddings>=0.0.12
+      - tabm>=0.0.3

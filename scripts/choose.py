@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from heldout.config.select import Select
 from heldout.members import load_members, model_ensembles
 from heldout.selection.choosing import choose
+from heldout.selection.grid import Grid
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -17,5 +18,12 @@ with running(snakemake) as job:
         for partition in ("train", "validation")
     )
     models = model_ensembles(load_members(job.inputs("members"), validation))
-    selection = choose(Select(**job.settings["select"]), models, validation.labels, train.labels)
+    selection = choose(
+        Select(**job.settings["select"]),
+        models,
+        validation.labels,
+        train.labels,
+        [Grid.load(path) for path in job.inputs("grids")],
+        job.settings["class_weighted"],
+    )
     selection.save(job.output("selection"), job.provenance)

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    samples, split = load_samples(job.input("samples")), Split(**job.settings)
+    samples, split = load_samples(job.input("samples")), Split(**job.settings["split"])
     assignment = make_split(samples, split, int(job.wildcards["split"]))
     assignment.save(job.output("assignment"), job.provenance)
-    audit_split(samples, assignment, split).save(job.output("audit"), job.provenance)
+    audit = audit_split(samples, assignment, split, trains=job.settings["trains"])
+    audit.save(job.output("audit"), job.provenance)

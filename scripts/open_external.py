@@ -20,6 +20,7 @@ with running(snakemake) as job:
         samples,
         [Assignment.load(path, samples) for path in job.inputs("assignments")],
         [Selection.load(path) for path in job.inputs("selections")],
+        job.hashes("files"),
         external=(job.wildcards["name"], load_samples(job.input("external"))),
     )
     open_test_set(look, job.output("opening"), job.provenance)

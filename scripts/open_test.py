@@ -18,5 +18,6 @@ with running(snakemake) as job:
         samples,
         [Assignment.load(path, samples) for path in job.inputs("assignments")],
         [Selection.load(path) for path in job.inputs("selections")],
+        job.hashes("files"),
     )
     open_test_set(look, job.output("opening"), job.provenance)

@@ -13,6 +13,6 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     audits = [load_sound(path) for path in job.inputs("audits")]
-    overview = Overview.of(load_schema(job.input("samples")).features, audits)
+    overview = Overview.of(load_schema(job.input("samples")).types, audits)
     overview.save(job.output("overview"), job.provenance)
     print(overview.contents(), overview.warnings(), sep="\n\n", file=sys.stderr)

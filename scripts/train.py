@@ -1,11 +1,15 @@
-"""Train one member."""
+"""Train one network with one seed."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
-from heldout.config.models import Model
+from heldout.config.models import AnyNetwork, Torch
 from heldout.data.prepared import load_prepared
+from heldout.data.preprocessing import Preprocessing
+from heldout.models.watching import imported_files
+from heldout.splits.assignment import load_partition
 from heldout.training.devices import set_up_device
 from heldout.training.member import train_member
 from heldout.workflow.job import running
@@ -14,12 +18,14 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    model: Model = TypeAdapter(Model).validate_python(job.settings["model"])
-    trained = train_member(
-        model,
-        seed=int(job.wildcards["seed"]),
-        device=set_up_device(model.train.device, job.threads),
-        train=load_prepared(job.input("train")),
-        validation=load_prepared(job.input("validation")),
-    )
+    model: AnyNetwork = TypeAdapter(AnyNetwork).validate_python(job.settings["model"])
+    data = {name: load_prepared(job.input(name)) for name in ("train", "validation")}
+    if isinstance(model, Torch) and model.dataset:
+        preprocessing = Preprocessing.load(job.input("preprocessing"))
+        for name, prepared in data.items():
+            samples = load_partition(job.input("samples"), job.input("assignment"), name)
+            data[name] = replace(prepared, rows=preprocessing.raw(samples.table))
+    device = set_up_device(model.train.device, job.threads)
+    trained = train_member(model, int(job.wildcards["seed"]), device=device, **data)
+    job.also_reads(*imported_files(model.files))
     trained.save(job.output("checkpoint"), job.output("history"), job.output("run"), job.provenance)

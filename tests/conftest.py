@@ -6,6 +6,7 @@ import pytest
 from filelock import FileLock
 
 from tests.support.studies import Study
+from tests.support.zoo import build_zoo
 
 
 @pytest.fixture(scope="session")
@@ -62,6 +63,17 @@ def finished_once(made_once, developed_once):
         (study / "output.txt").write_text(study.run("final").output)
 
     return made_once("finished", build)
+
+
+@pytest.fixture(scope="session")
+def zoo_once(made_once):
+    """A model of every kind, after `final`."""
+    return made_once("zoo", build_zoo)
+
+
+@pytest.fixture
+def zoo(zoo_once, tmp_path):
+    return zoo_once.copy(tmp_path / "study")
 
 
 @pytest.fixture

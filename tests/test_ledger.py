@@ -11,7 +11,7 @@ def look(name, ids=("a", "b"), target="y", external=None):
     return Look(
         look=name,
         opened="2026-01-01T00:00:00+00:00",
-        target=target,
+        targets=[target],
         external=external,
         rows=2,
         rows_sha256=f"rows of {name}",

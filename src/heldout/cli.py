@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from heldout.errors import HeldoutError
+from heldout.errors import HeldoutError, is_from_user_code
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -16,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status: int = options.pop("run")(**options)
     except (HeldoutError, OSError) as error:
+        if is_from_user_code(error):
+            raise
         print(f"Error: {error}", file=sys.stderr)
         return 1
     return status
@@ -29,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary, add_options in (
         ("ensemble", "Average and score prediction files from any tool.", _ensemble_options),
+        ("predict", "Apply a study's frozen ensemble to new rows.", _predict_options),
         ("verify", "Check a study's recorded hashes, and recompute its metrics.", _verify_options),
     ):
         add_options(commands.add_parser(name, help=summary, description=summary))
@@ -62,6 +65,23 @@ def _ensemble(**options: object) -> int:
     from heldout.commands.ensemble import Request, run
 
     print(run(Request.model_validate(options)))
+    return 0
+
+
+def _predict_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_predict)
+    add = parser.add_argument
+    add("table", type=Path, help="rows with the study's columns; labels are not needed")
+    add("--output", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
+    add("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    add("--read", action="append", default=[], metavar="KEY=VALUE", help="such as sheet=New")
+    _study_folder(parser)
+
+
+def _predict(**options: Any) -> int:
+    from heldout.commands.predict import run
+
+    print(run(**options))
     return 0
 
 

@@ -154,6 +154,8 @@ def _identified(table: Any, source: str) -> Identified:
 
 
 def _described(task: Task) -> str:
+    if task.targets:
+        return "; ".join(f"{name!r} {_described(its)}" for name, its in task.targets.items())
     if task.positive is not None:
         return f"binary with the classes {some(task.classes)} and {task.positive!r} positive"
     return f"{task.kind} with the classes {some(task.classes, 10)}" if task.classes else task.kind

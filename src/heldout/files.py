@@ -34,6 +34,10 @@ def require_file(path: Path) -> None:
 
 
 def sha256(path: Path) -> str:
+    """Hash a file, or a folder by the names and the content of all that is in it."""
+    if path.is_dir():
+        inside = [p for p in path.iterdir() if not p.name.startswith((".", "__pycache__"))]
+        return digest({p.name: sha256(p) for p in inside if p.exists()})
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -12,13 +12,14 @@ from heldout.data.categories import spelling_key
 from heldout.data.columns import ColumnReader
 from heldout.data.names import fold_name
 from heldout.data.numbers import NumberReader
+from heldout.data.samples import Samples
 from heldout.data.tables import Cells, read_cells
 from heldout.ensemble import require_task
 from heldout.errors import HeldoutError
 from heldout.ids import SAMPLE_ID, check_ids
 from heldout.parquet import read_header
 from heldout.phrases import quoted, some
-from heldout.predictions import Identified, recorded_task
+from heldout.predictions import Identified, Predictions, recorded_task
 from heldout.tasks import Task, TaskKind
 
 
@@ -61,13 +62,13 @@ class ForeignFile:
             return "multiclass"
         return "regression" if self.cells.finder.matches("prediction") else None
 
-    def class_columns(self) -> dict[str, str]:
-        """Return the column of each class."""
-        stem = self.columns.value or "probability"
+    def class_columns(self, kind: TaskKind = "multiclass") -> dict[str, str]:
+        """Return the column of each class or target."""
+        stem = self.columns.value or ("prediction" if kind == "regression" else "probability")
         if len(found := self._by_class(stem)) < 2:
             raise HeldoutError(
                 f"{self.cells.path} has the columns {some(self.cells.table.column_names, 10)}. "
-                f"Several classes need a column each, such as {quoted(stem + '_<class>')}. "
+                f"Each class or target needs a column, such as {quoted(stem + '_<name>')}. "
                 f"Set {self.columns.value_key} to what their names start with."
             )
         return found
@@ -78,9 +79,9 @@ class ForeignFile:
         ids = self.cells.text(find(self.columns.id or SAMPLE_ID, self.columns.id_key))
         check_ids(ids, path)
         # A file that names its classes is read as what it says, and then held to the task.
-        own = self.recorded if self.recorded and self.recorded.classes else task
-        if own.kind == "multiclass":
-            values = self._in_class_order(self.class_columns(), own, reference)
+        own = self.recorded if self.recorded and self.recorded.is_named else task
+        if own.outputs:
+            values = self._in_class_order(self.class_columns(own.kind), own, reference)
             log_odds = self._by_class("log_odds")
             is_whole = len(log_odds) == len(values)
             odds = self._in_class_order(log_odds, own, reference) if is_whole else []
@@ -109,11 +110,12 @@ class ForeignFile:
 
     def _in_class_order(self, columns: dict[str, str], task: Task, reference: str) -> list[str]:
         by_key = {spelling_key(word): column for word, column in columns.items()}
-        ordered = [columns.get(word) or by_key.get(spelling_key(word)) for word in task.classes]
+        ordered = [columns.get(word) or by_key.get(spelling_key(word)) for word in task.outputs]
         if set(ordered) != set(columns.values()) or len(ordered) != len(columns):
+            what = "targets" if task.targets else "classes"
             raise HeldoutError(
-                f"{self.cells.path} has the classes {some(columns, 10)}, but {reference} has "
-                f"{some(task.classes, 10)}. Give a probability for each of the same classes."
+                f"{self.cells.path} has the {what} {some(columns, 10)}, but {reference} has "
+                f"{some(task.outputs, 10)}. Give a column for each of the same {what}."
             )
         return [str(column) for column in ordered]
 
@@ -126,3 +128,16 @@ class ForeignFile:
         if (wrong := np.isnan(numbers) & np.asarray(column.is_valid())).any():
             raise self.cells.error(name, wrong, "is not a number. Give one for every row.")
         return numbers
+
+
+def import_predictions(
+    path: Path, columns: Columns, samples: Samples, reference: str
+) -> Predictions:
+    """Read a file as predictions for exactly these samples, which `reference` describes."""
+    file, task = ForeignFile.read(path, columns), samples.schema.task
+    if file.positive and spelling_key(file.positive) != spelling_key(task.positive or ""):
+        raise HeldoutError(
+            f"{path} has the positive class {quoted(file.positive)}, and the study has "
+            f"{quoted(task.positive)}. Give the probability of the study's."
+        )
+    return file.identified(task, "the study").in_order_of(samples.ids, reference)

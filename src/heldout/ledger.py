@@ -18,7 +18,7 @@ class Look(Record):
     look: str
     """A digest of all that decides the predictions. The same digest again is the same look."""
     opened: str
-    target: str
+    targets: list[str]
     external: str | None
     """The name of the external set, or None for the study's own test rows."""
     rows: int
@@ -28,7 +28,7 @@ class Look(Record):
     """None without `data.id`, because row numbers don't tell whether rows differ."""
 
     def overlaps(self, other: "Look") -> bool:
-        if self.target != other.target:
+        if set(self.targets).isdisjoint(other.targets):
             return False
         if self.rows_sha256 == other.rows_sha256:
             return True

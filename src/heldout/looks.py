@@ -25,25 +25,31 @@ def describe_look(
     study: Samples,
     assignments: Sequence[Assignment],
     selections: Sequence[Selection],
+    files: Mapping[str, str],
     external: tuple[str, Samples] | None = None,
 ) -> Look:
     """Describe a look at the test rows of all splits or, if given, at a named external set.
 
-    The data counts as read, so saving it again or under another name is no new look.
+    `files` are the user's code and predictions, with their hashes. The data counts as read,
+    so saving it again or under another name is no new look.
     """
     in_any_test = np.logical_or.reduce([assignment.rows("test") for assignment in assignments])
     name, opened = external or (None, study.where(in_any_test))
     rows = _content_digest(opened)
     partitions = [hashlib.sha256(bytes(a.partitions.tolist())).hexdigest() for a in assignments]
-    frozen = [s.model_dump(include={"weights", "calibration", "threshold"}) for s in selections]
+    frozen = [
+        selection.model_dump(include={"weights", "calibration", "threshold"})
+        | {"winners": [grid.winner for grid in selection.grids.values()]}
+        for selection in selections
+    ]
     return Look(
-        look=digest([settings["deciding"], _content_digest(study), partitions, rows]),
+        look=digest([settings["deciding"], files, _content_digest(study), partitions, rows]),
         opened=datetime.now(UTC).isoformat(timespec="seconds"),
-        target=fold_name(study.schema.target),
+        targets=[fold_name(name) for name in study.schema.targets],
         external=name,
         rows=len(opened),
         rows_sha256=rows,
-        choices={**settings["shown"], "frozen": frozen},
+        choices={**settings["shown"], "frozen": frozen, "files": files},
         ids=opened.ids.to_pylist() if study.schema.id else None,
     )
 
@@ -60,8 +66,10 @@ def load_opening(path: Path) -> Look:
 
 def _content_digest(samples: Samples) -> str:
     schema = samples.schema
-    content = hashlib.sha256(json.dumps([schema.task.kind, schema.task.classes]).encode())
-    for name in (SAMPLE_ID, schema.target, *schema.features):
+    content = hashlib.sha256(
+        json.dumps([[task.kind, task.classes] for task in schema.tasks.values()]).encode()
+    )
+    for name in (SAMPLE_ID, *schema.targets, *schema.inputs):
         column = samples.table[name]
         if type_of(column) == "categorical":
             content.update(json.dumps(column.to_pylist()).encode())

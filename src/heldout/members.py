@@ -1,13 +1,14 @@
 """The prediction files of a study's members, aligned and sorted into their models."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from heldout.data.samples import Samples
 from heldout.ensemble import average, require_task
 from heldout.parquet import read_header
-from heldout.predictions import Predictions, load_predictions
+from heldout.predictions import Predictions, load_predictions, save_predictions
+from heldout.provenance import Provenance
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,17 @@ class Member:
     model: str
     seed: int
     predictions: Predictions
+
+
+def save_member(
+    path: Path,
+    samples: Samples,
+    predictions: Predictions,
+    job: Mapping[str, str],
+    provenance: Provenance,
+) -> None:
+    member = {"split": int(job["split"]), "model": job["model"], "seed": int(job["seed"])}
+    save_predictions(path, samples.ids, predictions, {"member": member, "provenance": provenance})
 
 
 def load_aligned(path: Path, samples: Samples) -> Predictions:

@@ -27,6 +27,17 @@ HEADLINE: dict[TaskKind, str] = {
     "multiclass": "log_loss",
     "regression": "rmse",
 }
+DECIDED = {
+    "accuracy",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "f1",
+    "mcc",
+    "specificity",
+    "npv",
+}
+"""The metrics that depend on the threshold."""
 _LOWER_IS_BETTER = {"loss", "log_loss", "brier_score", "ece", "mae", "mse", "rmse"}
 
 

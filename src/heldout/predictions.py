@@ -1,6 +1,6 @@
 """Predictions for a set of samples, and their Parquet file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -57,6 +57,16 @@ class Predictions:
     def take(self, rows: Integers | Mask) -> Self:
         log_odds = None if self.log_odds is None else self.log_odds[rows]
         return replace(self, values=self.values[rows], log_odds=log_odds)
+
+    def of_targets(self, labels: Floats) -> Iterator[tuple[str, Mask, Floats, Self]]:
+        """Yield each target's name and labelled rows, with their labels and predictions."""
+        for at, (name, task) in enumerate(self.task.targets.items()):
+            rows = ~np.isnan(labels[:, at])
+            yield name, rows, labels[rows, at], self.of_output(at, task).take(rows)
+
+    def of_output(self, at: int, task: Task) -> Self:
+        log_odds = None if self.log_odds is None else self.log_odds[:, [at]]
+        return type(self)(task, self.values[:, [at]], log_odds)
 
     def to_table(self, ids: pa.ChunkedArray) -> pa.Table:
         columns = {SAMPLE_ID: ids} | dict(zip(self.task.value_columns, self.values.T, strict=True))
@@ -136,11 +146,14 @@ def save_predictions(
 
 
 def header_for(task: Task) -> dict[str, Any]:
-    return {"task": task.kind, "classes": task.classes, "positive": task.positive}
+    header = {"task": task.kind, "classes": task.classes, "positive": task.positive}
+    targets = {name: header_for(its_task) for name, its_task in task.targets.items()}
+    return header | ({"targets": targets} if targets else {})
 
 
 def recorded_task(header: Mapping[str, Any]) -> Task:
-    return Task(kind=header["task"], classes=header["classes"])
+    targets = {name: recorded_task(part) for name, part in header.get("targets", {}).items()}
+    return Task(kind=header["task"], classes=header["classes"], targets=targets)
 
 
 def load_predictions(path: Path) -> Identified:

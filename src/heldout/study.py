@@ -10,6 +10,7 @@ from heldout.data.names import ColumnFinder
 from heldout.data.samples import load_schema
 from heldout.files import RESULTS, write_json
 from heldout.parquet import read_header
+from heldout.predictions import header_for
 from heldout.provenance import Provenance
 
 STUDY = RESULTS / "study.json"
@@ -29,10 +30,8 @@ def record_study(
         "data": read_header(samples)["provenance"]["inputs"],
         "samples": pq.read_metadata(samples).num_rows,
         "unlabelled": schema.unlabelled,
-        "task": schema.task.kind,
-        "classes": schema.task.classes,
-        "positive": schema.task.positive,
-        "columns": schema.features,
+        **header_for(schema.task),
+        "columns": schema.types,
         "provenance": provenance,
     }
     write_json(path, content)

@@ -8,6 +8,8 @@ from heldout.phrases import some
 from heldout.records import Record
 
 TaskKind = Literal["binary", "multiclass", "regression"]
+Threshold = float | dict[str, float] | None
+"""Of a binary decision: one number, or one per target. None for other tasks."""
 
 
 class Task(Record):
@@ -19,27 +21,37 @@ class Task(Record):
 
     kind: TaskKind
     classes: tuple[str, ...] = ()
+    targets: dict[str, "Task"] = {}
+    """With several targets, the task of each. Labels then have a column each, NaN if blank."""
 
     @property
     def positive(self) -> str | None:
         return self.classes[1] if self.kind == "binary" and self.classes else None
 
     @property
+    def is_named(self) -> bool:
+        """Whether it says what its outputs are about. Another tool's probabilities don't."""
+        return self.kind == "regression" or bool(self.classes or self.targets)
+
+    @property
     def n_outputs(self) -> int:
-        return len(self.classes) if self.kind == "multiclass" else 1
+        return len(self.classes) if self.kind == "multiclass" else len(self.targets) or 1
 
     @property
     def value_columns(self) -> list[str]:
-        return ["prediction"] if self.kind == "regression" else self._columns("probability")
+        return self._columns("prediction" if self.kind == "regression" else "probability")
 
     @property
     def log_odds_columns(self) -> list[str]:
         return [] if self.kind == "regression" else self._columns("log_odds")
 
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The class or the target of each output, if there are several."""
+        return self.classes if self.kind == "multiclass" else tuple(self.targets)
+
     def _columns(self, stem: str) -> list[str]:
-        if self.kind == "binary":
-            return [stem]
-        return [f"{stem}_{name}" for name in self.classes]
+        return [f"{stem}_{name}" for name in self.outputs] or [stem]
 
 
 def task_of_columns(names: Iterable[str], source: object) -> Task:

@@ -27,6 +27,7 @@ def test_the_file_describes_each_partition(tmp_path):
         "groups": 4,
         "classes": {"0": 2, "1": 2},
         "target": None,
+        "targets": {},
         "missing": {"x": 2},
     }
 

@@ -46,7 +46,7 @@ def test_what_yaml_would_change_silently_is_refused(refusal, text, message):
 
 def test_what_yaml_types_harmlessly_keeps_its_meaning(load):
     config = load("  exclude: [2020, 2021-03-01, '007']\ntrain: {lr: 1e-3, max_epochs: 1_000}")
-    assert config.data.exclude == ["2020", "2021-03-01", "007"]
+    assert config.data.exclude == ["007", "2020", "2021-03-01"]
     assert (config.train.lr, config.train.max_epochs) == (0.001, 1000)
 
 

@@ -8,7 +8,7 @@ TABLE = "Row ID,Patient,Part,Body Mass,age,Y\na,1,train,60,30,0\nb,2,test,70,40,
 def test_columns_with_another_role_are_no_features(read):
     samples = read(TABLE, id="row_id", exclude="AGE", split={"group": "patient", "column": "part"})
     assert samples.schema.features == {"Body Mass": "numeric"}
-    assert (samples.schema.target, samples.schema.group) == ("Y", "Patient")
+    assert (samples.schema.targets, samples.schema.group) == (["Y"], "Patient")
 
 
 def test_listed_features_are_the_only_ones_and_the_others_stay_text(read):
@@ -36,7 +36,7 @@ def test_the_order_of_the_columns_does_not_order_the_features(read):
         ({"id": "y"}, "data.id is the target"),
         ({"features": ["age", "y"]}, "data.features lists 'Y', which is data.target"),
         ({"features": ["Row ID"], "id": "Row ID"}, "which is data.id"),
-        ({"features": []}, "no column left to learn from"),
+        ({"text": ["y"]}, "data.text is the target"),
     ],
 )
 def test_a_wrong_role_names_its_key(read, keys, message):

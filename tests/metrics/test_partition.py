@@ -35,7 +35,7 @@ def scored(folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None):
         "site": ["north" if row < 30 else "south" for row in ROWS],
         "day": 1.0 * ROWS,
     }
-    roles = {"target": "y", "id": "sample_id", "group": None, "split_column": split_column}
+    roles = {"targets": ["y"], "id": "sample_id", "group": None, "split_column": split_column}
     schema = Schema(task=TASK, features={}, unlabelled=0, findings=[], **roles)
     Samples(pa.table(columns), schema).save(paths["samples"], {})
     partitions = np.where(np.isin(ROWS, TEST), PARTITIONS.index("test"), PARTITIONS.index("train"))

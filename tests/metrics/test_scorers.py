@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from heldout.metric_names import METRICS
-from heldout.metrics.confusion import DECIDED
+from heldout.metric_names import DECIDED, METRICS
 from heldout.metrics.scorers import metric_value
 from tests.metrics.examples import TASKS, score, tied
 from tests.metrics.reference import reference

@@ -136,6 +136,17 @@ class Study:
         assert "Traceback" not in run.output, run.output
         return run
 
+    def command(self, *arguments):
+        """Run `heldout` in the study's folder."""
+        command = [Path(sys.executable).with_name("heldout"), *arguments]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        return Run(done.returncode, done.stdout + done.stderr, set())
+
+    def predict(self, table):
+        run = self.command("predict", table, "--output", "new.parquet")
+        assert run.status == 0, run.output
+        return pd.read_parquet(self / "new.parquet").set_index("sample_id")
+
     def json(self, name):
         return json.loads((self / "results" / name).read_text())
 

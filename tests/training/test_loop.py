@@ -11,6 +11,7 @@ from heldout.early_stopping import EarlyStopping
 from heldout.training.batches import Tensors
 from heldout.training.loop import fit
 from heldout.training.losses import SummedLoss
+from heldout.training.optimizers import Updater
 
 
 def train(losses, patience=10, rows=9):
@@ -25,7 +26,7 @@ def train(losses, patience=10, rows=9):
 
     result = fit(
         model,
-        torch.optim.SGD(model.parameters(), lr=0.1),
+        Updater(torch.optim.SGD(model.parameters(), lr=0.1)),
         SummedLoss(nn.MSELoss(), torch.device("cpu")),
         batches=lambda: data.shuffled(4, torch.Generator()),
         validate=validate,

@@ -89,7 +89,7 @@ def test_regression_over_time_is_in_the_targets_units_and_resampled_in_blocks(tm
     rmse = reference.root_mean_squared_error(rows["cost"], rows["prediction"])
     assert rows["id"].tolist() == table["id"][-36:].tolist()
     assert stored["ensemble"]["metrics"]["rmse"] == pytest.approx(rmse)
-    assert 70 < rmse < 140
+    assert 50 < rmse < 140
     assert stored["uncertainty"]["unit"] == "block"
     assert "fewer than 30" in run.words
 

@@ -7,12 +7,14 @@ import sys
 from pathlib import Path
 
 from heldout.config.loading import load_config
+from heldout.config.models import Given, Network, Sklearn, Torch
 from heldout.errors import HeldoutError
-from heldout.workflow import closing
+from heldout.workflow import closing, paths
 from heldout.workflow.plan import NO_RECEIPT, Plan, check_user_file, splits_of
 from heldout.workflow.plan import log_pattern as log_of
 from heldout.workflow.plan import receipt_pattern as receipt_of
 from heldout.workflow.receipts import Trail
+from heldout.workflow.settings import predicting
 
 
 @contextlib.contextmanager
@@ -33,7 +35,7 @@ wildcard_constraints:
     split=r"\d+",
     seed=r"\d+",
     partition="validation|test",
-    model="[^/]+",
+    model="[^/]+(?:/[^/]+)?",
     name="[^/]+",
 
 
@@ -58,32 +60,70 @@ def rerun_if_stale(stage):
     return check
 
 
-def user_files(*paths):
+def user_files(*names, may_be_folder=False):
     """Files count by their bytes, through the receipt, unless another rule makes them."""
     files = []
-    for path in filter(None, paths):
+    for path in filter(None, names):
         if any(rule.is_producer(path) for rule in workflow.rules if not rule.params.get("recipe")):
             files.append(path)
         else:
             with without_traceback():
-                check_user_file(Path(path))
+                check_user_file(Path(path), may_be_folder=may_be_folder)
             files.append(ancient(path))
     return files
 
 
+def splits():
+    if study.split.method == "leave_out":
+        checkpoints.list_splits.get()
+    return splits_of(study)
+
+
 def per_split(pattern):
     """An input function for a file of every split."""
-
-    def files(wildcards):
-        if study.split.method == "leave_out":
-            checkpoints.list_splits.get()
-        return collect(pattern, split=splits_of(study), **wildcards)
-
-    return files
+    return lambda wildcards: collect(pattern, split=splits(), **wildcards)
 
 
-def per_member(pattern):
-    return collect(pattern, model=study.models, seed=study.seeds, allow_missing=True)
+def per_member(folder):
+    return paths.members(study, folder)
+
+
+def of_kind(*kinds):
+    return paths.names_where(study, lambda model: isinstance(model, kinds))
+
+
+def model_files(wildcards):
+    return user_files(*paths.own_files(study, wildcards.model), may_be_folder=True)
+
+
+def rows_for_dataset(wildcards):
+    model, folder = study.model(wildcards.model), f"results/split-{wildcards.split}"
+    if not (isinstance(model, Torch) and model.dataset):
+        return {}
+    return {
+        "samples": "results/samples.parquet",
+        "assignment": f"{folder}/assignment.parquet",
+        "preprocessing": f"{folder}/preprocessing.json",
+    }
+
+
+def member_weights(wildcards):
+    with without_traceback():
+        return paths.weights(study, dict(wildcards))
+
+
+def given_file(wildcards):
+    return user_files(predicting(study, dict(wildcards))["file"])
+
+
+def candidates_predictions(wildcards):
+    folder = f"results/split-{wildcards.split}/validation/predictions"
+    return paths.members(study, folder, study.variants(wildcards.model))
+
+
+def deciding_files(wildcards):
+    files = paths.deciding_files(study, splits(), wildcards.get("name"))
+    return user_files(*files, may_be_folder=True)
 
 
 def own_opening(wildcards):

@@ -55,6 +55,7 @@ rule open_external:
         pooled="results/selection.json",
         external="results/external/{name}/samples.parquet",
         audit="results/external/{name}/audit.json",
+        files=deciding_files,
     output:
         opening="results/external/{name}/opening.json",
         receipt=receipt_of("open_external"),
@@ -75,10 +76,10 @@ rule predict_external:
     """Predict an external set with one member."""
     input:
         rerun_if_stale("predict_external"),
+        unpack(member_weights),
         samples="results/external/{name}/samples.parquet",
         assignment="results/external/{name}/assignment.parquet",
         preprocessing="results/split-{split}/preprocessing.json",
-        checkpoint="results/split-{split}/runs/{model}/seed-{seed}/best.pt",
         opening="results/external/{name}/opening.json",
     output:
         predictions="results/external/{name}/predictions/split-{split}/{model}/seed-{seed}.parquet",
@@ -87,12 +88,39 @@ rule predict_external:
         recipe=recipe_of("predict_external"),
     log:
         log_of("predict_external"),
+    wildcard_constraints:
+        model=of_kind(Network, Sklearn),
     conda:
         "../../envs/heldout.yaml"
     message:
         "Predicting {wildcards.name} with {wildcards.model}, seed {wildcards.seed}, of split-{wildcards.split}"
     script:
         "../../scripts/predict.py"
+
+
+rule import_external:
+    """Take another tool's predictions for an external set."""
+    input:
+        rerun_if_stale("predict_external"),
+        samples="results/external/{name}/samples.parquet",
+        assignment="results/external/{name}/assignment.parquet",
+        given=given_file,
+        opening="results/external/{name}/opening.json",
+    output:
+        predictions="results/external/{name}/predictions/split-{split}/{model}/seed-{seed}.parquet",
+        receipt=receipt_of("predict_external"),
+    params:
+        recipe=recipe_of("predict_external"),
+    log:
+        log_of("predict_external"),
+    wildcard_constraints:
+        model=of_kind(Given),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Importing the predictions of {wildcards.model} for {wildcards.name}"
+    script:
+        "../../scripts/import_predictions.py"
 
 
 rule ensemble_external:
@@ -102,7 +130,7 @@ rule ensemble_external:
         samples="results/external/{name}/samples.parquet",
         assignment="results/external/{name}/assignment.parquet",
         selections=per_split("results/split-{split}/selection.json"),
-        members=per_split(per_member("results/external/{name}/predictions/split-{split}/{model}/seed-{seed}.parquet")),
+        members=per_split(per_member("results/external/{name}/predictions/split-{split}")),
     output:
         ensemble="results/external/{name}/ensemble.parquet",
         receipt=receipt_of("ensemble_external"),
@@ -125,7 +153,7 @@ rule build_external_metrics:
         samples="results/external/{name}/samples.parquet",
         assignment="results/external/{name}/assignment.parquet",
         selection="results/selection.json",
-        members=per_split(per_member("results/external/{name}/predictions/split-{split}/{model}/seed-{seed}.parquet")),
+        members=per_split(per_member("results/external/{name}/predictions/split-{split}")),
         ensemble="results/external/{name}/ensemble.parquet",
         opening="results/external/{name}/opening.json",
         openings=all_openings,

@@ -5,7 +5,7 @@ rule build_metrics:
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         selection="results/split-{split}/selection.json",
-        members=per_member("results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet"),
+        members=per_member("results/split-{split}/{partition}/predictions"),
         ensemble="results/split-{split}/{partition}/ensemble.parquet",
         opening=own_opening,
         openings=all_openings,

@@ -6,6 +6,7 @@ rule open_test:
         samples="results/samples.parquet",
         assignments=per_split("results/split-{split}/assignment.parquet"),
         selections=per_split("results/split-{split}/selection.json"),
+        files=deciding_files,
     output:
         opening="results/test/opening.json",
         receipt=receipt_of("open_test"),

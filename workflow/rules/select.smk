@@ -1,10 +1,33 @@
+rule pick_winner:
+    """Pick the candidate of a grid with the best mean validation score."""
+    input:
+        rerun_if_stale("pick_winner"),
+        samples="results/samples.parquet",
+        assignment="results/split-{split}/assignment.parquet",
+        members=candidates_predictions,
+    output:
+        grid="results/split-{split}/runs/{model}/grid.json",
+        receipt=receipt_of("pick_winner"),
+    params:
+        recipe=recipe_of("pick_winner"),
+    log:
+        log_of("pick_winner"),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Picking the winner of {wildcards.model}'s grid in split-{wildcards.split}"
+    script:
+        "../../scripts/pick_winner.py"
+
+
 rule select:
     """Choose weights, calibration and threshold on validation rows, and freeze them."""
     input:
         rerun_if_stale("select"),
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
-        members=per_member("results/split-{split}/validation/predictions/{model}/seed-{seed}.parquet"),
+        members=per_member("results/split-{split}/validation/predictions"),
+        grids=[f"results/split-{{split}}/runs/{name}/grid.json" for name in study.grids],
     output:
         selection="results/split-{split}/selection.json",
         receipt=receipt_of("select"),
@@ -27,7 +50,7 @@ rule ensemble:
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         selections="results/split-{split}/selection.json",
-        members=per_member("results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet"),
+        members=per_member("results/split-{split}/{partition}/predictions"),
     output:
         ensemble="results/split-{split}/{partition}/ensemble.parquet",
         receipt=receipt_of("ensemble"),

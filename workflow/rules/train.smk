@@ -23,9 +23,11 @@ rule prepare:
 
 
 rule train:
-    """Train one model with one seed, and keep its best epoch. No input holds a test row."""
+    """Train one network with one seed, and keep its best epoch."""
     input:
         rerun_if_stale("train"),
+        unpack(rows_for_dataset),
+        files=model_files,
         train="results/split-{split}/prepared/train.arrow",
         validation="results/split-{split}/prepared/validation.arrow",
     output:
@@ -37,6 +39,8 @@ rule train:
         recipe=recipe_of("train"),
     log:
         log_of("train"),
+    wildcard_constraints:
+        model=of_kind(Network),
     conda:
         "../../envs/heldout.yaml"
     message:
@@ -45,25 +49,25 @@ rule train:
         "../../scripts/train.py"
 
 
-rule predict:
-    """Predict one partition with one member. The test partition must be open."""
+rule fit_estimator:
+    """Fit one scikit-learn estimator with one seed."""
     input:
-        rerun_if_stale("predict"),
-        samples="results/samples.parquet",
-        assignment="results/split-{split}/assignment.parquet",
-        preprocessing="results/split-{split}/preprocessing.json",
-        checkpoint="results/split-{split}/runs/{model}/seed-{seed}/best.pt",
-        opening=own_opening,
+        rerun_if_stale("train"),
+        files=model_files,
+        train="results/split-{split}/prepared/train.arrow",
     output:
-        predictions="results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet",
-        receipt=receipt_of("predict"),
+        estimator=update("results/split-{split}/runs/{model}/seed-{seed}/estimator.skops"),
+        run=update("results/split-{split}/runs/{model}/seed-{seed}/run.json"),
+        receipt=update(receipt_of("train")),
     params:
-        recipe=recipe_of("predict"),
+        recipe=recipe_of("train"),
     log:
-        log_of("predict"),
+        log_of("train"),
+    wildcard_constraints:
+        model=of_kind(Sklearn),
     conda:
         "../../envs/heldout.yaml"
     message:
-        "Predicting {wildcards.partition} rows of split-{wildcards.split} with {wildcards.model}, seed {wildcards.seed}"
+        "Fitting {wildcards.model}, seed {wildcards.seed}, on split-{wildcards.split} ({log})"
     script:
-        "../../scripts/predict.py"
+        "../../scripts/fit_estimator.py"

@@ -1,6 +1,6 @@
 """What each partition was left with: its rows, its classes and its share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -18,12 +18,14 @@ from heldout.splits.shuffled import shares_of
 
 _WAYS_OUT = {
     "random": "Add rows or groups of each class, or ask for larger shares or fewer folds.",
+    "scaffold": "Try split.order: seeded, another split.seed, or larger shares.",
     "keep": "Add rows, or remove split.keep.",
     "time": "Change the shares or the folds, or add rows.",
     "column": "Supply labelled rows of every class for each partition.",
     "leave_out": "Merge small values of split.column, check split.group, or add rows.",
 }
 _UNUSED = {
+    "scaffold": "the earlier assignment says so, or they are tied to two partitions",
     "random": "the earlier assignment says so, or they are tied to two partitions",
     "time": "they come after the end of their group's partition or of this fold",
     "column": "the column says so",
@@ -32,10 +34,12 @@ _UNUSED = {
 
 
 def contents(
-    samples: Samples, partitions: Mapping[str, Partition], split: Split
+    samples: Samples, partitions: Mapping[str, Partition], needed: Sequence[str], split: Split
 ) -> Iterator[Finding]:
-    for name in PARTITIONS[:UNUSED]:
+    for name in needed:
         partition = partitions[name]
+        if partition.rows:
+            yield from _thin_targets(name, partition)
         absent = [word for word, size in partition.classes.items() if not size]
         present = [word for word, size in partition.classes.items() if size]
         if not partition.rows:
@@ -60,6 +64,23 @@ def contents(
         yield Finding(check=check, level="error", count=partition.rows, message=message)
 
 
+def _thin_targets(name: str, partition: Partition) -> Iterator[Finding]:
+    """Among several targets, one that can't be scored or learned stops nothing."""
+    thin = [
+        target
+        for target, labels in partition.targets.items()
+        if not labels.rows or 0 in labels.classes.values()
+    ]
+    if thin:
+        yield Finding(
+            check="one_class",
+            count=len(thin),
+            columns=thin,
+            message=f"The {name} partition has one class or no label for {some(thin, 12)}. "
+            "Means leave out a target where its metric is undefined.",
+        )
+
+
 def _causes(samples: Samples, partitions: Mapping[str, Partition], split: Split) -> str:
     """Say how much there was to split, and what was lost on the way."""
     used = [partitions[name] for name in PARTITIONS[:UNUSED]]
@@ -75,7 +96,7 @@ def _causes(samples: Samples, partitions: Mapping[str, Partition], split: Split)
 
 
 def sizes(samples: Samples, partitions: Integers, split: Split) -> Iterator[Finding]:
-    if split.method == "random" or (split.method == "time" and not split.folds):
+    if split.has_shares:
         used = partitions[partitions != UNUSED]
         if misses(used, shares_of(split)):
             got = "/".join(f"{share:.0%}" for share in np.bincount(used, minlength=3) / len(used))
@@ -83,6 +104,8 @@ def sizes(samples: Samples, partitions: Integers, split: Split) -> Iterator[Find
             reasons = ["rows of one group, or with identical features, can't part"]
             if split.method == "time":
                 reasons = ["rows of one group or time can't part"]
+            elif split.method == "scaffold":
+                reasons = ["molecules of one scaffold or group can't part"]
             elif split.keep:
                 reasons.append("earlier rows keep their partition")
             elif samples.schema.task.classes:

@@ -20,10 +20,11 @@ _WAY_OUT = "If identical rows are coincidences, set `duplicates: independent` un
 def copies(samples: Samples, assignment: Assignment, split: Split) -> Iterator[Finding]:
     """Check rows with identical features, unless the user has called them coincidences."""
     if split.duplicates == "together":
-        codes = duplicate_codes(samples.table, samples.schema.features)
+        codes = duplicate_codes(samples.table, samples.schema.inputs)
         yield from _across_partitions(samples, codes, assignment.partitions)
         yield from _conflicting_labels(samples, codes, assignment.partitions)
-        yield from _large_ties(samples, assignment)
+        if split.method != "scaffold":
+            yield from _large_ties(samples, assignment)
 
 
 def _across_partitions(
@@ -51,7 +52,9 @@ def _across_partitions(
 def _conflicting_labels(
     samples: Samples, codes: Integers, partitions: Integers
 ) -> Iterator[Finding]:
-    conflicting = varies_within(codes, samples.labels, partitions <= VALIDATION)
+    conflicting = np.zeros(len(samples), bool)
+    for labels in samples.labels.reshape(len(samples), -1).T:
+        conflicting |= varies_within(codes, labels, (partitions <= VALIDATION) & ~np.isnan(labels))
     if conflicting.any():
         ids = ids_at(samples, conflicting)
         yield Finding(

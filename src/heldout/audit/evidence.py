@@ -58,7 +58,7 @@ class Evidence:
             in_train=partitions[rows] == TRAIN,
             units=codes_of(assignment.groups.take(rows)),
             _scores=labels if samples.schema.task.classes else _ranks(labels),
-            _whole=samples.table.drop_columns(samples.schema.target),
+            _whole=samples.table.drop_columns(samples.schema.targets),
             _partitions=partitions,
         )
 

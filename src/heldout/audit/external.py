@@ -11,7 +11,7 @@ from heldout.audit.integrity import ids_at
 from heldout.audit.record import Audit
 from heldout.audit.summaries import describe
 from heldout.config.split import Split
-from heldout.data.samples import Samples
+from heldout.data.samples import SCAFFOLD, Samples
 from heldout.findings import Finding
 from heldout.ids import SAMPLE_ID, first_ids
 from heldout.phrases import counted, quoted
@@ -27,6 +27,7 @@ def audit_external(
         *external.schema.findings,
         *_shared_names(external, study),
         *([] if split.duplicates == "independent" else _shared_rows(external, study)),
+        *(_shared_scaffolds(external, study) if split.method == "scaffold" else []),
         *unseen_categories(study, np.ones(len(study), bool), external, everything),
     ]
     described = describe(external, everything, assignment.groups, sealed=True)
@@ -52,8 +53,21 @@ def _shared_names(external: Samples, study: Samples) -> Iterator[Finding]:
             )
 
 
+def _shared_scaffolds(external: Samples, study: Samples) -> Iterator[Finding]:
+    shared = np.asarray(pc.is_in(external.table[SCAFFOLD], pc.unique(study.table[SCAFFOLD])))
+    if shared.any():
+        yield Finding(
+            check="scaffold_overlap",
+            count=int(shared.sum()),
+            ids=ids_at(external, shared),
+            message=f"Of its {counted(len(shared), 'row')}, {counted(shared.sum(), 'has', 'have')} "
+            "a scaffold of the study, so it may be easier than the test set.",
+        )
+
+
 def _shared_rows(external: Samples, study: Samples) -> Iterator[Finding]:
-    features = list(study.schema.features)
+    if not (features := study.schema.inputs):
+        return
     both = pa.concat_tables([study.table.select(features), external.table.select(features)])
     codes = duplicate_codes(both, features)
     shared = np.isin(codes[len(study) :], codes[: len(study)])

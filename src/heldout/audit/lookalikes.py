@@ -10,6 +10,7 @@ import pyarrow as pa
 from heldout.arrays import Floats, Integers
 from heldout.audit.evidence import Evidence, as_numbers, neighbours
 from heldout.data.columns import type_of
+from heldout.data.samples import MOLECULE_COLUMNS
 from heldout.findings import Finding
 from heldout.ids import SAMPLE_ID
 from heldout.phrases import quoted
@@ -42,7 +43,7 @@ def identifiers(evidence: Evidence) -> Iterator[Finding]:
                 count=census.values,
                 columns=[name],
                 message=f"{quoted(name)} differs in nearly every row, like an identifier. "
-                "Make it data.id, or list it in data.exclude.",
+                "Make it data.id, or list it in data.exclude or, for a `dataset`, in data.text.",
             )
 
 
@@ -52,7 +53,8 @@ def hidden_groups(evidence: Evidence) -> Iterator[Finding]:
     Excluded columns count too: leaving the patient out of the features stops no leak.
     """
     schema, table = evidence.samples.schema, evidence.samples.table
-    has_role = {SAMPLE_ID, schema.id, schema.target, schema.split_column}
+    has_role = {SAMPLE_ID, schema.id, schema.split_column, schema.smiles}
+    has_role |= {*schema.targets, *schema.text, *MOLECULE_COLUMNS}
     compared = [as_numbers(table[name]) for name in list(schema.features)[:_COLUMNS_COMPARED]]
     features = _Features(np.column_stack(compared))
 

@@ -8,12 +8,17 @@ from heldout.records import Record, Stored
 Summary = dict[str, float | int | str | dict[str, int] | None]
 
 
-class Partition(Record):
+class Labels(Record):
     rows: int
-    groups: int
     classes: dict[str, int] = {}
     target: Summary | None = None
     """Regression only, and never for test rows."""
+
+
+class Partition(Labels):
+    groups: int
+    targets: dict[str, Labels] = {}
+    """With several targets, the labels of each."""
     missing: dict[str, int] = {}
     features: dict[str, Summary] = {}
 

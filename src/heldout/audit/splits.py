@@ -1,5 +1,7 @@
 """The audit of one split."""
 
+from collections.abc import Iterator
+
 from heldout.audit.contents import contents, sizes
 from heldout.audit.drift import shifted_features, unseen_categories
 from heldout.audit.duplicates import copies
@@ -11,12 +13,18 @@ from heldout.audit.record import Audit
 from heldout.audit.summaries import describe
 from heldout.config.split import Split
 from heldout.data.samples import Samples
-from heldout.partitions import PARTITIONS
+from heldout.findings import Finding
+from heldout.partitions import PARTITIONS, UNUSED
 from heldout.splits.assignment import Assignment
 
 
-def audit_split(samples: Samples, assignment: Assignment, split: Split) -> Audit:
-    """Describe and check a split. Of the test labels, only the class counts are used."""
+def audit_split(
+    samples: Samples, assignment: Assignment, split: Split, *, trains: bool = True
+) -> Audit:
+    """Describe and check a split. Of the test labels, only the class counts are used.
+
+    If no model `trains`, there need be no training rows.
+    """
     schema, partitions = samples.schema, assignment.partitions
     described = {
         name: describe(samples, rows, assignment.groups, sealed=name in ("test", "unused"))
@@ -24,7 +32,9 @@ def audit_split(samples: Samples, assignment: Assignment, split: Split) -> Audit
         if (rows := assignment.rows(name)).any() or name != "unused"
     }
 
-    findings = [*parted_groups(samples, partitions, split), *contents(samples, described, split)]
+    needed = PARTITIONS[:UNUSED] if trains or described["train"].rows else ("validation", "test")
+    findings = list(parted_groups(samples, partitions, split))
+    findings += contents(samples, described, needed, split)
     if samples.times is not None:
         findings += time_order(samples, samples.times, partitions)
     if not any(finding.level == "error" for finding in findings):
@@ -35,10 +45,24 @@ def audit_split(samples: Samples, assignment: Assignment, split: Split) -> Audit
             *copies(samples, assignment, split),
             *unseen_categories(samples, assignment.rows("train"), samples, scored),
         ]
-        evidence = Evidence.of(samples, assignment)
-        if len(evidence.labels) >= MIN_ROWS and 0 < evidence.in_train.mean() < 1:
-            for check in (single_features, linear_mix, identifiers, shifted_features):
-                findings += check(evidence)
-            if schema.group is None:
-                findings += hidden_groups(evidence)
+        findings += _suspicions(samples, assignment)
     return Audit(partitions=described, held_out=assignment.held_out, findings=findings)
+
+
+def _suspicions(samples: Samples, assignment: Assignment) -> Iterator[Finding]:
+    """Look for leaks of each target, and at the features once."""
+    for number, target in enumerate(samples.schema.targets if samples.schema.features else []):
+        rows, single = samples.of_target(target)
+        evidence = Evidence.of(single, assignment.where(rows))
+        if len(evidence.labels) < MIN_ROWS or not 0 < evidence.in_train.mean() < 1:
+            continue
+        for finding in (*single_features(evidence), *linear_mix(evidence)):
+            named = finding.message.replace("the target", f"the target {target!r}")
+            yield finding.model_copy(
+                update={"message": named} if samples.schema.task.targets else {}
+            )
+        if number == 0:
+            yield from identifiers(evidence)
+            yield from shifted_features(evidence)
+            if samples.schema.group is None:
+                yield from hidden_groups(evidence)

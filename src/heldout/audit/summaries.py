@@ -4,10 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.arrays import Mask
-from heldout.audit.record import Partition, Summary
+from heldout.arrays import Floats, Mask
+from heldout.audit.record import Labels, Partition, Summary
 from heldout.data.columns import type_of
 from heldout.data.samples import Samples
+from heldout.tasks import Task
 
 _LEVELS_SHOWN = 10
 
@@ -15,8 +16,12 @@ _LEVELS_SHOWN = 10
 def describe(samples: Samples, rows: Mask, groups: pa.ChunkedArray, *, sealed: bool) -> Partition:
     """Summarise some rows. Of `sealed` labels, only the class counts are given."""
     schema = samples.schema
-    labels = samples.labels[rows]
-    counts = np.bincount(labels.astype(int) if schema.task.classes else np.zeros(0, int))
+    columns = samples.labels.reshape(len(samples), -1)[rows].T
+    labels = {
+        name: _labels(column[~np.isnan(column)], task, sealed)
+        for (name, task), column in zip(schema.tasks.items(), columns, strict=True)
+    }
+    overall = Labels(rows=int(rows.sum())) if schema.task.targets else labels.popitem()[1]
     missing, features = {}, {}
     for name in schema.features:
         column = samples.table[name].filter(rows)
@@ -24,14 +29,20 @@ def describe(samples: Samples, rows: Mask, groups: pa.ChunkedArray, *, sealed: b
         if column.null_count:
             missing[name] = column.null_count
     return Partition(
-        rows=len(labels),
+        **dict(overall),
         groups=len(pc.unique(groups.filter(rows))),
-        classes=dict.fromkeys(schema.task.classes, 0)
-        | dict(zip(schema.task.classes, counts.tolist(), strict=False)),
-        target=None if sealed or schema.task.classes else _summary(pa.chunked_array([labels])),
+        targets=labels,
         missing=missing,
         features=features,
     )
+
+
+def _labels(labels: Floats, task: Task, sealed: bool) -> Labels:
+    if task.kind == "regression":
+        summary = None if sealed else _summary(pa.chunked_array([labels]))
+        return Labels(rows=len(labels), target=summary)
+    counts = np.bincount(labels.astype(int), minlength=len(task.classes)).tolist()
+    return Labels(rows=len(labels), classes=dict(zip(task.classes, counts, strict=True)))
 
 
 def _summary(column: pa.ChunkedArray) -> Summary:

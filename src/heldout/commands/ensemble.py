@@ -79,6 +79,8 @@ def _run(request: Request) -> str:
     task, reference = agreed_task(files, labels, request.task, request.positive)
     if request.threshold is not None and task.kind != "binary":
         raise HeldoutError(f"--threshold is for binary tasks, and the task is {task.kind}.")
+    if labels and task.targets:
+        raise HeldoutError(f"{reference} has several targets, and --labels scores only one.")
     ids, members = align([file.identified(task, reference) for file in files])
     ensemble = average(members, request.weights)
     metrics = _score(request, labels, ids, members, ensemble) if labels else None

@@ -98,7 +98,7 @@ def agreed_task(
     positive = _the_one(positives, "positive class")
 
     for file in files:
-        if file.recorded and file.recorded.classes:
+        if file.recorded and file.recorded.is_named:
             return file.recorded, str(file.cells.path)
     if kind == "multiclass":
         classes = tuple(sorted(files[0].class_columns()))

@@ -3,7 +3,15 @@
 from datetime import date
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    model_validator,
+)
 
 from heldout.phrases import quoted, suggestion
 
@@ -50,6 +58,14 @@ Name = Annotated[
 Keyword = Annotated[T, BeforeValidator(_lower)]
 Many = Annotated[list[T], BeforeValidator(_as_list)]
 Nullable = Annotated[T | None, BeforeValidator(_as_null)]
+
+
+def one_of(forms: str, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Give one message where pydantic would give one for each form."""
+    try:
+        return validate(given)
+    except ValidationError:
+        raise ValueError(f"found {given!r}. Give {forms}") from None
 
 
 class Section(BaseModel):

@@ -4,9 +4,9 @@ import codecs
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
-from heldout.config.base import Keyword, Many, Name, Section, Text, Whole
+from heldout.config.base import Keyword, Many, Name, Section, Text, Whole, one_of
 from heldout.partitions import SPELLINGS
 from heldout.phrases import quoted
 from heldout.tasks import TaskKind
@@ -73,8 +73,9 @@ class Data(Dialect):
     path: str | dict[str, str]
     """The table: CSV or TSV (also .gz), Parquet or xlsx. Or a file per partition:
     `{train: a.csv, test: b.csv}`."""
-    target: Text
-    """The column to predict. Rows without a label are left out and counted."""
+    target: Text | Annotated[list[Text], Field(min_length=1)]
+    """The column to predict. Rows without a label are left out and counted. A list predicts
+    several binary or regression targets at once, and masks their blank labels."""
     task: Keyword[TaskKind]
     """What kind of target it is. It is never guessed."""
     positive: bool | Text | None = None
@@ -87,6 +88,12 @@ class Data(Dialect):
     """Columns not to learn from."""
     categorical: Many[Text] = []
     """Columns whose numbers or dates are codes."""
+    text: Many[Text] = []
+    """Columns, such as sentences or paths, that a model's `dataset` reads. They stay as written."""
+    smiles: Text | None = None
+    """The column of molecules. Other columns are then features only if `features` lists them."""
+    invalid_smiles: Keyword[Literal["error", "drop"]] = "error"
+    """What to do with rows whose SMILES doesn't parse."""
     external: dict[Name, str] = {}
     """Further test sets, as `name: file`. `final` scores them; adding one trains nothing."""
 
@@ -97,10 +104,18 @@ class Data(Dialect):
             raise ValueError(f"found {quoted(positive)}. Give one class")
         return str(positive) if type(positive) in (int, float) else positive
 
-    @field_validator("features", "exclude", "categorical")
+    @field_validator("features", "exclude", "categorical", "text")
     @classmethod
     def _order_has_no_meaning(cls, names: list[str] | None) -> list[str] | None:
         return names and sorted(names)
+
+    @field_validator("target", mode="wrap")
+    @classmethod
+    def _one_or_several(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        if not isinstance(given, list):
+            return validate(given)
+        names = sorted(set(one_of("a column, or a list of columns", given, validate)))
+        return names if len(names) > 1 else names[0]
 
     @field_validator("path", mode="before")
     @classmethod
@@ -109,7 +124,8 @@ class Data(Dialect):
             return path
         if isinstance(path, dict):
             files = {SPELLINGS.get(str(key).lower(), "?"): file for key, file in path.items()}
-            if len(files) == len(path) and files.keys() - {"validation"} == {"train", "test"}:
+            is_enough = "test" in files and len(files) > 1 and not files.keys() & {"?", "unused"}
+            if len(files) == len(path) and is_enough:
                 return dict(sorted(files.items()))
         raise ValueError(
             "give one file, or one each for train, test and, if you have it, validation"
@@ -121,7 +137,15 @@ class Data(Dialect):
             raise ValueError("give features or exclude, not both")
         if self.positive is not None and self.task != "binary":
             raise ValueError(f"positive is for binary tasks, and the task is {self.task}")
+        if len(self.targets) > 1 and self.task == "multiclass":
+            raise ValueError("several targets must be binary or regression. Use a study for each")
+        if self.invalid_smiles != "error" and self.smiles is None:
+            raise ValueError("invalid_smiles needs data.smiles")
         return self
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else self.target
 
     @property
     def files(self) -> list[str]:

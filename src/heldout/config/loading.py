@@ -32,7 +32,7 @@ def _explain(error: ErrorDetails) -> str:
     parts = [str(part) for part in error["loc"]]
     if parts[:1] == ["models"] and parts[2:3] and parts[2] in KINDS:
         del parts[2]  # pydantic puts the model's kind in the path.
-    if parts[:2] in (["data", "positive"], ["data", "path"]):
+    if parts[:2] in (["data", "positive"], ["data", "path"], ["data", "target"]):
         del parts[2:]  # And the branch of a union.
     key = ".".join(part for part in parts if part != "[key]")
 

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
-from heldout.config.base import Keyword, Name, Number, Section
+from heldout.config.base import Keyword, Name, Number, Section, one_of
 
 Probability = Annotated[Number, Field(ge=0, le=1)]
 Floor = Annotated[
@@ -34,18 +34,10 @@ class Select(Section):
     @classmethod
     def _weights(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         forms = "equal, best, greedy, or {model: weight} with finite weights from 0"
-        return _one_of(forms, given, validate)
+        return one_of(forms, given, validate)
 
     @field_validator("threshold", mode="wrap")
     @classmethod
     def _threshold(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         forms = "a number from 0 to 1, f1, youden, or one floor: {recall: 0.9}, "
-        return _one_of(forms + "{precision: 0.9} or {specificity: 0.9}", given, validate)
-
-
-def _one_of(forms: str, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    """Give one message where pydantic would give one for each form."""
-    try:
-        return validate(given)
-    except ValidationError:
-        raise ValueError(f"found {given!r}. Give {forms}") from None
+        return one_of(forms + "{precision: 0.9} or {specificity: 0.9}", given, validate)

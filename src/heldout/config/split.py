@@ -7,12 +7,13 @@ from pydantic import Field, model_validator
 from heldout.config.base import Count, Keyword, Section, Seed, Share, Text
 
 MAX_SPLITS = 1000
-Method = Literal["random", "time", "column", "leave_out"]
+Method = Literal["random", "time", "scaffold", "column", "leave_out"]
 
 # Beside `group` and `validation`, which serve every method.
 _KEYS_OF_METHOD: dict[Method, set[str]] = {
     "random": {"test", "duplicates", "seed", "repeats", "folds", "keep"},
     "time": {"column", "test", "folds"},
+    "scaffold": {"test", "repeats", "folds", "keep", "order"},
     "column": {"column", "duplicates", "seed"},
     "leave_out": {"column", "duplicates", "seed"},
 }
@@ -20,8 +21,9 @@ _KEYS_OF_METHOD: dict[Method, set[str]] = {
 
 class Split(Section):
     method: Keyword[Method] = "random"
-    """`random` is stratified for classes. `time` tests on the latest rows. `column` takes a
-    split that you supply. `leave_out` makes each value of a column the test set in turn."""
+    """`random` is stratified for classes. `time` tests on the latest rows. `scaffold` keeps
+    molecules with one Bemis-Murcko scaffold together. `column` takes a split that you supply.
+    `leave_out` makes each value of a column the test set in turn."""
     group: Text | None = None
     """A column, such as the patient, whose rows never part."""
     column: Text | None = None
@@ -30,13 +32,16 @@ class Split(Section):
     """The share of validation rows. With `column`, `leave_out` or folds in `time`, it is a
     share of the training rows."""
     test: Share = 0.15
-    """The share of test rows, for `random` and `time` without `folds`."""
+    """The share of test rows, for `random`, `scaffold` and `time` without `folds`."""
     duplicates: Keyword[Literal["together", "independent"]] = "together"
     """Whether rows with identical features stay in one partition."""
     seed: Seed = 0
     """Decides which rows go where."""
+    order: Keyword[Literal["seeded", "moleculenet"]] = "seeded"
+    """Of the scaffolds. `moleculenet` gives that benchmark's split, which depends on the order of
+    the file's rows."""
     repeats: Annotated[Count, Field(le=MAX_SPLITS)] = 1
-    """How many different `random` splits to make."""
+    """How many different `random` or `scaffold` splits to make."""
     folds: Annotated[Count, Field(ge=2, le=MAX_SPLITS)] | None = None
     """Make this many splits whose test sets tile the data. With `time`: expanding windows."""
     keep: str | None = None
@@ -46,6 +51,11 @@ class Split(Section):
     def has_folds(self) -> bool:
         """Whether there are several test sets, and no row is in two."""
         return self.folds is not None or self.method == "leave_out"
+
+    @property
+    def has_shares(self) -> bool:
+        """Whether `validation` is a share of all rows."""
+        return self.method in ("random", "scaffold") or (self.method == "time" and not self.folds)
 
     @property
     def is_several(self) -> bool:
@@ -64,11 +74,11 @@ class Split(Section):
             )
         if self.method in ("time", "leave_out") and self.column is None:
             raise ValueError(f"method {self.method} needs split.column")
-        if len(several := sorted(changed & {"repeats", "folds", "keep"})) > 1:
+        if len(several := sorted(changed & {"repeats", "folds", "keep", "order"})) > 1:
             raise ValueError(f"{several[0]} and {several[1]} don't combine. Remove one")
         if self.folds and "test" in changed:
             raise ValueError("folds decides the size of the test sets. Remove test")
-        if self.method == "random" or (self.method == "time" and not self.folds):
+        if self.has_shares:
             test = 1 / self.folds if self.folds else self.test
             if self.validation + test >= 1:
                 raise ValueError("validation and test leave no rows for training. Lower them")

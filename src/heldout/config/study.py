@@ -1,5 +1,6 @@
 """The whole config, and the checks that span its sections."""
 
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -7,9 +8,11 @@ from pydantic import Field, field_validator, model_validator
 from heldout.config.base import Many, Name, Section, Seed
 from heldout.config.data import Data
 from heldout.config.evaluate import Evaluate
-from heldout.config.models import Mlp, Model, Train, with_study_defaults
+from heldout.config.grids import Candidate, candidates_of
+from heldout.config.models import Given, Mlp, Model, Network, with_study_defaults
 from heldout.config.select import Select
 from heldout.config.split import Split
+from heldout.config.train import Train
 from heldout.metric_names import HEADLINE, METRICS
 from heldout.phrases import quoted, some, suggestion
 
@@ -36,9 +39,40 @@ class Config(Section):
     def metric(self) -> str:
         return self.select.metric or HEADLINE[self.data.task]
 
+    @cached_property
+    def grids(self) -> dict[str, dict[str, Candidate]]:
+        """The candidates of each model that has a grid, by "<model>/<candidate>"."""
+        grids = {}
+        for name, model in self.models.items():
+            try:
+                found = candidates_of(model)
+            except ValueError as error:
+                raise ValueError(f"models.{name}.grid: {error}") from None
+            if found:
+                grids[name] = {f"{name}/{key}": candidate for key, candidate in found.items()}
+        return grids
+
+    @property
+    def trains(self) -> bool:
+        return not all(isinstance(model, Given) for model in self.models.values())
+
+    def variants(self, name: str) -> list[str]:
+        """Return what trains for a model: its grid's candidates, or else itself."""
+        return list(self.grids.get(name, [name]))
+
     def model(self, name: str) -> Model:
-        """Return a model with all of its training settings filled in."""
-        return with_study_defaults(self.models[name], self.train)
+        """Return a model or a candidate, with all of its training settings filled in."""
+        owner, _, candidate = name.partition("/")
+        model = self.grids[owner][name].model if candidate else self.models[name]
+        return with_study_defaults(model, self.train)
+
+    def seeds_of(self, name: str) -> list[int]:
+        return [0] if isinstance(self.model(name), Given) else self.seeds
+
+    def networks(self) -> dict[str, Network]:
+        """Return every network that trains."""
+        names = [variant for name in self.models for variant in self.variants(name)]
+        return {name: model for name in names if isinstance(model := self.model(name), Network)}
 
     def resolved(self) -> dict[str, Any]:
         """Return the config as plain values, with every default filled in."""
@@ -88,6 +122,31 @@ class Config(Section):
                 )
         elif self.split.method == "column" and self.split.column is None:
             raise ValueError("split: method column needs split.column")
+        if self.split.method == "scaffold" and self.data.smiles is None:
+            raise ValueError("split: method scaffold needs data.smiles")
+        return self
+
+    @model_validator(mode="after")
+    def _models_fit_the_study(self) -> Self:
+        for name, network in self.networks().items():
+            if self.data.task == "regression" and network.train.class_weight != "none":
+                raise ValueError(
+                    f"train.class_weight is set for {name}, and the task is regression"
+                )
+        for name, model in self.models.items():
+            if not isinstance(model, Given):
+                continue
+            if self.split.is_several and not (
+                "{split}" in model.validation and "{split}" in model.test
+            ):
+                raise ValueError(
+                    f"models.{name}: each split needs files of its own. Put {{split}} in both paths"
+                )
+            if model.external.keys() != self.data.external.keys():
+                raise ValueError(
+                    f"models.{name}.external must give a file for each set in data.external, and "
+                    f"no other: {some(self.data.external, 20) or 'there is none'}"
+                )
         return self
 
     @model_validator(mode="after")
@@ -95,7 +154,7 @@ class Config(Section):
         valid = METRICS[self.data.task]
         named = {"select.metric": (self.metric, valid)}
         named["train.monitor"] = (self.train.monitor, ("loss", *valid))
-        for name, model in self.models.items():
+        for name, model in self.networks().items():
             named[f"models.{name}.train.monitor"] = (model.train.monitor, ("loss", *valid))
         for key, (metric, options) in named.items():
             if metric not in options:

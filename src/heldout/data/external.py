@@ -8,58 +8,60 @@ import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
 from heldout.data.columns import ColumnReader, type_of
-from heldout.data.reading import labelled_table, left_out, read_groups, read_ids, stored_name
+from heldout.data.inputs import LikeTheStudy
+from heldout.data.reading import has_any, kept_table, left_out, read_groups, read_ids
 from heldout.data.samples import Samples
 from heldout.data.tables import read_cells
 from heldout.errors import HeldoutError
 from heldout.ids import SAMPLE_ID
-from heldout.phrases import quoted, some
+from heldout.phrases import some
+from heldout.tasks import Task
 
 
 def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     schema = study.schema
-    cells = read_cells(path, dialect, schema.target)
+    cells = read_cells(path, dialect, schema.targets[0])
     reader = ColumnReader(cells, dialect)
+    like = LikeTheStudy(reader, study, "data.external")
 
-    def find(name: str) -> str:
-        name = SAMPLE_ID if name == stored_name(SAMPLE_ID) else name
-        found = cells.finder.find(name, "data.external")
-        if found != name and found in study.schema.features:
-            raise HeldoutError(
-                f"data.external: {path} has the column {quoted(found)} but not {quoted(name)}, "
-                "and the study uses both. Add it."
-            )
-        return found
-
-    def words(name: str) -> list[str]:
-        known: list[str] = pc.unique(study.table[name].drop_null()).to_pylist()
-        return known
-
-    id_column = schema.id and find(schema.id)
+    id_column = schema.id and like.find(schema.id)
     ids = read_ids(cells, id_column)
-    labels = _labels(reader, find(schema.target), study)
-    typed = {schema.target: labels}
+    labels = {name: _labels(reader, like.find(name), task) for name, task in schema.tasks.items()}
+    kept = labelled = has_any(labels)
+    if not labelled.any():
+        raise HeldoutError(
+            f"{path} has no labels in {some(labels)}, so it can't be scored. "
+            "Remove it from data.external."
+        )
+    typed = labels | like.features()
     if schema.group:
-        groups = read_groups(reader, find(schema.group), labels)
-        typed[schema.group] = reader.unified(schema.group, groups, words(schema.group))
-    for name, kind in schema.features.items():
-        if kind == "categorical":
-            typed.setdefault(name, reader.categories(find(name), words(name)))
-        else:
-            typed[name] = (reader.dates if kind == "date" else reader.numbers)(find(name))
-
-    times = _times(reader, study)
-    if times is not None:
+        groups = read_groups(reader, like.find(schema.group), labelled)
+        typed[schema.group] = reader.unified(schema.group, groups, like.words(schema.group))
+    if (times := _times(reader, study)) is not None:
         typed[str(schema.split_column)] = times
-
     # The study's spelling of each column takes the place of this file's.
-    respelled = {find(name) for name in typed} - typed.keys()
-    table = labelled_table(reader, ids, typed, labels, id_column)
+    respelled = {like.find(name) for name in [*typed, *schema.inputs]} - {*typed, *schema.inputs}
+
+    findings = [*reader.findings, *left_out(cells, ids, labelled, schema.targets)]
+    if schema.smiles:
+        from heldout.data.smiles import read_molecules  # RDKit is an extra.
+
+        molecules = read_molecules(
+            cells,
+            like.find(schema.smiles),
+            ids,
+            labelled,
+            schema.invalid_smiles,
+            schema.descriptors,
+        )
+        typed |= {schema.smiles: molecules.smiles, **molecules.columns}
+        kept, findings = labelled & molecules.parsed, findings + molecules.findings
+
+    table = kept_table(reader, ids, typed, kept, id_column)
     table = table.drop_columns([n for n in respelled - {SAMPLE_ID} if n in table.column_names])
-    findings = [*reader.findings, *left_out(cells, ids, labels, schema.target)]
     changes = {
         "split_column": None if times is None else schema.split_column,
-        "unlabelled": labels.null_count,
+        "unlabelled": int((~labelled).sum()),
         "findings": findings,
     }
     return Samples(table, schema.model_copy(update=changes))
@@ -74,22 +76,15 @@ def _times(reader: ColumnReader, study: Samples) -> pa.ChunkedArray | None:
     return times if names and not (times := read(names[0])).null_count else None
 
 
-def _labels(reader: ColumnReader, name: str, study: Samples) -> pa.ChunkedArray:
-    task = study.schema.task
+def _labels(reader: ColumnReader, name: str, task: Task) -> pa.ChunkedArray:
     if task.kind == "regression":
-        labels = reader.numbers(name)
-    else:
-        labels = reader.categories(name, task.classes)
-        unknown = pc.and_not(labels.is_valid(), pc.is_in(labels, pa.array(task.classes)))
-        if pc.any(unknown).as_py():
-            raise reader.cells.error(
-                name,
-                np.asarray(unknown),
-                f"is not one of the study's classes, {some(task.classes)}. Correct the label.",
-            )
-    if labels.null_count == len(labels):
-        raise HeldoutError(
-            f"{reader.cells.path} has no labels in {quoted(name)}, so it can't be scored. "
-            "Remove it from data.external."
+        return reader.numbers(name)
+    labels = reader.categories(name, task.classes)
+    unknown = pc.and_not(labels.is_valid(), pc.is_in(labels, pa.array(task.classes)))
+    if pc.any(unknown).as_py():
+        raise reader.cells.error(
+            name,
+            np.asarray(unknown),
+            f"is not one of the study's classes, {some(task.classes)}. Correct the label.",
         )
     return labels

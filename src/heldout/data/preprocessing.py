@@ -11,7 +11,10 @@ from pydantic import Field
 
 from heldout.arrays import Floats
 from heldout.data.categories import spelling_key
+from heldout.data.molecular import Molecular
 from heldout.data.samples import Samples
+from heldout.data.spec import InputColumn
+from heldout.ids import SAMPLE_ID
 from heldout.records import Record, Stored
 
 Inputs = NDArray[np.float32]
@@ -52,6 +55,27 @@ class Scaling(Record):
         return scaled * self.scale + self.center
 
 
+class TargetScaling(Record):
+    """Networks learn regression targets standardised. For classes it is empty, and does nothing."""
+
+    columns: list[Scaling] = []
+
+    @classmethod
+    def fit(cls, train: Samples) -> Self:
+        if train.schema.task.kind != "regression":
+            return cls()
+        labels = train.labels.reshape(len(train), -1)
+        return cls(columns=[Scaling.fit(column[~np.isnan(column)]) for column in labels.T])
+
+    def apply(self, labels: Floats) -> Floats:
+        scaled = [scaling.apply(labels[:, at]) for at, scaling in enumerate(self.columns)]
+        return np.column_stack(scaled) if scaled else labels
+
+    def invert(self, outputs: Floats) -> Floats:
+        values = [scaling.invert(outputs[:, at]) for at, scaling in enumerate(self.columns)]
+        return np.column_stack(values) if values else outputs
+
+
 class Numeric(Record):
     """A scaled number. A missing one is the center, and is flagged if training rows had any."""
 
@@ -67,6 +91,10 @@ class Numeric(Record):
     @property
     def width(self) -> int:
         return 1 + self.flags_missing
+
+    def columns(self, name: str) -> list[InputColumn]:
+        kinds = ["numeric", "missing"][: self.width]
+        return [InputColumn(column=name, kind=kind) for kind in kinds]
 
     def write(self, column: pa.ChunkedArray, out: Inputs) -> None:
         scaled = self.scaling.apply(np.asarray(column))
@@ -105,6 +133,12 @@ class Categorical(Record):
     def width(self) -> int:
         return len(self.levels) + (self.pooled_levels > 0)
 
+    def columns(self, name: str) -> list[InputColumn]:
+        return [
+            InputColumn(column=name, kind="missing" if level is None else "category", name=level)
+            for level in [*self.levels, "(rare)"][: self.width]
+        ]
+
     def write(self, column: pa.ChunkedArray, out: Inputs) -> None:
         positions = pc.index_in(column, pa.array(self.levels, pa.string()), skip_nulls=False)
         codes = np.asarray(positions.fill_null(len(self.levels)))
@@ -135,6 +169,11 @@ class Date(Record):
     def width(self) -> int:
         return self.trend.width + 2 * len(self.cycles)
 
+    def columns(self, name: str) -> list[InputColumn]:
+        waves = [f"{cycle} {wave}" for cycle in self.cycles for wave in ("sine", "cosine")]
+        cycles = [InputColumn(column=name, kind="cycle", name=wave) for wave in waves]
+        return [*self.trend.columns(name), *cycles]
+
     def write(self, column: pa.ChunkedArray, out: Inputs) -> None:
         days = _days(column)
         self.trend.write(days, out)
@@ -150,31 +189,41 @@ _ENCODERS: dict[str, type[Encoder]] = {"numeric": Numeric, "categorical": Catego
 
 class Preprocessing(Stored):
     features: dict[str, Encoder]
-    target: Scaling
-    """Regression is trained on standardised targets. For classes this changes nothing."""
+    molecules: Molecular | None
+    text: list[str]
+    target: TargetScaling
 
     @classmethod
     def fit(cls, train: Samples) -> Self:
-        features = {
-            name: _ENCODERS[kind].fit(train.table[name])
-            for name, kind in train.schema.features.items()
-        }
-        is_regression = train.schema.task.kind == "regression"
-        target = Scaling.fit(train.labels) if is_regression else Scaling()
-        return cls(features=features, target=target)
+        schema = train.schema
+        return cls(
+            features={
+                name: _ENCODERS[kind].fit(train.table[name])
+                for name, kind in schema.features.items()
+            },
+            molecules=Molecular.fit(train) if schema.smiles else None,
+            text=schema.text,
+            target=TargetScaling.fit(train),
+        )
 
-    @property
-    def width(self) -> int:
-        return sum(encoder.width for encoder in self.features.values())
+    def columns(self) -> list[InputColumn]:
+        """Say what each input is."""
+        columns = [c for name, encoder in self.features.items() for c in encoder.columns(name)]
+        return columns + (self.molecules.columns() if self.molecules else [])
 
     def transform(self, table: pa.Table) -> Inputs:
-        """Return the inputs, of shape (rows, width). A row's inputs depend on that row alone."""
-        inputs = np.zeros((len(table), self.width), np.float32)
-        start = 0
+        """Return the inputs, of shape (rows, columns). A row's inputs depend on that row alone."""
+        width = sum(encoder.width for encoder in self.features.values())
+        inputs, start = np.zeros((len(table), width), np.float32), 0
         for name, encoder in self.features.items():
             encoder.write(table[name], inputs[:, start : start + encoder.width])
             start += encoder.width
-        return inputs
+        return np.hstack([inputs, self.molecules.transform(table)]) if self.molecules else inputs
+
+    def raw(self, table: pa.Table) -> pa.Table:
+        """Return what a `dataset` gets: the IDs and the columns to learn from, but no label."""
+        smiles = [self.molecules.column] if self.molecules else []
+        return table.select(list(dict.fromkeys([SAMPLE_ID, *self.features, *self.text, *smiles])))
 
     def batches(self, table: pa.Table, rows: int = 16_384) -> Iterator[Inputs]:
         for start in range(0, len(table), rows):

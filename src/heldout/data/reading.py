@@ -1,11 +1,13 @@
 """The read stage: from the files in `data.path` to samples."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from heldout.arrays import Mask
 from heldout.config.data import Data
 from heldout.data.columns import ColumnReader, type_of
 from heldout.data.labels import task_of
@@ -16,7 +18,8 @@ from heldout.data.tables import Cells, read_cells
 from heldout.errors import HeldoutError
 from heldout.findings import MAX_IDS, Finding
 from heldout.ids import SAMPLE_ID, check_ids
-from heldout.phrases import counted, quoted
+from heldout.phrases import counted, quoted, some
+from heldout.tasks import Task
 
 FILE_PARTITION = "partition (file)"
 
@@ -26,15 +29,11 @@ def read_samples(data: Data, split: SplitColumns) -> Samples:
     roles = assign_roles(cells, data, split)
     reader = ColumnReader(cells, data)
     ids = read_ids(cells, roles.id)
+    labels, task = _read_labels(reader, roles.targets, data)
+    kept = labelled = has_any(labels)
 
-    if data.task == "regression":
-        labels = reader.numbers(roles.target, "For classes, set data.task to binary or multiclass.")
-    else:
-        declared = [data.positive] if isinstance(data.positive, str) else []
-        labels = reader.categories(roles.target, [w for w in declared if w in data.missing])
-    task = task_of(labels, data.task, data.positive, name=roles.target)
-
-    typed = {roles.target: labels} | _split_columns(reader, roles, split, labels)
+    typed = labels | _split_columns(reader, roles, split, labelled)
+    typed |= {name: cells.text(name) for name in roles.text}
     for name in roles.features:
         # A group or a site that is also a feature stays a name, even if it is a number.
         if name not in typed:
@@ -45,18 +44,34 @@ def read_samples(data: Data, split: SplitColumns) -> Samples:
     if isinstance(cells, Stack):
         split_column = FILE_PARTITION
         typed[split_column] = cells.partitions()
+    findings, descriptors = [*reader.findings, *left_out(cells, ids, labelled, roles.targets)], []
+    if roles.smiles:
+        from heldout.data.smiles import read_molecules  # RDKit is an extra.
+
+        molecules = read_molecules(cells, roles.smiles, ids, labelled, data.invalid_smiles)
+        typed |= {roles.smiles: molecules.smiles, **molecules.columns}
+        kept, descriptors = labelled & molecules.parsed, molecules.descriptors
+        findings += molecules.findings
 
     schema = Schema(
         task=task,
-        target=stored_name(roles.target),
+        targets=[stored_name(name) for name in roles.targets],
         id=roles.id,
         group=roles.group and stored_name(roles.group, roles.id),
         split_column=split_column and stored_name(split_column, roles.id),
         features={stored_name(name): type_of(typed[name]) for name in roles.features},
-        unlabelled=labels.null_count,
-        findings=[*reader.findings, *left_out(cells, ids, labels, roles.target)],
+        text=[stored_name(name, roles.id) for name in roles.text],
+        smiles=roles.smiles and stored_name(roles.smiles),
+        invalid_smiles=data.invalid_smiles,
+        descriptors=descriptors,
+        unlabelled=int((~labelled).sum()),
+        findings=findings,
     )
-    return Samples(labelled_table(reader, ids, typed, labels, roles.id), schema)
+    return Samples(kept_table(reader, ids, typed, kept, roles.id), schema)
+
+
+def has_any(labels: Mapping[str, pa.ChunkedArray]) -> Mask:
+    return np.asarray(np.logical_or.reduce([column.is_valid() for column in labels.values()]))
 
 
 def read_ids(cells: Cells, column: str | None) -> pa.ChunkedArray:
@@ -70,21 +85,21 @@ def read_ids(cells: Cells, column: str | None) -> pa.ChunkedArray:
     return pa.chunked_array([np.arange(1, len(cells.table) + 1)]).cast(pa.string())
 
 
-def read_groups(reader: ColumnReader, name: str, labels: pa.ChunkedArray) -> pa.ChunkedArray:
+def read_groups(reader: ColumnReader, name: str, labelled: Mask) -> pa.ChunkedArray:
     """Read a column of names. Like IDs they are text, so `NA` is a name."""
     groups = reader.unified(name, reader.cells.text(name))
-    _refuse_blanks(reader.cells, name, groups, labels)
+    _refuse_blanks(reader.cells, name, groups, labelled)
     return groups
 
 
-def labelled_table(
+def kept_table(
     reader: ColumnReader,
     ids: pa.ChunkedArray,
     typed: dict[str, pa.ChunkedArray],
-    labels: pa.ChunkedArray,
+    kept: Mask,
     id_column: str | None,
 ) -> pa.Table:
-    """Put the typed columns and, as text, all others in one table of the labelled rows."""
+    """Put the typed columns and, as text, all others in one table of the `kept` rows."""
     cells = reader.cells
     typed = {stored_name(name, id_column): column for name, column in typed.items()}
     columns = {SAMPLE_ID: ids}
@@ -92,8 +107,8 @@ def labelled_table(
         if (stored := stored_name(name, id_column)) not in columns:
             columns[stored] = typed[stored] if stored in typed else cells.text(name)
     table = pa.table(columns)
-    if labels.null_count:
-        table = table.filter(labels.is_valid())
+    if not kept.all():
+        table = table.filter(kept)
     return table.sort_by(SAMPLE_ID) if id_column else table
 
 
@@ -103,18 +118,18 @@ def stored_name(name: str, id_column: str | None = None) -> str:
 
 
 def left_out(
-    cells: Cells, ids: pa.ChunkedArray, labels: pa.ChunkedArray, target: str
+    cells: Cells, ids: pa.ChunkedArray, labelled: Mask, targets: list[str]
 ) -> list[Finding]:
     findings = []
-    if labels.null_count:
+    if blank := int((~labelled).sum()):
         findings.append(
             Finding(
                 check="unlabelled_rows",
-                count=labels.null_count,
-                columns=[target],
-                ids=ids.filter(labels.is_null()).sort()[:MAX_IDS].to_pylist(),
-                message=f"Left out {counted(labels.null_count, 'row')} with no label in "
-                f"{quoted(target)}. data.missing lists the words that count as none.",
+                count=blank,
+                columns=targets,
+                ids=ids.filter(~labelled).sort()[:MAX_IDS].to_pylist(),
+                message=f"Left out {counted(blank, 'row')} with no label in "
+                f"{some(targets, 3)}. data.missing lists the words that count as none.",
             )
         )
     if cells.unnamed:
@@ -131,18 +146,34 @@ def left_out(
 
 def _read_files(data: Data) -> Cells:
     if isinstance(data.path, str):
-        return read_cells(Path(data.path), data, data.target)
+        return read_cells(Path(data.path), data, data.targets[0])
     return stack(
-        {key: read_cells(Path(file), data, data.target) for key, file in data.path.items()}
+        {key: read_cells(Path(file), data, data.targets[0]) for key, file in data.path.items()}
     )
 
 
+def _read_labels(
+    reader: ColumnReader, targets: list[str], data: Data
+) -> tuple[dict[str, pa.ChunkedArray], Task]:
+    if data.task == "regression":
+        way_out = "For classes, set data.task to binary or multiclass."
+        labels = {name: reader.numbers(name, way_out) for name in targets}
+    else:
+        declared = [word for word in data.missing if word == data.positive]
+        labels = {name: reader.categories(name, declared) for name in targets}
+    tasks = {
+        stored_name(name): task_of(column, data.task, data.positive, name=name)
+        for name, column in labels.items()
+    }
+    return labels, Task(kind=data.task, targets=tasks) if len(tasks) > 1 else tasks.popitem()[1]
+
+
 def _split_columns(
-    reader: ColumnReader, roles: Roles, split: SplitColumns, labels: pa.ChunkedArray
+    reader: ColumnReader, roles: Roles, split: SplitColumns, labelled: Mask
 ) -> dict[str, pa.ChunkedArray]:
     typed = {}
     if roles.group is not None:
-        typed[roles.group] = read_groups(reader, roles.group, labels)
+        typed[roles.group] = read_groups(reader, roles.group, labelled)
     name = roles.split_column
     if name is not None and split.column_is_time:
         typed[name] = reader.infer(name)
@@ -152,16 +183,14 @@ def _split_columns(
                 f"split.column: {quoted(name)} holds neither dates nor numbers, but "
                 f"{quoted(example)}. Choose another column, or set data.date_format."
             )
-        _refuse_blanks(reader.cells, name, typed[name], labels)
+        _refuse_blanks(reader.cells, name, typed[name], labelled)
     elif name is not None:
-        typed[name] = read_groups(reader, name, labels)
+        typed[name] = read_groups(reader, name, labelled)
     return typed
 
 
-def _refuse_blanks(
-    cells: Cells, name: str, column: pa.ChunkedArray, labels: pa.ChunkedArray
-) -> None:
-    if (blank := np.asarray(pc.and_(column.is_null(), labels.is_valid()))).any():
+def _refuse_blanks(cells: Cells, name: str, column: pa.ChunkedArray, labelled: Mask) -> None:
+    if (blank := np.asarray(column.is_null()) & labelled).any():
         raise cells.error(
             name, blank, "does not say where the row belongs. Fill it in, or delete the row."
         )

@@ -1,5 +1,7 @@
 """What each column is for."""
 
+from collections.abc import Iterable
+
 from heldout.config.data import Data
 from heldout.data.names import ColumnFinder, fold_name
 from heldout.data.tables import Cells
@@ -19,52 +21,65 @@ class SplitColumns(Record):
 class Roles(Record):
     """Columns by role, spelled as in the file."""
 
-    target: str
+    targets: list[str]
     id: str | None
     group: str | None
     split_column: str | None
+    smiles: str | None
+    text: list[str]
     features: list[str]
     categorical: list[str]
 
 
 def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
     finder = cells.finder
+    targets = _find_all(finder, data.targets, "data.target")
+    text = _find_all(finder, data.text, "data.text")
     keys = {
-        "data.target": data.target,
         "data.id": data.id,
         "split.group": split.group,
         "split.column": split.column,
+        "data.smiles": data.smiles,
     }
     taken = {key: finder.find(name, key) for key, name in keys.items() if name is not None}
-    target = taken["data.target"]
-    for key, name in taken.items():
-        if name == target and key != "data.target":
-            raise HeldoutError(f"{key} is the target, {quoted(target)}. Choose another column.")
+    roles = [*taken.items(), *(("data.text", name) for name in text)]
+    for key, name in roles:
+        if name in targets:
+            raise HeldoutError(f"{key} is the target, {quoted(name)}. Choose another column.")
 
-    if data.features is None:
-        left_out = {*taken.values(), *_find_all(finder, data.exclude, "data.exclude")}
-        features = [name for name in cells.table.column_names if name not in left_out]
-    else:
+    if data.features is not None:
         features = _find_all(finder, data.features, "data.features")
-        for key in ("data.target", "data.id"):
-            if taken.get(key) in features:
+        for key, name in [*(("data.target", name) for name in targets), *roles]:
+            if name in features and not key.startswith("split."):
                 raise HeldoutError(
-                    f"data.features lists {quoted(taken[key])}, which is {key}. Remove it."
+                    f"data.features lists {quoted(name)}, which is {key}. Remove it."
                 )
-    if not features:
-        raise HeldoutError(
-            f"{cells.path} has no column left to learn from. Check data.exclude, or data.separator."
-        )
+    else:
+        left_out = {
+            *targets,
+            *taken.values(),
+            *text,
+            *_find_all(finder, data.exclude, "data.exclude"),
+        }
+        # Beside molecules, other columns are mostly other assays, which would leak.
+        others = [] if data.smiles else cells.table.column_names
+        features = _in_order(name for name in others if name not in left_out)
     return Roles(
-        target=target,
+        targets=targets,
         id=taken.get("data.id"),
         group=taken.get("split.group"),
         split_column=taken.get("split.column"),
-        # Sorted, so that the order of the file's columns changes no result.
-        features=sorted(set(features), key=lambda name: (fold_name(name), name)),
+        smiles=taken.get("data.smiles"),
+        text=text,
+        features=features,
         categorical=_find_all(finder, data.categorical, "data.categorical"),
     )
 
 
 def _find_all(finder: ColumnFinder, names: list[str], key: str) -> list[str]:
-    return [finder.find(name, key) for name in names]
+    return _in_order(finder.find(name, key) for name in names)
+
+
+def _in_order(names: Iterable[str]) -> list[str]:
+    """Sort, so that the order of columns in a file or a config changes no result."""
+    return sorted(set(names), key=lambda name: (fold_name(name), name))

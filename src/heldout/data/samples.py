@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
+import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Floats, Mask
@@ -17,19 +18,48 @@ from heldout.provenance import Provenance
 from heldout.records import Record
 from heldout.tasks import Task
 
+# What is computed from a molecule.
+SCAFFOLD, FINGERPRINT, DESCRIPTORS, FILE_ROW = MOLECULE_COLUMNS = (
+    "(scaffold)",
+    "(fingerprint)",
+    "(descriptors)",
+    "(row in the file)",
+)
+FINGERPRINT_BITS = 2048
+
 
 class Schema(Record):
     """The roles and types of the columns."""
 
     task: Task
-    target: str
+    targets: list[str]
     id: str | None
     group: str | None
     split_column: str | None
     features: dict[str, ColumnType]
+    text: list[str] = []
+    smiles: str | None = None
+    """This column holds canonical SMILES, and the table then has `MOLECULE_COLUMNS` too."""
+    invalid_smiles: Literal["error", "drop"] = "error"
+    descriptors: list[str] = []
     unlabelled: int
     """Rows that were left out for having no label."""
     findings: list[Finding]
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        """The task of each target, whether there is one or several."""
+        return self.task.targets or {self.targets[0]: self.task}
+
+    @property
+    def types(self) -> dict[str, str]:
+        smiles = {self.smiles: "molecules"} if self.smiles else {}
+        return {**self.features, **dict.fromkeys(self.text, "text"), **smiles}
+
+    @property
+    def inputs(self) -> list[str]:
+        """Every column that a model may learn from."""
+        return [*self.features, *self.text, *filter(None, [self.smiles])]
 
 
 @dataclass(frozen=True)
@@ -51,7 +81,9 @@ class Samples:
 
     @property
     def labels(self) -> Floats:
-        return encode(self.table[self.schema.target], self.schema.task)
+        """Return (samples,) or, with several targets, (samples, targets) with NaN if blank."""
+        columns = [encode(self.table[name], task) for name, task in self.schema.tasks.items()]
+        return np.column_stack(columns) if self.schema.task.targets else columns[0]
 
     @property
     def times(self) -> pa.ChunkedArray | None:
@@ -61,6 +93,13 @@ class Samples:
 
     def where(self, rows: Mask) -> Self:
         return replace(self, table=self.table.filter(rows))
+
+    def of_target(self, name: str) -> tuple[Mask, Self]:
+        """Return the rows that have one target's label, and those as a study of it alone."""
+        schema, rows = self.schema, np.asarray(self.table[name].is_valid())
+        table = self.table.drop_columns([other for other in schema.targets if other != name])
+        single = schema.model_copy(update={"task": schema.tasks[name], "targets": [name]})
+        return rows, type(self)(table if rows.all() else table.filter(rows), single)
 
     def save(self, path: Path, provenance: Provenance) -> None:
         header = {"schema": self.schema.model_dump(mode="json"), "provenance": provenance}
@@ -72,9 +111,9 @@ def load_schema(path: Path) -> Schema:
 
 
 def load_samples(path: Path, columns: Sequence[str] | None = None) -> Samples:
-    """Load every column, or only the IDs, the target, the split's column and `columns`."""
+    """Load every column, or only the IDs, the targets, the split's column and `columns`."""
     schema = load_schema(path)
     if columns is not None:
-        always = [SAMPLE_ID, schema.target, schema.split_column or SAMPLE_ID]
+        always = [SAMPLE_ID, *schema.targets, schema.split_column or SAMPLE_ID]
         columns = list(dict.fromkeys([*always, *columns]))
     return Samples(read_table(path, columns), schema)

@@ -38,7 +38,7 @@ class Stack(Cells):
 
 
 def stack(parts: dict[str, Cells]) -> Stack:
-    train = parts["train"]
+    train = parts.get("train") or parts["validation"]
     for part in parts.values():
         for one, other in ((train, part), (part, train)):
             absent = [n for n in one.table.column_names if len(other.finder.matches(n)) != 1]

@@ -20,6 +20,7 @@ from heldout.metrics.values import spread
 from heldout.phrases import counted
 from heldout.predictions import Predictions
 from heldout.splits.units import codes_of
+from heldout.tasks import Threshold
 
 _SOURCES = {
     "samples": "intervals: a bootstrap over the units, with the trained models held fixed",
@@ -40,7 +41,7 @@ class Contest:
     members: Mapping[str, Mapping[str, Predictions]]
     """By model, then by seed."""
     baseline: Predictions
-    threshold: float | None
+    threshold: Threshold
     metric: str
     best_model: str | None = None
     stopping: Mapping[str, Stopping] = field(default_factory=dict)
@@ -137,6 +138,9 @@ def _cautions(contest: Contest, ensemble: Score, bootstrap: Bootstrap) -> Iterat
         yield "Validation scores are optimistic: the epochs and choices were made on these rows."
     if metric in ensemble.undefined:
         yield f"{metric} is undefined: {ensemble.undefined[metric]}."
+    averaged = (ensemble.targets_averaged or {}).get(metric)
+    if averaged and averaged < len(ensemble.targets or {}):
+        yield f"{metric} is the mean over the {counted(averaged, 'target')} where it is defined."
     if not bootstrap.resamples:
         return
     if bootstrap.n_units < FEW_UNITS:

@@ -112,6 +112,7 @@ def _suits_delong(scored: Scored, metric: str, labels: Floats, bootstrap: Bootst
     return (
         metric == "roc_auc"
         and scored.predictions.task.kind == "binary"
+        and not scored.predictions.task.targets
         and bootstrap.n_units == len(labels)
         and 2 <= labels.sum() <= len(labels) - 2
     )

@@ -17,8 +17,6 @@ ZERO_IF_EMPTY = {
     "npv": "no sample is predicted negative",
     "mcc": "the labels or the predictions have one class",
 }
-DECIDED = {"accuracy", "balanced_accuracy", *ZERO_IF_EMPTY}
-"""The metrics that depend on the threshold."""
 
 
 def decision_metrics(tn: Floats, fp: Floats, fn: Floats, tp: Floats) -> dict[str, Floats]:

@@ -16,6 +16,9 @@ Curve = dict[str, list[float]]
 
 
 def curves_of(labels: Floats, predictions: Predictions) -> dict[str, Any]:
+    if predictions.task.targets:
+        parts = predictions.of_targets(labels)
+        return {"targets": {name: curves_of(y, its) for name, _, y, its in parts if len(y)}}
     values, scores = predictions.values, predictions.scores
     match predictions.task.kind:
         case "binary":

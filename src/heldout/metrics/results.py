@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from heldout.files import write_json
 from heldout.provenance import Provenance
 from heldout.records import Record, Stored
-from heldout.tasks import TaskKind
+from heldout.tasks import TaskKind, Threshold
 
 DECISION_RULES: dict[TaskKind, str | None] = {
     "binary": "probability >= threshold",
@@ -26,6 +26,10 @@ class Score(Record):
     classes: dict[str, "Score"] | None = None
     classes_averaged: dict[str, int] | None = None
     """How many classes each macro mean is over."""
+    targets: dict[str, "Score"] | None = None
+    targets_averaged: dict[str, int] | None = None
+    samples: int | None = None
+    """Of a target: how many have its label."""
 
 
 class Stopping(Record):
@@ -76,7 +80,7 @@ class Metrics(Stored):
     classes: tuple[str, ...]
     positive: str | None
     samples: int
-    threshold: float | None
+    threshold: Threshold
     metric: str
     best_model: str | None
     """The model that was best on validation data."""

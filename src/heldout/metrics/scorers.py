@@ -9,13 +9,22 @@ from heldout.metrics.binary import BinaryScorer
 from heldout.metrics.confusion import ZERO_IF_EMPTY
 from heldout.metrics.multiclass import MulticlassScorer
 from heldout.metrics.regression import RegressionScorer
+from heldout.metrics.several import SeveralScorer
 from heldout.metrics.values import Scorer
 from heldout.predictions import Predictions
+from heldout.tasks import Threshold
 
 
-def scorer_for(labels: Floats, predictions: Predictions, threshold: float | None) -> Scorer:
+def scorer_for(labels: Floats, predictions: Predictions, threshold: Threshold) -> Scorer:
+    if predictions.task.targets:
+        targets = {}
+        for name, rows, its_labels, its in predictions.of_targets(labels):
+            own = threshold[name] if isinstance(threshold, dict) else threshold
+            targets[name] = rows, scorer_for(its_labels, its, own) if rows.any() else None
+        return SeveralScorer(targets)
     match predictions.task.kind:
         case "binary":
+            assert not isinstance(threshold, dict)
             return BinaryScorer(labels, predictions, 0.5 if threshold is None else threshold)
         case "multiclass":
             return MulticlassScorer(labels, predictions)
@@ -24,7 +33,7 @@ def scorer_for(labels: Floats, predictions: Predictions, threshold: float | None
 
 
 def metric_value(
-    name: str, labels: Floats, predictions: Predictions, threshold: float | None = None
+    name: str, labels: Floats, predictions: Predictions, threshold: Threshold = None
 ) -> float | None:
     values = scorer_for(labels, predictions, threshold).measure(np.ones((1, len(labels))), [name])
     return reported(values.metrics)[name]

@@ -14,6 +14,7 @@ from heldout.metrics.results import Score
 from heldout.metrics.scorers import reported, scorer_for
 from heldout.metrics.values import Values
 from heldout.predictions import Predictions
+from heldout.tasks import Threshold
 
 # Resampling adds noise to every bin, so the bootstrap overstates it.
 _NO_INTERVAL = {"ece"}
@@ -39,7 +40,7 @@ class Scored:
 def score_all(
     labels: Floats,
     predictors: Sequence[tuple[Predictions, Sequence[str]]],
-    threshold: float | None,
+    threshold: Threshold,
     bootstrap: Bootstrap,
 ) -> list[Scored]:
     """Score each of (predictions, metric names). Equal predictors are measured once."""
@@ -59,8 +60,13 @@ def score_all(
     for key, scorer in scorers.items():
         point = scorer.measure(np.ones((1, len(labels))), key[1])
         resampled = Values.join(chunks[key]) if chunks[key] else Values({})
-        score = _score(point.metrics, resampled.metrics, scorer.confusion(), bootstrap)
-        if point.classes:
+        has_targets, confusion = distinct[key].task.targets, scorer.confusion()
+        score = _score(
+            point.metrics, resampled.metrics, None if has_targets else confusion, bootstrap
+        )
+        if has_targets:
+            score = _with_targets(score, point, resampled, confusion or {}, bootstrap)
+        elif point.parts:
             score = _with_classes(score, point, resampled, bootstrap)
         scored[key] = Scored(distinct[key], score, resampled.metrics)
     return [scored[key] for key in keys]
@@ -95,6 +101,25 @@ def _why(name: str) -> str:
     return _WHY_NULL.get(name, "it is too large to compute")
 
 
+def _with_targets(
+    score: Score, point: Values, resampled: Values, counts: Mapping[str, Any], bootstrap: Bootstrap
+) -> Score:
+    targets = {}
+    for name, values in point.parts.items():
+        samples, confusion = counts[name]
+        changes: dict[str, Any] = {"samples": samples}
+        if not samples:
+            changes["metrics"] = dict.fromkeys(values)
+            changes["undefined"] = dict.fromkeys(values, "no sample has this label")
+        its = _score(values, resampled.parts.get(name, {}), confusion, bootstrap)
+        targets[name] = its.model_copy(update=changes)
+    averaged = {
+        metric: sum(its.metrics[metric] is not None for its in targets.values())
+        for metric in point.metrics
+    }
+    return score.model_copy(update={"targets": targets, "targets_averaged": averaged})
+
+
 def _with_classes(score: Score, point: Values, resampled: Values, bootstrap: Bootstrap) -> Score:
     matrix = np.array((score.confusion or {})["matrix"])
     tp, actual, decided = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
@@ -107,17 +132,17 @@ def _with_classes(score: Score, point: Values, resampled: Values, bootstrap: Boo
     classes = {
         name: _score(
             values,
-            resampled.classes.get(name, {}),
+            resampled.parts.get(name, {}),
             {cell: int(counts[at]) for cell, counts in cells.items()},
             bootstrap,
         )
-        for at, (name, values) in enumerate(point.classes.items())
+        for at, (name, values) in enumerate(point.parts.items())
     }
     occurring = int(np.count_nonzero(actual + decided))
     averaged = {
         metric: occurring
         if metric in ZERO_IF_EMPTY
         else sum(metric not in of_class.undefined for of_class in classes.values())
-        for metric in next(iter(point.classes.values()))
+        for metric in next(iter(point.parts.values()))
     }
     return score.model_copy(update={"classes": classes, "classes_averaged": averaged})

@@ -20,16 +20,17 @@ class Values:
     """Each metric's value per resample: NaN where it is undefined or would divide by zero."""
 
     metrics: dict[str, Floats]
-    classes: dict[str, dict[str, Floats]] = field(default_factory=dict)
+    parts: dict[str, dict[str, Floats]] = field(default_factory=dict)
+    """The same for each class or target."""
 
     @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
+    def join(cls, chunks: Sequence[Self]) -> Self:
         def joined(tables: list[dict[str, Floats]]) -> dict[str, Floats]:
             return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
         return cls(
-            joined([part.metrics for part in parts]),
-            {name: joined([part.classes[name] for part in parts]) for name in parts[0].classes},
+            joined([chunk.metrics for chunk in chunks]),
+            {name: joined([chunk.parts[name] for chunk in chunks]) for name in chunks[0].parts},
         )
 
 

@@ -11,6 +11,7 @@ from heldout.report.summary import Summary
 def write_csv(path: Path, summary: Summary) -> None:
     names = list(summary.rows[0].metrics)
     header = ["split", "held_out", "samples", "predictor", "model", "seed"]
+    header += ["target"] * any(row.target for row in summary.rows)
     header += [name + end for name in names for end in ("", "_low", "_high")]
     looks = {} if summary.looks is None else summary.model_dump(include={"looks", "independent"})
 
@@ -19,6 +20,8 @@ def write_csv(path: Path, summary: Summary) -> None:
         writer.writeheader()
         for row in summary.rows:
             cells = row.model_dump(include=set(header)) | row.metrics | looks
+            if row.target:
+                cells["target"] = as_text(row.target)
             if isinstance(row.split, int):
                 facts = summary.splits[row.split]
                 cells |= {"held_out": as_text(facts.held_out or ""), "samples": facts.samples}

@@ -1,6 +1,6 @@
 """summary.json: each split's scores, their mean and spread, and comparisons across splits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from heldout.metrics.values import spread
 from heldout.records import Record, Stored
 from heldout.selection.record import Selection, mean_scores
 from heldout.selection.weights import best_of
+from heldout.tasks import Threshold
 
 Predictor = Literal["ensemble", "equal_weight", "baseline", "model", "member", "mean", "sd"]
 
@@ -24,6 +25,8 @@ class Row(Record):
     """`model` is the ensemble of a model's members. `mean` and `sd` are over those members."""
     model: str | None = None
     seed: int | None = None
+    target: str | None = None
+    """With several targets: one of them, or None for their mean."""
     metrics: dict[str, float | None]
     intervals: dict[str, tuple[float, float]] = {}
 
@@ -31,7 +34,7 @@ class Row(Record):
 class SplitFacts(Record):
     samples: int
     held_out: str | None
-    threshold: float | None
+    threshold: Threshold
 
 
 class Summary(Stored):
@@ -92,7 +95,7 @@ def summarise(
         ],
         rows=rows,
         comparisons=comparisons,
-        pooled_confusion=_summed([m.ensemble.confusion for m in results]) if is_tiled else None,
+        pooled_confusion=_summed([m.ensemble for m in results]) if is_tiled else None,
         notes=_notes(results) + _warnings(audits[0]) * (first.partition == "external"),
         looks=first.looks,
         independent=first.independent,
@@ -105,6 +108,8 @@ def _rows(split: int, metrics: Metrics) -> Iterator[Row]:
         return Row(split=split, predictor=predictor, **names, **values)
 
     yield scored("ensemble", metrics.ensemble)
+    for target, score in (metrics.ensemble.targets or {}).items():
+        yield scored("ensemble", score, target=target)
     yield scored("equal_weight", metrics.equal_weight)
     for name, model in metrics.models.items():
         yield scored("model", model.ensemble, model=name)
@@ -138,11 +143,17 @@ def _compare(results: Sequence[Metrics], audits: Sequence[Audit], best: str) -> 
         differences = -np.diff(np.array(values, float))[:, 0]
         if np.isfinite(differences).all():
             comparisons.append(compare_across_splits(a, b, first.metric, list(differences), ratio))
+        else:
+            comparisons.append(Comparison(a=a, b=b, metric=first.metric, difference=None))
     return with_p_values(comparisons, tested=first.partition == "test")
 
 
-def _summed(confusions: Sequence[Mapping[str, Any] | None]) -> dict[str, Any] | None:
-    known = [confusion for confusion in confusions if confusion]
+def _summed(scores: Sequence[Score]) -> dict[str, Any] | None:
+    if scores[0].targets:
+        by_target = [score.targets or {} for score in scores]
+        summed = {name: _summed([its[name] for its in by_target]) for name in by_target[0]}
+        return {"targets": summed} if any(summed.values()) else None
+    known = [score.confusion for score in scores if score.confusion]
     if not known:
         return None
     return {

@@ -23,8 +23,10 @@ def write_text(path: Path, summary: Summary, external: str | None) -> None:
 def as_text(summary: Summary, title: str) -> str:
     first, is_single = summary.splits[0], len(summary.splits) == 1
     facts = [counted(first.samples, "sample") if is_single else f"{len(summary.splits)} splits"]
-    if is_single and first.threshold is not None:
+    if is_single and isinstance(first.threshold, float):
         facts.append(f"threshold {first.threshold:.4g}")
+    if targets := {row.target for row in summary.rows if row.target}:
+        facts.append(f"mean over {len(targets)} targets")
     better = "higher" if mode_of(summary.metric) == "max" else "lower"
     lines = [f"{title}: {', '.join(facts)}; {better} {summary.metric} is better", _scores(summary)]
     if not is_single:

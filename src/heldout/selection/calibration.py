@@ -19,6 +19,12 @@ def fit_calibration(
 ) -> Calibration:
     if method == "none":
         return Calibration()
+    if predictions.task.targets:
+        targets = {
+            name: fit_calibration(method if len(np.unique(y)) > 1 else "none", y, its)
+            for name, _, y, its in predictions.of_targets(labels)
+        }
+        return Calibration(method=method, targets=targets)
     sizes = np.abs(predictions.as_log_odds())
     limit = sizes[np.isfinite(sizes)].max(initial=0) if np.isinf(sizes).any() else None
     logits = Calibration(limit=limit).logits(predictions)

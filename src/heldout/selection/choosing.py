@@ -1,23 +1,36 @@
 """The select stage: weights, then calibration, then the threshold."""
 
+import logging
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from heldout.arrays import Floats
 from heldout.config.select import Select
+from heldout.members import load_aligned
 from heldout.metrics.scorers import metric_value
+from heldout.phrases import some
 from heldout.predictions import Predictions
 from heldout.selection.calibration import fit_calibration
+from heldout.selection.grid import Grid
 from heldout.selection.record import Selection, Verdict, mean_scores, weighted
-from heldout.selection.threshold import choose_threshold
+from heldout.selection.threshold import threshold_for
 from heldout.selection.weights import Judge, best_of, choose_weights
+from heldout.splits.assignment import load_partition
 from heldout.tasks import Task
+
+log = logging.getLogger(__name__)
 
 
 def choose(
-    select: Select, models: Mapping[str, Predictions], labels: Floats, train_labels: Floats
+    select: Select,
+    models: Mapping[str, Predictions],
+    labels: Floats,
+    train_labels: Floats,
+    grids: Sequence[Grid] = (),
+    class_weighted: Sequence[str] = (),
 ) -> Selection:
     """Make every choice from the models' predictions for the validation `labels`."""
     metric = str(select.metric)
@@ -40,8 +53,10 @@ def choose(
 
     threshold = None
     if averaged.task.kind == "binary":
-        probabilities = calibrated.values[:, 0]
-        threshold, evidence["threshold"] = choose_threshold(select.threshold, labels, probabilities)
+        threshold, evidence["threshold"] = threshold_for(select.threshold, labels, calibrated)
+    warnings = _distortions(select, [name for name in class_weighted if weights[name]])
+    for warning in warnings:
+        log.warning(warning)
     return Selection(
         metric=metric,
         best_model=best_model,
@@ -49,7 +64,9 @@ def choose(
         weights=weights,
         calibration=calibration,
         threshold=threshold,
-        baseline=baseline_of(averaged.task, train_labels),
+        baseline=baseline_of(averaged.task, train_labels if len(train_labels) else labels),
+        grids={grid.model: grid for grid in grids},
+        warnings=warnings,
         evidence=evidence,
     )
 
@@ -65,9 +82,9 @@ def pool(
     scores = mean_scores(selections)
     threshold, evidence = None, {}
     if first.threshold is not None:
-        probabilities = np.concatenate([ensemble.values[:, 0] for ensemble in ensembles])
-        threshold, evidence["threshold"] = choose_threshold(
-            select.threshold, np.concatenate(labels), probabilities
+        pooled = Predictions(ensembles[0].task, np.concatenate([e.values for e in ensembles]))
+        threshold, evidence["threshold"] = threshold_for(
+            select.threshold, np.concatenate(labels), pooled
         )
     return Verdict(
         metric=first.metric,
@@ -79,8 +96,34 @@ def pool(
     )
 
 
+def pool_files(
+    select: Select,
+    samples: Path,
+    assignments: Sequence[Path],
+    selections: Sequence[Path],
+    ensembles: Sequence[Path],
+) -> Verdict:
+    validations = [load_partition(samples, path, "validation", columns=[]) for path in assignments]
+    return pool(
+        select,
+        [Selection.load(path) for path in selections],
+        [validation.labels for validation in validations],
+        list(map(load_aligned, ensembles, validations)),
+    )
+
+
+def _distortions(select: Select, class_weighted: Sequence[str]) -> list[str]:
+    if not class_weighted or select.calibration == "platt":
+        return []
+    return [
+        f"Class weights in {some(class_weighted)} shift the probabilities toward rare classes, and "
+        "a temperature can't undo that. For a binary task, set select.calibration: platt."
+    ]
+
+
 def baseline_of(task: Task, labels: Floats) -> list[float]:
     if task.kind == "multiclass":
         shares = np.bincount(labels.astype(np.intp), minlength=task.n_outputs) / len(labels)
         return [float(share) for share in shares]
-    return [float(labels.mean())]
+    known = [column[~np.isnan(column)] for column in labels.reshape(len(labels), -1).T]
+    return [float(column.mean()) if len(column) else 0.0 for column in known]

@@ -13,7 +13,8 @@ from heldout.members import Member, model_ensembles
 from heldout.metrics.values import spread
 from heldout.predictions import Predictions
 from heldout.records import Record, Stored
-from heldout.tasks import Task
+from heldout.selection.grid import Grid
+from heldout.tasks import Task, Threshold
 
 
 class Calibration(Record):
@@ -27,6 +28,9 @@ class Calibration(Record):
     """Set if a validation probability was 0 or 1, which no slope could move: the largest finite
     log-odds. Those past it are first squeezed to within 1 of it."""
 
+    targets: dict[str, "Calibration"] = {}
+    """With several targets, these stand in place of the numbers above."""
+
     def logits(self, predictions: Predictions) -> Floats:
         """Return what the slope multiplies, both in the fit and afterwards."""
         log_odds = predictions.as_log_odds()
@@ -37,6 +41,15 @@ class Calibration(Record):
     def apply(self, predictions: Predictions) -> Predictions:
         if self.method == "none":
             return predictions
+        if self.targets:
+            parts = [
+                self.targets[name].apply(predictions.of_output(at, task))
+                for at, (name, task) in enumerate(predictions.task.targets.items())
+            ]
+            values = np.hstack([part.values for part in parts])
+            return Predictions(
+                predictions.task, values, np.hstack([p.as_log_odds() for p in parts])
+            )
         logits = self.intercept + self.slope * self.logits(predictions)
         return Predictions.from_outputs(predictions.task, logits)
 
@@ -48,7 +61,7 @@ class Verdict(Stored):
     best_model: str
     scores: dict[str, float | None]
     """Each model's `metric`, for the ensemble of its members."""
-    threshold: float | None
+    threshold: Threshold
     baseline: list[float]
     """The prediction that ignores the features: the training prior or mean."""
     evidence: dict[str, Any]
@@ -60,6 +73,8 @@ class Verdict(Stored):
 class Selection(Verdict):
     weights: dict[str, float]
     calibration: Calibration
+    grids: dict[str, Grid] = {}
+    warnings: list[str] = []
 
 
 def mean_scores(selections: Sequence[Selection]) -> dict[str, float | None]:
@@ -68,7 +83,8 @@ def mean_scores(selections: Sequence[Selection]) -> dict[str, float | None]:
 
 
 def weighted(models: Mapping[str, Predictions], weights: Mapping[str, float]) -> Predictions:
-    return average([models[name] for name in weights], list(weights.values()))
+    used = {name: weight for name, weight in weights.items() if weight}
+    return average([models[name] for name in used], list(used.values()))
 
 
 def frozen_ensemble(selections: Sequence[Selection], members: Sequence[Member]) -> Predictions:

@@ -8,8 +8,28 @@ from heldout.arrays import Floats
 from heldout.config.select import ThresholdRule
 from heldout.errors import HeldoutError
 from heldout.metrics.confusion import OperatingPoints
+from heldout.predictions import Predictions
+from heldout.tasks import Threshold
 
 _SHOWN = ("precision", "recall", "specificity", "f1")
+
+
+def threshold_for(
+    rule: ThresholdRule, labels: Floats, predictions: Predictions
+) -> tuple[Threshold, dict[str, Any]]:
+    """Return the threshold of a binary task, or one for each of its targets, and the evidence."""
+    if not predictions.task.targets:
+        return choose_threshold(rule, labels, predictions.values[:, 0])
+    thresholds, evidence = {}, {}
+    for name, _, its_labels, its in predictions.of_targets(labels):
+        if not isinstance(rule, float) and len(np.unique(its_labels)) < 2:
+            thresholds[name], evidence[name] = 0.5, {"rule": "0.5, for want of both classes"}
+            continue
+        try:
+            thresholds[name], evidence[name] = choose_threshold(rule, its_labels, its.values[:, 0])
+        except HeldoutError as error:
+            raise HeldoutError(f"Target {name!r}: {error}") from None
+    return thresholds, {"rule": "given" if isinstance(rule, float) else rule, "targets": evidence}
 
 
 def choose_threshold(

@@ -9,12 +9,11 @@ from typing import Any
 from heldout.arrays import Floats
 from heldout.config.select import ThresholdRule, WeightsRule
 from heldout.errors import HeldoutError
-from heldout.metric_names import mode_of
-from heldout.metrics.confusion import DECIDED
+from heldout.metric_names import DECIDED, mode_of
 from heldout.metrics.scorers import metric_value
 from heldout.predictions import Predictions
 from heldout.selection.record import weighted
-from heldout.selection.threshold import choose_threshold
+from heldout.selection.threshold import threshold_for
 
 GREEDY_STEPS = 25
 
@@ -32,7 +31,7 @@ class Judge:
         if predictions.task.kind != "binary" or self.metric not in DECIDED:
             return metric_value(self.metric, self.labels, predictions)
         try:
-            threshold, _ = choose_threshold(self.threshold, self.labels, predictions.values[:, 0])
+            threshold, _ = threshold_for(self.threshold, self.labels, predictions)
         except HeldoutError:
             return None
         return metric_value(self.metric, self.labels, predictions, threshold)

@@ -1,7 +1,7 @@
 """The partition of every sample in one split, and its file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -29,6 +29,10 @@ class Assignment:
 
     def rows(self, partition: str) -> Mask:
         return np.asarray(self.partitions == PARTITIONS.index(partition))
+
+    def where(self, rows: Mask) -> Self:
+        ids, groups = self.ids.filter(rows), self.groups.filter(rows)
+        return replace(self, ids=ids, partitions=self.partitions[rows], groups=groups)
 
     def save(self, path: Path, provenance: Provenance) -> None:
         names = pa.array(PARTITIONS).take(self.partitions)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from heldout.arrays import Integers
 from heldout.config.split import Split
-from heldout.data.samples import Samples
+from heldout.data.samples import SCAFFOLD, Samples
 from heldout.errors import HeldoutError
 from heldout.ids import SAMPLE_ID
 from heldout.partitions import PARTITIONS, TEST, UNUSED
@@ -16,6 +16,7 @@ from heldout.splits.assignment import Assignment
 from heldout.splits.chronological import by_time
 from heldout.splits.keeping import keeping
 from heldout.splits.pool import Pool
+from heldout.splits.scaffolds import as_in_moleculenet, require_scaffolds
 from heldout.splits.shuffled import fold, repeat
 from heldout.splits.supplied import by_column, leaving_out, values_to_leave_out
 from heldout.splits.units import codes_of, first_rows, tie
@@ -27,10 +28,14 @@ def make_split(samples: Samples, split: Split, number: int = 0) -> Assignment:
     column = schema.split_column and samples.table[schema.split_column]
     pool = Pool.of(samples, split)
     held_out = None
+    if split.method == "scaffold":
+        require_scaffolds(samples, pool)
     match split.method:
-        case "random" if split.keep:
+        case "scaffold" if split.order == "moleculenet":
+            partitions = as_in_moleculenet(samples, pool, split)
+        case "random" | "scaffold" if split.keep:
             partitions = keeping(Path(split.keep), samples.ids, pool, split)
-        case "random":
+        case "random" | "scaffold":
             partitions = (fold if split.folds else repeat)(pool, split, number)
         case "time" if samples.times is None:
             raise HeldoutError(
@@ -45,18 +50,22 @@ def make_split(samples: Samples, split: Split, number: int = 0) -> Assignment:
             held_out = values_to_leave_out(column)[number]
             partitions = leaving_out(column, held_out, pool, split)
 
-    return Assignment(samples.ids, partitions, _group_names(samples, pool, partitions), held_out)
+    return Assignment(
+        samples.ids, partitions, _group_names(samples, split, pool, partitions), held_out
+    )
 
 
 def all_for_testing(samples: Samples, split: Split) -> Assignment:
     """Return the assignment of an external set."""
     partitions = np.full(len(samples), TEST)
-    groups = _group_names(samples, Pool.of(samples, split), partitions)
+    groups = _group_names(samples, split, Pool.of(samples, split), partitions)
     return Assignment(samples.ids, partitions, groups)
 
 
-def _group_names(samples: Samples, pool: Pool, partitions: Integers) -> pa.ChunkedArray:
-    """Name each unit after its first row's group or ID."""
+def _group_names(
+    samples: Samples, split: Split, pool: Pool, partitions: Integers
+) -> pa.ChunkedArray:
+    """Name each unit after its first row's scaffold, group or ID."""
     units = pool.groups
     if samples.times is None:
         # A supplied split may part copies. Each side then has a unit of its own.
@@ -64,4 +73,5 @@ def _group_names(samples: Samples, pool: Pool, partitions: Integers) -> pa.Chunk
         # Unused rows link nothing, or one name could span two partitions.
         copies = np.where(partitions == UNUSED, -1 - np.arange(len(copies)), copies)
         units = tie(units, codes_of(copies))
-    return samples.table[samples.schema.group or SAMPLE_ID].take(first_rows(units))
+    name = SCAFFOLD if split.method == "scaffold" else samples.schema.group or SAMPLE_ID
+    return samples.table[name].take(first_rows(units))

@@ -1,16 +1,25 @@
-"""A partition held as two tensors on the device. Batches are slices, with no DataLoader."""
+"""A partition as batches of (inputs, targets) on the device."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
-Batch = tuple[Tensor, Tensor]
+Batch = tuple[Any, Tensor]
+
+
+class Rows(Protocol):
+    def in_order(self, batch_size: int) -> Iterator[Batch]: ...
+
+    def shuffled(self, batch_size: int, generator: torch.Generator) -> Iterator[Batch]: ...
 
 
 @dataclass(frozen=True)
 class Tensors:
+    """A table held as two tensors. Batches are slices, which a DataLoader would make slower."""
+
     inputs: Tensor
     targets: Tensor
 
@@ -19,7 +28,11 @@ class Tensors:
 
     def shuffled(self, batch_size: int, generator: torch.Generator) -> Iterator[Batch]:
         order = torch.randperm(len(self.inputs), generator=generator).to(self.inputs.device)
-        # A last batch of one joins the batch before it: BatchNorm can't train on one row.
-        last_start = len(order) - min(batch_size, 2)
-        for rows in order.tensor_split(list(range(batch_size, last_start + 1, batch_size))):
+        for rows in cut(order, batch_size):
             yield self.inputs.index_select(0, rows), self.targets.index_select(0, rows)
+
+
+def cut(order: Tensor, batch_size: int) -> tuple[Tensor, ...]:
+    """A last batch of one joins the batch before it: BatchNorm can't train on one row."""
+    last_start = len(order) - min(batch_size, 2)
+    return order.tensor_split(list(range(batch_size, last_start + 1, batch_size)))

@@ -7,10 +7,13 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from heldout.config.models import Model
-from heldout.data.preprocessing import Scaling
+from heldout.config.models import AnyNetwork, Torch
+from heldout.data.preprocessing import TargetScaling
+from heldout.data.spec import Spec
 from heldout.files import FORMAT, check_format, replacing
+from heldout.models.embeddings import Bins
 from heldout.models.networks import build_network
+from heldout.models.user_code import seed_everything
 from heldout.predictions import Predictions
 from heldout.provenance import Provenance
 from heldout.records import Record
@@ -20,13 +23,23 @@ from heldout.tasks import Task
 class Blueprint(Record):
     """How to build a network, and what its outputs mean."""
 
-    model: Model
-    n_features: int
+    model: AnyNetwork
+    seed: int
+    spec: Spec
     task: Task
-    target_scaling: Scaling
+    target_scaling: TargetScaling
+    bins: Bins
+
+    @property
+    def evaluation_rows(self) -> int:
+        """A user's network may have room for no more rows than it trains on at once."""
+        return self.model.train.batch_size if isinstance(self.model, Torch) else 2048
 
     def build(self) -> nn.Module:
-        return build_network(self.model, self.n_features, self.task.n_outputs)
+        # Seeded, so that what a builder draws and keeps outside the state comes out the same.
+        seed_everything(self.seed)
+        torch.manual_seed(self.seed)
+        return build_network(self.model, self.spec, self.bins)
 
     def predictions(self, outputs: list[Tensor]) -> Predictions:
         joined = torch.cat(outputs).double().numpy(force=True)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from heldout.errors import HeldoutError
+from heldout.training.batches import Batch
 from heldout.training.losses import LossFn, SummedLoss
 
 
@@ -22,12 +23,13 @@ def evaluate(
     loss module or a function that returns unreduced values. NaN targets are masked.
     """
     device = torch.device(device)
-    return mean_loss(model, loader, SummedLoss(loss_fn, device), device)
+    batches = ((inputs.to(device), targets.to(device)) for inputs, targets in loader)
+    return mean_loss(model, batches, SummedLoss(loss_fn, device), device)
 
 
 def mean_loss(
     model: nn.Module,
-    batches: Iterable[Sequence[Tensor]],
+    batches: Iterable[Batch],
     loss: SummedLoss,
     device: torch.device,
     on_outputs: Callable[[Tensor], None] = lambda outputs: None,
@@ -36,8 +38,8 @@ def mean_loss(
     with evaluating(model):
         total, total_weight = torch.zeros(2, dtype=torch.float64, device=device)
         for inputs, targets in batches:
-            outputs = model(inputs.to(device))
-            summed, weight = loss(outputs, targets.to(device))
+            outputs = model(inputs)
+            summed, weight = loss(outputs, targets)
             total += summed
             total_weight += weight
             on_outputs(outputs)

@@ -11,9 +11,12 @@ from torch import Tensor, nn
 from heldout.early_stopping import EarlyStopping
 from heldout.errors import HeldoutError
 from heldout.training.batches import Batch
-from heldout.training.losses import SummedLoss
+from heldout.training.optimizers import Updater
 
 log = logging.getLogger(__name__)
+
+Loss = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+"""From outputs and targets to the summed loss and its total weight."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Epoch:
     validation_loss: float
     score: float
     """The monitored value on the validation rows."""
+    lr: float
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,8 @@ class Fit:
 
 def fit(
     model: nn.Module,
-    optimizer: torch.optim.Optimizer,
-    loss: SummedLoss,
+    updater: Updater,
+    loss: Loss,
     *,
     batches: Callable[[], Iterable[Batch]],
     validate: Callable[[], tuple[float, float]],
@@ -45,7 +49,7 @@ def fit(
     best_state: dict[str, Tensor] = {}
     history: list[Epoch] = []
     for epoch in range(1, max_epochs + 1):
-        train_loss = train_epoch(model, optimizer, loss, batches())
+        train_loss = train_epoch(model, updater, loss, batches())
         _require_finite(train_loss, "training loss", epoch)
         validation_loss, score = validate()
         _require_finite(validation_loss, "validation loss", epoch)
@@ -53,7 +57,8 @@ def fit(
         stop = stopper(score, epoch)
         if stopper.best_epoch == epoch:
             best_state = copy_of_state(model)
-        history.append(Epoch(epoch, train_loss, validation_loss, score))
+        history.append(Epoch(epoch, train_loss, validation_loss, score, updater.lr))
+        updater.end_epoch(score)
         log.info(
             "epoch %d/%d  train loss %.5f  validation loss %.5f  monitored %.5f  best epoch %d",
             *(epoch, max_epochs, train_loss, validation_loss, score, stopper.best_epoch),
@@ -63,17 +68,13 @@ def fit(
     return Fit(best_state, history)
 
 
-def train_epoch(
-    model: nn.Module, optimizer: torch.optim.Optimizer, loss: SummedLoss, batches: Iterable[Batch]
-) -> float:
+def train_epoch(model: nn.Module, updater: Updater, loss: Loss, batches: Iterable[Batch]) -> float:
     """Update once per batch, and return the mean loss. Only that waits for the device."""
     model.train()
     sums, weights = [], []
     for inputs, targets in batches:
         summed, weight = loss(model(inputs), targets)
-        optimizer.zero_grad()
-        (summed / weight.clamp(min=1e-12)).backward()
-        optimizer.step()
+        updater.step(summed / weight.clamp(min=1e-12))
         sums.append(summed.detach())
         weights.append(weight)
     return float(torch.stack(sums).sum() / torch.stack(weights).sum())

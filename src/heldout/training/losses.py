@@ -15,10 +15,14 @@ LossFn = Callable[[Tensor, Tensor], Tensor]
 class SummedLoss:
     """Returns a batch's summed loss and its total weight.
 
-    A NaN target, or a negative or ignored class, is masked: it adds to neither.
+    A NaN target, or a negative or ignored class, is masked: it adds to neither. `by_label`, of
+    shape (classes, targets), weights each label of any loss.
     """
 
-    def __init__(self, loss_fn: LossFn, device: torch.device) -> None:
+    def __init__(
+        self, loss_fn: LossFn, device: torch.device, by_label: Tensor | None = None
+    ) -> None:
+        self._by_label = None if by_label is None else by_label.to(device)
         if isinstance(loss_fn, nn.Module) and hasattr(loss_fn, "reduction"):
             loss_fn = copy.deepcopy(loss_fn).to(device)
             loss_fn.reduction = "none"  # type: ignore[assignment]
@@ -33,7 +37,15 @@ class SummedLoss:
             self._takes_classes or outputs.numel() > targets.numel()
         )
         values, weights = (self._of_classes if are_classes else self._of_values)(outputs, targets)
+        if self._by_label is not None:
+            labels = targets.nan_to_num().long().reshape(len(targets), -1)
+            by_label = self._by_label.gather(0, labels).reshape(values.shape)
+            values, weights = values * by_label, weights * by_label
         return torch.where(weights > 0, values, 0).sum(dtype=torch.float64), weights.sum()
+
+    def of_each_head(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Take outputs of shape (rows, heads, n_outputs), where each head predicts alone."""
+        return self(outputs.flatten(0, 1), targets.repeat_interleave(outputs.shape[1], dim=0))
 
     def _of_classes(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         targets = _in_shape(targets, outputs.shape[:1] + outputs.shape[2:], outputs).long()

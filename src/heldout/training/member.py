@@ -1,40 +1,37 @@
-"""The train stage: one model with one seed, on prepared data."""
+"""The train stage: one network with one seed."""
 
+import logging
+import math
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from heldout.arrays import Floats
-from heldout.config.models import Model
+from heldout.config.models import AnyNetwork, Mlp, TabM, Torch
 from heldout.data.prepared import Prepared
 from heldout.early_stopping import EarlyStopping
 from heldout.errors import HeldoutError
-from heldout.files import write_json
 from heldout.metric_names import mode_of
+from heldout.models.embeddings import fit_bins
+from heldout.models.user_code import seed_everything
 from heldout.parquet import write_table
-from heldout.predictions import Predictions
 from heldout.provenance import Provenance
-from heldout.records import Record
-from heldout.training.batches import Tensors
+from heldout.records import Stored
+from heldout.training.batches import Batch, Rows, Tensors
 from heldout.training.checkpoints import Blueprint, Checkpoint
+from heldout.training.datasets import DatasetRows, fit_dataset
 from heldout.training.evaluation import mean_loss
 from heldout.training.loop import Epoch, fit
-from heldout.training.losses import SummedLoss
+from heldout.training.objectives import loss_for, targets_of
+from heldout.training.optimizers import updater_for
 
-_LOSSES = {
-    "binary": nn.BCEWithLogitsLoss,
-    "multiclass": nn.CrossEntropyLoss,
-    "regression": nn.MSELoss,
-}
-_VALIDATION_ROWS = 4096
+log = logging.getLogger(__name__)
 
 
-class Run(Record):
+class Run(Stored):
     """run.json."""
 
     seed: int
@@ -60,41 +57,36 @@ class Trained:
         self.checkpoint.save(checkpoint, provenance)
         epochs = pa.Table.from_pylist([asdict(epoch) for epoch in self.history])
         write_table(history, epochs, {"monitor": self.run.monitor, "provenance": provenance})
-        write_json(run, {**self.run.model_dump(), "provenance": provenance})
+        self.run.save(run, provenance)
 
 
 def train_member(
-    model: Model, seed: int, train: Prepared, validation: Prepared, device: torch.device
+    model: AnyNetwork, seed: int, train: Prepared, validation: Prepared, device: torch.device
 ) -> Trained:
     started, settings = time.perf_counter(), model.train
-    torch.manual_seed(seed)
-    blueprint = Blueprint(
-        model=model,
-        n_features=train.inputs.shape[1],
-        task=train.task,
-        target_scaling=train.target_scaling,
-    )
+    blueprint = _blueprint(model, seed, train)
     network = blueprint.build().to(device)
-    loss = SummedLoss(_LOSSES[train.task.kind](), device)
-    train_rows, validation_rows = _tensors(train, device), _tensors(validation, device)
+    train_rows = _rows(blueprint, train, device, training=True)
+    validation_rows = _rows(blueprint, validation, device, training=False)
+    if isinstance(model, Torch):
+        _check_outputs(network, next(train_rows.in_order(settings.batch_size)), blueprint)
+    loss = loss_for(blueprint, train, device)
     # The order of rows has a stream of its own, apart from those of the weights and dropout.
     shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
     stopper = EarlyStopping(settings.patience, settings.min_delta, mode_of(settings.monitor))
 
-    def validate() -> tuple[float, float]:
+    def validate(network: nn.Module = network) -> tuple[float, float]:
         outputs: list[Tensor] = []
-        batches = validation_rows.in_order(_VALIDATION_ROWS)
+        batches = validation_rows.in_order(blueprint.evaluation_rows)
         value = mean_loss(network, batches, loss, device, outputs.append)
-        if settings.monitor == "loss" or not np.isfinite(value):
+        if settings.monitor == "loss" or not math.isfinite(value):
             return value, value
-        return value, _monitored(
-            settings.monitor, validation.labels, blueprint.predictions(outputs)
-        )
+        return value, _monitored(blueprint, validation, outputs)
 
     result = fit(
         network,
-        torch.optim.Adam(network.parameters(), lr=settings.lr, fused=True),
-        loss,
+        updater_for(model, network),
+        loss.of_each_head if isinstance(model, TabM) else loss,
         batches=lambda: train_rows.shuffled(settings.batch_size, shuffler),
         validate=validate,
         stopper=stopper,
@@ -112,22 +104,70 @@ def train_member(
         parameters=sum(parameter.numel() for parameter in network.parameters()),
         seconds=round(time.perf_counter() - started, 3),
     )
-    return Trained(Checkpoint(blueprint, result.best_state, run.best_epoch), result.history, run)
+    checkpoint = Checkpoint(blueprint, result.best_state, run.best_epoch)
+    if isinstance(model, Torch):
+        reloaded, _ = validate(checkpoint.network(device))
+        _check_reloaded(model, reloaded, result.history[run.best_epoch - 1].validation_loss)
+    return Trained(checkpoint, result.history, run)
 
 
-def _tensors(data: Prepared, device: torch.device) -> Tensors:
-    if data.task.kind == "multiclass":
-        targets = torch.from_numpy(data.labels).long()
+def _blueprint(model: AnyNetwork, seed: int, train: Prepared) -> Blueprint:
+    spec = train.spec
+    if isinstance(model, Torch):
+        spec = spec.model_copy(update={"params": model.params})
+    if isinstance(model, Torch) and model.dataset:
+        seed_everything(seed)
+        spec = spec.model_copy(update={"fitted": fit_dataset(model, train.rows, spec)})
     else:
-        targets = torch.from_numpy(data.target_scaling.apply(data.labels)).float()[:, None]
-    return Tensors(torch.from_numpy(data.inputs).to(device), targets.to(device))
+        train.require_features()
+    is_embedded = isinstance(model, Mlp | TabM) and model.embeddings == "piecewise"
+    return Blueprint(
+        model=model,
+        seed=seed,
+        spec=spec,
+        task=train.task,
+        target_scaling=train.target_scaling,
+        bins=fit_bins(train.inputs, spec) if is_embedded else {},
+    )
 
 
-def _monitored(metric: str, labels: Floats, predictions: Predictions) -> float:
+def _rows(blueprint: Blueprint, data: Prepared, device: torch.device, *, training: bool) -> Rows:
+    model, targets = blueprint.model, targets_of(data).to(device)
+    if isinstance(model, Torch) and model.dataset:
+        spec = blueprint.spec.model_copy(update={"training": training})
+        return DatasetRows(model, data.rows, spec, targets)
+    return Tensors(torch.from_numpy(data.inputs).to(device), targets)
+
+
+def _check_outputs(network: nn.Module, batch: Batch, blueprint: Blueprint) -> None:
+    # Not in inference mode: lazy layers make their weights in this first call.
+    with torch.no_grad():
+        outputs = network.eval()(batch[0])
+    wanted = len(batch[1]), blueprint.spec.n_outputs
+    if not isinstance(outputs, Tensor) or outputs.shape != wanted:
+        is_tensor = isinstance(outputs, Tensor)
+        found = f"shape {tuple(outputs.shape)}" if is_tensor else f"a {type(outputs).__name__}"
+        raise HeldoutError(
+            f"The network returned {found} for {wanted[0]} rows, where a tensor of shape {wanted} "
+            "belongs. Return logits or values of shape (rows, spec.n_outputs)."
+        )
+
+
+def _check_reloaded(model: Torch, reloaded: float, best: float) -> None:
+    if not math.isclose(reloaded, best, rel_tol=1e-4, abs_tol=1e-7):
+        log.warning(
+            f"Built again and given its best weights, {model.build} has another validation loss "
+            "than in training, and predictions come from that copy. Keep all state in parameters "
+            "or buffers, and draw no random numbers outside training."
+        )
+
+
+def _monitored(blueprint: Blueprint, validation: Prepared, outputs: list[Tensor]) -> float:
     # Imported here so that a model which monitors its loss doesn't depend on the metrics' code.
     from heldout.metrics.scorers import metric_value
 
-    value = metric_value(metric, labels, predictions)
+    metric = blueprint.model.train.monitor
+    value = metric_value(metric, validation.labels, blueprint.predictions(outputs))
     if value is None:
         raise HeldoutError(
             f"train.monitor: {metric} is undefined on the validation rows, because their labels "

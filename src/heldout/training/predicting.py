@@ -1,22 +1,45 @@
-"""The predict stage: one member's predictions for some samples."""
+"""A trained network's predictions for some samples."""
+
+import logging
 
 import pyarrow as pa
 import torch
+from torch import Tensor, nn
 
+from heldout.config.models import Torch
 from heldout.data.preprocessing import Preprocessing
 from heldout.predictions import Predictions
 from heldout.training.checkpoints import Checkpoint
+from heldout.training.datasets import DatasetRows
 from heldout.training.evaluation import evaluating
+
+log = logging.getLogger(__name__)
 
 
 def predict(
     checkpoint: Checkpoint, preprocessing: Preprocessing, table: pa.Table, device: torch.device
 ) -> Predictions:
+    blueprint = checkpoint.blueprint
+    model, size = blueprint.model, blueprint.evaluation_rows
+    if isinstance(model, Torch) and model.dataset:
+        network = checkpoint.network(device)
+        no_labels = torch.zeros(len(table), device=device)
+        rows = DatasetRows(model, preprocessing.raw(table), blueprint.spec, no_labels)
+        with evaluating(network):
+            return blueprint.predictions([network(inputs) for inputs, _ in rows.in_order(size)])
+
+    def outputs_in(dtype: torch.dtype) -> list[Tensor]:
+        network: nn.Module = checkpoint.network(device).to(dtype)
+        with evaluating(network):
+            batches = map(torch.from_numpy, preprocessing.batches(table, size))
+            return [network(inputs.to(device, dtype)).float() for inputs in batches]
+
     # In float32, rounding depends on a row's place in its batch, so equal rows would not tie.
-    network = checkpoint.network(device).double()
-    with evaluating(network):
-        outputs = [
-            network(torch.from_numpy(inputs).to(device, torch.float64)).float()
-            for inputs in preprocessing.batches(table)
-        ]
-    return checkpoint.blueprint.predictions(outputs)
+    try:
+        outputs = outputs_in(torch.float64)
+    except RuntimeError as error:
+        if not isinstance(model, Torch):
+            raise
+        log.info("Predicting in float32, which the network needs: %s", error)
+        outputs = outputs_in(torch.float32)
+    return blueprint.predictions(outputs)

@@ -6,6 +6,7 @@ from pathlib import Path
 from heldout.audit.overview import Overview
 from heldout.files import RESULTS
 from heldout.ledger import LEDGER
+from heldout.phrases import wrapped
 from heldout.workflow.job import why_stopped
 from heldout.workflow.plan import Plan, is_configured, receipt_pattern
 from heldout.workflow.receipts import Trail
@@ -41,6 +42,8 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
         yield overview.contents()
     yield overview.warnings()
     summaries = [_VALIDATION] if is_scored else []
+    warnings = (warning for receipt in trail.behind(summaries)[0] for warning in receipt.warnings)
+    yield from (wrapped(warning, "Warning: ") for warning in dict.fromkeys(warnings))
     if is_asked("report", partition="test"):
         summaries += filter(is_current, _sealed_summaries(plan))
     for summary in summaries:

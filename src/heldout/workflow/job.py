@@ -3,11 +3,12 @@
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
-from heldout.errors import HeldoutError
+from heldout.errors import HeldoutError, is_from_user_code
 from heldout.files import sha256
 from heldout.provenance import Provenance, trace
 from heldout.workflow.receipts import Receipt, Recipe
@@ -28,8 +29,7 @@ class Job:
         self.partition = self.wildcards.get("partition", "test")
         """The rows to work on. Those of an external set are all test rows."""
         self.threads: int = snakemake.threads
-        for name in map(str, snakemake.input):
-            self.also_reads(Path(name))
+        self.also_reads(*(Path(str(name)) for name in snakemake.input))
 
     def input(self, name: str) -> Path:
         (path,) = self.inputs(name)
@@ -41,19 +41,26 @@ class Job:
     def output(self, name: str) -> Path:
         return self._outputs[name]
 
-    def also_reads(self, path: Path) -> None:
-        """Record an input that Snakemake doesn't know of."""
-        self._read[str(path)] = sha256(path)
+    def hashes(self, name: str) -> dict[str, str]:
+        return {str(path): self._read[str(path)] for path in self.inputs(name)}
+
+    def also_reads(self, *paths: Path) -> None:
+        """Record inputs that Snakemake doesn't know of."""
+        self._read |= {str(path): sha256(path) for path in paths if str(path) not in self._read}
 
     @property
     def provenance(self) -> Provenance:
-        return trace(self.settings, dict(self._read))
+        return trace(self.settings, dict(self._read), self._recipe.libraries)
 
-    def write_receipt(self) -> None:
+    def write_receipt(self, warnings: list[str]) -> None:
         results = [path for name, path in self._outputs.items() if name != "receipt"]
         written = {str(path): sha256(path) for path in results}
         receipt = Receipt(
-            recipe=self._recipe, inputs=self._inputs, read=self._read, written=written
+            recipe=self._recipe,
+            inputs=self._inputs,
+            read=self._read,
+            written=written,
+            warnings=warnings,
         )
         receipt.save(self.output("receipt"))
 
@@ -61,20 +68,27 @@ class Job:
 @contextmanager
 def running(snakemake: Any) -> Iterator[Job]:
     """Run a script's work. Bad input ends it with a message in the log, for `why_stopped`."""
-    logging.basicConfig(
-        filename=snakemake.log[0], encoding="utf-8", level=logging.INFO, format="%(message)s"
-    )
-    logging.captureWarnings(True)
-    try:
-        job = Job(snakemake)
-        yield job
-        job.write_receipt()
-    except (HeldoutError, OSError) as error:
-        logging.error("%s%s", _STOPPED, error)
-        sys.exit(1)
-    except Exception:
-        logging.exception("The job failed.")
-        raise
+    # What users' code and other libraries print goes to the log too.
+    with (
+        Path(snakemake.log[0]).open("a", buffering=1, encoding="utf-8") as log,
+        redirect_stdout(log),
+    ):
+        logging.basicConfig(stream=log, level=logging.WARNING, format="%(message)s")
+        logging.captureWarnings(True)
+        ours, warnings = logging.getLogger("heldout"), BufferingHandler(sys.maxsize)
+        ours.setLevel(logging.INFO)
+        warnings.setLevel(logging.WARNING)
+        ours.addHandler(warnings)
+        try:
+            job = Job(snakemake)
+            yield job
+            job.write_receipt([record.getMessage() for record in warnings.buffer])
+        except Exception as error:
+            if isinstance(error, HeldoutError | OSError) and not is_from_user_code(error):
+                logging.error("%s%s", _STOPPED, error)
+                sys.exit(1)
+            logging.exception("The job failed.")
+            raise
 
 
 def why_stopped(log: Path) -> str | None:

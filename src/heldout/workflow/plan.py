@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from heldout.config.models import Given
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.files import RESULTS, read_json, require_file
 from heldout.workflow.receipts import RECEIPTS, Disk, Receipt, Recipe, Trail
+from heldout.workflow.scope import code_of
 from heldout.workflow.settings import Wildcards
-from heldout.workflow.sources import sources_of
 from heldout.workflow.stages import STAGES
 
 SPLIT_LIST = RESULTS / "left_out.json"
@@ -23,13 +24,16 @@ def log_pattern(stage: str) -> str:
     return f"logs/{stage}{STAGES[stage].job}.log"
 
 
-def check_user_file(path: Path) -> None:
+def check_user_file(path: Path, *, may_be_folder: bool = False) -> None:
     if path.resolve().is_relative_to(RESULTS.resolve()):
         raise HeldoutError(
             f"{path} is in {RESULTS}/, whose files a run replaces. Copy it to another folder, "
             "and name the copy in the config."
         )
-    require_file(path)
+    if not (may_be_folder and path.is_dir()):
+        require_file(path)
+    elif RESULTS.resolve().is_relative_to(path.resolve()):
+        raise HeldoutError(f"watch: {path} holds {RESULTS}/, which every run changes. Narrow it.")
 
 
 def splits_of(config: Config) -> range:
@@ -45,16 +49,27 @@ def is_configured(recipe: Recipe, config: Config) -> bool:
     job = recipe.wildcards
     optional = {
         "list_splits": config.split.method == "leave_out",
+        "prepare": config.trains,
         "pool_folds": config.split.has_folds,
         "pool_selections": bool(config.data.external),
     }
     return (
         optional.get(recipe.stage, recipe.stage in STAGES)
         and ("split" not in job or int(job["split"]) in splits_of(config))
-        and ("model" not in job or job["model"] in config.models)
-        and ("seed" not in job or int(job["seed"]) in config.seeds)
+        and ("model" not in job or job["model"] in _models_in(recipe.stage, config))
+        and ("seed" not in job or int(job["seed"]) in config.seeds_of(job["model"]))
         and ("name" not in job or job["name"] in config.data.external)
     )
+
+
+def _models_in(stage: str, config: Config) -> list[str]:
+    trained = [
+        variant
+        for name, model in config.models.items()
+        if not isinstance(model, Given)
+        for variant in config.variants(name)
+    ]
+    return {"train": trained, "pick_winner": [*config.grids]}.get(stage, [*config.models, *trained])
 
 
 class Plan:
@@ -66,16 +81,13 @@ class Plan:
         self._disk = Disk()
 
     def recipe(self, stage: str, wildcards: Wildcards) -> Recipe:
-        script = self._scripts / f"{STAGES[stage].script}.py"
-        # Training imports the metrics only to monitor one.
-        on_loss = stage == "train" and self.config.model(wildcards["model"]).train.monitor == "loss"
-        sources = sources_of(script, ("heldout.metrics",) if on_loss else ())
+        code, libraries = code_of(stage, wildcards, self.config, self._scripts)
         return Recipe(
             stage=stage,
             wildcards=dict(wildcards),
             settings=STAGES[stage].settings(self.config, wildcards),
-            code=sources.code,
-            libraries=sources.libraries,
+            code=code,
+            libraries=libraries,
         )
 
     def ask(self, stage: str, wildcards: Wildcards) -> tuple[Path, str | None]:

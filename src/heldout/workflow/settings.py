@@ -7,12 +7,21 @@ from collections.abc import Mapping
 from typing import Any
 
 from heldout.config.data import Dialect
+from heldout.config.models import Given, Model, Network, Sklearn
 from heldout.config.study import Config
 from heldout.files import digest
-from heldout.metric_names import mode_of
+from heldout.metric_names import DECIDED, mode_of
 
 Wildcards = Mapping[str, str]
 Settings = dict[str, Any]
+
+_CLASS_WEIGHT_KEYS = (
+    "class_weight",
+    "class_weights",
+    "auto_class_weights",
+    "scale_pos_weight",
+    "is_unbalance",
+)
 
 
 def nothing(config: Config, wildcards: Wildcards) -> Settings:
@@ -41,21 +50,45 @@ def splitting(config: Config, wildcards: Wildcards) -> Settings:
     return config.split.model_dump(mode="json")
 
 
+def making_splits(config: Config, wildcards: Wildcards) -> Settings:
+    return {"split": splitting(config, wildcards), "trains": config.trains}
+
+
 def training(config: Config, wildcards: Wildcards) -> Settings:
     return {"model": config.model(wildcards["model"]).model_dump(mode="json")}
 
 
 def predicting(config: Config, wildcards: Wildcards) -> Settings:
-    return {"device": config.model(wildcards["model"]).train.device}
+    model = config.model(wildcards["model"])
+    if isinstance(model, Given):
+        file = model.file(
+            wildcards.get("partition", "test"), wildcards["split"], wildcards.get("name")
+        )
+        return {"file": file, **model.model_dump(include={"id_column", "value_column"})}
+    device = model.train.device if isinstance(model, Network) else "cpu"
+    return {"device": device, "variants": config.variants(wildcards["model"])}
+
+
+def picking(config: Config, wildcards: Wildcards) -> Settings:
+    select: Settings = {"metric": config.metric}
+    if config.metric in DECIDED:
+        select["threshold"] = config.select.threshold
+    candidates = {name: c.values for name, c in config.grids[wildcards["model"]].items()}
+    return {"select": select, "candidates": candidates, "seeds": config.seeds}
 
 
 def selecting(config: Config, wildcards: Wildcards) -> Settings:
     select = config.select.model_dump(mode="json") | {"metric": config.metric}
-    return {"select": select, **members(config, wildcards)}
+    weighted = [
+        name
+        for name in config.models
+        if any(_has_class_weights(config.model(variant)) for variant in config.variants(name))
+    ]
+    return {"select": select, "class_weighted": weighted, **members(config, wildcards)}
 
 
 def members(config: Config, wildcards: Wildcards) -> Settings:
-    return {"models": list(config.models), "seeds": config.seeds}
+    return {"members": {name: config.seeds_of(name) for name in config.models}}
 
 
 def opening(config: Config, wildcards: Wildcards) -> Settings:
@@ -64,13 +97,13 @@ def opening(config: Config, wildcards: Wildcards) -> Settings:
     Defaults are left out of that part, so a key that a later release adds makes no new look.
     """
     select = config.select.model_dump(mode="json", exclude_defaults=True, exclude={"metric"})
-    if config.select.weights in ("best", "greedy"):
+    if config.select.weights in ("best", "greedy") or config.grids:
         select["metric"] = config.metric
     weights = select.pop("weights") if isinstance(config.select.weights, dict) else {}
     models = []  # Without their names, which decide nothing.
     for name in config.models:
-        model = config.model(name).model_dump(exclude_defaults=True, exclude={"train": {"device"}})
-        models.append(model | {"train": model.get("train", {}), "weight": weights.get(name)})
+        variants = [_deciding(config.model(variant)) for variant in config.variants(name)]
+        models.append({"variants": sorted(variants, key=digest), "weight": weights.get(name)})
     resolved = config.resolved()
     return {
         "deciding": {"models": sorted(models, key=digest), "seeds": config.seeds, "select": select},
@@ -81,7 +114,9 @@ def opening(config: Config, wildcards: Wildcards) -> Settings:
 def scoring(config: Config, wildcards: Wildcards) -> Settings:
     stopping = {}
     for name in config.models:
-        train = config.model(name).train
+        if not isinstance(model := config.model(name), Network):
+            continue
+        train = model.train
         rule = train.model_dump(include={"monitor", "min_delta", "patience"})
         stopping[name] = rule | {"mode": mode_of(train.monitor)}
     codes = [*config.data.categorical, config.data.id, config.split.group]
@@ -94,6 +129,18 @@ def scoring(config: Config, wildcards: Wildcards) -> Settings:
         "splits_share_rows": config.split.is_several,
         **members(config, wildcards),
     }
+
+
+def _deciding(model: Model) -> Settings:
+    keys = model.model_dump(exclude_defaults=True, exclude={"workers", "external"})
+    train = {key: value for key, value in keys.get("train", {}).items() if key != "device"}
+    return keys | {"train": train}
+
+
+def _has_class_weights(model: Model) -> bool:
+    if isinstance(model, Sklearn):
+        return any(model.params.get(key) for key in _CLASS_WEIGHT_KEYS)
+    return isinstance(model, Network) and model.train.class_weight != "none"
 
 
 def _dialect(config: Config) -> Settings:

@@ -1,4 +1,6 @@
-"""The stages, by the name of their rule."""
+"""The stages, by the name of their rule. Models of other kinds have rules of their own for `train`
+and `predict`, but share those stages' logs and receipts.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,12 +26,13 @@ _EXTERNAL = "/{name}"
 STAGES = {
     "read": Stage("read", settings.reading),
     "list_splits": Stage("list_splits", settings.nothing),
-    "make_split": Stage("make_split", settings.splitting, _SPLIT),
+    "make_split": Stage("make_split", settings.making_splits, _SPLIT),
     "review_audits": Stage("review_audits", settings.splitting),
     "record_study": Stage("record_study", settings.everything),
     "prepare": Stage("prepare", settings.nothing, _SPLIT),
     "train": Stage("train", settings.training, _SPLIT + _MEMBER),
     "predict": Stage("predict", settings.predicting, _PARTITION + _MEMBER),
+    "pick_winner": Stage("pick_winner", settings.picking, _SPLIT + "/{model}"),
     "select": Stage("choose", settings.selecting, _SPLIT),
     "ensemble": Stage("ensemble", settings.members, _PARTITION),
     "build_metrics": Stage("build_metrics", settings.scoring, _PARTITION),

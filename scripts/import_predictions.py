@@ -1,0 +1,19 @@
+"""Check another tool's predictions, and store them as a member's."""
+
+from typing import TYPE_CHECKING
+
+from heldout.foreign import Columns, import_predictions
+from heldout.members import save_member
+from heldout.splits.assignment import load_partition
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    assignment = job.input("assignment")
+    samples = load_partition(job.input("samples"), assignment, job.partition, columns=[])
+    columns = Columns(job.settings["id_column"], job.settings["value_column"])
+    reference = f"the rows marked {job.partition!r} in {assignment}"
+    predictions = import_predictions(job.input("given"), columns, samples, reference)
+    save_member(job.output("predictions"), samples, predictions, job.wildcards, job.provenance)

@@ -1,0 +1,127 @@
+"""`heldout predict`: apply a study's frozen ensemble to new rows. It never scores."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import yaml
+from pydantic import ValidationError
+
+from heldout.commands.frozen import Frozen
+from heldout.commands.outputs import check_outputs, write_output
+from heldout.config.data import Dialect
+from heldout.config.select import Select
+from heldout.data.new_rows import NewRows, read_new_rows
+from heldout.data.preprocessing import Preprocessing
+from heldout.data.samples import load_samples, load_schema
+from heldout.errors import HeldoutError
+from heldout.files import RESULTS, replacing, sha256
+from heldout.ids import SAMPLE_ID
+from heldout.members import Member
+from heldout.models.weights import predict_member
+from heldout.phrases import counted
+from heldout.predictions import Predictions, header_for
+from heldout.provenance import trace
+from heldout.selection.choosing import pool_files
+from heldout.selection.record import Selection, frozen_ensemble
+from heldout.tasks import Threshold
+
+_SAMPLES = RESULTS / "samples.parquet"
+# The study's other reading keys describe the layout of its own file.
+_CARRIED_OVER = ("decimal", "encoding", "missing", "date_format", "match_case")
+
+
+def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[str]) -> str:
+    table, output, name = table.absolute(), output.absolute(), output
+    with contextlib.chdir(directory):
+        frozen = Frozen()
+        data = frozen.receipt(frozen.checked(_SAMPLES))
+        check_outputs(output, [], [table, *map(Path, data.read)])
+        if output.resolve().is_relative_to(RESULTS.resolve()):
+            raise HeldoutError(f"{name} is in the study's {RESULTS}/. Choose another folder.")
+        rows = _read(table, data.recipe.settings["data"], read)
+
+        members, used = [], [table, *frozen.selections]
+        for member in (m for path in frozen.selections for m in frozen.members(path)):
+            preprocessing = Preprocessing.load(member.preprocessing)
+            predictions = predict_member(
+                member.weights, preprocessing, rows.table, device, os.cpu_count() or 1
+            )
+            members.append(Member(member.split, member.model, member.seed, predictions))
+            used += [member.weights, member.preprocessing]
+        ensemble = frozen_ensemble([Selection.load(path) for path in frozen.selections], members)
+        threshold = _threshold(frozen)
+        provenance = trace({"threshold": threshold}, {str(path): sha256(path) for path in used})
+
+    result = ensemble.to_table(rows.table[SAMPLE_ID])
+    for column, values in _decisions_and_spreads(ensemble, members, threshold).items():
+        result = result.append_column(column, pa.array(values, from_pandas=True))
+    with replacing(output) as scratch:
+        header = header_for(ensemble.task) | {"provenance": provenance}
+        notes = write_output(scratch, output.suffix, result, header)
+    done = (
+        f"Wrote {counted(len(result), 'row')}, from {counted(len(members), 'member')}, to {name}."
+    )
+    return "\n".join([*(finding.message for finding in rows.findings), done, *notes])
+
+
+def _read(table: Path, data: dict[str, Any], overrides: Sequence[str]) -> NewRows:
+    keys = {key: data[key] for key in _CARRIED_OVER}
+    for key, _, value in (override.partition("=") for override in overrides):
+        keys[key] = yaml.load(value, yaml.BaseLoader) if value.startswith("[") else value
+    try:
+        dialect = Dialect(**keys)
+    except ValidationError as error:
+        raise HeldoutError(f"--read: {error.errors()[0]['msg']}") from None
+    words = [name for name, kind in load_schema(_SAMPLES).features.items() if kind == "categorical"]
+    try:
+        return read_new_rows(table, dialect, load_samples(_SAMPLES, words))
+    except HeldoutError as error:
+        if not any(f"data.{key}" in str(error) for key in Dialect.model_fields):
+            raise
+        raise HeldoutError(f"{error}\nHere, give such a key as --read KEY=VALUE.") from None
+
+
+def _threshold(frozen: Frozen) -> Threshold:
+    """Return the threshold that an external set would get."""
+    first = frozen.selections[0]
+    if len(frozen.selections) == 1:
+        return Selection.load(first).threshold
+    folders = [path.parent for path in frozen.selections]
+    return pool_files(
+        Select(**frozen.receipt(first).recipe.settings["select"]),
+        _SAMPLES,
+        [frozen.checked(folder / "assignment.parquet") for folder in folders],
+        frozen.selections,
+        [frozen.checked(folder / "validation/ensemble.parquet") for folder in folders],
+    ).threshold
+
+
+def _decisions_and_spreads(
+    ensemble: Predictions, members: Sequence[Member], threshold: Threshold
+) -> dict[str, np.ndarray]:
+    task, values = ensemble.task, ensemble.values
+    spread = np.full_like(values, np.nan)
+    if len(members) > 1:
+        spread = np.std([member.predictions.values for member in members], axis=0, ddof=1)
+    if task.kind == "multiclass":
+        decided = values.argmax(axis=1)
+        of_decided = spread[np.arange(len(spread)), decided]
+        return {"decision": np.array(task.classes, object)[decided], "spread": of_decided}
+
+    columns = {}
+    for at, (target, its_task) in enumerate((task.targets or {"": task}).items()):
+        suffix = f"_{target}" if target else ""
+        if threshold is not None:
+            is_positive = values[:, at] >= (
+                threshold[target] if isinstance(threshold, dict) else threshold
+            )
+            columns[f"decision{suffix}"] = np.array(its_task.classes, object)[
+                is_positive.astype(int)
+            ]
+        columns[f"spread{suffix}"] = spread[:, at]
+    return columns

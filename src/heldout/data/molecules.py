@@ -1,0 +1,82 @@
+"""SMILES, and what RDKit says about each molecule. Nothing here is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.data.samples import DESCRIPTORS, FINGERPRINT, FINGERPRINT_BITS, SCAFFOLD
+from heldout.errors import HeldoutError
+
+try:
+    from rdkit import Chem, RDLogger
+    from rdkit.Chem import Descriptors, rdFingerprintGenerator
+    from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+except ModuleNotFoundError:
+    raise HeldoutError(
+        "data.smiles needs RDKit, which is heldout's `chem` extra. Install it with "
+        '`pip install ".[chem]"` in a clone of heldout, or with `pip install rdkit`.'
+    ) from None
+
+RDLogger.DisableLog("rdApp.*")
+_FUNCTIONS: dict[str, Any] = dict(Descriptors.descList)
+_MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=FINGERPRINT_BITS)
+
+
+@dataclass(frozen=True)
+class Described:
+    columns: dict[str, pa.ChunkedArray]
+    descriptors: list[str]
+
+
+def canonical(smiles: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Give each molecule one spelling, with null for text that is no molecule."""
+    distinct = pc.unique(smiles.drop_null())
+    spellings = pa.array([_canonical(text) for text in distinct.to_pylist()], pa.string())
+    return pc.take(spellings, pc.index_in(smiles, distinct))
+
+
+def describe(smiles: pa.ChunkedArray, descriptors: Sequence[str] | None = None) -> Described:
+    """Compute the scaffold, Morgan counts and descriptors of canonical SMILES."""
+    names = list(descriptors or _FUNCTIONS)
+    if absent := [name for name in names if name not in _FUNCTIONS]:
+        raise HeldoutError(
+            f"This RDKit has no descriptor {absent[0]}. Install the version that "
+            "results/study.json records."
+        )
+    distinct = pc.unique(smiles.drop_null())
+    scaffolds = []
+    counts = np.zeros((len(distinct), FINGERPRINT_BITS), np.uint8)
+    values = np.zeros((len(distinct), len(names)))
+    for row, text in enumerate(distinct.to_pylist()):
+        molecule = Chem.MolFromSmiles(text)
+        scaffolds.append(MurckoScaffoldSmiles(mol=molecule) or "(no ring)")
+        counts[row] = _MORGAN.GetCountFingerprintAsNumPy(molecule).clip(max=255)
+        values[row] = [_descriptor(name, molecule) for name in names]
+
+    columns = {
+        SCAFFOLD: pa.array(scaffolds, pa.string()),
+        FINGERPRINT: pa.FixedSizeListArray.from_arrays(counts.ravel(), FINGERPRINT_BITS),
+        DESCRIPTORS: pa.FixedSizeListArray.from_arrays(values.ravel(), len(names)),
+    }
+    rows = pc.index_in(smiles, distinct)
+    return Described({name: pc.take(column, rows) for name, column in columns.items()}, names)
+
+
+def _canonical(text: str) -> str | None:
+    options = Chem.SmilesParserParams()
+    options.parseName = False  # Or "CC O" would be ethane, named O.
+    molecule = Chem.MolFromSmiles(text, options)
+    spelling = Chem.MolToSmiles(molecule) if molecule else None
+    return spelling if spelling and Chem.MolFromSmiles(spelling) else None
+
+
+def _descriptor(name: str, molecule: Any) -> float:
+    try:
+        with np.errstate(all="ignore"):
+            return float(_FUNCTIONS[name](molecule))
+    except (ArithmeticError, RuntimeError, ValueError):  # Some have no value for metals.
+        return np.nan

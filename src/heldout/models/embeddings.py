@@ -1,0 +1,62 @@
+"""Piecewise-linear embeddings of numeric inputs (Gorishniy, Rubachev and Babenko)."""
+
+import numpy as np
+import torch
+from rtdl_num_embeddings import PiecewiseLinearEmbeddings
+from torch import Tensor, nn
+
+from heldout.data.preprocessing import Inputs
+from heldout.data.spec import Spec
+
+Bins = dict[int, list[float]]
+"""The bin edges of each embedded input, by its position."""
+
+_WIDTH = 16
+_MAX_BINS = 48
+_ROWS_PER_BIN = 32
+_NARROWEST = 1e-4  # Inputs have about unit spread, and a bin's slope is 1 over its width.
+
+
+def fit_bins(inputs: Inputs, spec: Spec) -> Bins:
+    """Put edges at the quantiles of the training rows, and at those of their distinct values.
+
+    By rows alone, a column that is mostly one value, such as a zero, would get few bins.
+    """
+    levels = np.linspace(0, 1, np.clip(len(inputs) // _ROWS_PER_BIN, 2, _MAX_BINS) + 1)
+    bins = {}
+    for at, column in enumerate(spec.columns):
+        if column.kind == "numeric":
+            values = inputs[:, at].astype(np.float64)
+            edges = np.unique(np.quantile(values, levels, method="nearest"))
+            spare = np.linspace(0, 1, len(levels) - len(edges) + 2)
+            edges = np.union1d(edges, np.quantile(np.unique(values), spare, method="nearest"))
+            edges = edges[np.diff(edges, prepend=-np.inf) > _NARROWEST]
+            if len(edges) > 2:
+                bins[at] = edges.tolist()
+    return bins
+
+
+class Embedded(nn.Module):
+    """Replaces each input that has bins by its embedding, and passes the others on."""
+
+    numeric: Tensor
+    others: Tensor
+
+    def __init__(self, n_features: int, bins: Bins) -> None:
+        super().__init__()
+        others = [at for at in range(n_features) if at not in bins]
+        self.widths = [_WIDTH] * len(bins) + [1] * len(others)
+        self.register_buffer("numeric", torch.tensor(list(bins), dtype=torch.long))
+        self.register_buffer("others", torch.tensor(others, dtype=torch.long))
+        self.embeddings = None
+        if bins:
+            edges = [torch.tensor(values) for values in bins.values()]
+            self.embeddings = PiecewiseLinearEmbeddings(
+                edges, _WIDTH, activation=False, version="B"
+            )
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if self.embeddings is None:
+            return inputs
+        embedded = self.embeddings(inputs[:, self.numeric]).flatten(1)
+        return torch.cat([embedded, inputs[:, self.others]], dim=1)

@@ -1,0 +1,31 @@
+"""A member's stored weights, of whichever kind, and their predictions."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from heldout.data.preprocessing import Preprocessing
+from heldout.ids import SAMPLE_ID
+from heldout.predictions import Identified, Predictions
+
+
+def predict_member(
+    weights: Path, preprocessing: Preprocessing, table: pa.Table, device: str, threads: int
+) -> Predictions:
+    """Each kind imports its own libraries, so that neither pays for or depends on the other's."""
+    if weights.suffix == ".skops":
+        from heldout.models.fitted import Fitted
+
+        fitted = Fitted.load(weights)
+        parts = [fitted.predict(rows.astype(np.float64)) for rows in preprocessing.batches(table)]
+        predictions = Predictions(fitted.task, np.concatenate([part.values for part in parts]))
+    else:
+        from heldout.training.checkpoints import Checkpoint
+        from heldout.training.devices import set_up_device
+        from heldout.training.predicting import predict
+
+        where = set_up_device(device, threads)
+        predictions = predict(Checkpoint.load(weights), preprocessing, table, where)
+    Identified(table[SAMPLE_ID], predictions, f"What {weights} predicts").check_values()
+    return predictions

@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.studies import patients
+
+LINE = "predict new.csv --output out.parquet -d study"
+
+
+@pytest.fixture
+def moved(zoo_once, tmp_path):
+    """The study somewhere else, without its data, its config or Snakemake's records."""
+    return zoo_once.copy(tmp_path / "study", ".snakemake", "table.csv", "config.yaml", "other_*")
+
+
+@pytest.fixture
+def predict(heldout, moved):
+    def run(rows, flags="", **written):
+        rows.to_csv("new.csv", index=False, **written)
+        heldout(f"{LINE} {flags}")
+        return pd.read_parquet("out.parquet").set_index("sample_id")
+
+    return run
+
+
+def test_the_test_rows_get_the_ensemble_of_final(predict, moved):
+    rows = patients().query("part == 'test'").sample(frac=1, random_state=0)
+    found = predict(
+        rows[["colour", "b", "id", "a"]].rename(columns=str.upper), sep=";", decimal=","
+    )
+    assert found.index.tolist() == rows["id"].tolist()
+
+    final = moved.table("split-0/test/ensemble.parquet").set_index("sample_id").loc[found.index]
+    pd.testing.assert_frame_equal(found[final.columns], final, rtol=0, atol=1e-6)
+    is_positive = final["probability"] >= moved.metrics("test")["threshold"]
+    assert found["decision"].tolist() == np.where(is_positive, "relapse", "well").tolist()
+    members = [
+        moved.table(f"split-0/test/predictions/{model}/seed-0.parquet").set_index("sample_id")
+        for model in ("line", "tabm", "mine", "trees")
+    ]
+    spread = pd.concat([member["probability"] for member in members], axis=1).std(axis=1)
+    np.testing.assert_allclose(found["spread"], spread[found.index])
+
+
+def test_a_row_alone_is_predicted_as_in_a_batch(predict):
+    rows = patients()
+    rows.loc[0, ["b", "colour"]] = np.nan, "teal"
+    together = predict(rows)
+    for row in (0, 77):
+        alone = predict(rows[row : row + 1])
+        pd.testing.assert_frame_equal(alone, together[row : row + 1], rtol=0, atol=1e-12)
+
+
+def test_a_reading_key_can_be_given(heldout, predict):
+    rows = patients(5).assign(a="none")
+    rows.to_csv("new.csv", index=False)
+    assert "--read KEY=VALUE" in heldout(LINE, status=1)
+    assert len(predict(rows, "--read missing=[none]")) == 5
+
+
+@pytest.mark.parametrize("column", ["b", "id"])
+def test_a_missing_column_is_named(heldout, moved, column):
+    patients().drop(columns=column).to_csv("new.csv", index=False)
+    assert f"has no column '{column}'" in heldout(LINE, status=1)
+    assert not Path("out.parquet").exists()
+
+
+def test_other_weights_are_refused(heldout, moved):
+    patients().to_csv("new.csv", index=False)
+    runs = moved / "results/split-0/runs"
+    (runs / "tabm/seed-0/best.pt").write_bytes((runs / "mine/seed-0/best.pt").read_bytes())
+    assert "tabm/seed-0/best.pt has changed" in heldout(LINE, status=1)
+
+
+@pytest.mark.parametrize("output", ["new.csv", "study/results/samples.parquet"])
+def test_no_input_or_result_is_overwritten(heldout, moved, output):
+    patients().to_csv("new.csv", index=False)
+    before = Path(output).read_bytes()
+    heldout(f"{LINE} --output {output}", status=1)
+    assert Path(output).read_bytes() == before
+
+
+def test_a_folder_without_a_study_is_an_error(heldout):
+    assert "holds no finished study" in heldout("predict t.csv --output o.csv", status=1)

@@ -1,0 +1,50 @@
+rule predict:
+    """Predict one partition with one member. The test partition must be open."""
+    input:
+        rerun_if_stale("predict"),
+        unpack(member_weights),
+        samples="results/samples.parquet",
+        assignment="results/split-{split}/assignment.parquet",
+        preprocessing="results/split-{split}/preprocessing.json",
+        opening=own_opening,
+    output:
+        predictions="results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet",
+        receipt=receipt_of("predict"),
+    params:
+        recipe=recipe_of("predict"),
+    log:
+        log_of("predict"),
+    wildcard_constraints:
+        model=of_kind(Network, Sklearn),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Predicting {wildcards.partition} rows of split-{wildcards.split} with {wildcards.model}, seed {wildcards.seed}"
+    script:
+        "../../scripts/predict.py"
+
+
+rule import_predictions:
+    """Take another tool's predictions for one partition. The test partition must be open."""
+    input:
+        rerun_if_stale("predict"),
+        samples="results/samples.parquet",
+        assignment="results/split-{split}/assignment.parquet",
+        audited="results/audit.json",
+        given=given_file,
+        opening=own_opening,
+    output:
+        predictions="results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet",
+        receipt=receipt_of("predict"),
+    params:
+        recipe=recipe_of("predict"),
+    log:
+        log_of("predict"),
+    wildcard_constraints:
+        model=of_kind(Given),
+    conda:
+        "../../envs/heldout.yaml"
+    message:
+        "Importing {wildcards.partition} predictions of {wildcards.model} for split-{wildcards.split}"
+    script:
+        "../../scripts/import_predictions.py"
