@@ -17,6 +17,7 @@ include: "workflow/rules/select.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/seal.smk"
 include: "workflow/rules/external.smk"
+include: "workflow/rules/report.smk"
 
 
 rule develop:

@@ -4,6 +4,8 @@ channels:
 dependencies:
   - python>=3.11
   - filelock>=3.13
+  - jinja2>=3.1
+  - matplotlib-base>=3.9
   - numpy>=2.0
   - pandas>=2.2.2
   - pyarrow>=17

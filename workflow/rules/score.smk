@@ -24,31 +24,6 @@ rule build_metrics:
         "../../scripts/build_metrics.py"
 
 
-rule report:
-    """Sum up one partition across the splits."""
-    input:
-        rerun_if_stale("report"),
-        study="results/study.json",
-        metrics=per_split("results/split-{split}/{partition}/metrics.json"),
-        audits=per_split("results/split-{split}/audit.json"),
-        selections=per_split("results/split-{split}/selection.json"),
-    output:
-        record="results/{partition}/summary.json",
-        table="results/{partition}/summary.csv",
-        text="results/{partition}/summary.txt",
-        receipt=receipt_of("report"),
-    params:
-        recipe=recipe_of("report"),
-    log:
-        log_of("report"),
-    conda:
-        "../../envs/heldout.yaml"
-    message:
-        "Summing up the {wildcards.partition} scores"
-    script:
-        "../../scripts/report.py"
-
-
 rule pool_folds:
     """Gather the folds' test predictions in one file."""
     input:
