@@ -3,13 +3,19 @@ CORES ?= 2
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test lint docs install
+.PHONY: run test test-cluster test-install lint docs install cpu-torch
 
 run: install ## Run the demo study through `final`.
 	$(BIN)/snakemake --cores $(CORES) final
 
 test: install ## Run the tests. Those on real data need the folder in HELDOUT_DATA.
 	$(BIN)/pytest --numprocesses $(CORES)
+
+test-cluster: install ## Run studies on a Slurm of their own. See the script for what it needs.
+	tests/cluster/with_slurm.sh $(BIN)/pytest tests/cluster
+
+test-install: install ## Install the wheel, the git URL and the conda environment, and run each.
+	HELDOUT_INSTALL=1 $(BIN)/pytest tests/install
 
 lint: install
 	$(BIN)/ruff check
@@ -21,12 +27,15 @@ docs: install ## Write the config's JSON schema and reference page from its type
 
 install: .venv/installed
 
-# Without an NVIDIA GPU, a CPU build of torch saves several GB: from a local wheel folder if pip
-# has one, else from PyTorch's index. If neither has it, the last install takes PyPI's build.
-TORCH := $(BIN)/pip install --quiet --no-deps torch==2.13.0
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	nvidia-smi >/dev/null 2>&1 || $(TORCH) --no-index 2>/dev/null \
-		|| $(TORCH) --index-url https://download.pytorch.org/whl/cpu || true
+	$(MAKE) cpu-torch
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
+
+# Without an NVIDIA GPU, a CPU build of torch saves several GB: from a local wheel folder if pip
+# has one, else from PyTorch's index. If neither has it, installing heldout takes PyPI's build.
+TORCH = $(BIN)/pip install --quiet --no-deps torch==2.13.0
+cpu-torch:
+	nvidia-smi >/dev/null 2>&1 || $(TORCH) --no-index 2>/dev/null \
+		|| $(TORCH) --index-url https://download.pytorch.org/whl/cpu || true

@@ -17,6 +17,7 @@ dependencies:
   - pytorch>=2.6
   - rdkit>=2024.3
   - skops>=0.13
+  - tqdm>=4.66
   - pip
   - pip:
       - rtdl-num-embeddings>=0.0.12

@@ -1,6 +1,5 @@
-"""Stop at the audits' errors, and show the rest."""
+"""Stop at the audits' errors, and gather the rest."""
 
-import sys
 from typing import TYPE_CHECKING
 
 from heldout.audit.overview import Overview
@@ -15,4 +14,3 @@ with running(snakemake) as job:
     audits = [load_sound(path) for path in job.inputs("audits")]
     overview = Overview.of(load_schema(job.input("samples")).types, audits)
     overview.save(job.output("overview"), job.provenance)
-    print(overview.contents(), overview.warnings(), sep="\n\n", file=sys.stderr)

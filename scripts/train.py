@@ -10,8 +10,9 @@ from heldout.data.prepared import load_prepared
 from heldout.data.preprocessing import Preprocessing
 from heldout.models.watching import imported_files
 from heldout.splits.assignment import load_partition
-from heldout.training.devices import set_up_device
+from heldout.training.devices import explaining_memory, set_up_device
 from heldout.training.member import train_member
+from heldout.training.resuming import Resumer
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -26,6 +27,13 @@ with running(snakemake) as job:
             samples = load_partition(job.input("samples"), job.input("assignment"), name)
             data[name] = replace(prepared, rows=preprocessing.raw(samples.table))
     device = set_up_device(model.train.device, job.threads)
-    trained = train_member(model, int(job.wildcards["seed"]), device=device, **data)
+    state = job.output("checkpoint").with_name("resume.pt")
+    resumer = Resumer(state, job.fingerprint, snakemake.params.checkpoint_seconds)
+    with explaining_memory(model.train.batch_size):
+        trained = train_member(
+            model, int(job.wildcards["seed"]), device=device, resumer=resumer, **data
+        )
     job.also_reads(*imported_files(model.files))
     trained.save(job.output("checkpoint"), job.output("history"), job.output("run"), job.provenance)
+
+resumer.discard()

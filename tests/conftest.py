@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from tests.support.halting import halting_study
 from tests.support.studies import Study
 from tests.support.zoo import build_zoo
 
@@ -69,6 +70,12 @@ def finished_once(made_once, developed_once):
 def zoo_once(made_once):
     """A model of every kind, after `final`."""
     return made_once("zoo", build_zoo)
+
+
+@pytest.fixture(scope="session")
+def unbroken_once(made_once):
+    """The study that other tests kill, run without a break."""
+    return made_once("unbroken", lambda folder: halting_study(folder).run())
 
 
 @pytest.fixture

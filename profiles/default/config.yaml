@@ -5,3 +5,7 @@
 rerun-triggers: [mtime, software-env]
 scheduler: greedy
 quiet: [host, reason]
+# After a kill, the same command goes on. heldout's own lock, which ends with its process, still
+# refuses a second run.
+nolock: true
+rerun-incomplete: true

@@ -8,11 +8,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from heldout import progress
 from heldout.errors import HeldoutError, is_from_user_code
+
+_TASKS = ("binary", "multiclass", "regression")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
+    progress.turn_on()
     try:
         status: int = options.pop("run")(**options)
     except (HeldoutError, OSError) as error:
@@ -30,12 +34,38 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("heldout"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary, add_options in (
+        ("init", "Write a study for a table into this folder.", _init_options),
         ("ensemble", "Average and score prediction files from any tool.", _ensemble_options),
         ("predict", "Apply a study's frozen ensemble to new rows.", _predict_options),
         ("verify", "Check a study's recorded hashes, and recompute its metrics.", _verify_options),
     ):
         add_options(commands.add_parser(name, help=summary, description=summary))
     return parser
+
+
+def _init_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_init)
+    parser.add_argument("table", type=Path, help="CSV, TSV, Parquet or xlsx")
+    parser.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
+    _reading_keys(parser)
+    add = parser.add_argument_group(
+        "in place of a guess", 'For no such column, give "".'
+    ).add_argument
+    add("--task", type=str.lower, choices=_TASKS)
+    add("--positive", metavar="CLASS", help="the class that a binary probability is about")
+    add("--id", metavar="COLUMN", help="names each row")
+    add("--smiles", metavar="COLUMN", help="holds molecules")
+    add("--exclude", nargs="*", metavar="COLUMN", help="not to learn from")
+    add("--group", metavar="COLUMN", help="such as the patient, whose rows never part")
+    add("--time", metavar="COLUMN", help="split by this time")
+    add("--method", choices=["random", "scaffold"], help="of the split")
+
+
+def _init(**options: Any) -> int:
+    from heldout.commands.init import run
+
+    print(run(**options))
+    return 0
 
 
 def _ensemble_options(parser: argparse.ArgumentParser) -> None:
@@ -57,8 +87,9 @@ def _ensemble_options(parser: argparse.ArgumentParser) -> None:
     add("--value-column", **several, metavar="NAME", help="likewise; multiclass: the prefix")
     add("--label-column", metavar="NAME", help="in the labels (default: label)")
     add("--group-column", metavar="NAME", help="in the labels: rows to resample together")
-    add("--task", type=str.lower, choices=["binary", "multiclass", "regression"])
+    add("--task", type=str.lower, choices=_TASKS)
     add("--positive", metavar="CLASS", help="the class that a binary probability is about")
+    _reading_keys(parser)
 
 
 def _ensemble(**options: object) -> int:
@@ -74,7 +105,7 @@ def _predict_options(parser: argparse.ArgumentParser) -> None:
     add("table", type=Path, help="rows with the study's columns; labels are not needed")
     add("--output", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto")
-    add("--read", action="append", default=[], metavar="KEY=VALUE", help="such as sheet=New")
+    _reading_keys(parser)
     _study_folder(parser)
 
 
@@ -97,6 +128,11 @@ def _verify(directory: Path) -> int:
         outcome = verify()
     print(outcome)
     return 1 if outcome.problems else 0
+
+
+def _reading_keys(parser: argparse.ArgumentParser) -> None:
+    hint = "how the file is written, such as encoding=cp1252 or decimal=,"
+    parser.add_argument("--read", action="append", default=[], metavar="KEY=VALUE", help=hint)
 
 
 def _study_folder(parser: argparse.ArgumentParser) -> None:

@@ -38,16 +38,17 @@ class Columns:
 class ForeignFile:
     cells: Cells
     columns: Columns
+    dialect: Dialect
     recorded: Task | None
     """What heldout's own metadata says, if the file has it."""
     positive: str | None
 
     @classmethod
-    def read(cls, path: Path, columns: Columns) -> Self:
-        cells = read_cells(path, Dialect(), columns.id or SAMPLE_ID)
+    def read(cls, path: Path, columns: Columns, dialect: Dialect) -> Self:
+        cells = read_cells(path, dialect, columns.id or SAMPLE_ID)
         header = read_header(path) if path.suffix.lower() in (".parquet", ".pq") else {}
         recorded = recorded_task(header) if "task" in header else None
-        return cls(cells, columns, recorded, header.get("positive"))
+        return cls(cells, columns, dialect, recorded, header.get("positive"))
 
     @property
     def kind(self) -> TaskKind | None:
@@ -121,10 +122,10 @@ class ForeignFile:
 
     def _numbers(self, name: str) -> np.ndarray:
         """Read a column whose blank and infinite values `Identified` judges, by their IDs."""
-        column = ColumnReader(self.cells, Dialect()).present(name)
+        column = ColumnReader(self.cells, self.dialect).present(name)
         if pa.types.is_nested(column.type) or pa.types.is_temporal(column.type):
             column = self.cells.text(name)
-        numbers = NumberReader(self.cells, Dialect()).read(name, column)
+        numbers = NumberReader(self.cells, self.dialect).read(name, column)
         if (wrong := np.isnan(numbers) & np.asarray(column.is_valid())).any():
             raise self.cells.error(name, wrong, "is not a number. Give one for every row.")
         return numbers
@@ -134,7 +135,7 @@ def import_predictions(
     path: Path, columns: Columns, samples: Samples, reference: str
 ) -> Predictions:
     """Read a file as predictions for exactly these samples, which `reference` describes."""
-    file, task = ForeignFile.read(path, columns), samples.schema.task
+    file, task = ForeignFile.read(path, columns, Dialect()), samples.schema.task
     if file.positive and spelling_key(file.positive) != spelling_key(task.positive or ""):
         raise HeldoutError(
             f"{path} has the positive class {quoted(file.positive)}, and the study has "

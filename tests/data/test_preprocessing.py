@@ -22,7 +22,9 @@ def test_rows_outside_training_change_nothing_that_is_fitted(read):
     samples = read(TRAIN + "9e9,Oslo,1999-01-01,-5\n,,,7\n", task="regression")
     fitted = Preprocessing.fit(samples.where(np.array([True, True, False, False])))
     assert fitted == Preprocessing.fit(read(TRAIN, task="regression"))
-    assert (fitted.target.columns[0].center, fitted.target.columns[0].scale) == pytest.approx((20, 10))
+    assert (fitted.target.columns[0].center, fitted.target.columns[0].scale) == pytest.approx(
+        (20, 10)
+    )
 
 
 def test_what_is_fitted_is_stored_as_plain_values(read, tmp_path):

@@ -1,5 +1,6 @@
 """Training in this process, through the real reader and the real stored files."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from heldout.data.preprocessing import Preprocessing
 from heldout.models.estimators import fit_member
 from heldout.models.weights import predict_member
 from heldout.training.member import train_member
+from heldout.training.resuming import Resumer
 from tests.support.samples import samples_of
 from tests.support.studies import patients
 
@@ -24,6 +26,8 @@ TARGETS = {
 
 class Bench:
     """400 training and 200 validation rows. Files go to the working directory."""
+
+    resumer = None
 
     def __init__(self, task="binary", table=None, **data):
         table = patients(600) if table is None else table
@@ -48,7 +52,10 @@ class Bench:
             self.weights = Path("estimator.skops")
             result.save(self.weights, {})
             return result
-        result = train_member(config.model("m"), seed, device=torch.device(device), **self.prepared)
+        resumer = self.resumer or Resumer(Path("unused.pt"), "", math.inf)
+        result = train_member(
+            config.model("m"), seed, device=torch.device(device), resumer=resumer, **self.prepared
+        )
         self.weights = Path("best.pt")
         result.checkpoint.save(self.weights, {})
         return result

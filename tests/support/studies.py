@@ -110,20 +110,24 @@ class Study:
         self.save_config(config)
         return self
 
-    def attempt(self, *arguments, env=None):
-        before = self._logs()
+    def start(self, *arguments, env=None, output=subprocess.PIPE):
         command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]
         command += ["-s", self.root / "Snakefile", "-d", self.folder]
-        done = subprocess.run(
+        return subprocess.Popen(
             [*command, "--configfile", self / "config.yaml"],
             cwd=self.folder,
             env=os.environ | (env or {}),
-            stdout=subprocess.PIPE,
+            stdout=output,
             stderr=subprocess.STDOUT,
             text=True,
+            start_new_session=True,
         )
+
+    def attempt(self, *arguments, env=None):
+        before, process = self._logs(), self.start(*arguments, env=env)
+        output, _ = process.communicate()
         jobs = {job for job, date in self._logs().items() if before.get(job) != date}
-        return Run(done.returncode, done.stdout, jobs)
+        return Run(process.returncode, output, jobs)
 
     def run(self, *arguments, env=None):
         run = self.attempt(*arguments, env=env)

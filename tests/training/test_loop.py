@@ -12,6 +12,7 @@ from heldout.training.batches import Tensors
 from heldout.training.loop import fit
 from heldout.training.losses import SummedLoss
 from heldout.training.optimizers import Updater
+from heldout.training.state import Training
 
 
 def train(losses, patience=10, rows=9):
@@ -24,13 +25,14 @@ def train(losses, patience=10, rows=9):
         states.append(copy.deepcopy(model.state_dict()))
         return (losses[len(states) - 1],) * 2
 
-    result = fit(
-        model,
-        Updater(torch.optim.SGD(model.parameters(), lr=0.1)),
-        SummedLoss(nn.MSELoss(), torch.device("cpu")),
-        batches=lambda: data.shuffled(4, torch.Generator()),
+    updater = Updater(torch.optim.SGD(model.parameters(), lr=0.1))
+    result = Training(model, updater, EarlyStopping(patience, mode="min"), torch.Generator())
+    loss = SummedLoss(nn.MSELoss(), torch.device("cpu"))
+    fit(
+        result,
+        lambda batch: loss(model(batch[0]), batch[1]),
+        batches=lambda shuffler: data.shuffled(4, shuffler),
         validate=validate,
-        stopper=EarlyStopping(patience, mode="min"),
         max_epochs=len(losses),
     )
     return result, states

@@ -9,7 +9,9 @@ from pathlib import Path
 from heldout.config.loading import load_config
 from heldout.config.models import Given, Network, Sklearn, Torch
 from heldout.errors import HeldoutError
-from heldout.workflow import closing, paths
+from heldout.workflow import HOME, closing, paths
+from heldout.workflow.lock import hold_folder
+from heldout.workflow.needs import needs_of
 from heldout.workflow.plan import NO_RECEIPT, Plan, check_user_file, splits_of
 from heldout.workflow.plan import log_pattern as log_of
 from heldout.workflow.plan import receipt_pattern as receipt_of
@@ -25,10 +27,13 @@ def without_traceback():
         sys.exit(f"Error: {error}")
 
 
+is_main_workflow = workflow.modifier.is_main_snakefile()
 with without_traceback():
-    study = load_config(config, map(Path, workflow.configfiles))
-plan = Plan(study, Path(workflow.current_basedir.get_path_or_uri(secret_free=True), "../../scripts"))
-announced = set()
+    study = load_config(config, map(Path, workflow.configfiles if is_main_workflow else []))
+# A workflow that is deployed from a URL has no folder, but is the one that was installed.
+scripts = Path(workflow.current_basedir.get_path_or_uri(secret_free=True), "../../scripts")
+plan = Plan(study, scripts if scripts.is_dir() else HOME / "scripts")
+announced, refused = set(), []
 
 
 wildcard_constraints:
@@ -64,7 +69,7 @@ def user_files(*names, may_be_folder=False):
     """Files count by their bytes, through the receipt, unless another rule makes them."""
     files = []
     for path in filter(None, names):
-        if any(rule.is_producer(path) for rule in workflow.rules if not rule.params.get("recipe")):
+        if any(other.is_producer(path) for other in workflow.rules if not other.params.get("recipe")):
             files.append(path)
         else:
             with without_traceback():
@@ -140,14 +145,54 @@ def all_openings(wildcards):
     ]
 
 
+def need(key):
+    """A resource's function. Without an estimate, the profile's default stands."""
+
+    def value(wildcards, input, attempt, rulename):
+        needs = needs_of(rulename, dict(wildcards), input, attempt, study)
+        defaults = workflow.resource_settings.default_resources
+        if key in needs or not defaults:
+            return needs.get(key)
+        job = {"input": input, "attempt": attempt, "threads": 1, "rulename": rulename}
+        return defaults.get(key).evaluate(wildcards, **job, async_run=workflow.async_run).value
+
+    return value
+
+
+LIMITS = {key: need(key) for key in ("mem_mb", "runtime")}
+MODEL_LIMITS = LIMITS | {key: need(key) for key in {"gpu", *paths.resource_keys(study)} - {"threads"}}
+
+
+def environment(wildcards):
+    own = study.model(wildcards.model).conda
+    if own is None:
+        return "../../envs/heldout.yaml"
+    return str(Path(own).absolute()) if Path(own).exists() else own
+
+
 def print_closing_lines(folder):
-    if workflow.scheduler is None or workflow.dryrun:
+    if workflow.scheduler is None or workflow.dryrun or refused:
         return
     with contextlib.chdir(folder):
         failed = {job.name: Path(job.log[0]) for job in workflow.scheduler.failed if job.log}
         text = closing.after_failure(failed) if failed else closing.after_success(plan)
     if text:
         print(f"\n{text}", file=sys.stderr)
+
+
+def start_run():
+    refused.append(True)
+    with without_traceback():
+        hold_folder()
+    refused.clear()
+    if not workflow.output_settings.verbose:
+        from heldout.workflow.terminal import Terminal
+
+        Terminal.take_over(logger, len(workflow.dag))
+
+
+onstart:
+    start_run()
 
 
 if workflow.is_main_process:

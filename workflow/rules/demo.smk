@@ -6,6 +6,7 @@ rule write_demo_table:
         "logs/write_demo_table.log",
     conda:
         "../../envs/heldout.yaml"
+    localrule: True
     message:
         "Writing the demo table"
     script:

@@ -15,6 +15,8 @@ rule read_external:
         log_of("read_external"),
     conda:
         "../../envs/heldout.yaml"
+    resources:
+        **LIMITS,
     priority: 1
     message:
         "Reading and auditing the external set {wildcards.name}"
@@ -39,6 +41,7 @@ rule pool_selections:
         log_of("pool_selections"),
     conda:
         "../../envs/heldout.yaml"
+    localrule: True
     message:
         "Pooling the splits' choices"
     script:
@@ -91,7 +94,10 @@ rule predict_external:
     wildcard_constraints:
         model=of_kind(Network, Sklearn),
     conda:
-        "../../envs/heldout.yaml"
+        environment
+    threads: need("threads")
+    resources:
+        **MODEL_LIMITS,
     message:
         "Predicting {wildcards.name} with {wildcards.model}, seed {wildcards.seed}, of split-{wildcards.split}"
     script:
@@ -117,6 +123,7 @@ rule import_external:
         model=of_kind(Given),
     conda:
         "../../envs/heldout.yaml"
+    localrule: True
     message:
         "Importing the predictions of {wildcards.model} for {wildcards.name}"
     script:
@@ -140,6 +147,7 @@ rule ensemble_external:
         log_of("ensemble_external"),
     conda:
         "../../envs/heldout.yaml"
+    localrule: True
     message:
         "Ensembling the predictions for {wildcards.name}"
     script:
@@ -166,6 +174,8 @@ rule build_external_metrics:
         log_of("build_external_metrics"),
     conda:
         "../../envs/heldout.yaml"
+    resources:
+        **LIMITS,
     message:
         "Scoring {wildcards.name}"
     script:

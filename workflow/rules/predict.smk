@@ -17,7 +17,10 @@ rule predict:
     wildcard_constraints:
         model=of_kind(Network, Sklearn),
     conda:
-        "../../envs/heldout.yaml"
+        environment
+    threads: need("threads")
+    resources:
+        **MODEL_LIMITS,
     message:
         "Predicting {wildcards.partition} rows of split-{wildcards.split} with {wildcards.model}, seed {wildcards.seed}"
     script:
@@ -44,6 +47,7 @@ rule import_predictions:
         model=of_kind(Given),
     conda:
         "../../envs/heldout.yaml"
+    localrule: True
     message:
         "Importing {wildcards.partition} predictions of {wildcards.model} for split-{wildcards.split}"
     script:

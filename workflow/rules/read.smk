@@ -13,6 +13,8 @@ rule read:
         log_of("read"),
     conda:
         "../../envs/heldout.yaml"
+    resources:
+        **LIMITS,
     message:
         "Reading the data"
     script:

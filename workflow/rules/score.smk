@@ -18,6 +18,8 @@ rule build_metrics:
         log_of("build_metrics"),
     conda:
         "../../envs/heldout.yaml"
+    resources:
+        **LIMITS,
     message:
         "Scoring {wildcards.partition} rows of split-{wildcards.split}"
     script:
@@ -38,6 +40,7 @@ rule pool_folds:
         log_of("pool_folds"),
     conda:
         "../../envs/heldout.yaml"
+    localrule: True
     message:
         "Pooling the folds' test predictions"
     script:

@@ -14,6 +14,7 @@ rule pick_winner:
         log_of("pick_winner"),
     conda:
         "../../envs/heldout.yaml"
+    localrule: True
     message:
         "Picking the winner of {wildcards.model}'s grid in split-{wildcards.split}"
     script:
@@ -37,6 +38,7 @@ rule select:
         log_of("select"),
     conda:
         "../../envs/heldout.yaml"
+    localrule: True
     message:
         "Choosing on the validation rows of split-{wildcards.split}"
     script:
@@ -60,6 +62,7 @@ rule ensemble:
         log_of("ensemble"),
     conda:
         "../../envs/heldout.yaml"
+    localrule: True
     message:
         "Ensembling {wildcards.partition} predictions of split-{wildcards.split}"
     script:

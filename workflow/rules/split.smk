@@ -35,6 +35,8 @@ rule make_split:
         log_of("make_split"),
     conda:
         "../../envs/heldout.yaml"
+    resources:
+        **LIMITS,
     message:
         "Making and auditing split-{wildcards.split}"
     script:
@@ -42,7 +44,7 @@ rule make_split:
 
 
 rule review_audits:
-    """Show the audits' warnings, and stop at their errors before anything trains."""
+    """Gather the audits' warnings, and stop at their errors before anything trains."""
     input:
         rerun_if_stale("review_audits"),
         samples="results/samples.parquet",

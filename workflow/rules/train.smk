@@ -16,6 +16,8 @@ rule prepare:
         log_of("prepare"),
     conda:
         "../../envs/heldout.yaml"
+    resources:
+        **LIMITS,
     message:
         "Preparing split-{wildcards.split}"
     script:
@@ -37,14 +39,18 @@ rule train:
         receipt=update(receipt_of("train")),
     params:
         recipe=recipe_of("train"),
+        checkpoint_seconds=lambda wildcards: study.model(wildcards.model).train.checkpoint_seconds,
     log:
         log_of("train"),
     wildcard_constraints:
         model=of_kind(Network),
     conda:
-        "../../envs/heldout.yaml"
+        environment
+    threads: need("threads")
+    resources:
+        **MODEL_LIMITS,
     message:
-        "Training {wildcards.model}, seed {wildcards.seed}, on split-{wildcards.split} ({log})"
+        "Training {wildcards.model}, seed {wildcards.seed}, on split-{wildcards.split}"
     script:
         "../../scripts/train.py"
 
@@ -66,8 +72,11 @@ rule fit_estimator:
     wildcard_constraints:
         model=of_kind(Sklearn),
     conda:
-        "../../envs/heldout.yaml"
+        environment
+    threads: need("threads")
+    resources:
+        **MODEL_LIMITS,
     message:
-        "Fitting {wildcards.model}, seed {wildcards.seed}, on split-{wildcards.split} ({log})"
+        "Fitting {wildcards.model}, seed {wildcards.seed}, on split-{wildcards.split}"
     script:
         "../../scripts/fit_estimator.py"

@@ -1,6 +1,5 @@
 """`heldout ensemble`: average and score prediction files, with no study and no torch."""
 
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import ConfigDict
 
 from heldout.commands.labelling import LabelFile, agreed_task
 from heldout.commands.outputs import check_outputs, write_output
+from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
 from heldout.config.evaluate import Evaluate
 from heldout.ensemble import align, average
 from heldout.errors import HeldoutError
@@ -52,6 +52,7 @@ class Request(Record):
     group_column: str | None
     task: TaskKind | None
     positive: str | None
+    read: list[str]
 
     @property
     def inputs(self) -> list[Path]:
@@ -60,28 +61,16 @@ class Request(Record):
 
 def run(request: Request) -> str:
     """Write the outputs, all or none, and return the text for the terminal."""
-    try:
-        return _run(request)
-    except HeldoutError as error:
-        if not re.search(
-            r"data\.(?:separator|decimal|encoding|missing|skip_rows|sheet)", str(error)
-        ):
-            raise
-        raise HeldoutError(
-            f"{error}\nThose keys belong to a study's config. For this command, save the table as "
-            "Parquet, or as a plain UTF-8 CSV with decimal points."
-        ) from None
-
-
-def _run(request: Request) -> str:
     _check(request)
-    files, labels = _read(request)
-    task, reference = agreed_task(files, labels, request.task, request.positive)
+    with pointing_to_the_flag():
+        files, labels = _read(request)
+        task, reference = agreed_task(files, labels, request.task, request.positive)
+        tables = [file.identified(task, reference) for file in files]
     if request.threshold is not None and task.kind != "binary":
         raise HeldoutError(f"--threshold is for binary tasks, and the task is {task.kind}.")
     if labels and task.targets:
         raise HeldoutError(f"{reference} has several targets, and --labels scores only one.")
-    ids, members = align([file.identified(task, reference) for file in files])
+    ids, members = align(tables)
     ensemble = average(members, request.weights)
     metrics = _score(request, labels, ids, members, ensemble) if labels else None
 
@@ -114,17 +103,19 @@ def _check(request: Request) -> None:
 
 
 def _read(request: Request) -> tuple[list[ForeignFile], LabelFile | None]:
-    count = len(request.predictions)
+    count, dialect = len(request.predictions), dialect_from(request.read)
     ids = _per_file(request.id_column, count, "--id-column")
     values = _per_file(request.value_column, count, "--value-column")
     files = [
-        ForeignFile.read(path, Columns(id_column, value, "--id-column", "--value-column"))
+        ForeignFile.read(path, Columns(id_column, value, "--id-column", "--value-column"), dialect)
         for path, id_column, value in zip(request.predictions, ids, values, strict=True)
     ]
     if request.labels is None:
         return files, None
     id_columns = [*(request.id_column or []), SAMPLE_ID]
-    return files, LabelFile.read(request.labels, id_columns, request.label_column or "label")
+    return files, LabelFile.read(
+        request.labels, id_columns, request.label_column or "label", dialect
+    )
 
 
 def _per_file(names: list[str] | None, count: int, flag: str) -> Sequence[str | None]:

@@ -32,13 +32,13 @@ class LabelFile:
     column: str
 
     @classmethod
-    def read(cls, path: Path, id_columns: Sequence[str], column: str) -> Self:
+    def read(cls, path: Path, id_columns: Sequence[str], column: str, dialect: Dialect) -> Self:
         """Read labels whose IDs are in the first of `id_columns` that the file has."""
-        cells = read_cells(path, Dialect(), column)
+        cells = read_cells(path, dialect, column)
         id_column = next(filter(cells.finder.matches, id_columns), id_columns[0])
         ids = cells.text(cells.finder.find(id_column, "--id-column"))
         check_ids(ids, path)
-        return cls(ColumnReader(cells, Dialect()), ids, cells.finder.find(column, "--label-column"))
+        return cls(ColumnReader(cells, dialect), ids, cells.finder.find(column, "--label-column"))
 
     def labels(self, task: Task) -> Floats:
         if task.kind == "regression":

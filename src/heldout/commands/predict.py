@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import yaml
-from pydantic import ValidationError
 
 from heldout.commands.frozen import Frozen
 from heldout.commands.outputs import check_outputs, write_output
-from heldout.config.data import Dialect
+from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
 from heldout.config.select import Select
 from heldout.data.new_rows import NewRows, read_new_rows
 from heldout.data.preprocessing import Preprocessing
@@ -25,6 +23,7 @@ from heldout.members import Member
 from heldout.models.weights import predict_member
 from heldout.phrases import counted
 from heldout.predictions import Predictions, header_for
+from heldout.progress import shown
 from heldout.provenance import trace
 from heldout.selection.choosing import pool_files
 from heldout.selection.record import Selection, frozen_ensemble
@@ -46,7 +45,8 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
         rows = _read(table, data.recipe.settings["data"], read)
 
         members, used = [], [table, *frozen.selections]
-        for member in (m for path in frozen.selections for m in frozen.members(path)):
+        needed = [member for path in frozen.selections for member in frozen.members(path)]
+        for member in shown(needed, "Predicting"):
             preprocessing = Preprocessing.load(member.preprocessing)
             predictions = predict_member(
                 member.weights, preprocessing, rows.table, device, os.cpu_count() or 1
@@ -70,20 +70,10 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
 
 
 def _read(table: Path, data: dict[str, Any], overrides: Sequence[str]) -> NewRows:
-    keys = {key: data[key] for key in _CARRIED_OVER}
-    for key, _, value in (override.partition("=") for override in overrides):
-        keys[key] = yaml.load(value, yaml.BaseLoader) if value.startswith("[") else value
-    try:
-        dialect = Dialect(**keys)
-    except ValidationError as error:
-        raise HeldoutError(f"--read: {error.errors()[0]['msg']}") from None
+    dialect = dialect_from(overrides, {key: data[key] for key in _CARRIED_OVER})
     words = [name for name, kind in load_schema(_SAMPLES).features.items() if kind == "categorical"]
-    try:
+    with pointing_to_the_flag():
         return read_new_rows(table, dialect, load_samples(_SAMPLES, words))
-    except HeldoutError as error:
-        if not any(f"data.{key}" in str(error) for key in Dialect.model_fields):
-            raise
-        raise HeldoutError(f"{error}\nHere, give such a key as --read KEY=VALUE.") from None
 
 
 def _threshold(frozen: Frozen) -> Threshold:

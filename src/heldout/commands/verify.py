@@ -13,6 +13,7 @@ from heldout.ledger import LEDGER
 from heldout.metrics.building import build_metrics
 from heldout.metrics.partition import Scoring, load_contest
 from heldout.phrases import counted
+from heldout.progress import shown
 from heldout.study import STUDY
 from heldout.workflow.plan import is_configured
 from heldout.workflow.receipts import Disk, Receipt, Trail
@@ -59,7 +60,7 @@ def verify() -> Outcome:
     ]
     problems += [f"{name} has no receipt." for name in _summaries() if name not in trail.writers]
     notes, recomputed = [], 0
-    for receipt in receipts:
+    for receipt in shown(receipts, "Verifying"):
         differing = [name for name, was in receipt.read.items() if hash_of(name) != was]
         result = next(iter(receipt.written))
         for name in differing:

@@ -6,10 +6,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
 from heldout.config.base import Count, Keyword, Many, Name, Number, Section, Text, Whole
+from heldout.config.resources import Resources
 from heldout.config.train import Train
 from heldout.phrases import quoted, suggestion
 
 _IN_FILE = r".+\.py:[A-Za-z_]\w*"
+HOW_IT_RUNS: Any = {"resources": True, "train": {"checkpoint_seconds"}}
 _SEEDS = {"random_state", "random_seed", "seed"}
 
 
@@ -34,6 +36,10 @@ Embeddings = Keyword[Literal["none", "piecewise"]]
 class Trained(Section):
     grid: Grid = {}
     """Values to try, such as `{train.lr: [0.001, 0.003]}`. Only the validation winner goes on."""
+    resources: Resources = Resources()
+    """What its jobs ask for, in place of heldout's estimate: see below. A change reruns nothing."""
+    conda: str | None = None
+    """An environment's file or name for its jobs, under `--sdm conda`."""
 
     @property
     def files(self) -> list[str]:
@@ -201,6 +207,11 @@ Model = Annotated[
     Field(discriminator="kind"),
     BeforeValidator(_known_kind),
 ]
+
+
+def settings_of(model: Model) -> dict[str, Any]:
+    """Return a model as plain values, without the keys that only say how its jobs are run."""
+    return model.model_dump(mode="json", exclude=HOW_IT_RUNS)
 
 
 def file_of(function: str) -> str:

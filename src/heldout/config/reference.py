@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from heldout.config.base import Section
 from heldout.config.models import KINDS
+from heldout.config.resources import Resources
 from heldout.config.study import Config
 
 _INTRO = """\
@@ -42,6 +43,7 @@ def _page() -> Iterator[str]:
         if name == "models":
             for kind, section in KINDS.items():
                 yield f"### `kind: {kind}`\n\n{section.__doc__}\n\n{_table(section)}"
+            yield f"### A model's `resources`\n\n{_table(Resources)}"
 
 
 def _table(section: type[Section]) -> str:

@@ -9,7 +9,15 @@ from heldout.config.base import Many, Name, Section, Seed
 from heldout.config.data import Data
 from heldout.config.evaluate import Evaluate
 from heldout.config.grids import Candidate, candidates_of
-from heldout.config.models import Given, Mlp, Model, Network, with_study_defaults
+from heldout.config.models import (
+    HOW_IT_RUNS,
+    Given,
+    Mlp,
+    Model,
+    Network,
+    settings_of,
+    with_study_defaults,
+)
 from heldout.config.select import Select
 from heldout.config.split import Split
 from heldout.config.train import Train
@@ -76,8 +84,8 @@ class Config(Section):
 
     def resolved(self) -> dict[str, Any]:
         """Return the config as plain values, with every default filled in."""
-        plain = self.model_dump(mode="json")
-        plain["models"] = {name: self.model(name).model_dump(mode="json") for name in self.models}
+        plain = self.model_dump(mode="json", exclude=HOW_IT_RUNS)
+        plain["models"] = {name: settings_of(self.model(name)) for name in self.models}
         plain["select"]["metric"] = self.metric
         return plain
 

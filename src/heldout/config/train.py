@@ -36,6 +36,11 @@ class Train(Section):
     device: Keyword[Literal["auto", "cpu", "cuda"]] = "auto"
     """`auto` takes a GPU if the job sees one."""
 
+    precision: Keyword[Literal["fp32", "bf16"]] = "fp32"
+    """`bf16` speeds up training on recent GPUs. Evaluation stays in full precision."""
+    checkpoint_seconds: Annotated[Number, Field(ge=0)] = 60
+    """How often, at most, to save the state that a killed job resumes from. 0: every epoch."""
+
     @field_validator("class_weight", mode="wrap")
     @classmethod
     def _class_weight(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:

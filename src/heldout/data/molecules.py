@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from heldout.data.samples import DESCRIPTORS, FINGERPRINT, FINGERPRINT_BITS, SCAFFOLD
 from heldout.errors import HeldoutError
+from heldout.progress import shown
 
 try:
     from rdkit import Chem, RDLogger
@@ -51,7 +52,7 @@ def describe(smiles: pa.ChunkedArray, descriptors: Sequence[str] | None = None) 
     scaffolds = []
     counts = np.zeros((len(distinct), FINGERPRINT_BITS), np.uint8)
     values = np.zeros((len(distinct), len(names)))
-    for row, text in enumerate(distinct.to_pylist()):
+    for row, text in enumerate(shown(distinct.to_pylist(), "Describing molecules")):
         molecule = Chem.MolFromSmiles(text)
         scaffolds.append(MurckoScaffoldSmiles(mol=molecule) or "(no ring)")
         counts[row] = _MORGAN.GetCountFingerprintAsNumPy(molecule).clip(max=255)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from heldout.arrays import Floats, Integers
+from heldout.progress import shown
 
 LEVEL = 0.95
 FEW_UNITS = 30
@@ -31,7 +32,7 @@ class Bootstrap:
         random, n_units = np.random.default_rng(self.seed), self.n_units
         resamples = self.resamples if n_units > 1 else 0
         chunk = max(1, _CHUNK_CELLS // len(self.units))
-        for start in range(0, resamples, chunk):
+        for start in shown(range(0, resamples, chunk), "Resampling"):
             drawn = np.empty((min(chunk, resamples - start), n_units))
             for row in drawn:
                 row[:] = np.bincount(random.integers(n_units, size=n_units), minlength=n_units)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from rtdl_num_embeddings import PiecewiseLinearEmbeddings
 from torch import Tensor, nn
 
 from heldout.data.preprocessing import Inputs
@@ -50,6 +49,8 @@ class Embedded(nn.Module):
         self.register_buffer("others", torch.tensor(others, dtype=torch.long))
         self.embeddings = None
         if bins:
+            from rtdl_num_embeddings import PiecewiseLinearEmbeddings  # It loads scikit-learn.
+
             edges = [torch.tensor(values) for values in bins.values()]
             self.embeddings = PiecewiseLinearEmbeddings(
                 edges, _WIDTH, activation=False, version="B"

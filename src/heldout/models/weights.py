@@ -22,10 +22,12 @@ def predict_member(
         predictions = Predictions(fitted.task, np.concatenate([part.values for part in parts]))
     else:
         from heldout.training.checkpoints import Checkpoint
-        from heldout.training.devices import set_up_device
+        from heldout.training.devices import explaining_memory, set_up_device
         from heldout.training.predicting import predict
 
         where = set_up_device(device, threads)
-        predictions = predict(Checkpoint.load(weights), preprocessing, table, where)
+        checkpoint = Checkpoint.load(weights)
+        with explaining_memory(checkpoint.blueprint.model.train.batch_size):
+            predictions = predict(checkpoint, preprocessing, table, where)
     Identified(table[SAMPLE_ID], predictions, f"What {weights} predicts").check_values()
     return predictions

@@ -32,6 +32,24 @@ class Tensors:
             yield self.inputs.index_select(0, rows), self.targets.index_select(0, rows)
 
 
+@dataclass(frozen=True)
+class Streamed:
+    """A table too large for the GPU. Batches go through pinned memory, so copies overlap work."""
+
+    on_host: Tensors
+    device: torch.device
+
+    def in_order(self, batch_size: int) -> Iterator[Batch]:
+        return map(self._sent, self.on_host.in_order(batch_size))
+
+    def shuffled(self, batch_size: int, generator: torch.Generator) -> Iterator[Batch]:
+        return map(self._sent, self.on_host.shuffled(batch_size, generator))
+
+    def _sent(self, batch: Batch) -> Batch:
+        inputs, targets = (part.pin_memory().to(self.device, non_blocking=True) for part in batch)
+        return inputs, targets
+
+
 def cut(order: Tensor, batch_size: int) -> tuple[Tensor, ...]:
     """A last batch of one joins the batch before it: BatchNorm can't train on one row."""
     last_start = len(order) - min(batch_size, 2)

@@ -1,5 +1,6 @@
 """best.pt: a member's best weights, and what it takes to use them."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -66,9 +67,10 @@ class Checkpoint:
             "epoch": self.epoch,
             "provenance": provenance,
         }
-        # Given a path, torch would write the scratch file's name into the archive.
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            torch.save(content, file)
+        # Given a path, torch would store the scratch file's name, and hide a full disk's error.
+        torch.save(content, buffer := io.BytesIO())
+        with replacing(path) as scratch:
+            scratch.write_bytes(buffer.getbuffer())
 
     @classmethod
     def load(cls, path: Path) -> Self:

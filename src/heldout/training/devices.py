@@ -1,6 +1,15 @@
 """Where a job computes. This is decided where the job runs, not where it was submitted."""
 
+import itertools
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
 import torch
+from filelock import BaseFileLock, FileLock, Timeout
 
 from heldout.errors import HeldoutError
 
@@ -10,7 +19,7 @@ def set_up_device(wanted: str, threads: int) -> torch.device:
     # Adam's averages for unused weights decay into denormals, which are many times slower.
     torch.set_flush_denormal(True)
     if wanted != "cpu" and torch.cuda.is_available():
-        return torch.device("cuda")
+        return _own_gpu()[0]
     if wanted == "cuda":
         cause = "it sees no GPU" if torch.version.cuda else f"torch {torch.__version__} has no CUDA"
         raise HeldoutError(
@@ -18,3 +27,43 @@ def set_up_device(wanted: str, threads: int) -> torch.device:
             "or cpu, or run on a machine with an NVIDIA GPU and a CUDA build of torch."
         )
     return torch.device("cpu")
+
+
+def claim_least_busy(gpus: Sequence[str], folder: Path) -> tuple[int, BaseFileLock]:
+    """Take the first free place, round by round. The claim lasts as long as the lock is kept."""
+    for place in itertools.count():
+        for index, gpu in enumerate(gpus):
+            with suppress(Timeout):
+                lock = FileLock(folder / f"heldout-{os.getuid()}-{gpu}-{place}.lock")
+                lock.acquire(blocking=False)
+                return index, lock
+    raise AssertionError
+
+
+def has_room_for(size: int, device: torch.device) -> bool:
+    """Data may take a third of the free memory, since other jobs and the network need the rest."""
+    return device.type == "cpu" or size <= torch.cuda.mem_get_info(device)[0] / 3
+
+
+@contextmanager
+def explaining_memory(batch_size: int) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not isinstance(error, torch.OutOfMemoryError) and "can't allocate memory" not in str(
+            error
+        ):
+            raise
+        raise HeldoutError(
+            f"The device ran out of memory with train.batch_size {batch_size}. Lower that, use a "
+            "smaller network, or run fewer jobs at once."
+        ) from None
+
+
+@cache  # Which also keeps the claim until the process ends.
+def _own_gpu() -> tuple[torch.device, BaseFileLock]:
+    # torch lists only those in CUDA_VISIBLE_DEVICES, and a UUID is the same under any such list.
+    gpus = [str(torch.cuda.get_device_properties(n).uuid) for n in range(torch.cuda.device_count())]
+    index, claim = claim_least_busy(gpus, Path(tempfile.gettempdir()))
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index), claim

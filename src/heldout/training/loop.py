@@ -3,78 +3,56 @@
 import logging
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from heldout.early_stopping import EarlyStopping
 from heldout.errors import HeldoutError
 from heldout.training.batches import Batch
-from heldout.training.optimizers import Updater
+from heldout.training.state import Epoch, Training
 
 log = logging.getLogger(__name__)
 
-Loss = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
-"""From outputs and targets to the summed loss and its total weight."""
-
-
-@dataclass(frozen=True)
-class Epoch:
-    epoch: int
-    train_loss: float
-    validation_loss: float
-    score: float
-    """The monitored value on the validation rows."""
-    lr: float
-
-
-@dataclass(frozen=True)
-class Fit:
-    best_state: dict[str, Tensor]
-    history: list[Epoch]
+Forward = Callable[[Batch], tuple[Tensor, Tensor]]
+"""From a batch to its summed loss and its total weight."""
 
 
 def fit(
-    model: nn.Module,
-    updater: Updater,
-    loss: Loss,
+    training: Training,
+    forward: Forward,
     *,
-    batches: Callable[[], Iterable[Batch]],
+    batches: Callable[[torch.Generator], Iterable[Batch]],
     validate: Callable[[], tuple[float, float]],
-    stopper: EarlyStopping,
     max_epochs: int,
-) -> Fit:
-    """Train until `stopper` says stop. `validate` returns the loss and the monitored score."""
-    best_state: dict[str, Tensor] = {}
-    history: list[Epoch] = []
-    for epoch in range(1, max_epochs + 1):
-        train_loss = train_epoch(model, updater, loss, batches())
+    after_epoch: Callable[[Training], None] = lambda training: None,
+) -> None:
+    """Train on from wherever `training` is. `validate` returns the loss and the monitored score."""
+    stopper, updater = training.stopper, training.updater
+    while not stopper.stopped and (epoch := len(training.history) + 1) <= max_epochs:
+        train_loss = train_epoch(training, forward, batches(training.shuffler))
         _require_finite(train_loss, "training loss", epoch)
         validation_loss, score = validate()
         _require_finite(validation_loss, "validation loss", epoch)
 
-        stop = stopper(score, epoch)
+        stopper(score, epoch)
         if stopper.best_epoch == epoch:
-            best_state = copy_of_state(model)
-        history.append(Epoch(epoch, train_loss, validation_loss, score, updater.lr))
+            training.best_state = copy_of_state(training.model)
+        training.history.append(Epoch(epoch, train_loss, validation_loss, score, updater.lr))
         updater.end_epoch(score)
+        after_epoch(training)
         log.info(
             "epoch %d/%d  train loss %.5f  validation loss %.5f  monitored %.5f  best epoch %d",
             *(epoch, max_epochs, train_loss, validation_loss, score, stopper.best_epoch),
         )
-        if stop:
-            break
-    return Fit(best_state, history)
 
 
-def train_epoch(model: nn.Module, updater: Updater, loss: Loss, batches: Iterable[Batch]) -> float:
+def train_epoch(training: Training, forward: Forward, batches: Iterable[Batch]) -> float:
     """Update once per batch, and return the mean loss. Only that waits for the device."""
-    model.train()
+    training.model.train()
     sums, weights = [], []
-    for inputs, targets in batches:
-        summed, weight = loss(model(inputs), targets)
-        updater.step(summed / weight.clamp(min=1e-12))
+    for batch in batches:
+        summed, weight = forward(batch)
+        training.updater.step(summed / weight.clamp(min=1e-12))
         sums.append(summed.detach())
         weights.append(weight)
     return float(torch.stack(sums).sum() / torch.stack(weights).sum())

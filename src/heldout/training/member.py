@@ -1,9 +1,9 @@
 """The train stage: one network with one seed."""
 
-import logging
 import math
 import time
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,15 +20,18 @@ from heldout.models.user_code import seed_everything
 from heldout.parquet import write_table
 from heldout.provenance import Provenance
 from heldout.records import Stored
-from heldout.training.batches import Batch, Rows, Tensors
+from heldout.training.batches import Batch, Rows, Streamed, Tensors
 from heldout.training.checkpoints import Blueprint, Checkpoint
+from heldout.training.checks import check_outputs, check_reloaded
 from heldout.training.datasets import DatasetRows, fit_dataset
+from heldout.training.devices import has_room_for
 from heldout.training.evaluation import mean_loss
-from heldout.training.loop import Epoch, fit
+from heldout.training.loop import Forward, fit
+from heldout.training.losses import SummedLoss
 from heldout.training.objectives import loss_for, targets_of
 from heldout.training.optimizers import updater_for
-
-log = logging.getLogger(__name__)
+from heldout.training.resuming import Resumer
+from heldout.training.state import Epoch, Training
 
 
 class Run(Stored):
@@ -41,6 +44,7 @@ class Run(Stored):
     stopped_epoch: int
     """The last epoch that ran."""
     stopped_early: bool
+    resumed_from_epoch: int | None
     device: str
     threads: int
     parameters: int
@@ -61,7 +65,12 @@ class Trained:
 
 
 def train_member(
-    model: AnyNetwork, seed: int, train: Prepared, validation: Prepared, device: torch.device
+    model: AnyNetwork,
+    seed: int,
+    train: Prepared,
+    validation: Prepared,
+    device: torch.device,
+    resumer: Resumer,
 ) -> Trained:
     started, settings = time.perf_counter(), model.train
     blueprint = _blueprint(model, seed, train)
@@ -69,11 +78,11 @@ def train_member(
     train_rows = _rows(blueprint, train, device, training=True)
     validation_rows = _rows(blueprint, validation, device, training=False)
     if isinstance(model, Torch):
-        _check_outputs(network, next(train_rows.in_order(settings.batch_size)), blueprint)
+        check_outputs(network, next(train_rows.in_order(settings.batch_size)), blueprint)
     loss = loss_for(blueprint, train, device)
-    # The order of rows has a stream of its own, apart from those of the weights and dropout.
-    shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
     stopper = EarlyStopping(settings.patience, settings.min_delta, mode_of(settings.monitor))
+    shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
+    training = Training(network, updater_for(model, network), stopper, shuffler)
 
     def validate(network: nn.Module = network) -> tuple[float, float]:
         outputs: list[Tensor] = []
@@ -83,15 +92,16 @@ def train_member(
             return value, value
         return value, _monitored(blueprint, validation, outputs)
 
-    result = fit(
-        network,
-        updater_for(model, network),
-        loss.of_each_head if isinstance(model, TabM) else loss,
-        batches=lambda: train_rows.shuffled(settings.batch_size, shuffler),
-        validate=validate,
-        stopper=stopper,
-        max_epochs=settings.max_epochs,
-    )
+    resumed_from_epoch = resumer.restore(training)
+    with resumer.saving_when_stopped():
+        fit(
+            training,
+            _forward(model, network, loss, device),
+            batches=partial(train_rows.shuffled, settings.batch_size),
+            validate=validate,
+            max_epochs=settings.max_epochs,
+            after_epoch=resumer.after_epoch,
+        )
     run = Run(
         seed=seed,
         monitor=settings.monitor,
@@ -99,16 +109,17 @@ def train_member(
         best_score=stopper.best_score,
         stopped_epoch=stopper.last_epoch,
         stopped_early=stopper.stopped,
+        resumed_from_epoch=resumed_from_epoch,
         device=device.type,
         threads=torch.get_num_threads(),
         parameters=sum(parameter.numel() for parameter in network.parameters()),
         seconds=round(time.perf_counter() - started, 3),
     )
-    checkpoint = Checkpoint(blueprint, result.best_state, run.best_epoch)
+    checkpoint = Checkpoint(blueprint, training.best_state, run.best_epoch)
     if isinstance(model, Torch):
         reloaded, _ = validate(checkpoint.network(device))
-        _check_reloaded(model, reloaded, result.history[run.best_epoch - 1].validation_loss)
-    return Trained(checkpoint, result.history, run)
+        check_reloaded(model, reloaded, training.history[run.best_epoch - 1].validation_loss)
+    return Trained(checkpoint, training.history, run)
 
 
 def _blueprint(model: AnyNetwork, seed: int, train: Prepared) -> Blueprint:
@@ -132,34 +143,30 @@ def _blueprint(model: AnyNetwork, seed: int, train: Prepared) -> Blueprint:
 
 
 def _rows(blueprint: Blueprint, data: Prepared, device: torch.device, *, training: bool) -> Rows:
-    model, targets = blueprint.model, targets_of(data).to(device)
+    model, targets = blueprint.model, targets_of(data)
     if isinstance(model, Torch) and model.dataset:
         spec = blueprint.spec.model_copy(update={"training": training})
-        return DatasetRows(model, data.rows, spec, targets)
-    return Tensors(torch.from_numpy(data.inputs).to(device), targets)
+        return DatasetRows(model, data.rows, spec, targets.to(device))
+    inputs = torch.from_numpy(data.inputs)
+    if has_room_for(inputs.nbytes, device):
+        return Tensors(inputs.to(device), targets.to(device))
+    return Streamed(Tensors(inputs, targets), device)
 
 
-def _check_outputs(network: nn.Module, batch: Batch, blueprint: Blueprint) -> None:
-    # Not in inference mode: lazy layers make their weights in this first call.
-    with torch.no_grad():
-        outputs = network.eval()(batch[0])
-    wanted = len(batch[1]), blueprint.spec.n_outputs
-    if not isinstance(outputs, Tensor) or outputs.shape != wanted:
-        is_tensor = isinstance(outputs, Tensor)
-        found = f"shape {tuple(outputs.shape)}" if is_tensor else f"a {type(outputs).__name__}"
-        raise HeldoutError(
-            f"The network returned {found} for {wanted[0]} rows, where a tensor of shape {wanted} "
-            "belongs. Return logits or values of shape (rows, spec.n_outputs)."
-        )
+def _forward(
+    model: AnyNetwork, network: nn.Module, loss: SummedLoss, device: torch.device
+) -> Forward:
+    of_outputs = loss.of_each_head if isinstance(model, TabM) else loss
 
+    def in_fp32(batch: Batch) -> tuple[Tensor, Tensor]:
+        return of_outputs(network(batch[0]), batch[1])
 
-def _check_reloaded(model: Torch, reloaded: float, best: float) -> None:
-    if not math.isclose(reloaded, best, rel_tol=1e-4, abs_tol=1e-7):
-        log.warning(
-            f"Built again and given its best weights, {model.build} has another validation loss "
-            "than in training, and predictions come from that copy. Keep all state in parameters "
-            "or buffers, and draw no random numbers outside training."
-        )
+    def in_bf16(batch: Batch) -> tuple[Tensor, Tensor]:
+        with torch.autocast(device.type, torch.bfloat16):
+            outputs = network(batch[0])
+        return of_outputs(outputs.float(), batch[1])
+
+    return in_bf16 if model.train.precision == "bf16" else in_fp32
 
 
 def _monitored(blueprint: Blueprint, validation: Prepared, outputs: list[Tensor]) -> float:

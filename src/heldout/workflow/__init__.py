@@ -1,4 +1,13 @@
-"""What the rules and scripts need from Snakemake's side: exact reruns, logs and messages.
+"""What the Snakemake rules call: settings per stage, receipts, and what a run shows.
 
-Nothing here decides a number, so editing it reruns no stage.
+Nothing here imports Snakemake, and nothing here decides a result.
 """
+
+from pathlib import Path
+
+__all__ = ["SNAKEFILE"]
+
+_package = Path(__file__).parents[1]
+HOME = _package / "_workflow" if (_package / "_workflow").exists() else _package.parents[1]
+"""The folder of the Snakefile, rules, scripts and profiles: in a wheel, or else in a clone."""
+SNAKEFILE = str(HOME / "Snakefile")

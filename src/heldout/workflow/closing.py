@@ -34,6 +34,10 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
     def is_current(file: str) -> bool:
         return plan.are_current([file], trail)
 
+    asked = [_VALIDATION] * is_asked("report", partition="validation")
+    asked += _sealed_summaries(plan) * is_asked("report", partition="test")
+    if all(Path(name).exists() for name in asked) and not plan.are_current(asked, trail):
+        yield "The results on disk are stale: a file or a setting has changed. Run again."
     if not is_current(_AUDIT):
         return
     overview = Overview.load(Path(_AUDIT))
@@ -48,7 +52,8 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
         summaries += filter(is_current, _sealed_summaries(plan))
     for summary in summaries:
         yield Path(summary).read_text(encoding="utf-8").rstrip()
-    yield f"Results are in {RESULTS.resolve()}, and logs beside it in logs/."
+    pages = [Path(summary).with_name("report.html").resolve() for summary in summaries]
+    yield "\n".join([*(f"Report: {page}" for page in pages), f"All results: {RESULTS.resolve()}"])
     if not is_asked("report", partition="test"):
         yield from _state_of_the_seal(plan, trail, is_scored)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from heldout.errors import HeldoutError, is_from_user_code
-from heldout.files import sha256
+from heldout.files import digest, sha256
 from heldout.provenance import Provenance, trace
 from heldout.workflow.receipts import Receipt, Recipe
 
@@ -51,6 +51,11 @@ class Job:
     @property
     def provenance(self) -> Provenance:
         return trace(self.settings, dict(self._read), self._recipe.libraries)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the job's settings, code, libraries and inputs."""
+        return digest([self._recipe.model_dump(), self.provenance])
 
     def write_receipt(self, warnings: list[str]) -> None:
         results = [path for name, path in self._outputs.items() if name != "receipt"]

@@ -42,6 +42,11 @@ def own_files(config: Config, name: str) -> list[str]:
     return sorted({str(Path(file)) for file in files})
 
 
+def resource_keys(config: Config) -> set[str]:
+    models = [config.model(variant) for name in config.models for variant in config.variants(name)]
+    return {key for m in models if not isinstance(m, Given) for key in m.resources.given()}
+
+
 def deciding_files(config: Config, splits: Iterable[int], external: str | None) -> list[str]:
     """Return the user's files, besides the data, that decide a test set's predictions."""
     files = {file for name in config.models for file in own_files(config, name)}

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from heldout.config.data import Dialect
-from heldout.config.models import Given, Model, Network, Sklearn
+from heldout.config.models import Given, Model, Network, Sklearn, settings_of
 from heldout.config.study import Config
 from heldout.files import digest
 from heldout.metric_names import DECIDED, mode_of
@@ -15,6 +15,10 @@ from heldout.metric_names import DECIDED, mode_of
 Wildcards = Mapping[str, str]
 Settings = dict[str, Any]
 
+_NO_NEW_LOOK: Any = {
+    **dict.fromkeys(["workers", "external", "resources", "conda"], True),
+    "train": {"device", "checkpoint_seconds"},
+}
 _CLASS_WEIGHT_KEYS = (
     "class_weight",
     "class_weights",
@@ -55,7 +59,7 @@ def making_splits(config: Config, wildcards: Wildcards) -> Settings:
 
 
 def training(config: Config, wildcards: Wildcards) -> Settings:
-    return {"model": config.model(wildcards["model"]).model_dump(mode="json")}
+    return {"model": settings_of(config.model(wildcards["model"]))}
 
 
 def predicting(config: Config, wildcards: Wildcards) -> Settings:
@@ -132,9 +136,8 @@ def scoring(config: Config, wildcards: Wildcards) -> Settings:
 
 
 def _deciding(model: Model) -> Settings:
-    keys = model.model_dump(exclude_defaults=True, exclude={"workers", "external"})
-    train = {key: value for key, value in keys.get("train", {}).items() if key != "device"}
-    return keys | {"train": train}
+    keys = model.model_dump(exclude_defaults=True, exclude=_NO_NEW_LOOK)
+    return keys | {"train": keys.get("train", {})}
 
 
 def _has_class_weights(model: Model) -> bool:

@@ -1,0 +1,97 @@
+"""`heldout init`: a study for a table, in the current folder."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jinja2 import Environment, PackageLoader
+
+from heldout.commands.proposals import Proposal, propose
+from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
+from heldout.config.loading import load_config
+from heldout.data.tables import Cells, read_cells
+from heldout.errors import HeldoutError
+from heldout.phrases import counted, some, wrapped
+from heldout.workflow import HOME
+
+_COLUMN_FLAGS = ("target", "id", "smiles", "group", "time")
+
+
+def run(table: Path, read: Sequence[str], **flags: Any) -> str:
+    profiles = {p.relative_to(HOME): p.read_text("utf-8") for p in HOME.glob("profiles/*/*.yaml")}
+    taken = [path for path in (Path("config.yaml"), Path("Snakefile"), *profiles) if path.exists()]
+    if taken:
+        raise HeldoutError(
+            f"This folder already has {some(taken)}, and nothing is overwritten. "
+            "Start in a new folder, or move those."
+        )
+    dialect = dialect_from(read)
+    with pointing_to_the_flag():
+        cells = read_cells(table, dialect, flags["target"])
+    proposal = _from_flags(cells, flags)
+    proposal.data = {"path": str(table), **dialect.model_dump(exclude_unset=True), **proposal.data}
+    propose(cells, dialect, proposal)
+
+    files = {
+        Path(name): _render(name, proposal) for name in ("config.yaml", "Snakefile")
+    } | profiles
+    load_config(yaml.safe_load(files[Path("config.yaml")]))
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    return _account(cells, proposal)
+
+
+def _from_flags(cells: Cells, flags: dict[str, Any]) -> Proposal:
+    given = {key: value for key, value in flags.items() if value is not None}
+    for key in given.keys() & _COLUMN_FLAGS:
+        given[key] = None if given[key] == "" else cells.finder.find(given[key], f"--{key}")
+    if "exclude" in given:
+        given["exclude"] = [cells.finder.find(name, "--exclude") for name in given["exclude"]]
+    split: dict[str, Any] = {key: given.pop(key) for key in ("method", "group") if key in given}
+    if time := given.pop("time", None):
+        split = {"method": "time", "column": time} | split
+    return Proposal(data=given, split=split)
+
+
+def _render(name: str, proposal: Proposal) -> str:
+    templates = Environment(
+        loader=PackageLoader("heldout"), trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters["yaml"] = _as_yaml
+    schema = HOME / "workflow/schemas/config.schema.json"
+    return templates.get_template(f"{name}.jinja").render(schema=schema.as_uri(), **vars(proposal))
+
+
+def _as_yaml(value: Any) -> str:
+    """Write a value on one line, in quotes unless YAML is sure to read it as that text."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_yaml, value))}]"
+    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z_/][\w./-]*", value)
+    return (
+        value
+        if is_word and yaml.safe_load(value) == value
+        else json.dumps(value, ensure_ascii=False)
+    )
+
+
+def _account(cells: Cells, proposal: Proposal) -> str:
+    size = f"{counted(proposal.rows, 'row')} and {counted(cells.table.num_columns, 'column')}"
+    lines = [f"{cells.path} has {size}. Wrote config.yaml, Snakefile and profiles/."]
+    for title, items in (
+        ("Chosen:", proposal.reasons),
+        ("To check in config.yaml:", proposal.checks),
+    ):
+        if items:
+            lines += ["", title, *(wrapped(item, "  - ") for item in items)]
+    lines += [
+        "",
+        "Next:",
+        "  snakemake --cores 2         trains, and scores the validation rows",
+        "  snakemake --cores 2 final   opens the test set, once every choice is made",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,156 @@
+"""What `heldout init` proposes for a table, and what it asks the user to check."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.audit.splits import audit_split
+from heldout.config.data import Dialect
+from heldout.config.loading import load_config
+from heldout.data.columns import ColumnReader
+from heldout.data.labels import positive_class
+from heldout.data.names import fold, fold_name
+from heldout.data.reading import read_samples
+from heldout.data.roles import SplitColumns
+from heldout.data.tables import Cells
+from heldout.errors import HeldoutError
+from heldout.findings import Finding
+from heldout.partitions import SPELLINGS
+from heldout.phrases import quoted, some
+from heldout.splits.methods import make_split
+from heldout.tasks import TaskKind
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
+_MAX_CLASSES = 20
+_TO_CHECK = ("target_leak", "linear_leak", "possible_group", "identifier")
+
+
+@dataclass
+class Proposal:
+    """`data` and `split` start with what the flags say. Nothing there is ever replaced."""
+
+    data: dict[str, Any]
+    split: dict[str, Any]
+    rows: int = 0
+    reasons: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
+    suspects: list[str] = field(default_factory=list)
+    """Columns that may give the target away."""
+    group: str | None = None
+    date: str | None = None
+
+    def choose(self, section: str, key: str, value: Any, reason: str) -> None:
+        if key not in (keys := getattr(self, section)):
+            keys[key] = value
+            shown = some(value, 10) if isinstance(value, list) else quoted(value)
+            self.reasons.append(f"{section}.{key} is {shown}: {reason}.")
+
+
+def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> None:
+    proposal.rows = len(cells.table)
+    _target(ColumnReader(cells, dialect), proposal)
+    _roles(cells, proposal)
+    if "smiles" in proposal.data:
+        proposal.checks.append("Only the molecules are features. List others in data.features.")
+        return
+    try:
+        _from_the_audit(proposal)
+    except HeldoutError as error:
+        proposal.checks.append(f"The run will stop until this is mended. {error}")
+
+
+def _target(reader: ColumnReader, proposal: Proposal) -> None:
+    name = proposal.data["target"]
+    counts = pc.value_counts(reader.categories(name).drop_null()).to_pylist()
+    rows = {item["values"]: item["counts"] for item in counts}
+    kind, reason = _task(reader, name, len(rows))
+    if kind == "multiclass" and "task" not in proposal.data and all(map(str.isdigit, rows)):
+        proposal.checks.append(
+            "The labels are numbers. If they are amounts, the task is regression."
+        )
+    proposal.choose("data", "task", kind, reason)
+    if proposal.data["task"] == "binary" and rows:
+        try:
+            positive, reason = positive_class(list(rows), None, "--"), "by custom"
+        except HeldoutError:
+            positive, reason = min(sorted(rows), key=rows.__getitem__), "it is the rarer class"
+        proposal.choose("data", "positive", positive, reason)
+
+
+def _task(reader: ColumnReader, name: str, distinct: int) -> tuple[TaskKind, str]:
+    if distinct == 2:
+        return "binary", "the target has two values"
+    try:
+        numbers = np.asarray(reader.numbers(name).drop_null())
+    except HeldoutError:
+        if distinct <= _MAX_CLASSES or not _is_mostly_numbers(reader.cells.text(name)):
+            return "multiclass", f"the target has {distinct:,} labels"
+        return "regression", "most of the target's cells are numbers"
+    if distinct <= _MAX_CLASSES and (numbers == numbers.round()).all():
+        return "multiclass", f"the target has only {distinct} whole numbers"
+    return "regression", f"the target has {distinct:,} different numbers"
+
+
+def _is_mostly_numbers(text: pa.ChunkedArray) -> bool:
+    return bool(pc.mean(pc.match_substring_regex(text, r"^[-+]?[\d.,]+$")).as_py() > 0.5)
+
+
+def _roles(cells: Cells, proposal: Proposal) -> None:
+    data, split = proposal.data, proposal.split
+    taken = {data["target"], data.get("id"), *split.values(), *data.get("exclude", [])}
+    for name in (name for name in cells.table.column_names if name not in taken):
+        values = pc.unique(cells.text(name))
+        words = {SPELLINGS.get(fold(word or "")) for word in values[:10].to_pylist()}
+        if len(values) < 10 and None not in words and {"train", "test"} <= words:
+            if "method" not in split:
+                proposal.choose("split", "method", "column", "the table comes with a split")
+                proposal.choose("split", "column", name, "it says train or test")
+        elif "smiles" in fold_name(name) or fold_name(name) == "mol":
+            proposal.choose("data", "smiles", name, "its name says that it holds molecules")
+        elif _ID_NAME.search(name) and len(values) == proposal.rows and not values.null_count:
+            proposal.choose("data", "id", name, "it is named like an ID, and differs in every row")
+    if "smiles" in data:
+        proposal.choose("split", "method", "scaffold", "it tests on new kinds of molecule")
+
+
+def _from_the_audit(proposal: Proposal) -> None:
+    """Audit the proposed study. Identifiers are taken up, and the rest is for the user to judge."""
+    findings = _findings(proposal)
+    if identifiers := [finding for finding in findings if finding.check == "identifier"]:
+        for finding in identifiers:
+            if finding.count == proposal.rows:
+                proposal.choose("data", "id", finding.columns[0], "it differs in every row")
+        if rest := [f.columns[0] for f in identifiers if f.columns[0] != proposal.data.get("id")]:
+            proposal.choose(
+                "data", "exclude", rest, "such a column names rows, and predicts nothing"
+            )
+        findings = _findings(proposal)
+
+    for finding in findings:
+        if finding.level == "error" or finding.check in _TO_CHECK:
+            proposal.checks.append(finding.message)
+        if finding.check.endswith("_leak"):
+            proposal.suspects += finding.columns
+        if finding.check == "possible_group":
+            proposal.group = proposal.group or finding.columns[0]
+    if proposal.date and proposal.split.get("method") is None:
+        proposal.checks.append(
+            f"{quoted(proposal.date)} holds dates. If the model will predict later data, split by "
+            "time."
+        )
+
+
+def _findings(proposal: Proposal) -> list[Finding]:
+    config = load_config({"data": proposal.data, "split": proposal.split})
+    split = config.split
+    columns = SplitColumns(
+        group=split.group, column=split.column, column_is_time=split.method == "time"
+    )
+    samples = read_samples(config.data, columns)
+    dates = [name for name, kind in samples.schema.features.items() if kind == "date"]
+    proposal.date = dates[0] if dates else None
+    return audit_split(samples, make_split(samples, split), split).findings

@@ -1,0 +1,55 @@
+"""What a job asks a cluster for. None of it decides a result, so a change reruns nothing."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from heldout.config.models import Network, Sklearn, TabM, Torch, Trained
+from heldout.config.study import Config
+from heldout.workflow.settings import Wildcards
+
+# How much larger a table is in memory, at its peak, than in its file.
+_GROWTH = {".arrow": 3, ".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
+_GROWTH_IF_PACKED = 25
+_MB_PER_THREAD = 500
+_MAX_THREADS = 4
+
+
+def needs_of(
+    rule: str, wildcards: Wildcards, inputs: Iterable[str], attempt: int, config: Config
+) -> dict[str, int | str]:
+    """Return threads, memory, minutes and GPUs. Each retry doubles the memory and the minutes."""
+    files = [path for path in map(Path, inputs) if path.is_file()]
+    mb = sum(
+        p.stat().st_size / 1e6 * _GROWTH.get(p.suffix.lower(), _GROWTH_IF_PACKED) for p in files
+    )
+    needs: dict[str, int | str] = {
+        "threads": 1,
+        "mem_mb": 1000 + int(mb),
+        "runtime": 10 + int(mb / 100),
+    }
+    if "read" in rule and config.data.smiles:
+        needs |= {"mem_mb": 2000 + int(40 * mb), "runtime": 30 + int(2 * mb)}
+    if "metrics" in rule:
+        needs["runtime"] = 15 + int(mb * config.evaluate.bootstrap / 20_000)
+    if "seed" in wildcards and isinstance(model := config.model(wildcards["model"]), Trained):
+        needs |= _of_a_member(model, mb, trains="predict" not in rule) | model.resources.given()
+    for key in ("mem_mb", "runtime"):
+        needs[key] = int(needs[key]) * 2 ** (attempt - 1)
+    return needs
+
+
+def _of_a_member(model: Trained, mb: float, *, trains: bool) -> dict[str, int]:
+    minutes = 10 + mb / 100
+    if trains and isinstance(model, Network):
+        minutes += model.train.max_epochs * mb / (200 if isinstance(model, TabM | Torch) else 2000)
+    elif trains and isinstance(model, Sklearn):
+        minutes += mb / 5
+    # Nothing is known of the size of a user's network, or of the files that a dataset reads.
+    is_unknown = isinstance(model, Torch)
+    return {
+        "threads": min(1 + int(mb / _MB_PER_THREAD), _MAX_THREADS) if trains else 1,
+        "mem_mb": (8000 if is_unknown else 3000) + int(mb),
+        # A day is a common limit, and a network that needs more resumes in its retry.
+        "runtime": min(int(minutes) + 120 * is_unknown, 24 * 60),
+        "gpu": int(isinstance(model, Network) and model.train.device == "cuda"),
+    }

@@ -1,0 +1,90 @@
+"""What a run shows while it works. Snakemake's full account stays in .snakemake/log/."""
+
+import logging
+import re
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+from heldout.audit.overview import Overview
+from heldout.files import RESULTS
+from heldout.progress import BAR
+
+# Snakemake's words for a script that has already said what went wrong, or is about to.
+_SAID_ALREADY = re.compile(
+    r"RuleException:\s+CalledProcessError.*exit status 1\.|Exiting because a job execution failed"
+    r"|At least one job did not complete|Restored previous version|no backup found",
+    re.DOTALL,
+)
+
+
+class Terminal(logging.Handler):
+    """Takes the place of Snakemake's handler: a bar on a terminal, and else a line per job."""
+
+    def __init__(self, original: logging.Handler) -> None:
+        super().__init__()
+        self._original = original
+        self._bar = tqdm(total=0, leave=False, disable=None, bar_format=BAR, dynamic_ncols=True)
+        self._running: dict[int, str] = {}
+        self._failed: set[int] = set()
+        self._finished = ""
+        self._audit_is_new = False
+
+    @classmethod
+    def take_over(cls, logger: logging.Logger, jobs: int) -> None:
+        for handler in list(logger.handlers):
+            if handler.name == "DefaultStreamHandler":
+                terminal = cls(handler)
+                terminal._bar.reset(jobs)
+                logger.removeHandler(handler)
+                logger.addHandler(terminal)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self._original.filter(record):  # As --quiet asks.
+            return
+        facts: dict[str, Any] = vars(record)
+        match str(facts.get("event")):
+            case "job_info":
+                self._started(facts["jobid"], facts["rule_name"], facts["rule_msg"])
+            case "job_finished":
+                self._finished = self._running.pop(facts["job_id"], "")
+            case "progress":
+                self._advanced(facts["done"], facts["total"])
+            case "job_error" if facts["jobid"] not in self._failed:
+                self._failed.add(facts["jobid"])
+                doing = self._running.pop(facts["jobid"], "") or facts["rule_name"]
+                logs = "".join(f" See {log}." for log in facts["log"])
+                self._say(f"Failed: {doing}.{logs}")
+            case "job_error":
+                pass
+            case event if record.levelno >= logging.WARNING or event == "shellcmd":
+                if not _SAID_ALREADY.search(text := self._original.format(record)):
+                    self._say(text)
+        self._bar.set_description_str("; ".join(filter(None, self._running.values())))
+
+    def close(self) -> None:
+        self._bar.close()
+        super().close()
+
+    def _started(self, job: int, rule: str, message: str | None) -> None:
+        self._running[job] = message or ""
+        self._failed.discard(job)
+        # Before the long work starts, so that a user can stop at a wrong type or a leak.
+        if rule == "prepare" and self._audit_is_new:
+            overview = Overview.load(RESULTS / "audit.json")
+            self._say(f"\n{overview.contents()}\n\n{overview.warnings()}\n")
+        if rule in ("review_audits", "prepare"):
+            self._audit_is_new = rule == "review_audits"
+
+    def _advanced(self, done: int, total: int) -> None:
+        if not self._bar.disable:
+            self._bar.total = total
+            self._bar.update(done - self._bar.n)
+        elif self._finished:
+            self._say(f"[{done}/{total}] {self._finished}")
+        if done == total:
+            self._bar.close()
+
+    def _say(self, text: str) -> None:
+        tqdm.write(text, file=sys.stderr)

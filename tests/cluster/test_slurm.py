@@ -1,0 +1,53 @@
+"""Real Slurm. `make test-cluster` starts one, and runs these beside it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.halting import EPOCHS_DONE, MODEL, RUN, halting_study, scores, start_until_halted
+from tests.support.studies import ROOT
+
+pytestmark = pytest.mark.skipif("HELDOUT_SLURM" not in os.environ, reason="run `make test-cluster`")
+SLURM = (
+    f"--profile={ROOT / 'profiles/slurm'}",
+    "--slurm-status-command=squeue",
+    "--slurm-init-seconds-before-status-checks=2",
+    "--default-resources=slurm_partition=main",
+)
+
+
+def test_a_cancelled_job_is_retried_resumes_and_gives_the_local_scores(tmp_path, unbroken_once):
+    resources = {"gpu": 1, "slurm_partition": "long", "runtime": 7}
+    study = halting_study(tmp_path).set(models={"mine": MODEL | {"resources": resources}})
+    process = start_until_halted(study, *SLURM)
+    job, visible_gpus = (study / "halted").read_text().split()
+    subprocess.run(["scancel", job], check=True)
+    output, _ = process.communicate(timeout=900)
+
+    assert process.returncode == 0, output
+    assert "Validation: 36 samples" in output
+    assert visible_gpus == "0"
+    # Within a minute of its start, only the signal can have saved it.
+    assert study.json(f"{RUN}/run.json")["resumed_from_epoch"] == EPOCHS_DONE
+    assert scores(study) == scores(unbroken_once)
+
+    lines = Path(os.environ["HELDOUT_SLURM"], "jobs.txt").read_text().splitlines()
+    jobs = [dict(fact.partition("=")[::2] for fact in line.split()) for line in lines]
+    assert [(job["JobState"], job["Partition"]) for job in jobs] == [
+        *[("COMPLETED", "main")] * 3,  # read, split and prepare
+        ("CANCELLED", "long"),
+        *[("COMPLETED", "long")] * 2,  # train and predict
+        ("COMPLETED", "main"),  # build_metrics; the other stages run locally
+    ]
+    assert [job["TimeLimit"] for job in jobs[3:6]] == ["7", "14", "7"]
+
+
+def test_the_generic_executor_gives_the_local_scores(tmp_path, unbroken_once):
+    study = halting_study(tmp_path)
+    submit = "sbatch --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}"
+    generic = ("--executor=cluster-generic", f"--cluster-generic-submit-cmd={submit}", "--jobs=2")
+    study.run(*generic, "--seconds-between-status-checks=1")
+    assert len(list(tmp_path.glob("slurm-*.out"))) == 6
+    assert scores(study) == scores(unbroken_once)

@@ -1,0 +1,67 @@
+"""Installs far from the checkout. `make test-install` runs these: they download packages."""
+
+import os
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+from tests.support.studies import ROOT, Study, patients
+
+pytestmark = pytest.mark.skipif(
+    "HELDOUT_INSTALL" not in os.environ, reason="run `make test-install`"
+)
+
+
+def run(*command, **options):
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """A new environment that has only torch, in the build that this one has."""
+    folder = tmp_path_factory.mktemp("environment")
+    run(sys.executable, "-m", "venv", folder)
+    run("make", "-C", ROOT, "cpu-torch", f"BIN={folder / 'bin'}")
+    return folder / "bin"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_init_and_final_run_from_an_install(programs, tmp_path, source):
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path / "dist", ROOT)
+        (package,) = (tmp_path / "dist").glob("*.whl")
+    run(programs / "pip", "uninstall", "--yes", "heldout")
+    run(programs / "pip", "install", package)
+
+    patients()[["id", "a", "b", "outcome"]].to_csv(tmp_path / "data.csv", index=False)
+    there = {
+        "cwd": tmp_path,
+        "env": os.environ | {"PATH": f"{programs}:/usr/bin:/bin", "PYTHONPATH": ""},
+    }
+    run(programs / "heldout", "init", "data.csv", "--target", "outcome", **there)
+    assert "so this result is independent" in run(
+        programs / "snakemake", "--cores", "2", "final", **there
+    )
+    assert Study(tmp_path).metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.75
+    assert (tmp_path / "results/test/report.html").stat().st_size > 10_000
+    assert "Verified" in run(programs / "heldout", "verify", **there)
+
+
+@pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
+def test_the_demo_runs_in_the_conda_environment(tmp_path):
+    shutil.copy(ROOT / "config.yaml", tmp_path)
+    study = Study(tmp_path)
+    study.run("final", "--sdm=conda")
+    assert study.metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.97
+    (record,) = tmp_path.glob(".snakemake/conda/*/conda-meta/python-3*.json")
+    used = study.json("split-0/runs/net/seed-0/run.json")["provenance"]["versions"]
+    assert record.name.startswith(f"python-{used['python']}-")
+    assert used["heldout"] == version("heldout")

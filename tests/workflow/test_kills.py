@@ -1,0 +1,61 @@
+"""No kill, second run or full disk costs results."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from heldout.config.study import Config
+from heldout.workflow.needs import needs_of
+from tests.support.halting import EPOCHS_DONE, MODEL, RUN, halting_study, scores, start_until_halted
+
+
+def test_after_a_kill_of_everything_the_same_command_resumes(tmp_path, unbroken_once):
+    study = halting_study(tmp_path).set(train={"checkpoint_seconds": 0})
+    process = start_until_halted(study)
+    try:
+        second = study.fail()
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+    assert "Another run is at work" in second.words
+    assert not second.jobs
+    assert not (study / "results" / RUN / "best.pt").exists()
+
+    assert not study.run().stages & {"read", "make_split", "prepare"}
+    assert study.json(f"{RUN}/run.json")["resumed_from_epoch"] == EPOCHS_DONE
+    assert scores(study) == scores(unbroken_once)
+    left = {path.name for path in (study / "results" / RUN).iterdir()}
+    assert left == {"best.pt", "history.parquet", "run.json"}
+
+
+def test_resources_rerun_nothing(unbroken_once, tmp_path):
+    study = unbroken_once.copy(tmp_path / "study")
+    resources = {"threads": 2, "mem_mb": 123, "slurm_partition": "long"}
+    study.set(models={"mine": MODEL | {"resources": resources}}, train={"checkpoint_seconds": 5})
+    assert study.run().jobs == set()
+
+
+def test_a_file_that_cannot_be_written_whole_leaves_the_earlier_one(unbroken_once, tmp_path):
+    study = unbroken_once.copy(tmp_path / "study").set(train={"max_epochs": 2})
+    weights = study / "results" / RUN / "best.pt"
+    before = weights.read_bytes()
+    # To a job, a limit on the size of its files is a disk that fills in mid-write.
+    limit = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))\n"
+    (study / "halting.py").write_text((study / "halting.py").read_text() + limit)
+    assert "File too large" in study.fail().words
+    assert weights.read_bytes() == before
+    assert not list(weights.parent.glob(".*"))
+
+
+@pytest.mark.parametrize(("device", "gpus"), [("auto", 0), ("cuda", 1)])
+def test_needs_grow_with_the_data_and_with_each_attempt(tmp_path, device, gpus):
+    config = Config(data={"path": "t", "target": "y", "task": "binary"}, train={"device": device})
+    subprocess.run(["truncate", "-s", "2G", tmp_path / "train.arrow"], check=True)
+    job = {"model": "mlp", "seed": "0"}
+    small = needs_of("train", job, [], 1, config)
+    large, again = (needs_of("train", job, [tmp_path / "train.arrow"], n, config) for n in (1, 2))
+    assert all(large[key] > small[key] for key in ("threads", "mem_mb", "runtime"))
+    assert again == large | {"mem_mb": 2 * large["mem_mb"], "runtime": 2 * large["runtime"]}
+    assert small["gpu"] == needs_of("predict", job, [], 1, config)["gpu"] == gpus
