@@ -1,20 +1,96 @@
+"""The manual's commands, configs and Python run as they are written."""
+
 import doctest
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
 
+import pandas as pd
 import pytest
+import yaml
 
-from tests.support.studies import ROOT
+from heldout.config.loading import load_config
+from tests.support.members import Bench
+from tests.support.studies import ROOT, Study, patients
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language, *pages):
+    texts = ((ROOT / page).read_text(encoding="utf-8") for page in pages or PAGES)
+    return [
+        block for text in texts for block in re.findall(rf"```{language}\n(.*?)```", text, re.S)
+    ]
+
+
+def shell(script, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"cwd": folder, "env": os.environ | {"PATH": path}, "capture_output": True}
+    done = subprocess.run(["bash", "-ec", script], text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+@pytest.mark.parametrize("block", blocks("yaml"))
+def test_each_config_is_valid(block):
+    given = yaml.safe_load(block)
+    data = {"path": "t.csv", "target": "y", "task": "binary"} | given.get("data", {})
+    assert load_config(given | {"data": data}).model_fields_set == {"data", *given}
+
+
+def test_the_commands_take_a_table_to_a_result(tmp_path):
+    table = patients()[["id", "a", "b", "outcome"]]
+    for name in ("data.csv", "new_rows.csv"):
+        table.to_csv(tmp_path / name, index=False)
+    _, start = blocks("sh", "README.md")  # The first is `make`, which runs this test.
+    init, *steps = blocks("sh", "docs/your-table.md")
+    assert init.strip() in start
+    predict, ensemble = blocks("sh", "docs/commands.md")
+    printed = shell(start + "".join(steps) + predict + "snakemake --lint", tmp_path)
+    assert "so this result is independent" in printed
+    assert Study(tmp_path).metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.75
+
+    (export,) = (block for block in blocks("python", "docs/models.md") if "to_csv" in block)
+    subprocess.run([sys.executable, "-c", export], cwd=tmp_path, check=True)
+    assert "outcome" not in pd.read_csv(tmp_path / "test_rows.csv")
+    assert len(pd.read_csv(tmp_path / "train_rows.csv")) == 168
+
+    predictions = pd.read_csv(tmp_path / "predictions.csv")
+    predictions.to_csv(tmp_path / "a.csv", index=False)
+    predictions.to_parquet(tmp_path / "b.parquet")
+    labels = {"sample_id": table["id"], "label": table["outcome"] == "relapse"}
+    pd.DataFrame(labels).to_csv(tmp_path / "labels.csv", index=False)
+    assert "240 samples" in shell(ensemble, tmp_path)
+
+
+def test_the_module_example_plans_a_study(tmp_path):
+    study = Study.create(tmp_path)
+    study.save_config({"study": study.config})
+    (study / "Snakefile").write_text(*blocks("python", "docs/your-table.md"))
+    assert "heldout_open_test" in shell("snakemake -n heldout_final", tmp_path)
+
+
+def test_the_example_network_trains(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("my_model.py").write_text(blocks("python", "docs/models.md")[0])
+    model = yaml.safe_load(blocks("yaml", "docs/models.md")[0])["models"]["mine"]
+    assert Bench().fit(model).run.best_score < 0.6
 
 
 def test_the_librarys_examples_give_what_they_show():
     failed, tried = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False)
-    assert tried > 5
+    assert tried > 10
     assert not failed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert not [target for target in targets if not (page.parent / target).exists()]
+def test_no_example_is_left_out():
+    assert (len(blocks("sh")), len(blocks("python"))) == (6, 6)
