@@ -8,6 +8,7 @@ if not workflow.overwrite_configfiles:
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/hooks.smk"
 include: "workflow/rules/demo.smk"
 include: "workflow/rules/read.smk"
 include: "workflow/rules/split.smk"

@@ -1,6 +1,5 @@
 """The checked config, and the helpers that the rules share."""
 
-import atexit
 import contextlib
 import json
 import sys
@@ -9,13 +8,11 @@ from pathlib import Path
 from heldout.config.loading import load_config
 from heldout.config.models import Given, Network, Sklearn, Torch
 from heldout.errors import HeldoutError
-from heldout.workflow import HOME, closing, paths
-from heldout.workflow.lock import hold_folder
+from heldout.workflow import HOME, paths
 from heldout.workflow.needs import needs_of
 from heldout.workflow.plan import NO_RECEIPT, Plan, check_user_file, splits_of
 from heldout.workflow.plan import log_pattern as log_of
 from heldout.workflow.plan import receipt_pattern as receipt_of
-from heldout.workflow.receipts import Trail
 from heldout.workflow.settings import predicting
 
 
@@ -33,7 +30,7 @@ with without_traceback():
 # A workflow that is deployed from a URL has no folder, but is the one that was installed.
 scripts = Path(workflow.current_basedir.get_path_or_uri(secret_free=True), "../../scripts")
 plan = Plan(study, scripts if scripts.is_dir() else HOME / "scripts")
-announced, refused = set(), []
+announced = set()
 
 
 wildcard_constraints:
@@ -168,34 +165,3 @@ def environment(wildcards):
     if own is None:
         return "../../envs/heldout.yaml"
     return str(Path(own).absolute()) if Path(own).exists() else own
-
-
-def print_closing_lines(folder):
-    if workflow.scheduler is None or workflow.dryrun or refused:
-        return
-    with contextlib.chdir(folder):
-        failed = {job.name: Path(job.log[0]) for job in workflow.scheduler.failed if job.log}
-        text = closing.after_failure(failed) if failed else closing.after_success(plan)
-    if text:
-        print(f"\n{text}", file=sys.stderr)
-
-
-def start_run():
-    refused.append(True)
-    with without_traceback():
-        hold_folder()
-    refused.clear()
-    if not workflow.output_settings.verbose:
-        from heldout.workflow.terminal import Terminal
-
-        Terminal.take_over(logger, len(workflow.dag))
-
-
-onstart:
-    start_run()
-
-
-if workflow.is_main_process:
-    Trail().put_dates_in_order()
-    # `onsuccess` is not called when there is nothing to do, nor when the workflow is a module.
-    atexit.register(print_closing_lines, Path.cwd())

@@ -3,9 +3,8 @@
 import logging
 import re
 import sys
+from collections.abc import Callable
 from typing import Any
-
-from tqdm import tqdm
 
 from heldout.audit.overview import Overview
 from heldout.files import RESULTS
@@ -17,12 +16,33 @@ _SAID_ALREADY = re.compile(
     r"|At least one job did not complete|Restored previous version|no backup found",
     re.DOTALL,
 )
+_PREAMBLE = re.compile(
+    "Assuming unrestricted|Building DAG|Using shell|Provided |Rules claiming|Conda environments: ig"
+    "|Job stats"
+)
+
+
+def hide_preamble(logger: logging.Logger, is_dry_run: Callable[[], bool]) -> None:
+    """Drop what Snakemake says before every run. A dry run keeps its table of jobs."""
+
+    def is_shown(record: logging.LogRecord) -> bool:
+        start = _PREAMBLE.match(str(record.msg))
+        return not start or (start[0] == "Job stats" and is_dry_run())
+
+    for handler in _on_screen(logger):
+        handler.addFilter(is_shown)
+
+
+def _on_screen(logger: logging.Logger) -> list[logging.Handler]:
+    return [handler for handler in logger.handlers if handler.name == "DefaultStreamHandler"]
 
 
 class Terminal(logging.Handler):
     """Takes the place of Snakemake's handler: a bar on a terminal, and else a line per job."""
 
     def __init__(self, original: logging.Handler) -> None:
+        from tqdm import tqdm  # A run with nothing to do never gets here.
+
         super().__init__()
         self._original = original
         self._bar = tqdm(total=0, leave=False, disable=None, bar_format=BAR, dynamic_ncols=True)
@@ -33,12 +53,11 @@ class Terminal(logging.Handler):
 
     @classmethod
     def take_over(cls, logger: logging.Logger, jobs: int) -> None:
-        for handler in list(logger.handlers):
-            if handler.name == "DefaultStreamHandler":
-                terminal = cls(handler)
-                terminal._bar.reset(jobs)
-                logger.removeHandler(handler)
-                logger.addHandler(terminal)
+        for handler in _on_screen(logger):
+            terminal = cls(handler)
+            terminal._bar.reset(jobs)
+            logger.removeHandler(handler)
+            logger.addHandler(terminal)
 
     def emit(self, record: logging.LogRecord) -> None:
         if not self._original.filter(record):  # As --quiet asks.
@@ -87,4 +106,4 @@ class Terminal(logging.Handler):
             self._bar.close()
 
     def _say(self, text: str) -> None:
-        tqdm.write(text, file=sys.stderr)
+        self._bar.write(text, file=sys.stderr)
