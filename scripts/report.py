@@ -1,26 +1,29 @@
-"""Sum up a partition, or an external set."""
+"""Sum up a partition, or an external set, as a page, figures and tables."""
 
 from typing import TYPE_CHECKING
 
-from heldout.audit.record import Audit
-from heldout.config.split import Split
-from heldout.metrics.results import Metrics
+from heldout.report.evidence import load_evidence
+from heldout.report.figures.gallery import draw_all
+from heldout.report.latex import write_latex
+from heldout.report.page import write_page
 from heldout.report.spreadsheet import write_csv
-from heldout.report.summary import summarise
 from heldout.report.text import write_text
-from heldout.selection.record import Selection
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    summary = summarise(
-        [Metrics.load(path) for path in job.inputs("metrics")],
-        [Audit.load(path) for path in job.inputs("audits")],
-        [Selection.load(path) for path in job.inputs("selections")],
-        Split(**job.settings),
-    )
-    summary.save(job.output("record"), job.provenance)
-    write_csv(job.output("table"), summary)
-    write_text(job.output("text"), summary, external=job.wildcards.get("name"))
+    # The files that the scores come from. The receipt has the rest, such as each run.json, whose
+    # timings differ between equal runs.
+    sources = ("study", "metrics", "audits", "external_audit", "selections")
+    hashes = {path: sha for name in sources for path, sha in job.hashes(name).items()}
+    evidence = load_evidence(job.inputs, hashes, external=job.wildcards.get("name"))
+
+    evidence.summary.save(job.output("record"), {**job.provenance, "inputs": hashes})
+    write_csv(job.output("table"), evidence.summary)
+    write_text(job.output("text"), evidence.summary, evidence.external)
+    write_latex(job.output("latex"), evidence)
+    gallery = draw_all(evidence)
+    gallery.save(job.output("figures"))
+    write_page(job.output("page"), evidence, gallery)

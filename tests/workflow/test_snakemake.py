@@ -7,7 +7,6 @@ import subprocess
 import sys
 import termios
 import tomllib
-import zipfile
 
 import pytest
 import yaml
@@ -52,12 +51,6 @@ def test_the_linter_has_nothing_to_say(tmp_path, snakefile):
     command += ["--configfile", ROOT / "config.yaml"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-
-
-def test_snakemakes_report_gathers_the_figures(finished):
-    finished.run("final", "--report", finished / "all.zip")
-    with zipfile.ZipFile(finished / "all.zip") as archive:
-        assert sum("roc" in name for name in archive.namelist()) >= 2
 
 
 def test_a_run_says_little_more_than_a_line_per_job(developed_once):

@@ -95,7 +95,7 @@ def summarise(
         ],
         rows=rows,
         comparisons=comparisons,
-        pooled_confusion=_summed([m.ensemble for m in results]) if is_tiled else None,
+        pooled_confusion=summed_confusion([m.ensemble for m in results]) if is_tiled else None,
         notes=_notes(results) + _warnings(audits[0]) * (first.partition == "external"),
         looks=first.looks,
         independent=first.independent,
@@ -148,10 +148,10 @@ def _compare(results: Sequence[Metrics], audits: Sequence[Audit], best: str) -> 
     return with_p_values(comparisons, tested=first.partition == "test")
 
 
-def _summed(scores: Sequence[Score]) -> dict[str, Any] | None:
+def summed_confusion(scores: Sequence[Score]) -> dict[str, Any] | None:
     if scores[0].targets:
         by_target = [score.targets or {} for score in scores]
-        summed = {name: _summed([its[name] for its in by_target]) for name in by_target[0]}
+        summed = {name: summed_confusion([its[name] for its in by_target]) for name in by_target[0]}
         return {"targets": summed} if any(summed.values()) else None
     known = [score.confusion for score in scores if score.confusion]
     if not known:

@@ -111,7 +111,9 @@ class Trail:
         with suppress(CycleError):
             for name in TopologicalSorter(inputs).static_order():
                 with suppress(OSError):  # Gone, or someone else's.
-                    own = Path(name).stat().st_mtime_ns
+                    marker = Path(name, ".snakemake_timestamp")  # It holds a folder's date.
+                    dated = marker if marker.exists() else Path(name)
+                    own = dated.stat().st_mtime_ns
                     dates[name] = max([own, *(dates.get(file, 0) for file in inputs[name])])
                     if dates[name] > own:
-                        os.utime(name, ns=(dates[name], dates[name]))
+                        os.utime(dated, ns=(dates[name], dates[name]))

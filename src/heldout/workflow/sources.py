@@ -38,6 +38,8 @@ def sources_of(script: Path, skipped: Collection[str] = ()) -> Sources:
         path = _PACKAGE.joinpath(*inner)
         texts[module] = _text(path / "__init__.py" if path.is_dir() else path.with_suffix(".py"))
         queue += [*_IMPORT.findall(texts[module]), module.rpartition(".")[0]]
+        if path.is_dir():
+            texts[module] += _templates(path)
 
     code = hashlib.sha256("\0".join(texts[name] for name in sorted(texts)).encode()).hexdigest()
     libraries = {name: _installed()[name] for name in sorted(outside & _installed().keys())}
@@ -47,6 +49,13 @@ def sources_of(script: Path, skipped: Collection[str] = ()) -> Sources:
 @cache
 def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8")
+
+
+@cache
+def _templates(package: Path) -> str:
+    """Return the files that a package fills in, which count as its code."""
+    files = sorted(path for path in package.iterdir() if path.suffix in (".html", ".css", ".js"))
+    return "".join(f"\0{_text(path)}" for path in files)
 
 
 @cache

@@ -1,0 +1,110 @@
+"""All that a report may say, gathered from the stored files."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from heldout.audit.record import Audit
+from heldout.config.study import Config
+from heldout.files import read_json
+from heldout.metrics.results import Metrics, Score
+from heldout.predictions import recorded_task
+from heldout.report.runs import Run, load_runs
+from heldout.report.summary import Summary, summarise
+from heldout.report.sweep import Sweep, validation_sweeps
+from heldout.selection.record import Selection
+from heldout.tasks import Task
+
+MAX_SWEEPS = 150
+
+
+@dataclass(frozen=True)
+class Evidence:
+    config: Config
+    task: Task
+    samples: int
+    unlabelled: int
+    columns: Mapping[str, str]
+    """The type of each column that a model may learn from."""
+    summary: Summary
+    results: Sequence[Metrics]
+    """One per split. An external set has one, for the mean of all splits."""
+    audits: Sequence[Audit]
+    selections: Sequence[Selection]
+    runs: Mapping[str, Sequence[Run]]
+    sweeps: Sequence[Sweep]
+    hashes: Mapping[str, str]
+    versions: Mapping[str, str]
+    external: str | None = None
+    external_audit: Audit | None = None
+
+    @property
+    def metric(self) -> str:
+        return self.summary.metric
+
+    @property
+    def is_validation(self) -> bool:
+        return self.summary.partition == "validation"
+
+    @property
+    def is_across_splits(self) -> bool:
+        """Whether each score is a mean over splits, and so has no interval."""
+        return len(self.results) > 1
+
+    @property
+    def ensembles(self) -> list[Score]:
+        return [metrics.ensemble for metrics in self.results]
+
+    @property
+    def targets(self) -> list[str]:
+        target = self.config.data.target
+        return list(self.task.targets) or ([target] if isinstance(target, str) else list(target))
+
+    @property
+    def rows_name(self) -> str:
+        if self.external:
+            return f"external set {self.external}"
+        return f"{self.summary.partition} set" + "s" * self.is_across_splits
+
+
+def load_evidence(
+    inputs: Callable[[str], Sequence[Path]], hashes: Mapping[str, str], external: str | None
+) -> Evidence:
+    """`inputs` gives the files under each name in the rule, and `hashes` those to show."""
+    study = read_json(inputs("study")[0])
+    config = Config.model_validate(study["config"])
+    results = [Metrics.load(path) for path in inputs("metrics")]
+    audits = [Audit.load(path) for path in inputs("audits")]
+    external_audits = [Audit.load(path) for path in inputs("external_audit")]
+    selections = [Selection.load(path) for path in inputs("selections")]
+    sweeps: list[Sweep] = []
+    for samples in inputs("samples"):
+        found = validation_sweeps(samples, inputs("assignments"), inputs("ensembles"), results)
+        sweeps += islice(found, MAX_SWEEPS)
+    return Evidence(
+        config=config,
+        task=recorded_task(study),
+        samples=study["samples"],
+        unlabelled=study["unlabelled"],
+        columns=study["columns"],
+        summary=summarise(results, external_audits or audits, selections, config.split),
+        results=results,
+        audits=audits,
+        selections=selections,
+        runs=load_runs(config, selections, inputs("histories")),
+        sweeps=sweeps,
+        hashes={**study["data"], **hashes},
+        versions=_versions([*inputs("runs"), *inputs("selections"), *inputs("metrics")]),
+        external=external,
+        external_audit=next(iter(external_audits), None),
+    )
+
+
+def _versions(files: Iterable[Path]) -> dict[str, str]:
+    """Return the versions that made the files. They may differ from those now running."""
+    found: dict[str, set[str]] = {}
+    for path in files:
+        for library, version in read_json(path)["provenance"].get("versions", {}).items():
+            found.setdefault(library, set()).add(version)
+    return {library: " and ".join(sorted(versions)) for library, versions in found.items()}

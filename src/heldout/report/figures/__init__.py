@@ -1,0 +1,1 @@
+"""The figures, each as SVG and PNG. Only this package imports matplotlib."""

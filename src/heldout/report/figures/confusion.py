@@ -1,0 +1,52 @@
+"""The confusion matrix."""
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+
+from heldout.report.evidence import Evidence
+from heldout.report.figures.canvas import BLUE, INK, Canvas, Drawing, label, width_of
+from heldout.report.sections.performance import counting_note
+from heldout.report.summary import summed_confusion
+from heldout.report.wording import threshold_text
+
+_MAX_NAMED = 20
+_MAX_WRITTEN = 10
+
+
+def confusion(evidence: Evidence) -> Drawing:
+    counts, classes = summed_confusion(evidence.ensembles) or {}, evidence.task.classes
+    matrix = np.array(
+        counts.get("matrix") or [[counts["tn"], counts["fp"]], [counts["fn"], counts["tp"]]]
+    )
+    shares = matrix / matrix.sum(axis=1, keepdims=True).clip(min=1)
+    caption = f"Shade is the share of the true class, from 0 to 1. {counting_note(evidence)}"
+    if isinstance(threshold := evidence.results[0].threshold, float):
+        frozen = "each split's own" if evidence.is_across_splits else threshold_text(threshold)
+        caption = f"At the frozen threshold, {frozen}. {caption}"
+
+    count = len(classes)
+    side = min(3.0, 1.6 + 0.2 * count)
+    if count <= _MAX_NAMED:
+        names = [label(name, 16) for name in classes]
+        margin = width_of(names)
+        is_upright = margin > side / count
+        bottom = 0.35 + (margin if is_upright else 0.13)
+        canvas = Canvas("Predicted", "True", size=(side, side), left=margin + 0.42, bottom=bottom)
+        canvas.axes.set_xticks(range(1, count + 1), names, rotation=90 if is_upright else 0)
+        canvas.axes.set_yticks(range(1, count + 1), names)
+    else:
+        canvas = Canvas("Predicted class", "True class", size=(side, side))
+        caption += " Classes are numbered as in the table of classes."
+    axes, edges = canvas.axes, (0.5, count + 0.5, count + 0.5, 0.5)
+    shades = LinearSegmentedColormap.from_list("shades", ["#f6f9fb", BLUE])
+    axes.imshow(shares, shades, vmin=0, vmax=1, extent=edges, aspect="auto", interpolation="none")
+    if count <= _MAX_WRITTEN:
+        # Small enough for the longest count to fit its cell.
+        size = min(11, 100 * side / count / len(f"{matrix.max():,}"), 36 * side / count)
+        for (row, column), value in np.ndenumerate(matrix):
+            colour = "white" if shares[row, column] > 0.65 else INK
+            text = f"{value:,}"
+            axes.text(column + 1, row + 1, text, ha="center", va="center", color=colour, size=size)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return canvas.finish("confusion", "Confusion matrix", caption)

@@ -1,0 +1,42 @@
+"""Which figures a report has, and the folder that holds them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from heldout.report.evidence import Evidence
+from heldout.report.figures.canvas import Drawing, styled
+from heldout.report.figures.confusion import confusion
+from heldout.report.figures.curves import classification
+from heldout.report.figures.intervals import comparisons, targets
+from heldout.report.figures.learning import learning_curves
+from heldout.report.figures.regression import regression
+
+
+@dataclass(frozen=True)
+class Gallery:
+    comparisons: list[Drawing]
+    curves: list[Drawing]
+    breakdown: list[Drawing]
+    """The confusion matrix or, with several targets, the score of each."""
+    learning: list[Drawing]
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for drawing in [*self.comparisons, *self.curves, *self.breakdown, *self.learning]:
+            (folder / f"{drawing.name}.svg").write_bytes(drawing.svg)
+            (folder / f"{drawing.name}.png").write_bytes(drawing.png)
+
+
+def draw_all(evidence: Evidence) -> Gallery:
+    is_regression = evidence.task.kind == "regression"
+    with styled():
+        if evidence.task.targets:
+            breakdown = [targets(evidence)]
+        else:
+            breakdown = [] if is_regression else [confusion(evidence)]
+        return Gallery(
+            comparisons=list(comparisons(evidence)),
+            curves=list(regression(evidence) if is_regression else classification(evidence)),
+            breakdown=breakdown,
+            learning=list(learning_curves(evidence)),
+        )

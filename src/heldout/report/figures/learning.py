@@ -1,0 +1,50 @@
+"""Learning curves, with the best epoch and the last one marked apart."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.ticker import MaxNLocator
+
+from heldout.report.evidence import Evidence
+from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing
+from heldout.report.runs import Run
+from heldout.report.wording import metric_name, metric_title
+
+_MAX_RUNS = 10
+_MAX_POINTS = 100
+
+
+def learning_curves(evidence: Evidence) -> Iterator[Drawing]:
+    for model, runs in evidence.runs.items():
+        yield _draw(f"loss-{model}", model, runs, "loss")
+        for monitor in sorted({run.ending.monitor for run in runs} - {"loss"}):
+            its_runs = [run for run in runs if run.ending.monitor == monitor]
+            yield _draw(f"monitored-{monitor}-{model}", model, its_runs, monitor)
+
+
+def _draw(name: str, model: str, runs: Sequence[Run], measure: str) -> Drawing:
+    canvas = Canvas("Epoch", metric_title(measure), size=(2.65, 1.9), left=0.75)
+    axes, drawn = canvas.axes, runs[:_MAX_RUNS]
+    width = 1.4 if len(drawn) == 1 else 0.9
+    legend: dict[str, Artist] = {}
+    for run in drawn:
+        history, best, last = run.history(), run.ending.best_epoch, run.ending.stopped_epoch
+        epochs = np.union1d(np.linspace(1, last, _MAX_POINTS).round().astype(int), [best])
+        values = np.array(history["validation_loss" if measure == "loss" else "score"])
+        if measure == "loss":
+            train = np.array(history["train_loss"])[epochs - 1]
+            (legend["training"],) = axes.plot(epochs, train, color=GREY, linewidth=width)
+        (legend["validation"],) = axes.plot(epochs, values[epochs - 1], color=BLUE, linewidth=width)
+        (legend["best epoch"],) = axes.plot(
+            best, values[best - 1], "o", color=ORANGE, markersize=5, zorder=3
+        )
+        (legend["last epoch"],) = axes.plot(
+            last, values[last - 1], "x", color=INK, markersize=5.5, zorder=4
+        )
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+
+    caption = f"A line per seed{' and split' * (drawn[-1].split > 0)}." * (len(drawn) > 1)
+    if len(drawn) < len(runs):
+        caption += f" The first {len(drawn)} of {len(runs):,} runs are drawn."
+    return canvas.finish(name, f"{model}: {metric_name(measure)}", caption, legend)

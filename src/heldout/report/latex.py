@@ -1,0 +1,81 @@
+"""summary.tex: the table of models, to `\\input` in a paper that loads booktabs."""
+
+import re
+from pathlib import Path
+
+from heldout.files import replacing
+from heldout.report.evidence import Evidence
+from heldout.report.predictors import other_metrics, predictors_of
+from heldout.report.sections.answer import scored_rows, standing
+from heldout.report.tables import uncertainty_note
+from heldout.report.wording import capital, direction, metric_title
+
+_ESCAPES = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "#$%&_{}"},
+        # After the \\ that ends a row, [ and * would be read as its options.
+        **{character: f"{{{character}}}" for character in "[]*"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "±": r"$\pm$",
+        "²": r"\textsuperscript{2}",
+    }
+)
+
+
+def escaped(text: str) -> str:
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return re.sub(r"-(?=-)", "-{}", printable.translate(_ESCAPES))  # -- would become a dash.
+
+
+def write_latex(path: Path, evidence: Evidence) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(as_latex(evidence), encoding="utf-8")
+
+
+def as_latex(evidence: Evidence) -> str:
+    predictors, others = list(predictors_of(evidence)), other_metrics(evidence)[:2]
+    spread = "sd over splits" if evidence.is_across_splits else "95% interval"
+    columns = {
+        metric_title(evidence.metric): [p.headline.text for p in predictors],
+        spread: [p.headline.uncertainty for p in predictors],
+        "Seeds: mean ± sd": [p.seeds for p in predictors],
+        **{metric_title(name): [p.estimates[name].text for p in predictors] for name in others},
+    }
+    columns = {title: cells for title, cells in columns.items() if any(cells)}
+    rows = [
+        [escaped(predictor.name), *map(_with_minus, cells)]
+        for predictor, *cells in zip(predictors, *columns.values(), strict=True)
+    ]
+    caption = [
+        f"{capital(scored_rows(evidence))}.",
+        f"{metric_title(evidence.metric)}: {direction(evidence.metric)}.",
+        f"Each metric is the mean over the {len(evidence.targets)} targets, where it is defined."
+        * bool(evidence.task.targets),
+        uncertainty_note(evidence),
+        standing(evidence).sentence,
+    ]
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        r"\begin{table}",
+        r"\centering\footnotesize",
+        rf"\caption{{{escaped(' '.join(filter(None, caption)))}}}",
+        rf"\begin{{tabular}}{{l{'r' * len(columns)}}}",
+        r"\toprule",
+        " & ".join(map(escaped, ["Predictor", *columns])) + r" \\",
+        r"\midrule",
+        *(" & ".join(row) + r" \\" for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _with_minus(numbers: str) -> str:
+    return escaped(numbers).replace("-", "$-$")

@@ -1,0 +1,1 @@
+"""The sentences and tables of the page, a module per section. All of it is plain text."""

@@ -1,0 +1,85 @@
+"""Where the ensemble does badly: subgroups, and single samples."""
+
+from collections.abc import Iterator, Sequence
+
+from heldout.metrics.cases import LISTED, Case
+from heldout.metrics.results import Slice
+from heldout.report.estimates import estimate
+from heldout.report.evidence import Evidence
+from heldout.report.predictors import other_metrics
+from heldout.report.tables import Cell, Row, Table, uncertainty_note
+from heldout.report.text import number
+from heldout.report.wording import metric_title
+
+_PER_TARGET = 3
+
+
+def slices(evidence: Evidence) -> Iterator[Table]:
+    names, is_several = [evidence.metric, *other_metrics(evidence)[:2]], evidence.is_across_splits
+    likes = {name: estimate(evidence.ensembles, name).like for name in names}
+    note = uncertainty_note(evidence)
+    if is_several:
+        note = (
+            "Values are the mean ± sd over the splits that have the slice, and samples are their "
+        )
+        note += "sum. For a slice in just one split, a range is its 95% interval."
+    for column in evidence.results[0].slices:
+        found: dict[str, list[Slice]] = {}
+        for metrics in evidence.results:
+            for value, score in metrics.slices[column].items():
+                found.setdefault(value, []).append(score)
+        rows = []
+        for value, scores in found.items():
+            counts = [
+                f"{sum(score.samples for score in scores):,}",
+                *[str(len(scores))] * is_several,
+            ]
+            cells = [Cell.of(estimate(scores, name, likes[name])) for name in names]
+            rows.append(Row([value, *counts, *cells]))
+        header = [column, "Samples", *["Splits"] * is_several, *map(metric_title, names)]
+        yield Table(f"By {column}", header, rows, f"{note} Nothing is adjusted for multiplicity.")
+
+
+def worst_errors(evidence: Evidence) -> Table | None:
+    note = {
+        "binary": "The error is the probability that was given to the wrong class.",
+        "multiclass": "The error is the probability that was given to the wrong classes.",
+        "regression": "The error is the absolute difference.",
+    }[evidence.task.kind]
+    cases = [metrics.worst_errors for metrics in evidence.results]
+    return _cases(evidence, cases, "error", "The worst errors", note)
+
+
+def disagreements(evidence: Evidence) -> Table | None:
+    cases = [metrics.disagreements for metrics in evidence.results]
+    note = "The standard deviation of all members' predictions."
+    return _cases(evidence, cases, "sd", "Where the members disagree most", note)
+
+
+def _cases(
+    evidence: Evidence, by_split: Sequence[Sequence[Case]], key: str, title: str, note: str
+) -> Table | None:
+    task = evidence.task
+    cases = [{**case, "split": str(split)} for split, its in enumerate(by_split) for case in its]
+    cases.sort(key=lambda case: -float(case[key]))
+    shown = cases[:LISTED]
+    if task.targets:  # Their errors are in different units, so each has its own list.
+        per_target = ([case for case in cases if case["target"] == name] for name in task.targets)
+        shown = [case for its in per_target for case in its[:_PER_TARGET]]
+
+    columns = {"sample_id": "ID"}
+    columns |= {"target": "Target"} if task.targets else {}
+    columns |= {"split": "Split"} if evidence.is_across_splits else {}
+    columns |= {"label": "Label", "prediction": "Prediction", key: key.replace("error", "Error")}
+    if task.kind == "binary":
+        columns["prediction"] = f"P({task.positive or 'positive'})"
+
+    def text(value: str | float) -> str:
+        like = None if task.kind == "regression" else 1.0
+        return value if isinstance(value, str) else number(value, like)
+
+    if not shown:
+        return None
+    rows = [Row([text(case[name]) for name in columns]) for case in shown]
+    words = [at for at, name in enumerate(columns) if isinstance(shown[0][name], str)]
+    return Table(title, list(columns.values()), rows, note, words)

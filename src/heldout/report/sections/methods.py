@@ -1,0 +1,163 @@
+"""A methods paragraph. Each sentence is there only if the stored files show that it happened."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from heldout.config.models import Sklearn, Torch
+from heldout.phrases import counted
+from heldout.report.evidence import Evidence
+from heldout.report.sections.answer import standing
+from heldout.report.sections.model_methods import model_sentences
+from heldout.report.sections.split import description, findings
+from heldout.report.tables import resampled_units
+from heldout.report.wording import listed, metric_name, threshold_text
+
+_NAMED_TARGETS = 12
+_ENCODINGS = {
+    "numeric": "numbers were standardised, with extreme values compressed",
+    "categorical": "categories were one-hot encoded",
+    "date": "dates were encoded as a trend and any cycles that the training samples covered",
+    "molecules": "molecules were encoded as Morgan count fingerprints (radius 2, 2,048 "
+    "positions) and ranked RDKit descriptors",
+}
+_TESTS = {
+    "delong": "DeLong's method",
+    "bootstrap": "a paired bootstrap",
+    "corrected_t": "Nadeau and Bengio's corrected resampled t statistic",
+}
+
+
+def paragraph(evidence: Evidence) -> str:
+    parts = (_data, _preprocessing, model_sentences, _choices, _evaluation, _software)
+    return " ".join(sentence for part in parts for sentence in part(evidence))
+
+
+def _data(evidence: Evidence) -> Iterator[str]:
+    task, targets = evidence.task, evidence.targets
+    names = listed(f"“{name}”" for name in targets) if len(targets) <= _NAMED_TARGETS else ""
+    if task.targets:
+        what = f"{len(targets)} {task.kind} targets" + f" ({names})" * bool(names)
+    elif task.kind == "binary":
+        what = f"the binary target {names} (positive class “{task.positive}”)"
+    elif task.kind == "multiclass":
+        what = f"the target {names} ({len(task.classes):,} classes)"
+    else:
+        what = f"the continuous target {names}"
+    types = Counter(kind.replace("molecules", "SMILES") for kind in evidence.columns.values())
+    features = ""
+    if types and evidence.config.trains:
+        features = f" from {listed(counted(n, f'{kind} column') for kind, n in types.items())}"
+    yield f"We predicted {what}{features} in {counted(evidence.samples, 'sample')}."
+    for finding in evidence.audits[0].findings:
+        if finding.check == "invalid_smiles":
+            yield f"We left out {counted(finding.count, 'further row')} with no valid SMILES."
+    if evidence.unlabelled:
+        yield f"We left out {counted(evidence.unlabelled, 'further row')} with no label."
+    yield description(evidence)
+    warnings = len(findings(evidence))
+    yield f"An automated audit raised {counted(warnings, 'warning') if warnings else 'no warning'}."
+
+
+def _preprocessing(evidence: Evidence) -> Iterator[str]:
+    # Another tool's predictions, and a network with its own dataset, don't use these inputs.
+    is_used = any(
+        model.kind != "predictions" and not (isinstance(model, Torch) and model.dataset)
+        for model in evidence.config.models.values()
+    )
+    steps = [text for kind, text in _ENCODINGS.items() if kind in evidence.columns.values()]
+    partitions = (part for audit in evidence.audits for part in audit.partitions.values())
+    if any(evidence.columns.get(name) == "numeric" for p in partitions for name in p.missing):
+        steps.append("missing numbers were set to the training mean")
+    if is_used and steps:
+        yield f"Preprocessing was fitted on training samples only: {'; '.join(steps)}."
+
+
+def _choices(evidence: Evidence) -> Iterator[str]:
+    select, metric = evidence.config.select, metric_name(evidence.metric)
+    selections, each = evidence.selections, " in each split" * (len(evidence.selections) > 1)
+    weights = {name: weight for name, weight in selections[0].weights.items() if weight}
+    shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
+    if len(evidence.config.models) > 1:
+        if select.weights == "equal":
+            yield "The models' predictions were averaged with equal weights."
+        elif isinstance(select.weights, dict):
+            yield f"The models' predictions were averaged with preset weights ({shares})."
+        elif select.weights == "best":
+            name = each or f" ({listed(weights)})"
+            yield f"The model with the best validation {metric}{name} was used alone."
+        else:
+            yield (
+                "The models' predictions were averaged with weights from greedy forward selection "
+                f"on validation {metric}{each or f' ({shares})'}."
+            )
+    if select.calibration != "none":
+        method = {"platt": "Platt", "temperature": "temperature"}[select.calibration]
+        yield f"Probabilities were then calibrated by {method} scaling on validation data{each}."
+    if evidence.external and len(selections) > 1:
+        yield f"For the external set, the {len(selections)} splits' ensembles were averaged."
+    if evidence.task.kind == "binary":
+        yield _threshold(evidence)
+
+
+def _threshold(evidence: Evidence) -> str:
+    rule, start = (
+        evidence.config.select.threshold,
+        "A sample was predicted positive if its probability",
+    )
+    if isinstance(rule, float | int):
+        return f"{start} was at least {rule}, a preset threshold."
+    if isinstance(rule, dict):
+        ((name, floor),) = rule.items()
+        aim = f"aiming at a {name} of at least {floor}"
+    else:
+        aim = "to maximise " + {"f1": "F1", "youden": "Youden's index"}[rule]
+    value = evidence.results[0].threshold
+    where = "on validation data" + " for each target" * bool(evidence.task.targets)
+    if evidence.is_across_splits:
+        where += " in each split"
+    elif len(evidence.selections) > 1:
+        where += ", pooled over the splits,"
+    elif isinstance(value, float):
+        return f"{start} was at least {threshold_text(value)}, a threshold chosen {where} {aim}."
+    return f"{start} reached a threshold that was chosen {where} {aim}."
+
+
+def _evaluation(evidence: Evidence) -> Iterator[str]:
+    first, count = evidence.results[0], len(evidence.results)
+    name = metric_name(evidence.metric) + ", averaged over the targets," * bool(
+        evidence.task.targets
+    )
+    size = f" ({counted(first.samples, 'sample')})" * (count == 1)
+    yield f"The primary metric was {name} on the {evidence.rows_name}{size}."
+    train = evidence.audits[0].partitions.get("train")
+    source = "training" if train and train.rows else "validation"
+    constant = "mean" if evidence.task.kind == "regression" else "class frequencies"
+    yield f"The baseline predicted the {source} {constant}."
+    if count > 1:
+        yield f"We report the mean and standard deviation over the {count} splits."
+    if resamples := first.uncertainty.resamples:
+        yield (
+            f"{'Within a split, ' * (count > 1)}95% intervals are expanded percentile intervals "
+            f"from {resamples:,} bootstrap resamples of {resampled_units(evidence)}, with the "
+            "trained models held fixed."
+        )
+    if any(len(model.members) > 1 for model in first.models.values()):
+        yield "Variation between seeds is reported separately."
+    comparisons = [c for c in evidence.summary.comparisons if c.interval or c.p_value is not None]
+    if methods := dict.fromkeys(_TESTS[c.method] for c in comparisons if c.method):
+        is_tested = any(comparison.p_value is not None for comparison in comparisons)
+        adjusted = ", and p-values were adjusted by Holm's method" * is_tested
+        yield f"Predictors were compared with {listed(methods)}{adjusted}."
+    yield standing(evidence).sentence
+
+
+def _software(evidence: Evidence) -> Iterator[str]:
+    names = {"heldout": "heldout", "python": "Python"}
+    names |= {"torch": "PyTorch"} if evidence.runs else {}
+    for model in evidence.config.models.values():
+        if isinstance(model, Sklearn) and model.package:
+            names[model.package] = model.package.replace("sklearn", "scikit-learn")
+    names |= {"rdkit": "RDKit"} if evidence.config.data.smiles else {}
+    versions = evidence.versions
+    if used := [f"{name} {versions[key]}" for key, name in names.items() if key in versions]:
+        yield f"The analysis ran in {listed(used)}."

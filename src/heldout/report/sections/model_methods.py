@@ -1,0 +1,111 @@
+"""The sentences of the methods paragraph that say what each model was, and how it trained."""
+
+from collections.abc import Iterator, Sequence
+
+from heldout.config.models import Given, Linear, Mlp, Model, Network, Sklearn, TabM, Torch
+from heldout.phrases import counted
+from heldout.report.evidence import Evidence
+from heldout.report.runs import winner_of
+from heldout.report.sections.training import setting
+from heldout.report.wording import listed, metric_name
+
+_KINDS = {
+    "linear": "a linear model",
+    "mlp": "a multilayer perceptron",
+    "tabm": "TabM",
+    "torch": "a custom PyTorch network",
+    "sklearn": "an estimator",
+    "predictions": "predictions made by another tool, whose training heldout could not check",
+}
+
+
+def model_sentences(evidence: Evidence) -> Iterator[str]:
+    config = evidence.config
+    # What ran is a grid's winner, which may be another in each split.
+    ran = {
+        name: [config.model(winner_of(name, selection)) for selection in evidence.selections]
+        for name in config.models
+    }
+    described = [
+        f"{name} ({_shared(list(map(_what, its)), _KINDS[its[0].kind])})"
+        for name, its in ran.items()
+    ]
+    yield f"The {'model was' if len(ran) == 1 else 'models were'} {listed(described)}."
+
+    recipes: dict[str, list[str]] = {}
+    for name, models in ran.items():
+        if networks := [model for model in models if isinstance(model, Network)]:
+            otherwise = "with the settings that its grid chose in each split"
+            recipes.setdefault(_shared(list(map(_how, networks)), otherwise), []).append(name)
+    for recipe, names in recipes.items():
+        yield f"We trained {listed(names)} {recipe}."
+
+    for name, grid in evidence.selections[0].grids.items():
+        keys = listed(next(iter(grid.candidates.values())).values)
+        yield (
+            f"For {name}, we chose among {counted(len(grid.candidates), 'setting')} of {keys} by "
+            f"validation {metric_name(grid.metric)}."
+        )
+    if config.trains and len(config.seeds) > 1:
+        yield (
+            f"Each trained model was fitted with {len(config.seeds)} seeds "
+            f"({', '.join(map(str, config.seeds))}), whose predictions were averaged."
+        )
+    elif config.trains:
+        yield f"Training used one seed ({config.seeds[0]})."
+
+
+def _shared(texts: Sequence[str], otherwise: str) -> str:
+    return texts[0] if len(set(texts)) == 1 else otherwise
+
+
+def _what(model: Model) -> str:
+    kind = _KINDS[model.kind]
+    match model:
+        case Linear() | Given():
+            return kind
+        case Sklearn():
+            return ", ".join([model.estimator, *_params(model)])
+        case Torch():
+            return ", ".join([f"{kind} from {model.build}", *_params(model)])
+        case Mlp():
+            parts = [f"hidden layers of width {listed(model.hidden)}"]
+        case TabM():
+            parts = [
+                counted(model.heads, "head"),
+                f"{counted(model.blocks, 'block')} of width {model.width}",
+            ]
+    parts.append(f"dropout {model.dropout:g}")
+    parts += ["piecewise-linear embeddings"] * (model.embeddings == "piecewise")
+    return f"{kind} with {', '.join(parts)}"
+
+
+def _params(model: Sklearn | Torch) -> list[str]:
+    return [f"{key}={setting(value)}" for key, value in model.params.items()]
+
+
+def _how(network: Network) -> str:
+    train = network.train
+    details = [f"batch size {train.batch_size:,}"]
+    if train.clip_grad_norm:
+        details.append(f"gradient norm clipped at {train.clip_grad_norm:g}")
+    details += ["bfloat16 mixed precision"] * (train.precision == "bf16")
+    # The file of a user's network may replace the loss, optimizer and schedule: claim none.
+    optimizer = ""
+    if not isinstance(network, Torch):
+        optimizer = "with AdamW "
+        details.append(f"learning rate {train.lr:g}")
+        details += [f"{train.schedule} schedule"] * (train.schedule != "constant")
+        details += [f"weight decay {train.weight_decay:g}"] * bool(train.weight_decay)
+        details += [f"class weights {setting(train.class_weight)}"] * (train.class_weight != "none")
+    stopping = ""
+    if train.patience is not None:
+        margin = f" of more than {train.min_delta:g}" * bool(train.min_delta)
+        stopping = (
+            f", stopping after {counted(train.patience, 'epoch')} without improvement{margin}"
+        )
+    return (
+        f"{optimizer}for {'up to ' * bool(stopping)}{counted(train.max_epochs, 'epoch')} "
+        f"({', '.join(details)}){stopping}, and kept the epoch with the best validation "
+        f"{metric_name(train.monitor)}"
+    )

@@ -1,0 +1,46 @@
+"""What the threshold slider shows at each of its positions."""
+
+from typing import Any
+
+import numpy as np
+
+from heldout.metrics.confusion import decision_metrics
+from heldout.report.estimates import estimate
+from heldout.report.evidence import Evidence
+from heldout.report.sections.models import split_names
+from heldout.report.sweep import Sweep
+from heldout.report.wording import threshold_text
+
+RATES = ("recall", "specificity", "precision", "npv", "f1", "accuracy")
+
+
+def views(evidence: Evidence) -> list[dict[str, Any]]:
+    """Return a view for each split and target. On test rows a slider would be tuning: none."""
+    return [_view(sweep, evidence) for sweep in evidence.sweeps] if evidence.is_validation else []
+
+
+def _view(sweep: Sweep, evidence: Evidence) -> dict[str, Any]:
+    score, task = evidence.ensembles[sweep.split], evidence.task
+    names = [split_names(evidence)[sweep.split]] * evidence.is_across_splits
+    if sweep.target is not None:
+        score, task = (score.targets or {})[sweep.target], task.targets[sweep.target]
+        names.append(sweep.target)
+    rates = decision_metrics(
+        **{cell: counts.astype(float) for cell, counts in sweep.counts.items()}
+    )
+    return {
+        "name": ", ".join(names),
+        "frozen": sweep.frozen,
+        "thresholds": sweep.thresholds.tolist(),
+        "fixed": {
+            "negative": task.classes[0],
+            "positive": task.classes[1],
+            "roc_auc": estimate([score], "roc_auc").text,
+        },
+        "moving": {
+            "threshold": [threshold_text(value) for value in sweep.thresholds],
+            **{cell: [f"{n:,}" for n in counts] for cell, counts in sweep.counts.items()},
+            # As in metrics.json, a zero denominator gives 0.
+            **{name: [f"{rate:.3f}" for rate in np.nan_to_num(rates[name])] for name in RATES},
+        },
+    }

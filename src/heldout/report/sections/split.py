@@ -1,0 +1,149 @@
+"""How the rows were divided, what each partition holds, and what the audit found."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from heldout.audit.overview import Overview
+from heldout.audit.record import Labels, Partition, Summary
+from heldout.phrases import counted
+from heldout.report.evidence import Evidence
+from heldout.report.sections.models import split_names
+from heldout.report.tables import Cell, Row, Table
+from heldout.report.text import number
+from heldout.report.wording import listed, span
+
+_FEATURES_SHOWN = 40
+_LEVELS_SHOWN = 4
+_ROLES = {"train": "training", "validation": "validation", "test": "test", "unused": "unused"}
+
+
+def description(evidence: Evidence) -> str:
+    split, count = evidence.config.split, len(evidence.audits)
+    how = {
+        "random": "at random" + ", stratified by class," * (evidence.task.kind != "regression"),
+        "time": f"in the order of “{split.column}”",
+        "scaffold": "by Bemis-Murcko scaffold"
+        + ", in MoleculeNet's order," * (split.order == "moleculenet"),
+        "column": "around a predefined test set",
+        "leave_out": f"by “{split.column}”",
+    }[split.method]
+    sizes = [
+        f"{span(rows)} {role}"
+        for name, role in _ROLES.items()
+        if any(rows := [_rows_in(audit.partitions, name) for audit in evidence.audits])
+    ]
+    times = f" {count} times" * (count > 1)
+    sentences = [f"The samples were split{times} {how} into {listed(sizes)} samples."]
+    if split.method == "leave_out":
+        sentences.append("Each value of that column was the test set in turn.")
+    elif split.folds and split.method == "time":
+        sentences.append("Each test set followed an expanding window of earlier samples.")
+    elif split.folds:
+        sentences.append("Each sample was in exactly one test set (cross-validation).")
+    if split.keep:
+        sentences.append("Samples of an earlier assignment kept their partition.")
+    if split.group:
+        sentences.append(f"No value of “{split.group}” was in two of a split's sets.")
+    is_dealt = split.method in ("random", "leave_out") and not split.keep
+    if is_dealt and split.duplicates == "together" and evidence.columns:
+        sentences.append("Samples with identical features were kept together.")
+    return " ".join(sentences)
+
+
+def sizes(evidence: Evidence) -> Table | None:
+    if len(evidence.audits) == 1:
+        return None
+    names = [name for name in _ROLES if any(_rows_in(a.partitions, name) for a in evidence.audits)]
+    rows = [
+        Row([split, *(f"{_rows_in(audit.partitions, name):,}" for name in names)])
+        for split, audit in zip(split_names(evidence), evidence.audits, strict=True)
+    ]
+    return Table("Samples in each split", ["Split", *map(str.capitalize, names)], rows)
+
+
+def characteristics(evidence: Evidence) -> Table:
+    named = {name: part for name, part in evidence.audits[0].partitions.items() if part.rows}
+    if evidence.external_audit:
+        named |= evidence.external_audit.partitions
+    parts = list(named.values())
+    rows = [Row(["Samples", *(f"{part.rows:,}" for part in parts)], "strong")]
+    if any(part.groups != part.rows for part in parts):
+        rows.append(Row(["Groups", *(f"{part.groups:,}" for part in parts)]))
+    for target in evidence.targets:
+        rows += _label_rows(target, [part.targets.get(target, part) for part in parts])
+    features = list(parts[0].features)
+    for feature in features[:_FEATURES_SHOWN]:
+        rows += _feature_rows(feature, parts)
+
+    notes = [
+        "Numbers are mean ± sd.",
+        "Shares are of the column's samples or, for a class, of the labelled ones.",
+    ]
+    if evidence.task.kind == "regression":
+        notes.append("The audit does not summarise test labels.")
+    if len(features) > _FEATURES_SHOWN:
+        notes.append(f"audit.json has the other {len(features) - _FEATURES_SHOWN:,} features.")
+    title = "Characteristics" + " of split-0" * (len(evidence.audits) > 1)
+    return Table(title, ["", *map(str.capitalize, named)], rows, " ".join(notes))
+
+
+def findings(evidence: Evidence) -> list[tuple[str, str]]:
+    """Return where each finding applies, and its message."""
+    found = []
+    if evidence.external_audit:
+        found += [("external set", f.message) for f in evidence.external_audit.findings]
+    for finding in Overview.of({}, evidence.audits).findings:
+        first, *others = finding.splits
+        where = f"split-{first}" + f" and {counted(len(others), 'other')}" * bool(others)
+        found.append((where * (len(evidence.audits) > 1), finding.message))
+    return found
+
+
+def _rows_in(partitions: Mapping[str, Partition], name: str) -> int:
+    return partitions[name].rows if name in partitions else 0
+
+
+def _label_rows(target: str, parts: Sequence[Labels]) -> Iterator[Row]:
+    name = Cell(target, "target")
+    if not parts[0].classes:
+        yield Row([name, *(_quantity(part.target or {}) for part in parts)])
+        return
+    yield Row([name, *[""] * len(parts)], "heading")
+    for label in parts[0].classes:
+        yield Row([label, *(_share(p.classes.get(label, 0), p.rows) for p in parts)], "level")
+
+
+def _feature_rows(feature: str, parts: Sequence[Partition]) -> Iterator[Row]:
+    summaries = [part.features.get(feature, {}) for part in parts]
+    tops = [top if isinstance(top := summary.get("top"), dict) else {} for summary in summaries]
+    if not any(tops):
+        yield Row([feature, *map(_quantity, summaries)])
+    else:
+        counts = [summary.get("levels", 0) for summary in summaries]
+        yield Row([feature, *(Cell("", counted(int(str(n)), "level")) for n in counts)], "heading")
+        for level in list(next(filter(None, tops)))[:_LEVELS_SHOWN]:
+            # The audit keeps only the commonest levels, so one that it lacks may still occur.
+            cells = [
+                _share(top.get(level, 0), part.rows)
+                if level in top or len(top) == count
+                else "rare"
+                for top, count, part in zip(tops, counts, parts, strict=True)
+            ]
+            yield Row([level, *cells], "level")
+    if any(feature in part.missing for part in parts):
+        cells = [_share(part.missing.get(feature, 0), part.rows) for part in parts]
+        yield Row(["(missing)", *cells], "level")
+
+
+def _share(count: int, total: int) -> Cell:
+    return Cell(f"{count:,}", f"{count / total:.1%}" if total else "")
+
+
+def _quantity(summary: Summary) -> Cell:
+    mean, sd = summary.get("mean"), summary.get("sd")
+    if isinstance(mean, float | int) and isinstance(sd, float | int):
+        like = min(max(abs(mean), sd), 100 * sd) or mean  # A year needs decimals for its sd.
+        return Cell(number(mean, like), f"± {number(sd, like)}")
+    if "min" in summary:
+        first, last = (str(summary[end]).partition("T")[0] for end in ("min", "max"))
+        return Cell(first, f"to {last}")
+    return Cell("", "not shown")

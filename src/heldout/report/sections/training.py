@@ -1,0 +1,81 @@
+"""When training stopped, and how each grid was decided."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from heldout.metric_names import mode_of
+from heldout.metrics.values import spread
+from heldout.report.estimates import sd_text
+from heldout.report.evidence import Evidence
+from heldout.report.tables import Row, Table
+from heldout.report.text import number
+from heldout.report.wording import listed, metric_name, metric_title, span
+
+_LISTED_RUNS = 5
+
+
+def stopping(evidence: Evidence) -> Table | None:
+    rows = []
+    for model, runs in evidence.runs.items():
+        # The winners of a grid over `train` can differ in these from split to split.
+        rules = zip(
+            *(
+                (
+                    f"{metric_name(train.monitor)} ({mode_of(train.monitor)})",
+                    f"{train.min_delta:g}",
+                    "none" if train.patience is None else str(train.patience),
+                    f"{train.max_epochs:,}",
+                )
+                for train in (run.network.train for run in runs)
+            ),
+            strict=True,
+        )
+        endings = [run.ending for run in runs]
+        cells = [
+            model,
+            _epochs([ending.best_epoch for ending in endings]),
+            _epochs([ending.stopped_epoch for ending in endings]),
+            f"{sum(ending.stopped_early for ending in endings)} of {len(endings)}",
+            *(" or ".join(dict.fromkeys(values)) for values in rules),
+        ]
+        rows.append(Row(cells))
+    header = ["Model", "Best epoch", "Last epoch", "Stopped early"]
+    header += ["Monitors", "Min. delta", "Patience", "Max. epochs"]
+    return Table("The stopping rule", header, rows) if rows else None
+
+
+def without_curves(evidence: Evidence) -> str:
+    names = [name for name in evidence.config.models if name not in evidence.runs]
+    if not names:
+        return ""
+    return f"There are no learning curves for {listed(names)}: only networks train here by epoch."
+
+
+def grids(evidence: Evidence) -> Iterator[Table]:
+    is_several = len(evidence.selections) > 1
+    for model, first in evidence.selections[0].grids.items():
+        by_split = [selection.grids[model] for selection in evidence.selections]
+        keys = list(next(iter(first.candidates.values())).values)
+        like = first.candidates[first.winner].mean
+        rows = []
+        for name, candidate in first.candidates.items():
+            mean = spread([grid.candidates[name].mean for grid in by_split])[0]
+            sd = spread([grid.candidates[name].sd for grid in by_split])[0]
+            wins = sum(grid.winner == name for grid in by_split)
+            cells = [setting(candidate.values[key]) for key in keys]
+            cells += [number(mean, like), "" if sd is None else sd_text(sd, like)]
+            cells.append(f"{wins} of {len(by_split)} splits" if is_several else "yes" * wins)
+            rows.append(Row(cells, "strong" if wins else ""))
+        note = "Validation scores: the mean and sd over seeds"
+        note += ", averaged over the splits. Each has its own winner." if is_several else "."
+        header = [*keys, metric_title(first.metric), "sd", "Chosen"]
+        yield Table(f"Candidates for {model}", header, rows, note, words=range(len(keys)))
+
+
+def setting(value: object) -> str:
+    """Write a value as a config file would."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _epochs(epochs: Sequence[int]) -> str:
+    return ", ".join(map(str, epochs)) if len(epochs) <= _LISTED_RUNS else span(epochs)

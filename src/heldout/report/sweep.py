@@ -1,0 +1,57 @@
+"""The counts behind the threshold slider. The page only looks them up, and computes nothing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers
+from heldout.data.samples import load_samples
+from heldout.members import load_aligned
+from heldout.metrics.results import Metrics
+from heldout.splits.assignment import Assignment
+
+STEPS = np.arange(101) / 100
+
+
+@dataclass(frozen=True)
+class Sweep:
+    split: int
+    target: str | None
+    thresholds: Floats
+    frozen: int
+    """The position of the threshold that the study uses."""
+    counts: dict[str, Integers]
+    """tn, fp, fn and tp at each threshold."""
+
+
+def sweep(
+    labels: Floats, probabilities: Floats, frozen: float, split: int = 0, target: str | None = None
+) -> Sweep:
+    thresholds = np.union1d(STEPS, [frozen])
+    negatives, positives = (np.sort(probabilities[labels == label]) for label in (0, 1))
+    # The left side counts what is strictly below, so a tie is predicted positive.
+    tn, fn = (np.searchsorted(side, thresholds, side="left") for side in (negatives, positives))
+    counts = {"tn": tn, "fp": len(negatives) - tn, "fn": fn, "tp": len(positives) - fn}
+    return Sweep(split, target, thresholds, int(np.searchsorted(thresholds, frozen)), counts)
+
+
+def validation_sweeps(
+    samples: Path,
+    assignments: Sequence[Path],
+    ensembles: Sequence[Path],
+    results: Sequence[Metrics],
+) -> Iterator[Sweep]:
+    """Yield a sweep for each split and target of a binary study."""
+    everything = load_samples(samples, columns=[])
+    for split, files in enumerate(zip(assignments, ensembles, results, strict=True)):
+        assignment, ensemble, metrics = files
+        rows = everything.where(Assignment.load(assignment, everything).rows("validation"))
+        predictions = load_aligned(ensemble, rows)
+        if isinstance(metrics.threshold, dict):
+            for target, _, labels, its in predictions.of_targets(rows.labels):
+                if len(labels):
+                    yield sweep(labels, its.values[:, 0], metrics.threshold[target], split, target)
+        elif metrics.threshold is not None:
+            yield sweep(rows.labels, predictions.values[:, 0], metrics.threshold, split)

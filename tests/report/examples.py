@@ -1,0 +1,147 @@
+"""Evidence for a report, made up in process: real scores and choices, but no training."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from heldout.audit.record import Audit, Labels, Partition
+from heldout.config.study import Config
+from heldout.ensemble import average
+from heldout.metrics.building import build_metrics
+from heldout.parquet import write_table
+from heldout.predictions import Predictions
+from heldout.report.evidence import Evidence
+from heldout.report.figures.gallery import draw_all
+from heldout.report.page import write_page
+from heldout.report.runs import Ending, Run
+from heldout.report.summary import summarise
+from heldout.report.sweep import sweep
+from heldout.selection.choosing import choose
+from heldout.selection.record import weighted
+from heldout.tasks import Task
+from tests.metrics.examples import BINARY, column, contest
+
+
+def several(task, names):
+    return Task(kind=task.kind, targets=dict.fromkeys(names, task))
+
+
+def labels_and_members(task, config, size, random):
+    if task.kind == "multiclass":
+        labels = 1.0 * random.permutation(np.arange(size) % task.n_outputs)
+        signal = 3 * np.eye(task.n_outputs)[labels.astype(int)]
+    else:
+        labels = random.normal(size=(size, task.n_outputs))
+        labels = 1.0 * (labels > 0.5) if task.kind == "binary" else 50 + 10 * labels
+        signal = 2 * labels - 1.5 if task.kind == "binary" else labels
+        labels = labels if task.targets else labels[:, 0]
+    signal = signal + random.normal(size=signal.shape)
+
+    def member(noise):
+        return Predictions.from_outputs(task, signal + noise * random.normal(size=signal.shape))
+
+    return labels, {
+        name: [member(0.5 + rank / 5) for _ in config.seeds_of(name)]
+        for rank, name in enumerate(config.models)
+    }
+
+
+def audit_of(task, size, feature, held_out):
+    def labels(its_task):
+        return dict.fromkeys(its_task.classes, size // max(1, len(its_task.classes)))
+
+    part = Partition(
+        rows=size,
+        groups=size,
+        classes=labels(task),
+        targets={
+            name: Labels(rows=size, classes=labels(its)) for name, its in task.targets.items()
+        },
+        features={feature: {"levels": 1, "top": {feature: size}}},
+    )
+    partitions = dict.fromkeys(["train", "validation", "test"], part)
+    return Audit(partitions=partitions, held_out=held_out, findings=[])
+
+
+def run_of(network, split, seed, folder):
+    epochs = np.arange(1, 201)
+    noise = np.random.default_rng([split, seed]).normal(0, 0.004, len(epochs))
+    loss = 0.3 + 0.4 * np.exp(-epochs / 20) + epochs / 2000 + noise
+    path = folder / f"history-{split}-{seed}.parquet"
+    if not path.exists():
+        columns = {"train_loss": loss - epochs / 1200, "validation_loss": loss, "score": 1 - loss}
+        write_table(path, pa.table(columns), {})
+    ending = Ending(
+        monitor=network.train.monitor,
+        best_epoch=int(loss.argmin()) + 1,
+        stopped_epoch=200,
+        stopped_early=False,
+    )
+    return Run(split, seed, network, ending, path)
+
+
+def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="site", **sections):
+    """`word` is used wherever a user's text can go. `sections` are those of the config."""
+    data = {"path": "table.csv", "target": list(task.targets) or word, "task": task.kind}
+    defaults = {"data": data, "seeds": [0, 1], "evaluate": {"bootstrap": 20}}
+    config = Config.model_validate(defaults | sections)
+    select = config.select.model_copy(update={"metric": config.metric})
+    is_left_out = config.split.method == "leave_out"
+    splits = range(2 if is_left_out else config.split.folds or config.split.repeats)
+
+    results, selections, sweeps = [], [], []
+    for split in splits:
+        labels, members = labels_and_members(task, config, size, np.random.default_rng(split))
+        models = {name: average(seeds) for name, seeds in members.items()}
+        selections.append(chosen := choose(select, models, labels, labels))
+        ensemble = chosen.calibration.apply(weighted(models, chosen.weights))
+        entries = contest(
+            labels,
+            members,
+            partition=partition,
+            ensemble=ensemble,
+            threshold=chosen.threshold,
+            metric=config.metric,
+            best_model=chosen.best_model,
+            slices={word: {word: np.arange(size) % 2 == 0, "rest": np.arange(size) % 2 == 1}},
+        )
+        entries = replace(entries, ids=column(f"{word}{row}" for row in range(size)))
+        metrics = build_metrics(entries, config.evaluate.bootstrap)
+        results.append(metrics if partition == "validation" else metrics.with_looks(looks))
+        if task.kind == "binary" and task.targets:
+            for name, _, its_labels, its in ensemble.of_targets(labels):
+                sweeps.append(
+                    sweep(its_labels, its.values[:, 0], chosen.threshold[name], split, name)
+                )
+        elif task.kind == "binary":
+            sweeps.append(sweep(labels, ensemble.values[:, 0], chosen.threshold, split))
+
+    audits = [audit_of(task, size, word, word if is_left_out else None) for _ in splits]
+    return Evidence(
+        config=config,
+        task=task,
+        samples=3 * size,
+        unlabelled=0,
+        columns={word: "categorical"},
+        summary=summarise(results, audits, selections, config.split),
+        results=results,
+        audits=audits,
+        selections=selections,
+        runs={
+            name: [
+                run_of(network, split, seed, folder) for split in splits for seed in config.seeds
+            ]
+            for name, network in config.networks().items()
+        },
+        sweeps=sweeps,
+        hashes={word: "0" * 64},
+        versions={"heldout": "0.1.0", "torch": "2.0"},
+    )
+
+
+def written(evidence, folder):
+    gallery = draw_all(evidence)
+    gallery.save(folder / "figures")
+    write_page(folder / "report.html", evidence, gallery)
+    return folder / "report.html"

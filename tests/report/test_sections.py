@@ -1,0 +1,120 @@
+"""What the report says, and what it must not say."""
+
+import statistics
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from heldout.metrics.results import Comparison
+from heldout.report.estimates import sd_text
+from heldout.report.predictors import predictors_of
+from heldout.report.sections.answer import sentence, standing
+from heldout.report.sections.methods import paragraph
+from heldout.report.sections.models import differences
+from heldout.report.sections.slider import views
+from heldout.report.sweep import sweep
+from heldout.report.wording import threshold_text
+from tests.metrics.examples import REGRESSION
+from tests.report.examples import made_up
+
+TWO = {"a": {"kind": "linear"}, "b": {"kind": "mlp"}}
+
+
+@pytest.mark.parametrize(
+    ("case", "label"),
+    [
+        ({}, "Independent"),
+        ({"looks": 2}, "Not independent"),
+        ({"split": {"folds": 3}}, "Not sealed"),
+        ({"split": {"folds": 3}, "looks": 2}, "Not independent"),
+        ({"partition": "validation"}, "Optimistic"),
+    ],
+)
+def test_only_a_single_look_at_sealed_rows_is_independent(case, label, tmp_path):
+    evidence = made_up(tmp_path, **case)
+    assert standing(evidence).label == label
+    assert ("is independent" in paragraph(evidence)) == (label == "Independent")
+
+
+def test_samples_seeds_and_splits_are_kept_apart(tmp_path):
+    evidence = made_up(tmp_path, split={"folds": 3}, models=TWO)
+    scores = [score.metrics["roc_auc"] for score in evidence.ensembles]
+    mean, sd = statistics.mean(scores), statistics.stdev(scores)
+    assert f"{mean:.3f} on average (sd over splits {sd:.3f})" in sentence(evidence)
+    assert "interval" not in sentence(evidence)
+
+    model = next(p for p in predictors_of(evidence) if p.name == "b")
+    stored = [
+        evidence.summary.row(split, predictor, "b").metrics["roc_auc"]
+        for split, predictor in [
+            ("mean", "model"),
+            ("sd", "model"),
+            ("mean", "mean"),
+            ("mean", "sd"),
+        ]
+    ]
+    assert [model.headline.value, model.headline.sd, model.seed_mean, model.seed_sd] == stored
+
+
+def test_the_methods_name_what_ran(tmp_path):
+    select = {"weights": "greedy", "calibration": "platt", "threshold": {"recall": 0.9}}
+    text = paragraph(made_up(tmp_path, models=TWO, select=select, train={"patience": 3}))
+    for said in [
+        "greedy",
+        "Platt",
+        "recall of at least 0.9",
+        "after 3 epochs",
+        "2 seeds",
+        "DeLong",
+    ]:
+        assert said in text
+
+
+def test_the_methods_leave_out_what_did_not_run(tmp_path):
+    other = {"kind": "predictions", "validation": "v.csv", "test": "t.csv"}
+    evidence = made_up(tmp_path, REGRESSION, models={"other": other}, evaluate={"bootstrap": 0})
+    text = paragraph(evidence) + sentence(evidence)
+    absent = "interval bootstrap seed epoch PyTorch Preprocessing threshold calibrated Holm strat"
+    assert not [word for word in absent.split() if word in text]
+
+
+def test_no_optimizer_is_claimed_for_a_users_network(tmp_path):
+    evidence = made_up(tmp_path, models={"mine": {"kind": "torch", "build": "mine.py:build"}})
+    assert "AdamW" not in paragraph(evidence)
+
+
+@pytest.mark.parametrize(
+    ("metric", "p_value", "verdict"),
+    [
+        ("roc_auc", 0.01, "better"),
+        ("log_loss", 0.01, "worse"),
+        ("roc_auc", 0.06, "could be noise"),
+        ("roc_auc", None, "interval excludes 0"),
+    ],
+)
+def test_a_verdict_goes_by_the_adjusted_p_and_the_direction(metric, p_value, verdict, tmp_path):
+    evidence = made_up(tmp_path)
+    found = {"difference": 0.1, "interval": (0.05, 0.15), "p_value": p_value, "p_unadjusted": 0.001}
+    comparisons = [Comparison(a="ensemble", b="baseline", metric=metric, **found)]
+    summary = evidence.summary.model_copy(update={"comparisons": comparisons})
+    (row,) = differences(replace(evidence, summary=summary)).rows
+    assert row.cells[-1] == verdict
+
+
+def test_a_probability_at_the_threshold_is_positive():
+    found = sweep(np.array([0, 1, 1, 0.0]), np.array([0.07, 0.07, 1.0, 0.0]), frozen=0.07)
+    assert len(found.thresholds) == 101
+    assert found.counts["tp"][[0, found.frozen, found.frozen + 1, -1]].tolist() == [2, 2, 1, 1]
+    assert found.counts["fp"][[0, found.frozen, found.frozen + 1, -1]].tolist() == [2, 1, 0, 0]
+
+
+@pytest.mark.parametrize("partition", ["test", "external"])
+def test_only_validation_has_a_slider(partition, tmp_path):
+    assert not views(made_up(tmp_path, partition=partition))
+
+
+def test_rounding_makes_no_round_threshold_and_no_zero_spread():
+    texts = [threshold_text(value) for value in (0.5, 0.272339, 0.500004, 0.9999991)]
+    assert texts == ["0.5", "0.2723", "0.500004", "0.999999"]
+    assert [sd_text(sd, 1.0) for sd in (0.0123, 0.0004, 1e-17)] == ["0.012", "0.0004", "0.000"]
