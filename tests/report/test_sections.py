@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from heldout.metrics.results import Comparison
-from heldout.report.estimates import sd_text
 from heldout.report.predictors import predictors_of
 from heldout.report.sections.answer import sentence, standing
 from heldout.report.sections.methods import paragraph
 from heldout.report.sections.models import differences
 from heldout.report.sections.slider import views
 from heldout.report.sweep import sweep
+from heldout.report.text import sd_text
 from heldout.report.wording import threshold_text
 from tests.metrics.examples import REGRESSION
 from tests.report.examples import made_up

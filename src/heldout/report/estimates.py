@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from heldout.metrics.results import Score
 from heldout.metrics.values import spread
-from heldout.report.text import number
+from heldout.report.text import number, sd_text
 
 IN_TARGET_UNITS = ("mae", "mse", "rmse")
 _MAY_BE_TINY = ("log_loss", "brier_score", "average_precision")
@@ -38,13 +38,6 @@ def estimate(scores: Sequence[Score], metric: str, like: float | None = None) ->
     mean, sd = spread(values)
     interval = scores[0].intervals.get(metric) if len(scores) == 1 else None
     return Estimate(mean, interval, sd, values, like or _size(metric, mean))
-
-
-def sd_text(sd: float, like: float | None) -> str:
-    """Give a spread the decimals of its mean, or one digit if it would otherwise pass for none."""
-    text = number(sd, like)
-    is_rounding_error = sd < 1e-9 * abs(like or 1)
-    return text if text.strip("0.") or is_rounding_error else f"{sd:.1g}"
 
 
 def _size(metric: str, value: float | None) -> float | None:

@@ -7,9 +7,9 @@ from typing import Literal
 
 from heldout.metrics.results import Score
 from heldout.metrics.values import spread
-from heldout.report.estimates import Estimate, estimate, sd_text
+from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.text import number
+from heldout.report.text import number, sd_text
 
 _BESIDE_THE_HEADLINE = {
     "binary": ("roc_auc", "average_precision", "log_loss", "accuracy"),

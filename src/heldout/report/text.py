@@ -46,6 +46,13 @@ def number(value: float | None, like: float | None = None) -> str:
     return f"{value:,.{max(decimals, 0)}f}"
 
 
+def sd_text(sd: float, like: float | None) -> str:
+    """Give a spread the decimals of its mean, or one digit if it would otherwise pass for none."""
+    text = number(sd, like)
+    is_rounding_error = sd < 1e-9 * abs(like or 1)
+    return text if text.strip("0.") or is_rounding_error else f"{sd:.1g}"
+
+
 def _scores(summary: Summary) -> str:
     metric, is_single = summary.metric, len(summary.splits) == 1
     split = 0 if is_single else "mean"
@@ -63,18 +70,23 @@ def _scores(summary: Summary) -> str:
         if is_single:
             spread = " to ".join(number(end, like) for end in row.intervals.get(metric, ()))
         else:
-            spread = number(summary.row("sd", predictor, model).metrics[metric], like)
-        seeds = [summary.row(split, of, model).metrics[metric] for of in ("mean", "sd") if model]
+            sd = summary.row("sd", predictor, model).metrics[metric]
+            spread = "undefined" if sd is None else sd_text(sd, like)
         rows.append(
             [
                 f"model {model}" if model else predictor.replace("_", " "),
                 number(row.metrics[metric], like),
                 spread,
-                " ± ".join(number(value, like) for value in seeds if value is not None),
+                _over_seeds(summary, split, model, like) if model else "",
                 *(number(row.metrics[name], ensemble[name]) for name in others),
             ]
         )
     return table(rows)
+
+
+def _over_seeds(summary: Summary, split: int | str, model: str, like: float | None) -> str:
+    mean, sd = (summary.row(split, of, model).metrics[summary.metric] for of in ("mean", "sd"))
+    return number(mean, like) + ("" if sd is None else f" ± {sd_text(sd, like)}")
 
 
 def _splits(summary: Summary) -> str:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from heldout.phrases import counted
-from heldout.report.estimates import Estimate, estimate, sd_text
+from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
+from heldout.report.text import sd_text
 from heldout.report.wording import metric_name, span
 
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from heldout.metric_names import mode_of
 from heldout.metrics.values import spread
-from heldout.report.estimates import sd_text
 from heldout.report.evidence import Evidence
 from heldout.report.tables import Row, Table
-from heldout.report.text import number
+from heldout.report.text import number, sd_text
 from heldout.report.wording import listed, metric_name, metric_title, span
 
 _LISTED_RUNS = 5
