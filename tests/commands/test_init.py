@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -49,6 +50,15 @@ def test_a_group_a_date_an_identifier_and_a_leak_are_pointed_out(init):
         assert hint in printed
     text = Path("config.yaml").read_text()
     assert all(line in text for line in ("# group: patient #", "# column: seen", "away: [cost]"))
+
+
+def test_a_column_that_leaks_in_two_ways_is_listed_once(init):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"most": random.normal(0, 10, 400), "rest": random.normal(size=400)})
+    _, printed = init(table.assign(total=table["most"] + table["rest"]), "--target total")
+    assert "'most' alone predicts" in printed
+    assert "A linear mix of" in printed
+    assert "# exclude: [most, rest] #" in Path("config.yaml").read_text()
 
 
 def test_flags_take_the_place_of_each_guess(init):

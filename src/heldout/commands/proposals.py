@@ -134,7 +134,7 @@ def _from_the_audit(proposal: Proposal) -> None:
         if finding.level == "error" or finding.check in _TO_CHECK:
             proposal.checks.append(finding.message)
         if finding.check.endswith("_leak"):
-            proposal.suspects += finding.columns
+            proposal.suspects += [name for name in finding.columns if name not in proposal.suspects]
         if finding.check == "possible_group":
             proposal.group = proposal.group or finding.columns[0]
     if proposal.date and proposal.split.get("method") is None:
