@@ -65,7 +65,7 @@ def rerun_if_stale(stage):
 def user_files(*names, may_be_folder=False):
     """Files count by their bytes, through the receipt, unless another rule makes them."""
     files = []
-    for path in filter(None, names):
+    for path in (str(Path(name)) for name in names if name):
         if any(other.is_producer(path) for other in workflow.rules if not other.params.get("recipe")):
             files.append(path)
         else:

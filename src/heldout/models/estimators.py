@@ -1,6 +1,5 @@
 """Making and fitting estimators that have scikit-learn's interface."""
 
-import importlib
 import time
 from typing import Any
 
@@ -12,7 +11,7 @@ from heldout.config.models import Sklearn
 from heldout.data.prepared import Prepared
 from heldout.errors import HeldoutError, is_from_user_code
 from heldout.models.fitted import Fitted
-from heldout.models.user_code import function_at, seed_everything
+from heldout.models.user_code import class_at, function_at, seed_everything
 from heldout.records import Stored
 
 _THREAD_KEYS = {"catboost": "thread_count", "lightgbm": "n_jobs", "xgboost": "n_jobs"}
@@ -46,7 +45,7 @@ def fit_member(
 
 
 def _seeded(model: Sklearn, seed: int, threads: int) -> Any:
-    make = _class_at(model.estimator) if model.package else function_at(model.estimator)
+    make = class_at(model.estimator) if model.package else function_at(model.estimator)
     try:
         estimator = make(**model.params)
     except TypeError as error:
@@ -67,17 +66,6 @@ def _seeded(model: Sklearn, seed: int, threads: int) -> Any:
         ours |= {"random_seed": seed, "allow_writing_files": False}
     estimator.set_params(**ours)
     return estimator
-
-
-def _class_at(path: str) -> Any:
-    module, _, name = path.rpartition(".")
-    try:
-        return getattr(importlib.import_module(module), name)
-    except (ModuleNotFoundError, AttributeError) as error:
-        raise HeldoutError(
-            f"The estimator {path} can't be imported: {error}. Check the name, or install "
-            f"{path.partition('.')[0]}."
-        ) from None
 
 
 def _fit(model: Sklearn, estimator: Any, inputs: Floats, labels: Floats, train: Prepared) -> Any:

@@ -1,5 +1,6 @@
 """Users' own Python files."""
 
+import importlib
 import random
 import sys
 import sysconfig
@@ -16,7 +17,12 @@ from heldout.errors import USER_MODULE, HeldoutError
 from heldout.files import digest, require_file
 from heldout.phrases import quoted, suggestion
 
-_folders: set[Path] = set()
+_INSTALLED = [Path(sysconfig.get_path("stdlib")), Path(heldout.__file__).parent]
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+_GENERATED = "_remote_module"  # torch writes these to a temporary folder.
+
+_loaded_before: set[str] = set()
+"""The modules that were there before any code of the user's ran."""
 
 
 def function_at(path: str) -> Any:
@@ -26,6 +32,19 @@ def function_at(path: str) -> Any:
     if name not in found:
         raise HeldoutError(f"{file} defines no function {quoted(name)}. {suggestion(name, found)}")
     return found[name]
+
+
+def class_at(path: str) -> Any:
+    """Return what "package.module.Class" names. The package may be the user's own."""
+    module, _, name = path.rpartition(".")
+    _start_tracking()
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ModuleNotFoundError, AttributeError) as error:
+        raise HeldoutError(
+            f"The estimator {path} can't be imported: {error}. Check the name, or install "
+            f"{path.partition('.')[0]}."
+        ) from None
 
 
 def hook_beside(path: str, name: str) -> Any:
@@ -50,17 +69,34 @@ def local_packages() -> set[str]:
     return {name.partition(".")[0] for name in _local()}
 
 
+def _start_tracking() -> None:
+    # A cached .pyc goes by date and size, so it could hide an edit. None is written.
+    sys.dont_write_bytecode = True
+    if not _loaded_before:
+        _loaded_before.update(sys.modules)
+
+
 def _local() -> dict[str, Path]:
-    installed = [*map(Path, sysconfig.get_paths().values()), Path(heldout.__file__).parent]
+    """Find what was imported since, wherever it lies, but for installed packages."""
     found = {}
-    for name, module in list(sys.modules.items()) if _folders else []:
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if not isinstance(file, str) or "site-packages" in file or name.endswith("main__"):
+    for name in sys.modules.keys() - _loaded_before if _loaded_before else ():
+        package, file = _file_of(name.partition(".")[0]), _file_of(name)
+        if file is None or name.startswith(_GENERATED):
             continue
-        path = Path(file)
-        if any(map(path.is_relative_to, _folders)) and not any(map(path.is_relative_to, installed)):
-            found[name] = path
+        if not any(map(_is_installed, filter(None, [package, file]))) and file.is_file():
+            found[name] = file.absolute()
     return found
+
+
+def _file_of(name: str) -> Path | None:
+    # Not getattr, which makes lazy modules import.
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    return Path(file) if isinstance(file, str) else None
+
+
+@cache
+def _is_installed(file: Path) -> bool:
+    return not _PACKAGE_FOLDERS.isdisjoint(file.parts) or any(map(file.is_relative_to, _INSTALLED))
 
 
 def _module(path: Path) -> ModuleType:
@@ -70,11 +106,8 @@ def _module(path: Path) -> ModuleType:
 
 @cache
 def _executed(path: Path, source: bytes) -> ModuleType:
-    # A cached .pyc goes by date and size, so it could hide an edit. None is read or written.
-    sys.dont_write_bytecode = True
-    for folder in (Path.cwd(), path.parent):
-        _folders.add(folder)
-        sys.path.insert(0, str(folder))
+    _start_tracking()
+    sys.path[:0] = str(path.parent), str(Path.cwd())
     module = ModuleType(USER_MODULE + digest(path.name)[:8])
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
