@@ -74,6 +74,27 @@ def test_other_weights_are_refused(heldout, moved):
     assert "tabm/seed-0/best.pt has changed" in heldout(LINE, status=1)
 
 
+def test_a_changed_watched_file_is_refused_but_an_absent_one_is_not(heldout, moved):
+    patients().to_csv("new.csv", index=False)
+    (moved / "scale.txt").write_text("2")
+    assert "scale.txt has changed" in heldout(LINE, status=1)
+    (moved / "scale.txt").unlink()
+    assert "Wrote 240 rows" in heldout(LINE)
+
+
+def test_an_unopened_external_set_is_not_overwritten(heldout, developed):
+    developed.write("later.csv", patients(30, prefix="x"))
+    developed.set(data={"external": {"later": "later.csv"}}).run()
+    patients().to_csv("new.csv", index=False)
+    assert "would be overwritten" in heldout(f"{LINE} --output study/later.csv", status=1)
+
+
+def test_another_tools_predictions_are_not_overwritten(heldout, zoo):
+    patients().to_csv("new.csv", index=False)
+    for name in ("other_validation.csv", "other_test.csv"):
+        assert "would be overwritten" in heldout(f"{LINE} --output study/{name}", status=1)
+
+
 @pytest.mark.parametrize("output", ["new.csv", "study/results/samples.parquet"])
 def test_no_input_or_result_is_overwritten(heldout, moved, output):
     patients().to_csv("new.csv", index=False)

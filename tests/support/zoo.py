@@ -26,7 +26,7 @@ MODELS = {
         "kind": "torch",
         "build": "mine.py:build",
         "params": {"depth": 2},
-        "watch": "layers.py",
+        "watch": ["layers.py", "scale.txt"],
     },
     "trees": {
         "kind": "sklearn",
@@ -58,6 +58,7 @@ def build_zoo(folder):
     )
     for name, text in {"mine": MINE, "layers": LAYERS, "sizes": "WIDTH = 4\n"}.items():
         (study / f"{name}.py").write_text(text)
+    (study / "scale.txt").write_text("1")
     study.write("other_validation.csv", others_predictions("validation"))
     (study / "output.txt").write_text(study.run().output)
     # Only now, since no run before `final` may need it.

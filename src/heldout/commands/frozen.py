@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
+from heldout.config.models import Given
+from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.files import RESULTS
+from heldout.files import RESULTS, read_json
 from heldout.phrases import quoted
 from heldout.selection.grid import weights_to_use
 from heldout.selection.record import Selection
+from heldout.study import STUDY
 from heldout.workflow.receipts import Disk, Receipt, Trail
 
 _SUMMARY = str(RESULTS / "validation/summary.json")
@@ -64,12 +68,32 @@ class Frozen:
                 )
             grids = [self.checked(name) for name in made.inputs["grid"]]
             weights = self.checked(weights_to_use(list(map(Path, made.inputs["weights"])), grids))
-            read = self.receipt(weights).read
-            self._require({name: was for name, was in read.items() if name.endswith(".py")})
+            self._require(self._users_files(self.receipt(weights)))
             preprocessing = self.checked(made.inputs["preprocessing"][0])
             yield FrozenMember(
                 int(job["split"]), job["model"], int(job["seed"]), weights, preprocessing
             )
+
+    def sources(self) -> list[Path]:
+        """Return every file that a job read, or that the recorded config names as data."""
+        config = Config.model_validate(read_json(self.checked(STUDY))["config"])
+        named = [*config.data.external.values()]
+        given = [model for model in config.models.values() if isinstance(model, Given)]
+        for model, split in product(given, range(len(self.selections))):
+            named += (model.file("test", split, name) for name in (None, *model.external))
+        read = (name for made in self._trail.writers.values() for name in made.read)
+        return [Path(name) for name in {*named, *read} - self._trail.writers.keys()]
+
+    def _users_files(self, training: Receipt) -> dict[str, str]:
+        """Return a model's code, and its watched files unless a copy of the study left them out.
+
+        Watched folders are not checked: new rows' images would be added to one.
+        """
+        return {
+            name: was
+            for name, was in training.read.items()
+            if name not in self._trail.writers and (name.endswith(".py") or Path(name).is_file())
+        }
 
     def _require(self, files: dict[str, str]) -> None:
         for name in self._disk.changed(files):

@@ -39,7 +39,7 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
     with contextlib.chdir(directory):
         frozen = Frozen()
         data = frozen.receipt(frozen.checked(_SAMPLES))
-        check_outputs(output, [], [table, *map(Path, data.read)])
+        check_outputs(output, [], [table, *frozen.sources()])
         if output.resolve().is_relative_to(RESULTS.resolve()):
             raise HeldoutError(f"{name} is in the study's {RESULTS}/. Choose another folder.")
         rows = _read(table, data.recipe.settings["data"], read)
