@@ -13,9 +13,10 @@ from heldout.report.sections.methods import paragraph
 from heldout.report.sections.models import differences
 from heldout.report.sections.slider import views
 from heldout.report.sweep import sweep
-from heldout.report.text import sd_text
+from heldout.report.text import as_text, sd_text
 from heldout.report.wording import threshold_text
-from tests.metrics.examples import REGRESSION
+from heldout.tasks import Task
+from tests.metrics.examples import BINARY, REGRESSION
 from tests.report.examples import made_up
 
 TWO = {"a": {"kind": "linear"}, "b": {"kind": "mlp"}}
@@ -34,7 +35,15 @@ TWO = {"a": {"kind": "linear"}, "b": {"kind": "mlp"}}
 def test_only_a_single_look_at_sealed_rows_is_independent(case, label, tmp_path):
     evidence = made_up(tmp_path, **case)
     assert standing(evidence).label == label
-    assert ("is independent" in paragraph(evidence)) == (label == "Independent")
+    for words in (paragraph(evidence), as_text(evidence.summary, "Test")):
+        assert ("is independent" in words) == (label == "Independent")
+
+
+def test_the_terminal_counts_only_the_targets_in_the_mean(tmp_path):
+    summary = made_up(tmp_path, Task(kind="binary", targets=dict.fromkeys("abc", BINARY))).summary
+    undefined = {"metrics": {"roc_auc": None}}
+    rows = [row.model_copy(update=undefined) if row.target == "c" else row for row in summary.rows]
+    assert "mean over 2 targets" in as_text(summary.model_copy(update={"rows": rows}), "Test")
 
 
 def test_samples_seeds_and_splits_are_kept_apart(tmp_path):

@@ -1,6 +1,7 @@
 """summary.txt: the small table that a run ends with."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from heldout.metric_names import mode_of
 from heldout.metrics.results import Comparison
 from heldout.phrases import counted, quoted, table, wrapped
 from heldout.report.summary import Predictor, Summary
+from heldout.report.wording import span
 
 _BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2")
 _LISTED = 12
@@ -25,8 +27,8 @@ def as_text(summary: Summary, title: str) -> str:
     facts = [counted(first.samples, "sample") if is_single else f"{len(summary.splits)} splits"]
     if is_single and isinstance(first.threshold, float):
         facts.append(f"threshold {first.threshold:.4g}")
-    if targets := {row.target for row in summary.rows if row.target}:
-        facts.append(f"mean over {len(targets)} targets")
+    if counts := _targets_averaged(summary):
+        facts.append(f"mean over {span(counts)} target{'s' * (set(counts) != {1})}")
     better = "higher" if mode_of(summary.metric) == "max" else "lower"
     lines = [f"{title}: {', '.join(facts)}; {better} {summary.metric} is better", _scores(summary)]
     if not is_single:
@@ -51,6 +53,13 @@ def sd_text(sd: float, like: float | None) -> str:
     text = number(sd, like)
     is_rounding_error = sd < 1e-9 * abs(like or 1)
     return text if text.strip("0.") or is_rounding_error else f"{sd:.1g}"
+
+
+def _targets_averaged(summary: Summary) -> list[int]:
+    """Count, per split, the targets whose headline metric is defined."""
+    rows = (row for row in summary.rows if row.target and isinstance(row.split, int))
+    defined = Counter(row.split for row in rows if row.metrics[summary.metric] is not None)
+    return list(defined.values())
 
 
 def _scores(summary: Summary) -> str:
@@ -118,4 +127,6 @@ def _differences(summary: Summary) -> Iterator[str]:
 
 def _looks(summary: Summary) -> Iterator[str]:
     if summary.independent:
-        yield "1 look at these rows is on record, so this result is independent."
+        # With several splits, a note says that the rows were not sealed.
+        verdict = ", so this result is independent" * (len(summary.splits) == 1)
+        yield f"1 look at these rows is on record{verdict}."

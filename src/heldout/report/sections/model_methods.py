@@ -27,7 +27,7 @@ def model_sentences(evidence: Evidence) -> Iterator[str]:
         for name in config.models
     }
     described = [
-        f"{name} ({_shared(list(map(_what, its)), _KINDS[its[0].kind])})"
+        f"{name} ({_shared(list(map(_what, its)), _shared_by_grid(its))})"
         for name, its in ran.items()
     ]
     yield f"The {'model was' if len(ran) == 1 else 'models were'} {listed(described)}."
@@ -57,6 +57,11 @@ def model_sentences(evidence: Evidence) -> Iterator[str]:
 
 def _shared(texts: Sequence[str], otherwise: str) -> str:
     return texts[0] if len(set(texts)) == 1 else otherwise
+
+
+def _shared_by_grid(winners: Sequence[Model]) -> str:
+    estimators = [model.estimator for model in winners if isinstance(model, Sklearn)]
+    return " or ".join(dict.fromkeys(estimators)) or _KINDS[winners[0].kind]
 
 
 def _what(model: Model) -> str:
