@@ -1,5 +1,7 @@
 """Every kind of model in one study."""
 
+import os
+
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -8,6 +10,23 @@ from tests.support.studies import Study, patients
 from tests.support.zoo import MODELS, others_predictions
 
 WINNER, LOSER = "line/train.lr=0.02", "line/train.lr=1e-05"
+NET_WITH_HELPER = """
+from torch import nn
+from shapes import WIDTH
+
+def build(spec):
+    return nn.Sequential(nn.Linear(spec.n_features, WIDTH), nn.Linear(WIDTH, 1))
+"""
+OWN_ESTIMATOR = """
+from sklearn.linear_model import LogisticRegression
+
+class Ours(LogisticRegression):
+    pass
+"""
+
+
+def with_on_path(folder):
+    return {"PYTHONPATH": os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])}
 
 
 def trained(run):
@@ -65,6 +84,35 @@ def test_an_edit_to_a_models_code_retrains_it_alone(zoo, file):
     assert zoo.metrics("test")["looks"] == (1 if file == "sizes.py" else 2)
 
 
+def test_code_outside_the_study_and_an_own_estimator_class_count_too(tmp_path):
+    lab = tmp_path / "lab"
+    lab.mkdir()
+    (lab / "shapes.py").write_text("WIDTH = 4\n")
+    (lab / "ours.py").write_text(OWN_ESTIMATOR)
+    models = {
+        "line": {"kind": "torch", "build": "./net.py:build"},
+        "ours": {"kind": "sklearn", "estimator": "ours.Ours"},
+    }
+    study, env = Study.create(tmp_path / "study", models=models), with_on_path(lab)
+    (study / "net.py").write_text(NET_WITH_HELPER)
+    words = study.run(env=env).words
+    assert all(f"{lab / name} was imported but" in words for name in ("shapes.py", "ours.py"))
+    assert words.count("was imported but") == 2
+    assert "starts with './'" not in words
+    for file, model in (("shapes.py", "line"), ("ours.py", "ours")):
+        (lab / file).write_text((lab / file).read_text() + "\nEDITED = True\n")
+        assert trained(study.run(env=env)) == {f"{model}/seed-0"}
+
+
+def test_the_stopping_rule_and_the_warnings_are_those_of_a_grids_winner(tmp_path):
+    grid = {"train.patience": [7], "train.class_weight": ["none", {"relapse": 50, "well": 1}]}
+    study = Study.create(
+        tmp_path, models={"line": {"kind": "linear", "grid": grid}}, select={"metric": "log_loss"}
+    )
+    assert "Class weights" not in study.run().words
+    assert study.metrics("validation")["models"]["line"]["stopping"]["patience"] == 7
+
+
 def test_an_exception_in_a_users_code_keeps_its_traceback(zoo):
     (zoo / "mine.py").write_text("def build(spec, depth):\n    open('absent.npy')\n")
     run = zoo.attempt()
@@ -101,6 +149,8 @@ def test_a_study_of_given_predictions_needs_no_features_or_training_rows(tmp_pat
     assert not study.run("final").stages & {"prepare", "train"}
     assert study.metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.7
     assert study.json("external/later/metrics.json")["ensemble"]["metrics"]["roc_auc"] == 0.5
+    study.set(seeds=[5]).run("final")
+    assert study.metrics("test")["looks"] == 1
     assert "can't apply it" in study.command("predict", "table.csv", "--output", "o.csv").output
 
 

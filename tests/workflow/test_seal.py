@@ -138,6 +138,10 @@ def test_an_external_set_replaces_a_spent_test_set_and_trains_nothing(finished):
     assert sum(part["samples"] for part in metrics["slices"]["site"].values()) == 90
     assert "External set later: 90 samples" in run.output
 
+    run = finished.set(data={"external": None}).run("final")
+    assert "stale" not in run.words
+    assert "Test: " in run.output
+
 
 def test_an_external_set_that_shares_ids_is_never_opened(finished):
     finished.write("later.csv", patients(50, seed=5))

@@ -26,6 +26,7 @@ class Scoring(Record):
     """validation, test or external."""
     evaluate: Evaluate
     stopping: dict[str, Stopping]
+    """By model, or by candidate where there is a grid."""
     dialect: Dialect
     codes: list[str]
     """Columns whose numbers are names."""
@@ -70,7 +71,11 @@ def load_contest(scoring: Scoring, inputs: Callable[[str], Sequence[Path]]) -> C
         threshold=verdict.threshold,
         metric=verdict.metric,
         best_model=verdict.best_model,
-        stopping=scoring.stopping,
+        stopping={
+            model: rule
+            for model in verdict.scores
+            if (rule := scoring.stopping.get(verdict.winners.get(model, model)))
+        },
         slices={
             name: slices_of(scored.table, column, scoring.dialect, scoring.codes)
             for name, column in columns.items()

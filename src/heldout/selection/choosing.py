@@ -54,7 +54,9 @@ def choose(
     threshold = None
     if averaged.task.kind == "binary":
         threshold, evidence["threshold"] = threshold_for(select.threshold, labels, calibrated)
-    warnings = _distortions(select, [name for name in class_weighted if weights[name]])
+    winners = {grid.model: grid.winner for grid in grids}
+    shifted = [m for m in models if weights[m] and winners.get(m, m) in class_weighted]
+    warnings = _distortions(select, shifted)
     for warning in warnings:
         log.warning(warning)
     return Selection(
@@ -65,6 +67,7 @@ def choose(
         calibration=calibration,
         threshold=threshold,
         baseline=baseline_of(averaged.task, train_labels if len(train_labels) else labels),
+        winners=winners,
         grids={grid.model: grid for grid in grids},
         warnings=warnings,
         evidence=evidence,
@@ -92,6 +95,11 @@ def pool(
         scores=scores,
         threshold=threshold,
         baseline=np.mean([selection.baseline for selection in selections], axis=0).tolist(),
+        winners={
+            model: winner
+            for model, winner in first.winners.items()
+            if all(selection.winners[model] == winner for selection in selections)
+        },
         evidence=evidence,
     )
 

@@ -64,6 +64,8 @@ class Verdict(Stored):
     threshold: Threshold
     baseline: list[float]
     """The prediction that ignores the features: the training prior or mean."""
+    winners: dict[str, str] = {}
+    """Each grid's winning candidate. Pooled: only where all splits agree."""
     evidence: dict[str, Any]
 
     def baseline_for(self, task: Task, samples: int) -> Predictions:

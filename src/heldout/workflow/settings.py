@@ -83,11 +83,7 @@ def picking(config: Config, wildcards: Wildcards) -> Settings:
 
 def selecting(config: Config, wildcards: Wildcards) -> Settings:
     select = config.select.model_dump(mode="json") | {"metric": config.metric}
-    weighted = [
-        name
-        for name in config.models
-        if any(_has_class_weights(config.model(variant)) for variant in config.variants(name))
-    ]
+    weighted = [name for name in _variants(config) if _has_class_weights(config.model(name))]
     return {"select": select, "class_weighted": weighted, **members(config, wildcards)}
 
 
@@ -108,24 +104,27 @@ def opening(config: Config, wildcards: Wildcards) -> Settings:
     for name in config.models:
         variants = [_deciding(config.model(variant)) for variant in config.variants(name)]
         models.append({"variants": sorted(variants, key=digest), "weight": weights.get(name)})
-    resolved = config.resolved()
+    resolved, seeds = config.resolved(), config.seeds if config.trains else []
     return {
-        "deciding": {"models": sorted(models, key=digest), "seeds": config.seeds, "select": select},
+        "deciding": {"models": sorted(models, key=digest), "seeds": seeds, "select": select},
         "shown": {key: resolved[key] for key in ("split", "models", "seeds", "select")},
     }
 
 
 def scoring(config: Config, wildcards: Wildcards) -> Settings:
     stopping = {}
-    for name in config.models:
+    for name in _variants(config):
         if not isinstance(model := config.model(name), Network):
             continue
         train = model.train
         rule = train.model_dump(include={"monitor", "min_delta", "patience"})
         stopping[name] = rule | {"mode": mode_of(train.monitor)}
     codes = [*config.data.categorical, config.data.id, config.split.group]
+    partition = wildcards.get("partition", "external")
     return {
-        "partition": wildcards.get("partition", "external"),
+        "partition": partition,
+        # The count of looks rests on every set that `final` opens.
+        "opened_beside": [] if partition == "validation" else sorted(config.data.external),
         "evaluate": config.evaluate.model_dump(mode="json"),
         "stopping": stopping,
         "dialect": _dialect(config),
@@ -133,6 +132,10 @@ def scoring(config: Config, wildcards: Wildcards) -> Settings:
         "splits_share_rows": config.split.is_several,
         **members(config, wildcards),
     }
+
+
+def _variants(config: Config) -> list[str]:
+    return [variant for name in config.models for variant in config.variants(name)]
 
 
 def _deciding(model: Model) -> Settings:
