@@ -19,6 +19,8 @@ from heldout.provenance import Provenance
 from heldout.selection.record import Selection
 from heldout.splits.assignment import Assignment
 
+_DIGEST_ROWS = 2**16  # Another number would change the digests in every ledger.
+
 
 def describe_look(
     settings: Mapping[str, Any],
@@ -72,7 +74,8 @@ def _content_digest(samples: Samples) -> str:
     for name in (SAMPLE_ID, *schema.targets, *schema.inputs):
         column = samples.table[name]
         if type_of(column) == "categorical":
-            content.update(json.dumps(column.to_pylist()).encode())
+            for start in range(0, len(column), _DIGEST_ROWS):
+                content.update(json.dumps(column.slice(start, _DIGEST_ROWS).to_pylist()).encode())
         else:
             content.update(np.asarray(column.is_null()).tobytes())
             content.update(np.asarray(column.drop_null()).tobytes())

@@ -11,6 +11,6 @@ def test_inputs_stay_beside_their_labels_across_batches(read, tmp_path):
     save_prepared(tmp_path / "train.arrow", samples, preprocessing)
 
     prepared = load_prepared(tmp_path / "train.arrow")
-    assert np.array_equal(prepared.inputs, preprocessing.transform(samples.table))
+    assert np.array_equal(prepared.inputs.unpack(), preprocessing.transform(samples.table))
     assert np.array_equal(prepared.labels, np.arange(40_000))
     assert (prepared.task, prepared.target_scaling) == (samples.schema.task, preprocessing.target)

@@ -49,7 +49,7 @@ def test_an_estimator_learns_and_is_the_same_after_loading(name, task, tmp_path)
     values = bench.predict()
     assert skill(task, bench.validation.labels, values) > 0.35
     assert np.array_equal(
-        values, fitted.predict(bench.prepared["validation"].inputs.astype(float)).values
+        values, fitted.predict(bench.prepared["validation"].inputs.unpack().astype(float)).values
     )
     np.testing.assert_allclose(bench.predict(bench.validation.table[7:8]), values[7:8], rtol=1e-12)
     assert {path.suffix for path in tmp_path.iterdir()} == {".arrow", ".skops"}
@@ -59,8 +59,8 @@ def test_a_member_is_the_estimator_with_its_seed_on_the_training_rows():
     bench = Bench("regression")
     bench.fit(FOREST, seed=7)
     train, validation = bench.prepared.values()
-    reference = RandomForestRegressor(5, random_state=7).fit(train.inputs, train.labels)
-    assert np.array_equal(bench.predict()[:, 0], reference.predict(validation.inputs))
+    reference = RandomForestRegressor(5, random_state=7).fit(train.inputs.unpack(), train.labels)
+    assert np.array_equal(bench.predict()[:, 0], reference.predict(validation.inputs.unpack()))
 
 
 def test_a_users_function_gives_a_pipeline_whose_steps_are_seeded():

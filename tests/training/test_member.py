@@ -154,7 +154,7 @@ def test_the_spec_says_what_each_input_is():
         *(("colour", "category", level) for level in ("blue", "green", "red")),
     ]
     is_red = np.array(bench.samples["train"].table["colour"]) == "red"
-    assert np.array_equal(bench.prepared["train"].inputs[:, 5], is_red)
+    assert np.array_equal(bench.prepared["train"].inputs.unpack()[:, 5], is_red)
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def _as_yaml(value: Any) -> str:
 
 
 def _account(cells: Cells, proposal: Proposal) -> str:
-    size = f"{counted(proposal.rows, 'row')} and {counted(cells.table.num_columns, 'column')}"
+    size = f"{counted(proposal.rows, 'row')} and {counted(len(cells.table.column_names), 'column')}"
     lines = [f"{cells.path} has {size}. Wrote config.yaml, Snakefile and profiles/."]
     for title, items in (
         ("Chosen:", proposal.reasons),

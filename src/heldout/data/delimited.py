@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pyarrow.csv
 from heldout.config.data import Dialect
 from heldout.data.header import ROWS_SEARCHED, Header, empty_file, find_header
 from heldout.data.limits import check_size
+from heldout.data.spill import Spill
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted
 
@@ -20,12 +22,15 @@ SEPARATORS = ",;\t|"
 _BLOCK_BYTES = 2**22
 
 
-def read_delimited(path: Path, dialect: Dialect, expected: str) -> tuple[pa.Table, str]:
-    """Return the cells as strings, and the separator. `expected` is a column that it has."""
+def read_delimited(
+    path: Path, dialect: Dialect, expected: str
+) -> tuple[Iterator[tuple[str, pa.ChunkedArray]], str]:
+    """Return named columns of strings, and the separator. `expected` is a column that it has."""
     try:
         separator, header, skipped = _layout(path, dialect, expected)
         check_size(path, columns=header.width)
-        table = _cells(path, dialect, separator, header.width, skipped)
+        schema = pa.schema([(str(position), pa.string()) for position in range(header.width)])
+        table = Spill.of_batches(schema, _batches(path, dialect, separator, schema, skipped))
     except UnicodeError as error:
         raise _wrong_encoding(path, dialect) from error
     except (pa.ArrowInvalid, csv.Error, OSError) as error:
@@ -35,7 +40,7 @@ def read_delimited(path: Path, dialect: Dialect, expected: str) -> tuple[pa.Tabl
 
     for position, column in enumerate(table.columns):
         _refuse_swallowed_rows(path, column, separator, position, header.width)
-    extra = table.columns[len(header.names) :]
+    extra = islice(table.columns, len(header.names), None)
     if any(header.names[header.width :]) or any(map(_has_text, extra)):
         source = "data.columns" if dialect.columns else "its header"
         raise HeldoutError(
@@ -43,8 +48,7 @@ def read_delimited(path: Path, dialect: Dialect, expected: str) -> tuple[pa.Tabl
             f"{counted(len(header.names), 'name')}. Give every column a name, or set "
             "data.separator or data.skip_rows."
         )
-    names = header.names[: header.width]
-    return pa.table(table.columns[: len(names)], names=names), separator
+    return zip(header.names, table.columns, strict=False), separator
 
 
 def _open(path: Path) -> pa.NativeFile:
@@ -72,9 +76,10 @@ def _layout(path: Path, dialect: Dialect, expected: str) -> tuple[str, Header, i
     return max(layouts, key=lambda layout: (layout[1].recognised, len(layout[1].names)))
 
 
-def _cells(path: Path, dialect: Dialect, separator: str, width: int, skipped: int) -> pa.Table:
-    schema = pa.schema([(str(position), pa.string()) for position in range(width)])
-    ragged = []
+def _batches(
+    path: Path, dialect: Dialect, separator: str, schema: pa.Schema, skipped: int
+) -> Iterator[pa.RecordBatch]:
+    width, rows, ragged = len(schema), 0, []
 
     def on_ragged_row(row: pa.csv.InvalidRow) -> str:
         if not row.text.replace(separator, "").strip():
@@ -82,7 +87,6 @@ def _cells(path: Path, dialect: Dialect, separator: str, width: int, skipped: in
         ragged.append(row)
         return "error"
 
-    batches, rows = [], 0
     try:
         with _open(path) as stream:
             for batch in pa.csv.open_csv(
@@ -99,9 +103,9 @@ def _cells(path: Path, dialect: Dialect, separator: str, width: int, skipped: in
                 ),
                 pa.csv.ConvertOptions(column_types=schema),
             ):
-                batches.append(batch)
                 rows += len(batch)
                 check_size(path, rows=rows, columns=width)
+                yield batch
     except pa.ArrowInvalid as error:
         if ragged:
             raise HeldoutError(
@@ -111,7 +115,6 @@ def _cells(path: Path, dialect: Dialect, separator: str, width: int, skipped: in
             ) from None
         if not re.search("Empty CSV|Could not skip initial", str(error)):
             raise
-    return pa.Table.from_batches(batches, schema)
 
 
 def _refuse_swallowed_rows(

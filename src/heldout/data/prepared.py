@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Floats
-from heldout.data.preprocessing import Inputs, Preprocessing, TargetScaling
+from heldout.arrays import Floats, Mask
+from heldout.data.packed import Packed
+from heldout.data.preprocessing import Preprocessing, TargetScaling
 from heldout.data.samples import Samples
 from heldout.data.spec import Spec
 from heldout.errors import HeldoutError
@@ -18,7 +19,7 @@ from heldout.tasks import Task
 
 @dataclass(frozen=True)
 class Prepared:
-    inputs: Inputs
+    inputs: Packed
     labels: Floats
     task: Task
     target_scaling: TargetScaling
@@ -45,40 +46,58 @@ def save_prepared(path: Path, samples: Samples, preprocessing: Preprocessing) ->
         columns=preprocessing.columns(),
     )
     header = {
+        "rows": len(samples),
         "task": task.model_dump(mode="json"),
         "target_scaling": preprocessing.target.model_dump(),
         "spec": spec.model_dump(mode="json"),
     }
     labels, start = samples.labels.reshape(len(samples), -1), 0
-    fields = {"inputs": pa.large_list(pa.float32()), "labels": pa.large_list(pa.float64())}
-    schema = with_header(pa.schema(fields).empty_table(), header).schema
+    fields = {"numbers": pa.float32(), "bits": pa.uint8(), "labels": pa.float64()}
+    schema = pa.schema({name: pa.list_(kind) for name, kind in fields.items()})
+    schema = with_header(schema.empty_table(), header).schema
     with replacing(path) as scratch, pa.ipc.new_file(scratch, schema) as writer:
         for inputs in preprocessing.batches(samples.table):
-            columns = [_as_lists(inputs), _as_lists(labels[start : start + len(inputs)])]
-            writer.write(pa.record_batch(columns, schema=schema))
+            packed = Packed.of(inputs, _are_bits(spec))
+            parts: list[np.ndarray] = [
+                packed.numbers,
+                packed.bits,
+                labels[start : start + len(inputs)],
+            ]
+            writer.write(pa.record_batch([_as_lists(part) for part in parts], schema=schema))
             start += len(inputs)
 
 
 def load_prepared(path: Path) -> Prepared:
-    with pa.memory_map(str(path)) as file:
-        table = pa.ipc.open_file(file).read_all()
-        header = header_of(table.schema, path)
-        task = Task.model_validate(header["task"])
-        labels = _as_matrix(table["labels"])
-        return Prepared(
-            inputs=_as_matrix(table["inputs"]),
-            labels=labels if task.targets else labels[:, 0],
-            task=task,
-            target_scaling=TargetScaling.model_validate(header["target_scaling"]),
-            spec=Spec.model_validate(header["spec"]),
-        )
+    with pa.OSFile(str(path)) as file:
+        reader = pa.ipc.open_file(file)
+        header = header_of(reader.schema, path)
+        numbers, bits, labels = _matrices(reader, header["rows"])
+    task, spec = Task.model_validate(header["task"]), Spec.model_validate(header["spec"])
+    return Prepared(
+        inputs=Packed(numbers, bits, _are_bits(spec)),
+        labels=labels if task.targets else labels[:, 0],
+        task=task,
+        target_scaling=TargetScaling.model_validate(header["target_scaling"]),
+        spec=spec,
+    )
+
+
+def _are_bits(spec: Spec) -> Mask:
+    return np.array([column.kind in ("category", "missing") for column in spec.columns], bool)
 
 
 def _as_lists(matrix: np.ndarray) -> pa.Array:
-    offsets = np.arange(len(matrix) + 1) * matrix.shape[1]
-    return pa.LargeListArray.from_arrays(offsets, matrix.ravel())
+    return pa.ListArray.from_arrays(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.ravel())
 
 
-def _as_matrix(column: pa.ChunkedArray) -> np.ndarray:
-    values = np.concatenate([np.asarray(rows.flatten()) for rows in column.chunks])
-    return values.reshape(len(column), len(values) // len(column))
+def _matrices(reader: pa.ipc.RecordBatchFileReader, rows: int) -> list[np.ndarray]:
+    """Fill a matrix per column, batch by batch, so that nothing is in memory twice."""
+    matrices: list[np.ndarray] = []
+    start = 0
+    for batch in map(reader.get_batch, range(reader.num_record_batches)):
+        parts = [np.asarray(lists.flatten()).reshape(len(batch), -1) for lists in batch.columns]
+        matrices = matrices or [np.empty((rows, part.shape[1]), part.dtype) for part in parts]
+        for matrix, part in zip(matrices, parts, strict=True):
+            matrix[start : start + len(batch)] = part
+        start += len(batch)
+    return matrices

@@ -99,17 +99,23 @@ def kept_table(
     kept: Mask,
     id_column: str | None,
 ) -> pa.Table:
-    """Put the typed columns and, as text, all others in one table of the `kept` rows."""
-    cells = reader.cells
-    typed = {stored_name(name, id_column): column for name, column in typed.items()}
-    columns = {SAMPLE_ID: ids}
-    for name in dict.fromkeys([*cells.table.column_names, *typed]):
+    """Put the typed columns and, as text, all others in one table of the `kept` rows.
+
+    This empties `typed` as it goes, so that no more than one column is in memory twice.
+    """
+    order = pc.sort_indices(ids.filter(kept)) if id_column else None
+
+    def arranged(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        column = column if kept.all() else column.filter(kept)
+        return column if order is None else column.take(order)
+
+    cells, columns = reader.cells, {SAMPLE_ID: arranged(ids)}
+    typed_as = {stored_name(name, id_column): name for name in typed}
+    for name in dict.fromkeys([*cells.table.column_names, *typed_as]):
         if (stored := stored_name(name, id_column)) not in columns:
-            columns[stored] = typed[stored] if stored in typed else cells.text(name)
-    table = pa.table(columns)
-    if not kept.all():
-        table = table.filter(kept)
-    return table.sort_by(SAMPLE_ID) if id_column else table
+            own = typed_as.get(stored)
+            columns[stored] = arranged(cells.text(name) if own is None else typed.pop(own))
+    return pa.table(columns)
 
 
 def stored_name(name: str, id_column: str | None = None) -> str:

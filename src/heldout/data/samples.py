@@ -110,10 +110,12 @@ def load_schema(path: Path) -> Schema:
     return Schema.model_validate(read_header(path)["schema"])
 
 
-def load_samples(path: Path, columns: Sequence[str] | None = None) -> Samples:
+def load_samples(
+    path: Path, columns: Sequence[str] | None = None, rows: Mask | None = None
+) -> Samples:
     """Load every column, or only the IDs, the targets, the split's column and `columns`."""
     schema = load_schema(path)
     if columns is not None:
         always = [SAMPLE_ID, *schema.targets, schema.split_column or SAMPLE_ID]
         columns = list(dict.fromkeys([*always, *columns]))
-    return Samples(read_table(path, columns), schema)
+    return Samples(read_table(path, columns, rows), schema)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Mask
+from heldout.data.spill import Spill
 from heldout.data.tables import Cells, as_text
 from heldout.errors import HeldoutError
 from heldout.phrases import some
@@ -48,16 +49,16 @@ def stack(parts: dict[str, Cells]) -> Stack:
                     "Give every file in data.path the same columns."
                 )
 
-    columns = {}
+    table = Spill()
     for name in train.table.column_names:
         pieces = [part.table[part.finder.matches(name)[0]] for part in parts.values()]
         if len({piece.type for piece in pieces}) > 1:
             pieces = [as_text(piece) for piece in pieces]
-        columns[name] = pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks])
+        table.add(name, pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks]))
     separators = {part.separator for part in parts.values()}
     return Stack(
         path=Path(" + ".join(str(part.path) for part in parts.values())),
-        table=pa.table(columns),
+        table=table,
         separator=";" if ";" in separators else train.separator,
         unnamed=max(part.unnamed for part in parts.values()),
         parts=parts,

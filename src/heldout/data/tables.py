@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -17,6 +18,7 @@ from heldout.config.data import Dialect
 from heldout.data.delimited import read_delimited
 from heldout.data.limits import check_size
 from heldout.data.names import ColumnFinder
+from heldout.data.spill import Spill
 from heldout.data.workbooks import read_workbook
 from heldout.errors import HeldoutError
 from heldout.files import require_file
@@ -35,7 +37,7 @@ class Cells:
     """
 
     path: Path
-    table: pa.Table
+    table: Spill | pa.Table
     separator: str | None = None
     unnamed: int = 0
     """How many columns had values but no name, such as the index that pandas writes."""
@@ -65,32 +67,36 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
     separator = None
     match path.suffix.lower():
         case ".parquet" | ".pq":
-            table = _read_parquet(path)
+            columns = _read_parquet(path)
         case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
-            table = read_workbook(path, dialect, expected)
+            sheet = read_workbook(path, dialect, expected)
+            columns = zip(sheet.column_names, sheet.columns, strict=True)
         case suffix if suffix in _OTHER_FORMATS.split():
             raise HeldoutError(
                 f"{path} is a {suffix} file. Save the table as CSV or TSV (also .gz), Parquet "
                 "or xlsx."
             )
         case _:
-            table, separator = read_delimited(path, dialect, expected)
+            columns, separator = read_delimited(path, dialect, expected)
 
-    named = list(zip(table.column_names, map(_trimmed, table.columns), strict=True))
-    unnamed = sum(not name and column.null_count < len(column) for name, column in named)
-    named = [(name, column) for name, column in named if name]
-    repeated = [name for name, count in Counter(name for name, _ in named).items() if count > 1]
+    table, unnamed = Spill(), 0
+    for name, column in columns:
+        if name:
+            table.add(name, _trimmed(column))
+        else:
+            unnamed += _trimmed(column).null_count < len(column)
+    repeated = [name for name, count in Counter(table.column_names).items() if count > 1]
     if repeated:
         raise HeldoutError(
             f"{path} has several columns named {some(repeated)}. Rename them or, if the file "
             "has no header, set data.columns."
         )
-    table = pa.table(dict(named))
-    if table.num_rows:
+    if len(table):
         filled = reduce(pc.or_, (column.is_valid() for column in table.columns))
         is_data = pc.and_not(filled, _repeats_header(table))
-        table = table if pc.all(is_data).as_py() else table.filter(is_data)
-    if not table.num_rows:
+        if not pc.all(is_data).as_py():
+            table = Spill.of_columns((n, table[n].filter(is_data)) for n in table.column_names)
+    if not len(table):
         raise HeldoutError(f"{path} has no rows below its header. Export the table again.")
     _refuse_totals(path, table)
     return Cells(path, table, separator, unnamed)
@@ -109,15 +115,15 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([values], pa.string())
 
 
-def _read_parquet(path: Path) -> pa.Table:
+def _read_parquet(path: Path) -> Iterator[tuple[str, pa.ChunkedArray]]:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, pre_buffer=False) as file:
             check_size(path, rows=file.metadata.num_rows, columns=file.metadata.num_columns)
-            table = file.read()
+            table = Spill.of_batches(file.schema_arrow, file.iter_batches())
     except (pa.ArrowInvalid, OSError) as error:
         raise HeldoutError(f"{path} can't be read as Parquet: {error} Save it again.") from None
     names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
-    return table.rename_columns([name.strip() for name in names])
+    return zip(map(str.strip, names), table.columns, strict=True)
 
 
 def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -139,16 +145,16 @@ def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
 
 
-def _repeats_header(table: pa.Table) -> pa.ChunkedArray:
+def _repeats_header(table: Spill) -> pa.ChunkedArray:
     """Find the headers that joining files end to end leaves among the rows."""
-    repeats = pa.chunked_array([pa.repeat(table.num_columns > 1, table.num_rows)])
-    for name, column in zip(table.column_names, table.columns, strict=True):
+    repeats = pa.chunked_array([pa.repeat(len(table.column_names) > 1, len(table))])
+    for name in table.column_names:
         if pc.any(repeats).as_py():
-            repeats = pc.and_(repeats, pc.equal(as_text(column), name).fill_null(False))
+            repeats = pc.and_(repeats, pc.equal(as_text(table[name]), name).fill_null(False))
     return repeats
 
 
-def _refuse_totals(path: Path, table: pa.Table) -> None:
+def _refuse_totals(path: Path, table: Spill) -> None:
     first = next(column for column in table.columns if column[-1].is_valid)
     word = first[-1].as_py()
     if isinstance(word, str) and _TOTAL.fullmatch(word):

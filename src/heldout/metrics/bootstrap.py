@@ -32,6 +32,9 @@ class Bootstrap:
         random, n_units = np.random.default_rng(self.seed), self.n_units
         resamples = self.resamples if n_units > 1 else 0
         chunk = max(1, _CHUNK_CELLS // len(self.units))
+        # Once it has freed a block this large, glibc stops handing each chunk's arrays back to the
+        # system, which takes a third of the time.
+        np.empty(2**24, np.uint8)
         for start in shown(range(0, resamples, chunk), "Resampling"):
             drawn = np.empty((min(chunk, resamples - start), n_units))
             for row in drawn:

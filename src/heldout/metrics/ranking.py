@@ -1,8 +1,10 @@
-"""AUC and average precision from one sort. Tied scores are one operating point."""
+"""AUC and average precision from sorted scores. Tied scores are one operating point."""
+
+from functools import cached_property
 
 import numpy as np
 
-from heldout.arrays import Floats, Mask
+from heldout.arrays import Floats, Integers, Mask
 from heldout.metrics.values import ratio
 
 RANKED = {"roc_auc", "average_precision"}
@@ -10,22 +12,24 @@ RANKED = {"roc_auc", "average_precision"}
 
 class Ranking:
     def __init__(self, is_positive: Mask, scores: Floats) -> None:
-        order = np.argsort(-scores)
-        ranked, hits = scores[order], is_positive[order]
-        self._positives, self._negatives = order[hits], order[~hits]
+        self._is_positive, self._scores = is_positive, scores
+        positives, negatives = (np.sort(-scores.compress(of)) for of in (is_positive, ~is_positive))
+        self._sizes = len(positives), len(negatives)
 
-        # Only runs of equal scores that hold a positive move either metric.
-        edges = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1], [True]]))
-        positives_above = np.concatenate([[0], hits.cumsum()])[edges]
-        negatives_above = edges - positives_above
-        runs = np.flatnonzero(np.diff(positives_above))
-        self._positives_through = positives_above[runs + 1]
-        self._negatives_before = negatives_above[runs]
-        self._negatives_through = negatives_above[runs + 1]
+        # Only the scores that a positive has move either metric.
+        is_last = np.append(positives[1:] != positives[:-1], True)[: len(positives)]
+        self._positives_through = np.flatnonzero(is_last) + 1
+        self._negatives_before = negatives.searchsorted(positives[is_last], "left")
+        self._negatives_through = negatives.searchsorted(positives[is_last], "right")
 
     def measure(self, counts: Floats) -> dict[str, Floats]:
-        positives = _running_sums(counts.take(self._positives, axis=1))
-        negatives = _running_sums(counts.take(self._negatives, axis=1))
+        if len(counts) == 1 and (counts == 1).all():
+            # With each sample counted once, it doesn't matter which stands where.
+            positives, negatives = (np.arange(size + 1.0)[None] for size in self._sizes)
+        else:
+            positives, negatives = (
+                _running_sums(counts.take(r, axis=1)) for r in self._ranked_rows
+            )
         tp = positives.take(self._positives_through, axis=1)
         fp = negatives.take(self._negatives_through, axis=1)
         gained = np.diff(tp, axis=1, prepend=0.0)
@@ -39,8 +43,14 @@ class Ranking:
             "average_precision": ratio(precision_sum, positives[:, -1] * (pairs > 0)),
         }
 
+    @cached_property
+    def _ranked_rows(self) -> tuple[Integers, Integers]:
+        order = np.argsort(-self._scores)
+        hits = self._is_positive[order]
+        return order[hits], order[~hits]
+
 
 def _running_sums(counts: Floats) -> Floats:
     sums = np.zeros((len(counts), counts.shape[1] + 1))
-    np.cumsum(counts, axis=1, out=sums[:, 1:])
+    sums[:, 1:] = counts.astype(np.int64).cumsum(axis=1)  # Floats add up five times slower.
     return sums

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from heldout.data.preprocessing import Inputs
+from heldout.data.packed import Packed
 from heldout.data.spec import Spec
 
 Bins = dict[int, list[float]]
@@ -16,7 +16,7 @@ _ROWS_PER_BIN = 32
 _NARROWEST = 1e-4  # Inputs have about unit spread, and a bin's slope is 1 over its width.
 
 
-def fit_bins(inputs: Inputs, spec: Spec) -> Bins:
+def fit_bins(inputs: Packed, spec: Spec) -> Bins:
     """Put edges at the quantiles of the training rows, and at those of their distinct values.
 
     By rows alone, a column that is mostly one value, such as a zero, would get few bins.
@@ -25,7 +25,7 @@ def fit_bins(inputs: Inputs, spec: Spec) -> Bins:
     bins = {}
     for at, column in enumerate(spec.columns):
         if column.kind == "numeric":
-            values = inputs[:, at].astype(np.float64)
+            values = inputs.number(at).astype(np.float64)
             edges = np.unique(np.quantile(values, levels, method="nearest"))
             spare = np.linspace(0, 1, len(levels) - len(edges) + 2)
             edges = np.union1d(edges, np.quantile(np.unique(values), spare, method="nearest"))

@@ -31,7 +31,7 @@ def fit_member(
     model: Sklearn, seed: int, train: Prepared, threads: int
 ) -> tuple[Fitted, EstimatorRun]:
     """Fit one estimator per target, on its labelled training rows and in its own units."""
-    started, inputs = time.perf_counter(), train.inputs.astype(np.float64)
+    started, inputs = time.perf_counter(), train.inputs.unpack().astype(np.float64)
     train.require_features()
     seed_everything(seed)
     estimators = []

@@ -8,6 +8,7 @@ from torch import nn
 from heldout.config.models import AnyNetwork, Linear, Mlp, TabM, Torch
 from heldout.data.spec import Spec
 from heldout.errors import HeldoutError
+from heldout.models.dropout import Dropout
 from heldout.models.embeddings import Bins, Embedded
 from heldout.models.user_code import function_at
 
@@ -30,7 +31,7 @@ def _mlp(model: Mlp, spec: Spec, bins: Bins) -> nn.Module:
     embedded = Embedded(spec.n_features, bins)
     layers: list[nn.Module] = [embedded] if bins else []
     for width_in, width_out in pairwise([sum(embedded.widths), *model.hidden]):
-        layers += [nn.Linear(width_in, width_out), nn.ReLU(), nn.Dropout(model.dropout)]
+        layers += [nn.Linear(width_in, width_out), nn.ReLU(inplace=True), Dropout(model.dropout)]
     return nn.Sequential(*layers, nn.Linear(model.hidden[-1], spec.n_outputs))
 
 

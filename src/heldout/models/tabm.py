@@ -9,6 +9,7 @@ from torch.nn.functional import logsigmoid
 
 from heldout.config.models import TabM
 from heldout.data.spec import Spec
+from heldout.models.dropout import use_cheap_dropout
 from heldout.models.embeddings import Bins, Embedded
 
 
@@ -35,6 +36,7 @@ class TabMNetwork(nn.Module):
             ),
             tabm.LinearEnsemble(model.width, spec.n_outputs, k=model.heads),
         )
+        use_cheap_dropout(self.heads)
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.heads(self.embedded(inputs))

@@ -43,8 +43,8 @@ class Assignment:
     def load(cls, path: Path, samples: Samples) -> Self:
         """Load an assignment, in the order of `samples`."""
         table = read_table(path)
-        order = positions_in(table[SAMPLE_ID], samples.ids, source=path, reference="the samples")
-        table = table.take(order)
+        if not (ids := table[SAMPLE_ID]).equals(samples.ids):
+            table = table.take(positions_in(ids, samples.ids, source=path, reference="the samples"))
         partitions = np.asarray(pc.index_in(table["partition"], pa.array(PARTITIONS)), np.intp)
         return cls(table[SAMPLE_ID], partitions, table["group"], read_header(path)["held_out"])
 
@@ -52,5 +52,5 @@ class Assignment:
 def load_partition(
     samples_path: Path, assignment_path: Path, partition: str, columns: Sequence[str] | None = None
 ) -> Samples:
-    samples = load_samples(samples_path, columns)
-    return samples.where(Assignment.load(assignment_path, samples).rows(partition))
+    rows = Assignment.load(assignment_path, load_samples(samples_path, [])).rows(partition)
+    return load_samples(samples_path, columns, rows)

@@ -7,6 +7,11 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
+from heldout.data.packed import Packed
+from heldout.training.devices import has_room_for
+
+_BLOCK_ROWS = 4096
+
 Batch = tuple[Any, Tensor]
 
 
@@ -33,10 +38,29 @@ class Tensors:
 
 
 @dataclass(frozen=True)
+class Unpacking:
+    """A table that stays packed. It gives the same batches as `Tensors`, a little more slowly."""
+
+    inputs: Packed
+    targets: Tensor
+
+    def in_order(self, batch_size: int) -> Iterator[Batch]:
+        return map(self._batch, torch.arange(len(self.inputs)).split(batch_size))
+
+    def shuffled(self, batch_size: int, generator: torch.Generator) -> Iterator[Batch]:
+        order = torch.randperm(len(self.inputs), generator=generator)
+        return map(self._batch, cut(order, batch_size))
+
+    def _batch(self, rows: Tensor) -> Batch:
+        # A copy, for torch's alignment: the rounding of matrix products depends on it.
+        return torch.tensor(self.inputs.unpack(rows.numpy())), self.targets.index_select(0, rows)
+
+
+@dataclass(frozen=True)
 class Streamed:
     """A table too large for the GPU. Batches go through pinned memory, so copies overlap work."""
 
-    on_host: Tensors
+    on_host: Rows
     device: torch.device
 
     def in_order(self, batch_size: int) -> Iterator[Batch]:
@@ -48,6 +72,15 @@ class Streamed:
     def _sent(self, batch: Batch) -> Batch:
         inputs, targets = (part.pin_memory().to(self.device, non_blocking=True) for part in batch)
         return inputs, targets
+
+
+def table_rows(inputs: Packed, targets: Tensor, device: torch.device) -> Rows:
+    """Hold a table in the quickest way that there is room for."""
+    packed = Unpacking(inputs, targets)
+    if has_room_for(inputs.unpacked_bytes, device):
+        blocks = [block.to(device) for block, _ in packed.in_order(_BLOCK_ROWS)]
+        return Tensors(torch.cat(blocks), targets.to(device))
+    return packed if device.type == "cpu" else Streamed(packed, device)
 
 
 def cut(order: Tensor, batch_size: int) -> tuple[Tensor, ...]:

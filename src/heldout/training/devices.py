@@ -13,6 +13,8 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from heldout.errors import HeldoutError
 
+_CPU_ROOM = 2**27
+
 
 def set_up_device(wanted: str, threads: int) -> torch.device:
     torch.set_num_threads(threads)
@@ -41,8 +43,8 @@ def claim_least_busy(gpus: Sequence[str], folder: Path) -> tuple[int, BaseFileLo
 
 
 def has_room_for(size: int, device: torch.device) -> bool:
-    """Data may take a third of the free memory, since other jobs and the network need the rest."""
-    return device.type == "cpu" or size <= torch.cuda.mem_get_info(device)[0] / 3
+    """Data may take a third of a GPU's free memory. Other jobs and the network need the rest."""
+    return size <= (_CPU_ROOM if device.type == "cpu" else torch.cuda.mem_get_info(device)[0] / 3)
 
 
 @contextmanager

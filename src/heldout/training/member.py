@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -20,11 +21,10 @@ from heldout.models.user_code import seed_everything
 from heldout.parquet import write_table
 from heldout.provenance import Provenance
 from heldout.records import Stored
-from heldout.training.batches import Batch, Rows, Streamed, Tensors
+from heldout.training.batches import Batch, Rows, table_rows
 from heldout.training.checkpoints import Blueprint, Checkpoint
 from heldout.training.checks import check_outputs, check_reloaded
 from heldout.training.datasets import DatasetRows, fit_dataset
-from heldout.training.devices import has_room_for
 from heldout.training.evaluation import mean_loss
 from heldout.training.loop import Forward, fit
 from heldout.training.losses import SummedLoss
@@ -64,6 +64,35 @@ class Trained:
         self.run.save(run, provenance)
 
 
+@dataclass(frozen=True)
+class Start:
+    """A member before its first epoch."""
+
+    blueprint: Blueprint
+    training: Training
+    loss: SummedLoss
+    forward: Forward
+    batches: Callable[[torch.Generator], Iterable[Batch]]
+
+
+def begin(model: AnyNetwork, seed: int, train: Prepared, device: torch.device) -> Start:
+    settings, blueprint = model.train, _blueprint(model, seed, train)
+    network = blueprint.build().to(device)
+    rows = _rows(blueprint, train, device, training=True)
+    if isinstance(model, Torch):
+        check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
+    loss = loss_for(blueprint, train, device)
+    stopper = EarlyStopping(settings.patience, settings.min_delta, mode_of(settings.monitor))
+    shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
+    return Start(
+        blueprint,
+        Training(network, updater_for(model, network), stopper, shuffler),
+        loss,
+        _forward(model, network, loss, device),
+        partial(rows.shuffled, settings.batch_size),
+    )
+
+
 def train_member(
     model: AnyNetwork,
     seed: int,
@@ -73,16 +102,10 @@ def train_member(
     resumer: Resumer,
 ) -> Trained:
     started, settings = time.perf_counter(), model.train
-    blueprint = _blueprint(model, seed, train)
-    network = blueprint.build().to(device)
-    train_rows = _rows(blueprint, train, device, training=True)
+    start = begin(model, seed, train, device)
+    blueprint, training, loss = start.blueprint, start.training, start.loss
+    network, stopper = training.model, training.stopper
     validation_rows = _rows(blueprint, validation, device, training=False)
-    if isinstance(model, Torch):
-        check_outputs(network, next(train_rows.in_order(settings.batch_size)), blueprint)
-    loss = loss_for(blueprint, train, device)
-    stopper = EarlyStopping(settings.patience, settings.min_delta, mode_of(settings.monitor))
-    shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
-    training = Training(network, updater_for(model, network), stopper, shuffler)
 
     def validate(network: nn.Module = network) -> tuple[float, float]:
         outputs: list[Tensor] = []
@@ -96,8 +119,8 @@ def train_member(
     with resumer.saving_when_stopped():
         fit(
             training,
-            _forward(model, network, loss, device),
-            batches=partial(train_rows.shuffled, settings.batch_size),
+            start.forward,
+            batches=start.batches,
             validate=validate,
             max_epochs=settings.max_epochs,
             after_epoch=resumer.after_epoch,
@@ -147,10 +170,7 @@ def _rows(blueprint: Blueprint, data: Prepared, device: torch.device, *, trainin
     if isinstance(model, Torch) and model.dataset:
         spec = blueprint.spec.model_copy(update={"training": training})
         return DatasetRows(model, data.rows, spec, targets.to(device))
-    inputs = torch.from_numpy(data.inputs)
-    if has_room_for(inputs.nbytes, device):
-        return Tensors(inputs.to(device), targets.to(device))
-    return Streamed(Tensors(inputs, targets), device)
+    return table_rows(data.inputs, targets, device)
 
 
 def _forward(

@@ -1,8 +1,10 @@
 """How a network's weights are updated: the optimizer, its schedule and gradient clipping."""
 
 from dataclasses import dataclass
+from inspect import unwrap
 from typing import Any
 
+import torch
 from torch import Tensor, nn, optim
 from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnPlateau
 
@@ -11,6 +13,15 @@ from heldout.config.train import Train
 from heldout.errors import HeldoutError
 from heldout.metric_names import mode_of
 from heldout.models.user_code import hook_beside
+
+
+class AdamW(optim.AdamW):
+    """torch's own, less the wrappers that import its compiler, which costs a job two seconds."""
+
+    add_param_group = unwrap(optim.AdamW.add_param_group)
+    zero_grad = unwrap(optim.AdamW.zero_grad)
+    state_dict = unwrap(optim.AdamW.state_dict)
+    step = torch.no_grad()(unwrap(optim.AdamW.step))
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,7 @@ def _adamw(network: nn.Module, train: Train) -> optim.Optimizer:
             "The network has no parameter to train. Keep its layers in attributes or in an "
             "nn.ModuleList, and leave some unfrozen."
         )
-    return optim.AdamW(weights, lr=train.lr, weight_decay=train.weight_decay, fused=True)
+    return AdamW(weights, lr=train.lr, weight_decay=train.weight_decay, fused=True)
 
 
 def _scheduler(optimizer: optim.Optimizer, train: Train) -> LRScheduler | None:

@@ -1,7 +1,10 @@
 """What every script does around its work: the log, the provenance, the receipt and errors."""
 
+import gc
 import logging
+import resource
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from logging.handlers import BufferingHandler
@@ -88,12 +91,17 @@ def running(snakemake: Any) -> Iterator[Job]:
             job = Job(snakemake)
             yield job
             job.write_receipt([record.getMessage() for record in warnings.buffer])
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+            ours.info(
+                "Done in %.1f s of CPU time, with a peak of %d MB.", time.process_time(), peak
+            )
         except Exception as error:
             if isinstance(error, HeldoutError | OSError) and not is_from_user_code(error):
                 logging.error("%s%s", _STOPPED, error)
                 sys.exit(1)
             logging.exception("The job failed.")
             raise
+    gc.freeze()  # Sweeping torch's objects on the way out would take half a second.
 
 
 def why_stopped(log: Path) -> str | None:

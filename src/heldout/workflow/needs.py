@@ -10,6 +10,7 @@ from heldout.workflow.settings import Wildcards
 # How much larger a table is in memory, at its peak, than in its file.
 _GROWTH = {".arrow": 3, ".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
 _GROWTH_IF_PACKED = 25
+_GROWTH_IF_UNPACKED = 4  # An estimator gets each category as a column of float64.
 _MB_PER_THREAD = 500
 _MAX_THREADS = 4
 
@@ -39,6 +40,8 @@ def needs_of(
 
 
 def _of_a_member(model: Trained, mb: float, *, trains: bool) -> dict[str, int]:
+    if trains and isinstance(model, Sklearn):
+        mb *= _GROWTH_IF_UNPACKED
     minutes = 10 + mb / 100
     if trains and isinstance(model, Network):
         minutes += model.train.max_epochs * mb / (200 if isinstance(model, TabM | Torch) else 2000)
