@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from heldout.arrays import Floats
 from heldout.errors import HeldoutError
-from heldout.ids import SAMPLE_ID, check_ids
+from heldout.ids import SAMPLE_ID, check_ids, order_of, positions_in
 from heldout.log_odds import log_sigmoid, logit
 from heldout.phrases import counted, some
 from heldout.predictions import Identified, Predictions
@@ -54,13 +53,14 @@ def align(tables: Sequence[Identified]) -> tuple[pa.ChunkedArray, list[Predictio
     first = tables[0]
     for table in tables:
         require_task(table, first.predictions.task, first.source)
-    check_ids(first.ids, first.source)
-    order = np.asarray(pc.sort_indices(first.ids), np.intp)
-    ids = first.ids.take(order)
-    return ids, [
-        first.predictions.take(order),
-        *(t.in_order_of(ids, first.source) for t in tables[1:]),
-    ]
+    order = check_ids(first.ids, first.source)
+    ids, aligned = first.ids.take(order), [first.predictions.take(order)]
+    for table in tables[1:]:
+        rows = order if table.ids.equals(first.ids) else order_of(table.ids)
+        if not table.ids.take(rows).equals(ids):
+            rows = positions_in(table.ids, ids, source=table.source, reference=first.source)
+        aligned.append(table.predictions.take(rows))
+    return ids, aligned
 
 
 def require_task(table: Identified, task: Task, reference: str) -> None:

@@ -1,7 +1,11 @@
 import numpy as np
+import pytest
 
+from heldout.data.packed import Packed
 from heldout.data.prepared import load_prepared, save_prepared
 from heldout.data.preprocessing import Preprocessing
+from heldout.data.samples import load_samples
+from tests.support.studies import patients
 
 
 def test_inputs_stay_beside_their_labels_across_batches(read, tmp_path):
@@ -14,3 +18,31 @@ def test_inputs_stay_beside_their_labels_across_batches(read, tmp_path):
     assert np.array_equal(prepared.inputs.unpack(), preprocessing.transform(samples.table))
     assert np.array_equal(prepared.labels, np.arange(40_000))
     assert (prepared.task, prepared.target_scaling) == (samples.schema.task, preprocessing.target)
+
+
+@pytest.mark.parametrize("bits", [0, 1, 8, 9, 20])
+def test_packing_loses_nothing(bits):
+    random = np.random.default_rng(bits)
+    is_bit, inputs = random.permutation(20) < bits, random.normal(size=(50, 20)).astype(np.float32)
+    inputs[:, is_bit] = inputs[:, is_bit] > 0
+    packed, rows = Packed.of(inputs, is_bit), random.permutation(50)[:7]
+    np.testing.assert_array_equal(packed.unpack(rows), inputs[rows], strict=True)
+    for position in np.flatnonzero(~is_bit):
+        assert np.array_equal(packed.number(position), inputs[:, position])
+
+
+@pytest.mark.parametrize("path", ["table.csv", "table.parquet"])
+def test_a_table_read_in_many_parts_from_disk_is_the_same(read, monkeypatch, tmp_path, path):
+    table = patients(70_000)
+    table.to_parquet(path) if path.endswith("parquet") else table.to_csv(path, index=False)
+    keys = {"path": path, "id": "id", "target": "cost", "task": "regression"}
+    whole = read(**keys)
+    monkeypatch.setattr("heldout.data.spill._IN_MEMORY_BYTES", 1)
+    monkeypatch.setattr("heldout.data.delimited._BLOCK_BYTES", 2**16)
+    monkeypatch.setattr("heldout.parquet._GROUP_ROWS", 999)
+    read(**keys).save(stored := tmp_path / "samples.parquet", {})
+
+    rows = np.random.default_rng(0).random(len(table)) < 0.3
+    found = load_samples(stored, rows=rows).table
+    assert found.equals(whole.table.filter(rows))
+    assert np.array_equal(found["a"], table.sort_values("id")["a"][rows])

@@ -269,3 +269,13 @@ def test_a_member_trained_on_a_gpu_predicts_alike_on_a_cpu(name, task):
     assert bench.fit(NETWORKS[name], device="cuda").run.device == "cuda"
     np.testing.assert_allclose(bench.predict(device="cuda"), bench.predict(), rtol=1e-5)
     assert skill(task, bench.validation.labels, bench.predict()) > 0.4
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_a_table_that_stays_packed_trains_the_same_weights(task, monkeypatch):
+    bench, model = Bench(task), {"kind": "mlp", "hidden": [8]}
+    unpacked = bench.fit(model, batch_size=57)
+    monkeypatch.setattr("heldout.training.devices._CPU_ROOM", 0)
+    packed = bench.fit(model, batch_size=57)
+    assert packed.history == unpacked.history
+    torch.testing.assert_close(packed.checkpoint.state, unpacked.checkpoint.state, rtol=0, atol=0)

@@ -17,7 +17,7 @@ from heldout.data.stacking import Stack, stack
 from heldout.data.tables import Cells, read_cells
 from heldout.errors import HeldoutError
 from heldout.findings import MAX_IDS, Finding
-from heldout.ids import SAMPLE_ID, check_ids
+from heldout.ids import SAMPLE_ID, check_ids, order_of
 from heldout.phrases import counted, quoted, some
 from heldout.tasks import Task
 
@@ -103,7 +103,7 @@ def kept_table(
 
     This empties `typed` as it goes, so that no more than one column is in memory twice.
     """
-    order = pc.sort_indices(ids.filter(kept)) if id_column else None
+    order = order_of(ids.filter(kept)) if id_column else None
 
     def arranged(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = column if kept.all() else column.filter(kept)
