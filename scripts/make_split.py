@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from heldout.audit.splits import audit_split
 from heldout.config.split import Split
-from heldout.data.samples import load_samples
+from heldout.data.samples import open_samples
 from heldout.splits.methods import make_split
 from heldout.workflow.job import running
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    samples, split = load_samples(job.input("samples")), Split(**job.settings["split"])
+    samples, split = open_samples(job.input("samples")), Split(**job.settings["split"])
     assignment = make_split(samples, split, int(job.wildcards["split"]))
     assignment.save(job.output("assignment"), job.provenance)
     audit = audit_split(samples, assignment, split, trains=job.settings["trains"])

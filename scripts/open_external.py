@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.audit.record import load_sound
-from heldout.data.samples import load_samples
+from heldout.data.samples import open_samples
 from heldout.looks import describe_look, open_test_set
 from heldout.selection.record import Selection
 from heldout.splits.assignment import Assignment
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     load_sound(job.input("audit"))
-    samples = load_samples(job.input("samples"))
+    samples = open_samples(job.input("samples"))
     look = describe_look(
         job.settings,
         samples,
         [Assignment.load(path, samples) for path in job.inputs("assignments")],
         [Selection.load(path) for path in job.inputs("selections")],
         job.hashes("files"),
-        external=(job.wildcards["name"], load_samples(job.input("external"))),
+        external=(job.wildcards["name"], open_samples(job.input("external"))),
     )
     open_test_set(look, job.output("opening"), job.provenance)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.data.samples import load_samples
+from heldout.data.samples import open_samples
 from heldout.looks import describe_look, open_test_set
 from heldout.selection.record import Selection
 from heldout.splits.assignment import Assignment
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    samples = load_samples(job.input("samples"))
+    samples = open_samples(job.input("samples"))
     look = describe_look(
         job.settings,
         samples,

@@ -11,11 +11,10 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    train, validation = (
-        load_partition(job.input("samples"), job.input("assignment"), partition)
-        for partition in ("train", "validation")
-    )
+    files = job.input("samples"), job.input("assignment")
+    train = load_partition(*files, "train")
     preprocessing = Preprocessing.fit(train)
     preprocessing.save(job.output("preprocessing"), job.provenance)
     save_prepared(job.output("train"), train, preprocessing)
-    save_prepared(job.output("validation"), validation, preprocessing)
+    del train  # One partition in memory at a time.
+    save_prepared(job.output("validation"), load_partition(*files, "validation"), preprocessing)

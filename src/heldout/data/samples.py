@@ -7,10 +7,12 @@ from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from heldout.arrays import Floats, Mask
 from heldout.data.columns import ColumnType, type_of
 from heldout.data.labels import encode
+from heldout.data.on_disk import OnDisk
 from heldout.findings import Finding
 from heldout.ids import SAMPLE_ID
 from heldout.parquet import read_header, read_table, write_table
@@ -26,6 +28,7 @@ SCAFFOLD, FINGERPRINT, DESCRIPTORS, FILE_ROW = MOLECULE_COLUMNS = (
     "(row in the file)",
 )
 FINGERPRINT_BITS = 2048
+_LONG_ROWS = 100_000
 
 
 class Schema(Record):
@@ -119,3 +122,11 @@ def load_samples(
         always = [SAMPLE_ID, *schema.targets, schema.split_column or SAMPLE_ID]
         columns = list(dict.fromkeys([*always, *columns]))
     return Samples(read_table(path, columns, rows), schema)
+
+
+def open_samples(path: Path) -> Samples:
+    """Load samples for work that goes column by column. A long table's features stay on disk."""
+    if pq.read_metadata(path).num_rows < _LONG_ROWS:
+        return load_samples(path)
+    held = load_samples(path, columns=[])
+    return replace(held, table=OnDisk(path, pq.read_schema(path).names, held.table))

@@ -1,0 +1,40 @@
+"""A stored table for stages that look at one column at a time."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from heldout.arrays import Mask
+from heldout.parquet import read_table
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """Stands in for a pa.Table. It reads a column each time, unless that is one of the `held`."""
+
+    path: Path
+    column_names: list[str]
+    held: pa.Table
+    masks: tuple[Mask, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.held)
+
+    def __getitem__(self, name: str) -> pa.ChunkedArray:
+        if name not in self.column_names:
+            raise KeyError(name)
+        if name in self.held.column_names:
+            return self.held[name]
+        column = read_table(self.path, [name])[name]
+        for rows in self.masks:
+            column = column.filter(rows)
+        return column
+
+    def filter(self, rows: Mask) -> Self:
+        return replace(self, held=self.held.filter(rows), masks=(*self.masks, rows))
+
+    def drop_columns(self, names: Collection[str]) -> Self:
+        return replace(self, column_names=[n for n in self.column_names if n not in names])
