@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.speed.plain_metrics import all_metrics
 from heldout.errors import HeldoutError
 from heldout.metrics import binary_metrics, bootstrap_intervals
 from tests.metrics.examples import tied
@@ -10,6 +11,14 @@ from tests.metrics.examples import tied
 def test_logits_whose_probabilities_round_to_one_are_still_ranked():
     found = binary_metrics([0, 0, 1, 1], [40, 41, 42, 43], kind="log_odds")
     assert (found["roc_auc"], found["average_precision"]) == (1, 1)
+
+
+def test_many_blocks_of_tied_scores_agree_with_scikit_learn():
+    random = np.random.default_rng(0)
+    scores = random.uniform(0.01, 0.99, 50_001).round(4)
+    labels = (random.random(len(scores)) < scores).astype(int)
+    found, expected = binary_metrics(labels, scores), all_metrics(labels, scores)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-12)
 
 
 def test_the_kind_of_score_is_declared_and_never_guessed():

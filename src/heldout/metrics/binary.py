@@ -10,23 +10,22 @@ from heldout.log_odds import SMALLEST_PROBABILITY
 from heldout.metrics.confusion import decision_metrics
 from heldout.metrics.ranking import RANKED, Ranking
 from heldout.metrics.reliability import CALIBRATION, Recalibration, expected_calibration_error
-from heldout.metrics.values import Values, only
+from heldout.metrics.values import Values, is_point, only
 from heldout.predictions import Predictions
+
+_BLOCK = 2**14  # Its terms stay in the processor's cache.
 
 
 class BinaryScorer:
     def __init__(self, labels: Floats, predictions: Predictions, threshold: float) -> None:
         self._predictions = predictions
-        self._is_positive = truth = labels == 1
-        self._probabilities = p = predictions.values[:, 0]
-        decided = p >= threshold
-        of_truth = np.where(truth, p, 1 - p).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-        # Whatever is a sum over samples comes from one matrix product with the counts.
-        cells = [~truth & ~decided, ~truth & decided, truth & ~decided, truth & decided]
-        self._terms = np.stack([*cells, -np.log(of_truth), (p - labels) ** 2])
+        self._is_positive = labels == 1
+        self._probabilities = predictions.values[:, 0]
+        self._threshold = threshold
 
     def measure(self, counts: Floats, names: Collection[str]) -> Values:
-        tn, fp, fn, tp, log_losses, squared_errors = self._terms @ counts.T
+        sums = self._totals[:, None] if is_point(counts) else self._all_terms @ counts.T
+        tn, fp, fn, tp, log_losses, squared_errors = sums
         total = tn + fp + fn + tp
         metrics = decision_metrics(tn, fp, fn, tp)
         metrics |= {"log_loss": log_losses / total, "brier_score": squared_errors / total}
@@ -41,8 +40,25 @@ class BinaryScorer:
         return Values(only(names, metrics))
 
     def confusion(self) -> dict[str, int]:
-        cells = self._terms[:4].sum(axis=1).astype(int).tolist()
+        cells = self._totals[:4].astype(int).tolist()
         return dict(zip(("tn", "fp", "fn", "tp"), cells, strict=True))
+
+    def _terms(self, rows: slice) -> Floats:
+        """Return whatever is a sum over samples: the four cells, and the two losses."""
+        truth, p = self._is_positive[rows], self._probabilities[rows]
+        decided = p >= self._threshold
+        of_truth = np.where(truth, p, 1 - p).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        cells = [~truth & ~decided, ~truth & decided, truth & ~decided, truth & decided]
+        return np.stack([*cells, -np.log(of_truth), (p - truth) ** 2])
+
+    @cached_property
+    def _all_terms(self) -> Floats:
+        return self._terms(slice(None))
+
+    @cached_property
+    def _totals(self) -> Floats:
+        starts = range(0, len(self._is_positive), _BLOCK)
+        return sum((self._terms(slice(at, at + _BLOCK)).sum(axis=1) for at in starts), np.zeros(6))
 
     @cached_property
     def _ranking(self) -> Ranking:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
-from heldout.metrics.values import ratio
+from heldout.metrics.values import is_point, ratio
 
 RANKED = {"roc_auc", "average_precision"}
 
@@ -19,11 +19,15 @@ class Ranking:
         # Only the scores that a positive has move either metric.
         is_last = np.append(positives[1:] != positives[:-1], True)[: len(positives)]
         self._positives_through = np.flatnonzero(is_last) + 1
-        self._negatives_before = negatives.searchsorted(positives[is_last], "left")
-        self._negatives_through = negatives.searchsorted(positives[is_last], "right")
+        distinct = positives[is_last]
+        self._negatives_before = negatives.searchsorted(distinct)
+        self._negatives_through = self._negatives_before.copy()
+        if len(negatives):
+            tied = negatives.take(self._negatives_before, mode="clip") == distinct
+            self._negatives_through[tied] = negatives.searchsorted(distinct[tied], "right")
 
     def measure(self, counts: Floats) -> dict[str, Floats]:
-        if len(counts) == 1 and (counts == 1).all():
+        if is_point(counts):
             # With each sample counted once, it doesn't matter which stands where.
             positives, negatives = (np.arange(size + 1.0)[None] for size in self._sizes)
         else:

@@ -41,6 +41,11 @@ class Scorer(Protocol):
     def confusion(self) -> dict[str, Any] | None: ...
 
 
+def is_point(counts: Floats) -> bool:
+    """Say whether each sample counts once, which lets a scorer skip what resamples need."""
+    return len(counts) == 1 and bool((counts == 1).all())
+
+
 def ratio(above: Floats, below: Floats) -> Floats:
     return np.asarray(above / np.where(below == 0, np.nan, below))
 
