@@ -3,7 +3,7 @@ CORES ?= 2
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test test-cluster test-install lint docs install cpu-torch
+.PHONY: run test test-cluster test-install bench bench-check lint docs install cpu-torch
 
 run: install ## Run the demo study through `final`.
 	$(BIN)/snakemake --cores $(CORES) final
@@ -16,6 +16,16 @@ test-cluster: install ## Run studies on a Slurm of their own. See the script for
 
 test-install: install ## Install the wheel, the git URL and the conda environment, and run each.
 	HELDOUT_INSTALL=1 $(BIN)/pytest tests/install
+
+bench: .venv/peers ## Race the peers on the folder in HELDOUT_DATA, then measure scale. Half an hour.
+	$(BIN)/python -m benchmarks.speed "$(HELDOUT_DATA)"
+	$(BIN)/python benchmarks/planning.py
+	$(BIN)/python benchmarks/scale.py
+
+bench-check: .venv/peers ## Run the same at a tiny size, where only agreement counts.
+	$(BIN)/python -m benchmarks.speed "$(HELDOUT_DATA)" --tiny
+	$(BIN)/python benchmarks/planning.py 2
+	$(BIN)/python benchmarks/scale.py 10000 split
 
 lint: install
 	$(BIN)/ruff check
@@ -31,6 +41,10 @@ install: .venv/installed
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(MAKE) cpu-torch
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv/peers: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	touch $@
 
 # Without an NVIDIA GPU, a CPU build of torch saves several GB: from a local wheel folder if pip

@@ -1,59 +1,60 @@
-"""How reading, splitting and auditing grow from 100,000 to 1,000,000 rows of 50 columns.
+"""How each stage's time and memory grow with ten times the rows of a 50-column CSV file.
 
-    python benchmarks/scale.py
+Usage: python benchmarks/scale.py [ROWS] [TARGET]
 
-Each job runs in a fresh process, as in the workflow. Needs Linux or macOS, and 1 GB of disk.
-This process imports nothing heavy, because a child's peak memory starts from its parent's.
+It runs the workflow on ROWS (default 5,000,000), on a tenth of them, and on 1,000 rows, whose cost
+stands for the imports. The figures are those that each job writes to its log.
 """
 
-import os
-import platform
+import argparse
+import re
+import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
-SIZES = (100_000, 1_000_000)
-LIMIT = 12
-BLOCK = 100_000
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import yaml
 
+from heldout.workflow import SNAKEFILE
 
-class Cost(NamedTuple):
-    cpu_seconds: float
-    wall_seconds: float
-    peak_megabytes: float
+CONFIG = {
+    "data": {"path": "table.csv", "id": "id", "target": "outcome", "task": "binary"},
+    "split": {"group": "patient"},
+    "seeds": [0],
+    "train": {"max_epochs": 1, "device": "cpu"},
+    "evaluate": {"bootstrap": 200},
+}
 
 
 def generate(folder: Path, rows: int) -> None:
     """Write an ID, a group, a target and 47 features: reals, counts, words and dates."""
-    import numpy as np
-    import pyarrow as pa
-    import pyarrow.csv
-
+    block = min(rows, 10_000)
     random = np.random.default_rng(0)
     ids = random.permutation(rows)
     with (folder / "table.csv").open("wb") as file:
-        for start in range(0, rows, BLOCK):
+        for start in range(0, rows, block):
             features = {}
             for n in range(28):
-                blank = random.random(BLOCK) < 0.05 * (n % 4 == 3)
-                features[f"real_{n}"] = pa.array(random.normal(size=BLOCK).round(4), mask=blank)
+                blank = random.random(block) < 0.05 * (n % 4 == 3)
+                features[f"real_{n}"] = pa.array(random.normal(size=block).round(4), mask=blank)
             for n in range(8):
-                features[f"count_{n}"] = random.poisson(3**n, BLOCK)
+                features[f"count_{n}"] = random.poisson(3**n, block)
             for n in range(9):
                 words = pa.array([f"level {level}" for level in range(2 ** (n + 1))])
-                features[f"word_{n}"] = words.take(random.integers(len(words), size=BLOCK))
+                features[f"word_{n}"] = words.take(random.integers(len(words), size=block))
             for n in range(2):
-                features[f"date_{n}"] = np.datetime64("2015-01-01") + random.choice(3000, BLOCK)
+                features[f"date_{n}"] = np.datetime64("2015-01-01") + random.choice(3000, block)
             # One row in a hundred is a copy of another.
-            source = np.arange(BLOCK)
-            source[::100] = random.integers(BLOCK, size=BLOCK // 100)
+            source = np.arange(block)
+            source[::100] = random.integers(block, size=block // 100)
             table = pa.table(features).take(source)
-            risk = np.asarray(table["real_0"]) + random.normal(size=BLOCK)
+            risk = np.asarray(table["real_0"]) + random.normal(size=block)
             roles = {
-                "id": [f"s{number}" for number in ids[start : start + BLOCK]],
-                "patient": [f"p{number}" for number in random.integers(rows // 5, size=BLOCK)],
+                "id": [f"s{number}" for number in ids[start : start + block]],
+                "patient": [f"p{number}" for number in random.integers(rows // 5, size=block)],
                 "outcome": np.where(risk > 1, "yes", "no"),
             }
             for name, column in roles.items():
@@ -61,87 +62,46 @@ def generate(folder: Path, rows: int) -> None:
             pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=not start))
 
 
-def read(folder: Path, rows: int) -> None:
-    """Do what scripts/read.py does or, with no rows, only its imports."""
-    from heldout.config.data import Data
-    from heldout.data.reading import read_samples
-    from heldout.data.roles import SplitColumns
-
-    if rows:
-        data = Data(path=str(folder / "table.csv"), id="id", target="outcome", task="binary")
-        read_samples(data, SplitColumns(group="patient")).save(folder / "samples.parquet", {})
-
-
-def split(folder: Path, rows: int) -> None:
-    """Do what scripts/make_split.py does or, with no rows, only its imports."""
-    from heldout.audit.record import load_sound
-    from heldout.audit.splits import audit_split
-    from heldout.config.split import Split
-    from heldout.data.samples import load_samples
-    from heldout.splits.methods import make_split
-
-    if rows:
-        samples, settings = load_samples(folder / "samples.parquet"), Split(group="patient")
-        assignment = make_split(samples, settings)
-        assignment.save(folder / "assignment.parquet", {})
-        audit_split(samples, assignment, settings).save(folder / "audit.json", {})
-        # An audit with errors skips most of its checks, and would look fast.
-        load_sound(folder / "audit.json")
-
-
-def measure(job: str, folder: str, rows: int) -> Cost:
-    start = time.perf_counter()
-    command = [sys.executable, __file__, job, folder, str(rows)]
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
-    if status:
-        sys.exit(f"{job} failed for {rows:,} rows.")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak_bytes / 1e6)
-
-
-def together(costs: list[Cost]) -> Cost:
-    """Jobs run one after the other, so times add up and memory does not."""
-    cpu, wall, peak = zip(*costs, strict=True)
-    return Cost(sum(cpu), sum(wall), max(peak))
-
-
-def less(cost: Cost, imports: Cost) -> Cost:
-    return Cost(*(a - b for a, b in zip(cost, imports, strict=True)))
-
-
-def show(label: str, values: Cost | list[float]) -> None:
-    print(f"{label:<32}" + "".join(f"{value:>10,.1f}" for value in values), flush=True)
+def measure(rows: int, target: str) -> dict[str, np.ndarray]:
+    """Return each stage's CPU seconds, summed over its jobs, and its largest peak in MB."""
+    with tempfile.TemporaryDirectory() as name:
+        generate(folder := Path(name), rows)
+        (folder / "config.yaml").write_text(yaml.safe_dump(CONFIG))
+        command = [sys.executable, "-m", "snakemake", target, "--cores=2", "-s", SNAKEFILE]
+        done = subprocess.run([*command, "--configfile=config.yaml"], cwd=name, capture_output=True)
+        if done.returncode:
+            sys.exit(done.stderr.decode())
+        costs: dict[str, np.ndarray] = {}
+        for log in sorted((folder / "logs").rglob("*.log"), key=lambda log: log.stat().st_mtime):
+            stage = log.relative_to(folder / "logs").parts[0].removesuffix(".log")
+            ((seconds, peak),) = re.findall(r"Done in (\S+) s .* (\d+) MB", log.read_text())
+            so_far, highest = costs.get(stage, (0, 0))
+            costs[stage] = np.array([so_far + float(seconds), max(highest, int(peak))])
+    seconds, peaks = np.transpose(list(costs.values()))
+    return costs | {"all": np.array([seconds.sum(), peaks.max()])}
 
 
 def main() -> None:
-    print(f"{platform.platform()}, {os.cpu_count()} CPUs, Python {platform.python_version()}")
-    print("On a shared machine, CPU time is steadier than wall time.\n")
-    print(f"{'':<32}{'CPU s':>10}{'wall s':>10}{'peak MB':>10}")
-    jobs = ("read", "split")
-    for job in jobs:
-        measure(job, ".", 0)  # Warms the disk cache.
-    imports = [measure(job, ".", 0) for job in jobs]
-    show("imports alone", together(imports))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=int, nargs="?", default=5_000_000)
+    parser.add_argument("target", nargs="?", default="final")
+    given = parser.parse_args()
+    imports, tenth, whole = (measure(n, given.target) for n in (1000, given.rows // 10, given.rows))
 
-    gross, net = [], []
-    for rows in SIZES:
-        with tempfile.TemporaryDirectory() as folder:
-            measure("generate", folder, rows)
-            costs = [measure(job, folder, rows) for job in jobs]
-        gross.append(together(costs))
-        net.append(together(list(map(less, costs, imports))))
-        show(f"{rows:,} rows: read", costs[0])
-        show(f"{rows:,} rows: split and audit", costs[1])
-        show(f"{rows:,} rows: both", gross[-1])
-
-    for label, (small, large) in (("ratio", gross), ("ratio, net of imports", net)):
-        show(label, [b / a for a, b in zip(small, large, strict=True)])
-    print(f"\nThe target is a ratio of at most {LIMIT}.")
+    table_mb = given.rows * 50 * 4 / 1e6
+    print(f"{given.rows:,} rows are {table_mb:,.0f} MB as float32. Net is less the imports.\n")
+    print(
+        "| Stage | CPU time | Peak | Net peak / table | Time, memory / a tenth's | The same, net |"
+    )
+    print("|---" * 6 + "|")
+    for stage, cost in whole.items():
+        net, net_of_tenth = cost - imports[stage], tenth[stage] - imports[stage]
+        # Under a second or 20 MB, a difference from the imports is noise.
+        growth = np.where(net_of_tenth >= [1, 20], net / net_of_tenth.clip(min=1), np.nan)
+        ratios = (", ".join(f"{r:.1f}" for r in its) for its in (cost / tenth[stage], growth))
+        cells = f"{cost[0]:.0f} s", f"{cost[1]:,.0f} MB", f"{net[1] / table_mb:.1f}", *ratios
+        print(f"| {stage} | {' | '.join(cells).replace('nan', '-')} |")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 1:
-        main()
-    else:
-        step = {"generate": generate, "read": read, "split": split}[sys.argv[1]]
-        step(Path(sys.argv[2]), int(sys.argv[3]))
+    main()

@@ -1,0 +1,1 @@
+"""heldout beside its peers, on the same work. See docs/performance.md."""
