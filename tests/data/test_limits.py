@@ -31,3 +31,11 @@ def test_a_thousand_classes_are_the_most(read):
     assert len(read(content, task="multiclass").schema.task.classes) == 1000
     with pytest.raises(HeldoutError, match="1,001 different labels, and the limit is 1,000"):
         read(content + "1,1000\n", task="multiclass")
+
+
+def test_a_temporary_folder_that_fails_is_named_and_the_file_is_not_blamed(read, monkeypatch):
+    monkeypatch.setattr("heldout.data.spill._IN_MEMORY_BYTES", 1)
+    with monkeypatch.context() as patched:
+        patched.setattr("tempfile.tempdir", "/absent")
+        with pytest.raises(HeldoutError, match=r"unpacked in /absent .* set TMPDIR"):
+            read("x,y\n1,0\n2,1\n")

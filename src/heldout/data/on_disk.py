@@ -2,20 +2,20 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from heldout.arrays import Mask
-from heldout.parquet import read_table
 
 
 @dataclass(frozen=True)
 class OnDisk:
     """Stands in for a pa.Table. It reads a column each time, unless that is one of the `held`."""
 
-    path: Path
+    file: pq.ParquetFile
+    """Kept open, since opening takes time for every column."""
     column_names: list[str]
     held: pa.Table
     masks: tuple[Mask, ...] = ()
@@ -24,11 +24,9 @@ class OnDisk:
         return len(self.held)
 
     def __getitem__(self, name: str) -> pa.ChunkedArray:
-        if name not in self.column_names:
-            raise KeyError(name)
         if name in self.held.column_names:
             return self.held[name]
-        column = read_table(self.path, [name])[name]
+        column = self.file.read([name], use_threads=False)[name]
         for rows in self.masks:
             column = column.filter(rows)
         return column

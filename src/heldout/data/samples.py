@@ -126,7 +126,8 @@ def load_samples(
 
 def open_samples(path: Path) -> Samples:
     """Load samples for work that goes column by column. A long table's features stay on disk."""
-    if pq.read_metadata(path).num_rows < _LONG_ROWS:
+    file = pq.ParquetFile(path, pre_buffer=False)
+    if file.metadata.num_rows < _LONG_ROWS:
         return load_samples(path)
     held = load_samples(path, columns=[])
-    return replace(held, table=OnDisk(path, pq.read_schema(path).names, held.table))
+    return replace(held, table=OnDisk(file, file.schema_arrow.names, held.table))

@@ -1,11 +1,14 @@
 """A table's cells on disk. As text they take several times the memory of what they say."""
 
+import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 from typing import Self
 
 import pyarrow as pa
+
+from heldout.errors import HeldoutError
 
 _IN_MEMORY_BYTES = 2**25
 
@@ -60,5 +63,12 @@ class Spill:
         table, sink = pa.table({"cells": column}), pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write(table)
-        start = self._file.seek(0, 2)
-        return start, self._file.write(sink.getvalue())
+        try:
+            start, size = self._file.seek(0, os.SEEK_END), self._file.write(sink.getvalue())
+            self._file.flush()
+        except OSError as error:
+            raise HeldoutError(
+                f"A large table is unpacked in {tempfile.gettempdir()} while it is read, which "
+                f"failed: {error}. Free some space there, or set TMPDIR to another folder."
+            ) from None
+        return start, size

@@ -19,7 +19,6 @@ from heldout.phrases import quoted, suggestion
 
 _INSTALLED = [Path(sysconfig.get_path("stdlib")), Path(heldout.__file__).parent]
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
-_GENERATED = "_remote_module"  # torch writes these to a temporary folder.
 
 _loaded_before: set[str] = set()
 """The modules that were there before any code of the user's ran."""
@@ -81,11 +80,16 @@ def _local() -> dict[str, Path]:
     found = {}
     for name in sys.modules.keys() - _loaded_before if _loaded_before else ():
         package, file = _file_of(name.partition(".")[0]), _file_of(name)
-        if file is None or name.startswith(_GENERATED):
+        if file is None or _is_generated(name):
             continue
         if not any(map(_is_installed, filter(None, [package, file]))) and file.is_file():
             found[name] = file.absolute()
     return found
+
+
+def _is_generated(name: str) -> bool:
+    """Say whether torch wrote it to a temporary folder. A compiled kernel's has no parent."""
+    return name.startswith("_remote_module") or name.partition(".")[0] not in sys.modules
 
 
 def _file_of(name: str) -> Path | None:

@@ -3,7 +3,7 @@
 A unit is a code per row. Codes run from 0 in the order of each unit's first row.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -28,20 +28,21 @@ def group_codes(samples: Samples) -> Integers:
     return np.arange(len(samples)) if group is None else codes_of(samples.table[group])
 
 
-def duplicate_codes(table: pa.Table, features: Iterable[str]) -> Integers:
+def duplicate_codes(table: pa.Table, features: Sequence[str]) -> Integers:
     """Give rows with identical features one code. Rows with no feature at all are not alike."""
-    columns = [table[name] for name in features]
     has_value = np.zeros(len(table), bool)
-    for column in columns:
-        has_value |= np.asarray(column.is_valid())
+    for name in features:
+        if has_value.all():
+            break
+        has_value |= np.asarray(table[name].is_valid())
 
     # Each column parts the rows that are still alike, and those left alone drop out.
     rows = np.flatnonzero(has_value)
     alike = np.zeros(len(rows), np.intp)
-    for column in columns:
+    for name in features:
         if not len(rows):
             break
-        alike = codes_of(alike * len(rows) + codes_of(column.take(rows)))
+        alike = codes_of(alike * len(rows) + codes_of(table[name].take(rows)))
         shared = np.bincount(alike)[alike] > 1
         rows, alike = rows[shared], alike[shared]
 

@@ -78,8 +78,11 @@ def table_rows(inputs: Packed, targets: Tensor, device: torch.device) -> Rows:
     """Hold a table in the quickest way that there is room for."""
     packed = Unpacking(inputs, targets)
     if has_room_for(inputs.unpacked_bytes, device):
-        blocks = [block.to(device) for block, _ in packed.in_order(_BLOCK_ROWS)]
-        return Tensors(torch.cat(blocks), targets.to(device))
+        whole = torch.empty(len(inputs), len(inputs.is_bit), device=device)
+        blocks = zip(whole.split(_BLOCK_ROWS), packed.in_order(_BLOCK_ROWS), strict=True)
+        for place, (block, _) in blocks:
+            place.copy_(block)
+        return Tensors(whole, targets.to(device))
     return packed if device.type == "cpu" else Streamed(packed, device)
 
 

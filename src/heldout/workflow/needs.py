@@ -1,16 +1,17 @@
 """What a job asks a cluster for. None of it decides a result, so a change reruns nothing."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from heldout.config.models import Network, Sklearn, TabM, Torch, Trained
 from heldout.config.study import Config
+from heldout.errors import HeldoutError
 from heldout.workflow.settings import Wildcards
 
 # How much larger a table is in memory, at its peak, than in its file.
 _GROWTH = {".arrow": 3, ".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
 _GROWTH_IF_PACKED = 25
-_GROWTH_IF_UNPACKED = 4  # An estimator gets each category as a column of float64.
 _MB_PER_THREAD = 500
 _MAX_THREADS = 4
 
@@ -33,15 +34,17 @@ def needs_of(
     if "metrics" in rule:
         needs["runtime"] = 15 + int(mb * config.evaluate.bootstrap / 20_000)
     if "seed" in wildcards and isinstance(model := config.model(wildcards["model"]), Trained):
-        needs |= _of_a_member(model, mb, trains="predict" not in rule) | model.resources.given()
+        unpacked_mb = sum(_unpacked_mb(p, p.stat().st_mtime) for p in files if p.suffix == ".arrow")
+        needs |= _of_a_member(model, mb, unpacked_mb, trains="predict" not in rule)
+        needs |= model.resources.given()
     for key in ("mem_mb", "runtime"):
         needs[key] = int(needs[key]) * 2 ** (attempt - 1)
     return needs
 
 
-def _of_a_member(model: Trained, mb: float, *, trains: bool) -> dict[str, int]:
-    if trains and isinstance(model, Sklearn):
-        mb *= _GROWTH_IF_UNPACKED
+def _of_a_member(model: Trained, mb: float, unpacked_mb: float, *, trains: bool) -> dict[str, int]:
+    """Networks keep the prepared rows packed, but work on them unpacked."""
+    held_mb, mb = mb + unpacked_mb * isinstance(model, Sklearn), max(mb, unpacked_mb)
     minutes = 10 + mb / 100
     if trains and isinstance(model, Network):
         minutes += model.train.max_epochs * mb / (200 if isinstance(model, TabM | Torch) else 2000)
@@ -51,8 +54,23 @@ def _of_a_member(model: Trained, mb: float, *, trains: bool) -> dict[str, int]:
     is_unknown = isinstance(model, Torch)
     return {
         "threads": min(1 + int(mb / _MB_PER_THREAD), _MAX_THREADS) if trains else 1,
-        "mem_mb": (8000 if is_unknown else 3000) + int(mb),
+        "mem_mb": (8000 if is_unknown else 3000) + int(held_mb),
         # A day is a common limit, and a network that needs more resumes in its retry.
         "runtime": min(int(minutes) + 120 * is_unknown, 24 * 60),
         "gpu": int(isinstance(model, Network) and model.train.device == "cuda"),
     }
+
+
+@cache
+def _unpacked_mb(prepared: Path, date: float) -> float:
+    """Return the size of prepared rows as an estimator holds them: as float64, twice."""
+    import pyarrow as pa  # A run with nothing to train never pays for it.
+
+    from heldout.parquet import header_of
+
+    try:
+        with pa.OSFile(str(prepared)) as file:
+            header = header_of(pa.ipc.open_file(file).schema, prepared)
+        return float(header["rows"] * len(header["spec"]["columns"]) * 16 / 1e6)
+    except (pa.ArrowInvalid, KeyError, HeldoutError):
+        return 0.0  # A damaged file is made again before the job starts.

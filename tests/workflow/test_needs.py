@@ -1,0 +1,16 @@
+from heldout.config.study import Config
+from heldout.data.prepared import save_prepared
+from heldout.data.preprocessing import Preprocessing
+from heldout.workflow.needs import needs_of
+from tests.support.samples import samples_of
+from tests.support.studies import patients
+
+
+def test_an_estimator_asks_for_the_memory_of_unpacked_rows(tmp_path):
+    data = {"target": "cost", "task": "regression", "features": ["word"]}
+    samples = samples_of(patients(20_000).assign(word=[f"w{n}" for n in range(100)] * 200), **data)
+    save_prepared(path := tmp_path / "train.arrow", samples, Preprocessing.fit(samples))
+    models = {"net": {"kind": "mlp"}, "trees": {"kind": "sklearn", "estimator": "a.B"}}
+    config = Config(data={"path": "t", **data}, models=models)
+    net, trees = (needs_of("train", {"model": m, "seed": "0"}, [path], 1, config) for m in models)
+    assert trees["mem_mb"] - net["mem_mb"] == 20_000 * 100 * 8 * 2 / 1e6
