@@ -20,6 +20,7 @@ import yaml
 
 from heldout.workflow import SNAKEFILE
 
+BLOCK = 10_000
 CONFIG = {
     "data": {"path": "table.csv", "id": "id", "target": "outcome", "task": "binary"},
     "split": {"group": "patient"},
@@ -31,12 +32,11 @@ CONFIG = {
 
 def generate(folder: Path, rows: int) -> None:
     """Write an ID, a group, a target and 47 features: reals, counts, words and dates."""
-    block = min(rows, 10_000)
     random = np.random.default_rng(0)
     ids = random.permutation(rows)
     with (folder / "table.csv").open("wb") as file:
-        for start in range(0, rows, block):
-            features = {}
+        for start in range(0, rows, BLOCK):
+            block, features = min(BLOCK, rows - start), {}
             for n in range(28):
                 blank = random.random(block) < 0.05 * (n % 4 == 3)
                 features[f"real_{n}"] = pa.array(random.normal(size=block).round(4), mask=blank)
@@ -49,7 +49,7 @@ def generate(folder: Path, rows: int) -> None:
                 features[f"date_{n}"] = np.datetime64("2015-01-01") + random.choice(3000, block)
             # One row in a hundred is a copy of another.
             source = np.arange(block)
-            source[::100] = random.integers(block, size=block // 100)
+            source[::100] = random.integers(block, size=len(source[::100]))
             table = pa.table(features).take(source)
             risk = np.asarray(table["real_0"]) + random.normal(size=block)
             roles = {

@@ -35,7 +35,6 @@ def aligning(bench: Bench) -> None:
     peers = {"pandas with checks": with_merges, "pandas without": with_unchecked_merges}
     rivals = {"heldout": lambda: ensemble_predictions(map(pd.read_parquet, files)), **peers}
     answers = bench.race(f"Aligning and averaging 5 files of {rows:,} IDs", rivals, rounds=3)
-    ours = {"mean": answers["heldout"]["probability"].to_numpy()}
+    ours = answers["heldout"].set_index("sample_id").reindex(ids)
     for peer in peers:
-        theirs = answers[peer].loc[answers["heldout"]["sample_id"], "probability"].to_numpy()
-        require_agreement(ours, {"mean": theirs}, 1e-12, peer)
+        require_agreement(ours, answers[peer].reindex(ids), 1e-12, peer)

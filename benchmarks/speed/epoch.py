@@ -41,7 +41,8 @@ def epoch(bench: Bench) -> None:
         ),
         "Lightning": _lightning(inputs, targets),
         "skorch": _skorch(inputs, targets),
-        "DataLoader loop": _plain(inputs, targets),
+        "DataLoader loop": _plain(inputs, targets, _loader(inputs, targets)),
+        "loop over slices": _plain(inputs, targets, None),
     }
     runs = {name: run for name, (_, run) in rivals.items()} | {"bare products": _products(inputs)}
     bench.race(f"An epoch of {len(inputs):,} rows by {inputs.shape[1]} inputs", runs, rounds=11)
@@ -71,13 +72,17 @@ def _network(inputs: Tensor) -> nn.Module:
     )
 
 
-def _plain(inputs: Tensor, targets: Tensor) -> Rival:
+def _loader(inputs: Tensor, targets: Tensor) -> DataLoader:
+    return DataLoader(TensorDataset(inputs, targets), BATCH, shuffle=True)
+
+
+def _plain(inputs: Tensor, targets: Tensor, loader: DataLoader | None) -> Rival:
     network = _network(inputs)
-    loader = DataLoader(TensorDataset(inputs, targets), BATCH, shuffle=True)
     optimizer = torch.optim.AdamW(network.parameters(), **ADAMW)
 
     def run() -> None:
-        for rows, labels in loader:
+        slices = ((inputs[at], targets[at]) for at in torch.randperm(len(inputs)).split(BATCH))
+        for rows, labels in loader or slices:
             optimizer.zero_grad()
             loss_of(network(rows), labels).backward()
             optimizer.step()
@@ -100,7 +105,7 @@ def _lightning(inputs: Tensor, targets: Tensor) -> Rival:
 
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", module="lightning")
-    module, loader = Module(), DataLoader(TensorDataset(inputs, targets), BATCH, shuffle=True)
+    module, loader = Module(), _loader(inputs, targets)
     trainer = lightning.Trainer(barebones=True, accelerator="cpu", max_epochs=0)
 
     def run() -> None:

@@ -2,13 +2,13 @@
 
 import numpy as np
 import torch
+from scipy import stats
 from torchmetrics import MetricCollection, classification
 
 from benchmarks.speed.plain_metrics import all_metrics
 from benchmarks.speed.timing import Bench, require_agreement
 from heldout.arrays import Floats
 from heldout.metrics import binary_metrics, bootstrap_intervals
-from heldout.metrics.bootstrap import Bootstrap
 
 
 def metrics(bench: Bench) -> None:
@@ -50,13 +50,13 @@ def bootstrap(bench: Bench) -> None:
     labels, scores = _scored(bench.size(20_000, 500))
     size, resamples = len(labels), bench.size(2_000, 20)
 
-    def with_a_loop() -> dict[str, tuple[float, float] | None]:
+    def with_a_loop() -> dict[str, Floats]:
         # The draws are heldout's, so that the intervals can be compared digit by digit.
         order, random = np.lexsort([labels, scores]), np.random.default_rng(0)
         draws = (order[random.integers(size, size=size)] for _ in range(resamples))
         values = [all_metrics(labels[rows], scores[rows]) for rows in draws]
-        interval = Bootstrap(np.arange(size), resamples).interval
-        return {name: interval(np.array([value[name] for value in values])) for name in values[0]}
+        tail = stats.norm.cdf(np.sqrt(size / (size - 1)) * stats.t.ppf(0.025, size - 1))
+        return {n: np.quantile([value[n] for value in values], [tail, 1 - tail]) for n in values[0]}
 
     rivals = {
         "heldout": lambda: bootstrap_intervals(labels, scores, resamples=resamples),
