@@ -24,5 +24,5 @@ def test_every_module_that_python_loads_is_counted(script):
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
     assert {name for name in loaded if name.startswith("heldout.")} <= sources_of(path).modules
-    assert ("torch" in loaded) == (script in ("train", "predict"))
+    assert ("torch" in loaded) == (script == "train")  # Predicting loads it only for a network.
     assert "sklearn" not in loaded

@@ -5,8 +5,8 @@ def training_files(file, *kinds):
     """An input function for a file of every run. A grid's winner is not known yet, so all count."""
     names = [name for name in study.models if isinstance(study.model(name), kinds)]
     variants = [variant for name in names for variant in study.variants(name)]
-    pattern = "results/split-{split}/runs/{model}/seed-{seed}/" + file
-    return lambda wildcards: collect(pattern, split=splits(), model=variants, seed=study.seeds)
+    pattern = "results/split-{split}/runs/{model}/seed-{seed}/{file}"
+    return lambda wildcards: collect(pattern, split=splits(), model=variants, seed=study.seeds, file=file)
 
 
 def slider_files(wildcards):
