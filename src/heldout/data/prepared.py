@@ -51,13 +51,13 @@ def save_prepared(path: Path, samples: Samples, preprocessing: Preprocessing) ->
         "target_scaling": preprocessing.target.model_dump(),
         "spec": spec.model_dump(mode="json"),
     }
-    labels, start = samples.labels.reshape(len(samples), -1), 0
+    labels, start, is_bit = samples.labels.reshape(len(samples), -1), 0, _are_bits(spec)
     fields = {"numbers": pa.float32(), "bits": pa.uint8(), "labels": pa.float64()}
     schema = pa.schema({name: pa.list_(kind) for name, kind in fields.items()})
     schema = with_header(schema.empty_table(), header).schema
     with replacing(path) as scratch, pa.ipc.new_file(scratch, schema) as writer:
         for inputs in preprocessing.batches(samples.table):
-            packed = Packed.of(inputs, _are_bits(spec))
+            packed = Packed.of(inputs, is_bit)
             parts: list[np.ndarray] = [
                 packed.numbers,
                 packed.bits,
