@@ -74,7 +74,7 @@ def load_contest(scoring: Scoring, inputs: Callable[[str], Sequence[Path]]) -> C
         stopping={
             model: rule
             for model in verdict.scores
-            if (rule := scoring.stopping.get(verdict.winners.get(model, model)))
+            if (rule := scoring.stopping.get(verdict.winner_of(model)))
         },
         slices={
             name: slices_of(scored.table, column, scoring.dialect, scoring.codes)

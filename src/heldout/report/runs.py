@@ -35,11 +35,6 @@ class Run:
         return columns
 
 
-def winner_of(model: str, selection: Selection) -> str:
-    """Return the name under which a model's members trained."""
-    return selection.grids[model].winner if model in selection.grids else model
-
-
 def load_runs(
     config: Config, selections: Sequence[Selection], histories: Sequence[Path]
 ) -> dict[str, list[Run]]:
@@ -49,7 +44,7 @@ def load_runs(
 
     def runs_of(model: str) -> Iterator[Run]:
         for split, selection in enumerate(selections):
-            variant = winner_of(model, selection)
+            variant = selection.winner_of(model)
             if isinstance(network := config.model(variant), Network):
                 for seed in config.seeds:
                     history = by_folder[RESULTS / f"split-{split}/runs/{variant}/seed-{seed}"]

@@ -68,6 +68,10 @@ class Verdict(Stored):
     """Each grid's winning candidate. Pooled: only where all splits agree."""
     evidence: dict[str, Any]
 
+    def winner_of(self, model: str) -> str:
+        """Return the name under which a model's members trained."""
+        return self.winners.get(model, model)
+
     def baseline_for(self, task: Task, samples: int) -> Predictions:
         return Predictions(task, np.tile(self.baseline, (samples, 1)))
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from heldout.config.models import Given, Linear, Mlp, Model, Network, Sklearn, TabM, Torch
 from heldout.phrases import counted
 from heldout.report.evidence import Evidence
-from heldout.report.runs import winner_of
 from heldout.report.sections.training import setting
 from heldout.report.wording import listed, metric_name
 
@@ -23,7 +22,7 @@ def model_sentences(evidence: Evidence) -> Iterator[str]:
     config = evidence.config
     # What ran is a grid's winner, which may be another in each split.
     ran = {
-        name: [config.model(winner_of(name, selection)) for selection in evidence.selections]
+        name: [config.model(selection.winner_of(name)) for selection in evidence.selections]
         for name in config.models
     }
     described = [
