@@ -8,6 +8,9 @@ if not workflow.overwrite_configfiles:
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/inputs.smk"
+include: "workflow/rules/resources.smk"
+include: "workflow/rules/gallery.smk"
 include: "workflow/rules/hooks.smk"
 include: "workflow/rules/demo.smk"
 include: "workflow/rules/read.smk"

@@ -17,9 +17,9 @@ from scipy.special import ndtr, ndtri
 from heldout.arrays import Floats
 from heldout.config.evaluate import Evaluate
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
-from heldout.metrics.comparisons import compare
 from heldout.metrics.scores import score_all
 from heldout.predictions import Predictions
+from heldout.scoring.comparisons import compare
 from heldout.tasks import Task
 
 SEED = 0

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from heldout.ledger import LEDGER, record_look
 from heldout.looks import load_opening
-from heldout.metrics.building import build_metrics
-from heldout.metrics.partition import Scoring, load_contest
+from heldout.scoring.building import build_metrics
+from heldout.scoring.loading import Scoring, load_contest
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

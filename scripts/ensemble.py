@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from heldout.members import load_members
 from heldout.predictions import save_predictions
-from heldout.selection.record import Selection, frozen_ensemble
+from heldout.selection.applying import frozen_ensemble
+from heldout.selection.record import Selection
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     model, train = Sklearn(**job.settings["model"]), load_prepared(job.input("train"))
-    fitted, run = fit_member(model, int(job.wildcards["seed"]), train, job.threads)
+    fitted, run = fit_member(model, job.seed, train, job.threads)
     job.also_reads(*imported_files(model.files))
     fitted.save(job.output("estimator"), job.provenance)
     run.save(job.output("run"), job.provenance)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     samples, split = open_samples(job.input("samples")), Split(**job.settings["split"])
-    assignment = make_split(samples, split, int(job.wildcards["split"]))
+    assignment = make_split(samples, split, job.split)
     assignment.save(job.output("assignment"), job.provenance)
     audit = audit_split(samples, assignment, split, trains=job.settings["trains"])
     audit.save(job.output("audit"), job.provenance)

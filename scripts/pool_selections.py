@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.select import Select
-from heldout.selection.choosing import pool_files
+from heldout.selection.pooling import pool_files
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -11,5 +11,5 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     files = map(job.inputs, ("assignments", "selections", "ensembles"))
-    verdict = pool_files(Select(**job.settings["select"]), job.input("samples"), *files)
-    verdict.save(job.output("selection"), job.provenance)
+    choices = pool_files(Select(**job.settings["select"]), job.input("samples"), *files)
+    choices.save(job.output("selection"), job.provenance)

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from heldout.data.preprocessing import Preprocessing
-from heldout.members import save_member
-from heldout.models.weights import predict_member
+from heldout.members import Member, save_member
+from heldout.predicting.member import predict_member
 from heldout.selection.grid import weights_to_use
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
@@ -21,4 +21,5 @@ with running(snakemake) as job:
         job.settings["device"],
         job.threads,
     )
-    save_member(job.output("predictions"), samples, predictions, job.wildcards, job.provenance)
+    member = Member(job.split, job.model, job.seed, predictions)
+    save_member(job.output("predictions"), samples, member, job.provenance)

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.data import Data
+from heldout.config.split import SplitColumns
 from heldout.data.reading import read_samples
-from heldout.data.roles import SplitColumns
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

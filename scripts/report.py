@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.report.evidence import load_evidence
+from heldout.report.evidence import SOURCES, load_evidence
 from heldout.report.figures.gallery import draw_all
 from heldout.report.latex import write_latex
 from heldout.report.page import write_page
@@ -14,11 +14,8 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    # The files that the scores come from. The receipt has the rest, such as each run.json, whose
-    # timings differ between equal runs.
-    sources = ("study", "metrics", "audits", "external_audit", "selections")
-    hashes = {path: sha for name in sources for path, sha in job.hashes(name).items()}
-    evidence = load_evidence(job.inputs, hashes, external=job.wildcards.get("name"))
+    hashes = job.hashes(*SOURCES)
+    evidence = load_evidence(job.inputs, hashes, job.external)
 
     evidence.summary.save(job.output("record"), {**job.provenance, "inputs": hashes})
     write_csv(job.output("table"), evidence.summary)

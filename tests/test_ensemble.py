@@ -6,11 +6,12 @@ import pyarrow as pa
 import pytest
 from scipy.special import expit, logit
 
-from heldout.ensemble import align, average, ensemble_predictions
+from heldout.averaging import align, average
+from heldout.ensemble import ensemble_predictions
 from heldout.errors import HeldoutError
 from heldout.predictions import Identified, Predictions
 from heldout.tasks import Task
-from tests.metrics.examples import BINARY, MULTICLASS, column, from_logits, predicted
+from tests.support.predictions import BINARY, MULTICLASS, column, from_logits, predicted
 
 FIRST, SECOND = {"s1": 0.9, "s2": 0.4}, {"s2": 0.1, "s1": 0.6}
 

@@ -14,10 +14,10 @@ from torch.utils.data import DataLoader, TensorDataset
 from benchmarks.speed.timing import Bench, require_agreement
 from heldout.config.data import Data
 from heldout.config.models import Mlp
+from heldout.config.split import SplitColumns
 from heldout.data.prepared import Prepared, load_prepared, save_prepared
 from heldout.data.preprocessing import Preprocessing
 from heldout.data.reading import read_samples
-from heldout.data.roles import SplitColumns
 from heldout.training.devices import set_up_device
 from heldout.training.loop import train_epoch
 from heldout.training.member import begin

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,9 @@ from heldout.errors import HeldoutError
 
 FORMAT = 1
 RESULTS = Path("results")
+
+NamedFiles = Callable[[str], Sequence[Path]]
+"""Gives the files under each name in a rule's inputs, and none for a name that the rule lacks."""
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from heldout.averaging import require_task
 from heldout.config.data import Dialect
 from heldout.data.categories import spelling_key
 from heldout.data.columns import ColumnReader
@@ -14,7 +15,6 @@ from heldout.data.names import fold_name
 from heldout.data.numbers import NumberReader
 from heldout.data.samples import Samples
 from heldout.data.tables import Cells, read_cells
-from heldout.ensemble import require_task
 from heldout.errors import HeldoutError
 from heldout.ids import SAMPLE_ID, check_ids
 from heldout.parquet import read_header

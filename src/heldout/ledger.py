@@ -73,7 +73,9 @@ def count_looks(looks: list[Look], look: Look) -> int:
 def _append(path: Path, line: str) -> None:
     """Replace the file with a longer copy, so that a kill or a full disk can't tear a line."""
     earlier = path.read_bytes() if path.exists() else b""
+    if earlier and not earlier.endswith(b"\n"):
+        earlier += b"\n"
     with replacing(path.resolve()) as scratch, scratch.open("wb") as file:
-        file.write(earlier + b"\n" * (earlier[-1:] not in b"\n") + line.encode() + b"\n")
+        file.write(earlier + line.encode() + b"\n")
         file.flush()
         os.fsync(file.fileno())

@@ -1,4 +1,7 @@
-"""Between probabilities and log-odds, without losing the far ends of either."""
+"""Between probabilities and log-odds, without losing the far ends of either.
+
+scipy.special has most of these, but jobs that train or predict would pay for its import.
+"""
 
 import numpy as np
 

@@ -1,11 +1,11 @@
 """The prediction files of a study's members, aligned and sorted into their models."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from heldout.averaging import average, require_task
 from heldout.data.samples import Samples
-from heldout.ensemble import average, require_task
 from heldout.parquet import read_header
 from heldout.predictions import Predictions, load_predictions, save_predictions
 from heldout.provenance import Provenance
@@ -19,15 +19,10 @@ class Member:
     predictions: Predictions
 
 
-def save_member(
-    path: Path,
-    samples: Samples,
-    predictions: Predictions,
-    job: Mapping[str, str],
-    provenance: Provenance,
-) -> None:
-    member = {"split": int(job["split"]), "model": job["model"], "seed": int(job["seed"])}
-    save_predictions(path, samples.ids, predictions, {"member": member, "provenance": provenance})
+def save_member(path: Path, samples: Samples, member: Member, provenance: Provenance) -> None:
+    names = {"split": member.split, "model": member.model, "seed": member.seed}
+    header = {"member": names, "provenance": provenance}
+    save_predictions(path, samples.ids, member.predictions, header)
 
 
 def load_aligned(path: Path, samples: Samples) -> Predictions:

@@ -1,4 +1,4 @@
-"""The metrics that can decide a choice, and the direction in which each improves."""
+"""Each task's metrics, and the direction in which each improves."""
 
 from typing import Literal
 
@@ -22,6 +22,9 @@ METRICS: dict[TaskKind, tuple[str, ...]] = {
     "multiclass": _CLASSIFICATION,
     "regression": ("mae", "mse", "rmse", "r2", "spearman"),
 }
+CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_expected")
+ENSEMBLE_METRICS = METRICS | {"binary": (*METRICS["binary"], *CALIBRATION)}
+"""Calibration takes a fit per resample, so single members go without."""
 HEADLINE: dict[TaskKind, str] = {
     "binary": "roc_auc",
     "multiclass": "log_loss",

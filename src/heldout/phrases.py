@@ -4,6 +4,14 @@ import difflib
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any, TypeVar
+
+Part = TypeVar("Part", str, list[Any])
+
+
+def only_if(condition: object, part: Part) -> Part:
+    """Return a part of a sentence or of a row, or else nothing in its place."""
+    return part if condition else part[:0]
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

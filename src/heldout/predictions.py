@@ -100,11 +100,8 @@ class Identified:
         return result
 
     def check_values(self) -> None:
-        task, values, log_odds = (
-            self.predictions.task,
-            self.predictions.values,
-            self.predictions.log_odds,
-        )
+        predictions = self.predictions
+        task, values, log_odds = predictions.task, predictions.values, predictions.log_odds
         self._refuse(~np.isfinite(values), "a blank, NaN or infinite value", "Predict every row.")
         if task.kind == "regression":
             return

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
+BAR = "{percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} {elapsed} {desc}"
 _is_on = False
 
 
@@ -19,6 +20,3 @@ def shown(items: Iterable[T], doing: str) -> Iterable[T]:
     from tqdm import tqdm
 
     return tqdm(items, doing, leave=False, delay=1, disable=None, bar_format=BAR)
-
-
-BAR = "{percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} {elapsed} {desc}"

@@ -4,9 +4,15 @@ import platform
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
-from typing import Any
+from typing import Any, TypedDict
 
-Provenance = Mapping[str, Any]
+
+class Provenance(TypedDict):
+    settings: Mapping[str, Any]
+    inputs: Mapping[str, str]
+    """Each file's SHA-256."""
+    versions: Mapping[str, str]
+
 
 LIBRARIES = (
     "numpy",

@@ -1,19 +1,46 @@
 """results/study.json: what was asked for, and what the data turned out to be."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pyarrow.parquet as pq
 
+from heldout.config.study import Config
 from heldout.data.names import ColumnFinder
 from heldout.data.samples import load_schema
-from heldout.files import RESULTS, write_json
+from heldout.files import RESULTS, read_json, write_json
 from heldout.parquet import read_header
-from heldout.predictions import header_for
+from heldout.predictions import header_for, recorded_task
 from heldout.provenance import Provenance
+from heldout.tasks import Task
 
 STUDY = RESULTS / "study.json"
+
+
+@dataclass(frozen=True)
+class StudyRecord:
+    config: Config
+    data: dict[str, str]
+    """The SHA-256 of each of the data's files."""
+    samples: int
+    unlabelled: int
+    task: Task
+    columns: dict[str, str]
+    """The type of each column that a model may learn from."""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path)
+        return cls(
+            config=Config.model_validate(stored["config"]),
+            data=stored["data"],
+            samples=stored["samples"],
+            unlabelled=stored["unlabelled"],
+            task=recorded_task(stored),
+            columns=stored["columns"],
+        )
 
 
 def record_study(

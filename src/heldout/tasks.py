@@ -12,6 +12,10 @@ Threshold = float | dict[str, float] | None
 """Of a binary decision: one number, or one per target. None for other tasks."""
 
 
+def threshold_of(threshold: Threshold, target: str) -> float | None:
+    return threshold[target] if isinstance(threshold, dict) else threshold
+
+
 class Task(Record):
     """What is predicted.
 

@@ -1,8 +1,8 @@
 import pytest
 
 from heldout.config.data import Data
+from heldout.config.split import SplitColumns
 from heldout.data.reading import read_samples
-from heldout.data.roles import SplitColumns
 
 
 @pytest.fixture(autouse=True)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from heldout.metric_names import CALIBRATION
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.metrics.dependence import Dependence
-from heldout.metrics.reliability import CALIBRATION
-from tests.metrics.examples import TASKS, column, predicted, score, tied
-from tests.metrics.reference import calibration, draws, expanded_percentiles, reference
+from heldout.scoring.dependence import Dependence
+from tests.support.predictions import TASKS, column, predicted, score, tied
+from tests.support.reference import calibration, draws, expanded_percentiles, reference
 
 SIZE = 120
 _random = np.random.default_rng(0)

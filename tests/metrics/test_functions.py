@@ -5,7 +5,7 @@ import pytest
 from benchmarks.speed.plain_metrics import all_metrics
 from heldout.errors import HeldoutError
 from heldout.metrics import binary_metrics, bootstrap_intervals
-from tests.metrics.examples import tied
+from tests.support.predictions import tied
 
 
 def test_logits_whose_probabilities_round_to_one_are_still_ranked():

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 from heldout.tasks import Task
-from tests.metrics.examples import MULTICLASS, from_logits, predicted, score, tied
+from tests.support.predictions import MULTICLASS, from_logits, predicted, score, tied
 
 
 def deciding(classes):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.metrics.examples import REGRESSION, predicted, score, tied
+from tests.support.predictions import REGRESSION, predicted, score, tied
 
 
 @pytest.mark.parametrize("labels", [[1, 2, 6], [4]])

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from heldout.metrics.reliability import CALIBRATION, bins_of
-from tests.metrics.examples import from_logits, predicted, score, tied
-from tests.metrics.reference import calibration
+from heldout.metric_names import CALIBRATION
+from heldout.metrics.reliability import bins_of
+from tests.support.predictions import from_logits, predicted, score, tied
+from tests.support.reference import calibration
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -4,8 +4,8 @@ from sklearn import metrics
 
 from heldout.metric_names import DECIDED, METRICS
 from heldout.metrics.scorers import metric_value
-from tests.metrics.examples import TASKS, score, tied
-from tests.metrics.reference import reference
+from tests.support.predictions import TASKS, score, tied
+from tests.support.reference import reference
 
 pytestmark = pytest.mark.parametrize("seed", range(4))
 

@@ -7,9 +7,10 @@ from sklearn.metrics import f1_score, mean_absolute_error, roc_auc_score
 
 from heldout.config.select import Select
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.metrics.building import Contest, build_metrics
-from heldout.metrics.dependence import Dependence
 from heldout.predictions import Predictions
+from heldout.scoring.building import build_metrics
+from heldout.scoring.contest import Contest
+from heldout.scoring.dependence import Dependence
 from heldout.selection.choosing import choose
 from heldout.tasks import Task
 from tests.support.samples import audit_of, findings_of, plain

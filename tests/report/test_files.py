@@ -17,7 +17,7 @@ from heldout.report.evidence import load_evidence
 from heldout.report.figures.gallery import draw_all
 from heldout.report.page import as_html
 from heldout.workflow import sources
-from tests.report.examples import made_up, written
+from tests.support.reports import made_up, written
 from tests.support.studies import ROOT
 
 

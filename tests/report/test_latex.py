@@ -4,8 +4,8 @@ import subprocess
 import pytest
 
 from heldout.report.latex import as_latex, escaped
-from tests.metrics.examples import REGRESSION
-from tests.report.examples import made_up
+from tests.support.predictions import REGRESSION
+from tests.support.reports import made_up
 
 SPECIAL = "\\input{x} 50% a_b #1 & $x^2$ ~ <|> [*] -- `\n\n"
 

@@ -7,8 +7,8 @@ import pytest
 
 from heldout.metrics import binary_metrics
 from heldout.tasks import Task
-from tests.metrics.examples import BINARY, REGRESSION
-from tests.report.examples import made_up, several, written
+from tests.support.predictions import BINARY, REGRESSION
+from tests.support.reports import made_up, several, written
 
 SECTIONS = ["answer", "models", "split", "performance", "training", "errors", "methods"]
 HOSTILE = "_$\\x{$</script><img src=x onerror=alert(1)>\"'&{{7*7}}漢/../\x07" + "w" * 60

@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from heldout.metrics.results import Comparison
+from heldout.report.numbers import sd_text, threshold_text
 from heldout.report.predictors import predictors_of
 from heldout.report.sections.answer import sentence, standing
+from heldout.report.sections.differences import differences
 from heldout.report.sections.methods import paragraph
-from heldout.report.sections.models import differences
 from heldout.report.sections.slider import views
 from heldout.report.sweep import sweep
-from heldout.report.text import as_text, sd_text
-from heldout.report.wording import threshold_text
+from heldout.report.text import as_text
+from heldout.scoring.results import Comparison
 from heldout.tasks import Task
-from tests.metrics.examples import BINARY, REGRESSION
-from tests.report.examples import made_up
+from tests.support.predictions import BINARY, REGRESSION
+from tests.support.reports import made_up
 
 TWO = {"a": {"kind": "linear"}, "b": {"kind": "mlp"}}
 

@@ -5,8 +5,8 @@ from scipy.special import expit, log_softmax, logit
 
 from heldout.metrics.scorers import metric_value
 from heldout.selection.calibration import MAX_SLOPE, MIN_SLOPE, fit_calibration
-from tests.metrics.examples import MULTICLASS, from_logits, noisy, predicted, tied
-from tests.metrics.reference import logistic_fit
+from tests.support.predictions import MULTICLASS, from_logits, noisy, predicted, tied
+from tests.support.reference import logistic_fit
 
 METHODS = ["temperature", "platt"]
 

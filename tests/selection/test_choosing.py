@@ -5,9 +5,11 @@ from sklearn import metrics
 
 from heldout.config.select import Select
 from heldout.members import Member, model_ensembles
-from heldout.selection.choosing import choose, pool
-from heldout.selection.record import Selection, frozen_ensemble
-from tests.metrics.examples import noisy, predicted, tied
+from heldout.selection.applying import frozen_ensemble
+from heldout.selection.choosing import choose
+from heldout.selection.pooling import pool
+from heldout.selection.record import Selection
+from tests.support.predictions import noisy, predicted, tied
 
 LABELS = 1.0 * (np.arange(90) % 3 == 0)
 SELECT = Select(metric="roc_auc", weights={"a": 3, "b": 1}, calibration="platt", threshold="f1")
@@ -79,8 +81,8 @@ def test_several_splits_average_their_calibrated_ensembles():
 def test_several_splits_fit_one_threshold_to_their_pooled_validation_rows():
     selections = [selected(0), selected(1)]
     ensembles = [frozen_ensemble([selections[n]], members_of(n)) for n in (0, 1)]
-    verdict = pool(SELECT, selections, [LABELS, LABELS], ensembles)
+    choices = pool(SELECT, selections, [LABELS, LABELS], ensembles)
     labels, p = np.tile(LABELS, 2), np.concatenate([e.values[:, 0] for e in ensembles])
-    assert metrics.f1_score(labels, p >= verdict.threshold) == pytest.approx(best_f1(labels, p))
-    assert verdict.scores["a"] == pytest.approx(np.mean([s.scores["a"] for s in selections]))
-    assert verdict.baseline == pytest.approx([(4 / 10 + 4 / 11) / 2])
+    assert metrics.f1_score(labels, p >= choices.threshold) == pytest.approx(best_f1(labels, p))
+    assert choices.scores["a"] == pytest.approx(np.mean([s.scores["a"] for s in selections]))
+    assert choices.baseline == pytest.approx([(4 / 10 + 4 / 11) / 2])

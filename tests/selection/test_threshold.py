@@ -3,7 +3,7 @@ import pytest
 
 from heldout.errors import HeldoutError
 from heldout.selection.threshold import choose_threshold
-from tests.metrics.examples import tied
+from tests.support.predictions import tied
 
 
 def rates(labels, decided):

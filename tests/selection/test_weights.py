@@ -5,7 +5,7 @@ from sklearn import metrics
 from heldout.config.select import Select
 from heldout.selection.choosing import choose
 from heldout.selection.weights import GREEDY_STEPS
-from tests.metrics.examples import REGRESSION, from_logits, noisy, predicted
+from tests.support.predictions import REGRESSION, from_logits, noisy, predicted
 
 LABELS = 1.0 * (np.arange(120) % 3 == 0)
 MODELS = {"a": noisy(LABELS, 3, 0), "b": noisy(LABELS, 1.5, 1), "c": noisy(LABELS, 2.5, 2)}

@@ -10,7 +10,7 @@ from heldout.config.study import Config
 from heldout.data.prepared import load_prepared, save_prepared
 from heldout.data.preprocessing import Preprocessing
 from heldout.models.estimators import fit_member
-from heldout.models.weights import predict_member
+from heldout.predicting.member import predict_member
 from heldout.training.member import train_member
 from heldout.training.resuming import Resumer
 from tests.support.samples import samples_of

@@ -11,7 +11,6 @@ from heldout.config.data import Data, Dialect
 from heldout.config.split import Split
 from heldout.data.external import read_external
 from heldout.data.reading import read_samples
-from heldout.data.roles import SplitColumns
 from heldout.splits.methods import make_split
 
 
@@ -22,10 +21,7 @@ def plain(rows=200, **columns):
 
 def samples_at(path, split=None, **data):
     """Read a file as a study with this `split` and these keys of `data` would."""
-    split = split or Split()
-    columns = SplitColumns(
-        group=split.group, column=split.column, column_is_time=split.method == "time"
-    )
+    columns = (split or Split()).columns
     return read_samples(Data(**{"path": path, "target": "y", "task": "binary"} | data), columns)
 
 

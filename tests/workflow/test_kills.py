@@ -2,12 +2,7 @@
 
 import os
 import signal
-import subprocess
 
-import pytest
-
-from heldout.config.study import Config
-from heldout.workflow.needs import needs_of
 from tests.support.halting import EPOCHS_DONE, MODEL, RUN, halting_study, scores, start_until_halted
 
 
@@ -47,15 +42,3 @@ def test_a_file_that_cannot_be_written_whole_leaves_the_earlier_one(unbroken_onc
     assert "File too large" in study.fail().words
     assert weights.read_bytes() == before
     assert not list(weights.parent.glob(".*"))
-
-
-@pytest.mark.parametrize(("device", "gpus"), [("auto", 0), ("cuda", 1)])
-def test_needs_grow_with_the_data_and_with_each_attempt(tmp_path, device, gpus):
-    config = Config(data={"path": "t", "target": "y", "task": "binary"}, train={"device": device})
-    subprocess.run(["truncate", "-s", "2G", tmp_path / "train.arrow"], check=True)
-    job = {"model": "mlp", "seed": "0"}
-    small = needs_of("train", job, [], 1, config)
-    large, again = (needs_of("train", job, [tmp_path / "train.arrow"], n, config) for n in (1, 2))
-    assert all(large[key] > small[key] for key in ("threads", "mem_mb", "runtime"))
-    assert again == large | {"mem_mb": 2 * large["mem_mb"], "runtime": 2 * large["runtime"]}
-    assert small["gpu"] == needs_of("predict", job, [], 1, config)["gpu"] == gpus

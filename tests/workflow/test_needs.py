@@ -1,3 +1,7 @@
+import subprocess
+
+import pytest
+
 from heldout.config.study import Config
 from heldout.data.prepared import save_prepared
 from heldout.data.preprocessing import Preprocessing
@@ -14,3 +18,15 @@ def test_an_estimator_asks_for_the_memory_of_unpacked_rows(tmp_path):
     config = Config(data={"path": "t", **data}, models=models)
     net, trees = (needs_of("train", {"model": m, "seed": "0"}, [path], 1, config) for m in models)
     assert trees["mem_mb"] - net["mem_mb"] == 20_000 * 100 * 8 * 2 / 1e6
+
+
+@pytest.mark.parametrize(("device", "gpus"), [("auto", 0), ("cuda", 1)])
+def test_needs_grow_with_the_data_and_with_each_attempt(tmp_path, device, gpus):
+    config = Config(data={"path": "t", "target": "y", "task": "binary"}, train={"device": device})
+    subprocess.run(["truncate", "-s", "2G", tmp_path / "train.arrow"], check=True)
+    job = {"model": "mlp", "seed": "0"}
+    small = needs_of("train", job, [], 1, config)
+    large, again = (needs_of("train", job, [tmp_path / "train.arrow"], n, config) for n in (1, 2))
+    assert all(large[key] > small[key] for key in ("threads", "mem_mb", "runtime"))
+    assert again == large | {"mem_mb": 2 * large["mem_mb"], "runtime": 2 * large["runtime"]}
+    assert small["gpu"] == needs_of("predict", job, [], 1, config)["gpu"] == gpus

@@ -72,7 +72,7 @@ rule open_external:
     message:
         "Opening the external set {wildcards.name}, on record"
     script:
-        "../../scripts/open_external.py"
+        "../../scripts/open_test.py"
 
 
 rule predict_external:
@@ -110,7 +110,7 @@ rule import_external:
         rerun_if_stale("predict_external"),
         samples="results/external/{name}/samples.parquet",
         assignment="results/external/{name}/assignment.parquet",
-        given=given_file,
+        given=foreign_file,
         opening="results/external/{name}/opening.json",
     output:
         predictions="results/external/{name}/predictions/split-{split}/{model}/seed-{seed}.parquet",
@@ -120,7 +120,7 @@ rule import_external:
     log:
         log_of("predict_external"),
     wildcard_constraints:
-        model=of_kind(Given),
+        model=of_kind(Foreign),
     conda:
         "../../envs/heldout.yaml"
     localrule: True

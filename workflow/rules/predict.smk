@@ -34,7 +34,7 @@ rule import_predictions:
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         audited="results/audit.json",
-        given=given_file,
+        given=foreign_file,
         opening=own_opening,
     output:
         predictions="results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet",
@@ -44,7 +44,7 @@ rule import_predictions:
     log:
         log_of("predict"),
     wildcard_constraints:
-        model=of_kind(Given),
+        model=of_kind(Foreign),
     conda:
         "../../envs/heldout.yaml"
     localrule: True

@@ -1,6 +1,3 @@
-include: "report_inputs.smk"
-
-
 rule report:
     """Sum up one partition across the splits, as a page, figures and tables."""
     input:

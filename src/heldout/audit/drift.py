@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from heldout.arrays import Mask
-from heldout.audit.evidence import Evidence, as_numbers
+from heldout.audit.inspected import Inspected, as_numbers
 from heldout.data.samples import Samples
 from heldout.findings import Finding
 from heldout.phrases import counted, quoted, some
@@ -36,13 +36,13 @@ def unseen_categories(
             )
 
 
-def shifted_features(evidence: Evidence) -> Iterator[Finding]:
+def shifted_features(inspected: Inspected) -> Iterator[Finding]:
     """Compare the two distributions, less what chance could give."""
-    train = evidence.in_train
+    train = inspected.in_train
     noise = np.sqrt(1 / train.sum() + 1 / (~train).sum())
     shifted = []
-    for name, kind in evidence.samples.schema.features.items():
-        _, ranks = np.unique(as_numbers(evidence.samples.table[name]), return_inverse=True)
+    for name, kind in inspected.samples.schema.features.items():
+        _, ranks = np.unique(as_numbers(inspected.samples.table[name]), return_inverse=True)
         # Each distinct value's share of the training rows, less its share of the others.
         gaps = np.bincount(ranks, np.where(train, 1 / train.sum(), -1 / (~train).sum()))
         if kind == "categorical":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.arrays import Floats, Mask
-from heldout.audit.evidence import Evidence, as_numbers, neighbours
+from heldout.audit.inspected import Inspected, as_numbers, neighbours
 from heldout.findings import Finding
 from heldout.phrases import quoted, some
 
@@ -14,14 +14,14 @@ _MIX_FEATURES = 300
 _ADVICE = "If it is not known at the time of a prediction, list it in data.exclude."
 
 
-def single_features(evidence: Evidence) -> Iterator[Finding]:
+def single_features(inspected: Inspected) -> Iterator[Finding]:
     """If rows that are next to each other in a feature share their label, it predicts it."""
-    schema = evidence.samples.schema
+    schema = inspected.samples.schema
     almost_perfect = 0.9 if schema.task.classes else 0.95
     for name, kind in schema.features.items():
-        first, second, equal = neighbours(as_numbers(evidence.samples.table[name]))
+        first, second, equal = neighbours(as_numbers(inspected.samples.table[name]))
         # Rows of one patient share a height and an outcome, and that is no prediction.
-        telling = ~equal | (evidence.units[first] != evidence.units[second])
+        telling = ~equal | (inspected.units[first] != inspected.units[second])
         first, second, equal = first[telling], second[telling], equal[telling]
         if not len(equal):
             continue
@@ -30,7 +30,7 @@ def single_features(evidence: Evidence) -> Iterator[Finding]:
             first, second = first[equal], second[equal]
         elif kind == "categorical":
             continue
-        if evidence.likeness(first, second) >= almost_perfect:
+        if inspected.likeness(first, second) >= almost_perfect:
             yield Finding(
                 check="target_leak",
                 count=1,
@@ -39,13 +39,13 @@ def single_features(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
-def linear_mix(evidence: Evidence) -> Iterator[Finding]:
+def linear_mix(inspected: Inspected) -> Iterator[Finding]:
     """Fit a line on training rows and, if it all but solves validation, name its main terms."""
-    samples, train = evidence.samples, evidence.in_train
+    samples, train = inspected.samples, inspected.in_train
     names = [name for name, kind in samples.schema.features.items() if kind == "numeric"]
     if samples.schema.task.classes or len(names) < 2 or min(train.sum(), (~train).sum()) < 5:
         return
-    target = _standardised(evidence.labels, train)
+    target = _standardised(inspected.labels, train)
 
     def column(name: str) -> Floats:
         return _standardised(as_numbers(samples.table[name]), train)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Floats, Integers
-from heldout.audit.evidence import Evidence, as_numbers, neighbours
+from heldout.audit.inspected import Inspected, as_numbers, neighbours
 from heldout.data.columns import type_of
 from heldout.data.samples import MOLECULE_COLUMNS
 from heldout.findings import Finding
@@ -25,16 +25,16 @@ _PAIRS = 2_000
 _COLUMNS_COMPARED = 200
 
 
-def identifiers(evidence: Evidence) -> Iterator[Finding]:
-    for name, kind in evidence.samples.schema.features.items():
-        column = evidence.samples.table[name].drop_null()
+def identifiers(inspected: Inspected) -> Iterator[Finding]:
+    for name, kind in inspected.samples.schema.features.items():
+        column = inspected.samples.table[name].drop_null()
         values = as_numbers(column)
         distinct = len(np.unique(values))
         if kind == "date" or distinct < 0.95 * len(values) or distinct < 20:
             continue
         if not _are_whole(values):
             continue
-        census = evidence.census(name)
+        census = inspected.census(name)
         # Whole numbers are a quantity unless they fill their range or have an identifier's name.
         is_serial = _ID_NAME.search(name) or values.max() <= values.min() + 2 * census.rows
         if census.values >= 0.95 * census.rows and (kind == "categorical" or is_serial):
@@ -47,12 +47,12 @@ def identifiers(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
-def hidden_groups(evidence: Evidence) -> Iterator[Finding]:
+def hidden_groups(inspected: Inspected) -> Iterator[Finding]:
     """Look for a column whose values, such as patients, lie on both sides of the split.
 
     Excluded columns count too: leaving the patient out of the features stops no leak.
     """
-    schema, table = evidence.samples.schema, evidence.samples.table
+    schema, table = inspected.samples.schema, inspected.samples.table
     has_role = {SAMPLE_ID, schema.id, schema.split_column, schema.smiles}
     has_role |= {*schema.targets, *schema.text, *MOLECULE_COLUMNS}
     compared = [as_numbers(table[name]) for name in list(schema.features)[:_COLUMNS_COMPARED]]
@@ -65,14 +65,14 @@ def hidden_groups(evidence: Evidence) -> Iterator[Finding]:
             with suppress(pa.ArrowInvalid):
                 column = column.cast(pa.float64())
         values = np.where(column.is_valid(), as_numbers(column), np.nan)
-        if _looks_like_groups(name, values, type_of(column), evidence, features):
+        if _looks_like_groups(name, values, type_of(column), inspected, features):
             found[name] = values
 
     for name, values in found.items():
         # A patient's age looks like a group only because the patient is one.
         if any(_is_finer(other, values) for other in found.values()):
             continue
-        groups = evidence.census(name).values
+        groups = inspected.census(name).values
         yield Finding(
             check="possible_group",
             count=groups,
@@ -98,12 +98,12 @@ class _Features:
 
 
 def _looks_like_groups(
-    name: str, values: Floats, kind: str, evidence: Evidence, features: _Features
+    name: str, values: Floats, kind: str, inspected: Inspected, features: _Features
 ) -> bool:
     known = values[~np.isnan(values)]
     if kind == "date" or not _are_whole(known):
         return False
-    census = evidence.census(name)
+    census = inspected.census(name)
     groups = census.values
     if not (census.parted > 0.25 and _MIN_GROUPS <= groups <= 0.8 * census.rows):
         return False
@@ -118,10 +118,10 @@ def _looks_like_groups(
     if equal.sum() < 30 or (groups > census.rows / 2 and kind == "numeric" and not has_id_name):
         return False
     attributes = features.attributes(first[equal], second[equal], sampled)
-    likeness = evidence.likeness(first[equal], second[equal])
+    likeness = inspected.likeness(first[equal], second[equal])
     if kind == "numeric":
         # In a quantity, rows with the next value are nearly as alike as rows with the same.
-        likeness -= evidence.likeness(*_pairs_one_value_apart(values))
+        likeness -= inspected.likeness(*_pairs_one_value_apart(values))
     if likeness >= 0.4:
         return groups >= 20 or attributes > 0 or has_id_name
     return attributes >= 2 and groups >= 20 and (kind == "categorical" or has_id_name)

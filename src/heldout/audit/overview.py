@@ -5,7 +5,7 @@ from typing import Self
 
 from heldout.audit.record import Audit
 from heldout.findings import Finding
-from heldout.phrases import counted, some, table, wrapped
+from heldout.phrases import counted, only_if, some, table, wrapped
 from heldout.records import Stored
 
 _SHOWN = 12
@@ -63,7 +63,7 @@ class Overview(Stored):
         for finding in findings[:_SHOWN]:
             first, *others = finding.splits
             where = f" (split-{first}{f' and {len(others)} more' if others else ''})"
-            lines.append(wrapped(finding.message + where * (len(self.rows) > 1), "  - "))
+            lines.append(wrapped(finding.message + only_if(len(self.rows) > 1, where), "  - "))
         if len(findings) > _SHOWN:
             lines.append(f"  - results/audit.json has the other {len(findings) - _SHOWN}.")
         return "\n".join(lines)

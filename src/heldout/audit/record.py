@@ -5,13 +5,13 @@ from pathlib import Path
 from heldout.findings import Finding, refuse_errors
 from heldout.records import Record, Stored
 
-Summary = dict[str, float | int | str | dict[str, int] | None]
+Statistics = dict[str, float | int | str | dict[str, int] | None]
 
 
 class Labels(Record):
     rows: int
     classes: dict[str, int] = {}
-    target: Summary | None = None
+    target: Statistics | None = None
     """Regression only, and never for test rows."""
 
 
@@ -20,7 +20,7 @@ class Partition(Labels):
     targets: dict[str, Labels] = {}
     """With several targets, the labels of each."""
     missing: dict[str, int] = {}
-    features: dict[str, Summary] = {}
+    features: dict[str, Statistics] = {}
 
 
 class Audit(Stored):

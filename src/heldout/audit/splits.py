@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from heldout.audit.contents import contents, sizes
 from heldout.audit.drift import shifted_features, unseen_categories
 from heldout.audit.duplicates import copies
-from heldout.audit.evidence import MIN_ROWS, Evidence
+from heldout.audit.inspected import MIN_ROWS, Inspected
 from heldout.audit.integrity import parted_groups, time_order
 from heldout.audit.leaks import linear_mix, single_features
 from heldout.audit.lookalikes import hidden_groups, identifiers
@@ -53,16 +53,16 @@ def _suspicions(samples: Samples, assignment: Assignment) -> Iterator[Finding]:
     """Look for leaks of each target, and at the features once."""
     for number, target in enumerate(samples.schema.targets if samples.schema.features else []):
         rows, single = samples.of_target(target)
-        evidence = Evidence.of(single, assignment.where(rows))
-        if len(evidence.labels) < MIN_ROWS or not 0 < evidence.in_train.mean() < 1:
+        inspected = Inspected.of(single, assignment.where(rows))
+        if len(inspected.labels) < MIN_ROWS or not 0 < inspected.in_train.mean() < 1:
             continue
-        for finding in (*single_features(evidence), *linear_mix(evidence)):
+        for finding in (*single_features(inspected), *linear_mix(inspected)):
             named = finding.message.replace("the target", f"the target {target!r}")
             yield finding.model_copy(
                 update={"message": named} if samples.schema.task.targets else {}
             )
         if number == 0:
-            yield from identifiers(evidence)
-            yield from shifted_features(evidence)
+            yield from identifiers(inspected)
+            yield from shifted_features(inspected)
             if samples.schema.group is None:
-                yield from hidden_groups(evidence)
+                yield from hidden_groups(inspected)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.arrays import Floats, Mask
-from heldout.audit.record import Labels, Partition, Summary
+from heldout.audit.record import Labels, Partition, Statistics
 from heldout.data.columns import type_of
 from heldout.data.samples import Samples
 from heldout.tasks import Task
@@ -45,7 +45,7 @@ def _labels(labels: Floats, task: Task, sealed: bool) -> Labels:
     return Labels(rows=len(labels), classes=dict(zip(task.classes, counts, strict=True)))
 
 
-def _summary(column: pa.ChunkedArray) -> Summary:
+def _summary(column: pa.ChunkedArray) -> Statistics:
     if not len(column):
         return {}
     match type_of(column):

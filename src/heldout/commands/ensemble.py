@@ -9,25 +9,26 @@ import numpy as np
 import pyarrow as pa
 from pydantic import ConfigDict
 
+from heldout.averaging import align, average
 from heldout.commands.labelling import LabelFile, agreed_task
 from heldout.commands.outputs import check_outputs, write_output
 from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
 from heldout.config.evaluate import Evaluate
-from heldout.ensemble import align, average
 from heldout.errors import HeldoutError
 from heldout.files import replacing, sha256
 from heldout.foreign import Columns, ForeignFile
 from heldout.ids import SAMPLE_ID, positions_in
 from heldout.metric_names import HEADLINE
-from heldout.metrics.building import Contest, build_metrics
-from heldout.metrics.dependence import Dependence
-from heldout.metrics.results import Metrics
 from heldout.phrases import counted
 from heldout.predictions import Predictions, header_for
 from heldout.provenance import trace
 from heldout.records import Record
 from heldout.report.summary import summarise_one
 from heldout.report.text import as_text
+from heldout.scoring.building import build_metrics
+from heldout.scoring.contest import Contest
+from heldout.scoring.dependence import Dependence
+from heldout.scoring.results import Metrics
 from heldout.selection.choosing import baseline_of
 from heldout.tasks import TaskKind
 

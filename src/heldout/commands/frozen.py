@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from heldout.config.models import Given
-from heldout.config.study import Config
+from heldout.config.models import Foreign
 from heldout.errors import HeldoutError
-from heldout.files import RESULTS, read_json
+from heldout.files import RESULTS
 from heldout.phrases import quoted
 from heldout.selection.grid import weights_to_use
 from heldout.selection.record import Selection
-from heldout.study import STUDY
+from heldout.study import STUDY, StudyRecord
 from heldout.workflow.receipts import Disk, Receipt, Trail
 
 _SUMMARY = str(RESULTS / "validation/summary.json")
@@ -76,9 +75,9 @@ class Frozen:
 
     def sources(self) -> list[Path]:
         """Return every file that a job read, or that the recorded config names as data."""
-        config = Config.model_validate(read_json(self.checked(STUDY))["config"])
+        config = StudyRecord.load(self.checked(STUDY)).config
         named = [*config.data.external.values()]
-        given = [model for model in config.models.values() if isinstance(model, Given)]
+        given = [model for model in config.models.values() if isinstance(model, Foreign)]
         for model, split in product(given, range(len(self.selections))):
             named += (model.file("test", split, name) for name in (None, *model.external))
         read = (name for made in self._trail.writers.values() for name in made.read)

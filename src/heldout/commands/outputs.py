@@ -10,7 +10,7 @@ import pyarrow as pa
 from heldout.errors import HeldoutError
 from heldout.parquet import write_table
 from heldout.phrases import counted
-from heldout.report.spreadsheet import as_text
+from heldout.report.spreadsheet import defused
 
 _FORMATS = (".csv", ".tsv", ".parquet")
 
@@ -42,7 +42,7 @@ def write_output(path: Path, suffix: str, table: pa.Table, header: Mapping[str, 
         writer.writerow(table.column_names)
         for batch in table.to_batches(max_chunksize=2**16):
             for row in zip(*batch.to_pydict().values(), strict=True):
-                safe = tuple(as_text(cell) if isinstance(cell, str) else cell for cell in row)
+                safe = tuple(defused(cell) if isinstance(cell, str) else cell for cell in row)
                 marked += safe != row
                 writer.writerow(safe)
     note = (

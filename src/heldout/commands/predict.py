@@ -20,14 +20,15 @@ from heldout.errors import HeldoutError
 from heldout.files import RESULTS, replacing, sha256
 from heldout.ids import SAMPLE_ID
 from heldout.members import Member
-from heldout.models.weights import predict_member
 from heldout.phrases import counted
+from heldout.predicting.member import predict_member
 from heldout.predictions import Predictions, header_for
 from heldout.progress import shown
 from heldout.provenance import trace
-from heldout.selection.choosing import pool_files
-from heldout.selection.record import Selection, frozen_ensemble
-from heldout.tasks import Threshold
+from heldout.selection.applying import frozen_ensemble
+from heldout.selection.pooling import pool_files
+from heldout.selection.record import Selection
+from heldout.tasks import Threshold, threshold_of
 
 _SAMPLES = RESULTS / "samples.parquet"
 # The study's other reading keys describe the layout of its own file.
@@ -106,12 +107,9 @@ def _decisions_and_spreads(
     columns = {}
     for at, (target, its_task) in enumerate((task.targets or {"": task}).items()):
         suffix = f"_{target}" if target else ""
-        if threshold is not None:
-            is_positive = values[:, at] >= (
-                threshold[target] if isinstance(threshold, dict) else threshold
-            )
-            columns[f"decision{suffix}"] = np.array(its_task.classes, object)[
-                is_positive.astype(int)
-            ]
+        if (its_threshold := threshold_of(threshold, target)) is not None:
+            is_positive = values[:, at] >= its_threshold
+            classes = np.array(its_task.classes, object)
+            columns[f"decision{suffix}"] = classes[is_positive.astype(int)]
         columns[f"spread{suffix}"] = spread[:, at]
     return columns

@@ -15,7 +15,6 @@ from heldout.data.columns import ColumnReader
 from heldout.data.labels import positive_class
 from heldout.data.names import fold, fold_name
 from heldout.data.reading import read_samples
-from heldout.data.roles import SplitColumns
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 from heldout.findings import Finding
@@ -147,10 +146,7 @@ def _from_the_audit(proposal: Proposal) -> None:
 def _findings(proposal: Proposal) -> list[Finding]:
     config = load_config({"data": proposal.data, "split": proposal.split})
     split = config.split
-    columns = SplitColumns(
-        group=split.group, column=split.column, column_is_time=split.method == "time"
-    )
-    samples = read_samples(config.data, columns)
+    samples = read_samples(config.data, split.columns)
     dates = [name for name, kind in samples.schema.features.items() if kind == "date"]
     proposal.date = dates[0] if dates else None
     return audit_split(samples, make_split(samples, split), split).findings

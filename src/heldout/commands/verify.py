@@ -10,10 +10,10 @@ from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.files import RESULTS, read_json
 from heldout.ledger import LEDGER
-from heldout.metrics.building import build_metrics
-from heldout.metrics.partition import Scoring, load_contest
 from heldout.phrases import counted
 from heldout.progress import shown
+from heldout.scoring.building import build_metrics
+from heldout.scoring.loading import Scoring, load_contest
 from heldout.study import STUDY
 from heldout.workflow.plan import is_configured
 from heldout.workflow.receipts import Disk, Receipt, Trail

@@ -1,9 +1,16 @@
 """The `models` section: each kind of model, and its keys."""
 
 import re
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeGuard
 
-from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 from heldout.config.base import Count, Keyword, Many, Name, Number, Section, Text, Whole
 from heldout.config.resources import Resources
@@ -26,15 +33,15 @@ def _with_numbers(value: Any) -> Any:
 
 
 Params = Annotated[dict[str, JsonValue], BeforeValidator(_with_numbers)]
-Grid = Annotated[
+GridValues = Annotated[
     dict[str, Annotated[list[JsonValue], Field(min_length=1)]], BeforeValidator(_with_numbers)
 ]
-Dropout = Annotated[Number, Field(ge=0, lt=1)]
+DropoutRate = Annotated[Number, Field(ge=0, lt=1)]
 Embeddings = Keyword[Literal["none", "piecewise"]]
 
 
-class Trained(Section):
-    grid: Grid = {}
+class Trainable(Section):
+    grid: GridValues = {}
     """Values to try, such as `{train.lr: [0.001, 0.003]}`. Only the validation winner goes on."""
     resources: Resources = Resources()
     """What its jobs ask for, in place of heldout's estimate: see below. A change reruns nothing."""
@@ -47,7 +54,7 @@ class Trained(Section):
         return []
 
 
-class Network(Trained):
+class Network(Trainable):
     train: Train = Train()
     """Keys of `train` that differ for this model."""
 
@@ -68,7 +75,7 @@ class Mlp(Network):
     kind: Literal["mlp"]
     hidden: Annotated[Many[Count], Field(min_length=1)] = [256, 256]
     """The width of each hidden layer."""
-    dropout: Dropout = 0.1
+    dropout: DropoutRate = 0.1
     """The share of hidden units dropped in each update."""
     embeddings: Embeddings = "none"
     """`piecewise` gives each numeric column a learned piecewise-linear embedding."""
@@ -84,7 +91,7 @@ class TabM(Network):
     """Hidden layers in each."""
     width: Count = 256
     """Units in each hidden layer."""
-    dropout: Dropout = 0.1
+    dropout: DropoutRate = 0.1
     """The share of hidden units dropped in each update."""
     embeddings: Embeddings = "piecewise"
     """As for `mlp`."""
@@ -125,7 +132,7 @@ class Torch(Network):
         return sorted({*map(file_of, filter(None, [self.build, self.dataset])), *self.watch})
 
 
-class Sklearn(Trained):
+class Sklearn(Trainable):
     """An estimator with scikit-learn's interface, XGBoost, LightGBM and CatBoost included."""
 
     kind: Literal["sklearn"]
@@ -159,7 +166,7 @@ class Sklearn(Trained):
         return sorted({*self.watch, *([] if self.package else [file_of(self.estimator)])})
 
 
-class Given(Section):
+class Foreign(Section):
     """Another tool's prediction files, as a model with one member. Paths may hold `{split}`."""
 
     kind: Literal["predictions"]
@@ -186,7 +193,7 @@ KINDS: dict[str, type[Section]] = {
     "tabm": TabM,
     "torch": Torch,
     "sklearn": Sklearn,
-    "predictions": Given,
+    "predictions": Foreign,
 }
 
 
@@ -203,7 +210,7 @@ def _known_kind(model: Any) -> Any:
 
 AnyNetwork = Annotated[Linear | Mlp | TabM | Torch, Field(discriminator="kind")]
 Model = Annotated[
-    Linear | Mlp | TabM | Torch | Sklearn | Given,
+    Linear | Mlp | TabM | Torch | Sklearn | Foreign,
     Field(discriminator="kind"),
     BeforeValidator(_known_kind),
 ]
@@ -212,6 +219,15 @@ Model = Annotated[
 def settings_of(model: Model) -> dict[str, Any]:
     """Return a model as plain values, without the keys that only say how its jobs are run."""
     return model.model_dump(mode="json", exclude=HOW_IT_RUNS)
+
+
+def network_of(settings: dict[str, Any]) -> AnyNetwork:
+    return TypeAdapter(AnyNetwork).validate_python(settings)
+
+
+def has_dataset(model: Model) -> TypeGuard[Torch]:
+    """Say whether a model makes its own inputs from the rows."""
+    return isinstance(model, Torch) and model.dataset is not None
 
 
 def file_of(function: str) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from heldout.config.base import Count, Keyword, Section, Seed, Share, Text
+from heldout.records import Record
 
 MAX_SPLITS = 1000
 Method = Literal["random", "time", "scaffold", "column", "leave_out"]
@@ -17,6 +18,14 @@ _KEYS_OF_METHOD: dict[Method, set[str]] = {
     "column": {"column", "duplicates", "seed"},
     "leave_out": {"column", "duplicates", "seed"},
 }
+
+
+class SplitColumns(Record):
+    """The part of the `split` section that reading needs."""
+
+    group: str | None = None
+    column: str | None = None
+    column_is_time: bool = False
 
 
 class Split(Section):
@@ -46,6 +55,11 @@ class Split(Section):
     """Make this many splits whose test sets tile the data. With `time`: expanding windows."""
     keep: str | None = None
     """A copy of an earlier assignment.parquet. Its IDs keep their partition."""
+
+    @property
+    def columns(self) -> SplitColumns:
+        is_time = self.method == "time"
+        return SplitColumns(group=self.group, column=self.column, column_is_time=is_time)
 
     @property
     def has_folds(self) -> bool:

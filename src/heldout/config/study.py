@@ -11,7 +11,7 @@ from heldout.config.evaluate import Evaluate
 from heldout.config.grids import Candidate, candidates_of
 from heldout.config.models import (
     HOW_IT_RUNS,
-    Given,
+    Foreign,
     Mlp,
     Model,
     Network,
@@ -62,11 +62,14 @@ class Config(Section):
 
     @property
     def trains(self) -> bool:
-        return not all(isinstance(model, Given) for model in self.models.values())
+        return not all(isinstance(model, Foreign) for model in self.models.values())
 
-    def variants(self, name: str) -> list[str]:
-        """Return what trains for a model: its grid's candidates, or else itself."""
+    def candidates(self, name: str) -> list[str]:
+        """Return what trains for a model. Without a grid, it is its own only candidate."""
         return list(self.grids.get(name, [name]))
+
+    def all_candidates(self) -> dict[str, Model]:
+        return {each: self.model(each) for name in self.models for each in self.candidates(name)}
 
     def model(self, name: str) -> Model:
         """Return a model or a candidate, with all of its training settings filled in."""
@@ -75,12 +78,11 @@ class Config(Section):
         return with_study_defaults(model, self.train)
 
     def seeds_of(self, name: str) -> list[int]:
-        return [0] if isinstance(self.model(name), Given) else self.seeds
+        return [0] if isinstance(self.model(name), Foreign) else self.seeds
 
     def networks(self) -> dict[str, Network]:
         """Return every network that trains."""
-        names = [variant for name in self.models for variant in self.variants(name)]
-        return {name: model for name in names if isinstance(model := self.model(name), Network)}
+        return {name: m for name, m in self.all_candidates().items() if isinstance(m, Network)}
 
     def resolved(self) -> dict[str, Any]:
         """Return the config as plain values, with every default filled in."""
@@ -142,7 +144,7 @@ class Config(Section):
                     f"train.class_weight is set for {name}, and the task is regression"
                 )
         for name, model in self.models.items():
-            if not isinstance(model, Given):
+            if not isinstance(model, Foreign):
                 continue
             if self.split.is_several and not (
                 "{split}" in model.validation and "{split}" in model.test

@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from heldout.arrays import Mask
 from heldout.config.data import Data
+from heldout.config.split import SplitColumns
 from heldout.data.columns import ColumnReader, type_of
 from heldout.data.labels import task_of
-from heldout.data.roles import Roles, SplitColumns, assign_roles
+from heldout.data.roles import Roles, assign_roles
 from heldout.data.samples import Samples, Schema
 from heldout.data.stacking import Stack, stack
 from heldout.data.tables import Cells, read_cells

@@ -3,19 +3,12 @@
 from collections.abc import Iterable
 
 from heldout.config.data import Data
+from heldout.config.split import SplitColumns
 from heldout.data.names import ColumnFinder, fold_name
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted
 from heldout.records import Record
-
-
-class SplitColumns(Record):
-    """The part of the `split` section that reading needs."""
-
-    group: str | None = None
-    column: str | None = None
-    column_is_time: bool = False
 
 
 class Roles(Record):

@@ -13,7 +13,7 @@ from heldout.data.samples import FILE_ROW
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 from heldout.findings import Finding
-from heldout.phrases import counted, quoted
+from heldout.phrases import counted, only_if, quoted
 
 _LISTED = 20
 
@@ -44,7 +44,9 @@ def read_molecules(
         found = f"{counted(len(wrong), 'row')} of {cells.path} whose {quoted(name)} is no molecule"
         if invalid == "error":
             lines = [f"  {quoted(ids[row])}: {quoted(text[row].as_py() or '')}" for row in wrong]
-            lines[_LISTED:] = [f"  and {len(wrong) - _LISTED:,} more"] * (len(wrong) > _LISTED)
+            lines[_LISTED:] = only_if(
+                len(wrong) > _LISTED, [f"  and {len(wrong) - _LISTED:,} more"]
+            )
             way_out = "Correct the SMILES, or leave them out with data.invalid_smiles: drop."
             raise HeldoutError("\n".join([f"RDKit finds {found}:", *lines, way_out]))
         findings.append(

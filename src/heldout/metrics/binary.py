@@ -7,9 +7,10 @@ import numpy as np
 
 from heldout.arrays import Floats
 from heldout.log_odds import SMALLEST_PROBABILITY
+from heldout.metric_names import CALIBRATION
 from heldout.metrics.confusion import decision_metrics
 from heldout.metrics.ranking import RANKED, Ranking
-from heldout.metrics.reliability import CALIBRATION, Recalibration, expected_calibration_error
+from heldout.metrics.reliability import Recalibration, expected_calibration_error
 from heldout.metrics.values import Values, is_point, only
 from heldout.predictions import Predictions
 

@@ -4,11 +4,10 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.log_odds import LARGEST_LOG_ODDS
-from heldout.logistic import fit_line
+from heldout.metrics.logistic import fit_line
 from heldout.metrics.values import ratio
 
 BINS = 15
-CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_expected")
 
 
 def bins_of(probabilities: Floats) -> Integers:

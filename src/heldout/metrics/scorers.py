@@ -12,14 +12,14 @@ from heldout.metrics.regression import RegressionScorer
 from heldout.metrics.several import SeveralScorer
 from heldout.metrics.values import Scorer
 from heldout.predictions import Predictions
-from heldout.tasks import Threshold
+from heldout.tasks import Threshold, threshold_of
 
 
 def scorer_for(labels: Floats, predictions: Predictions, threshold: Threshold) -> Scorer:
     if predictions.task.targets:
         targets = {}
         for name, rows, its_labels, its in predictions.of_targets(labels):
-            own = threshold[name] if isinstance(threshold, dict) else threshold
+            own = threshold_of(threshold, name)
             targets[name] = rows, scorer_for(its_labels, its, own) if rows.any() else None
         return SeveralScorer(targets)
     match predictions.task.kind:

@@ -10,7 +10,7 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.confusion import ZERO_IF_EMPTY
-from heldout.metrics.results import Score
+from heldout.metrics.score import Score
 from heldout.metrics.scorers import reported, scorer_for
 from heldout.metrics.values import Values
 from heldout.predictions import Predictions

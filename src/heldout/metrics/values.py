@@ -5,7 +5,6 @@ say how often each sample was drawn. The point estimate is the case of a single 
 it and the bootstrap share one implementation.
 """
 
-import statistics
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
@@ -57,11 +56,3 @@ def mean_where(values: Floats, counted: Mask) -> Floats:
 
 def only(names: Collection[str], metrics: dict[str, Floats]) -> dict[str, Floats]:
     return {name: metrics[name] for name in names if name in metrics}
-
-
-def spread(values: Sequence[float | None]) -> tuple[float | None, float | None]:
-    """Return the mean and the sample standard deviation. No value can be left out of them."""
-    known = [value for value in values if value is not None]
-    if len(known) < len(values):
-        return None, None
-    return statistics.fmean(known), statistics.stdev(known) if len(known) > 1 else None

@@ -12,19 +12,9 @@ from heldout.data.prepared import Prepared
 from heldout.errors import HeldoutError, is_from_user_code
 from heldout.models.fitted import Fitted
 from heldout.models.user_code import class_at, function_at, seed_everything
-from heldout.records import Stored
+from heldout.runs import EstimatorRun
 
 _THREAD_KEYS = {"catboost": "thread_count", "lightgbm": "n_jobs", "xgboost": "n_jobs"}
-
-
-class EstimatorRun(Stored):
-    """run.json."""
-
-    seed: int
-    estimator: str
-    device: str = "cpu"
-    threads: int
-    seconds: float
 
 
 def fit_member(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from heldout.metrics.results import Score
-from heldout.metrics.values import spread
-from heldout.report.text import number, sd_text
+from heldout.metrics.score import Score
+from heldout.metrics.spread import spread
+from heldout.report.numbers import number, sd_text
 
 IN_TARGET_UNITS = ("mae", "mse", "rmse")
 _MAY_BE_TINY = ("log_loss", "brier_score", "average_precision")

@@ -1,22 +1,27 @@
 """All that a report may say, gathered from the stored files."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from heldout.audit.record import Audit
 from heldout.config.study import Config
-from heldout.files import read_json
-from heldout.metrics.results import Metrics, Score
-from heldout.predictions import recorded_task
-from heldout.report.runs import Run, load_runs
+from heldout.files import NamedFiles, read_json
+from heldout.metrics.score import Score
+from heldout.phrases import only_if
+from heldout.report.runs import MemberRun, load_runs
 from heldout.report.summary import Summary, summarise
 from heldout.report.sweep import Sweep, validation_sweeps
+from heldout.report.terms import TERMS, Terms
+from heldout.scoring.results import Metrics
 from heldout.selection.record import Selection
+from heldout.study import StudyRecord
 from heldout.tasks import Task
 
 MAX_SWEEPS = 150
+SOURCES = ("study", "metrics", "audits", "external_audit", "selections")
+"""The inputs that the scores come from. Others, such as run.json, differ between equal runs."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Evidence:
     """One per split. An external set has one, for the mean of all splits."""
     audits: Sequence[Audit]
     selections: Sequence[Selection]
-    runs: Mapping[str, Sequence[Run]]
+    runs: Mapping[str, Sequence[MemberRun]]
     sweeps: Sequence[Sweep]
     hashes: Mapping[str, str]
     versions: Mapping[str, str]
@@ -42,6 +47,10 @@ class Evidence:
     @property
     def metric(self) -> str:
         return self.summary.metric
+
+    @property
+    def terms(self) -> Terms:
+        return TERMS[self.task.kind]
 
     @property
     def is_validation(self) -> bool:
@@ -58,22 +67,29 @@ class Evidence:
 
     @property
     def targets(self) -> list[str]:
-        target = self.config.data.target
-        return list(self.task.targets) or ([target] if isinstance(target, str) else list(target))
+        return list(self.task.targets or self.config.data.targets)
+
+    def scores_of_target(self, target: str) -> list[Score]:
+        return [(score.targets or {})[target] for score in self.ensembles]
+
+    @property
+    def split_names(self) -> list[str]:
+        return [
+            f"split-{split}" + (f": {audit.held_out}" if audit.held_out else "")
+            for split, audit in enumerate(self.audits)
+        ]
 
     @property
     def rows_name(self) -> str:
         if self.external:
             return f"external set {self.external}"
-        return f"{self.summary.partition} set" + "s" * self.is_across_splits
+        return f"{self.summary.partition} set" + only_if(self.is_across_splits, "s")
 
 
-def load_evidence(
-    inputs: Callable[[str], Sequence[Path]], hashes: Mapping[str, str], external: str | None
-) -> Evidence:
-    """`inputs` gives the files under each name in the rule, and `hashes` those to show."""
-    study = read_json(inputs("study")[0])
-    config = Config.model_validate(study["config"])
+def load_evidence(inputs: NamedFiles, hashes: Mapping[str, str], external: str | None) -> Evidence:
+    """`hashes` are those of the `SOURCES`."""
+    study = StudyRecord.load(inputs("study")[0])
+    config = study.config
     results = [Metrics.load(path) for path in inputs("metrics")]
     audits = [Audit.load(path) for path in inputs("audits")]
     external_audits = [Audit.load(path) for path in inputs("external_audit")]
@@ -84,17 +100,17 @@ def load_evidence(
         sweeps += islice(found, MAX_SWEEPS)
     return Evidence(
         config=config,
-        task=recorded_task(study),
-        samples=study["samples"],
-        unlabelled=study["unlabelled"],
-        columns=study["columns"],
+        task=study.task,
+        samples=study.samples,
+        unlabelled=study.unlabelled,
+        columns=study.columns,
         summary=summarise(results, external_audits or audits, selections, config.split),
         results=results,
         audits=audits,
         selections=selections,
         runs=load_runs(config, selections, inputs("histories")),
         sweeps=sweeps,
-        hashes={**study["data"], **hashes},
+        hashes={**study.data, **hashes},
         versions=_versions([*inputs("runs"), *inputs("selections"), *inputs("metrics")]),
         external=external,
         external_audit=next(iter(external_audits), None),

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from heldout.files import replacing
+from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.predictors import other_metrics, predictors_of
 from heldout.report.sections.answer import scored_rows, standing
@@ -52,11 +53,13 @@ def as_latex(evidence: Evidence) -> str:
         [escaped(predictor.name), *map(_with_minus, cells)]
         for predictor, *cells in zip(predictors, *columns.values(), strict=True)
     ]
+    averaged = (
+        f"Each metric is the mean over the {len(evidence.targets)} targets, where it is defined."
+    )
     caption = [
         f"{capital(scored_rows(evidence))}.",
         f"{metric_title(evidence.metric)}: {direction(evidence.metric)}.",
-        f"Each metric is the mean over the {len(evidence.targets)} targets, where it is defined."
-        * bool(evidence.task.targets),
+        only_if(evidence.task.targets, averaged),
         uncertainty_note(evidence),
         standing(evidence).sentence,
     ]

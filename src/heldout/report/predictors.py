@@ -5,17 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from heldout.metrics.results import Score
-from heldout.metrics.values import spread
+from heldout.metrics.score import Score
+from heldout.metrics.spread import spread
 from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.text import number, sd_text
-
-_BESIDE_THE_HEADLINE = {
-    "binary": ("roc_auc", "average_precision", "log_loss", "accuracy"),
-    "multiclass": ("log_loss", "accuracy", "balanced_accuracy", "f1"),
-    "regression": ("rmse", "mae", "r2"),
-}
+from heldout.report.numbers import number, sd_text
 
 
 @dataclass(frozen=True)
@@ -39,9 +33,8 @@ class Predictor:
 
 
 def other_metrics(evidence: Evidence) -> list[str]:
-    return [name for name in _BESIDE_THE_HEADLINE[evidence.task.kind] if name != evidence.metric][
-        :3
-    ]
+    others = [name for name in evidence.terms.beside_the_headline if name != evidence.metric]
+    return others[:3]
 
 
 def predictors_of(evidence: Evidence) -> Iterator[Predictor]:

@@ -1,4 +1,4 @@
-"""How each member's training went, read without torch."""
+"""Each network's members, with their learning curves."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,26 +8,17 @@ from heldout.config.models import Network
 from heldout.config.study import Config
 from heldout.files import RESULTS
 from heldout.parquet import read_table
-from heldout.records import Stored
+from heldout.runs import NetworkRun
 from heldout.selection.record import Selection
 
 
-class Ending(Stored):
-    """The part of a network's run.json that the report shows."""
-
-    monitor: str
-    best_epoch: int
-    stopped_epoch: int
-    stopped_early: bool
-
-
 @dataclass(frozen=True)
-class Run:
+class MemberRun:
     split: int
     seed: int
     network: Network
     """With a grid, the candidate that won in this split."""
-    ending: Ending
+    ending: NetworkRun
     history_file: Path
 
     def history(self) -> dict[str, list[float]]:
@@ -37,18 +28,18 @@ class Run:
 
 def load_runs(
     config: Config, selections: Sequence[Selection], histories: Sequence[Path]
-) -> dict[str, list[Run]]:
+) -> dict[str, list[MemberRun]]:
     """Return each network's members, by split and seed. Losers of a grid are left out."""
     # Looked up, not built, so that no file is read which the rule doesn't list.
     by_folder = {path.parent: path for path in histories}
 
-    def runs_of(model: str) -> Iterator[Run]:
+    def runs_of(model: str) -> Iterator[MemberRun]:
         for split, selection in enumerate(selections):
-            variant = selection.winner_of(model)
-            if isinstance(network := config.model(variant), Network):
+            candidate = selection.winner_of(model)
+            if isinstance(network := config.model(candidate), Network):
                 for seed in config.seeds:
-                    history = by_folder[RESULTS / f"split-{split}/runs/{variant}/seed-{seed}"]
-                    ending = Ending.load(history.with_name("run.json"))
-                    yield Run(split, seed, network, ending, history)
+                    history = by_folder[RESULTS / f"split-{split}/runs/{candidate}/seed-{seed}"]
+                    ending = NetworkRun.load(history.with_name("run.json"))
+                    yield MemberRun(split, seed, network, ending, history)
 
     return {model: runs for model in config.models if (runs := list(runs_of(model)))}

@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 from heldout.files import replacing
+from heldout.phrases import only_if
 from heldout.report.summary import Summary
 
 
 def write_csv(path: Path, summary: Summary) -> None:
     names = list(summary.rows[0].metrics)
     header = ["split", "held_out", "samples", "predictor", "model", "seed"]
-    header += ["target"] * any(row.target for row in summary.rows)
+    header += only_if(any(row.target for row in summary.rows), ["target"])
     header += [name + end for name in names for end in ("", "_low", "_high")]
     looks = {} if summary.looks is None else summary.model_dump(include={"looks", "independent"})
 
@@ -21,16 +22,16 @@ def write_csv(path: Path, summary: Summary) -> None:
         for row in summary.rows:
             cells = row.model_dump(include=set(header)) | row.metrics | looks
             if row.target:
-                cells["target"] = as_text(row.target)
+                cells["target"] = defused(row.target)
             if isinstance(row.split, int):
                 facts = summary.splits[row.split]
-                cells |= {"held_out": as_text(facts.held_out or ""), "samples": facts.samples}
+                cells |= {"held_out": defused(facts.held_out or ""), "samples": facts.samples}
             for name, (low, high) in row.intervals.items():
                 cells |= {f"{name}_low": low, f"{name}_high": high}
             writer.writerow(cells)
 
 
-def as_text(cell: str) -> str:
+def defused(cell: str) -> str:
     """Keep a spreadsheet from running a user's text as a formula."""
     is_risky = cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if is_risky and not re.fullmatch(r"[-+][\d.]*", cell) else cell

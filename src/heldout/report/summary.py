@@ -7,21 +7,23 @@ import numpy as np
 
 from heldout.audit.record import Audit
 from heldout.config.split import Split
-from heldout.metrics.comparisons import compare_across_splits, pairs_to_compare, with_p_values
-from heldout.metrics.results import Comparison, Metrics, Score
-from heldout.metrics.values import spread
+from heldout.metrics.score import Score
+from heldout.metrics.spread import spread
+from heldout.phrases import only_if
 from heldout.records import Record, Stored
+from heldout.scoring.comparisons import compare_across_splits, pairs_to_compare, with_p_values
+from heldout.scoring.results import Comparison, Metrics
 from heldout.selection.record import Selection, mean_scores
 from heldout.selection.weights import best_of
 from heldout.tasks import Threshold
 
-Predictor = Literal["ensemble", "equal_weight", "baseline", "model", "member", "mean", "sd"]
+PredictorKind = Literal["ensemble", "equal_weight", "baseline", "model", "member", "mean", "sd"]
 
 
-class Row(Record):
+class SummaryRow(Record):
     split: int | Literal["mean", "sd"]
     """A split's number, or the statistic over all splits."""
-    predictor: Predictor
+    predictor: PredictorKind
     """`model` is the ensemble of a model's members. `mean` and `sd` are over those members."""
     model: str | None = None
     seed: int | None = None
@@ -42,7 +44,7 @@ class Summary(Stored):
     metric: str
     best_model: str | None
     splits: list[SplitFacts]
-    rows: list[Row]
+    rows: list[SummaryRow]
     comparisons: list[Comparison]
     pooled_confusion: dict[str, Any] | None
     """The ensemble's counts, summed over test sets that share no row."""
@@ -50,7 +52,9 @@ class Summary(Stored):
     looks: int | None
     independent: bool | None
 
-    def row(self, split: int | str, predictor: Predictor, model: str | None = None) -> Row:
+    def row(
+        self, split: int | str, predictor: PredictorKind, model: str | None = None
+    ) -> SummaryRow:
         wanted = split, predictor, model
         return next(row for row in self.rows if (row.split, row.predictor, row.model) == wanted)
 
@@ -96,16 +100,16 @@ def summarise(
         rows=rows,
         comparisons=comparisons,
         pooled_confusion=summed_confusion([m.ensemble for m in results]) if is_tiled else None,
-        notes=_notes(results) + _warnings(audits[0]) * (first.partition == "external"),
+        notes=_notes(results) + only_if(first.partition == "external", _warnings(audits[0])),
         looks=first.looks,
         independent=first.independent,
     )
 
 
-def _rows(split: int, metrics: Metrics) -> Iterator[Row]:
-    def scored(predictor: Predictor, score: Score, **names: Any) -> Row:
+def _rows(split: int, metrics: Metrics) -> Iterator[SummaryRow]:
+    def scored(predictor: PredictorKind, score: Score, **names: Any) -> SummaryRow:
         values = {"metrics": score.metrics, "intervals": score.intervals}
-        return Row(split=split, predictor=predictor, **names, **values)
+        return SummaryRow(split=split, predictor=predictor, **names, **values)
 
     yield scored("ensemble", metrics.ensemble)
     for target, score in (metrics.ensemble.targets or {}).items():
@@ -115,12 +119,12 @@ def _rows(split: int, metrics: Metrics) -> Iterator[Row]:
         yield scored("model", model.ensemble, model=name)
         for seed, score in model.members.items():
             yield scored("member", score, model=name, seed=int(seed.removeprefix("seed-")))
-        yield Row(split=split, predictor="mean", model=name, metrics=model.mean)
-        yield Row(split=split, predictor="sd", model=name, metrics=model.sd)
+        yield SummaryRow(split=split, predictor="mean", model=name, metrics=model.mean)
+        yield SummaryRow(split=split, predictor="sd", model=name, metrics=model.sd)
     yield scored("baseline", metrics.baseline)
 
 
-def _across_splits(by_split: Sequence[Sequence[Row]]) -> Iterator[Row]:
+def _across_splits(by_split: Sequence[Sequence[SummaryRow]]) -> Iterator[SummaryRow]:
     for position, statistic in enumerate(("mean", "sd")):
         for rows in zip(*by_split, strict=True):
             values = {

@@ -9,10 +9,9 @@ import numpy as np
 from heldout.arrays import Floats, Integers
 from heldout.data.samples import load_samples
 from heldout.members import load_aligned
-from heldout.metrics.results import Metrics
+from heldout.report.numbers import STEPS
+from heldout.scoring.results import Metrics
 from heldout.splits.assignment import Assignment
-
-STEPS = np.arange(101) / 100
 
 
 @dataclass(frozen=True)

@@ -74,3 +74,11 @@ def interval_note(evidence: Evidence) -> str:
 
 def resampled_units(evidence: Evidence) -> str:
     return " or ".join(dict.fromkeys(_UNITS[m.uncertainty.unit] for m in evidence.results))
+
+
+def counting_note(evidence: Evidence) -> str:
+    if not evidence.is_across_splits:
+        return ""
+    if evidence.config.split.has_folds and not evidence.is_validation:
+        return "Counts are summed over the test sets, which share no sample."
+    return "Counts are summed over the splits, so a sample may count more than once."

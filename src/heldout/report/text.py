@@ -1,16 +1,15 @@
 """summary.txt: the small table that a run ends with."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from heldout.files import replacing
 from heldout.metric_names import mode_of
-from heldout.metrics.results import Comparison
-from heldout.phrases import counted, quoted, table, wrapped
-from heldout.report.summary import Predictor, Summary
-from heldout.report.wording import span
+from heldout.phrases import counted, only_if, quoted, table, wrapped
+from heldout.report.numbers import number, sd_text, span_of
+from heldout.report.summary import PredictorKind, Summary
+from heldout.scoring.results import Comparison
 
 _BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2")
 _LISTED = 12
@@ -28,31 +27,13 @@ def as_text(summary: Summary, title: str) -> str:
     if is_single and isinstance(first.threshold, float):
         facts.append(f"threshold {first.threshold:.4g}")
     if counts := _targets_averaged(summary):
-        facts.append(f"mean over {span(counts)} target{'s' * (set(counts) != {1})}")
+        facts.append(f"mean over {span_of(counts, 'target')}")
     better = "higher" if mode_of(summary.metric) == "max" else "lower"
     lines = [f"{title}: {', '.join(facts)}; {better} {summary.metric} is better", _scores(summary)]
     if not is_single:
         lines += ["", _splits(summary)]
     remarks = [*_differences(summary), *_looks(summary), *summary.notes[:_LISTED]]
     return "\n".join([*lines, *(wrapped(remark, "  - ") for remark in remarks)])
-
-
-def number(value: float | None, like: float | None = None) -> str:
-    """Write three decimals or, for large and small values, four digits. `like` sets the size."""
-    if value is None:
-        return "undefined"
-    size = abs(like or value)
-    if size and not 1e-7 < size < 1e12:
-        return f"{value:.3e}"
-    decimals = 3 if 0.1 <= size < 10 or not size else 3 - math.floor(math.log10(size))
-    return f"{value:,.{max(decimals, 0)}f}"
-
-
-def sd_text(sd: float, like: float | None) -> str:
-    """Give a spread the decimals of its mean, or one digit if it would otherwise pass for none."""
-    text = number(sd, like)
-    is_rounding_error = sd < 1e-9 * abs(like or 1)
-    return text if text.strip("0.") or is_rounding_error else f"{sd:.1g}"
 
 
 def _targets_averaged(summary: Summary) -> list[int]:
@@ -70,7 +51,10 @@ def _scores(summary: Summary) -> str:
     like = ensemble[metric]
 
     models = [row.model for row in summary.rows if (row.split, row.predictor) == (0, "model")]
-    predictors: list[tuple[Predictor, str | None]] = [("ensemble", None), ("equal_weight", None)]
+    predictors: list[tuple[PredictorKind, str | None]] = [
+        ("ensemble", None),
+        ("equal_weight", None),
+    ]
     predictors += [*(("model", model) for model in models), ("baseline", None)]
     spread = "95% interval" if is_single else "sd over splits"
     rows = [["", metric, spread, "seeds: mean ± sd", *others]]
@@ -112,8 +96,8 @@ def _splits(summary: Summary) -> str:
 
 def _differences(summary: Summary) -> Iterator[str]:
     def is_worth_saying(comparison: Comparison) -> bool:
-        is_itself = comparison.difference == 0 and comparison.interval in (None, (0, 0))
-        return comparison.b != "baseline" and comparison.difference is not None and not is_itself
+        is_known = comparison.difference is not None
+        return comparison.b != "baseline" and is_known and not comparison.is_with_itself
 
     like = summary.row(0, "ensemble").metrics[summary.metric]
     for comparison in list(filter(is_worth_saying, summary.comparisons))[-_LISTED:]:
@@ -122,11 +106,11 @@ def _differences(summary: Summary) -> Iterator[str]:
         if (p_value := comparison.p_value) is not None:
             details.append("adjusted p " + ("< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"))
         aside = ", ".join(filter(None, details))
-        yield f"{a} less {b}: {number(comparison.difference, like)}" + f" ({aside})" * bool(aside)
+        yield f"{a} less {b}: {number(comparison.difference, like)}" + only_if(aside, f" ({aside})")
 
 
 def _looks(summary: Summary) -> Iterator[str]:
     if summary.independent:
         # With several splits, a note says that the rows were not sealed.
-        verdict = ", so this result is independent" * (len(summary.splits) == 1)
+        verdict = only_if(len(summary.splits) == 1, ", so this result is independent")
         yield f"1 look at these rows is on record{verdict}."

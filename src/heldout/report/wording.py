@@ -1,9 +1,9 @@
-"""Names and numbers as a reader of a paper knows them."""
+"""Names as a reader of a paper knows them."""
 
+import json
 from collections.abc import Iterable
 
 from heldout.metric_names import mode_of
-from heldout.report.sweep import STEPS
 
 _METRICS = {
     "roc_auc": "ROC AUC",
@@ -45,13 +45,6 @@ def listed(items: Iterable[object]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def span(counts: Iterable[int]) -> str:
-    """Return "12" or "12 to 1,400"."""
-    known = sorted(set(counts))
-    return f"{known[0]:,}" + f" to {known[-1]:,}" * (len(known) > 1)
-
-
-def threshold_text(threshold: float) -> str:
-    """Round to four digits, or to as many as keep it from passing for a round number."""
-    texts = (f"{threshold:.{digits}g}" for digits in range(4, 18))
-    return next(text for text in texts if float(text) == threshold or float(text) not in STEPS)
+def setting(value: object) -> str:
+    """Write a value as a config file would."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

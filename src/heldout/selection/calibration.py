@@ -7,7 +7,7 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.config.select import CalibrationMethod
 from heldout.log_odds import LARGEST_LOG_ODDS, log_softmax, sigmoid
-from heldout.logistic import fit_line
+from heldout.metrics.logistic import fit_line
 from heldout.predictions import Predictions
 from heldout.selection.record import Calibration
 

@@ -2,23 +2,21 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from heldout.arrays import Floats
 from heldout.config.select import Select
-from heldout.members import load_aligned
 from heldout.metrics.scorers import metric_value
 from heldout.phrases import some
 from heldout.predictions import Predictions
+from heldout.selection.applying import weighted
 from heldout.selection.calibration import fit_calibration
 from heldout.selection.grid import Grid
-from heldout.selection.record import Selection, Verdict, mean_scores, weighted
+from heldout.selection.record import Selection
 from heldout.selection.threshold import threshold_for
 from heldout.selection.weights import Judge, best_of, choose_weights
-from heldout.splits.assignment import load_partition
 from heldout.tasks import Task
 
 log = logging.getLogger(__name__)
@@ -71,52 +69,6 @@ def choose(
         grids={grid.model: grid for grid in grids},
         warnings=warnings,
         evidence=evidence,
-    )
-
-
-def pool(
-    select: Select,
-    selections: Sequence[Selection],
-    labels: Sequence[Floats],
-    ensembles: Sequence[Predictions],
-) -> Verdict:
-    """Make the choices for the mean of all splits' ensembles, from their validation rows."""
-    first = selections[0]
-    scores = mean_scores(selections)
-    threshold, evidence = None, {}
-    if first.threshold is not None:
-        pooled = Predictions(ensembles[0].task, np.concatenate([e.values for e in ensembles]))
-        threshold, evidence["threshold"] = threshold_for(
-            select.threshold, np.concatenate(labels), pooled
-        )
-    return Verdict(
-        metric=first.metric,
-        best_model=best_of(scores, first.metric),
-        scores=scores,
-        threshold=threshold,
-        baseline=np.mean([selection.baseline for selection in selections], axis=0).tolist(),
-        winners={
-            model: winner
-            for model, winner in first.winners.items()
-            if all(selection.winners[model] == winner for selection in selections)
-        },
-        evidence=evidence,
-    )
-
-
-def pool_files(
-    select: Select,
-    samples: Path,
-    assignments: Sequence[Path],
-    selections: Sequence[Path],
-    ensembles: Sequence[Path],
-) -> Verdict:
-    validations = [load_partition(samples, path, "validation", columns=[]) for path in assignments]
-    return pool(
-        select,
-        [Selection.load(path) for path in selections],
-        [validation.labels for validation in validations],
-        list(map(load_aligned, ensembles, validations)),
     )
 
 

@@ -1,16 +1,14 @@
-"""selection.json: the frozen choices, and how they are applied."""
+"""selection.json: the frozen choices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from heldout.arrays import Floats
 from heldout.config.select import CalibrationMethod
-from heldout.ensemble import average
 from heldout.log_odds import log_sigmoid, squeezed
-from heldout.members import Member, model_ensembles
-from heldout.metrics.values import spread
+from heldout.metrics.spread import spread
 from heldout.predictions import Predictions
 from heldout.records import Record, Stored
 from heldout.selection.grid import Grid
@@ -54,7 +52,7 @@ class Calibration(Record):
         return Predictions.from_outputs(predictions.task, logits)
 
 
-class Verdict(Stored):
+class Choices(Stored):
     """What scoring needs from validation: of one split, or pooled over all of them."""
 
     metric: str
@@ -76,7 +74,7 @@ class Verdict(Stored):
         return Predictions(task, np.tile(self.baseline, (samples, 1)))
 
 
-class Selection(Verdict):
+class Selection(Choices):
     weights: dict[str, float]
     calibration: Calibration
     grids: dict[str, Grid] = {}
@@ -86,18 +84,3 @@ class Selection(Verdict):
 def mean_scores(selections: Sequence[Selection]) -> dict[str, float | None]:
     """Return each model's validation score, averaged over the splits."""
     return {name: spread([s.scores[name] for s in selections])[0] for name in selections[0].scores}
-
-
-def weighted(models: Mapping[str, Predictions], weights: Mapping[str, float]) -> Predictions:
-    used = {name: weight for name, weight in weights.items() if weight}
-    return average([models[name] for name in used], list(used.values()))
-
-
-def frozen_ensemble(selections: Sequence[Selection], members: Sequence[Member]) -> Predictions:
-    """Average the splits' calibrated ensembles. `selections` are in the order of the splits."""
-    ensembles = []
-    splits = sorted({member.split for member in members})
-    for split, selection in zip(splits, selections, strict=True):
-        models = model_ensembles(member for member in members if member.split == split)
-        ensembles.append(selection.calibration.apply(weighted(models, selection.weights)))
-    return average(ensembles)

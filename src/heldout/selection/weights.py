@@ -12,7 +12,7 @@ from heldout.errors import HeldoutError
 from heldout.metric_names import DECIDED, mode_of
 from heldout.metrics.scorers import metric_value
 from heldout.predictions import Predictions
-from heldout.selection.record import weighted
+from heldout.selection.applying import weighted
 from heldout.selection.threshold import threshold_for
 
 GREEDY_STEPS = 25

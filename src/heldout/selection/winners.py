@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from heldout.members import Member, by_model
-from heldout.metrics.values import spread
+from heldout.metrics.spread import spread
 from heldout.selection.grid import CandidateScores, Grid
 from heldout.selection.weights import Judge, best_of
 

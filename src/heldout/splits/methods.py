@@ -17,7 +17,7 @@ from heldout.splits.chronological import by_time
 from heldout.splits.keeping import keeping
 from heldout.splits.pool import Pool
 from heldout.splits.scaffolds import as_in_moleculenet, require_scaffolds
-from heldout.splits.shuffled import fold, repeat
+from heldout.splits.shuffled import nth_fold, nth_repeat
 from heldout.splits.supplied import by_column, leaving_out, values_to_leave_out
 from heldout.splits.units import codes_of, first_rows, tie
 
@@ -36,7 +36,7 @@ def make_split(samples: Samples, split: Split, number: int = 0) -> Assignment:
         case "random" | "scaffold" if split.keep:
             partitions = keeping(Path(split.keep), samples.ids, pool, split)
         case "random" | "scaffold":
-            partitions = (fold if split.folds else repeat)(pool, split, number)
+            partitions = (nth_fold if split.folds else nth_repeat)(pool, split, number)
         case "time" if samples.times is None:
             raise HeldoutError(
                 f"split.column: {quoted(split.column)} is read as text, which has no order in "

@@ -19,7 +19,7 @@ def shares_of(split: Split) -> list[float]:
     return [1 - split.validation - test, split.validation, test]
 
 
-def repeat(pool: Pool, split: Split, number: int) -> Integers:
+def nth_repeat(pool: Pool, split: Split, number: int) -> Integers:
     """Return a split whose test set differs from those of all earlier repeats."""
     test_sets: set[bytes] = set()
     for draw in range(number + _REDRAWS):
@@ -33,7 +33,7 @@ def repeat(pool: Pool, split: Split, number: int) -> Integers:
     )
 
 
-def fold(pool: Pool, split: Split, number: int) -> Integers:
+def nth_fold(pool: Pool, split: Split, number: int) -> Integers:
     folds = split.folds or 1
     if (units := count(pool.units())) < folds:
         raise HeldoutError(

@@ -52,9 +52,8 @@ def explaining_memory(batch_size: int) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if not isinstance(error, torch.OutOfMemoryError) and "can't allocate memory" not in str(
-            error
-        ):
+        is_cpu_full = "can't allocate memory" in str(error)
+        if not (is_cpu_full or isinstance(error, torch.OutOfMemoryError)):
             raise
         raise HeldoutError(
             f"The device ran out of memory with train.batch_size {batch_size}. Lower that, use a "

@@ -11,7 +11,7 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from heldout.config.models import AnyNetwork, Mlp, TabM, Torch
+from heldout.config.models import AnyNetwork, Mlp, TabM, Torch, has_dataset
 from heldout.data.prepared import Prepared
 from heldout.early_stopping import EarlyStopping
 from heldout.errors import HeldoutError
@@ -20,7 +20,7 @@ from heldout.models.embeddings import fit_bins
 from heldout.models.user_code import seed_everything
 from heldout.parquet import write_table
 from heldout.provenance import Provenance
-from heldout.records import Stored
+from heldout.runs import NetworkRun
 from heldout.training.batches import Batch, Rows, table_rows
 from heldout.training.checkpoints import Blueprint, Checkpoint
 from heldout.training.checks import check_outputs, check_reloaded
@@ -34,28 +34,11 @@ from heldout.training.resuming import Resumer
 from heldout.training.state import Epoch, Training
 
 
-class Run(Stored):
-    """run.json."""
-
-    seed: int
-    monitor: str
-    best_epoch: int
-    best_score: float
-    stopped_epoch: int
-    """The last epoch that ran."""
-    stopped_early: bool
-    resumed_from_epoch: int | None
-    device: str
-    threads: int
-    parameters: int
-    seconds: float
-
-
 @dataclass(frozen=True)
 class Trained:
     checkpoint: Checkpoint
     history: list[Epoch]
-    run: Run
+    run: NetworkRun
 
     def save(self, checkpoint: Path, history: Path, run: Path, provenance: Provenance) -> None:
         self.checkpoint.save(checkpoint, provenance)
@@ -125,7 +108,7 @@ def train_member(
             max_epochs=settings.max_epochs,
             after_epoch=resumer.after_epoch,
         )
-    run = Run(
+    run = NetworkRun(
         seed=seed,
         monitor=settings.monitor,
         best_epoch=stopper.best_epoch,
@@ -149,7 +132,7 @@ def _blueprint(model: AnyNetwork, seed: int, train: Prepared) -> Blueprint:
     spec = train.spec
     if isinstance(model, Torch):
         spec = spec.model_copy(update={"params": model.params})
-    if isinstance(model, Torch) and model.dataset:
+    if has_dataset(model):
         seed_everything(seed)
         spec = spec.model_copy(update={"fitted": fit_dataset(model, train.rows, spec)})
     else:
@@ -167,7 +150,7 @@ def _blueprint(model: AnyNetwork, seed: int, train: Prepared) -> Blueprint:
 
 def _rows(blueprint: Blueprint, data: Prepared, device: torch.device, *, training: bool) -> Rows:
     model, targets = blueprint.model, targets_of(data)
-    if isinstance(model, Torch) and model.dataset:
+    if has_dataset(model):
         spec = blueprint.spec.model_copy(update={"training": training})
         return DatasetRows(model, data.rows, spec, targets.to(device))
     return table_rows(data.inputs, targets, device)

@@ -6,7 +6,7 @@ from pathlib import Path
 from heldout.audit.overview import Overview
 from heldout.files import RESULTS
 from heldout.ledger import LEDGER
-from heldout.phrases import wrapped
+from heldout.phrases import only_if, wrapped
 from heldout.workflow.job import why_stopped
 from heldout.workflow.plan import Plan, is_configured, receipt_pattern
 from heldout.workflow.receipts import Trail
@@ -34,8 +34,8 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
     def is_current(file: str) -> bool:
         return plan.are_current([file], trail)
 
-    asked = [_VALIDATION] * is_asked("report", partition="validation")
-    asked += _sealed_summaries(plan) * is_asked("report", partition="test")
+    asked = only_if(is_asked("report", partition="validation"), [_VALIDATION])
+    asked += only_if(is_asked("report", partition="test"), _sealed_summaries(plan))
     if all(Path(name).exists() for name in asked) and not plan.are_current(asked, trail):
         yield "The results on disk are stale: a file or a setting has changed. Run again."
     if not is_current(_AUDIT):

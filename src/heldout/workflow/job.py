@@ -28,11 +28,24 @@ class Job:
         self._outputs = {name: Path(file) for name, file in snakemake.output.items()}
         self._read: dict[str, str] = {}
         self.settings = self._recipe.settings
-        self.wildcards = self._recipe.wildcards
-        self.partition = self.wildcards.get("partition", "test")
+        self._wildcards = self._recipe.wildcards
+        self.partition = self._wildcards.get("partition", "test")
         """The rows to work on. Those of an external set are all test rows."""
+        self.external = self._wildcards.get("name")
         self.threads: int = snakemake.threads
         self.also_reads(*(Path(str(name)) for name in snakemake.input))
+
+    @property
+    def split(self) -> int:
+        return int(self._wildcards["split"])
+
+    @property
+    def model(self) -> str:
+        return self._wildcards["model"]
+
+    @property
+    def seed(self) -> int:
+        return int(self._wildcards["seed"])
 
     def input(self, name: str) -> Path:
         (path,) = self.inputs(name)
@@ -44,8 +57,8 @@ class Job:
     def output(self, name: str) -> Path:
         return self._outputs[name]
 
-    def hashes(self, name: str) -> dict[str, str]:
-        return {str(path): self._read[str(path)] for path in self.inputs(name)}
+    def hashes(self, *names: str) -> dict[str, str]:
+        return {str(path): self._read[str(path)] for name in names for path in self.inputs(name)}
 
     def also_reads(self, *paths: Path) -> None:
         """Record inputs that Snakemake doesn't know of."""

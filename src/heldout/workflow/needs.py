@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from heldout.config.models import Network, Sklearn, TabM, Torch, Trained
+from heldout.config.models import Network, Sklearn, TabM, Torch, Trainable
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.workflow.settings import Wildcards
@@ -33,7 +33,7 @@ def needs_of(
         needs |= {"mem_mb": 2000 + int(40 * mb), "runtime": 30 + int(2 * mb)}
     if "metrics" in rule:
         needs["runtime"] = 15 + int(mb * config.evaluate.bootstrap / 20_000)
-    if "seed" in wildcards and isinstance(model := config.model(wildcards["model"]), Trained):
+    if "seed" in wildcards and isinstance(model := config.model(wildcards["model"]), Trainable):
         unpacked_mb = sum(_unpacked_mb(p, p.stat().st_mtime) for p in files if p.suffix == ".arrow")
         needs |= _of_a_member(model, mb, unpacked_mb, trains="predict" not in rule)
         needs |= model.resources.given()
@@ -42,7 +42,9 @@ def needs_of(
     return needs
 
 
-def _of_a_member(model: Trained, mb: float, unpacked_mb: float, *, trains: bool) -> dict[str, int]:
+def _of_a_member(
+    model: Trainable, mb: float, unpacked_mb: float, *, trains: bool
+) -> dict[str, int]:
     """Networks keep the prepared rows packed, but work on them unpacked."""
     held_mb, mb = mb + unpacked_mb * isinstance(model, Sklearn), max(mb, unpacked_mb)
     minutes = 10 + mb / 100

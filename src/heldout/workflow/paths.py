@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from heldout.config.models import Given, Model, Sklearn
+from heldout.config.models import Foreign, Model, Sklearn
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.workflow.settings import Wildcards
@@ -30,21 +30,21 @@ def weights(config: Config, wildcards: Wildcards) -> dict[str, Any]:
         raise HeldoutError(f"{name} is a candidate. Only a grid's winner meets a test set.")
     file = "estimator.skops" if isinstance(config.model(name), Sklearn) else "best.pt"
     return {
-        "weights": [f"{runs}/{v}/seed-{wildcards['seed']}/{file}" for v in config.variants(name)],
+        "weights": [f"{runs}/{c}/seed-{wildcards['seed']}/{file}" for c in config.candidates(name)],
         "grid": [f"{runs}/{name}/grid.json"] if name in config.grids else [],
     }
 
 
 def own_files(config: Config, name: str) -> list[str]:
     """Return the user's code and watched files of a model or a candidate."""
-    models = map(config.model, config.variants(name))
-    files = {file for model in models if not isinstance(model, Given) for file in model.files}
+    models = map(config.model, config.candidates(name))
+    files = {file for model in models if not isinstance(model, Foreign) for file in model.files}
     return sorted({str(Path(file)) for file in files})
 
 
 def resource_keys(config: Config) -> set[str]:
-    models = [config.model(variant) for name in config.models for variant in config.variants(name)]
-    return {key for m in models if not isinstance(m, Given) for key in m.resources.given()}
+    models = config.all_candidates().values()
+    return {key for m in models if not isinstance(m, Foreign) for key in m.resources.given()}
 
 
 def deciding_files(config: Config, splits: Iterable[int], external: str | None) -> list[str]:
@@ -52,6 +52,6 @@ def deciding_files(config: Config, splits: Iterable[int], external: str | None) 
     files = {file for name in config.models for file in own_files(config, name)}
     for split in splits:
         for model in config.models.values():
-            if isinstance(model, Given):
+            if isinstance(model, Foreign):
                 files |= {model.file("validation", split), model.file("test", split, external)}
     return sorted(files)

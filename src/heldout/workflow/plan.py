@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from heldout.config.models import Given
+from heldout.config.models import Foreign
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.files import RESULTS, read_json, require_file
@@ -63,12 +63,7 @@ def is_configured(recipe: Recipe, config: Config) -> bool:
 
 
 def _models_in(stage: str, config: Config) -> list[str]:
-    trained = [
-        variant
-        for name, model in config.models.items()
-        if not isinstance(model, Given)
-        for variant in config.variants(name)
-    ]
+    trained = [name for name, m in config.all_candidates().items() if not isinstance(m, Foreign)]
     return {"train": trained, "pick_winner": [*config.grids]}.get(stage, [*config.models, *trained])
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from heldout.config.models import Given, Network, Sklearn, TabM
+from heldout.config.models import Foreign, Network, Sklearn, TabM
 from heldout.config.study import Config
 from heldout.provenance import versions
 from heldout.workflow.settings import Wildcards
@@ -19,13 +19,13 @@ def code_of(
     skipped = [] if config.data.smiles else ["heldout.data.smiles"]
     if "model" in wildcards and script in ("train", "predict"):
         model = config.model(wildcards["model"])
-        if isinstance(model, Given):
+        if isinstance(model, Foreign):
             script = "import_predictions"
         if isinstance(model, Sklearn):
             script = "fit_estimator" if script == "train" else script
             packages += filter(None, [model.package])
         skipped.append(
-            "heldout.training" if isinstance(model, Sklearn) else "heldout.models.fitted"
+            "heldout.predicting.network" if isinstance(model, Sklearn) else "heldout.models.fitted"
         )
         if not isinstance(model, TabM):
             skipped.append("heldout.models.tabm")

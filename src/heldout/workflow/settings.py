@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from heldout.config.data import Dialect
-from heldout.config.models import Given, Model, Network, Sklearn, settings_of
+from heldout.config.models import Foreign, Model, Network, Sklearn, settings_of
 from heldout.config.study import Config
 from heldout.files import digest
 from heldout.metric_names import DECIDED, mode_of
@@ -38,8 +38,7 @@ def everything(config: Config, wildcards: Wildcards) -> Settings:
 
 def reading(config: Config, wildcards: Wildcards) -> Settings:
     data = config.data.model_dump(mode="json", exclude={"external"})
-    columns = config.split.model_dump(include={"group", "column"})
-    return {"data": data, "split": columns | {"column_is_time": config.split.method == "time"}}
+    return {"data": data, "split": config.split.columns.model_dump()}
 
 
 def reading_external(config: Config, wildcards: Wildcards) -> Settings:
@@ -64,13 +63,13 @@ def training(config: Config, wildcards: Wildcards) -> Settings:
 
 def predicting(config: Config, wildcards: Wildcards) -> Settings:
     model = config.model(wildcards["model"])
-    if isinstance(model, Given):
+    if isinstance(model, Foreign):
         file = model.file(
             wildcards.get("partition", "test"), wildcards["split"], wildcards.get("name")
         )
         return {"file": file, **model.model_dump(include={"id_column", "value_column"})}
     device = model.train.device if isinstance(model, Network) else "cpu"
-    return {"device": device, "variants": config.variants(wildcards["model"])}
+    return {"device": device, "variants": config.candidates(wildcards["model"])}
 
 
 def picking(config: Config, wildcards: Wildcards) -> Settings:
@@ -83,7 +82,7 @@ def picking(config: Config, wildcards: Wildcards) -> Settings:
 
 def selecting(config: Config, wildcards: Wildcards) -> Settings:
     select = config.select.model_dump(mode="json") | {"metric": config.metric}
-    weighted = [name for name in _variants(config) if _has_class_weights(config.model(name))]
+    weighted = [name for name, m in config.all_candidates().items() if _has_class_weights(m)]
     return {"select": select, "class_weighted": weighted, **members(config, wildcards)}
 
 
@@ -95,6 +94,7 @@ def opening(config: Config, wildcards: Wildcards) -> Settings:
     """Return the choices as the ledger shows them, and the part that makes a look another.
 
     Defaults are left out of that part, so a key that a later release adds makes no new look.
+    Its digest is in users' ledgers, so its keys must stay as they are.
     """
     select = config.select.model_dump(mode="json", exclude_defaults=True, exclude={"metric"})
     if config.select.weights in ("best", "greedy") or config.grids:
@@ -102,8 +102,8 @@ def opening(config: Config, wildcards: Wildcards) -> Settings:
     weights = select.pop("weights") if isinstance(config.select.weights, dict) else {}
     models = []  # Without their names, which decide nothing.
     for name in config.models:
-        variants = [_deciding(config.model(variant)) for variant in config.variants(name)]
-        models.append({"variants": sorted(variants, key=digest), "weight": weights.get(name)})
+        candidates = [_deciding(config.model(candidate)) for candidate in config.candidates(name)]
+        models.append({"variants": sorted(candidates, key=digest), "weight": weights.get(name)})
     resolved, seeds = config.resolved(), config.seeds if config.trains else []
     return {
         "deciding": {"models": sorted(models, key=digest), "seeds": seeds, "select": select},
@@ -112,13 +112,11 @@ def opening(config: Config, wildcards: Wildcards) -> Settings:
 
 
 def scoring(config: Config, wildcards: Wildcards) -> Settings:
-    stopping = {}
-    for name in _variants(config):
-        if not isinstance(model := config.model(name), Network):
-            continue
-        train = model.train
-        rule = train.model_dump(include={"monitor", "min_delta", "patience"})
-        stopping[name] = rule | {"mode": mode_of(train.monitor)}
+    stopping = {
+        name: network.train.model_dump(include={"monitor", "min_delta", "patience"})
+        | {"mode": mode_of(network.train.monitor)}
+        for name, network in config.networks().items()
+    }
     codes = [*config.data.categorical, config.data.id, config.split.group]
     partition = wildcards.get("partition", "external")
     return {
@@ -132,10 +130,6 @@ def scoring(config: Config, wildcards: Wildcards) -> Settings:
         "splits_share_rows": config.split.is_several,
         **members(config, wildcards),
     }
-
-
-def _variants(config: Config) -> list[str]:
-    return [variant for name in config.models for variant in config.variants(name)]
 
 
 def _deciding(model: Model) -> Settings:

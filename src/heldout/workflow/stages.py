@@ -41,7 +41,7 @@ STAGES = {
     "pool_folds": Stage("pool_folds", settings.splitting),
     "pool_selections": Stage("pool_selections", settings.selecting),
     "read_external": Stage("read_external", settings.reading_external, _EXTERNAL),
-    "open_external": Stage("open_external", settings.opening, _EXTERNAL),
+    "open_external": Stage("open_test", settings.opening, _EXTERNAL),
     "predict_external": Stage("predict", settings.predicting, _EXTERNAL + _SPLIT + _MEMBER),
     "ensemble_external": Stage("ensemble", settings.members, _EXTERNAL),
     "build_external_metrics": Stage("build_metrics", settings.scoring, _EXTERNAL),

@@ -5,9 +5,9 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, INK, Canvas, Drawing, label, width_of
-from heldout.report.sections.performance import counting_note
+from heldout.report.numbers import threshold_text
 from heldout.report.summary import summed_confusion
-from heldout.report.wording import threshold_text
+from heldout.report.tables import counting_note
 
 _MAX_NAMED = 20
 _MAX_WRITTEN = 10

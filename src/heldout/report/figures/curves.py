@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 
-from heldout.metrics.curves import Curve
+from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, GREY, ORANGE, PALETTE, Canvas, Drawing
+from heldout.scoring.curves import Curve
 
 _MAX_LINES = 120
 _MIN_BIN = 5
@@ -64,9 +65,9 @@ def _lines(evidence: Evidence, kind: str) -> _Lines:
     drawn = by_split[: max(1, _MAX_LINES // max(1, len(names)))]
     curves = [curve for its in drawn for curve in its][:_MAX_LINES]
 
-    per = ["target" if evidence.task.targets else "class"] * any(names)
-    per += ["split"] * (len(drawn) > 1)
-    remark = f"A line per {' and '.join(per)}." * bool(per)
+    per = only_if(any(names), ["target" if evidence.task.targets else "class"])
+    per += only_if(len(drawn) > 1, ["split"])
+    remark = only_if(per, f"A line per {' and '.join(per)}.")
     if len(curves) < (total := sum(map(len, by_split))):
         remark += f" The first {len(curves)} of {total:,} are drawn, starting with split-0."
     return _Lines(curves, names, remark)
@@ -113,10 +114,7 @@ def _precision_recall(lines: _Lines, evidence: Evidence) -> Drawing:
 
 
 def _reliability(lines: _Lines, evidence: Evidence) -> Drawing:
-    if evidence.task.kind == "multiclass":
-        canvas = _unit_square("Largest probability", "Share correct")
-    else:
-        canvas = _unit_square("Predicted probability", "Share positive")
+    canvas = _unit_square(*evidence.terms.reliability_axes)
     canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
     caption = f"Calibrated bins lie on the diagonal; small ones are noisy. {lines.remark}"
     if len(lines.curves) > 3:  # Their noise would hide the rest.

@@ -9,8 +9,6 @@ from heldout.report.estimates import IN_TARGET_UNITS, Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing, label, width_of
 from heldout.report.predictors import predictors_of
-from heldout.report.sections.models import split_names
-from heldout.report.sections.performance import scores_of_target
 from heldout.report.wording import direction, metric_title
 
 _MAX_LINES = 50
@@ -51,7 +49,7 @@ def comparisons(evidence: Evidence) -> Iterator[Drawing]:
     if evidence.is_across_splits:
         lines = [
             _Line(name, estimate([score], evidence.metric), BLUE)
-            for name, score in zip(split_names(evidence), evidence.ensembles, strict=True)
+            for name, score in zip(evidence.split_names, evidence.ensembles, strict=True)
         ]
         caption = "The selected ensemble in each split."
         yield _draw("splits", "Splits", caption, lines, evidence.metric)
@@ -61,7 +59,7 @@ def targets(evidence: Evidence) -> Drawing:
     # Errors in the units of different targets can't share an axis.
     metric = "r2" if evidence.metric in IN_TARGET_UNITS else evidence.metric
     lines = [
-        _Line(target, estimate(scores_of_target(evidence, target), metric), BLUE)
+        _Line(target, estimate(evidence.scores_of_target(target), metric), BLUE)
         for target in evidence.targets
     ]
     return _draw("targets", "Targets", "The selected ensemble on each target.", lines, metric)

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.ticker import MaxNLocator
 
+from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing
-from heldout.report.runs import Run
+from heldout.report.runs import MemberRun
 from heldout.report.wording import metric_name, metric_title
 
 _MAX_RUNS = 10
@@ -23,7 +24,7 @@ def learning_curves(evidence: Evidence) -> Iterator[Drawing]:
             yield _draw(f"monitored-{monitor}-{model}", model, its_runs, monitor)
 
 
-def _draw(name: str, model: str, runs: Sequence[Run], measure: str) -> Drawing:
+def _draw(name: str, model: str, runs: Sequence[MemberRun], measure: str) -> Drawing:
     canvas = Canvas("Epoch", metric_title(measure), size=(2.65, 1.9), left=0.75)
     axes, drawn = canvas.axes, runs[:_MAX_RUNS]
     width = 1.4 if len(drawn) == 1 else 0.9
@@ -44,7 +45,8 @@ def _draw(name: str, model: str, runs: Sequence[Run], measure: str) -> Drawing:
         )
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
 
-    caption = f"A line per seed{' and split' * (drawn[-1].split > 0)}." * (len(drawn) > 1)
+    per = "seed and split" if drawn[-1].split else "seed"
+    caption = only_if(len(drawn) > 1, f"A line per {per}.")
     if len(drawn) < len(runs):
         caption += f" The first {len(drawn)} of {len(runs):,} runs are drawn."
     return canvas.finish(name, f"{model}: {metric_name(measure)}", caption, legend)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.arrays import Floats
+from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, GREY, Canvas, Drawing, label
 
@@ -25,7 +26,7 @@ def regression(evidence: Evidence) -> Iterator[Drawing]:
         scores = [(m.ensemble.targets or {})[target] if is_several else m for m in results]
         total = sum(score.samples or 0 for score in scores)
 
-        remark = f"The first {len(results)} splits. " * (len(results) < len(evidence.results))
+        remark = only_if(len(results) < len(evidence.results), f"The first {len(results)} splits. ")
         if len(true) < total:
             remark += f"{len(true):,} of {total:,} points, evenly spaced by rank of prediction."
         if len(evidence.targets) > _MAX_TARGETS:

@@ -10,8 +10,9 @@ from heldout.report.evidence import MAX_SWEEPS, Evidence
 from heldout.report.figures.gallery import Gallery
 from heldout.report.sections.answer import cautions, headline, sentence, standing
 from heldout.report.sections.cases import disagreements, slices, worst_errors
+from heldout.report.sections.differences import differences, ensembling, gains
 from heldout.report.sections.methods import paragraph
-from heldout.report.sections.models import differences, ensembling, per_split, scores
+from heldout.report.sections.models import per_split, scores
 from heldout.report.sections.performance import (
     all_metrics,
     confusion_per_target,
@@ -54,7 +55,7 @@ def as_html(evidence: Evidence, gallery: Gallery) -> str:
         cautions=cautions(evidence),
         ensembling=list(ensembling(evidence)),
         scores=scores(evidence),
-        comparisons=[differences(evidence), per_split(evidence)],
+        comparisons=[gains(evidence), differences(evidence), per_split(evidence)],
         split=description(evidence),
         partitions=[sizes(evidence), characteristics(evidence)],
         findings=findings(evidence),

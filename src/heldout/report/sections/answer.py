@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from heldout.phrases import counted
+from heldout.phrases import counted, only_if
 from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.text import sd_text
-from heldout.report.wording import metric_name, span
+from heldout.report.numbers import sd_text, span, span_of
+from heldout.report.wording import metric_name
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def sentence(evidence: Evidence) -> str:
     name = metric_name(evidence.metric)
     if evidence.task.targets:
         counts = [(s.targets_averaged or {}).get(evidence.metric, 0) for s in evidence.ensembles]
-        name = f"mean {name} over {span(counts)} target{'s' * (set(counts) != {1})}"
+        name = f"mean {name} over {span_of(counts, 'target')}"
     value = ensemble.text
     if ensemble.sd is not None:
         value += f" on average (sd over splits {sd_text(ensemble.sd, ensemble.like)})"
@@ -65,7 +65,7 @@ def sentence(evidence: Evidence) -> str:
     against = f", against {baseline.text} for a baseline that ignores the features"
     return (
         f"On {scored_rows(evidence)}, the ensemble's {name} is {value}"
-        f"{against * (baseline.value is not None)}."
+        f"{only_if(baseline.value is not None, against)}."
     )
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from heldout.metrics.cases import LISTED, Case
-from heldout.metrics.results import Slice
+from heldout.phrases import only_if
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
+from heldout.report.numbers import number
 from heldout.report.predictors import other_metrics
 from heldout.report.tables import Cell, Row, Table, uncertainty_note
-from heldout.report.text import number
 from heldout.report.wording import metric_title
+from heldout.scoring.cases import LISTED
+from heldout.scoring.results import Case, Slice
 
 _PER_TARGET = 3
 
@@ -21,8 +22,8 @@ def slices(evidence: Evidence) -> Iterator[Table]:
     if is_several:
         note = (
             "Values are the mean ± sd over the splits that have the slice, and samples are their "
+            "sum. For a slice in just one split, a range is its 95% interval."
         )
-        note += "sum. For a slice in just one split, a range is its 95% interval."
     for column in evidence.results[0].slices:
         found: dict[str, list[Slice]] = {}
         for metrics in evidence.results:
@@ -32,20 +33,16 @@ def slices(evidence: Evidence) -> Iterator[Table]:
         for value, scores in found.items():
             counts = [
                 f"{sum(score.samples for score in scores):,}",
-                *[str(len(scores))] * is_several,
+                *only_if(is_several, [str(len(scores))]),
             ]
             cells = [Cell.of(estimate(scores, name, likes[name])) for name in names]
             rows.append(Row([value, *counts, *cells]))
-        header = [column, "Samples", *["Splits"] * is_several, *map(metric_title, names)]
+        header = [column, "Samples", *only_if(is_several, ["Splits"]), *map(metric_title, names)]
         yield Table(f"By {column}", header, rows, f"{note} Nothing is adjusted for multiplicity.")
 
 
 def worst_errors(evidence: Evidence) -> Table | None:
-    note = {
-        "binary": "The error is the probability that was given to the wrong class.",
-        "multiclass": "The error is the probability that was given to the wrong classes.",
-        "regression": "The error is the absolute difference.",
-    }[evidence.task.kind]
+    note = f"The error is {evidence.terms.error}."
     cases = [metrics.worst_errors for metrics in evidence.results]
     return _cases(evidence, cases, "error", "The worst errors", note)
 
@@ -60,19 +57,19 @@ def _cases(
     evidence: Evidence, by_split: Sequence[Sequence[Case]], key: str, title: str, note: str
 ) -> Table | None:
     task = evidence.task
-    cases = [{**case, "split": str(split)} for split, its in enumerate(by_split) for case in its]
-    cases.sort(key=lambda case: -float(case[key]))
-    shown = cases[:LISTED]
+    cases = [(split, case) for split, its in enumerate(by_split) for case in its]
+    cases.sort(key=lambda item: -getattr(item[1], key))
+    listed = cases[:LISTED]
     if task.targets:  # Their errors are in different units, so each has its own list.
-        per_target = ([case for case in cases if case["target"] == name] for name in task.targets)
-        shown = [case for its in per_target for case in its[:_PER_TARGET]]
+        per_target = ([item for item in cases if item[1].target == name] for name in task.targets)
+        listed = [item for its in per_target for item in its[:_PER_TARGET]]
+    shown = [{**dict(case), "split": str(split)} for split, case in listed]
 
     columns = {"sample_id": "ID"}
     columns |= {"target": "Target"} if task.targets else {}
     columns |= {"split": "Split"} if evidence.is_across_splits else {}
-    columns |= {"label": "Label", "prediction": "Prediction", key: key.replace("error", "Error")}
-    if task.kind == "binary":
-        columns["prediction"] = f"P({task.positive or 'positive'})"
+    prediction = evidence.terms.prediction.format(positive=task.positive or "positive")
+    columns |= {"label": "Label", "prediction": prediction, key: key.replace("error", "Error")}
 
     def text(value: str | float) -> str:
         like = None if task.kind == "regression" else 1.0

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from heldout.config.models import Sklearn, Torch
-from heldout.phrases import counted
+from heldout.config.models import Sklearn, has_dataset
+from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
+from heldout.report.numbers import threshold_text
 from heldout.report.sections.answer import standing
 from heldout.report.sections.model_methods import model_sentences
 from heldout.report.sections.split import description, findings
 from heldout.report.tables import resampled_units
-from heldout.report.wording import listed, metric_name, threshold_text
+from heldout.report.wording import listed, metric_name
 
 _NAMED_TARGETS = 12
 _ENCODINGS = {
@@ -36,13 +37,10 @@ def _data(evidence: Evidence) -> Iterator[str]:
     task, targets = evidence.task, evidence.targets
     names = listed(f"“{name}”" for name in targets) if len(targets) <= _NAMED_TARGETS else ""
     if task.targets:
-        what = f"{len(targets)} {task.kind} targets" + f" ({names})" * bool(names)
-    elif task.kind == "binary":
-        what = f"the binary target {names} (positive class “{task.positive}”)"
-    elif task.kind == "multiclass":
-        what = f"the target {names} ({len(task.classes):,} classes)"
+        what = f"{len(targets)} {task.kind} targets" + only_if(names, f" ({names})")
     else:
-        what = f"the continuous target {names}"
+        facts = {"name": names, "positive": task.positive, "classes": len(task.classes)}
+        what = evidence.terms.target.format(**facts)
     types = Counter(kind.replace("molecules", "SMILES") for kind in evidence.columns.values())
     features = ""
     if types and evidence.config.trains:
@@ -61,7 +59,7 @@ def _data(evidence: Evidence) -> Iterator[str]:
 def _preprocessing(evidence: Evidence) -> Iterator[str]:
     # Another tool's predictions, and a network with its own dataset, don't use these inputs.
     is_used = any(
-        model.kind != "predictions" and not (isinstance(model, Torch) and model.dataset)
+        model.kind != "predictions" and not has_dataset(model)
         for model in evidence.config.models.values()
     )
     steps = [text for kind, text in _ENCODINGS.items() if kind in evidence.columns.values()]
@@ -74,7 +72,7 @@ def _preprocessing(evidence: Evidence) -> Iterator[str]:
 
 def _choices(evidence: Evidence) -> Iterator[str]:
     select, metric = evidence.config.select, metric_name(evidence.metric)
-    selections, each = evidence.selections, " in each split" * (len(evidence.selections) > 1)
+    selections, each = evidence.selections, only_if(len(evidence.selections) > 1, " in each split")
     weights = {name: weight for name, weight in selections[0].weights.items() if weight}
     shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
     if len(evidence.config.models) > 1:
@@ -95,15 +93,13 @@ def _choices(evidence: Evidence) -> Iterator[str]:
         yield f"Probabilities were then calibrated by {method} scaling on validation data{each}."
     if evidence.external and len(selections) > 1:
         yield f"For the external set, the {len(selections)} splits' ensembles were averaged."
-    if evidence.task.kind == "binary":
+    if evidence.results[0].threshold is not None:
         yield _threshold(evidence)
 
 
 def _threshold(evidence: Evidence) -> str:
-    rule, start = (
-        evidence.config.select.threshold,
-        "A sample was predicted positive if its probability",
-    )
+    rule = evidence.config.select.threshold
+    start = "A sample was predicted positive if its probability"
     if isinstance(rule, float | int):
         return f"{start} was at least {rule}, a preset threshold."
     if isinstance(rule, dict):
@@ -112,7 +108,7 @@ def _threshold(evidence: Evidence) -> str:
     else:
         aim = "to maximise " + {"f1": "F1", "youden": "Youden's index"}[rule]
     value = evidence.results[0].threshold
-    where = "on validation data" + " for each target" * bool(evidence.task.targets)
+    where = "on validation data" + only_if(evidence.task.targets, " for each target")
     if evidence.is_across_splits:
         where += " in each split"
     elif len(evidence.selections) > 1:
@@ -124,29 +120,28 @@ def _threshold(evidence: Evidence) -> str:
 
 def _evaluation(evidence: Evidence) -> Iterator[str]:
     first, count = evidence.results[0], len(evidence.results)
-    name = metric_name(evidence.metric) + ", averaged over the targets," * bool(
-        evidence.task.targets
+    name = metric_name(evidence.metric) + only_if(
+        evidence.task.targets, ", averaged over the targets,"
     )
-    size = f" ({counted(first.samples, 'sample')})" * (count == 1)
+    size = only_if(count == 1, f" ({counted(first.samples, 'sample')})")
     yield f"The primary metric was {name} on the {evidence.rows_name}{size}."
     train = evidence.audits[0].partitions.get("train")
     source = "training" if train and train.rows else "validation"
-    constant = "mean" if evidence.task.kind == "regression" else "class frequencies"
-    yield f"The baseline predicted the {source} {constant}."
+    yield f"The baseline predicted the {source} {evidence.terms.baseline}."
     if count > 1:
         yield f"We report the mean and standard deviation over the {count} splits."
     if resamples := first.uncertainty.resamples:
         yield (
-            f"{'Within a split, ' * (count > 1)}95% intervals are expanded percentile intervals "
-            f"from {resamples:,} bootstrap resamples of {resampled_units(evidence)}, with the "
-            "trained models held fixed."
+            f"{only_if(count > 1, 'Within a split, ')}95% intervals are expanded percentile "
+            f"intervals from {resamples:,} bootstrap resamples of {resampled_units(evidence)}, "
+            "with the trained models held fixed."
         )
     if any(len(model.members) > 1 for model in first.models.values()):
         yield "Variation between seeds is reported separately."
     comparisons = [c for c in evidence.summary.comparisons if c.interval or c.p_value is not None]
     if methods := dict.fromkeys(_TESTS[c.method] for c in comparisons if c.method):
         is_tested = any(comparison.p_value is not None for comparison in comparisons)
-        adjusted = ", and p-values were adjusted by Holm's method" * is_tested
+        adjusted = only_if(is_tested, ", and p-values were adjusted by Holm's method")
         yield f"Predictors were compared with {listed(methods)}{adjusted}."
     yield standing(evidence).sentence
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from heldout.config.models import Given, Linear, Mlp, Model, Network, Sklearn, TabM, Torch
-from heldout.phrases import counted
+from heldout.config.models import Foreign, Linear, Mlp, Model, Network, Sklearn, TabM, Torch
+from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
-from heldout.report.sections.training import setting
-from heldout.report.wording import listed, metric_name
+from heldout.report.wording import listed, metric_name, setting
 
 _KINDS = {
     "linear": "a linear model",
@@ -66,7 +65,7 @@ def _shared_by_grid(winners: Sequence[Model]) -> str:
 def _what(model: Model) -> str:
     kind = _KINDS[model.kind]
     match model:
-        case Linear() | Given():
+        case Linear() | Foreign():
             return kind
         case Sklearn():
             return ", ".join([model.estimator, *_params(model)])
@@ -80,7 +79,7 @@ def _what(model: Model) -> str:
                 f"{counted(model.blocks, 'block')} of width {model.width}",
             ]
     parts.append(f"dropout {model.dropout:g}")
-    parts += ["piecewise-linear embeddings"] * (model.embeddings == "piecewise")
+    parts += only_if(model.embeddings == "piecewise", ["piecewise-linear embeddings"])
     return f"{kind} with {', '.join(parts)}"
 
 
@@ -93,23 +92,25 @@ def _how(network: Network) -> str:
     details = [f"batch size {train.batch_size:,}"]
     if train.clip_grad_norm:
         details.append(f"gradient norm clipped at {train.clip_grad_norm:g}")
-    details += ["bfloat16 mixed precision"] * (train.precision == "bf16")
+    details += only_if(train.precision == "bf16", ["bfloat16 mixed precision"])
     # The file of a user's network may replace the loss, optimizer and schedule: claim none.
     optimizer = ""
     if not isinstance(network, Torch):
         optimizer = "with AdamW "
         details.append(f"learning rate {train.lr:g}")
-        details += [f"{train.schedule} schedule"] * (train.schedule != "constant")
-        details += [f"weight decay {train.weight_decay:g}"] * bool(train.weight_decay)
-        details += [f"class weights {setting(train.class_weight)}"] * (train.class_weight != "none")
+        details += only_if(train.schedule != "constant", [f"{train.schedule} schedule"])
+        details += only_if(train.weight_decay, [f"weight decay {train.weight_decay:g}"])
+        details += only_if(
+            train.class_weight != "none", [f"class weights {setting(train.class_weight)}"]
+        )
     stopping = ""
     if train.patience is not None:
-        margin = f" of more than {train.min_delta:g}" * bool(train.min_delta)
+        margin = only_if(train.min_delta, f" of more than {train.min_delta:g}")
         stopping = (
             f", stopping after {counted(train.patience, 'epoch')} without improvement{margin}"
         )
     return (
-        f"{optimizer}for {'up to ' * bool(stopping)}{counted(train.max_epochs, 'epoch')} "
+        f"{optimizer}for {only_if(stopping, 'up to ')}{counted(train.max_epochs, 'epoch')} "
         f"({', '.join(details)}){stopping}, and kept the epoch with the best validation "
         f"{metric_name(train.monitor)}"
     )

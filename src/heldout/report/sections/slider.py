@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from heldout.metrics.confusion import decision_metrics
+from heldout.phrases import only_if
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
-from heldout.report.sections.models import split_names
+from heldout.report.numbers import threshold_text
 from heldout.report.sweep import Sweep
-from heldout.report.wording import threshold_text
 
 RATES = ("recall", "specificity", "precision", "npv", "f1", "accuracy")
 
@@ -21,7 +21,7 @@ def views(evidence: Evidence) -> list[dict[str, Any]]:
 
 def _view(sweep: Sweep, evidence: Evidence) -> dict[str, Any]:
     score, task = evidence.ensembles[sweep.split], evidence.task
-    names = [split_names(evidence)[sweep.split]] * evidence.is_across_splits
+    names = only_if(evidence.is_across_splits, [evidence.split_names[sweep.split]])
     if sweep.target is not None:
         score, task = (score.targets or {})[sweep.target], task.targets[sweep.target]
         names.append(sweep.target)

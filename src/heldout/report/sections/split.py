@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from heldout.audit.overview import Overview
-from heldout.audit.record import Labels, Partition, Summary
-from heldout.phrases import counted
+from heldout.audit.record import Labels, Partition, Statistics
+from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
-from heldout.report.sections.models import split_names
+from heldout.report.numbers import number, span
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.text import number
-from heldout.report.wording import listed, span
+from heldout.report.wording import listed
 
 _FEATURES_SHOWN = 40
 _LEVELS_SHOWN = 4
@@ -19,10 +18,10 @@ _ROLES = {"train": "training", "validation": "validation", "test": "test", "unus
 def description(evidence: Evidence) -> str:
     split, count = evidence.config.split, len(evidence.audits)
     how = {
-        "random": "at random" + ", stratified by class," * (evidence.task.kind != "regression"),
+        "random": evidence.terms.at_random,
         "time": f"in the order of “{split.column}”",
         "scaffold": "by Bemis-Murcko scaffold"
-        + ", in MoleculeNet's order," * (split.order == "moleculenet"),
+        + only_if(split.order == "moleculenet", ", in MoleculeNet's order,"),
         "column": "around a predefined test set",
         "leave_out": f"by “{split.column}”",
     }[split.method]
@@ -31,7 +30,7 @@ def description(evidence: Evidence) -> str:
         for name, role in _ROLES.items()
         if any(rows := [_rows_in(audit.partitions, name) for audit in evidence.audits])
     ]
-    times = f" {count} times" * (count > 1)
+    times = only_if(count > 1, f" {count} times")
     sentences = [f"The samples were split{times} {how} into {listed(sizes)} samples."]
     if split.method == "leave_out":
         sentences.append("Each value of that column was the test set in turn.")
@@ -55,7 +54,7 @@ def sizes(evidence: Evidence) -> Table | None:
     names = [name for name in _ROLES if any(_rows_in(a.partitions, name) for a in evidence.audits)]
     rows = [
         Row([split, *(f"{_rows_in(audit.partitions, name):,}" for name in names)])
-        for split, audit in zip(split_names(evidence), evidence.audits, strict=True)
+        for split, audit in zip(evidence.split_names, evidence.audits, strict=True)
     ]
     return Table("Samples in each split", ["Split", *map(str.capitalize, names)], rows)
 
@@ -78,11 +77,11 @@ def characteristics(evidence: Evidence) -> Table:
         "Numbers are mean ± sd.",
         "Shares are of the column's samples or, for a class, of the labelled ones.",
     ]
-    if evidence.task.kind == "regression":
-        notes.append("The audit does not summarise test labels.")
+    if evidence.terms.labels_note:
+        notes.append(evidence.terms.labels_note)
     if len(features) > _FEATURES_SHOWN:
         notes.append(f"audit.json has the other {len(features) - _FEATURES_SHOWN:,} features.")
-    title = "Characteristics" + " of split-0" * (len(evidence.audits) > 1)
+    title = "Characteristics" + only_if(len(evidence.audits) > 1, " of split-0")
     return Table(title, ["", *map(str.capitalize, named)], rows, " ".join(notes))
 
 
@@ -93,8 +92,8 @@ def findings(evidence: Evidence) -> list[tuple[str, str]]:
         found += [("external set", f.message) for f in evidence.external_audit.findings]
     for finding in Overview.of({}, evidence.audits).findings:
         first, *others = finding.splits
-        where = f"split-{first}" + f" and {counted(len(others), 'other')}" * bool(others)
-        found.append((where * (len(evidence.audits) > 1), finding.message))
+        where = f"split-{first}" + only_if(others, f" and {counted(len(others), 'other')}")
+        found.append((only_if(len(evidence.audits) > 1, where), finding.message))
     return found
 
 
@@ -138,7 +137,7 @@ def _share(count: int, total: int) -> Cell:
     return Cell(f"{count:,}", f"{count / total:.1%}" if total else "")
 
 
-def _quantity(summary: Summary) -> Cell:
+def _quantity(summary: Statistics) -> Cell:
     mean, sd = summary.get("mean"), summary.get("sd")
     if isinstance(mean, float | int) and isinstance(sd, float | int):
         like = min(max(abs(mean), sd), 100 * sd) or mean  # A year needs decimals for its sd.

@@ -1,14 +1,13 @@
 """When training stopped, and how each grid was decided."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 from heldout.metric_names import mode_of
-from heldout.metrics.values import spread
+from heldout.metrics.spread import spread
 from heldout.report.evidence import Evidence
+from heldout.report.numbers import number, sd_text, span
 from heldout.report.tables import Row, Table
-from heldout.report.text import number, sd_text
-from heldout.report.wording import listed, metric_name, metric_title, span
+from heldout.report.wording import listed, metric_name, metric_title, setting
 
 _LISTED_RUNS = 5
 
@@ -69,11 +68,6 @@ def grids(evidence: Evidence) -> Iterator[Table]:
         note += ", averaged over the splits. Each has its own winner." if is_several else "."
         header = [*keys, metric_title(first.metric), "sd", "Chosen"]
         yield Table(f"Candidates for {model}", header, rows, note, words=range(len(keys)))
-
-
-def setting(value: object) -> str:
-    """Write a value as a config file would."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _epochs(epochs: Sequence[int]) -> str:

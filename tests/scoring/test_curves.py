@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from heldout.metrics.curves import MAX_POINTS, curves_of
-from tests.metrics.examples import TASKS, from_logits, noisy, predicted, score, tied
+from heldout.scoring.curves import MAX_POINTS, curves_of
+from tests.support.predictions import TASKS, from_logits, noisy, predicted, score, tied
 
 
 def lengths(node):

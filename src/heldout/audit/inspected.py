@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from heldout.arrays import Floats, Integers, Mask
@@ -28,7 +29,7 @@ class Census:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Inspected:
     """Training and validation rows, shuffled so that the file's order shows no pattern."""
 
     samples: Samples
@@ -57,7 +58,7 @@ class Evidence:
             labels=labels,
             in_train=partitions[rows] == TRAIN,
             units=codes_of(assignment.groups.take(rows)),
-            _scores=labels if samples.schema.task.classes else _ranks(labels),
+            _scores=labels if samples.schema.task.classes else np.asarray(pd.Series(labels).rank()),
             _whole=samples.table.drop_columns(samples.schema.targets),
             _partitions=partitions,
         )
@@ -80,11 +81,6 @@ class Evidence:
         seen = np.isin(codes, codes[partitions == TRAIN])
         parted = (seen[rows].mean() for p in (VALIDATION, TEST) if (rows := partitions == p).any())
         return Census(len(codes), count(codes), float(max(parted, default=0)))
-
-
-def _ranks(values: Floats) -> Floats:
-    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - counts / 2)[positions])
 
 
 def as_numbers(column: pa.ChunkedArray) -> Floats:

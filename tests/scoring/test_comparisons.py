@@ -3,19 +3,19 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from heldout.ensemble import average
+from heldout.averaging import average
 from heldout.metrics import delong_test
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.metrics.comparisons import (
+from heldout.metrics.scores import score_all
+from heldout.scoring.comparisons import (
     compare,
     compare_across_splits,
     pairs_to_compare,
     with_p_values,
 )
-from heldout.metrics.results import Comparison
-from heldout.metrics.scores import score_all
-from tests.metrics.examples import noisy, predicted
-from tests.metrics.reference import draws, expanded_percentiles
+from heldout.scoring.results import Comparison
+from tests.support.predictions import noisy, predicted
+from tests.support.reference import draws, expanded_percentiles
 
 ROWS = np.arange(90)
 LABELS = 1.0 * (ROWS % 4 == 0)

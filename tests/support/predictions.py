@@ -3,13 +3,13 @@
 import numpy as np
 import pyarrow as pa
 
-from heldout.ensemble import average
+from heldout.averaging import average
 from heldout.metric_names import HEADLINE, METRICS
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.metrics.building import Contest
-from heldout.metrics.dependence import Dependence
 from heldout.metrics.scores import score_all
 from heldout.predictions import Predictions
+from heldout.scoring.contest import Contest
+from heldout.scoring.dependence import Dependence
 from heldout.selection.choosing import baseline_of
 from heldout.tasks import Task
 

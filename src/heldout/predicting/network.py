@@ -1,27 +1,37 @@
 """A trained network's predictions for some samples."""
 
 import logging
+from pathlib import Path
 
 import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from heldout.config.models import Torch
+from heldout.config.models import Torch, has_dataset
 from heldout.data.preprocessing import Preprocessing
 from heldout.predictions import Predictions
 from heldout.training.checkpoints import Checkpoint
 from heldout.training.datasets import DatasetRows
+from heldout.training.devices import explaining_memory, set_up_device
 from heldout.training.evaluation import evaluating
 
 log = logging.getLogger(__name__)
 
 
-def predict(
+def predict_network(
+    weights: Path, preprocessing: Preprocessing, table: pa.Table, device: str, threads: int
+) -> Predictions:
+    where, checkpoint = set_up_device(device, threads), Checkpoint.load(weights)
+    with explaining_memory(checkpoint.blueprint.model.train.batch_size):
+        return _predict(checkpoint, preprocessing, table, where)
+
+
+def _predict(
     checkpoint: Checkpoint, preprocessing: Preprocessing, table: pa.Table, device: torch.device
 ) -> Predictions:
     blueprint = checkpoint.blueprint
     model, size = blueprint.model, blueprint.evaluation_rows
-    if isinstance(model, Torch) and model.dataset:
+    if has_dataset(model):
         network = checkpoint.network(device)
         no_labels = torch.zeros(len(table), device=device)
         rows = DatasetRows(model, preprocessing.raw(table), blueprint.spec, no_labels)

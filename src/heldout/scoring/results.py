@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from heldout.files import write_json
+from heldout.metrics.score import Score
 from heldout.provenance import Provenance
 from heldout.records import Record, Stored
 from heldout.tasks import TaskKind, Threshold
@@ -13,23 +14,6 @@ DECISION_RULES: dict[TaskKind, str | None] = {
     "multiclass": "the class with the largest probability",
     "regression": None,
 }
-
-
-class Score(Record):
-    metrics: dict[str, float | None]
-    confusion: dict[str, Any] | None = None
-    intervals: dict[str, tuple[float, float]] = {}
-    undefined: dict[str, str] = {}
-    """Why a metric is null, or is 0 by custom."""
-    undefined_resamples: dict[str, int] = {}
-    """How many resamples each interval had to leave out."""
-    classes: dict[str, "Score"] | None = None
-    classes_averaged: dict[str, int] | None = None
-    """How many classes each macro mean is over."""
-    targets: dict[str, "Score"] | None = None
-    targets_averaged: dict[str, int] | None = None
-    samples: int | None = None
-    """Of a target: how many have its label."""
 
 
 class Stopping(Record):
@@ -48,7 +32,10 @@ class ModelScores(Record):
 
 
 class Comparison(Record):
-    """`a` less `b`. Each is "ensemble", "baseline" or "models.<name>"."""
+    """`a` less `b`. Each is "ensemble", "equal_weight", "baseline" or "models.<name>".
+
+    In a gain, `b` can also be a mean of members' scores: "members", or "members.<name>".
+    """
 
     a: str
     b: str
@@ -59,6 +46,22 @@ class Comparison(Record):
     p_value: float | None = None
     """Holm-adjusted over the comparisons in one file. Never given for validation data."""
     p_unadjusted: float | None = None
+
+    @property
+    def is_with_itself(self) -> bool:
+        """Whether both are one predictor, as a study's only model and its ensemble are."""
+        return self.difference == 0 and self.interval in (None, (0, 0))
+
+
+class Case(Record):
+    """A sample that is worth a look, for its `error` or for its members' `sd`."""
+
+    target: str | None = None
+    sample_id: str
+    label: str | float
+    prediction: str | float
+    error: float | None = None
+    sd: float | None = None
 
 
 class Slice(Score):
@@ -90,10 +93,12 @@ class Metrics(Stored):
     models: dict[str, ModelScores]
     uncertainty: Uncertainty
     comparisons: list[Comparison]
+    gains: list[Comparison] = []
+    """What averaging gained, with intervals and no tests. A stored file may lack it."""
     slices: dict[str, dict[str, Slice]]
     curves: dict[str, Any]
-    worst_errors: list[dict[str, str | float]]
-    disagreements: list[dict[str, str | float]]
+    worst_errors: list[Case]
+    disagreements: list[Case]
     undefined: dict[str, str]
     notes: list[str]
     looks: int | None = None

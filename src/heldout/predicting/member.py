@@ -21,13 +21,8 @@ def predict_member(
         parts = [fitted.predict(rows.astype(np.float64)) for rows in preprocessing.batches(table)]
         predictions = Predictions(fitted.task, np.concatenate([part.values for part in parts]))
     else:
-        from heldout.training.checkpoints import Checkpoint
-        from heldout.training.devices import explaining_memory, set_up_device
-        from heldout.training.predicting import predict
+        from heldout.predicting.network import predict_network
 
-        where = set_up_device(device, threads)
-        checkpoint = Checkpoint.load(weights)
-        with explaining_memory(checkpoint.blueprint.model.train.batch_size):
-            predictions = predict(checkpoint, preprocessing, table, where)
+        predictions = predict_network(weights, preprocessing, table, device, threads)
     Identified(table[SAMPLE_ID], predictions, f"What {weights} predicts").check_values()
     return predictions

@@ -1,7 +1,4 @@
-"""The build_metrics stage: a partition's stored files, gathered for scoring."""
-
-from collections.abc import Callable, Sequence
-from pathlib import Path
+"""A partition's stored files, gathered for scoring."""
 
 import pyarrow.parquet as pq
 
@@ -9,13 +6,14 @@ from heldout.config.data import Dialect
 from heldout.config.evaluate import Evaluate
 from heldout.data.names import ColumnFinder
 from heldout.data.samples import load_samples
+from heldout.files import NamedFiles
 from heldout.members import by_model, load_aligned, load_members
-from heldout.metrics.building import Contest
-from heldout.metrics.dependence import Dependence
-from heldout.metrics.results import Stopping
-from heldout.metrics.slices import slices_of
 from heldout.records import Record
-from heldout.selection.record import Verdict
+from heldout.scoring.contest import Contest
+from heldout.scoring.dependence import Dependence
+from heldout.scoring.results import Stopping
+from heldout.scoring.slices import slices_of
+from heldout.selection.record import Choices
 from heldout.splits.assignment import Assignment
 
 
@@ -33,8 +31,7 @@ class Scoring(Record):
     splits_share_rows: bool
 
 
-def load_contest(scoring: Scoring, inputs: Callable[[str], Sequence[Path]]) -> Contest:
-    """`inputs` gives the files under each name in the rule."""
+def load_contest(scoring: Scoring, inputs: NamedFiles) -> Contest:
     samples, assignment, selection, ensemble = (
         inputs(name)[0] for name in ("samples", "assignment", "selection", "ensemble")
     )
@@ -54,8 +51,8 @@ def load_contest(scoring: Scoring, inputs: Callable[[str], Sequence[Path]]) -> C
     everything = load_samples(samples, list(columns.values()))
     assigned = Assignment.load(assignment, everything)
     rows = assigned.rows("validation" if scoring.partition == "validation" else "test")
-    scored, verdict = everything.where(rows), Verdict.load(selection)
-    if verdict.evidence.get("threshold", {}).get("rule", "given") != "given":
+    scored, choices = everything.where(rows), Choices.load(selection)
+    if choices.evidence.get("threshold", {}).get("rule", "given") != "given":
         notes.append(
             "The threshold was fitted for the selected ensemble. Every other predictor is scored "
             "at it too, so their accuracy, F1 and the like may be lower than at their own."
@@ -67,14 +64,14 @@ def load_contest(scoring: Scoring, inputs: Callable[[str], Sequence[Path]]) -> C
         dependence=Dependence.of(assigned.groups.filter(rows), scored.times),
         ensemble=load_aligned(ensemble, scored),
         members=by_model(load_members(inputs("members"), scored)),
-        baseline=verdict.baseline_for(scored.schema.task, len(scored)),
-        threshold=verdict.threshold,
-        metric=verdict.metric,
-        best_model=verdict.best_model,
+        baseline=choices.baseline_for(scored.schema.task, len(scored)),
+        threshold=choices.threshold,
+        metric=choices.metric,
+        best_model=choices.best_model,
         stopping={
             model: rule
-            for model in verdict.scores
-            if (rule := scoring.stopping.get(verdict.winner_of(model)))
+            for model in choices.scores
+            if (rule := scoring.stopping.get(choices.winner_of(model)))
         },
         slices={
             name: slices_of(scored.table, column, scoring.dialect, scoring.codes)

@@ -3,8 +3,8 @@ import pytest
 from scipy.signal import lfilter
 
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.metrics.dependence import Dependence
-from tests.metrics.examples import REGRESSION, column, predicted, score
+from heldout.scoring.dependence import Dependence
+from tests.support.predictions import REGRESSION, column, predicted, score
 
 
 def test_the_unit_is_the_sample_until_two_share_a_group():

@@ -13,7 +13,7 @@ from heldout.data.columns import ColumnReader, type_of
 from heldout.data.names import ColumnFinder
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
-from heldout.metrics.dependence import equal_parts
+from heldout.scoring.dependence import equal_parts
 
 MAX_SLICES = 50
 _MAX_DISTINCT_QUANTITIES = 20

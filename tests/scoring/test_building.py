@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from heldout.metrics.building import build_metrics
-from heldout.metrics.cases import LISTED
-from heldout.metrics.dependence import Dependence
-from heldout.metrics.reliability import CALIBRATION
-from heldout.metrics.results import Metrics
-from tests.metrics.examples import TASKS, column, contest, from_logits, noisy, predicted, tied
-from tests.metrics.reference import draws, expanded_percentiles, reference
+from heldout.metric_names import CALIBRATION
+from heldout.scoring.building import build_metrics
+from heldout.scoring.cases import LISTED
+from heldout.scoring.dependence import Dependence
+from heldout.scoring.results import Metrics
+from tests.support.predictions import TASKS, column, contest, from_logits, noisy, predicted, tied
+from tests.support.reference import draws, expanded_percentiles, reference
 
 ROWS = np.arange(80)
 LABELS = 1.0 * (ROWS % 3 == 0)
@@ -144,9 +144,9 @@ def test_the_worst_errors_and_widest_disagreements_are_listed_by_id():
     members = [predicted([0.1, 0.1, 0.9]), predicted([0.1, 0.3, 0.1])]
     metrics = build_metrics(contest([0, 1, 0], {"a": members}), 0)
     worst = {"sample_id": "s001", "label": "yes", "prediction": 0.2, "error": 0.8}
-    assert metrics.worst_errors[0] == pytest.approx(worst)
-    assert [case["sample_id"] for case in metrics.disagreements] == ["s002", "s001", "s000"]
-    assert metrics.disagreements[0]["sd"] == pytest.approx(np.std([0.9, 0.1], ddof=1))
+    assert metrics.worst_errors[0].model_dump(exclude_unset=True) == pytest.approx(worst)
+    assert [case.sample_id for case in metrics.disagreements] == ["s002", "s001", "s000"]
+    assert metrics.disagreements[0].sd == pytest.approx(np.std([0.9, 0.1], ddof=1))
     assert len(build_metrics(contest(LABELS, MODELS), 0).worst_errors) == LISTED
 
 

@@ -1,7 +1,8 @@
 """Paired comparisons: is a difference more than noise?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -10,8 +11,8 @@ from heldout.arrays import Floats
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
 from heldout.metrics.confusion import ZERO_IF_EMPTY
 from heldout.metrics.delong import delong
-from heldout.metrics.results import Comparison
 from heldout.metrics.scores import Scored
+from heldout.scoring.results import Comparison
 
 # Two ways to average the same members differ by this share of a score, steadily enough to test.
 _ROUNDING = 1e-10
@@ -54,6 +55,36 @@ def compare(
     )
 
 
+def compare_with_members(
+    a: tuple[str, Scored],
+    b: tuple[str, Sequence[Sequence[Scored]]],
+    metric: str,
+    bootstrap: Bootstrap,
+) -> Comparison:
+    """Compare an ensemble with the mean score of its members, which `b` lists by model."""
+
+    def mean(values_of: Callable[[Scored], Floats]) -> Floats:
+        by_model = [np.mean([values_of(member) for member in its], axis=0) for its in b[1]]
+        return np.asarray(np.mean(by_model, axis=0))
+
+    def point(scored: Scored) -> Floats:
+        return np.array(scored.score.metrics[metric], float)
+
+    def resampled(scored: Scored) -> Floats:
+        values = scored.resampled[metric]
+        return np.nan_to_num(values) if metric in ZERO_IF_EMPTY else values
+
+    difference, interval = float(_less(point(a[1]), mean(point))), None
+    if math.isnan(difference):
+        return Comparison(a=a[0], b=b[0], metric=metric, difference=None)
+    if metric in a[1].resampled:
+        interval = bootstrap.interval(_less(resampled(a[1]), mean(resampled)))
+    method: Literal["bootstrap"] | None = "bootstrap" if interval else None
+    return Comparison(
+        a=a[0], b=b[0], metric=metric, difference=difference, interval=interval, method=method
+    )
+
+
 def compare_across_splits(
     a: str, b: str, metric: str, differences: Sequence[float], scored_to_fitted: float
 ) -> Comparison:
@@ -80,11 +111,10 @@ def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Co
     """Add Holm's adjustment or, for data that the choices were made on, remove the p-values."""
     if not tested:
         return [c.model_copy(update={"p_value": None, "p_unadjusted": None}) for c in comparisons]
-    # A predictor against itself, as the ensemble of one model is, tests nothing.
     family = sorted(
         (c.p_unadjusted, position)
         for position, c in enumerate(comparisons)
-        if c.p_unadjusted is not None and (c.difference or c.interval not in (None, (0, 0)))
+        if c.p_unadjusted is not None and not c.is_with_itself
     )
     adjusted, floor = {}, 0.0
     for rank, (p_value, position) in enumerate(family):

@@ -6,21 +6,22 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.audit.record import Audit, Labels, Partition
+from heldout.averaging import average
 from heldout.config.study import Config
-from heldout.ensemble import average
-from heldout.metrics.building import build_metrics
 from heldout.parquet import write_table
 from heldout.predictions import Predictions
 from heldout.report.evidence import Evidence
 from heldout.report.figures.gallery import draw_all
 from heldout.report.page import write_page
-from heldout.report.runs import Ending, Run
+from heldout.report.runs import MemberRun
 from heldout.report.summary import summarise
 from heldout.report.sweep import sweep
+from heldout.runs import NetworkRun
+from heldout.scoring.building import build_metrics
+from heldout.selection.applying import weighted
 from heldout.selection.choosing import choose
-from heldout.selection.record import weighted
 from heldout.tasks import Task
-from tests.metrics.examples import BINARY, column, contest
+from tests.support.predictions import BINARY, column, contest
 
 
 def several(task, names):
@@ -72,13 +73,13 @@ def run_of(network, split, seed, folder):
     if not path.exists():
         columns = {"train_loss": loss - epochs / 1200, "validation_loss": loss, "score": 1 - loss}
         write_table(path, pa.table(columns), {})
-    ending = Ending(
+    ending = NetworkRun.model_construct(
         monitor=network.train.monitor,
         best_epoch=int(loss.argmin()) + 1,
         stopped_epoch=200,
         stopped_early=False,
     )
-    return Run(split, seed, network, ending, path)
+    return MemberRun(split, seed, network, ending, path)
 
 
 def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="site", **sections):

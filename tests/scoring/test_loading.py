@@ -8,14 +8,14 @@ from heldout.config.evaluate import Evaluate
 from heldout.config.select import Select
 from heldout.data.samples import Samples, Schema
 from heldout.errors import HeldoutError
-from heldout.metrics.building import build_metrics
-from heldout.metrics.partition import Scoring, load_contest
 from heldout.partitions import PARTITIONS
 from heldout.predictions import Predictions, save_predictions
+from heldout.scoring.building import build_metrics
+from heldout.scoring.loading import Scoring, load_contest
 from heldout.selection.choosing import choose
 from heldout.splits.assignment import Assignment
 from heldout.tasks import Task
-from tests.metrics.examples import column, noisy
+from tests.support.predictions import column, noisy
 
 # The positive class sorts first.
 TASK = Task(kind="binary", classes=("inactive", "active"))

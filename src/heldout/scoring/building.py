@@ -1,52 +1,32 @@
 """From aligned predictions to everything in metrics.json."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 
-import pyarrow as pa
-
-from heldout.arrays import Floats, Mask
-from heldout.ensemble import average
-from heldout.metric_names import METRICS
+from heldout.arrays import Mask
+from heldout.averaging import average
+from heldout.metric_names import ENSEMBLE_METRICS, METRICS
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
-from heldout.metrics.cases import disagreements, worst_errors
-from heldout.metrics.comparisons import compare, pairs_to_compare, with_p_values
-from heldout.metrics.curves import curves_of
-from heldout.metrics.dependence import Dependence
-from heldout.metrics.reliability import CALIBRATION
-from heldout.metrics.results import Metrics, ModelScores, Score, Slice, Stopping, Uncertainty
+from heldout.metrics.score import Score
 from heldout.metrics.scores import Scored, score_all
-from heldout.metrics.values import spread
+from heldout.metrics.spread import spread
 from heldout.phrases import counted
-from heldout.predictions import Predictions
+from heldout.scoring.cases import disagreements, worst_errors
+from heldout.scoring.comparisons import (
+    compare,
+    compare_with_members,
+    pairs_to_compare,
+    with_p_values,
+)
+from heldout.scoring.contest import Contest
+from heldout.scoring.curves import curves_of
+from heldout.scoring.results import Comparison, Metrics, ModelScores, Slice, Uncertainty
 from heldout.splits.units import codes_of
-from heldout.tasks import Threshold
 
 _SOURCES = {
     "samples": "intervals: a bootstrap over the units, with the trained models held fixed",
     "seeds": "sd: the spread over a model's members",
     "splits": "summary.csv: the spread over repeats or folds",
 }
-
-
-@dataclass(frozen=True)
-class Contest:
-    """Labels, and every predictor that is scored on them, all in the order of `ids`."""
-
-    partition: str | None
-    ids: pa.ChunkedArray
-    labels: Floats
-    dependence: Dependence
-    ensemble: Predictions
-    members: Mapping[str, Mapping[str, Predictions]]
-    """By model, then by seed."""
-    baseline: Predictions
-    threshold: Threshold
-    metric: str
-    best_model: str | None = None
-    stopping: Mapping[str, Stopping] = field(default_factory=dict)
-    slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
-    notes: Sequence[str] = ()
 
 
 def build_metrics(contest: Contest, resamples: int) -> Metrics:
@@ -80,6 +60,7 @@ def build_metrics(contest: Contest, resamples: int) -> Metrics:
             sources=_SOURCES,
         ),
         comparisons=with_p_values(comparisons, tested=contest.partition != "validation"),
+        gains=with_p_values(list(_gains(contest, scored, bootstrap)), tested=False),
         slices={
             column: {name: _slice(contest, rows, resamples) for name, rows in slices.items()}
             for column, slices in contest.slices.items()
@@ -94,8 +75,7 @@ def build_metrics(contest: Contest, resamples: int) -> Metrics:
 
 def _score_predictors(contest: Contest, bootstrap: Bootstrap) -> dict[str, Scored]:
     kind = contest.ensemble.task.kind
-    plain = METRICS[kind]
-    full = (*plain, *CALIBRATION) if kind == "binary" else plain
+    plain, full = METRICS[kind], ENSEMBLE_METRICS[kind]
     models = {model: average(list(seeds.values())) for model, seeds in contest.members.items()}
     predictors = {
         "ensemble": (contest.ensemble, full),
@@ -107,6 +87,32 @@ def _score_predictors(contest: Contest, bootstrap: Bootstrap) -> dict[str, Score
         predictors |= {f"{seed}/{model}": (member, plain) for seed, member in seeds.items()}
     scored = score_all(contest.labels, list(predictors.values()), contest.threshold, bootstrap)
     return dict(zip(predictors, scored, strict=True))
+
+
+def _gains(
+    contest: Contest, scored: Mapping[str, Scored], bootstrap: Bootstrap
+) -> Iterator[Comparison]:
+    """Follow the averaging step by step: over seeds, over models, and with the chosen weights."""
+    members = {
+        model: [scored[f"{seed}/{model}"] for seed in seeds]
+        for model, seeds in contest.members.items()
+    }
+
+    def named(name: str) -> tuple[str, Scored]:
+        return name, scored[name]
+
+    for model, its in members.items():
+        if len(its) > 1:
+            own = f"members.{model}", [its]
+            yield compare_with_members(named(f"models.{model}"), own, contest.metric, bootstrap)
+    if len(members) == 1:
+        return
+    equal, everyone = named("equal_weight"), ("members", list(members.values()))
+    yield compare_with_members(equal, everyone, contest.metric, bootstrap)
+    if contest.best_model:
+        best = named(f"models.{contest.best_model}")
+        yield compare(equal, best, contest.metric, contest.labels, bootstrap)
+    yield compare(named("ensemble"), equal, contest.metric, contest.labels, bootstrap)
 
 
 def _model_scores(contest: Contest, model: str, scored: Mapping[str, Scored]) -> ModelScores:

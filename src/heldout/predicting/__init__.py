@@ -1,0 +1,1 @@
+"""The predict stage: a member's stored weights, applied to samples."""

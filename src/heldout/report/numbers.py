@@ -1,0 +1,46 @@
+"""How many digits a number gets."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from heldout.phrases import only_if
+
+STEPS = np.arange(101) / 100
+"""The round thresholds, at which the slider stops."""
+
+
+def number(value: float | None, like: float | None = None) -> str:
+    """Write three decimals or, for large and small values, four digits. `like` sets the size."""
+    if value is None:
+        return "undefined"
+    size = abs(like or value)
+    if size and not 1e-7 < size < 1e12:
+        return f"{value:.3e}"
+    decimals = 3 if 0.1 <= size < 10 or not size else 3 - math.floor(math.log10(size))
+    return f"{value:,.{max(decimals, 0)}f}"
+
+
+def sd_text(sd: float, like: float | None) -> str:
+    """Give a spread the decimals of its mean, or one digit if it would otherwise pass for none."""
+    text = number(sd, like)
+    is_rounding_error = sd < 1e-9 * abs(like or 1)
+    return text if text.strip("0.") or is_rounding_error else f"{sd:.1g}"
+
+
+def span(counts: Iterable[int]) -> str:
+    """Return "12" or "12 to 1,400"."""
+    known = sorted(set(counts))
+    return f"{known[0]:,}" + only_if(len(known) > 1, f" to {known[-1]:,}")
+
+
+def span_of(counts: Sequence[int], noun: str) -> str:
+    """Return "1 target" or "11 to 12 targets"."""
+    return f"{span(counts)} {noun}" + only_if(set(counts) != {1}, "s")
+
+
+def threshold_text(threshold: float) -> str:
+    """Round to four digits, or to as many as keep it from passing for a round number."""
+    texts = (f"{threshold:.{digits}g}" for digits in range(4, 18))
+    return next(text for text in texts if float(text) == threshold or float(text) not in STEPS)

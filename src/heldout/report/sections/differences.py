@@ -1,0 +1,136 @@
+"""Whether averaging helped, and which differences are more than noise."""
+
+from collections.abc import Iterator, Sequence
+
+from heldout.metric_names import mode_of
+from heldout.phrases import only_if
+from heldout.report.estimates import estimate
+from heldout.report.evidence import Evidence
+from heldout.report.numbers import number
+from heldout.report.predictors import predictors_of
+from heldout.report.tables import Cell, Row, Table
+from heldout.report.wording import metric_name
+from heldout.scoring.results import Comparison
+
+_ALPHA = 0.05
+_NAMES = {
+    "ensemble": "Selected ensemble",
+    "equal_weight": "Equal weights",
+    "baseline": "Baseline",
+    "members": "all members' mean score",
+}
+
+
+_ENSEMBLE_VERDICTS = {
+    "better": "The ensemble is better by more than noise.",
+    "worse": "The ensemble is worse by more than noise.",
+    "could be noise": "That difference could be noise.",
+}
+
+
+def ensembling(evidence: Evidence) -> Iterator[str]:
+    """Say whether averaging helped: over a model's seeds, and over the models."""
+    ensemble, *others = predictors_of(evidence)
+    metric, models = evidence.metric, {p.name: p for p in others if p.kind == "model"}
+    by_model = {
+        name: _gain(model.headline.value - model.seed_mean, metric)
+        for name, model in models.items()
+        if model.headline.value is not None and model.seed_mean is not None
+    }
+    if len(by_model) == 1:
+        model = models[next(iter(by_model))]
+        yield (
+            f"Averaged over its seeds, {model.name} scores {model.headline.text}; a single seed "
+            f"scores {model.seeds}."
+        )
+    elif by_model:
+        # Equal seeds, as a deterministic estimator has, differ from their average by rounding.
+        helped = sum(gain > 1e-9 * abs(ensemble.headline.value or 0) for gain in by_model.values())
+        yield (
+            f"For {helped} of {len(by_model)} models, averaging the seeds' predictions beat the "
+            f"seeds' mean {metric_name(metric)}."
+        )
+    best = models.get(evidence.summary.best_model or "")
+    if len(models) > 1 and best:
+        yield (
+            f"The selected ensemble scores {ensemble.headline.text}, and {best.name}, the best "
+            f"single model on validation data, scores {best.headline.text}."
+        )
+        for comparison in _comparisons(evidence):
+            if (comparison.a, comparison.b) == ("ensemble", f"models.{best.name}"):
+                yield _ENSEMBLE_VERDICTS.get(
+                    _verdict(comparison), "That difference was not tested."
+                )
+    if evidence.is_across_splits and not evidence.summary.comparisons:
+        yield "Differences are not tested across these splits: the test is for random ones."
+
+
+def gains(evidence: Evidence) -> Table | None:
+    """Within one split only: the intervals are over its samples."""
+    stored = [] if evidence.is_across_splits else evidence.results[0].gains
+    if not (comparisons := [gain for gain in stored if not gain.is_with_itself]):
+        return None
+    return _table(
+        f"What averaging changed in {metric_name(evidence.metric)}", comparisons, evidence
+    )
+
+
+def differences(evidence: Evidence) -> Table | None:
+    if not (comparisons := _comparisons(evidence)):
+        return None
+    return _table(f"Differences in {metric_name(evidence.metric)}", comparisons, evidence)
+
+
+def _table(title: str, comparisons: Sequence[Comparison], evidence: Evidence) -> Table:
+    headline = estimate(evidence.ensembles, evidence.metric).like or 1.0
+    is_tested = any(comparison.p_value is not None for comparison in comparisons)
+    rows = []
+    for comparison in comparisons:
+        # A difference gets more decimals than the scores where it would round to nothing.
+        size = max(map(abs, comparison.interval or [comparison.difference or 0]))
+        like = min(headline, 100 * size) or headline
+        interval = " to ".join(number(end, like) for end in comparison.interval or ())
+        cells: list[Cell | str] = [Cell(_name(comparison.a), f"less {_name(comparison.b)}")]
+        cells.append(Cell(number(comparison.difference, like), interval))
+        cells += only_if(is_tested, [_p_value(comparison.p_value)])
+        rows.append(Row([*cells, _verdict(comparison)]))
+    note = only_if(
+        any(c.interval for c in comparisons), "Ranges are 95% intervals of paired differences. "
+    )
+    if is_tested:
+        note += f"p is Holm-adjusted, and the verdict is at {_ALPHA}. Intervals are not adjusted."
+    elif evidence.is_validation:
+        note += "Nothing is tested on validation rows, since the choices were made on them."
+    header = ["Predictors", "Difference", *only_if(is_tested, ["p"]), "Verdict"]
+    return Table(title, header, rows, note, words=(0, len(header) - 1))
+
+
+def _comparisons(evidence: Evidence) -> list[Comparison]:
+    return [c for c in evidence.summary.comparisons if c.b == "baseline" or not c.is_with_itself]
+
+
+def _gain(difference: float, metric: str) -> float:
+    return difference if mode_of(metric) == "max" else -difference
+
+
+def _verdict(comparison: Comparison) -> str:
+    if comparison.p_value is not None and comparison.difference is not None:
+        if comparison.p_value >= _ALPHA:
+            return "could be noise"
+        return "better" if _gain(comparison.difference, comparison.metric) > 0 else "worse"
+    if comparison.interval:
+        low, high = comparison.interval
+        return "interval includes 0" if low <= 0 <= high else "interval excludes 0"
+    return "not tested"
+
+
+def _p_value(p_value: float | None) -> str:
+    if p_value is None:
+        return ""
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def _name(predictor: str) -> str:
+    if predictor.startswith("members."):
+        return "its seeds' mean score"
+    return _NAMES.get(predictor, predictor.removeprefix("models."))

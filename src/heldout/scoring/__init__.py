@@ -1,0 +1,1 @@
+"""The build_metrics stage: every predictor of a partition, scored and compared."""

@@ -1,0 +1,32 @@
+"""What is scored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from heldout.arrays import Floats, Mask
+from heldout.predictions import Predictions
+from heldout.scoring.dependence import Dependence
+from heldout.scoring.results import Stopping
+from heldout.tasks import Threshold
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Labels, and every predictor that is scored on them, all in the order of `ids`."""
+
+    partition: str | None
+    ids: pa.ChunkedArray
+    labels: Floats
+    dependence: Dependence
+    ensemble: Predictions
+    members: Mapping[str, Mapping[str, Predictions]]
+    """By model, then by seed."""
+    baseline: Predictions
+    threshold: Threshold
+    metric: str
+    best_model: str | None = None
+    stopping: Mapping[str, Stopping] = field(default_factory=dict)
+    slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
+    notes: Sequence[str] = ()

@@ -1,0 +1,61 @@
+"""The choices for the mean of all splits' ensembles, which new rows and external sets get."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.config.select import Select
+from heldout.members import load_aligned
+from heldout.predictions import Predictions
+from heldout.selection.record import Choices, Selection, mean_scores
+from heldout.selection.threshold import threshold_for
+from heldout.selection.weights import best_of
+from heldout.splits.assignment import load_partition
+
+
+def pool(
+    select: Select,
+    selections: Sequence[Selection],
+    labels: Sequence[Floats],
+    ensembles: Sequence[Predictions],
+) -> Choices:
+    """Make the choices for the mean of all splits' ensembles, from their validation rows."""
+    first = selections[0]
+    scores = mean_scores(selections)
+    threshold, evidence = None, {}
+    if first.threshold is not None:
+        pooled = Predictions(ensembles[0].task, np.concatenate([e.values for e in ensembles]))
+        threshold, evidence["threshold"] = threshold_for(
+            select.threshold, np.concatenate(labels), pooled
+        )
+    return Choices(
+        metric=first.metric,
+        best_model=best_of(scores, first.metric),
+        scores=scores,
+        threshold=threshold,
+        baseline=np.mean([selection.baseline for selection in selections], axis=0).tolist(),
+        winners={
+            model: winner
+            for model, winner in first.winners.items()
+            if all(selection.winners[model] == winner for selection in selections)
+        },
+        evidence=evidence,
+    )
+
+
+def pool_files(
+    select: Select,
+    samples: Path,
+    assignments: Sequence[Path],
+    selections: Sequence[Path],
+    ensembles: Sequence[Path],
+) -> Choices:
+    validations = [load_partition(samples, path, "validation", columns=[]) for path in assignments]
+    return pool(
+        select,
+        [Selection.load(path) for path in selections],
+        [validation.labels for validation in validations],
+        list(map(load_aligned, ensembles, validations)),
+    )

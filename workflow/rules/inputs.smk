@@ -1,0 +1,104 @@
+"""The input functions: which files a job needs, given the config and its wildcards."""
+
+from heldout.config.models import Foreign, Network, Sklearn, has_dataset
+from heldout.workflow import paths
+from heldout.workflow.plan import check_user_file, splits_of
+from heldout.workflow.settings import predicting
+
+
+def user_files(*names, may_be_folder=False):
+    """Files count by their bytes, through the receipt, unless another rule makes them."""
+    files = []
+    for path in (str(Path(name)) for name in names if name):
+        if any(other.is_producer(path) for other in workflow.rules if not other.params.get("recipe")):
+            files.append(path)
+        else:
+            with without_traceback():
+                check_user_file(Path(path), may_be_folder=may_be_folder)
+            files.append(ancient(path))
+    return files
+
+
+def splits():
+    if study.split.method == "leave_out":
+        checkpoints.list_splits.get()
+    return splits_of(study)
+
+
+def per_split(pattern):
+    """An input function for a file of every split."""
+    return lambda wildcards: collect(pattern, split=splits(), **wildcards)
+
+
+def per_member(folder):
+    return paths.members(study, folder)
+
+
+def of_kind(*kinds):
+    return paths.names_where(study, lambda model: isinstance(model, kinds))
+
+
+def model_files(wildcards):
+    return user_files(*paths.own_files(study, wildcards.model), may_be_folder=True)
+
+
+def rows_for_dataset(wildcards):
+    model, folder = study.model(wildcards.model), f"results/split-{wildcards.split}"
+    if not has_dataset(model):
+        return {}
+    return {
+        "samples": "results/samples.parquet",
+        "assignment": f"{folder}/assignment.parquet",
+        "preprocessing": f"{folder}/preprocessing.json",
+    }
+
+
+def member_weights(wildcards):
+    with without_traceback():
+        return paths.weights(study, dict(wildcards))
+
+
+def foreign_file(wildcards):
+    return user_files(predicting(study, dict(wildcards))["file"])
+
+
+def candidates_predictions(wildcards):
+    folder = f"results/split-{wildcards.split}/validation/predictions"
+    return paths.members(study, folder, study.candidates(wildcards.model))
+
+
+def deciding_files(wildcards):
+    files = paths.deciding_files(study, splits(), wildcards.get("name"))
+    return user_files(*files, may_be_folder=True)
+
+
+def own_opening(wildcards):
+    return "results/test/opening.json" if wildcards.partition == "test" else []
+
+
+def all_openings(wildcards):
+    """Sets that one `final` opens can overlap, so looks are counted after all are on record."""
+    if wildcards.get("partition") == "validation":
+        return []
+    return [
+        "results/test/opening.json",
+        *collect("results/external/{name}/opening.json", name=study.data.external),
+    ]
+
+
+def training_files(file, *kinds):
+    """An input function for a file of every run. A grid's winner is not known yet, so all count."""
+    candidates = [name for name, model in study.all_candidates().items() if isinstance(model, kinds)]
+    pattern = "results/split-{split}/runs/{model}/seed-{seed}/{file}"
+    return lambda wildcards: collect(pattern, split=splits(), model=candidates, seed=study.seeds, file=file)
+
+
+def slider_files(wildcards):
+    """Only a binary study's validation page has a threshold slider."""
+    if wildcards.partition != "validation" or study.data.task != "binary":
+        return {}
+    return {
+        "samples": "results/samples.parquet",
+        "assignments": collect("results/split-{split}/assignment.parquet", split=splits()),
+        "ensembles": collect("results/split-{split}/validation/ensemble.parquet", split=splits()),
+    }
