@@ -31,6 +31,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: install ## Write the config's JSON schema and reference page from its typed model.
 	$(BIN)/python -m heldout.config.reference
