@@ -3,13 +3,23 @@ CORES ?= 2
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test test-cluster test-install bench bench-check lint docs install cpu-torch
+.PHONY: run study test test-slow test-contract test-cluster test-install bench bench-check
+.PHONY: lint docs install cpu-torch
 
 run: install ## Run the demo study through `final`.
 	$(BIN)/snakemake --cores $(CORES) final
 
+study: install ## Run docs/study.md on the folder in HELDOUT_DATA, and write its tables. An hour.
+	$(BIN)/python -m examples.study.run "$(HELDOUT_DATA)" --cores $(CORES) $(FLAGS)
+
 test: install ## Run the tests. Those on real data need the folder in HELDOUT_DATA.
-	$(BIN)/pytest --numprocesses $(CORES)
+	$(BIN)/pytest --numprocesses $(CORES) -m "not slow and not breaking"
+
+test-slow: install ## Run the longer studies: kills, real data, the examples and the manual.
+	$(BIN)/pytest --numprocesses $(CORES) -m slow
+
+test-contract: install ## Break each line of the contract, and see its test fail.
+	$(BIN)/pytest --numprocesses $(CORES) -m breaking tests/contract
 
 test-cluster: install ## Run studies on a Slurm of their own. See the script for what it needs.
 	tests/cluster/with_slurm.sh $(BIN)/pytest tests/cluster

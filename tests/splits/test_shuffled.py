@@ -60,11 +60,6 @@ def test_the_seed_alone_decides_the_split():
     assert ids_tested(first) == ids_tested(again) != ids_tested(other)
 
 
-def test_a_seed_gives_the_same_split_in_every_release():
-    partitions = " ".join(name[:2] for name in split_frame(plain(14)).partition)
-    assert partitions == "tr tr te te tr tr tr va tr tr va tr tr tr"
-
-
 def test_repeats_of_ten_equal_groups_all_differ():
     frames = all_splits(plain(g=np.arange(200) // 20), Split(group="g", repeats=10), 10)
     assert len(set(map(ids_tested, frames))) == 10

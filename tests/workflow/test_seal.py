@@ -20,7 +20,14 @@ def test_without_final_no_test_result_exists(developed_once):
     assert "The test set is sealed" in (developed_once / "output.txt").read_text()
 
 
-def test_other_test_rows_give_the_same_weights_predictions_choices_and_words(tmp_path):
+def test_preprocessing_is_fitted_on_the_training_rows(developed_once):
+    training = developed_once.table("split-0/assignment.parquet").query("partition == 'train'")
+    values = patients().set_index("id").loc[training["sample_id"], "a"]
+    fitted = developed_once.json("split-0/preprocessing.json")["features"]["a"]["scaling"]
+    assert fitted == pytest.approx({"center": values.mean(), "scale": values.std(ddof=0)})
+
+
+def test_other_test_rows_change_no_weight_prediction_or_choice(tmp_path):
     table = patients()
     other, is_test = table.copy(), table["part"] == "test"
     random = np.random.default_rng(1)
@@ -59,6 +66,12 @@ def test_the_first_look_is_on_record_and_independent(finished_once):
 def test_the_ledger_is_written_before_any_test_prediction(developed):
     run = developed.run("final", "--until", "open_test")
     assert run.jobs == {"open_test"}
+    assert len(developed.looks()) == 1
+
+
+def test_asking_for_one_test_prediction_is_a_look(developed):
+    run = developed.run("results/split-0/test/predictions/line/seed-0.parquet")
+    assert run.stages == {"open_test", "predict"}
     assert len(developed.looks()) == 1
 
 
