@@ -1,0 +1,177 @@
+"""The tables of docs/study.md, from the result files."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+
+import pandas as pd
+from scipy.stats import linregress
+
+from examples.study.studies import STUDIES, Study, best_of, headline, seed_scores
+from heldout.metric_names import mode_of
+from heldout.metrics.score import Score
+from heldout.report.numbers import number
+from heldout.report.wording import metric_name
+from heldout.scoring.results import Comparison, Metrics
+from heldout.selection.record import Selection
+from heldout.study import StudyRecord
+
+Row = Sequence[str]
+
+
+def write_tables(page: Path) -> None:
+    """Fill each `<!-- name -->` to `<!-- end -->` of the page, and leave its prose alone."""
+    blocks = {
+        "averaging": markdown(averaging()),
+        "aims": markdown(aims()),
+        "careless": markdown(careless()),
+    }
+    for study in STUDIES:
+        notes = "\n".join(f"- {note}" for note in (calibration(study), *failures(study.scores())))
+        blocks[study.name] = f"{markdown(models(study))}\n\n{notes}"
+
+    def filled(found: re.Match[str]) -> str:
+        return f"<!-- {found[1]} -->\n{blocks[found[1]]}\n<!-- end -->"
+
+    text = re.sub(r"<!-- (\w+) -->.*?<!-- end -->", filled, page.read_text("utf-8"), flags=re.S)
+    page.write_text(text, "utf-8")
+
+
+def markdown(rows: Iterable[Row]) -> str:
+    header, *body = rows
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
+
+
+def averaging() -> Iterator[Row]:
+    yield "Data", "Members' mean", "Equal weights", "Less members", "Less best model", "Best model"
+    for study in STUDIES:
+        scores = study.scores()
+        yield (
+            title(study, scores.metric),
+            number(fmean(fmean(seed_scores(scores, model)) for model in scores.models)),
+            number(headline(scores, scores.equal_weight)),
+            difference(scores, scores.gains, "equal_weight", "members"),
+            difference(scores, scores.gains, "equal_weight", f"models.{scores.best_model}"),
+            f"`{scores.best_model}`",
+        )
+
+
+def aims() -> Iterator[Row]:
+    yield "Data", "Test rows", "Looks", "Selected ensemble", "Aim", "Met"
+    for study in STUDIES:
+        scores = study.scores()
+        for metric in study.aims or [scores.metric]:
+            value, aim = scores.ensemble.metrics[metric], study.aims.get(metric)
+            verdict = ["", ""]
+            if aim and value:
+                is_met = value >= aim if mode_of(metric) == "max" else value <= aim
+                verdict = [str(aim), "yes" if is_met else "no"]
+            counts = f"{scores.samples:,}", str(scores.looks)
+            yield title(study, metric), *counts, with_interval(scores.ensemble, metric), *verdict
+
+
+def careless() -> Iterator[Row]:
+    yield "Data", "Selected ensemble", "Random split", "Seeds' mean", "Best of 5", "Best of 20"
+    for study in STUDIES:
+        scores = study.scores()
+        seeds = seed_scores(scores, str(scores.best_model))
+        everyone = [value for model in scores.models for value in seed_scores(scores, model)]
+        yield (
+            title(study, scores.metric),
+            number(headline(scores)),
+            with_interval(study.careless_scores().ensemble, scores.metric)
+            if study.parted_by
+            else "",
+            number(fmean(seeds)),
+            number(best_of(seeds, scores.metric)),
+            number(best_of(everyone, scores.metric)),
+        )
+
+
+def models(study: Study) -> Iterator[Row]:
+    scores = study.scores()
+    weights = Selection.load(study.folder / "results/split-0/selection.json").weights
+    metric, best, gains = scores.metric, f"models.{scores.best_model}", scores.gains
+    yield (
+        *(metric_name(metric), "Weight", "Seeds", "Ensemble"),
+        *("Less members", f"Less `{scores.best_model}`"),
+    )
+    for name, model in scores.models.items():
+        mean, key = model.mean[metric], f"models.{name}"
+        yield (
+            f"`{name}`",
+            f"{weights[name]:.2f}",
+            f"{number(mean)} ± {number(model.sd[metric], mean)}",
+            with_interval(model.ensemble, metric),
+            difference(scores, gains, key, f"members.{name}"),
+            "" if key == best else difference(scores, scores.comparisons, key, best),
+        )
+    yield (
+        *("Equal weights", "", "", with_interval(scores.equal_weight, metric)),
+        difference(scores, gains, "equal_weight", "members"),
+        difference(scores, gains, "equal_weight", best),
+    )
+    against_best = difference(scores, scores.comparisons, "ensemble", best)
+    yield "Selected", "", "", with_interval(scores.ensemble, metric), "", against_best
+    yield "Baseline", "", "", with_interval(scores.baseline, metric), "", ""
+
+
+def calibration(study: Study) -> str:
+    scores, results = study.scores(), study.folder / "results"
+    if scores.task == "binary":
+        before, after = (
+            f"slope {number(score.metrics['calibration_slope'])}, "
+            f"ECE {number(score.metrics['ece'], 1)}"
+            for score in (scores.equal_weight, scores.ensemble)
+        )
+        return f"Calibration: {before} with equal weights; {after} as selected."
+    (target,) = StudyRecord.load(results / "study.json").config.data.targets
+    rows = pd.read_parquet(results / "split-0/test/ensemble.parquet").merge(
+        pd.read_parquet(results / "samples.parquet"), on="sample_id"
+    )
+    slope = linregress(rows["prediction"], rows[target]).slope
+    bias = (rows["prediction"] - rows[target]).mean()
+    return f"Calibration: slope {slope:.3f}, mean error {number(bias, headline(scores))}."
+
+
+def failures(scores: Metrics) -> Iterator[str]:
+    parts: dict[str, Score] = dict(scores.ensemble.targets or {}) | {
+        f"{column} {value}": part
+        for column, slices in scores.slices.items()
+        for value, part in slices.items()
+        if part.samples >= 30 and part.metrics[scores.metric] is not None
+    }
+    if parts:
+        is_lower_better = mode_of(scores.metric) == "min"
+        ranked = sorted(parts, key=lambda n: headline(scores, parts[n]), reverse=is_lower_better)
+        worst = (f"{name}: {with_interval(parts[name], scores.metric)}" for name in ranked[:3])
+        yield f"Worst parts: {'; '.join(worst)}."
+    cases = sorted(scores.worst_errors, key=lambda case: -(case.error or 0))[:3]
+    described = (
+        f"{case.sample_id} is {case.label}{f' in {case.target}' if case.target else ''}, "
+        f"predicted {number(float(case.prediction), headline(scores))}"
+        for case in cases
+    )
+    yield f"Worst rows: {'; '.join(described)}."
+
+
+def title(study: Study, metric: str) -> str:
+    return f"{study.title}, {metric_name(metric).removeprefix('ROC ')}"
+
+
+def with_interval(score: Score, metric: str) -> str:
+    value = score.metrics[metric]
+    low, high = (number(end, value) for end in score.intervals[metric])
+    return f"{number(value)} ({low} to {high})"
+
+
+def difference(scores: Metrics, among: Sequence[Comparison], a: str, b: str) -> str:
+    """Write `a` less `b` with a digit more than the scores, in bold if its interval excludes 0."""
+    (found,) = (comparison for comparison in among if (comparison.a, comparison.b) == (a, b))
+    if found.is_with_itself or found.interval is None:
+        return number(found.difference)
+    (low, high), decimals = found.interval, len(number(headline(scores)).partition(".")[2]) + 1
+    text = f"{found.difference:+.{decimals}f}"
+    text = text if low <= 0 <= high else f"**{text}**"
+    return f"{text} ({low:.{decimals}f} to {high:.{decimals}f})"
