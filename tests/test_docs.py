@@ -46,6 +46,7 @@ def test_each_config_is_valid(block):
     assert load_config(given | {"data": data}).model_fields_set == {"data", *given}
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_table_to_a_result(tmp_path):
     table = patients()[["id", "a", "b", "outcome"]]
     for name in ("data.csv", "new_rows.csv"):

@@ -9,7 +9,7 @@ import pytest
 from heldout.report.numbers import sd_text, threshold_text
 from heldout.report.predictors import predictors_of
 from heldout.report.sections.answer import sentence, standing
-from heldout.report.sections.differences import differences
+from heldout.report.sections.differences import differences, gains
 from heldout.report.sections.methods import paragraph
 from heldout.report.sections.slider import views
 from heldout.report.sweep import sweep
@@ -109,6 +109,16 @@ def test_a_verdict_goes_by_the_adjusted_p_and_the_direction(metric, p_value, ver
     summary = evidence.summary.model_copy(update={"comparisons": comparisons})
     (row,) = differences(replace(evidence, summary=summary)).rows
     assert row.cells[-1] == verdict
+
+
+def test_the_table_of_gains_follows_the_averaging_within_one_split(tmp_path):
+    evidence = made_up(tmp_path, models=TWO)
+    rows = gains(evidence).rows
+    assert [row.cells[0].text for row in rows[:3]] == ["a", "b", "Equal weights"]
+    scores = evidence.results[0].models["b"]
+    gain = scores.ensemble.metrics["roc_auc"] - scores.mean["roc_auc"]
+    assert float(rows[1].cells[1].text) == pytest.approx(gain, abs=5e-4)
+    assert gains(made_up(tmp_path, models=TWO, split={"folds": 3})) is None
 
 
 def test_a_probability_at_the_threshold_is_positive():

@@ -32,6 +32,7 @@ def test_a_typo_costs_no_training(developed):
     assert developed.set(data={"target": "outcome"}).run().jobs <= {"read", "record_study"}
 
 
+@pytest.mark.slow
 def test_a_diverged_model_leaves_all_earlier_weights_whole(developed):
     weights = {path: path.read_bytes() for path in (developed / "results").rglob("best.pt")}
     wild = {"kind": "mlp", "hidden": [8, 8], "train": {"lr": 1e30}}
@@ -47,6 +48,7 @@ def test_cuda_without_a_gpu_is_one_message(developed):
     assert run.words.count("train.device is cuda") == 1
 
 
+@pytest.mark.slow
 def test_a_floor_that_cannot_be_met_gives_the_best_attainable(tmp_path):
     table = patients()
     in_validation = table["part"] == "validation"

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.studies import ROOT, Study
 
+pytestmark = pytest.mark.slow
+
 downloads = pytest.mark.skipif(
     not os.environ.get("HELDOUT_DOWNLOADS"), reason="HELDOUT_DOWNLOADS is not set"
 )

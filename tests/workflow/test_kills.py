@@ -3,7 +3,11 @@
 import os
 import signal
 
+import pytest
+
 from tests.support.halting import EPOCHS_DONE, MODEL, RUN, halting_study, scores, start_until_halted
+
+pytestmark = pytest.mark.slow
 
 
 def test_after_a_kill_of_everything_the_same_command_resumes(tmp_path, unbroken_once):

@@ -71,12 +71,14 @@ def test_warnings_reach_the_closing_lines(zoo_once):
     assert "Warning: Class weights in 'tabm'" in words
 
 
+@pytest.mark.slow
 def test_an_added_value_trains_only_its_candidate(zoo):
     zoo.set(models={"line": {"kind": "linear", "grid": {"train.lr": [0.02, "1e-2", 1e-5]}}})
     assert trained(zoo.run()) == {"line/train.lr=0.01/seed-0"}
 
 
 @pytest.mark.parametrize("file", ["mine.py", "layers.py", "sizes.py"])
+@pytest.mark.slow
 def test_an_edit_to_a_models_code_retrains_it_alone(zoo, file):
     (zoo / file).write_text((zoo / file).read_text() + "\nEDITED = True\n")
     assert f"{file} has changed" in zoo.command("predict", "table.csv", "--output", "o.csv").output
@@ -84,6 +86,7 @@ def test_an_edit_to_a_models_code_retrains_it_alone(zoo, file):
     assert zoo.metrics("test")["looks"] == (1 if file == "sizes.py" else 2)
 
 
+@pytest.mark.slow
 def test_code_outside_the_study_and_an_own_estimator_class_count_too(tmp_path):
     lab = tmp_path / "lab"
     lab.mkdir()
@@ -104,6 +107,7 @@ def test_code_outside_the_study_and_an_own_estimator_class_count_too(tmp_path):
         assert trained(study.run(env=env)) == {f"{model}/seed-0"}
 
 
+@pytest.mark.slow
 def test_the_stopping_rule_and_the_warnings_are_those_of_a_grids_winner(tmp_path):
     grid = {"train.patience": [7], "train.class_weight": ["none", {"relapse": 50, "well": 1}]}
     study = Study.create(
@@ -113,6 +117,7 @@ def test_the_stopping_rule_and_the_warnings_are_those_of_a_grids_winner(tmp_path
     assert study.metrics("validation")["models"]["line"]["stopping"]["patience"] == 7
 
 
+@pytest.mark.slow
 def test_an_exception_in_a_users_code_keeps_its_traceback(zoo):
     (zoo / "mine.py").write_text("def build(spec, depth):\n    open('absent.npy')\n")
     run = zoo.attempt()
@@ -121,12 +126,14 @@ def test_an_exception_in_a_users_code_keeps_its_traceback(zoo):
     assert "FileNotFoundError" in run.output
 
 
+@pytest.mark.slow
 def test_other_test_predictions_are_a_new_look(zoo):
     zoo.write("other_test.csv", others_predictions("test").assign(risk=0.5))
     assert not trained(zoo.run("final"))
     assert zoo.metrics("test")["looks"] == 2
 
 
+@pytest.mark.slow
 def test_a_study_of_given_predictions_needs_no_features_or_training_rows(tmp_path):
     later = patients(30, seed=1, prefix="x")
     other = MODELS["other"] | {"external": {"later": "other_later.csv"}}
@@ -154,6 +161,7 @@ def test_a_study_of_given_predictions_needs_no_features_or_training_rows(tmp_pat
     assert "can't apply it" in study.command("predict", "table.csv", "--output", "o.csv").output
 
 
+@pytest.mark.slow
 def test_several_targets_with_blank_labels(tmp_path):
     table = patients()
     table["dear"] = (table["cost"] > 1100).astype(int).where(table.index % 3 > 0)

@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.studies import Study
 
+pytestmark = pytest.mark.slow
+
 ADULT = {"target": "income", "task": "binary", "positive": ">50K"}
 
 

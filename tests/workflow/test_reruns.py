@@ -57,6 +57,7 @@ def test_an_added_seed_trains_alone(developed):
     assert list(developed.metrics("validation")["models"]["net"]["members"]) == ["seed-0", "seed-7"]
 
 
+@pytest.mark.slow
 def test_an_added_model_trains_alone(developed):
     assert ran(developed.set(models={"more": {"kind": "linear"}})) == member("more") | SELECTING
 
@@ -73,6 +74,7 @@ def test_one_models_settings_retrain_that_model(developed):
     assert ran(developed) == member("net") | SELECTING
 
 
+@pytest.mark.slow
 def test_the_split_reruns_everything_from_there(developed):
     assert ran(developed.set(split={"seed": 1})) == SPLITTING
 
@@ -128,6 +130,7 @@ def test_a_reinstall_of_the_same_code_reruns_nothing(reinstalled):
     ("module", "jobs"),
     [("report/text.py", {"report/validation"}), ("metrics/binary.py", SELECTING)],
 )
+@pytest.mark.slow
 def test_an_edit_to_our_code_reruns_the_stages_that_use_it(reinstalled, module, jobs):
     study, env = reinstalled
     with (study.root / "src/heldout" / module).open("a") as file:
@@ -135,6 +138,7 @@ def test_an_edit_to_our_code_reruns_the_stages_that_use_it(reinstalled, module, 
     assert ran(study, env=env) == jobs
 
 
+@pytest.mark.slow
 def test_another_torch_version_retrains(developed, tmp_path):
     (tmp_path / "torch-99.dist-info").mkdir()
     (tmp_path / "torch-99.dist-info/METADATA").write_text("Name: torch\nVersion: 99\n")

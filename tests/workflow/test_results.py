@@ -57,6 +57,7 @@ def test_the_log_has_a_line_per_epoch(developed_once):
     assert history["epoch"][history["validation_loss"].idxmin()] == run["best_epoch"]
 
 
+@pytest.mark.slow
 def test_the_order_of_rows_and_columns_changes_no_result(developed_once, tmp_path):
     table = patients().sample(frac=1, random_state=3)
     study = Study.create(
@@ -67,6 +68,7 @@ def test_the_order_of_rows_and_columns_changes_no_result(developed_once, tmp_pat
     assert ours == theirs
 
 
+@pytest.mark.slow
 def test_multiclass_from_parquet(tmp_path):
     data = {"path": "t.parquet", "target": "grade", "task": "multiclass", "positive": None}
     study = Study.create(tmp_path, data=data, select={"calibration": "temperature"})
@@ -79,6 +81,7 @@ def test_multiclass_from_parquet(tmp_path):
     assert scores["accuracy"] > 0.55
 
 
+@pytest.mark.slow
 def test_regression_over_time_is_in_the_targets_units_and_resampled_in_blocks(tmp_path):
     table = patients().assign(day=pd.date_range("2020-01-01", periods=240).strftime("%d %b %Y"))
     data = {"target": "cost", "task": "regression", "positive": None}
@@ -94,6 +97,7 @@ def test_regression_over_time_is_in_the_targets_units_and_resampled_in_blocks(tm
     assert "fewer than 30" in run.words
 
 
+@pytest.mark.slow
 def test_folds_tile_the_data_are_averaged_and_are_one_look(tmp_path):
     later = patients(60, seed=9, prefix="x")
     study = Study.create(
@@ -129,6 +133,7 @@ def test_folds_tile_the_data_are_averaged_and_are_one_look(tmp_path):
     np.testing.assert_allclose(study.table("external/later/ensemble.parquet")["probability"], mean)
 
 
+@pytest.mark.slow
 def test_leave_out_tests_on_each_site_in_turn(tmp_path):
     table = patients().replace({"site": {"west": "=north+1"}}).query("site != 'south'")
     study = Study.create(tmp_path, table, split={"method": "leave_out", "column": "site"})

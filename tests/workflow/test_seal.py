@@ -82,6 +82,7 @@ def test_a_slice_and_more_resamples_are_the_same_look(finished):
     assert finished.metrics("test")["independent"] is True
 
 
+@pytest.mark.slow
 def test_deleting_the_results_is_the_same_look_with_the_same_scores(finished):
     before = finished.metrics("test")
     shutil.rmtree(finished / "results")
@@ -107,6 +108,7 @@ def test_another_threshold_is_a_new_look_and_going_back_does_not_undo_it(finishe
     [{"models": {"net": None}}, {"seeds": [1]}, {"split": {"seed": 1}}],
     ids=["models", "seeds", "split seed"],
 )
+@pytest.mark.slow
 def test_other_choices_on_overlapping_rows_are_a_new_look(finished, change):
     finished.set(**change).run("final")
     metrics = finished.metrics("test")
@@ -127,6 +129,7 @@ def test_snakemakes_clean_up_leaves_the_ledger(finished):
     assert len(finished.looks()) == 1
 
 
+@pytest.mark.slow
 def test_an_external_set_replaces_a_spent_test_set_and_trains_nothing(finished):
     later = patients(90, seed=5, prefix="x").sample(frac=1, random_state=0)
     finished.write("later.csv", later[later.columns[::-1]])
@@ -156,6 +159,7 @@ def test_an_external_set_replaces_a_spent_test_set_and_trains_nothing(finished):
     assert "Test: " in run.output
 
 
+@pytest.mark.slow
 def test_an_external_set_that_shares_ids_is_never_opened(finished):
     finished.write("later.csv", patients(50, seed=5))
     run = finished.set(data={"external": {"later": "later.csv"}}).fail("final")

@@ -33,6 +33,7 @@ use rule * from heldout as heldout_*
 """
 
 
+@pytest.mark.slow
 def test_as_a_module_a_changed_table_reruns_the_study(tmp_path):
     model = {"kind": "sklearn", "estimator": "sklearn.linear_model.LogisticRegression"}
     study = Study.create(tmp_path / "host", models={"line": model})
