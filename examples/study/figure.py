@@ -28,7 +28,6 @@ def write_figure(path: Path) -> None:
 def draw(axes: Axes, study: Study) -> None:
     scores = study.scores()
     seeds = seed_scores(scores, str(scores.best_model))
-    axes.axvline(headline(scores), color=BLUE, linewidth=0.6, linestyle=":")
     ensemble(axes, scores, PROPER, BLUE)
     axes.plot(seeds, [SEEDS] * len(seeds), "o", color=GREY, markersize=3)
     point(axes, best_of(seeds, scores.metric), SEEDS, ORANGE)

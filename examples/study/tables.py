@@ -11,7 +11,7 @@ from scipy.stats import linregress
 from examples.study.studies import STUDIES, Study, best_of, headline, seed_scores
 from heldout.metric_names import mode_of
 from heldout.metrics.score import Score
-from heldout.report.numbers import number
+from heldout.report.numbers import number, sd_text
 from heldout.report.wording import metric_name
 from heldout.scoring.results import Comparison, Metrics
 from heldout.selection.record import Selection
@@ -44,7 +44,10 @@ def markdown(rows: Iterable[Row]) -> str:
 
 
 def averaging() -> Iterator[Row]:
-    yield "Data", "Members' mean", "Equal weights", "Less members", "Less best model", "Best model"
+    yield (
+        *("Data", "Members' mean", "Equal weights"),
+        *("Equal less members", "Equal less best model", "Selected less equal"),
+    )
     for study in STUDIES:
         scores = study.scores()
         yield (
@@ -53,7 +56,7 @@ def averaging() -> Iterator[Row]:
             number(headline(scores, scores.equal_weight)),
             difference(scores, scores.gains, "equal_weight", "members"),
             difference(scores, scores.gains, "equal_weight", f"models.{scores.best_model}"),
-            f"`{scores.best_model}`",
+            difference(scores, scores.gains, "ensemble", "equal_weight"),
         )
 
 
@@ -66,7 +69,7 @@ def aims() -> Iterator[Row]:
             verdict = ["", ""]
             if aim and value:
                 is_met = value >= aim if mode_of(metric) == "max" else value <= aim
-                verdict = [str(aim), "yes" if is_met else "no"]
+                verdict = [str(aim), "yes" if is_met else f"no, by {abs(value - aim):.4f}"]
             counts = f"{scores.samples:,}", str(scores.looks)
             yield title(study, metric), *counts, with_interval(scores.ensemble, metric), *verdict
 
@@ -102,7 +105,7 @@ def models(study: Study) -> Iterator[Row]:
         yield (
             f"`{name}`",
             f"{weights[name]:.2f}",
-            f"{number(mean)} ± {number(model.sd[metric], mean)}",
+            f"{number(mean)} ± {sd_text(model.sd[metric] or 0, mean)}",
             with_interval(model.ensemble, metric),
             difference(scores, gains, key, f"members.{name}"),
             "" if key == best else difference(scores, scores.comparisons, key, best),
@@ -137,7 +140,7 @@ def calibration(study: Study) -> str:
 
 def failures(scores: Metrics) -> Iterator[str]:
     parts: dict[str, Score] = dict(scores.ensemble.targets or {}) | {
-        f"{column} {value}": part
+        f"`{column}` {value}": part
         for column, slices in scores.slices.items()
         for value, part in slices.items()
         if part.samples >= 30 and part.metrics[scores.metric] is not None
@@ -150,7 +153,7 @@ def failures(scores: Metrics) -> Iterator[str]:
     cases = sorted(scores.worst_errors, key=lambda case: -(case.error or 0))[:3]
     described = (
         f"{case.sample_id} is {case.label}{f' in {case.target}' if case.target else ''}, "
-        f"predicted {number(float(case.prediction), headline(scores))}"
+        f"predicted {float(case.prediction):.3g}"
         for case in cases
     )
     yield f"Worst rows: {'; '.join(described)}."
@@ -162,8 +165,8 @@ def title(study: Study, metric: str) -> str:
 
 def with_interval(score: Score, metric: str) -> str:
     value = score.metrics[metric]
-    low, high = (number(end, value) for end in score.intervals[metric])
-    return f"{number(value)} ({low} to {high})"
+    ends = [number(end, value) for end in score.intervals.get(metric, ())]  # One unit has none.
+    return f"{number(value)} ({' to '.join(ends)})" if len(set(ends)) > 1 else number(value)
 
 
 def difference(scores: Metrics, among: Sequence[Comparison], a: str, b: str) -> str:

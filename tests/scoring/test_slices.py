@@ -33,6 +33,19 @@ def test_many_numbers_are_cut_into_quartiles(typed):
     assert found == {"1 to 25": 25, "26 to 50": 25, "51 to 75": 25, "76 to 100": 25, "(missing)": 1}
 
 
+@pytest.mark.parametrize(
+    ("start", "step", "first"),
+    [
+        (1 / 3, 1 / 7, "0.333333 to 1.61905"),
+        (12_345_678, 1, "12345678 to 12345687"),
+        (1, 1e-8, "1 to 1.00000009"),
+    ],
+)
+def test_a_quartiles_name_has_the_digits_that_it_needs(start, step, first):
+    found = sizes([start + step * n for n in range(40)])
+    assert (next(iter(found)), list(found.values())) == (first, [10] * 4)
+
+
 def test_many_dates_are_cut_into_quartiles():
     days = [datetime(2020, 1, 1) + timedelta(day) for day in range(40)]
     assert next(iter(sizes(days).items())) == ("2020-01-01 to 2020-01-10", 10)

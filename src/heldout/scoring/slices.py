@@ -53,12 +53,22 @@ def _quartiles(column: pa.ChunkedArray) -> dict[str, Mask]:
     is_known = np.asarray(column.is_valid())
     quartile = np.full(len(column), -1)
     quartile[is_known] = equal_parts(np.asarray(column.drop_null()), 4)
-    slices = {}
-    for number in np.unique(quartile[is_known]):
-        ends = pc.min_max(column.filter(quartile == number))
-        low, high = (str(ends[end].cast(pa.string())) for end in ("min", "max"))
-        slices[f"{low} to {high}".replace(" 00:00:00.000000", "")] = quartile == number
-    return slices
+    parts = [quartile == number for number in np.unique(quartile[is_known])]
+    ends = [end for rows in parts for end in pc.min_max(column.filter(rows)).values()]
+    if type_of(column) == "date":
+        names = [str(end.cast(pa.string())).removesuffix(" 00:00:00.000000") for end in ends]
+    else:
+        names = _shortened([end.as_py() for end in ends])
+    return {f"{names[2 * at]} to {names[2 * at + 1]}": rows for at, rows in enumerate(parts)}
+
+
+def _shortened(numbers: list[float]) -> list[str]:
+    """Write six digits, or as many more as keep whole parts whole and different numbers apart."""
+    for digits in range(max(6, len(f"{max(map(abs, numbers), default=0):.0f}")), 17):
+        texts = [f"{number:.{digits}g}" for number in numbers]
+        if len(set(texts)) == len(set(numbers)):
+            return texts
+    return [repr(number) for number in numbers]
 
 
 def _add(slices: dict[str, Mask], name: str, rows: Mask) -> None:
