@@ -16,7 +16,7 @@ each_break = pytest.mark.parametrize("fault", BREAKS, ids=lambda f: f"{f.line}-{
 
 @pytest.fixture
 def clone(tmp_path):
-    for name in ("envs", "profiles", "scripts", "src", "tests", "workflow"):
+    for name in ("benchmarks", "envs", "profiles", "scripts", "src", "tests", "workflow"):
         shutil.copytree(ROOT / name, tmp_path / name)
     for name in ("Snakefile", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path)
