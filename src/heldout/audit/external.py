@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 from heldout.audit.drift import unseen_categories
 from heldout.audit.integrity import ids_at
 from heldout.audit.record import Audit
+from heldout.audit.scaffolds import scaffolds_of_study
 from heldout.audit.summaries import describe
 from heldout.config.split import Split
-from heldout.data.samples import SCAFFOLD, Samples
+from heldout.data.samples import Samples
 from heldout.findings import Finding
 from heldout.ids import SAMPLE_ID, first_ids
 from heldout.phrases import counted, quoted
@@ -27,7 +28,7 @@ def audit_external(
         *external.schema.findings,
         *_shared_names(external, study),
         *([] if split.duplicates == "independent" else _shared_rows(external, study)),
-        *(_shared_scaffolds(external, study) if split.method == "scaffold" else []),
+        *(scaffolds_of_study(external, study) if split.method == "scaffold" else []),
         *unseen_categories(study, np.ones(len(study), bool), external, everything),
     ]
     described = describe(external, everything, assignment.groups, sealed=True)
@@ -51,18 +52,6 @@ def _shared_names(external: Samples, study: Samples) -> Iterator[Finding]:
                 message=f"It shares {counted(len(names), noun)} of {quoted(name)} with the study "
                 f"({first_ids(names)}). Remove those rows or, if they are others, rename them.",
             )
-
-
-def _shared_scaffolds(external: Samples, study: Samples) -> Iterator[Finding]:
-    shared = np.asarray(pc.is_in(external.table[SCAFFOLD], pc.unique(study.table[SCAFFOLD])))
-    if shared.any():
-        yield Finding(
-            check="scaffold_overlap",
-            count=int(shared.sum()),
-            ids=ids_at(external, shared),
-            message=f"Of its {counted(len(shared), 'row')}, {counted(shared.sum(), 'has', 'have')} "
-            "a scaffold of the study, so it may be easier than the test set.",
-        )
 
 
 def _shared_rows(external: Samples, study: Samples) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from heldout.audit.integrity import parted_groups, time_order
 from heldout.audit.leaks import linear_mix, single_features
 from heldout.audit.lookalikes import hidden_groups, identifiers
 from heldout.audit.record import Audit
+from heldout.audit.scaffolds import scaffolds_of_training
 from heldout.audit.summaries import describe
 from heldout.config.split import Split
 from heldout.data.samples import Samples
@@ -45,6 +46,9 @@ def audit_split(
             *copies(samples, assignment, split),
             *unseen_categories(samples, assignment.rows("train"), samples, scored),
         ]
+        # A group, a time or a supplied split already says what the score should hold for.
+        if schema.smiles and split.method == "random" and schema.group is None:
+            findings += scaffolds_of_training(samples, assignment)
         findings += _suspicions(samples, assignment)
     return Audit(partitions=described, held_out=assignment.held_out, findings=findings)
 
