@@ -9,11 +9,12 @@ import pandas as pd
 import pytest
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
+from heldout.audit.external import audit_external
 from heldout.audit.splits import audit_split
 from heldout.config.split import Split
 from heldout.data.molecular import Ranks
 from heldout.data.preprocessing import Preprocessing
-from heldout.splits.methods import make_split
+from heldout.splits.methods import all_for_testing, make_split
 from tests.support.samples import (
     audit_of,
     external_of,
@@ -112,6 +113,28 @@ def test_seeded_repeats_differ_keep_scaffolds_whole_and_train_on_the_largest(rin
         assert scaffolds_are_whole(frame)
         assert set(frame.query("unit == 'c1ccccc1'")["partition"]) == {"train"}
         assert (frame["partition"] == "test").mean() == pytest.approx(0.15, abs=0.03)
+
+
+def test_a_random_split_is_warned_of_the_scaffolds_that_it_parts(rings):
+    table, samples = rings
+    assignment = make_split(samples, Split())
+    frame = frame_of(samples, assignment)
+    scaffolds, is_train = frame["s"].map(MurckoScaffoldSmiles), frame["partition"] == "train"
+    seen = frame["id"][~is_train & scaffolds.isin(scaffolds[is_train])]
+
+    (finding,) = findings_of(audit_split(samples, assignment, Split()), "scaffold_overlap")
+    assert finding.count == len(seen)
+    assert set(finding.ids) <= set(seen)
+    for split in (SCAFFOLD, Split(group="lab")):
+        audit = audit_of(table.assign(lab=table.index % 19), split, **MOLECULES)
+        assert not findings_of(audit, "scaffold_overlap")
+
+
+def test_an_external_molecule_with_a_scaffold_of_the_study_is_named(rings):
+    _, study = rings
+    external = external_of(columns(["Oc1ccccc1", "Oc1ccncc1"], id=["phenol", "other"]), study)
+    audit = audit_external(external, all_for_testing(external, SCAFFOLD), study, SCAFFOLD)
+    assert [finding.ids for finding in findings_of(audit, "scaffold_overlap")] == [["phenol"]]
 
 
 def test_folds_of_scaffolds_tile_the_data(rings):

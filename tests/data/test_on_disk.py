@@ -3,8 +3,8 @@ import pytest
 from heldout.audit.splits import audit_split
 from heldout.config.split import Split
 from heldout.data.on_disk import OnDisk
-from heldout.data.samples import load_samples, open_samples
-from heldout.looks import describe_look
+from heldout.data.samples import open_samples
+from heldout.looks import LookSettings, describe_look
 from heldout.splits.methods import make_split
 from tests.support.studies import patients
 
@@ -23,13 +23,17 @@ def test_columns_left_on_disk_give_the_same_split_audit_and_look(
     table.to_csv("table.csv", index=False)
     read(path="table.csv", id="id", **keys).save(path := tmp_path / "samples.parquet", {})
 
-    def results(samples):
+    def results():
+        samples = open_samples(path)
         assignment = make_split(samples, Split(**split))
-        look = describe_look({"deciding": {}, "shown": {}}, samples, [assignment], [], {})
+        assignment.save(tmp_path / "split.parquet", {})
+        files = {"samples": [path], "assignments": [tmp_path / "split.parquet"], "selections": []}
+        look = describe_look(LookSettings(deciding={}, shown={}), files.get, {}, None)
         audit = audit_split(samples, assignment, Split(**split))
         return assignment.partitions.tolist(), look.look, look.ids, audit
 
+    assert not isinstance(open_samples(path).table, OnDisk)
+    in_memory = results()
     monkeypatch.setattr("heldout.data.samples._LONG_ROWS", 0)
-    opened = open_samples(path)
-    assert isinstance(opened.table, OnDisk)
-    assert results(opened) == results(load_samples(path))
+    assert isinstance(open_samples(path).table, OnDisk)
+    assert results() == in_memory
