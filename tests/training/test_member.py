@@ -190,6 +190,32 @@ def test_lazy_layers_float32_constants_and_random_attributes_survive_the_checkpo
     assert not caplog.messages
 
 
+@pytest.mark.parametrize(
+    ("part", "hidden"),
+    [
+        ("nn.RMSNorm(9)", "self.part(1e-4 * hidden)"),
+        ("nn.Parameter(torch.randn(9, dtype=torch.cfloat))", "(hidden * self.part + 1).abs()"),
+    ],
+    ids=["an epsilon that follows the type", "complex weights"],
+)
+def test_the_network_that_predicts_is_the_one_that_trained(part, hidden):
+    code = f"""
+        class build(nn.Module):
+            def __init__(self, spec):
+                super().__init__()
+                self.first, self.head = nn.Linear(spec.n_features, 9), nn.Linear(9, 1)
+                self.part = {part}
+            def forward(self, inputs):
+                hidden = self.first(inputs)
+                return self.head({hidden})
+    """
+    bench = Bench()
+    trained = bench.fit(users(code))
+    assert log_loss(bench.validation.labels, bench.predict()) == pytest.approx(
+        trained.run.best_score, 1e-5
+    )
+
+
 def test_state_outside_the_checkpoint_gets_a_warning(caplog):
     code = """
         class build(nn.Linear):

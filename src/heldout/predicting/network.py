@@ -16,6 +16,7 @@ from heldout.training.devices import explaining_memory, set_up_device
 from heldout.training.evaluation import evaluating
 
 log = logging.getLogger(__name__)
+_ROUNDING = 1e-4
 
 
 def predict_network(
@@ -38,18 +39,24 @@ def _predict(
         with evaluating(network):
             return blueprint.predictions([network(inputs) for inputs, _ in rows.in_order(size)])
 
-    def outputs_in(dtype: torch.dtype) -> list[Tensor]:
-        network: nn.Module = checkpoint.network(device).to(dtype)
+    def outputs_of(network: nn.Module, dtype: torch.dtype) -> list[Tensor]:
         with evaluating(network):
             batches = map(torch.from_numpy, preprocessing.batches(table, size))
             return [network(inputs.to(device, dtype)).float() for inputs in batches]
 
     # In float32, rounding depends on a row's place in its batch, so equal rows would not tie.
+    if not isinstance(model, Torch):
+        return blueprint.predictions(outputs_of(checkpoint.network(device).double(), torch.float64))
+
+    # A user's network may fail in float64, or be another function there, as RMSNorm is.
+    outputs = outputs_of(checkpoint.network(device), torch.float32)
     try:
-        outputs = outputs_in(torch.float64)
+        precise = outputs_of(checkpoint.network(device).double(), torch.float64)
     except RuntimeError as error:
-        if not isinstance(model, Torch):
-            raise
         log.info("Predicting in float32, which the network needs: %s", error)
-        outputs = outputs_in(torch.float32)
+    else:
+        outputs = [
+            fine.where(fine.isclose(trained, _ROUNDING, _ROUNDING), trained)
+            for fine, trained in zip(precise, outputs, strict=True)
+        ]
     return blueprint.predictions(outputs)

@@ -77,7 +77,8 @@ def _adamw(network: nn.Module, train: Train) -> optim.Optimizer:
             "The network has no parameter to train. Keep its layers in attributes or in an "
             "nn.ModuleList, and leave some unfrozen."
         )
-    return AdamW(weights, lr=train.lr, weight_decay=train.weight_decay, fused=True)
+    can_fuse = not any(weight.is_complex() for weight in weights)
+    return AdamW(weights, lr=train.lr, weight_decay=train.weight_decay, fused=can_fuse)
 
 
 def _scheduler(optimizer: optim.Optimizer, train: Train) -> LRScheduler | None:
