@@ -75,9 +75,10 @@ def test_date_format_leaves_numbers_alone(read_column):
     assert read_column(["1.5", "2020"], date_format="%d/%m/%Y") == [1.5, 2020]
 
 
-def test_a_birth_in_1950_does_not_move_to_2050(read_column):
+@pytest.mark.parametrize("keys", [{}, {"date_format": "%m/%d/%y"}])
+def test_a_birth_in_1950_does_not_move_to_2050(read_column, keys):
     with pytest.raises(HeldoutError, match="data row 2: '1/20/50' could be in either century"):
-        read_column(["3/25/80", "1/20/50"])
+        read_column(["3/25/80", "1/20/50"], **keys)
 
 
 @pytest.mark.parametrize("cell", ["2021-02-30", "soon", "today"])

@@ -53,6 +53,7 @@ def read_dates(cells: Cells, name: str, column: pa.ChunkedArray, date_format: st
     if date_format is not None:
         dates = _parse(values, date_format)
         if not np.isnat(dates).all():
+            _require_century(cells, name, dates[positions], date_format)
             return dates[positions]
 
     is_iso = values.str.match(r"\d{4}-\d\d(-\d|$)", na=False)
@@ -71,11 +72,13 @@ def read_dates(cells: Cells, name: str, column: pa.ChunkedArray, date_format: st
                 differ[positions],
                 f"could have its day, month and year in two orders. Set data.date_format: {forms}.",
             )
-    if "%y" in form and (doubtful := dates >= _DOUBTFUL_CENTURY).any():
-        raise cells.error(
-            name, doubtful[positions], "could be in either century. Write the years in full."
-        )
+    _require_century(cells, name, dates[positions], form)
     return np.where(np.isnat(iso), dates, iso)[positions]
+
+
+def _require_century(cells: Cells, name: str, dates: Dates, form: str) -> None:
+    if "%y" in form and (doubtful := dates >= _DOUBTFUL_CENTURY).any():
+        raise cells.error(name, doubtful, "could be in either century. Write the years in full.")
 
 
 def _readings(values: "pd.Series[str]") -> dict[str, Dates]:
