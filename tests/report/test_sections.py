@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from heldout.report.numbers import sd_text, threshold_text
+from heldout.report.numbers import difference_texts, sd_text, threshold_text
 from heldout.report.predictors import predictors_of
 from heldout.report.sections.answer import sentence, standing
 from heldout.report.sections.differences import differences, gains
@@ -109,6 +109,17 @@ def test_a_verdict_goes_by_the_adjusted_p_and_the_direction(metric, p_value, ver
     summary = evidence.summary.model_copy(update={"comparisons": comparisons})
     (row,) = differences(replace(evidence, summary=summary)).rows
     assert row.cells[-1] == verdict
+
+
+def test_a_fitted_threshold_wins_no_comparison_across_splits_either(tmp_path):
+    select = {"metric": "f1", "threshold": "f1"}
+    evidence = made_up(tmp_path, models=TWO, split={"folds": 3}, select=select)
+    assert [comparison.b for comparison in evidence.summary.comparisons] == ["baseline"]
+
+
+def test_a_small_difference_keeps_its_digits():
+    texts = difference_texts(-0.0008, (-0.0012, -0.0004), 0.928)
+    assert texts == ("-0.00080", "-0.00120 to -0.00040")
 
 
 def test_the_table_of_gains_follows_the_averaging_within_one_split(tmp_path):

@@ -65,3 +65,28 @@ def test_seeds_that_agree_gain_exactly_nothing():
 def test_the_gain_in_an_undefined_metric_is_null():
     (gain,) = gains_of({"a": [predicted([0.1, 0.2])] * 2}, 20, labels=[0, 0]).values()
     assert (gain.difference, gain.interval) == (None, None)
+
+
+def test_resamples_without_a_positive_are_left_out_of_a_gain_in_recall():
+    labels = 1.0 * (np.arange(60) < 2)
+    seeds = [predicted(0.9 * labels + 0.05), predicted(0.3 * labels + 0.05)]
+    assert not all(labels[rows].any() for rows in draws(np.arange(60), 50))
+    (gain,) = gains_of({"a": seeds}, 50, labels=labels, metric="recall").values()
+    assert (gain.difference, gain.interval) == (0.5, (0.5, 0.5))
+
+
+def test_calibration_is_a_gain_even_with_one_member():
+    (member,) = MODELS["b"]
+    calibrated = predicted(member.values[:, 0] ** 2)
+    found = gains_of({"b": [member]}, metric="log_loss", ensemble=calibrated)
+    expected = log_loss(LABELS, calibrated.values) - log_loss(LABELS, member.values)
+    assert found["ensemble", "equal_weight"].difference == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("metric", "is_fair"), [("f1", False), ("roc_auc", True)])
+def test_a_threshold_fitted_to_the_ensemble_wins_it_no_comparison(metric, is_fair):
+    fitted = contest(LABELS, MODELS, metric=metric, threshold=0.3, is_threshold_fitted=True)
+    metrics = build_metrics(fitted, 20)
+    assert {c.b for c in metrics.comparisons} == {"baseline", *(["models.a"] if is_fair else [])}
+    assert bool(metrics.gains) == is_fair
+    assert any("not compared" in note for note in metrics.notes) != is_fair

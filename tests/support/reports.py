@@ -104,6 +104,7 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
             ensemble=ensemble,
             threshold=chosen.threshold,
             metric=config.metric,
+            is_threshold_fitted=chosen.is_threshold_fitted,
             best_model=chosen.best_model,
             slices={word: {word: np.arange(size) % 2 == 0, "rest": np.arange(size) % 2 == 1}},
         )

@@ -22,6 +22,15 @@ def number(value: float | None, like: float | None = None) -> str:
     return f"{value:,.{max(decimals, 0)}f}"
 
 
+def difference_texts(
+    difference: float | None, interval: Sequence[float] | None, like: float | None
+) -> tuple[str, str]:
+    """Write a difference and its interval like the scores, or finer if it would round to 0."""
+    size = max(map(abs, interval or [difference or 0]))
+    like = min(abs(like or 1), 10 * size) or like
+    return number(difference, like), " to ".join(number(end, like) for end in interval or ())
+
+
 def sd_text(sd: float, like: float | None) -> str:
     """Give a spread the decimals of its mean, or one digit if it would otherwise pass for none."""
     text = number(sd, like)

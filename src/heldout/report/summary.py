@@ -17,6 +17,7 @@ from heldout.selection.record import Selection, mean_scores
 from heldout.selection.weights import best_of
 from heldout.tasks import Threshold
 
+FROM_AUDIT = "Audit: "
 PredictorKind = Literal["ensemble", "equal_weight", "baseline", "model", "member", "mean", "sd"]
 
 
@@ -141,8 +142,9 @@ def _compare(results: Sequence[Metrics], audits: Sequence[Audit], best: str) -> 
     fitted = ["train", "validation"] if first.partition == "test" else ["train"]
     fitted_rows = sum(audit.partitions[name].rows for audit in audits for name in fitted)
     ratio = sum(metrics.samples for metrics in results) / fitted_rows
+    has_rivals = any(comparison.b != "baseline" for comparison in first.comparisons)
     comparisons = []
-    for a, b in pairs_to_compare(list(first.models), best):
+    for a, b in pairs_to_compare(list(first.models) if has_rivals else [], best):
         values = [[m.score_of(name).metrics[m.metric] for name in (a, b)] for m in results]
         differences = -np.diff(np.array(values, float))[:, 0]
         if np.isfinite(differences).all():
@@ -179,4 +181,4 @@ def _notes(results: Sequence[Metrics]) -> list[str]:
 
 
 def _warnings(audit: Audit) -> list[str]:
-    return [f"Audit: {finding.message}" for finding in audit.findings]
+    return [f"{FROM_AUDIT}{finding.message}" for finding in audit.findings]

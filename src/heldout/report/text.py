@@ -7,7 +7,7 @@ from pathlib import Path
 from heldout.files import replacing
 from heldout.metric_names import mode_of
 from heldout.phrases import counted, only_if, quoted, table, wrapped
-from heldout.report.numbers import number, sd_text, span_of
+from heldout.report.numbers import difference_texts, number, sd_text, span_of
 from heldout.report.summary import PredictorKind, Summary
 from heldout.scoring.results import Comparison
 
@@ -102,11 +102,11 @@ def _differences(summary: Summary) -> Iterator[str]:
     like = summary.row(0, "ensemble").metrics[summary.metric]
     for comparison in list(filter(is_worth_saying, summary.comparisons))[-_LISTED:]:
         a, b = (name.removeprefix("models.") for name in (comparison.a, comparison.b))
-        details = [" to ".join(number(end, like) for end in comparison.interval or ())]
+        difference, *details = difference_texts(comparison.difference, comparison.interval, like)
         if (p_value := comparison.p_value) is not None:
             details.append("adjusted p " + ("< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"))
         aside = ", ".join(filter(None, details))
-        yield f"{a} less {b}: {number(comparison.difference, like)}" + only_if(aside, f" ({aside})")
+        yield f"{a} less {b}: {difference}" + only_if(aside, f" ({aside})")
 
 
 def _looks(summary: Summary) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from heldout.arrays import Mask
 from heldout.averaging import average
 from heldout.metric_names import ENSEMBLE_METRICS, METRICS
@@ -19,7 +21,7 @@ from heldout.scoring.comparisons import (
 )
 from heldout.scoring.contest import Contest
 from heldout.scoring.curves import curves_of
-from heldout.scoring.results import Comparison, Metrics, ModelScores, Slice, Uncertainty
+from heldout.scoring.results import OPTIMISTIC, Comparison, Metrics, ModelScores, Slice, Uncertainty
 from heldout.splits.units import codes_of
 
 _SOURCES = {
@@ -33,10 +35,12 @@ def build_metrics(contest: Contest, resamples: int) -> Metrics:
     task, ids, labels = contest.ensemble.task, contest.ids, contest.labels
     bootstrap = Bootstrap(contest.dependence.codes, resamples)
     scored = _score_predictors(contest, bootstrap)
+    rivals = [] if contest.favours_the_ensemble else list(contest.members)
     comparisons = [
         compare((a, scored[a]), (b, scored[b]), contest.metric, labels, bootstrap)
-        for a, b in pairs_to_compare(list(contest.members), contest.best_model)
+        for a, b in pairs_to_compare(rivals, contest.best_model)
     ]
+    gains = [] if contest.favours_the_ensemble else list(_gains(contest, scored, bootstrap))
     members = [member for seeds in contest.members.values() for member in seeds.values()]
     ensemble = scored["ensemble"].score
     return Metrics(
@@ -60,7 +64,7 @@ def build_metrics(contest: Contest, resamples: int) -> Metrics:
             sources=_SOURCES,
         ),
         comparisons=with_p_values(comparisons, tested=contest.partition != "validation"),
-        gains=with_p_values(list(_gains(contest, scored, bootstrap)), tested=False),
+        gains=with_p_values(gains, tested=False),
         slices={
             column: {name: _slice(contest, rows, resamples) for name, rows in slices.items()}
             for column, slices in contest.slices.items()
@@ -105,13 +109,15 @@ def _gains(
         if len(its) > 1:
             own = f"members.{model}", [its]
             yield compare_with_members(named(f"models.{model}"), own, contest.metric, bootstrap)
-    if len(members) == 1:
-        return
-    equal, everyone = named("equal_weight"), ("members", list(members.values()))
-    yield compare_with_members(equal, everyone, contest.metric, bootstrap)
-    if contest.best_model:
-        best = named(f"models.{contest.best_model}")
-        yield compare(equal, best, contest.metric, contest.labels, bootstrap)
+    equal = named("equal_weight")
+    if len(members) > 1:
+        everyone = "members", list(members.values())
+        yield compare_with_members(equal, everyone, contest.metric, bootstrap)
+        if contest.best_model:
+            best = named(f"models.{contest.best_model}")
+            yield compare(equal, best, contest.metric, contest.labels, bootstrap)
+    elif np.array_equal(contest.ensemble.values, scored["equal_weight"].predictions.values):
+        return  # One model, and no calibration.
     yield compare(named("ensemble"), equal, contest.metric, contest.labels, bootstrap)
 
 
@@ -140,8 +146,15 @@ def _slice(contest: Contest, rows: Mask, resamples: int) -> Slice:
 
 def _cautions(contest: Contest, ensemble: Score, bootstrap: Bootstrap) -> Iterator[str]:
     metric, unit = contest.metric, contest.dependence.unit
+    if contest.is_threshold_fitted:
+        yield (
+            "The threshold was fitted for the selected ensemble. Every other predictor is scored "
+            "at it too, so their accuracy, F1 and the like may be lower than at their own."
+        )
+    if contest.favours_the_ensemble:
+        yield f"Models are not compared in {metric}, since that threshold favours the ensemble."
     if contest.partition == "validation":
-        yield "Validation scores are optimistic: the epochs and choices were made on these rows."
+        yield OPTIMISTIC
     if metric in ensemble.undefined:
         yield f"{metric} is undefined: {ensemble.undefined[metric]}."
     averaged = (ensemble.targets_averaged or {}).get(metric)

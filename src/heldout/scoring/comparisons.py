@@ -21,7 +21,7 @@ _ROUNDING = 1e-10
 def pairs_to_compare(models: Sequence[str], best_model: str | None) -> list[tuple[str, str]]:
     """Pair each model with the one that was best on validation data, and the ensemble too."""
     names = [f"models.{model}" for model in models]
-    if best_model is None:
+    if best_model is None or not models:
         return [("ensemble", other) for other in [*names, "baseline"]]
     best = f"models.{best_model}"
     rivals = [(name, best) for name in names if name != best]
@@ -32,7 +32,7 @@ def compare(
     a: tuple[str, Scored], b: tuple[str, Scored], metric: str, labels: Floats, bootstrap: Bootstrap
 ) -> Comparison:
     """Compare two named predictors on the same samples, with an unadjusted p-value."""
-    first, second = a[1], b[1]
+    (a_name, first), (b_name, second) = a, b
     values = np.array([first.score.metrics[metric], second.score.metrics[metric]], float)
     difference = None if np.isnan(values).any() else float(_less(*values))
     interval, method, p_value = None, None, None
@@ -45,8 +45,8 @@ def compare(
         interval, method = bootstrap.interval(differences), "bootstrap"
         p_value = _t_test(difference, bootstrap.standard_error(differences), bootstrap.n_units - 1)
     return Comparison(
-        a=a[0],
-        b=b[0],
+        a=a_name,
+        b=b_name,
         metric=metric,
         difference=difference,
         interval=interval,
@@ -62,26 +62,27 @@ def compare_with_members(
     bootstrap: Bootstrap,
 ) -> Comparison:
     """Compare an ensemble with the mean score of its members, which `b` lists by model."""
+    (a_name, ensemble), (b_name, members) = a, b
 
     def mean(values_of: Callable[[Scored], Floats]) -> Floats:
-        by_model = [np.mean([values_of(member) for member in its], axis=0) for its in b[1]]
+        by_model = [np.mean([values_of(member) for member in its], axis=0) for its in members]
         return np.asarray(np.mean(by_model, axis=0))
 
     def point(scored: Scored) -> Floats:
         return np.array(scored.score.metrics[metric], float)
 
-    def resampled(scored: Scored) -> Floats:
-        values = scored.resampled[metric]
-        return np.nan_to_num(values) if metric in ZERO_IF_EMPTY else values
-
-    difference, interval = float(_less(point(a[1]), mean(point))), None
+    difference, interval = float(_less(point(ensemble), mean(point))), None
     if math.isnan(difference):
-        return Comparison(a=a[0], b=b[0], metric=metric, difference=None)
-    if metric in a[1].resampled:
-        interval = bootstrap.interval(_less(resampled(a[1]), mean(resampled)))
+        return Comparison(a=a_name, b=b_name, metric=metric, difference=None)
+    if metric in ensemble.resampled:
+        means = mean(lambda member: member.resampled[metric])
+        if metric in ZERO_IF_EMPTY:  # The mean is then undefined only if every member is.
+            is_known = mean(lambda member: np.isfinite(member.resampled[metric]) * 1.0) > 0
+            means = np.where(is_known, mean(lambda m: np.nan_to_num(m.resampled[metric])), np.nan)
+        interval = bootstrap.interval(_paired(ensemble.resampled[metric], means, metric))
     method: Literal["bootstrap"] | None = "bootstrap" if interval else None
     return Comparison(
-        a=a[0], b=b[0], metric=metric, difference=difference, interval=interval, method=method
+        a=a_name, b=b_name, metric=metric, difference=difference, interval=interval, method=method
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from heldout.arrays import Floats, Mask
+from heldout.metric_names import DECIDED
 from heldout.predictions import Predictions
 from heldout.scoring.dependence import Dependence
 from heldout.scoring.results import Stopping
@@ -26,7 +27,13 @@ class Contest:
     baseline: Predictions
     threshold: Threshold
     metric: str
+    is_threshold_fitted: bool = False
     best_model: str | None = None
     stopping: Mapping[str, Stopping] = field(default_factory=dict)
     slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
     notes: Sequence[str] = ()
+
+    @property
+    def favours_the_ensemble(self) -> bool:
+        """Whether `metric` rests on a threshold that was fitted to the ensemble alone."""
+        return self.is_threshold_fitted and self.metric in DECIDED

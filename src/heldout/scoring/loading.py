@@ -52,11 +52,6 @@ def load_contest(scoring: Scoring, inputs: NamedFiles) -> Contest:
     assigned = Assignment.load(assignment, everything)
     rows = assigned.rows("validation" if scoring.partition == "validation" else "test")
     scored, choices = everything.where(rows), Choices.load(selection)
-    if choices.evidence.get("threshold", {}).get("rule", "given") != "given":
-        notes.append(
-            "The threshold was fitted for the selected ensemble. Every other predictor is scored "
-            "at it too, so their accuracy, F1 and the like may be lower than at their own."
-        )
     return Contest(
         partition=scoring.partition,
         ids=scored.ids,
@@ -67,6 +62,7 @@ def load_contest(scoring: Scoring, inputs: NamedFiles) -> Contest:
         baseline=choices.baseline_for(scored.schema.task, len(scored)),
         threshold=choices.threshold,
         metric=choices.metric,
+        is_threshold_fitted=choices.is_threshold_fitted,
         best_model=choices.best_model,
         stopping={
             model: rule

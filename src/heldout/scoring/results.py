@@ -14,6 +14,7 @@ DECISION_RULES: dict[TaskKind, str | None] = {
     "multiclass": "the class with the largest probability",
     "regression": None,
 }
+OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
 
 
 class Stopping(Record):
@@ -108,7 +109,8 @@ class Metrics(Stored):
         """Return the score of a predictor, named as in a `Comparison`."""
         if predictor.startswith("models."):
             return self.models[predictor.removeprefix("models.")].ensemble
-        return {"ensemble": self.ensemble, "baseline": self.baseline}[predictor]
+        others = {"equal_weight": self.equal_weight, "baseline": self.baseline}
+        return {"ensemble": self.ensemble, **others}[predictor]
 
     def with_looks(self, looks: int) -> Self:
         """Add the ledger's count of the looks at these rows, this one included."""

@@ -66,6 +66,10 @@ class Choices(Stored):
     """Each grid's winning candidate. Pooled: only where all splits agree."""
     evidence: dict[str, Any]
 
+    @property
+    def is_threshold_fitted(self) -> bool:
+        return bool(self.evidence.get("threshold", {}).get("rule", "given") != "given")
+
     def winner_of(self, model: str) -> str:
         """Return the name under which a model's members trained."""
         return self.winners.get(model, model)

@@ -6,7 +6,9 @@ from heldout.phrases import counted, only_if
 from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import sd_text, span, span_of
+from heldout.report.summary import FROM_AUDIT
 from heldout.report.wording import metric_name
+from heldout.scoring.results import OPTIMISTIC
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def sentence(evidence: Evidence) -> str:
 
 def cautions(evidence: Evidence) -> list[str]:
     """Return the stored notes, but for those that the page has in another place."""
-    said = ("Validation scores are optimistic", "Audit: ")
+    said = OPTIMISTIC, FROM_AUDIT
     warnings = [warning for selection in evidence.selections for warning in selection.warnings]
     notes = [note for note in evidence.summary.notes if not note.startswith(said)]
     return list(dict.fromkeys([*notes, *warnings]))

@@ -6,7 +6,7 @@ from heldout.metric_names import mode_of
 from heldout.phrases import only_if
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import number
+from heldout.report.numbers import difference_texts
 from heldout.report.predictors import predictors_of
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import metric_name
@@ -82,16 +82,13 @@ def differences(evidence: Evidence) -> Table | None:
 
 
 def _table(title: str, comparisons: Sequence[Comparison], evidence: Evidence) -> Table:
-    headline = estimate(evidence.ensembles, evidence.metric).like or 1.0
+    like = estimate(evidence.ensembles, evidence.metric).like
     is_tested = any(comparison.p_value is not None for comparison in comparisons)
     rows = []
     for comparison in comparisons:
-        # A difference gets more decimals than the scores where it would round to nothing.
-        size = max(map(abs, comparison.interval or [comparison.difference or 0]))
-        like = min(headline, 100 * size) or headline
-        interval = " to ".join(number(end, like) for end in comparison.interval or ())
+        difference, interval = difference_texts(comparison.difference, comparison.interval, like)
         cells: list[Cell | str] = [Cell(_name(comparison.a), f"less {_name(comparison.b)}")]
-        cells.append(Cell(number(comparison.difference, like), interval))
+        cells.append(Cell(difference, interval))
         cells += only_if(is_tested, [_p_value(comparison.p_value)])
         rows.append(Row([*cells, _verdict(comparison)]))
     note = only_if(
