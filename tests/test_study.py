@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import root_mean_squared_error
 
-from examples.study.run import at_random, config_of, table_of
+from examples.study.run import at_random, config_of, run, table_of
 from examples.study.studies import STUDIES
 from heldout.config.loading import load_config
 from heldout.ledger import read_ledger
@@ -49,6 +49,15 @@ def test_another_copy_of_the_data_is_refused_unless_it_is_asked_for(tmp_path):
     assert table_of(STUDIES[0], tmp_path, any_copy=True) == tmp_path / "adult.csv.gz"
 
 
+def test_a_users_file_is_not_replaced_by_the_link_to_the_data(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/esol.csv").write_text("theirs")
+    (tmp_path / "esol.csv").write_text("mine")
+    with pytest.raises(SystemExit, match="is in the way"):
+        run(tmp_path, tmp_path / "data/esol.csv", cores=1)
+    assert (tmp_path / "esol.csv").read_text() == "mine"
+
+
 @pytest.mark.slow
 def test_one_command_fills_the_page_from_the_results(tmp_path, real_data):
     """On one data set, with two small models."""
@@ -68,16 +77,26 @@ def test_one_command_fills_the_page_from_the_results(tmp_path, real_data):
         [sys.executable, "-m", "examples.study.run", real_data], cwd=tmp_path, check=True
     )
 
-    def rmse(folder):
+    def scored(folder):
         study = Study(copy / folder)
         rows = pd.merge(
             study.table("split-0/test/ensemble.parquet"), study.table("samples.parquet")
         )
-        return root_mean_squared_error(rows["total_UPDRS"], rows["prediction"])
+        return rows["total_UPDRS"], rows["prediction"]
 
     text = page.read_text()
     assert (text.count("Prose."), text.count("stale")) == (4, 0)
     proper, careless = re.findall(r"Parkinson's, RMSE \| ([\d.]+) \| ([\d.]+)", text)[-1]
-    assert float(proper) == pytest.approx(rmse("parkinsons"), abs=0.005)
-    assert float(careless) == pytest.approx(rmse("careless/parkinsons"), abs=0.005)
+    for shown, folder in ((proper, "parkinsons"), (careless, "careless/parkinsons")):
+        assert float(shown) == pytest.approx(root_mean_squared_error(*scored(folder)), abs=0.005)
+    labels, predictions = scored("parkinsons")
+    slope, bias = re.search(r"Calibration: slope (\S+), mean error (\S+)\.\n", text).groups()
+    assert float(slope) == pytest.approx(labels.cov(predictions) / predictions.var(), abs=0.0005)
+    assert float(bias) == pytest.approx(predictions.mean() - labels.mean(), abs=0.005)
     assert (tmp_path / "docs/images/careless.png").read_bytes().startswith(b"\x89PNG")
+
+    page.write_text(damaged := text.replace("<!-- end -->", "", 1))
+    code = f"from examples.study.tables import *; write_tables(Path('{page}'))"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert b"needs the marks <!-- averaging -->" in done.stderr
+    assert page.read_text() == damaged

@@ -35,7 +35,7 @@ def table_of(study: Study, data: Path, *, any_copy: bool) -> Path:
             f"{table} is not the copy that the study used, whose SHA-256 is {wanted}. "
             "Another order of rows gives another split. To run on it anyway, add --any-copy."
         )
-    return table.resolve()
+    return table.absolute()
 
 
 def at_random(config: dict[str, Any]) -> dict[str, Any]:
@@ -49,9 +49,12 @@ def at_random(config: dict[str, Any]) -> dict[str, Any]:
 
 def run(folder: Path, table: Path, cores: int) -> None:
     link = folder / table.name
-    if link.resolve() != table:
-        link.unlink(missing_ok=True)
+    if link.is_symlink():
+        link.unlink()
+    if not link.exists():
         link.symlink_to(table)
+    elif sha256(link) != sha256(table):
+        sys.exit(f"{link} is in the way of a link to {table}, and differs from it. Move it.")
     command = [sys.executable, "-m", "snakemake", "final", f"--cores={cores}", "-s", SNAKEFILE]
     if subprocess.run([*command, "--configfile=config.yaml"], cwd=folder).returncode:
         sys.exit(f"The study in {folder} failed. Run this again to go on from there.")

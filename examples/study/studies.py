@@ -18,7 +18,7 @@ class Study:
     parted_by: str | None = None
     """What the split keeps apart, where a random split would not."""
     aims: dict[str, float] = field(default_factory=dict)
-    """Published scores, by metric."""
+    """Scores to reach, by metric. They are round figures near the published ones."""
 
     @property
     def folder(self) -> Path:
@@ -28,8 +28,12 @@ class Study:
     def careless_folder(self) -> Path:
         return HERE / "careless" / self.name
 
+    @property
+    def results(self) -> Path:
+        return self.folder / "results"
+
     def scores(self) -> Metrics:
-        return Metrics.load(self.folder / "results/split-0/test/metrics.json")
+        return Metrics.load(self.results / "split-0/test/metrics.json")
 
     def careless_scores(self) -> Metrics:
         return Metrics.load(self.careless_folder / "results/split-0/test/metrics.json")
@@ -47,7 +51,7 @@ STUDIES = (
 )
 
 
-def headline(scores: Metrics, of: Score | None = None) -> float:
+def main_score(scores: Metrics, of: Score | None = None) -> float:
     """Return the headline metric of a predictor: by default, of the selected ensemble."""
     value = (of or scores.ensemble).metrics[scores.metric]
     assert value is not None, "The audit refuses a test set with one class."
@@ -55,8 +59,8 @@ def headline(scores: Metrics, of: Score | None = None) -> float:
 
 
 def seed_scores(scores: Metrics, model: str) -> list[float]:
-    return [headline(scores, member) for member in scores.models[model].members.values()]
+    return [main_score(scores, member) for member in scores.models[model].members.values()]
 
 
-def best_of(values: Iterable[float], metric: str) -> float:
+def best_score(values: Iterable[float], metric: str) -> float:
     return max(values) if mode_of(metric) == "max" else min(values)

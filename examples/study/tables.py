@@ -1,6 +1,7 @@
 """The tables of docs/study.md, from the result files."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -8,7 +9,7 @@ from statistics import fmean
 import pandas as pd
 from scipy.stats import linregress
 
-from examples.study.studies import STUDIES, Study, best_of, headline, seed_scores
+from examples.study.studies import STUDIES, Study, best_score, main_score, seed_scores
 from heldout.metric_names import mode_of
 from heldout.metrics.score import Score
 from heldout.report.numbers import number, sd_text
@@ -31,10 +32,13 @@ def write_tables(page: Path) -> None:
         notes = "\n".join(f"- {note}" for note in (calibration(study), *failures(study.scores())))
         blocks[study.name] = f"{markdown(models(study))}\n\n{notes}"
 
-    def filled(found: re.Match[str]) -> str:
-        return f"<!-- {found[1]} -->\n{blocks[found[1]]}\n<!-- end -->"
-
-    text = re.sub(r"<!-- (\w+) -->.*?<!-- end -->", filled, page.read_text("utf-8"), flags=re.S)
+    text = page.read_text("utf-8")
+    for name, block in blocks.items():
+        # The body holds no marker, so a lost end can't swallow the prose that follows.
+        found = re.search(f"<!-- {name} -->((?:(?!<!--).)*)<!-- end -->", text, re.S)
+        if found is None:
+            sys.exit(f"{page} needs the marks <!-- {name} --> and <!-- end --> around a table.")
+        text = f"{text[: found.start(1)]}\n{block}\n{text[found.end(1) :]}"
     page.write_text(text, "utf-8")
 
 
@@ -53,7 +57,7 @@ def averaging() -> Iterator[Row]:
         yield (
             title(study, scores.metric),
             number(fmean(fmean(seed_scores(scores, model)) for model in scores.models)),
-            number(headline(scores, scores.equal_weight)),
+            number(main_score(scores, scores.equal_weight)),
             difference(scores, scores.gains, "equal_weight", "members"),
             difference(scores, scores.gains, "equal_weight", f"models.{scores.best_model}"),
             difference(scores, scores.gains, "ensemble", "equal_weight"),
@@ -75,26 +79,26 @@ def aims() -> Iterator[Row]:
 
 
 def careless() -> Iterator[Row]:
-    yield "Data", "Selected ensemble", "Random split", "Seeds' mean", "Best of 5", "Best of 20"
+    yield "Data", "Selected ensemble", "Random split", "Seeds' mean", "Best seed", "Best member"
     for study in STUDIES:
         scores = study.scores()
         seeds = seed_scores(scores, str(scores.best_model))
         everyone = [value for model in scores.models for value in seed_scores(scores, model)]
         yield (
             title(study, scores.metric),
-            number(headline(scores)),
+            number(main_score(scores)),
             with_interval(study.careless_scores().ensemble, scores.metric)
             if study.parted_by
             else "",
             number(fmean(seeds)),
-            number(best_of(seeds, scores.metric)),
-            number(best_of(everyone, scores.metric)),
+            number(best_score(seeds, scores.metric)),
+            number(best_score(everyone, scores.metric)),
         )
 
 
 def models(study: Study) -> Iterator[Row]:
     scores = study.scores()
-    weights = Selection.load(study.folder / "results/split-0/selection.json").weights
+    weights = Selection.load(study.results / "split-0/selection.json").weights
     metric, best, gains = scores.metric, f"models.{scores.best_model}", scores.gains
     yield (
         *(metric_name(metric), "Weight", "Seeds", "Ensemble"),
@@ -121,7 +125,7 @@ def models(study: Study) -> Iterator[Row]:
 
 
 def calibration(study: Study) -> str:
-    scores, results = study.scores(), study.folder / "results"
+    scores, results = study.scores(), study.results
     if scores.task == "binary":
         before, after = (
             f"slope {number(score.metrics['calibration_slope'])}, "
@@ -135,7 +139,7 @@ def calibration(study: Study) -> str:
     )
     slope = linregress(rows["prediction"], rows[target]).slope
     bias = (rows["prediction"] - rows[target]).mean()
-    return f"Calibration: slope {slope:.3f}, mean error {number(bias, headline(scores))}."
+    return f"Calibration: slope {slope:.3f}, mean error {number(bias, main_score(scores))}."
 
 
 def failures(scores: Metrics) -> Iterator[str]:
@@ -147,7 +151,7 @@ def failures(scores: Metrics) -> Iterator[str]:
     }
     if parts:
         is_lower_better = mode_of(scores.metric) == "min"
-        ranked = sorted(parts, key=lambda n: headline(scores, parts[n]), reverse=is_lower_better)
+        ranked = sorted(parts, key=lambda n: main_score(scores, parts[n]), reverse=is_lower_better)
         worst = (f"{name}: {with_interval(parts[name], scores.metric)}" for name in ranked[:3])
         yield f"Worst parts: {'; '.join(worst)}."
     cases = sorted(scores.worst_errors, key=lambda case: -(case.error or 0))[:3]
@@ -174,7 +178,7 @@ def difference(scores: Metrics, among: Sequence[Comparison], a: str, b: str) -> 
     (found,) = (comparison for comparison in among if (comparison.a, comparison.b) == (a, b))
     if found.is_with_itself or found.interval is None:
         return number(found.difference)
-    (low, high), decimals = found.interval, len(number(headline(scores)).partition(".")[2]) + 1
+    (low, high), decimals = found.interval, len(number(main_score(scores)).partition(".")[2]) + 1
     text = f"{found.difference:+.{decimals}f}"
     text = text if low <= 0 <= high else f"**{text}**"
     return f"{text} ({low:.{decimals}f} to {high:.{decimals}f})"
