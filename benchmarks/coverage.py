@@ -2,7 +2,7 @@
 
     OMP_NUM_THREADS=1 python benchmarks/coverage.py
 
-The seed and the settings below were fixed before the first run. Don't tune them to a result.
+Don't tune the seed or the settings below to a result.
 """
 
 import argparse

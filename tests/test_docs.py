@@ -46,6 +46,12 @@ def test_each_config_is_valid(block):
     assert load_config(given | {"data": data}).model_fields_set == {"data", *given}
 
 
+def test_the_slurm_profile_is_found_as_the_manual_names_it(tmp_path):
+    (command,) = re.findall("`(snakemake --profile .+?)`", (ROOT / "docs/clusters.md").read_text())
+    patients()[["id", "a", "b", "outcome"]].to_csv(tmp_path / "data.csv", index=False)
+    assert "dry-run" in shell(f"heldout init data.csv --target outcome; {command} -n", tmp_path)
+
+
 @pytest.mark.slow
 def test_the_commands_take_a_table_to_a_result(tmp_path):
     table = patients()[["id", "a", "b", "outcome"]]
