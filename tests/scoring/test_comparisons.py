@@ -90,6 +90,27 @@ def test_without_resamples_only_delong_gives_a_p_value_and_nothing_an_interval()
     assert 0 < auc.p_unadjusted < 1
 
 
+@pytest.mark.parametrize("resamples", [0, 30])
+@pytest.mark.parametrize("metric", ["roc_auc", "accuracy"])
+def test_a_tie_by_chance_is_a_comparison_and_equal_predictions_are_none(metric, resamples):
+    swapped = GOOD.values.copy()
+    swapped[LABELS == 1] = swapped[LABELS == 1][::-1]
+    tie = compared(GOOD, predicted(swapped), metric, resamples=resamples)
+    assert tie.difference == 0
+    assert not tie.is_with_itself
+    assert compared(GOOD, GOOD, metric, resamples=resamples).is_with_itself
+
+
+@pytest.mark.parametrize("resamples", [0, 30])
+def test_resampling_does_not_change_the_family_of_delong_tests(resamples):
+    swapped = GOOD.values.copy()
+    swapped[LABELS == 1] = swapped[LABELS == 1][::-1]
+    rivals = [POOR, predicted(swapped), predicted(GOOD.values**2)]  # The last ranks like GOOD.
+    family = [compared(GOOD, rival, "roc_auc", resamples=resamples) for rival in rivals]
+    first = with_p_values(family, tested=True)[0]
+    assert first.p_value == pytest.approx(2 * first.p_unadjusted)
+
+
 @pytest.mark.parametrize(
     ("raw", "adjusted"),
     [

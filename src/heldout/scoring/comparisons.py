@@ -1,7 +1,8 @@
 """Paired comparisons: is a difference more than noise?"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from heldout.metrics.bootstrap import LEVEL, Bootstrap
 from heldout.metrics.confusion import ZERO_IF_EMPTY
 from heldout.metrics.delong import delong
 from heldout.metrics.scores import Scored
-from heldout.scoring.results import Comparison
+from heldout.scoring.results import NO_DIFFERENCE, Comparison
 
 # Two ways to average the same members differ by this share of a score, steadily enough to test.
 _ROUNDING = 1e-10
@@ -38,7 +39,8 @@ def compare(
     interval, method, p_value = None, None, None
     if difference is not None and _suits_delong(first, metric, labels, bootstrap):
         test = delong(labels == 1, first.predictions.scores[:, 0], second.predictions.scores[:, 0])
-        interval, method = test.interval if bootstrap.resamples else None, "delong"
+        is_kept = bootstrap.resamples or test.interval == NO_DIFFERENCE
+        interval, method = test.interval if is_kept else None, "delong"
         p_value = None if math.isnan(test.p_value) else test.p_value
     elif difference is not None and metric in first.resampled:
         differences = _paired(first.resampled[metric], second.resampled[metric], metric)
@@ -49,7 +51,7 @@ def compare(
         b=b_name,
         metric=metric,
         difference=difference,
-        interval=interval,
+        interval=interval or _without_resampling(difference, first, [second]),
         method=method,
         p_unadjusted=p_value,
     )
@@ -81,6 +83,7 @@ def compare_with_members(
             means = np.where(is_known, mean(lambda m: np.nan_to_num(m.resampled[metric])), np.nan)
         interval = bootstrap.interval(_paired(ensemble.resampled[metric], means, metric))
     method: Literal["bootstrap"] | None = "bootstrap" if interval else None
+    interval = interval or _without_resampling(difference, ensemble, chain(*members))
     return Comparison(
         a=a_name, b=b_name, metric=metric, difference=difference, interval=interval, method=method
     )
@@ -124,6 +127,15 @@ def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Co
         c.model_copy(update={"p_value": adjusted.get(position, c.p_unadjusted)})
         for position, c in enumerate(comparisons)
     ]
+
+
+def _without_resampling(
+    difference: float | None, scored: Scored, others: Iterable[Scored]
+) -> tuple[float, float] | None:
+    """Equal predictions tie on any sample. Equal scores may tie by chance, and get no interval."""
+    values = scored.predictions.values
+    is_same = difference == 0 and not any(_less(values, o.predictions.values).any() for o in others)
+    return NO_DIFFERENCE if is_same else None
 
 
 def _less(first: Floats, second: Floats) -> Floats:

@@ -14,6 +14,7 @@ DECISION_RULES: dict[TaskKind, str | None] = {
     "multiclass": "the class with the largest probability",
     "regression": None,
 }
+NO_DIFFERENCE = (0.0, 0.0)
 OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
 
 
@@ -51,7 +52,7 @@ class Comparison(Record):
     @property
     def is_with_itself(self) -> bool:
         """Whether both are one predictor, as a study's only model and its ensemble are."""
-        return self.difference == 0 and self.interval in (None, (0, 0))
+        return self.difference == 0 and self.interval == NO_DIFFERENCE
 
 
 class Case(Record):
