@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.ledger import LEDGER, record_look
-from heldout.looks import load_opening
+from heldout.ledger import Count
 from heldout.scoring.building import build_metrics
 from heldout.scoring.loading import Scoring, load_contest
 from heldout.workflow.job import running
@@ -15,7 +14,6 @@ with running(snakemake) as job:
     scoring = Scoring(**job.settings)
     contest = load_contest(scoring, job.inputs)
     metrics = build_metrics(contest, scoring.evaluate.bootstrap)
-    for opening in job.inputs("opening"):
-        metrics = metrics.with_looks(record_look(LEDGER, load_opening(opening)))
-        job.also_reads(LEDGER)
+    for looks in job.inputs("looks"):
+        metrics = metrics.with_looks(Count.load(looks))
     metrics.save(job.output("metrics"), job.provenance)

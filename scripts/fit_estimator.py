@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from heldout.config.models import Sklearn
 from heldout.data.prepared import load_prepared
 from heldout.models.estimators import fit_member
-from heldout.models.watching import imported_files
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -14,6 +13,5 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     model, train = Sklearn(**job.settings["model"]), load_prepared(job.input("train"))
     fitted, run = fit_member(model, job.seed, train, job.threads)
-    job.also_reads(*imported_files(model.files))
     fitted.save(job.output("estimator"), job.provenance)
     run.save(job.output("run"), job.provenance)

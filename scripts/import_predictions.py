@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.foreign import Columns, import_predictions
+from heldout.ledger import load_opening
 from heldout.members import Member, save_member
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
@@ -16,5 +17,7 @@ with running(snakemake) as job:
     columns = Columns(job.settings["id_column"], job.settings["value_column"])
     reference = f"the rows marked {job.partition!r} in {assignment}"
     predictions = import_predictions(job.input("given"), columns, samples, reference)
+    for opening in job.inputs("opening"):
+        load_opening(opening).require_same_files(job.read)
     member = Member(job.split, job.model, job.seed, predictions)
     save_member(job.output("predictions"), samples, member, job.provenance)

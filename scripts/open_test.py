@@ -2,14 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.looks import LookSettings, describe_look, open_test_set
+from heldout.looks import LookSettings, describe_look, open_test_set, refuse_if_stale
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
+    refuse_if_stale(snakemake.params.stale)
     look = describe_look(
-        LookSettings(**job.settings), job.inputs, job.hashes("files"), job.external
+        LookSettings(**job.settings), job.inputs, job.users_files("files"), job.external
     )
     open_test_set(look, job.output("opening"), job.provenance)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.data.preprocessing import Preprocessing
+from heldout.ledger import load_opening
 from heldout.members import Member, save_member
 from heldout.predicting.member import predict_member
 from heldout.selection.grid import weights_to_use
@@ -21,5 +22,7 @@ with running(snakemake) as job:
         job.settings["device"],
         job.threads,
     )
+    for opening in job.inputs("opening"):
+        load_opening(opening).require_same_files(job.read)
     member = Member(job.split, job.model, job.seed, predictions)
     save_member(job.output("predictions"), samples, member, job.provenance)

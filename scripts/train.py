@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.models import network_of
-from heldout.models.watching import imported_files
 from heldout.training.devices import explaining_memory, set_up_device
 from heldout.training.loading import load_rows
 from heldout.training.member import train_member
@@ -21,7 +20,6 @@ with running(snakemake) as job:
     resumer = Resumer(state, job.fingerprint, snakemake.params.checkpoint_seconds)
     with explaining_memory(model.train.batch_size):
         trained = train_member(model, job.seed, train, validation, device, resumer)
-    job.also_reads(*imported_files(model.files))
     trained.save(job.output("checkpoint"), job.output("history"), job.output("run"), job.provenance)
 
 resumer.discard()

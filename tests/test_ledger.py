@@ -4,10 +4,17 @@ import signal
 
 import pytest
 
-from heldout.ledger import Look, read_ledger, record_look
+from heldout.ledger import (
+    Look,
+    count_looks,
+    history_digest,
+    read_ledger,
+    record_look,
+    record_result,
+)
 
 
-def look(name, ids=("a", "b"), target="y", external=None):
+def look(name, ids=("a", "b"), target="y", external=None, imported=(), frozen=()):
     return Look(
         look=name,
         opened="2026-01-01T00:00:00+00:00",
@@ -15,9 +22,15 @@ def look(name, ids=("a", "b"), target="y", external=None):
         external=external,
         rows=2,
         rows_sha256=f"rows of {name}",
-        choices={},
+        choices={"frozen": list(frozen)},
         ids=ids,
+        imported=None if imported is None else dict(imported),
     )
+
+
+def counted(ledger, opened):
+    recorded = record_look(ledger, opened)
+    return count_looks(read_ledger(ledger), recorded)
 
 
 @pytest.fixture
@@ -26,7 +39,7 @@ def ledger(tmp_path):
 
 
 def test_the_same_look_again_is_not_counted(ledger):
-    assert [record_look(ledger, look(name)) for name in "1121"] == [1, 1, 2, 2]
+    assert [counted(ledger, look(name)) for name in "1121"] == [1, 1, 2, 2]
     assert [entry.look for entry in read_ledger(ledger)] == ["1", "2"]
 
 
@@ -44,7 +57,45 @@ def test_the_same_look_again_is_not_counted(ledger):
 )
 def test_looks_overlap_unless_their_rows_are_known_to_differ(ledger, first, second, looks):
     record_look(ledger, look("1", **first))
-    assert record_look(ledger, look("2", **second)) == looks
+    assert counted(ledger, look("2", **second)) == looks
+
+
+def test_imported_modules_count_by_their_content_wherever_they_lie(ledger):
+    versions = [{"a.py": "1"}, {"moved/a.py": "1"}, {"a.py": "2"}, {}, {"a.py": "1"}]
+    assert [counted(ledger, look("1", imported=each)) for each in versions] == [1, 1, 2, 3, 3]
+
+
+def test_a_line_of_the_first_release_gains_no_look_until_a_module_is_edited(ledger):
+    record_look(ledger, look("1", imported=None))
+    assert [counted(ledger, look("1", imported={"a.py": n})) for n in "1121"] == [1, 1, 2, 2]
+
+
+def test_each_other_result_of_a_look_gets_a_line(ledger):
+    opened = record_look(ledger, look("1"))
+    counts = [record_result(ledger, opened, result) for result in "aabac"]
+    assert [count.results for count in counts] == [1, 1, 2, 2, 3]
+    assert {count.looks for count in counts} == {1}
+    assert [line.result for line in read_ledger(ledger)] == ["a", "b", "c"]
+
+
+def test_other_frozen_choices_are_another_result_and_other_names_are_not(ledger):
+    def results(weights, threshold):
+        opened = look("1", frozen=[{"weights": weights, "threshold": threshold}])
+        return record_result(ledger, record_look(ledger, opened), "a").results
+
+    assert results({"a": 0.25, "b": 0.75}, 0.4) == 1
+    assert results({"z": 0.25, "b": 0.75}, 0.4) == 1
+    assert results({"a": 0.25, "b": 0.75}, 0.45) == 2
+    assert read_ledger(ledger)[1].choices["frozen"][0]["threshold"] == 0.45
+
+
+def test_only_looks_at_its_rows_bear_on_a_look(ledger):
+    record_look(ledger, look("1"))
+    before = history_digest(ledger, "1")
+    record_look(ledger, look("elsewhere", ids=["c"]))
+    assert history_digest(ledger, "1") == before
+    record_look(ledger, look("overlapping", ids=["b"]))
+    assert history_digest(ledger, "1") != before
 
 
 def record_many(ledger, worker, barrier):
@@ -84,7 +135,7 @@ def test_a_kill_in_mid_write_leaves_the_ledger_whole_and_unlocked(ledger):
     process.join()
     assert process.exitcode == -signal.SIGKILL
     assert ledger.read_bytes() == before
-    assert record_look(ledger, look("2")) == 2
+    assert counted(ledger, look("2")) == 2
 
 
 def test_a_damaged_line_is_an_error_and_is_left_as_it_is(ledger):

@@ -12,6 +12,8 @@ from heldout.errors import HeldoutError
 
 FORMAT = 1
 RESULTS = Path("results")
+UNSETTLED = "changed while it was in use"
+"""Stands for the hash of a file whose content is not known. No file matches it."""
 
 NamedFiles = Callable[[str], Sequence[Path]]
 """Gives the files under each name in a rule's inputs, and none for a name that the rule lacks."""
@@ -39,10 +41,23 @@ def require_file(path: Path) -> None:
 def sha256(path: Path) -> str:
     """Hash a file, or a folder by the names and the content of all that is in it."""
     if path.is_dir():
-        inside = [p for p in path.iterdir() if not p.name.startswith((".", "__pycache__"))]
-        return digest({p.name: sha256(p) for p in inside if p.exists()})
+        return digest({inner.name: sha256(inner) for inner in _inside(path)})
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def statuses(path: Path) -> Iterator[os.stat_result]:
+    """Yield the status of each file that `sha256` would read."""
+    if path.is_dir():
+        for inner in _inside(path):
+            yield from statuses(inner)
+    elif path.exists():
+        yield path.stat()
+
+
+def _inside(folder: Path) -> list[Path]:
+    found = sorted(folder.iterdir())
+    return [p for p in found if not p.name.startswith((".", "__pycache__")) and p.exists()]
 
 
 def digest(value: object) -> str:

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from datetime import UTC, datetime
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,13 @@ from heldout.audit.record import load_sound
 from heldout.data.columns import type_of
 from heldout.data.names import fold_name
 from heldout.data.samples import Samples, open_samples
-from heldout.files import NamedFiles, digest, read_json, write_json
+from heldout.errors import HeldoutError
+from heldout.files import RESULTS, NamedFiles, digest, sha256, write_json
 from heldout.ids import SAMPLE_ID
-from heldout.ledger import LEDGER, Look, record_look
+from heldout.ledger import LEDGER, Look, UsersFiles, load_opening, now, record_look
+from heldout.parquet import read_header
+from heldout.phrases import changed_in_mid_run
+from heldout.predictions import load_predictions
 from heldout.provenance import Provenance
 from heldout.records import Record
 from heldout.selection.record import Selection
@@ -32,12 +35,11 @@ class LookSettings(Record):
 
 
 def describe_look(
-    settings: LookSettings, inputs: NamedFiles, files: Mapping[str, str], external: str | None
+    settings: LookSettings, inputs: NamedFiles, files: UsersFiles, external: str | None
 ) -> Look:
     """Describe a look at the test rows of all splits or, if named, at an external set.
 
-    `files` are the user's code and predictions, with their hashes. The data counts as read,
-    so saving it again or under another name is no new look.
+    The data counts as read, so saving it again or under another name is no new look.
     """
     study = open_samples(inputs("samples")[0])
     assignments = [Assignment.load(path, study) for path in inputs("assignments")]
@@ -54,25 +56,58 @@ def describe_look(
         for selection in map(Selection.load, inputs("selections"))
     ]
     return Look(
-        look=digest([settings.deciding, files, _content_digest(study), partitions, rows]),
-        opened=datetime.now(UTC).isoformat(timespec="seconds"),
+        look=digest([settings.deciding, files.named, _content_digest(study), partitions, rows]),
+        opened=now(),
         targets=[fold_name(name) for name in study.schema.targets],
         external=external,
         rows=len(opened),
         rows_sha256=rows,
-        choices={**settings.shown, "frozen": frozen, "files": files},
+        choices={**settings.shown, "frozen": frozen, "files": files.named},
+        imported=files.imported,
         ids=opened.ids.to_pylist() if study.schema.id else None,
     )
 
 
+def refuse_if_stale(reason: str | None) -> None:
+    if reason:
+        raise HeldoutError(changed_in_mid_run(reason, "So no test set was opened"))
+
+
 def open_test_set(look: Look, opening: Path, provenance: Provenance) -> None:
     """Write the ledger first. Only then comes the file that lets predictions start."""
-    record_look(LEDGER, look)
-    write_json(opening, {**look.model_dump(), "provenance": provenance})
+    look = record_look(LEDGER, look)
+    result = _result_on_disk(look, opening) if look.result is None and opening.exists() else None
+    write_json(opening, {**look.model_dump(), "result": result, "provenance": provenance})
 
 
-def load_opening(path: Path) -> Look:
-    return Look.model_validate(read_json(path))
+def result_digest(members: Iterable[Path]) -> str:
+    """Return a digest of the members' predictions, whatever their names and their last bits."""
+    values = (load_predictions(path).predictions.values.astype(np.float32) for path in members)
+    return digest(sorted(hashlib.sha256(each.tobytes()).hexdigest() for each in values))
+
+
+def _result_on_disk(look: Look, opening: Path) -> str | None:
+    """Find what a look gave, if its line lacks that, before the predictions are replaced."""
+    folder = opening.parent if look.external else RESULTS
+    pattern = "predictions/*/*/*.parquet" if look.external else "*/test/predictions/*/*.parquet"
+    try:
+        earlier, opened = load_opening(opening), sha256(opening)
+        if earlier.look != look.look:
+            return None
+        members = [
+            path
+            for path in folder.glob(pattern)
+            if read_header(path)["provenance"]["inputs"].get(str(opening)) == opened
+        ]
+        return earlier.result or (result_digest(members) if _is_whole(earlier, members) else None)
+    except (ValueError, KeyError):  # A damaged result is about to be made again.
+        return None
+
+
+def _is_whole(look: Look, members: list[Path]) -> bool:
+    models, seeds = look.choices["models"].values(), len(look.choices["seeds"])
+    per_split = sum(1 if model["kind"] == "predictions" else seeds for model in models)
+    return len(members) == per_split * len(look.choices["frozen"])
 
 
 def _content_digest(samples: Samples) -> str:

@@ -57,3 +57,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ("   ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows)
     return "\n".join(f"  {line}".rstrip() for line in lines)
+
+
+def changed_in_mid_run(change: str, consequence: str) -> str:
+    return f"During this run, {change}. {consequence}. Run the same command again."

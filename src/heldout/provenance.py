@@ -1,9 +1,10 @@
 """What a result file records so that its numbers lead back to their data."""
 
 import platform
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from importlib.metadata import distributions, packages_distributions
 from typing import Any, TypedDict
 
 
@@ -38,22 +39,33 @@ def trace(
     return {"settings": settings, "inputs": inputs, "versions": running}
 
 
-def versions(libraries: Iterable[str]) -> dict[str, str]:
-    """Leave out what isn't installed: an environment may lack what its jobs don't use."""
-    return {name: found[1] for name in libraries if (found := _installed(name))}
+def versions(libraries: Iterable[str], folder: str | None = None) -> dict[str, str]:
+    """Return the versions in this environment, or in another one's site-packages `folder`.
+
+    What isn't installed is left out: an environment may lack what its jobs don't use.
+    """
+    return {name: found[1] for name in sorted(libraries) if (found := _installed(name, folder))}
 
 
 def requirements(libraries: Iterable[str]) -> list[str]:
     """Return what pip takes to install the running versions."""
-    return sorted("==".join(found) for name in libraries if (found := _installed(name)))
+    return sorted("==".join(found) for name in libraries if (found := _installed(name, None)))
 
 
 @cache
-def _installed(library: str) -> tuple[str, str] | None:
-    name = "scikit-learn" if library == "sklearn" else library
-    try:
-        return name, version(name)
-    except PackageNotFoundError:
-        # The search is slow, so it is kept for names such as xgboost, from xgboost-cpu.
-        others = [] if library in LIBRARIES else packages_distributions().get(library, [])
-        return (others[0], version(others[0])) if others else None
+def _installed(library: str, folder: str | None) -> tuple[str, str] | None:
+    path = [folder] if folder else sys.path
+    for name in _distribution_names(library):
+        for found in distributions(name=name, path=path):
+            return name, found.version
+    return None
+
+
+def _distribution_names(library: str) -> Iterator[str]:
+    yield "scikit-learn" if library == "sklearn" else library
+    # The search is slow, so it is kept for names such as xgboost, from xgboost-cpu.
+    if library not in LIBRARIES:
+        yield from _providers().get(library, [])
+
+
+_providers = cache(packages_distributions)

@@ -50,7 +50,7 @@ BREAKS = [
     Break(
         3,
         "src/heldout/looks.py",
-        "    record_look(LEDGER, look)\n",
+        "    look = record_look(LEDGER, look)\n",
         "    LEDGER.touch()\n",
         "workflow/test_seal.py::test_the_ledger_is_written_before_any_test_prediction",
     ),
@@ -183,15 +183,15 @@ BREAKS = [
     Break(
         14,
         "src/heldout/workflow/job.py",
-        "trace(self.settings, dict(self._read),",
+        "trace(self.settings, self.read,",
         "trace(self.settings, {},",
         "workflow/test_results.py::test_a_score_leads_back_to_its_data",
     ),
     Break(
         15,
-        "src/heldout/workflow/plan.py",
-        "self._disk.changed(receipt.read | receipt.written)",
-        "self._disk.changed(receipt.written)",
+        "src/heldout/workflow/receipts.py",
+        "self.changed(receipt.read | receipt.written)",
+        "self.changed(receipt.written)",
         "workflow/test_reruns.py::test_new_bytes_under_an_old_date_and_size_rerun_everything",
     ),
     Break(

@@ -37,3 +37,29 @@ def test_running_it_again_is_the_same_look_at_the_same_rows(stored):
     assert stored.looks() == ledger
     assert stored.metrics("test")["independent"] is True
     pd.testing.assert_frame_equal(stored.table("split-0/assignment.parquet"), assignment)
+
+
+@pytest.fixture
+def with_a_module(tmp_path):
+    """A finished study of the first release, whose model imports a module that it doesn't watch."""
+    with tarfile.open(Path(__file__).with_name("study-1-imports.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return Study(tmp_path)
+
+
+@pytest.mark.slow
+def test_an_imported_module_adds_no_look_until_it_is_edited(with_a_module):
+    (before,) = with_a_module.looks()
+    assert "so this result is independent" in with_a_module.run("final").words
+    (after,) = with_a_module.looks()
+    assert after | before == after
+
+    (with_a_module / "strength.py").write_text("C = 0.001\n")
+    assert "not independent: 2 looks" in with_a_module.run("final").words
+
+
+@pytest.mark.slow
+def test_another_result_than_the_stored_one_is_noticed(with_a_module):
+    run = with_a_module.run("final", env={"LUCK": "1"})
+    assert "scored again with another result" in run.words
+    assert with_a_module.metrics("test")["looks"] == 1

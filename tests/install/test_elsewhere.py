@@ -65,3 +65,11 @@ def test_the_demo_runs_in_the_conda_environment(tmp_path):
     used = study.json("split-0/runs/net/seed-0/run.json")["provenance"]["versions"]
     assert record.name.startswith(f"python-{used['python']}-")
     assert used["heldout"] == version("heldout")
+
+    # What counts is the version in the job's environment, and not the one beside Snakemake.
+    assert study.json("receipts/read.json")["recipe"]["libraries"]["numpy"] == used["numpy"]
+    (metadata,) = tmp_path.glob(".snakemake/conda/*/lib/python3.??/site-packages/numpy-*/METADATA")
+    text = metadata.read_text().replace(f"\nVersion: {used['numpy']}", "\nVersion: 99")
+    metadata.unlink()  # It is a link into conda's cache.
+    metadata.write_text(text)
+    assert "numpy is now 99" in study.run("--dry-run", "final", "--sdm=conda").output

@@ -66,8 +66,6 @@ def test_only_the_winner_of_a_grid_goes_on(zoo_once):
 
 def test_warnings_reach_the_closing_lines(zoo_once):
     words = " ".join((zoo_once / "output.txt").read_text().split())
-    assert "Warning: sizes.py was imported but is not under `watch`" in words
-    assert "layers.py was imported" not in words
     assert "Warning: Class weights in 'tabm'" in words
 
 
@@ -83,7 +81,7 @@ def test_an_edit_to_a_models_code_retrains_it_alone(zoo, file):
     (zoo / file).write_text((zoo / file).read_text() + "\nEDITED = True\n")
     assert f"{file} has changed" in zoo.command("predict", "table.csv", "--output", "o.csv").output
     assert trained(zoo.run("final")) == {"mine/seed-0"}
-    assert zoo.metrics("test")["looks"] == (1 if file == "sizes.py" else 2)
+    assert zoo.metrics("test")["looks"] == 2
 
 
 @pytest.mark.slow
@@ -98,10 +96,8 @@ def test_code_outside_the_study_and_an_own_estimator_class_count_too(tmp_path):
     }
     study, env = Study.create(tmp_path / "study", models=models), with_on_path(lab)
     (study / "net.py").write_text(NET_WITH_HELPER)
-    words = study.run(env=env).words
-    assert all(f"{lab / name} was imported but" in words for name in ("shapes.py", "ours.py"))
-    assert words.count("was imported but") == 2
-    assert "starts with './'" not in words
+    assert "starts with './'" not in study.run("final", env=env).words
+    assert list(study.looks()[0]["imported"]) == [str(lab / "ours.py"), str(lab / "shapes.py")]
     for file, model in (("shapes.py", "line"), ("ours.py", "ours")):
         (lab / file).write_text((lab / file).read_text() + "\nEDITED = True\n")
         assert trained(study.run(env=env)) == {f"{model}/seed-0"}

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from tests.support.editing import with_version
 from tests.support.studies import ROOT
 
 SCORING = {"build_metrics/split-0/validation", "report/validation"}
@@ -94,15 +95,6 @@ def test_a_copy_without_snakemakes_records_reruns_only_what_changed(developed_on
     assert study.metrics("validation")["threshold"] == 0.3
 
 
-def test_a_copy_with_new_dates_reruns_nothing(developed_once, tmp_path):
-    study = developed_once.copy(tmp_path / "copy", ".snakemake")
-    # As `cp -r` or a download might leave them: every input newer than its outputs.
-    paths = sorted((study / "results").rglob("*.*"), key=lambda path: -path.stat().st_mtime_ns)
-    for second, path in enumerate(paths):
-        os.utime(path, (1e9 + second, 1e9 + second))
-    assert ran(study) == set()
-
-
 def test_an_edited_result_is_made_again(developed):
     path = developed / "results/split-0/validation/ensemble.parquet"
     original = pd.read_parquet(path)
@@ -140,7 +132,4 @@ def test_an_edit_to_our_code_reruns_the_stages_that_use_it(reinstalled, module, 
 
 @pytest.mark.slow
 def test_another_torch_version_retrains(developed, tmp_path):
-    (tmp_path / "torch-99.dist-info").mkdir()
-    (tmp_path / "torch-99.dist-info/METADATA").write_text("Name: torch\nVersion: 99\n")
-    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
-    assert ran(developed, env={"PYTHONPATH": path}) == TRAINING
+    assert ran(developed, env=with_version(tmp_path / "upgraded", "torch", 99)) == TRAINING

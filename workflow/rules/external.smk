@@ -1,7 +1,6 @@
 rule read_external:
     """Read an external set with the study's types, and audit it for overlap."""
     input:
-        rerun_if_stale("read_external"),
         study_samples="results/samples.parquet",
         table=lambda wildcards: user_files(study.data.external[wildcards.name]),
     output:
@@ -27,7 +26,6 @@ rule read_external:
 rule pool_selections:
     """Make the choices for the mean of all splits' ensembles."""
     input:
-        rerun_if_stale("pool_selections"),
         samples="results/samples.parquet",
         assignments=per_split("results/split-{split}/assignment.parquet"),
         selections=per_split("results/split-{split}/selection.json"),
@@ -51,7 +49,6 @@ rule pool_selections:
 rule open_external:
     """Write the look at an external set to the ledger."""
     input:
-        rerun_if_stale("open_external"),
         samples="results/samples.parquet",
         assignments=per_split("results/split-{split}/assignment.parquet"),
         selections=per_split("results/split-{split}/selection.json"),
@@ -60,10 +57,11 @@ rule open_external:
         audit="results/external/{name}/audit.json",
         files=deciding_files,
     output:
-        opening="results/external/{name}/opening.json",
-        receipt=receipt_of("open_external"),
+        opening=update("results/external/{name}/opening.json"),
+        receipt=update(receipt_of("open_external")),
     params:
         recipe=recipe_of("open_external"),
+        stale=why_inputs_are_stale,
     log:
         log_of("open_external"),
     conda:
@@ -78,8 +76,8 @@ rule open_external:
 rule predict_external:
     """Predict an external set with one member."""
     input:
-        rerun_if_stale("predict_external"),
         unpack(member_weights),
+        files=model_files,
         samples="results/external/{name}/samples.parquet",
         assignment="results/external/{name}/assignment.parquet",
         preprocessing="results/split-{split}/preprocessing.json",
@@ -107,7 +105,6 @@ rule predict_external:
 rule import_external:
     """Take another tool's predictions for an external set."""
     input:
-        rerun_if_stale("predict_external"),
         samples="results/external/{name}/samples.parquet",
         assignment="results/external/{name}/assignment.parquet",
         given=foreign_file,
@@ -133,7 +130,6 @@ rule import_external:
 rule ensemble_external:
     """Average the splits' calibrated ensembles."""
     input:
-        rerun_if_stale("ensemble_external"),
         samples="results/external/{name}/samples.parquet",
         assignment="results/external/{name}/assignment.parquet",
         selections=per_split("results/split-{split}/selection.json"),
@@ -157,14 +153,12 @@ rule ensemble_external:
 rule build_external_metrics:
     """Score an external set."""
     input:
-        rerun_if_stale("build_external_metrics"),
         samples="results/external/{name}/samples.parquet",
         assignment="results/external/{name}/assignment.parquet",
         selection="results/selection.json",
         members=per_split(per_member("results/external/{name}/predictions/split-{split}")),
         ensemble="results/external/{name}/ensemble.parquet",
-        opening="results/external/{name}/opening.json",
-        openings=all_openings,
+        looks="results/external/{name}/looks.json",
     output:
         metrics="results/external/{name}/metrics.json",
         receipt=receipt_of("build_external_metrics"),
@@ -180,3 +174,24 @@ rule build_external_metrics:
         "Scoring {wildcards.name}"
     script:
         "../../scripts/build_metrics.py"
+
+
+rule count_external_looks:
+    """Add the result to the ledger, and count the looks at these rows."""
+    input:
+        opening="results/external/{name}/opening.json",
+        members=per_split(per_member("results/external/{name}/predictions/split-{split}")),
+    output:
+        looks="results/external/{name}/looks.json",
+        receipt=receipt_of("count_external_looks"),
+    params:
+        recipe=recipe_of("count_external_looks"),
+    log:
+        log_of("count_external_looks"),
+    conda:
+        "../../envs/heldout.yaml"
+    localrule: True
+    message:
+        "Counting the looks at {wildcards.name}"
+    script:
+        "../../scripts/count_looks.py"

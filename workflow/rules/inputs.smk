@@ -3,19 +3,17 @@
 from heldout.config.models import Foreign, Network, Sklearn, has_dataset
 from heldout.workflow import paths
 from heldout.workflow.plan import check_user_file, splits_of
+from heldout.workflow.receipts import Trail
 from heldout.workflow.settings import predicting
 
 
 def user_files(*names, may_be_folder=False):
-    """Files count by their bytes, through the receipt, unless another rule makes them."""
-    files = []
-    for path in (str(Path(name)) for name in names if name):
-        if any(other.is_producer(path) for other in workflow.rules if not other.params.get("recipe")):
-            files.append(path)
-        else:
+    """Refuse a file that is missing, unless another rule makes it."""
+    files = [str(Path(name)) for name in names if name]
+    for path in files:
+        if not adapter.is_made_by_another_rule(path):
             with without_traceback():
                 check_user_file(Path(path), may_be_folder=may_be_folder)
-            files.append(ancient(path))
     return files
 
 
@@ -76,14 +74,13 @@ def own_opening(wildcards):
     return "results/test/opening.json" if wildcards.partition == "test" else []
 
 
-def all_openings(wildcards):
-    """Sets that one `final` opens can overlap, so looks are counted after all are on record."""
-    if wildcards.get("partition") == "validation":
-        return []
-    return [
-        "results/test/opening.json",
-        *collect("results/external/{name}/opening.json", name=study.data.external),
-    ]
+def own_count(wildcards):
+    return "results/test/looks.json" if wildcards.partition == "test" else []
+
+
+def why_inputs_are_stale(wildcards, input):
+    """A param. Snakemake works it out again when the job is about to start."""
+    return plan.why_stale(map(str, input), Trail())
 
 
 def training_files(file, *kinds):

@@ -1,8 +1,8 @@
 rule predict:
     """Predict one partition with one member. The test partition must be open."""
     input:
-        rerun_if_stale("predict"),
         unpack(member_weights),
+        files=model_files,
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         preprocessing="results/split-{split}/preprocessing.json",
@@ -30,7 +30,6 @@ rule predict:
 rule import_predictions:
     """Take another tool's predictions for one partition. The test partition must be open."""
     input:
-        rerun_if_stale("predict"),
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         audited="results/audit.json",

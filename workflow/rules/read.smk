@@ -2,7 +2,6 @@
 rule read:
     """Read the table, and give each column its role and type."""
     input:
-        rerun_if_stale("read"),
         tables=lambda wildcards: user_files(*study.data.files),
     output:
         samples=update("results/samples.parquet"),
@@ -24,7 +23,6 @@ rule read:
 rule record_study:
     """Record the resolved config, the columns' types and the classes."""
     input:
-        rerun_if_stale("record_study"),
         samples="results/samples.parquet",
     output:
         study="results/study.json",

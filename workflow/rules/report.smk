@@ -1,7 +1,6 @@
 rule report:
     """Sum up one partition across the splits, as a page, figures and tables."""
     input:
-        rerun_if_stale("report"),
         unpack(slider_files),
         study="results/study.json",
         metrics=per_split("results/split-{split}/{partition}/metrics.json"),
@@ -33,7 +32,6 @@ rule report:
 rule report_external:
     """Sum up an external set in the same way."""
     input:
-        rerun_if_stale("report_external"),
         study="results/study.json",
         metrics="results/external/{name}/metrics.json",
         external_audit="results/external/{name}/audit.json",

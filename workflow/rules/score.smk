@@ -1,14 +1,12 @@
 rule build_metrics:
     """Score the members, the ensembles and the baseline, with intervals."""
     input:
-        rerun_if_stale("build_metrics"),
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         selection="results/split-{split}/selection.json",
         members=per_member("results/split-{split}/{partition}/predictions"),
         ensemble="results/split-{split}/{partition}/ensemble.parquet",
-        opening=own_opening,
-        openings=all_openings,
+        looks=own_count,
     output:
         metrics="results/split-{split}/{partition}/metrics.json",
         receipt=receipt_of("build_metrics"),
@@ -29,7 +27,6 @@ rule build_metrics:
 rule pool_folds:
     """Gather the folds' test predictions in one file."""
     input:
-        rerun_if_stale("pool_folds"),
         ensembles=per_split("results/split-{split}/test/ensemble.parquet"),
     output:
         pooled="results/test/out_of_fold.parquet",

@@ -1,7 +1,6 @@
 rule pick_winner:
     """Pick the candidate of a grid with the best mean validation score."""
     input:
-        rerun_if_stale("pick_winner"),
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         members=candidates_predictions,
@@ -24,7 +23,6 @@ rule pick_winner:
 rule select:
     """Choose weights, calibration and threshold on validation rows, and freeze them."""
     input:
-        rerun_if_stale("select"),
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         members=per_member("results/split-{split}/validation/predictions"),
@@ -48,7 +46,6 @@ rule select:
 rule ensemble:
     """Average the members' predictions by sample ID, with the frozen choices."""
     input:
-        rerun_if_stale("ensemble"),
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         selections="results/split-{split}/selection.json",

@@ -1,7 +1,6 @@
 checkpoint list_splits:
     """Under leave_out, find the values that each become a test set."""
     input:
-        rerun_if_stale("list_splits"),
         samples="results/samples.parquet",
     output:
         left_out="results/left_out.json",
@@ -22,7 +21,6 @@ checkpoint list_splits:
 rule make_split:
     """Give each sample its partition, and audit the result."""
     input:
-        rerun_if_stale("make_split"),
         samples="results/samples.parquet",
         keep=lambda wildcards: user_files(study.split.keep),
     output:
@@ -46,7 +44,6 @@ rule make_split:
 rule review_audits:
     """Gather the audits' warnings, and stop at their errors before anything trains."""
     input:
-        rerun_if_stale("review_audits"),
         samples="results/samples.parquet",
         audits=per_split("results/split-{split}/audit.json"),
     output:

@@ -1,7 +1,6 @@
 rule prepare:
     """Fit the preprocessing on training rows, and encode the rows that training sees."""
     input:
-        rerun_if_stale("prepare"),
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         audited="results/audit.json",
@@ -27,7 +26,6 @@ rule prepare:
 rule train:
     """Train one network with one seed, and keep its best epoch."""
     input:
-        rerun_if_stale("train"),
         unpack(rows_for_dataset),
         files=model_files,
         train="results/split-{split}/prepared/train.arrow",
@@ -58,7 +56,6 @@ rule train:
 rule fit_estimator:
     """Fit one scikit-learn estimator with one seed."""
     input:
-        rerun_if_stale("train"),
         files=model_files,
         train="results/split-{split}/prepared/train.arrow",
     output:

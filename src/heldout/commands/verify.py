@@ -16,7 +16,7 @@ from heldout.scoring.building import build_metrics
 from heldout.scoring.loading import Scoring, load_contest
 from heldout.study import STUDY
 from heldout.workflow.plan import is_configured
-from heldout.workflow.receipts import Disk, Receipt, Trail
+from heldout.workflow.receipts import Disk, Receipt, Trail, has_same_ledger
 
 _LISTED = 30
 _NUMBERS = {"metrics", "confusion", "mean", "sd", "samples", "threshold"}
@@ -71,6 +71,8 @@ def verify() -> Outcome:
                 problems.append(f"{name} {'has changed' if hash_of(name) else 'is gone'}.")
             elif name not in edited:
                 problems.append(f"{result} is stale: {name} has changed since it was made.")
+        if not has_same_ledger(receipt):
+            problems.append(f"{LEDGER} {'has changed' if LEDGER.exists() else 'is gone'}.")
         unaccounted = [n for n in receipt.read if Path(n).is_relative_to(RESULTS)]
         problems += [f"{name} has no receipt." for name in unaccounted if name not in trail.writers]
         if receipt.recipe.stage.endswith("_metrics") and not differing and result not in edited:

@@ -14,7 +14,8 @@ from heldout.arrays import Floats
 from heldout.config.models import Sklearn
 from heldout.errors import USER_MODULE, HeldoutError
 from heldout.files import FORMAT, check_format, replacing
-from heldout.models.user_code import function_at, local_packages
+from heldout.models.imports import local_packages
+from heldout.models.user_code import function_at
 from heldout.phrases import some
 from heldout.predictions import Predictions
 from heldout.provenance import Provenance, requirements

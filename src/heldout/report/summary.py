@@ -52,6 +52,7 @@ class Summary(Stored):
     notes: list[str]
     looks: int | None
     independent: bool | None
+    results: int | None = None
 
     def row(
         self, split: int | str, predictor: PredictorKind, model: str | None = None
@@ -104,6 +105,7 @@ def summarise(
         notes=_notes(results) + only_if(first.partition == "external", _warnings(audits[0])),
         looks=first.looks,
         independent=first.independent,
+        results=first.results,
     )
 
 

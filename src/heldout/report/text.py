@@ -111,6 +111,7 @@ def _differences(summary: Summary) -> Iterator[str]:
 
 def _looks(summary: Summary) -> Iterator[str]:
     if summary.independent:
-        # With several splits, a note says that the rows were not sealed.
-        verdict = only_if(len(summary.splits) == 1, ", so this result is independent")
+        # Otherwise a note says that the rows were not sealed, or were scored again.
+        is_plain = len(summary.splits) == 1 and summary.results in (None, 1)
+        verdict = only_if(is_plain, ", so this result is independent")
         yield f"1 look at these rows is on record{verdict}."

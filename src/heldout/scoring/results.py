@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from heldout.files import write_json
+from heldout.ledger import Count
 from heldout.metrics.score import Score
 from heldout.provenance import Provenance
 from heldout.records import Record, Stored
@@ -105,6 +106,8 @@ class Metrics(Stored):
     notes: list[str]
     looks: int | None = None
     independent: bool | None = None
+    results: int | None = None
+    """How many different results this look has given."""
 
     def score_of(self, predictor: str) -> Score:
         """Return the score of a predictor, named as in a `Comparison`."""
@@ -113,9 +116,17 @@ class Metrics(Stored):
         others = {"equal_weight": self.equal_weight, "baseline": self.baseline}
         return {"ensemble": self.ensemble, **others}[predictor]
 
-    def with_looks(self, looks: int) -> Self:
+    def with_looks(self, count: Count) -> Self:
         """Add the ledger's count of the looks at these rows, this one included."""
-        notes = list(self.notes)
+        looks, notes = count.looks, list(self.notes)
+        if count.results > 1:
+            notes.insert(
+                0,
+                "These rows were scored again with another result, though the data, settings and "
+                f"your code were the same: the ledger has {count.results} results for this look. "
+                "A new version of a library, another device or a model that ignores its seed can "
+                "do that. Report it, and don't choose among the results.",
+            )
         if looks > 1:
             notes.insert(
                 0,
@@ -123,7 +134,9 @@ class Metrics(Stored):
                 "choices made after one can flatter the next. Report that, or score a new set "
                 "under data.external.",
             )
-        return self.model_copy(update={"looks": looks, "independent": looks == 1, "notes": notes})
+        return self.model_copy(
+            update={**count.model_dump(), "independent": looks == 1, "notes": notes}
+        )
 
     def save(self, path: Path, provenance: Provenance) -> None:
         content = self.model_dump(mode="json", exclude_unset=True)

@@ -11,11 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from heldout.files import FORMAT, replacing, sha256
-from heldout.models.user_code import local_modules
+from heldout.models.imports import loaded_files, loaded_libraries
+from heldout.provenance import versions
 from heldout.training.state import Training
 
 log = logging.getLogger(__name__)
@@ -47,7 +49,7 @@ class Resumer:
         except Exception as error:  # Damage can raise nearly anything.
             log.warning(f"{self.path} was damaged, so training started afresh ({error!r:.100}).")
             return None
-        if not is_ours or any(_hash(name) != was for name, was in stored["modules"].items()):
+        if not is_ours or not _has_the_same_code(stored):
             log.info("%s is from other data, settings or code. Starting afresh.", self.path)
             return None
         training.load_state_dict(stored["state"])
@@ -59,8 +61,8 @@ class Resumer:
         is_due = now - self._saved_at >= self.every_seconds
         if is_due or now - self._taken_at >= _SNAPSHOT_SECONDS:
             # Kept in memory: a signal comes in mid-epoch, when the live state is of no one point.
-            modules = {str(path): sha256(path) for path in local_modules()}
-            stored = {"format": FORMAT, "fingerprint": self.fingerprint, "modules": modules}
+            code = {"modules": loaded_files(), "libraries": versions(loaded_libraries())}
+            stored = {"format": FORMAT, "fingerprint": self.fingerprint, **code}
             torch.save({**stored, "state": training.state_dict()}, buffer := io.BytesIO())
             self._unsaved, self._taken_at = buffer.getvalue(), now
         if is_due:
@@ -96,5 +98,8 @@ def _exit(number: int, frame: object) -> None:
     sys.exit(128 + number)
 
 
-def _hash(name: str) -> str | None:
-    return sha256(Path(name)) if Path(name).exists() else None
+def _has_the_same_code(stored: dict[str, Any]) -> bool:
+    """Compare the user's code. What is not imported yet will be, as it is on disk."""
+    files = {name: sha256(Path(name)) for name in stored["modules"] if Path(name).exists()}
+    files |= {name: used for name, used in loaded_files().items() if name in files}
+    return files == stored["modules"] and versions(stored["libraries"]) == stored["libraries"]

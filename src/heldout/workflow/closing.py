@@ -6,7 +6,7 @@ from pathlib import Path
 from heldout.audit.overview import Overview
 from heldout.files import RESULTS
 from heldout.ledger import LEDGER
-from heldout.phrases import only_if, wrapped
+from heldout.phrases import changed_in_mid_run, only_if, wrapped
 from heldout.workflow.job import why_stopped
 from heldout.workflow.plan import Plan, is_configured, receipt_pattern
 from heldout.workflow.receipts import Trail
@@ -22,6 +22,10 @@ def after_failure(logs: Mapping[str, Path]) -> str:
     return "\n\n".join(f"Error: {message}" for message in dict.fromkeys(messages) if message)
 
 
+def after_change(reason: str) -> str:
+    return f"Error: {changed_in_mid_run(reason, 'Its results are out of date')}"
+
+
 def after_success(plan: Plan) -> str:
     trail = Trail()
     return "\n\n".join([*_results(plan, trail), *_leftovers(plan, trail)])
@@ -32,11 +36,15 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
         return Path(receipt_pattern(stage).format(**wildcards)) in plan.asked
 
     def is_current(file: str) -> bool:
-        return plan.are_current([file], trail)
+        return not plan.why_stale([file], trail)
 
     asked = only_if(is_asked("report", partition="validation"), [_VALIDATION])
-    asked += only_if(is_asked("report", partition="test"), _sealed_summaries(plan))
-    if all(Path(name).exists() for name in asked) and not plan.are_current(asked, trail):
+    sealed = only_if(is_asked("report", partition="test"), [_TEST])
+    sealed += (
+        _external(n) for n in plan.config.data.external if is_asked("report_external", name=n)
+    )
+    asked += sealed
+    if all(Path(name).exists() for name in asked) and plan.why_stale(asked, trail):
         yield "The results on disk are stale: a file or a setting has changed. Run again."
     if not is_current(_AUDIT):
         return
@@ -48,13 +56,12 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
     summaries = [_VALIDATION] if is_scored else []
     warnings = (warning for receipt in trail.behind(summaries)[0] for warning in receipt.warnings)
     yield from (wrapped(warning, "Warning: ") for warning in dict.fromkeys(warnings))
-    if is_asked("report", partition="test"):
-        summaries += filter(is_current, _sealed_summaries(plan))
+    summaries += filter(is_current, sealed)
     for summary in summaries:
         yield Path(summary).read_text(encoding="utf-8").rstrip()
     pages = [Path(summary).with_name("report.html").resolve() for summary in summaries]
     yield "\n".join([*(f"Report: {page}" for page in pages), f"All results: {RESULTS.resolve()}"])
-    if not is_asked("report", partition="test"):
+    if not sealed:
         yield from _state_of_the_seal(plan, trail, is_scored)
 
 
@@ -63,7 +70,7 @@ def _state_of_the_seal(plan: Plan, trail: Trail, is_scored: bool) -> Iterator[st
     on_disk = [name for name in trail.writers if _is_sealed(name) and Path(name).exists()]
     if on_disk:
         made = [name for name in _sealed_summaries(plan) if name in on_disk or name == _TEST]
-        if plan.are_current(made, trail):
+        if not plan.why_stale(made, trail):
             yield f"The test results in {Path(_TEST).parent} are up to date."
         else:
             yield (
@@ -84,7 +91,7 @@ def _state_of_the_seal(plan: Plan, trail: Trail, is_scored: bool) -> Iterator[st
 
 def _leftovers(plan: Plan, trail: Trail) -> Iterator[str]:
     """Name results, such as a removed model's, that would otherwise pass for current ones."""
-    if not plan.are_current([_VALIDATION], trail):
+    if plan.why_stale([_VALIDATION], trail):
         return
     kept = {
         name
@@ -103,10 +110,11 @@ def _outermost(path: Path, used: set[Path]) -> str:
 
 
 def _sealed_summaries(plan: Plan) -> list[str]:
-    return [
-        _TEST,
-        *(f"{RESULTS}/external/{name}/summary.txt" for name in plan.config.data.external),
-    ]
+    return [_TEST, *map(_external, plan.config.data.external)]
+
+
+def _external(name: str) -> str:
+    return f"{RESULTS}/external/{name}/summary.txt"
 
 
 def _is_sealed(name: str) -> bool:

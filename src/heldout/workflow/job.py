@@ -4,6 +4,7 @@ import gc
 import logging
 import resource
 import sys
+import sysconfig
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -12,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from heldout.errors import HeldoutError, is_from_user_code
-from heldout.files import digest, sha256
-from heldout.provenance import Provenance, trace
-from heldout.workflow.receipts import Receipt, Recipe
+from heldout.files import UNSETTLED, digest, sha256, statuses
+from heldout.ledger import UsersFiles
+from heldout.models.imports import loaded_files, loaded_libraries
+from heldout.provenance import Provenance, trace, versions
+from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files
 
 _STOPPED = "Stopped: "
 
@@ -24,16 +27,17 @@ class Job:
 
     def __init__(self, snakemake: Any) -> None:
         self._recipe = Recipe.model_validate_json(snakemake.params.recipe)
-        self._inputs = {name: _as_list(files) for name, files in snakemake.input.items()}
+        self._inputs = named_files(snakemake.input)
         self._outputs = {name: Path(file) for name, file in snakemake.output.items()}
-        self._read: dict[str, str] = {}
         self.settings = self._recipe.settings
         self._wildcards = self._recipe.wildcards
         self.partition = self._wildcards.get("partition", "test")
         """The rows to work on. Those of an external set are all test rows."""
         self.external = self._wildcards.get("name")
         self.threads: int = snakemake.threads
-        self.also_reads(*(Path(str(name)) for name in snakemake.input))
+        self._dates = {str(name): _dates(Path(name)) for name in snakemake.input}
+        self._hashes = {name: sha256(Path(name)) for name in self._dates}
+        self._ledger: dict[str, str] = {}
 
     @property
     def split(self) -> int:
@@ -58,30 +62,49 @@ class Job:
         return self._outputs[name]
 
     def hashes(self, *names: str) -> dict[str, str]:
-        return {str(path): self._read[str(path)] for name in names for path in self.inputs(name)}
+        return {str(path): self._hashes[str(path)] for name in names for path in self.inputs(name)}
 
-    def also_reads(self, *paths: Path) -> None:
-        """Record inputs that Snakemake doesn't know of."""
-        self._read |= {str(path): sha256(path) for path in paths if str(path) not in self._read}
+    @property
+    def read(self) -> dict[str, str]:
+        """The SHA-256 of each input, and of each module of the user's, as the job has used it."""
+        edited = [name for name, was in self._dates.items() if _dates(Path(name)) != was]
+        return self._hashes | dict.fromkeys(edited, UNSETTLED) | loaded_files()
+
+    def users_files(self, name: str) -> UsersFiles:
+        """Return the named inputs, and the modules beyond them, as earlier jobs used them."""
+        named, imported = self.hashes(name), {}
+        for receipt in Trail().behind(self._hashes)[0]:
+            named |= {file: was for file, was in receipt.read.items() if file in named}
+            imported |= receipt.imported
+        return UsersFiles(named, dict(sorted(imported.items())))
+
+    def has_counted(self, look: str, history: str) -> None:
+        """Make the job's result rest on what the ledger says of a look."""
+        self._ledger[look] = history
 
     @property
     def provenance(self) -> Provenance:
-        return trace(self.settings, dict(self._read), self._recipe.libraries)
+        return trace(self.settings, self.read, self._libraries)
 
     @property
     def fingerprint(self) -> str:
         """A digest of the job's settings, code, libraries and inputs."""
         return digest([self._recipe.model_dump(), self.provenance])
 
+    @property
+    def _libraries(self) -> set[str]:
+        return {*self._recipe.libraries, *loaded_libraries()}
+
     def write_receipt(self, warnings: list[str]) -> None:
         results = [path for name, path in self._outputs.items() if name != "receipt"]
-        written = {str(path): sha256(path) for path in results}
         receipt = Receipt(
-            recipe=self._recipe,
+            recipe=self._recipe.model_copy(update={"libraries": versions(self._libraries)}),
             inputs=self._inputs,
-            read=self._read,
-            written=written,
+            read=self.read,
+            written={str(path): sha256(path) for path in results},
             warnings=warnings,
+            site_packages=sysconfig.get_path("purelib"),
+            ledger=self._ledger,
         )
         receipt.save(self.output("receipt"))
 
@@ -122,5 +145,6 @@ def why_stopped(log: Path) -> str | None:
     return text.partition("\n" + _STOPPED)[2].strip() or None
 
 
-def _as_list(files: Any) -> list[str]:
-    return [str(files)] if isinstance(files, str) else [str(file) for file in files]
+def _dates(path: Path) -> list[tuple[int, int]]:
+    """Return what shows an edit, even one that was taken back, to a file of the user's."""
+    return [] if is_result(str(path)) else [(s.st_size, s.st_mtime_ns) for s in statuses(path)]

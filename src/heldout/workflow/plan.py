@@ -1,12 +1,13 @@
 """Which stored results are still what the config asks for."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from heldout.config.models import Foreign
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.files import RESULTS, read_json, require_file
+from heldout.provenance import versions
 from heldout.workflow.receipts import RECEIPTS, Disk, Receipt, Recipe, Trail
 from heldout.workflow.scope import code_of
 from heldout.workflow.settings import Wildcards
@@ -68,11 +69,12 @@ def _models_in(stage: str, config: Config) -> list[str]:
 
 
 class Plan:
-    def __init__(self, config: Config, scripts: Path) -> None:
+    def __init__(self, config: Config, scripts: Path, deployment: Collection[str] = ()) -> None:
+        """`deployment` is what Snakemake gives jobs their software with, such as conda."""
         self.config = config
         self.asked: set[Path] = set()
         """The receipts of the jobs that this run's targets need."""
-        self._scripts = scripts
+        self._scripts, self._deployment = scripts, set(deployment)
         self._disk = Disk()
 
     def recipe(self, stage: str, wildcards: Wildcards) -> Recipe:
@@ -82,20 +84,22 @@ class Plan:
             wildcards=dict(wildcards),
             settings=STAGES[stage].settings(self.config, wildcards),
             code=code,
-            libraries=libraries,
+            libraries=dict.fromkeys(libraries, ""),
         )
 
-    def ask(self, stage: str, wildcards: Wildcards) -> tuple[Path, str | None]:
-        """Note that a job is needed. Return its receipt's path, and why it must run, if it must."""
-        path = Path(receipt_pattern(stage).format(**wildcards))
-        self.asked.add(path)
-        receipt = Receipt.load(path)
-        return path, self._why_stale(receipt) if receipt else NO_RECEIPT
+    def why_run(self, path: Path, inputs: Mapping[str, list[str]]) -> str | None:
+        """Say why the job with this receipt and these inputs must run, if it must."""
+        if not (receipt := Receipt.load(path)):
+            return NO_RECEIPT
+        is_same_job = receipt.inputs == inputs
+        return self._why_stale(receipt) or (None if is_same_job else "its list of inputs changed")
 
-    def are_current(self, files: Iterable[str], trail: Trail) -> bool:
-        """Say whether some results, and all that they rest on, are up to date."""
+    def why_stale(self, files: Iterable[str], trail: Trail) -> str | None:
+        """Say why some results, or any that they rest on, are out of date, if they are."""
         receipts, unaccounted = trail.behind(files)
-        return not unaccounted and not any(map(self._why_stale, receipts))
+        for name in unaccounted:
+            return f"{name} has no receipt"
+        return next(filter(None, map(self._why_stale, reversed(receipts))), None)
 
     def _why_stale(self, receipt: Receipt) -> str | None:
         was = receipt.recipe
@@ -103,12 +107,19 @@ class Plan:
             return "the config no longer has it"
         now = self.recipe(was.stage, was.wildcards)
         if was.settings != now.settings:
-            return "its settings changed"
+            return f"the settings of {was.stage} changed"
         if was.code != now.code:
-            return "heldout's code for it changed"
-        for library, version in now.libraries.items():
-            if was.libraries.get(library) != version:
+            return f"heldout's code for {was.stage} changed"
+        for library, version in self._versions_for(receipt).items():
+            if was.libraries[library] != version:
                 return f"{library} is now {version}"
-        for name in self._disk.changed(receipt.read | receipt.written):
+        for name in self._disk.changed_since(receipt):
             return f"{name} {'changed' if Path(name).exists() else 'is gone'}"
         return None
+
+    def _versions_for(self, receipt: Receipt) -> dict[str, str]:
+        """Return the versions that a job would get now, as far as they can be seen from here."""
+        if not self._deployment:
+            return versions(receipt.recipe.libraries)
+        is_visible = self._deployment == {"conda"} and receipt.site_packages
+        return versions(receipt.recipe.libraries, receipt.site_packages) if is_visible else {}

@@ -4,14 +4,12 @@ Snakemake keeps its own record in .snakemake/, which a copy of a study may lack,
 dates. Receipts lie in results/ and go by content.
 """
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, Self
 
-from heldout.files import RESULTS, read_json, sha256, write_json
+from heldout.files import RESULTS, read_json, sha256, statuses, write_json
+from heldout.ledger import LEDGER, history_digest
 from heldout.records import Record
 
 RECEIPTS = RESULTS / "receipts"
@@ -25,6 +23,7 @@ class Recipe(Record):
     settings: dict[str, Any]
     code: str
     libraries: dict[str, str]
+    """Their versions. The job fills these in, since it may run in an environment of its own."""
 
 
 class Receipt(Record):
@@ -35,6 +34,21 @@ class Receipt(Record):
     """Each path's SHA-256."""
     written: dict[str, str]
     warnings: list[str] = []
+    site_packages: str | None = None
+    """Where the job's libraries were installed."""
+    ledger: dict[str, str] = {}
+    """For a look that the job counted, a digest of the ledger's lines that bear on it."""
+
+    @property
+    def imported(self) -> dict[str, str]:
+        """The user's modules that the job ran, beyond its inputs and the folders among them."""
+        named = [Path(name).resolve() for names in self.inputs.values() for name in names]
+        own = {name: was for name, was in self.read.items() if not is_result(name)}
+        return {
+            n: was
+            for n, was in own.items()
+            if not any(map(Path(n).resolve().is_relative_to, named))
+        }
 
     def save(self, path: Path) -> None:
         write_json(path, self.model_dump(mode="json"))
@@ -52,20 +66,40 @@ class Disk:
     """Hashes files, each only once unless it is written again while this process lives."""
 
     def __init__(self) -> None:
-        self._hashes: dict[tuple[str, int, int], str] = {}
+        self._hashes: dict[object, str] = {}
 
     def hash_of(self, name: str) -> str | None:
         path = Path(name)
         if not path.exists():
             return None
-        status = path.stat()
-        key = name, status.st_size, status.st_ctime_ns
+        key = name, path.stat().st_ctime_ns, hash(tuple(s.st_ctime_ns for s in statuses(path)))
         if key not in self._hashes:
             self._hashes[key] = sha256(path)
         return self._hashes[key]
 
+    def changed_since(self, receipt: Receipt) -> Iterator[str]:
+        yield from self.changed(receipt.read | receipt.written)
+        if not has_same_ledger(receipt):
+            yield str(LEDGER)
+
     def changed(self, files: Mapping[str, str]) -> Iterator[str]:
         return (name for name, recorded in files.items() if self.hash_of(name) != recorded)
+
+
+def has_same_ledger(receipt: Receipt) -> bool:
+    return all(history_digest(LEDGER, look) == was for look, was in receipt.ledger.items())
+
+
+def named_files(files: Any) -> dict[str, list[str]]:
+    """Return the paths under each name in a job's inputs."""
+    return {
+        name: [str(paths)] if isinstance(paths, str) else list(map(str, paths))
+        for name, paths in files.items()
+    }
+
+
+def is_result(name: str) -> bool:
+    return Path(name).is_relative_to(RESULTS)
 
 
 class Trail:
@@ -92,28 +126,6 @@ class Trail:
                 receipts.append(receipt)
                 seen.update(receipt.written)
                 queue += receipt.read
-            elif Path(name).is_relative_to(RESULTS):
+            elif is_result(name):
                 unaccounted.append(name)
         return receipts, unaccounted
-
-    def put_dates_in_order(self) -> None:
-        """Make no result older than its inputs, so that receipts alone decide what is stale.
-
-        Snakemake can't be told to ignore dates, and `cp -r` or a download shuffles them.
-        """
-        inputs = {
-            name: [file for file in receipt.read if file in self.writers]
-            for path, receipt in self.receipts.items()
-            if receipt
-            for name in (str(path), *receipt.written)
-        }
-        dates: dict[str, int] = {}
-        with suppress(CycleError):
-            for name in TopologicalSorter(inputs).static_order():
-                with suppress(OSError):  # Gone, or someone else's.
-                    marker = Path(name, ".snakemake_timestamp")  # It holds a folder's date.
-                    dated = marker if marker.exists() else Path(name)
-                    own = dated.stat().st_mtime_ns
-                    dates[name] = max([own, *(dates.get(file, 0) for file in inputs[name])])
-                    if dates[name] > own:
-                        os.utime(dated, ns=(dates[name], dates[name]))

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from heldout.config.models import Foreign, Network, Sklearn, TabM
 from heldout.config.study import Config
-from heldout.provenance import versions
 from heldout.workflow.settings import Wildcards
 from heldout.workflow.sources import sources_of
 from heldout.workflow.stages import STAGES
@@ -12,8 +11,8 @@ from heldout.workflow.stages import STAGES
 
 def code_of(
     stage: str, wildcards: Wildcards, config: Config, scripts: Path
-) -> tuple[str, dict[str, str]]:
-    """Return a digest of the job's code, and the versions of its libraries."""
+) -> tuple[str, list[str]]:
+    """Return a digest of the job's code, and the names of its libraries."""
     script = STAGES[stage].script
     packages: list[str] = []
     skipped = [] if config.data.smiles else ["heldout.data.smiles"]
@@ -33,4 +32,4 @@ def code_of(
         if script == "train" and isinstance(model, Network) and model.train.monitor == "loss":
             skipped.append("heldout.metrics")
     sources = sources_of(scripts / f"{script}.py", tuple(skipped))
-    return sources.code, sources.libraries | versions(packages)
+    return sources.code, sorted(sources.libraries.union(packages))

@@ -121,8 +121,6 @@ def scoring(config: Config, wildcards: Wildcards) -> Settings:
     partition = wildcards.get("partition", "external")
     return {
         "partition": partition,
-        # The count of looks rests on every set that `final` opens.
-        "opened_beside": [] if partition == "validation" else sorted(config.data.external),
         "evaluate": config.evaluate.model_dump(mode="json"),
         "stopping": stopping,
         "dialect": _dialect(config),

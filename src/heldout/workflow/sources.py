@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import heldout
-from heldout.provenance import LIBRARIES, versions
+from heldout.provenance import LIBRARIES
 
 _PACKAGE = Path(heldout.__file__).parent
 # Every run reads all stages' imports, and `ast` would take ten times as long.
@@ -20,7 +20,7 @@ class Sources:
     modules: frozenset[str]
     code: str
     """A digest of the script and of heldout's modules that it imports."""
-    libraries: dict[str, str]
+    libraries: frozenset[str]
 
 
 @cache
@@ -42,8 +42,7 @@ def sources_of(script: Path, skipped: Collection[str] = ()) -> Sources:
             texts[module] += _templates(path)
 
     code = hashlib.sha256("\0".join(texts[name] for name in sorted(texts)).encode()).hexdigest()
-    libraries = {name: _installed()[name] for name in sorted(outside & _installed().keys())}
-    return Sources(frozenset(texts) - {""}, code, libraries)
+    return Sources(frozenset(texts) - {""}, code, frozenset(outside.intersection(LIBRARIES)))
 
 
 @cache
@@ -56,8 +55,3 @@ def _templates(package: Path) -> str:
     """Return the files that a package fills in, which count as its code."""
     files = sorted(path for path in package.iterdir() if path.suffix in (".html", ".css", ".js"))
     return "".join(f"\0{_text(path)}" for path in files)
-
-
-@cache
-def _installed() -> dict[str, str]:
-    return versions(LIBRARIES)

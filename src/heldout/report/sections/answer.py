@@ -30,6 +30,9 @@ def standing(evidence: Evidence) -> Standing:
         looks = "One look at these rows is"
     if not summary.independent:
         return Standing("Not independent", f"{looks} on record, so this result is not independent.")
+    if (summary.results or 1) > 1:
+        again = "but they were scored again with another result"
+        return Standing("Scored again", f"{looks} on record, {again}.")
     if evidence.is_across_splits:
         return Standing(
             "Not sealed",

@@ -1,0 +1,50 @@
+"""Each use of Snakemake's internals, so that a release which changes one fails here by name."""
+
+import os
+
+from tests.support.studies import patients
+
+
+def shuffle_dates(study):
+    """As `cp -r` or a download might leave them: every input newer than its outputs."""
+    paths = sorted((study / "results").rglob("*.*"), key=lambda path: -path.stat().st_mtime_ns)
+    for second, path in enumerate(paths):
+        os.utime(path, (1e9 + second, 1e9 + second))
+    return {path: path.stat().st_mtime_ns for path in paths}
+
+
+def test_dates_decide_nothing_and_are_left_as_they_are(developed_once, tmp_path):
+    study = developed_once.copy(tmp_path / "copy", ".snakemake")
+    dates = shuffle_dates(study)
+    assert "Nothing to be done" in study.run("--dry-run").output
+    assert study.run().jobs == set()
+    assert {path: path.stat().st_mtime_ns for path in dates} == dates
+
+
+def test_a_stale_receipt_forces_its_job(developed):
+    output = developed.set(evaluate={"bootstrap": 0}).run("--dry-run").output
+    assert "Running build_metrics again: the settings of build_metrics changed." in output
+    assert "Scoring validation rows" in output
+    assert "Training" not in output
+
+
+def test_the_closing_lines_come_when_there_is_nothing_to_do(developed):
+    assert "Validation: 36 samples" in developed.run().output
+
+
+def test_the_closing_lines_give_the_message_of_a_failed_job(developed):
+    assert "Error: data.target" in developed.set(data={"target": "outcom"}).fail().output
+
+
+def test_looks_are_counted_after_every_external_set_of_the_run_is_open(developed):
+    for name in "ab":
+        developed.write(f"{name}.csv", patients(40, prefix="x"))
+    developed.set(data={"external": {"a": "a.csv", "b": "b.csv"}})
+
+    def jobs(*arguments):
+        return developed.run("--dry-run", *arguments).output
+
+    assert "Opening the external set b" not in jobs("results/external/a/summary.csv")
+    waiting = jobs("final", "--omit-from", "results/external/b/opening.json")
+    assert "Opening the external set a" in waiting
+    assert "Counting the looks at a" not in waiting

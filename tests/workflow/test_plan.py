@@ -1,0 +1,25 @@
+"""Which library versions a job is held to."""
+
+import pytest
+
+from heldout.config.study import Config
+from heldout.workflow import HOME
+from heldout.workflow.plan import Plan
+from heldout.workflow.receipts import Receipt
+from tests.support.editing import with_version
+from tests.support.studies import small_config
+
+
+@pytest.mark.parametrize(
+    ("deployment", "installed_there", "reason"),
+    [(["conda"], 1, None), (["conda"], 2, "numpy is now 2"), (["apptainer"], 2, None)],
+)
+def test_a_job_with_its_own_environment_is_held_to_that_one(
+    tmp_path, deployment, installed_there, reason
+):
+    with_version(tmp_path, "numpy", installed_there)
+    plan = Plan(Config(**small_config()), HOME / "scripts", deployment)
+    recipe = plan.recipe("read", {}).model_copy(update={"libraries": {"numpy": "1"}})
+    receipt = Receipt(recipe=recipe, inputs={}, read={}, written={}, site_packages=str(tmp_path))
+    receipt.save(tmp_path / "read.json")
+    assert plan.why_run(tmp_path / "read.json", {}) == reason
