@@ -6,21 +6,26 @@ touches the jobs of other rules. tests/workflow/test_adapter.py has a test for e
 
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import wraps
 from itertools import product
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any
 
 from snakemake.dag import DAG
 from snakemake.jobs import Job
 from snakemake.logging import logger
+from snakemake.script import PythonScript
 
 from heldout.workflow import closing
 from heldout.workflow.plan import NO_RECEIPT, Plan
-from heldout.workflow.receipts import named_files
+from heldout.workflow.receipts import Recipe, named_files
+from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
 
+_IN_EVERY_JOB = ("snakemake.iocontainers", "snakemake.logging", "heldout.workflow.job")
 _RECIPES: dict[object, tuple["Adapter", str]] = {}
 """The adapter and the stage of each `recipe` param. That param marks a rule as heldout's."""
 
@@ -33,6 +38,8 @@ class Adapter:
         self._stale: set[str] = set()
         """The receipts of the jobs that were forced to run, by heldout and not by the user."""
         self._announced: set[str] = set()
+        self._warm = WarmProcess()
+        self.rules: set[str] = set()
         if workflow.is_main_process:
             # Unlike `onsuccess`, this is called when there is nothing to do, and in a module.
             workflow.execute = self._with_closing_lines(workflow.execute)
@@ -55,6 +62,7 @@ class Adapter:
     def force_if_stale(self, job: Job, stage: str) -> None:
         forced, receipt = self._workflow.dag.forcefiles, str(job.output.receipt)
         self._plan.asked.add(Path(receipt))
+        self.rules.add(job.rule.name)
         if any(file.flags.get("checkpoint_target") for file in job.input):
             return  # Its inputs are not known yet.
         if not (reason := self._why_run(job)):
@@ -65,6 +73,22 @@ class Adapter:
         if reason != NO_RECEIPT and stage not in self._announced:
             self._announced.add(stage)
             logger.info(f"Running {stage} again: {reason}.")
+
+    def fork(self, script: PythonScript, file: str) -> None:
+        """Run a job's script as a fork of the warm process, in Snakemake's environment for it."""
+        environment = dict(os.environ) | dict.fromkeys(THREAD_KEYS, str(script.threads))
+        if scratch := script.resources.get("tmpdir"):
+            environment |= dict.fromkeys(["TMPDIR", "TMP", "TEMPDIR", "TEMP"], scratch)
+        recipe = Recipe.model_validate_json(script.params.recipe)
+        request = Request(
+            script=file,
+            folder=str(Path.cwd()),
+            environment=environment,
+            modules=[*_IN_EVERY_JOB, *self._plan.modules(recipe)],
+            own_modules=modules_beside(script.input) if "seed" in recipe.wildcards else [],
+        )
+        if status := self._warm.run(request):
+            raise CalledProcessError(status, f"{sys.executable} {file}")
 
     def _why_run(self, job: Job) -> str | None:
         return self._plan.why_run(Path(job.output.receipt), named_files(job.input))
@@ -77,6 +101,8 @@ class Adapter:
                 failed = self._workflow.scheduler.failed if self._workflow.scheduler else []
                 _say(closing.after_failure({j.name: Path(j.log[0]) for j in failed if j.log}))
                 raise
+            finally:
+                self._warm.close()
             if self._workflow.dryrun:
                 return
             if reason := next(self._changes_in_mid_run(), None):
@@ -136,6 +162,18 @@ async def _force_stale_jobs(update_needrun: Any, dag: DAG, **options: Any) -> No
     for opening, count in product(*by_stage.values()):
         dag.dependencies[count][opening] = dag.depending[opening][count] = {opening.output[0]}
     await update_needrun(dag, **options)
+
+
+@_around(PythonScript, "execute_script")
+def _fork_if_local(execute: Any, script: PythonScript, file: str, **options: Any) -> None:
+    adapter = next((a for a, _ in _RECIPES.values() if script.rulename in a.rules), None)
+    is_elsewhere = script.conda_env or script.container_img or script.env_modules
+    # Other systems' libraries are not safe to fork.
+    is_warm = sys.platform == "linux" and not os.environ.get("HELDOUT_FRESH_JOBS")
+    if adapter and is_warm and not is_elsewhere and not script.shadow_dir:
+        adapter.fork(script, file)
+    else:
+        execute(script, file, **options)
 
 
 def _ignoring_dates(output_mintime: Any) -> property:

@@ -1,7 +1,9 @@
 """What every script does around its work: the log, the provenance, the receipt and errors."""
 
+import atexit
 import gc
 import logging
+import os
 import resource
 import sys
 import sysconfig
@@ -17,6 +19,7 @@ from heldout.files import UNSETTLED, digest, sha256, statuses
 from heldout.ledger import UsersFiles
 from heldout.models.imports import loaded_files, loaded_libraries
 from heldout.provenance import Provenance, trace, versions
+from heldout.workflow.processes import end_with_parent
 from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files
 
 _STOPPED = "Stopped: "
@@ -112,6 +115,8 @@ class Job:
 @contextmanager
 def running(snakemake: Any) -> Iterator[Job]:
     """Run a script's work. Bad input ends it with a message in the log, for `why_stopped`."""
+    end_with_parent(os.getppid())
+    atexit.register(gc.freeze)  # Sweeping torch's objects on the way out would take half a second.
     # What users' code and other libraries print goes to the log too.
     with (
         Path(snakemake.log[0]).open("a", buffering=1, encoding="utf-8") as log,
@@ -137,7 +142,6 @@ def running(snakemake: Any) -> Iterator[Job]:
                 sys.exit(1)
             logging.exception("The job failed.")
             raise
-    gc.freeze()  # Sweeping torch's objects on the way out would take half a second.
 
 
 def why_stopped(log: Path) -> str | None:

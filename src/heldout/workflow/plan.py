@@ -78,7 +78,7 @@ class Plan:
         self._disk = Disk()
 
     def recipe(self, stage: str, wildcards: Wildcards) -> Recipe:
-        code, libraries = code_of(stage, wildcards, self.config, self._scripts)
+        code, libraries, _ = code_of(stage, wildcards, self.config, self._scripts)
         return Recipe(
             stage=stage,
             wildcards=dict(wildcards),
@@ -86,6 +86,9 @@ class Plan:
             code=code,
             libraries=dict.fromkeys(libraries, ""),
         )
+
+    def modules(self, recipe: Recipe) -> list[str]:
+        return code_of(recipe.stage, recipe.wildcards, self.config, self._scripts)[2]
 
     def why_run(self, path: Path, inputs: Mapping[str, list[str]]) -> str | None:
         """Say why the job with this receipt and these inputs must run, if it must."""

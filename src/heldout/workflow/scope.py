@@ -11,7 +11,7 @@ from heldout.workflow.stages import STAGES
 
 def code_of(
     stage: str, wildcards: Wildcards, config: Config, scripts: Path
-) -> tuple[str, list[str]]:
+) -> tuple[str, list[str], list[str]]:
     """Return a digest of the job's code, and the names of its libraries."""
     script = STAGES[stage].script
     packages: list[str] = []
@@ -32,4 +32,8 @@ def code_of(
         if script == "train" and isinstance(model, Network) and model.train.monitor == "loss":
             skipped.append("heldout.metrics")
     sources = sources_of(scripts / f"{script}.py", tuple(skipped))
-    return sources.code, sorted(sources.libraries.union(packages))
+    return (
+        sources.code,
+        sorted(sources.libraries.union(packages)),
+        sorted(sources.modules | sources.outside),
+    )

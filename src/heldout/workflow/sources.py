@@ -21,6 +21,7 @@ class Sources:
     code: str
     """A digest of the script and of heldout's modules that it imports."""
     libraries: frozenset[str]
+    outside: frozenset[str]
 
 
 @cache
@@ -33,7 +34,7 @@ def sources_of(script: Path, skipped: Collection[str] = ()) -> Sources:
             continue
         package, *inner = module.split(".")
         if package != "heldout":
-            outside.add(package)
+            outside.add(module)
             continue
         path = _PACKAGE.joinpath(*inner)
         texts[module] = _text(path / "__init__.py" if path.is_dir() else path.with_suffix(".py"))
@@ -42,7 +43,12 @@ def sources_of(script: Path, skipped: Collection[str] = ()) -> Sources:
             texts[module] += _templates(path)
 
     code = hashlib.sha256("\0".join(texts[name] for name in sorted(texts)).encode()).hexdigest()
-    return Sources(frozenset(texts) - {""}, code, frozenset(outside.intersection(LIBRARIES)))
+    return Sources(
+        frozenset(texts) - {""},
+        code,
+        frozenset(m.partition(".")[0] for m in outside).intersection(LIBRARIES),
+        frozenset(outside),
+    )
 
 
 @cache
