@@ -56,7 +56,8 @@ def test_a_class_with_no_training_row_is_an_error():
 
 def test_a_class_with_only_training_rows_is_a_warning():
     audit = audit_of(plain(p=SUPPLIED, y=[*"ac", *"ab" * 99]), BY_COLUMN, task="multiclass")
-    assert [(f.check, f.level) for f in audit.findings] == [("absent_class", "warning")] * 2
+    assert [f.check for f in audit.findings] == ["absent_class", "absent_class", "rare_class"]
+    assert {f.level for f in audit.findings} == {"warning"}
 
 
 def test_shares_that_a_large_group_breaks_are_a_warning():
@@ -71,7 +72,7 @@ def test_shares_that_tiny_classes_break_are_blamed_on_them():
 
 
 def test_rounding_is_no_uneven_share():
-    assert audit_of(plain(10)).findings == []
+    assert findings_of(audit_of(plain(10)), "uneven_shares") == []
 
 
 def test_unused_rows_are_counted_but_not_those_that_wait_for_a_later_fold():
@@ -79,3 +80,19 @@ def test_unused_rows_are_counted_but_not_those_that_wait_for_a_later_fold():
     (finding,) = audit_of(columns, Split(method="time", column="t", group="g")).findings
     assert (finding.check, finding.ids) == ("unused_rows", ["200"])
     assert audit_of(columns, Split(method="time", column="t", group="g", folds=2)).findings == []
+
+
+def test_three_positives_in_500_rows_get_a_warning():
+    (finding,) = audit_of(plain(500, y=[1] * 3 + [0] * 497)).findings
+    assert (finding.check, finding.level) == ("rare_class", "warning")
+    assert "'1' has fewer than 5 rows" in finding.message
+    assert "(train 1, validation 1, test 1)" in finding.message
+
+
+def test_a_rare_class_of_one_among_several_targets_is_named():
+    audit = audit_of(plain(p=SUPPLIED, z=np.arange(200) % 20 == 0), BY_COLUMN, target=["y", "z"])
+    assert [f.columns for f in findings_of(audit, "rare_class")] == [["z"]]
+
+
+def test_five_rows_in_each_partition_are_not_rare():
+    assert audit_of(plain(p=SUPPLIED, y=np.arange(200) % 8 == 0), BY_COLUMN).findings == []

@@ -11,11 +11,12 @@ from heldout.config.split import Split
 from heldout.data.samples import Samples
 from heldout.findings import Finding
 from heldout.partitions import PARTITIONS, TEST, UNUSED
-from heldout.phrases import counted, quoted, some
+from heldout.phrases import counted, only_if, quoted, some
 from heldout.splits.chronological import time_ranks
 from heldout.splits.pool import misses
 from heldout.splits.shuffled import shares_of
 
+_FEW_ROWS = 5
 _WAYS_OUT = {
     "random": "Add rows or groups of each class, or ask for larger shares or fewer folds.",
     "scaffold": "Try split.order: seeded, another split.seed, or larger shares.",
@@ -79,6 +80,34 @@ def _thin_targets(name: str, partition: Partition) -> Iterator[Finding]:
             message=f"The {name} partition has one class or no label for {some(thin, 12)}. "
             "Means leave out a target where its metric is undefined.",
         )
+
+
+def rare_classes(partitions: Mapping[str, Partition], split: Split) -> Iterator[Finding]:
+    """Warn of classes with so few rows in a partition that one of them moves a score."""
+    used = {name: partitions[name] for name in PARTITIONS[:UNUSED] if partitions[name].rows}
+    rows: dict[tuple[str, str], dict[str, int]] = {}
+    for name, partition in used.items():
+        for target, labels in (partition.targets or {"": partition}).items():
+            for word, size in labels.classes.items():
+                rows.setdefault((target, word), {})[name] = size
+    rare = {key: n for key, n in rows.items() if any(0 < size < _FEW_ROWS for size in n.values())}
+    if not rare:
+        return
+    (target, word), sizes = min(rare.items(), key=lambda item: sum(item[1].values()))
+    of_target = only_if(target, f" of {quoted(target)}")
+    others = only_if(len(rare) > 1, f", as {counted(len(rare) - 1, 'other has', 'others have')}")
+    counts = ", ".join(f"{name} {size:,}" for name, size in sizes.items())
+    way_out = only_if(
+        split.method == "random" and not split.folds, ", or set split.folds to test on every row"
+    )
+    yield Finding(
+        check="rare_class",
+        count=len(rare),
+        columns=sorted({target for target, _ in rare if target}),
+        message=f"The class {quoted(word)}{of_target} has fewer than {_FEW_ROWS} rows in a "
+        f"partition ({counts}){others}. Scores, their intervals and the choice of models rest on "
+        f"those few rows, and are unreliable. Add rows{way_out}.",
+    )
 
 
 def _causes(samples: Samples, partitions: Mapping[str, Partition], split: Split) -> str:

@@ -9,6 +9,14 @@ from heldout.phrases import counted, only_if, some, table, wrapped
 from heldout.records import Stored
 
 _SHOWN = 12
+_GRAVE = (
+    "target_leak",
+    "linear_leak",
+    "possible_group",
+    "duplicates_across_partitions",
+    "missing_code",
+    "rare_class",
+)
 
 
 class SplitFinding(Finding):
@@ -57,8 +65,7 @@ class Overview(Stored):
         if not self.findings:
             return "The audit has no warnings."
         # The gravest first, so that a long list can't hide them.
-        grave = ("target_leak", "linear_leak", "possible_group", "duplicates_across_partitions")
-        findings = sorted(self.findings, key=lambda finding: finding.check not in grave)
+        findings = sorted(self.findings, key=lambda finding: finding.check not in _GRAVE)
         lines = [f"The audit has {counted(len(findings), 'warning')}:"]
         for finding in findings[:_SHOWN]:
             first, *others = finding.splits

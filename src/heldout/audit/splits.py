@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heldout.audit.contents import contents, sizes
+from heldout.audit.contents import contents, rare_classes, sizes
 from heldout.audit.drift import shifted_features, unseen_categories
 from heldout.audit.duplicates import copies
 from heldout.audit.inspected import MIN_ROWS, Inspected
@@ -42,6 +42,7 @@ def audit_split(
         scored = assignment.rows("validation") | assignment.rows("test")
         findings += [
             *schema.findings,
+            *rare_classes(described, split),
             *sizes(samples, partitions, split),
             *copies(samples, assignment, split),
             *unseen_categories(samples, assignment.rows("train"), samples, scored),
