@@ -121,6 +121,8 @@ def _content_digest(samples: Samples) -> str:
             for start in range(0, len(column), _DIGEST_ROWS):
                 content.update(json.dumps(column.slice(start, _DIGEST_ROWS).to_pylist()).encode())
         else:
+            if type_of(column) == "time-of-day":  # As objects, its bytes would be addresses.
+                column = column.cast("int64")
             content.update(np.asarray(column.is_null()).tobytes())
             content.update(np.asarray(column.drop_null()).tobytes())
     return content.hexdigest()

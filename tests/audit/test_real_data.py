@@ -56,3 +56,18 @@ def test_adult_has_no_leak_warning_but_for_its_26_repeated_test_rows(real_data):
 )
 def test_california_has_no_finding(real_data, name, target):
     assert audited(real_data / f"{name}.csv.gz", target=target, task="regression").findings == []
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "expected"),
+    [
+        ("adult.csv.gz", "age", [("missing_code", ["capital_gain"])]),
+        ("bace.csv.gz", "pIC50", []),
+        ("bike_hourly.csv.gz", "cnt", []),
+        ("rotterdam.csv", "years", []),
+        (PARKINSONS, "total_UPDRS", []),
+    ],
+)
+def test_reading_doubts_nothing_but_adults_capital_gain(real_data, name, target, expected):
+    samples = samples_at(str(real_data / name), target=target, task="regression", match_case=True)
+    assert [(finding.check, finding.columns) for finding in samples.schema.findings] == expected

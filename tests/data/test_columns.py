@@ -3,11 +3,29 @@ import pytest
 from heldout.errors import HeldoutError
 
 
-@pytest.mark.parametrize("cell", ["unknown", "<5", "inf", "#DIV/0!"])
+@pytest.mark.parametrize("cell", ["unknown", "1.2.3", "inf", "#DIV/0!"])
 def test_a_stray_word_among_numbers_is_named(read_column, cell):
     message = f"table.csv, column 'x', data row 2: '{cell}' is not a finite number.*data.missing"
     with pytest.raises(HeldoutError, match=message):
         read_column(["1", cell, "3"])
+
+
+@pytest.mark.parametrize("cell", ["<0.01", "< 5", ">1000", "≤2", "<LOD", "BLQ"])
+def test_a_detection_limit_is_to_become_a_number_and_not_a_missing_value(read_column, cell):
+    with pytest.raises(HeldoutError, match=f"'{cell}' is a detection limit.*a number") as raised:
+        read_column(["1", cell, "3"])
+    assert "data.missing" not in str(raised.value)
+
+
+def test_a_detection_limit_that_is_listed_as_missing_gets_a_warning(read):
+    samples = read("x,y\n<0.01,0\n2,1\n<0.01,1\n", missing=["<0.01"])
+    assert samples.table["x"].to_pylist() == [None, 2, None]
+    assert [(f.check, f.count) for f in samples.schema.findings] == [("limit_as_missing", 2)]
+
+
+def test_a_target_with_a_unit_is_refused_as_a_feature_is(read):
+    with pytest.raises(HeldoutError, match=r"'\$86' is a number with a unit"):
+        read("x,y\n1,$86\n2,$44\n", task="regression")
 
 
 @pytest.mark.parametrize("spelling", ["{}.5", "2021-01-{}"])

@@ -88,7 +88,7 @@ def as_numbers(column: pa.ChunkedArray) -> Floats:
     match type_of(column):
         case "categorical":
             return codes_of(column).astype(np.float64)
-        case "date":
+        case "date" | "time-of-day":
             column = column.cast(pa.int64())
     return np.asarray(column.cast(pa.float64(), safe=False))
 

@@ -59,7 +59,7 @@ def _summary(column: pa.ChunkedArray) -> Statistics:
                 "median": 2 * np.median(values / 2),
                 "max": values.max(),
             }
-        case "date":
+        case "date" | "time-of-day":
             return {end: when.isoformat() for end, when in pc.min_max(column).as_py().items()}
         case "categorical":
             counts = pc.value_counts(column)

@@ -88,6 +88,8 @@ class Data(Dialect):
     """Columns not to learn from."""
     categorical: Many[Text] = []
     """Columns whose numbers or dates are codes."""
+    time_of_day: Many[Text] = []
+    """Columns of times on a clock, such as `14:45` or `2:45 PM`. Not for durations."""
     text: Many[Text] = []
     """Columns, such as sentences or paths, that a model's `dataset` reads. They stay as written."""
     smiles: Text | None = None
@@ -104,7 +106,7 @@ class Data(Dialect):
             raise ValueError(f"found {quoted(positive)}. Give one class")
         return str(positive) if type(positive) in (int, float) else positive
 
-    @field_validator("features", "exclude", "categorical", "text")
+    @field_validator("features", "exclude", "categorical", "time_of_day", "text")
     @classmethod
     def _order_has_no_meaning(cls, names: list[str] | None) -> list[str] | None:
         return names and sorted(names)
@@ -135,6 +137,8 @@ class Data(Dialect):
     def _keys_agree(self) -> Self:
         if self.features is not None and self.exclude:
             raise ValueError("give features or exclude, not both")
+        if both := sorted({*self.categorical} & {*self.time_of_day}):
+            raise ValueError(f"list {quoted(both[0])} under categorical or time_of_day, not both")
         if self.positive is not None and self.task != "binary":
             raise ValueError(f"positive is for binary tasks, and the task is {self.task}")
         if len(self.targets) > 1 and self.task == "multiclass":

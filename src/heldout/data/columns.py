@@ -1,5 +1,6 @@
-"""Giving each column a type: numeric, date or categorical."""
+"""Giving each column a type: numeric, date, time of day or categorical."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -10,22 +11,30 @@ import pyarrow.compute as pc
 from heldout.arrays import Floats, Mask
 from heldout.config.data import Dialect
 from heldout.data.categories import unify
-from heldout.data.dates import DATE_LIKE, read_dates
-from heldout.data.numbers import DRESSED_NUMBER, NumberReader, numbers_among
+from heldout.data.clock import are_dotted_times, could_be_times, read_times
+from heldout.data.dates import DATE_LIKE, are_among, read_dates
+from heldout.data.numbers import DETECTION_LIMIT, DRESSED_NUMBER, NumberReader, numbers_among
 from heldout.data.tables import Cells, as_text
 from heldout.errors import HeldoutError
 from heldout.findings import Finding
 from heldout.phrases import counted, quoted
 
-ColumnType = Literal["numeric", "date", "categorical"]
+ColumnType = Literal["numeric", "date", "time-of-day", "categorical"]
 
 _MANY_VALUES = 10
 _AS_CODES = "If the column holds codes, list it in data.categorical."
+_A_LIMIT = (
+    "is a detection limit or another bound. Write a number in its place, such as the limit or, "
+    "for a lower one, half of it."
+)
+_A_UNIT = "is a number with a unit or a sign around it. Write plain numbers."
 
 
 def type_of(column: pa.ChunkedArray | pa.Field) -> ColumnType:
     if pa.types.is_floating(column.type):
         return "numeric"
+    if pa.types.is_time(column.type):
+        return "time-of-day"
     return "date" if pa.types.is_timestamp(column.type) else "categorical"
 
 
@@ -38,6 +47,7 @@ class ColumnReader:
         self.findings: list[Finding] = []
         self._numbers = NumberReader(cells, dialect)
         self._missing_codes = numbers_among(dialect.missing)
+        self._missing_limits = [w for w in dialect.missing if re.match(DETECTION_LIMIT, w)]
 
     def infer(self, name: str) -> pa.ChunkedArray:
         """Read a column as what most of its cells are. A cell that doesn't fit is an error."""
@@ -50,7 +60,7 @@ class ColumnReader:
         if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
             return self.dates(name)
         if column.type == pa.string() and self._are_dates(name, column):
-            return self.dates(name)
+            return self._dates_or_times(name, column)
         numbers = self._numbers.read(name, column)
         if _prevail(~np.isnan(numbers), column):
             return self._checked(name, column, numbers, _AS_CODES)
@@ -60,12 +70,14 @@ class ColumnReader:
         distinct = len(pc.unique(column.filter(dressed)))
         # A few values such as "9th" or "3rd" are categories.
         if dressed.sum() >= 1.8 * half and distinct > min(20, half):
-            raise self.cells.error(
-                name,
-                dressed & np.isnan(numbers),
-                f"is a number with a unit or a sign around it. Write plain numbers. {_AS_CODES}",
-            )
+            raise self._not_numbers(name, column, dressed & np.isnan(numbers), _AS_CODES)
         return self.categories(name)
+
+    def as_type(self, name: str, kind: ColumnType, known: Iterable[str] = ()) -> pa.ChunkedArray:
+        """Read a column as a given type, whatever its cells look like."""
+        if kind == "categorical":
+            return self.categories(name, known)
+        return {"numeric": self.numbers, "date": self.dates, "time-of-day": self.times}[kind](name)
 
     def numbers(self, name: str, way_out: str = "") -> pa.ChunkedArray:
         column = self.present(name)
@@ -83,7 +95,20 @@ class ColumnReader:
                 "is not a date like the others. Correct it, add it to data.missing, or set "
                 f"data.date_format. {_AS_CODES}",
             )
-        return pa.chunked_array([pa.array(dates, from_pandas=True)])
+        absent = np.isnat(dates) | are_among(dates, self.dialect.missing)
+        return pa.chunked_array([pa.array(dates, mask=absent)])
+
+    def times(self, name: str) -> pa.ChunkedArray:
+        text = as_text(self.present(name))
+        times = read_times(text)
+        if (wrong := np.asarray(pc.and_(times.is_null(), text.is_valid()))).any():
+            raise self.cells.error(
+                name,
+                wrong,
+                "is not a time of day, such as 14:45 or 2:45 PM. Correct it, or add it to "
+                "data.missing. Write durations as plain numbers.",
+            )
+        return times
 
     def categories(self, name: str, known: Iterable[str] = ()) -> pa.ChunkedArray:
         """Read words. A word that means "no value" is a category if it is `known`."""
@@ -136,16 +161,54 @@ class ColumnReader:
         dates = read_dates(self.cells, name, first, self.dialect.date_format)
         return bool(np.isnat(dates).mean() < 0.5)
 
+    def _dates_or_times(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        """18.00.00 has the form of a date. It is a time only where it can't be read as one."""
+        try:
+            return self.dates(name)
+        except HeldoutError as error:
+            values = pc.unique(column.drop_null())
+            if are_dotted_times(name, values):
+                return self.times(name)
+            if not could_be_times(values):
+                raise
+            raise HeldoutError(
+                f"{error} If it holds times of day, list it in data.time_of_day."
+            ) from None
+
+    def _not_numbers(
+        self, name: str, column: pa.ChunkedArray, wrong: Mask, way_out: str
+    ) -> HeldoutError:
+        """Say what the wrong cells are. data.missing would discard a limit or an amount."""
+        text = as_text(column)
+        problem = (
+            "is not a finite number. Correct it or, if it means that there is no value, add it "
+            "to data.missing."
+        )
+        if (limits := wrong & _matches(text, DETECTION_LIMIT)).any():
+            wrong, problem = limits, _A_LIMIT
+        elif (units := wrong & _matches(text, DRESSED_NUMBER) & _matches(text, r"[^\d., ]")).any():
+            wrong, problem = units, _A_UNIT
+        return self.cells.error(name, wrong, f"{problem} {way_out}".rstrip())
+
+    def _note_missing_limits(self, name: str) -> None:
+        for word in self._missing_limits:
+            if count := pc.sum(pc.equal(self.cells.text(name), word)).as_py():
+                self.findings.append(
+                    Finding(
+                        check="limit_as_missing",
+                        count=count,
+                        columns=[name],
+                        message=f"data.missing lists {quoted(word)}, so {quoted(name)} loses its "
+                        f"most extreme values, in {counted(count, 'row')}. That {_A_LIMIT}",
+                    )
+                )
+
     def _checked(
         self, name: str, column: pa.ChunkedArray, numbers: Floats, way_out: str
     ) -> pa.ChunkedArray:
         if (wrong := ~np.isfinite(numbers) & np.asarray(column.is_valid())).any():
-            raise self.cells.error(
-                name,
-                wrong,
-                "is not a finite number. Correct it or, if it means that there is no value, "
-                f"add it to data.missing. {way_out}".rstrip(),
-            )
+            raise self._not_numbers(name, column, wrong, way_out)
+        self._note_missing_limits(name)
         numbers = np.where(np.isin(numbers, self._missing_codes), np.nan, numbers)
         # Adding zero turns -0.0 into 0.0, so that equal numbers have equal bytes.
         return pa.chunked_array([pa.array(numbers + 0.0, from_pandas=True)])

@@ -1,6 +1,9 @@
 """Dates as people write them."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -8,20 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from heldout.arrays import Integers
+from heldout.arrays import Integers, Mask
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 
 Dates = NDArray[np.datetime64]
 
-_NAMED_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+NAMED_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _WEEKDAY = "(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+"
 _ORDINAL = "(st|nd|rd|th)"
 DATE_LIKE = (
     rf"(?i)^({_WEEKDAY})?"
     r"(\d{4}-\d\d$|\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}($|[ T])|\d{4}[-/.]\d{1,2}[-/.]\d($|[ T])"
-    rf"|\d{{1,2}}{_ORDINAL}?[-. /]*{_NAMED_MONTH}[-., /]*\d\d"
-    rf"|{_NAMED_MONTH}[-. /]+(\d{{1,2}}{_ORDINAL}?[, ]+)?\d{{4}})"
+    rf"|\d{{1,2}}{_ORDINAL}?[-. /]*{NAMED_MONTH}[-., /]*\d\d"
+    rf"|{NAMED_MONTH}[-. /]+(\d{{1,2}}{_ORDINAL}?[, ]+)?\d{{4}})"
 )
 # Before these are tried, the marks between day, month and year become single spaces.
 _DAYS = [
@@ -76,6 +79,19 @@ def read_dates(cells: Cells, name: str, column: pa.ChunkedArray, date_format: st
     return np.where(np.isnat(iso), dates, iso)[positions]
 
 
+def are_among(dates: Dates, words: Iterable[str]) -> Mask:
+    """Mark the dates that a config lists in ISO form. One without a time covers its whole day."""
+    among = np.zeros(len(dates), bool)
+    for word in words:
+        if re.match(r"\d{4}-\d\d-\d\d", word):
+            with suppress(ValueError, OverflowError):  # 0000-00-00 matches as text.
+                when = datetime.fromisoformat(word)
+                when = when.astimezone(UTC).replace(tzinfo=None) if when.tzinfo else when
+                unit = "datetime64[us]" if ":" in word else "datetime64[D]"
+                among |= dates.astype(unit) == np.datetime64(when)
+    return among
+
+
 def _require_century(cells: Cells, name: str, dates: Dates, form: str) -> None:
     if "%y" in form and (doubtful := dates >= _DOUBTFUL_CENTURY).any():
         raise cells.error(name, doubtful, "could be in either century. Write the years in full.")
@@ -87,7 +103,7 @@ def _readings(values: "pd.Series[str]") -> dict[str, Dates]:
         return {}
     bare = values.str.replace(rf"(?i)^{_WEEKDAY}|(?<=\d){_ORDINAL}\b", "", regex=True)
     spaced = bare.str.replace(r"[-/., ]+|(?<=\d)T", " ", regex=True)
-    spaced = spaced.str.replace(_NAMED_MONTH, r"\1", regex=True, flags=re.IGNORECASE)
+    spaced = spaced.str.replace(NAMED_MONTH, r"\1", regex=True, flags=re.IGNORECASE)
     probe = spaced.dropna().iloc[:200]
     # With dashes, 21-03-15 may also be 2021-03-15 cut short.
     year_first = ["%y %m %d"] if values.str.match(r"\d\d-\d\d-\d\d\b", na=False).any() else []

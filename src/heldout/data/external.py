@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from heldout.config.data import Dialect
 from heldout.data.columns import ColumnReader, type_of
 from heldout.data.inputs import LikeTheStudy
+from heldout.data.missing_codes import missing_codes
 from heldout.data.reading import has_any, kept_table, left_out, read_groups, read_ids
 from heldout.data.samples import Samples
 from heldout.data.tables import read_cells
@@ -43,6 +44,7 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     respelled = {like.find(name) for name in [*typed, *schema.inputs]} - {*typed, *schema.inputs}
 
     findings = [*reader.findings, *left_out(cells, ids, labelled, schema.targets)]
+    findings += missing_codes({}, labels)
     if schema.smiles:
         from heldout.data.smiles import read_molecules  # RDKit is an extra.
 

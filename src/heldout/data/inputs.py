@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.data.columns import ColumnReader
+from heldout.data.missing_codes import missing_codes
 from heldout.data.reading import stored_name
 from heldout.data.samples import Samples
 from heldout.errors import HeldoutError
@@ -37,8 +38,7 @@ class LikeTheStudy:
         reader, schema = self._reader, self._study.schema
         typed = {name: reader.cells.text(self.find(name)) for name in schema.text}
         for name, kind in schema.features.items():
-            if kind == "categorical":
-                typed[name] = reader.categories(self.find(name), self.words(name))
-            else:
-                typed[name] = (reader.dates if kind == "date" else reader.numbers)(self.find(name))
+            known = self.words(name) if kind == "categorical" else []
+            typed[name] = reader.as_type(self.find(name), kind, known)
+        reader.findings += missing_codes(typed, {})
         return typed

@@ -15,6 +15,11 @@ from heldout.data.tables import Cells
 _SPACES = " \u00a0\u202f'\u2019"
 # A number with a unit, a currency or an accountant's minus. Such a column is no category.
 DRESSED_NUMBER = r"^[-+(<>~$€£¥ ]*\d[\d., \x{a0}\x{202f}]*[-)%$€£°/²³µ\pL]{0,8}$"
+# A laboratory's word for a value that is too low or too high to measure.
+DETECTION_LIMIT = (
+    r"(?i)^([<>≤≥]=? ?[-+]?[.,]?\d|([<>] ?|below |above )(l?lo[dq]|uloq|m?dl|detection)"
+    r"|(l?lo[dq]|bloq|blq|bql|bdl|not detected|undetectable)$)"
+)
 
 
 class NumberReader:

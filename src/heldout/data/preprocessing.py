@@ -26,6 +26,7 @@ _LINEAR_RANGE = 4.0
 _BOUND = 10.0
 _DAY = 86_400 * 10**6
 _CYCLE_DAYS = {"year": 365.2425, "week": 7.0, "day": 1.0}
+_WAVES = ("sine", "cosine")
 
 
 class Scaling(Record):
@@ -170,7 +171,7 @@ class Date(Record):
         return self.trend.width + 2 * len(self.cycles)
 
     def columns(self, name: str) -> list[InputColumn]:
-        waves = [f"{cycle} {wave}" for cycle in self.cycles for wave in ("sine", "cosine")]
+        waves = [f"{cycle} {wave}" for cycle in self.cycles for wave in _WAVES]
         cycles = [InputColumn(column=name, kind="cycle", name=wave) for wave in waves]
         return [*self.trend.columns(name), *cycles]
 
@@ -178,13 +179,42 @@ class Date(Record):
         days = _days(column)
         self.trend.write(days, out)
         for position, name in enumerate(self.cycles):
-            angle = 2 * np.pi * (np.asarray(days) / _CYCLE_DAYS[name] % 1)
             at = self.trend.width + 2 * position
-            out[:, at : at + 2] = np.nan_to_num(np.column_stack([np.sin(angle), np.cos(angle)]))
+            out[:, at : at + 2] = _waves(np.asarray(days) / _CYCLE_DAYS[name])
 
 
-Encoder = Annotated[Numeric | Categorical | Date, Field(discriminator="type")]
-_ENCODERS: dict[str, type[Encoder]] = {"numeric": Numeric, "categorical": Categorical, "date": Date}
+class TimeOfDay(Record):
+    """A sine and a cosine, so that 23:59 is next to 00:00. A missing time is zero in both."""
+
+    type: Literal["time-of-day"] = "time-of-day"
+    flags_missing: bool
+
+    @classmethod
+    def fit(cls, column: pa.ChunkedArray) -> Self:
+        return cls(flags_missing=column.null_count > 0)
+
+    @property
+    def width(self) -> int:
+        return 2 + self.flags_missing
+
+    def columns(self, name: str) -> list[InputColumn]:
+        waves = [InputColumn(column=name, kind="cycle", name=f"day {w}") for w in _WAVES]
+        return [*waves, InputColumn(column=name, kind="missing")][: self.width]
+
+    def write(self, column: pa.ChunkedArray, out: Inputs) -> None:
+        days = np.asarray(_days(column))
+        out[:, :2] = _waves(days)
+        if self.flags_missing:
+            out[:, 2] = np.isnan(days)
+
+
+Encoder = Annotated[Numeric | Categorical | Date | TimeOfDay, Field(discriminator="type")]
+_ENCODERS: dict[str, type[Encoder]] = {
+    "numeric": Numeric,
+    "categorical": Categorical,
+    "date": Date,
+    "time-of-day": TimeOfDay,
+}
 
 
 class Preprocessing(Stored):
@@ -232,6 +262,11 @@ class Preprocessing(Stored):
 
 def _differ(low: float, high: float) -> bool:
     return bool(high / 2 - low / 2 > 1e-15 * max(abs(low), abs(high)))
+
+
+def _waves(turns: Floats) -> Floats:
+    angle = 2 * np.pi * (turns % 1)
+    return np.asarray(np.nan_to_num(np.column_stack([np.sin(angle), np.cos(angle)])))
 
 
 def _days(column: pa.ChunkedArray) -> pa.ChunkedArray:

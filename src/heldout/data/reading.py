@@ -11,11 +11,13 @@ from heldout.arrays import Mask
 from heldout.config.data import Data
 from heldout.config.split import SplitColumns
 from heldout.data.columns import ColumnReader, type_of
+from heldout.data.doubts import doubts, doubts_of_classes
 from heldout.data.labels import task_of
+from heldout.data.missing_codes import missing_codes
 from heldout.data.roles import Roles, assign_roles
 from heldout.data.samples import Samples, Schema
 from heldout.data.stacking import Stack, stack
-from heldout.data.tables import Cells, read_cells
+from heldout.data.tables import Cells, as_text, read_cells
 from heldout.errors import HeldoutError
 from heldout.findings import MAX_IDS, Finding
 from heldout.ids import SAMPLE_ID, check_ids, order_of
@@ -35,12 +37,9 @@ def read_samples(data: Data, split: SplitColumns) -> Samples:
 
     typed = labels | _split_columns(reader, roles, split, labelled)
     typed |= {name: cells.text(name) for name in roles.text}
-    for name in roles.features:
-        # A group or a site that is also a feature stays a name, even if it is a number.
-        if name not in typed:
-            typed[name] = (
-                reader.categories(name) if name in roles.categorical else reader.infer(name)
-            )
+    # A group or a site that is also a feature stays a name, even if it is a number.
+    typed |= {name: _feature(reader, name, roles) for name in roles.features if name not in typed}
+    reader.findings += missing_codes(typed, labels)
     split_column = roles.split_column
     if isinstance(cells, Stack):
         split_column = FILE_PARTITION
@@ -159,6 +158,16 @@ def _read_files(data: Data) -> Cells:
     )
 
 
+def _feature(reader: ColumnReader, name: str, roles: Roles) -> pa.ChunkedArray:
+    if name in roles.categorical:
+        return reader.categories(name)
+    if name in roles.time_of_day:
+        return reader.times(name)
+    column = reader.infer(name)
+    reader.findings += doubts(name, column)
+    return column
+
+
 def _read_labels(
     reader: ColumnReader, targets: list[str], data: Data
 ) -> tuple[dict[str, pa.ChunkedArray], Task]:
@@ -168,6 +177,8 @@ def _read_labels(
     else:
         declared = [word for word in data.missing if word == data.positive]
         labels = {name: reader.categories(name, declared) for name in targets}
+        for name, column in labels.items():
+            reader.findings += doubts_of_classes(name, column)
     tasks = {
         stored_name(name): task_of(column, data.task, data.positive, name=name)
         for name, column in labels.items()
@@ -184,8 +195,8 @@ def _split_columns(
     name = roles.split_column
     if name is not None and split.column_is_time:
         typed[name] = reader.infer(name)
-        if type_of(typed[name]) == "categorical":
-            example = pc.drop_null(typed[name])[0].as_py()
+        if type_of(typed[name]) not in ("numeric", "date"):
+            example = pc.drop_null(as_text(reader.present(name)))[0].as_py()
             raise HeldoutError(
                 f"split.column: {quoted(name)} holds neither dates nor numbers, but "
                 f"{quoted(example)}. Choose another column, or set data.date_format."

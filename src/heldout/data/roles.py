@@ -22,6 +22,7 @@ class Roles(Record):
     text: list[str]
     features: list[str]
     categorical: list[str]
+    time_of_day: list[str]
 
 
 def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
@@ -66,6 +67,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
         text=text,
         features=features,
         categorical=_find_all(finder, data.categorical, "data.categorical"),
+        time_of_day=_find_all(finder, data.time_of_day, "data.time_of_day"),
     )
 
 

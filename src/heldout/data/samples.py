@@ -69,7 +69,7 @@ class Schema(Record):
 class Samples:
     """Labelled rows, in an order that doesn't depend on the file's if they have IDs.
 
-    Features are float64, timestamps or strings. Columns without a role stay text, for slices.
+    Features are float64, timestamps, times or strings. Other columns stay text, for slices.
     """
 
     table: pa.Table

@@ -25,9 +25,10 @@ def slices_of(table: pa.Table, name: str, dialect: Dialect, codes: list[str]) ->
     Columns in `codes` are never quantities. Past `MAX_SLICES`, the smallest are pooled.
     """
     reader = ColumnReader(Cells(Path("the samples"), table), dialect)
-    column = reader.present(name)
+    is_time = type_of(table[name]) == "time-of-day"
+    column = table[name] if is_time else reader.present(name)
     is_many = len(pc.unique(column)) > _MAX_DISTINCT_QUANTITIES
-    if is_many and not ColumnFinder(codes, "").matches(name):
+    if is_many and not is_time and not ColumnFinder(codes, "").matches(name):
         with suppress(HeldoutError):  # A column with no role was never checked, and may be mixed.
             column = reader.infer(name)
     if is_many and type_of(column) != "categorical":
@@ -57,6 +58,8 @@ def _quartiles(column: pa.ChunkedArray) -> dict[str, Mask]:
     ends = [end for rows in parts for end in pc.min_max(column.filter(rows)).values()]
     if type_of(column) == "date":
         names = [str(end.cast(pa.string())).removesuffix(" 00:00:00.000000") for end in ends]
+    elif type_of(column) == "time-of-day":
+        names = [end.as_py().isoformat() for end in ends]
     else:
         names = _shortened([end.as_py() for end in ends])
     return {f"{names[2 * at]} to {names[2 * at + 1]}": rows for at, rows in enumerate(parts)}

@@ -18,6 +18,7 @@ _ENCODINGS = {
     "numeric": "numbers were standardised, with extreme values compressed",
     "categorical": "categories were one-hot encoded",
     "date": "dates were encoded as a trend and any cycles that the training samples covered",
+    "time-of-day": "times of day were encoded as a sine and a cosine",
     "molecules": "molecules were encoded as Morgan count fingerprints (radius 2, 2,048 "
     "positions) and ranked RDKit descriptors",
 }
