@@ -71,3 +71,23 @@ def test_patients_are_named_if_only_the_supplied_test_set_parts_them(last, expec
 def test_small_groups_in_a_large_table_are_groups_and_no_identifier():
     audit = audit_of(plain(300_000, patient=np.arange(300_000) // 2))
     assert [(f.check, f.count) for f in audit.findings] == [("possible_group", 150_000)]
+
+
+@pytest.mark.parametrize("name", ["record_id", "ID", "USUBJID", "patientNbr", "mrn", "scan_id"])
+def test_an_id_that_repeats_is_a_group_whatever_the_labels(name):
+    audit = audit_of(plain(ROWS, **{name: np.arange(ROWS) // 4}))
+    assert named(audit, "possible_group") == [name]
+
+
+def test_the_first_column_of_a_redcap_export_is_a_group_whatever_its_name():
+    columns = {"screening": np.arange(ROWS) // 4, "redcap_event_name": [*"abcd"] * 150}
+    assert named(audit_of(columns | plain(ROWS)), "possible_group") == ["screening"]
+
+
+def test_a_patient_is_named_even_if_few_of_them_return():
+    audit = audit_of(plain(ROWS, patient_id=np.arange(ROWS) % 540))
+    assert named(audit, "possible_group") == ["patient_id"]
+
+
+def test_the_id_of_a_category_is_no_group():
+    assert named(audit_of(plain(ROWS, admission_type_id=SPARSE % 8)), "possible_group") == []

@@ -10,16 +10,14 @@ import pyarrow as pa
 from heldout.arrays import Floats, Integers
 from heldout.audit.inspected import Inspected, as_numbers, neighbours
 from heldout.data.columns import type_of
+from heldout.data.hints import names_a_person, unit_ids
 from heldout.data.samples import MOLECULE_COLUMNS
 from heldout.findings import Finding
 from heldout.ids import SAMPLE_ID
 from heldout.phrases import quoted
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])u?id|#)$|[a-z]U?I[dD]$")
-_UNIT_NAME = re.compile(
-    r"(?i)(^|[\W_])(patient|subject|participant|individual|person|user|customer|speaker|donor)"
-    r"[\W_]*(id|no|nr|num|number|code|name)?$"
-)
+_DATES_AND_TIMES = ("date", "time-of-day")
 _MIN_GROUPS = 5
 _PAIRS = 2_000
 _COLUMNS_COMPARED = 200
@@ -30,7 +28,7 @@ def identifiers(inspected: Inspected) -> Iterator[Finding]:
         column = inspected.samples.table[name].drop_null()
         values = as_numbers(column)
         distinct = len(np.unique(values))
-        if kind == "date" or distinct < 0.95 * len(values) or distinct < 20:
+        if kind in _DATES_AND_TIMES or distinct < 0.95 * len(values) or distinct < 20:
             continue
         if not _are_whole(values):
             continue
@@ -58,6 +56,7 @@ def hidden_groups(inspected: Inspected) -> Iterator[Finding]:
     compared = [as_numbers(table[name]) for name in list(schema.features)[:_COLUMNS_COMPARED]]
     features = _Features(np.column_stack(compared))
 
+    units = set(unit_ids([name for name in table.column_names if name != SAMPLE_ID]))
     found: dict[str, Floats] = {}
     for name in (name for name in table.column_names if name not in has_role):
         column = table[name]
@@ -65,12 +64,16 @@ def hidden_groups(inspected: Inspected) -> Iterator[Finding]:
             with suppress(pa.ArrowInvalid):
                 column = column.cast(pa.float64())
         values = np.where(column.is_valid(), as_numbers(column), np.nan)
-        if _looks_like_groups(name, values, type_of(column), inspected, features):
+        if name in units:
+            census = inspected.census(name)
+            if census.parted and census.values >= _MIN_GROUPS:
+                found[name] = values
+        elif _looks_like_groups(name, values, type_of(column), inspected, features):
             found[name] = values
 
     for name, values in found.items():
         # A patient's age looks like a group only because the patient is one.
-        if any(_is_finer(other, values) for other in found.values()):
+        if name not in units and any(_is_finer(other, values) for other in found.values()):
             continue
         groups = inspected.census(name).values
         yield Finding(
@@ -101,20 +104,21 @@ def _looks_like_groups(
     name: str, values: Floats, kind: str, inspected: Inspected, features: _Features
 ) -> bool:
     known = values[~np.isnan(values)]
-    if kind == "date" or not _are_whole(known):
+    if kind in _DATES_AND_TIMES or not _are_whole(known):
         return False
     census = inspected.census(name)
     groups = census.values
     if not (census.parted > 0.25 and _MIN_GROUPS <= groups <= 0.8 * census.rows):
         return False
-    if _UNIT_NAME.search(name):
+    has_id_name = bool(_ID_NAME.search(name))
+    # An ID with few values, or with very many rows for each, is more often a category's code.
+    if names_a_person(name) or (has_id_name and groups >= max(20, census.rows / 20)):
         return True
 
     sampled = len(np.unique(known))
     if sampled < _MIN_GROUPS:
         return False
     first, second, equal = neighbours(values)
-    has_id_name = bool(_ID_NAME.search(name))
     if equal.sum() < 30 or (groups > census.rows / 2 and kind == "numeric" and not has_id_name):
         return False
     attributes = features.attributes(first[equal], second[equal], sampled)
