@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 
 from heldout.commands.proposals import Proposal, propose
 from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
+from heldout.config.data import MISSING
 from heldout.config.loading import load_config
 from heldout.data.tables import Cells, read_cells
 from heldout.errors import HeldoutError
@@ -64,7 +65,9 @@ def _render(name: str, proposal: Proposal) -> str:
     )
     templates.filters["yaml"] = _as_yaml
     schema = HOME / "workflow/schemas/config.schema.json"
-    return templates.get_template(f"{name}.jinja").render(schema=schema.as_uri(), **vars(proposal))
+    return templates.get_template(f"{name}.jinja").render(
+        schema=schema.as_uri(), missing=MISSING, **vars(proposal)
+    )
 
 
 def _as_yaml(value: Any) -> str:

@@ -9,9 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.audit.splits import audit_split
+from heldout.commands.column_proposals import are_codes, key_for
 from heldout.config.data import Dialect
 from heldout.config.loading import load_config
 from heldout.data.columns import ColumnReader
+from heldout.data.doubts import are_quantities
+from heldout.data.hints import unit_ids
 from heldout.data.labels import positive_class
 from heldout.data.names import fold, fold_name
 from heldout.data.reading import read_samples
@@ -25,7 +28,25 @@ from heldout.tasks import TaskKind
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
 _MAX_CLASSES = 20
-_TO_CHECK = ("target_leak", "linear_leak", "possible_group", "identifier")
+_MIN_GROUPS = 10
+_TO_CHECK = (
+    "target_leak",
+    "linear_leak",
+    "possible_group",
+    "identifier",
+    "missing_code",
+    "limit_as_missing",
+    "rare_class",
+    "dates_as_numbers",
+    "times_as_categories",
+    "quantities_as_categories",
+    "quantities_as_classes",
+)
+_TYPE_REASONS = {
+    "categorical": "its cells mix numbers with codes that have letters, so all are read as codes",
+    "time_of_day": "the cells read as times on a clock. If they are durations, write them as "
+    "numbers and remove the key",
+}
 
 
 @dataclass
@@ -41,6 +62,7 @@ class Proposal:
     """Columns that may give the target away."""
     group: str | None = None
     date: str | None = None
+    has_missing_codes: bool = False
 
     def choose(self, section: str, key: str, value: Any, reason: str) -> None:
         if key not in (keys := getattr(self, section)):
@@ -51,11 +73,14 @@ class Proposal:
 
 def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> None:
     proposal.rows = len(cells.table)
-    _target(ColumnReader(cells, dialect), proposal)
+    reader = ColumnReader(cells, dialect)
+    _target(reader, proposal)
     _roles(cells, proposal)
     if "smiles" in proposal.data:
         proposal.checks.append("Only the molecules are features. List others in data.features.")
         return
+    _group(cells, proposal)
+    _types(reader, proposal)
     try:
         _from_the_audit(proposal)
     except HeldoutError as error:
@@ -86,9 +111,13 @@ def _task(reader: ColumnReader, name: str, distinct: int) -> tuple[TaskKind, str
     try:
         numbers = np.asarray(reader.numbers(name).drop_null())
     except HeldoutError:
-        if distinct <= _MAX_CLASSES or not _is_mostly_numbers(reader.cells.text(name)):
-            return "multiclass", f"the target has {distinct:,} labels"
-        return "regression", "most of the target's cells are numbers"
+        labels = reader.categories(name).drop_null()
+        if distinct > _MAX_CLASSES and not are_codes(name, labels):
+            if _is_mostly_numbers(labels):
+                return "regression", "most of the target's cells are numbers"
+            if are_quantities(pc.unique(labels)):
+                return "regression", "the target's cells are numbers with a unit or a sign"
+        return "multiclass", f"the target has {distinct:,} labels"
     if distinct <= _MAX_CLASSES and (numbers == numbers.round()).all():
         return "multiclass", f"the target has only {distinct} whole numbers"
     return "regression", f"the target has {distinct:,} different numbers"
@@ -98,10 +127,15 @@ def _is_mostly_numbers(text: pa.ChunkedArray) -> bool:
     return bool(pc.mean(pc.match_substring_regex(text, r"^[-+]?[\d.,]+$")).as_py() > 0.5)
 
 
+def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
+    data = proposal.data
+    taken = {data["target"], data.get("id"), *proposal.split.values(), *data.get("exclude", [])}
+    return [name for name in cells.table.column_names if name not in taken]
+
+
 def _roles(cells: Cells, proposal: Proposal) -> None:
     data, split = proposal.data, proposal.split
-    taken = {data["target"], data.get("id"), *split.values(), *data.get("exclude", [])}
-    for name in (name for name in cells.table.column_names if name not in taken):
+    for name in _without_a_role(cells, proposal):
         values = pc.unique(cells.text(name))
         words = {SPELLINGS.get(fold(word or "")) for word in values[:10].to_pylist()}
         if len(values) < 10 and None not in words and {"train", "test"} <= words:
@@ -114,6 +148,33 @@ def _roles(cells: Cells, proposal: Proposal) -> None:
             proposal.choose("data", "id", name, "it is named like an ID, and differs in every row")
     if "smiles" in data:
         proposal.choose("split", "method", "scaffold", "it tests on new kinds of molecule")
+
+
+def _group(cells: Cells, proposal: Proposal) -> None:
+    """Set the group where it is all but certain. The audit raises the other cases."""
+    if proposal.split.get("method", "random") != "random":
+        return  # A time or a supplied split may part a patient's rows on purpose.
+    repeating = {
+        name: values
+        for name in unit_ids(cells.table.column_names)
+        if name not in (proposal.data["target"], proposal.data.get("id"))
+        and len(values := pc.unique(cells.text(name))) < proposal.rows
+    }
+    if len(repeating) == 1:
+        name, values = repeating.popitem()
+        if len(values) >= _MIN_GROUPS and not values.null_count:
+            reason = (
+                f"it is named like the ID of a person or a record, and has {len(values):,} values "
+                f"in {proposal.rows:,} rows. The rows of each stay in one partition"
+            )
+            proposal.choose("split", "group", name, reason)
+
+
+def _types(reader: ColumnReader, proposal: Proposal) -> None:
+    keys = {name: key_for(reader, name) for name in _without_a_role(reader.cells, proposal)}
+    for key, reason in _TYPE_REASONS.items():
+        if names := [name for name, its_key in keys.items() if its_key == key]:
+            proposal.choose("data", key, names, reason)
 
 
 def _from_the_audit(proposal: Proposal) -> None:
@@ -134,6 +195,8 @@ def _from_the_audit(proposal: Proposal) -> None:
             proposal.checks.append(finding.message)
         if finding.check.endswith("_leak"):
             proposal.suspects += [name for name in finding.columns if name not in proposal.suspects]
+        if finding.check == "missing_code":
+            proposal.has_missing_codes = True
         if finding.check == "possible_group":
             proposal.group = proposal.group or finding.columns[0]
     if proposal.date and proposal.split.get("method") is None:

@@ -1,0 +1,132 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from tests.support.samples import plain
+
+STOP = "The run will stop"
+ROW = np.arange(200)
+CLOCK = [f"{row % 24:02}:{row % 60:02}" for row in ROW]
+
+
+@pytest.fixture
+def init(heldout):
+    def run(flags="", **columns):
+        filled = {name: np.resize(np.array(cells, object), 200) for name, cells in columns.items()}
+        pd.DataFrame(plain(**filled)).to_csv("t.csv", index=False)
+        printed = heldout(f"init t.csv --target y {flags}")
+        return yaml.safe_load(Path("config.yaml").read_text()), printed
+
+    return run
+
+
+@pytest.mark.parametrize("frame", ["${}", "{} kg", "USD {}", "{}%", "$1,2{}.50"])
+def test_a_target_of_amounts_is_regression(init, frame):
+    config, printed = init(y=[frame.format(n) for n in range(10, 75)])
+    assert config["data"]["task"] == "regression"
+    assert STOP in printed
+
+
+def test_a_target_of_many_codes_is_multiclass(init):
+    config, _ = init(y=[*range(400, 700, 10), *(f"V{n}" for n in range(50, 56))])
+    assert config["data"]["task"] == "multiclass"
+
+
+def test_a_missing_code_is_pointed_out_but_not_chosen(init):
+    config, printed = init(level=[-200, *np.arange(19) / 2])
+    assert "-200 lies apart from the other values (10 rows of 'level')" in printed
+    assert "missing" not in config["data"]
+    assert "# missing: [NA, " in Path("config.yaml").read_text()
+
+
+def test_a_repeated_record_id_becomes_the_group(init):
+    config, printed = init(record_id=ROW // 4)
+    assert config["split"]["group"] == "record_id"
+    assert "split.group is 'record_id'" in printed
+
+
+@pytest.mark.parametrize(
+    ("flags", "columns"),
+    [
+        ("--group ''", {}),
+        ("--time x", {}),
+        ("", {"user_id": ROW % 30}),
+        ("", {"record_id": [None, *ROW // 4]}),
+    ],
+    ids=["refused", "by time", "two candidates", "a blank"],
+)
+def test_a_group_in_doubt_is_left_to_the_user(init, flags, columns):
+    config, printed = init(flags, **{"record_id": ROW // 4} | columns)
+    assert "group" not in config["split"]
+    assert "set split.group to 'record_id'" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("dep", CLOCK),
+        ("t", [f"{hour:02}.00.00" for hour in range(24)]),
+        ("t", ["9:30 AM", "11:00 AM"]),
+        ("appointment", ["08:30", "09:15", "NA"]),
+    ],
+)
+def test_times_of_day_are_listed(init, name, cells):
+    config, printed = init(**{name: cells})
+    assert config["data"]["time_of_day"] == [name]
+    assert f"data.time_of_day is '{name}'" in printed
+    assert "categories" not in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("duration", CLOCK),
+        ("t", [*CLOCK[:20], "25:10"]),
+        ("time", ["3:45", "12:30", "4:10"]),
+        ("t", [f"{hour}h 15m" for hour in range(20)]),
+    ],
+)
+def test_durations_are_named_and_are_no_times_of_day(init, name, cells):
+    config, printed = init(**{name: cells})
+    assert "time_of_day" not in config["data"]
+    assert f"'{name}' is read as {len(set(cells))} categories" in printed
+
+
+@pytest.mark.parametrize("cells", [["13.05.21", "01.02.03"], ["01.02.03", "04.05.06"]])
+def test_dotted_dates_are_no_times_of_day(init, cells):
+    assert "time_of_day" not in init(start=cells)[0]["data"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("c", [428, 401, 38, 250.83, "V57", "E888"]),
+        ("c", [428, 401, "V57"]),
+        ("diag_1", [*np.arange(199) + 0.5, "V5"]),
+    ],
+)
+def test_codes_among_numbers_are_listed_as_categorical(init, name, cells):
+    config, printed = init(**{name: cells})
+    assert config["data"]["categorical"] == [name]
+    assert f"data.categorical is '{name}'" in printed
+    assert STOP not in printed
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*range(100, 140), "pending"],
+        [*range(100, 140), "E01"],
+        [*range(100, 140), "120H", "85L"],
+        [*np.arange(40) * 9.1, "E01"],
+        [*ROW[1:] * 50, "p99"],
+        [428, 401, 38, "V57", "unknown"],
+    ],
+)
+def test_a_stray_word_among_measurements_still_stops_the_run(init, cells):
+    config, printed = init(c=cells)
+    assert "categorical" not in config["data"]
+    assert STOP in printed
