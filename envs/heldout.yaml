@@ -5,6 +5,7 @@ dependencies:
   - python>=3.11
   - filelock>=3.13
   - jinja2>=3.1
+  - joblib>=1.3
   - matplotlib-base>=3.9
   - numpy>=2.0
   - pandas>=2.2.2

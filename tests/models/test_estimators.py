@@ -1,5 +1,6 @@
 import json
 import zipfile
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -128,3 +129,67 @@ def test_a_type_from_another_package_is_not_loaded():
     rewritten(bench.weights, "schema.json", lambda t: t.replace("sklearn.ensemble._forest", "json"))
     with pytest.raises(ValueError, match=r"holds 'json.RandomForestRegressor'.*won't load"):
         bench.predict()
+
+
+NESTED = """
+from catboost import CatBoostClassifier
+from sklearn import ensemble, model_selection, pipeline, preprocessing
+class Own(CatBoostClassifier): pass
+def cat(kind=CatBoostClassifier, **params):
+    return kind(iterations=5, verbose=0, **params)
+def piped():
+    return pipeline.make_pipeline(preprocessing.StandardScaler(), cat())
+def voting():
+    return ensemble.VotingClassifier([("a", piped())], voting="soft")
+def searched():
+    steps = pipeline.Pipeline([("last", ensemble.RandomForestClassifier())])
+    return model_selection.GridSearchCV(steps, {"last": [cat()]}, cv=2)
+def subclass():
+    return cat(Own)
+def fixed():
+    return cat(random_state=42)
+"""
+
+
+@pytest.mark.parametrize("make", ["piped", "voting", "searched", "subclass", "fixed"])
+def test_catboost_is_seeded_and_leaves_no_folder_wherever_it_is(make, tmp_path):
+    pytest.importorskip("catboost")
+    Path("mine.py").write_text(NESTED)
+    bench, predictions = Bench(), []
+    for seed in (1, 1, 2):
+        bench.fit({"kind": "sklearn", "estimator": f"mine.py:{make}"}, seed=seed)
+        predictions.append(bench.predict())
+    assert np.array_equal(predictions[0], predictions[1])
+    assert not np.array_equal(predictions[0], predictions[2])
+    assert not (tmp_path / "catboost_info").exists()
+
+
+@pytest.mark.parametrize("absent", [0, 1, 2])
+@pytest.mark.parametrize(
+    ("estimator", "params"),
+    [
+        ("xgboost.XGBClassifier", {}),
+        ("xgboost.XGBClassifier", {"objective": "multi:softprob", "num_class": 3}),
+        ("mine.py:piped", {}),
+    ],
+)
+def test_xgboost_gives_a_class_that_it_never_saw_no_probability(estimator, params, absent):
+    xgboost = pytest.importorskip("xgboost")
+    Path("mine.py").write_text(
+        "import sklearn.pipeline, xgboost\n"
+        "def piped(**params):\n"
+        "    return sklearn.pipeline.make_pipeline(xgboost.XGBClassifier(**params))\n"
+    )
+    bench, (low, high) = Bench("multiclass"), sorted({0, 1, 2} - {absent})
+    train, validation = bench.prepared.values()
+    labels = np.where(train.labels == absent, high, train.labels)
+    bench.prepared["train"] = replace(train, labels=labels)
+    params = params | {"n_estimators": 5, "n_jobs": 1}
+    bench.fit({"kind": "sklearn", "estimator": estimator, "params": params})
+
+    two = {"num_class": 2} if "num_class" in params else {}
+    reference = xgboost.XGBClassifier(**params | two).fit(train.inputs.unpack(), labels == high)
+    values = bench.predict()
+    assert not values[:, absent].any()
+    wanted = reference.predict_proba(validation.inputs.unpack())
+    np.testing.assert_allclose(values[:, [low, high]], wanted, rtol=1e-6)

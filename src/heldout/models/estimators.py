@@ -11,10 +11,12 @@ from heldout.config.models import Sklearn
 from heldout.data.prepared import Prepared
 from heldout.errors import HeldoutError, is_from_user_code
 from heldout.models.fitted import Fitted
+from heldout.models.nesting import is_a, is_estimator, parts_of
+from heldout.models.threads import fitting_on
 from heldout.models.user_code import class_at, function_at, seed_everything
 from heldout.runs import EstimatorRun
 
-_THREAD_KEYS = {"catboost": "thread_count", "lightgbm": "n_jobs", "xgboost": "n_jobs"}
+_SEED_ALIASES = {"random_state", "random_seed", "seed"}
 
 
 def fit_member(
@@ -24,17 +26,22 @@ def fit_member(
     started, inputs = time.perf_counter(), train.inputs.unpack().astype(np.float64)
     train.require_features()
     seed_everything(seed)
-    estimators = []
+    estimators, classes = [], []
     for labels in train.labels.reshape(len(inputs), -1).T:
         rows = ~np.isnan(labels)
-        estimator = _seeded(model, seed, threads)
-        estimators.append(_fit(model, estimator, inputs[rows], labels[rows], train))
+        estimator, labels = _seeded(model, seed), labels[rows]
+        renumbered = None
+        if train.task.kind == "multiclass" and len(np.unique(labels)) < train.task.n_outputs:
+            renumbered, labels = _without_gaps(estimator, labels)
+        with fitting_on(threads, estimator):
+            estimators.append(_fit(model, estimator, inputs[rows], labels, train))
+        classes.append(renumbered)
     seconds = round(time.perf_counter() - started, 3)
     run = EstimatorRun(seed=seed, estimator=model.estimator, threads=threads, seconds=seconds)
-    return Fitted(model, train.task, inputs.shape[1], estimators), run
+    return Fitted(model, train.task, inputs.shape[1], estimators, classes), run
 
 
-def _seeded(model: Sklearn, seed: int, threads: int) -> Any:
+def _seeded(model: Sklearn, seed: int) -> Any:
     make = class_at(model.estimator) if model.package else function_at(model.estimator)
     try:
         estimator = make(**model.params)
@@ -42,20 +49,38 @@ def _seeded(model: Sklearn, seed: int, threads: int) -> Any:
         if is_from_user_code(error):
             raise
         raise HeldoutError(f"{model.estimator} refuses its params: {error}.") from None
-    if not all(hasattr(estimator, name) for name in ("fit", "get_params", "set_params")):
+    if not is_estimator(estimator):
         raise HeldoutError(
             f"{model.estimator} gave a {type(estimator).__name__}, not an estimator."
         )
 
-    own, library = estimator.get_params(), type(estimator).__module__.partition(".")[0]
-    # In a pipeline, each step's key ends like this.
-    ours: dict[str, Any] = {key: seed for key in own if key.endswith("random_state")}
-    if library in _THREAD_KEYS and own.get(_THREAD_KEYS[library]) is None:
-        ours[_THREAD_KEYS[library]] = threads
-    if library == "catboost":  # It lists only the keys that were set.
-        ours |= {"random_seed": seed, "allow_writing_files": False}
-    estimator.set_params(**ours)
+    for part, _ in parts_of(estimator):
+        own = part.get_params()
+        keys = {key for key in own if key.endswith("random_state")}
+        if is_a(part, "XGBModel", "LGBMModel", "CatBoost"):
+            keys |= _SEED_ALIASES & own.keys()
+        if not is_a(part, "CatBoost"):
+            if keys:
+                part.set_params(**dict.fromkeys(keys, seed))
+        elif not part.is_fitted():  # It lists only the keys that were set, and takes one seed.
+            keys = keys or {"random_seed"}
+            part.set_params(**dict.fromkeys(keys, seed), allow_writing_files=False)
     return estimator
+
+
+def _without_gaps(estimator: Any, labels: Floats) -> tuple[list[int] | None, Floats]:
+    """Number the classes from 0 for XGBoost, and return what each number stands for.
+
+    Other estimators keep the study's numbers, to which their params may refer.
+    """
+    boosters = [part for part, _ in parts_of(estimator) if is_a(part, "XGBModel")]
+    if not boosters:
+        return None, labels
+    present, numbers = np.unique(labels, return_inverse=True)
+    for booster in boosters:
+        if str(booster.objective).startswith("multi:"):
+            booster.set_params(num_class=len(present))
+    return [int(label) for label in present], numbers.astype(np.float64)
 
 
 def _fit(model: Sklearn, estimator: Any, inputs: Floats, labels: Floats, train: Prepared) -> Any:

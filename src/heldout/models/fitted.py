@@ -15,6 +15,7 @@ from heldout.config.models import Sklearn
 from heldout.errors import USER_MODULE, HeldoutError
 from heldout.files import FORMAT, check_format, replacing
 from heldout.models.imports import local_packages
+from heldout.models.threads import predicting_on
 from heldout.models.user_code import function_at
 from heldout.phrases import some
 from heldout.predictions import Predictions
@@ -33,9 +34,15 @@ class Fitted:
     n_features: int
     estimators: list[Any]
     """One per target."""
+    classes: list[list[int] | None]
+    """For each estimator that was given other class numbers, the study's number for each."""
 
-    def predict(self, inputs: Floats) -> Predictions:
-        return Predictions(self.task, np.hstack([self._values(e, inputs) for e in self.estimators]))
+    def predict(self, inputs: Floats, threads: int = 1) -> Predictions:
+        columns = []
+        for estimator, classes in zip(self.estimators, self.classes, strict=True):
+            with predicting_on(threads, estimator):
+                columns.append(self._values(estimator, classes, inputs))
+        return Predictions(self.task, np.hstack(columns))
 
     def save(self, path: Path, provenance: Provenance) -> None:
         used = {name.partition(".")[0] for name in _types(skops.io.dumps(self.estimators))}
@@ -44,6 +51,7 @@ class Fitted:
             "model": self.model.model_dump(mode="json"),
             "task": self.task.model_dump(mode="json"),
             "n_features": self.n_features,
+            "classes": self.classes,
             "requires": requirements({"sklearn", "skops", *used.intersection(_LIBRARIES)}),
             "probe": self._probe().tolist(),
             "provenance": provenance,
@@ -68,7 +76,9 @@ class Fitted:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # Of other versions, which the probe judges.
-                fitted = cls(model, task, header["n_features"], skops.io.loads(data, trusted))
+                estimators = skops.io.loads(data, trusted)
+                classes = header.get("classes", [None] * len(estimators))
+                fitted = cls(model, task, header["n_features"], estimators, classes)
                 np.testing.assert_allclose(fitted._probe(), header["probe"], 1e-6, 1e-9)
         except Exception as error:
             problem = "other predictions" if isinstance(error, AssertionError) else repr(error)
@@ -83,12 +93,15 @@ class Fitted:
         made_up = np.sin(np.arange(8.0 * self.n_features) ** 2).reshape(8, -1)
         return self.predict(made_up).values
 
-    def _values(self, estimator: Any, inputs: Floats) -> Floats:
+    def _values(self, estimator: Any, classes: list[int] | None, inputs: Floats) -> Floats:
         if self.task.kind == "regression":
             return np.asarray(estimator.predict(inputs), np.float64).reshape(len(inputs), 1)
         is_binary = self.task.kind == "binary"
         values = np.zeros((len(inputs), 2 if is_binary else self.task.n_outputs))
-        values[:, np.asarray(estimator.classes_, np.intp)] = estimator.predict_proba(inputs)
+        own = np.asarray(estimator.classes_, np.intp)
+        values[:, own if classes is None else np.take(classes, own)] = estimator.predict_proba(
+            inputs
+        )
         return values[:, 1:] if is_binary else values / values.sum(axis=1, keepdims=True)
 
 

@@ -18,7 +18,8 @@ def predict_member(
         from heldout.models.fitted import Fitted
 
         fitted = Fitted.load(weights)
-        parts = [fitted.predict(rows.astype(np.float64)) for rows in preprocessing.batches(table)]
+        batches = preprocessing.batches(table)
+        parts = [fitted.predict(rows.astype(np.float64), threads) for rows in batches]
         predictions = Predictions(fitted.task, np.concatenate([part.values for part in parts]))
     else:
         from heldout.predicting.network import predict_network
