@@ -23,7 +23,7 @@ def without_traceback():
 
 is_main_workflow = workflow.modifier.is_main_snakefile()
 with without_traceback():
-    study = load_config(config, map(Path, workflow.configfiles if is_main_workflow else []))
+    study = load_config(config, map(Path, workflow.configfiles), is_module=not is_main_workflow)
 # A workflow that is deployed from a URL has no folder, but is the one that was installed.
 scripts = Path(workflow.current_basedir.get_path_or_uri(secret_free=True), "../../scripts")
 deployment = [str(method) for method in workflow.deployment_settings.deployment_method]

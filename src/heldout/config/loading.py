@@ -10,17 +10,24 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from heldout.config.exponents import with_numbers
 from heldout.config.models import KINDS
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted
 
 
-def load_config(given: Mapping[str, Any], files: Iterable[Path] = ()) -> Config:
-    """Validate a config. `files`, its sources, are searched for what YAML would hide."""
-    problems = [problem for file in files for problem in _yaml_traps(file)]
+def load_config(
+    given: Mapping[str, Any], files: Iterable[Path] = (), *, is_module: bool = False
+) -> Config:
+    """Validate a config. `files`, its sources, are searched for what YAML would hide.
+
+    A module's files belong to another workflow, so nothing in them is refused.
+    """
+    files = list(files)
+    problems = [] if is_module else [problem for file in files for problem in _yaml_traps(file)]
     try:
-        config = Config.model_validate(dict(given))
+        config = Config.model_validate(with_numbers(given, files))
     except ValidationError as error:
         problems += map(_explain, error.errors())
     if problems:

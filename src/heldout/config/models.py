@@ -22,19 +22,15 @@ HOW_IT_RUNS: Any = {"resources": True, "train": {"checkpoint_seconds"}}
 _SEEDS = {"random_state", "random_seed", "seed"}
 
 
-def _with_numbers(value: Any) -> Any:
-    """Make a number of 1e-3, which YAML leaves as text."""
+def _with_text_keys(value: Any) -> Any:
     if isinstance(value, dict):
-        return {str(key): _with_numbers(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_numbers(item) for item in value]
-    is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value)
-    return float(value) if is_number else value
+        return {str(key): _with_text_keys(item) for key, item in value.items()}
+    return [_with_text_keys(item) for item in value] if isinstance(value, list) else value
 
 
-Params = Annotated[dict[str, JsonValue], BeforeValidator(_with_numbers)]
+Params = Annotated[dict[str, JsonValue], BeforeValidator(_with_text_keys)]
 GridValues = Annotated[
-    dict[str, Annotated[list[JsonValue], Field(min_length=1)]], BeforeValidator(_with_numbers)
+    dict[str, Annotated[list[JsonValue], Field(min_length=1)]], BeforeValidator(_with_text_keys)
 ]
 DropoutRate = Annotated[Number, Field(ge=0, lt=1)]
 Embeddings = Keyword[Literal["none", "piecewise"]]
