@@ -6,6 +6,7 @@ from math import fsum
 import numpy as np
 import pyarrow as pa
 
+from heldout.arguments import NOT_A_NUMBER, brief
 from heldout.arrays import Floats
 from heldout.errors import HeldoutError
 from heldout.ids import check_ids, order_of, positions_in
@@ -79,8 +80,8 @@ def _checked_weights(weights: Sequence[float] | None, count: int) -> Floats:
         return np.ones(count)
     try:
         given = np.asarray(weights, np.float64)
-    except (TypeError, ValueError):
-        raise HeldoutError(f"The weights are {weights!r}. Give a list of numbers.") from None
+    except NOT_A_NUMBER:
+        raise HeldoutError(f"The weights are {brief(weights)}. Give a list of numbers.") from None
     if given.shape != (count,):
         raise HeldoutError(
             f"Got {counted(given.size, 'weight')} for {counted(count, 'table')} of predictions. "

@@ -1,9 +1,10 @@
 """When to stop training. Keeping the best weights is another job: see `training.loop`."""
 
 import math
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Literal
 
+from heldout.arguments import NOT_A_NUMBER, brief, require
 from heldout.errors import HeldoutError
 
 
@@ -26,14 +27,19 @@ class EarlyStopping:
         min_delta: float = 0.0,
         mode: Literal["min", "max"] = "max",
     ) -> None:
-        if patience is not None and not (_is_whole(patience) and patience >= 1):
-            raise HeldoutError(f"patience is {patience!r}. Give a whole number from 1, or None.")
-        if not (math.isfinite(min_delta) and min_delta >= 0):
-            raise HeldoutError(f"min_delta is {min_delta!r}. Give a finite number from 0.")
-        if mode not in ("min", "max"):
-            raise HeldoutError(f"mode is {mode!r}. Give 'min' or 'max'.")
+        if patience is not None:
+            require(
+                "patience",
+                patience,
+                lambda n: _is_whole(n) and n >= 1,
+                "a whole number from 1, or None",
+            )
+        require(
+            "min_delta", min_delta, lambda x: math.isfinite(x) and x >= 0, "a finite number from 0"
+        )
+        require("mode", mode, lambda word: word in ("min", "max"), "'min' or 'max'")
         self.patience = patience
-        self.min_delta = min_delta
+        self.min_delta = min_delta if isinstance(min_delta, Real) else float(min_delta)
         self.mode = mode
         self.reset()
 
@@ -45,13 +51,20 @@ class EarlyStopping:
 
     def __call__(self, score: float, epoch: int) -> bool:
         """Observe the validation score of an epoch, counted from 1, and say whether to stop."""
-        score = float(score)
-        if not math.isfinite(score):
-            raise HeldoutError(f"The score of epoch {epoch} is {score}. Scores must be finite.")
-        if not (_is_whole(epoch) and epoch > self.last_epoch):
+        if not (_is_whole(epoch) and int(epoch) > self.last_epoch):
             raise HeldoutError(
-                f"Got epoch {epoch!r} where a whole number above {self.last_epoch} was due. "
-                "Epochs count from 1 and must increase; call reset() to start again."
+                f"Got epoch {brief(epoch)} where a whole number above {brief(self.last_epoch)} was "
+                "due. Epochs count from 1 and must increase; call reset() to start again."
+            )
+        try:
+            score = float(score)
+        except NOT_A_NUMBER:
+            is_finite = False
+        else:
+            is_finite = math.isfinite(score)
+        if not is_finite:
+            raise HeldoutError(
+                f"The score of epoch {brief(epoch)} is {brief(score)}. Give a finite number."
             )
         if self.stopped:
             return True

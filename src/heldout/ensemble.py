@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 import numpy as np
 import pyarrow as pa
 
+from heldout.arguments import NOT_A_NUMBER, is_iterable, require
 from heldout.averaging import align, average
 from heldout.errors import HeldoutError
 from heldout.ids import SAMPLE_ID
@@ -34,6 +35,7 @@ def ensemble_predictions(tables: Iterable[Any], weights: Sequence[float] | None 
     Each table maps IDs to probabilities, or is a DataFrame with the columns of a prediction
     file. The result has the form of the first table, sorted by ID as text.
     """
+    require("tables", tables, is_iterable, "a list of mappings or DataFrames")
     tables = list(tables)
     ids, members = align([_identified(t, f"table {n}") for n, t in enumerate(tables, start=1)])
     mean = average(members, weights)
@@ -47,17 +49,24 @@ def _identified(table: Any, source: str) -> Identified:
     import pandas as pd  # Slow to import, and the stages never come here.
 
     if isinstance(table, Mapping):
-        ids: Any = [None if pd.isna(key) else str(key) for key in table]
+        ids: Any = list(table)
         columns: Mapping[str, Any] = {"probability": list(table.values())}
     elif isinstance(table, pd.DataFrame):
         is_indexed = SAMPLE_ID in table.index.names and SAMPLE_ID not in table
         frame = table.reset_index() if is_indexed else table
         if SAMPLE_ID not in frame:
             raise HeldoutError(f"{source} has no column 'sample_id'. Rows are joined by it.")
-        ids, columns = frame[SAMPLE_ID].astype("string"), {str(name): frame[name] for name in frame}
+        ids, columns = frame[SAMPLE_ID], {str(name): frame[name] for name in frame}
     else:
         raise HeldoutError(f"{source} is a {type(table).__name__}. Give a mapping or a DataFrame.")
 
+    try:
+        if isinstance(ids, list):
+            ids = [None if pd.isna(key) else str(key) for key in ids]
+        else:
+            ids = ids.astype("string")
+    except (TypeError, ValueError) as error:
+        raise HeldoutError(f"{source} holds an ID that can't be taken as text: {error}.") from None
     task = task_of_columns(columns, source)
     try:
         numbers = {
@@ -66,6 +75,6 @@ def _identified(table: Any, source: str) -> Identified:
             if name in columns
         }
         arrow = pa.table({SAMPLE_ID: pa.array(ids, pa.string()), **numbers})
-    except (TypeError, ValueError) as error:
+    except NOT_A_NUMBER as error:
         raise HeldoutError(f"{source} holds a value that is not a number: {error}.") from None
     return Identified.from_table(arrow, task, source)

@@ -1,11 +1,13 @@
 """The metrics as functions for a user's own script. These check their input."""
 
+import sys
 from numbers import Integral
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from heldout.arguments import NOT_A_NUMBER, require
 from heldout.arrays import Floats, Integers
 from heldout.errors import HeldoutError
 from heldout.metric_names import METRICS
@@ -48,8 +50,8 @@ def bootstrap_intervals(
     Samples of one group are drawn together. The order of the rows changes nothing.
     """
     truth, predictions = _checked(labels, scores, threshold, kind)
-    if not isinstance(resamples, Integral) or resamples < 0 or resamples == 1:
-        raise HeldoutError(f"resamples is {resamples!r}. Give a whole number, such as 2000.")
+    require("resamples", resamples, _is_a_count, "a whole number, such as 2000")
+    require("seed", seed, np.random.default_rng, "a whole number from 0")
     codes = np.zeros(len(truth), np.intp) if groups is None else _group_codes(groups, len(truth))
     order = np.lexsort([truth, predictions.scores[:, 0], codes])
     units = np.arange(len(truth)) if groups is None else codes[order]
@@ -79,12 +81,10 @@ def _checked(
 ) -> tuple[Floats, Predictions]:
     truth = _labels(labels)
     values = _scores(scores, "scores", truth)[:, None]
-    if not 0 <= threshold <= 1:
-        raise HeldoutError(f"threshold is {threshold}. Give a probability, from 0 to 1.")
+    require("threshold", threshold, _is_a_probability, "a probability, from 0 to 1")
+    require("kind", kind, lambda word: word in get_args(ScoreKind), "'probability' or 'log_odds'")
     if kind == "log_odds":
         return truth, Predictions.from_outputs(Task(kind="binary"), values)
-    if kind != "probability":
-        raise HeldoutError(f"kind is {kind!r}. Give 'probability' or 'log_odds'.")
     if values.min() < 0 or values.max() > 1:
         raise HeldoutError(
             f"The scores run from {values.min():g} to {values.max():g}, so they are not "
@@ -93,10 +93,18 @@ def _checked(
     return truth, Predictions(Task(kind="binary"), values)
 
 
+def _is_a_probability(threshold: float) -> bool:
+    return threshold >= 0 and bool(np.ones(1) >= threshold)
+
+
+def _is_a_count(resamples: object) -> bool:
+    return isinstance(resamples, Integral) and 0 <= int(resamples) <= sys.maxsize and resamples != 1
+
+
 def _vector(values: ArrayLike, name: str) -> Floats:
     try:
         array = np.asarray(values).astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
+    except NOT_A_NUMBER as error:
         raise HeldoutError(f"{name} must be numbers: {error}.") from None
     if not array.size or array.shape[1:] not in ((), (1,)):
         raise HeldoutError(f"{name} has shape {array.shape}. Give one number per sample.")
@@ -122,9 +130,13 @@ def _scores(scores: ArrayLike, name: str, truth: Floats) -> Floats:
 def _group_codes(groups: ArrayLike, size: int) -> Integers:
     import pandas as pd  # Slow to import, and the stages never come here.
 
-    names = np.asarray(groups, object)
+    try:
+        names = np.asarray(groups, object)
+        words = names.astype(str)
+    except NOT_A_NUMBER as error:
+        raise HeldoutError(f"groups must be one name or number per sample: {error}.") from None
     if names.shape != (size,):
         raise HeldoutError(f"groups has shape {names.shape} for {size} labels. Give one each.")
     if pd.isna(names).any() or (names == "").any():
         raise HeldoutError("groups holds a blank. Give every sample a group.")
-    return np.unique(names.astype(str), return_inverse=True)[1]
+    return np.unique(words, return_inverse=True)[1]

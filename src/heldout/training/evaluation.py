@@ -6,9 +6,11 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
+from heldout.arguments import is_iterable, require
 from heldout.errors import HeldoutError
 from heldout.training.batches import Batch
 from heldout.training.losses import LossFn, SummedLoss
+from heldout.training.precision import without_tf32
 
 
 def evaluate(
@@ -22,9 +24,24 @@ def evaluate(
     `model` is already on `device`, and is left in the mode that it had. `loss_fn` is a torch
     loss module or a function that returns unreduced values. NaN targets are masked.
     """
+    require("model", model, lambda given: hasattr(given, "modules"), "a torch module")
+    require("loader", loader, is_iterable, "a DataLoader, or a list of batches")
+    require("loss_fn", loss_fn, callable, "a torch loss module or a function")
+    require("device", device, torch.device, "a torch device, such as 'cpu' or 'cuda'")
     device = torch.device(device)
-    batches = ((inputs.to(device), targets.to(device)) for inputs, targets in loader)
+    batches = (_pair_on(device, batch) for batch in loader)
     return mean_loss(model, batches, SummedLoss(loss_fn, device), device)
+
+
+def _pair_on(device: torch.device, batch: Sequence[Tensor]) -> Batch:
+    pair = list(batch) if is_iterable(batch) else batch
+    require(
+        "A batch",
+        pair,
+        lambda parts: len(parts) == 2 and all(hasattr(part, "to") for part in parts),
+        "pairs of tensors: (inputs, targets)",
+    )
+    return pair[0].to(device), pair[1].to(device)
 
 
 def mean_loss(
@@ -54,7 +71,7 @@ def evaluating(model: nn.Module) -> Iterator[None]:
     modes = {module: module.training for module in model.modules()}
     model.eval()
     try:
-        with torch.inference_mode():
+        with torch.inference_mode(), without_tf32():
             yield
     finally:
         for module, mode in modes.items():

@@ -23,9 +23,8 @@ class SummedLoss:
         self, loss_fn: LossFn, device: torch.device, by_label: Tensor | None = None
     ) -> None:
         self._by_label = None if by_label is None else by_label.to(device)
-        if isinstance(loss_fn, nn.Module) and hasattr(loss_fn, "reduction"):
-            loss_fn = copy.deepcopy(loss_fn).to(device)
-            loss_fn.reduction = "none"  # type: ignore[assignment]
+        if isinstance(loss_fn, nn.Module):
+            loss_fn = _unreduced_on(device, loss_fn)
         self._loss_fn = loss_fn
         by_class = loss_fn if isinstance(loss_fn, nn.CrossEntropyLoss | nn.NLLLoss) else None
         self._takes_classes = by_class is not None
@@ -66,6 +65,29 @@ class SummedLoss:
         return values, labelled if values.shape == targets.shape else labelled.all(dim=1)
 
 
+def _unreduced_on(device: torch.device, loss: nn.Module) -> nn.Module:
+    """Any change is made to a copy, so the caller's module stays as it was."""
+    tensors = [*loss.parameters(), *loss.buffers(), *(t for *_, t in _plain_tensors(loss))]
+    if not hasattr(loss, "reduction") and all(tensor.device == device for tensor in tensors):
+        return loss
+    loss = copy.deepcopy(loss).to(device)
+    for module, name, tensor in _plain_tensors(loss):
+        setattr(module, name, tensor.to(device))
+    if hasattr(loss, "reduction"):
+        loss.reduction = "none"  # type: ignore[assignment]
+    return loss
+
+
+def _plain_tensors(loss: nn.Module) -> list[tuple[nn.Module, str, Tensor]]:
+    """Return the tensors that are neither parameters nor buffers, which `to` leaves behind."""
+    return [
+        (module, name, value)
+        for module in loss.modules()
+        for name, value in vars(module).items()
+        if isinstance(value, Tensor)
+    ]
+
+
 def _in_shape(targets: Tensor, shape: torch.Size, outputs: Tensor) -> Tensor:
     """Treat (N,) and (N, 1) as one shape, and refuse whatever else would broadcast."""
     if targets.shape != shape and (*targets.shape, 1) != shape and targets.shape != (*shape, 1):
@@ -77,9 +99,11 @@ def _in_shape(targets: Tensor, shape: torch.Size, outputs: Tensor) -> Tensor:
 
 
 def _require_unreduced(values: Tensor, targets: Tensor, *shapes: torch.Size) -> None:
-    if values.shape not in shapes:
+    is_tensor = isinstance(values, Tensor)
+    if not is_tensor or values.shape not in shapes:
+        found = f"shape {tuple(values.shape)}" if is_tensor else f"a {type(values).__name__}"
         raise HeldoutError(
-            f"The loss returned shape {tuple(values.shape)} for targets of shape "
+            f"The loss returned {found} for targets of shape "
             f"{tuple(targets.shape)}. Return one value per target, as reduction='none' does, "
             "or pass a torch loss module."
         )
