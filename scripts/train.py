@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.models import network_of
-from heldout.training.devices import explaining_memory, set_up_device
+from heldout.training.devices import set_up_device
 from heldout.training.loading import load_rows
 from heldout.training.member import train_member
+from heldout.training.memory import explaining_memory
 from heldout.training.resuming import Resumer
 from heldout.workflow.job import running
 

@@ -1,14 +1,19 @@
 """Those marked `cuda` need a GPU, and no Snakemake."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from sklearn.metrics import log_loss
 
+from heldout.training import devices
 from heldout.training.batches import Streamed, Tensors
-from heldout.training.devices import claim_least_busy, explaining_memory, set_up_device
+from heldout.training.devices import claim_least_busy, set_up_device
+from heldout.training.memory import explaining_memory
 from heldout.training.resuming import Resumer
 from tests.support.members import Bench
 
@@ -21,6 +26,25 @@ def test_jobs_spread_over_the_gpus_and_take_a_place_that_falls_free(tmp_path):
     assert [index for index, _ in claims] == [0, 1, 2, 0, 1]
     claims[1][1].release()
     assert claim_least_busy(["b", "c"], tmp_path)[0] == 0
+
+
+def test_with_auto_a_third_job_waits_for_a_place_on_the_gpu(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda n: SimpleNamespace(uuid="a"))
+    monkeypatch.setattr(torch.cuda, "set_device", lambda n: None)
+    monkeypatch.setattr(devices, "_own_gpu", cache(devices._own_gpu.__wrapped__))
+    others = [claim_least_busy(["a"], tmp_path)[1] for _ in range(2)]
+    assert set_up_device("cuda", 1) == torch.device("cuda", 0)
+    with ThreadPoolExecutor() as pool:
+        third = pool.submit(set_up_device, "auto", 1)
+        try:
+            with pytest.raises(TimeoutError):
+                third.result(timeout=0.3)
+        finally:
+            others[1].release()
+        assert third.result() == torch.device("cuda", 0)
 
 
 @pytest.mark.parametrize("device", DEVICES)

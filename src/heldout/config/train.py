@@ -34,7 +34,7 @@ class Train(Section):
     min_delta: Annotated[Number, Field(ge=0)] = 0.0
     """An improvement must be larger than this."""
     device: Keyword[Literal["auto", "cpu", "cuda"]] = "auto"
-    """`auto` takes a GPU if the job sees one."""
+    """`auto` takes a GPU if the job sees one, and waits while each has two jobs."""
 
     precision: Keyword[Literal["fp32", "bf16"]] = "fp32"
     """`bf16` speeds up training on recent GPUs. Evaluation stays in full precision."""

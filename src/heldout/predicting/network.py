@@ -1,6 +1,7 @@
 """A trained network's predictions for some samples."""
 
 import logging
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,8 +13,9 @@ from heldout.data.preprocessing import Preprocessing
 from heldout.predictions import Predictions
 from heldout.training.checkpoints import Checkpoint
 from heldout.training.datasets import DatasetRows
-from heldout.training.devices import explaining_memory, set_up_device
+from heldout.training.devices import set_up_device
 from heldout.training.evaluation import evaluating
+from heldout.training.memory import explaining_memory, in_batches_that_fit, is_out_of_memory
 
 log = logging.getLogger(__name__)
 _ROUNDING = 1e-4
@@ -23,15 +25,22 @@ def predict_network(
     weights: Path, preprocessing: Preprocessing, table: pa.Table, device: str, threads: int
 ) -> Predictions:
     where, checkpoint = set_up_device(device, threads), Checkpoint.load(weights)
-    with explaining_memory(checkpoint.blueprint.model.train.batch_size):
-        return _predict(checkpoint, preprocessing, table, where)
+    model = checkpoint.blueprint.model
+    with explaining_memory(model.train.batch_size):
+        return in_batches_that_fit(
+            model, partial(_predict, checkpoint, preprocessing, table, where)
+        )
 
 
 def _predict(
-    checkpoint: Checkpoint, preprocessing: Preprocessing, table: pa.Table, device: torch.device
+    checkpoint: Checkpoint,
+    preprocessing: Preprocessing,
+    table: pa.Table,
+    device: torch.device,
+    size: int,
 ) -> Predictions:
     blueprint = checkpoint.blueprint
-    model, size = blueprint.model, blueprint.evaluation_rows
+    model = blueprint.model
     if has_dataset(model):
         network = checkpoint.network(device)
         no_labels = torch.zeros(len(table), device=device)
@@ -53,6 +62,8 @@ def _predict(
     try:
         precise = outputs_of(checkpoint.network(device).double(), torch.float64)
     except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise  # Or the predictions would depend on what else the device holds.
         log.info("Predicting in float32, which the network needs: %s", error)
     else:
         outputs = [

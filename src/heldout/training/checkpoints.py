@@ -8,7 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from heldout.config.models import AnyNetwork, Torch
+from heldout.config.models import AnyNetwork
 from heldout.data.preprocessing import TargetScaling
 from heldout.data.spec import Spec
 from heldout.files import FORMAT, check_format, replacing
@@ -30,11 +30,6 @@ class Blueprint(Record):
     task: Task
     target_scaling: TargetScaling
     bins: Bins
-
-    @property
-    def evaluation_rows(self) -> int:
-        """A user's network may have room for no more rows than it trains on at once."""
-        return self.model.train.batch_size if isinstance(self.model, Torch) else 2048
 
     def build(self) -> nn.Module:
         # Seeded, so that what a builder draws and keeps outside the state comes out the same.

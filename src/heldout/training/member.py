@@ -28,6 +28,7 @@ from heldout.training.datasets import DatasetRows, fit_dataset
 from heldout.training.evaluation import mean_loss
 from heldout.training.loop import Forward, fit
 from heldout.training.losses import SummedLoss
+from heldout.training.memory import in_batches_that_fit
 from heldout.training.objectives import loss_for, targets_of
 from heldout.training.optimizers import updater_for
 from heldout.training.resuming import Resumer
@@ -90,10 +91,13 @@ def train_member(
     network, stopper = training.model, training.stopper
     validation_rows = _rows(blueprint, validation, device, training=False)
 
-    def validate(network: nn.Module = network) -> tuple[float, float]:
+    def one_pass(network: nn.Module, rows: int) -> tuple[float, list[Tensor]]:
         outputs: list[Tensor] = []
-        batches = validation_rows.in_order(blueprint.evaluation_rows)
-        value = mean_loss(network, batches, loss, device, outputs.append)
+        batches = validation_rows.in_order(rows)
+        return mean_loss(network, batches, loss, device, outputs.append), outputs
+
+    def validate(network: nn.Module = network) -> tuple[float, float]:
+        value, outputs = in_batches_that_fit(model, partial(one_pass, network))
         if settings.monitor == "loss" or not math.isfinite(value):
             return value, value
         return value, _monitored(blueprint, validation, outputs)
