@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -7,7 +8,7 @@ from heldout.data.prepared import save_prepared
 from heldout.data.preprocessing import Preprocessing
 from heldout.workflow.needs import needs_of
 from tests.support.samples import samples_of
-from tests.support.studies import patients
+from tests.support.studies import Study, patients
 
 
 def test_an_estimator_asks_for_the_memory_of_unpacked_rows(tmp_path):
@@ -30,3 +31,43 @@ def test_needs_grow_with_the_data_and_with_each_attempt(tmp_path, device, gpus):
     assert all(large[key] > small[key] for key in ("threads", "mem_mb", "runtime"))
     assert again == large | {"mem_mb": 2 * large["mem_mb"], "runtime": 2 * large["runtime"]}
     assert small["gpu"] == needs_of("predict", job, [], 1, config)["gpu"] == gpus
+
+
+ASKING = """
+from types import SimpleNamespace
+from snakemake.iocontainers import InputFiles
+from snakemake_executor_plugin_slurm.utils import set_gres_string
+from heldout.workflow import SNAKEFILE
+
+include: SNAKEFILE
+
+for name in study.models:
+    wildcards = {"model": name, "seed": "0", "split": "0"}
+    resources = workflow.get_rule("train").expand_resources(wildcards, InputFiles(), 1)
+    print(name, "asks for:" + set_gres_string(SimpleNamespace(resources=resources)))
+"""
+
+
+@pytest.mark.parametrize("default", [None, "v100"])
+def test_slurm_is_asked_for_one_gpu_of_a_named_model_and_never_for_none(tmp_path, default):
+    pytest.importorskip("snakemake_executor_plugin_slurm")
+    named = {"gpu_model": "a100"}
+    models = {
+        "named": {"kind": "mlp", "resources": named},
+        "plain": {"kind": "mlp"},
+        "any": {"kind": "mlp", "train": {"device": "cuda"}},
+        "declined": {"kind": "mlp", "resources": named | {"gpu": 0}},
+        "on_cpu": {"kind": "mlp", "resources": named, "train": {"device": "cpu"}},
+    }
+    study = Study.create(tmp_path, models={"line": None, **models}, train={"device": "auto"})
+    flags = [f"--default-resources=gpu_model={default}"] if default else []
+    study.root = study.folder
+    (study / "Snakefile").write_text(ASKING)
+    asked = set(re.findall(r"(\w+) asks for: ?(.*)", study.run("--list-rules", *flags).output))
+    assert asked == {
+        ("named", "--gpus=a100:1"),
+        ("plain", ""),
+        ("any", "--gpus=v100:1" if default else "--gpus=1"),
+        ("declined", ""),
+        ("on_cpu", ""),
+    }

@@ -8,6 +8,8 @@ def need(key):
 
     def value(wildcards, input, attempt, rulename):
         needs = needs_of(rulename, dict(wildcards), input, attempt, study)
+        if key == "gpu_model" and not needs.get("gpu"):
+            return None  # Slurm would be asked for none of that model, as in --gpus=a100:0.
         defaults = workflow.resource_settings.default_resources
         if key in needs or not defaults:
             return needs.get(key)
@@ -18,7 +20,9 @@ def need(key):
 
 
 LIMITS = {key: need(key) for key in ("mem_mb", "runtime")}
-MODEL_LIMITS = LIMITS | {key: need(key) for key in {"gpu", *paths.resource_keys(study)} - {"threads"}}
+MODEL_LIMITS = LIMITS | {
+    key: need(key) for key in {"gpu", "gpu_model", *paths.resource_keys(study)} - {"threads"}
+}
 
 
 def environment(wildcards):

@@ -15,7 +15,8 @@ class Resources(Section):
     runtime: Count | None = None
     """The time limit in minutes."""
     gpu: Annotated[Whole, Field(ge=0, le=1)] | None = None
-    """1 asks for a GPU, which `device: auto` then uses. Default: 1 with `device: cuda`."""
+    """1 asks for a GPU, which `device: auto` then uses. Default: 1 with `device: cuda` or
+    a `gpu_model`."""
     gpu_model: Text | None = None
     """Slurm's name for a kind of GPU."""
     slurm_partition: Text | None = None

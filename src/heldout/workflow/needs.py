@@ -59,8 +59,13 @@ def _of_a_member(
         "mem_mb": (8000 if is_unknown else 3000) + int(held_mb),
         # A day is a common limit, and a network that needs more resumes in its retry.
         "runtime": min(int(minutes) + 120 * is_unknown, 24 * 60),
-        "gpu": int(isinstance(model, Network) and model.train.device == "cuda"),
+        "gpu": int(_wants_gpu(model)),
     }
+
+
+def _wants_gpu(model: Trainable) -> bool:
+    device = model.train.device if isinstance(model, Network) else "auto"
+    return device == "cuda" or (device == "auto" and model.resources.gpu_model is not None)
 
 
 @cache
