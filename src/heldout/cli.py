@@ -10,12 +10,14 @@ from typing import Any
 
 from heldout import progress
 from heldout.errors import HeldoutError, is_from_user_code
+from heldout.windows import stop_on_windows
 
 _TASKS = ("binary", "multiclass", "regression")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
+    stop_on_windows()
     progress.turn_on()
     try:
         status: int = options.pop("run")(**options)

@@ -5,7 +5,11 @@ Nothing here imports Snakemake, and nothing here decides a result.
 
 from pathlib import Path
 
+from heldout.windows import stop_on_windows
+
 __all__ = ["SNAKEFILE"]
+
+stop_on_windows()
 
 _package = Path(__file__).parents[1]
 HOME = _package / "_workflow" if (_package / "_workflow").exists() else _package.parents[1]

@@ -4,7 +4,6 @@ import atexit
 import gc
 import logging
 import os
-import resource
 import sys
 import sysconfig
 import time
@@ -19,6 +18,7 @@ from heldout.files import UNSETTLED, digest, sha256, statuses
 from heldout.ledger import UsersFiles
 from heldout.models.imports import loaded_files, loaded_libraries
 from heldout.provenance import Provenance, trace, versions
+from heldout.workflow.memory import peak_megabytes
 from heldout.workflow.processes import end_with_parent
 from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files
 
@@ -132,7 +132,7 @@ def running(snakemake: Any) -> Iterator[Job]:
             job = Job(snakemake)
             yield job
             job.write_receipt([record.getMessage() for record in warnings.buffer])
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+            peak = peak_megabytes()
             ours.info(
                 "Done in %.1f s of CPU time, with a peak of %d MB.", time.process_time(), peak
             )
