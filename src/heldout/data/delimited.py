@@ -1,9 +1,10 @@
-"""CSV and TSV files, read as text so that nothing is guessed or lost."""
+"""CSV, TSV and other text files, read as text so that nothing is guessed or lost."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -12,74 +13,99 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from heldout.config.data import Dialect
-from heldout.data.header import ROWS_SEARCHED, Header, empty_file, find_header
+from heldout.data.header import ROWS_SEARCHED
+from heldout.data.layout import Layout, find_layout
 from heldout.data.limits import check_size
+from heldout.data.rows import ShortRows, aligned_rows, in_batches, ragged_row
+from heldout.data.source import Source
 from heldout.data.spill import Spill
 from heldout.errors import HeldoutError
+from heldout.findings import Finding
 from heldout.phrases import counted, quoted
 
-SEPARATORS = ",;\t|"
 _BLOCK_BYTES = 2**22
 
 
-def read_delimited(
-    path: Path, dialect: Dialect, expected: str
-) -> tuple[Iterator[tuple[str, pa.ChunkedArray]], str]:
-    """Return named columns of strings, and the separator. `expected` is a column that it has."""
+class _ShortRowError(Exception):
+    """Arrow can skip a short row or stop at it, but can't fill it up."""
+
+
+def read_delimited(path: Path, dialect: Dialect, expected: str) -> Source:
+    """Return columns of strings. `expected` is a column that the file has."""
+    csv.field_size_limit(_BLOCK_BYTES)
     try:
-        separator, header, skipped = _layout(path, dialect, expected)
-        check_size(path, columns=header.width)
-        schema = pa.schema([(str(position), pa.string()) for position in range(header.width)])
-        table = Spill.of_batches(schema, _batches(path, dialect, separator, schema, skipped))
+        with _lines(path, dialect, dialect.skip_rows or 0) as lines:
+            layout = find_layout(path, list(islice(lines, ROWS_SEARCHED)), dialect, expected)
+        table, findings = _read_rows(path, dialect, layout)
     except UnicodeError as error:
         raise _wrong_encoding(path, dialect) from error
     except (pa.ArrowInvalid, csv.Error, OSError) as error:
         if "invalid UTF8" in str(error):
             raise _wrong_encoding(path, dialect) from error
+        if re.search("unexpected end of data|expected after", str(error)):
+            raise HeldoutError(
+                f"{path} has a quote that is not closed at the end of its cell. Close the quote "
+                "or, if the file was cut off, export it again."
+            ) from error
         raise HeldoutError(f"{path} can't be read as a table: {error}. Save it again.") from error
 
+    names, width = layout.header.names, len(table.column_names)
     for position, column in enumerate(table.columns):
-        _refuse_swallowed_rows(path, column, separator, position, header.width)
-    extra = islice(table.columns, len(header.names), None)
-    if any(header.names[header.width :]) or any(map(_has_text, extra)):
-        source = "data.columns" if dialect.columns else "its header"
-        raise HeldoutError(
-            f"{path} has {counted(header.width, 'cell')} in a row, and {source} has "
-            f"{counted(len(header.names), 'name')}. Give every column a name, or set "
-            "data.separator or data.skip_rows."
-        )
-    return zip(header.names, table.columns, strict=False), separator
+        _refuse_swallowed_rows(path, column, layout.separator, position, width)
+    if any(names[width:]) or any(map(_has_text, islice(table.columns, len(names), None))):
+        if dialect.columns or not _has_row_names(table, layout):
+            raise _wrong_width(path, dialect, width, len(names))
+        names = ["", *names]
+    return Source(zip(names, table.columns, strict=False), layout.separator, findings)
 
 
 def _open(path: Path) -> pa.NativeFile:
     return pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None)
 
 
-def _layout(path: Path, dialect: Dialect, expected: str) -> tuple[str, Header, int]:
-    """Return the separator, the header, and the number of lines above the data."""
-    skipped = dialect.skip_rows or 0
+@contextmanager
+def _lines(path: Path, dialect: Dialect, skipped: int) -> Iterator[Iterator[str]]:
     with io.TextIOWrapper(_open(path), dialect.encoding, newline="") as text:
-        lines = [line.lstrip("\ufeff") for line in islice(text, skipped, skipped + ROWS_SEARCHED)]
-    csv.field_size_limit(_BLOCK_BYTES)
+        yield (line.lstrip("\ufeff") for line in islice(text, skipped, None))
 
-    layouts = []
-    for separator in dialect.separator or SEPARATORS:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-        rows, ends = [], [0]
-        for row in reader:
-            rows.append(row)
-            ends.append(reader.line_num)
-        if header := find_header(rows, dialect, expected):
-            layouts.append((separator, header, skipped + ends[header.first_data_row]))
-    if not layouts:
-        raise empty_file(path, dialect)
-    return max(layouts, key=lambda layout: (layout[1].recognised, len(layout[1].names)))
+
+def _read_rows(path: Path, dialect: Dialect, layout: Layout) -> tuple[Spill, list[Finding]]:
+    names, width = layout.header.names, layout.header.width
+    named = max((position + 1 for position, name in enumerate(names) if name), default=0)
+    # With single spaces or without a header, nothing shows that it is the last cells that lack.
+    may_be_short = layout.separator != " " and dialect.columns is None
+    if may_be_short and width < named:
+        width = len(names)
+    check_size(path, columns=width)
+    schema = pa.schema([(str(position), pa.string()) for position in range(width)])
+
+    if layout.is_aligned:
+        with _lines(path, dialect, layout.skipped) as lines:
+            return _spilled(path, schema, in_batches(aligned_rows(path, lines, width), schema)), []
+    try:
+        return _spilled(path, schema, _batches(path, dialect, layout, schema, may_be_short)), []
+    except _ShortRowError:
+        pass  # Leaving the handler frees what was read so far.
+    short = ShortRows(path, layout.separator, width, named)
+    with _lines(path, dialect, layout.skipped) as lines:
+        return _spilled(path, schema, in_batches(short.filled(lines), schema)), short.findings
+
+
+def _spilled(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Spill:
+    def within_limits() -> Iterator[pa.RecordBatch]:
+        rows = 0
+        for batch in batches:
+            rows += len(batch)
+            check_size(path, rows=rows, columns=len(schema))
+            yield batch
+
+    return Spill.of_batches(schema, within_limits())
 
 
 def _batches(
-    path: Path, dialect: Dialect, separator: str, schema: pa.Schema, skipped: int
+    path: Path, dialect: Dialect, layout: Layout, schema: pa.Schema, may_be_short: bool
 ) -> Iterator[pa.RecordBatch]:
-    width, rows, ragged = len(schema), 0, []
+    width, separator, ragged = len(schema), layout.separator, []
 
     def on_ragged_row(row: pa.csv.InvalidRow) -> str:
         if not row.text.replace(separator, "").strip():
@@ -89,11 +115,11 @@ def _batches(
 
     try:
         with _open(path) as stream:
-            for batch in pa.csv.open_csv(
+            yield from pa.csv.open_csv(
                 stream,
                 pa.csv.ReadOptions(
                     column_names=schema.names,
-                    skip_rows=skipped,
+                    skip_rows=layout.skipped,
                     encoding=dialect.encoding,
                     block_size=max(_BLOCK_BYTES, width * 2**12),
                     use_threads=False,
@@ -102,19 +128,37 @@ def _batches(
                     delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
                 ),
                 pa.csv.ConvertOptions(column_types=schema),
-            ):
-                rows += len(batch)
-                check_size(path, rows=rows, columns=width)
-                yield batch
+            )
     except pa.ArrowInvalid as error:
         if ragged:
-            raise HeldoutError(
-                f"{path} has a row of {counted(ragged[0].actual_columns, 'cell')} among rows of "
-                f"{width}: {quoted(ragged[0].text)}. Put a cell that holds {quoted(separator)} in "
-                "quotes, remove notes from the table, or set data.separator or data.skip_rows."
-            ) from None
+            cells = ragged[0].actual_columns
+            if may_be_short and cells < width <= len(layout.header.names):
+                raise _ShortRowError from None
+            raise ragged_row(path, ragged[0].text, cells, width, separator) from None
         if not re.search("Empty CSV|Could not skip initial", str(error)):
             raise
+
+
+def _has_row_names(table: Spill, layout: Layout) -> bool:
+    """Whether R's write.table wrote the file, with no name above its row names.
+
+    Without its quotes or tabs, the extra cell may as well be half of "New York" or of "1,5".
+    """
+    if len(table.column_names) != len(layout.header.names) + 1:
+        return False
+    first = table[0].filter(pc.not_equal(table[len(layout.header.names)], ""))
+    are_distinct = len(pc.unique(first)) == len(first) and not pc.any(pc.equal(first, "")).as_py()
+    return are_distinct and (layout.is_quoted or layout.separator == "\t")
+
+
+def _wrong_width(path: Path, dialect: Dialect, width: int, names: int) -> HeldoutError:
+    source = "data.columns" if dialect.columns else "its header"
+    row_names = " If each row starts with its name, add a name for that column in front."
+    return HeldoutError(
+        f"{path} has {counted(width, 'cell')} in a row, and {source} has "
+        f"{counted(names, 'name')}. Give every column a name, or set data.separator or "
+        f"data.skip_rows.{row_names if width == names + 1 else ''}"
+    )
 
 
 def _refuse_swallowed_rows(

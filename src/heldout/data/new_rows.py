@@ -30,8 +30,9 @@ def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     like = LikeTheStudy(reader, study, "A column of the study is missing")
     ids = read_ids(cells, schema.id and like.find(schema.id))
     columns = {**like.features(), SAMPLE_ID: ids}
+    findings = [*cells.findings, *reader.findings]
     if schema.smiles is None:
-        return NewRows(pa.table(columns), reader.findings)
+        return NewRows(pa.table(columns), findings)
 
     from heldout.data.smiles import read_molecules  # RDKit is an extra.
 
@@ -40,4 +41,4 @@ def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
         cells, name, ids, every_row, schema.invalid_smiles, schema.descriptors
     )
     table = pa.table(columns | {schema.smiles: molecules.smiles, **molecules.columns})
-    return NewRows(table.filter(molecules.parsed), [*reader.findings, *molecules.findings])
+    return NewRows(table.filter(molecules.parsed), [*findings, *molecules.findings])

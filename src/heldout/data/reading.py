@@ -126,7 +126,7 @@ def stored_name(name: str, id_column: str | None = None) -> str:
 def left_out(
     cells: Cells, ids: pa.ChunkedArray, labelled: Mask, targets: list[str]
 ) -> list[Finding]:
-    findings = []
+    findings = [*cells.findings]
     if blank := int((~labelled).sum()):
         findings.append(
             Finding(

@@ -61,5 +61,6 @@ def stack(parts: dict[str, Cells]) -> Stack:
         table=table,
         separator=";" if ";" in separators else train.separator,
         unnamed=max(part.unnamed for part in parts.values()),
+        findings=[finding for part in parts.values() for finding in part.findings],
         parts=parts,
     )

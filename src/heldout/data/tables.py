@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from pathlib import Path
 
@@ -18,10 +18,12 @@ from heldout.config.data import Dialect
 from heldout.data.delimited import read_delimited
 from heldout.data.limits import check_size
 from heldout.data.names import ColumnFinder
+from heldout.data.source import Source
 from heldout.data.spill import Spill
 from heldout.data.workbooks import read_workbook
 from heldout.errors import HeldoutError
 from heldout.files import require_file
+from heldout.findings import Finding
 from heldout.phrases import quoted, some
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
@@ -41,6 +43,7 @@ class Cells:
     separator: str | None = None
     unnamed: int = 0
     """How many columns had values but no name, such as the index that pandas writes."""
+    findings: list[Finding] = field(default_factory=list)
 
     @cached_property
     def finder(self) -> ColumnFinder:
@@ -64,23 +67,22 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
     """Read a CSV, TSV, Parquet or xlsx file. `expected`, a column that it has, finds the header."""
     require_file(path)
     check_size(path)
-    separator = None
     match path.suffix.lower():
         case ".parquet" | ".pq":
-            columns = _read_parquet(path)
+            source = Source(_read_parquet(path))
         case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
             sheet = read_workbook(path, dialect, expected)
-            columns = zip(sheet.column_names, sheet.columns, strict=True)
+            source = Source(zip(sheet.column_names, sheet.columns, strict=True))
         case suffix if suffix in _OTHER_FORMATS.split():
             raise HeldoutError(
                 f"{path} is a {suffix} file. Save the table as CSV or TSV (also .gz), Parquet "
                 "or xlsx."
             )
         case _:
-            columns, separator = read_delimited(path, dialect, expected)
+            source = read_delimited(path, dialect, expected)
 
     table, unnamed = Spill(), 0
-    for name, column in columns:
+    for name, column in source.columns:
         if name:
             table.add(name, _trimmed(column))
         else:
@@ -99,7 +101,7 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
     if not len(table):
         raise HeldoutError(f"{path} has no rows below its header. Export the table again.")
     _refuse_totals(path, table)
-    return Cells(path, table, separator, unnamed)
+    return Cells(path, table, source.separator, unnamed, source.findings)
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,0 +1,16 @@
+"""What the reader of each file format returns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from heldout.findings import Finding
+
+
+@dataclass(frozen=True)
+class Source:
+    columns: Iterable[tuple[str, pa.ChunkedArray]]
+    """A column without a name has an empty one."""
+    separator: str | None = None
+    findings: list[Finding] = field(default_factory=list)
