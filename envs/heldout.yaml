@@ -11,6 +11,7 @@ dependencies:
   - pandas>=2.2.2
   - pyarrow>=17
   - pydantic>=2.9
+  - pyreadstat>=1.3.1
   - python-calamine>=0.3
   - pyyaml>=6
   - scikit-learn>=1.6

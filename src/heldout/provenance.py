@@ -19,6 +19,7 @@ LIBRARIES = (
     "numpy",
     "pandas",
     "pyarrow",
+    "pyreadstat",
     "python_calamine",
     "rdkit",
     "rtdl_num_embeddings",

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
 from heldout.data.columns import ColumnReader, type_of
-from heldout.data.inputs import LikeTheStudy
+from heldout.data.inputs import LikeTheStudy, decoded_like
 from heldout.data.missing_codes import missing_codes
 from heldout.data.reading import has_any, kept_table, left_out, read_groups, read_ids
 from heldout.data.samples import Samples
@@ -21,7 +21,7 @@ from heldout.tasks import Task
 
 def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     schema = study.schema
-    cells = read_cells(path, dialect, schema.targets[0])
+    cells = decoded_like(study, read_cells(path, dialect, schema.targets[0]))
     reader = ColumnReader(cells, dialect)
     like = LikeTheStudy(reader, study, "data.external")
 

@@ -3,13 +3,42 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.data.columns import ColumnReader
+from heldout.data.codes import Coding, Periods
+from heldout.data.columns import ColumnReader, type_of
 from heldout.data.missing_codes import missing_codes
 from heldout.data.reading import stored_name
 from heldout.data.samples import Samples
+from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 from heldout.ids import SAMPLE_ID
 from heldout.phrases import quoted
+
+
+def decoded_like(study: Samples, cells: Cells) -> Cells:
+    """Give each column by its codes or by what they stand for, as the study has it."""
+    schema = study.schema
+    used = [*schema.inputs, *schema.targets, schema.id, schema.group, schema.split_column]
+    names = {found: name for name in used if name for found in cells.finder.matches(name)}
+    return cells.decoding(
+        found
+        for found, coding in cells.codings.items()
+        if (_was_decoded(study, names[found], coding) if found in names else coding.is_complete)
+    )
+
+
+def _was_decoded(study: Samples, name: str, coding: Coding) -> bool:
+    # A study may be loaded without the columns whose type its schema gives.
+    schema, is_loaded = study.schema, name in study.table.column_names
+    kind = schema.features.get(name) or (type_of(study.table[name]) if is_loaded else "categorical")
+    if isinstance(coding, Periods) or kind == "date":
+        return kind == "date"
+    if name == schema.id:
+        return False
+    if kind == "numeric" or coding.are_quantities:
+        return coding.are_quantities
+    if name in schema.text or not is_loaded:
+        return True
+    return coding.are_among(pc.unique(study.table[name].drop_null()).to_pylist())
 
 
 class LikeTheStudy:

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
 from heldout.data.columns import ColumnReader
-from heldout.data.inputs import LikeTheStudy
+from heldout.data.inputs import LikeTheStudy, decoded_like
 from heldout.data.reading import read_ids
 from heldout.data.samples import Samples
 from heldout.data.tables import read_cells
 from heldout.findings import Finding
 from heldout.ids import SAMPLE_ID
+from heldout.phrases import quoted, some
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,12 @@ class NewRows:
 def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     schema = study.schema
     cells = read_cells(path, dialect, schema.id or [*schema.inputs, SAMPLE_ID][0])
+    cells = decoded_like(study, cells)
     reader = ColumnReader(cells, dialect)
     like = LikeTheStudy(reader, study, "A column of the study is missing")
     ids = read_ids(cells, schema.id and like.find(schema.id))
     columns = {**like.features(), SAMPLE_ID: ids}
-    findings = [*cells.findings, *reader.findings]
+    findings = [*cells.findings, *reader.findings, *_codes_for_labels(columns, like, study)]
     if schema.smiles is None:
         return NewRows(pa.table(columns), findings)
 
@@ -42,3 +45,25 @@ def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     )
     table = pa.table(columns | {schema.smiles: molecules.smiles, **molecules.columns})
     return NewRows(table.filter(molecules.parsed), [*findings, *molecules.findings])
+
+
+def _codes_for_labels(
+    columns: dict[str, pa.ChunkedArray], like: LikeTheStudy, study: Samples
+) -> list[Finding]:
+    """An export from Stata or SPSS may hold the codes of a column that the study knows by label."""
+    findings = []
+    for name in (name for name, kind in study.schema.features.items() if kind == "categorical"):
+        values = pc.unique(columns[name].drop_null())
+        are_codes = pc.all(pc.match_substring_regex(values, r"^-?\d+$")).as_py()
+        if are_codes and not any(word.lstrip("-").isdecimal() for word in like.words(name)):
+            message = (
+                f"{quoted(name)} holds numbers ({some(values.to_pylist(), 3)}), and the study has "
+                f"words there ({some(like.words(name), 3)}), so every row has an unseen category. "
+                "If the numbers are codes, export their labels."
+            )
+            findings.append(
+                Finding(
+                    check="codes_for_labels", count=len(values), columns=[name], message=message
+                )
+            )
+    return findings

@@ -11,6 +11,7 @@ from heldout.arrays import Mask
 from heldout.config.data import Data
 from heldout.config.split import SplitColumns
 from heldout.data.columns import ColumnReader, type_of
+from heldout.data.configured import as_configured
 from heldout.data.doubts import doubts, doubts_of_classes
 from heldout.data.labels import task_of
 from heldout.data.missing_codes import missing_codes
@@ -28,7 +29,7 @@ FILE_PARTITION = "partition (file)"
 
 
 def read_samples(data: Data, split: SplitColumns) -> Samples:
-    cells = _read_files(data)
+    cells = _read_files(data, split)
     roles = assign_roles(cells, data, split)
     reader = ColumnReader(cells, data)
     ids = read_ids(cells, roles.id)
@@ -150,12 +151,11 @@ def left_out(
     return findings
 
 
-def _read_files(data: Data) -> Cells:
-    if isinstance(data.path, str):
-        return read_cells(Path(data.path), data, data.targets[0])
-    return stack(
-        {key: read_cells(Path(file), data, data.targets[0]) for key, file in data.path.items()}
-    )
+def _read_files(data: Data, split: SplitColumns) -> Cells:
+    paths = {"": data.path} if isinstance(data.path, str) else data.path
+    files = {key: read_cells(Path(file), data, data.targets[0]) for key, file in paths.items()}
+    files = as_configured(files, data, split)
+    return files[""] if isinstance(data.path, str) else stack(files)
 
 
 def _feature(reader: ColumnReader, name: str, roles: Roles) -> pa.ChunkedArray:

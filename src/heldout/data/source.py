@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from heldout.data.codes import Coding
 from heldout.findings import Finding
 
 
@@ -14,3 +15,6 @@ class Source:
     """A column without a name has an empty one."""
     separator: str | None = None
     findings: list[Finding] = field(default_factory=list)
+    codings: dict[str, Coding] = field(default_factory=dict)
+    index: tuple[str, range] | None = None
+    """A named RangeIndex, which pandas describes in a Parquet file and doesn't store."""

@@ -1,5 +1,6 @@
 """A table's cells on disk. As text they take several times the memory of what they say."""
 
+import copy
 import os
 import tempfile
 import weakref
@@ -22,6 +23,7 @@ class Spill:
         self._pieces: list[list[tuple[int, int]]] = []
         self._rows = 0
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._owner: Spill | None = None
         weakref.finalize(self, self._file.close)
 
     @classmethod
@@ -58,6 +60,18 @@ class Spill:
         self._positions[name], self._rows = len(self._pieces), len(column)
         self.column_names.append(name)
         self._pieces.append([self._write(column)])
+
+    def changed(self, columns: Iterable[tuple[str, pa.ChunkedArray | None]]) -> Self:
+        """Return a table in the same file, with these columns replaced or, for None, left out."""
+        pieces = dict(zip(self.column_names, self._pieces, strict=True))
+        for name, column in columns:
+            pieces[name] = [] if column is None else [self._write(column)]
+        other = copy.copy(self)
+        other._owner = self  # The file closes with the table that opened it.
+        other.column_names = [name for name in pieces if pieces[name]]
+        other._positions = {name: position for position, name in enumerate(other.column_names)}
+        other._pieces = [pieces[name] for name in other.column_names]
+        return other
 
     def _write(self, column: pa.Array | pa.ChunkedArray) -> tuple[int, int]:
         table, sink = pa.table({"cells": column}), pa.BufferOutputStream()

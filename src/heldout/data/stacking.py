@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from heldout.arrays import Mask
 from heldout.data.spill import Spill
-from heldout.data.tables import Cells, as_text
+from heldout.data.tables import Cells
+from heldout.data.text import as_text
 from heldout.errors import HeldoutError
 from heldout.phrases import some
 

@@ -2,24 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from heldout.arrays import Mask
 from heldout.config.data import Dialect
+from heldout.data.codes import Coding, ValueLabels
 from heldout.data.delimited import read_delimited
 from heldout.data.limits import check_size
 from heldout.data.names import ColumnFinder
+from heldout.data.parquet_tables import read_parquet
 from heldout.data.source import Source
 from heldout.data.spill import Spill
+from heldout.data.text import as_text as as_text
+from heldout.data.text import trimmed
 from heldout.data.workbooks import read_workbook
 from heldout.errors import HeldoutError
 from heldout.files import require_file
@@ -27,15 +30,14 @@ from heldout.findings import Finding
 from heldout.phrases import quoted, some
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
-_OTHER_FORMATS = ".7z .arrow .bz2 .dta .feather .h5 .json .jsonl .npz .pkl .rds .sav .xz .zip .zst"
+_OTHER_FORMATS = ".7z .arrow .bz2 .feather .h5 .json .jsonl .npz .pkl .por .rds .xz .zip .zst"
 
 
 @dataclass(frozen=True)
 class Cells:
     """A table before typing. Text is trimmed, and a blank cell is null.
 
-    Only Parquet files give columns that aren't text.
+    Text files and workbooks give only columns of text.
     """
 
     path: Path
@@ -44,6 +46,12 @@ class Cells:
     unnamed: int = 0
     """How many columns had values but no name, such as the index that pandas writes."""
     findings: list[Finding] = field(default_factory=list)
+    index: str | None = None
+    """The column that was made from a named RangeIndex."""
+    codings: dict[str, Coding] = field(default_factory=dict)
+    """What the codes stand for, in the columns that have some."""
+    codes: Spill = field(default_factory=Spill)
+    """The table as it is stored, with no column decoded."""
 
     @cached_property
     def finder(self) -> ColumnFinder:
@@ -51,6 +59,16 @@ class Cells:
 
     def text(self, name: str) -> pa.ChunkedArray:
         return as_text(self.table[name])
+
+    def decoding(self, names: Iterable[str]) -> Self:
+        """Return the cells with labels or dates in these columns, and with codes in the others."""
+        if not self.codings:
+            return self
+        return replace(self, table=self.codes.changed((n, self._decoded(n)) for n in names))
+
+    def _decoded(self, name: str) -> pa.ChunkedArray:
+        coding, column = self.codings[name], self.codes[name]
+        return coding.decode(as_text(column) if isinstance(coding, ValueLabels) else column)
 
     def error(self, name: str, wrong: Mask, problem: str) -> HeldoutError:
         """Return an error that points at the first wrong cell of a column."""
@@ -64,29 +82,19 @@ class Cells:
 
 
 def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
-    """Read a CSV, TSV, Parquet or xlsx file. `expected`, a column that it has, finds the header."""
+    """Read a file in any format. `expected`, a column that it has, finds the header.
+
+    A column is given by its value labels if all of its values have one.
+    """
     require_file(path)
     check_size(path)
-    match path.suffix.lower():
-        case ".parquet" | ".pq":
-            source = Source(_read_parquet(path))
-        case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
-            sheet = read_workbook(path, dialect, expected)
-            source = Source(zip(sheet.column_names, sheet.columns, strict=True))
-        case suffix if suffix in _OTHER_FORMATS.split():
-            raise HeldoutError(
-                f"{path} is a {suffix} file. Save the table as CSV or TSV (also .gz), Parquet "
-                "or xlsx."
-            )
-        case _:
-            source = read_delimited(path, dialect, expected)
-
+    source = _read_source(path, dialect, expected)
     table, unnamed = Spill(), 0
     for name, column in source.columns:
         if name:
-            table.add(name, _trimmed(column))
+            table.add(name, trimmed(column))
         else:
-            unnamed += _trimmed(column).null_count < len(column)
+            unnamed += trimmed(column).null_count < len(column)
     repeated = [name for name, count in Counter(table.column_names).items() if count > 1]
     if repeated:
         raise HeldoutError(
@@ -101,50 +109,38 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
     if not len(table):
         raise HeldoutError(f"{path} has no rows below its header. Export the table again.")
     _refuse_totals(path, table)
-    return Cells(path, table, source.separator, unnamed, source.findings)
+    # The index comes last, since it would make a blank row look filled.
+    index = None
+    if source.index and not ColumnFinder(table.column_names, path).matches(source.index[0]):
+        index, rows = source.index
+        values = pa.chunked_array([np.arange(rows.start, rows.stop, rows.step)])
+        table.add(index, values.filter(is_data))
+
+    codings = source.codings
+    cells = Cells(path, table, source.separator, unnamed, source.findings, index, codings, table)
+    return cells.decoding(
+        n for n, coding in codings.items() if isinstance(coding, ValueLabels) and coding.is_complete
+    )
 
 
-def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_floating(column.type):
-        # pandas stores whole numbers as floats beside a blank, and Arrow would write 1e+10.
-        is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
-        whole = pc.if_else(is_whole, column, None).cast(pa.int64())
-        return pc.coalesce(whole.cast(pa.string()), column.cast(pa.string()))
-    if getattr(column.type, "extension_name", None) != "arrow.uuid":
-        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, records, raw bytes.
-            return column.cast(pa.string())
-    values = [None if value is None else str(value) for value in column.to_pylist()]
-    return pa.chunked_array([values], pa.string())
+def _read_source(path: Path, dialect: Dialect, expected: str) -> Source:
+    match path.suffix.lower():
+        case ".parquet" | ".pq":
+            return read_parquet(path)
+        case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
+            sheet = read_workbook(path, dialect, expected)
+            return Source(zip(sheet.column_names, sheet.columns, strict=True))
+        case ".dta" | ".sav" | ".zsav" | ".sas7bdat" | ".xpt":
+            from heldout.data.statistical import read_statistical  # Few jobs need its library.
 
-
-def _read_parquet(path: Path) -> Iterator[tuple[str, pa.ChunkedArray]]:
-    try:
-        with pq.ParquetFile(path, pre_buffer=False) as file:
-            check_size(path, rows=file.metadata.num_rows, columns=file.metadata.num_columns)
-            table = Spill.of_batches(file.schema_arrow, file.iter_batches())
-    except (pa.ArrowInvalid, OSError) as error:
-        raise HeldoutError(f"{path} can't be read as Parquet: {error} Save it again.") from None
-    names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
-    return zip(map(str.strip, names), table.columns, strict=True)
-
-
-def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if pa.types.is_floating(column.type):
-        column = column.cast(pa.float32()) if column.type == pa.float16() else column
-        return pc.if_else(pc.is_nan(column), None, column)
-    if column.type not in _TEXT_TYPES:
-        return column
-    column = as_text(column)
-    if pc.any(pc.ends_with(column, "\0")).as_py():
-        column = pc.utf8_rtrim(column, "\0")  # Padding of fixed-width exports.
-    if pc.any(pc.starts_with(column, ' "')).as_py():
-        # After `, ` the CSV reader takes quotes for part of the text.
-        column = pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
-    column = pc.utf8_trim_whitespace(column)
-    blank = pc.equal(column, "")
-    return pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
+            return read_statistical(path, dialect)
+        case suffix if suffix in _OTHER_FORMATS.split():
+            raise HeldoutError(
+                f"{path} is a {suffix} file. Save the table as CSV or TSV (also .gz), Parquet "
+                "or xlsx."
+            )
+        case _:
+            return read_delimited(path, dialect, expected)
 
 
 def _repeats_header(table: Spill) -> pa.ChunkedArray:

@@ -1,0 +1,58 @@
+"""Columns that a file stores as codes: values with labels, and the periods of pandas."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.data.categories import spelling_key
+
+
+@dataclass(frozen=True)
+class Periods:
+    """The codes count months, days or the like from 1970."""
+
+    frequency: str
+    is_complete = True
+
+    def decode(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Return when each period starts."""
+        ordinals = np.asarray(column.fill_null(0))
+        periods = pd.PeriodIndex.from_ordinals(ordinals, freq=self.frequency)
+        starts = np.asarray(periods.asfreq("us", how="start").astype("int64"))
+        blank = np.asarray(column.is_null())
+        return pa.chunked_array([pa.array(starts, pa.timestamp("us"), mask=blank)])
+
+
+@dataclass(frozen=True)
+class ValueLabels:
+    """The labels of a column's values, as Stata and SPSS keep them."""
+
+    labels: dict[str, str]
+    """By the code as text. No two codes have the same label."""
+    used: list[str]
+    """The labelled codes that the column has."""
+    is_complete: bool
+    """Whether every value in the column has a label."""
+
+    def decode(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Take codes as text. One without a label stays as it is."""
+        positions = pc.index_in(column, pa.array(list(self.labels), pa.string()))
+        return pc.coalesce(pa.array(self.labels.values(), pa.string()).take(positions), column)
+
+    def are_among(self, words: Iterable[str]) -> bool:
+        """Whether another file or a study knows this column by its labels."""
+        keys = {spelling_key(label) for code, label in self.labels.items() if label != code}
+        return any(spelling_key(word) in keys for word in words)
+
+    @property
+    def are_quantities(self) -> bool:
+        """Whether the labels are the numbers, as after Stata's `encode` of "10" and "20"."""
+        numbers = pd.to_numeric(pd.Series(self.labels, dtype=object), errors="coerce").dropna()
+        return any(spelling_key(self.labels[str(code)]) != code for code in numbers.index)
+
+
+Coding = Periods | ValueLabels

@@ -1,0 +1,123 @@
+"""Stata, SPSS and SAS files. What a file declares to be missing is blank."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyreadstat
+
+from heldout.config.data import Dialect
+from heldout.data.categories import spelling_key
+from heldout.data.codes import Coding, ValueLabels
+from heldout.data.limits import check_size
+from heldout.data.names import tidy
+from heldout.data.source import Source
+from heldout.data.spill import Spill
+from heldout.data.stored_dates import SAS, SPSS, STATA, Clock, Clocks, clock_of
+from heldout.data.text import as_text, trimmed
+from heldout.errors import HeldoutError
+from heldout.findings import Finding
+from heldout.phrases import counted, some
+
+_FORMATS: dict[str, tuple[str, Callable[..., Any], Clocks]] = {
+    ".dta": ("Stata", pyreadstat.read_dta, STATA),
+    ".sav": ("SPSS", pyreadstat.read_sav, SPSS),
+    ".zsav": ("SPSS", pyreadstat.read_sav, SPSS),
+    ".sas7bdat": ("SAS", pyreadstat.read_sas7bdat, SAS),
+    ".xpt": ("SAS", pyreadstat.read_xport, SAS),
+}
+_SAS_QUANTITY = re.compile(
+    r"(?i)(BESTD?|COMMAX?|DOLLARX?|EUROX?|PERCENTN?|NUMX|TIME|HHMM|MMSS|TOD|[DEFZ])?[\d.]*"
+)
+_XPORT_RECORD_BYTES = 80
+
+
+def read_statistical(path: Path, dialect: Dialect) -> Source:
+    program, read, clocks = _FORMATS[path.suffix.lower()]
+    frame, meta = _read(path, program, read, dialect)
+    table, uncatalogued = Spill(), []
+    codings: dict[str, Coding] = {}
+    for name in meta.column_names:
+        column = _column(frame.pop(name), meta.readstat_variable_types[name])
+        shown_as = meta.original_variable_types[name] or ""
+        is_number = column.type != pa.string()
+        if is_number and (clock := clock_of(shown_as, clocks)):
+            column = _dates(column, clock, dialect.missing)
+        elif labels := meta.variable_value_labels.get(name):
+            # Once a code is a label, data.missing could no longer name it.
+            column = _without(column, dialect.missing)
+            if (coding := _value_labels(column, labels)).labels:
+                codings[name] = coding
+        elif is_number and program == "SAS" and not _SAS_QUANTITY.fullmatch(shown_as):
+            uncatalogued.append(name)
+        table.add(name, column)
+    columns = zip(table.column_names, table.columns, strict=True)
+    return Source(columns, findings=_without_catalog(path, uncatalogued), codings=codings)
+
+
+def _read(
+    path: Path, program: str, read: Callable[..., Any], dialect: Dialect
+) -> tuple[pd.DataFrame, Any]:
+    # This format records no number of rows, so a part of it would read without an error.
+    if path.suffix.lower() == ".xpt" and path.stat().st_size % _XPORT_RECORD_BYTES:
+        raise HeldoutError(f"{path} was cut off, or is no SAS transport file. Export it again.")
+    encoding = None if dialect.encoding == "utf-8" else dialect.encoding  # None is the file's own.
+    try:
+        _, meta = read(path, metadataonly=True, encoding=encoding)
+        check_size(path, rows=meta.number_rows or 0, columns=meta.number_columns)
+        frame, meta = read(path, disable_datetime_conversion=True, encoding=encoding)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise HeldoutError(
+            f"{path} can't be read as a file from {program}: {error}. Save it again or, if its "
+            "text isn't UTF-8, set data.encoding."
+        ) from None
+    check_size(path, rows=len(frame), columns=meta.number_columns)
+    return frame, meta
+
+
+def _column(values: "pd.Series[Any]", stored_as: str) -> pa.ChunkedArray:
+    kind = {"string": pa.string(), "float": pa.float32()}.get(stored_as, pa.float64())
+    plain = values.to_numpy(object if kind == pa.string() else kind.to_pandas_dtype())
+    return trimmed(pa.chunked_array([pa.array(plain, kind, from_pandas=True)]))
+
+
+def _without(column: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
+    codes = pa.array([spelling_key(word, match_case=True) for word in missing], pa.string())
+    return pc.if_else(pc.is_in(as_text(column), codes), None, column)
+
+
+def _dates(column: pa.ChunkedArray, clock: Clock, missing: list[str]) -> pa.ChunkedArray:
+    dates = clock.dates(np.asarray(_without(column, missing).cast(pa.float64())))
+    return pa.chunked_array([pa.array(dates, from_pandas=True)])
+
+
+def _value_labels(column: pa.ChunkedArray, labels: Mapping[Any, str]) -> ValueLabels:
+    # In a column of numbers, a key that is text labels a missing code such as .a.
+    is_text = column.type == pa.string()
+    words = {k: tidy(v) for k, v in labels.items() if isinstance(k, str) == is_text and tidy(v)}
+    codes = as_text(pa.chunked_array([list(words)], column.type)).to_pylist()
+    uses = Counter(map(spelling_key, words.values()))
+    by_code = {
+        code.strip(): word if uses[spelling_key(word)] == 1 else f"{word} ({code})"
+        for code, word in zip(codes, words.values(), strict=True)
+    }
+    values = pc.unique(as_text(column).drop_null())
+    used = values.filter(pc.is_in(values, pa.array(list(by_code), pa.string()))).to_pylist()
+    return ValueLabels(by_code, sorted(used), len(used) == len(values))
+
+
+def _without_catalog(path: Path, names: list[str]) -> list[Finding]:
+    if not names:
+        return []
+    message = (
+        f"{path} has {counted(len(names), 'column')} of numbers with a SAS format whose labels "
+        f"are not in the file: {some(names)}. If the numbers are codes, list the column in "
+        "data.categorical."
+    )
+    return [Finding(check="sas_formats", count=len(names), columns=names, message=message)]
