@@ -128,6 +128,11 @@ def test_the_display_format_says_what_is_a_date(read, name, shown_as, stored, va
     assert (values(samples), samples.schema.findings) == ([value, None], [])
 
 
+def test_a_labelled_code_among_dates_is_blank(read):
+    save("t.dta", [366, -9], {"x": {-9: "Unknown"}}, variable_format={"x": "%td"})
+    assert values(read(path="t.dta")) == [datetime(1961, 1, 1), None]
+
+
 def test_a_sas_format_from_a_catalog_is_reported(read):
     (finding,) = read(path=save("t.xpt", [1, 2], variable_format={"x": "SEXF."})).schema.findings
     assert (finding.check, finding.columns) == ("sas_formats", ["x"])
@@ -139,6 +144,7 @@ def test_a_sas_format_from_a_catalog_is_reported(read):
         (PAIN, [1, 3, 5], [1, 5], [1, 5]),
         (SEX, [1, 2], [2, 7], ["Female", "7"]),
         ({1: "10", 2: "20"}, [1, 2], [2, 1], [20, 10]),
+        ({1: "0,5", 2: "1,5"}, [1, 2], [2, 1], [1.5, 0.5]),
     ],
 )
 def test_other_rows_are_read_by_label_only_if_the_study_was(read, labels, trained, new, expected):

@@ -1,5 +1,6 @@
 """Columns that a file stores as codes: values with labels, and the periods of pandas."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.data.categories import spelling_key
+
+_NUMBER = re.compile(r"(?i)[-+\u2212]?[.,]?\d[\d.,:'\u2019 ]*(e[-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Periods:
         """Return when each period starts."""
         ordinals = np.asarray(column.fill_null(0))
         periods = pd.PeriodIndex.from_ordinals(ordinals, freq=self.frequency)
-        starts = np.asarray(periods.asfreq("us", how="start").astype("int64"))
+        starts = np.asarray(periods.asfreq("us", how="START").astype("int64"))
         blank = np.asarray(column.is_null())
         return pa.chunked_array([pa.array(starts, pa.timestamp("us"), mask=blank)])
 
@@ -51,8 +54,10 @@ class ValueLabels:
     @property
     def are_quantities(self) -> bool:
         """Whether the labels are the numbers, as after Stata's `encode` of "10" and "20"."""
-        numbers = pd.to_numeric(pd.Series(self.labels, dtype=object), errors="coerce").dropna()
-        return any(spelling_key(self.labels[str(code)]) != code for code in numbers.index)
+        return any(
+            _NUMBER.fullmatch(label) and spelling_key(label) != code
+            for code, label in self.labels.items()
+        )
 
 
 Coding = Periods | ValueLabels

@@ -48,7 +48,7 @@ class ShortRows:
 
     def filled(self, lines: Iterable[str]) -> Iterator[Row]:
         reader = csv.reader(self._remembered(lines), delimiter=self._separator, strict=True)
-        number, shortest, row = 0, self._width, []
+        number, shortest = 0, self._width
         run: list[Row] = []  # The first short rows since the last full one.
         for number, row in enumerate((r for r in reader if "".join(r).strip()), start=1):
             if len(row) > self._width or self._is_note(row):

@@ -47,9 +47,12 @@ def read_statistical(path: Path, dialect: Dialect) -> Source:
         column = _column(frame.pop(name), meta.readstat_variable_types[name])
         shown_as = meta.original_variable_types[name] or ""
         is_number = column.type != pa.string()
+        labels = meta.variable_value_labels.get(name, {})
         if is_number and (clock := clock_of(shown_as, clocks)):
-            column = _dates(column, clock, dialect.missing)
-        elif labels := meta.variable_value_labels.get(name):
+            coding = _value_labels(column, labels)
+            # Among dates, a few labelled values are codes such as -9 for "Unknown".
+            column = _dates(_without(column, [] if coding.is_complete else coding.used), clock)
+        elif labels:
             # Once a code is a label, data.missing could no longer name it.
             column = _without(column, dialect.missing)
             if (coding := _value_labels(column, labels)).labels:
@@ -92,8 +95,8 @@ def _without(column: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(as_text(column), codes), None, column)
 
 
-def _dates(column: pa.ChunkedArray, clock: Clock, missing: list[str]) -> pa.ChunkedArray:
-    dates = clock.dates(np.asarray(_without(column, missing).cast(pa.float64())))
+def _dates(column: pa.ChunkedArray, clock: Clock) -> pa.ChunkedArray:
+    dates = clock.dates(np.asarray(column.cast(pa.float64())))
     return pa.chunked_array([pa.array(dates, from_pandas=True)])
 
 
