@@ -189,3 +189,8 @@ def test_a_file_that_was_cut_off_is_refused(read, suffix):
 def test_another_file_under_such_a_name_is_refused(read, name):
     with pytest.raises(HeldoutError, match="can't be read as a file from S"):
         read("x,y\n1,0\n", name)
+
+
+def test_a_compressed_spss_file_reads_like_the_plain_one(read):
+    compressed, plain = save("t.zsav", [1.5, 2], compress=True), save("t.sav", [1.5, 2])
+    assert read(path=compressed) == read(path=plain)

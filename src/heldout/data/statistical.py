@@ -75,7 +75,7 @@ def _read(
         _, meta = read(path, metadataonly=True, encoding=encoding)
         check_size(path, rows=meta.number_rows or 0, columns=meta.number_columns)
         frame, meta = read(path, disable_datetime_conversion=True, encoding=encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+    except (pyreadstat.ReadstatError, UnicodeError) as error:
         raise HeldoutError(
             f"{path} can't be read as a file from {program}: {error}. Save it again or, if its "
             "text isn't UTF-8, set data.encoding."
