@@ -30,8 +30,10 @@ def _was_decoded(study: Samples, name: str, coding: Coding) -> bool:
     # A study may be loaded without the columns whose type its schema gives.
     schema, is_loaded = study.schema, name in study.table.column_names
     kind = schema.features.get(name) or (type_of(study.table[name]) if is_loaded else "categorical")
-    if isinstance(coding, Periods) or kind == "date":
-        return kind == "date"
+    if kind not in ("numeric", "categorical"):
+        return True  # Codes are never dates.
+    if isinstance(coding, Periods):
+        return False
     if name == schema.id:
         return False
     if kind == "numeric" or coding.are_quantities:
