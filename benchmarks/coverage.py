@@ -16,11 +16,11 @@ from scipy.special import ndtr, ndtri
 
 from heldout.arrays import Floats
 from heldout.config.evaluate import Evaluate
+from heldout.evaluation.comparisons import compare
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
 from heldout.metrics.scores import score_all
-from heldout.predictions import Predictions
-from heldout.scoring.comparisons import compare
-from heldout.tasks import Task
+from heldout.predictions.values import Predictions
+from heldout.tasks.task import Task
 
 SEED = 0
 SAMPLES, GROUP_SIZE = 500, 10

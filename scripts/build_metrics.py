@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.ledger import Count
-from heldout.scoring.building import build_metrics
-from heldout.scoring.loading import Scoring, load_contest
+from heldout.evaluation.building import build_metrics
+from heldout.evaluation.ledger import Count
+from heldout.evaluation.loading import Scoring, load_labelled
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     scoring = Scoring(**job.settings)
-    contest = load_contest(scoring, job.inputs)
-    metrics = build_metrics(contest, scoring.evaluate.bootstrap)
+    labelled = load_labelled(scoring, job.inputs)
+    metrics = build_metrics(labelled, scoring.evaluate.bootstrap)
     for looks in job.inputs("looks"):
         metrics = metrics.with_looks(Count.load(looks))
     metrics.save(job.output("metrics"), job.provenance)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.select import Select
-from heldout.members import load_members, model_ensembles
+from heldout.predictions.members import load_members, model_ensembles
 from heldout.selection.choosing import choose
 from heldout.selection.grid import Grid
 from heldout.splits.assignment import load_partition

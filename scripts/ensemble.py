@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.members import load_members
-from heldout.predictions import save_predictions
+from heldout.predictions.members import load_members
+from heldout.predictions.values import save_predictions
 from heldout.selection.applying import frozen_ensemble
 from heldout.selection.record import Selection
 from heldout.splits.assignment import load_partition

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from heldout.config.models import Sklearn
 from heldout.data.prepared import load_prepared
-from heldout.models.estimators import fit_member
+from heldout.learners.estimator.fitting import fit_member
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

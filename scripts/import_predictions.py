@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.foreign import Columns, import_predictions
-from heldout.ledger import load_opening
-from heldout.members import Member, save_member
+from heldout.evaluation.ledger import load_opening
+from heldout.predictions.imported import Columns, import_predictions
+from heldout.predictions.members import Member, save_member
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from heldout.data.samples import load_samples
-from heldout.files import write_json
 from heldout.splits.supplied import values_to_leave_out
+from heldout.storage.files import write_json
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

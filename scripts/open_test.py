@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.looks import LookSettings, describe_look, open_test_set, refuse_if_stale
+from heldout.evaluation.looks import LookSettings, describe_look, open_test_set, refuse_if_stale
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

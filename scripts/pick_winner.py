@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.select import Select
-from heldout.members import load_members
+from heldout.predictions.members import load_members
 from heldout.selection.weights import Judge
 from heldout.selection.winners import pick_winner
 from heldout.splits.assignment import load_partition

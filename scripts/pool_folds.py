@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.scoring.folds import pool_folds
+from heldout.evaluation.folds import pool_folds
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

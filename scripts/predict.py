@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.data.preprocessing import Preprocessing
-from heldout.ledger import load_opening
-from heldout.members import Member, save_member
-from heldout.predicting.member import predict_member
+from heldout.evaluation.ledger import load_opening
+from heldout.learners.member import predict_member
+from heldout.predictions.members import Member, save_member
 from heldout.selection.grid import weights_to_use
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.study import record_study
+from heldout.data.study import record_study
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

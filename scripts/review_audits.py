@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.audit.overview import Overview
-from heldout.audit.record import load_sound
+from heldout.audit.record import load_passing_audit
 from heldout.data.samples import load_schema
 from heldout.workflow.job import running
 
@@ -11,6 +11,6 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    audits = [load_sound(path) for path in job.inputs("audits")]
+    audits = [load_passing_audit(path) for path in job.inputs("audits")]
     overview = Overview.of(load_schema(job.input("samples")).types, audits)
     overview.save(job.output("overview"), job.provenance)

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.models import network_of
-from heldout.training.devices import set_up_device
-from heldout.training.loading import load_rows
-from heldout.training.member import train_member
-from heldout.training.memory import explaining_memory
-from heldout.training.resuming import Resumer
+from heldout.learners.network.devices import set_up_device
+from heldout.learners.network.loading import load_rows
+from heldout.learners.network.memory import explaining_memory
+from heldout.learners.network.resuming import Resumer
+from heldout.learners.network.training import train_member
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

@@ -18,10 +18,10 @@ from heldout.config.split import SplitColumns
 from heldout.data.prepared import Prepared, load_prepared, save_prepared
 from heldout.data.preprocessing import Preprocessing
 from heldout.data.reading import read_samples
-from heldout.training.devices import set_up_device
-from heldout.training.loop import train_epoch
-from heldout.training.member import begin
-from heldout.training.objectives import targets_of
+from heldout.learners.network.devices import set_up_device
+from heldout.learners.network.loop import train_epoch
+from heldout.learners.network.objectives import targets_of
+from heldout.learners.network.training import begin
 
 MODEL = Mlp(kind="mlp", hidden=[256, 256], dropout=0.1)
 BATCH = MODEL.train.batch_size

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from examples.study.studies import STUDIES, Study, best_score, main_score, seed_scores
+from heldout.evaluation.results import Metrics
 from heldout.report.figures.canvas import BLUE, GREY, ORANGE, styled
 from heldout.report.numbers import number
 from heldout.report.wording import direction, metric_name
-from heldout.scoring.results import Metrics
 
 ROWS = PROPER, SEEDS, RANDOM = 0, 1, 2
 LABELS = "Ensemble, proper split", "Best seed, picked on test", "Ensemble, random split"

@@ -15,7 +15,7 @@ import yaml
 from examples.study.figure import write_figure
 from examples.study.studies import HERE, STUDIES, Study
 from examples.study.tables import write_tables
-from heldout.files import sha256
+from heldout.storage.files import sha256
 from heldout.workflow import SNAKEFILE
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from heldout.metric_names import mode_of
+from heldout.evaluation.results import Metrics
 from heldout.metrics.score import Score
-from heldout.scoring.results import Metrics
+from heldout.tasks.metric_names import mode_of
 
 HERE = Path(__file__).parent
 

@@ -10,13 +10,13 @@ import pandas as pd
 from scipy.stats import linregress
 
 from examples.study.studies import STUDIES, Study, best_score, main_score, seed_scores
-from heldout.metric_names import mode_of
+from heldout.data.study import StudyRecord
+from heldout.evaluation.results import Comparison, Metrics
 from heldout.metrics.score import Score
 from heldout.report.numbers import number, sd_text
 from heldout.report.wording import metric_name
-from heldout.scoring.results import Comparison, Metrics
 from heldout.selection.record import Selection
-from heldout.study import StudyRecord
+from heldout.tasks.metric_names import mode_of
 
 Row = Sequence[str]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from heldout import progress
 from heldout.errors import HeldoutError, is_from_user_code
-from heldout.windows import stop_on_windows
+from heldout.workflow.windows import stop_on_windows
 
 _TASKS = ("binary", "multiclass", "regression")
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from heldout.audit.record import load_sound
+from heldout.audit.record import load_passing_audit
 from heldout.config.split import Split
 from heldout.errors import HeldoutError
 from tests.support.samples import audit_of, plain
@@ -41,7 +41,7 @@ def test_a_quantity_is_not_summarised_for_test_rows():
 def test_an_error_stops_the_study_and_a_warning_does_not(tmp_path):
     path = tmp_path / "audit.json"
     audit_of(plain(y=[None] + [0, 1] * 99 + [0])).save(path, {})
-    assert [finding.check for finding in load_sound(path).findings] == ["unlabelled_rows"]
+    assert [finding.check for finding in load_passing_audit(path).findings] == ["unlabelled_rows"]
     audit_of(plain(p=["train"] * 200), BY_COLUMN).save(path, {})
     with pytest.raises(HeldoutError, match=r"audit\.json\):\nThe test partition is empty"):
-        load_sound(path)
+        load_passing_audit(path)

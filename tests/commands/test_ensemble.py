@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 from sklearn import metrics as reference
 
-from heldout.predictions import Predictions, save_predictions
-from heldout.tasks import Task
+from heldout.predictions.values import Predictions, save_predictions
+from heldout.tasks.task import Task
 
 BOTH = "ensemble --predictions a.csv b.csv --output out.csv"
 SCORED = "--labels labels.csv --report report.json"

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from heldout.files import sha256
+from heldout.storage.files import sha256
 
 
 def test_an_untouched_study_passes_wherever_it_is_copied(heldout, finished_once, tmp_path):

@@ -10,8 +10,8 @@ from heldout.data.new_rows import read_new_rows
 from heldout.data.preprocessing import Preprocessing
 from heldout.data.samples import load_samples
 from heldout.errors import HeldoutError
-from heldout.looks import _content_digest
-from heldout.scoring.slices import slices_of
+from heldout.evaluation.looks import _content_digest
+from heldout.evaluation.slices import slices_of
 from tests.support.samples import audit_of, external_of, plain, samples_of
 
 HOURS = [f"{hour:02}:45" for hour in range(24)]

@@ -12,7 +12,7 @@ from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from heldout.audit.external import audit_external
 from heldout.audit.splits import audit_split
 from heldout.config.split import Split
-from heldout.data.molecular import Ranks
+from heldout.data.molecules.preprocessing import Ranks
 from heldout.data.preprocessing import Preprocessing
 from heldout.splits.methods import all_for_testing, make_split
 from tests.support.samples import (
@@ -76,9 +76,7 @@ def test_smiles_that_do_not_parse_are_listed_and_stop_the_run_unless_dropped():
 
 
 def test_without_rdkit_the_message_gives_the_install_command():
-    code = (
-        "import sys; sys.modules['rdkit'] = None; import heldout.data.external, heldout.data.smiles"
-    )
+    code = "import sys; sys.modules['rdkit'] = None; import heldout.data.external, heldout.data.molecules.reading"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[chem]"' in done.stderr.splitlines()[-1]
 

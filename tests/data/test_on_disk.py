@@ -4,7 +4,7 @@ from heldout.audit.splits import audit_split
 from heldout.config.split import Split
 from heldout.data.on_disk import OnDisk
 from heldout.data.samples import open_samples
-from heldout.looks import LookSettings, describe_look
+from heldout.evaluation.looks import LookSettings, describe_look
 from heldout.splits.methods import make_split
 from tests.support.studies import patients
 

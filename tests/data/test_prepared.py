@@ -39,7 +39,7 @@ def test_a_table_read_in_many_parts_from_disk_is_the_same(read, monkeypatch, tmp
     whole = read(**keys)
     monkeypatch.setattr("heldout.data.spill._IN_MEMORY_BYTES", 1)
     monkeypatch.setattr("heldout.data.delimited._BLOCK_BYTES", 2**16)
-    monkeypatch.setattr("heldout.parquet._GROUP_ROWS", 999)
+    monkeypatch.setattr("heldout.storage.parquet._GROUP_ROWS", 999)
     read(**keys).save(stored := tmp_path / "samples.parquet", {})
 
     rows = np.random.default_rng(0).random(len(table)) < 0.3

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from heldout.files import FORMAT
+from heldout.storage.files import FORMAT
 from tests.support.studies import Study
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from heldout.metric_names import CALIBRATION
+from heldout.evaluation.dependence import Dependence
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.scoring.dependence import Dependence
+from heldout.tasks.metric_names import CALIBRATION
 from tests.support.predictions import TASKS, column, predicted, score, tied
 from tests.support.reference import calibration, draws, expanded_percentiles, reference
 

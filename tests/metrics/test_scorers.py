@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from heldout.metric_names import DECIDED, METRICS
 from heldout.metrics.scorers import metric_value
+from heldout.tasks.metric_names import DECIDED, METRICS
 from tests.support.predictions import TASKS, score, tied
 from tests.support.reference import reference
 

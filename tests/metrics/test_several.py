@@ -6,13 +6,13 @@ import pytest
 from sklearn.metrics import f1_score, mean_absolute_error, roc_auc_score
 
 from heldout.config.select import Select
+from heldout.evaluation.building import build_metrics
+from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.labelled import LabelledPredictions
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.predictions import Predictions
-from heldout.scoring.building import build_metrics
-from heldout.scoring.contest import Contest
-from heldout.scoring.dependence import Dependence
+from heldout.predictions.values import Predictions
 from heldout.selection.choosing import choose
-from heldout.tasks import Task
+from heldout.tasks.task import Task
 from tests.support.samples import audit_of, findings_of, plain
 
 BINARY = Task(kind="binary", classes=("0", "1"))
@@ -33,7 +33,7 @@ def example():
 def scored(labels, predictions, threshold, metric, resamples=30):
     ids = pa.chunked_array([[str(row) for row in range(len(labels))]])
     members = {"m": {"seed-0": predictions, "seed-1": predictions}}
-    contest = Contest(
+    labelled = LabelledPredictions(
         "test",
         ids,
         labels,
@@ -44,7 +44,7 @@ def scored(labels, predictions, threshold, metric, resamples=30):
         threshold,
         metric,
     )
-    return build_metrics(contest, resamples)
+    return build_metrics(labelled, resamples)
 
 
 def of_column(metric, labels, values, at):

@@ -12,10 +12,10 @@ import matplotlib as mpl
 import pytest
 
 import heldout
-from heldout.files import sha256
 from heldout.report.evidence import load_evidence
 from heldout.report.figures.gallery import draw_all
 from heldout.report.page import as_html
+from heldout.storage.files import sha256
 from heldout.workflow import sources
 from tests.support.reports import made_up, written
 from tests.support.studies import ROOT

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from heldout.metrics import binary_metrics
-from heldout.tasks import Task
+from heldout.tasks.task import Task
 from tests.support.predictions import BINARY, REGRESSION
 from tests.support.reports import made_up, several, written
 

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from heldout.evaluation.results import Comparison
+from heldout.report.models import model_rows
 from heldout.report.numbers import difference_texts, sd_text, threshold_text
-from heldout.report.predictors import predictors_of
 from heldout.report.sections.answer import sentence, standing
 from heldout.report.sections.differences import differences, gains
 from heldout.report.sections.methods import paragraph
 from heldout.report.sections.slider import views
 from heldout.report.sweep import sweep
 from heldout.report.text import as_text
-from heldout.scoring.results import Comparison
-from heldout.tasks import Task
+from heldout.tasks.task import Task
 from tests.support.predictions import BINARY, REGRESSION
 from tests.support.reports import made_up
 
@@ -53,7 +53,7 @@ def test_samples_seeds_and_splits_are_kept_apart(tmp_path):
     assert f"{mean:.3f} on average (sd over splits {sd:.3f})" in sentence(evidence)
     assert "interval" not in sentence(evidence)
 
-    model = next(p for p in predictors_of(evidence) if p.name == "b")
+    model = next(p for p in model_rows(evidence) if p.name == "b")
     stored = [
         evidence.summary.row(split, predictor, "b").metrics["roc_auc"]
         for split, predictor in [

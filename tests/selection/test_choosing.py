@@ -4,7 +4,7 @@ from scipy.special import expit, logit
 from sklearn import metrics
 
 from heldout.config.select import Select
-from heldout.members import Member, model_ensembles
+from heldout.predictions.members import Member, model_ensembles
 from heldout.selection.applying import frozen_ensemble
 from heldout.selection.choosing import choose
 from heldout.selection.pooling import pool

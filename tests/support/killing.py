@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from heldout.training.resuming import Resumer
+from heldout.learners.network.resuming import Resumer
 
 CODE = """
 import os, random

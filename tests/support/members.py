@@ -9,10 +9,10 @@ import torch
 from heldout.config.study import Config
 from heldout.data.prepared import load_prepared, save_prepared
 from heldout.data.preprocessing import Preprocessing
-from heldout.models.estimators import fit_member
-from heldout.predicting.member import predict_member
-from heldout.training.member import train_member
-from heldout.training.resuming import Resumer
+from heldout.learners.estimator.fitting import fit_member
+from heldout.learners.member import predict_member
+from heldout.learners.network.resuming import Resumer
+from heldout.learners.network.training import train_member
 from tests.support.samples import samples_of
 from tests.support.studies import patients
 

@@ -3,15 +3,15 @@
 import numpy as np
 import pyarrow as pa
 
-from heldout.averaging import average
-from heldout.metric_names import HEADLINE, METRICS
+from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.labelled import LabelledPredictions
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import score_all
-from heldout.predictions import Predictions
-from heldout.scoring.contest import Contest
-from heldout.scoring.dependence import Dependence
+from heldout.predictions.averaging import average
+from heldout.predictions.values import Predictions
 from heldout.selection.choosing import baseline_of
-from heldout.tasks import Task
+from heldout.tasks.metric_names import HEADLINE, METRICS
+from heldout.tasks.task import Task
 
 BINARY = Task(kind="binary", classes=("no", "yes"))
 MULTICLASS = Task(kind="multiclass", classes=("a", "b", "c"))
@@ -59,8 +59,8 @@ def column(values):
     return pa.chunked_array([list(values)])
 
 
-def contest(labels, models, **changes):
-    """Return a contest on test rows. `models` gives each model's list of members."""
+def labelled(labels, models, **changes):
+    """Return a labelled on test rows. `models` gives each model's list of members."""
     labels = np.array(labels, float)
     ensemble = average([average(members) for members in models.values()])
     task, ids = ensemble.task, column(f"s{row:03}" for row in range(len(labels)))
@@ -79,4 +79,4 @@ def contest(labels, models, **changes):
         "metric": HEADLINE[task.kind],
         "best_model": next(iter(models)),
     }
-    return Contest(**fields | changes)
+    return LabelledPredictions(**fields | changes)

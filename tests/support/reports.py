@@ -6,22 +6,22 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.audit.record import Audit, Labels, Partition
-from heldout.averaging import average
 from heldout.config.study import Config
-from heldout.parquet import write_table
-from heldout.predictions import Predictions
+from heldout.evaluation.building import build_metrics
+from heldout.learners.runs import NetworkRun
+from heldout.predictions.averaging import average
+from heldout.predictions.values import Predictions
 from heldout.report.evidence import Evidence
 from heldout.report.figures.gallery import draw_all
 from heldout.report.page import write_page
 from heldout.report.runs import MemberRun
 from heldout.report.summary import summarise
 from heldout.report.sweep import sweep
-from heldout.runs import NetworkRun
-from heldout.scoring.building import build_metrics
 from heldout.selection.applying import weighted
 from heldout.selection.choosing import choose
-from heldout.tasks import Task
-from tests.support.predictions import BINARY, column, contest
+from heldout.storage.parquet import write_table
+from heldout.tasks.task import Task
+from tests.support.predictions import BINARY, column, labelled
 
 
 def several(task, names):
@@ -97,7 +97,7 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
         models = {name: average(seeds) for name, seeds in members.items()}
         selections.append(chosen := choose(select, models, labels, labels))
         ensemble = chosen.calibration.apply(weighted(models, chosen.weights))
-        entries = contest(
+        entries = labelled(
             labels,
             members,
             partition=partition,

@@ -107,7 +107,7 @@ rule import_external:
     input:
         samples="results/external/{name}/samples.parquet",
         assignment="results/external/{name}/assignment.parquet",
-        given=foreign_file,
+        given=imported_file,
         opening="results/external/{name}/opening.json",
     output:
         predictions="results/external/{name}/predictions/split-{split}/{model}/seed-{seed}.parquet",
@@ -117,7 +117,7 @@ rule import_external:
     log:
         log_of("predict_external"),
     wildcard_constraints:
-        model=of_kind(Foreign),
+        model=of_kind(ImportedPredictions),
     conda:
         "../../envs/heldout.yaml"
     localrule: True

@@ -1,6 +1,6 @@
 """The input functions: which files a job needs, given the config and its wildcards."""
 
-from heldout.config.models import Foreign, Network, Sklearn, has_dataset
+from heldout.config.models import ImportedPredictions, Network, Sklearn, has_dataset
 from heldout.workflow import paths
 from heldout.workflow.plan import check_user_file, splits_of
 from heldout.workflow.receipts import Trail
@@ -56,7 +56,7 @@ def member_weights(wildcards):
         return paths.weights(study, dict(wildcards))
 
 
-def foreign_file(wildcards):
+def imported_file(wildcards):
     return user_files(predicting(study, dict(wildcards))["file"])
 
 

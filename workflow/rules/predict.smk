@@ -33,7 +33,7 @@ rule import_predictions:
         samples="results/samples.parquet",
         assignment="results/split-{split}/assignment.parquet",
         audited="results/audit.json",
-        given=foreign_file,
+        given=imported_file,
         opening=own_opening,
     output:
         predictions="results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet",
@@ -43,7 +43,7 @@ rule import_predictions:
     log:
         log_of("predict"),
     wildcard_constraints:
-        model=of_kind(Foreign),
+        model=of_kind(ImportedPredictions),
     conda:
         "../../envs/heldout.yaml"
     localrule: True

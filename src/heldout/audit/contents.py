@@ -7,10 +7,10 @@ import numpy as np
 from heldout.arrays import Integers
 from heldout.audit.integrity import ids_at
 from heldout.audit.record import Partition
+from heldout.config.partitions import PARTITIONS, TEST, UNUSED
 from heldout.config.split import Split
+from heldout.data.findings import Finding
 from heldout.data.samples import Samples
-from heldout.findings import Finding
-from heldout.partitions import PARTITIONS, TEST, UNUSED
 from heldout.phrases import counted, only_if, quoted, some
 from heldout.splits.chronological import time_ranks
 from heldout.splits.pool import misses

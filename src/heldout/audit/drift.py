@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from heldout.arrays import Mask
 from heldout.audit.inspected import Inspected, as_numbers
+from heldout.data.findings import Finding
 from heldout.data.samples import Samples
-from heldout.findings import Finding
 from heldout.phrases import counted, quoted, some
 
 _STRONG_SHIFT = 0.25

@@ -6,10 +6,10 @@ import numpy as np
 
 from heldout.arrays import Integers
 from heldout.audit.integrity import ids_at, varies_within
+from heldout.config.partitions import PARTITIONS, TEST, UNUSED, VALIDATION
 from heldout.config.split import Split
+from heldout.data.findings import Finding
 from heldout.data.samples import Samples
-from heldout.findings import Finding
-from heldout.partitions import PARTITIONS, TEST, UNUSED, VALIDATION
 from heldout.phrases import counted, some
 from heldout.splits.assignment import Assignment
 from heldout.splits.units import codes_of, count, duplicate_codes, group_codes

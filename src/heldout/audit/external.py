@@ -12,9 +12,9 @@ from heldout.audit.record import Audit
 from heldout.audit.scaffolds import scaffolds_of_study
 from heldout.audit.summaries import describe
 from heldout.config.split import Split
+from heldout.data.findings import Finding
+from heldout.data.ids import SAMPLE_ID, first_ids
 from heldout.data.samples import Samples
-from heldout.findings import Finding
-from heldout.ids import SAMPLE_ID, first_ids
 from heldout.phrases import counted, quoted
 from heldout.splits.assignment import Assignment
 from heldout.splits.units import duplicate_codes

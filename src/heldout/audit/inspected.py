@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from heldout.arrays import Floats, Integers, Mask
+from heldout.config.partitions import TEST, TRAIN, UNUSED, VALIDATION
 from heldout.data.columns import type_of
 from heldout.data.samples import Samples
-from heldout.partitions import TEST, TRAIN, UNUSED, VALIDATION
 from heldout.splits.assignment import Assignment
 from heldout.splits.units import codes_of, count
 

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.arrays import Integers, Mask
+from heldout.config.partitions import PARTITIONS, TEST, TRAIN, UNUSED, VALIDATION
 from heldout.config.split import Split
+from heldout.data.findings import MAX_IDS, Finding
+from heldout.data.ids import first_ids
 from heldout.data.samples import Samples
-from heldout.findings import MAX_IDS, Finding
-from heldout.ids import first_ids
-from heldout.partitions import PARTITIONS, TEST, TRAIN, UNUSED, VALIDATION
 from heldout.phrases import counted, quoted
 from heldout.splits.chronological import time_ranks
 from heldout.splits.units import count, group_codes

@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.arrays import Floats, Mask
 from heldout.audit.inspected import Inspected, as_numbers, neighbours
-from heldout.findings import Finding
+from heldout.data.findings import Finding
 from heldout.phrases import quoted, some
 
 _MIX_R2 = 0.99

@@ -10,10 +10,10 @@ import pyarrow as pa
 from heldout.arrays import Floats, Integers
 from heldout.audit.inspected import Inspected, as_numbers, neighbours
 from heldout.data.columns import type_of
+from heldout.data.findings import Finding
 from heldout.data.hints import names_a_person, unit_ids
+from heldout.data.ids import SAMPLE_ID
 from heldout.data.samples import MOLECULE_COLUMNS
-from heldout.findings import Finding
-from heldout.ids import SAMPLE_ID
 from heldout.phrases import quoted
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])u?id|#)$|[a-z]U?I[dD]$")

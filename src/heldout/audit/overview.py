@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Self
 
 from heldout.audit.record import Audit
-from heldout.findings import Finding
+from heldout.data.findings import Finding
 from heldout.phrases import counted, only_if, some, table, wrapped
-from heldout.records import Stored
+from heldout.storage.records import Stored
 
 _SHOWN = 12
 _GRAVE = (

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from heldout.findings import Finding, refuse_errors
-from heldout.records import Record, Stored
+from heldout.data.findings import Finding, refuse_errors
+from heldout.storage.records import Record, Stored
 
 Statistics = dict[str, float | int | str | dict[str, int] | None]
 
@@ -29,7 +29,7 @@ class Audit(Stored):
     findings: list[Finding]
 
 
-def load_sound(path: Path) -> Audit:
+def load_passing_audit(path: Path) -> Audit:
     """Load an audit, and stop if it has an error.
 
     The job that audits doesn't stop, because Snakemake would delete its audit.json.

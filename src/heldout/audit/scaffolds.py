@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from heldout.audit.integrity import ids_at
+from heldout.data.findings import Finding
 from heldout.data.samples import SCAFFOLD, Samples
-from heldout.findings import Finding
 from heldout.phrases import counted
 from heldout.splits.assignment import Assignment
 

@@ -12,10 +12,10 @@ from heldout.audit.lookalikes import hidden_groups, identifiers
 from heldout.audit.record import Audit
 from heldout.audit.scaffolds import scaffolds_of_training
 from heldout.audit.summaries import describe
+from heldout.config.partitions import PARTITIONS, UNUSED
 from heldout.config.split import Split
+from heldout.data.findings import Finding
 from heldout.data.samples import Samples
-from heldout.findings import Finding
-from heldout.partitions import PARTITIONS, UNUSED
 from heldout.splits.assignment import Assignment
 
 

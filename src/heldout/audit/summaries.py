@@ -8,7 +8,7 @@ from heldout.arrays import Floats, Mask
 from heldout.audit.record import Labels, Partition, Statistics
 from heldout.data.columns import type_of
 from heldout.data.samples import Samples
-from heldout.tasks import Task
+from heldout.tasks.task import Task
 
 _LEVELS_SHOWN = 10
 

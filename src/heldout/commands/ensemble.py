@@ -9,28 +9,28 @@ import numpy as np
 import pyarrow as pa
 from pydantic import ConfigDict
 
-from heldout.averaging import align, average
 from heldout.commands.labelling import LabelFile, agreed_task
 from heldout.commands.outputs import check_outputs, write_output
 from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
 from heldout.config.evaluate import Evaluate
+from heldout.data.ids import SAMPLE_ID, positions_in
 from heldout.errors import HeldoutError
-from heldout.files import replacing, sha256
-from heldout.foreign import Columns, ForeignFile
-from heldout.ids import SAMPLE_ID, positions_in
-from heldout.metric_names import HEADLINE
+from heldout.evaluation.building import build_metrics
+from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.labelled import LabelledPredictions
+from heldout.evaluation.results import Metrics
 from heldout.phrases import counted
-from heldout.predictions import Predictions, header_for
-from heldout.provenance import trace
-from heldout.records import Record
+from heldout.predictions.averaging import align, average
+from heldout.predictions.imported import Columns, ImportedFile
+from heldout.predictions.values import Predictions, header_for
 from heldout.report.summary import summarise_one
 from heldout.report.text import as_text
-from heldout.scoring.building import build_metrics
-from heldout.scoring.contest import Contest
-from heldout.scoring.dependence import Dependence
-from heldout.scoring.results import Metrics
 from heldout.selection.choosing import baseline_of
-from heldout.tasks import TaskKind
+from heldout.storage.files import replacing, sha256
+from heldout.storage.provenance import trace
+from heldout.storage.records import Record
+from heldout.tasks.metric_names import HEADLINE
+from heldout.tasks.task import TaskKind
 
 _NEED_LABELS = ("report", "threshold", "bootstrap", "label_column", "group_column")
 
@@ -103,12 +103,12 @@ def _check(request: Request) -> None:
     check_outputs(request.output, filter(None, [request.report]), request.inputs)
 
 
-def _read(request: Request) -> tuple[list[ForeignFile], LabelFile | None]:
+def _read(request: Request) -> tuple[list[ImportedFile], LabelFile | None]:
     count, dialect = len(request.predictions), dialect_from(request.read)
     ids = _per_file(request.id_column, count, "--id-column")
     values = _per_file(request.value_column, count, "--value-column")
     files = [
-        ForeignFile.read(path, Columns(id_column, value, "--id-column", "--value-column"), dialect)
+        ImportedFile.read(path, Columns(id_column, value, "--id-column", "--value-column"), dialect)
         for path, id_column, value in zip(request.predictions, ids, values, strict=True)
     ]
     if request.labels is None:
@@ -144,7 +144,7 @@ def _score(
     labels = file.labels(task)[rows]
     groups = file.groups(request.group_column).take(rows) if request.group_column else ids
     threshold = 0.5 if request.threshold is None else request.threshold
-    contest = Contest(
+    labelled = LabelledPredictions(
         partition=None,
         ids=ids,
         labels=labels,
@@ -160,7 +160,7 @@ def _score(
         notes=["With no training rows, the baseline is the prior or mean of these labels."],
     )
     resamples = Evaluate().bootstrap if request.bootstrap is None else request.bootstrap
-    return build_metrics(contest, resamples)
+    return build_metrics(labelled, resamples)
 
 
 def _model_names(paths: Sequence[Path]) -> list[str]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from heldout.config.models import Foreign
+from heldout.config.models import ImportedPredictions
+from heldout.data.study import STUDY, StudyRecord
 from heldout.errors import HeldoutError
-from heldout.files import RESULTS
 from heldout.phrases import quoted
 from heldout.selection.grid import weights_to_use
 from heldout.selection.record import Selection
-from heldout.study import STUDY, StudyRecord
+from heldout.storage.files import RESULTS
 from heldout.workflow.receipts import Disk, Receipt, Trail
 
 _SUMMARY = str(RESULTS / "validation/summary.json")
@@ -35,7 +35,7 @@ class Frozen:
             raise HeldoutError(
                 f"{Path.cwd()} holds no finished study. Run snakemake there first, or give -d."
             )
-        receipts, unaccounted = self._trail.behind([_SUMMARY])
+        receipts, unaccounted = self._trail.upstream_of([_SUMMARY])
         writers = self._trail.writers
         for name in unaccounted:
             raise _out_of_date(f"{name} has no receipt")
@@ -77,7 +77,9 @@ class Frozen:
         """Return every file that a job read, or that the recorded config names as data."""
         config = StudyRecord.load(self.checked(STUDY)).config
         named = [*config.data.external.values()]
-        given = [model for model in config.models.values() if isinstance(model, Foreign)]
+        given = [
+            model for model in config.models.values() if isinstance(model, ImportedPredictions)
+        ]
         for model, split in product(given, range(len(self.selections))):
             named += (model.file("test", split, name) for name in (None, *model.external))
         read = (name for made in self._trail.writers.values() for name in made.read)

@@ -13,13 +13,13 @@ from heldout.arrays import Floats
 from heldout.config.data import Dialect
 from heldout.data.categories import spelling_key
 from heldout.data.columns import ColumnReader
+from heldout.data.ids import check_ids
 from heldout.data.labels import encode, positive_class, task_of
 from heldout.data.tables import read_cells
 from heldout.errors import HeldoutError
-from heldout.foreign import ForeignFile
-from heldout.ids import check_ids
 from heldout.phrases import quoted, some
-from heldout.tasks import Task, TaskKind
+from heldout.predictions.imported import ImportedFile
+from heldout.tasks.task import Task, TaskKind
 
 Claim = TypeVar("Claim", bound=str)
 _OTHER_CLASS = {"0": "1", "1": "0", "false": "true", "true": "false", "no": "yes", "yes": "no"}
@@ -80,7 +80,7 @@ class LabelFile:
 
 
 def agreed_task(
-    files: Sequence[ForeignFile],
+    files: Sequence[ImportedFile],
     labels: LabelFile | None,
     kind: TaskKind | None,
     positive: str | None,

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from heldout.errors import HeldoutError
-from heldout.parquet import write_table
 from heldout.phrases import counted
 from heldout.report.spreadsheet import defused
+from heldout.storage.parquet import write_table
 
 _FORMATS = (".csv", ".tsv", ".parquet")
 

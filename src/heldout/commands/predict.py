@@ -13,22 +13,22 @@ from heldout.commands.frozen import Frozen
 from heldout.commands.outputs import check_outputs, write_output
 from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
 from heldout.config.select import Select
+from heldout.data.ids import SAMPLE_ID
 from heldout.data.new_rows import NewRows, read_new_rows
 from heldout.data.preprocessing import Preprocessing
 from heldout.data.samples import load_samples, load_schema
 from heldout.errors import HeldoutError
-from heldout.files import RESULTS, replacing, sha256
-from heldout.ids import SAMPLE_ID
-from heldout.members import Member
+from heldout.learners.member import predict_member
 from heldout.phrases import counted
-from heldout.predicting.member import predict_member
-from heldout.predictions import Predictions, header_for
+from heldout.predictions.members import Member
+from heldout.predictions.values import Predictions, header_for
 from heldout.progress import shown
-from heldout.provenance import trace
 from heldout.selection.applying import frozen_ensemble
 from heldout.selection.pooling import pool_files
 from heldout.selection.record import Selection
-from heldout.tasks import Threshold, threshold_of
+from heldout.storage.files import RESULTS, replacing, sha256
+from heldout.storage.provenance import trace
+from heldout.tasks.task import Threshold, threshold_of
 
 _SAMPLES = RESULTS / "samples.parquet"
 # The study's other reading keys describe the layout of its own file.

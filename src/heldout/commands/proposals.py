@@ -12,19 +12,19 @@ from heldout.audit.splits import audit_split
 from heldout.commands.column_proposals import are_codes, key_for
 from heldout.config.data import Dialect
 from heldout.config.loading import load_config
+from heldout.config.partitions import SPELLINGS
 from heldout.data.columns import ColumnReader
 from heldout.data.doubts import are_quantities
+from heldout.data.findings import Finding
 from heldout.data.hints import unit_ids
 from heldout.data.labels import positive_class
 from heldout.data.names import fold, fold_name
 from heldout.data.reading import read_samples
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
-from heldout.findings import Finding
-from heldout.partitions import SPELLINGS
 from heldout.phrases import quoted, some
 from heldout.splits.methods import make_split
-from heldout.tasks import TaskKind
+from heldout.tasks.task import TaskKind
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
 _MAX_CLASSES = 20

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from heldout.config.study import Config
+from heldout.data.study import STUDY
 from heldout.errors import HeldoutError
-from heldout.files import RESULTS, read_json
-from heldout.ledger import LEDGER
+from heldout.evaluation.building import build_metrics
+from heldout.evaluation.ledger import LEDGER
+from heldout.evaluation.loading import Scoring, load_labelled
 from heldout.phrases import counted
 from heldout.progress import shown
-from heldout.scoring.building import build_metrics
-from heldout.scoring.loading import Scoring, load_contest
-from heldout.study import STUDY
+from heldout.storage.files import RESULTS, read_json
 from heldout.workflow.plan import is_configured
 from heldout.workflow.receipts import Disk, Receipt, Trail, has_same_ledger
 
@@ -98,11 +98,11 @@ def _summaries() -> list[str]:
 
 
 def _recompute(receipt: Receipt, path: Path) -> list[str]:
-    contest = load_contest(
+    labelled = load_labelled(
         Scoring(**receipt.recipe.settings), lambda name: [Path(p) for p in receipt.inputs[name]]
     )
     stored = dict(_numbers(read_json(path)))
-    for key, value in _numbers(build_metrics(contest, 0).model_dump(mode="json")):
+    for key, value in _numbers(build_metrics(labelled, 0).model_dump(mode="json")):
         was = stored.get(key)
         if isinstance(value, float) and isinstance(was, float):
             value = was if math.isclose(was, value, abs_tol=1e-9) else value

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from heldout.config.base import Keyword, Many, Name, Section, Text, Whole, one_of
-from heldout.partitions import SPELLINGS
+from heldout.config.partitions import SPELLINGS
 from heldout.phrases import quoted
-from heldout.tasks import TaskKind
+from heldout.tasks.task import TaskKind
 
 # "None" and "-" are not here: they are often a class or a category.
 MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A"]

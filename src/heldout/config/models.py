@@ -162,7 +162,7 @@ class Sklearn(Trainable):
         return sorted({*self.watch, *([] if self.package else [file_of(self.estimator)])})
 
 
-class Foreign(Section):
+class ImportedPredictions(Section):
     """Another tool's prediction files, as a model with one member. Paths may hold `{split}`."""
 
     kind: Literal["predictions"]
@@ -189,7 +189,7 @@ KINDS: dict[str, type[Section]] = {
     "tabm": TabM,
     "torch": Torch,
     "sklearn": Sklearn,
-    "predictions": Foreign,
+    "predictions": ImportedPredictions,
 }
 
 
@@ -206,7 +206,7 @@ def _known_kind(model: Any) -> Any:
 
 AnyNetwork = Annotated[Linear | Mlp | TabM | Torch, Field(discriminator="kind")]
 Model = Annotated[
-    Linear | Mlp | TabM | Torch | Sklearn | Foreign,
+    Linear | Mlp | TabM | Torch | Sklearn | ImportedPredictions,
     Field(discriminator="kind"),
     BeforeValidator(_known_kind),
 ]

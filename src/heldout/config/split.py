@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from heldout.config.base import Count, Keyword, Section, Seed, Share, Text
-from heldout.records import Record
+from heldout.storage.records import Record
 
 MAX_SPLITS = 1000
 Method = Literal["random", "time", "scaffold", "column", "leave_out"]

@@ -11,7 +11,7 @@ from heldout.config.evaluate import Evaluate
 from heldout.config.grids import Candidate, candidates_of
 from heldout.config.models import (
     HOW_IT_RUNS,
-    Foreign,
+    ImportedPredictions,
     Mlp,
     Model,
     Network,
@@ -21,8 +21,8 @@ from heldout.config.models import (
 from heldout.config.select import Select
 from heldout.config.split import Split
 from heldout.config.train import Train
-from heldout.metric_names import HEADLINE, METRICS
 from heldout.phrases import quoted, some, suggestion
+from heldout.tasks.metric_names import HEADLINE, METRICS
 
 
 class Config(Section):
@@ -62,7 +62,7 @@ class Config(Section):
 
     @property
     def trains(self) -> bool:
-        return not all(isinstance(model, Foreign) for model in self.models.values())
+        return not all(isinstance(model, ImportedPredictions) for model in self.models.values())
 
     def candidates(self, name: str) -> list[str]:
         """Return what trains for a model. Without a grid, it is its own only candidate."""
@@ -78,7 +78,7 @@ class Config(Section):
         return with_study_defaults(model, self.train)
 
     def seeds_of(self, name: str) -> list[int]:
-        return [0] if isinstance(self.model(name), Foreign) else self.seeds
+        return [0] if isinstance(self.model(name), ImportedPredictions) else self.seeds
 
     def networks(self) -> dict[str, Network]:
         """Return every network that trains."""
@@ -144,7 +144,7 @@ class Config(Section):
                     f"train.class_weight is set for {name}, and the task is regression"
                 )
         for name, model in self.models.items():
-            if not isinstance(model, Foreign):
+            if not isinstance(model, ImportedPredictions):
                 continue
             if self.split.is_several and not (
                 "{split}" in model.validation and "{split}" in model.test

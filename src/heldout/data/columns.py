@@ -13,10 +13,10 @@ from heldout.config.data import Dialect
 from heldout.data.categories import unify
 from heldout.data.clock import are_dotted_times, could_be_times, read_times
 from heldout.data.dates import DATE_LIKE, are_among, read_dates
+from heldout.data.findings import Finding
 from heldout.data.numbers import DETECTION_LIMIT, DRESSED_NUMBER, NumberReader, numbers_among
 from heldout.data.tables import Cells, as_text
 from heldout.errors import HeldoutError
-from heldout.findings import Finding
 from heldout.phrases import counted, quoted
 
 ColumnType = Literal["numeric", "date", "time-of-day", "categorical"]

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from heldout.config.data import Data
 from heldout.config.split import SplitColumns
 from heldout.data.codes import Periods, ValueLabels
+from heldout.data.findings import Finding
 from heldout.data.tables import Cells
-from heldout.findings import Finding
 from heldout.phrases import quoted
 
 

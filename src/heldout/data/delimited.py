@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from heldout.config.data import Dialect
+from heldout.data.findings import Finding
 from heldout.data.header import ROWS_SEARCHED
 from heldout.data.layout import Layout, find_layout
 from heldout.data.limits import check_size
@@ -20,7 +21,6 @@ from heldout.data.rows import ShortRows, aligned_rows, in_batches, ragged_row
 from heldout.data.source import Source
 from heldout.data.spill import Spill
 from heldout.errors import HeldoutError
-from heldout.findings import Finding
 from heldout.phrases import counted, quoted
 
 _BLOCK_BYTES = 2**22

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from heldout.arrays import Floats
 from heldout.data.clock import are_likely_times, could_be_times
 from heldout.data.dates import NAMED_MONTH
+from heldout.data.findings import Finding
 from heldout.data.hints import names_a_date
-from heldout.findings import Finding
 from heldout.phrases import quoted
 
 _FEW_VALUES = 5

@@ -8,15 +8,15 @@ import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
 from heldout.data.columns import ColumnReader, type_of
+from heldout.data.ids import SAMPLE_ID
 from heldout.data.inputs import LikeTheStudy, decoded_like
 from heldout.data.missing_codes import missing_codes
 from heldout.data.reading import has_any, kept_table, left_out, read_groups, read_ids
 from heldout.data.samples import Samples
 from heldout.data.tables import read_cells
 from heldout.errors import HeldoutError
-from heldout.ids import SAMPLE_ID
 from heldout.phrases import some
-from heldout.tasks import Task
+from heldout.tasks.task import Task
 
 
 def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
@@ -46,7 +46,7 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     findings = [*reader.findings, *left_out(cells, ids, labelled, schema.targets)]
     findings += missing_codes({}, labels)
     if schema.smiles:
-        from heldout.data.smiles import read_molecules  # RDKit is an extra.
+        from heldout.data.molecules.reading import read_molecules  # RDKit is an extra.
 
         molecules = read_molecules(
             cells,

@@ -5,12 +5,12 @@ import pyarrow.compute as pc
 
 from heldout.data.codes import Coding, Periods
 from heldout.data.columns import ColumnReader, type_of
+from heldout.data.ids import SAMPLE_ID
 from heldout.data.missing_codes import missing_codes
 from heldout.data.reading import stored_name
 from heldout.data.samples import Samples
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
-from heldout.ids import SAMPLE_ID
 from heldout.phrases import quoted
 
 

@@ -11,7 +11,7 @@ from heldout.data.categories import spelling_key
 from heldout.data.limits import LIMITS
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
-from heldout.tasks import Task, TaskKind
+from heldout.tasks.task import Task, TaskKind
 
 _OBVIOUS_PAIRS = [("0", "1"), ("false", "true"), ("no", "yes")]
 # YAML turns each of these words into a boolean, so the config no longer says which it was.

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Floats, Integers
-from heldout.findings import Finding
+from heldout.data.findings import Finding
 from heldout.phrases import counted, quoted
 
 _CODES_PER_END = 4

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
 from heldout.data.columns import ColumnReader
+from heldout.data.findings import Finding
+from heldout.data.ids import SAMPLE_ID
 from heldout.data.inputs import LikeTheStudy, decoded_like
 from heldout.data.reading import read_ids
 from heldout.data.samples import Samples
 from heldout.data.tables import read_cells
-from heldout.findings import Finding
-from heldout.ids import SAMPLE_ID
 from heldout.phrases import quoted, some
 
 
@@ -37,7 +37,7 @@ def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     if schema.smiles is None:
         return NewRows(pa.table(columns), findings)
 
-    from heldout.data.smiles import read_molecules  # RDKit is an extra.
+    from heldout.data.molecules.reading import read_molecules  # RDKit is an extra.
 
     name, every_row = like.find(schema.smiles), np.ones(len(ids), bool)
     molecules = read_molecules(

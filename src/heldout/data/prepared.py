@@ -12,9 +12,9 @@ from heldout.data.preprocessing import Preprocessing, TargetScaling
 from heldout.data.samples import Samples
 from heldout.data.spec import Spec
 from heldout.errors import HeldoutError
-from heldout.files import replacing
-from heldout.parquet import header_of, with_header
-from heldout.tasks import Task
+from heldout.storage.files import replacing
+from heldout.storage.parquet import header_of, with_header
+from heldout.tasks.task import Task
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from pydantic import Field
 
 from heldout.arrays import Floats
 from heldout.data.categories import spelling_key
-from heldout.data.molecular import Molecular
+from heldout.data.ids import SAMPLE_ID
+from heldout.data.molecules.preprocessing import Molecular
 from heldout.data.samples import Samples
 from heldout.data.spec import InputColumn
-from heldout.ids import SAMPLE_ID
-from heldout.records import Record, Stored
+from heldout.storage.records import Record, Stored
 
 Inputs = NDArray[np.float32]
 

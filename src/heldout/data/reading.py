@@ -13,6 +13,8 @@ from heldout.config.split import SplitColumns
 from heldout.data.columns import ColumnReader, type_of
 from heldout.data.configured import as_configured
 from heldout.data.doubts import doubts, doubts_of_classes
+from heldout.data.findings import MAX_IDS, Finding
+from heldout.data.ids import SAMPLE_ID, check_ids, order_of
 from heldout.data.labels import task_of
 from heldout.data.missing_codes import missing_codes
 from heldout.data.roles import Roles, assign_roles
@@ -20,10 +22,8 @@ from heldout.data.samples import Samples, Schema
 from heldout.data.stacking import Stack, stack
 from heldout.data.tables import Cells, as_text, read_cells
 from heldout.errors import HeldoutError
-from heldout.findings import MAX_IDS, Finding
-from heldout.ids import SAMPLE_ID, check_ids, order_of
 from heldout.phrases import counted, quoted, some
-from heldout.tasks import Task
+from heldout.tasks.task import Task
 
 FILE_PARTITION = "partition (file)"
 
@@ -47,7 +47,7 @@ def read_samples(data: Data, split: SplitColumns) -> Samples:
         typed[split_column] = cells.partitions()
     findings, descriptors = [*reader.findings, *left_out(cells, ids, labelled, roles.targets)], []
     if roles.smiles:
-        from heldout.data.smiles import read_molecules  # RDKit is an extra.
+        from heldout.data.molecules.reading import read_molecules  # RDKit is an extra.
 
         molecules = read_molecules(cells, roles.smiles, ids, labelled, data.invalid_smiles)
         typed |= {roles.smiles: molecules.smiles, **molecules.columns}

@@ -8,7 +8,7 @@ from heldout.data.names import ColumnFinder, fold_name
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted
-from heldout.records import Record
+from heldout.storage.records import Record
 
 
 class Roles(Record):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from heldout.data.findings import Finding
 from heldout.errors import HeldoutError
-from heldout.findings import Finding
 from heldout.phrases import counted, quoted
 
 Row = list[str]

@@ -11,14 +11,14 @@ import pyarrow.parquet as pq
 
 from heldout.arrays import Floats, Mask
 from heldout.data.columns import ColumnType, type_of
+from heldout.data.findings import Finding
+from heldout.data.ids import SAMPLE_ID
 from heldout.data.labels import encode
 from heldout.data.on_disk import OnDisk
-from heldout.findings import Finding
-from heldout.ids import SAMPLE_ID
-from heldout.parquet import read_header, read_table, write_table
-from heldout.provenance import Provenance
-from heldout.records import Record
-from heldout.tasks import Task
+from heldout.storage.parquet import read_header, read_table, write_table
+from heldout.storage.provenance import Provenance
+from heldout.storage.records import Record
+from heldout.tasks.task import Task
 
 # What is computed from a molecule.
 SCAFFOLD, FINGERPRINT, DESCRIPTORS, FILE_ROW = MOLECULE_COLUMNS = (

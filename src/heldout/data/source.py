@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from heldout.data.codes import Coding
-from heldout.findings import Finding
+from heldout.data.findings import Finding
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
-from heldout.records import Record
-from heldout.tasks import TaskKind
+from heldout.storage.records import Record
+from heldout.tasks.task import TaskKind
 
 
 class InputColumn(Record):

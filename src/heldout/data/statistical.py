@@ -15,6 +15,7 @@ import pyreadstat
 from heldout.config.data import Dialect
 from heldout.data.categories import spelling_key
 from heldout.data.codes import Coding, ValueLabels
+from heldout.data.findings import Finding
 from heldout.data.limits import check_size
 from heldout.data.names import tidy
 from heldout.data.source import Source
@@ -22,7 +23,6 @@ from heldout.data.spill import Spill
 from heldout.data.stored_dates import SAS, SPSS, STATA, Clock, Clocks, clock_of
 from heldout.data.text import as_text, trimmed
 from heldout.errors import HeldoutError
-from heldout.findings import Finding
 from heldout.phrases import counted, some
 
 _FORMATS: dict[str, tuple[str, Callable[..., Any], Clocks]] = {

@@ -16,6 +16,7 @@ from heldout.arrays import Mask
 from heldout.config.data import Dialect
 from heldout.data.codes import Coding, ValueLabels
 from heldout.data.delimited import read_delimited
+from heldout.data.findings import Finding
 from heldout.data.limits import check_size
 from heldout.data.names import ColumnFinder
 from heldout.data.parquet_tables import read_parquet
@@ -25,9 +26,8 @@ from heldout.data.text import as_text as as_text
 from heldout.data.text import trimmed
 from heldout.data.workbooks import read_workbook
 from heldout.errors import HeldoutError
-from heldout.files import require_file
-from heldout.findings import Finding
 from heldout.phrases import quoted, some
+from heldout.storage.files import require_file
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _OTHER_FORMATS = ".7z .arrow .bz2 .feather .h5 .json .jsonl .npz .pkl .por .rds .xz .zip .zst"

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from heldout.arguments import NOT_A_NUMBER, require
 from heldout.arrays import Floats, Integers
 from heldout.errors import HeldoutError
-from heldout.metric_names import METRICS
-from heldout.metrics.binary import BinaryScorer
 from heldout.metrics.bootstrap import Bootstrap, Interval
 from heldout.metrics.delong import DeLong, delong
 from heldout.metrics.scorers import reported
 from heldout.metrics.scores import score_all
-from heldout.predictions import Predictions
-from heldout.tasks import Task
+from heldout.predictions.values import Predictions
+from heldout.tasks.binary.scoring import BinaryScorer
+from heldout.tasks.metric_names import METRICS
+from heldout.tasks.task import Task
 
 ScoreKind = Literal["probability", "log_odds"]
 

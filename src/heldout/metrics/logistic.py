@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout.arrays import Floats
-from heldout.log_odds import sigmoid
+from heldout.tasks.log_odds import sigmoid
 
 _MAX_STEPS = 1000
 _SETTLED = 1e-5  # Newton's method squares the error, so the step after this one is about 1e-10.

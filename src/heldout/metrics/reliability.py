@@ -3,9 +3,9 @@
 import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
-from heldout.log_odds import LARGEST_LOG_ODDS
 from heldout.metrics.logistic import fit_line
 from heldout.metrics.values import ratio
+from heldout.tasks.log_odds import LARGEST_LOG_ODDS
 
 BINS = 15
 

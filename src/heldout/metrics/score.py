@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from heldout.records import Record
+from heldout.storage.records import Record
 
 
 class Score(Record):

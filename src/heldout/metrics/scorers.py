@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from heldout.arrays import Floats
-from heldout.metrics.binary import BinaryScorer
 from heldout.metrics.confusion import ZERO_IF_EMPTY
-from heldout.metrics.multiclass import MulticlassScorer
-from heldout.metrics.regression import RegressionScorer
 from heldout.metrics.several import SeveralScorer
 from heldout.metrics.values import Scorer
-from heldout.predictions import Predictions
-from heldout.tasks import Threshold, threshold_of
+from heldout.predictions.values import Predictions
+from heldout.tasks.binary.scoring import BinaryScorer
+from heldout.tasks.multiclass.scoring import MulticlassScorer
+from heldout.tasks.regression.scoring import RegressionScorer
+from heldout.tasks.task import Threshold, threshold_of
 
 
 def scorer_for(labels: Floats, predictions: Predictions, threshold: Threshold) -> Scorer:

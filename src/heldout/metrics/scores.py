@@ -13,8 +13,8 @@ from heldout.metrics.confusion import ZERO_IF_EMPTY
 from heldout.metrics.score import Score
 from heldout.metrics.scorers import reported, scorer_for
 from heldout.metrics.values import Values
-from heldout.predictions import Predictions
-from heldout.tasks import Threshold
+from heldout.predictions.values import Predictions
+from heldout.tasks.task import Threshold
 
 # Resampling adds noise to every bin, so the bootstrap overstates it.
 _NO_INTERVAL = {"ece"}

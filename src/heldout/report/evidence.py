@@ -7,17 +7,17 @@ from pathlib import Path
 
 from heldout.audit.record import Audit
 from heldout.config.study import Config
-from heldout.files import NamedFiles, read_json
+from heldout.data.study import StudyRecord
+from heldout.evaluation.results import Metrics
 from heldout.metrics.score import Score
 from heldout.phrases import only_if
 from heldout.report.runs import MemberRun, load_runs
 from heldout.report.summary import Summary, summarise
 from heldout.report.sweep import Sweep, validation_sweeps
-from heldout.report.terms import TERMS, Terms
-from heldout.scoring.results import Metrics
 from heldout.selection.record import Selection
-from heldout.study import StudyRecord
-from heldout.tasks import Task
+from heldout.storage.files import NamedFiles, read_json
+from heldout.tasks.task import Task
+from heldout.tasks.terms import TERMS, Terms
 
 MAX_SWEEPS = 150
 SOURCES = ("study", "metrics", "audits", "external_audit", "selections")

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from heldout.files import replacing
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
-from heldout.report.predictors import other_metrics, predictors_of
+from heldout.report.models import model_rows, other_metrics
 from heldout.report.sections.answer import scored_rows, standing
 from heldout.report.tables import uncertainty_note
 from heldout.report.wording import capital, direction, metric_title
+from heldout.storage.files import replacing
 
 _ESCAPES = str.maketrans(
     {
@@ -40,7 +40,7 @@ def write_latex(path: Path, evidence: Evidence) -> None:
 
 
 def as_latex(evidence: Evidence) -> str:
-    predictors, others = list(predictors_of(evidence)), other_metrics(evidence)[:2]
+    predictors, others = list(model_rows(evidence)), other_metrics(evidence)[:2]
     spread = "sd over splits" if evidence.is_across_splits else "95% interval"
     columns = {
         metric_title(evidence.metric): [p.headline.text for p in predictors],
@@ -70,7 +70,7 @@ def as_latex(evidence: Evidence) -> str:
         rf"\caption{{{escaped(' '.join(filter(None, caption)))}}}",
         rf"\begin{{tabular}}{{l{'r' * len(columns)}}}",
         r"\toprule",
-        " & ".join(map(escaped, ["Predictor", *columns])) + r" \\",
+        " & ".join(map(escaped, ["ModelRow", *columns])) + r" \\",
         r"\midrule",
         *(" & ".join(row) + r" \\" for row in rows),
         r"\bottomrule",

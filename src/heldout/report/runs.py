@@ -6,10 +6,10 @@ from pathlib import Path
 
 from heldout.config.models import Network
 from heldout.config.study import Config
-from heldout.files import RESULTS
-from heldout.parquet import read_table
-from heldout.runs import NetworkRun
+from heldout.learners.runs import NetworkRun
 from heldout.selection.record import Selection
+from heldout.storage.files import RESULTS
+from heldout.storage.parquet import read_table
 
 
 @dataclass(frozen=True)

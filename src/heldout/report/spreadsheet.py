@@ -4,9 +4,9 @@ import csv
 import re
 from pathlib import Path
 
-from heldout.files import replacing
 from heldout.phrases import only_if
 from heldout.report.summary import Summary
+from heldout.storage.files import replacing
 
 
 def write_csv(path: Path, summary: Summary) -> None:

@@ -7,15 +7,15 @@ import numpy as np
 
 from heldout.audit.record import Audit
 from heldout.config.split import Split
+from heldout.evaluation.comparisons import compare_across_splits, pairs_to_compare, with_p_values
+from heldout.evaluation.results import Comparison, Metrics
 from heldout.metrics.score import Score
 from heldout.metrics.spread import spread
 from heldout.phrases import only_if
-from heldout.records import Record, Stored
-from heldout.scoring.comparisons import compare_across_splits, pairs_to_compare, with_p_values
-from heldout.scoring.results import Comparison, Metrics
 from heldout.selection.record import Selection, mean_scores
 from heldout.selection.weights import best_of
-from heldout.tasks import Threshold
+from heldout.storage.records import Record, Stored
+from heldout.tasks.task import Threshold
 
 FROM_AUDIT = "Audit: "
 PredictorKind = Literal["ensemble", "equal_weight", "baseline", "model", "member", "mean", "sd"]

@@ -8,9 +8,9 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers
 from heldout.data.samples import load_samples
-from heldout.members import load_aligned
+from heldout.evaluation.results import Metrics
+from heldout.predictions.members import load_aligned
 from heldout.report.numbers import STEPS
-from heldout.scoring.results import Metrics
 from heldout.splits.assignment import Assignment
 
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from heldout.files import replacing
-from heldout.metric_names import mode_of
+from heldout.evaluation.results import Comparison
 from heldout.phrases import counted, only_if, quoted, table, wrapped
 from heldout.report.numbers import difference_texts, number, sd_text, span_of
 from heldout.report.summary import PredictorKind, Summary
-from heldout.scoring.results import Comparison
+from heldout.storage.files import replacing
+from heldout.tasks.metric_names import mode_of
 
 _BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2")
 _LISTED = 12

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from heldout.metric_names import mode_of
+from heldout.tasks.metric_names import mode_of
 
 _METRICS = {
     "roc_auc": "ROC AUC",

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from heldout.averaging import average
-from heldout.members import Member, model_ensembles
-from heldout.predictions import Predictions
+from heldout.predictions.averaging import average
+from heldout.predictions.members import Member, model_ensembles
+from heldout.predictions.values import Predictions
 from heldout.selection.record import Selection
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from heldout.arrays import Floats
 from heldout.config.select import CalibrationMethod
-from heldout.log_odds import LARGEST_LOG_ODDS, log_softmax, sigmoid
 from heldout.metrics.logistic import fit_line
-from heldout.predictions import Predictions
+from heldout.predictions.values import Predictions
 from heldout.selection.record import Calibration
+from heldout.tasks.log_odds import LARGEST_LOG_ODDS, log_softmax, sigmoid
 
 MIN_SLOPE, MAX_SLOPE = 0.01, 20.0
 

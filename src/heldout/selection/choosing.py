@@ -10,14 +10,14 @@ from heldout.arrays import Floats
 from heldout.config.select import Select
 from heldout.metrics.scorers import metric_value
 from heldout.phrases import some
-from heldout.predictions import Predictions
+from heldout.predictions.values import Predictions
 from heldout.selection.applying import weighted
 from heldout.selection.calibration import fit_calibration
 from heldout.selection.grid import Grid
 from heldout.selection.record import Selection
 from heldout.selection.threshold import threshold_for
 from heldout.selection.weights import Judge, best_of, choose_weights
-from heldout.tasks import Task
+from heldout.tasks.task import Task
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from heldout.records import Record, Stored
+from heldout.storage.records import Record, Stored
 
 
 class CandidateScores(Record):

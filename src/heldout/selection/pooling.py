@@ -7,8 +7,8 @@ import numpy as np
 
 from heldout.arrays import Floats
 from heldout.config.select import Select
-from heldout.members import load_aligned
-from heldout.predictions import Predictions
+from heldout.predictions.members import load_aligned
+from heldout.predictions.values import Predictions
 from heldout.selection.record import Choices, Selection, mean_scores
 from heldout.selection.threshold import threshold_for
 from heldout.selection.weights import best_of

@@ -7,12 +7,12 @@ import numpy as np
 
 from heldout.arrays import Floats
 from heldout.config.select import CalibrationMethod
-from heldout.log_odds import log_sigmoid, squeezed
 from heldout.metrics.spread import spread
-from heldout.predictions import Predictions
-from heldout.records import Record, Stored
+from heldout.predictions.values import Predictions
 from heldout.selection.grid import Grid
-from heldout.tasks import Task, Threshold
+from heldout.storage.records import Record, Stored
+from heldout.tasks.log_odds import log_sigmoid, squeezed
+from heldout.tasks.task import Task, Threshold
 
 
 class Calibration(Record):

@@ -8,8 +8,8 @@ from heldout.arrays import Floats
 from heldout.config.select import ThresholdRule
 from heldout.errors import HeldoutError
 from heldout.metrics.confusion import OperatingPoints
-from heldout.predictions import Predictions
-from heldout.tasks import Threshold
+from heldout.predictions.values import Predictions
+from heldout.tasks.task import Threshold
 
 _SHOWN = ("precision", "recall", "specificity", "f1")
 

@@ -9,11 +9,11 @@ from typing import Any
 from heldout.arrays import Floats
 from heldout.config.select import ThresholdRule, WeightsRule
 from heldout.errors import HeldoutError
-from heldout.metric_names import DECIDED, mode_of
 from heldout.metrics.scorers import metric_value
-from heldout.predictions import Predictions
+from heldout.predictions.values import Predictions
 from heldout.selection.applying import weighted
 from heldout.selection.threshold import threshold_for
+from heldout.tasks.metric_names import DECIDED, mode_of
 
 GREEDY_STEPS = 25
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from heldout.members import Member, by_model
 from heldout.metrics.spread import spread
+from heldout.predictions.members import Member, by_model
 from heldout.selection.grid import CandidateScores, Grid
 from heldout.selection.weights import Judge, best_of
 

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.arrays import Integers, Mask
+from heldout.config.partitions import PARTITIONS
+from heldout.data.ids import SAMPLE_ID, positions_in
 from heldout.data.samples import Samples, load_samples
-from heldout.ids import SAMPLE_ID, positions_in
-from heldout.parquet import read_header, read_table, write_table
-from heldout.partitions import PARTITIONS
-from heldout.provenance import Provenance
+from heldout.storage.parquet import read_header, read_table, write_table
+from heldout.storage.provenance import Provenance
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from heldout.arrays import Integers
+from heldout.config.partitions import UNUSED
 from heldout.config.split import Split
 from heldout.errors import HeldoutError
-from heldout.partitions import UNUSED
 from heldout.phrases import counted, quoted
 from heldout.splits.dealing import leaving_none_empty
 from heldout.splits.shuffled import shares_of

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from heldout.arrays import Integers
 from heldout.config.data import Dialect
+from heldout.config.partitions import UNUSED
 from heldout.config.split import Split
+from heldout.data.ids import SAMPLE_ID, check_ids, first_ids
 from heldout.data.tables import read_cells
 from heldout.errors import HeldoutError
-from heldout.ids import SAMPLE_ID, check_ids, first_ids
-from heldout.partitions import UNUSED
 from heldout.splits.dealing import deal
 from heldout.splits.pool import Pool
 from heldout.splits.shuffled import shares_of

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Integers
+from heldout.config.partitions import PARTITIONS, TEST, UNUSED
 from heldout.config.split import Split
+from heldout.data.ids import SAMPLE_ID
 from heldout.data.samples import SCAFFOLD, Samples
 from heldout.errors import HeldoutError
-from heldout.ids import SAMPLE_ID
-from heldout.partitions import PARTITIONS, TEST, UNUSED
 from heldout.phrases import quoted
 from heldout.splits.assignment import Assignment
 from heldout.splits.chronological import by_time

@@ -3,10 +3,10 @@
 import numpy as np
 
 from heldout.arrays import Integers
+from heldout.config.partitions import TEST, TRAIN, VALIDATION
 from heldout.config.split import Split
 from heldout.data.samples import FILE_ROW, SCAFFOLD, Samples
 from heldout.errors import HeldoutError
-from heldout.partitions import TEST, TRAIN, VALIDATION
 from heldout.phrases import quoted
 from heldout.splits.pool import Pool
 from heldout.splits.shuffled import shares_of

@@ -3,9 +3,9 @@
 import numpy as np
 
 from heldout.arrays import Integers, Mask
+from heldout.config.partitions import TEST
 from heldout.config.split import Split
 from heldout.errors import HeldoutError
-from heldout.partitions import TEST
 from heldout.phrases import counted
 from heldout.splits.pool import Pool
 from heldout.splits.units import count

@@ -5,7 +5,7 @@ Nothing here imports Snakemake, and nothing here decides a result.
 
 from pathlib import Path
 
-from heldout.windows import stop_on_windows
+from heldout.workflow.windows import stop_on_windows
 
 __all__ = ["SNAKEFILE"]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from heldout.audit.overview import Overview
-from heldout.files import RESULTS
-from heldout.ledger import LEDGER
+from heldout.evaluation.ledger import LEDGER
 from heldout.phrases import changed_in_mid_run, only_if, wrapped
+from heldout.storage.files import RESULTS
 from heldout.workflow.job import why_stopped
 from heldout.workflow.plan import Plan, is_configured, receipt_pattern
 from heldout.workflow.receipts import Trail
@@ -54,7 +54,9 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
         yield overview.contents()
     yield overview.warnings()
     summaries = [_VALIDATION] if is_scored else []
-    warnings = (warning for receipt in trail.behind(summaries)[0] for warning in receipt.warnings)
+    warnings = (
+        warning for receipt in trail.upstream_of(summaries)[0] for warning in receipt.warnings
+    )
     yield from (wrapped(warning, "Warning: ") for warning in dict.fromkeys(warnings))
     summaries += filter(is_current, sealed)
     for summary in summaries:

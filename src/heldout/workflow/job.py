@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from heldout.errors import HeldoutError, is_from_user_code
-from heldout.files import UNSETTLED, digest, sha256, statuses
-from heldout.ledger import UsersFiles
-from heldout.models.imports import loaded_files, loaded_libraries
-from heldout.provenance import Provenance, trace, versions
+from heldout.evaluation.ledger import UsersFiles
+from heldout.learners.imports import loaded_files, loaded_libraries
+from heldout.storage.files import UNSETTLED, digest, sha256, statuses
+from heldout.storage.provenance import Provenance, trace, versions
 from heldout.workflow.memory import peak_megabytes
 from heldout.workflow.processes import end_with_parent
 from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files
@@ -76,7 +76,7 @@ class Job:
     def users_files(self, name: str) -> UsersFiles:
         """Return the named inputs, and the modules beyond them, as earlier jobs used them."""
         named, imported = self.hashes(name), {}
-        for receipt in Trail().behind(self._hashes)[0]:
+        for receipt in Trail().upstream_of(self._hashes)[0]:
             named |= {file: was for file, was in receipt.read.items() if file in named}
             imported |= receipt.imported
         return UsersFiles(named, dict(sorted(imported.items())))

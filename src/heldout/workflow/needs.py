@@ -73,7 +73,7 @@ def _unpacked_mb(prepared: Path, date: float) -> float:
     """Return the size of prepared rows as an estimator holds them: as float64, twice."""
     import pyarrow as pa  # A run with nothing to train never pays for it.
 
-    from heldout.parquet import header_of
+    from heldout.storage.parquet import header_of
 
     try:
         with pa.OSFile(str(prepared)) as file:

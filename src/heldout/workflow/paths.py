@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from heldout.config.models import Foreign, Model, Sklearn
+from heldout.config.models import ImportedPredictions, Model, Sklearn
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.workflow.settings import Wildcards
@@ -38,13 +38,20 @@ def weights(config: Config, wildcards: Wildcards) -> dict[str, Any]:
 def own_files(config: Config, name: str) -> list[str]:
     """Return the user's code and watched files of a model or a candidate."""
     models = map(config.model, config.candidates(name))
-    files = {file for model in models if not isinstance(model, Foreign) for file in model.files}
+    files = {
+        file
+        for model in models
+        if not isinstance(model, ImportedPredictions)
+        for file in model.files
+    }
     return sorted({str(Path(file)) for file in files})
 
 
 def resource_keys(config: Config) -> set[str]:
     models = config.all_candidates().values()
-    return {key for m in models if not isinstance(m, Foreign) for key in m.resources.given()}
+    return {
+        key for m in models if not isinstance(m, ImportedPredictions) for key in m.resources.given()
+    }
 
 
 def deciding_files(config: Config, splits: Iterable[int], external: str | None) -> list[str]:
@@ -52,6 +59,6 @@ def deciding_files(config: Config, splits: Iterable[int], external: str | None) 
     files = {file for name in config.models for file in own_files(config, name)}
     for split in splits:
         for model in config.models.values():
-            if isinstance(model, Foreign):
+            if isinstance(model, ImportedPredictions):
                 files |= {model.file("validation", split), model.file("test", split, external)}
     return sorted(files)

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from heldout.config.models import Foreign
+from heldout.config.models import ImportedPredictions
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.files import RESULTS, read_json, require_file
-from heldout.provenance import versions
+from heldout.storage.files import RESULTS, read_json, require_file
+from heldout.storage.provenance import versions
 from heldout.workflow.receipts import RECEIPTS, Disk, Receipt, Recipe, Trail
 from heldout.workflow.scope import code_of
 from heldout.workflow.settings import Wildcards
@@ -64,7 +64,11 @@ def is_configured(recipe: Recipe, config: Config) -> bool:
 
 
 def _models_in(stage: str, config: Config) -> list[str]:
-    trained = [name for name, m in config.all_candidates().items() if not isinstance(m, Foreign)]
+    trained = [
+        name
+        for name, m in config.all_candidates().items()
+        if not isinstance(m, ImportedPredictions)
+    ]
     return {"train": trained, "pick_winner": [*config.grids]}.get(stage, [*config.models, *trained])
 
 
@@ -99,7 +103,7 @@ class Plan:
 
     def why_stale(self, files: Iterable[str], trail: Trail) -> str | None:
         """Say why some results, or any that they rest on, are out of date, if they are."""
-        receipts, unaccounted = trail.behind(files)
+        receipts, unaccounted = trail.upstream_of(files)
         for name in unaccounted:
             return f"{name} has no receipt"
         return next(filter(None, map(self._why_stale, reversed(receipts))), None)

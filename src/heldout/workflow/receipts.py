@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from heldout.files import RESULTS, read_json, sha256, statuses, write_json
-from heldout.ledger import LEDGER, history_digest
-from heldout.records import Record
+from heldout.evaluation.ledger import LEDGER, history_digest
+from heldout.storage.files import RESULTS, read_json, sha256, statuses, write_json
+from heldout.storage.records import Record
 
 RECEIPTS = RESULTS / "receipts"
 
@@ -114,7 +114,7 @@ class Trail:
             for name in receipt.written
         }
 
-    def behind(self, files: Iterable[str]) -> tuple[list[Receipt], list[str]]:
+    def upstream_of(self, files: Iterable[str]) -> tuple[list[Receipt], list[str]]:
         """Return the receipts that results rest on, and the results among them that have none."""
         receipts, unaccounted = [], []
         queue, seen = list(files), set()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from heldout.config.models import Foreign, Network, Sklearn, TabM
+from heldout.config.models import ImportedPredictions, Network, Sklearn, TabM
 from heldout.config.study import Config
 from heldout.workflow.settings import Wildcards
 from heldout.workflow.sources import sources_of
@@ -15,19 +15,21 @@ def code_of(
     """Return a digest of the job's code, and the names of its libraries."""
     script = STAGES[stage].script
     packages: list[str] = []
-    skipped = [] if config.data.smiles else ["heldout.data.smiles"]
+    skipped = [] if config.data.smiles else ["heldout.data.molecules.reading"]
     if "model" in wildcards and script in ("train", "predict"):
         model = config.model(wildcards["model"])
-        if isinstance(model, Foreign):
+        if isinstance(model, ImportedPredictions):
             script = "import_predictions"
         if isinstance(model, Sklearn):
             script = "fit_estimator" if script == "train" else script
             packages += filter(None, [model.package])
         skipped.append(
-            "heldout.predicting.network" if isinstance(model, Sklearn) else "heldout.models.fitted"
+            "heldout.learners.network.predicting"
+            if isinstance(model, Sklearn)
+            else "heldout.learners.estimator.fitted"
         )
         if not isinstance(model, TabM):
-            skipped.append("heldout.models.tabm")
+            skipped.append("heldout.learners.network.tabm")
         # Training imports the metrics only to monitor one.
         if script == "train" and isinstance(model, Network) and model.train.monitor == "loss":
             skipped.append("heldout.metrics")

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from heldout.config.data import Dialect
-from heldout.config.models import Foreign, Model, Network, Sklearn, settings_of
+from heldout.config.models import ImportedPredictions, Model, Network, Sklearn, settings_of
 from heldout.config.study import Config
-from heldout.files import digest
-from heldout.metric_names import DECIDED, mode_of
+from heldout.storage.files import digest
+from heldout.tasks.metric_names import DECIDED, mode_of
 
 Wildcards = Mapping[str, str]
 Settings = dict[str, Any]
@@ -63,7 +63,7 @@ def training(config: Config, wildcards: Wildcards) -> Settings:
 
 def predicting(config: Config, wildcards: Wildcards) -> Settings:
     model = config.model(wildcards["model"])
-    if isinstance(model, Foreign):
+    if isinstance(model, ImportedPredictions):
         file = model.file(
             wildcards.get("partition", "test"), wildcards["split"], wildcards.get("name")
         )

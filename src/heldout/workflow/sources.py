@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import heldout
-from heldout.provenance import LIBRARIES
+from heldout.storage.provenance import LIBRARIES
 
 _PACKAGE = Path(heldout.__file__).parent
 # Every run reads all stages' imports, and `ast` would take ten times as long.

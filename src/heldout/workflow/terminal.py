@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from heldout.audit.overview import Overview
-from heldout.files import RESULTS
 from heldout.progress import BAR
+from heldout.storage.files import RESULTS
 
 # Snakemake's words for a script that has already said what went wrong, or is about to.
 _SAID_ALREADY = re.compile(

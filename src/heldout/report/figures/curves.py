@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 
+from heldout.metrics.curves import Curve
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, GREY, ORANGE, PALETTE, Canvas, Drawing
-from heldout.scoring.curves import Curve
 
 _MAX_LINES = 120
 _MIN_BIN = 5

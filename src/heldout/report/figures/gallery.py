@@ -9,7 +9,7 @@ from heldout.report.figures.confusion import confusion
 from heldout.report.figures.curves import classification
 from heldout.report.figures.intervals import comparisons, targets
 from heldout.report.figures.learning import learning_curves
-from heldout.report.figures.regression import regression
+from heldout.tasks.regression.figures import regression
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from heldout.report.estimates import IN_TARGET_UNITS, Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing, label, width_of
-from heldout.report.predictors import predictors_of
+from heldout.report.models import model_rows
 from heldout.report.wording import direction, metric_title
 
 _MAX_LINES = 50
@@ -38,7 +38,7 @@ def comparisons(evidence: Evidence) -> Iterator[Drawing]:
     colours = {"ensemble": BLUE, "baseline": GREY}
     lines = [
         _Line(p.name, p.headline, colours.get(p.kind, INK), [m.headline.value for m in p.members])
-        for p in predictors_of(evidence)
+        for p in model_rows(evidence)
     ]
     others, baseline = [point for line in lines[:-1] for point in line.points], lines[-1]
     caption = "Each predictor's score."

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from heldout.files import replacing
 from heldout.report.evidence import MAX_SWEEPS, Evidence
 from heldout.report.figures.gallery import Gallery
 from heldout.report.sections.answer import cautions, headline, sentence, standing
@@ -24,6 +23,7 @@ from heldout.report.sections.split import characteristics, description, findings
 from heldout.report.sections.training import grids, stopping, without_curves
 from heldout.report.tables import MAX_ROWS
 from heldout.report.wording import capital, direction, listed, metric_title
+from heldout.storage.files import replacing
 
 
 def write_page(path: Path, evidence: Evidence, gallery: Gallery) -> None:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from heldout.evaluation.results import OPTIMISTIC
 from heldout.phrases import counted, only_if
 from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import sd_text, span, span_of
 from heldout.report.summary import FROM_AUDIT
 from heldout.report.wording import metric_name
-from heldout.scoring.results import OPTIMISTIC
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from heldout.evaluation.cases import LISTED
+from heldout.evaluation.results import Case, Slice
 from heldout.phrases import only_if
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
+from heldout.report.models import other_metrics
 from heldout.report.numbers import number
-from heldout.report.predictors import other_metrics
 from heldout.report.tables import Cell, Row, Table, uncertainty_note
 from heldout.report.wording import metric_title
-from heldout.scoring.cases import LISTED
-from heldout.scoring.results import Case, Slice
 
 _PER_TARGET = 3
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from heldout.metric_names import mode_of
+from heldout.evaluation.results import Comparison
 from heldout.phrases import only_if
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
+from heldout.report.models import model_rows
 from heldout.report.numbers import difference_texts
-from heldout.report.predictors import predictors_of
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import metric_name
-from heldout.scoring.results import Comparison
+from heldout.tasks.metric_names import mode_of
 
 _ALPHA = 0.05
 _NAMES = {
@@ -30,7 +30,7 @@ _ENSEMBLE_VERDICTS = {
 
 def ensembling(evidence: Evidence) -> Iterator[str]:
     """Say whether averaging helped: over a model's seeds, and over the models."""
-    ensemble, *others = predictors_of(evidence)
+    ensemble, *others = model_rows(evidence)
     metric, models = evidence.metric, {p.name: p for p in others if p.kind == "model"}
     by_model = {
         name: _gain(model.headline.value - model.seed_mean, metric)

@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from heldout.config.models import Foreign, Linear, Mlp, Model, Network, Sklearn, TabM, Torch
+from heldout.config.models import (
+    ImportedPredictions,
+    Linear,
+    Mlp,
+    Model,
+    Network,
+    Sklearn,
+    TabM,
+    Torch,
+)
 from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.wording import listed, metric_name, setting
@@ -65,7 +74,7 @@ def _shared_by_grid(winners: Sequence[Model]) -> str:
 def _what(model: Model) -> str:
     kind = _KINDS[model.kind]
     match model:
-        case Linear() | Foreign():
+        case Linear() | ImportedPredictions():
             return kind
         case Sklearn():
             return ", ".join([model.estimator, *_params(model)])

@@ -3,14 +3,14 @@
 from heldout.phrases import only_if
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
+from heldout.report.models import model_rows, other_metrics
 from heldout.report.numbers import threshold_text
-from heldout.report.predictors import Predictor, other_metrics, predictors_of
 from heldout.report.tables import Cell, Row, Table, interval_note, uncertainty_note
 from heldout.report.wording import direction, metric_name, metric_title
 
 
 def scores(evidence: Evidence) -> Table:
-    predictors, others = list(predictors_of(evidence)), other_metrics(evidence)
+    predictors, others = list(model_rows(evidence)), other_metrics(evidence)
     has_seeds = any(predictor.members for predictor in predictors)
 
     def row(predictor: Predictor) -> Row:
@@ -35,7 +35,7 @@ def scores(evidence: Evidence) -> Table:
     return Table(
         f"Scores ({metric_name(evidence.metric)}: {direction(evidence.metric)})",
         [
-            "Predictor",
+            "ModelRow",
             metric_title(evidence.metric),
             *only_if(has_seeds, ["Seeds: mean ± sd"]),
             *map(metric_title, others),

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from heldout.metric_names import METRICS
 from heldout.metrics.score import Score
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
@@ -10,7 +9,8 @@ from heldout.report.numbers import threshold_text
 from heldout.report.summary import summed_confusion
 from heldout.report.tables import Cell, Row, Table, counting_note, uncertainty_note
 from heldout.report.wording import metric_title
-from heldout.tasks import threshold_of
+from heldout.tasks.metric_names import METRICS
+from heldout.tasks.task import threshold_of
 
 _CELLS = ("tp", "fp", "fn", "tn")
 

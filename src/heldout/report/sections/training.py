@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from heldout.metric_names import mode_of
 from heldout.metrics.spread import spread
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import number, sd_text, span
 from heldout.report.tables import Row, Table
 from heldout.report.wording import listed, metric_name, metric_title, setting
+from heldout.tasks.metric_names import mode_of
 
 _LISTED_RUNS = 5
 

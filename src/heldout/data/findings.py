@@ -1,0 +1,25 @@
+"""Something that reading or auditing the data has to tell the user."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from heldout.errors import HeldoutError
+from heldout.storage.records import Record
+
+MAX_IDS = 20
+
+
+class Finding(Record):
+    check: str
+    level: Literal["error", "warning"] = "warning"
+    count: int
+    columns: list[str] = []
+    ids: list[str] = []
+    message: str
+
+
+def refuse_errors(findings: Iterable[Finding], where: str) -> None:
+    """Stop at the findings that are errors."""
+    messages = [finding.message for finding in findings if finding.level == "error"]
+    if messages:
+        raise HeldoutError("\n".join([f"The audit failed ({where}):", *messages]))

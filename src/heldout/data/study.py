@@ -1,0 +1,64 @@
+"""results/study.json: what was asked for, and what the data turned out to be."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow.parquet as pq
+
+from heldout.config.study import Config
+from heldout.data.names import ColumnFinder
+from heldout.data.samples import load_schema
+from heldout.predictions.values import header_for, recorded_task
+from heldout.storage.files import RESULTS, read_json, write_json
+from heldout.storage.parquet import read_header
+from heldout.storage.provenance import Provenance
+from heldout.tasks.task import Task
+
+STUDY = RESULTS / "study.json"
+
+
+@dataclass(frozen=True)
+class StudyRecord:
+    config: Config
+    data: dict[str, str]
+    """The SHA-256 of each of the data's files."""
+    samples: int
+    unlabelled: int
+    task: Task
+    columns: dict[str, str]
+    """The type of each column that a model may learn from."""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path)
+        return cls(
+            config=Config.model_validate(stored["config"]),
+            data=stored["data"],
+            samples=stored["samples"],
+            unlabelled=stored["unlabelled"],
+            task=recorded_task(stored),
+            columns=stored["columns"],
+        )
+
+
+def record_study(
+    path: Path, config: Mapping[str, Any], samples: Path, provenance: Provenance
+) -> None:
+    # Scoring would find a misspelled slice too, but only after all training.
+    finder = ColumnFinder(pq.read_schema(samples).names, "the data")
+    for name in config["evaluate"]["slices"]:
+        finder.find(name, "evaluate.slices")
+
+    schema = load_schema(samples)
+    content = {
+        "config": config,
+        "data": read_header(samples)["provenance"]["inputs"],
+        "samples": pq.read_metadata(samples).num_rows,
+        "unlabelled": schema.unlabelled,
+        **header_for(schema.task),
+        "columns": schema.types,
+        "provenance": provenance,
+    }
+    write_json(path, content)

@@ -1,0 +1,190 @@
+"""From aligned predictions to everything in metrics.json."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from heldout.arrays import Mask
+from heldout.evaluation.cases import disagreements, worst_errors
+from heldout.evaluation.comparisons import (
+    compare,
+    compare_with_members,
+    pairs_to_compare,
+    with_p_values,
+)
+from heldout.evaluation.labelled import LabelledPredictions
+from heldout.evaluation.results import (
+    OPTIMISTIC,
+    Comparison,
+    Metrics,
+    ModelScores,
+    Slice,
+    Uncertainty,
+)
+from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
+from heldout.metrics.curves import curves_of
+from heldout.metrics.score import Score
+from heldout.metrics.scores import Scored, score_all
+from heldout.metrics.spread import spread
+from heldout.phrases import counted
+from heldout.predictions.averaging import average
+from heldout.splits.units import codes_of
+from heldout.tasks.metric_names import ENSEMBLE_METRICS, METRICS
+
+_SOURCES = {
+    "samples": "intervals: a bootstrap over the units, with the trained models held fixed",
+    "seeds": "sd: the spread over a model's members",
+    "splits": "summary.csv: the spread over repeats or folds",
+}
+
+
+def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
+    task, ids, labels = labelled.ensemble.task, labelled.ids, labelled.labels
+    bootstrap = Bootstrap(labelled.dependence.codes, resamples)
+    scored = _score_predictors(labelled, bootstrap)
+    rivals = [] if labelled.favours_the_ensemble else list(labelled.members)
+    comparisons = [
+        compare((a, scored[a]), (b, scored[b]), labelled.metric, labels, bootstrap)
+        for a, b in pairs_to_compare(rivals, labelled.best_model)
+    ]
+    gains = [] if labelled.favours_the_ensemble else list(_gains(labelled, scored, bootstrap))
+    members = [member for seeds in labelled.members.values() for member in seeds.values()]
+    ensemble = scored["ensemble"].score
+    return Metrics(
+        partition=labelled.partition,
+        task=task.kind,
+        classes=task.classes,
+        positive=task.positive,
+        samples=len(labels),
+        threshold=labelled.threshold,
+        metric=labelled.metric,
+        best_model=labelled.best_model,
+        ensemble=ensemble,
+        equal_weight=scored["equal_weight"].score,
+        baseline=scored["baseline"].score,
+        models={model: _model_scores(labelled, model, scored) for model in labelled.members},
+        uncertainty=Uncertainty(
+            level=LEVEL,
+            resamples=resamples,
+            unit=labelled.dependence.unit,
+            units=bootstrap.n_units,
+            sources=_SOURCES,
+        ),
+        comparisons=with_p_values(comparisons, tested=labelled.partition != "validation"),
+        gains=with_p_values(gains, tested=False),
+        slices={
+            column: {name: _slice(labelled, rows, resamples) for name, rows in slices.items()}
+            for column, slices in labelled.slices.items()
+        },
+        curves=curves_of(labels, labelled.ensemble),
+        worst_errors=worst_errors(ids, labels, labelled.ensemble),
+        disagreements=disagreements(ids, labels, labelled.ensemble, members),
+        undefined=ensemble.undefined,
+        notes=[*labelled.notes, *_cautions(labelled, ensemble, bootstrap)],
+    )
+
+
+def _score_predictors(labelled: LabelledPredictions, bootstrap: Bootstrap) -> dict[str, Scored]:
+    kind = labelled.ensemble.task.kind
+    plain, full = METRICS[kind], ENSEMBLE_METRICS[kind]
+    models = {model: average(list(seeds.values())) for model, seeds in labelled.members.items()}
+    predictors = {
+        "ensemble": (labelled.ensemble, full),
+        "equal_weight": (average(list(models.values())), full),
+        "baseline": (labelled.baseline, plain),
+    }
+    for model, seeds in labelled.members.items():
+        predictors[f"models.{model}"] = models[model], full
+        predictors |= {f"{seed}/{model}": (member, plain) for seed, member in seeds.items()}
+    scored = score_all(labelled.labels, list(predictors.values()), labelled.threshold, bootstrap)
+    return dict(zip(predictors, scored, strict=True))
+
+
+def _gains(
+    labelled: LabelledPredictions, scored: Mapping[str, Scored], bootstrap: Bootstrap
+) -> Iterator[Comparison]:
+    """Follow the averaging step by step: over seeds, over models, and with the chosen weights."""
+    members = {
+        model: [scored[f"{seed}/{model}"] for seed in seeds]
+        for model, seeds in labelled.members.items()
+    }
+
+    def named(name: str) -> tuple[str, Scored]:
+        return name, scored[name]
+
+    for model, its in members.items():
+        if len(its) > 1:
+            own = f"members.{model}", [its]
+            yield compare_with_members(named(f"models.{model}"), own, labelled.metric, bootstrap)
+    equal = named("equal_weight")
+    if len(members) > 1:
+        everyone = "members", list(members.values())
+        yield compare_with_members(equal, everyone, labelled.metric, bootstrap)
+        if labelled.best_model:
+            best = named(f"models.{labelled.best_model}")
+            yield compare(equal, best, labelled.metric, labelled.labels, bootstrap)
+    elif np.array_equal(labelled.ensemble.values, scored["equal_weight"].predictions.values):
+        return  # One model, and no calibration.
+    yield compare(named("ensemble"), equal, labelled.metric, labelled.labels, bootstrap)
+
+
+def _model_scores(
+    labelled: LabelledPredictions, model: str, scored: Mapping[str, Scored]
+) -> ModelScores:
+    members = {seed: scored[f"{seed}/{model}"].score for seed in labelled.members[model]}
+    spreads = {
+        name: spread([member.metrics[name] for member in members.values()])
+        for name in METRICS[labelled.ensemble.task.kind]
+    }
+    return ModelScores(
+        ensemble=scored[f"models.{model}"].score,
+        members=members,
+        mean={name: mean for name, (mean, _) in spreads.items()},
+        sd={name: sd for name, (_, sd) in spreads.items()},
+        stopping=labelled.stopping.get(model),
+    )
+
+
+def _slice(labelled: LabelledPredictions, rows: Mask, resamples: int) -> Slice:
+    bootstrap = Bootstrap(codes_of(labelled.dependence.codes[rows]), resamples)
+    predictor = labelled.ensemble.take(rows), METRICS[labelled.ensemble.task.kind]
+    (scored,) = score_all(labelled.labels[rows], [predictor], labelled.threshold, bootstrap)
+    fields = scored.score.model_dump(exclude_unset=True)
+    return Slice(samples=int(rows.sum()), units=bootstrap.n_units, **fields)
+
+
+def _cautions(
+    labelled: LabelledPredictions, ensemble: Score, bootstrap: Bootstrap
+) -> Iterator[str]:
+    metric, unit = labelled.metric, labelled.dependence.unit
+    if labelled.is_threshold_fitted:
+        yield (
+            "The threshold was fitted for the selected ensemble. Every other predictor is scored "
+            "at it too, so their accuracy, F1 and the like may be lower than at their own."
+        )
+    if labelled.favours_the_ensemble:
+        yield f"Models are not compared in {metric}, since that threshold favours the ensemble."
+    if labelled.partition == "validation":
+        yield OPTIMISTIC
+    if metric in ensemble.undefined:
+        yield f"{metric} is undefined: {ensemble.undefined[metric]}."
+    averaged = (ensemble.targets_averaged or {}).get(metric)
+    if averaged and averaged < len(ensemble.targets or {}):
+        yield f"{metric} is the mean over the {counted(averaged, 'target')} where it is defined."
+    if not bootstrap.resamples:
+        return
+    if bootstrap.n_units < FEW_UNITS:
+        yield (
+            f"Intervals rest on only {counted(bootstrap.n_units, unit)}, fewer than {FEW_UNITS}, "
+            "and may be too narrow."
+        )
+    if left_out := ensemble.undefined_resamples.get(metric):
+        yield (
+            f"{metric} was undefined in {left_out:,} of {bootstrap.resamples:,} resamples, "
+            "which its interval leaves out."
+        )
+    if fixed := [name for name, (low, high) in ensemble.intervals.items() if low == high]:
+        yield (
+            f"The interval of {', '.join(fixed)} has no width, since the resamples all agree. "
+            "That reflects too few samples, not certainty."
+        )

@@ -1,0 +1,71 @@
+"""The samples that are worth a look, by ID."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from heldout.arrays import Floats
+from heldout.evaluation.results import Case
+from heldout.predictions.values import Predictions
+from heldout.tasks.task import Task
+
+LISTED = 20
+_PER_TARGET = 5
+
+
+def worst_errors(ids: pa.ChunkedArray, labels: Floats, predictions: Predictions) -> list[Case]:
+    """Rank by the absolute error or, for classes, by the probability that missed the label."""
+    if predictions.task.targets:
+        return [
+            case
+            for name, rows, its_labels, its in predictions.of_targets(labels)
+            for case in _of_target(name, worst_errors(ids.filter(rows), its_labels, its))
+        ]
+    said, errors = _said_and_errors(labels, predictions)
+    return _largest("error", errors, ids, labels, said, predictions.task)
+
+
+def disagreements(
+    ids: pa.ChunkedArray, labels: Floats, ensemble: Predictions, members: Sequence[Predictions]
+) -> list[Case]:
+    """Rank by the members' standard deviation, in the class where it is largest."""
+    if len(members) < 2:
+        return []
+    if ensemble.task.targets:
+        cases = []
+        for at, (name, rows, its_labels, its) in enumerate(ensemble.of_targets(labels)):
+            own = [member.of_output(at, its.task).take(rows) for member in members]
+            cases += _of_target(name, disagreements(ids.filter(rows), its_labels, its, own))
+        return cases
+    mean = sum(member.values for member in members) / len(members)
+    variance = sum((member.values - mean) ** 2 for member in members) / (len(members) - 1)
+    said, _ = _said_and_errors(labels, ensemble)
+    return _largest("sd", np.sqrt(np.max(variance, axis=1)), ids, labels, said, ensemble.task)
+
+
+def _said_and_errors(labels: Floats, predictions: Predictions) -> tuple[np.ndarray, Floats]:
+    """Return each sample's value, probability or likeliest class, and how far off it was."""
+    task, values = predictions.task, predictions.values
+    if task.kind == "multiclass":
+        of_truth = values[np.arange(len(labels)), labels.astype(np.intp)]
+        return np.array(task.classes, object)[values.argmax(axis=1)], 1 - of_truth
+    return values[:, 0], np.abs(values[:, 0] - labels)
+
+
+def _largest(
+    key: str, sizes: Floats, ids: pa.ChunkedArray, labels: Floats, said: np.ndarray, task: Task
+) -> list[Case]:
+    return [
+        Case(
+            sample_id=ids[row].as_py(),
+            label=task.classes[int(labels[row])] if task.classes else labels[row],
+            prediction=said[row],
+            **{key: sizes[row]},
+        )
+        for row in np.argsort(-sizes, kind="stable")[:LISTED].tolist()
+    ]
+
+
+def _of_target(name: str, cases: Sequence[Case]) -> list[Case]:
+    return [case.model_copy(update={"target": name}) for case in cases[:_PER_TARGET]]

@@ -1,0 +1,39 @@
+"""What is scored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from heldout.arrays import Floats, Mask
+from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.results import Stopping
+from heldout.predictions.values import Predictions
+from heldout.tasks.metric_names import DECIDED
+from heldout.tasks.task import Threshold
+
+
+@dataclass(frozen=True)
+class LabelledPredictions:
+    """Labels, and every predictor that is scored on them, all in the order of `ids`."""
+
+    partition: str | None
+    ids: pa.ChunkedArray
+    labels: Floats
+    dependence: Dependence
+    ensemble: Predictions
+    members: Mapping[str, Mapping[str, Predictions]]
+    """By model, then by seed."""
+    baseline: Predictions
+    threshold: Threshold
+    metric: str
+    is_threshold_fitted: bool = False
+    best_model: str | None = None
+    stopping: Mapping[str, Stopping] = field(default_factory=dict)
+    slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    @property
+    def favours_the_ensemble(self) -> bool:
+        """Whether `metric` rests on a threshold that was fitted to the ensemble alone."""
+        return self.is_threshold_fitted and self.metric in DECIDED

@@ -1,0 +1,209 @@
+"""test-ledger.jsonl: a line for every look at a test set, written before it is scored."""
+
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+
+from heldout.errors import HeldoutError
+from heldout.phrases import changed_in_mid_run
+from heldout.storage.files import FORMAT, check_format, digest, read_json, replacing
+from heldout.storage.records import Record, Stored
+
+LEDGER = Path("test-ledger.jsonl")
+
+
+class UsersFiles(NamedTuple):
+    """The SHA-256 of the user's files, besides the data, that decide predictions."""
+
+    named: dict[str, str]
+    """Those that the config names."""
+    imported: dict[str, str]
+    """The modules that those import."""
+
+
+class Count(Stored):
+    """looks.json: what the ledger says of one look."""
+
+    looks: int
+    """The looks at these rows, this one included."""
+    results: int
+    """The different results that this one look has given."""
+
+
+class Look(Record):
+    look: str
+    """A digest of all that decides the predictions. The same digest again is the same look."""
+    opened: str
+    targets: list[str]
+    external: str | None
+    """The name of the external set, or None for the study's own test rows."""
+    rows: int
+    rows_sha256: str
+    choices: dict[str, Any]
+    ids: list[str] | None
+    """None without `data.id`, because row numbers don't tell whether rows differ."""
+    imported: dict[str, str] | None = None
+    """None in a line of the first release, which did not record them."""
+    result: str | None = None
+    """A digest of the test predictions, added when they are scored."""
+
+    def overlaps(self, other: "Look") -> bool:
+        if set(self.targets).isdisjoint(other.targets):
+            return False
+        if self.rows_sha256 == other.rows_sha256:
+            return True
+        if self.ids is not None and other.ids is not None:
+            return not set(self.ids).isdisjoint(other.ids)
+        return self.external == other.external
+
+    def has_the_choices_of(self, other: "Look") -> bool:
+        """Compare the frozen weights, calibration and thresholds, without the models' names."""
+        ours, theirs = (list(_numbers(look.choices.get("frozen"))) for look in (self, other))
+        return len(ours) == len(theirs) and all(
+            map(partial(math.isclose, rel_tol=1e-6), ours, theirs)
+        )
+
+    def require_same_files(self, used: Mapping[str, str]) -> None:
+        """Refuse predictions from other code or files than those that the look records."""
+        for name, was in {**self.choices["files"], **(self.imported or {})}.items():
+            if used.get(name, was) != was:
+                consequence = "So no test row was scored with it"
+                raise HeldoutError(changed_in_mid_run(f"{name} changed", consequence))
+
+
+def load_opening(path: Path) -> Look:
+    return Look.model_validate(read_json(path))
+
+
+def read_ledger(path: Path) -> list[Look]:
+    looks = []
+    for number, line in enumerate(_lines(path), start=1):
+        if not line.strip():
+            continue
+        try:
+            content = dict(json.loads(line))
+            check_format(content, path)
+            looks.append(Look.model_validate(content))
+        except HeldoutError:
+            raise
+        except (ValueError, TypeError):
+            raise HeldoutError(
+                f"Line {number} of {path} is damaged, so the looks can't be counted. "
+                "Restore the file from version control or a backup."
+            ) from None
+    return looks
+
+
+def record_look(path: Path, look: Look) -> Look:
+    """Add a look unless it is there. Return it with its digest, time and result in the ledger.
+
+    The given digest leaves out the imported modules, as the first release did. A line of that
+    release is taken to be about the modules that it is first opened with again.
+    """
+    with FileLock(f"{path}.lock"):
+        looks = read_ledger(path)
+        first = _first_line(looks, look.look)
+        if first and first.imported is None:
+            if look.imported:
+                _add_to_line(path, first, imported=look.imported)
+        elif (modules := _modules(look)) != (_modules(first) if first else []):
+            look = look.model_copy(update={"look": digest([look.look, modules])})
+            first = _first_line(looks, look.look)
+        if not first:
+            _append(path, look)
+            return look
+    return look.model_copy(update={"opened": first.opened, "result": first.result})
+
+
+def record_result(path: Path, look: Look, result: str) -> Count:
+    """Add a result to its look's line. Another result of the same look gets a line of its own.
+
+    `look.result` is what is known of the look's first result.
+    """
+    with FileLock(f"{path}.lock"):
+        looks = read_ledger(path)
+        lines = [line for line in looks if line.look == look.look]
+        same = [
+            line
+            for line in lines
+            if (line.result or look.result or result) == result and line.has_the_choices_of(look)
+        ]
+        if not same:
+            _append(path, look.model_copy(update={"result": result, "opened": now()}))
+        # A line of the first release stays as it is.
+        elif same[0].result is None and same[0].imported is not None:
+            _add_to_line(path, same[0], result=result)
+    return Count(looks=count_looks(looks, look), results=len(lines) + (not same))
+
+
+def count_looks(looks: list[Look], look: Look) -> int:
+    return len({look.look} | {other.look for other in looks if other.overlaps(look)})
+
+
+def history_digest(path: Path, look: str) -> str:
+    """Return a digest of what bears on a look: its lines, and the other looks at its rows."""
+    try:
+        looks = read_ledger(path)
+    except HeldoutError:
+        looks = []
+    own = [line for line in looks if line.look == look]
+    others = {o.look: o for o in reversed(looks) if o.look != look and any(map(o.overlaps, own))}
+    # Another set's result may be added later in the same run.
+    openings = {name: other.model_dump(exclude={"result"}) for name, other in others.items()}
+    return digest([[line.model_dump() for line in own], openings])
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _first_line(looks: list[Look], look: str) -> Look | None:
+    return next((line for line in looks if line.look == look), None)
+
+
+def _modules(look: Look) -> list[str]:
+    """Return their content alone, so that a moved folder is no new look."""
+    return sorted((look.imported or {}).values())
+
+
+def _numbers(value: Any) -> Iterator[float]:
+    if isinstance(value, dict):
+        for key, item in sorted(value.items()):
+            yield from sorted(item.values()) if key == "weights" else _numbers(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _numbers(item)
+    elif isinstance(value, int | float):
+        yield value
+
+
+def _lines(path: Path) -> list[bytes]:
+    return path.read_bytes().splitlines() if path.exists() else []
+
+
+def _append(path: Path, look: Look) -> None:
+    _write(path, [*_lines(path), json.dumps({"format": FORMAT, **look.model_dump()}).encode()])
+
+
+def _add_to_line(path: Path, look: Look, **fields: Any) -> None:
+    lines = _lines(path)
+    at = next(
+        n for n, line in enumerate(lines) if line.strip() and Look.model_validate_json(line) == look
+    )
+    lines[at] = json.dumps(json.loads(lines[at]) | fields).encode()
+    _write(path, lines)
+
+
+def _write(path: Path, lines: list[bytes]) -> None:
+    """Replace the whole file, so that a kill or a full disk can't tear a line."""
+    with replacing(path.resolve()) as scratch, scratch.open("wb") as file:
+        file.writelines(line + b"\n" for line in lines)
+        file.flush()
+        os.fsync(file.fileno())

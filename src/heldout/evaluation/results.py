@@ -1,0 +1,144 @@
+"""metrics.json."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from heldout.evaluation.ledger import Count
+from heldout.metrics.score import Score
+from heldout.storage.files import write_json
+from heldout.storage.provenance import Provenance
+from heldout.storage.records import Record, Stored
+from heldout.tasks.task import TaskKind, Threshold
+
+DECISION_RULES: dict[TaskKind, str | None] = {
+    "binary": "probability >= threshold",
+    "multiclass": "the class with the largest probability",
+    "regression": None,
+}
+NO_DIFFERENCE = (0.0, 0.0)
+OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
+
+
+class Stopping(Record):
+    monitor: str
+    mode: Literal["min", "max"]
+    min_delta: float
+    patience: int | None
+
+
+class ModelScores(Record):
+    ensemble: Score
+    members: dict[str, Score]
+    mean: dict[str, float | None]
+    sd: dict[str, float | None]
+    stopping: Stopping | None
+
+
+class Comparison(Record):
+    """`a` less `b`. Each is "ensemble", "equal_weight", "baseline" or "models.<name>".
+
+    In a gain, `b` can also be a mean of members' scores: "members", or "members.<name>".
+    """
+
+    a: str
+    b: str
+    metric: str
+    difference: float | None
+    interval: tuple[float, float] | None = None
+    method: Literal["delong", "bootstrap", "corrected_t"] | None = None
+    p_value: float | None = None
+    """Holm-adjusted over the comparisons in one file. Never given for validation data."""
+    p_unadjusted: float | None = None
+
+    @property
+    def is_with_itself(self) -> bool:
+        """Whether both are one predictor, as a study's only model and its ensemble are."""
+        return self.difference == 0 and self.interval == NO_DIFFERENCE
+
+
+class Case(Record):
+    """A sample that is worth a look, for its `error` or for its members' `sd`."""
+
+    target: str | None = None
+    sample_id: str
+    label: str | float
+    prediction: str | float
+    error: float | None = None
+    sd: float | None = None
+
+
+class Slice(Score):
+    samples: int
+    units: int
+
+
+class Uncertainty(Record):
+    level: float
+    resamples: int
+    unit: Literal["sample", "group", "block"]
+    units: int
+    sources: dict[str, str]
+
+
+class Metrics(Stored):
+    partition: str | None
+    task: TaskKind
+    classes: tuple[str, ...]
+    positive: str | None
+    samples: int
+    threshold: Threshold
+    metric: str
+    best_model: str | None
+    """The model that was best on validation data."""
+    ensemble: Score
+    equal_weight: Score
+    baseline: Score
+    models: dict[str, ModelScores]
+    uncertainty: Uncertainty
+    comparisons: list[Comparison]
+    gains: list[Comparison] = []
+    """What averaging gained, with intervals and no tests. A stored file may lack it."""
+    slices: dict[str, dict[str, Slice]]
+    curves: dict[str, Any]
+    worst_errors: list[Case]
+    disagreements: list[Case]
+    undefined: dict[str, str]
+    notes: list[str]
+    looks: int | None = None
+    independent: bool | None = None
+    results: int | None = None
+    """How many different results this look has given."""
+
+    def score_of(self, predictor: str) -> Score:
+        """Return the score of a predictor, named as in a `Comparison`."""
+        if predictor.startswith("models."):
+            return self.models[predictor.removeprefix("models.")].ensemble
+        others = {"equal_weight": self.equal_weight, "baseline": self.baseline}
+        return {"ensemble": self.ensemble, **others}[predictor]
+
+    def with_looks(self, count: Count) -> Self:
+        """Add the ledger's count of the looks at these rows, this one included."""
+        looks, notes = count.looks, list(self.notes)
+        if count.results > 1:
+            notes.insert(
+                0,
+                "These rows were scored again with another result, though the data, settings and "
+                f"your code were the same: the ledger has {count.results} results for this look. "
+                "A new version of a library, another device or a model that ignores its seed can "
+                "do that. Report it, and don't choose among the results.",
+            )
+        if looks > 1:
+            notes.insert(
+                0,
+                f"This result is not independent: {looks} looks at these rows are on record, and "
+                "choices made after one can flatter the next. Report that, or score a new set "
+                "under data.external.",
+            )
+        return self.model_copy(
+            update={**count.model_dump(), "independent": looks == 1, "notes": notes}
+        )
+
+    def save(self, path: Path, provenance: Provenance) -> None:
+        content = self.model_dump(mode="json", exclude_unset=True)
+        rule = {"decision_rule": DECISION_RULES[self.task]}
+        write_json(path, {**content, "provenance": {**provenance, **rule}})

@@ -1,0 +1,1 @@
+"""The kinds of model. `learner` has what each must provide."""

@@ -1,0 +1,1 @@
+"""Estimators that have scikit-learn's interface."""

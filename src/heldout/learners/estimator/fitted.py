@@ -1,0 +1,126 @@
+"""estimator.skops: fitted estimators, in a format that runs no code of its own on loading."""
+
+import json
+import warnings
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import skops.io
+
+from heldout.arrays import Floats
+from heldout.config.models import Sklearn
+from heldout.errors import USER_MODULE, HeldoutError
+from heldout.learners.estimator.threads import predicting_on
+from heldout.learners.imports import local_packages
+from heldout.learners.user_code import function_at
+from heldout.phrases import some
+from heldout.predictions.values import Predictions
+from heldout.storage.files import FORMAT, check_format, replacing
+from heldout.storage.provenance import Provenance, requirements
+from heldout.tasks.task import Task
+
+_HEADER = "heldout.json"
+_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost")
+_TRUSTED = (*_LIBRARIES, "numpy", "scipy", "collections")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Sklearn
+    task: Task
+    n_features: int
+    estimators: list[Any]
+    """One per target."""
+    classes: list[list[int] | None]
+    """For each estimator that was given other class numbers, the study's number for each."""
+
+    def predict(self, inputs: Floats, threads: int = 1) -> Predictions:
+        columns = []
+        for estimator, classes in zip(self.estimators, self.classes, strict=True):
+            with predicting_on(threads, estimator):
+                columns.append(self._values(estimator, classes, inputs))
+        return Predictions(self.task, np.hstack(columns))
+
+    def save(self, path: Path, provenance: Provenance) -> None:
+        used = {name.partition(".")[0] for name in _types(skops.io.dumps(self.estimators))}
+        header = {
+            "format": FORMAT,
+            "model": self.model.model_dump(mode="json"),
+            "task": self.task.model_dump(mode="json"),
+            "n_features": self.n_features,
+            "classes": self.classes,
+            "requires": requirements({"sklearn", "skops", *used.intersection(_LIBRARIES)}),
+            "probe": self._probe().tolist(),
+            "provenance": provenance,
+        }
+        with replacing(path) as scratch:
+            skops.io.dump(
+                self.estimators, scratch, compression=zipfile.ZIP_DEFLATED, compresslevel=1
+            )
+            with zipfile.ZipFile(scratch, "a") as archive:
+                archive.writestr(_HEADER, json.dumps(header))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with zipfile.ZipFile(path) as archive:
+            header = json.loads(archive.read(_HEADER))
+        check_format(header, path)
+        model, task = Sklearn(**header["model"]), Task.model_validate(header["task"])
+        data = path.read_bytes()
+        if model.package is None:
+            function_at(model.estimator)  # The user's file may define a class that is stored.
+        trusted = _trusted(_types(data), model, path)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # Of other versions, which the probe judges.
+                estimators = skops.io.loads(data, trusted)
+                classes = header.get("classes", [None] * len(estimators))
+                fitted = cls(model, task, header["n_features"], estimators, classes)
+                np.testing.assert_allclose(fitted._probe(), header["probe"], 1e-6, 1e-9)
+        except Exception as error:
+            problem = "other predictions" if isinstance(error, AssertionError) else repr(error)
+            raise HeldoutError(
+                f"The installed libraries can't load {path} as it was stored: they give {problem}. "
+                f"Install the versions that wrote it: pip install {' '.join(header['requires'])}"
+            ) from None
+        return fitted
+
+    def _probe(self) -> Floats:
+        """Predict made-up rows. Another version may load a file, and still predict otherwise."""
+        made_up = np.sin(np.arange(8.0 * self.n_features) ** 2).reshape(8, -1)
+        return self.predict(made_up).values
+
+    def _values(self, estimator: Any, classes: list[int] | None, inputs: Floats) -> Floats:
+        if self.task.kind == "regression":
+            return np.asarray(estimator.predict(inputs), np.float64).reshape(len(inputs), 1)
+        is_binary = self.task.kind == "binary"
+        values = np.zeros((len(inputs), 2 if is_binary else self.task.n_outputs))
+        own = np.asarray(estimator.classes_, np.intp)
+        values[:, own if classes is None else np.take(classes, own)] = estimator.predict_proba(
+            inputs
+        )
+        return values[:, 1:] if is_binary else values / values.sum(axis=1, keepdims=True)
+
+
+def _types(data: bytes) -> list[str]:
+    """Return the stored types that skops doesn't vouch for by itself."""
+    return list(skops.io.get_untrusted_types(data=data))
+
+
+def _trusted(types: list[str], model: Sklearn, path: Path) -> list[str]:
+    packages = {*_TRUSTED, model.package, *local_packages()}
+    plain = {"builtins.int", "builtins.float", "builtins.object", "functools.partial"}
+    unknown = [
+        name
+        for name in types
+        if not (name.partition(".")[0] in packages or name.startswith(USER_MODULE) or name in plain)
+    ]
+    if unknown:
+        raise HeldoutError(
+            f"{path} holds {some(unknown)}, from outside the estimator's package and the known "
+            "libraries, so heldout won't load it. Use an estimator without those parts."
+        )
+    return types

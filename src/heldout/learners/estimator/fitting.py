@@ -1,0 +1,103 @@
+"""Making and fitting estimators that have scikit-learn's interface."""
+
+import time
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+
+from heldout.arrays import Floats
+from heldout.config.models import Sklearn
+from heldout.data.prepared import Prepared
+from heldout.errors import HeldoutError, is_from_user_code
+from heldout.learners.estimator.fitted import Fitted
+from heldout.learners.estimator.nesting import is_a, is_estimator, parts_of
+from heldout.learners.estimator.threads import fitting_on
+from heldout.learners.runs import EstimatorRun
+from heldout.learners.user_code import class_at, function_at, seed_everything
+
+_SEED_ALIASES = {"random_state", "random_seed", "seed"}
+
+
+def fit_member(
+    model: Sklearn, seed: int, train: Prepared, threads: int
+) -> tuple[Fitted, EstimatorRun]:
+    """Fit one estimator per target, on its labelled training rows and in its own units."""
+    started, inputs = time.perf_counter(), train.inputs.unpack().astype(np.float64)
+    train.require_features()
+    seed_everything(seed)
+    estimators, classes = [], []
+    for labels in train.labels.reshape(len(inputs), -1).T:
+        rows = ~np.isnan(labels)
+        estimator, labels = _seeded(model, seed), labels[rows]
+        renumbered = None
+        if train.task.kind == "multiclass" and len(np.unique(labels)) < train.task.n_outputs:
+            renumbered, labels = _without_gaps(estimator, labels)
+        with fitting_on(threads, estimator):
+            estimators.append(_fit(model, estimator, inputs[rows], labels, train))
+        classes.append(renumbered)
+    seconds = round(time.perf_counter() - started, 3)
+    run = EstimatorRun(seed=seed, estimator=model.estimator, threads=threads, seconds=seconds)
+    return Fitted(model, train.task, inputs.shape[1], estimators, classes), run
+
+
+def _seeded(model: Sklearn, seed: int) -> Any:
+    make = class_at(model.estimator) if model.package else function_at(model.estimator)
+    try:
+        estimator = make(**model.params)
+    except TypeError as error:
+        if is_from_user_code(error):
+            raise
+        raise HeldoutError(f"{model.estimator} refuses its params: {error}.") from None
+    if not is_estimator(estimator):
+        raise HeldoutError(
+            f"{model.estimator} gave a {type(estimator).__name__}, not an estimator."
+        )
+
+    for part, _ in parts_of(estimator):
+        own = part.get_params()
+        keys = {key for key in own if key.endswith("random_state")}
+        if is_a(part, "XGBModel", "LGBMModel", "CatBoost"):
+            keys |= _SEED_ALIASES & own.keys()
+        if not is_a(part, "CatBoost"):
+            if keys:
+                part.set_params(**dict.fromkeys(keys, seed))
+        elif not part.is_fitted():  # It lists only the keys that were set, and takes one seed.
+            keys = keys or {"random_seed"}
+            part.set_params(**dict.fromkeys(keys, seed), allow_writing_files=False)
+    return estimator
+
+
+def _without_gaps(estimator: Any, labels: Floats) -> tuple[list[int] | None, Floats]:
+    """Number the classes from 0 for XGBoost, and return what each number stands for.
+
+    Other estimators keep the study's numbers, to which their params may refer.
+    """
+    boosters = [part for part, _ in parts_of(estimator) if is_a(part, "XGBModel")]
+    if not boosters:
+        return None, labels
+    present, numbers = np.unique(labels, return_inverse=True)
+    for booster in boosters:
+        if str(booster.objective).startswith("multi:"):
+            booster.set_params(num_class=len(present))
+    return [int(label) for label in present], numbers.astype(np.float64)
+
+
+def _fit(model: Sklearn, estimator: Any, inputs: Floats, labels: Floats, train: Prepared) -> Any:
+    is_regression = train.task.kind == "regression"
+    if hasattr(estimator, "predict_proba") == is_regression:
+        wanted = "a regressor" if is_regression else "a classifier that has predict_proba"
+        raise HeldoutError(
+            f"{model.estimator} does not suit a {train.task.kind} task. Choose {wanted}."
+        )
+    if not len(labels):
+        raise HeldoutError("A target has no label among the training rows. Remove that target.")
+    if not is_regression and len(np.unique(labels)) == 1:
+        estimator = DummyClassifier()  # One of several targets can have one class.
+    try:
+        estimator.fit(inputs, labels if is_regression else labels.astype(np.intp))
+    except ValueError as error:
+        if is_from_user_code(error):
+            raise
+        raise HeldoutError(f"{model.estimator} can't be fitted: {error}") from None
+    return estimator

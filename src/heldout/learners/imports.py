@@ -1,0 +1,122 @@
+"""Which of the user's files this process has run, and the very bytes that it ran.
+
+A file can be edited while a job trains, so it is hashed as it is loaded, never afterwards.
+"""
+
+import ast
+import hashlib
+import json
+import os
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from functools import cache
+from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import IO, NamedTuple
+
+from heldout.storage.files import UNSETTLED
+
+BOOSTERS = ("catboost", "lightgbm", "xgboost")
+
+_INSTALLED = [Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]]
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+
+
+class _Load(NamedTuple):
+    module: str
+    file: str
+    sha256: str
+    imports: list[str]
+
+
+@cache
+def start_recording() -> None:
+    """From now on, note each module that is loaded from outside the installed packages."""
+    _log()
+    get_code, create_module = SourceFileLoader.get_code, ExtensionFileLoader.create_module
+
+    def from_source(loader: SourceFileLoader, name: str) -> CodeType | None:
+        # Never from a cached .pyc, which goes by date and size, and so could hide an edit.
+        file = Path(loader.path)
+        return get_code(loader, name) if _is_installed(file) else compiled(name, file)
+
+    def from_binary(loader: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
+        if not _is_installed(file := Path(loader.path)):
+            _note(spec.name, file, file.read_bytes(), [])
+        return create_module(loader, spec)
+
+    SourceFileLoader.get_code = from_source  # type: ignore[method-assign, assignment]
+    ExtensionFileLoader.create_module = from_binary  # type: ignore[method-assign, assignment]
+
+
+def compiled(module: str, file: Path) -> CodeType:
+    source = file.read_bytes()
+    tree = ast.parse(source, file)
+    _note(module, file, source, sorted(set(_packages_in(tree))))
+    return compile(tree, file, "exec", dont_inherit=True)
+
+
+def loaded_files() -> dict[str, str]:
+    """Return the SHA-256 of the user's files, by paths that start at the study where possible."""
+    found: dict[str, str] = {}
+    for load in _loads():
+        path, here = Path(load.file), Path.cwd()
+        name = str(path.relative_to(here) if path.is_relative_to(here) else path)
+        found[name] = load.sha256 if found.get(name, load.sha256) == load.sha256 else UNSETTLED
+    return dict(sorted(found.items()))
+
+
+def local_packages() -> set[str]:
+    """Return the names under which the user's own modules were imported."""
+    return {load.module.partition(".")[0] for load in _loads()}
+
+
+def loaded_libraries() -> set[str]:
+    """Return the installed libraries that the user's code imported.
+
+    Those that they import in turn are left out, or any upgrade at all would retrain.
+    """
+    named = {*BOOSTERS, *(name for load in _loads() for name in load.imports)}
+    return (named & sys.modules.keys()) - {"heldout", *sys.stdlib_module_names, *local_packages()}
+
+
+@cache
+def _log() -> IO[bytes]:
+    """A file, so that what a loader's forked workers import is on record too."""
+    return tempfile.TemporaryFile("a+b", buffering=0)
+
+
+def _note(module: str, file: Path, content: bytes, imports: list[str]) -> None:
+    if not _is_generated(module):
+        load = _Load(module, str(file.absolute()), hashlib.sha256(content).hexdigest(), imports)
+        _log().write(json.dumps(load).encode() + b"\n")
+
+
+def _loads() -> list[_Load]:
+    descriptor = _log().fileno()
+    *lines, _ = os.pread(descriptor, os.fstat(descriptor).st_size, 0).split(b"\n")
+    return [_Load(*json.loads(line)) for line in lines]
+
+
+def _packages_in(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def _is_generated(module: str) -> bool:
+    """Say whether a library wrote it: torch's compiled kernels have no parent, or torch itself."""
+    package, dot, _ = module.partition(".")
+    if not dot:
+        return module.startswith("_remote_module")
+    file = getattr(sys.modules.get(package), "__dict__", {}).get("__file__")
+    return package not in sys.modules or (file is not None and _is_installed(Path(file)))
+
+
+def _is_installed(file: Path) -> bool:
+    return not _PACKAGE_FOLDERS.isdisjoint(file.parts) or any(map(file.is_relative_to, _INSTALLED))

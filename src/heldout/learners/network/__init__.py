@@ -1,0 +1,1 @@
+"""Networks: their kinds, the training loop, checkpoints and resuming."""

@@ -1,0 +1,54 @@
+"""The networks. Each maps inputs (N, n_features) to logits or values (N, n_outputs)."""
+
+import inspect
+from itertools import pairwise
+
+from torch import nn
+
+from heldout.config.models import AnyNetwork, Linear, Mlp, TabM, Torch
+from heldout.data.spec import Spec
+from heldout.errors import HeldoutError
+from heldout.learners.network.dropout import Dropout
+from heldout.learners.network.embeddings import Bins, Embedded
+from heldout.learners.user_code import function_at
+
+
+def build_network(model: AnyNetwork, spec: Spec, bins: Bins) -> nn.Module:
+    match model:
+        case Linear():
+            return nn.Linear(spec.n_features, spec.n_outputs)
+        case Mlp():
+            return _mlp(model, spec, bins)
+        case TabM():
+            from heldout.learners.network.tabm import (
+                TabMNetwork,  # Other models don't depend on it.
+            )
+
+            return TabMNetwork(model, spec, bins)
+        case Torch():
+            return _users(model, spec)
+
+
+def _mlp(model: Mlp, spec: Spec, bins: Bins) -> nn.Module:
+    embedded = Embedded(spec.n_features, bins)
+    layers: list[nn.Module] = [embedded] if bins else []
+    for width_in, width_out in pairwise([sum(embedded.widths), *model.hidden]):
+        layers += [nn.Linear(width_in, width_out), nn.ReLU(inplace=True), Dropout(model.dropout)]
+    return nn.Sequential(*layers, nn.Linear(model.hidden[-1], spec.n_outputs))
+
+
+def _users(model: Torch, spec: Spec) -> nn.Module:
+    build = function_at(model.build)
+    try:
+        inspect.signature(build).bind(spec, **model.params)
+    except TypeError as error:
+        raise HeldoutError(
+            f"{model.build} can't be called with spec and the params {list(model.params)}: "
+            f"{error}. Make them agree."
+        ) from None
+    network = build(spec, **model.params)
+    if not isinstance(network, nn.Module):
+        raise HeldoutError(
+            f"{model.build} returned a {type(network).__name__}. Return a torch.nn.Module."
+        )
+    return network

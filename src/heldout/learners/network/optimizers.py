@@ -1,0 +1,92 @@
+"""How a network's weights are updated: the optimizer, its schedule and gradient clipping."""
+
+from dataclasses import dataclass
+from inspect import unwrap
+from typing import Any
+
+import torch
+from torch import Tensor, nn, optim
+from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnPlateau
+
+from heldout.config.models import AnyNetwork, Torch
+from heldout.config.train import Train
+from heldout.errors import HeldoutError
+from heldout.learners.user_code import hook_beside
+from heldout.tasks.metric_names import mode_of
+
+
+class AdamW(optim.AdamW):
+    """torch's own, less the wrappers that import its compiler, which costs a job two seconds."""
+
+    add_param_group = unwrap(optim.AdamW.add_param_group)
+    zero_grad = unwrap(optim.AdamW.zero_grad)
+    state_dict = unwrap(optim.AdamW.state_dict)
+    step = torch.no_grad()(unwrap(optim.AdamW.step))
+
+
+@dataclass(frozen=True)
+class Updater:
+    optimizer: optim.Optimizer
+    scheduler: LRScheduler | None = None
+    max_norm: float | None = None
+
+    @property
+    def lr(self) -> float:
+        return float(self.optimizer.param_groups[0]["lr"])
+
+    def step(self, loss: Tensor) -> None:
+        self.optimizer.zero_grad()
+        loss.backward()
+        if self.max_norm is not None:
+            groups = self.optimizer.param_groups
+            nn.utils.clip_grad_norm_(
+                [p for group in groups for p in group["params"]], self.max_norm
+            )
+        self.optimizer.step()
+
+    def end_epoch(self, score: float) -> None:
+        if isinstance(self.scheduler, ReduceLROnPlateau):
+            self.scheduler.step(score)
+        elif self.scheduler is not None:
+            self.scheduler.step()
+
+
+def hook_of(model: AnyNetwork, name: str) -> Any:
+    return hook_beside(model.build, name) if isinstance(model, Torch) else None
+
+
+def updater_for(model: AnyNetwork, network: nn.Module) -> Updater:
+    train = model.train
+    optimizer = (hook_of(model, "build_optimizer") or _adamw)(network, train)
+    if not isinstance(optimizer, optim.Optimizer):
+        raise HeldoutError(f"build_optimizer returned {optimizer!r}. Return a torch optimizer.")
+    own_scheduler = hook_of(model, "build_scheduler")
+    if own_scheduler and train.schedule != "constant":
+        raise HeldoutError(
+            f"train.schedule is {train.schedule}, and the model's file has build_scheduler. "
+            "Remove one."
+        )
+    scheduler = (own_scheduler or _scheduler)(optimizer, train)
+    return Updater(optimizer, scheduler, train.clip_grad_norm)
+
+
+def _adamw(network: nn.Module, train: Train) -> optim.Optimizer:
+    weights = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    if not weights:
+        raise HeldoutError(
+            "The network has no parameter to train. Keep its layers in attributes or in an "
+            "nn.ModuleList, and leave some unfrozen."
+        )
+    can_fuse = not any(weight.is_complex() for weight in weights)
+    return AdamW(weights, lr=train.lr, weight_decay=train.weight_decay, fused=can_fuse)
+
+
+def _scheduler(optimizer: optim.Optimizer, train: Train) -> LRScheduler | None:
+    match train.schedule:
+        case "constant":
+            return None
+        case "cosine":
+            return CosineAnnealingLR(optimizer, train.max_epochs)
+        case "plateau":
+            mode = mode_of(train.monitor)
+            return ReduceLROnPlateau(optimizer, mode, factor=0.5, patience=3, threshold=0)

@@ -1,0 +1,73 @@
+"""A trained network's predictions for some samples."""
+
+import logging
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import torch
+from torch import Tensor, nn
+
+from heldout.config.models import Torch, has_dataset
+from heldout.data.preprocessing import Preprocessing
+from heldout.learners.network.checkpoints import Checkpoint
+from heldout.learners.network.datasets import DatasetRows
+from heldout.learners.network.devices import set_up_device
+from heldout.learners.network.evaluation import evaluating
+from heldout.learners.network.memory import explaining_memory, in_batches_that_fit, is_out_of_memory
+from heldout.predictions.values import Predictions
+
+log = logging.getLogger(__name__)
+_ROUNDING = 1e-4
+
+
+def predict_network(
+    weights: Path, preprocessing: Preprocessing, table: pa.Table, device: str, threads: int
+) -> Predictions:
+    where, checkpoint = set_up_device(device, threads), Checkpoint.load(weights)
+    model = checkpoint.blueprint.model
+    with explaining_memory(model.train.batch_size):
+        return in_batches_that_fit(
+            model, partial(_predict, checkpoint, preprocessing, table, where)
+        )
+
+
+def _predict(
+    checkpoint: Checkpoint,
+    preprocessing: Preprocessing,
+    table: pa.Table,
+    device: torch.device,
+    size: int,
+) -> Predictions:
+    blueprint = checkpoint.blueprint
+    model = blueprint.model
+    if has_dataset(model):
+        network = checkpoint.network(device)
+        no_labels = torch.zeros(len(table), device=device)
+        rows = DatasetRows(model, preprocessing.raw(table), blueprint.spec, no_labels)
+        with evaluating(network):
+            return blueprint.predictions([network(inputs) for inputs, _ in rows.in_order(size)])
+
+    def outputs_of(network: nn.Module, dtype: torch.dtype) -> list[Tensor]:
+        with evaluating(network):
+            batches = map(torch.from_numpy, preprocessing.batches(table, size))
+            return [network(inputs.to(device, dtype)).float() for inputs in batches]
+
+    # In float32, rounding depends on a row's place in its batch, so equal rows would not tie.
+    if not isinstance(model, Torch):
+        return blueprint.predictions(outputs_of(checkpoint.network(device).double(), torch.float64))
+
+    # A user's network may fail in float64, or be another function there, as RMSNorm is.
+    outputs = outputs_of(checkpoint.network(device), torch.float32)
+    try:
+        precise = outputs_of(checkpoint.network(device).double(), torch.float64)
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise  # Or the predictions would depend on what else the device holds.
+        log.info("Predicting in float32, which the network needs: %s", error)
+    else:
+        outputs = [
+            fine.where(fine.isclose(trained, _ROUNDING, _ROUNDING), trained)
+            for fine, trained in zip(precise, outputs, strict=True)
+        ]
+    return blueprint.predictions(outputs)

@@ -1,0 +1,51 @@
+"""TabM, from its authors' package."""
+
+import math
+
+import tabm
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
+
+from heldout.config.models import TabM
+from heldout.data.spec import Spec
+from heldout.learners.network.dropout import use_cheap_dropout
+from heldout.learners.network.embeddings import Bins, Embedded
+
+
+class TabMNetwork(nn.Module):
+    """In training it returns (N, heads, n_outputs), since each head has a loss of its own.
+
+    Otherwise it returns the logits of the heads' mean probability, or their mean value.
+    """
+
+    def __init__(self, model: TabM, spec: Spec, bins: Bins) -> None:
+        super().__init__()
+        self.task = spec.task
+        self.embedded = Embedded(spec.n_features, bins)
+        self.heads = nn.Sequential(
+            tabm.EnsembleView(k=model.heads),
+            tabm.make_tabm_backbone(
+                d_in=sum(self.embedded.widths),
+                n_blocks=model.blocks,
+                d_block=model.width,
+                dropout=model.dropout,
+                k=model.heads,
+                start_scaling_init="normal" if bins else "random-signs",
+                start_scaling_init_chunks=self.embedded.widths,
+            ),
+            tabm.LinearEnsemble(model.width, spec.n_outputs, k=model.heads),
+        )
+        use_cheap_dropout(self.heads)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.heads(self.embedded(inputs))
+        if self.training:
+            return outputs
+        match self.task:
+            case "binary":
+                return logsigmoid(outputs).logsumexp(1) - logsigmoid(-outputs).logsumexp(1)
+            case "multiclass":
+                return torch.log_softmax(outputs, 2).logsumexp(1) - math.log(outputs.shape[1])
+            case "regression":
+                return outputs.mean(1)

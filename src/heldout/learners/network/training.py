@@ -1,0 +1,190 @@
+"""The train stage: one network with one seed."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import torch
+from torch import Tensor, nn
+
+from heldout.config.models import AnyNetwork, Mlp, TabM, Torch, has_dataset
+from heldout.data.prepared import Prepared
+from heldout.errors import HeldoutError
+from heldout.learners.network.batches import Batch, Rows, table_rows
+from heldout.learners.network.checkpoints import Blueprint, Checkpoint
+from heldout.learners.network.checks import check_outputs, check_reloaded
+from heldout.learners.network.datasets import DatasetRows, fit_dataset
+from heldout.learners.network.embeddings import fit_bins
+from heldout.learners.network.evaluation import mean_loss
+from heldout.learners.network.loop import Forward, fit
+from heldout.learners.network.losses import SummedLoss
+from heldout.learners.network.memory import in_batches_that_fit
+from heldout.learners.network.objectives import loss_for, targets_of
+from heldout.learners.network.optimizers import updater_for
+from heldout.learners.network.resuming import Resumer
+from heldout.learners.network.state import Epoch, Training
+from heldout.learners.network.stopping import EarlyStopping
+from heldout.learners.runs import NetworkRun
+from heldout.learners.user_code import seed_everything
+from heldout.storage.parquet import write_table
+from heldout.storage.provenance import Provenance
+from heldout.tasks.metric_names import mode_of
+
+
+@dataclass(frozen=True)
+class Trained:
+    checkpoint: Checkpoint
+    history: list[Epoch]
+    run: NetworkRun
+
+    def save(self, checkpoint: Path, history: Path, run: Path, provenance: Provenance) -> None:
+        self.checkpoint.save(checkpoint, provenance)
+        epochs = pa.Table.from_pylist([asdict(epoch) for epoch in self.history])
+        write_table(history, epochs, {"monitor": self.run.monitor, "provenance": provenance})
+        self.run.save(run, provenance)
+
+
+@dataclass(frozen=True)
+class Start:
+    """A member before its first epoch."""
+
+    blueprint: Blueprint
+    training: Training
+    loss: SummedLoss
+    forward: Forward
+    batches: Callable[[torch.Generator], Iterable[Batch]]
+
+
+def begin(model: AnyNetwork, seed: int, train: Prepared, device: torch.device) -> Start:
+    settings, blueprint = model.train, _blueprint(model, seed, train)
+    network = blueprint.build().to(device)
+    rows = _rows(blueprint, train, device, training=True)
+    if isinstance(model, Torch):
+        check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
+    loss = loss_for(blueprint, train, device)
+    stopper = EarlyStopping(settings.patience, settings.min_delta, mode_of(settings.monitor))
+    shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
+    return Start(
+        blueprint,
+        Training(network, updater_for(model, network), stopper, shuffler),
+        loss,
+        _forward(model, network, loss, device),
+        partial(rows.shuffled, settings.batch_size),
+    )
+
+
+def train_member(
+    model: AnyNetwork,
+    seed: int,
+    train: Prepared,
+    validation: Prepared,
+    device: torch.device,
+    resumer: Resumer,
+) -> Trained:
+    started, settings = time.perf_counter(), model.train
+    start = begin(model, seed, train, device)
+    blueprint, training, loss = start.blueprint, start.training, start.loss
+    network, stopper = training.model, training.stopper
+    validation_rows = _rows(blueprint, validation, device, training=False)
+
+    def one_pass(network: nn.Module, rows: int) -> tuple[float, list[Tensor]]:
+        outputs: list[Tensor] = []
+        batches = validation_rows.in_order(rows)
+        return mean_loss(network, batches, loss, device, outputs.append), outputs
+
+    def validate(network: nn.Module = network) -> tuple[float, float]:
+        value, outputs = in_batches_that_fit(model, partial(one_pass, network))
+        if settings.monitor == "loss" or not math.isfinite(value):
+            return value, value
+        return value, _monitored(blueprint, validation, outputs)
+
+    resumed_from_epoch = resumer.restore(training)
+    with resumer.saving_when_stopped():
+        fit(
+            training,
+            start.forward,
+            batches=start.batches,
+            validate=validate,
+            max_epochs=settings.max_epochs,
+            after_epoch=resumer.after_epoch,
+        )
+    run = NetworkRun(
+        seed=seed,
+        monitor=settings.monitor,
+        best_epoch=stopper.best_epoch,
+        best_score=stopper.best_score,
+        stopped_epoch=stopper.last_epoch,
+        stopped_early=stopper.stopped,
+        resumed_from_epoch=resumed_from_epoch,
+        device=device.type,
+        threads=torch.get_num_threads(),
+        parameters=sum(parameter.numel() for parameter in network.parameters()),
+        seconds=round(time.perf_counter() - started, 3),
+    )
+    checkpoint = Checkpoint(blueprint, training.best_state, run.best_epoch)
+    if isinstance(model, Torch):
+        reloaded, _ = validate(checkpoint.network(device))
+        check_reloaded(model, reloaded, training.history[run.best_epoch - 1].validation_loss)
+    return Trained(checkpoint, training.history, run)
+
+
+def _blueprint(model: AnyNetwork, seed: int, train: Prepared) -> Blueprint:
+    spec = train.spec
+    if isinstance(model, Torch):
+        spec = spec.model_copy(update={"params": model.params})
+    if has_dataset(model):
+        seed_everything(seed)
+        spec = spec.model_copy(update={"fitted": fit_dataset(model, train.rows, spec)})
+    else:
+        train.require_features()
+    is_embedded = isinstance(model, Mlp | TabM) and model.embeddings == "piecewise"
+    return Blueprint(
+        model=model,
+        seed=seed,
+        spec=spec,
+        task=train.task,
+        target_scaling=train.target_scaling,
+        bins=fit_bins(train.inputs, spec) if is_embedded else {},
+    )
+
+
+def _rows(blueprint: Blueprint, data: Prepared, device: torch.device, *, training: bool) -> Rows:
+    model, targets = blueprint.model, targets_of(data)
+    if has_dataset(model):
+        spec = blueprint.spec.model_copy(update={"training": training})
+        return DatasetRows(model, data.rows, spec, targets.to(device))
+    return table_rows(data.inputs, targets, device)
+
+
+def _forward(
+    model: AnyNetwork, network: nn.Module, loss: SummedLoss, device: torch.device
+) -> Forward:
+    of_outputs = loss.of_each_head if isinstance(model, TabM) else loss
+
+    def in_fp32(batch: Batch) -> tuple[Tensor, Tensor]:
+        return of_outputs(network(batch[0]), batch[1])
+
+    def in_bf16(batch: Batch) -> tuple[Tensor, Tensor]:
+        with torch.autocast(device.type, torch.bfloat16):
+            outputs = network(batch[0])
+        return of_outputs(outputs.float(), batch[1])
+
+    return in_bf16 if model.train.precision == "bf16" else in_fp32
+
+
+def _monitored(blueprint: Blueprint, validation: Prepared, outputs: list[Tensor]) -> float:
+    # Imported here so that a model which monitors its loss doesn't depend on the metrics' code.
+    from heldout.metrics.scorers import metric_value
+
+    metric = blueprint.model.train.monitor
+    value = metric_value(metric, validation.labels, blueprint.predictions(outputs))
+    if value is None:
+        raise HeldoutError(
+            f"train.monitor: {metric} is undefined on the validation rows, because their labels "
+            "or the predictions are all equal. Monitor loss, or lower train.lr."
+        )
+    return value

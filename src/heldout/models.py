@@ -1,0 +1,5 @@
+"""A public import path."""
+
+from heldout.data.spec import InputColumn, Spec
+
+__all__ = ["InputColumn", "Spec"]

@@ -1,1 +1,0 @@
-"""The predict stage: a member's stored weights, applied to samples."""

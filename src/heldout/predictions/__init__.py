@@ -1,0 +1,1 @@
+"""Predictions: their values and files, ours and other tools', and their averages."""

@@ -1,0 +1,161 @@
+"""Predictions for a set of samples, and their Parquet file."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from heldout.arrays import Floats, Integers, Mask
+from heldout.data.ids import SAMPLE_ID, first_ids, positions_in
+from heldout.errors import HeldoutError
+from heldout.phrases import counted, some
+from heldout.storage.parquet import read_header, read_table, write_table
+from heldout.tasks.log_odds import class_log_odds, log_softmax, logit, sigmoid
+from heldout.tasks.task import Task
+
+# Loose enough for probabilities that another tool rounded to three decimals.
+_ROUNDING = 1e-3
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Probabilities, or values in the target's units, of shape (samples, task.n_outputs).
+
+    `log_odds` has the same shape. It tells apart probabilities that round to 0 or 1, and is
+    None for regression and where another tool gave none.
+    """
+
+    task: Task
+    values: Floats
+    log_odds: Floats | None = None
+
+    @classmethod
+    def from_outputs(cls, task: Task, outputs: Floats) -> Self:
+        """Take a model's logits or, for regression, its values."""
+        match task.kind:
+            case "binary":
+                return cls(task, sigmoid(outputs), outputs)
+            case "multiclass":
+                return cls(task, np.exp(log_softmax(outputs)), class_log_odds(outputs))
+            case "regression":
+                return cls(task, outputs)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def scores(self) -> Floats:
+        """Return what ranks the samples best."""
+        return self.values if self.log_odds is None else self.log_odds
+
+    def as_log_odds(self) -> Floats:
+        return logit(self.values) if self.log_odds is None else self.log_odds
+
+    def take(self, rows: Integers | Mask) -> Self:
+        log_odds = None if self.log_odds is None else self.log_odds[rows]
+        return replace(self, values=self.values[rows], log_odds=log_odds)
+
+    def of_targets(self, labels: Floats) -> Iterator[tuple[str, Mask, Floats, Self]]:
+        """Yield each target's name and labelled rows, with their labels and predictions."""
+        for at, (name, task) in enumerate(self.task.targets.items()):
+            rows = ~np.isnan(labels[:, at])
+            yield name, rows, labels[rows, at], self.of_output(at, task).take(rows)
+
+    def of_output(self, at: int, task: Task) -> Self:
+        log_odds = None if self.log_odds is None else self.log_odds[:, [at]]
+        return type(self)(task, self.values[:, [at]], log_odds)
+
+    def to_table(self, ids: pa.ChunkedArray) -> pa.Table:
+        columns = {SAMPLE_ID: ids} | dict(zip(self.task.value_columns, self.values.T, strict=True))
+        if self.task.log_odds_columns:
+            columns |= zip(self.task.log_odds_columns, self.as_log_odds().T, strict=True)
+        return pa.table(columns)
+
+
+@dataclass(frozen=True)
+class Identified:
+    """Predictions with their IDs and, for messages, the name of their source."""
+
+    ids: pa.ChunkedArray
+    predictions: Predictions
+    source: str
+
+    @classmethod
+    def from_table(cls, table: pa.Table, task: Task, source: str) -> Self:
+        """Take a table with the standard columns, and check its values."""
+
+        def stacked(names: list[str]) -> Floats:
+            return np.column_stack([np.asarray(table[name], np.float64) for name in names])
+
+        if absent := [n for n in [SAMPLE_ID, *task.value_columns] if n not in table.column_names]:
+            raise HeldoutError(f"{source} lacks the columns {some(absent)}. Add or rename them.")
+        names = task.log_odds_columns
+        log_odds = stacked(names) if names and set(names) <= set(table.column_names) else None
+        predictions = Predictions(task, stacked(task.value_columns), log_odds)
+        result = cls(table[SAMPLE_ID].cast(pa.string()), predictions, source)
+        result.check_values()
+        return result
+
+    def check_values(self) -> None:
+        predictions = self.predictions
+        task, values, log_odds = predictions.task, predictions.values, predictions.log_odds
+        self._refuse(~np.isfinite(values), "a blank, NaN or infinite value", "Predict every row.")
+        if task.kind == "regression":
+            return
+        self._refuse(
+            (values < 0) | (values > 1),
+            "a probability outside [0, 1]",
+            "Give probabilities, not logits or percentages.",
+        )
+        if task.kind == "multiclass":
+            self._refuse(
+                np.abs(values.sum(axis=1, keepdims=True) - 1) > _ROUNDING * task.n_outputs**0.5,
+                "probabilities that don't sum to 1",
+                "Give a probability for every class.",
+            )
+        if log_odds is not None:
+            self._refuse(
+                ~(np.abs(sigmoid(log_odds) - values) <= _ROUNDING),
+                "log-odds that contradict the probability",
+                "Log-odds are log(p / (1 - p)): correct them, or remove the column.",
+            )
+
+    def in_order_of(self, ids: pa.ChunkedArray, reference: str) -> Predictions:
+        rows = positions_in(self.ids, ids, source=self.source, reference=reference)
+        return self.predictions.take(rows)
+
+    def _refuse(self, wrong: Mask, what: str, way_out: str) -> None:
+        if wrong.any():
+            ids = self.ids.filter(wrong.any(axis=1))
+            raise HeldoutError(
+                f"{self.source} has {counted(len(ids), 'row')} with {what} ({first_ids(ids)}). "
+                + way_out
+            )
+
+
+def save_predictions(
+    path: Path, ids: pa.ChunkedArray, predictions: Predictions, header: Mapping[str, Any]
+) -> None:
+    write_table(path, predictions.to_table(ids), {**header_for(predictions.task), **header})
+
+
+def header_for(task: Task) -> dict[str, Any]:
+    header = {"task": task.kind, "classes": task.classes, "positive": task.positive}
+    targets = {name: header_for(its_task) for name, its_task in task.targets.items()}
+    return header | ({"targets": targets} if targets else {})
+
+
+def recorded_task(header: Mapping[str, Any]) -> Task:
+    targets = {name: recorded_task(part) for name, part in header.get("targets", {}).items()}
+    return Task(kind=header["task"], classes=header["classes"], targets=targets)
+
+
+def load_predictions(path: Path) -> Identified:
+    """Load a file that heldout wrote."""
+    header = read_header(path)
+    if not header:
+        raise HeldoutError(f"{path} has lost heldout's metadata. Delete it and run again.")
+    return Identified.from_table(read_table(path), recorded_task(header), str(path))

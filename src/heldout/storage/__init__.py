@@ -1,0 +1,1 @@
+"""Where a study keeps its files, and how they are written and read."""

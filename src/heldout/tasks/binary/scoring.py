@@ -1,0 +1,71 @@
+"""The metrics of a binary task."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.metrics.confusion import decision_metrics
+from heldout.metrics.ranking import RANKED, Ranking
+from heldout.metrics.reliability import Recalibration, expected_calibration_error
+from heldout.metrics.values import Values, is_point, only
+from heldout.predictions.values import Predictions
+from heldout.tasks.log_odds import SMALLEST_PROBABILITY
+from heldout.tasks.metric_names import CALIBRATION
+
+_BLOCK = 2**14  # Its terms stay in the processor's cache.
+
+
+class BinaryScorer:
+    def __init__(self, labels: Floats, predictions: Predictions, threshold: float) -> None:
+        self._predictions = predictions
+        self._is_positive = labels == 1
+        self._probabilities = predictions.values[:, 0]
+        self._threshold = threshold
+
+    def measure(self, counts: Floats, names: Collection[str]) -> Values:
+        sums = self._totals[:, None] if is_point(counts) else self._all_terms @ counts.T
+        tn, fp, fn, tp, log_losses, squared_errors = sums
+        total = tn + fp + fn + tp
+        metrics = decision_metrics(tn, fp, fn, tp)
+        metrics |= {"log_loss": log_losses / total, "brier_score": squared_errors / total}
+        if not RANKED.isdisjoint(names):
+            metrics |= self._ranking.measure(counts)
+        if "ece" in names:
+            metrics["ece"] = expected_calibration_error(
+                self._is_positive, self._probabilities, counts
+            )
+        if any(name in names for name in CALIBRATION):
+            metrics |= self._recalibration.measure(counts)
+        return Values(only(names, metrics))
+
+    def confusion(self) -> dict[str, int]:
+        cells = self._totals[:4].astype(int).tolist()
+        return dict(zip(("tn", "fp", "fn", "tp"), cells, strict=True))
+
+    def _terms(self, rows: slice) -> Floats:
+        """Return whatever is a sum over samples: the four cells, and the two losses."""
+        truth, p = self._is_positive[rows], self._probabilities[rows]
+        decided = p >= self._threshold
+        of_truth = np.where(truth, p, 1 - p).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        cells = [~truth & ~decided, ~truth & decided, truth & ~decided, truth & decided]
+        return np.stack([*cells, -np.log(of_truth), (p - truth) ** 2])
+
+    @cached_property
+    def _all_terms(self) -> Floats:
+        return self._terms(slice(None))
+
+    @cached_property
+    def _totals(self) -> Floats:
+        starts = range(0, len(self._is_positive), _BLOCK)
+        return sum((self._terms(slice(at, at + _BLOCK)).sum(axis=1) for at in starts), np.zeros(6))
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        return Ranking(self._is_positive, self._predictions.scores[:, 0])
+
+    @cached_property
+    def _recalibration(self) -> Recalibration:
+        log_odds = self._predictions.as_log_odds()[:, 0]
+        return Recalibration(self._is_positive, self._probabilities, log_odds)

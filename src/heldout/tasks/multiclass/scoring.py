@@ -1,0 +1,80 @@
+"""The metrics of a multiclass task."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers
+from heldout.metrics.ranking import RANKED, Ranking
+from heldout.metrics.reliability import expected_calibration_error
+from heldout.metrics.values import Values, mean_where, only, ratio
+from heldout.predictions.values import Predictions
+from heldout.tasks.log_odds import SMALLEST_PROBABILITY
+
+
+class MulticlassScorer:
+    """Decides for the likeliest class, or the first of several.
+
+    Precision, recall and F1 are averaged over the classes that occur in the labels or the
+    decisions. AUC and AP set each class against the rest, and are averaged where defined.
+    """
+
+    def __init__(self, labels: Floats, predictions: Predictions) -> None:
+        self._predictions = predictions
+        self._classes = predictions.task.classes
+        self._truth = labels.astype(np.intp)
+        p = predictions.values
+        self._decided = p.argmax(axis=1)
+        of_truth = p[np.arange(len(p)), self._truth]
+        log_losses = -np.log(of_truth.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
+        squared_errors = (p**2).sum(axis=1) - of_truth**2 + (1 - of_truth) ** 2
+        self._terms = np.stack([log_losses, squared_errors])
+
+    def measure(self, counts: Floats, names: Collection[str]) -> Values:
+        hits = self._truth == self._decided
+        actual = self._by_class(self._truth, counts)
+        decided = self._by_class(self._decided, counts)
+        tp = self._by_class(self._truth, counts * hits)
+        total, correct = actual.sum(axis=1), tp.sum(axis=1)
+
+        per_class = {
+            "precision": ratio(tp, decided),
+            "recall": ratio(tp, actual),
+            "f1": ratio(2 * tp, actual + decided),
+        }
+        metrics = {name: mean_where(v, actual + decided > 0) for name, v in per_class.items()}
+        if not RANKED.isdisjoint(names):
+            ranked = [ranking.measure(counts) for ranking in self._rankings]
+            for name in RANKED:
+                per_class[name] = np.column_stack([values[name] for values in ranked])
+                metrics[name] = mean_where(per_class[name], ~np.isnan(per_class[name]))
+
+        metrics["accuracy"] = correct / total
+        metrics["balanced_accuracy"] = mean_where(per_class["recall"], actual > 0)
+        metrics["log_loss"], metrics["brier_score"] = self._terms @ counts.T / total
+        spreads = (total**2 - np.vecdot(actual, actual)) * (total**2 - np.vecdot(decided, decided))
+        metrics["mcc"] = ratio(correct * total - np.vecdot(actual, decided), np.sqrt(spreads))
+        if "ece" in names:
+            confidence = self._predictions.values.max(axis=1)
+            metrics["ece"] = expected_calibration_error(hits, confidence, counts)
+
+        classes = {
+            name: {metric: values[:, at] for metric, values in only(names, per_class).items()}
+            for at, name in enumerate(self._classes)
+        }
+        return Values(only(names, metrics), classes)
+
+    def confusion(self) -> dict[str, Any]:
+        """Return the matrix, with a row per true class and a column per decided class."""
+        size = len(self._classes)
+        cells = np.bincount(self._truth * size + self._decided, minlength=size * size)
+        return {"classes": list(self._classes), "matrix": cells.reshape(size, size).tolist()}
+
+    def _by_class(self, classes: Integers, counts: Floats) -> Floats:
+        return np.array([np.bincount(classes, row, len(self._classes)) for row in counts])
+
+    @cached_property
+    def _rankings(self) -> list[Ranking]:
+        return [Ranking(self._truth == at, s) for at, s in enumerate(self._predictions.scores.T)]

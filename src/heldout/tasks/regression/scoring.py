@@ -1,0 +1,43 @@
+"""The metrics of a regression task."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers
+from heldout.metrics.values import Values, only, ratio
+from heldout.predictions.values import Predictions
+
+
+class RegressionScorer:
+    def __init__(self, labels: Floats, predictions: Predictions) -> None:
+        self._labels, self._values = labels, predictions.values[:, 0]
+        errors = self._values - labels
+        centred = labels - np.median(labels)  # Spares the variance a large cancellation.
+        self._terms = np.stack([np.abs(errors), errors**2, centred, centred**2])
+
+    def measure(self, counts: Floats, names: Collection[str]) -> Values:
+        mae, mse, mean, mean_square = self._terms @ counts.T / counts.sum(axis=1)
+        variance = mean_square - mean**2
+        variance[variance <= 1e-12 * mean_square] = 0  # What rounding leaves of equal labels.
+        metrics = {"mae": mae, "mse": mse, "rmse": np.sqrt(mse), "r2": 1 - ratio(mse, variance)}
+        if "spearman" in names:
+            first, second = (_centred_ranks(levels, counts) for levels in self._levels)
+            spreads = np.vecdot(counts * first, first) * np.vecdot(counts * second, second)
+            metrics["spearman"] = ratio(np.vecdot(counts * first, second), np.sqrt(spreads))
+        return Values(only(names, metrics))
+
+    def confusion(self) -> None:
+        return None
+
+    @cached_property
+    def _levels(self) -> list[Integers]:
+        return [np.unique(v, return_inverse=True)[1] for v in (self._labels, self._values)]
+
+
+def _centred_ranks(levels: Integers, counts: Floats) -> Floats:
+    """Rank the samples within each resample. Equal values share their mean rank."""
+    sizes = np.array([np.bincount(levels, row) for row in counts])
+    through = sizes.cumsum(axis=1)
+    return np.asarray((through - (sizes + through[:, -1:]) / 2).take(levels, axis=1))

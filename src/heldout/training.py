@@ -1,0 +1,5 @@
+"""A public import path."""
+
+from heldout.learners.network.evaluation import evaluate
+
+__all__ = ["evaluate"]

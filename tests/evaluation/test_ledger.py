@@ -1,0 +1,153 @@
+import multiprocessing
+import os
+import signal
+
+import pytest
+
+from heldout.evaluation.ledger import (
+    Look,
+    count_looks,
+    history_digest,
+    read_ledger,
+    record_look,
+    record_result,
+)
+
+
+def look(name, ids=("a", "b"), target="y", external=None, imported=(), frozen=()):
+    return Look(
+        look=name,
+        opened="2026-01-01T00:00:00+00:00",
+        targets=[target],
+        external=external,
+        rows=2,
+        rows_sha256=f"rows of {name}",
+        choices={"frozen": list(frozen)},
+        ids=ids,
+        imported=None if imported is None else dict(imported),
+    )
+
+
+def counted(ledger, opened):
+    recorded = record_look(ledger, opened)
+    return count_looks(read_ledger(ledger), recorded)
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    return tmp_path / "test-ledger.jsonl"
+
+
+def test_the_same_look_again_is_not_counted(ledger):
+    assert [counted(ledger, look(name)) for name in "1121"] == [1, 1, 2, 2]
+    assert [entry.look for entry in read_ledger(ledger)] == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "looks"),
+    [
+        ({}, {"ids": ["b", "c"]}, 2),
+        ({}, {"ids": ["c", "d"]}, 1),
+        ({}, {"ids": None}, 2),
+        ({}, {"target": "z"}, 1),
+        ({"ids": None, "external": "x"}, {"ids": None, "external": "x"}, 2),
+        ({"ids": None, "external": "x"}, {"ids": None, "external": "w"}, 1),
+        ({"external": "x"}, {"external": "renamed"}, 2),
+    ],
+)
+def test_looks_overlap_unless_their_rows_are_known_to_differ(ledger, first, second, looks):
+    record_look(ledger, look("1", **first))
+    assert counted(ledger, look("2", **second)) == looks
+
+
+def test_imported_modules_count_by_their_content_wherever_they_lie(ledger):
+    versions = [{"a.py": "1"}, {"moved/a.py": "1"}, {"a.py": "2"}, {}, {"a.py": "1"}]
+    assert [counted(ledger, look("1", imported=each)) for each in versions] == [1, 1, 2, 3, 3]
+
+
+def test_a_line_of_the_first_release_gains_no_look_until_a_module_is_edited(ledger):
+    record_look(ledger, look("1", imported=None))
+    assert [counted(ledger, look("1", imported={"a.py": n})) for n in "1121"] == [1, 1, 2, 2]
+
+
+def test_each_other_result_of_a_look_gets_a_line(ledger):
+    opened = record_look(ledger, look("1"))
+    counts = [record_result(ledger, opened, result) for result in "aabac"]
+    assert [count.results for count in counts] == [1, 1, 2, 2, 3]
+    assert {count.looks for count in counts} == {1}
+    assert [line.result for line in read_ledger(ledger)] == ["a", "b", "c"]
+
+
+def test_other_frozen_choices_are_another_result_and_other_names_are_not(ledger):
+    def results(weights, threshold):
+        opened = look("1", frozen=[{"weights": weights, "threshold": threshold}])
+        return record_result(ledger, record_look(ledger, opened), "a").results
+
+    assert results({"a": 0.25, "b": 0.75}, 0.4) == 1
+    assert results({"z": 0.25, "b": 0.75}, 0.4) == 1
+    assert results({"a": 0.25, "b": 0.75}, 0.45) == 2
+    assert read_ledger(ledger)[1].choices["frozen"][0]["threshold"] == 0.45
+
+
+def test_only_looks_at_its_rows_bear_on_a_look(ledger):
+    record_look(ledger, look("1"))
+    before = history_digest(ledger, "1")
+    record_look(ledger, look("elsewhere", ids=["c"]))
+    assert history_digest(ledger, "1") == before
+    record_look(ledger, look("overlapping", ids=["b"]))
+    assert history_digest(ledger, "1") != before
+
+
+def record_many(ledger, worker, barrier):
+    barrier.wait()
+    for number in range(10):
+        record_look(ledger, look(f"{worker}-{number}"))
+        record_look(ledger, look("shared"))
+
+
+def killed_while_writing(ledger):
+    os.fsync = lambda file: os.kill(os.getpid(), signal.SIGKILL)
+    record_look(ledger, look("torn"))
+
+
+forking = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+processes = multiprocessing.get_context("fork")
+
+
+@forking
+def test_concurrent_jobs_lose_no_line_and_repeat_none(ledger):
+    barrier = processes.Barrier(4)
+    workers = [processes.Process(target=record_many, args=(ledger, n, barrier)) for n in range(4)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    names = [entry.look for entry in read_ledger(ledger)]
+    assert len(names) == len(set(names)) == 41
+
+
+@forking
+def test_a_kill_in_mid_write_leaves_the_ledger_whole_and_unlocked(ledger):
+    record_look(ledger, look("1"))
+    before = ledger.read_bytes()
+    process = processes.Process(target=killed_while_writing, args=(ledger,))
+    process.start()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
+    assert ledger.read_bytes() == before
+    assert counted(ledger, look("2")) == 2
+
+
+def test_a_damaged_line_is_an_error_and_is_left_as_it_is(ledger):
+    record_look(ledger, look("1"))
+    damaged = ledger.read_text() + "<<<<<<< HEAD\n"
+    ledger.write_text(damaged)
+    with pytest.raises(ValueError, match=r"Line 2 .* is damaged"):
+        record_look(ledger, look("2"))
+    assert ledger.read_text() == damaged
+
+
+def test_a_later_format_asks_for_an_upgrade(ledger):
+    ledger.write_text('{"format": 99}\n')
+    with pytest.raises(ValueError, match=r"format 99.*upgrade"):
+        read_ledger(ledger)

@@ -1,0 +1,108 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from heldout.config.data import Dialect
+from heldout.config.evaluate import Evaluate
+from heldout.config.partitions import PARTITIONS
+from heldout.config.select import Select
+from heldout.data.samples import Samples, Schema
+from heldout.errors import HeldoutError
+from heldout.evaluation.building import build_metrics
+from heldout.evaluation.loading import Scoring, load_labelled
+from heldout.predictions.values import Predictions, save_predictions
+from heldout.selection.choosing import choose
+from heldout.splits.assignment import Assignment
+from heldout.tasks.task import Task
+from tests.support.predictions import column, noisy
+
+# The positive class sorts first.
+TASK = Task(kind="binary", classes=("inactive", "active"))
+ROWS, TEST = np.arange(60), np.arange(20, 60)
+IDS = column(f"{row:03}" for row in ROWS)
+LABELS = 1.0 * (ROWS % 3 == 0)
+MODEL = noisy(LABELS, 1, seed=0)
+
+
+def scored(folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None):
+    """Store a study whose prediction files hold `rows`, and score its test partition."""
+    paths = {name: folder / name for name in ("samples", "assignment", "selection", "ensemble")}
+    paths["members"] = folder / "member"
+    columns = {
+        "sample_id": IDS,
+        "y": [TASK.classes[int(label)] for label in LABELS],
+        "site": ["north" if row < 30 else "south" for row in ROWS],
+        "day": 1.0 * ROWS,
+    }
+    roles = {"targets": ["y"], "id": "sample_id", "group": None, "split_column": split_column}
+    schema = Schema(task=TASK, features={}, unlabelled=0, findings=[], **roles)
+    Samples(pa.table(columns), schema).save(paths["samples"], {})
+    partitions = np.where(np.isin(ROWS, TEST), PARTITIONS.index("test"), PARTITIONS.index("train"))
+    Assignment(IDS, partitions, column(map(str, ROWS // 2))).save(paths["assignment"], {})
+    select = Select(metric="roc_auc", threshold=threshold)
+    choose(select, {"net": MODEL}, LABELS, np.array([1.0, 0, 0, 0])).save(paths["selection"], {})
+    predictions = Predictions(task, MODEL.values, MODEL.log_odds).take(rows)
+    member = {"member": {"split": 0, "model": "net", "seed": 7}}
+    for name in ("ensemble", "members"):
+        save_predictions(paths[name], IDS.take(rows), predictions, member)
+
+    scoring = Scoring(
+        partition="test",
+        evaluate=Evaluate(slices=["site"]),
+        stopping={},
+        dialect=Dialect(),
+        codes=[],
+        splits_share_rows=False,
+    )
+    return build_metrics(load_labelled(scoring, lambda name: [paths[name]]), 20)
+
+
+def test_the_partitions_rows_are_scored_for_the_declared_positive_class(tmp_path):
+    metrics = scored(tmp_path)
+    expected = roc_auc_score(LABELS[TEST], MODEL.values[TEST])
+    assert (metrics.samples, metrics.positive) == (40, "active")
+    assert metrics.models["net"].members["seed-7"].metrics["roc_auc"] == pytest.approx(expected)
+    assert {name: s.samples for name, s in metrics.slices["site"].items()} == {
+        "north": 10,
+        "south": 30,
+    }
+
+
+def test_the_baseline_is_the_training_prior(tmp_path):
+    expected = np.mean((LABELS[TEST] - 0.25) ** 2)
+    assert scored(tmp_path).baseline.metrics["brier_score"] == pytest.approx(expected)
+
+
+def test_the_order_of_a_prediction_files_rows_changes_no_number(tmp_path):
+    assert scored(tmp_path, np.random.default_rng(0).permutation(TEST)) == scored(tmp_path)
+
+
+@pytest.mark.parametrize(("split_column", "units"), [(None, ("group", 20)), ("day", ("block", 6))])
+def test_the_assignments_groups_are_resampled_or_blocks_under_time(tmp_path, split_column, units):
+    uncertainty = scored(tmp_path, split_column=split_column).uncertainty
+    assert (uncertainty.unit, uncertainty.units) == units
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (TEST[1:], "1 ID is missing .'020'"),
+        (np.append(TEST, 3), "1 ID is extra .'003'"),
+        (np.append(TEST[1:], 21), "1 duplicate ID .'021'"),
+    ],
+)
+def test_a_file_with_other_ids_is_refused(tmp_path, rows, message):
+    with pytest.raises(HeldoutError, match=f"ensemble .*{message}"):
+        scored(tmp_path, rows)
+
+
+def test_a_file_for_the_other_positive_class_is_refused(tmp_path):
+    with pytest.raises(HeldoutError, match="'inactive' positive, but the study"):
+        scored(tmp_path, task=Task(kind="binary", classes=("active", "inactive")))
+
+
+@pytest.mark.parametrize(("threshold", "noted"), [(0.3, False), ("f1", True)])
+def test_a_fitted_threshold_is_said_to_favour_the_ensemble(tmp_path, threshold, noted):
+    notes = scored(tmp_path, threshold=threshold).notes
+    assert any("fitted for the selected ensemble" in note for note in notes) == noted
