@@ -4,7 +4,7 @@
 # required. docs/config.md lists every key.
 
 data:
-  path: resources/breast_cancer.csv # CSV, TSV, Parquet or xlsx. The workflow writes this one.
+  path: resources/breast_cancer.csv # Or TSV, Parquet, xlsx, Stata, SPSS or SAS. The workflow writes this one.
   target: diagnosis
   task: binary # binary, multiclass or regression
   positive: malignant # The class that the probability is about.

@@ -20,7 +20,7 @@ from heldout.evaluation.comparisons import compare
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
 from heldout.metrics.scores import score_all
 from heldout.predictions.values import Predictions
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 
 SEED = 0
 SAMPLES, GROUP_SIZE = 500, 10
@@ -83,10 +83,10 @@ def simulate(
 ) -> tuple[Floats, list[Predictions]]:
     """Return labels, and the predictions of models whose true score is the same."""
     if case.metric == "rmse":
-        task, labels = Task(kind="regression"), 2 * noise(case, random)
+        task, labels = task_for("regression"), 2 * noise(case, random)
         signal = labels
     else:
-        task, labels = Task(kind="binary"), 1.0 * (noise(case, random) < ndtri(PREVALENCE))
+        task, labels = task_for("binary"), 1.0 * (noise(case, random) < ndtri(PREVALENCE))
         signal = SEPARATION * (labels - 0.5)
 
     def errors() -> Floats:

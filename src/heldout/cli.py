@@ -10,9 +10,8 @@ from typing import Any
 
 from heldout import progress
 from heldout.errors import HeldoutError, is_from_user_code
+from heldout.tasks import KINDS
 from heldout.workflow.windows import stop_on_windows
-
-_TASKS = ("binary", "multiclass", "regression")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -47,13 +46,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _init_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_init)
-    parser.add_argument("table", type=Path, help="CSV, TSV, Parquet or xlsx")
+    parser.add_argument("table", type=Path, help="CSV, TSV, Parquet, xlsx, Stata, SPSS or SAS")
     parser.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
     _reading_keys(parser)
     add = parser.add_argument_group(
         "in place of a guess", 'For no such column, give "".'
     ).add_argument
-    add("--task", type=str.lower, choices=_TASKS)
+    add("--task", type=str.lower, choices=KINDS)
     add("--positive", metavar="CLASS", help="the class that a binary probability is about")
     add("--id", metavar="COLUMN", help="names each row")
     add("--smiles", metavar="COLUMN", help="holds molecules")
@@ -89,7 +88,7 @@ def _ensemble_options(parser: argparse.ArgumentParser) -> None:
     add("--value-column", **several, metavar="NAME", help="likewise; multiclass: the prefix")
     add("--label-column", metavar="NAME", help="in the labels (default: label)")
     add("--group-column", metavar="NAME", help="in the labels: rows to resample together")
-    add("--task", type=str.lower, choices=_TASKS)
+    add("--task", type=str.lower, choices=KINDS)
     add("--positive", metavar="CLASS", help="the class that a binary probability is about")
     _reading_keys(parser)
 

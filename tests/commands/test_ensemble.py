@@ -10,7 +10,7 @@ import pytest
 from sklearn import metrics as reference
 
 from heldout.predictions.values import Predictions, save_predictions
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 
 BOTH = "ensemble --predictions a.csv b.csv --output out.csv"
 SCORED = "--labels labels.csv --report report.json"
@@ -27,7 +27,7 @@ def report():
 
 
 def ours(name, kind, classes, values):
-    predictions = Predictions(Task(kind=kind, classes=classes), np.array(values))
+    predictions = Predictions(task_for(kind, classes=classes), np.array(values))
     save_predictions(Path(name), pa.chunked_array([["s1", "s2"]]), predictions, {})
 
 

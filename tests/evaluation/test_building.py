@@ -8,8 +8,16 @@ from heldout.evaluation.building import build_metrics
 from heldout.evaluation.cases import LISTED
 from heldout.evaluation.dependence import Dependence
 from heldout.evaluation.results import Metrics
-from heldout.tasks.metric_names import CALIBRATION
-from tests.support.predictions import TASKS, column, from_logits, labelled, noisy, predicted, tied
+from tests.support.predictions import (
+    CALIBRATION,
+    TASKS,
+    column,
+    from_logits,
+    labelled,
+    noisy,
+    predicted,
+    tied,
+)
 from tests.support.reference import draws, expanded_percentiles, reference
 
 ROWS = np.arange(80)

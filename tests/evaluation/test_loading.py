@@ -14,11 +14,11 @@ from heldout.evaluation.loading import Scoring, load_labelled
 from heldout.predictions.values import Predictions, save_predictions
 from heldout.selection.choosing import choose
 from heldout.splits.assignment import Assignment
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 from tests.support.predictions import column, noisy
 
 # The positive class sorts first.
-TASK = Task(kind="binary", classes=("inactive", "active"))
+TASK = task_for("binary", classes=("inactive", "active"))
 ROWS, TEST = np.arange(60), np.arange(20, 60)
 IDS = column(f"{row:03}" for row in ROWS)
 LABELS = 1.0 * (ROWS % 3 == 0)
@@ -99,7 +99,7 @@ def test_a_file_with_other_ids_is_refused(tmp_path, rows, message):
 
 def test_a_file_for_the_other_positive_class_is_refused(tmp_path):
     with pytest.raises(HeldoutError, match="'inactive' positive, but the study"):
-        scored(tmp_path, task=Task(kind="binary", classes=("active", "inactive")))
+        scored(tmp_path, task=task_for("binary", classes=("active", "inactive")))
 
 
 @pytest.mark.parametrize(("threshold", "noted"), [(0.3, False), ("f1", True)])

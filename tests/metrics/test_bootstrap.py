@@ -4,8 +4,7 @@ from sklearn.metrics import roc_auc_score
 
 from heldout.evaluation.dependence import Dependence
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.tasks.metric_names import CALIBRATION
-from tests.support.predictions import TASKS, column, predicted, score, tied
+from tests.support.predictions import CALIBRATION, TASKS, column, predicted, score, tied
 from tests.support.reference import calibration, draws, expanded_percentiles, reference
 
 SIZE = 120

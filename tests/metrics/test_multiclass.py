@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 from tests.support.predictions import MULTICLASS, from_logits, predicted, score, tied
 
 
@@ -46,7 +46,7 @@ def test_a_class_that_is_never_predicted_counts_in_the_macro_mean():
 
 
 def test_columns_follow_the_declared_classes_and_not_their_sorted_order():
-    task = Task(kind="multiclass", classes=("low", "high"))
+    task = task_for("multiclass", classes=("low", "high"))
     found = score([0, 1], predicted([[0.9, 0.1], [0.2, 0.8]], task))
     assert found.metrics["log_loss"] == pytest.approx(0.1643, abs=1e-4)
 

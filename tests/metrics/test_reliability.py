@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from heldout.metrics.reliability import bins_of
-from heldout.tasks.metric_names import CALIBRATION
-from tests.support.predictions import from_logits, predicted, score, tied
+from tests.support.predictions import CALIBRATION, from_logits, predicted, score, tied
 from tests.support.reference import calibration
 
 

@@ -3,7 +3,8 @@ import pytest
 from sklearn import metrics
 
 from heldout.metrics.scorers import metric_value
-from heldout.tasks.metric_names import DECIDED, METRICS
+from heldout.tasks import task_for
+from heldout.tasks.metric_names import DECIDED
 from tests.support.predictions import TASKS, score, tied
 from tests.support.reference import reference
 
@@ -30,7 +31,7 @@ def test_row_order_changes_no_metric(kind, seed):
 @pytest.mark.parametrize("kind", TASKS)
 def test_a_metric_measured_alone_equals_the_one_measured_with_the_rest(kind, seed):
     labels, predictions = tied(kind, seed)
-    alone = {name: metric_value(name, labels, predictions) for name in METRICS[kind]}
+    alone = {name: metric_value(name, labels, predictions) for name in task_for(kind).metric_names}
     assert alone == score(labels, predictions).metrics
 
 

@@ -12,11 +12,11 @@ from heldout.evaluation.labelled import LabelledPredictions
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.predictions.values import Predictions
 from heldout.selection.choosing import choose
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 from tests.support.samples import audit_of, findings_of, plain
 
-BINARY = Task(kind="binary", classes=("0", "1"))
-TASK = Task(kind="binary", targets=dict.fromkeys(["a", "b", "blank", "negative"], BINARY))
+BINARY = task_for("binary", classes=("0", "1"))
+TASK = task_for("binary", targets=dict.fromkeys(["a", "b", "blank", "negative"], BINARY))
 THRESHOLDS = {"a": 0.3, "b": 0.7, "blank": 0.5, "negative": 0.5}
 
 
@@ -84,7 +84,7 @@ def test_the_interval_resamples_whole_rows(example):
 
 def test_regression(example):
     labels, values = example[0][:, :2], example[1].values[:, :2]
-    task = Task(kind="regression", targets=dict.fromkeys("ab", Task(kind="regression")))
+    task = task_for("regression", targets=dict.fromkeys("ab", task_for("regression")))
     errors = [of_column(mean_absolute_error, labels, values, at) for at in (0, 1)]
     score = scored(labels, Predictions(task, values), None, "mae").ensemble
     assert score.metrics["mae"] == pytest.approx(np.mean(errors))

@@ -10,7 +10,7 @@ from heldout.ensemble import ensemble_predictions
 from heldout.errors import HeldoutError
 from heldout.predictions.averaging import align, average
 from heldout.predictions.values import Identified, Predictions
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 from tests.support.predictions import BINARY, MULTICLASS, column, from_logits, predicted
 
 FIRST, SECOND = {"s1": 0.9, "s2": 0.4}, {"s2": 0.1, "s1": 0.6}
@@ -141,7 +141,7 @@ def test_other_classes_are_refused():
 
 
 def test_another_positive_class_is_refused():
-    flipped = Task(kind="binary", classes=("yes", "no"))
+    flipped = task_for("binary", classes=("yes", "no"))
     tables = [Identified(column("a"), predicted([0.5], t), "file") for t in (BINARY, flipped)]
     with pytest.raises(HeldoutError, match=r"'no' positive, but .* 'yes' positive"):
         align(tables)

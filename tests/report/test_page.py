@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from heldout.metrics import binary_metrics
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 from tests.support.predictions import BINARY, REGRESSION
 from tests.support.reports import made_up, several, written
 
@@ -79,8 +79,8 @@ def test_each_split_and_target_has_its_own_counts(tmp_path, visit):
 @pytest.mark.parametrize(
     "task",
     [
-        Task(kind="binary", classes=("no", HOSTILE)),
-        Task(kind="multiclass", classes=(HOSTILE, "_b", "$c$")),
+        task_for("binary", classes=("no", HOSTILE)),
+        task_for("multiclass", classes=(HOSTILE, "_b", "$c$")),
         several(BINARY, [HOSTILE, "_b"]),
         several(REGRESSION, [HOSTILE, "_b"]),
     ],
@@ -113,7 +113,7 @@ def test_users_text_stays_text(task, tmp_path, visit):
             "split": {"folds": 10},
             "evaluate": {"bootstrap": 0},
         },
-        {"task": Task(kind="multiclass", classes=tuple(map(str, range(100)))), "size": 1000},
+        {"task": task_for("multiclass", classes=tuple(map(str, range(100)))), "size": 1000},
         {"size": 1_000_000, "seeds": [0], "evaluate": {"bootstrap": 0}},
         {"task": REGRESSION, "size": 300_000, "seeds": [0], "evaluate": {"bootstrap": 0}},
     ],

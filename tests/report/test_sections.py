@@ -15,7 +15,7 @@ from heldout.report.sections.methods import paragraph
 from heldout.report.sections.slider import views
 from heldout.report.sweep import sweep
 from heldout.report.text import as_text
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 from tests.support.predictions import BINARY, REGRESSION
 from tests.support.reports import made_up
 
@@ -40,7 +40,7 @@ def test_only_a_single_look_at_sealed_rows_is_independent(case, label, tmp_path)
 
 
 def test_the_terminal_counts_only_the_targets_in_the_mean(tmp_path):
-    summary = made_up(tmp_path, Task(kind="binary", targets=dict.fromkeys("abc", BINARY))).summary
+    summary = made_up(tmp_path, task_for("binary", targets=dict.fromkeys("abc", BINARY))).summary
     undefined = {"metrics": {"roc_auc": None}}
     rows = [row.model_copy(update=undefined) if row.target == "c" else row for row in summary.rows]
     assert "mean over 2 targets" in as_text(summary.model_copy(update={"rows": rows}), "Test")

@@ -9,13 +9,12 @@ from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import score_all
 from heldout.predictions.averaging import average
 from heldout.predictions.values import Predictions
-from heldout.selection.choosing import baseline_of
-from heldout.tasks.metric_names import HEADLINE, METRICS
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 
-BINARY = Task(kind="binary", classes=("no", "yes"))
-MULTICLASS = Task(kind="multiclass", classes=("a", "b", "c"))
-REGRESSION = Task(kind="regression")
+CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_expected")
+BINARY = task_for("binary", classes=("no", "yes"))
+MULTICLASS = task_for("multiclass", classes=("a", "b", "c"))
+REGRESSION = task_for("regression")
 TASKS = {task.kind: task for task in (BINARY, MULTICLASS, REGRESSION)}
 
 
@@ -50,7 +49,7 @@ def noisy(labels, noise, seed):
 
 def score(labels, predictions, names=None, threshold=0.5, bootstrap=None):
     labels = np.array(labels, float)
-    names = names or METRICS[predictions.task.kind]
+    names = names or predictions.task.metric_names
     bootstrap = bootstrap or Bootstrap(np.arange(len(labels)), 0)
     return score_all(labels, [(predictions, names)], threshold, bootstrap)[0].score
 
@@ -60,7 +59,7 @@ def column(values):
 
 
 def labelled(labels, models, **changes):
-    """Return a labelled on test rows. `models` gives each model's list of members."""
+    """Return labelled predictions of test rows. `models` gives each model's list of members."""
     labels = np.array(labels, float)
     ensemble = average([average(members) for members in models.values()])
     task, ids = ensemble.task, column(f"s{row:03}" for row in range(len(labels)))
@@ -74,9 +73,9 @@ def labelled(labels, models, **changes):
             model: {f"seed-{seed}": member for seed, member in enumerate(members)}
             for model, members in models.items()
         },
-        "baseline": predicted([baseline_of(task, labels)] * len(labels), task),
+        "baseline": predicted([task.baseline(labels)] * len(labels), task),
         "threshold": 0.5 if task.kind == "binary" else None,
-        "metric": HEADLINE[task.kind],
+        "metric": task.headline,
         "best_model": next(iter(models)),
     }
     return LabelledPredictions(**fields | changes)

@@ -20,12 +20,12 @@ from heldout.report.sweep import sweep
 from heldout.selection.applying import weighted
 from heldout.selection.choosing import choose
 from heldout.storage.parquet import write_table
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 from tests.support.predictions import BINARY, column, labelled
 
 
 def several(task, names):
-    return Task(kind=task.kind, targets=dict.fromkeys(names, task))
+    return task_for(task.kind, targets=dict.fromkeys(names, task))
 
 
 def labels_and_members(task, config, size, random):

@@ -92,7 +92,7 @@ def training_files(file, *kinds):
 
 def slider_files(wildcards):
     """Only a binary study's validation page has a threshold slider."""
-    if wildcards.partition != "validation" or study.data.task != "binary":
+    if wildcards.partition != "validation" or not study.task.has_threshold:
         return {}
     return {
         "samples": "results/samples.parquet",

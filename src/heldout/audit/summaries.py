@@ -38,7 +38,7 @@ def describe(samples: Samples, rows: Mask, groups: pa.ChunkedArray, *, sealed: b
 
 
 def _labels(labels: Floats, task: Task, sealed: bool) -> Labels:
-    if task.kind == "regression":
+    if not task.has_classes:
         summary = None if sealed else _summary(pa.chunked_array([labels]))
         return Labels(rows=len(labels), target=summary)
     counts = np.bincount(labels.astype(int), minlength=len(task.classes)).tolist()

@@ -22,15 +22,13 @@ from heldout.evaluation.results import Metrics
 from heldout.phrases import counted
 from heldout.predictions.averaging import align, average
 from heldout.predictions.imported import Columns, ImportedFile
-from heldout.predictions.values import Predictions, header_for
+from heldout.predictions.values import Predictions
 from heldout.report.summary import summarise_one
 from heldout.report.text import as_text
-from heldout.selection.choosing import baseline_of
 from heldout.storage.files import replacing, sha256
 from heldout.storage.provenance import trace
 from heldout.storage.records import Record
-from heldout.tasks.metric_names import HEADLINE
-from heldout.tasks.task import TaskKind
+from heldout.tasks import TaskKind
 
 _NEED_LABELS = ("report", "threshold", "bootstrap", "label_column", "group_column")
 
@@ -67,7 +65,7 @@ def run(request: Request) -> str:
         files, labels = _read(request)
         task, reference = agreed_task(files, labels, request.task, request.positive)
         tables = [file.identified(task, reference) for file in files]
-    if request.threshold is not None and task.kind != "binary":
+    if request.threshold is not None and not task.has_threshold:
         raise HeldoutError(f"--threshold is for binary tasks, and the task is {task.kind}.")
     if labels and task.targets:
         raise HeldoutError(f"{reference} has several targets, and --labels scores only one.")
@@ -77,7 +75,7 @@ def run(request: Request) -> str:
 
     hashes = {str(path): sha256(path) for path in request.inputs}
     provenance = trace(request.model_dump(mode="json"), hashes)
-    header: dict[str, Any] = header_for(task) | {"provenance": provenance}
+    header: dict[str, Any] = task.header() | {"provenance": provenance}
     header["positive"] = task.positive or request.positive
     with ExitStack() as stack:
         scratch = stack.enter_context(replacing(request.output))
@@ -154,9 +152,9 @@ def _score(
             name: {"seed-0": member}
             for name, member in zip(_model_names(request.predictions), members, strict=True)
         },
-        baseline=Predictions(task, np.tile(baseline_of(task, labels), (len(labels), 1))),
-        threshold=threshold if task.kind == "binary" else None,
-        metric=HEADLINE[task.kind],
+        baseline=Predictions(task, np.tile(task.baseline(labels), (len(labels), 1))),
+        threshold=threshold if task.has_threshold else None,
+        metric=task.headline,
         notes=["With no training rows, the baseline is the prior or mean of these labels."],
     )
     resamples = Evaluate().bootstrap if request.bootstrap is None else request.bootstrap

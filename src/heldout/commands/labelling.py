@@ -19,7 +19,8 @@ from heldout.data.tables import read_cells
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted, some
 from heldout.predictions.imported import ImportedFile
-from heldout.tasks.task import Task, TaskKind
+from heldout.tasks import TaskKind, task_for
+from heldout.tasks.task import Task
 
 Claim = TypeVar("Claim", bound=str)
 _OTHER_CLASS = {"0": "1", "1": "0", "false": "true", "true": "false", "no": "yes", "yes": "no"}
@@ -41,7 +42,7 @@ class LabelFile:
         return cls(ColumnReader(cells, dialect), ids, cells.finder.find(column, "--label-column"))
 
     def labels(self, task: Task) -> Floats:
-        if task.kind == "regression":
+        if not task.has_classes:
             labels = self.reader.numbers(self.column, "For classes, set --task.")
         else:
             labels = self.reader.categories(self.column, task.classes)
@@ -70,7 +71,7 @@ class LabelFile:
         other = _OTHER_CLASS.get(spelling_key(word), positive if is_negative else f"not {word}")
         classes = [word, str(other)]
         chosen = positive_class(classes, positive, "--")
-        return Task(kind="binary", classes=(*(c for c in classes if c != chosen), chosen))
+        return task_for("binary", classes=(*(c for c in classes if c != chosen), chosen))
 
     def _filled(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
         if column.null_count:
@@ -91,8 +92,8 @@ def agreed_task(
     for file in files:
         if kind and file.kind == "regression" and not file.recorded:
             del kinds[str(file.cells.path)]
-    kind = _the_one(kinds, "task") or "binary"
-    if positive is not None and kind != "binary":
+    task = task_for(kind := _the_one(kinds, "task") or "binary")
+    if positive is not None and not task.has_threshold:
         raise HeldoutError(f"--positive is for binary tasks, and the task is {kind}. Remove it.")
     positives = {"--positive": positive} | {str(f.cells.path): f.positive for f in files}
     positive = _the_one(positives, "positive class")
@@ -100,12 +101,12 @@ def agreed_task(
     for file in files:
         if file.recorded and file.recorded.is_named:
             return file.recorded, str(file.cells.path)
-    if kind == "multiclass":
-        classes = tuple(sorted(files[0].class_columns()))
-        return Task(kind=kind, classes=classes), str(files[0].cells.path)
-    if kind == "binary" and labels:
+    if task.has_an_output_per_class:
+        classes = tuple(sorted(files[0].class_columns(task)))
+        return task_for(kind, classes=classes), str(files[0].cells.path)
+    if task.has_threshold and labels:
         return labels.binary_task(positive), str(labels.reader.cells.path)
-    return Task(kind=kind), str(files[0].cells.path)
+    return task, str(files[0].cells.path)
 
 
 def _the_one(claims: dict[str, Claim | None], what: str) -> Claim | None:

@@ -21,7 +21,7 @@ from heldout.errors import HeldoutError
 from heldout.learners.member import predict_member
 from heldout.phrases import counted
 from heldout.predictions.members import Member
-from heldout.predictions.values import Predictions, header_for
+from heldout.predictions.values import Predictions
 from heldout.progress import shown
 from heldout.selection.applying import frozen_ensemble
 from heldout.selection.pooling import pool_files
@@ -62,7 +62,7 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
     for column, values in _decisions_and_spreads(ensemble, members, threshold).items():
         result = result.append_column(column, pa.array(values, from_pandas=True))
     with replacing(output) as scratch:
-        header = header_for(ensemble.task) | {"provenance": provenance}
+        header = ensemble.task.header() | {"provenance": provenance}
         notes = write_output(scratch, output.suffix, result, header)
     done = (
         f"Wrote {counted(len(result), 'row')}, from {counted(len(members), 'member')}, to {name}."
@@ -99,17 +99,12 @@ def _decisions_and_spreads(
     spread = np.full_like(values, np.nan)
     if len(members) > 1:
         spread = np.std([member.predictions.values for member in members], axis=0, ddof=1)
-    if task.kind == "multiclass":
-        decided = values.argmax(axis=1)
-        of_decided = spread[np.arange(len(spread)), decided]
-        return {"decision": np.array(task.classes, object)[decided], "spread": of_decided}
-
     columns = {}
     for at, (target, its_task) in enumerate((task.targets or {"": task}).items()):
-        suffix = f"_{target}" if target else ""
-        if (its_threshold := threshold_of(threshold, target)) is not None:
-            is_positive = values[:, at] >= its_threshold
-            classes = np.array(its_task.classes, object)
-            columns[f"decision{suffix}"] = classes[is_positive.astype(int)]
-        columns[f"spread{suffix}"] = spread[:, at]
+        suffix, outputs = (f"_{target}", [at]) if target else ("", slice(None))
+        decided = its_task.decisions(values[:, outputs], threshold_of(threshold, target))
+        if decided is not None:
+            columns[f"decision{suffix}"] = np.array(its_task.classes, object)[decided]
+        shown = decided if task.has_an_output_per_class else at
+        columns[f"spread{suffix}"] = spread[np.arange(len(spread)), shown]
     return columns

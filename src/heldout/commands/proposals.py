@@ -24,7 +24,7 @@ from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted, some
 from heldout.splits.methods import make_split
-from heldout.tasks.task import TaskKind
+from heldout.tasks import TaskKind
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
 _MAX_CLASSES = 20
@@ -41,6 +41,10 @@ _TO_CHECK = (
     "times_as_categories",
     "quantities_as_categories",
     "quantities_as_classes",
+    "short_rows",
+    "unused_labels",
+    "sas_formats",
+    "unused_index",
 )
 _TYPE_REASONS = {
     "categorical": "its cells mix numbers with codes that have letters, so all are read as codes",

@@ -9,7 +9,7 @@ from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model
 from heldout.config.base import Keyword, Many, Name, Section, Text, Whole, one_of
 from heldout.config.partitions import SPELLINGS
 from heldout.phrases import quoted
-from heldout.tasks.task import TaskKind
+from heldout.tasks import TaskKind, task_for
 
 # "None" and "-" are not here: they are often a class or a category.
 MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A"]
@@ -71,7 +71,7 @@ class Dialect(Section):
 
 class Data(Dialect):
     path: str | dict[str, str]
-    """The table: CSV or TSV (also .gz), Parquet or xlsx. Or a file per partition:
+    """The table: CSV or TSV (also .gz), Parquet, xlsx, Stata, SPSS or SAS. Or a file per partition:
     `{train: a.csv, test: b.csv}`."""
     target: Text | Annotated[list[Text], Field(min_length=1)]
     """The column to predict. Rows without a label are left out and counted. A list predicts
@@ -139,9 +139,9 @@ class Data(Dialect):
             raise ValueError("give features or exclude, not both")
         if both := sorted({*self.categorical} & {*self.time_of_day}):
             raise ValueError(f"list {quoted(both[0])} under categorical or time_of_day, not both")
-        if self.positive is not None and self.task != "binary":
+        if self.positive is not None and not task_for(self.task).has_threshold:
             raise ValueError(f"positive is for binary tasks, and the task is {self.task}")
-        if len(self.targets) > 1 and self.task == "multiclass":
+        if len(self.targets) > 1 and task_for(self.task).has_an_output_per_class:
             raise ValueError("several targets must be binary or regression. Use a study for each")
         if self.invalid_smiles != "error" and self.smiles is None:
             raise ValueError("invalid_smiles needs data.smiles")

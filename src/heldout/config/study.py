@@ -22,7 +22,8 @@ from heldout.config.select import Select
 from heldout.config.split import Split
 from heldout.config.train import Train
 from heldout.phrases import quoted, some, suggestion
-from heldout.tasks.metric_names import HEADLINE, METRICS
+from heldout.tasks import task_for
+from heldout.tasks.task import Task
 
 
 class Config(Section):
@@ -44,8 +45,13 @@ class Config(Section):
     """Intervals and subgroups."""
 
     @property
+    def task(self) -> Task:
+        """Its classes are not known until the table is read."""
+        return task_for(self.data.task)
+
+    @property
     def metric(self) -> str:
-        return self.select.metric or HEADLINE[self.data.task]
+        return self.select.metric or self.task.headline
 
     @cached_property
     def grids(self) -> dict[str, dict[str, Candidate]]:
@@ -139,9 +145,9 @@ class Config(Section):
     @model_validator(mode="after")
     def _models_fit_the_study(self) -> Self:
         for name, network in self.networks().items():
-            if self.data.task == "regression" and network.train.class_weight != "none":
+            if not self.task.has_classes and network.train.class_weight != "none":
                 raise ValueError(
-                    f"train.class_weight is set for {name}, and the task is regression"
+                    f"train.class_weight is set for {name}, and the task is {self.data.task}"
                 )
         for name, model in self.models.items():
             if not isinstance(model, ImportedPredictions):
@@ -161,7 +167,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _metrics_fit_the_task(self) -> Self:
-        valid = METRICS[self.data.task]
+        valid = self.task.metric_names
         named = {"select.metric": (self.metric, valid)}
         named["train.monitor"] = (self.train.monitor, ("loss", *valid))
         for name, model in self.networks().items():
@@ -176,13 +182,18 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _choices_fit_the_study(self) -> Self:
-        task, select = self.data.task, self.select
-        if task != "binary" and select.threshold != 0.5:
-            raise ValueError(f"select.threshold is for binary tasks, and the task is {task}")
-        if task == "regression" and select.calibration != "none":
-            raise ValueError("select.calibration is for probabilities, and the task is regression")
-        if task == "multiclass" and select.calibration == "platt":
-            raise ValueError("select.calibration: platt is for binary tasks. Use temperature")
+        task, select = self.task, self.select
+        if not task.has_threshold and select.threshold != 0.5:
+            raise ValueError(f"select.threshold is for binary tasks, and the task is {task.kind}")
+        if select.calibration != "none" and not task.calibrations:
+            raise ValueError(
+                f"select.calibration is for probabilities, and the task is {task.kind}"
+            )
+        if select.calibration not in ("none", *task.calibrations):
+            others = " or ".join(task.calibrations)
+            raise ValueError(
+                f"select.calibration: {select.calibration} is for binary tasks. Use {others}"
+            )
         if isinstance(select.weights, dict):
             if select.weights.keys() != self.models.keys():
                 raise ValueError(

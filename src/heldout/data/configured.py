@@ -11,6 +11,7 @@ from heldout.data.codes import Periods, ValueLabels
 from heldout.data.findings import Finding
 from heldout.data.tables import Cells
 from heldout.phrases import quoted
+from heldout.tasks import task_for
 
 
 def as_configured(files: dict[str, Cells], data: Data, split: SplitColumns) -> dict[str, Cells]:
@@ -36,7 +37,7 @@ def _is_decoded(
         return False
     if coding.are_quantities:
         return True
-    if _is_named(name, cells, [time, *(data.targets if data.task == "regression" else [])]):
+    if _is_named(name, cells, [time, *([] if task_for(data.task).has_classes else data.targets)]):
         return False
     is_listed = _is_named(name, cells, [*data.categorical, *data.text])
     return all(_has_labels(other, name, coding, is_listed) for other in files.values())

@@ -79,7 +79,7 @@ def _times(reader: ColumnReader, study: Samples) -> pa.ChunkedArray | None:
 
 
 def _labels(reader: ColumnReader, name: str, task: Task) -> pa.ChunkedArray:
-    if task.kind == "regression":
+    if not task.has_classes:
         return reader.numbers(name)
     labels = reader.categories(name, task.classes)
     unknown = pc.and_not(labels.is_valid(), pc.is_in(labels, pa.array(task.classes)))

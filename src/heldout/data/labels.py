@@ -11,7 +11,8 @@ from heldout.data.categories import spelling_key
 from heldout.data.limits import LIMITS
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
-from heldout.tasks.task import Task, TaskKind
+from heldout.tasks import TaskKind, task_for
+from heldout.tasks.task import Task
 
 _OBVIOUS_PAIRS = [("0", "1"), ("false", "true"), ("no", "yes")]
 # YAML turns each of these words into a boolean, so the config no longer says which it was.
@@ -33,10 +34,10 @@ def task_of(
     counts = pc.value_counts(labels.drop_null())
     if len(counts) == 0:
         raise HeldoutError(f"The target {quoted(name)} has no labels. Check {prefix}target.")
-    if kind == "regression":
+    if not task_for(kind).has_classes:
         if len(counts) == 1:
             raise HeldoutError(f"The target {quoted(name)} has one value, so nothing to predict.")
-        return Task(kind=kind)
+        return task_for(kind)
     if len(counts) > LIMITS["classes"]:
         raise HeldoutError(
             f"The target {quoted(name)} has {len(counts):,} different labels, and the limit is "
@@ -57,15 +58,15 @@ def task_of(
         raise HeldoutError(f"{found} A classifier needs at least two.")
     if _are_quantities(classes):
         raise HeldoutError(f"{found} These are quantities: set {prefix}task to regression.")
-    if kind == "multiclass":
-        return Task(kind=kind, classes=tuple(classes))
+    if not task_for(kind).has_threshold:
+        return task_for(kind, classes=tuple(classes))
     if len(classes) > 2:
         raise HeldoutError(
             f"{found} A binary task has two. Correct the labels, or set {prefix}task to "
             "multiclass or regression."
         )
     chosen = positive_class(classes, positive, prefix)
-    return Task(kind=kind, classes=(*(word for word in classes if word != chosen), chosen))
+    return task_for(kind, classes=(*(word for word in classes if word != chosen), chosen))
 
 
 def positive_class(classes: list[str], positive: str | bool | None, prefix: str) -> str:
@@ -89,7 +90,7 @@ def positive_class(classes: list[str], positive: str | bool | None, prefix: str)
 
 def encode(labels: pa.ChunkedArray, task: Task) -> Floats:
     """Return the values for regression, or else each label's position in `task.classes`."""
-    if task.kind != "regression":
+    if task.has_classes:
         labels = pc.index_in(labels, pa.array(task.classes, pa.string()))
     return np.asarray(labels.cast(pa.float64()))
 

@@ -14,6 +14,7 @@ from heldout.data.spec import Spec
 from heldout.errors import HeldoutError
 from heldout.storage.files import replacing
 from heldout.storage.parquet import header_of, with_header
+from heldout.tasks import task_for
 from heldout.tasks.task import Task
 
 
@@ -72,7 +73,7 @@ def load_prepared(path: Path) -> Prepared:
         reader = pa.ipc.open_file(file)
         header = header_of(reader.schema, path)
         numbers, bits, labels = _matrices(reader, header["rows"])
-    task, spec = Task.model_validate(header["task"]), Spec.model_validate(header["spec"])
+    task, spec = task_for(**header["task"]), Spec.model_validate(header["spec"])
     return Prepared(
         inputs=Packed(numbers, bits, _are_bits(spec)),
         labels=labels if task.targets else labels[:, 0],

@@ -63,7 +63,7 @@ class TargetScaling(Record):
 
     @classmethod
     def fit(cls, train: Samples) -> Self:
-        if train.schema.task.kind != "regression":
+        if train.schema.task.has_classes:
             return cls()
         labels = train.labels.reshape(len(train), -1)
         return cls(columns=[Scaling.fit(column[~np.isnan(column)]) for column in labels.T])

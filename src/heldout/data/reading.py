@@ -23,6 +23,7 @@ from heldout.data.stacking import Stack, stack
 from heldout.data.tables import Cells, as_text, read_cells
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
+from heldout.tasks import task_for
 from heldout.tasks.task import Task
 
 FILE_PARTITION = "partition (file)"
@@ -171,7 +172,7 @@ def _feature(reader: ColumnReader, name: str, roles: Roles) -> pa.ChunkedArray:
 def _read_labels(
     reader: ColumnReader, targets: list[str], data: Data
 ) -> tuple[dict[str, pa.ChunkedArray], Task]:
-    if data.task == "regression":
+    if not task_for(data.task).has_classes:
         way_out = "For classes, set data.task to binary or multiclass."
         labels = {name: reader.numbers(name, way_out) for name in targets}
     else:
@@ -183,7 +184,7 @@ def _read_labels(
         stored_name(name): task_of(column, data.task, data.positive, name=name)
         for name, column in labels.items()
     }
-    return labels, Task(kind=data.task, targets=tasks) if len(tasks) > 1 else tasks.popitem()[1]
+    return labels, task_for(data.task, targets=tasks) if len(tasks) > 1 else tasks.popitem()[1]
 
 
 def _split_columns(

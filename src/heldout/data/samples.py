@@ -18,7 +18,7 @@ from heldout.data.on_disk import OnDisk
 from heldout.storage.parquet import read_header, read_table, write_table
 from heldout.storage.provenance import Provenance
 from heldout.storage.records import Record
-from heldout.tasks.task import Task
+from heldout.tasks.task import AnyTask, Task
 
 # What is computed from a molecule.
 SCAFFOLD, FINGERPRINT, DESCRIPTORS, FILE_ROW = MOLECULE_COLUMNS = (
@@ -34,7 +34,7 @@ _LONG_ROWS = 100_000
 class Schema(Record):
     """The roles and types of the columns."""
 
-    task: Task
+    task: AnyTask
     targets: list[str]
     id: str | None
     group: str | None

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from heldout.storage.records import Record
-from heldout.tasks.task import TaskKind
+from heldout.tasks import TaskKind
 
 
 class InputColumn(Record):

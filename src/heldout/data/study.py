@@ -10,11 +10,10 @@ import pyarrow.parquet as pq
 from heldout.config.study import Config
 from heldout.data.names import ColumnFinder
 from heldout.data.samples import load_schema
-from heldout.predictions.values import header_for, recorded_task
 from heldout.storage.files import RESULTS, read_json, write_json
 from heldout.storage.parquet import read_header
 from heldout.storage.provenance import Provenance
-from heldout.tasks.task import Task
+from heldout.tasks.task import Task, recorded_task
 
 STUDY = RESULTS / "study.json"
 
@@ -57,7 +56,7 @@ def record_study(
         "data": read_header(samples)["provenance"]["inputs"],
         "samples": pq.read_metadata(samples).num_rows,
         "unlabelled": schema.unlabelled,
-        **header_for(schema.task),
+        **schema.task.header(),
         "columns": schema.types,
         "provenance": provenance,
     }

@@ -29,7 +29,6 @@ from heldout.metrics.spread import spread
 from heldout.phrases import counted
 from heldout.predictions.averaging import average
 from heldout.splits.units import codes_of
-from heldout.tasks.metric_names import ENSEMBLE_METRICS, METRICS
 
 _SOURCES = {
     "samples": "intervals: a bootstrap over the units, with the trained models held fixed",
@@ -85,8 +84,8 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
 
 
 def _score_predictors(labelled: LabelledPredictions, bootstrap: Bootstrap) -> dict[str, Scored]:
-    kind = labelled.ensemble.task.kind
-    plain, full = METRICS[kind], ENSEMBLE_METRICS[kind]
+    task = labelled.ensemble.task
+    plain, full = task.metric_names, (*task.metric_names, *task.costly_metric_names)
     models = {model: average(list(seeds.values())) for model, seeds in labelled.members.items()}
     predictors = {
         "ensemble": (labelled.ensemble, full),
@@ -134,7 +133,7 @@ def _model_scores(
     members = {seed: scored[f"{seed}/{model}"].score for seed in labelled.members[model]}
     spreads = {
         name: spread([member.metrics[name] for member in members.values()])
-        for name in METRICS[labelled.ensemble.task.kind]
+        for name in labelled.ensemble.task.metric_names
     }
     return ModelScores(
         ensemble=scored[f"models.{model}"].score,
@@ -147,7 +146,7 @@ def _model_scores(
 
 def _slice(labelled: LabelledPredictions, rows: Mask, resamples: int) -> Slice:
     bootstrap = Bootstrap(codes_of(labelled.dependence.codes[rows]), resamples)
-    predictor = labelled.ensemble.take(rows), METRICS[labelled.ensemble.task.kind]
+    predictor = labelled.ensemble.take(rows), labelled.ensemble.task.metric_names
     (scored,) = score_all(labelled.labels[rows], [predictor], labelled.threshold, bootstrap)
     fields = scored.score.model_dump(exclude_unset=True)
     return Slice(samples=int(rows.sum()), units=bootstrap.n_units, **fields)

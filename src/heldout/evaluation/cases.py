@@ -22,7 +22,7 @@ def worst_errors(ids: pa.ChunkedArray, labels: Floats, predictions: Predictions)
             for name, rows, its_labels, its in predictions.of_targets(labels)
             for case in _of_target(name, worst_errors(ids.filter(rows), its_labels, its))
         ]
-    said, errors = _said_and_errors(labels, predictions)
+    said, errors = predictions.task.answers(labels, predictions.values)
     return _largest("error", errors, ids, labels, said, predictions.task)
 
 
@@ -40,17 +40,8 @@ def disagreements(
         return cases
     mean = sum(member.values for member in members) / len(members)
     variance = sum((member.values - mean) ** 2 for member in members) / (len(members) - 1)
-    said, _ = _said_and_errors(labels, ensemble)
+    said, _ = ensemble.task.answers(labels, ensemble.values)
     return _largest("sd", np.sqrt(np.max(variance, axis=1)), ids, labels, said, ensemble.task)
-
-
-def _said_and_errors(labels: Floats, predictions: Predictions) -> tuple[np.ndarray, Floats]:
-    """Return each sample's value, probability or likeliest class, and how far off it was."""
-    task, values = predictions.task, predictions.values
-    if task.kind == "multiclass":
-        of_truth = values[np.arange(len(labels)), labels.astype(np.intp)]
-        return np.array(task.classes, object)[values.argmax(axis=1)], 1 - of_truth
-    return values[:, 0], np.abs(values[:, 0] - labels)
 
 
 def _largest(

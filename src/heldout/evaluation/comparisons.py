@@ -154,7 +154,7 @@ def _paired(first: Floats, second: Floats, metric: str) -> Floats:
 def _suits_delong(scored: Scored, metric: str, labels: Floats, bootstrap: Bootstrap) -> bool:
     return (
         metric == "roc_auc"
-        and scored.predictions.task.kind == "binary"
+        and scored.predictions.task.has_threshold
         and not scored.predictions.task.targets
         and bootstrap.n_units == len(labels)
         and 2 <= labels.sum() <= len(labels) - 2

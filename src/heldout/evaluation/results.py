@@ -8,13 +8,9 @@ from heldout.metrics.score import Score
 from heldout.storage.files import write_json
 from heldout.storage.provenance import Provenance
 from heldout.storage.records import Record, Stored
-from heldout.tasks.task import TaskKind, Threshold
+from heldout.tasks import TaskKind, task_for
+from heldout.tasks.task import Threshold
 
-DECISION_RULES: dict[TaskKind, str | None] = {
-    "binary": "probability >= threshold",
-    "multiclass": "the class with the largest probability",
-    "regression": None,
-}
 NO_DIFFERENCE = (0.0, 0.0)
 OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
 
@@ -140,5 +136,5 @@ class Metrics(Stored):
 
     def save(self, path: Path, provenance: Provenance) -> None:
         content = self.model_dump(mode="json", exclude_unset=True)
-        rule = {"decision_rule": DECISION_RULES[self.task]}
+        rule = {"decision_rule": task_for(self.task).decision_rule}
         write_json(path, {**content, "provenance": {**provenance, **rule}})

@@ -12,12 +12,10 @@ from heldout.arrays import Floats, Integers
 from heldout.errors import HeldoutError
 from heldout.metrics.bootstrap import Bootstrap, Interval
 from heldout.metrics.delong import DeLong, delong
-from heldout.metrics.scorers import reported
+from heldout.metrics.scorers import reported, scorer_for
 from heldout.metrics.scores import score_all
 from heldout.predictions.values import Predictions
-from heldout.tasks.binary.scoring import BinaryScorer
-from heldout.tasks.metric_names import METRICS
-from heldout.tasks.task import Task
+from heldout.tasks import task_for
 
 ScoreKind = Literal["probability", "log_odds"]
 
@@ -31,8 +29,8 @@ def binary_metrics(
     None. Precision, recall and their kin are 0 where they would divide by zero.
     """
     truth, predictions = _checked(labels, scores, threshold, kind)
-    scorer = BinaryScorer(truth, predictions, threshold)
-    return reported(scorer.measure(np.ones((1, len(truth))), METRICS["binary"]).metrics)
+    scorer = scorer_for(truth, predictions, threshold)
+    return reported(scorer.measure(np.ones((1, len(truth))), predictions.task.metric_names).metrics)
 
 
 def bootstrap_intervals(
@@ -57,7 +55,7 @@ def bootstrap_intervals(
     units = np.arange(len(truth)) if groups is None else codes[order]
     (scored,) = score_all(
         truth[order],
-        [(predictions.take(order), METRICS["binary"])],
+        [(predictions.take(order), predictions.task.metric_names)],
         threshold,
         Bootstrap(units, resamples, seed),
     )
@@ -84,13 +82,13 @@ def _checked(
     require("threshold", threshold, _is_a_probability, "a probability, from 0 to 1")
     require("kind", kind, lambda word: word in get_args(ScoreKind), "'probability' or 'log_odds'")
     if kind == "log_odds":
-        return truth, Predictions.from_outputs(Task(kind="binary"), values)
+        return truth, Predictions.from_outputs(task_for("binary"), values)
     if values.min() < 0 or values.max() > 1:
         raise HeldoutError(
             f"The scores run from {values.min():g} to {values.max():g}, so they are not "
             "probabilities. For logits, pass kind='log_odds'."
         )
-    return truth, Predictions(Task(kind="binary"), values)
+    return truth, Predictions(task_for("binary"), values)
 
 
 def _is_a_probability(threshold: float) -> bool:

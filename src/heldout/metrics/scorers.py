@@ -1,4 +1,4 @@
-"""The one place that picks a task's metrics, and their point estimates."""
+"""The scorer for one target or several, and its point estimates."""
 
 from collections.abc import Mapping
 
@@ -9,9 +9,6 @@ from heldout.metrics.confusion import ZERO_IF_EMPTY
 from heldout.metrics.several import SeveralScorer
 from heldout.metrics.values import Scorer
 from heldout.predictions.values import Predictions
-from heldout.tasks.binary.scoring import BinaryScorer
-from heldout.tasks.multiclass.scoring import MulticlassScorer
-from heldout.tasks.regression.scoring import RegressionScorer
 from heldout.tasks.task import Threshold, threshold_of
 
 
@@ -22,14 +19,8 @@ def scorer_for(labels: Floats, predictions: Predictions, threshold: Threshold) -
             own = threshold_of(threshold, name)
             targets[name] = rows, scorer_for(its_labels, its, own) if rows.any() else None
         return SeveralScorer(targets)
-    match predictions.task.kind:
-        case "binary":
-            assert not isinstance(threshold, dict)
-            return BinaryScorer(labels, predictions, 0.5 if threshold is None else threshold)
-        case "multiclass":
-            return MulticlassScorer(labels, predictions)
-        case "regression":
-            return RegressionScorer(labels, predictions)
+    assert not isinstance(threshold, dict)
+    return predictions.task.scorer(labels, predictions, threshold)
 
 
 def metric_value(

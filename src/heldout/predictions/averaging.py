@@ -5,6 +5,7 @@ from math import fsum
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import log_expit
 
 from heldout.arguments import NOT_A_NUMBER, brief
 from heldout.arrays import Floats
@@ -12,7 +13,7 @@ from heldout.data.ids import check_ids, order_of, positions_in
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, some
 from heldout.predictions.values import Identified, Predictions
-from heldout.tasks.log_odds import log_sigmoid, logit
+from heldout.tasks.log_odds import logit
 from heldout.tasks.task import Task
 
 
@@ -59,7 +60,7 @@ def average(members: Sequence[Predictions], weights: Sequence[float] | None = No
     log_odds = np.stack([member.as_log_odds() for member in used])
     # Sums of p and of 1 - p, kept as logarithms so that neither rounds away.
     log_yes, log_no = (
-        np.logaddexp.reduce(np.sort(np.log(relative) + log_sigmoid(side), axis=0))
+        np.logaddexp.reduce(np.sort(np.log(relative) + log_expit(side), axis=0))
         for side in (log_odds, -log_odds)
     )
     # Log-odds that only restate the probabilities must not part the samples that those tie.

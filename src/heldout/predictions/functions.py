@@ -9,9 +9,11 @@ import pyarrow as pa
 from heldout.arguments import NOT_A_NUMBER, is_iterable, require
 from heldout.data.ids import SAMPLE_ID
 from heldout.errors import HeldoutError
+from heldout.phrases import some
 from heldout.predictions.averaging import align, average
 from heldout.predictions.values import Identified
-from heldout.tasks.task import task_of_columns
+from heldout.tasks import task_for
+from heldout.tasks.task import Task
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +69,7 @@ def _identified(table: Any, source: str) -> Identified:
             ids = ids.astype("string")
     except (TypeError, ValueError) as error:
         raise HeldoutError(f"{source} holds an ID that can't be taken as text: {error}.") from None
-    task = task_of_columns(columns, source)
+    task = _task_of_columns(columns, source)
     try:
         numbers = {
             name: np.asarray(columns[name], np.float64)
@@ -78,3 +80,19 @@ def _identified(table: Any, source: str) -> Identified:
     except NOT_A_NUMBER as error:
         raise HeldoutError(f"{source} holds a value that is not a number: {error}.") from None
     return Identified.from_table(arrow, task, source)
+
+
+def _task_of_columns(names: Iterable[str], source: object) -> Task:
+    """Return the task that a table declares by using the standard column names."""
+    names = list(names)
+    classes = [n.removeprefix("probability_") for n in names if n.startswith("probability_")]
+    if "probability" in names:
+        return task_for("binary")
+    if len(classes) > 1:
+        return task_for("multiclass", classes=sorted(classes))
+    if "prediction" in names:
+        return task_for("regression")
+    raise HeldoutError(
+        f"{source} has the columns {some(names, 10)}. Predictions are in 'probability', in "
+        "'probability_<class>' for each class, or in 'prediction' for regression."
+    )

@@ -18,9 +18,10 @@ from heldout.data.tables import Cells, read_cells
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted, some
 from heldout.predictions.averaging import require_task
-from heldout.predictions.values import Identified, Predictions, recorded_task
+from heldout.predictions.values import Identified, Predictions
 from heldout.storage.parquet import read_header
-from heldout.tasks.task import Task, TaskKind
+from heldout.tasks import TaskKind
+from heldout.tasks.task import Task, recorded_task
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,9 @@ class ImportedFile:
             return "multiclass"
         return "regression" if self.cells.finder.matches("prediction") else None
 
-    def class_columns(self, kind: TaskKind = "multiclass") -> dict[str, str]:
+    def class_columns(self, task: Task) -> dict[str, str]:
         """Return the column of each class or target."""
-        stem = self.columns.value or ("prediction" if kind == "regression" else "probability")
+        stem = self.columns.value or task.value_name
         if len(found := self._by_class(stem)) < 2:
             raise HeldoutError(
                 f"{self.cells.path} has the columns {some(self.cells.table.column_names, 10)}. "
@@ -82,7 +83,7 @@ class ImportedFile:
         # A file that names its classes is read as what it says, and then held to the task.
         own = self.recorded if self.recorded and self.recorded.is_named else task
         if own.outputs:
-            values = self._in_class_order(self.class_columns(own.kind), own, reference)
+            values = self._in_class_order(self.class_columns(own), own, reference)
             log_odds = self._by_class("log_odds")
             is_whole = len(log_odds) == len(values)
             odds = self._in_class_order(log_odds, own, reference) if is_whole else []

@@ -13,11 +13,9 @@ from heldout.data.ids import SAMPLE_ID, first_ids, positions_in
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, some
 from heldout.storage.parquet import read_header, read_table, write_table
-from heldout.tasks.log_odds import class_log_odds, log_softmax, logit, sigmoid
-from heldout.tasks.task import Task
-
-# Loose enough for probabilities that another tool rounded to three decimals.
-_ROUNDING = 1e-3
+from heldout.tasks.classification import ROUNDING
+from heldout.tasks.log_odds import logit, sigmoid
+from heldout.tasks.task import Task, recorded_task
 
 
 @dataclass(frozen=True)
@@ -35,13 +33,7 @@ class Predictions:
     @classmethod
     def from_outputs(cls, task: Task, outputs: Floats) -> Self:
         """Take a model's logits or, for regression, its values."""
-        match task.kind:
-            case "binary":
-                return cls(task, sigmoid(outputs), outputs)
-            case "multiclass":
-                return cls(task, np.exp(log_softmax(outputs)), class_log_odds(outputs))
-            case "regression":
-                return cls(task, outputs)
+        return cls(task, *task.from_outputs(outputs))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -102,23 +94,11 @@ class Identified:
     def check_values(self) -> None:
         predictions = self.predictions
         task, values, log_odds = predictions.task, predictions.values, predictions.log_odds
-        self._refuse(~np.isfinite(values), "a blank, NaN or infinite value", "Predict every row.")
-        if task.kind == "regression":
-            return
-        self._refuse(
-            (values < 0) | (values > 1),
-            "a probability outside [0, 1]",
-            "Give probabilities, not logits or percentages.",
-        )
-        if task.kind == "multiclass":
-            self._refuse(
-                np.abs(values.sum(axis=1, keepdims=True) - 1) > _ROUNDING * task.n_outputs**0.5,
-                "probabilities that don't sum to 1",
-                "Give a probability for every class.",
-            )
+        for problem in task.impossible(values):
+            self._refuse(*problem)
         if log_odds is not None:
             self._refuse(
-                ~(np.abs(sigmoid(log_odds) - values) <= _ROUNDING),
+                ~(np.abs(sigmoid(log_odds) - values) <= ROUNDING),
                 "log-odds that contradict the probability",
                 "Log-odds are log(p / (1 - p)): correct them, or remove the column.",
             )
@@ -139,18 +119,7 @@ class Identified:
 def save_predictions(
     path: Path, ids: pa.ChunkedArray, predictions: Predictions, header: Mapping[str, Any]
 ) -> None:
-    write_table(path, predictions.to_table(ids), {**header_for(predictions.task), **header})
-
-
-def header_for(task: Task) -> dict[str, Any]:
-    header = {"task": task.kind, "classes": task.classes, "positive": task.positive}
-    targets = {name: header_for(its_task) for name, its_task in task.targets.items()}
-    return header | ({"targets": targets} if targets else {})
-
-
-def recorded_task(header: Mapping[str, Any]) -> Task:
-    targets = {name: recorded_task(part) for name, part in header.get("targets", {}).items()}
-    return Task(kind=header["task"], classes=header["classes"], targets=targets)
+    write_table(path, predictions.to_table(ids), {**predictions.task.header(), **header})
 
 
 def load_predictions(path: Path) -> Identified:

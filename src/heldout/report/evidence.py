@@ -17,7 +17,7 @@ from heldout.report.sweep import Sweep, validation_sweeps
 from heldout.selection.record import Selection
 from heldout.storage.files import NamedFiles, read_json
 from heldout.tasks.task import Task
-from heldout.tasks.terms import TERMS, Terms
+from heldout.tasks.terms import Terms
 
 MAX_SWEEPS = 150
 SOURCES = ("study", "metrics", "audits", "external_audit", "selections")
@@ -50,7 +50,7 @@ class Evidence:
 
     @property
     def terms(self) -> Terms:
-        return TERMS[self.task.kind]
+        return self.task.terms
 
     @property
     def is_validation(self) -> bool:

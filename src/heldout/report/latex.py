@@ -70,7 +70,7 @@ def as_latex(evidence: Evidence) -> str:
         rf"\caption{{{escaped(' '.join(filter(None, caption)))}}}",
         rf"\begin{{tabular}}{{l{'r' * len(columns)}}}",
         r"\toprule",
-        " & ".join(map(escaped, ["ModelRow", *columns])) + r" \\",
+        " & ".join(map(escaped, ["Predictor", *columns])) + r" \\",
         r"\midrule",
         *(" & ".join(row) + r" \\" for row in rows),
         r"\bottomrule",

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import softmax
 
 from heldout.arrays import Floats
 from heldout.config.select import CalibrationMethod
 from heldout.metrics.logistic import fit_line
 from heldout.predictions.values import Predictions
 from heldout.selection.record import Calibration
-from heldout.tasks.log_odds import LARGEST_LOG_ODDS, log_softmax, sigmoid
+from heldout.tasks.log_odds import LARGEST_LOG_ODDS, sigmoid
 
 MIN_SLOPE, MAX_SLOPE = 0.01, 20.0
 
@@ -31,7 +32,7 @@ def fit_calibration(
     if method == "platt":
         slope, intercept = _platt(labels, logits[:, 0])
         return Calibration(method=method, slope=slope, intercept=intercept, limit=limit)
-    if predictions.task.kind == "binary":
+    if not predictions.task.has_an_output_per_class:
         logits = np.column_stack([np.zeros(len(labels)), logits])
     slope = _inverse_temperature(labels, logits)
     return Calibration(method=method, slope=slope, temperature=1 / slope, limit=limit)
@@ -65,15 +66,16 @@ def _inverse_temperature(labels: Floats, logits: Floats) -> float:
         of_truth = (samples * of_truth + logits.sum(axis=1)) / (samples + classes)
 
     def derivative(slope: float) -> float:
-        expected = np.vecdot(np.exp(log_softmax(slope * logits)), logits)
+        expected = np.vecdot(softmax(slope * logits, axis=1), logits)
         return float(expected.sum() - of_truth.sum())
 
     return _root(derivative, MIN_SLOPE, MAX_SLOPE)
 
 
 def _root(rising: Callable[[float], float], low: float, high: float) -> float:
-    """Bisect for where a convex loss's derivative is 0, or else end at the nearer bound."""
-    for _ in range(50):
-        middle = (low + high) / 2
-        low, high = (low, middle) if rising(middle) > 0 else (middle, high)
-    return (low + high) / 2
+    """Find where a convex loss's derivative is 0, or else return the nearer bound."""
+    from scipy.optimize import brentq  # Slow to import, and most studies don't calibrate.
+
+    if rising(low) > 0 or rising(high) <= 0:
+        return low if rising(low) > 0 else high
+    return float(brentq(rising, low, high, xtol=1e-14, maxiter=1000))

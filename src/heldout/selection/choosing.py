@@ -4,8 +4,6 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from heldout.arrays import Floats
 from heldout.config.select import Select
 from heldout.metrics.scorers import metric_value
@@ -17,7 +15,6 @@ from heldout.selection.grid import Grid
 from heldout.selection.record import Selection
 from heldout.selection.threshold import threshold_for
 from heldout.selection.weights import Judge, best_of, choose_weights
-from heldout.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +47,7 @@ def choose(
         }
 
     threshold = None
-    if averaged.task.kind == "binary":
+    if averaged.task.has_threshold:
         threshold, evidence["threshold"] = threshold_for(select.threshold, labels, calibrated)
     winners = {grid.model: grid.winner for grid in grids}
     shifted = [m for m in models if weights[m] and winners.get(m, m) in class_weighted]
@@ -64,7 +61,7 @@ def choose(
         weights=weights,
         calibration=calibration,
         threshold=threshold,
-        baseline=baseline_of(averaged.task, train_labels if len(train_labels) else labels),
+        baseline=averaged.task.baseline(train_labels if len(train_labels) else labels),
         winners=winners,
         grids={grid.model: grid for grid in grids},
         warnings=warnings,
@@ -79,11 +76,3 @@ def _distortions(select: Select, class_weighted: Sequence[str]) -> list[str]:
         f"Class weights in {some(class_weighted)} shift the probabilities toward rare classes, and "
         "a temperature can't undo that. For a binary task, set select.calibration: platt."
     ]
-
-
-def baseline_of(task: Task, labels: Floats) -> list[float]:
-    if task.kind == "multiclass":
-        shares = np.bincount(labels.astype(np.intp), minlength=task.n_outputs) / len(labels)
-        return [float(share) for share in shares]
-    known = [column[~np.isnan(column)] for column in labels.reshape(len(labels), -1).T]
-    return [float(column.mean()) if len(column) else 0.0 for column in known]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import log_expit
 
 from heldout.arrays import Floats
 from heldout.config.select import CalibrationMethod
@@ -11,7 +12,7 @@ from heldout.metrics.spread import spread
 from heldout.predictions.values import Predictions
 from heldout.selection.grid import Grid
 from heldout.storage.records import Record, Stored
-from heldout.tasks.log_odds import log_sigmoid, squeezed
+from heldout.tasks.log_odds import squeezed
 from heldout.tasks.task import Task, Threshold
 
 
@@ -34,7 +35,7 @@ class Calibration(Record):
         log_odds = predictions.as_log_odds()
         if self.limit is not None:
             log_odds = squeezed(log_odds, self.limit)
-        return log_sigmoid(log_odds) if predictions.task.kind == "multiclass" else log_odds
+        return log_expit(log_odds) if predictions.task.has_an_output_per_class else log_odds
 
     def apply(self, predictions: Predictions) -> Predictions:
         if self.method == "none":

@@ -28,7 +28,7 @@ class Judge:
 
     def score(self, predictions: Predictions) -> float | None:
         """Score at the threshold that the candidate would get. None if it can't meet the floor."""
-        if predictions.task.kind != "binary" or self.metric not in DECIDED:
+        if not predictions.task.has_threshold or self.metric not in DECIDED:
             return metric_value(self.metric, self.labels, predictions)
         try:
             threshold, _ = threshold_for(self.threshold, self.labels, predictions)

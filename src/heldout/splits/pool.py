@@ -34,9 +34,7 @@ class Pool:
             copies = duplicate_codes(
                 samples.table, [schema.smiles] if schema.smiles else schema.inputs
             )
-        labels = np.zeros(len(samples), np.intp)
-        if schema.task.kind != "regression":
-            labels = np.nan_to_num(samples.labels).astype(np.intp)
+        labels = schema.task.strata(samples.labels)
         if split.method == "scaffold":
             groups = tie(groups, codes_of(samples.table[SCAFFOLD]))
         return cls(groups, copies, labels, largest_train=split.method == "scaffold")

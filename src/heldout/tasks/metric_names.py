@@ -1,35 +1,10 @@
-"""Each task's metrics, and the direction in which each improves."""
+"""What a metric's name says of it, whatever the task."""
 
+from functools import cache
 from typing import Literal
 
-from heldout.tasks.task import TaskKind
+from heldout.tasks import KINDS, task_for
 
-_CLASSIFICATION = (
-    "roc_auc",
-    "average_precision",
-    "log_loss",
-    "brier_score",
-    "ece",
-    "accuracy",
-    "balanced_accuracy",
-    "precision",
-    "recall",
-    "f1",
-    "mcc",
-)
-METRICS: dict[TaskKind, tuple[str, ...]] = {
-    "binary": (*_CLASSIFICATION, "specificity", "npv"),
-    "multiclass": _CLASSIFICATION,
-    "regression": ("mae", "mse", "rmse", "r2", "spearman"),
-}
-CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_expected")
-ENSEMBLE_METRICS = METRICS | {"binary": (*METRICS["binary"], *CALIBRATION)}
-"""Calibration takes a fit per resample, so single members go without."""
-HEADLINE: dict[TaskKind, str] = {
-    "binary": "roc_auc",
-    "multiclass": "log_loss",
-    "regression": "rmse",
-}
 DECIDED = {
     "accuracy",
     "balanced_accuracy",
@@ -41,8 +16,9 @@ DECIDED = {
     "npv",
 }
 """The metrics that depend on the threshold."""
-_LOWER_IS_BETTER = {"loss", "log_loss", "brier_score", "ece", "mae", "mse", "rmse"}
 
 
+@cache
 def mode_of(metric: str) -> Literal["min", "max"]:
-    return "min" if metric in _LOWER_IS_BETTER else "max"
+    is_a_loss = metric == "loss" or any(metric in task_for(k).lower_is_better for k in KINDS)
+    return "min" if is_a_loss else "max"

@@ -1,13 +1,29 @@
-"""Binary, multiclass and regression: their classes and their prediction columns."""
+"""What every task provides: its labels, prediction columns, baseline, metrics, loss and figures.
 
-from collections.abc import Iterable
-from typing import Literal
+A task imports its scorer, its loss and its figures inside the methods that return them. So scoring
+loads no torch, and training does not depend on the metrics.
+"""
 
-from heldout.errors import HeldoutError
-from heldout.phrases import some
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import BeforeValidator
+
+from heldout.arrays import Floats, Integers, Mask
 from heldout.storage.records import Record
+from heldout.tasks import TaskKind, task_for
+from heldout.tasks.terms import Terms
 
-TaskKind = Literal["binary", "multiclass", "regression"]
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from heldout.metrics.values import Scorer
+    from heldout.predictions.values import Predictions
+    from heldout.report.evidence import Evidence
+    from heldout.report.figures.canvas import Drawing
+
 Threshold = float | dict[str, float] | None
 """Of a binary decision: one number, or one per target. None for other tasks."""
 
@@ -16,61 +32,120 @@ def threshold_of(threshold: Threshold, target: str) -> float | None:
     return threshold[target] if isinstance(threshold, dict) else threshold
 
 
-class Task(Record):
-    """What is predicted.
+def _of_its_kind(stored: Any) -> Any:
+    return task_for(**stored) if isinstance(stored, Mapping) else stored
 
-    A label is a position in `classes`, or a value for regression. Binary classes are
-    (negative, positive), so label 1 is the positive class.
+
+class Task(Record):
+    """A label is a position in `classes` or, without classes, a value.
+
+    The defaults are those of a task whose labels and predictions are plain values.
     """
 
     kind: TaskKind
     classes: tuple[str, ...] = ()
-    targets: dict[str, "Task"] = {}
+    targets: dict[str, "AnyTask"] = {}
     """With several targets, the task of each. Labels then have a column each, NaN if blank."""
+
+    has_classes: ClassVar[bool] = False
+    has_threshold: ClassVar[bool] = False
+    """Whether it predicts the probability of a positive class, which a threshold decides on."""
+    has_an_output_per_class: ClassVar[bool] = False
+    calibrations: ClassVar[tuple[str, ...]] = ()
+    value_name: ClassVar[str] = "prediction"
+    decision_rule: ClassVar[str | None] = None
+
+    metric_names: ClassVar[tuple[str, ...]]
+    costly_metric_names: ClassVar[tuple[str, ...]] = ()
+    """Further metrics, which only ensembles get."""
+    lower_is_better: ClassVar[tuple[str, ...]]
+    headline: ClassVar[str]
+    terms: ClassVar[Terms]
 
     @property
     def positive(self) -> str | None:
-        return self.classes[1] if self.kind == "binary" and self.classes else None
+        return self.classes[1] if self.has_threshold and self.classes else None
 
     @property
     def is_named(self) -> bool:
         """Whether it says what its outputs are about. Another tool's probabilities don't."""
-        return self.kind == "regression" or bool(self.classes or self.targets)
-
-    @property
-    def n_outputs(self) -> int:
-        return len(self.classes) if self.kind == "multiclass" else len(self.targets) or 1
-
-    @property
-    def value_columns(self) -> list[str]:
-        return self._columns("prediction" if self.kind == "regression" else "probability")
-
-    @property
-    def log_odds_columns(self) -> list[str]:
-        return [] if self.kind == "regression" else self._columns("log_odds")
+        return not self.has_classes or bool(self.classes or self.targets)
 
     @property
     def outputs(self) -> tuple[str, ...]:
         """The class or the target of each output, if there are several."""
-        return self.classes if self.kind == "multiclass" else tuple(self.targets)
+        return self.classes if self.has_an_output_per_class else tuple(self.targets)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.outputs) or 1
+
+    @property
+    def value_columns(self) -> list[str]:
+        return self._columns(self.value_name)
+
+    @property
+    def log_odds_columns(self) -> list[str]:
+        return self._columns("log_odds") if self.has_classes else []
+
+    def header(self) -> dict[str, Any]:
+        """Return the task as the metadata of a prediction file has it."""
+        header = {"task": self.kind, "classes": self.classes, "positive": self.positive}
+        targets = {name: task.header() for name, task in self.targets.items()}
+        return header | ({"targets": targets} if targets else {})
+
+    def strata(self, labels: Floats) -> Integers:
+        """Return what a split balances."""
+        return np.zeros(len(labels), np.intp)
+
+    def baseline(self, labels: Floats) -> list[float]:
+        """Return the prediction that ignores the features, for each output."""
+        known = [column[~np.isnan(column)] for column in labels.reshape(len(labels), -1).T]
+        return [float(column.mean()) if len(column) else 0.0 for column in known]
+
+    def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats | None]:
+        """Return the values and the log-odds that a network's outputs stand for."""
+        return outputs, None
+
+    def impossible(self, values: Floats) -> Iterator[tuple[Mask, str, str]]:
+        """Yield the values that can't be predictions, what is wrong, and the way out."""
+        yield ~np.isfinite(values), "a blank, NaN or infinite value", "Predict every row."
+
+    def answers(self, labels: Floats, values: Floats) -> tuple[np.ndarray, Floats]:
+        """Return what to show as each sample's prediction, and how far off it was."""
+        return values[:, 0], np.abs(values[:, 0] - labels)
+
+    def decisions(self, values: Floats, threshold: float | None) -> Integers | None:
+        """Return the decided class of each sample, for one target."""
+        return None
+
+    def mean_of_heads(self, outputs: "Tensor") -> "Tensor":
+        """Return the outputs of the heads' mean prediction, from (samples, heads, outputs)."""
+        return outputs.mean(1)
+
+    @abstractmethod
+    def loss(self) -> "nn.Module": ...
+
+    @abstractmethod
+    def scorer(
+        self, labels: Floats, predictions: "Predictions", threshold: float | None
+    ) -> "Scorer":
+        """Return what measures the metrics of one target."""
+
+    @abstractmethod
+    def curves(self, labels: Floats, predictions: "Predictions") -> dict[str, Any]:
+        """Return what `figures` will draw for one target, as plain values."""
+
+    @abstractmethod
+    def figures(self, evidence: "Evidence") -> Iterator["Drawing"]: ...
 
     def _columns(self, stem: str) -> list[str]:
         return [f"{stem}_{name}" for name in self.outputs] or [stem]
 
 
-def task_of_columns(names: Iterable[str], source: object) -> Task:
-    """Return the task that a table declares by using the standard column names."""
-    names = list(names)
-    classes = [
-        name.removeprefix("probability_") for name in names if name.startswith("probability_")
-    ]
-    if "probability" in names:
-        return Task(kind="binary")
-    if len(classes) > 1:
-        return Task(kind="multiclass", classes=tuple(sorted(classes)))
-    if "prediction" in names:
-        return Task(kind="regression")
-    raise HeldoutError(
-        f"{source} has the columns {some(names, 10)}. Predictions are in 'probability', in "
-        "'probability_<class>' for each class, or in 'prediction' for regression."
-    )
+AnyTask = Annotated[Task, BeforeValidator(_of_its_kind)]
+
+
+def recorded_task(header: Mapping[str, Any]) -> Task:
+    targets = {name: recorded_task(part) for name, part in header.get("targets", {}).items()}
+    return task_for(header["task"], classes=header["classes"], targets=targets)

@@ -120,8 +120,10 @@ def _serve(line: socket.socket) -> NoReturn:
             signal.set_wakeup_fd(-1)
             for number, handler in handlers.items():
                 signal.signal(number, handler)
-            for inherited in (line, ended, wake, job, *jobs.values()):
-                inherited.close()
+            for end in (line, ended, wake):
+                end.close()
+            for connection in (job, *jobs.values()):
+                connection.close()
             end_with_parent(parent)
             _leave(_run(request))
         jobs[pid] = job

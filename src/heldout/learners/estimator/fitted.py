@@ -20,6 +20,7 @@ from heldout.phrases import some
 from heldout.predictions.values import Predictions
 from heldout.storage.files import FORMAT, check_format, replacing
 from heldout.storage.provenance import Provenance, requirements
+from heldout.tasks import task_for
 from heldout.tasks.task import Task
 
 _HEADER = "heldout.json"
@@ -68,7 +69,7 @@ class Fitted:
         with zipfile.ZipFile(path) as archive:
             header = json.loads(archive.read(_HEADER))
         check_format(header, path)
-        model, task = Sklearn(**header["model"]), Task.model_validate(header["task"])
+        model, task = Sklearn(**header["model"]), task_for(**header["task"])
         data = path.read_bytes()
         if model.package is None:
             function_at(model.estimator)  # The user's file may define a class that is stored.
@@ -94,9 +95,9 @@ class Fitted:
         return self.predict(made_up).values
 
     def _values(self, estimator: Any, classes: list[int] | None, inputs: Floats) -> Floats:
-        if self.task.kind == "regression":
+        if not self.task.has_classes:
             return np.asarray(estimator.predict(inputs), np.float64).reshape(len(inputs), 1)
-        is_binary = self.task.kind == "binary"
+        is_binary = not self.task.has_an_output_per_class
         values = np.zeros((len(inputs), 2 if is_binary else self.task.n_outputs))
         own = np.asarray(estimator.classes_, np.intp)
         values[:, own if classes is None else np.take(classes, own)] = estimator.predict_proba(

@@ -31,7 +31,7 @@ def fit_member(
         rows = ~np.isnan(labels)
         estimator, labels = _seeded(model, seed), labels[rows]
         renumbered = None
-        if train.task.kind == "multiclass" and len(np.unique(labels)) < train.task.n_outputs:
+        if train.task.has_an_output_per_class and len(np.unique(labels)) < train.task.n_outputs:
             renumbered, labels = _without_gaps(estimator, labels)
         with fitting_on(threads, estimator):
             estimators.append(_fit(model, estimator, inputs[rows], labels, train))
@@ -84,7 +84,7 @@ def _without_gaps(estimator: Any, labels: Floats) -> tuple[list[int] | None, Flo
 
 
 def _fit(model: Sklearn, estimator: Any, inputs: Floats, labels: Floats, train: Prepared) -> Any:
-    is_regression = train.task.kind == "regression"
+    is_regression = not train.task.has_classes
     if hasattr(estimator, "predict_proba") == is_regression:
         wanted = "a regressor" if is_regression else "a classifier that has predict_proba"
         raise HeldoutError(

@@ -18,7 +18,7 @@ from heldout.predictions.values import Predictions
 from heldout.storage.files import FORMAT, check_format, replacing
 from heldout.storage.provenance import Provenance
 from heldout.storage.records import Record
-from heldout.tasks.task import Task
+from heldout.tasks.task import AnyTask
 
 
 class Blueprint(Record):
@@ -27,7 +27,7 @@ class Blueprint(Record):
     model: AnyNetwork
     seed: int
     spec: Spec
-    task: Task
+    task: AnyTask
     target_scaling: TargetScaling
     bins: Bins
 

@@ -1,10 +1,10 @@
-"""The one place that picks a task's loss, its targets and its class weights."""
+"""A network's loss, its targets and its class weights."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from heldout.arrays import Floats
 from heldout.config.train import ClassWeight
@@ -16,18 +16,13 @@ from heldout.learners.network.losses import SummedLoss
 from heldout.learners.network.optimizers import hook_of
 from heldout.phrases import quoted, some
 
-_LOSSES = {
-    "binary": nn.BCEWithLogitsLoss,
-    "multiclass": nn.CrossEntropyLoss,
-    "regression": nn.MSELoss,
-}
 # YAML turns each of these words into a boolean.
 _BOOLEANS = {"True": ("yes", "on"), "False": ("no", "off")}
 
 
 def targets_of(data: Prepared) -> Tensor:
     """Return classes (N,), or else standardised values or 0/1 (N, n_outputs), NaN if masked."""
-    if data.task.kind == "multiclass":
+    if data.task.has_an_output_per_class:
         return torch.from_numpy(data.labels).long()
     labels = data.labels.reshape(len(data.labels), -1)
     return torch.from_numpy(data.target_scaling.apply(labels)).float()
@@ -35,7 +30,7 @@ def targets_of(data: Prepared) -> Tensor:
 
 def loss_for(blueprint: Blueprint, train: Prepared, device: torch.device) -> SummedLoss:
     own = hook_of(blueprint.model, "build_loss")
-    loss_fn = own(blueprint.spec) if own else _LOSSES[train.task.kind]()
+    loss_fn = own(blueprint.spec) if own else train.task.loss()
     rule = blueprint.model.train.class_weight
     if rule == "none":
         return SummedLoss(loss_fn, device)

@@ -102,4 +102,4 @@ def _has_the_same_code(stored: dict[str, Any]) -> bool:
     """Compare the user's code. What is not imported yet will be, as it is on disk."""
     files = {name: sha256(Path(name)) for name in stored["modules"] if Path(name).exists()}
     files |= {name: used for name, used in loaded_files().items() if name in files}
-    return files == stored["modules"] and versions(stored["libraries"]) == stored["libraries"]
+    return bool(files == stored["modules"] and versions(stored["libraries"]) == stored["libraries"])

@@ -1,16 +1,13 @@
 """TabM, from its authors' package."""
 
-import math
-
 import tabm
-import torch
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid
 
 from heldout.config.models import TabM
 from heldout.data.spec import Spec
 from heldout.learners.network.dropout import use_cheap_dropout
 from heldout.learners.network.embeddings import Bins, Embedded
+from heldout.tasks import task_for
 
 
 class TabMNetwork(nn.Module):
@@ -21,7 +18,7 @@ class TabMNetwork(nn.Module):
 
     def __init__(self, model: TabM, spec: Spec, bins: Bins) -> None:
         super().__init__()
-        self.task = spec.task
+        self.task = task_for(spec.task)
         self.embedded = Embedded(spec.n_features, bins)
         self.heads = nn.Sequential(
             tabm.EnsembleView(k=model.heads),
@@ -40,12 +37,4 @@ class TabMNetwork(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.heads(self.embedded(inputs))
-        if self.training:
-            return outputs
-        match self.task:
-            case "binary":
-                return logsigmoid(outputs).logsumexp(1) - logsigmoid(-outputs).logsumexp(1)
-            case "multiclass":
-                return torch.log_softmax(outputs, 2).logsumexp(1) - math.log(outputs.shape[1])
-            case "regression":
-                return outputs.mean(1)
+        return outputs if self.training else self.task.mean_of_heads(outputs)

@@ -81,7 +81,7 @@ def _unit_square(x: str, y: str) -> Canvas:
 
 def _only_counts(evidence: Evidence) -> dict[str, int] | None:
     """Return the confusion counts if there is just one curve for them to belong to."""
-    is_one = evidence.task.kind == "binary" and not evidence.is_across_splits
+    is_one = evidence.task.has_threshold and not evidence.is_across_splits
     return evidence.ensembles[0].confusion if is_one else None
 
 

@@ -6,10 +6,8 @@ from pathlib import Path
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import Drawing, styled
 from heldout.report.figures.confusion import confusion
-from heldout.report.figures.curves import classification
 from heldout.report.figures.intervals import comparisons, targets
 from heldout.report.figures.learning import learning_curves
-from heldout.tasks.regression.figures import regression
 
 
 @dataclass(frozen=True)
@@ -28,15 +26,14 @@ class Gallery:
 
 
 def draw_all(evidence: Evidence) -> Gallery:
-    is_regression = evidence.task.kind == "regression"
     with styled():
         if evidence.task.targets:
             breakdown = [targets(evidence)]
         else:
-            breakdown = [] if is_regression else [confusion(evidence)]
+            breakdown = [confusion(evidence)] if evidence.task.has_classes else []
         return Gallery(
             comparisons=list(comparisons(evidence)),
-            curves=list(regression(evidence) if is_regression else classification(evidence)),
+            curves=list(evidence.task.figures(evidence)),
             breakdown=breakdown,
             learning=list(learning_curves(evidence)),
         )

@@ -72,7 +72,7 @@ def _cases(
     columns |= {"label": "Label", "prediction": prediction, key: key.replace("error", "Error")}
 
     def text(value: str | float) -> str:
-        like = None if task.kind == "regression" else 1.0
+        like = 1.0 if task.has_classes else None
         return value if isinstance(value, str) else number(value, like)
 
     if not shown:

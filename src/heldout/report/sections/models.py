@@ -3,7 +3,7 @@
 from heldout.phrases import only_if
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
-from heldout.report.models import model_rows, other_metrics
+from heldout.report.models import ModelRow, model_rows, other_metrics
 from heldout.report.numbers import threshold_text
 from heldout.report.tables import Cell, Row, Table, interval_note, uncertainty_note
 from heldout.report.wording import direction, metric_name, metric_title
@@ -13,7 +13,7 @@ def scores(evidence: Evidence) -> Table:
     predictors, others = list(model_rows(evidence)), other_metrics(evidence)
     has_seeds = any(predictor.members for predictor in predictors)
 
-    def row(predictor: Predictor) -> Row:
+    def row(predictor: ModelRow) -> Row:
         cells: list[Cell | str] = [predictor.name, Cell.of(predictor.headline)]
         cells += only_if(has_seeds, [predictor.seeds])
         cells += [predictor.estimates[name].text for name in others]
@@ -35,7 +35,7 @@ def scores(evidence: Evidence) -> Table:
     return Table(
         f"Scores ({metric_name(evidence.metric)}: {direction(evidence.metric)})",
         [
-            "ModelRow",
+            "Predictor",
             metric_title(evidence.metric),
             *only_if(has_seeds, ["Seeds: mean ± sd"]),
             *map(metric_title, others),

@@ -9,7 +9,6 @@ from heldout.report.numbers import threshold_text
 from heldout.report.summary import summed_confusion
 from heldout.report.tables import Cell, Row, Table, counting_note, uncertainty_note
 from heldout.report.wording import metric_title
-from heldout.tasks.metric_names import METRICS
 from heldout.tasks.task import threshold_of
 
 _CELLS = ("tp", "fp", "fn", "tn")
@@ -20,7 +19,7 @@ def all_metrics(evidence: Evidence) -> Table:
     rows = []
     for name in evidence.ensembles[0].metrics:
         own = estimate(evidence.ensembles, name)
-        has_baseline = name in METRICS[evidence.task.kind]
+        has_baseline = name in evidence.task.metric_names
         baseline = estimate(baselines, name, own.like).text if has_baseline else ""
         style = "strong" if name == evidence.metric else ""
         rows.append(Row([metric_title(name), Cell.of(own), baseline], style))
@@ -35,7 +34,7 @@ def all_metrics(evidence: Evidence) -> Table:
 
 
 def per_class(evidence: Evidence) -> Table | None:
-    if evidence.task.kind != "multiclass":
+    if not evidence.task.has_an_output_per_class:
         return None
     rows = []
     for position, name in enumerate(evidence.task.classes, 1):
@@ -61,7 +60,7 @@ def per_target(evidence: Evidence) -> Table | None:
 
 
 def confusion_per_target(evidence: Evidence) -> Table | None:
-    if not evidence.task.targets or evidence.task.kind != "binary":
+    if not evidence.task.targets or not evidence.task.has_threshold:
         return None
     rows = []
     for target, task in evidence.task.targets.items():

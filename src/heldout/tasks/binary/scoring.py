@@ -1,18 +1,19 @@
-"""The metrics of a binary task."""
+"""The metrics and curves of a binary task."""
 
 from collections.abc import Collection
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Floats
+from heldout.arrays import Floats, Mask
 from heldout.metrics.confusion import decision_metrics
+from heldout.metrics.curves import MAX_POINTS, Curve, curve, ranked_curves, reliability_curve
 from heldout.metrics.ranking import RANKED, Ranking
 from heldout.metrics.reliability import Recalibration, expected_calibration_error
 from heldout.metrics.values import Values, is_point, only
 from heldout.predictions.values import Predictions
 from heldout.tasks.log_odds import SMALLEST_PROBABILITY
-from heldout.tasks.metric_names import CALIBRATION
 
 _BLOCK = 2**14  # Its terms stay in the processor's cache.
 
@@ -36,7 +37,7 @@ class BinaryScorer:
             metrics["ece"] = expected_calibration_error(
                 self._is_positive, self._probabilities, counts
             )
-        if any(name in names for name in CALIBRATION):
+        if any(name in names for name in self._predictions.task.costly_metric_names):
             metrics |= self._recalibration.measure(counts)
         return Values(only(names, metrics))
 
@@ -69,3 +70,27 @@ class BinaryScorer:
     def _recalibration(self) -> Recalibration:
         log_odds = self._predictions.as_log_odds()[:, 0]
         return Recalibration(self._is_positive, self._probabilities, log_odds)
+
+
+def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
+    is_positive, probabilities = labels == 1, predictions.values[:, 0]
+    return {
+        **ranked_curves(is_positive, predictions.scores[:, 0], MAX_POINTS),
+        "reliability": reliability_curve(is_positive, probabilities),
+        "net_benefit": _net_benefit(is_positive, probabilities),
+    }
+
+
+def _net_benefit(is_positive: Mask, probabilities: Floats) -> Curve:
+    """True positives per sample, less false ones weighted by the odds of the threshold."""
+    thresholds = np.arange(1, 100) / 100
+    odds, share = thresholds / (1 - thresholds), is_positive.mean()
+    tp, fp = (
+        side.sum() - np.searchsorted(np.sort(probabilities[side]), thresholds)
+        for side in (is_positive, ~is_positive)
+    )
+    return curve(
+        threshold=thresholds,
+        model=(tp - fp * odds) / len(probabilities),
+        treat_all=share - (1 - share) * odds,
+    )

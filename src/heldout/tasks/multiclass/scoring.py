@@ -1,4 +1,4 @@
-"""The metrics of a multiclass task."""
+"""The metrics and curves of a multiclass task."""
 
 from collections.abc import Collection
 from functools import cached_property
@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from heldout.arrays import Floats, Integers
+from heldout.metrics.curves import ranked_curves, reliability_curve
 from heldout.metrics.ranking import RANKED, Ranking
 from heldout.metrics.reliability import expected_calibration_error
 from heldout.metrics.values import Values, mean_where, only, ratio
 from heldout.predictions.values import Predictions
 from heldout.tasks.log_odds import SMALLEST_PROBABILITY
+
+_POINTS_PER_CLASS = 50
 
 
 class MulticlassScorer:
@@ -78,3 +81,14 @@ class MulticlassScorer:
     @cached_property
     def _rankings(self) -> list[Ranking]:
         return [Ranking(self._truth == at, s) for at, s in enumerate(self._predictions.scores.T)]
+
+
+def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
+    values, scores = predictions.values, predictions.scores
+    return {
+        "reliability": reliability_curve(values.argmax(axis=1) == labels, values.max(axis=1)),
+        "classes": {
+            name: ranked_curves(labels == at, scores[:, at], _POINTS_PER_CLASS)
+            for at, name in enumerate(predictions.task.classes)
+        },
+    }

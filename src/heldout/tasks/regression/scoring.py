@@ -1,11 +1,13 @@
-"""The metrics of a regression task."""
+"""The metrics and curves of a regression task."""
 
 from collections.abc import Collection
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from heldout.arrays import Floats, Integers
+from heldout.metrics.curves import MAX_POINTS, curve
 from heldout.metrics.values import Values, only, ratio
 from heldout.predictions.values import Predictions
 
@@ -41,3 +43,10 @@ def _centred_ranks(levels: Integers, counts: Floats) -> Floats:
     sizes = np.array([np.bincount(levels, row) for row in counts])
     through = sizes.cumsum(axis=1)
     return np.asarray((through - (sizes + through[:, -1:]) / 2).take(levels, axis=1))
+
+
+def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
+    values = predictions.values[:, 0]
+    order = np.lexsort([labels, values])
+    shown = order[np.unique(np.linspace(0, len(order) - 1, MAX_POINTS).astype(int))]
+    return {"scatter": curve(predicted=values[shown], observed=labels[shown])}

@@ -1,0 +1,67 @@
+"""Two classes. They are (negative, positive), so label 1 is the positive class."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers
+from heldout.tasks.classification import Classification
+from heldout.tasks.log_odds import sigmoid
+from heldout.tasks.terms import STRATIFIED, ZEROS, Terms
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from heldout.metrics.values import Scorer
+    from heldout.predictions.values import Predictions
+
+
+class Binary(Classification):
+    has_threshold = True
+    calibrations = ("temperature", "platt")
+    decision_rule = "probability >= threshold"
+    metric_names = (*Classification.metric_names, "specificity", "npv")
+    costly_metric_names = ("calibration_slope", "calibration_intercept", "observed_expected")
+    headline = "roc_auc"
+    terms = Terms(
+        beside_the_headline=("roc_auc", "average_precision", "log_loss", "accuracy"),
+        per_part=("roc_auc", "average_precision", "precision", "recall"),
+        target="the binary target {name} (positive class “{positive}”)",
+        at_random=STRATIFIED,
+        baseline="class frequencies",
+        error="the probability that was given to the wrong class",
+        prediction="P({positive})",
+        reliability_axes=("Predicted probability", "Share positive"),
+        zeros_note=ZEROS,
+    )
+
+    def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats]:
+        return sigmoid(outputs), outputs
+
+    def decisions(self, values: Floats, threshold: float | None) -> Integers:
+        return (values[:, 0] >= (0.5 if threshold is None else threshold)).astype(np.intp)
+
+    def mean_of_heads(self, outputs: "Tensor") -> "Tensor":
+        from torch.nn.functional import logsigmoid
+
+        return logsigmoid(outputs).logsumexp(1) - logsigmoid(-outputs).logsumexp(1)
+
+    def loss(self) -> "nn.Module":
+        from torch import nn
+
+        return nn.BCEWithLogitsLoss()
+
+    def scorer(
+        self, labels: Floats, predictions: "Predictions", threshold: float | None
+    ) -> "Scorer":
+        from heldout.tasks.binary.scoring import BinaryScorer
+
+        return BinaryScorer(labels, predictions, 0.5 if threshold is None else threshold)
+
+    def curves(self, labels: Floats, predictions: "Predictions") -> dict[str, Any]:
+        from heldout.tasks.binary.scoring import curves
+
+        return curves(labels, predictions)
+
+
+TASK = Binary

@@ -1,0 +1,48 @@
+"""What the tasks with classes share."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers, Mask
+from heldout.tasks.task import Task
+
+if TYPE_CHECKING:
+    from heldout.report.evidence import Evidence
+    from heldout.report.figures.canvas import Drawing
+
+ROUNDING = 1e-3
+"""Loose enough for probabilities that another tool rounded to three decimals."""
+
+
+class Classification(Task):
+    has_classes = True
+    value_name = "probability"
+    metric_names: ClassVar[tuple[str, ...]] = (
+        "roc_auc",
+        "average_precision",
+        "log_loss",
+        "brier_score",
+        "ece",
+        "accuracy",
+        "balanced_accuracy",
+        "precision",
+        "recall",
+        "f1",
+        "mcc",
+    )
+    lower_is_better = ("log_loss", "brier_score", "ece")
+
+    def strata(self, labels: Floats) -> Integers:
+        return np.nan_to_num(labels).astype(np.intp)
+
+    def impossible(self, values: Floats) -> Iterator[tuple[Mask, str, str]]:
+        yield from super().impossible(values)
+        way_out = "Give probabilities, not logits or percentages."
+        yield (values < 0) | (values > 1), "a probability outside [0, 1]", way_out
+
+    def figures(self, evidence: "Evidence") -> Iterator["Drawing"]:
+        from heldout.report.figures.curves import classification
+
+        return classification(evidence)

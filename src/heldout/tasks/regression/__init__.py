@@ -1,0 +1,56 @@
+"""A number, predicted in the target's own units."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from heldout.arrays import Floats
+from heldout.tasks.task import Task
+from heldout.tasks.terms import Terms
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from heldout.metrics.values import Scorer
+    from heldout.predictions.values import Predictions
+    from heldout.report.evidence import Evidence
+    from heldout.report.figures.canvas import Drawing
+
+
+class Regression(Task):
+    metric_names = ("mae", "mse", "rmse", "r2", "spearman")
+    lower_is_better = ("mae", "mse", "rmse")
+    headline = "rmse"
+    terms = Terms(
+        beside_the_headline=("rmse", "mae", "r2"),
+        per_part=("rmse", "mae", "r2", "spearman"),
+        target="the continuous target {name}",
+        at_random="at random",
+        baseline="mean",
+        error="the absolute difference",
+        labels_note="The audit does not summarise test labels.",
+    )
+
+    def loss(self) -> "nn.Module":
+        from torch import nn
+
+        return nn.MSELoss()
+
+    def scorer(
+        self, labels: Floats, predictions: "Predictions", threshold: float | None
+    ) -> "Scorer":
+        from heldout.tasks.regression.scoring import RegressionScorer
+
+        return RegressionScorer(labels, predictions)
+
+    def curves(self, labels: Floats, predictions: "Predictions") -> dict[str, Any]:
+        from heldout.tasks.regression.scoring import curves
+
+        return curves(labels, predictions)
+
+    def figures(self, evidence: "Evidence") -> Iterator["Drawing"]:
+        from heldout.tasks.regression.figures import regression
+
+        return regression(evidence)
+
+
+TASK = Regression
