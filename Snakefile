@@ -1,8 +1,9 @@
 """heldout: from a data set to a model score that will hold up."""
 
+from heldout.workflow.adapter import was_given_a_config
 
 # Snakemake would merge the demo's keys into a config that is given with --configfile.
-if not workflow.overwrite_configfiles:
+if not was_given_a_config(workflow):
 
     configfile: "config.yaml"
 
@@ -11,7 +12,6 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/inputs.smk"
 include: "workflow/rules/resources.smk"
 include: "workflow/rules/gallery.smk"
-include: "workflow/rules/hooks.smk"
 include: "workflow/rules/demo.smk"
 include: "workflow/rules/read.smk"
 include: "workflow/rules/split.smk"
@@ -20,7 +20,6 @@ include: "workflow/rules/predict.smk"
 include: "workflow/rules/select.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/seal.smk"
-include: "workflow/rules/external.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -28,20 +27,20 @@ rule develop:
     """Everything up to the validation scores. The test set stays sealed."""
     default_target: True
     input:
-        "results/validation/summary.csv",
+        layout.set("validation").table,
 
 
 rule split:
     """Stop after the split and its audit."""
     input:
-        "results/audit.json",
-        "results/study.json",
+        layout.audit,
+        layout.study,
 
 
 rule final:
     """Also open the test set and any external sets, with the frozen choices."""
     input:
         rules.develop.input,
-        "results/test/summary.csv",
-        ["results/test/out_of_fold.parquet"] if study.split.has_folds else [],
-        collect("results/external/{name}/summary.csv", name=study.data.external),
+        layout.set("test").table,
+        [layout.set("test").out_of_fold] if study.split.has_folds else [],
+        [layout.external(name).table for name in study.data.external],

@@ -9,6 +9,7 @@ dependencies:
   - matplotlib-base>=3.9
   - numpy>=2.0
   - pandas>=2.2.2
+  - platformdirs>=4
   - pyarrow>=17
   - pydantic>=2.9
   - pyreadstat>=1.3.1

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.config.select import Select
+from heldout.config.stages import Selecting
 from heldout.predictions.members import load_members, model_ensembles
 from heldout.selection.choosing import choose
 from heldout.selection.grid import Grid
@@ -13,17 +13,18 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
+    settings = job.settings(Selecting)
     train, validation = (
         load_partition(job.input("samples"), job.input("assignment"), partition, columns=[])
         for partition in ("train", "validation")
     )
     models = model_ensembles(load_members(job.inputs("members"), validation))
     selection = choose(
-        Select(**job.settings["select"]),
+        settings.select,
         models,
         validation.labels,
         train.labels,
         [Grid.load(path) for path in job.inputs("grids")],
-        job.settings["class_weighted"],
+        settings.class_weighted,
     )
     selection.save(job.output("selection"), job.provenance)

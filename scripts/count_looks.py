@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.evaluation.ledger import LEDGER, history_digest, load_opening, record_result
+from heldout.evaluation.ledger import history_digest, load_opening, record_result
 from heldout.evaluation.looks import result_digest
 from heldout.workflow.job import running
 
@@ -11,6 +11,6 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     look = load_opening(job.input("opening"))
-    count = record_result(LEDGER, look, result_digest(job.inputs("members")))
-    job.has_counted(look.look, history_digest(LEDGER, look.look))
+    count = record_result(job.layout.ledger, look, result_digest(job.inputs("members")))
+    job.has_counted(look.look, history_digest(job.layout.ledger, look.look))
     count.save(job.output("looks"), job.provenance)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.audit.splits import audit_split
-from heldout.config.split import Split
+from heldout.config.stages import Splitting
 from heldout.data.samples import open_samples
 from heldout.splits.methods import make_split
 from heldout.workflow.job import running
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    samples, split = open_samples(job.input("samples")), Split(**job.settings["split"])
-    assignment = make_split(samples, split, job.split)
+    samples, settings = open_samples(job.input("samples")), job.settings(Splitting)
+    assignment = make_split(samples, settings.split, job.key.split or 0)
     assignment.save(job.output("assignment"), job.provenance)
-    audit = audit_split(samples, assignment, split, trains=job.settings["trains"])
+    audit = audit_split(samples, assignment, settings.split, trains=settings.trains)
     audit.save(job.output("audit"), job.provenance)

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.evaluation.looks import LookSettings, describe_look, open_test_set, refuse_if_stale
+from heldout.config.stages import Opening
+from heldout.evaluation.looks import describe_look, open_test_set, refuse_if_stale
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -11,6 +12,6 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     refuse_if_stale(snakemake.params.stale)
     look = describe_look(
-        LookSettings(**job.settings), job.inputs, job.users_files("files"), job.external
+        job.settings(Opening), job.inputs, job.users_files("files"), job.key.external
     )
-    open_test_set(look, job.output("opening"), job.provenance)
+    open_test_set(look, job.layout, job.key.set, job.provenance)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.config.select import Select
+from heldout.config.stages import Picking
 from heldout.predictions.members import load_members
 from heldout.selection.weights import Judge
 from heldout.selection.winners import pick_winner
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     samples = load_partition(job.input("samples"), job.input("assignment"), "validation", [])
-    select = Select(**job.settings["select"])
-    judge = Judge(str(select.metric), samples.labels, select.threshold)
+    settings = job.settings(Picking)
+    judge = Judge(str(settings.select.metric), samples.labels, settings.select.threshold)
     members = load_members(job.inputs("members"), samples)
-    pick_winner(job.settings["candidates"], members, judge).save(job.output("grid"), job.provenance)
+    pick_winner(settings.candidates, members, judge).save(job.output("grid"), job.provenance)

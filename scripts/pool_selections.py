@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.config.select import Select
+from heldout.config.stages import Selecting
 from heldout.selection.pooling import pool_files
 from heldout.workflow.job import running
 
@@ -11,5 +11,5 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     files = map(job.inputs, ("assignments", "selections", "ensembles"))
-    choices = pool_files(Select(**job.settings["select"]), job.input("samples"), *files)
+    choices = pool_files(job.settings(Selecting).select, job.input("samples"), *files)
     choices.save(job.output("selection"), job.provenance)

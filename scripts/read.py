@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.config.data import Data
-from heldout.config.split import SplitColumns
+from heldout.config.stages import Reading
 from heldout.data.reading import read_samples
 from heldout.workflow.job import running
 
@@ -11,5 +10,6 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    samples = read_samples(Data(**job.settings["data"]), SplitColumns(**job.settings["split"]))
+    settings = job.settings(Reading)
+    samples = read_samples(settings.data, settings.split)
     samples.save(job.output("samples"), job.provenance)

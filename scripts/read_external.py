@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.audit.external import audit_external
-from heldout.config.data import Dialect
-from heldout.config.split import Split
+from heldout.config.stages import ReadingExternal
 from heldout.data.external import read_external
 from heldout.data.samples import load_samples
 from heldout.splits.methods import all_for_testing
@@ -14,8 +13,9 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    study, split = load_samples(job.input("study_samples")), Split(**job.settings["split"])
-    external = read_external(job.input("table"), Dialect(**job.settings["dialect"]), study)
+    settings = job.settings(ReadingExternal)
+    study, split = load_samples(job.input("study_samples")), settings.split
+    external = read_external(job.input("table"), settings.dialect, study)
     assignment = all_for_testing(external, split)
     external.save(job.output("samples"), job.provenance)
     assignment.save(job.output("assignment"), job.provenance)

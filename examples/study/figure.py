@@ -10,7 +10,8 @@ from examples.study.studies import STUDIES, Study, best_score, main_score, seed_
 from heldout.evaluation.results import Metrics
 from heldout.report.figures.canvas import BLUE, GREY, ORANGE, styled
 from heldout.report.numbers import number
-from heldout.report.wording import direction, metric_name
+from heldout.report.wording import direction
+from heldout.tasks.metric_names import metric_name
 
 ROWS = PROPER, SEEDS, RANDOM = 0, 1, 2
 LABELS = "Ensemble, proper split", "Best seed, picked on test", "Ensemble, random split"

@@ -14,9 +14,8 @@ from heldout.data.study import StudyRecord
 from heldout.evaluation.results import Comparison, Metrics
 from heldout.metrics.score import Score
 from heldout.report.numbers import number, sd_text
-from heldout.report.wording import metric_name
 from heldout.selection.record import Selection
-from heldout.tasks.metric_names import mode_of
+from heldout.tasks.metric_names import metric_name, mode_of
 
 Row = Sequence[str]
 

@@ -1,7 +1,6 @@
 """The `heldout` command. Each subcommand imports its own code, so none pays for another's."""
 
 import argparse
-import contextlib
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -125,8 +124,7 @@ def _verify_options(parser: argparse.ArgumentParser) -> None:
 def _verify(directory: Path) -> int:
     from heldout.commands.verify import verify
 
-    with contextlib.chdir(directory):
-        outcome = verify()
+    outcome = verify(directory)
     print(outcome)
     return 1 if outcome.problems else 0
 

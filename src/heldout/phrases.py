@@ -1,8 +1,9 @@
 """Pieces of the sentences that users read."""
 
 import difflib
+import json
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -61,3 +62,18 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 def changed_in_mid_run(change: str, consequence: str) -> str:
     return f"During this run, {change}. {consequence}. Run the same command again."
+
+
+def listed(items: Iterable[object]) -> str:
+    """Return "a", "a and b" or "a, b and c"."""
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def setting(value: object) -> str:
+    """Write a value as a config file would."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def keywords(params: Mapping[str, object]) -> list[str]:
+    return [f"{key}={setting(value)}" for key, value in params.items()]

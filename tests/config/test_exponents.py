@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from heldout.config.loading import load_config
-from heldout.config.models import Sklearn, settings_of
 from heldout.config.study import Config
+from heldout.learners.estimator.kind import Sklearn
 from tests.support.studies import Study
 
 DATA = {"path": "table.csv", "target": "y", "task": "binary"}
@@ -25,7 +25,7 @@ def test_a_quoted_exponent_is_text_and_a_bare_one_a_number(load):
     wanted = {"a": "1e3", "b": 1000.0, "c": ["1e-3", 0.001], "d": {"1": "2E5"}}
     assert config.models["m"].params == wanted
     # As a job, and as `heldout verify`, read it again.
-    assert Sklearn(**settings_of(config.model("m"))).params == wanted
+    assert Sklearn(**config.model("m").settings()).params == wanted
     assert Config.model_validate(config.resolved()).models["m"].params == wanted
 
 

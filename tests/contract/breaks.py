@@ -197,8 +197,8 @@ BREAKS = [
     Break(
         15,
         "src/heldout/workflow/settings.py",
-        'return {"model": settings_of(config.model(wildcards["model"]))}',
-        'return {"model": settings_of(config.model(wildcards["model"])), "seeds": config.seeds}',
+        'return {"model": config.model(wildcards["model"]).settings()}',
+        'return {"model": config.model(wildcards["model"]).settings(), "seeds": config.seeds}',
         "workflow/test_reruns.py::test_an_added_seed_trains_alone",
     ),
 ]

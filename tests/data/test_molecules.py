@@ -76,7 +76,8 @@ def test_smiles_that_do_not_parse_are_listed_and_stop_the_run_unless_dropped():
 
 
 def test_without_rdkit_the_message_gives_the_install_command():
-    code = "import sys; sys.modules['rdkit'] = None; import heldout.data.external, heldout.data.molecules.reading"
+    code = "import sys; sys.modules['rdkit'] = None"
+    code += "; import heldout.data.external, heldout.data.molecules.reading"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[chem]"' in done.stderr.splitlines()[-1]
 

@@ -2,9 +2,11 @@ import pytest
 
 from heldout.audit.splits import audit_split
 from heldout.config.split import Split
+from heldout.config.stages import Opening
 from heldout.data.on_disk import OnDisk
 from heldout.data.samples import open_samples
-from heldout.evaluation.looks import LookSettings, describe_look
+from heldout.evaluation.ledger import UsersFiles
+from heldout.evaluation.looks import describe_look
 from heldout.splits.methods import make_split
 from tests.support.studies import patients
 
@@ -28,7 +30,7 @@ def test_columns_left_on_disk_give_the_same_split_audit_and_look(
         assignment = make_split(samples, Split(**split))
         assignment.save(tmp_path / "split.parquet", {})
         files = {"samples": [path], "assignments": [tmp_path / "split.parquet"], "selections": []}
-        look = describe_look(LookSettings(deciding={}, shown={}), files.get, {}, None)
+        look = describe_look(Opening(deciding={}, shown={}), files.get, UsersFiles({}, {}), None)
         audit = audit_split(samples, assignment, Split(**split))
         return assignment.partitions.tolist(), look.look, look.ids, audit
 

@@ -17,7 +17,7 @@ def test_inputs_stay_beside_their_labels_across_batches(read, tmp_path):
     prepared = load_prepared(tmp_path / "train.arrow")
     assert np.array_equal(prepared.inputs.unpack(), preprocessing.transform(samples.table))
     assert np.array_equal(prepared.labels, np.arange(40_000))
-    assert (prepared.task, prepared.target_scaling) == (samples.schema.task, preprocessing.target)
+    assert (prepared.task, prepared.preprocessing) == (samples.schema.task, preprocessing)
 
 
 @pytest.mark.parametrize("bits", [0, 1, 8, 9, 20])

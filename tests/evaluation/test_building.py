@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.cases import LISTED
 from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.ledger import Count
 from heldout.evaluation.results import Metrics
 from tests.support.predictions import (
     CALIBRATION,
@@ -160,7 +161,7 @@ def test_the_worst_errors_and_widest_disagreements_are_listed_by_id():
 
 @pytest.mark.parametrize("looks", [1, 2])
 def test_a_second_look_is_not_independent(looks, tmp_path):
-    metrics = build_metrics(labelled(LABELS, MODELS), 0).with_looks(looks)
+    metrics = build_metrics(labelled(LABELS, MODELS), 0).with_looks(Count(looks=looks, results=1))
     file = saved(metrics, tmp_path)
     assert (file["looks"], file["independent"]) == (looks, looks == 1)
     assert noted(metrics, "not independent") == (looks > 1)

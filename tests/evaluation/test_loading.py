@@ -7,10 +7,11 @@ from heldout.config.data import Dialect
 from heldout.config.evaluate import Evaluate
 from heldout.config.partitions import PARTITIONS
 from heldout.config.select import Select
+from heldout.config.stages import Scoring
 from heldout.data.samples import Samples, Schema
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
-from heldout.evaluation.loading import Scoring, load_labelled
+from heldout.evaluation.loading import load_labelled
 from heldout.predictions.values import Predictions, save_predictions
 from heldout.selection.choosing import choose
 from heldout.splits.assignment import Assignment

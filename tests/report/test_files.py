@@ -9,16 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import matplotlib as mpl
-import pytest
 
-import heldout
 from heldout.report.evidence import load_evidence
 from heldout.report.figures.gallery import draw_all
 from heldout.report.page import as_html
 from heldout.storage.files import sha256
-from heldout.workflow import sources
 from tests.support.reports import made_up, written
-from tests.support.studies import ROOT
 
 
 def test_the_receipt_vouches_for_the_page_the_figures_and_the_table(finished_once):
@@ -61,20 +57,6 @@ def test_snakemakes_own_report_gathers_the_figures_with_captions(finished):
     with zipfile.ZipFile(finished / "gathered.zip") as archive:
         assert sum(name.endswith("/roc.svg") for name in archive.namelist()) == 2
         assert b"The diagonal is chance" in archive.read("gathered/report.html")
-
-
-@pytest.mark.parametrize("name", ["report.html", "report.css", "slider.js"])
-def test_an_edited_template_changes_the_code_of_the_report_alone(name, tmp_path, monkeypatch):
-    def codes(package):
-        monkeypatch.setattr(sources, "_PACKAGE", package)
-        scripts = (ROOT / "scripts" / script for script in ("report.py", "pool_folds.py"))
-        return [sources.sources_of.__wrapped__(script).code for script in scripts]
-
-    package = Path(heldout.__file__).parent
-    edited = shutil.copytree(package, tmp_path / "edited", ignore=shutil.ignore_patterns("*.pyc"))
-    with (edited / "report/page" / name).open("a") as file:
-        file.write("\n")
-    assert [a != b for a, b in zip(codes(package), codes(edited), strict=True)] == [True, False]
 
 
 def test_the_text_summary_needs_no_matplotlib():

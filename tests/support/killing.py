@@ -8,8 +8,6 @@ from pathlib import Path
 
 import torch
 
-from heldout.learners.network.resuming import Resumer
-
 CODE = """
 import os, random
 import numpy as np
@@ -57,7 +55,11 @@ def train(folder, bench, at_item=0, at_save=0, by=signal.SIGKILL, seconds=0, fin
         write_bytes(path, content)
 
     Path.write_bytes = torn_at_a_save
-    bench.resumer = Resumer(Path("resume.pt"), fingerprint, seconds)
+    bench.resuming = {
+        "progress": Path("resume.pt"),
+        "fingerprint": fingerprint,
+        "checkpoint_seconds": seconds,
+    }
     trained = bench.fit(MODEL, lr=0.1, max_epochs=30, patience=3)
     result = trained.checkpoint.state, trained.history, bench.predict(), trained.run
     write_bytes(Path("result.pickle"), pickle.dumps(result))

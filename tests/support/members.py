@@ -4,15 +4,10 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-import torch
-
 from heldout.config.study import Config
 from heldout.data.prepared import load_prepared, save_prepared
 from heldout.data.preprocessing import Preprocessing
-from heldout.learners.estimator.fitting import fit_member
-from heldout.learners.member import predict_member
-from heldout.learners.network.resuming import Resumer
-from heldout.learners.network.training import train_member
+from heldout.learners.learner import FitContext
 from tests.support.samples import samples_of
 from tests.support.studies import patients
 
@@ -27,7 +22,7 @@ TARGETS = {
 class Bench:
     """400 training and 200 validation rows. Files go to the working directory."""
 
-    resumer = None
+    resuming = {"progress": Path("unused.pt"), "fingerprint": "", "checkpoint_seconds": math.inf}
 
     def __init__(self, task="binary", table=None, **data):
         table = patients(600) if table is None else table
@@ -45,21 +40,15 @@ class Bench:
             self.prepared[name] = replace(load_prepared(Path(f"{name}.arrow")), rows=raw)
 
     def fit(self, model, seed=0, device="cpu", **train):
-        train = {"max_epochs": 8, "batch_size": 32, "lr": 0.01} | train
+        train = {"max_epochs": 8, "batch_size": 32, "lr": 0.01, "device": device} | train
         config = Config(data={"path": "t", **self.data}, models={"m": model}, train=train)
-        if model["kind"] == "sklearn":
-            result, _ = fit_member(config.model("m"), seed, self.prepared["train"], threads=1)
-            self.weights = Path("estimator.skops")
-            result.save(self.weights, {})
-            return result
-        resumer = self.resumer or Resumer(Path("unused.pt"), "", math.inf)
-        result = train_member(
-            config.model("m"), seed, device=torch.device(device), resumer=resumer, **self.prepared
-        )
-        self.weights = Path("best.pt")
-        result.checkpoint.save(self.weights, {})
-        return result
+        self.learner = config.model("m")
+        fitted = self.learner.fit(**self.prepared, context=FitContext(seed, 1, **self.resuming))
+        fitted.save(Path(), {})
+        self.weights = Path(self.learner.stored["weights"])
+        return fitted
 
     def predict(self, table=None, device="cpu"):
         table = self.validation.table if table is None else table
-        return predict_member(self.weights, self.preprocessing, table, device, 1).values
+        predictor = self.learner.load_predictor(self.weights, self.preprocessing, device, 1)
+        return predictor.predict(table).values

@@ -8,6 +8,7 @@ import pyarrow as pa
 from heldout.audit.record import Audit, Labels, Partition
 from heldout.config.study import Config
 from heldout.evaluation.building import build_metrics
+from heldout.evaluation.ledger import Count
 from heldout.learners.runs import NetworkRun
 from heldout.predictions.averaging import average
 from heldout.predictions.values import Predictions
@@ -79,7 +80,7 @@ def run_of(network, split, seed, folder):
         stopped_epoch=200,
         stopped_early=False,
     )
-    return MemberRun(split, seed, network, ending, path)
+    return MemberRun(split, seed, network.train, ending, path)
 
 
 def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="site", **sections):
@@ -110,7 +111,11 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
         )
         entries = replace(entries, ids=column(f"{word}{row}" for row in range(size)))
         metrics = build_metrics(entries, config.evaluate.bootstrap)
-        results.append(metrics if partition == "validation" else metrics.with_looks(looks))
+        results.append(
+            metrics
+            if partition == "validation"
+            else metrics.with_looks(Count(looks=looks, results=1))
+        )
         if task.kind == "binary" and task.targets:
             for name, _, its_labels, its in ensemble.of_targets(labels):
                 sweeps.append(

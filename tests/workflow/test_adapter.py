@@ -44,7 +44,7 @@ def test_looks_are_counted_after_every_external_set_of_the_run_is_open(developed
     def jobs(*arguments):
         return developed.run("--dry-run", *arguments).output
 
-    assert "Opening the external set b" not in jobs("results/external/a/summary.csv")
+    assert "evaluation of the external set b" not in jobs("results/external/a/summary.csv")
     waiting = jobs("final", "--omit-from", "results/external/b/opening.json")
-    assert "Opening the external set a" in waiting
-    assert "Counting the looks at a" not in waiting
+    assert "evaluation of the external set a" in waiting
+    assert "Counting the looks at the external set a" not in waiting

@@ -61,7 +61,7 @@ def test_only_the_winner_of_a_grid_goes_on(zoo_once):
     tested = zoo_once / "results/split-0/test/predictions/line"
     assert [path.name for path in tested.iterdir()] == ["seed-0.parquet"]
     run = zoo_once.fail("-n", f"results/split-0/test/predictions/{LOSER}/seed-0.parquet")
-    assert "Only a grid's winner meets a test set" in run.words
+    assert "Only the best candidate is evaluated on test data" in run.words
 
 
 def test_warnings_reach_the_closing_lines(zoo_once):

@@ -6,6 +6,7 @@ import pytest
 from heldout.config.study import Config
 from heldout.data.prepared import save_prepared
 from heldout.data.preprocessing import Preprocessing
+from heldout.storage.jobs import JobKey
 from heldout.workflow.needs import needs_of
 from tests.support.samples import samples_of
 from tests.support.studies import Study, patients
@@ -17,7 +18,7 @@ def test_an_estimator_asks_for_the_memory_of_unpacked_rows(tmp_path):
     save_prepared(path := tmp_path / "train.arrow", samples, Preprocessing.fit(samples))
     models = {"net": {"kind": "mlp"}, "trees": {"kind": "sklearn", "estimator": "a.B"}}
     config = Config(data={"path": "t", **data}, models=models)
-    net, trees = (needs_of("train", {"model": m, "seed": "0"}, [path], 1, config) for m in models)
+    net, trees = (needs_of("train", JobKey(model=m, seed=0), [path], 1, config) for m in models)
     assert trees["mem_mb"] - net["mem_mb"] == 20_000 * 100 * 8 * 2 / 1e6
 
 
@@ -25,7 +26,7 @@ def test_an_estimator_asks_for_the_memory_of_unpacked_rows(tmp_path):
 def test_needs_grow_with_the_data_and_with_each_attempt(tmp_path, device, gpus):
     config = Config(data={"path": "t", "target": "y", "task": "binary"}, train={"device": device})
     subprocess.run(["truncate", "-s", "2G", tmp_path / "train.arrow"], check=True)
-    job = {"model": "mlp", "seed": "0"}
+    job = JobKey(model="mlp", seed=0)
     small = needs_of("train", job, [], 1, config)
     large, again = (needs_of("train", job, [tmp_path / "train.arrow"], n, config) for n in (1, 2))
     assert all(large[key] > small[key] for key in ("threads", "mem_mb", "runtime"))

@@ -3,6 +3,8 @@
 import pytest
 
 from heldout.config.study import Config
+from heldout.storage.jobs import JobKey
+from heldout.storage.layout import Layout
 from heldout.workflow import HOME
 from heldout.workflow.plan import Plan
 from heldout.workflow.receipts import Receipt
@@ -18,8 +20,8 @@ def test_a_job_with_its_own_environment_is_held_to_that_one(
     tmp_path, deployment, installed_there, reason
 ):
     with_version(tmp_path, "numpy", installed_there)
-    plan = Plan(Config(**small_config()), HOME / "scripts", deployment)
-    recipe = plan.recipe("read", {}).model_copy(update={"libraries": {"numpy": "1"}})
+    plan = Plan(Config(**small_config()), Layout(tmp_path), HOME / "scripts", deployment)
+    recipe = plan.recipe("read", JobKey()).model_copy(update={"libraries": {"numpy": "1"}})
     receipt = Receipt(recipe=recipe, inputs={}, read={}, written={}, site_packages=str(tmp_path))
     receipt.save(tmp_path / "read.json")
-    assert plan.why_run(tmp_path / "read.json", {}) == reason
+    assert plan.why_run(tmp_path / "read.json", {}, []) == reason

@@ -39,7 +39,9 @@ def test_the_ensemble_is_the_mean_of_its_members_and_scored_as_such(finished_onc
 def test_a_score_leads_back_to_its_data(finished_once):
     inputs = finished_once.metrics("test")["provenance"]["inputs"]
     inputs |= finished_once.json("study.json")["data"]
-    assert {"table.csv", "results/samples.parquet", "test-ledger.jsonl"} <= inputs.keys()
+    inputs |= finished_once.json("test/looks.json")["provenance"]["inputs"]
+    assert {"table.csv", "results/samples.parquet", "results/test/opening.json"} <= inputs.keys()
+    assert finished_once.json("test/opening.json")["look"] == finished_once.looks()[0]["look"]
     for name, recorded in inputs.items():
         assert hashlib.sha256((finished_once / name).read_bytes()).hexdigest() == recorded
 

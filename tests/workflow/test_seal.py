@@ -65,7 +65,7 @@ def test_the_first_look_is_on_record_and_independent(finished_once):
 
 def test_the_ledger_is_written_before_any_test_prediction(developed):
     run = developed.run("final", "--until", "open_test")
-    assert run.jobs == {"open_test"}
+    assert run.jobs == {"open_test/test"}
     assert len(developed.looks()) == 1
 
 

@@ -1,53 +1,52 @@
 rule predict:
-    """Predict one partition with one member. The test partition must be open."""
+    """Predict validation, test or external rows with one member. A test set must be open."""
     input:
-        unpack(member_weights),
-        files=model_files,
-        samples="results/samples.parquet",
-        assignment="results/split-{split}/assignment.parquet",
-        preprocessing="results/split-{split}/preprocessing.json",
-        opening=own_opening,
+        unpack(its(Inputs.rows)),
+        unpack(its(Inputs.member)),
+        files=its(Inputs.model_files),
+        opening=its(Inputs.opening),
     output:
-        predictions="results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet",
+        predictions=layout.scored().predictions(),
         receipt=receipt_of("predict"),
     params:
         recipe=recipe_of("predict"),
+        rows=rows_in_words,
     log:
         log_of("predict"),
     wildcard_constraints:
-        model=of_kind(Network, Sklearn),
+        model=OF_A_SPLIT + any_of(study.models.keys() - study.imported().keys()),
     conda:
         environment
-    threads: need("threads")
+    threads: need("predict", "threads")
     resources:
-        **MODEL_LIMITS,
+        **model_limits_of("predict"),
     message:
-        "Predicting {wildcards.partition} rows of split-{wildcards.split} with {wildcards.model}, seed {wildcards.seed}"
+        "Predicting {params.rows} with {wildcards.model}, seed {wildcards.seed}"
     script:
         "../../scripts/predict.py"
 
 
 rule import_predictions:
-    """Take another tool's predictions for one partition. The test partition must be open."""
+    """Take another tool's predictions for those rows. A test set must be open."""
     input:
-        samples="results/samples.parquet",
-        assignment="results/split-{split}/assignment.parquet",
-        audited="results/audit.json",
-        given=imported_file,
-        opening=own_opening,
+        unpack(its(Inputs.rows)),
+        audited=layout.audit,
+        given=its(Inputs.imported_file),
+        opening=its(Inputs.opening),
     output:
-        predictions="results/split-{split}/{partition}/predictions/{model}/seed-{seed}.parquet",
-        receipt=receipt_of("predict"),
+        predictions=layout.scored().predictions(),
+        receipt=receipt_of("import_predictions"),
     params:
-        recipe=recipe_of("predict"),
+        recipe=recipe_of("import_predictions"),
+        rows=rows_in_words,
     log:
-        log_of("predict"),
+        log_of("import_predictions"),
     wildcard_constraints:
-        model=of_kind(ImportedPredictions),
+        model=OF_A_SPLIT + any_of(study.imported()),
     conda:
         "../../envs/heldout.yaml"
     localrule: True
     message:
-        "Importing {wildcards.partition} predictions of {wildcards.model} for split-{wildcards.split}"
+        "Importing the predictions of {wildcards.model} for {params.rows}"
     script:
         "../../scripts/import_predictions.py"

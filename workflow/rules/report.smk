@@ -1,60 +1,30 @@
 rule report:
-    """Sum up one partition across the splits, as a page, figures and tables."""
+    """Sum up one set of rows across the splits, as a page, figures and tables."""
     input:
-        unpack(slider_files),
-        study="results/study.json",
-        metrics=per_split("results/split-{split}/{partition}/metrics.json"),
-        audits=per_split("results/split-{split}/audit.json"),
-        selections=per_split("results/split-{split}/selection.json"),
-        runs=training_files("run.json", Network, Sklearn),
-        histories=training_files("history.parquet", Network),
+        unpack(its(Inputs.slider)),
+        unpack(its(Inputs.trainings)),
+        study=layout.study,
+        metrics=its(Inputs.metrics),
+        audits=its(Inputs.audits),
+        external_audit=its(Inputs.external_audit),
+        selections=its(Inputs.selections),
     output:
-        record="results/{partition}/summary.json",
-        table="results/{partition}/summary.csv",
-        text="results/{partition}/summary.txt",
-        latex="results/{partition}/summary.tex",
-        page=gathered_page("results/{partition}/report.html", "{partition}"),
-        figures=gathered_figures("results/{partition}/figures", "{partition}"),
+        record=layout.set().summary,
+        table=layout.set().table,
+        text=layout.set().text,
+        latex=layout.set().latex,
+        page=gathered_page(layout.set().page, "{set}"),
+        figures=gathered_figures(layout.set().figures, "{set}"),
         receipt=receipt_of("report"),
     params:
         recipe=recipe_of("report"),
+        rows=rows_in_words,
     log:
         log_of("report"),
     conda:
         "../../envs/heldout.yaml"
     localrule: True
     message:
-        "Summing up the {wildcards.partition} scores"
-    script:
-        "../../scripts/report.py"
-
-
-rule report_external:
-    """Sum up an external set in the same way."""
-    input:
-        study="results/study.json",
-        metrics="results/external/{name}/metrics.json",
-        external_audit="results/external/{name}/audit.json",
-        audits=per_split("results/split-{split}/audit.json"),
-        selections=per_split("results/split-{split}/selection.json"),
-        runs=training_files("run.json", Network, Sklearn),
-        histories=training_files("history.parquet", Network),
-    output:
-        record="results/external/{name}/summary.json",
-        table="results/external/{name}/summary.csv",
-        text="results/external/{name}/summary.txt",
-        latex="results/external/{name}/summary.tex",
-        page=gathered_page("results/external/{name}/report.html", "external: {name}"),
-        figures=gathered_figures("results/external/{name}/figures", "external: {name}"),
-        receipt=receipt_of("report_external"),
-    params:
-        recipe=recipe_of("report_external"),
-    log:
-        log_of("report_external"),
-    conda:
-        "../../envs/heldout.yaml"
-    localrule: True
-    message:
-        "Summing up the scores of {wildcards.name}"
+        "Summing up the scores on {params.rows}"
     script:
         "../../scripts/report.py"

@@ -3,30 +3,31 @@
 from heldout.workflow.needs import needs_of
 
 
-def need(key):
+def need(stage, key):
     """A resource's function. Without an estimate, the profile's default stands."""
 
     def value(wildcards, input, attempt, rulename):
-        needs = needs_of(rulename, dict(wildcards), input, attempt, study)
+        needs = needs_of(stage, JobKey.of(wildcards), input, attempt, study)
         if key == "gpu_model" and not needs.get("gpu"):
             return None  # Slurm would be asked for none of that model, as in --gpus=a100:0.
-        defaults = workflow.resource_settings.default_resources
-        if key in needs or not defaults:
-            return needs.get(key)
-        job = {"input": input, "attempt": attempt, "threads": 1, "rulename": rulename}
-        return defaults.get(key).evaluate(wildcards, **job, async_run=workflow.async_run).value
+        if key in needs:
+            return needs[key]
+        return adapter.default_resource(key, wildcards, input=input, attempt=attempt, rulename=rulename)
 
     return value
 
 
-LIMITS = {key: need(key) for key in ("mem_mb", "runtime")}
-MODEL_LIMITS = LIMITS | {
-    key: need(key) for key in {"gpu", "gpu_model", *paths.resource_keys(study)} - {"threads"}
-}
+def limits_of(stage, *more):
+    return {key: need(stage, key) for key in ("mem_mb", "runtime", *more)}
+
+
+def model_limits_of(stage):
+    given = {key for model in study.trainable().values() for key in model.resources.given()}
+    return limits_of(stage, *{"gpu", "gpu_model", *given} - {"threads"})
 
 
 def environment(wildcards):
-    own = study.model(wildcards.model).conda
+    own = study.model(JobKey.of(wildcards).model).conda
     if own is None:
         return "../../envs/heldout.yaml"
     return str(Path(own).absolute()) if Path(own).exists() else own

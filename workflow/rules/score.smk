@@ -1,25 +1,25 @@
 rule build_metrics:
     """Score the members, the ensembles and the baseline, with intervals."""
     input:
-        samples="results/samples.parquet",
-        assignment="results/split-{split}/assignment.parquet",
-        selection="results/split-{split}/selection.json",
-        members=per_member("results/split-{split}/{partition}/predictions"),
-        ensemble="results/split-{split}/{partition}/ensemble.parquet",
-        looks=own_count,
+        unpack(its(Inputs.rows)),
+        selection=its(Inputs.choices),
+        members=its(Inputs.members),
+        ensemble=layout.scored().ensemble,
+        looks=its(Inputs.looks),
     output:
-        metrics="results/split-{split}/{partition}/metrics.json",
+        metrics=layout.scored().metrics,
         receipt=receipt_of("build_metrics"),
     params:
         recipe=recipe_of("build_metrics"),
+        rows=rows_in_words,
     log:
         log_of("build_metrics"),
     conda:
         "../../envs/heldout.yaml"
     resources:
-        **LIMITS,
+        **limits_of("build_metrics"),
     message:
-        "Scoring {wildcards.partition} rows of split-{wildcards.split}"
+        "Scoring {params.rows}"
     script:
         "../../scripts/build_metrics.py"
 
@@ -27,9 +27,9 @@ rule build_metrics:
 rule pool_folds:
     """Gather the folds' test predictions in one file."""
     input:
-        ensembles=per_split("results/split-{split}/test/ensemble.parquet"),
+        ensembles=its(Inputs.test_ensembles),
     output:
-        pooled="results/test/out_of_fold.parquet",
+        pooled=layout.set("test").out_of_fold,
         receipt=receipt_of("pool_folds"),
     params:
         recipe=recipe_of("pool_folds"),

@@ -1,11 +1,10 @@
 rule pick_winner:
     """Pick the candidate of a grid with the best mean validation score."""
     input:
-        samples="results/samples.parquet",
-        assignment="results/split-{split}/assignment.parquet",
-        members=candidates_predictions,
+        unpack(its(Inputs.rows)),
+        members=its(Inputs.members),
     output:
-        grid="results/split-{split}/runs/{model}/grid.json",
+        grid=layout.split().grid(),
         receipt=receipt_of("pick_winner"),
     params:
         recipe=recipe_of("pick_winner"),
@@ -23,12 +22,11 @@ rule pick_winner:
 rule select:
     """Choose weights, calibration and threshold on validation rows, and freeze them."""
     input:
-        samples="results/samples.parquet",
-        assignment="results/split-{split}/assignment.parquet",
-        members=per_member("results/split-{split}/validation/predictions"),
-        grids=[f"results/split-{{split}}/runs/{name}/grid.json" for name in study.grids],
+        unpack(its(Inputs.rows)),
+        members=its(Inputs.members),
+        grids=its(Inputs.grids),
     output:
-        selection="results/split-{split}/selection.json",
+        selection=layout.split().selection,
         receipt=receipt_of("select"),
     params:
         recipe=recipe_of("select"),
@@ -43,24 +41,47 @@ rule select:
         "../../scripts/choose.py"
 
 
+rule pool_selections:
+    """Make the choices for the mean of all splits' ensembles, which external sets get."""
+    input:
+        samples=layout.samples,
+        assignments=its(Inputs.assignments),
+        selections=its(Inputs.selections),
+        ensembles=its(Inputs.ensembles),
+    output:
+        selection=layout.pooled_selection,
+        receipt=receipt_of("pool_selections"),
+    params:
+        recipe=recipe_of("pool_selections"),
+    log:
+        log_of("pool_selections"),
+    conda:
+        "../../envs/heldout.yaml"
+    localrule: True
+    message:
+        "Pooling the splits' choices"
+    script:
+        "../../scripts/pool_selections.py"
+
+
 rule ensemble:
     """Average the members' predictions by sample ID, with the frozen choices."""
     input:
-        samples="results/samples.parquet",
-        assignment="results/split-{split}/assignment.parquet",
-        selections="results/split-{split}/selection.json",
-        members=per_member("results/split-{split}/{partition}/predictions"),
+        unpack(its(Inputs.rows)),
+        selections=its(Inputs.selections),
+        members=its(Inputs.members),
     output:
-        ensemble="results/split-{split}/{partition}/ensemble.parquet",
+        ensemble=layout.scored().ensemble,
         receipt=receipt_of("ensemble"),
     params:
         recipe=recipe_of("ensemble"),
+        rows=rows_in_words,
     log:
         log_of("ensemble"),
     conda:
         "../../envs/heldout.yaml"
     localrule: True
     message:
-        "Ensembling {wildcards.partition} predictions of split-{wildcards.split}"
+        "Ensembling the predictions for {params.rows}"
     script:
         "../../scripts/ensemble.py"

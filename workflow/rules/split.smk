@@ -1,9 +1,9 @@
 checkpoint list_splits:
     """Under leave_out, find the values that each become a test set."""
     input:
-        samples="results/samples.parquet",
+        samples=layout.samples,
     output:
-        left_out="results/left_out.json",
+        left_out=layout.left_out,
         receipt=receipt_of("list_splits"),
     params:
         recipe=recipe_of("list_splits"),
@@ -21,11 +21,11 @@ checkpoint list_splits:
 rule make_split:
     """Give each sample its partition, and audit the result."""
     input:
-        samples="results/samples.parquet",
-        keep=lambda wildcards: user_files(study.split.keep),
+        samples=layout.samples,
+        keep=its(Inputs.kept_split),
     output:
-        assignment=update("results/split-{split}/assignment.parquet"),
-        audit=update("results/split-{split}/audit.json"),
+        assignment=update(layout.split().assignment),
+        audit=update(layout.split().audit),
         receipt=update(receipt_of("make_split")),
     params:
         recipe=recipe_of("make_split"),
@@ -34,7 +34,7 @@ rule make_split:
     conda:
         "../../envs/heldout.yaml"
     resources:
-        **LIMITS,
+        **limits_of("make_split"),
     message:
         "Making and auditing split-{wildcards.split}"
     script:
@@ -44,10 +44,10 @@ rule make_split:
 rule review_audits:
     """Gather the audits' warnings, and stop at their errors before anything trains."""
     input:
-        samples="results/samples.parquet",
-        audits=per_split("results/split-{split}/audit.json"),
+        samples=layout.samples,
+        audits=its(Inputs.audits),
     output:
-        overview="results/audit.json",
+        overview=layout.audit,
         receipt=receipt_of("review_audits"),
     params:
         recipe=recipe_of("review_audits"),

@@ -1,4 +1,4 @@
-"""results/audit.json: the columns' types and all splits' audits, at a glance."""
+"""The study's audit.json: the columns' types and all splits' audits, at a glance."""
 
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -6,6 +6,7 @@ from typing import Self
 from heldout.audit.record import Audit
 from heldout.data.findings import Finding
 from heldout.phrases import counted, only_if, some, table, wrapped
+from heldout.storage.layout import Layout
 from heldout.storage.records import Stored
 
 _SHOWN = 12
@@ -72,5 +73,5 @@ class Overview(Stored):
             where = f" (split-{first}{f' and {len(others)} more' if others else ''})"
             lines.append(wrapped(finding.message + only_if(len(self.rows) > 1, where), "  - "))
         if len(findings) > _SHOWN:
-            lines.append(f"  - results/audit.json has the other {len(findings) - _SHOWN}.")
+            lines.append(f"  - {Layout().audit} has the other {len(findings) - _SHOWN}.")
         return "\n".join(lines)

@@ -1,89 +1,128 @@
 """A study's frozen ensemble, found by its receipts and checked against them."""
 
 from collections.abc import Iterator
+from contextlib import chdir
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from heldout.config.models import ImportedPredictions
-from heldout.data.study import STUDY, StudyRecord
+import pyarrow as pa
+
+from heldout.config.select import Select
+from heldout.data.study import StudyRecord
 from heldout.errors import HeldoutError
+from heldout.learners.predicting import predict_checked
 from heldout.phrases import quoted
+from heldout.predictions.members import Member
 from heldout.selection.grid import weights_to_use
+from heldout.selection.pooling import pool_files
 from heldout.selection.record import Selection
-from heldout.storage.files import RESULTS
+from heldout.storage.layout import Layout
+from heldout.tasks.task import Threshold
 from heldout.workflow.receipts import Disk, Receipt, Trail
 
-_SUMMARY = str(RESULTS / "validation/summary.json")
+_NAMES = Layout()
 
 
 @dataclass(frozen=True)
 class FrozenMember:
+    root: Path
     split: int
     model: str
     seed: int
+    kind: str
     weights: Path
     preprocessing: Path
 
+    def predict(self, rows: pa.Table, device: str, threads: int) -> Member:
+        with chdir(self.root):  # The paths in a user's model start there.
+            predictions = predict_checked(
+                self.kind, self.weights, self.preprocessing, rows, device, threads
+            )
+        return Member(self.split, self.model, self.seed, predictions)
+
 
 class Frozen:
-    """The study in the current folder. Nothing comes from its config, which may have moved on."""
+    """A finished study. Nothing comes from its config, which may have moved on."""
 
-    def __init__(self) -> None:
-        self._trail, self._disk = Trail(), Disk()
-        if _SUMMARY not in self._trail.writers:
+    def __init__(self, layout: Layout) -> None:
+        self._root, self._trail, self._disk = layout.root, Trail(layout), Disk(layout)
+        summary, writers = str(_NAMES.set("validation").summary), self._trail.writers
+        if summary not in writers:
             raise HeldoutError(
-                f"{Path.cwd()} holds no finished study. Run snakemake there first, or give -d."
+                f"{self._root} holds no finished study. Run snakemake there first, or give -d."
             )
-        receipts, unaccounted = self._trail.upstream_of([_SUMMARY])
-        writers = self._trail.writers
+        receipts, unaccounted = self._trail.upstream_of([summary])
         for name in unaccounted:
             raise _out_of_date(f"{name} has no receipt")
         for receipt in receipts:
             for name, was in receipt.read.items():
                 if name in writers and writers[name].written[name] != was:
                     raise _out_of_date(f"{name} is newer than the choices that rest on it")
-        self.selections = [self.checked(name) for name in writers[_SUMMARY].inputs["selections"]]
+        self.selections = [self.checked(name) for name in writers[summary].inputs["selections"]]
 
     def receipt(self, path: Path | str) -> Receipt:
-        return self._trail.writers[str(path)]
+        return self._trail.writers[self._name(path)]
 
     def checked(self, path: Path | str) -> Path:
         """Return a result's path, if the file is still what its job wrote."""
-        self._require({str(path): self.receipt(path).written[str(path)]})
-        return Path(path)
+        name = self._name(path)
+        self._require({name: self.receipt(name).written[name]})
+        return self._root / name
 
-    def members(self, selection: Path) -> Iterator[FrozenMember]:
-        """Yield the members that have any weight in one split's ensemble."""
-        shares = Selection.load(selection).weights
-        for made in map(self.receipt, self.receipt(selection).inputs["members"]):
-            job = made.recipe.wildcards
-            if not shares[job["model"]]:
-                continue
-            if "weights" not in made.inputs:
-                raise HeldoutError(
-                    f"The model {quoted(job['model'])} is another tool's predictions, so heldout "
-                    "can't apply it to new rows. Give it weight 0 in select.weights."
-                )
-            grids = [self.checked(name) for name in made.inputs["grid"]]
-            weights = self.checked(weights_to_use(list(map(Path, made.inputs["weights"])), grids))
-            self._require(self._users_files(self.receipt(weights)))
-            preprocessing = self.checked(made.inputs["preprocessing"][0])
-            yield FrozenMember(
-                int(job["split"]), job["model"], int(job["seed"]), weights, preprocessing
-            )
+    def members(self) -> Iterator[FrozenMember]:
+        """Yield the members that have any weight in their split's ensemble."""
+        for split, selection in enumerate(self.selections):
+            shares = Selection.load(selection).weights
+            for made in map(self.receipt, self.receipt(selection).inputs["members"]):
+                if shares[str(made.recipe.wildcards.model)]:
+                    yield self._member(split, made)
+
+    def threshold(self) -> Threshold:
+        """Return the threshold that an external set would get."""
+        first, splits = self.selections[0], range(len(self.selections))
+        if len(splits) == 1:
+            return Selection.load(first).threshold
+        return pool_files(
+            Select(**self.receipt(first).recipe.settings["select"]),
+            self.checked(_NAMES.samples),
+            [self.checked(_NAMES.split(split).assignment) for split in splits],
+            self.selections,
+            [self.checked(_NAMES.scored("validation", split).ensemble) for split in splits],
+        ).threshold
 
     def sources(self) -> list[Path]:
         """Return every file that a job read, or that the recorded config names as data."""
-        config = StudyRecord.load(self.checked(STUDY)).config
+        config = StudyRecord.load(self.checked(_NAMES.study)).config
         named = [*config.data.external.values()]
-        given = [
-            model for model in config.models.values() if isinstance(model, ImportedPredictions)
-        ]
-        for model, split in product(given, range(len(self.selections))):
+        for model, split in product(config.imported().values(), range(len(self.selections))):
             named += (model.file("test", split, name) for name in (None, *model.external))
-        read = (name for made in self._trail.writers.values() for name in made.read)
-        return [Path(name) for name in {*named, *read} - self._trail.writers.keys()]
+        read = (name for made in self._trail.receipts for name in made.read)
+        return [
+            self._root / name
+            for name in {*named, *read, str(_NAMES.ledger)} - self._trail.writers.keys()
+        ]
+
+    def _member(self, split: int, predicting: Receipt) -> FrozenMember:
+        job, inputs = predicting.recipe.wildcards, predicting.inputs
+        if "weights" not in inputs:
+            raise HeldoutError(
+                f"The model {quoted(job.model)} is another tool's predictions, so heldout "
+                "can't apply it to new rows. Give it weight 0 in select.weights."
+            )
+        grids = [self.checked(name) for name in inputs["grid"]]
+        weights = self.checked(
+            weights_to_use([self._root / name for name in inputs["weights"]], grids)
+        )
+        training = self.receipt(weights)
+        self._require(self._users_files(training))
+        kind, preprocessing = (
+            training.recipe.settings["model"]["kind"],
+            self.checked(inputs["preprocessing"][0]),
+        )
+        return FrozenMember(
+            self._root, split, str(job.model), job.seed or 0, kind, weights, preprocessing
+        )
 
     def _users_files(self, training: Receipt) -> dict[str, str]:
         """Return a model's code, and its watched files unless a copy of the study left them out.
@@ -93,12 +132,16 @@ class Frozen:
         return {
             name: was
             for name, was in training.read.items()
-            if name not in self._trail.writers and (name.endswith(".py") or Path(name).is_file())
+            if name not in self._trail.writers
+            and (name.endswith(".py") or (self._root / name).is_file())
         }
+
+    def _name(self, path: Path | str) -> str:
+        return str((self._root / path).relative_to(self._root))
 
     def _require(self, files: dict[str, str]) -> None:
         for name in self._disk.changed(files):
-            how = "has changed" if Path(name).exists() else "is gone"
+            how = "has changed" if (self._root / name).exists() else "is gone"
             raise _out_of_date(f"{name} {how} since the study ran")
 
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from heldout.config.stages import Scoring
 from heldout.config.study import Config
-from heldout.data.study import STUDY
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
-from heldout.evaluation.ledger import LEDGER
-from heldout.evaluation.loading import Scoring, load_labelled
+from heldout.evaluation.loading import load_labelled
 from heldout.phrases import counted
 from heldout.progress import shown
-from heldout.storage.files import RESULTS, read_json
+from heldout.storage.files import read_json
+from heldout.storage.layout import Layout
 from heldout.workflow.plan import is_configured
-from heldout.workflow.receipts import Disk, Receipt, Trail, has_same_ledger
+from heldout.workflow.receipts import Disk, Receipt, Trail, is_result
 
 _LISTED = 30
 _NUMBERS = {"metrics", "confusion", "mean", "sd", "samples", "threshold"}
@@ -44,64 +44,65 @@ class Outcome:
         return "\n".join([*self.problems[:_LISTED], *rest, *self.notes, verdict])
 
 
-def verify() -> Outcome:
-    """Check the study in the current folder."""
-    trail = Trail()
-    if not trail.receipts:
-        raise HeldoutError(f"{Path.cwd()} holds no results. Run this in the folder of a study.")
-    receipts = _in_use(trail)
-    hash_of = Disk().hash_of
+def verify(root: Path) -> Outcome:
+    layout, ledger = Layout(root), str(Layout().ledger)
+    trail, disk = Trail(layout), Disk(layout)
+    if not (trail.receipts or trail.damaged):
+        raise HeldoutError(f"{root.resolve()} holds no results. Run this in the folder of a study.")
+    receipts, hash_of = _in_use(trail, layout), disk.hash_of
     written = {name: was for r in receipts for name, was in r.written.items()}
 
-    problems = [f"{path} is damaged." for path, receipt in trail.receipts.items() if not receipt]
+    problems = [f"{path.relative_to(root)} is damaged." for path in trail.damaged]
     edited = {name for name in written if hash_of(name) != written[name]}
     problems += [
         f"{name} {'was edited' if hash_of(name) else 'is gone'}." for name in sorted(edited)
     ]
-    problems += [f"{name} has no receipt." for name in _summaries() if name not in trail.writers]
+    problems += [
+        f"{name} has no receipt." for name in _summaries(layout) if name not in trail.writers
+    ]
     notes, recomputed = [], 0
     for receipt in shown(receipts, "Verifying"):
         differing = [name for name, was in receipt.read.items() if hash_of(name) != was]
         result = next(iter(receipt.written))
         for name in differing:
-            is_ours = Path(name).is_relative_to(RESULTS)
-            if not is_ours and hash_of(name) is None and name != str(LEDGER):
+            is_ours = is_result(name)
+            if not is_ours and hash_of(name) is None and name != ledger:
                 notes.append(f"{name} is not here, so it was not checked.")
             elif not is_ours:
                 problems.append(f"{name} {'has changed' if hash_of(name) else 'is gone'}.")
             elif name not in edited:
                 problems.append(f"{result} is stale: {name} has changed since it was made.")
-        if not has_same_ledger(receipt):
-            problems.append(f"{LEDGER} {'has changed' if LEDGER.exists() else 'is gone'}.")
-        unaccounted = [n for n in receipt.read if Path(n).is_relative_to(RESULTS)]
+        if not disk.has_same_ledger(receipt):
+            problems.append(f"{ledger} {'has changed' if hash_of(ledger) else 'is gone'}.")
+        unaccounted = [n for n in receipt.read if is_result(n)]
         problems += [f"{name} has no receipt." for name in unaccounted if name not in trail.writers]
-        if receipt.recipe.stage.endswith("_metrics") and not differing and result not in edited:
-            problems += _recompute(receipt, Path(result))
+        if receipt.recipe.stage == "build_metrics" and not differing and result not in edited:
+            problems += _recompute(receipt, root, result)
             recomputed += 1
 
     files = written.keys() | {name for r in receipts for name in r.read if hash_of(name)}
     return Outcome(len(files), recomputed, [*dict.fromkeys(problems)], [*dict.fromkeys(notes)])
 
 
-def _in_use(trail: Trail) -> list[Receipt]:
+def _in_use(trail: Trail, layout: Layout) -> list[Receipt]:
     """Leave out what earlier settings left behind, such as a removed model."""
-    receipts = [receipt for receipt in trail.receipts.values() if receipt]
-    if not (record := trail.writers.get(str(STUDY))):
-        return receipts
+    if not (record := trail.writers.get(str(Layout().study))):
+        return trail.receipts
     config = Config.model_validate(record.recipe.settings)
-    return [receipt for receipt in receipts if is_configured(receipt.recipe, config)]
+    return [receipt for receipt in trail.receipts if is_configured(receipt.recipe, config, layout)]
 
 
-def _summaries() -> list[str]:
+def _summaries(layout: Layout) -> list[str]:
     """Return the results that no later job reads, and so no other receipt names."""
-    return [str(path) for path in sorted(RESULTS.rglob("summary.*")) if path.suffix == ".json"]
+    found = layout.root.glob(str(Layout().set("**").summary))
+    return [str(path.relative_to(layout.root)) for path in sorted(found)]
 
 
-def _recompute(receipt: Receipt, path: Path) -> list[str]:
+def _recompute(receipt: Receipt, root: Path, path: str) -> list[str]:
     labelled = load_labelled(
-        Scoring(**receipt.recipe.settings), lambda name: [Path(p) for p in receipt.inputs[name]]
+        Scoring(**receipt.recipe.settings), lambda name: [root / p for p in receipt.inputs[name]]
     )
-    stored = dict(_numbers(read_json(path)))
+    stored = dict(_numbers(read_json(root / path)))
     for key, value in _numbers(build_metrics(labelled, 0).model_dump(mode="json")):
         was = stored.get(key)
         if isinstance(value, float) and isinstance(was, float):

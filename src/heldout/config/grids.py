@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from heldout.config.models import ImportedPredictions, Model
+from heldout.config.models import Model, Trainable
 from heldout.storage.files import digest
 
 MAX_CANDIDATES = 1000
@@ -23,7 +23,7 @@ class Candidate:
 
 def candidates_of(model: Model) -> dict[str, Candidate]:
     """Return the candidates by name. A name depends on its values alone, so adding one keeps it."""
-    if isinstance(model, ImportedPredictions) or not model.grid:
+    if not isinstance(model, Trainable) or not model.grid:
         return {}
     if (size := math.prod(map(len, model.grid.values()))) > MAX_CANDIDATES:
         raise ValueError(f"it has {size:,} candidates, and the limit is {MAX_CANDIDATES:,}")

@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from heldout.config.exponents import with_numbers
-from heldout.config.models import KINDS
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted
@@ -37,8 +36,6 @@ def load_config(
 
 def _explain(error: ErrorDetails) -> str:
     parts = [str(part) for part in error["loc"]]
-    if parts[:1] == ["models"] and parts[2:3] and parts[2] in KINDS:
-        del parts[2]  # pydantic puts the model's kind in the path.
     if parts[:2] in (["data", "positive"], ["data", "path"], ["data", "target"]):
         del parts[2:]  # And the branch of a union.
     key = ".".join(part for part in parts if part != "[key]")

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
+from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
-from heldout.config.base import Section
-from heldout.config.models import KINDS
+from heldout.config.base import Name, Section
+from heldout.config.kinds import KINDS, class_of
 from heldout.config.resources import Resources
 from heldout.config.study import Config
 
@@ -30,7 +33,10 @@ def generated() -> dict[Path, str]:
 
 
 def schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
+    kinds = Annotated[reduce(or_, map(class_of, KINDS)), Field(discriminator="kind")]
+    models = dict[Name, kinds], Config.model_fields["models"]  # type: ignore[valid-type]
+    whole = create_model("Config", __base__=Config, __doc__=Config.__doc__, models=models)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **whole.model_json_schema()}
 
 
 def _page() -> Iterator[str]:
@@ -41,7 +47,7 @@ def _page() -> Iterator[str]:
         else:
             yield f"Default: {_default(field)}.\n"
         if name == "models":
-            for kind, section in KINDS.items():
+            for kind, section in zip(KINDS, map(class_of, KINDS), strict=True):
                 yield f"### `kind: {kind}`\n\n{section.__doc__}\n\n{_table(section)}"
             yield f"### A model's `resources`\n\n{_table(Resources)}"
 
@@ -62,7 +68,7 @@ def _default(field: FieldInfo) -> str:
         return "required"
     if field.default in (None, [], {}) or isinstance(field.default, Section):
         return ""
-    text = json.dumps(field.default, default=lambda model: model.model_dump(include={"kind"}))
+    text = json.dumps(field.default)
     return "`" + text.replace('"', "") + "`"
 
 

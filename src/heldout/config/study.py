@@ -9,15 +9,8 @@ from heldout.config.base import Many, Name, Section, Seed
 from heldout.config.data import Data
 from heldout.config.evaluate import Evaluate
 from heldout.config.grids import Candidate, candidates_of
-from heldout.config.models import (
-    HOW_IT_RUNS,
-    ImportedPredictions,
-    Mlp,
-    Model,
-    Network,
-    settings_of,
-    with_study_defaults,
-)
+from heldout.config.kinds import AnyModel
+from heldout.config.models import HOW_IT_RUNS, ImportedPredictions, Model, Trainable
 from heldout.config.select import Select
 from heldout.config.split import Split
 from heldout.config.train import Train
@@ -33,7 +26,9 @@ class Config(Section):
     """The table, and the roles of its columns."""
     split: Split = Split()
     """How rows are divided into training, validation and test."""
-    models: Annotated[dict[Name, Model], Field(min_length=1)] = {"mlp": Mlp(kind="mlp")}
+    models: Annotated[dict[Name, AnyModel], Field(min_length=1)] = Field(
+        {"mlp": {"kind": "mlp"}}, validate_default=True
+    )
     """The models, under names of your choice."""
     seeds: Annotated[Many[Seed], Field(min_length=1)] = [0, 1, 2, 3, 4]
     """Each model trains once per seed, and every seed is reported."""
@@ -68,7 +63,7 @@ class Config(Section):
 
     @property
     def trains(self) -> bool:
-        return not all(isinstance(model, ImportedPredictions) for model in self.models.values())
+        return len(self.imported()) < len(self.models)
 
     def candidates(self, name: str) -> list[str]:
         """Return what trains for a model. Without a grid, it is its own only candidate."""
@@ -81,19 +76,26 @@ class Config(Section):
         """Return a model or a candidate, with all of its training settings filled in."""
         owner, _, candidate = name.partition("/")
         model = self.grids[owner][name].model if candidate else self.models[name]
-        return with_study_defaults(model, self.train)
+        return model.with_defaults(self.train)
 
     def seeds_of(self, name: str) -> list[int]:
-        return [0] if isinstance(self.model(name), ImportedPredictions) else self.seeds
+        return [0] if name in self.imported() else self.seeds
 
-    def networks(self) -> dict[str, Network]:
-        """Return every network that trains."""
-        return {name: m for name, m in self.all_candidates().items() if isinstance(m, Network)}
+    def trainable(self) -> dict[str, Trainable]:
+        """Return every model and candidate that trains."""
+        return {name: m for name, m in self.all_candidates().items() if isinstance(m, Trainable)}
+
+    def imported(self) -> dict[str, ImportedPredictions]:
+        return {name: m for name, m in self.models.items() if isinstance(m, ImportedPredictions)}
+
+    def trainings(self) -> dict[str, Train]:
+        """Return the `train` settings of all that train by epochs."""
+        return {name: m.training for name, m in self.all_candidates().items() if m.training}
 
     def resolved(self) -> dict[str, Any]:
         """Return the config as plain values, with every default filled in."""
         plain = self.model_dump(mode="json", exclude=HOW_IT_RUNS)
-        plain["models"] = {name: settings_of(self.model(name)) for name in self.models}
+        plain["models"] = {name: self.model(name).settings() for name in self.models}
         plain["select"]["metric"] = self.metric
         return plain
 
@@ -144,14 +146,12 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _models_fit_the_study(self) -> Self:
-        for name, network in self.networks().items():
-            if not self.task.has_classes and network.train.class_weight != "none":
+        for name, train in self.trainings().items():
+            if not self.task.has_classes and train.class_weight != "none":
                 raise ValueError(
                     f"train.class_weight is set for {name}, and the task is {self.data.task}"
                 )
-        for name, model in self.models.items():
-            if not isinstance(model, ImportedPredictions):
-                continue
+        for name, model in self.imported().items():
             if self.split.is_several and not (
                 "{split}" in model.validation and "{split}" in model.test
             ):
@@ -170,8 +170,8 @@ class Config(Section):
         valid = self.task.metric_names
         named = {"select.metric": (self.metric, valid)}
         named["train.monitor"] = (self.train.monitor, ("loss", *valid))
-        for name, model in self.networks().items():
-            named[f"models.{name}.train.monitor"] = (model.train.monitor, ("loss", *valid))
+        for name, train in self.trainings().items():
+            named[f"models.{name}.train.monitor"] = (train.monitor, ("loss", *valid))
         for key, (metric, options) in named.items():
             if metric not in options:
                 raise ValueError(

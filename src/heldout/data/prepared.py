@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from heldout.arrays import Floats, Mask
 from heldout.data.packed import Packed
-from heldout.data.preprocessing import Preprocessing, TargetScaling
+from heldout.data.preprocessing import Preprocessing
 from heldout.data.samples import Samples
 from heldout.data.spec import Spec
 from heldout.errors import HeldoutError
 from heldout.storage.files import replacing
-from heldout.storage.parquet import header_of, with_header
+from heldout.storage.parquet import header_of, read_table, with_header, write_table
 from heldout.tasks import task_for
 from heldout.tasks.task import Task
 
@@ -23,10 +23,10 @@ class Prepared:
     inputs: Packed
     labels: Floats
     task: Task
-    target_scaling: TargetScaling
+    preprocessing: Preprocessing
     spec: Spec
     rows: pa.Table = None
-    """The rows before preprocessing, for a model with a `dataset`."""
+    """The rows before preprocessing, for a learner that `reads_rows`."""
 
     def require_features(self) -> None:
         if not self.spec.n_features:
@@ -49,7 +49,7 @@ def save_prepared(path: Path, samples: Samples, preprocessing: Preprocessing) ->
     header = {
         "rows": len(samples),
         "task": task.model_dump(mode="json"),
-        "target_scaling": preprocessing.target.model_dump(),
+        "preprocessing": preprocessing.model_dump(mode="json"),
         "spec": spec.model_dump(mode="json"),
     }
     labels, start, is_bit = samples.labels.reshape(len(samples), -1), 0, _are_bits(spec)
@@ -68,7 +68,11 @@ def save_prepared(path: Path, samples: Samples, preprocessing: Preprocessing) ->
             start += len(inputs)
 
 
-def load_prepared(path: Path) -> Prepared:
+def save_rows(path: Path, samples: Samples, preprocessing: Preprocessing) -> None:
+    write_table(path, preprocessing.raw(samples.table), {})
+
+
+def load_prepared(path: Path, rows: Path | None = None) -> Prepared:
     with pa.OSFile(str(path)) as file:
         reader = pa.ipc.open_file(file)
         header = header_of(reader.schema, path)
@@ -78,8 +82,9 @@ def load_prepared(path: Path) -> Prepared:
         inputs=Packed(numbers, bits, _are_bits(spec)),
         labels=labels if task.targets else labels[:, 0],
         task=task,
-        target_scaling=TargetScaling.model_validate(header["target_scaling"]),
+        preprocessing=Preprocessing.model_validate(header["preprocessing"]),
         spec=spec,
+        rows=read_table(rows) if rows else None,
     )
 
 

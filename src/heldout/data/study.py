@@ -1,4 +1,4 @@
-"""results/study.json: what was asked for, and what the data turned out to be."""
+"""study.json: what was asked for, and what the data turned out to be."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,12 +10,10 @@ import pyarrow.parquet as pq
 from heldout.config.study import Config
 from heldout.data.names import ColumnFinder
 from heldout.data.samples import load_schema
-from heldout.storage.files import RESULTS, read_json, write_json
+from heldout.storage.files import read_json, write_json
 from heldout.storage.parquet import read_header
 from heldout.storage.provenance import Provenance
 from heldout.tasks.task import Task, recorded_task
-
-STUDY = RESULTS / "study.json"
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from heldout.arrays import Floats, Mask
+from heldout.config.stages import Stopping
 from heldout.evaluation.dependence import Dependence
-from heldout.evaluation.results import Stopping
 from heldout.predictions.values import Predictions
 from heldout.tasks.metric_names import DECIDED
 from heldout.tasks.task import Threshold

@@ -16,8 +16,6 @@ from heldout.phrases import changed_in_mid_run
 from heldout.storage.files import FORMAT, check_format, digest, read_json, replacing
 from heldout.storage.records import Record, Stored
 
-LEDGER = Path("test-ledger.jsonl")
-
 
 class UsersFiles(NamedTuple):
     """The SHA-256 of the user's files, besides the data, that decide predictions."""

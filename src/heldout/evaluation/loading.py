@@ -2,33 +2,16 @@
 
 import pyarrow.parquet as pq
 
-from heldout.config.data import Dialect
-from heldout.config.evaluate import Evaluate
+from heldout.config.stages import Scoring
 from heldout.data.names import ColumnFinder
 from heldout.data.samples import load_samples
 from heldout.evaluation.dependence import Dependence
 from heldout.evaluation.labelled import LabelledPredictions
-from heldout.evaluation.results import Stopping
 from heldout.evaluation.slices import slices_of
 from heldout.predictions.members import by_model, load_aligned, load_members
 from heldout.selection.record import Choices
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import NamedFiles
-from heldout.storage.records import Record
-
-
-class Scoring(Record):
-    """The settings of the stage."""
-
-    partition: str
-    """validation, test or external."""
-    evaluate: Evaluate
-    stopping: dict[str, Stopping]
-    """By model, or by candidate where there is a grid."""
-    dialect: Dialect
-    codes: list[str]
-    """Columns whose numbers are names."""
-    splits_share_rows: bool
 
 
 def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledPredictions:

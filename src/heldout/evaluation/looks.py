@@ -4,38 +4,31 @@ import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from heldout.audit.record import load_passing_audit
+from heldout.config.stages import Opening
 from heldout.data.columns import type_of
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.names import fold_name
 from heldout.data.samples import Samples, open_samples
 from heldout.errors import HeldoutError
-from heldout.evaluation.ledger import LEDGER, Look, UsersFiles, load_opening, now, record_look
+from heldout.evaluation.ledger import Look, UsersFiles, load_opening, now, record_look
 from heldout.phrases import changed_in_mid_run
 from heldout.predictions.values import load_predictions
 from heldout.selection.record import Selection
 from heldout.splits.assignment import Assignment
-from heldout.storage.files import RESULTS, NamedFiles, digest, sha256, write_json
+from heldout.storage.files import NamedFiles, digest, sha256, write_json
+from heldout.storage.layout import Layout
 from heldout.storage.parquet import read_header
 from heldout.storage.provenance import Provenance
-from heldout.storage.records import Record
 
 _DIGEST_ROWS = 2**16  # Another number would change the digests in every ledger.
 
 
-class LookSettings(Record):
-    deciding: dict[str, Any]
-    """The part of the config that decides predictions."""
-    shown: dict[str, Any]
-    """The config as the ledger shows it."""
-
-
 def describe_look(
-    settings: LookSettings, inputs: NamedFiles, files: UsersFiles, external: str | None
+    settings: Opening, inputs: NamedFiles, files: UsersFiles, external: str | None
 ) -> Look:
     """Describe a look at the test rows of all splits or, if named, at an external set.
 
@@ -73,10 +66,12 @@ def refuse_if_stale(reason: str | None) -> None:
         raise HeldoutError(changed_in_mid_run(reason, "So no test set was opened"))
 
 
-def open_test_set(look: Look, opening: Path, provenance: Provenance) -> None:
+def open_test_set(look: Look, layout: Layout, rows: str, provenance: Provenance) -> None:
     """Write the ledger first. Only then comes the file that lets predictions start."""
-    look = record_look(LEDGER, look)
-    result = _result_on_disk(look, opening) if look.result is None and opening.exists() else None
+    look, opening = record_look(layout.ledger, look), layout.set(rows).opening
+    result = (
+        _result_on_disk(look, layout, rows) if look.result is None and opening.exists() else None
+    )
     write_json(opening, {**look.model_dump(), "result": result, "provenance": provenance})
 
 
@@ -86,18 +81,17 @@ def result_digest(members: Iterable[Path]) -> str:
     return digest(sorted(hashlib.sha256(each.tobytes()).hexdigest() for each in values))
 
 
-def _result_on_disk(look: Look, opening: Path) -> str | None:
+def _result_on_disk(look: Look, layout: Layout, rows: str) -> str | None:
     """Find what a look gave, if its line lacks that, before the predictions are replaced."""
-    folder = opening.parent if look.external else RESULTS
-    pattern = "predictions/*/*/*.parquet" if look.external else "*/test/predictions/*/*.parquet"
+    opening, name = layout.set(rows).opening, str(Layout().set(rows).opening)
     try:
         earlier, opened = load_opening(opening), sha256(opening)
         if earlier.look != look.look:
             return None
         members = [
             path
-            for path in folder.glob(pattern)
-            if read_header(path)["provenance"]["inputs"].get(str(opening)) == opened
+            for path in layout.root.glob(str(Layout().predictions(rows, "*", "*", "*")))
+            if read_header(path)["provenance"]["inputs"].get(name) == opened
         ]
         return earlier.result or (result_digest(members) if _is_whole(earlier, members) else None)
     except (ValueError, KeyError):  # A damaged result is about to be made again.

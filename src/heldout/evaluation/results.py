@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from heldout.config.stages import Stopping
 from heldout.evaluation.ledger import Count
 from heldout.metrics.score import Score
 from heldout.storage.files import write_json
@@ -13,13 +14,6 @@ from heldout.tasks.task import Threshold
 
 NO_DIFFERENCE = (0.0, 0.0)
 OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
-
-
-class Stopping(Record):
-    monitor: str
-    mode: Literal["min", "max"]
-    min_delta: float
-    patience: int | None
 
 
 class ModelScores(Record):

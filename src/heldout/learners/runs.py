@@ -3,8 +3,14 @@
 from heldout.storage.records import Stored
 
 
-class NetworkRun(Stored):
+class Run(Stored):
     seed: int
+    device: str = "cpu"
+    threads: int
+    seconds: float
+
+
+class NetworkRun(Run):
     monitor: str
     best_epoch: int
     best_score: float
@@ -12,15 +18,8 @@ class NetworkRun(Stored):
     """The last epoch that ran."""
     stopped_early: bool
     resumed_from_epoch: int | None
-    device: str
-    threads: int
     parameters: int
-    seconds: float
 
 
-class EstimatorRun(Stored):
-    seed: int
+class EstimatorRun(Run):
     estimator: str
-    device: str = "cpu"
-    threads: int
-    seconds: float

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from heldout.config.models import file_of
 from heldout.errors import USER_MODULE, HeldoutError
 from heldout.learners.imports import compiled, start_recording
+from heldout.learners.learner import file_of
 from heldout.phrases import quoted, suggestion
 from heldout.storage.files import digest, require_file
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from heldout.data.samples import Samples
 from heldout.predictions.averaging import average, require_task
 from heldout.predictions.values import Predictions, load_predictions, save_predictions
+from heldout.storage.jobs import JobKey
 from heldout.storage.parquet import read_header
 from heldout.storage.provenance import Provenance
 
@@ -19,10 +20,11 @@ class Member:
     predictions: Predictions
 
 
-def save_member(path: Path, samples: Samples, member: Member, provenance: Provenance) -> None:
-    names = {"split": member.split, "model": member.model, "seed": member.seed}
-    header = {"member": names, "provenance": provenance}
-    save_predictions(path, samples.ids, member.predictions, header)
+def save_member(
+    path: Path, samples: Samples, job: JobKey, predictions: Predictions, provenance: Provenance
+) -> None:
+    names = job.model_dump(include={"split", "model", "seed"})
+    save_predictions(path, samples.ids, predictions, {"member": names, "provenance": provenance})
 
 
 def load_aligned(path: Path, samples: Samples) -> Predictions:

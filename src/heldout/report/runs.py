@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from heldout.config.models import Network
 from heldout.config.study import Config
+from heldout.config.train import Train
 from heldout.learners.runs import NetworkRun
 from heldout.selection.record import Selection
-from heldout.storage.files import RESULTS
+from heldout.storage.layout import Layout
 from heldout.storage.parquet import read_table
 
 
@@ -16,8 +16,8 @@ from heldout.storage.parquet import read_table
 class MemberRun:
     split: int
     seed: int
-    network: Network
-    """With a grid, the candidate that won in this split."""
+    train: Train
+    """With a grid, that of the candidate that won in this split."""
     ending: NetworkRun
     history_file: Path
 
@@ -36,10 +36,10 @@ def load_runs(
     def runs_of(model: str) -> Iterator[MemberRun]:
         for split, selection in enumerate(selections):
             candidate = selection.winner_of(model)
-            if isinstance(network := config.model(candidate), Network):
+            if train := config.model(candidate).training:
                 for seed in config.seeds:
-                    history = by_folder[RESULTS / f"split-{split}/runs/{candidate}/seed-{seed}"]
+                    history = by_folder[Layout().split(split).member(candidate, seed)]
                     ending = NetworkRun.load(history.with_name("run.json"))
-                    yield MemberRun(split, seed, network, ending, history)
+                    yield MemberRun(split, seed, train, ending, history)
 
     return {model: runs for model in config.models if (runs := list(runs_of(model)))}

@@ -11,7 +11,6 @@ from typing import Any
 from heldout.errors import HeldoutError
 
 FORMAT = 1
-RESULTS = Path("results")
 UNSETTLED = "changed while it was in use"
 """Stands for the hash of a file whose content is not known. No file matches it."""
 

@@ -16,9 +16,28 @@ DECIDED = {
     "npv",
 }
 """The metrics that depend on the threshold."""
+_SPELLED = {
+    "roc_auc": "ROC AUC",
+    "brier_score": "Brier score",
+    "ece": "ECE",
+    "npv": "NPV",
+    "f1": "F1",
+    "mcc": "MCC",
+    "mae": "MAE",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "r2": "R²",
+    "spearman": "Spearman correlation",
+    "observed_expected": "observed / expected",
+}
 
 
 @cache
 def mode_of(metric: str) -> Literal["min", "max"]:
     is_a_loss = metric == "loss" or any(metric in task_for(k).lower_is_better for k in KINDS)
     return "min" if is_a_loss else "max"
+
+
+def metric_name(metric: str) -> str:
+    """Return the name as it stands within a sentence."""
+    return _SPELLED.get(metric, metric.replace("_", " "))

@@ -144,6 +144,7 @@ class Task(Record):
 
 
 AnyTask = Annotated[Task, BeforeValidator(_of_its_kind)]
+Task.model_rebuild()  # Subclasses could not resolve that name.
 
 
 def recorded_task(header: Mapping[str, Any]) -> Task:

@@ -1,6 +1,6 @@
 """What the Snakemake rules call: settings per stage, receipts, and what a run shows.
 
-Nothing here imports Snakemake, and nothing here decides a result.
+Only `adapter` imports Snakemake, and nothing here decides a result.
 """
 
 from pathlib import Path

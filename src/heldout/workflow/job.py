@@ -11,18 +11,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from heldout.config.stages import Settings
 from heldout.errors import HeldoutError, is_from_user_code
 from heldout.evaluation.ledger import UsersFiles
 from heldout.learners.imports import loaded_files, loaded_libraries
+from heldout.learners.learner import FitContext
 from heldout.storage.files import UNSETTLED, digest, sha256, statuses
+from heldout.storage.layout import Layout
 from heldout.storage.provenance import Provenance, trace, versions
-from heldout.workflow.memory import peak_megabytes
-from heldout.workflow.processes import end_with_parent
+from heldout.workflow.processes import end_with_parent, peak_megabytes
 from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files
 
 _STOPPED = "Stopped: "
+_PROGRESS = "resume.pt"
+S = TypeVar("S", bound=Settings)
 
 
 class Job:
@@ -32,27 +36,17 @@ class Job:
         self._recipe = Recipe.model_validate_json(snakemake.params.recipe)
         self._inputs = named_files(snakemake.input)
         self._outputs = {name: Path(file) for name, file in snakemake.output.items()}
-        self.settings = self._recipe.settings
-        self._wildcards = self._recipe.wildcards
-        self.partition = self._wildcards.get("partition", "test")
+        self.key = self._recipe.wildcards
+        self.partition = self.key.partition or "test"
         """The rows to work on. Those of an external set are all test rows."""
-        self.external = self._wildcards.get("name")
+        self.layout = Layout()
         self.threads: int = snakemake.threads
         self._dates = {str(name): _dates(Path(name)) for name in snakemake.input}
         self._hashes = {name: sha256(Path(name)) for name in self._dates}
         self._ledger: dict[str, str] = {}
 
-    @property
-    def split(self) -> int:
-        return int(self._wildcards["split"])
-
-    @property
-    def model(self) -> str:
-        return self._wildcards["model"]
-
-    @property
-    def seed(self) -> int:
-        return int(self._wildcards["seed"])
+    def settings(self, kind: type[S]) -> S:
+        return kind.model_validate(self._recipe.settings)
 
     def input(self, name: str) -> Path:
         (path,) = self.inputs(name)
@@ -63,6 +57,9 @@ class Job:
 
     def output(self, name: str) -> Path:
         return self._outputs[name]
+
+    def has_output(self, name: str) -> bool:
+        return name in self._outputs
 
     def hashes(self, *names: str) -> dict[str, str]:
         return {str(path): self._hashes[str(path)] for name in names for path in self.inputs(name)}
@@ -75,8 +72,9 @@ class Job:
 
     def users_files(self, name: str) -> UsersFiles:
         """Return the named inputs, and the modules beyond them, as earlier jobs used them."""
-        named, imported = self.hashes(name), {}
-        for receipt in Trail().upstream_of(self._hashes)[0]:
+        named = self.hashes(name)
+        imported: dict[str, str] = {}
+        for receipt in Trail(self.layout).upstream_of(self._hashes)[0]:
             named |= {file: was for file, was in receipt.read.items() if file in named}
             imported |= receipt.imported
         return UsersFiles(named, dict(sorted(imported.items())))
@@ -87,16 +85,25 @@ class Job:
 
     @property
     def provenance(self) -> Provenance:
-        return trace(self.settings, self.read, self._libraries)
-
-    @property
-    def fingerprint(self) -> str:
-        """A digest of the job's settings, code, libraries and inputs."""
-        return digest([self._recipe.model_dump(), self.provenance])
+        return trace(self._recipe.settings, self.read, self._libraries)
 
     @property
     def _libraries(self) -> set[str]:
         return {*self._recipe.libraries, *loaded_libraries()}
+
+    def fit_context(self, checkpoint_seconds: float) -> FitContext:
+        progress = self.output("weights").with_name(_PROGRESS)
+        fingerprint = digest([self._recipe.model_dump(), self.provenance])
+        return FitContext(
+            int(self.key.seed or 0), self.threads, progress, fingerprint, checkpoint_seconds
+        )
+
+    def discard_progress(self) -> None:
+        """Remove what a fit would resume from. Only its receipt makes that needless."""
+        if self.has_output("weights"):
+            folder = self.output("weights").parent
+            for path in (folder / _PROGRESS, *folder.glob(".*.part")):
+                path.unlink(missing_ok=True)
 
     def write_receipt(self, warnings: list[str]) -> None:
         results = [path for name, path in self._outputs.items() if name != "receipt"]
@@ -132,6 +139,7 @@ def running(snakemake: Any) -> Iterator[Job]:
             job = Job(snakemake)
             yield job
             job.write_receipt([record.getMessage() for record in warnings.buffer])
+            job.discard_progress()
             peak = peak_megabytes()
             ours.info(
                 "Done in %.1f s of CPU time, with a peak of %d MB.", time.process_time(), peak

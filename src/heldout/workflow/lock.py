@@ -4,20 +4,20 @@ Snakemake's own lock outlives a killed run, and then needs --unlock. This one en
 """
 
 from functools import cache
-from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from heldout.errors import HeldoutError
+from heldout.storage.layout import Layout
 
 
 @cache  # Which also keeps the lock from being collected, and so released.
-def hold_folder() -> object:
-    lock = FileLock(Path(".snakemake/heldout.lock").absolute())
+def hold_folder(layout: Layout) -> object:
+    lock = FileLock(layout.lock)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         raise HeldoutError(
-            f"Another run is at work in {Path.cwd()}. Wait for it, or stop it."
+            f"Another run is at work in {layout.root}. Wait for it, or stop it."
         ) from None
     return lock

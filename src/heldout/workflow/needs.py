@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from heldout.config.models import Network, Sklearn, TabM, Torch, Trainable
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.workflow.settings import Wildcards
+from heldout.learners.learner import Learner
+from heldout.storage.jobs import JobKey
 
 # How much larger a table is in memory, at its peak, than in its file.
 _GROWTH = {".arrow": 3, ".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
@@ -17,7 +17,7 @@ _MAX_THREADS = 4
 
 
 def needs_of(
-    rule: str, wildcards: Wildcards, inputs: Iterable[str], attempt: int, config: Config
+    stage: str, job: JobKey, inputs: Iterable[str], attempt: int, config: Config
 ) -> dict[str, int | str]:
     """Return threads, memory, minutes and GPUs. Each retry doubles the memory and the minutes."""
     files = [path for path in map(Path, inputs) if path.is_file()]
@@ -29,43 +29,33 @@ def needs_of(
         "mem_mb": 1000 + int(mb),
         "runtime": 10 + int(mb / 100),
     }
-    if "read" in rule and config.data.smiles:
+    if stage.startswith("read") and config.data.smiles:
         needs |= {"mem_mb": 2000 + int(40 * mb), "runtime": 30 + int(2 * mb)}
-    if "metrics" in rule:
+    if stage == "build_metrics":
         needs["runtime"] = 15 + int(mb * config.evaluate.bootstrap / 20_000)
-    if "seed" in wildcards and isinstance(model := config.model(wildcards["model"]), Trainable):
+    if job.model and isinstance(model := config.model(job.model), Learner):
         unpacked_mb = sum(_unpacked_mb(p, p.stat().st_mtime) for p in files if p.suffix == ".arrow")
-        needs |= _of_a_member(model, mb, unpacked_mb, trains="predict" not in rule)
+        needs |= _of_a_member(model, mb, unpacked_mb, trains=stage == "train")
         needs |= model.resources.given()
     for key in ("mem_mb", "runtime"):
         needs[key] = int(needs[key]) * 2 ** (attempt - 1)
     return needs
 
 
-def _of_a_member(
-    model: Trainable, mb: float, unpacked_mb: float, *, trains: bool
-) -> dict[str, int]:
+def _of_a_member(model: Learner, mb: float, unpacked_mb: float, *, trains: bool) -> dict[str, int]:
     """Networks keep the prepared rows packed, but work on them unpacked."""
-    held_mb, mb = mb + unpacked_mb * isinstance(model, Sklearn), max(mb, unpacked_mb)
-    minutes = 10 + mb / 100
-    if trains and isinstance(model, Network):
-        minutes += model.train.max_epochs * mb / (200 if isinstance(model, TabM | Torch) else 2000)
-    elif trains and isinstance(model, Sklearn):
-        minutes += mb / 5
-    # Nothing is known of the size of a user's network, or of the files that a dataset reads.
-    is_unknown = isinstance(model, Torch)
+    held_mb, mb = mb + unpacked_mb * model.holds_rows_unpacked, max(mb, unpacked_mb)
+    minutes = model.base_minutes + mb / 100 + (model.training_minutes(mb) if trains else 0)
+    device = model.training.device if model.training else "auto"
     return {
         "threads": min(1 + int(mb / _MB_PER_THREAD), _MAX_THREADS) if trains else 1,
-        "mem_mb": (8000 if is_unknown else 3000) + int(held_mb),
+        "mem_mb": model.base_mem_mb + int(held_mb),
         # A day is a common limit, and a network that needs more resumes in its retry.
-        "runtime": min(int(minutes) + 120 * is_unknown, 24 * 60),
-        "gpu": int(_wants_gpu(model)),
+        "runtime": min(int(minutes), 24 * 60),
+        "gpu": int(
+            device == "cuda" or (device == "auto" and model.resources.gpu_model is not None)
+        ),
     }
-
-
-def _wants_gpu(model: Trainable) -> bool:
-    device = model.train.device if isinstance(model, Network) else "auto"
-    return device == "cuda" or (device == "auto" and model.resources.gpu_model is not None)
 
 
 @cache

@@ -3,49 +3,27 @@
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from heldout.config.models import ImportedPredictions
 from heldout.config.study import Config
-from heldout.errors import HeldoutError
-from heldout.storage.files import RESULTS, read_json, require_file
-from heldout.storage.provenance import versions
-from heldout.workflow.receipts import RECEIPTS, Disk, Receipt, Recipe, Trail
-from heldout.workflow.scope import code_of
-from heldout.workflow.settings import Wildcards
-from heldout.workflow.stages import STAGES
+from heldout.storage.files import read_json
+from heldout.storage.jobs import JobKey
+from heldout.storage.layout import Layout
+from heldout.storage.provenance import LIBRARIES, versions
+from heldout.workflow.receipts import Disk, Receipt, Recipe, Trail
+from heldout.workflow.sources import Sources
+from heldout.workflow.stages import STAGES, code_of
 
-SPLIT_LIST = RESULTS / "left_out.json"
 NO_RECEIPT = "it has no receipt"
 
 
-def receipt_pattern(stage: str) -> str:
-    return f"{RECEIPTS}/{stage}{STAGES[stage].job}.json"
-
-
-def log_pattern(stage: str) -> str:
-    return f"logs/{stage}{STAGES[stage].job}.log"
-
-
-def check_user_file(path: Path, *, may_be_folder: bool = False) -> None:
-    if path.resolve().is_relative_to(RESULTS.resolve()):
-        raise HeldoutError(
-            f"{path} is in {RESULTS}/, whose files a run replaces. Copy it to another folder, "
-            "and name the copy in the config."
-        )
-    if not (may_be_folder and path.is_dir()):
-        require_file(path)
-    elif RESULTS.resolve().is_relative_to(path.resolve()):
-        raise HeldoutError(f"watch: {path} holds {RESULTS}/, which every run changes. Narrow it.")
-
-
-def splits_of(config: Config) -> range:
+def splits_of(config: Config, layout: Layout) -> range:
     """Return the splits' numbers. Under `leave_out`, the stage `list_splits` must have run."""
     split = config.split
     if split.method == "leave_out":
-        return range(len(read_json(SPLIT_LIST)["values"]) if SPLIT_LIST.exists() else 0)
+        return range(len(read_json(layout.left_out)["values"]) if layout.left_out.exists() else 0)
     return range(split.folds or split.repeats)
 
 
-def is_configured(recipe: Recipe, config: Config) -> bool:
+def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
     """Say whether the config still has a job's stage, split, model, seed and external set."""
     job = recipe.wildcards
     optional = {
@@ -56,52 +34,64 @@ def is_configured(recipe: Recipe, config: Config) -> bool:
     }
     return (
         optional.get(recipe.stage, recipe.stage in STAGES)
-        and ("split" not in job or int(job["split"]) in splits_of(config))
-        and ("model" not in job or job["model"] in _models_in(recipe.stage, config))
-        and ("seed" not in job or int(job["seed"]) in config.seeds_of(job["model"]))
-        and ("name" not in job or job["name"] in config.data.external)
+        and (job.split is None or job.split in splits_of(config, layout))
+        and (job.model is None or _has_model(config, recipe.stage, job.model))
+        and (job.seed is None or job.seed in config.seeds_of(str(job.model)))
+        and (job.external is None or job.external in config.data.external)
     )
 
 
-def _models_in(stage: str, config: Config) -> list[str]:
-    trained = [
-        name
-        for name, m in config.all_candidates().items()
-        if not isinstance(m, ImportedPredictions)
-    ]
-    return {"train": trained, "pick_winner": [*config.grids]}.get(stage, [*config.models, *trained])
+def _has_model(config: Config, stage: str, name: str) -> bool:
+    owner = name.partition("/")[0]
+    is_candidate = owner in config.models and name in config.candidates(owner)
+    by_stage = {
+        "train": is_candidate and name not in config.imported(),
+        "import_predictions": name in config.imported(),
+        "pick_winner": name in config.grids,
+    }
+    return by_stage.get(stage, is_candidate or name in config.models)
 
 
 class Plan:
-    def __init__(self, config: Config, scripts: Path, deployment: Collection[str] = ()) -> None:
+    def __init__(
+        self, config: Config, layout: Layout, scripts: Path, deployment: Collection[str] = ()
+    ) -> None:
         """`deployment` is what Snakemake gives jobs their software with, such as conda."""
-        self.config = config
-        self.asked: set[Path] = set()
-        """The receipts of the jobs that this run's targets need."""
-        self._scripts, self._deployment = scripts, set(deployment)
-        self._disk = Disk()
+        self.config, self.layout = config, layout
+        self.reported: set[str] = set()
+        """The sets whose reports this run's targets need."""
+        self._scripts, self.deployment = scripts, set(deployment)
+        self._disk = Disk(layout)
 
-    def recipe(self, stage: str, wildcards: Wildcards) -> Recipe:
-        code, libraries, _ = code_of(stage, wildcards, self.config, self._scripts)
+    def code(self, stage: str, job: JobKey) -> Sources:
+        return code_of(stage, job, self.config, self._scripts)
+
+    def recipe(self, stage: str, job: JobKey) -> Recipe:
+        code = self.code(stage, job)
+        libraries = {name.partition(".")[0] for name in code.modules}.intersection(LIBRARIES)
+        if job.model and job.seed is not None:
+            libraries.update(self.config.model(job.model).libraries)
         return Recipe(
             stage=stage,
-            wildcards=dict(wildcards),
-            settings=STAGES[stage].settings(self.config, wildcards),
-            code=code,
-            libraries=dict.fromkeys(libraries, ""),
+            wildcards=job,
+            settings=STAGES[stage].settings.for_job(self.config, job).model_dump(mode="json"),
+            code=code.digest,
+            libraries=dict.fromkeys(sorted(libraries), ""),
         )
 
-    def modules(self, recipe: Recipe) -> list[str]:
-        return code_of(recipe.stage, recipe.wildcards, self.config, self._scripts)[2]
-
-    def why_run(self, path: Path, inputs: Mapping[str, list[str]]) -> str | None:
-        """Say why the job with this receipt and these inputs must run, if it must."""
+    def why_run(
+        self, path: Path, inputs: Mapping[str, list[str]], outputs: Iterable[str]
+    ) -> str | None:
+        """Say why the job with this receipt and these files must run, if it must."""
         if not (receipt := Receipt.load(path)):
             return NO_RECEIPT
-        is_same_job = receipt.inputs == inputs
-        return self._why_stale(receipt) or (None if is_same_job else "its list of inputs changed")
+        if reason := self._why_stale(receipt):
+            return reason
+        if receipt.inputs != inputs:
+            return "its list of inputs changed"
+        return next((f"{name} is new" for name in outputs if name not in receipt.written), None)
 
-    def why_stale(self, files: Iterable[str], trail: Trail) -> str | None:
+    def why_stale(self, files: Iterable[str | Path], trail: Trail) -> str | None:
         """Say why some results, or any that they rest on, are out of date, if they are."""
         receipts, unaccounted = trail.upstream_of(files)
         for name in unaccounted:
@@ -110,7 +100,7 @@ class Plan:
 
     def _why_stale(self, receipt: Receipt) -> str | None:
         was = receipt.recipe
-        if not is_configured(was, self.config):
+        if not is_configured(was, self.config, self.layout):
             return "the config no longer has it"
         now = self.recipe(was.stage, was.wildcards)
         if was.settings != now.settings:
@@ -121,12 +111,12 @@ class Plan:
             if was.libraries[library] != version:
                 return f"{library} is now {version}"
         for name in self._disk.changed_since(receipt):
-            return f"{name} {'changed' if Path(name).exists() else 'is gone'}"
+            return f"{name} {'changed' if self._disk.hash_of(name) else 'is gone'}"
         return None
 
     def _versions_for(self, receipt: Receipt) -> dict[str, str]:
         """Return the versions that a job would get now, as far as they can be seen from here."""
-        if not self._deployment:
+        if not self.deployment:
             return versions(receipt.recipe.libraries)
-        is_visible = self._deployment == {"conda"} and receipt.site_packages
+        is_visible = self.deployment == {"conda"} and receipt.site_packages
         return versions(receipt.recipe.libraries, receipt.site_packages) if is_visible else {}

@@ -1,25 +1,37 @@
 """What each job was asked to do, read and wrote.
 
 Snakemake keeps its own record in .snakemake/, which a copy of a study may lack, and goes by
-dates. Receipts lie in results/ and go by content.
+dates. Receipts lie among the results, and go by content.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from heldout.evaluation.ledger import LEDGER, history_digest
-from heldout.storage.files import RESULTS, read_json, sha256, statuses, write_json
+from pydantic import AfterValidator
+
+from heldout.evaluation.ledger import history_digest
+from heldout.storage.files import read_json, sha256, statuses, write_json
+from heldout.storage.jobs import JobKey
+from heldout.storage.layout import Layout
 from heldout.storage.records import Record
 
-RECEIPTS = RESULTS / "receipts"
+# The first release had stages of their own for external sets, and kept these receipts elsewhere.
+_RENAMED = {
+    "open_external": "open_test",
+    "predict_external": "predict",
+    "ensemble_external": "ensemble",
+    "build_external_metrics": "build_metrics",
+    "report_external": "report",
+}
+_MOVED = {*_RENAMED, "open_test.json"}
 
 
 class Recipe(Record):
     """All that decides a job's results, besides its input files."""
 
-    stage: str
-    wildcards: dict[str, str]
+    stage: Annotated[str, AfterValidator(lambda name: _RENAMED.get(name, name))]
+    wildcards: JobKey
     settings: dict[str, Any]
     code: str
     libraries: dict[str, str]
@@ -65,11 +77,12 @@ class Receipt(Record):
 class Disk:
     """Hashes files, each only once unless it is written again while this process lives."""
 
-    def __init__(self) -> None:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
         self._hashes: dict[object, str] = {}
 
     def hash_of(self, name: str) -> str | None:
-        path = Path(name)
+        path = self._layout.root / name
         if not path.exists():
             return None
         key = name, path.stat().st_ctime_ns, hash(tuple(s.st_ctime_ns for s in statuses(path)))
@@ -79,15 +92,16 @@ class Disk:
 
     def changed_since(self, receipt: Receipt) -> Iterator[str]:
         yield from self.changed(receipt.read | receipt.written)
-        if not has_same_ledger(receipt):
-            yield str(LEDGER)
+        if not self.has_same_ledger(receipt):
+            yield str(Layout().ledger)
+
+    def has_same_ledger(self, receipt: Receipt) -> bool:
+        return all(
+            history_digest(self._layout.ledger, look) == was for look, was in receipt.ledger.items()
+        )
 
     def changed(self, files: Mapping[str, str]) -> Iterator[str]:
         return (name for name, recorded in files.items() if self.hash_of(name) != recorded)
-
-
-def has_same_ledger(receipt: Receipt) -> bool:
-    return all(history_digest(LEDGER, look) == was for look, was in receipt.ledger.items())
 
 
 def named_files(files: Any) -> dict[str, list[str]]:
@@ -99,25 +113,27 @@ def named_files(files: Any) -> dict[str, list[str]]:
 
 
 def is_result(name: str) -> bool:
-    return Path(name).is_relative_to(RESULTS)
+    return Path(name).is_relative_to(Layout().folder)
 
 
 class Trail:
     """The receipts on disk, linked from each file to the job that wrote it."""
 
-    def __init__(self) -> None:
-        self.receipts = {path: Receipt.load(path) for path in sorted(RECEIPTS.rglob("*.json"))}
-        self.writers = {
-            name: receipt
-            for receipt in self.receipts.values()
-            if receipt
-            for name in receipt.written
-        }
+    def __init__(self, layout: Layout) -> None:
+        def is_in_place(path: Path) -> tuple[bool, Path]:
+            return path.relative_to(layout.receipts).parts[0] not in _MOVED, path
 
-    def upstream_of(self, files: Iterable[str]) -> tuple[list[Receipt], list[str]]:
+        found = {
+            p: Receipt.load(p) for p in sorted(layout.receipts.rglob("*.json"), key=is_in_place)
+        }
+        self.damaged = [path for path, receipt in found.items() if not receipt]
+        self.writers = {name: r for r in found.values() if r for name in r.written}
+        self.receipts = list({id(receipt): receipt for receipt in self.writers.values()}.values())
+
+    def upstream_of(self, files: Iterable[str | Path]) -> tuple[list[Receipt], list[str]]:
         """Return the receipts that results rest on, and the results among them that have none."""
         receipts, unaccounted = [], []
-        queue, seen = list(files), set()
+        queue, seen = list(map(str, files)), set()
         for name in queue:
             if name in seen:
                 continue

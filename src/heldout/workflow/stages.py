@@ -1,51 +1,66 @@
-"""The stages, by the name of their rule. Models of other kinds have rules of their own for `train`
-and `predict`, but share those stages' logs and receipts.
-"""
+"""The stages, by the name of their script, and the code that each of their jobs runs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
+from heldout.config import stages
 from heldout.config.study import Config
-from heldout.workflow import settings
-from heldout.workflow.settings import Settings, Wildcards
+from heldout.learners.learner import Learner
+from heldout.storage.jobs import JobKey
+from heldout.storage.layout import Layout
+from heldout.workflow.sources import Sources, sources_of
 
 
 @dataclass(frozen=True)
 class Stage:
-    script: str
-    settings: Callable[[Config, Wildcards], Settings]
-    job: str = ""
-    """The wildcards that tell the stage's jobs apart, as the path of a log or a receipt."""
+    job: str
+    """The name of a job's log and receipt, with the wildcards that tell the jobs apart."""
+    settings: type[stages.Settings] = stages.Settings
 
 
-_SPLIT = "/split-{split}"
-_PARTITION = _SPLIT + "/{partition}"
-_MEMBER = "/{model}/seed-{seed}"
-_EXTERNAL = "/{name}"
-
+_PREDICTION = "predict/{scored}/{model}/seed-{seed}"
 STAGES = {
-    "read": Stage("read", settings.reading),
-    "list_splits": Stage("list_splits", settings.nothing),
-    "make_split": Stage("make_split", settings.making_splits, _SPLIT),
-    "review_audits": Stage("review_audits", settings.splitting),
-    "record_study": Stage("record_study", settings.everything),
-    "prepare": Stage("prepare", settings.nothing, _SPLIT),
-    "train": Stage("train", settings.training, _SPLIT + _MEMBER),
-    "predict": Stage("predict", settings.predicting, _PARTITION + _MEMBER),
-    "pick_winner": Stage("pick_winner", settings.picking, _SPLIT + "/{model}"),
-    "select": Stage("choose", settings.selecting, _SPLIT),
-    "ensemble": Stage("ensemble", settings.members, _PARTITION),
-    "build_metrics": Stage("build_metrics", settings.scoring, _PARTITION),
-    "report": Stage("report", settings.splitting, "/{partition}"),
-    "open_test": Stage("open_test", settings.opening),
-    "count_looks": Stage("count_looks", settings.nothing),
-    "pool_folds": Stage("pool_folds", settings.splitting),
-    "pool_selections": Stage("pool_selections", settings.selecting),
-    "read_external": Stage("read_external", settings.reading_external, _EXTERNAL),
-    "open_external": Stage("open_test", settings.opening, _EXTERNAL),
-    "predict_external": Stage("predict", settings.predicting, _EXTERNAL + _SPLIT + _MEMBER),
-    "count_external_looks": Stage("count_looks", settings.nothing, _EXTERNAL),
-    "ensemble_external": Stage("ensemble", settings.members, _EXTERNAL),
-    "build_external_metrics": Stage("build_metrics", settings.scoring, _EXTERNAL),
-    "report_external": Stage("report", settings.splitting, _EXTERNAL),
+    "read": Stage("read", stages.Reading),
+    "read_external": Stage("read_external/{name}", stages.ReadingExternal),
+    "record_study": Stage("record_study", stages.Recording),
+    "list_splits": Stage("list_splits"),
+    "make_split": Stage("make_split/split-{split}", stages.Splitting),
+    "review_audits": Stage("review_audits"),
+    "prepare": Stage("prepare/split-{split}"),
+    "train": Stage("train/split-{split}/{model}/seed-{seed}", stages.Training),
+    "predict": Stage(_PREDICTION, stages.Predicting),
+    "import_predictions": Stage(_PREDICTION, stages.Importing),
+    "pick_winner": Stage("pick_winner/split-{split}/{model}", stages.Picking),
+    "select": Stage("select/split-{split}", stages.Selecting),
+    "pool_selections": Stage("pool_selections", stages.Selecting),
+    "open_test": Stage("open_test/{set}", stages.Opening),
+    "count_looks": Stage("count_looks/{set}"),
+    "ensemble": Stage("ensemble/{scored}"),
+    "build_metrics": Stage("build_metrics/{scored}", stages.Scoring),
+    "pool_folds": Stage("pool_folds"),
+    "report": Stage("report/{set}"),
 }
+
+
+def receipt_of(stage: str) -> Path:
+    return Layout().receipt(STAGES[stage].job)
+
+
+def log_of(stage: str) -> Path:
+    return Layout().log(STAGES[stage].job)
+
+
+def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
+    """Follow a stage's script, with the study's task and with the kinds of model that it uses."""
+    models = [config.model(job.model)] if job.model and job.seed is not None else []
+    models += config.models.values() if stage == "report" else []
+    skipped = ["heldout.config.kinds:KINDS"]
+    skipped += [] if config.data.smiles else ["heldout.data.molecules.reading"]
+    if stage == "train":
+        skipped += (
+            name for model in models if isinstance(model, Learner) for name in model.unused_code
+        )
+    roots = {f"{type(each).__module__}:{type(each).__name__}" for each in (config.task, *models)}
+    # A script named select.py would hide Python's own module.
+    script = scripts / f"{'choose' if stage == 'select' else stage}.py"
+    return sources_of(script, tuple(sorted(roots)), tuple(skipped))

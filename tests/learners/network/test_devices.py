@@ -14,7 +14,6 @@ from heldout.learners.network import devices
 from heldout.learners.network.batches import Streamed, Tensors
 from heldout.learners.network.devices import claim_least_busy, set_up_device
 from heldout.learners.network.memory import explaining_memory
-from heldout.learners.network.resuming import Resumer
 from tests.support.members import Bench
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -88,7 +87,7 @@ def test_a_built_in_network_resumes_with_its_plateau_schedule(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     bench, keys = Bench(), {"device": device, "schedule": "plateau", "lr": 0.2}
     unbroken = bench.fit(model, max_epochs=16, **keys)
-    bench.resumer = Resumer(Path("resume.pt"), "job", 0)
+    bench.resuming = {"progress": Path("resume.pt"), "fingerprint": "job", "checkpoint_seconds": 0}
     bench.fit(model, max_epochs=7, **keys)
     resumed = bench.fit(model, max_epochs=16, **keys)
     assert resumed.run.resumed_from_epoch == 7

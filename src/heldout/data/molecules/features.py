@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from heldout.data.samples import DESCRIPTORS, FINGERPRINT, FINGERPRINT_BITS, SCAFFOLD
 from heldout.errors import HeldoutError
 from heldout.progress import shown
+from heldout.storage.layout import Layout
 
 try:
     from rdkit import Chem, RDLogger
@@ -46,7 +47,7 @@ def describe(smiles: pa.ChunkedArray, descriptors: Sequence[str] | None = None) 
     if absent := [name for name in names if name not in _FUNCTIONS]:
         raise HeldoutError(
             f"This RDKit has no descriptor {absent[0]}. Install the version that "
-            "results/study.json records."
+            f"{Layout().study} records."
         )
     distinct = pc.unique(smiles.drop_null())
     scaffolds = []

@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 import skops.io
 
 from heldout.arrays import Floats
-from heldout.config.models import Sklearn
+from heldout.data.preprocessing import Preprocessing
 from heldout.errors import USER_MODULE, HeldoutError
+from heldout.learners.estimator.kind import Sklearn
 from heldout.learners.estimator.threads import predicting_on
 from heldout.learners.imports import local_packages
+from heldout.learners.runs import EstimatorRun
 from heldout.learners.user_code import function_at
 from heldout.phrases import some
 from heldout.predictions.values import Predictions
@@ -29,7 +32,7 @@ _TRUSTED = (*_LIBRARIES, "numpy", "scipy", "collections")
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Estimators:
     model: Sklearn
     task: Task
     n_features: int
@@ -37,15 +40,18 @@ class Fitted:
     """One per target."""
     classes: list[list[int] | None]
     """For each estimator that was given other class numbers, the study's number for each."""
+    preprocessing: Preprocessing
+    threads: int
+    run: EstimatorRun | None = None
+    """Known until it is stored."""
 
-    def predict(self, inputs: Floats, threads: int = 1) -> Predictions:
-        columns = []
-        for estimator, classes in zip(self.estimators, self.classes, strict=True):
-            with predicting_on(threads, estimator):
-                columns.append(self._values(estimator, classes, inputs))
-        return Predictions(self.task, np.hstack(columns))
+    def predict(self, rows: pa.Table) -> Predictions:
+        batches = self.preprocessing.batches(rows)
+        parts = [self._of_inputs(inputs.astype(np.float64), self.threads) for inputs in batches]
+        return Predictions(self.task, np.concatenate(parts))
 
-    def save(self, path: Path, provenance: Provenance) -> None:
+    def save(self, folder: Path, provenance: Provenance) -> None:
+        path = folder / self.model.stored["weights"]
         used = {name.partition(".")[0] for name in _types(skops.io.dumps(self.estimators))}
         header = {
             "format": FORMAT,
@@ -63,9 +69,11 @@ class Fitted:
             )
             with zipfile.ZipFile(scratch, "a") as archive:
                 archive.writestr(_HEADER, json.dumps(header))
+        if self.run:
+            self.run.save(folder / self.model.stored["run"], provenance)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path, preprocessing: Preprocessing, threads: int) -> Self:
         with zipfile.ZipFile(path) as archive:
             header = json.loads(archive.read(_HEADER))
         check_format(header, path)
@@ -79,7 +87,9 @@ class Fitted:
                 warnings.simplefilter("ignore")  # Of other versions, which the probe judges.
                 estimators = skops.io.loads(data, trusted)
                 classes = header.get("classes", [None] * len(estimators))
-                fitted = cls(model, task, header["n_features"], estimators, classes)
+                fitted = cls(
+                    model, task, header["n_features"], estimators, classes, preprocessing, threads
+                )
                 np.testing.assert_allclose(fitted._probe(), header["probe"], 1e-6, 1e-9)
         except Exception as error:
             problem = "other predictions" if isinstance(error, AssertionError) else repr(error)
@@ -92,7 +102,14 @@ class Fitted:
     def _probe(self) -> Floats:
         """Predict made-up rows. Another version may load a file, and still predict otherwise."""
         made_up = np.sin(np.arange(8.0 * self.n_features) ** 2).reshape(8, -1)
-        return self.predict(made_up).values
+        return self._of_inputs(made_up, 1)
+
+    def _of_inputs(self, inputs: Floats, threads: int) -> Floats:
+        columns = []
+        for estimator, classes in zip(self.estimators, self.classes, strict=True):
+            with predicting_on(threads, estimator):
+                columns.append(self._values(estimator, classes, inputs))
+        return np.hstack(columns)
 
     def _values(self, estimator: Any, classes: list[int] | None, inputs: Floats) -> Floats:
         if not self.task.has_classes:

@@ -7,21 +7,17 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 
 from heldout.arrays import Floats
-from heldout.config.models import Sklearn
 from heldout.data.prepared import Prepared
 from heldout.errors import HeldoutError, is_from_user_code
-from heldout.learners.estimator.fitted import Fitted
+from heldout.learners.estimator.fitted import Estimators
+from heldout.learners.estimator.kind import SEED_KEYS, Sklearn
 from heldout.learners.estimator.nesting import is_a, is_estimator, parts_of
 from heldout.learners.estimator.threads import fitting_on
 from heldout.learners.runs import EstimatorRun
 from heldout.learners.user_code import class_at, function_at, seed_everything
 
-_SEED_ALIASES = {"random_state", "random_seed", "seed"}
 
-
-def fit_member(
-    model: Sklearn, seed: int, train: Prepared, threads: int
-) -> tuple[Fitted, EstimatorRun]:
+def fit_estimators(model: Sklearn, train: Prepared, seed: int, threads: int) -> Estimators:
     """Fit one estimator per target, on its labelled training rows and in its own units."""
     started, inputs = time.perf_counter(), train.inputs.unpack().astype(np.float64)
     train.require_features()
@@ -38,7 +34,9 @@ def fit_member(
         classes.append(renumbered)
     seconds = round(time.perf_counter() - started, 3)
     run = EstimatorRun(seed=seed, estimator=model.estimator, threads=threads, seconds=seconds)
-    return Fitted(model, train.task, inputs.shape[1], estimators, classes), run
+    return Estimators(
+        model, train.task, inputs.shape[1], estimators, classes, train.preprocessing, threads, run
+    )
 
 
 def _seeded(model: Sklearn, seed: int) -> Any:
@@ -58,7 +56,7 @@ def _seeded(model: Sklearn, seed: int) -> Any:
         own = part.get_params()
         keys = {key for key in own if key.endswith("random_state")}
         if is_a(part, "XGBModel", "LGBMModel", "CatBoost"):
-            keys |= _SEED_ALIASES & own.keys()
+            keys |= SEED_KEYS & own.keys()
         if not is_a(part, "CatBoost"):
             if keys:
                 part.set_params(**dict.fromkeys(keys, seed))

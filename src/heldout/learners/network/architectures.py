@@ -1,35 +1,19 @@
-"""The networks. Each maps inputs (N, n_features) to logits or values (N, n_outputs)."""
+"""Building a perceptron, or a user's own network."""
 
 import inspect
 from itertools import pairwise
 
 from torch import nn
 
-from heldout.config.models import AnyNetwork, Linear, Mlp, TabM, Torch
 from heldout.data.spec import Spec
 from heldout.errors import HeldoutError
 from heldout.learners.network.dropout import Dropout
 from heldout.learners.network.embeddings import Bins, Embedded
+from heldout.learners.network.kinds import Mlp, Torch
 from heldout.learners.user_code import function_at
 
 
-def build_network(model: AnyNetwork, spec: Spec, bins: Bins) -> nn.Module:
-    match model:
-        case Linear():
-            return nn.Linear(spec.n_features, spec.n_outputs)
-        case Mlp():
-            return _mlp(model, spec, bins)
-        case TabM():
-            from heldout.learners.network.tabm import (
-                TabMNetwork,  # Other models don't depend on it.
-            )
-
-            return TabMNetwork(model, spec, bins)
-        case Torch():
-            return _users(model, spec)
-
-
-def _mlp(model: Mlp, spec: Spec, bins: Bins) -> nn.Module:
+def perceptron(model: Mlp, spec: Spec, bins: Bins) -> nn.Module:
     embedded = Embedded(spec.n_features, bins)
     layers: list[nn.Module] = [embedded] if bins else []
     for width_in, width_out in pairwise([sum(embedded.widths), *model.hidden]):
@@ -37,7 +21,7 @@ def _mlp(model: Mlp, spec: Spec, bins: Bins) -> nn.Module:
     return nn.Sequential(*layers, nn.Linear(model.hidden[-1], spec.n_outputs))
 
 
-def _users(model: Torch, spec: Spec) -> nn.Module:
+def users_network(model: Torch, spec: Spec) -> nn.Module:
     build = function_at(model.build)
     try:
         inspect.signature(build).bind(spec, **model.params)

@@ -3,16 +3,17 @@
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import torch
+from pydantic import BeforeValidator, SerializeAsAny
 from torch import Tensor, nn
 
-from heldout.config.models import AnyNetwork
+from heldout.config.kinds import of_its_kind
 from heldout.data.preprocessing import TargetScaling
 from heldout.data.spec import Spec
-from heldout.learners.network.architectures import build_network
 from heldout.learners.network.embeddings import Bins
+from heldout.learners.network.kinds import Network
 from heldout.learners.user_code import seed_everything
 from heldout.predictions.values import Predictions
 from heldout.storage.files import FORMAT, check_format, replacing
@@ -24,7 +25,7 @@ from heldout.tasks.task import AnyTask
 class Blueprint(Record):
     """How to build a network, and what its outputs mean."""
 
-    model: AnyNetwork
+    model: Annotated[SerializeAsAny[Network], BeforeValidator(of_its_kind)]
     seed: int
     spec: Spec
     task: AnyTask
@@ -35,7 +36,7 @@ class Blueprint(Record):
         # Seeded, so that what a builder draws and keeps outside the state comes out the same.
         seed_everything(self.seed)
         torch.manual_seed(self.seed)
-        return build_network(self.model, self.spec, self.bins)
+        return self.model.module(self.spec, self.bins)
 
     def predictions(self, outputs: list[Tensor]) -> Predictions:
         joined = torch.cat(outputs).double().numpy(force=True)

@@ -6,7 +6,6 @@ import math
 import torch
 from torch import Tensor, nn
 
-from heldout.config.models import Torch
 from heldout.errors import HeldoutError
 from heldout.learners.network.batches import Batch
 from heldout.learners.network.checkpoints import Blueprint
@@ -28,10 +27,10 @@ def check_outputs(network: nn.Module, batch: Batch, blueprint: Blueprint) -> Non
         )
 
 
-def check_reloaded(model: Torch, reloaded: float, best: float) -> None:
+def check_reloaded(reloaded: float, best: float) -> None:
     if not math.isclose(reloaded, best, rel_tol=1e-4, abs_tol=1e-7):
         log.warning(
-            f"Built again and given its best weights, {model.build} has another validation loss "
+            "Built again and given its best weights, your network has another validation loss "
             "than in training, and predictions come from that copy. Keep all state in parameters "
             "or buffers, and draw no random numbers outside training."
         )

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset
 
-from heldout.config.models import Torch
 from heldout.data.spec import Spec
 from heldout.errors import HeldoutError
 from heldout.learners.network.batches import Batch, cut
+from heldout.learners.network.kinds import Torch
 from heldout.learners.user_code import function_at, hook_beside
 
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import torch
 
-from heldout.config.models import AnyNetwork, Torch
 from heldout.errors import HeldoutError
+from heldout.learners.network.kinds import Network
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -23,12 +23,12 @@ def is_out_of_memory(error: Exception) -> bool:
     return is_typed or any(sign in str(error) for sign in _SIGNS)
 
 
-def in_batches_that_fit(model: AnyNetwork, evaluate: Callable[[int], T]) -> T:
+def in_batches_that_fit(model: Network, evaluate: Callable[[int], T]) -> T:
     """Call `evaluate` with a number of rows per batch, halved until there is room for them.
 
     A user's network gets `train.batch_size` only, because its outputs may depend on the batch.
     """
-    if isinstance(model, Torch):
+    if not model.is_built_in:
         return evaluate(model.train.batch_size)
     rows = _EVALUATION_ROWS
     while True:

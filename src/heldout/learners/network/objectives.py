@@ -13,7 +13,6 @@ from heldout.data.prepared import Prepared
 from heldout.errors import HeldoutError
 from heldout.learners.network.checkpoints import Blueprint
 from heldout.learners.network.losses import SummedLoss
-from heldout.learners.network.optimizers import hook_of
 from heldout.phrases import quoted, some
 
 # YAML turns each of these words into a boolean.
@@ -25,11 +24,11 @@ def targets_of(data: Prepared) -> Tensor:
     if data.task.has_an_output_per_class:
         return torch.from_numpy(data.labels).long()
     labels = data.labels.reshape(len(data.labels), -1)
-    return torch.from_numpy(data.target_scaling.apply(labels)).float()
+    return torch.from_numpy(data.preprocessing.target.apply(labels)).float()
 
 
 def loss_for(blueprint: Blueprint, train: Prepared, device: torch.device) -> SummedLoss:
-    own = hook_of(blueprint.model, "build_loss")
+    own = blueprint.model.hook("build_loss")
     loss_fn = own(blueprint.spec) if own else train.task.loss()
     rule = blueprint.model.train.class_weight
     if rule == "none":

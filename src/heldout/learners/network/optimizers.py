@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from inspect import unwrap
-from typing import Any
 
 import torch
 from torch import Tensor, nn, optim
 from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnPlateau
 
-from heldout.config.models import AnyNetwork, Torch
 from heldout.config.train import Train
 from heldout.errors import HeldoutError
-from heldout.learners.user_code import hook_beside
+from heldout.learners.network.kinds import Network
 from heldout.tasks.metric_names import mode_of
 
 
@@ -51,16 +49,12 @@ class Updater:
             self.scheduler.step()
 
 
-def hook_of(model: AnyNetwork, name: str) -> Any:
-    return hook_beside(model.build, name) if isinstance(model, Torch) else None
-
-
-def updater_for(model: AnyNetwork, network: nn.Module) -> Updater:
+def updater_for(model: Network, network: nn.Module) -> Updater:
     train = model.train
-    optimizer = (hook_of(model, "build_optimizer") or _adamw)(network, train)
+    optimizer = (model.hook("build_optimizer") or _adamw)(network, train)
     if not isinstance(optimizer, optim.Optimizer):
         raise HeldoutError(f"build_optimizer returned {optimizer!r}. Return a torch optimizer.")
-    own_scheduler = hook_of(model, "build_scheduler")
+    own_scheduler = model.hook("build_scheduler")
     if own_scheduler and train.schedule != "constant":
         raise HeldoutError(
             f"train.schedule is {train.schedule}, and the model's file has build_scheduler. "

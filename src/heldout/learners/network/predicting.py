@@ -1,6 +1,7 @@
 """A trained network's predictions for some samples."""
 
 import logging
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -8,12 +9,12 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from heldout.config.models import Torch, has_dataset
 from heldout.data.preprocessing import Preprocessing
 from heldout.learners.network.checkpoints import Checkpoint
 from heldout.learners.network.datasets import DatasetRows
 from heldout.learners.network.devices import set_up_device
 from heldout.learners.network.evaluation import evaluating
+from heldout.learners.network.kinds import has_dataset
 from heldout.learners.network.memory import explaining_memory, in_batches_that_fit, is_out_of_memory
 from heldout.predictions.values import Predictions
 
@@ -21,15 +22,24 @@ log = logging.getLogger(__name__)
 _ROUNDING = 1e-4
 
 
-def predict_network(
-    weights: Path, preprocessing: Preprocessing, table: pa.Table, device: str, threads: int
-) -> Predictions:
-    where, checkpoint = set_up_device(device, threads), Checkpoint.load(weights)
-    model = checkpoint.blueprint.model
-    with explaining_memory(model.train.batch_size):
-        return in_batches_that_fit(
-            model, partial(_predict, checkpoint, preprocessing, table, where)
-        )
+@dataclass(frozen=True)
+class NetworkPredictor:
+    checkpoint: Checkpoint
+    preprocessing: Preprocessing
+    device: torch.device
+
+    def predict(self, rows: pa.Table) -> Predictions:
+        model = self.checkpoint.blueprint.model
+        in_batches = partial(_predict, self.checkpoint, self.preprocessing, rows, self.device)
+        with explaining_memory(model.train.batch_size):
+            return in_batches_that_fit(model, in_batches)
+
+
+def load_network(
+    weights: Path, preprocessing: Preprocessing, device: str, threads: int
+) -> NetworkPredictor:
+    where = set_up_device(device, threads)
+    return NetworkPredictor(Checkpoint.load(weights), preprocessing, where)
 
 
 def _predict(
@@ -54,7 +64,7 @@ def _predict(
             return [network(inputs.to(device, dtype)).float() for inputs in batches]
 
     # In float32, rounding depends on a row's place in its batch, so equal rows would not tie.
-    if not isinstance(model, Torch):
+    if model.is_built_in:
         return blueprint.predictions(outputs_of(checkpoint.network(device).double(), torch.float64))
 
     # A user's network may fail in float64, or be another function there, as RMSNorm is.

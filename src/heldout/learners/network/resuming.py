@@ -81,10 +81,6 @@ class Resumer:
         finally:
             signal.signal(signal.SIGTERM, before)
 
-    def discard(self) -> None:
-        for path in (self.path, *self.path.parent.glob(".*.part")):
-            path.unlink(missing_ok=True)
-
     def _save(self) -> None:
         if self._unsaved is not None:
             with replacing(self.path) as scratch:

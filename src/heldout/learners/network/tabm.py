@@ -3,10 +3,10 @@
 import tabm
 from torch import Tensor, nn
 
-from heldout.config.models import TabM
 from heldout.data.spec import Spec
 from heldout.learners.network.dropout import use_cheap_dropout
 from heldout.learners.network.embeddings import Bins, Embedded
+from heldout.learners.network.kinds import TabM
 from heldout.tasks import task_for
 
 

@@ -11,20 +11,23 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from heldout.config.models import AnyNetwork, Mlp, TabM, Torch, has_dataset
 from heldout.data.prepared import Prepared
 from heldout.errors import HeldoutError
+from heldout.learners.learner import FitContext
 from heldout.learners.network.batches import Batch, Rows, table_rows
 from heldout.learners.network.checkpoints import Blueprint, Checkpoint
 from heldout.learners.network.checks import check_outputs, check_reloaded
 from heldout.learners.network.datasets import DatasetRows, fit_dataset
+from heldout.learners.network.devices import set_up_device
 from heldout.learners.network.embeddings import fit_bins
 from heldout.learners.network.evaluation import mean_loss
+from heldout.learners.network.kinds import Network, has_dataset
 from heldout.learners.network.loop import Forward, fit
 from heldout.learners.network.losses import SummedLoss
-from heldout.learners.network.memory import in_batches_that_fit
+from heldout.learners.network.memory import explaining_memory, in_batches_that_fit
 from heldout.learners.network.objectives import loss_for, targets_of
 from heldout.learners.network.optimizers import updater_for
+from heldout.learners.network.predicting import NetworkPredictor
 from heldout.learners.network.resuming import Resumer
 from heldout.learners.network.state import Epoch, Training
 from heldout.learners.network.stopping import EarlyStopping
@@ -36,16 +39,18 @@ from heldout.tasks.metric_names import mode_of
 
 
 @dataclass(frozen=True)
-class Trained:
-    checkpoint: Checkpoint
+class Trained(NetworkPredictor):
     history: list[Epoch]
     run: NetworkRun
 
-    def save(self, checkpoint: Path, history: Path, run: Path, provenance: Provenance) -> None:
-        self.checkpoint.save(checkpoint, provenance)
+    def save(self, folder: Path, provenance: Provenance) -> None:
+        files = {name: folder / file for name, file in Network.stored.items()}
+        self.checkpoint.save(files["weights"], provenance)
         epochs = pa.Table.from_pylist([asdict(epoch) for epoch in self.history])
-        write_table(history, epochs, {"monitor": self.run.monitor, "provenance": provenance})
-        self.run.save(run, provenance)
+        write_table(
+            files["history"], epochs, {"monitor": self.run.monitor, "provenance": provenance}
+        )
+        self.run.save(files["run"], provenance)
 
 
 @dataclass(frozen=True)
@@ -59,11 +64,11 @@ class Start:
     batches: Callable[[torch.Generator], Iterable[Batch]]
 
 
-def begin(model: AnyNetwork, seed: int, train: Prepared, device: torch.device) -> Start:
+def begin(model: Network, seed: int, train: Prepared, device: torch.device) -> Start:
     settings, blueprint = model.train, _blueprint(model, seed, train)
     network = blueprint.build().to(device)
     rows = _rows(blueprint, train, device, training=True)
-    if isinstance(model, Torch):
+    if not model.is_built_in:
         check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
     loss = loss_for(blueprint, train, device)
     stopper = EarlyStopping(settings.patience, settings.min_delta, mode_of(settings.monitor))
@@ -77,8 +82,17 @@ def begin(model: AnyNetwork, seed: int, train: Prepared, device: torch.device) -
     )
 
 
-def train_member(
-    model: AnyNetwork,
+def fit_network(
+    model: Network, train: Prepared, validation: Prepared, context: FitContext
+) -> Trained:
+    device = set_up_device(model.train.device, context.threads)
+    resumer = Resumer(context.progress, context.fingerprint, context.checkpoint_seconds)
+    with explaining_memory(model.train.batch_size):
+        return _train(model, context.seed, train, validation, device, resumer)
+
+
+def _train(
+    model: Network,
     seed: int,
     train: Prepared,
     validation: Prepared,
@@ -126,29 +140,26 @@ def train_member(
         seconds=round(time.perf_counter() - started, 3),
     )
     checkpoint = Checkpoint(blueprint, training.best_state, run.best_epoch)
-    if isinstance(model, Torch):
+    if not model.is_built_in:
         reloaded, _ = validate(checkpoint.network(device))
-        check_reloaded(model, reloaded, training.history[run.best_epoch - 1].validation_loss)
-    return Trained(checkpoint, training.history, run)
+        check_reloaded(reloaded, training.history[run.best_epoch - 1].validation_loss)
+    return Trained(checkpoint, train.preprocessing, device, training.history, run)
 
 
-def _blueprint(model: AnyNetwork, seed: int, train: Prepared) -> Blueprint:
-    spec = train.spec
-    if isinstance(model, Torch):
-        spec = spec.model_copy(update={"params": model.params})
+def _blueprint(model: Network, seed: int, train: Prepared) -> Blueprint:
+    spec = train.spec.model_copy(update=model.model_dump(include={"params"}))
     if has_dataset(model):
         seed_everything(seed)
         spec = spec.model_copy(update={"fitted": fit_dataset(model, train.rows, spec)})
     else:
         train.require_features()
-    is_embedded = isinstance(model, Mlp | TabM) and model.embeddings == "piecewise"
     return Blueprint(
         model=model,
         seed=seed,
         spec=spec,
         task=train.task,
-        target_scaling=train.target_scaling,
-        bins=fit_bins(train.inputs, spec) if is_embedded else {},
+        target_scaling=train.preprocessing.target,
+        bins=fit_bins(train.inputs, spec) if model.is_embedded else {},
     )
 
 
@@ -160,10 +171,8 @@ def _rows(blueprint: Blueprint, data: Prepared, device: torch.device, *, trainin
     return table_rows(data.inputs, targets, device)
 
 
-def _forward(
-    model: AnyNetwork, network: nn.Module, loss: SummedLoss, device: torch.device
-) -> Forward:
-    of_outputs = loss.of_each_head if isinstance(model, TabM) else loss
+def _forward(model: Network, network: nn.Module, loss: SummedLoss, device: torch.device) -> Forward:
+    of_outputs = loss.of_each_head if model.has_heads else loss
 
     def in_fp32(batch: Batch) -> tuple[Tensor, Tensor]:
         return of_outputs(network(batch[0]), batch[1])

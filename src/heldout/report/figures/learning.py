@@ -10,7 +10,8 @@ from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing
 from heldout.report.runs import MemberRun
-from heldout.report.wording import metric_name, metric_title
+from heldout.report.wording import metric_title
+from heldout.tasks.metric_names import metric_name
 
 _MAX_RUNS = 10
 _MAX_POINTS = 100

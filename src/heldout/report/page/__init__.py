@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from heldout.phrases import listed
 from heldout.report.evidence import MAX_SWEEPS, Evidence
 from heldout.report.figures.gallery import Gallery
 from heldout.report.sections.answer import cautions, headline, sentence, standing
@@ -22,7 +23,7 @@ from heldout.report.sections.slider import RATES, views
 from heldout.report.sections.split import characteristics, description, findings, sizes
 from heldout.report.sections.training import grids, stopping, without_curves
 from heldout.report.tables import MAX_ROWS
-from heldout.report.wording import capital, direction, listed, metric_title
+from heldout.report.wording import capital, direction, metric_title
 from heldout.storage.files import replacing
 
 

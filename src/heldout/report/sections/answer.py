@@ -8,7 +8,7 @@ from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import sd_text, span, span_of
 from heldout.report.summary import FROM_AUDIT
-from heldout.report.wording import metric_name
+from heldout.tasks.metric_names import metric_name
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from heldout.report.evidence import Evidence
 from heldout.report.models import model_rows
 from heldout.report.numbers import difference_texts
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import metric_name
-from heldout.tasks.metric_names import mode_of
+from heldout.tasks.metric_names import metric_name, mode_of
 
 _ALPHA = 0.05
 _NAMES = {

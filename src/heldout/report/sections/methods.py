@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from heldout.config.models import Sklearn, has_dataset
-from heldout.phrases import counted, only_if
+from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import threshold_text
 from heldout.report.sections.answer import standing
 from heldout.report.sections.model_methods import model_sentences
 from heldout.report.sections.split import description, findings
 from heldout.report.tables import resampled_units
-from heldout.report.wording import listed, metric_name
+from heldout.tasks.metric_names import metric_name
 
 _NAMED_TARGETS = 12
 _ENCODINGS = {
@@ -58,11 +57,7 @@ def _data(evidence: Evidence) -> Iterator[str]:
 
 
 def _preprocessing(evidence: Evidence) -> Iterator[str]:
-    # Another tool's predictions, and a network with its own dataset, don't use these inputs.
-    is_used = any(
-        model.kind != "predictions" and not has_dataset(model)
-        for model in evidence.config.models.values()
-    )
+    is_used = any(model.uses_preprocessing for model in evidence.config.models.values())
     steps = [text for kind, text in _ENCODINGS.items() if kind in evidence.columns.values()]
     partitions = (part for audit in evidence.audits for part in audit.partitions.values())
     if any(evidence.columns.get(name) == "numeric" for p in partitions for name in p.missing):
@@ -151,8 +146,7 @@ def _software(evidence: Evidence) -> Iterator[str]:
     names = {"heldout": "heldout", "python": "Python"}
     names |= {"torch": "PyTorch"} if evidence.runs else {}
     for model in evidence.config.models.values():
-        if isinstance(model, Sklearn) and model.package:
-            names[model.package] = model.package.replace("sklearn", "scikit-learn")
+        names |= {name: name.replace("sklearn", "scikit-learn") for name in model.libraries}
     names |= {"rdkit": "RDKit"} if evidence.config.data.smiles else {}
     versions = evidence.versions
     if used := [f"{name} {versions[key]}" for key, name in names.items() if key in versions]:

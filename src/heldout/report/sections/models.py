@@ -6,7 +6,8 @@ from heldout.report.evidence import Evidence
 from heldout.report.models import ModelRow, model_rows, other_metrics
 from heldout.report.numbers import threshold_text
 from heldout.report.tables import Cell, Row, Table, interval_note, uncertainty_note
-from heldout.report.wording import direction, metric_name, metric_title
+from heldout.report.wording import direction, metric_title
+from heldout.tasks.metric_names import metric_name
 
 
 def scores(evidence: Evidence) -> Table:

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from heldout.audit.overview import Overview
 from heldout.audit.record import Labels, Partition, Statistics
-from heldout.phrases import counted, only_if
+from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import number, span
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import listed
 
 _FEATURES_SHOWN = 40
 _LEVELS_SHOWN = 4

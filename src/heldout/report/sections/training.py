@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from heldout.metrics.spread import spread
+from heldout.phrases import listed, setting
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import number, sd_text, span
 from heldout.report.tables import Row, Table
-from heldout.report.wording import listed, metric_name, metric_title, setting
-from heldout.tasks.metric_names import mode_of
+from heldout.report.wording import metric_title
+from heldout.tasks.metric_names import metric_name, mode_of
 
 _LISTED_RUNS = 5
 
@@ -24,7 +25,7 @@ def stopping(evidence: Evidence) -> Table | None:
                     "none" if train.patience is None else str(train.patience),
                     f"{train.max_epochs:,}",
                 )
-                for train in (run.network.train for run in runs)
+                for train in (run.train for run in runs)
             ),
             strict=True,
         )

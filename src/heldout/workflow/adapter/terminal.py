@@ -4,11 +4,11 @@ import logging
 import re
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from heldout.audit.overview import Overview
 from heldout.progress import BAR
-from heldout.storage.files import RESULTS
 
 # Snakemake's words for a script that has already said what went wrong, or is about to.
 _SAID_ALREADY = re.compile(
@@ -40,11 +40,11 @@ def _on_screen(logger: logging.Logger) -> list[logging.Handler]:
 class Terminal(logging.Handler):
     """Takes the place of Snakemake's handler: a bar on a terminal, and else a line per job."""
 
-    def __init__(self, original: logging.Handler) -> None:
+    def __init__(self, original: logging.Handler, audit: Path) -> None:
         from tqdm import tqdm  # A run with nothing to do never gets here.
 
         super().__init__()
-        self._original = original
+        self._original, self._audit = original, audit
         self._bar = tqdm(total=0, leave=False, disable=None, bar_format=BAR, dynamic_ncols=True)
         self._running: dict[int, str] = {}
         self._failed: set[int] = set()
@@ -52,9 +52,9 @@ class Terminal(logging.Handler):
         self._audit_is_new = False
 
     @classmethod
-    def take_over(cls, logger: logging.Logger, jobs: int) -> None:
+    def take_over(cls, logger: logging.Logger, jobs: int, audit: Path) -> None:
         for handler in _on_screen(logger):
-            terminal = cls(handler)
+            terminal = cls(handler, audit)
             terminal._bar.reset(jobs)
             logger.removeHandler(handler)
             logger.addHandler(terminal)
@@ -91,7 +91,7 @@ class Terminal(logging.Handler):
         self._failed.discard(job)
         # Before the long work starts, so that a user can stop at a wrong type or a leak.
         if rule == "prepare" and self._audit_is_new:
-            overview = Overview.load(RESULTS / "audit.json")
+            overview = Overview.load(self._audit)
             self._say(f"\n{overview.contents()}\n\n{overview.warnings()}\n")
         if rule in ("review_audits", "prepare"):
             self._audit_is_new = rule == "review_audits"

@@ -1,0 +1,37 @@
+"""The registry of the kinds of model. Each is imported only when a config names it."""
+
+from pkgutil import resolve_name
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from heldout.config.models import Model
+from heldout.phrases import quoted, suggestion
+
+KINDS = {
+    "linear": "heldout.learners.network.kinds:Linear",
+    "mlp": "heldout.learners.network.kinds:Mlp",
+    "tabm": "heldout.learners.network.kinds:TabM",
+    "torch": "heldout.learners.network.kinds:Torch",
+    "sklearn": "heldout.learners.estimator.kind:Sklearn",
+    "predictions": "heldout.config.models:ImportedPredictions",
+}
+
+
+def class_of(kind: str) -> Any:
+    return resolve_name(KINDS[kind])
+
+
+def of_its_kind(model: Any) -> Any:
+    """Check a model's keys against those of its kind."""
+    if not isinstance(model, dict):
+        return model
+    if "kind" not in model:
+        raise ValueError(f"kind is missing. Choose from {', '.join(KINDS)}")
+    kind = str(model["kind"]).strip().lower()
+    if kind not in KINDS:
+        raise ValueError(f"unknown kind {quoted(model['kind'])}. {suggestion(kind, KINDS)}")
+    return class_of(kind).model_validate({**model, "kind": kind})
+
+
+AnyModel = Annotated[SerializeAsAny[Model], BeforeValidator(of_its_kind)]

@@ -1,0 +1,186 @@
+"""The part of the config that each stage sees. A job runs again when its part changes.
+
+Models, seeds and splits need no setting of their own: they show in a job's list of inputs.
+"""
+
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict
+
+from heldout.config.data import Data, Dialect
+from heldout.config.evaluate import Evaluate
+from heldout.config.kinds import AnyModel
+from heldout.config.models import Model
+from heldout.config.select import Select
+from heldout.config.split import Split, SplitColumns
+from heldout.config.study import Config
+from heldout.storage.files import digest
+from heldout.storage.jobs import JobKey
+from heldout.storage.records import Record
+from heldout.tasks.metric_names import DECIDED, mode_of
+
+_NO_NEW_LOOK: Any = {
+    **dict.fromkeys(["workers", "external", "resources", "conda"], True),
+    "train": {"device", "checkpoint_seconds"},
+}
+
+
+class Settings(Record):
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls()
+
+
+class Recording(Settings):
+    """The whole config, with every default filled in."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(**config.resolved())
+
+
+class Reading(Settings):
+    data: Data
+    split: SplitColumns
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(data=config.data.model_copy(update={"external": {}}), split=config.split.columns)
+
+
+class ReadingExternal(Settings):
+    dialect: Dialect
+    split: Split
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(dialect=_dialect(config), split=config.split)
+
+
+class Splitting(Settings):
+    split: Split
+    trains: bool
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(split=config.split, trains=config.trains)
+
+
+class Training(Settings):
+    model: AnyModel
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(model=config.model(str(job.model)).settings())
+
+
+class Predicting(Settings):
+    kind: str
+    device: str
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        model = config.model(str(job.model))
+        return cls(kind=model.kind, device=model.training.device if model.training else "cpu")
+
+
+class Importing(Settings):
+    id_column: str | None
+    value_column: str | None
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(**dict(config.imported()[str(job.model)]))
+
+
+class Picking(Settings):
+    select: Select
+    candidates: dict[str, dict[str, Any]]
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        rule = config.select.model_dump(
+            include={"threshold"} if config.metric in DECIDED else set()
+        )
+        candidates = {name: each.values for name, each in config.grids[str(job.model)].items()}
+        return cls(select=Select(metric=config.metric, **rule), candidates=candidates)
+
+
+class Selecting(Settings):
+    select: Select
+    class_weighted: list[str]
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(
+            select=config.select.model_copy(update={"metric": config.metric}),
+            class_weighted=[n for n, m in config.all_candidates().items() if m.has_class_weights],
+        )
+
+
+class Opening(Settings):
+    deciding: dict[str, Any]
+    """The part of the config that makes a look another. Its digest is in users' ledgers, so its
+    keys must stay as they are. Defaults are left out, so a new key makes no new look."""
+    shown: dict[str, Any]
+    """The config as the ledger shows it."""
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        select = config.select.model_dump(mode="json", exclude_defaults=True, exclude={"metric"})
+        if config.select.weights in ("best", "greedy") or config.grids:
+            select["metric"] = config.metric
+        weights = select.pop("weights") if isinstance(config.select.weights, dict) else {}
+        models = []  # Without their names, which decide nothing.
+        for name in config.models:
+            candidates = [_deciding(config.model(each)) for each in config.candidates(name)]
+            models.append({"variants": sorted(candidates, key=digest), "weight": weights.get(name)})
+        resolved, seeds = config.resolved(), config.seeds if config.trains else []
+        return cls(
+            deciding={"models": sorted(models, key=digest), "seeds": seeds, "select": select},
+            shown={key: resolved[key] for key in ("split", "models", "seeds", "select")},
+        )
+
+
+class Stopping(Record):
+    monitor: str
+    mode: Literal["min", "max"]
+    min_delta: float
+    patience: int | None
+
+
+class Scoring(Settings):
+    partition: str
+    """validation, test or external."""
+    evaluate: Evaluate
+    stopping: dict[str, Stopping]
+    """By model, or by candidate where there is a grid."""
+    dialect: Dialect
+    codes: list[str]
+    """Columns whose numbers are names."""
+    splits_share_rows: bool
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        trainings = config.trainings().items()
+        return cls(
+            partition=job.partition or "external",
+            evaluate=config.evaluate,
+            stopping={name: Stopping(**dict(t), mode=mode_of(t.monitor)) for name, t in trainings},
+            dialect=_dialect(config),
+            codes=sorted(
+                filter(None, [*config.data.categorical, config.data.id, config.split.group])
+            ),
+            splits_share_rows=config.split.is_several,
+        )
+
+
+def _deciding(model: Model) -> dict[str, Any]:
+    keys = model.model_dump(exclude_defaults=True, exclude=_NO_NEW_LOOK)
+    return keys | {"train": keys.get("train", {})}
+
+
+def _dialect(config: Config) -> Dialect:
+    return Dialect(**config.data.model_dump(include=set(Dialect.model_fields)))

@@ -1,0 +1,86 @@
+"""What every kind of model that trains provides.
+
+A learner is its section of the config, so planning a run imports its module. It therefore imports
+its libraries inside its methods.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from heldout.config.models import Model, Trainable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from heldout.data.prepared import Prepared
+    from heldout.data.preprocessing import Preprocessing
+    from heldout.predictions.values import Predictions
+    from heldout.storage.provenance import Provenance
+
+IN_A_FILE = r".+\.py:[A-Za-z_]\w*"
+
+
+class Predictor(Protocol):
+    def predict(self, rows: "pa.Table") -> "Predictions":
+        """Predict typed rows, with its own preprocessing. No row depends on the others."""
+
+
+class Fitted(Predictor, Protocol):
+    def save(self, folder: Path, provenance: "Provenance") -> None:
+        """Write the files in its learner's `stored`."""
+
+
+@dataclass(frozen=True)
+class FitContext:
+    seed: int
+    threads: int
+    progress: Path
+    """Where a long fit may keep the state from which it resumes."""
+    fingerprint: str
+    """A digest of the data, the settings and the code. State with another one is not to be used."""
+    checkpoint_seconds: float
+
+
+class Learner(Trainable):
+    stored: ClassVar[dict[str, str]]
+    """A member's files. `weights` is all that `load_predictor` reads, and `run` holds a `Run`."""
+    rule_name: ClassVar[str | None] = None
+    """The name of the rule that trains it. Default: train_<kind>."""
+    holds_rows_unpacked: ClassVar[bool] = True
+    base_mem_mb: ClassVar[int] = 3000
+    base_minutes: ClassVar[int] = 10
+
+    @abstractmethod
+    def fit(self, train: "Prepared", validation: "Prepared", context: FitContext) -> Fitted: ...
+
+    @classmethod
+    @abstractmethod
+    def load_predictor(
+        cls, weights: Path, preprocessing: "Preprocessing", device: str, threads: int
+    ) -> Predictor: ...
+
+    @property
+    def reads_rows(self) -> bool:
+        """Whether `fit` needs `Prepared.rows`, the columns before preprocessing."""
+        return False
+
+    @property
+    def unused_code(self) -> tuple[str, ...]:
+        """What `fit` could reach, but never does with these settings. It reruns nothing."""
+        return ()
+
+    def training_minutes(self, mb: float) -> float:
+        """Estimate how long to ask a cluster for, given the size of the inputs."""
+        return mb / 5
+
+
+def as_learner(model: Model) -> Learner:
+    assert isinstance(model, Learner)
+    return model
+
+
+def file_of(function: str) -> str:
+    """Return the file of "file.py:function"."""
+    return function.rpartition(":")[0]

@@ -1,0 +1,59 @@
+"""Which job of a stage a receipt or a rule's wildcards are about."""
+
+import re
+from collections.abc import Mapping
+from typing import Self
+
+from pydantic import ConfigDict, Field
+
+from heldout.storage.layout import EXTERNAL
+from heldout.storage.records import Record
+
+PARTITION = "validation|test"
+SET = f"{PARTITION}|{EXTERNAL}[^/]+"
+SEALED_SET = f"test|{EXTERNAL}[^/]+"
+SCORED = rf"split-\d+/(?:{PARTITION})|{EXTERNAL}[^/]+"
+OF_A_SPLIT = r"(?:split-\d+/)?"
+"""How a `model` wildcard starts, among the predictions for an external set."""
+
+
+class JobKey(Record):
+    model_config = ConfigDict(populate_by_name=True)
+
+    split: int | None = None
+    partition: str | None = None
+    external: str | None = Field(None, validation_alias="name")
+    model: str | None = None
+    seed: int | None = None
+
+    @classmethod
+    def of(cls, wildcards: Mapping[str, str]) -> Self:
+        keys = dict(wildcards.items())
+        rows = keys.pop("set", None) or keys.pop("scored", "")
+        if rows.startswith(EXTERNAL):
+            keys["name"] = rows.removeprefix(EXTERNAL)
+            if match := re.fullmatch(r"split-(\d+)/(.+)", keys.get("model", "")):
+                keys["split"], keys["model"] = match.groups()
+        elif rows:
+            split, _, keys["partition"] = rows.removeprefix("split-").rpartition("/")
+            keys |= {"split": split} if split else {}
+        return cls.model_validate(keys)
+
+    @property
+    def set(self) -> str:
+        return EXTERNAL + self.external if self.external else str(self.partition)
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether its rows must be opened first."""
+        return bool(self.external) or self.partition == "test"
+
+    def rows_in_words(self) -> str:
+        if self.external:
+            return f"the external set {self.external}"
+        is_whole = self.split is None
+        return (
+            f"the {self.partition} set"
+            if is_whole
+            else f"{self.partition} rows of split-{self.split}"
+        )

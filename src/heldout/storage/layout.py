@@ -1,0 +1,119 @@
+"""Where a study keeps each file. Nothing else spells these paths.
+
+An argument that is left out stays a wildcard, so the rules use the same names as the library.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+EXTERNAL = "external/"
+"""A set of rows is named "validation", "test" or "external/<name>"."""
+
+
+@dataclass(frozen=True)
+class _File:
+    name: str
+
+    def __get__(self, owner: "_Folder | Layout", kind: type) -> Path:
+        return owner.folder / self.name
+
+
+@dataclass(frozen=True)
+class _Folder:
+    folder: Path
+
+
+class SplitFolder(_Folder):
+    assignment = _File("assignment.parquet")
+    audit = _File("audit.json")
+    preprocessing = _File("preprocessing.json")
+    selection = _File("selection.json")
+
+    def prepared(self, partition: str) -> Path:
+        return self.folder / f"prepared/{partition}.arrow"
+
+    def prepared_rows(self, partition: str) -> Path:
+        return self.folder / f"prepared/{partition}-rows.parquet"
+
+    def grid(self, model: str = "{model}") -> Path:
+        return self.folder / f"runs/{model}/grid.json"
+
+    def member(self, model: str = "{model}", seed: object = "{seed}") -> Path:
+        return self.folder / f"runs/{model}/seed-{seed}"
+
+
+class SetFolder(_Folder):
+    """One set of rows, across all splits."""
+
+    opening = _File("opening.json")
+    looks = _File("looks.json")
+    out_of_fold = _File("out_of_fold.parquet")
+    summary = _File("summary.json")
+    table = _File("summary.csv")
+    text = _File("summary.txt")
+    latex = _File("summary.tex")
+    page = _File("report.html")
+    figures = _File("figures")
+    # Only an external set has rows of its own.
+    samples = _File("samples.parquet")
+    assignment = _File("assignment.parquet")
+    audit = _File("audit.json")
+
+
+class ScoredFolder(_Folder):
+    """What gets one score: a split's validation or test rows, or an external set."""
+
+    ensemble = _File("ensemble.parquet")
+    metrics = _File("metrics.json")
+
+    def predictions(self, model: str = "{model}", seed: object = "{seed}") -> Path:
+        return self.folder / f"predictions/{model}/seed-{seed}.parquet"
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path = Path()
+    """The study's folder. Without it, paths are the names that rules and receipts use."""
+
+    study = _File("study.json")
+    samples = _File("samples.parquet")
+    audit = _File("audit.json")
+    left_out = _File("left_out.json")
+    pooled_selection = _File("selection.json")
+    receipts = _File("receipts")
+
+    @property
+    def folder(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def ledger(self) -> Path:
+        return self.root / "test-ledger.jsonl"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / ".snakemake/heldout.lock"
+
+    def log(self, job: str) -> Path:
+        return self.root / f"logs/{job}.log"
+
+    def receipt(self, job: str) -> Path:
+        return self.receipts / f"{job}.json"
+
+    def split(self, split: object = "{split}") -> SplitFolder:
+        return SplitFolder(self.folder / f"split-{split}")
+
+    def set(self, name: str = "{set}") -> SetFolder:
+        return SetFolder(self.folder / name)
+
+    def external(self, name: str = "{name}") -> SetFolder:
+        return self.set(EXTERNAL + name)
+
+    def scored(self, rows: str = "{scored}", split: object = None) -> ScoredFolder:
+        is_whole = split is None or rows.startswith(EXTERNAL)
+        return ScoredFolder((self.folder if is_whole else self.split(split).folder) / rows)
+
+    def predictions(self, rows: str, split: object, model: str, seed: object) -> Path:
+        """An external set is predicted by the members of every split."""
+        member = f"split-{split}/{model}" if rows.startswith(EXTERNAL) else model
+        return self.scored(rows, split).predictions(member, seed)

@@ -1,0 +1,189 @@
+"""Every use of Snakemake's internals. tests/workflow/test_adapter.py has a test for each.
+
+Snakemake goes by dates, and by records in .snakemake/ that a copy of a study lacks. Here receipts
+decide which of heldout's jobs run. The jobs of other rules are left as they are.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import CalledProcessError
+from typing import Any
+
+from snakemake.jobs import Job
+from snakemake.logging import logger
+from snakemake.script import PythonScript
+
+from heldout.config.loading import load_config
+from heldout.errors import HeldoutError
+from heldout.storage.jobs import JobKey
+from heldout.storage.layout import Layout
+from heldout.workflow import HOME, closing
+from heldout.workflow.adapter import patches
+from heldout.workflow.adapter.terminal import Terminal, hide_preamble
+from heldout.workflow.lock import hold_folder
+from heldout.workflow.plan import NO_RECEIPT, Plan
+from heldout.workflow.receipts import Recipe, named_files
+from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
+
+_IN_EVERY_JOB = ("snakemake.iocontainers", "snakemake.logging", "heldout.workflow.job")
+
+
+@contextmanager
+def without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except HeldoutError as error:
+        sys.exit(f"Error: {error}")
+
+
+def was_given_a_config(workflow: Any) -> bool:
+    return bool(workflow.overwrite_configfiles)
+
+
+class Adapter:
+    """Ties one study's rules to their receipts. Make it in a file of workflow/rules."""
+
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        is_module = not workflow.modifier.is_main_snakefile()
+        with without_traceback():
+            study = load_config(config, map(Path, workflow.configfiles), is_module=is_module)
+        # A workflow that is deployed from a URL has no folder, but is the one that was installed.
+        scripts = Path(workflow.current_basedir.get_path_or_uri(secret_free=True), "../../scripts")
+        deployment = list(map(str, workflow.deployment_settings.deployment_method))
+        scripts = scripts if scripts.is_dir() else HOME / "scripts"
+        self.plan = Plan(study, Layout(Path.cwd()), scripts, deployment)
+        self.rules: set[str] = set()
+
+        self._workflow, self._warm = workflow, WarmProcess()
+        self._stale: set[str] = set()
+        """The receipts of the jobs that were forced to run, by heldout and not by the user."""
+        self._announced: set[str] = set()
+        # As a module, heldout leaves the terminal to the workflow that uses it.
+        self._use_compact_output = not is_module and not workflow.output_settings.verbose
+        if workflow.is_main_process:
+            # Unlike `onsuccess`, this is called when there is nothing to do, and in a module.
+            workflow.execute = self._with_closing_lines(workflow.execute)
+            if self._use_compact_output:
+                hide_preamble(logger, lambda: workflow.dryrun)
+
+    def recipe_of(self, stage: str) -> Callable[[Any], str]:
+        """Return a param with the stage's settings, code and libraries, as one string."""
+
+        def recipe(wildcards: Any) -> str:
+            found = self.plan.recipe(stage, JobKey.of(wildcards))
+            return json.dumps(found.model_dump(), sort_keys=True)
+
+        if self._workflow.is_main_process:
+            patches.RECIPES[recipe] = self, stage
+        return recipe
+
+    def is_made_by_another_rule(self, path: str) -> bool:
+        rules = self._workflow.rules
+        return any(rule.is_producer(path) for rule in rules if not rule.params.get("recipe"))
+
+    def default_resource(self, key: str, wildcards: Any, **job: Any) -> Any:
+        """Return what the profile gives a job that asks for nothing."""
+        if not (defaults := self._workflow.resource_settings.default_resources):
+            return None
+        run = self._workflow.async_run
+        return defaults.get(key).evaluate(wildcards, **job, threads=1, async_run=run).value
+
+    def start(self) -> None:
+        with without_traceback():
+            hold_folder(self.plan.layout)
+        if self._use_compact_output:
+            Terminal.take_over(logger, len(self._workflow.dag), self.plan.layout.audit)
+
+    def force_if_stale(self, job: Job, stage: str) -> None:
+        forced, receipt = self._workflow.dag.forcefiles, str(job.output.receipt)
+        self.rules.add(job.rule.name)
+        if stage == "report":
+            self.plan.reported.add(job.wildcards.set)
+        if any(file.flags.get("checkpoint_target") for file in job.input):
+            return  # Its inputs are not known yet.
+        if not (reason := self._why_run(job)):
+            return
+        if receipt not in forced:
+            self._stale.add(receipt)
+            forced.add(receipt)
+        if reason != NO_RECEIPT and stage not in self._announced:
+            self._announced.add(stage)
+            logger.info(f"Running {stage} again: {reason}.")
+
+    def can_skip(self, job: Job) -> bool:
+        """Say whether a job that is due is current after all: its inputs came out the same."""
+        dag = self._workflow.dag
+        is_forced = (
+            job.rule in dag.forcerules or dag.forcefiles.intersection(job.output) - self._stale
+        )
+        if is_forced or not self._does_the_work or self._why_run(job):
+            return False
+        return not (
+            self.plan.deployment and any(dag.workflow.persistence.software_stack_changed(job))
+        )
+
+    def fork(self, script: PythonScript, file: str) -> None:
+        """Run a job's script as a fork of the warm process, in Snakemake's environment for it."""
+        environment = dict(os.environ) | dict.fromkeys(THREAD_KEYS, str(script.threads))
+        if scratch := script.resources.get("tmpdir"):
+            environment |= dict.fromkeys(["TMPDIR", "TMP", "TEMPDIR", "TEMP"], scratch)
+        recipe = Recipe.model_validate_json(script.params.recipe)
+        request = Request(
+            script=file,
+            folder=str(Path.cwd()),
+            environment=environment,
+            modules=[*_IN_EVERY_JOB, *self.plan.code(recipe.stage, recipe.wildcards).modules],
+            own_modules=modules_beside(script.input) if recipe.wildcards.model else [],
+        )
+        if status := self._warm.run(request):
+            raise CalledProcessError(status, f"{sys.executable} {file}")
+
+    @property
+    def _does_the_work(self) -> bool:
+        """Whether a job that Snakemake calls finished has really run."""
+        workflow = self._workflow
+        return not (
+            workflow.dryrun or workflow.touch or workflow.remote_execution_settings.immediate_submit
+        )
+
+    def _why_run(self, job: Job) -> str | None:
+        results = [str(file) for name, file in job.output.items() if name != "receipt"]
+        return self.plan.why_run(Path(job.output.receipt), named_files(job.input), results)
+
+    def _with_closing_lines(self, execute: Callable[..., None]) -> Callable[..., None]:
+        def execute_and_close(*arguments: Any, **options: Any) -> None:
+            try:
+                execute(*arguments, **options)
+            except Exception:
+                failed = self._workflow.scheduler.failed if self._workflow.scheduler else []
+                _say(closing.after_failure({j.name: Path(j.log[0]) for j in failed if j.log}))
+                raise
+            finally:
+                self._warm.close()
+            if self._workflow.dryrun:
+                return
+            if reason := next(self._changes_in_mid_run(), None):
+                _say(closing.after_change(reason))
+                sys.exit(1)
+            _say(closing.after_success(self.plan))
+
+        return execute_and_close
+
+    def _changes_in_mid_run(self) -> Iterator[str]:
+        dag = self._workflow.dag
+        if not (self._does_the_work and any(dag.finished_jobs)):
+            return
+        for job in (job for level in dag.toposorted() for job in level):
+            is_ours = patches.owner_of(job)[0] is self
+            was_current = is_ours and (dag.finished(job) or job.output.receipt not in self._stale)
+            if was_current and (reason := self._why_run(job)):
+                yield reason
+
+
+def _say(text: str) -> None:
+    if text:
+        print(f"\n{text}", file=sys.stderr)
