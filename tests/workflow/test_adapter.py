@@ -1,4 +1,8 @@
-"""Each use of Snakemake's internals, so that a release which changes one fails here by name."""
+"""Each use of Snakemake's internals, so that a release which changes one fails here by name.
+
+The terminal and modules are in test_snakemake.py, forking is in test_warm.py, and the profile's
+resources are in test_needs.py.
+"""
 
 import os
 
@@ -48,3 +52,14 @@ def test_looks_are_counted_after_every_external_set_of_the_run_is_open(developed
     waiting = jobs("final", "--omit-from", "results/external/b/opening.json")
     assert "evaluation of the external set a" in waiting
     assert "Counting the looks at the external set a" not in waiting
+
+
+def test_a_job_whose_inputs_came_out_the_same_is_skipped(developed):
+    (developed / "results/split-0/prepared/train.arrow").unlink()
+    assert developed.run().jobs == {"prepare/split-0"}
+    assert developed.run().jobs == set()
+
+
+def test_a_job_that_the_user_forces_is_not_skipped(developed):
+    assert developed.run("--forcerun", "prepare", "select").stages == {"prepare", "select"}
+    assert developed.run("--forcerun", "results/audit.json").stages == {"review_audits"}

@@ -1,14 +1,14 @@
 """Contract 15: each row of the rerun table, by which jobs ran."""
 
 import os
-import shutil
 
 import pandas as pd
 import pytest
 import yaml
 
+from tests.support.copies import reinstall, replace_in
 from tests.support.editing import with_version
-from tests.support.studies import ROOT
+from tests.support.studies import Study, patients
 
 SCORING = {"build_metrics/split-0/validation", "report/validation"}
 SELECTING = {"select/split-0", "ensemble/split-0/validation", *SCORING}
@@ -95,39 +95,41 @@ def test_a_copy_without_snakemakes_records_reruns_only_what_changed(developed_on
     assert study.metrics("validation")["threshold"] == 0.3
 
 
-def test_an_edited_result_is_made_again(developed):
+def test_an_edited_result_is_made_again_and_what_follows_it_stands(developed):
     path = developed / "results/split-0/validation/ensemble.parquet"
     original = pd.read_parquet(path)
     original.assign(probability=0.5).to_parquet(path)
-    assert ran(developed) == {"ensemble/split-0/validation", *SCORING}
+    assert ran(developed) == {"ensemble/split-0/validation"}
     pd.testing.assert_frame_equal(pd.read_parquet(path), original)
 
 
-@pytest.fixture
-def reinstalled(developed, tmp_path):
-    """The study, with a new copy of the workflow and the library."""
-    developed.root = tmp_path / "heldout"
-    for name in ("src", "scripts", "workflow", "profiles", "envs"):
-        shutil.copytree(ROOT / name, developed.root / name, copy_function=shutil.copy)
-    shutil.copy(ROOT / "Snakefile", developed.root)
-    return developed, {"PYTHONPATH": str(developed.root / "src")}
+def test_a_reinstall_of_the_same_code_reruns_nothing(developed, tmp_path):
+    package, env = reinstall(developed, tmp_path / "heldout")
+    for path in package.rglob("*.py"):
+        os.utime(path)
+    assert ran(developed, env=env) == set()
 
 
-def test_a_reinstall_of_the_same_code_reruns_nothing(reinstalled):
-    study, env = reinstalled
-    assert ran(study, env=env) == set()
+def test_an_edit_to_our_code_reruns_its_stage_and_what_then_differs(developed, tmp_path):
+    package, env = reinstall(developed, tmp_path / "heldout")
+    replace_in(package / "tasks/binary/__init__.py", '"npv")', '"npv", "miss_rate")')
+    recall = '"recall": recall,'
+    replace_in(package / "metrics/confusion.py", recall, recall + '"miss_rate": 1 - recall,')
+    jobs = ran(developed, env=env)
+    assert {"select/split-0", *SCORING} <= jobs <= {"read", *SELECTING}
+    metrics = developed.metrics("validation")["ensemble"]["metrics"]
+    assert metrics["miss_rate"] == 1 - metrics["recall"]
 
 
-@pytest.mark.parametrize(
-    ("module", "jobs"),
-    [("report/text.py", {"report/validation"}), ("metrics/binary.py", SELECTING)],
-)
 @pytest.mark.slow
-def test_an_edit_to_our_code_reruns_the_stages_that_use_it(reinstalled, module, jobs):
-    study, env = reinstalled
-    with (study.root / "src/heldout" / module).open("a") as file:
-        file.write("\nEDITED = True\n")
-    assert ran(study, env=env) == jobs
+def test_a_reworded_warning_of_the_reader_retrains_nothing(tmp_path):
+    study = Study.create(tmp_path / "study", patients().assign(outcome=lambda t: t["outcome"][1:]))
+    study.run()
+    package, env = reinstall(study, tmp_path / "heldout")
+    replace_in(package / "data/reading.py", "with no label in", "lacking a label in")
+    run = study.run(env=env)
+    assert "1 row lacking a label in" in run.words
+    assert "train" not in run.stages
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from functools import cache
 from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from heldout.storage.files import UNSETTLED
 
@@ -84,20 +84,20 @@ def loaded_libraries() -> set[str]:
 
 
 @cache
-def _log() -> IO[bytes]:
+def _log() -> int:
     """A file, so that what a loader's forked workers import is on record too."""
-    return tempfile.TemporaryFile("a+b", buffering=0)
+    with tempfile.TemporaryFile("a+b") as file:
+        return os.dup(file.fileno())
 
 
 def _note(module: str, file: Path, content: bytes, imports: list[str]) -> None:
     if not _is_generated(module):
         load = _Load(module, str(file.absolute()), hashlib.sha256(content).hexdigest(), imports)
-        _log().write(json.dumps(load).encode() + b"\n")
+        os.write(_log(), json.dumps(load).encode() + b"\n")
 
 
 def _loads() -> list[_Load]:
-    descriptor = _log().fileno()
-    *lines, _ = os.pread(descriptor, os.fstat(descriptor).st_size, 0).split(b"\n")
+    *lines, _ = os.pread(_log(), os.fstat(_log()).st_size, 0).split(b"\n")
     return [_Load(*json.loads(line)) for line in lines]
 
 

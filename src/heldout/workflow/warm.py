@@ -61,9 +61,9 @@ class WarmProcess:
     def run(self, request: Request) -> int:
         """Run a job, and return its exit status. Any thread may call this."""
         ours, theirs = socket.socketpair()
-        with self._lock, theirs:
-            socket.send_fds(self._line(), [b"."], [theirs.fileno()])
         with Connection(ours.detach()) as job:
+            with self._lock, theirs:
+                self._hand_over(theirs)
             try:
                 job.send(tuple(request))
                 return int(job.recv())
@@ -77,15 +77,19 @@ class WarmProcess:
             process.wait()
         self._started = None
 
-    def _line(self) -> socket.socket:
-        if self._started is None or self._started[0].poll() is not None:
-            ours, theirs = socket.socketpair()
-            with theirs:
-                command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
-                environment = os.environ | _WHILE_IMPORTING
-                process = subprocess.Popen(command, pass_fds=[theirs.fileno()], env=environment)
-            self._started = process, ours
-        return self._started[1]
+    def _hand_over(self, job: socket.socket) -> None:
+        if self._started:
+            with suppress(ConnectionError):
+                socket.send_fds(self._started[1], [b"."], [job.fileno()])
+                return
+        self.close()
+        line, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+            environment = os.environ | _WHILE_IMPORTING
+            process = subprocess.Popen(command, pass_fds=[theirs.fileno()], env=environment)
+        self._started = process, line
+        socket.send_fds(line, [b"."], [job.fileno()])
 
 
 def _serve(line: socket.socket) -> NoReturn:

@@ -1,4 +1,4 @@
-"""Every use of Snakemake's internals. tests/workflow/test_adapter.py has a test for each.
+"""Every use of Snakemake's internals. Each has a test: see tests/workflow/test_adapter.py.
 
 Snakemake goes by dates, and by records in .snakemake/ that a copy of a study lacks. Here receipts
 decide which of heldout's jobs run. The jobs of other rules are left as they are.

@@ -1,0 +1,55 @@
+"""A toy kind of model, written as a new one would be: ridge regression on a bootstrap sample."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from heldout.learners.learner import Learner
+from heldout.learners.runs import Run
+from heldout.predictions.values import Predictions
+from heldout.storage.files import read_json, write_json
+from heldout.tasks import task_for
+
+
+class Ridge(Learner):
+    """Least squares with a penalty, for one target without classes."""
+
+    kind: Literal["ridge"]
+    penalty: float = 1.0
+
+    noun = "ridge regression"
+    stored = {"weights": "ridge.json", "run": "run.json"}
+
+    def fit(self, train, validation, context):
+        rows = np.random.default_rng(context.seed).choice(len(train.labels), len(train.labels))
+        inputs = _with_ones(train.inputs.unpack())[rows]
+        gram = inputs.T @ inputs + self.penalty * np.diag([0] + [1] * train.spec.n_features)
+        slopes = np.linalg.solve(gram, inputs.T @ train.labels[rows])
+        return Line(train.task.kind, slopes.tolist(), context.seed, train.preprocessing)
+
+    @classmethod
+    def load_predictor(cls, weights, preprocessing, device, threads):
+        stored = read_json(weights)
+        return Line(stored["task"], stored["slopes"], stored["seed"], preprocessing)
+
+
+@dataclass
+class Line:
+    task: str
+    slopes: list
+    seed: int
+    preprocessing: object
+
+    def predict(self, rows):
+        values = _with_ones(self.preprocessing.transform(rows)) @ self.slopes
+        return Predictions(task_for(self.task), values[:, None])
+
+    def save(self, folder, provenance):
+        content = {"task": self.task, "slopes": self.slopes, "seed": self.seed}
+        write_json(folder / "ridge.json", content)
+        Run(seed=self.seed, threads=1, seconds=0).save(folder / "run.json", provenance)
+
+
+def _with_ones(inputs):
+    return np.column_stack([np.ones(len(inputs)), inputs])
