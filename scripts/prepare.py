@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.data.prepared import save_prepared, save_rows
+from heldout.data.prepared import save_prepared
 from heldout.data.preprocessing import Preprocessing
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
@@ -12,13 +12,12 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     files = job.input("samples"), job.input("assignment")
-    samples = load_partition(*files, "train")
-    preprocessing = Preprocessing.fit(samples)
+    train = load_partition(*files, "train")
+    preprocessing = Preprocessing.fit(train)
     preprocessing.save(job.output("preprocessing"), job.provenance)
-    for name in ("train", "validation"):
-        if name == "validation":
-            del samples  # One partition in memory at a time.
-            samples = load_partition(*files, name)
-        save_prepared(job.output(name), samples, preprocessing)
-        if job.has_output(f"{name}_rows"):
-            save_rows(job.output(f"{name}_rows"), samples, preprocessing)
+    save_prepared(job.output("train"), train, preprocessing, *job.outputs("train_rows"))
+    del train  # One partition in memory at a time.
+    validation = load_partition(*files, "validation")
+    save_prepared(
+        job.output("validation"), validation, preprocessing, *job.outputs("validation_rows")
+    )

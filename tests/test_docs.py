@@ -1,5 +1,6 @@
 """The manual's commands, configs and Python run as they are written."""
 
+import configparser
 import doctest
 import os
 import re
@@ -101,3 +102,12 @@ def test_the_librarys_examples_give_what_they_show():
 
 def test_no_example_is_left_out():
     assert (len(blocks("sh")), len(blocks("python"))) == (6, 6)
+
+
+def test_the_table_of_packages_is_the_order_that_imports_are_held_to():
+    table = (ROOT / "docs/development.md").read_text().partition("| Package |")[2].split("\n\n")[0]
+    rows = [re.findall(r"`(\w+)`", line.split("|")[1]) for line in table.splitlines()[2:]]
+    rules = configparser.ConfigParser()
+    rules.read(ROOT / ".importlinter")
+    layers = rules["importlinter:contract:direction"]["layers"].strip().splitlines()
+    assert rows == [layer.split(" | ") for layer in reversed(layers)]

@@ -7,8 +7,8 @@ from tests.support.studies import ROOT, Study
 
 # Only heldout is told, since other libraries would look for Windows' own modules.
 AS_ON_WINDOWS = """
-import sys, types, heldout.workflow.windows
-heldout.workflow.windows.sys = types.SimpleNamespace(platform="win32", exit=sys.exit)
+import sys, types, heldout.errors
+heldout.errors.sys = types.SimpleNamespace(platform="win32", exit=sys.exit)
 """
 WITHOUT_RESOURCE = "sys.modules['resource'] = None\n"
 

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from heldout import progress
-from heldout.errors import HeldoutError, is_from_user_code
+from heldout.errors import HeldoutError, is_from_user_code, stop_on_windows
 from heldout.tasks import KINDS
-from heldout.workflow.windows import stop_on_windows
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,5 +1,6 @@
 """The one error that bad input raises, and how to tell it from a fault in a user's code."""
 
+import sys
 import traceback
 
 
@@ -15,3 +16,12 @@ def is_from_user_code(error: BaseException) -> bool:
     """Say whether an error passed through a user's file. It then keeps its traceback."""
     frames = traceback.walk_tb(error.__traceback__)
     return any(frame.f_globals.get("__name__", "").startswith(USER_MODULE) for frame, _ in frames)
+
+
+def stop_on_windows() -> None:
+    """The commands and the workflow need a POSIX system. The library's functions don't."""
+    if sys.platform == "win32":
+        sys.exit(
+            "Error: heldout does not run on Windows itself. Install and run it in WSL: "
+            "https://learn.microsoft.com/windows/wsl/install"
+        )

@@ -65,6 +65,6 @@ def test_a_module_reads_the_quotes_in_its_hosts_file(tmp_path):
         "from heldout.workflow import SNAKEFILE\n"
         "module heldout:\n    snakefile: SNAKEFILE\n    config: config['study']\n"
         "use rule * from heldout as heldout_*\n"
-        "print(heldout.data.study.models['m'].params)\n"
+        "print(heldout.study.models['m'].params)\n"
     )
     assert "{'a': '1e3', 'b': 1000.0}" in study.run("--list-rules").output

@@ -37,6 +37,7 @@ def test_running_it_again_is_the_same_look_at_the_same_rows(stored):
     assert stored.looks() == ledger
     assert stored.metrics("test")["independent"] is True
     pd.testing.assert_frame_equal(stored.table("split-0/assignment.parquet"), assignment)
+    assert stored.command("verify").status == 0
 
 
 @pytest.fixture

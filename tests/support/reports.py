@@ -66,7 +66,7 @@ def audit_of(task, size, feature, held_out):
     return Audit(partitions=partitions, held_out=held_out, findings=[])
 
 
-def run_of(network, split, seed, folder):
+def run_of(train, split, seed, folder):
     epochs = np.arange(1, 201)
     noise = np.random.default_rng([split, seed]).normal(0, 0.004, len(epochs))
     loss = 0.3 + 0.4 * np.exp(-epochs / 20) + epochs / 2000 + noise
@@ -75,12 +75,12 @@ def run_of(network, split, seed, folder):
         columns = {"train_loss": loss - epochs / 1200, "validation_loss": loss, "score": 1 - loss}
         write_table(path, pa.table(columns), {})
     ending = NetworkRun.model_construct(
-        monitor=network.train.monitor,
+        monitor=train.monitor,
         best_epoch=int(loss.argmin()) + 1,
         stopped_epoch=200,
         stopped_early=False,
     )
-    return MemberRun(split, seed, network.train, ending, path)
+    return MemberRun(split, seed, train, ending, path)
 
 
 def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="site", **sections):
@@ -136,10 +136,8 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
         audits=audits,
         selections=selections,
         runs={
-            name: [
-                run_of(network, split, seed, folder) for split in splits for seed in config.seeds
-            ]
-            for name, network in config.networks().items()
+            name: [run_of(train, split, seed, folder) for split in splits for seed in config.seeds]
+            for name, train in config.trainings().items()
         },
         sweeps=sweeps,
         hashes={word: "0" * 64},

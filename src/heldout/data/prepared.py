@@ -36,8 +36,12 @@ class Prepared:
             )
 
 
-def save_prepared(path: Path, samples: Samples, preprocessing: Preprocessing) -> None:
+def save_prepared(
+    path: Path, samples: Samples, preprocessing: Preprocessing, rows: Path | None = None
+) -> None:
     """Write an Arrow file that holds nothing of any other partition, not even a hash."""
+    if rows:
+        write_table(rows, preprocessing.raw(samples.table), {})
     task = samples.schema.task
     spec = Spec(
         task=task.kind,
@@ -66,10 +70,6 @@ def save_prepared(path: Path, samples: Samples, preprocessing: Preprocessing) ->
             ]
             writer.write(pa.record_batch([_as_lists(part) for part in parts], schema=schema))
             start += len(inputs)
-
-
-def save_rows(path: Path, samples: Samples, preprocessing: Preprocessing) -> None:
-    write_table(path, preprocessing.raw(samples.table), {})
 
 
 def load_prepared(path: Path, rows: Path | None = None) -> Prepared:

@@ -5,7 +5,7 @@ Only `adapter` imports Snakemake, and nothing here decides a result.
 
 from pathlib import Path
 
-from heldout.workflow.windows import stop_on_windows
+from heldout.errors import stop_on_windows
 
 __all__ = ["SNAKEFILE"]
 

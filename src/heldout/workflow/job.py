@@ -58,8 +58,8 @@ class Job:
     def output(self, name: str) -> Path:
         return self._outputs[name]
 
-    def has_output(self, name: str) -> bool:
-        return name in self._outputs
+    def outputs(self, name: str) -> list[Path]:
+        return [self._outputs[name]] if name in self._outputs else []
 
     def hashes(self, *names: str) -> dict[str, str]:
         return {str(path): self._hashes[str(path)] for name in names for path in self.inputs(name)}
@@ -100,8 +100,7 @@ class Job:
 
     def discard_progress(self) -> None:
         """Remove what a fit would resume from. Only its receipt makes that needless."""
-        if self.has_output("weights"):
-            folder = self.output("weights").parent
+        for folder in (weights.parent for weights in self.outputs("weights")):
             for path in (folder / _PROGRESS, *folder.glob(".*.part")):
                 path.unlink(missing_ok=True)
 

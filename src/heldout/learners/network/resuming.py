@@ -91,6 +91,7 @@ class Resumer:
 def _exit(number: int, frame: object) -> None:
     # A loader's workers get the signal too, and torch would raise at their deaths in mid-save.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The end of the parent sends another.
     sys.exit(128 + number)
 
 
