@@ -15,6 +15,8 @@ RACES = {
     "bootstrap": "scores",
     "aligning": "aligning",
     "study": "workflow",
+    "small_study": "workflow",
+    "small": "small",
     "idle": "workflow",
     "threshold": "workflow",
 }

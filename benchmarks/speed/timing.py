@@ -15,16 +15,17 @@ class Bench:
     is_tiny: bool
     rounds: int | None
 
-    def size(self, full: int, tiny: int) -> int:
+    def size(self, full: Any, tiny: Any) -> Any:
         return tiny if self.is_tiny else full
 
-    def adult(self) -> Path:
-        """Return the Adult table or, at the tiny size, every 40th row of it."""
+    def adult(self, step: int | None = None) -> Path:
+        """Return every `step`-th row of the Adult table. Default: all or, if tiny, every 40th."""
         import pandas as pd
 
-        path = self.folder / "adult.csv"
+        step = step or self.size(1, 40)
+        path = self.folder / f"adult-{step}.csv"
         if not path.exists():
-            pd.read_csv(self.data / "adult.csv.gz")[:: self.size(1, 40)].to_csv(path, index=False)
+            pd.read_csv(self.data / "adult.csv.gz")[::step].to_csv(path, index=False)
         return path
 
     def race(

@@ -22,8 +22,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
+from heldout.storage.provenance import trace
 from heldout.workflow.processes import end_with_parent
 
 THREAD_KEYS = tuple(f"{name}_NUM_THREADS" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR"))
@@ -32,6 +33,16 @@ _WHILE_IMPORTING = {
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # The usual check for a GPU starts CUDA.
 }
+_LOADED_LATE = {
+    "matplotlib": (
+        "matplotlib.style",
+        "matplotlib.backends.backend_agg",
+        "matplotlib.backends.backend_svg",
+    ),
+    "pyarrow": ("pandas", "pyarrow.pandas_compat"),
+    "torch": ("torch.utils.serialization.config", "torch.profiler._cupti_monitor"),
+}
+_tried: set[str] = set()
 
 
 class Request(NamedTuple):
@@ -142,13 +153,27 @@ def _report_ends(jobs: dict[int, Connection]) -> None:
 
 
 def _import(modules: list[str]) -> None:
-    if missing := [name for name in modules if name not in sys.modules]:
-        gc.disable()
-        for name in missing:
-            with suppress(Exception):  # The job will meet it again, and report it.
-                importlib.import_module(name)
-        gc.freeze()  # Or each job's first collection would copy every page.
-        gc.enable()
+    """Import what a job needs, and do once what each job would do on its first use of that."""
+    later = [inner for name in modules for inner in _LOADED_LATE.get(name.partition(".")[0], ())]
+    if not (missing := [name for name in (*modules, *later) if name not in _tried]):
+        return
+    gc.disable()
+    for name in missing:
+        _tried.add(name)
+        with suppress(Exception):  # The job will meet it again, and report it.
+            importlib.import_module(name)
+    if pydantic := sys.modules.get("pydantic"):
+        trace({}, {})  # It looks the libraries' versions up.
+        _build_validators(pydantic.BaseModel)
+    gc.freeze()  # Or each job's first collection would copy every page.
+    gc.enable()
+
+
+def _build_validators(base: Any) -> None:
+    for model in base.__subclasses__():
+        if model.__module__.startswith("heldout."):
+            model.model_rebuild(raise_errors=False)
+            _build_validators(model)
 
 
 def _run(request: Request) -> int:

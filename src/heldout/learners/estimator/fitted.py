@@ -15,6 +15,7 @@ from heldout.arrays import Floats
 from heldout.data.preprocessing import Preprocessing
 from heldout.errors import USER_MODULE, HeldoutError
 from heldout.learners.estimator.kind import Sklearn
+from heldout.learners.estimator.nesting import parts_of
 from heldout.learners.estimator.threads import predicting_on
 from heldout.learners.imports import local_packages
 from heldout.learners.runs import EstimatorRun
@@ -52,7 +53,8 @@ class Estimators:
 
     def save(self, folder: Path, provenance: Provenance) -> None:
         path = folder / self.model.stored["weights"]
-        used = {name.partition(".")[0] for name in _types(skops.io.dumps(self.estimators))}
+        classes = (kind for part, _ in parts_of(self.estimators) for kind in type(part).__mro__)
+        used = {kind.__module__.partition(".")[0] for kind in classes}
         header = {
             "format": FORMAT,
             "model": self.model.model_dump(mode="json"),

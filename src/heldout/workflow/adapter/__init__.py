@@ -29,7 +29,12 @@ from heldout.workflow.plan import NO_RECEIPT, Plan
 from heldout.workflow.receipts import Recipe, named_files
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
 
-_IN_EVERY_JOB = ("snakemake.iocontainers", "snakemake.logging", "heldout.workflow.job")
+_IN_EVERY_JOB = (
+    "snakemake.io",
+    "snakemake.iocontainers",
+    "snakemake.logging",
+    "heldout.workflow.job",
+)
 
 
 @contextmanager
