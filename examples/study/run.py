@@ -4,6 +4,7 @@ Usage: python -m examples.study.run DATA_FOLDER [--cores N] [--any-copy]
 """
 
 import argparse
+import hashlib
 import re
 import subprocess
 import sys
@@ -15,13 +16,16 @@ import yaml
 from examples.study.figure import write_figure
 from examples.study.studies import HERE, STUDIES, Study
 from examples.study.tables import write_tables
-from heldout.storage.files import sha256
 from heldout.workflow import SNAKEFILE
 
 
 def config_of(study: Study) -> dict[str, Any]:
     config: dict[str, Any] = yaml.safe_load((study.folder / "config.yaml").read_bytes())
     return config
+
+
+def sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def table_of(study: Study, data: Path, *, any_copy: bool) -> Path:

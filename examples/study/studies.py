@@ -1,12 +1,9 @@
 """The eight data sets, and where the results of each lie."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from heldout.evaluation.results import Metrics
-from heldout.metrics.score import Score
-from heldout.tasks.metric_names import mode_of
+from examples.study.results import Json, read_json
 
 HERE = Path(__file__).parent
 
@@ -32,11 +29,11 @@ class Study:
     def results(self) -> Path:
         return self.folder / "results"
 
-    def scores(self) -> Metrics:
-        return Metrics.load(self.results / "split-0/test/metrics.json")
+    def scores(self) -> Json:
+        return read_json(self.results / "split-0/test/metrics.json")
 
-    def careless_scores(self) -> Metrics:
-        return Metrics.load(self.careless_folder / "results/split-0/test/metrics.json")
+    def careless_scores(self) -> Json:
+        return read_json(self.careless_folder / "results/split-0/test/metrics.json")
 
 
 STUDIES = (
@@ -49,18 +46,3 @@ STUDIES = (
     Study("esol", "ESOL", "scaffold", {"rmse": 0.95}),
     Study("tox21", "Tox21", "scaffold", {"roc_auc": 0.77}),
 )
-
-
-def main_score(scores: Metrics, of: Score | None = None) -> float:
-    """Return the headline metric of a predictor: by default, of the selected ensemble."""
-    value = (of or scores.ensemble).metrics[scores.metric]
-    assert value is not None, "The audit refuses a test set with one class."
-    return value
-
-
-def seed_scores(scores: Metrics, model: str) -> list[float]:
-    return [main_score(scores, member) for member in scores.models[model].members.values()]
-
-
-def best_score(values: Iterable[float], metric: str) -> float:
-    return max(values) if mode_of(metric) == "max" else min(values)
