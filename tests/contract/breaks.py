@@ -30,7 +30,7 @@ BREAKS = [
     Break(
         1,
         "test_other_test_rows_change_no_weight_prediction_or_choice",
-        "$load(*$files, $validation)",
+        '$load(*$files, "validation")',
         '$load(*$files, "test")',
         near='$load(*$files, "train")',
     ),

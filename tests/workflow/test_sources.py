@@ -146,6 +146,8 @@ def is_counted(name, counted):
     """A constructor or a validator is a part of its class. Other methods count by themselves."""
     name = name.partition(".<")[0]
     module, _, inner = name.partition(":")
+    if module in ("heldout.storage.layout", "heldout.storage.jobs"):
+        return True  # They say where a result goes, not what it is.
     is_its_own = inner in definitions.definitions_in(sources._file_of(module))
     return (name if is_its_own else name.rpartition(".")[0]) in counted
 

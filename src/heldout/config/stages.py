@@ -17,7 +17,7 @@ from heldout.config.study import Config
 from heldout.storage.files import digest
 from heldout.storage.jobs import JobKey
 from heldout.storage.records import Record
-from heldout.tasks.metric_names import DECIDED, mode_of
+from heldout.tasks.metric_names import DECIDED
 
 _NO_NEW_LOOK: Any = {
     **dict.fromkeys(["workers", "external", "resources", "conda"], True),
@@ -168,7 +168,7 @@ class Scoring(Settings):
         return cls(
             partition=job.partition or "external",
             evaluate=config.evaluate,
-            stopping={name: Stopping(**dict(t), mode=mode_of(t.monitor)) for name, t in trainings},
+            stopping={name: Stopping(**dict(t), mode=t.mode) for name, t in trainings},
             dialect=_dialect(config),
             codes=sorted(
                 filter(None, [*config.data.categorical, config.data.id, config.split.group])

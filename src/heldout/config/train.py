@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
 from heldout.config.base import Count, Keyword, Nullable, Number, Section, one_of
+from heldout.tasks.metric_names import mode_of
 
 ClassWeight = Keyword[Literal["none", "balanced"]] | dict[str, Annotated[Number, Field(gt=0)]]
 
@@ -40,6 +41,10 @@ class Train(Section):
     """`bf16` speeds up training on recent GPUs. Evaluation stays in full precision."""
     checkpoint_seconds: Annotated[Number, Field(ge=0)] = 60
     """How often, at most, to save the state that a killed job resumes from. 0: every epoch."""
+
+    @property
+    def mode(self) -> Literal["min", "max"]:
+        return "min" if self.monitor == "loss" else mode_of(self.monitor)
 
     @field_validator("class_weight", mode="wrap")
     @classmethod

@@ -34,8 +34,7 @@ _SPELLED = {
 
 @cache
 def mode_of(metric: str) -> Literal["min", "max"]:
-    is_a_loss = metric == "loss" or any(metric in task_for(k).lower_is_better for k in KINDS)
-    return "min" if is_a_loss else "max"
+    return "min" if any(metric in task_for(kind).lower_is_better for kind in KINDS) else "max"
 
 
 def metric_name(metric: str) -> str:

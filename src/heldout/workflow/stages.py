@@ -61,6 +61,8 @@ def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
             name for model in models if isinstance(model, Learner) for name in model.unused_code
         )
     roots = {f"{type(each).__module__}:{type(each).__name__}" for each in (config.task, *models)}
+    if job.seed is not None:
+        roots.add("heldout.data.spec:Spec.n_features")  # A user's code calls it.
     # A script named select.py would hide Python's own module.
     script = scripts / f"{'choose' if stage == 'select' else stage}.py"
     return sources_of(script, tuple(sorted(roots)), tuple(skipped))

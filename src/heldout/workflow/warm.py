@@ -67,6 +67,8 @@ class WarmProcess:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self.expected: list[str] = []
+        """The modules of the jobs to come, which it imports while it has nothing else to do."""
         self._started: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def run(self, request: Request) -> int:
@@ -85,6 +87,7 @@ class WarmProcess:
         if self._started:
             process, line = self._started
             line.close()
+            process.kill()  # It may be in the middle of an import.
             process.wait()
         self._started = None
 
@@ -96,14 +99,14 @@ class WarmProcess:
         self.close()
         line, theirs = socket.socketpair()
         with theirs:
-            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *self.expected]
             environment = os.environ | _WHILE_IMPORTING
             process = subprocess.Popen(command, pass_fds=[theirs.fileno()], env=environment)
         self._started = process, line
         socket.send_fds(line, [b"."], [job.fileno()])
 
 
-def _serve(line: socket.socket) -> NoReturn:
+def _serve(line: socket.socket, expected: list[str]) -> NoReturn:
     # These reach the jobs too, and it is for the run to hear how those ended.
     handlers = {n: signal.signal(n, signal.SIG_IGN) for n in (signal.SIGINT, signal.SIGTERM)}
     ended, wake = socket.socketpair()
@@ -116,7 +119,9 @@ def _serve(line: socket.socket) -> NoReturn:
     jobs: dict[int, Connection] = {}
 
     while True:
-        ready = [key.fileobj for key, _ in waiting.select()]
+        ready = [key.fileobj for key, _ in waiting.select(0 if expected else None)]
+        if expected and not ready:
+            _import([expected.pop(0)])
         if ended in ready:
             ended.recv(4096)
             _report_ends(jobs)
@@ -213,4 +218,4 @@ def _leave(status: int) -> NoReturn:
 
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])))
+    _serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2:])

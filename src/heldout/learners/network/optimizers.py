@@ -10,7 +10,6 @@ from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnP
 from heldout.config.train import Train
 from heldout.errors import HeldoutError
 from heldout.learners.network.kinds import Network
-from heldout.tasks.metric_names import mode_of
 
 
 class AdamW(optim.AdamW):
@@ -82,5 +81,4 @@ def _scheduler(optimizer: optim.Optimizer, train: Train) -> LRScheduler | None:
         case "cosine":
             return CosineAnnealingLR(optimizer, train.max_epochs)
         case "plateau":
-            mode = mode_of(train.monitor)
-            return ReduceLROnPlateau(optimizer, mode, factor=0.5, patience=3, threshold=0)
+            return ReduceLROnPlateau(optimizer, train.mode, factor=0.5, patience=3, threshold=0)

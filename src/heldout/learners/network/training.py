@@ -35,7 +35,6 @@ from heldout.learners.runs import NetworkRun
 from heldout.learners.user_code import seed_everything
 from heldout.storage.parquet import write_table
 from heldout.storage.provenance import Provenance
-from heldout.tasks.metric_names import mode_of
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def begin(model: Network, seed: int, train: Prepared, device: torch.device) -> S
     if not model.is_built_in:
         check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
     loss = loss_for(blueprint, train, device)
-    stopper = EarlyStopping(settings.patience, settings.min_delta, mode_of(settings.monitor))
+    stopper = EarlyStopping(settings.patience, settings.min_delta, settings.mode)
     shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
     return Start(
         blueprint,

@@ -8,7 +8,7 @@ from heldout.report.evidence import Evidence
 from heldout.report.numbers import number, sd_text, span
 from heldout.report.tables import Row, Table
 from heldout.report.wording import metric_title
-from heldout.tasks.metric_names import metric_name, mode_of
+from heldout.tasks.metric_names import metric_name
 
 _LISTED_RUNS = 5
 
@@ -20,7 +20,7 @@ def stopping(evidence: Evidence) -> Table | None:
         rules = zip(
             *(
                 (
-                    f"{metric_name(train.monitor)} ({mode_of(train.monitor)})",
+                    f"{metric_name(train.monitor)} ({train.mode})",
                     f"{train.min_delta:g}",
                     "none" if train.patience is None else str(train.patience),
                     f"{train.max_epochs:,}",

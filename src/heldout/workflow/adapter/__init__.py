@@ -100,6 +100,8 @@ class Adapter:
     def start(self) -> None:
         with without_traceback():
             hold_folder(self.plan.layout)
+        if self._workflow.local_exec and self._workflow.cores > 1:
+            self._warm.expected = list(dict.fromkeys(self._modules_to_come()))
         if self._use_compact_output:
             Terminal.take_over(logger, len(self._workflow.dag), self.plan.layout.audit)
 
@@ -146,6 +148,13 @@ class Adapter:
         )
         if status := self._warm.run(request):
             raise CalledProcessError(status, f"{sys.executable} {file}")
+
+    def _modules_to_come(self) -> Iterator[str]:
+        dag = self._workflow.dag
+        for job in (job for level in dag.toposorted(set(dag.needrun_jobs())) for job in level):
+            adapter, stage = patches.owner_of(job)
+            if adapter is self:
+                yield from self.plan.code(stage, JobKey.of(job.wildcards)).modules
 
     @property
     def _does_the_work(self) -> bool:

@@ -1,8 +1,9 @@
-"""The four methods of Snakemake that are wrapped. They change nothing for other rules' jobs."""
+"""The methods of Snakemake that are wrapped. They change nothing for other rules' jobs."""
 
 import math
 import os
 import sys
+import threading
 from collections.abc import Callable
 from functools import wraps
 from itertools import product
@@ -66,6 +67,14 @@ def _skip_current_jobs(run: Any, scheduler: JobScheduler, jobs: list[Job], **opt
         else:
             due.append(job)
     run(scheduler, due, **options)
+
+
+@_around(JobScheduler, "_schedule_reevalutation")
+def _wake_up_later(_: Any, scheduler: JobScheduler, delay: float) -> None:
+    """Snakemake's own timer would hold up the end of every run by a second."""
+    timer = threading.Timer(delay, scheduler._open_jobs.release)
+    timer.daemon = True
+    timer.start()
 
 
 @_around(PythonScript, "execute_script")
