@@ -18,6 +18,7 @@ import sys
 import tempfile
 import threading
 import traceback
+import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -170,6 +171,8 @@ def _import(modules: list[str]) -> None:
     if pydantic := sys.modules.get("pydantic"):
         trace({}, {})  # It looks the libraries' versions up.
         _build_validators(pydantic.BaseModel)
+    for finalizer in weakref.finalize._registry:  # type: ignore[attr-defined]
+        finalizer.atexit = False  # They are this process's, and torch's are slow.
     gc.freeze()  # Or each job's first collection would copy every page.
     gc.enable()
 
