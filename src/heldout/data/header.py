@@ -30,7 +30,7 @@ def find_header(rows: Sequence[Sequence[str]], dialect: Dialect, expected: str) 
     filled = {
         number: count
         for number, row in enumerate(rows)
-        if (count := sum(bool(cell.strip()) for cell in row))
+        if (count := sum(map(bool, map(str.strip, row))))
     }
     if not filled:
         return None
@@ -46,12 +46,13 @@ def find_header(rows: Sequence[Sequence[str]], dialect: Dialect, expected: str) 
 
     half = max(filled.values()) / 2
     candidates = [number for number in candidates if filled[number] > half] or candidates
-    named = [n for n in candidates if fold_name(expected) in map(fold_name, rows[n])]
     # A note such as "Target,outcome" also names the column, but is narrower than the header.
     # Blank names count towards the width, or a row of data with the label "y" would beat ",x,y".
-    start = max(named, key=lambda n: _reach(rows[n])) if named else candidates[0]
+    widest_first = sorted(candidates, key=lambda n: -_reach(rows[n]))
+    named = next((n for n in widest_first if fold_name(expected) in map(fold_name, rows[n])), None)
+    start = candidates[0] if named is None else named
     width = _usual_width(rows, [n for n in filled if n > start] or [start])
-    return Header([tidy(cell) for cell in rows[start]], start + 1, width, bool(named))
+    return Header([tidy(cell) for cell in rows[start]], start + 1, width, named is not None)
 
 
 def empty_file(path: Path, dialect: Dialect) -> HeldoutError:
@@ -63,7 +64,7 @@ def empty_file(path: Path, dialect: Dialect) -> HeldoutError:
 
 
 def _reach(row: Sequence[str]) -> int:
-    return max(position for position, cell in enumerate(row) if cell.strip())
+    return next(position for position in reversed(range(len(row))) if row[position].strip())
 
 
 def _usual_width(rows: Sequence[Sequence[str]], numbers: list[int]) -> int:

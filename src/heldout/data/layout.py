@@ -1,6 +1,7 @@
 """How a text file is laid out, as its first lines show."""
 
 import csv
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,14 +27,14 @@ class Layout:
 
 def find_layout(path: Path, lines: list[str], dialect: Dialect, expected: str) -> Layout:
     """`lines` start below `data.skip_rows`, and `expected` is a column that the file has."""
-    layouts = [
-        layout
-        for separator in dialect.separator or SEPARATORS
-        if (layout := _separated(lines, separator, dialect, expected))
-    ]
-    if not layouts:
+    separators = dialect.separator or SEPARATORS
+    # A separator that no line has gives a single column, which wins only if the others fail.
+    seen = [separator for separator in separators if any(separator in line for line in lines)]
+    best = _best(lines, seen, dialect, expected)
+    if not (best and best.header.recognised and len(best.header.names) > 1):
+        best = _best(lines, separators, dialect, expected)
+    if not best:
         raise empty_file(path, dialect)
-    best = max(layouts, key=lambda layout: (layout.header.recognised, len(layout.header.names)))
     if best.header.recognised:
         return best
     if dialect.columns is None and any(line.lower().startswith("@relation") for line in lines):
@@ -44,6 +45,16 @@ def find_layout(path: Path, lines: list[str], dialect: Dialect, expected: str) -
     if dialect.separator is None and (aligned := _aligned(lines, best, dialect, expected)):
         return aligned
     return best
+
+
+def _best(
+    lines: list[str], separators: Iterable[str], dialect: Dialect, expected: str
+) -> Layout | None:
+    return max(
+        filter(None, (_separated(lines, separator, dialect, expected) for separator in separators)),
+        key=lambda layout: (layout.header.recognised, len(layout.header.names)),
+        default=None,
+    )
 
 
 def _separated(lines: list[str], separator: str, dialect: Dialect, expected: str) -> Layout | None:
