@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from heldout.arrays import Floats, Mask
 from heldout.config.data import Dialect
+from heldout.data.blocks import in_blocks, is_short
 from heldout.data.categories import unify
 from heldout.data.clock import are_dotted_times, could_be_times, read_times
 from heldout.data.dates import DATE_LIKE, are_among, read_dates
@@ -73,6 +75,24 @@ class ColumnReader:
             raise self._not_numbers(name, column, dressed & np.isnan(numbers), _AS_CODES)
         return self.categories(name)
 
+    def plain_numbers(self, names: Iterable[str]) -> dict[str, pa.ChunkedArray]:
+        """Read at once those columns that hold only numbers such as -1.5, and missing values.
+
+        `infer` and `numbers` give the same, one column at a time. They take what is left out here.
+        """
+        table, plain = self.cells.table, dict[str, pa.ChunkedArray]()
+        if not is_short(len(table)) or self.dialect.date_format or self._missing_limits:
+            return plain
+        for block in in_blocks((name, table[name]) for name in names):
+            if len(block.keys) == 1 or pa.types.is_temporal(block.columns[0].type):
+                continue
+            cells = self._without_missing(block.cells)
+            numbers = self._numbers.read_plain(cells)
+            fits = block.matrix(np.isfinite(numbers) | np.asarray(cells.is_null())).all(axis=1)
+            typed = zip(block.keys, block.split(self._as_column(numbers)), strict=True)
+            plain.update(compress(typed, np.asarray(fits)))
+        return plain
+
     def as_type(self, name: str, kind: ColumnType, known: Iterable[str] = ()) -> pa.ChunkedArray:
         """Read a column as a given type, whatever its cells look like."""
         if kind == "categorical":
@@ -135,7 +155,11 @@ class ColumnReader:
 
     def present(self, name: str, known: Iterable[str] = ()) -> pa.ChunkedArray:
         """Return a column as numbers, dates or text, with null for every "no value"."""
-        column = self.cells.table[name]
+        return self._without_missing(self.cells.table[name], known)
+
+    def _without_missing(
+        self, column: pa.ChunkedArray, known: Iterable[str] = ()
+    ) -> pa.ChunkedArray:
         missing = sorted(set(self.dialect.missing) - set(known))
         kind = column.type
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
@@ -209,6 +233,9 @@ class ColumnReader:
         if (wrong := ~np.isfinite(numbers) & np.asarray(column.is_valid())).any():
             raise self._not_numbers(name, column, wrong, way_out)
         self._note_missing_limits(name)
+        return self._as_column(numbers)
+
+    def _as_column(self, numbers: Floats) -> pa.ChunkedArray:
         numbers = np.where(np.isin(numbers, self._missing_codes), np.nan, numbers)
         # Adding zero turns -0.0 into 0.0, so that equal numbers have equal bytes.
         return pa.chunked_array([pa.array(numbers + 0.0, from_pandas=True)])

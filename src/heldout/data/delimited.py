@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from heldout.config.data import Dialect
+from heldout.data.blocks import in_blocks
 from heldout.data.findings import Finding
 from heldout.data.header import ROWS_SEARCHED
 from heldout.data.layout import Layout, find_layout
@@ -50,8 +51,10 @@ def read_delimited(path: Path, dialect: Dialect, expected: str) -> Source:
         raise HeldoutError(f"{path} can't be read as a table: {error}. Save it again.") from error
 
     names, width = layout.header.names, len(table.column_names)
-    for position, column in enumerate(table.columns):
-        _refuse_swallowed_rows(path, column, layout.separator, position, width)
+    for block in in_blocks(enumerate(table.columns)):
+        if pc.any(_has_break(block.cells)).as_py():
+            for position, column in zip(block.keys, block.columns, strict=True):
+                _refuse_swallowed_rows(path, column, layout.separator, position, width)
     if any(names[width:]) or any(map(_has_text, islice(table.columns, len(names), None))):
         if dialect.columns or not _has_row_names(table, layout):
             raise _wrong_width(path, dialect, width, len(names))
@@ -165,8 +168,7 @@ def _refuse_swallowed_rows(
     path: Path, column: pa.ChunkedArray, separator: str, position: int, width: int
 ) -> None:
     """A quote that is never closed makes the rows below it part of one cell."""
-    breaks = pc.or_(pc.match_substring(column, "\n"), pc.match_substring(column, "\r"))
-    for cell in column.filter(breaks).to_pylist():
+    for cell in column.filter(_has_break(column)).to_pylist():
         first, *rest = cell.splitlines()
         counts = [line.count(separator) for line in rest]
         holds_rows = width > 1 and counts.count(width - 1) >= max(2, len(rest) - 1)
@@ -178,6 +180,10 @@ def _refuse_swallowed_rows(
                 f"{path} has a quote that is not closed, before {quoted(first)}, so the rows "
                 "below it read as one cell. Close the quote or remove it."
             )
+
+
+def _has_break(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.or_(pc.match_substring(column, "\n"), pc.match_substring(column, "\r"))
 
 
 def _has_text(column: pa.ChunkedArray) -> bool:

@@ -48,12 +48,13 @@ class LikeTheStudy:
 
     def __init__(self, reader: ColumnReader, study: Samples, key: str) -> None:
         self._reader, self._study, self._key = reader, study, key
+        self._inputs = set(study.schema.inputs)
 
     def find(self, name: str) -> str:
         cells = self._reader.cells
         name = SAMPLE_ID if name == stored_name(SAMPLE_ID) else name
         found = cells.finder.find(name, self._key)
-        if found != name and found in self._study.schema.inputs:
+        if found != name and found in self._inputs:
             raise HeldoutError(
                 f"{self._key}: {cells.path} has the column {quoted(found)} but not "
                 f"{quoted(name)}, and the study uses both. Add it."
@@ -68,8 +69,14 @@ class LikeTheStudy:
         """Return the features and the columns of text, under the study's names."""
         reader, schema = self._reader, self._study.schema
         typed = {name: reader.cells.text(self.find(name)) for name in schema.text}
+        numeric = (name for name, kind in schema.features.items() if kind == "numeric")
+        plain = reader.plain_numbers(
+            n for name in numeric for n in reader.cells.finder.matches(name)
+        )
         for name, kind in schema.features.items():
             known = self.words(name) if kind == "categorical" else []
-            typed[name] = reader.as_type(self.find(name), kind, known)
+            found = self.find(name)
+            is_plain = kind == "numeric" and found in plain
+            typed[name] = plain[found] if is_plain else reader.as_type(found, kind, known)
         reader.findings += missing_codes(typed, {})
         return typed

@@ -4,11 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Floats, Integers
+from heldout.data.blocks import in_blocks
 from heldout.data.findings import Finding
 from heldout.phrases import counted, quoted
 
@@ -36,10 +38,11 @@ def missing_codes(
 ) -> Iterator[Finding]:
     """Give one warning for each value, however many columns have it."""
     found: dict[str, dict[str, int]] = defaultdict(dict)
-    for name, column in {**labels, **features}.items():
-        if name in labels:
-            with suppress(pa.ArrowInvalid):  # A code can be a class too.
-                column = column.cast(pa.float64())
+    columns = {**labels, **features}
+    for name in labels:
+        with suppress(pa.ArrowInvalid):  # A code can be a class too.
+            columns[name] = columns[name].cast(pa.float64())
+    for name, column in _suspects(columns):
         for value, count in _codes_in(column):
             found[value][name] = count
 
@@ -59,16 +62,26 @@ def missing_codes(
         )
 
 
+def _suspects(columns: Mapping[str, pa.ChunkedArray]) -> Iterator[tuple[str, pa.ChunkedArray]]:
+    """Yield the dates, and the numbers whose lowest or highest value could be a code."""
+    for block in in_blocks(columns.items()):
+        pairs, kind = zip(block.keys, block.columns, strict=True), block.columns[0].type
+        if pa.types.is_timestamp(kind):
+            yield from pairs
+        elif pa.types.is_floating(kind):
+            values, known = block.matrix(block.cells), block.matrix(block.cells.is_valid())
+            lows = values.min(axis=1, where=known, initial=np.inf).tolist()
+            highs = values.max(axis=1, where=known, initial=-np.inf).tolist()
+            ends = zip(lows, highs, strict=True)
+            yield from compress(pairs, (_could_be_code(a) or _could_be_code(b) for a, b in ends))
+
+
 def _codes_in(column: pa.ChunkedArray) -> Iterator[tuple[str, int]]:
     """Look inwards from both ends for a gap that cuts off a few values."""
     is_date = pa.types.is_timestamp(column.type)
-    if not is_date and not pa.types.is_floating(column.type):
-        return
     cells = np.asarray(column.drop_null())
     if is_date:
         cells = cells.astype("datetime64[D]").astype(float)
-    elif not len(cells) or not (_could_be_code(cells.min()) or _could_be_code(cells.max())):
-        return
     values, counts = np.unique(cells, return_counts=True)
     is_apart = _is_far_date if is_date else _is_far_number
     for ordered, rows in ((values, counts), (values[::-1], counts[::-1])):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from heldout.arrays import Floats
 from heldout.config.data import Dialect
+from heldout.data.blocks import in_blocks
 from heldout.data.tables import Cells
 
 _SPACES = " \u00a0\u202f'\u2019"
@@ -57,6 +59,25 @@ class NumberReader:
             'could have a decimal mark or a thousands mark. Set data.decimal to "." or ",".',
         )
 
+    def read_plain(self, cells: pa.ChunkedArray) -> Floats:
+        """Return the numbers that `read` gives whatever else their column holds, and else NaN."""
+        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+            return _floats(cells)
+        if cells.type != pa.string():
+            return np.full(len(cells), np.nan)
+        if self._settled_mark == ".":
+            with suppress(pa.ArrowInvalid):
+                return _floats(cells)
+        fraction = rf"([{self._settled_mark}]\d+)?" if self._settled_mark else ""
+        is_plain = pc.match_substring_regex(cells, rf"^-?\d+{fraction}([eE][-+]?\d+)?$")
+        return _floats(pc.replace_substring(pc.if_else(is_plain, cells, None), ",", "."))
+
+    @cached_property
+    def _settled_mark(self) -> str | None:
+        if self._decimal or not self._commas_are_plausible:
+            return self._decimal or "."
+        return min(self._marks_shown) if len(self._marks_shown) == 1 else None
+
     @cached_property
     def _commas_are_plausible(self) -> bool:
         return self._cells.separator == ";" or "," in self._marks_shown_by(",")
@@ -68,7 +89,8 @@ class NumberReader:
     def _marks_shown_by(self, character: str) -> set[str]:
         """Return the decimal marks proved by the cells that hold `character`."""
         shown = set()
-        for column in self._cells.table.columns:
+        for block in in_blocks(enumerate(self._cells.table.columns)):
+            column = block.cells
             if column.type == pa.string() and _has(column, character):
                 values = pc.unique(column.filter(pc.match_substring(column, character)))
                 point, comma = (pc.match_substring_regex(values, _pattern(m)) for m in ".,")

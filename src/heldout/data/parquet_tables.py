@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from heldout.data.blocks import is_short
 from heldout.data.codes import Coding, Periods
 from heldout.data.limits import check_size
 from heldout.data.source import Source
@@ -22,7 +23,8 @@ def read_parquet(path: Path) -> Source:
         with pq.ParquetFile(path, pre_buffer=False) as file:
             check_size(path, rows=file.metadata.num_rows, columns=file.metadata.num_columns)
             schema = file.schema_arrow
-            table = Spill.of_batches(schema, file.iter_batches())
+            batches = file.iter_batches(use_threads=not is_short(file.metadata.num_rows))
+            table = Spill.of_batches(schema, batches)
     except (pa.ArrowInvalid, OSError) as error:
         raise HeldoutError(f"{path} can't be read as Parquet: {error} Save it again.") from None
 

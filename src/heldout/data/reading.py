@@ -40,7 +40,7 @@ def read_samples(data: Data, split: SplitColumns) -> Samples:
     typed = labels | _split_columns(reader, roles, split, labelled)
     typed |= {name: cells.text(name) for name in roles.text}
     # A group or a site that is also a feature stays a name, even if it is a number.
-    typed |= {name: _feature(reader, name, roles) for name in roles.features if name not in typed}
+    typed |= _features(reader, [name for name in roles.features if name not in typed], roles)
     reader.findings += missing_codes(typed, labels)
     split_column = roles.split_column
     if isinstance(cells, Stack):
@@ -105,10 +105,11 @@ def kept_table(
 
     This empties `typed` as it goes, so that no more than one column is in memory twice.
     """
-    order = order_of(ids.filter(kept)) if id_column else None
+    order = pa.array(order_of(ids.filter(kept))) if id_column else None
+    rows = None if kept.all() else pa.array(kept)
 
     def arranged(column: pa.ChunkedArray) -> pa.ChunkedArray:
-        column = column if kept.all() else column.filter(kept)
+        column = column if rows is None else column.filter(rows)
         return column if order is None else column.take(order)
 
     cells, columns = reader.cells, {SAMPLE_ID: arranged(ids)}
@@ -159,14 +160,19 @@ def _read_files(data: Data, split: SplitColumns) -> Cells:
     return files[""] if isinstance(data.path, str) else stack(files)
 
 
-def _feature(reader: ColumnReader, name: str, roles: Roles) -> pa.ChunkedArray:
-    if name in roles.categorical:
-        return reader.categories(name)
-    if name in roles.time_of_day:
-        return reader.times(name)
-    column = reader.infer(name)
-    reader.findings += doubts(name, column)
-    return column
+def _features(reader: ColumnReader, names: list[str], roles: Roles) -> dict[str, pa.ChunkedArray]:
+    categorical, times = set(roles.categorical), set(roles.time_of_day)
+    plain = reader.plain_numbers(n for n in names if n not in categorical and n not in times)
+    typed = {}
+    for name in names:
+        if name in categorical:
+            typed[name] = reader.categories(name)
+        elif name in times:
+            typed[name] = reader.times(name)
+        else:
+            typed[name] = plain[name] if name in plain else reader.infer(name)
+            reader.findings += doubts(name, typed[name])
+    return typed
 
 
 def _read_labels(

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -22,8 +22,8 @@ from heldout.data.names import ColumnFinder
 from heldout.data.parquet_tables import read_parquet
 from heldout.data.source import Source
 from heldout.data.spill import Spill
+from heldout.data.text import all_trimmed
 from heldout.data.text import as_text as as_text
-from heldout.data.text import trimmed
 from heldout.data.workbooks import read_workbook
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted, some
@@ -90,11 +90,11 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
     check_size(path)
     source = _read_source(path, dialect, expected)
     table, unnamed = Spill(), 0
-    for name, column in source.columns:
+    for name, column in all_trimmed(source.columns):
         if name:
-            table.add(name, trimmed(column))
+            table.add(name, column)
         else:
-            unnamed += trimmed(column).null_count < len(column)
+            unnamed += column.null_count < len(column)
     repeated = [name for name, count in Counter(table.column_names).items() if count > 1]
     if repeated:
         raise HeldoutError(
@@ -102,8 +102,7 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
             "has no header, set data.columns."
         )
     if len(table):
-        filled = reduce(pc.or_, (column.is_valid() for column in table.columns))
-        is_data = pc.and_not(filled, _repeats_header(table))
+        is_data = pc.and_not(_is_filled(table), _repeats_header(table))
         if not pc.all(is_data).as_py():
             table = Spill.of_columns((n, table[n].filter(is_data)) for n in table.column_names)
     if not len(table):
@@ -143,12 +142,22 @@ def _read_source(path: Path, dialect: Dialect, expected: str) -> Source:
             return read_delimited(path, dialect, expected)
 
 
+def _is_filled(table: Spill) -> pa.ChunkedArray:
+    filled = pa.chunked_array([pa.repeat(False, len(table))])
+    for column in table.columns:
+        filled = pc.or_(filled, column.is_valid())
+        if pc.all(filled).as_py():
+            break
+    return filled
+
+
 def _repeats_header(table: Spill) -> pa.ChunkedArray:
     """Find the headers that joining files end to end leaves among the rows."""
     repeats = pa.chunked_array([pa.repeat(len(table.column_names) > 1, len(table))])
     for name in table.column_names:
-        if pc.any(repeats).as_py():
-            repeats = pc.and_(repeats, pc.equal(as_text(table[name]), name).fill_null(False))
+        if not pc.any(repeats).as_py():
+            break
+        repeats = pc.and_(repeats, pc.equal(as_text(table[name]), name).fill_null(False))
     return repeats
 
 
