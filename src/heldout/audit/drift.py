@@ -1,12 +1,13 @@
 """Warnings about features that differ between training rows and the rest."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 import pyarrow.compute as pc
 
-from heldout.arrays import Mask
-from heldout.audit.inspected import Inspected, as_numbers
+from heldout.arrays import Floats, Integers, Mask
+from heldout.audit.inspected import Inspected
 from heldout.data.findings import Finding
 from heldout.data.samples import Samples
 from heldout.phrases import counted, quoted, some
@@ -40,19 +41,18 @@ def shifted_features(inspected: Inspected) -> Iterator[Finding]:
     """Compare the two distributions, less what chance could give."""
     train = inspected.in_train
     noise = np.sqrt(1 / train.sum() + 1 / (~train).sum())
-    shifted = []
-    for name, kind in inspected.samples.schema.features.items():
-        _, ranks = np.unique(as_numbers(inspected.samples.table[name]), return_inverse=True)
+    weights = np.where(train, 1 / train.sum(), -1 / (~train).sum())
+    shifted: list[str] = []
+    for names, kind, values in inspected.features():
+        ranks = _dense_ranks(values)
         # Each distinct value's share of the training rows, less its share of the others.
-        gaps = np.bincount(ranks, np.where(train, 1 / train.sum(), -1 / (~train).sum()))
+        gaps = [np.asarray(np.bincount(its, weights), np.float64) for its in ranks]
         if kind == "categorical":
-            # The share of rows that would have to move, less its mean without any shift.
-            expected = noise * np.sqrt(np.bincount(ranks) / len(ranks) / (2 * np.pi)).sum()
-            distance = max(np.abs(gaps).max(), np.abs(gaps).sum() / 2 - expected)
+            distances = [_moved(*pair, noise) for pair in zip(gaps, ranks, strict=True)]
         else:
-            distance = np.abs(gaps.cumsum()).max()
-        if distance > _STRONG_SHIFT + 1.95 * noise:  # Kolmogorov's bound at p = 0.001
-            shifted.append(name)
+            distances = [np.abs(its.cumsum()).max() for its in gaps]
+        # Kolmogorov's bound at p = 0.001
+        shifted += compress(names, np.array(distances) > _STRONG_SHIFT + 1.95 * noise)
     if shifted:
         yield Finding(
             check="shift",
@@ -61,3 +61,18 @@ def shifted_features(inspected: Inspected) -> Iterator[Finding]:
             message=f"Training and validation rows differ strongly in {some(shifted, 10)}. "
             "Models will have to extrapolate.",
         )
+
+
+def _moved(gaps: Floats, ranks: Integers, noise: float) -> float:
+    """Return the share of rows that would have to move, less its mean without any shift."""
+    expected = noise * np.sqrt(np.bincount(ranks) / len(ranks) / (2 * np.pi)).sum()
+    return float(max(np.abs(gaps).max(), np.abs(gaps).sum() / 2 - expected))
+
+
+def _dense_ranks(values: Floats) -> Integers:
+    """Number each feature's distinct values in their order. Missing is one, and comes last."""
+    values = np.where(np.isnan(values), np.inf, values)
+    order, ranks = np.argsort(values), np.zeros(values.shape, np.intp)
+    ordered = np.take_along_axis(values, order, axis=1)
+    np.put_along_axis(ranks, order[:, 1:], (ordered[:, 1:] != ordered[:, :-1]).cumsum(axis=1), 1)
+    return ranks

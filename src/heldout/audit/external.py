@@ -31,7 +31,7 @@ def audit_external(
         *(scaffolds_of_study(external, study) if split.method == "scaffold" else []),
         *unseen_categories(study, np.ones(len(study), bool), external, everything),
     ]
-    described = describe(external, everything, assignment.groups, sealed=True)
+    described = describe(external, {"test": everything}, assignment.groups)["test"]
     return Audit(partitions={"external": described}, findings=findings)
 
 

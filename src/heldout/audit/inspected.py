@@ -1,6 +1,9 @@
 """The rows that warnings may rest on, and the one measure that most of them use."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -9,7 +12,8 @@ import pyarrow as pa
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.config.partitions import TEST, TRAIN, UNUSED, VALIDATION
-from heldout.data.columns import type_of
+from heldout.data.blocks import in_blocks, is_short
+from heldout.data.columns import ColumnType, type_of
 from heldout.data.samples import Samples
 from heldout.splits.assignment import Assignment
 from heldout.splits.units import codes_of, count
@@ -47,11 +51,7 @@ class Inspected:
         partitions = assignment.partitions
         rows = np.flatnonzero(partitions <= VALIDATION)
         rows = np.random.default_rng(0).permutation(rows)[:MAX_ROWS]
-        # Column by column, because taking from a chunked table copies all of it first.
-        table = pa.table(
-            {name: samples.table[name].take(rows) for name in samples.table.column_names}
-        )
-        chosen = Samples(table, samples.schema)
+        chosen = Samples(_take(samples.table, rows), samples.schema)
         labels = chosen.labels
         return cls(
             samples=chosen,
@@ -63,16 +63,48 @@ class Inspected:
             _partitions=partitions,
         )
 
+    def features(self) -> Iterator[tuple[list[str], ColumnType, Floats]]:
+        """Yield some features of one type at a time, `as_numbers` of shape (features, rows)."""
+        table = self.samples.table
+        for block in in_blocks((name, table[name]) for name in self.samples.schema.features):
+            kind = type_of(block.columns[0])
+            if kind == "categorical":
+                yield block.keys, kind, np.array([as_numbers(column) for column in block.columns])
+            else:
+                yield block.keys, kind, block.matrix(as_numbers(block.cells))
+
+    @cached_property
+    def whole_features(self) -> list[str]:
+        """The features that could name something: categories and whole numbers."""
+        return [
+            name
+            for names, kind, values in self.features()
+            if kind in ("numeric", "categorical")
+            for name in compress(names, are_whole(values))
+        ]
+
     def likeness(self, first: Integers, second: Integers) -> float:
         """Return how alike the labels of paired rows are: 0 by chance, 1 if always equal."""
-        scores = self._scores
+        return float(self.likenesses(first, second, np.ones(len(first), bool)))
+
+    def likenesses(self, first: Integers, second: Integers, counted: Mask) -> Floats:
+        """Return the likeness of the `counted` pairs along the last axis."""
+        scores, pairs = self._scores, counted.sum(axis=-1)
         if self.samples.schema.task.classes:
-            chance = 1 - ((np.bincount(scores.astype(int)) / len(scores)) ** 2).sum()
             found = scores[first] != scores[second]
         else:
-            chance = 2 * scores.var()
             found = (scores[first] - scores[second]) ** 2
-        return float(1 - found.mean() / chance) if chance and len(found) else 0.0
+        with np.errstate(divide="ignore", invalid="ignore"):
+            likeness = 1 - (found * counted).sum(axis=-1) / pairs / self._chance
+        return np.where(pairs * self._chance > 0, likeness, 0.0)
+
+    @cached_property
+    def _chance(self) -> float:
+        """How much the labels of two random rows disagree."""
+        scores = self._scores
+        if self.samples.schema.task.classes:
+            return float(1 - ((np.bincount(scores.astype(int)) / len(scores)) ** 2).sum())
+        return float(2 * scores.var())
 
     def census(self, name: str) -> Census:
         column = self._whole[name]
@@ -81,6 +113,13 @@ class Inspected:
         seen = np.isin(codes, codes[partitions == TRAIN])
         parted = (seen[rows].mean() for p in (VALIDATION, TEST) if (rows := partitions == p).any())
         return Census(len(codes), count(codes), float(max(parted, default=0)))
+
+
+def _take(table: pa.Table, rows: Integers) -> pa.Table:
+    if isinstance(table, pa.Table) and is_short(len(table)):
+        return table.take(rows)
+    # Column by column, because taking from a chunked table copies all of it first.
+    return pa.table({name: table[name].take(rows) for name in table.column_names})
 
 
 def as_numbers(column: pa.ChunkedArray) -> Floats:
@@ -93,8 +132,13 @@ def as_numbers(column: pa.ChunkedArray) -> Floats:
     return np.asarray(column.cast(pa.float64(), safe=False))
 
 
+def are_whole(values: Floats) -> Mask:
+    """Whether all values along the last axis are whole or missing."""
+    return np.asarray(((values == values.round()) | np.isnan(values)).all(axis=-1))
+
+
 def neighbours(values: Floats) -> tuple[Integers, Integers, Mask]:
-    """Pair each row with the next by value, and mark the pairs whose values are equal."""
+    """Pair each row with the next by value, along the last axis, and mark the equal pairs."""
     order = np.argsort(values, kind="stable")
-    first, second = order[:-1], order[1:]
-    return first, second, values[first] == values[second]
+    ordered = np.take_along_axis(values, order, axis=-1)
+    return order[..., :-1], order[..., 1:], ordered[..., :-1] == ordered[..., 1:]

@@ -1,6 +1,7 @@
 """Warnings about features that give the target away."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -18,19 +19,18 @@ def single_features(inspected: Inspected) -> Iterator[Finding]:
     """If rows that are next to each other in a feature share their label, it predicts it."""
     schema = inspected.samples.schema
     almost_perfect = 0.9 if schema.task.classes else 0.95
-    for name, kind in schema.features.items():
-        first, second, equal = neighbours(as_numbers(inspected.samples.table[name]))
+    for names, kind, values in inspected.features():
+        first, second, equal = neighbours(values)
         # Rows of one patient share a height and an outcome, and that is no prediction.
         telling = ~equal | (inspected.units[first] != inspected.units[second])
-        first, second, equal = first[telling], second[telling], equal[telling]
-        if not len(equal):
-            continue
+        equal &= telling
+        share = equal.sum(axis=1, keepdims=True) / telling.sum(axis=1, keepdims=True).clip(min=1)
         # Categories have no order, and among few values the steps between them would count.
-        if equal.mean() >= (0.5 if kind == "categorical" else 0.75):
-            first, second = first[equal], second[equal]
-        elif kind == "categorical":
-            continue
-        if inspected.likeness(first, second) >= almost_perfect:
+        if kind == "categorical":
+            counted = equal & (share >= 0.5)
+        else:
+            counted = np.where(share >= 0.75, equal, telling)
+        for name in compress(names, inspected.likenesses(first, second, counted) >= almost_perfect):
             yield Finding(
                 check="target_leak",
                 count=1,

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Floats, Integers
-from heldout.audit.inspected import Inspected, as_numbers, neighbours
+from heldout.audit.inspected import Inspected, are_whole, as_numbers, neighbours
 from heldout.data.columns import type_of
 from heldout.data.findings import Finding
 from heldout.data.hints import names_a_person, unit_ids
@@ -19,18 +19,18 @@ from heldout.phrases import quoted
 _ID_NAME = re.compile(r"(?i:(^|[\W_])u?id|#)$|[a-z]U?I[dD]$")
 _DATES_AND_TIMES = ("date", "time-of-day")
 _MIN_GROUPS = 5
+_ALIKE = 0.4
 _PAIRS = 2_000
 _COLUMNS_COMPARED = 200
 
 
 def identifiers(inspected: Inspected) -> Iterator[Finding]:
-    for name, kind in inspected.samples.schema.features.items():
+    for name in inspected.whole_features:
+        kind = inspected.samples.schema.features[name]
         column = inspected.samples.table[name].drop_null()
         values = as_numbers(column)
         distinct = len(np.unique(values))
-        if kind in _DATES_AND_TIMES or distinct < 0.95 * len(values) or distinct < 20:
-            continue
-        if not _are_whole(values):
+        if distinct < 0.95 * len(values) or distinct < 20:
             continue
         census = inspected.census(name)
         # Whole numbers are a quantity unless they fill their range or have an identifier's name.
@@ -58,7 +58,8 @@ def hidden_groups(inspected: Inspected) -> Iterator[Finding]:
 
     units = set(unit_ids([name for name in table.column_names if name != SAMPLE_ID]))
     found: dict[str, Floats] = {}
-    for name in (name for name in table.column_names if name not in has_role):
+    measured = schema.features.keys() - inspected.whole_features - units
+    for name in (n for n in table.column_names if n not in has_role and n not in measured):
         column = table[name]
         if name not in schema.features:
             with suppress(pa.ArrowInvalid):
@@ -103,32 +104,34 @@ class _Features:
 def _looks_like_groups(
     name: str, values: Floats, kind: str, inspected: Inspected, features: _Features
 ) -> bool:
-    known = values[~np.isnan(values)]
-    if kind in _DATES_AND_TIMES or not _are_whole(known):
+    if kind in _DATES_AND_TIMES or not are_whole(values):
         return False
+    has_id_name, is_person = bool(_ID_NAME.search(name)), names_a_person(name)
+    is_quantity = kind == "numeric" and not has_id_name
+    first, second, equal = neighbours(values)
+    pairs = first[equal], second[equal]
+    sampled = int((~np.isnan(values)).sum() - equal.sum())
+    has_pairs = sampled >= _MIN_GROUPS and equal.sum() >= 30
+    likeness = inspected.likeness(*pairs) if has_pairs else 0.0
+    if has_pairs and kind == "numeric":
+        # In a quantity, rows with the next value are nearly as alike as rows with the same.
+        likeness -= inspected.likeness(*_pairs_one_value_apart(values))
+    if is_quantity and not is_person and likeness < _ALIKE:
+        return False  # This spares a table of counts the census of each column.
+
     census = inspected.census(name)
     groups = census.values
     if not (census.parted > 0.25 and _MIN_GROUPS <= groups <= 0.8 * census.rows):
         return False
-    has_id_name = bool(_ID_NAME.search(name))
     # An ID with few values, or with very many rows for each, is more often a category's code.
-    if names_a_person(name) or (has_id_name and groups >= max(20, census.rows / 20)):
+    if is_person or (has_id_name and groups >= max(20, census.rows / 20)):
         return True
-
-    sampled = len(np.unique(known))
-    if sampled < _MIN_GROUPS:
+    if not has_pairs or (is_quantity and groups > census.rows / 2):
         return False
-    first, second, equal = neighbours(values)
-    if equal.sum() < 30 or (groups > census.rows / 2 and kind == "numeric" and not has_id_name):
-        return False
-    attributes = features.attributes(first[equal], second[equal], sampled)
-    likeness = inspected.likeness(first[equal], second[equal])
-    if kind == "numeric":
-        # In a quantity, rows with the next value are nearly as alike as rows with the same.
-        likeness -= inspected.likeness(*_pairs_one_value_apart(values))
-    if likeness >= 0.4:
+    attributes = features.attributes(*pairs, sampled)
+    if likeness >= _ALIKE:
         return groups >= 20 or attributes > 0 or has_id_name
-    return attributes >= 2 and groups >= 20 and (kind == "categorical" or has_id_name)
+    return attributes >= 2 and groups >= 20
 
 
 def _pairs_one_value_apart(values: Floats) -> tuple[Integers, Integers]:
@@ -144,7 +147,3 @@ def _is_finer(fine: Floats, coarse: Floats) -> bool:
     first, second, equal = neighbours(fine)
     is_nested = equal.any() and (coarse[first[equal]] == coarse[second[equal]]).mean() >= 0.99
     return bool(is_nested and len(np.unique(fine)) > len(np.unique(coarse)))
-
-
-def _are_whole(values: Floats) -> bool:
-    return bool((values == values.round()).all())

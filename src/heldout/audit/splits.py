@@ -27,11 +27,8 @@ def audit_split(
     If no model `trains`, there need be no training rows.
     """
     schema, partitions = samples.schema, assignment.partitions
-    described = {
-        name: describe(samples, rows, assignment.groups, sealed=name in ("test", "unused"))
-        for name in PARTITIONS
-        if (rows := assignment.rows(name)).any() or name != "unused"
-    }
+    present = [name for name in PARTITIONS if name != "unused" or assignment.rows(name).any()]
+    described = describe(samples, {n: assignment.rows(n) for n in present}, assignment.groups)
 
     needed = PARTITIONS[:UNUSED] if trains or described["train"].rows else ("validation", "test")
     findings = list(parted_groups(samples, partitions, split))
