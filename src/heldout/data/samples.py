@@ -7,7 +7,6 @@ from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from heldout.arrays import Floats, Mask
 from heldout.data.columns import ColumnType, type_of
@@ -15,7 +14,7 @@ from heldout.data.findings import Finding
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.labels import encode
 from heldout.data.on_disk import OnDisk
-from heldout.storage.parquet import read_header, read_table, write_table
+from heldout.storage.parquet import header_of, open_table, read_from, read_header, write_table
 from heldout.storage.provenance import Provenance
 from heldout.storage.records import Record
 from heldout.tasks.task import AnyTask, Task
@@ -113,21 +112,32 @@ def load_schema(path: Path) -> Schema:
     return Schema.model_validate(read_header(path)["schema"])
 
 
+class SamplesFile:
+    """Stored samples, opened once for several loads."""
+
+    def __init__(self, path: Path) -> None:
+        self.file = open_table(path)
+        self._schema = Schema.model_validate(header_of(self.file.schema_arrow, path)["schema"])
+
+    def load(self, columns: Sequence[str] | None = None, rows: Mask | None = None) -> Samples:
+        """Load every column, or only the IDs, the targets, the split's column and `columns`."""
+        schema = self._schema
+        if columns is not None:
+            always = [SAMPLE_ID, *schema.targets, schema.split_column or SAMPLE_ID]
+            columns = list(dict.fromkeys([*always, *columns]))
+        return Samples(read_from(self.file, columns, rows), schema)
+
+
 def load_samples(
     path: Path, columns: Sequence[str] | None = None, rows: Mask | None = None
 ) -> Samples:
-    """Load every column, or only the IDs, the targets, the split's column and `columns`."""
-    schema = load_schema(path)
-    if columns is not None:
-        always = [SAMPLE_ID, *schema.targets, schema.split_column or SAMPLE_ID]
-        columns = list(dict.fromkeys([*always, *columns]))
-    return Samples(read_table(path, columns, rows), schema)
+    return SamplesFile(path).load(columns, rows)
 
 
 def open_samples(path: Path) -> Samples:
     """Load samples for work that goes column by column. A long table's features stay on disk."""
-    file = pq.ParquetFile(path, pre_buffer=False)
-    if file.metadata.num_rows < _LONG_ROWS:
-        return load_samples(path)
-    held = load_samples(path, columns=[])
-    return replace(held, table=OnDisk(file, file.schema_arrow.names, held.table))
+    stored = SamplesFile(path)
+    if stored.file.metadata.num_rows < _LONG_ROWS:
+        return stored.load()
+    held = stored.load(columns=[])
+    return replace(held, table=OnDisk(stored.file, stored.file.schema_arrow.names, held.table))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from heldout.arrays import Integers, Mask
 from heldout.config.partitions import PARTITIONS
 from heldout.data.ids import SAMPLE_ID, positions_in
-from heldout.data.samples import Samples, load_samples
+from heldout.data.samples import Samples, SamplesFile
 from heldout.storage.parquet import read_header, read_table, write_table
 from heldout.storage.provenance import Provenance
 
@@ -52,5 +52,5 @@ class Assignment:
 def load_partition(
     samples_path: Path, assignment_path: Path, partition: str, columns: Sequence[str] | None = None
 ) -> Samples:
-    rows = Assignment.load(assignment_path, load_samples(samples_path, [])).rows(partition)
-    return load_samples(samples_path, columns, rows)
+    stored = SamplesFile(samples_path)
+    return stored.load(columns, Assignment.load(assignment_path, stored.load([])).rows(partition))
