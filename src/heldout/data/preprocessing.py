@@ -1,5 +1,6 @@
 """From typed columns to a model's inputs. All of it is fitted on training rows alone."""
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
@@ -38,15 +39,18 @@ class Scaling(Record):
         """Fit a mean and a standard deviation, with a `trim` share of each tail pulled in."""
         if not len(values):
             return cls()
-        low = np.quantile(values, trim, method="lower")
-        high = np.quantile(values, 1 - trim, method="higher")
+        # On a short column, np.quantile's checks take ten times as long as this.
+        last = len(values) - 1
+        ranks = [math.floor(last * trim), math.ceil(last * (1 - trim))]
+        low, high = np.partition(values, ranks)[ranks]
         if _differ(low, high):
             values = values.clip(low, high)
         elif not _differ(values.min(), values.max()):
             # Rounding gives a constant column a tiny spread, which must not become its scale.
             return cls(center=low, scale=max(abs(low), 1.0))
         unit = np.abs(values).max()  # Keeps the squares from overflowing.
-        return cls(center=unit * (values / unit).mean(), scale=unit * (values / unit).std())
+        values = values / unit
+        return cls(center=unit * values.mean(), scale=unit * values.std())
 
     def apply(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
