@@ -14,6 +14,7 @@ RACES = {
     "metrics": "scores",
     "bootstrap": "scores",
     "aligning": "aligning",
+    "wide": "wide",
     "study": "workflow",
     "small_study": "workflow",
     "small": "small",

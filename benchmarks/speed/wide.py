@@ -1,0 +1,120 @@
+"""Reading and auditing a table of genes, against the first release."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from benchmarks.speed.timing import Bench, require_agreement
+from heldout.storage.files import read_json
+from heldout.storage.parquet import read_table
+
+FIRST_RELEASE = "2f12faa"
+ROOT = Path(__file__).parents[2]
+
+# The work of scripts/read.py and scripts/make_split.py, by names that both versions have.
+STAGES = """
+import sys, time
+from pathlib import Path
+from heldout.audit.splits import audit_split
+from heldout.config.data import Data
+from heldout.config.split import Split, SplitColumns
+from heldout.data.reading import read_samples
+from heldout.data.samples import open_samples
+from heldout.splits.methods import make_split
+
+start = time.process_time()
+data = Data(path=sys.argv[1], id="id", target="outcome", task="binary")
+read_samples(data, SplitColumns()).save(Path("samples.parquet"), {})
+samples = open_samples(Path("samples.parquet"))
+assignment = make_split(samples, Split(), 0)
+assignment.save(Path("assignment.parquet"), {})
+audit_split(samples, assignment, Split()).save(Path("audit.json"), {})
+print(time.process_time() - start)
+"""
+PANDAS = """
+import sys, time
+import pandas as pd
+
+start = time.process_time()
+pd.read_csv(sys.argv[1])
+print(time.process_time() - start)
+"""
+
+
+def wide(bench: Bench) -> None:
+    table = _genes(200, columns := bench.size(20_000, 50))
+    table.to_csv(csv := bench.folder / "genes.csv")
+    table.reset_index().to_parquet(parquet := bench.folder / "genes.parquet")
+    rivals = {"heldout": (STAGES, csv, ROOT), "heldout from Parquet": (STAGES, parquet, ROOT)}
+    if release := _first_release(bench.folder):
+        rivals["the first release"] = STAGES, csv, release
+    else:
+        print(f"\nThe first release is left out: this checkout lacks commit {FIRST_RELEASE}.")
+    versions = list(rivals)
+    rivals["pandas.read_csv alone"] = PANDAS, csv, ROOT
+
+    # The rivals are processes, so each times itself, or its imports would count.
+    seconds: dict[str, list[float]] = {name: [] for name in rivals}
+    for _ in range(bench.rounds or bench.size(3, 1)):
+        for name, rival in rivals.items():
+            seconds[name].append(_cpu_seconds(*rival, bench.folder / name))
+    _print_times(f"Reading and auditing 200 rows by {columns:,} numbers, in CPU time", seconds)
+
+    ours, *others = (_results(bench.folder / name) for name in versions)
+    for name, theirs in zip(versions[1:], others, strict=True):
+        if theirs != ours:
+            raise SystemExit(f"{name} gives other samples, another split or another audit.")
+        print(f"  {name} gives the same samples, split and audit")
+    typed = ours[0].to_pandas().set_index("sample_id").loc[table.index, table.columns]
+    plain = pd.read_csv(csv, index_col="id")
+    values = ({"values": np.nan_to_num(t.to_numpy(float), nan=-1e9)} for t in (typed, plain))
+    require_agreement(*values, 0, "pandas")
+
+
+def _genes(rows: int, columns: int) -> pd.DataFrame:
+    random = np.random.default_rng(0)
+    values = random.normal(5, 2, (rows, columns)).round(4)
+    values[random.random(values.shape) < 0.01] = np.nan
+    ids = pd.Index([f"s{row}" for row in range(rows)], name="id")
+    table = pd.DataFrame(values, ids).add_prefix("gene_")
+    table.insert(0, "outcome", random.integers(2, size=rows))
+    return table
+
+
+def _first_release(folder: Path) -> Path | None:
+    archive, release = folder / "release.zip", folder / "release"
+    try:
+        command = ["git", "archive", f"--output={archive}", FIRST_RELEASE, "src"]
+        subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    shutil.unpack_archive(archive, release)
+    return release
+
+
+def _cpu_seconds(code: str, table: Path, checkout: Path, folder: Path) -> float:
+    folder.mkdir(exist_ok=True)
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    command = [sys.executable, "-c", code, str(table)]
+    return float(subprocess.check_output(command, cwd=folder, env=environment))
+
+
+def _print_times(title: str, seconds: dict[str, list[float]]) -> None:
+    print(f"\n{title}")
+    for name, its in seconds.items():
+        print(
+            f"  {name:<24}{np.median(its):>9.3f} s  ({min(its):.3f} to {max(its):.3f}, "
+            f"n={len(its)})  {np.median(its) / np.median(seconds['heldout']):.2f} times heldout's"
+        )
+
+
+def _results(folder: Path) -> tuple[pa.Table, pa.Table, dict[str, Any]]:
+    samples, split = (read_table(folder / f"{name}.parquet") for name in ("samples", "assignment"))
+    return samples, split, read_json(folder / "audit.json")
