@@ -47,19 +47,19 @@ def small(bench: Bench) -> None:
     rivals = {
         "heldout": lambda: study(bench.folder / "forked"),
         "one import": lambda: subprocess.run([sys.executable, "-c", IMPORTS], check=True),
-        "fresh jobs": lambda: study(bench.folder / "fresh", HELDOUT_FRESH_JOBS="1"),
     }
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(
         0, [min(cores)]
-    )  # Or Snakemake would plan on one core while a job runs on another.
+    )  # Or Snakemake would plan on one while a job runs on another.
     try:
-        answers = bench.race(
-            "400 rows, 2 folds, 4 models and an external set, on one core", rivals, 3, warm=False
-        )
+        title = "400 rows, 2 folds, 4 models and an external set, on one core"
+        forked = bench.race(title, rivals, 5, warm=False)["heldout"]
+        fresh = {"fresh jobs": lambda: study(bench.folder / "fresh", HELDOUT_FRESH_JOBS="1")}
+        (afresh,) = bench.race("The same, without the warm process", fresh, 1, warm=False).values()
     finally:
         os.sched_setaffinity(0, cores)
-    require_agreement(answers["heldout"], answers["fresh jobs"], 0, "fresh jobs")
+    require_agreement(forked, afresh, 0, "A run with fresh jobs")
 
 
 def _table(rows: int, seed: int) -> pd.DataFrame:

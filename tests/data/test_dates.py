@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from heldout.errors import HeldoutError
+from tests.support.samples import samples_of
 
 
 @pytest.mark.parametrize(
@@ -95,3 +96,19 @@ def test_day_first_and_month_first_in_one_column_are_refused(read_column):
 def test_a_date_format_with_an_unknown_directive_is_named(read_column):
     with pytest.raises(HeldoutError, match=r"data.date_format: 'Q' is a bad directive"):
         read_column(["2021-01-13", "2021-01-14"], date_format="%Q")
+
+
+@pytest.mark.parametrize(
+    ("cells", "keys", "is_doubted"),
+    [
+        (["21/03/15", "22/11/30"], {}, True),
+        (["21.03.15", "22.11.30"], {}, True),
+        (["21/03/15", "22/11/98"], {}, False),
+        (["21/03/2015", "22/11/2030"], {}, False),
+        (["21/03/15", "22/11/30"], {"date_format": "%d/%m/%y"}, False),
+    ],
+)
+def test_dates_that_could_have_their_year_first_get_a_warning(cells, keys, is_doubted):
+    samples = samples_of({"seen": cells, "y": [0, 1]}, **keys)
+    assert samples.table["seen"][0].as_py() == datetime(2015, 3, 21)
+    assert [f.check for f in samples.schema.findings] == ["date_order"] * is_doubted

@@ -41,6 +41,7 @@ _TO_CHECK = (
     "times_as_categories",
     "quantities_as_categories",
     "quantities_as_classes",
+    "date_order",
     "short_rows",
     "unused_labels",
     "sas_formats",

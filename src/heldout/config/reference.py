@@ -33,8 +33,8 @@ def generated() -> dict[Path, str]:
 
 
 def schema() -> dict[str, Any]:
-    kinds = Annotated[reduce(or_, map(class_of, KINDS)), Field(discriminator="kind")]
-    models = dict[Name, kinds], Config.model_fields["models"]  # type: ignore[valid-type]
+    kinds: Any = Annotated[reduce(or_, map(class_of, KINDS)), Field(discriminator="kind")]
+    models = dict[Name, kinds], Config.model_fields["models"]
     whole = create_model("Config", __base__=Config, __doc__=Config.__doc__, models=models)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **whole.model_json_schema()}
 

@@ -14,7 +14,7 @@ from heldout.config.data import Dialect
 from heldout.data.blocks import in_blocks, is_short
 from heldout.data.categories import unify
 from heldout.data.clock import are_dotted_times, could_be_times, read_times
-from heldout.data.dates import DATE_LIKE, are_among, read_dates
+from heldout.data.dates import DATE_LIKE, are_among, could_be_year_first, read_dates
 from heldout.data.findings import Finding
 from heldout.data.numbers import DETECTION_LIMIT, DRESSED_NUMBER, NumberReader, numbers_among
 from heldout.data.tables import Cells, as_text
@@ -114,6 +114,19 @@ class ColumnReader:
                 wrong,
                 "is not a date like the others. Correct it, add it to data.missing, or set "
                 f"data.date_format. {_AS_CODES}",
+            )
+        if self.dialect.date_format is None and could_be_year_first(column):
+            example = column.drop_null()[0].as_py()
+            year_first = example[2].join(["%y", "%m", "%d"])
+            self.findings.append(
+                Finding(
+                    check="date_order",
+                    count=len(column) - column.null_count,
+                    columns=[name],
+                    message=f"In {quoted(name)}, {quoted(example)} is read with its year last, but "
+                    "every date there could also have its year first. Set data.date_format, as in "
+                    f'"{year_first}", to settle it.',
+                )
             )
         absent = np.isnat(dates) | are_among(dates, self.dialect.missing)
         return pa.chunked_array([pa.array(dates, mask=absent)])

@@ -79,6 +79,17 @@ def read_dates(cells: Cells, name: str, column: pa.ChunkedArray, date_format: st
     return np.where(np.isnat(iso), dates, iso)[positions]
 
 
+def could_be_year_first(column: pa.ChunkedArray) -> bool:
+    """Say whether every date, such as 21/03/15, also fits the order year, month, day."""
+    if column.type != pa.string() or column.null_count == len(column):
+        return False
+    days = pc.unique(column.drop_null())
+    if not pc.all(pc.match_substring_regex(days, r"^\d\d[/.]\d\d[/.]\d\d($|[ T])")).as_py():
+        return False
+    values = pd.Series(days.to_pylist(), dtype=object).str[:8].str.replace(".", "/")
+    return not np.isnat(_parse(values, "%y/%m/%d")).any()
+
+
 def are_among(dates: Dates, words: Iterable[str]) -> Mask:
     """Mark the dates that a config lists in ISO form. One without a time covers its whole day."""
     among = np.zeros(len(dates), bool)

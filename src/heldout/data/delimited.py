@@ -16,9 +16,9 @@ from heldout.config.data import Dialect
 from heldout.data.blocks import in_blocks
 from heldout.data.findings import Finding
 from heldout.data.header import ROWS_SEARCHED
-from heldout.data.layout import Layout, find_layout
 from heldout.data.limits import check_size
 from heldout.data.rows import ShortRows, aligned_rows, in_batches, ragged_row
+from heldout.data.separators import Layout, find_layout
 from heldout.data.source import Source
 from heldout.data.spill import Spill
 from heldout.errors import HeldoutError
