@@ -49,9 +49,7 @@ def small(bench: Bench) -> None:
         "one import": lambda: subprocess.run([sys.executable, "-c", IMPORTS], check=True),
     }
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(
-        0, [min(cores)]
-    )  # Or Snakemake would plan on one while a job runs on another.
+    os.sched_setaffinity(0, [min(cores)])  # Or Snakemake would use a second one.
     try:
         title = "400 rows, 2 folds, 4 models and an external set, on one core"
         forked = bench.race(title, rivals, 5, warm=False)["heldout"]

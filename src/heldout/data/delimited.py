@@ -18,9 +18,9 @@ from heldout.data.findings import Finding
 from heldout.data.header import ROWS_SEARCHED
 from heldout.data.limits import check_size
 from heldout.data.rows import ShortRows, aligned_rows, in_batches, ragged_row
-from heldout.data.separators import Layout, find_layout
 from heldout.data.source import Source
 from heldout.data.spill import Spill
+from heldout.data.text_layout import TextLayout, find_layout
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted
 
@@ -72,7 +72,7 @@ def _lines(path: Path, dialect: Dialect, skipped: int) -> Iterator[Iterator[str]
         yield (line.lstrip("\ufeff") for line in islice(text, skipped, None))
 
 
-def _read_rows(path: Path, dialect: Dialect, layout: Layout) -> tuple[Spill, list[Finding]]:
+def _read_rows(path: Path, dialect: Dialect, layout: TextLayout) -> tuple[Spill, list[Finding]]:
     names, width = layout.header.names, layout.header.width
     named = max((position + 1 for position, name in enumerate(names) if name), default=0)
     # With single spaces or without a header, nothing shows that it is the last cells that lack.
@@ -106,7 +106,7 @@ def _spilled(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -
 
 
 def _batches(
-    path: Path, dialect: Dialect, layout: Layout, schema: pa.Schema, may_be_short: bool
+    path: Path, dialect: Dialect, layout: TextLayout, schema: pa.Schema, may_be_short: bool
 ) -> Iterator[pa.RecordBatch]:
     width, separator, ragged = len(schema), layout.separator, []
 
@@ -142,7 +142,7 @@ def _batches(
             raise
 
 
-def _has_row_names(table: Spill, layout: Layout) -> bool:
+def _has_row_names(table: Spill, layout: TextLayout) -> bool:
     """Whether R's write.table wrote the file, with no name above its row names.
 
     Without its quotes or tabs, the extra cell may as well be half of "New York" or of "1,5".

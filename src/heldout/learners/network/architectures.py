@@ -17,7 +17,9 @@ def perceptron(model: Mlp, spec: Spec, bins: Bins) -> nn.Module:
     embedded = Embedded(spec.n_features, bins)
     layers: list[nn.Module] = [embedded] if bins else []
     for width_in, width_out in pairwise([sum(embedded.widths), *model.hidden]):
-        layers += [nn.Linear(width_in, width_out), nn.ReLU(inplace=True), Dropout(model.dropout)]
+        # In this order both can work in place, and the result is the same as in the usual one.
+        dropout = Dropout(model.dropout, inplace=True)
+        layers += [nn.Linear(width_in, width_out), dropout, nn.ReLU(inplace=True)]
     return nn.Sequential(*layers, nn.Linear(model.hidden[-1], spec.n_outputs))
 
 

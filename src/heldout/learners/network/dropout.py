@@ -15,12 +15,13 @@ class Dropout(nn.Dropout):
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not (self.training and self.p and inputs.is_cpu):
-            return super().forward(inputs)
+            return nn.functional.dropout(inputs, self.p, self.training)  # Quickest when not in place.
         size, dropped = inputs.numel(), min(round(self.p * _LEVELS), _LEVELS - 1)
         words = torch.empty((size + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
         draws = words.view(torch.int16)[:size].view(inputs.shape)
         kept = torch.ge(draws, dropped - _LEVELS // 2, out=inputs.new_empty(inputs.shape))
-        return inputs * kept.mul_(_LEVELS / (_LEVELS - dropped))
+        kept.mul_(_LEVELS / (_LEVELS - dropped))
+        return inputs.mul_(kept) if self.inplace else inputs * kept
 
 
 def use_cheap_dropout(network: nn.Module) -> None:

@@ -14,7 +14,7 @@ SEPARATORS = ",;\t|"
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     separator: str
     header: Header
     skipped: int
@@ -25,7 +25,7 @@ class Layout:
     """Whether any run of spaces separates two cells."""
 
 
-def find_layout(path: Path, lines: list[str], dialect: Dialect, expected: str) -> Layout:
+def find_layout(path: Path, lines: list[str], dialect: Dialect, expected: str) -> TextLayout:
     """`lines` start below `data.skip_rows`, and `expected` is a column that the file has."""
     separators = dialect.separator or SEPARATORS
     # A separator that no line has gives a single column, which wins only if the others fail.
@@ -49,7 +49,7 @@ def find_layout(path: Path, lines: list[str], dialect: Dialect, expected: str) -
 
 def _best(
     lines: list[str], separators: Iterable[str], dialect: Dialect, expected: str
-) -> Layout | None:
+) -> TextLayout | None:
     return max(
         filter(None, (_separated(lines, separator, dialect, expected) for separator in separators)),
         key=lambda layout: (layout.header.recognised, len(layout.header.names)),
@@ -57,7 +57,9 @@ def _best(
     )
 
 
-def _separated(lines: list[str], separator: str, dialect: Dialect, expected: str) -> Layout | None:
+def _separated(
+    lines: list[str], separator: str, dialect: Dialect, expected: str
+) -> TextLayout | None:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     rows, ends = [], [0]
     for row in reader:
@@ -66,10 +68,12 @@ def _separated(lines: list[str], separator: str, dialect: Dialect, expected: str
     if not (header := find_header(rows, dialect, expected)):
         return None
     start = ends[header.first_data_row]
-    return Layout(separator, header, (dialect.skip_rows or 0) + start, _is_quoted(lines, start))
+    return TextLayout(separator, header, (dialect.skip_rows or 0) + start, _is_quoted(lines, start))
 
 
-def _aligned(lines: list[str], other: Layout, dialect: Dialect, expected: str) -> Layout | None:
+def _aligned(
+    lines: list[str], other: TextLayout, dialect: Dialect, expected: str
+) -> TextLayout | None:
     """Names and cells often hold spaces, so these separate only if nothing else does."""
     header = find_header([next(split_at_spaces([line])) for line in lines], dialect, expected)
     if not header or not header.recognised:
@@ -80,7 +84,7 @@ def _aligned(lines: list[str], other: Layout, dialect: Dialect, expected: str) -
     if other.header.width > 1 and not (is_plain and header.width - len(header.names) in (0, 1)):
         return None
     skipped = (dialect.skip_rows or 0) + start
-    return Layout(" ", header, skipped, _is_quoted(lines, start), is_aligned=True)
+    return TextLayout(" ", header, skipped, _is_quoted(lines, start), is_aligned=True)
 
 
 def _is_quoted(lines: list[str], start: int) -> bool:
