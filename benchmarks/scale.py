@@ -7,6 +7,7 @@ stands for the imports. The figures are those that each job writes to its log.
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -68,7 +69,11 @@ def measure(rows: int, target: str) -> dict[str, np.ndarray]:
         generate(folder := Path(name), rows)
         (folder / "config.yaml").write_text(yaml.safe_dump(CONFIG))
         command = [sys.executable, "-m", "snakemake", target, "--cores=2", "-s", SNAKEFILE]
-        done = subprocess.run([*command, "--configfile=config.yaml"], cwd=name, capture_output=True)
+        # A fork's peak would count the imports of other stages too.
+        env = os.environ | {"HELDOUT_FRESH_JOBS": "1"}
+        done = subprocess.run(
+            [*command, "--configfile=config.yaml"], cwd=name, env=env, capture_output=True
+        )
         if done.returncode:
             sys.exit(done.stderr.decode())
         costs: dict[str, np.ndarray] = {}

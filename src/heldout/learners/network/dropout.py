@@ -15,7 +15,9 @@ class Dropout(nn.Dropout):
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not (self.training and self.p and inputs.is_cpu):
-            return nn.functional.dropout(inputs, self.p, self.training)  # Quickest when not in place.
+            return nn.functional.dropout(
+                inputs, self.p, self.training
+            )  # Quickest when not in place.
         size, dropped = inputs.numel(), min(round(self.p * _LEVELS), _LEVELS - 1)
         words = torch.empty((size + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
         draws = words.view(torch.int16)[:size].view(inputs.shape)

@@ -41,7 +41,9 @@ class AdamW(optim.AdamW):
         (beta1, beta2), keys = group["betas"], {key: group[key] for key in _KEYS}
         with torch.no_grad():
             torch._foreach_add_(steps, 1)
-            torch._fused_adamw_(weights, gradients, means, squares, [], steps, beta1=beta1, beta2=beta2, **keys)
+            torch._fused_adamw_(
+                weights, gradients, means, squares, [], steps, beta1=beta1, beta2=beta2, **keys
+            )
 
     step.hooked = True  # type: ignore[attr-defined]  # Or torch would wrap it for its profiler.
 
