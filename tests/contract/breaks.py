@@ -82,7 +82,7 @@ BREAKS = [
     Break(
         3,
         "test_another_result_of_the_same_look_is_on_record",
-        "($line.result or $look.result or $result) == $result",
+        "($this.result, len($ours)) == ($other.result, len($theirs))",
         "True",
         shares_studies=True,
     ),

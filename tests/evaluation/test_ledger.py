@@ -151,3 +151,21 @@ def test_a_later_format_asks_for_an_upgrade(ledger):
     ledger.write_text('{"format": 99}\n')
     with pytest.raises(ValueError, match=r"format 99.*upgrade"):
         read_ledger(ledger)
+
+
+def test_a_line_of_the_first_release_is_left_alone_only_while_its_result_is_on_disk(ledger):
+    old = look("1", imported=None)
+    record_look(ledger, old)
+    before = ledger.read_bytes()
+    count = record_result(ledger, old.model_copy(update={"result": "a"}), "a")
+    assert (count.results, count.is_first_result_lost, ledger.read_bytes()) == (1, False, before)
+
+    counts = [record_result(ledger, old, result) for result in "bc"]
+    assert [(c.results, c.is_first_result_lost) for c in counts] == [(1, True), (2, False)]
+
+
+def test_a_result_that_a_merge_has_doubled_counts_once(ledger):
+    opened = record_look(ledger, look("1"))
+    record_result(ledger, opened, "a")
+    ledger.write_text(ledger.read_text() * 2)
+    assert record_result(ledger, opened, "a").results == 1

@@ -13,7 +13,7 @@ function_at("model.py:build")()
 print(json.dumps([loaded_files(), sorted(loaded_libraries())]))
 """
 KERNEL = """
-import importlib.util, json.tool, sys, tqdm, helper
+import importlib.util, json.tool, sys, tempfile, tqdm, helper
 
 def load(name, file):
     spec = importlib.util.spec_from_file_location(name, file)
@@ -22,6 +22,8 @@ def load(name, file):
 def build():
     load("c7abc.main", "kernel.py")  # As torch.compile names a kernel.
     load("plugin", "plugin.py")
+    with tempfile.NamedTemporaryFile(suffix=".py") as launcher:  # As Triton loads one.
+        load("__launcher", launcher.name)
 """
 FORKING = """
 import os

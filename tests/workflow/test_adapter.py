@@ -4,6 +4,7 @@ The terminal and modules are in test_snakemake.py, forking is in test_warm.py, a
 resources are in test_needs.py.
 """
 
+import json
 import os
 
 from tests.support.studies import patients
@@ -45,13 +46,19 @@ def test_looks_are_counted_after_every_external_set_of_the_run_is_open(developed
         developed.write(f"{name}.csv", patients(40, prefix="x"))
     developed.set(data={"external": {"a": "a.csv", "b": "b.csv"}})
 
-    def jobs(*arguments):
-        return developed.run("--dry-run", *arguments).output
+    def waits(*arguments):
+        """Return how many openings there are, and how many times a count waits for one."""
+        output = developed.run(*arguments, "--d3dag").output
+        graph = json.loads(next(line for line in output.splitlines() if line.startswith("{")))
+        rules = {node["id"]: node["value"]["rule"] for node in graph["nodes"]}
+        edges = [(rules[edge["u"]], rules[edge["v"]]) for edge in graph["edges"]]
+        return list(rules.values()).count("open_test"), edges.count(("open_test", "count_looks"))
 
-    assert "evaluation of the external set b" not in jobs("results/external/a/summary.csv")
-    waiting = jobs("final", "--omit-from", "results/external/b/opening.json")
-    assert "evaluation of the external set a" in waiting
-    assert "Counting the looks at the external set a" not in waiting
+    assert waits("final") == (3, 9)
+    assert waits("results/external/a/summary.csv") == (1, 1)
+    planned = developed.run("final", "--dry-run", "--until", "results/test/summary.csv").output
+    assert "evaluation of the test set" in planned
+    assert "evaluation of the external set" not in planned
 
 
 def test_a_job_whose_inputs_came_out_the_same_is_skipped(developed):

@@ -98,6 +98,9 @@ def test_code_outside_the_study_and_an_own_estimator_class_count_too(tmp_path):
     (study / "net.py").write_text(NET_WITH_HELPER)
     assert "starts with './'" not in study.run("final", env=env).words
     assert list(study.looks()[0]["imported"]) == [str(lab / "ours.py"), str(lab / "shapes.py")]
+    assert (
+        str(lab / "ours.py") in study.json("receipts/predict/split-0/test/ours/seed-0.json")["read"]
+    )
     for file, model in (("shapes.py", "line"), ("ours.py", "ours")):
         (lab / file).write_text((lab / file).read_text() + "\nEDITED = True\n")
         assert trained(study.run(env=env)) == {f"{model}/seed-0"}

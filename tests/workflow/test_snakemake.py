@@ -46,6 +46,21 @@ def test_as_a_module_a_changed_table_reruns_the_study(tmp_path):
     assert "Validation: 45 samples" in study.run().output
 
 
+@pytest.mark.slow
+def test_as_a_module_the_table_may_be_temporary(tmp_path):
+    study = Study.create(tmp_path / "host", evaluate={"bootstrap": 0})
+    study.root = study.folder
+    (study / "Snakefile").write_text(
+        HOST.replace('output: "table.csv"', 'output: temp("table.csv")')
+    )
+    (study / "table.csv").rename(study / "raw.csv")
+    assert "Test: 36 samples" in study.run("heldout_final").output
+    assert not (study / "table.csv").exists()
+    assert study.run("heldout_final").jobs == set()
+    study.write("raw.csv", patients(300))
+    assert "Validation: 45 samples" in study.run().output
+
+
 @pytest.mark.parametrize("snakefile", ["Snakefile", "workflow/Snakefile"])
 def test_the_linter_has_nothing_to_say(tmp_path, snakefile):
     command = [sys.executable, "-m", "snakemake", "--lint", "-s", ROOT / snakefile, "-d", tmp_path]

@@ -33,6 +33,8 @@ class Count(Stored):
     """The looks at these rows, this one included."""
     results: int
     """The different results that this one look has given."""
+    is_first_result_lost: bool = False
+    """Whether the first release scored it, and those predictions were gone."""
 
 
 class Look(Record):
@@ -61,10 +63,10 @@ class Look(Record):
             return not set(self.ids).isdisjoint(other.ids)
         return self.external == other.external
 
-    def has_the_choices_of(self, other: "Look") -> bool:
-        """Compare the frozen weights, calibration and thresholds, without the models' names."""
+    def has_the_outcome_of(self, other: "Look") -> bool:
+        """Compare the results and the frozen choices, without the models' names."""
         ours, theirs = (list(_numbers(look.choices.get("frozen"))) for look in (self, other))
-        return len(ours) == len(theirs) and all(
+        return (self.result, len(ours)) == (other.result, len(theirs)) and all(
             map(partial(math.isclose, rel_tol=1e-6), ours, theirs)
         )
 
@@ -123,22 +125,30 @@ def record_look(path: Path, look: Look) -> Look:
 def record_result(path: Path, look: Look, result: str) -> Count:
     """Add a result to its look's line. Another result of the same look gets a line of its own.
 
-    `look.result` is what is known of the look's first result.
+    `look.result` is the look's first result as it was found on disk, if its line lacks that.
     """
     with FileLock(f"{path}.lock"):
         looks = read_ledger(path)
-        lines = [line for line in looks if line.look == look.look]
-        same = [
-            line
-            for line in lines
-            if (line.result or look.result or result) == result and line.has_the_choices_of(look)
+        first = _first_line(looks, look.look)
+        known = [line for line in looks if line.look == look.look]
+        known = [
+            line.model_copy(update={"result": line.result or look.result or result})
+            for line in known
         ]
-        if not same:
-            _append(path, look.model_copy(update={"result": result, "opened": now()}))
-        # A line of the first release stays as it is.
-        elif same[0].result is None and same[0].imported is not None:
-            _add_to_line(path, same[0], result=result)
-    return Count(looks=count_looks(looks, look), results=len(lines) + (not same))
+        scored = look.model_copy(update={"result": result, "opened": now()})
+        is_new = not any(map(scored.has_the_outcome_of, known))
+        is_unknown = bool(first and first.imported is None and not (first.result or look.result))
+        # A line of the first release stays as it is while the files on disk bear it out.
+        if first and not first.result and (first.imported is not None or is_new or is_unknown):
+            _add_to_line(path, first, result=known[0].result)
+        if is_new:
+            _append(path, scored)
+            known.append(scored)
+    # Two copies of a ledger that were merged can hold one result twice.
+    results = sum(
+        not any(map(line.has_the_outcome_of, known[:at])) for at, line in enumerate(known)
+    )
+    return Count(looks=count_looks(looks, look), results=results, is_first_result_lost=is_unknown)
 
 
 def count_looks(looks: list[Look], look: Look) -> int:

@@ -109,6 +109,12 @@ class Metrics(Stored):
     def with_looks(self, count: Count) -> Self:
         """Add the ledger's count of the looks at these rows, this one included."""
         looks, notes = count.looks, list(self.notes)
+        if count.is_first_result_lost:
+            notes.insert(
+                0,
+                "An earlier release opened these rows with the same settings, and its predictions "
+                "are no longer on disk. Whether this result equals that one could not be checked.",
+            )
         if count.results > 1:
             notes.insert(
                 0,
@@ -125,7 +131,12 @@ class Metrics(Stored):
                 "under data.external.",
             )
         return self.model_copy(
-            update={**count.model_dump(), "independent": looks == 1, "notes": notes}
+            update={
+                "looks": looks,
+                "results": count.results,
+                "independent": looks == 1,
+                "notes": notes,
+            }
         )
 
     def save(self, path: Path, provenance: Provenance) -> None:

@@ -12,7 +12,7 @@ import sysconfig
 import tempfile
 from collections.abc import Iterator
 from functools import cache
-from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
+from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import NamedTuple
@@ -36,20 +36,20 @@ class _Load(NamedTuple):
 def start_recording() -> None:
     """From now on, note each module that is loaded from outside the installed packages."""
     _log()
-    get_code, create_module = SourceFileLoader.get_code, ExtensionFileLoader.create_module
+    get_code, exec_module = SourceFileLoader.get_code, ExtensionFileLoader.exec_module
 
     def from_source(loader: SourceFileLoader, name: str) -> CodeType | None:
         # Never from a cached .pyc, which goes by date and size, and so could hide an edit.
         file = Path(loader.path)
         return get_code(loader, name) if _is_installed(file) else compiled(name, file)
 
-    def from_binary(loader: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
+    def from_binary(loader: ExtensionFileLoader, module: ModuleType) -> None:
         if not _is_installed(file := Path(loader.path)):
-            _note(spec.name, file, file.read_bytes(), [])
-        return create_module(loader, spec)
+            _note(loader.name, file, file.read_bytes(), [])
+        exec_module(loader, module)
 
     SourceFileLoader.get_code = from_source  # type: ignore[method-assign, assignment]
-    ExtensionFileLoader.create_module = from_binary  # type: ignore[method-assign, assignment]
+    ExtensionFileLoader.exec_module = from_binary  # type: ignore[method-assign, assignment]
 
 
 def compiled(module: str, file: Path) -> CodeType:
@@ -91,7 +91,7 @@ def _log() -> int:
 
 
 def _note(module: str, file: Path, content: bytes, imports: list[str]) -> None:
-    if not _is_generated(module):
+    if not _is_generated(module, file):
         load = _Load(module, str(file.absolute()), hashlib.sha256(content).hexdigest(), imports)
         os.write(_log(), json.dumps(load).encode() + b"\n")
 
@@ -109,11 +109,12 @@ def _packages_in(tree: ast.AST) -> Iterator[str]:
             yield node.module.partition(".")[0]
 
 
-def _is_generated(module: str) -> bool:
-    """Say whether a library wrote it: torch's compiled kernels have no parent, or torch itself."""
+def _is_generated(module: str, path: Path) -> bool:
+    """Say whether a library wrote it. Compiled kernels are loaded from a cache, not imported."""
     package, dot, _ = module.partition(".")
     if not dot:
-        return module.startswith("_remote_module")
+        is_imported = module in sys.modules or path.absolute().is_relative_to(Path.cwd())
+        return module.startswith("_remote_module") or not is_imported
     file = getattr(sys.modules.get(package), "__dict__", {}).get("__file__")
     return package not in sys.modules or (file is not None and _is_installed(Path(file)))
 

@@ -1,6 +1,8 @@
 """Which stored results are still what the config asks for."""
 
-from collections.abc import Collection, Iterable, Mapping
+import sysconfig
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import filterfalse
 from pathlib import Path
 
 from heldout.config.study import Config
@@ -61,6 +63,8 @@ class Plan:
         self.reported: set[str] = set()
         """The sets whose reports this run's targets need."""
         self._scripts, self.deployment = scripts, set(deployment)
+        self.is_anothers: Callable[[str], bool] = lambda name: False
+        """Says whether a file may be gone, or have no receipt, because another rule makes it."""
         self._disk = Disk(layout)
 
     def code(self, stage: str, job: JobKey) -> Sources:
@@ -94,7 +98,7 @@ class Plan:
     def why_stale(self, files: Iterable[str | Path], trail: Trail) -> str | None:
         """Say why some results, or any that they rest on, are out of date, if they are."""
         receipts, unaccounted = trail.upstream_of(files)
-        for name in unaccounted:
+        for name in filterfalse(self.is_anothers, unaccounted):
             return f"{name} has no receipt"
         return next(filter(None, map(self._why_stale, reversed(receipts))), None)
 
@@ -111,12 +115,13 @@ class Plan:
             if was.libraries[library] != version:
                 return f"{library} is now {version}"
         for name in self._disk.changed_since(receipt):
-            return f"{name} {'changed' if self._disk.hash_of(name) else 'is gone'}"
+            if self._disk.hash_of(name):
+                return f"{name} changed"
+            if not self.is_anothers(name):
+                return f"{name} is gone"
         return None
 
     def _versions_for(self, receipt: Receipt) -> dict[str, str]:
-        """Return the versions that a job would get now, as far as they can be seen from here."""
-        if not self.deployment:
-            return versions(receipt.recipe.libraries)
-        is_visible = self.deployment == {"conda"} and receipt.site_packages
-        return versions(receipt.recipe.libraries, receipt.site_packages) if is_visible else {}
+        """Return the versions that a job would get now. Those in a container can't be seen."""
+        is_elsewhere = self.deployment and receipt.site_packages != sysconfig.get_path("purelib")
+        return versions(receipt.recipe.libraries, receipt.site_packages if is_elsewhere else None)

@@ -17,7 +17,7 @@ from heldout.errors import USER_MODULE, HeldoutError
 from heldout.learners.estimator.kind import Sklearn
 from heldout.learners.estimator.nesting import parts_of
 from heldout.learners.estimator.threads import predicting_on
-from heldout.learners.imports import local_packages
+from heldout.learners.imports import local_packages, start_recording
 from heldout.learners.runs import EstimatorRun
 from heldout.learners.user_code import function_at
 from heldout.phrases import some
@@ -81,6 +81,7 @@ class Estimators:
         check_format(header, path)
         model, task = Sklearn(**header["model"]), task_for(**header["task"])
         data = path.read_bytes()
+        start_recording()  # Loading imports the estimator's package, which may be the user's.
         if model.package is None:
             function_at(model.estimator)  # The user's file may define a class that is stored.
         trusted = _trusted(_types(data), model, path)

@@ -124,6 +124,8 @@ class Adapter:
     def can_skip(self, job: Job) -> bool:
         """Say whether a job that is due is current after all: its inputs came out the same."""
         dag = self._workflow.dag
+        # Planning is over, and from now on Snakemake may remove a `temp` file that a job has read.
+        self.plan.is_anothers = self.is_made_by_another_rule
         is_forced = (
             job.rule in dag.forcerules or dag.forcefiles.intersection(job.output) - self._stale
         )

@@ -52,7 +52,9 @@ async def _force_stale_jobs(update_needrun: Any, dag: DAG, **options: Any) -> No
             by_stage.get(stage, []).append(job)
     # Test sets can overlap, so looks are counted after all that this run opens are on record.
     # As an input of the rule, each would be opened whenever another is asked for.
-    for opening, count in product(*by_stage.values()):
+    # With --until or --omit-from, these links would also decide which jobs are left out.
+    is_pruned = dag.untilfiles or dag.untilrules or dag.omitfiles or dag.omitrules
+    for opening, count in () if is_pruned else product(*by_stage.values()):
         dag.dependencies[count][opening] = dag.depending[opening][count] = {opening.output[0]}
     await update_needrun(dag, **options)
 
