@@ -58,7 +58,7 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
     done = (
         f"Wrote {counted(len(result), 'row')}, from {counted(len(members), 'member')}, to {output}."
     )
-    return "\n".join([*(finding.message for finding in rows.findings), done, *notes])
+    return "\n".join([*(f"Warning: {finding.message}" for finding in rows.findings), done, *notes])
 
 
 def _read(table: Path, samples: Path, data: dict[str, Any], overrides: Sequence[str]) -> NewRows:

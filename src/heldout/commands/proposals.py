@@ -42,6 +42,7 @@ _TO_CHECK = (
     "quantities_as_categories",
     "quantities_as_classes",
     "date_order",
+    "unnamed_columns",
     "short_rows",
     "unused_labels",
     "sas_formats",

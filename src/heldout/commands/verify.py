@@ -37,7 +37,8 @@ class Outcome:
         if self.problems:
             verdict = (
                 f"Not verified: {counted(len(self.problems), 'problem')}. Restore those files, or "
-                "run the study again to remake what rests on them."
+                "run the study again to remake what rests on them. Only the target `final` remakes "
+                "test results, and after a change it counts a new look."
             )
         more = len(self.problems) - _LISTED
         rest = [f"... and {more} more."] if more > 0 else []
@@ -61,17 +62,19 @@ def verify(root: Path) -> Outcome:
         f"{name} has no receipt." for name in _summaries(layout) if name not in trail.writers
     ]
     notes, recomputed = [], 0
+    reported: set[str] = set()
     for receipt in shown(receipts, "Verifying"):
         differing = [name for name, was in receipt.read.items() if hash_of(name) != was]
         result = next(iter(receipt.written))
-        for name in differing:
-            is_ours = is_result(name)
-            if not is_ours and hash_of(name) is None and name != ledger:
+        for name in (name for name in differing if not is_result(name)):
+            if hash_of(name) is None and name != ledger:
                 notes.append(f"{name} is not here, so it was not checked.")
-            elif not is_ours:
-                problems.append(f"{name} {'has changed' if hash_of(name) else 'is gone'}.")
-            elif name not in edited:
-                problems.append(f"{result} is stale: {name} has changed since it was made.")
+            elif name not in reported:
+                reported.add(name)
+                how = "has changed" if hash_of(name) else "is gone"
+                problems.append(f"{name} {how} since {result} was made.")
+        for name in [name for name in differing if is_result(name) and name not in edited][:1]:
+            problems.append(f"{result} is stale: {name} has changed since it was made.")
         if not disk.has_same_ledger(receipt):
             problems.append(f"{ledger} {'has changed' if hash_of(ledger) else 'is gone'}.")
         unaccounted = [n for n in receipt.read if is_result(n)]

@@ -19,8 +19,11 @@ def after_failure(logs: Mapping[str, Path]) -> str:
     return "\n\n".join(f"Error: {message}" for message in dict.fromkeys(messages) if message)
 
 
-def after_change(reason: str) -> str:
-    return f"Error: {changed_in_mid_run(reason, 'Its results are out of date')}"
+def after_change(reason: str, plan: Plan) -> str:
+    consequence = "Its results are out of date"
+    if not plan.reported <= {"validation"}:
+        consequence += f". Its look stays in {_NAMES.ledger}, and the changed study will be another"
+    return f"Error: {changed_in_mid_run(reason, consequence)}"
 
 
 def after_success(plan: Plan) -> str:

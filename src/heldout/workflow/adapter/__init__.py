@@ -183,7 +183,7 @@ class Adapter:
             if self._workflow.dryrun:
                 return
             if reason := next(self._changes_in_mid_run(), None):
-                _say(closing.after_change(reason))
+                _say(closing.after_change(reason, self.plan))
                 sys.exit(1)
             _say(closing.after_success(self.plan))
 
