@@ -13,10 +13,10 @@ study: install ## Run docs/study.md on the folder in HELDOUT_DATA, and write its
 	$(BIN)/python -m examples.study.run "$(HELDOUT_DATA)" --cores $(CORES) $(FLAGS)
 
 test: install ## Run the tests. Those on real data need the folder in HELDOUT_DATA.
-	$(BIN)/pytest --numprocesses $(CORES) -m "not slow and not breaking"
+	$(BIN)/pytest --numprocesses $(CORES) --dist worksteal -m "not slow and not breaking"
 
 test-slow: install ## Run the longer studies: kills, real data, the examples and the manual.
-	$(BIN)/pytest --numprocesses $(CORES) -m slow
+	$(BIN)/pytest --numprocesses $(CORES) --dist worksteal -m slow
 
 test-contract: install ## Break each line of the contract, and see its test fail.
 	$(BIN)/pytest --numprocesses $(CORES) -m breaking tests/contract

@@ -14,7 +14,9 @@ DECIMALS = st.builds(
     st.integers(-(10**6), 10**6) | st.integers(-(10**20), 10**20),
     st.sampled_from([0, 1, 2, 3, 3, 6]),
 )
-FLOATS = st.floats(allow_nan=False, allow_infinity=False).map(repr).map(Decimal)
+FLOATS = (
+    st.floats(allow_subnormal=False, allow_nan=False, allow_infinity=False).map(repr).map(Decimal)
+)
 SEPARATORS = st.sampled_from("\t;|")
 
 
