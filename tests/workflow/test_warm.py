@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -79,11 +81,19 @@ def test_the_warm_process_has_one_thread_and_no_socket_with_an_address(run):
     assert run(FACTS, libraries) == 0
     process = Path(f"/proc/{run.facts()['parent']}")
     assert len(list((process / "task").iterdir())) == 1
-    links = [str(path.readlink()) for path in (process / "fd").iterdir() if int(path.name) > 2]
-    sockets = {link[8:-1] for link in links if link.startswith("socket:")}
-    rows = (line.split() for line in Path("/proc/net/unix").read_text().splitlines())
+    sockets = set()
+    for path in (process / "fd").iterdir():
+        with suppress(FileNotFoundError):  # It is just closing its line to the job.
+            sockets |= set(
+                re.findall(r"^socket:\[(\d+)", str(path.readlink())) * (int(path.name) > 2)
+            )
+
+    def table(name):
+        return [line.split() for line in Path("/proc/net", name).read_text().splitlines()[1:]]
+
+    addressed = {row[6] for row in table("unix") if len(row) > 7}
     assert sockets
-    assert sockets <= {row[6] for row in rows if len(row) == 7}  # An address would be an eighth.
+    assert sockets.isdisjoint(addressed | {row[9] for row in table("tcp") + table("udp")})
 
 
 @pytest.mark.slow
