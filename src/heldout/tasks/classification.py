@@ -1,5 +1,6 @@
 """What the tasks with classes share."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
@@ -33,6 +34,11 @@ class Classification(Task):
         "mcc",
     )
     lower_is_better = ("log_loss", "brier_score", "ece")
+    metric_ranges: ClassVar[dict[str, tuple[float, float]]] = {
+        **dict.fromkeys([*metric_names, "specificity", "npv"], (0, 1)),
+        **dict.fromkeys(["log_loss", "observed_expected"], (0, math.inf)),
+        "mcc": (-1, 1),
+    }
 
     def strata(self, labels: Floats) -> Integers:
         return np.nan_to_num(labels).astype(np.intp)

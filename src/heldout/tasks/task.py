@@ -4,6 +4,7 @@ A task imports its scorer, its loss and its figures inside the methods that retu
 loads no torch, and training does not depend on the metrics.
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -59,6 +60,8 @@ class Task(Record):
     costly_metric_names: ClassVar[tuple[str, ...]] = ()
     """Further metrics, which only ensembles get."""
     lower_is_better: ClassVar[tuple[str, ...]]
+    metric_ranges: ClassVar[dict[str, tuple[float, float]]] = {}
+    """The values that a metric can take, unless any is possible. No interval goes past them."""
     headline: ClassVar[str]
     terms: ClassVar[Terms]
 
@@ -87,6 +90,9 @@ class Task(Record):
     @property
     def log_odds_columns(self) -> list[str]:
         return self._columns("log_odds") if self.has_classes else []
+
+    def range_of(self, metric: str) -> tuple[float, float]:
+        return self.metric_ranges.get(metric, (-math.inf, math.inf))
 
     def header(self) -> dict[str, Any]:
         """Return the task as the metadata of a prediction file has it."""

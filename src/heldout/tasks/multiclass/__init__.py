@@ -21,6 +21,7 @@ class Multiclass(Classification):
     has_an_output_per_class = True
     calibrations = ("temperature",)
     decision_rule = "the class with the largest probability"
+    metric_ranges = Classification.metric_ranges | {"brier_score": (0, 2)}
     headline = "log_loss"
     terms = Terms(
         beside_the_headline=("log_loss", "accuracy", "balanced_accuracy", "f1"),

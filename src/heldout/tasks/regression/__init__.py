@@ -1,5 +1,6 @@
 """A number, predicted in the target's own units."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 class Regression(Task):
     metric_names = ("mae", "mse", "rmse", "r2", "spearman")
     lower_is_better = ("mae", "mse", "rmse")
+    metric_ranges = {
+        **dict.fromkeys(lower_is_better, (0, math.inf)),
+        "r2": (-math.inf, 1),
+        "spearman": (-1, 1),
+    }
     headline = "rmse"
     terms = Terms(
         beside_the_headline=("rmse", "mae", "r2"),
