@@ -28,6 +28,7 @@ rule develop:
     default_target: True
     input:
         layout.set("validation").table,
+        [layout.scored("validation", REFIT).metrics] if study.split.refits_before_final else [],
 
 
 rule split:
@@ -43,4 +44,5 @@ rule final:
         rules.develop.input,
         layout.set("test").table,
         [layout.set("test").out_of_fold] if study.split.has_folds else [],
+        [layout.scored("validation", REFIT).metrics] if study.split.refit else [],
         [layout.external(name).table for name in study.data.external],

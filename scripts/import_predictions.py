@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Importing
-from heldout.evaluation.ledger import load_opening
 from heldout.predictions.imported import Columns, import_predictions
 from heldout.predictions.members import save_member
 from heldout.splits.assignment import load_partition
@@ -17,8 +16,8 @@ with running(snakemake) as job:
     samples = load_partition(job.input("samples"), assignment, job.partition, columns=[])
     settings = job.settings(Importing)
     columns = Columns(settings.id_column, settings.value_column)
-    reference = f"the rows marked {job.partition!r} in {assignment}"
+    marked = "that have an inner_fold" if settings.is_out_of_fold else f"marked {job.partition!r}"
+    reference = f"the rows {marked} in {assignment}"
     predictions = import_predictions(job.input("given"), columns, samples, reference)
-    for opening in job.inputs("opening"):
-        load_opening(opening).require_same_files(job.read)
+    job.require_the_opened_files()
     save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)

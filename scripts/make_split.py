@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from heldout.audit.splits import audit_split
 from heldout.config.stages import Splitting
 from heldout.data.samples import open_samples
-from heldout.splits.methods import make_split
+from heldout.splits.feasibility import make_feasible_split
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     samples, settings = open_samples(job.input("samples")), job.settings(Splitting)
-    assignment = make_split(samples, settings.split, job.key.split or 0)
+    split, number = settings.split, job.key.split or 0
+    assignment = make_feasible_split(samples, split, number)
     assignment.save(job.output("assignment"), job.provenance)
-    audit = audit_split(samples, assignment, settings.split, trains=settings.trains)
+    audit = audit_split(samples, assignment, split, number, trains=settings.trains)
     audit.save(job.output("audit"), job.provenance)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from heldout.config.stages import Splitting
 from heldout.evaluation.folds import pool_folds
 from heldout.workflow.job import running
 
@@ -9,4 +10,5 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    pool_folds(job.output("pooled"), job.inputs("ensembles"), job.provenance)
+    repeats = job.settings(Splitting).split.repeats
+    pool_folds(job.output("pooled"), job.inputs("ensembles"), repeats, job.provenance)

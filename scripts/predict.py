@@ -3,10 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Predicting
-from heldout.evaluation.ledger import load_opening
-from heldout.learners.predicting import predict_checked
+from heldout.learners.predicting import StoredMember
 from heldout.predictions.members import save_member
-from heldout.selection.grid import weights_to_use
+from heldout.selection.grid import without_losers
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -16,10 +15,10 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.settings(Predicting)
     samples = load_partition(job.input("samples"), job.input("assignment"), job.partition)
-    files = weights_to_use(job.inputs("weights"), job.inputs("grid")), job.input("preprocessing")
-    predictions = predict_checked(
-        settings.kind, *files, samples.table, settings.device, job.threads
+    weights, preprocessing = (
+        without_losers(job.inputs(name), job.inputs("grid")) for name in ("weights", "preprocessing")
     )
-    for opening in job.inputs("opening"):
-        load_opening(opening).require_same_files(job.read)
+    member = StoredMember(settings.kind, weights, preprocessing, settings.device, job.threads)
+    predictions = member.predict(samples.table)
+    job.require_the_opened_files()
     save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from heldout.audit.record import load_passing_audit
 from heldout.data.prepared import save_prepared
 from heldout.data.preprocessing import Preprocessing
 from heldout.splits.assignment import load_partition
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
+    for audit in job.inputs("own_audit"):
+        load_passing_audit(audit)
     files = job.input("samples"), job.input("assignment")
     train = load_partition(*files, "train")
     preprocessing = Preprocessing.fit(train)

@@ -17,4 +17,4 @@ with running(snakemake) as job:
         for name in ("train", "validation")
     )
     fitted = learner.fit(train, validation, job.fit_context(snakemake.params.checkpoint_seconds))
-    fitted.save(job.output("weights").parent, job.provenance)
+    fitted.save(job.member.folder, job.provenance)

@@ -1,9 +1,9 @@
 """The checked config, and what ties every rule to its receipt."""
 
-from heldout.storage.jobs import OF_A_SPLIT, SCORED, SEALED_SET, SET, JobKey
-from heldout.storage.layout import Layout
+from heldout.storage.jobs import OF_A_SPLIT, PARTITION, SCORED, SEALED_SET, SET, SPLIT, TESTED_ON, TUNED_ON, JobKey
+from heldout.storage.layout import REFIT, Layout
 from heldout.workflow.adapter import Adapter
-from heldout.workflow.stages import log_of, receipt_of
+from heldout.workflow.stages import log_of, receipt_of, script_of
 
 adapter = Adapter(workflow, config)
 study, recipe_of = adapter.plan.config, adapter.recipe_of
@@ -11,7 +11,7 @@ layout = Layout()
 
 
 wildcard_constraints:
-    split=r"\d+",
+    split=SPLIT,
     seed=r"\d+",
     set=SET,
     scored=SCORED,

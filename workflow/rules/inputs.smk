@@ -1,10 +1,10 @@
 """The functions that rules call with a job's wildcards."""
 
-from heldout.learners.learner import as_learner
 from heldout.workflow.adapter import without_traceback
-from heldout.workflow.inputs import Inputs, any_of, training_rules
+from heldout.workflow.inputs import Inputs, any_of
 from heldout.workflow.plan import splits_of
 from heldout.workflow.receipts import Trail
+from heldout.workflow.training_files import outputs_of_prepare, training_rules
 
 
 def its(files):
@@ -21,12 +21,6 @@ def splits():
     if study.split.method == "leave_out":
         checkpoints.list_splits.get()
     return splits_of(study, layout)
-
-
-def raw_rows_if_needed():
-    if not any(as_learner(model).reads_rows for model in study.trainable().values()):
-        return {}
-    return {f"{name}_rows": layout.split().prepared_rows(name) for name in ("train", "validation")}
 
 
 def checkpoint_seconds(wildcards):

@@ -15,6 +15,7 @@ rule predict:
         log_of("predict"),
     wildcard_constraints:
         model=OF_A_SPLIT + any_of(study.models.keys() - study.imported().keys()),
+        scored=TESTED_ON if study.split.inner_folds else SCORED,
     conda:
         environment
     threads: need("predict", "threads")
@@ -24,6 +25,34 @@ rule predict:
         "Predicting {params.rows} with {wildcards.model}, seed {wildcards.seed}"
     script:
         "../../scripts/predict.py"
+
+
+if study.split.inner_folds:
+
+    rule take_out_of_fold:
+        """A member's validation predictions are those that its inner folds made."""
+        input:
+            unpack(its(Inputs.rows)),
+            unpack(its(Inputs.member)),
+            out_of_fold=its(Inputs.out_of_fold),
+        output:
+            predictions=layout.scored().predictions(),
+            receipt=receipt_of("take_out_of_fold"),
+        params:
+            recipe=recipe_of("take_out_of_fold"),
+            rows=rows_in_words,
+        log:
+            log_of("take_out_of_fold"),
+        wildcard_constraints:
+            model=any_of(study.models.keys() - study.imported().keys()),
+            scored=TUNED_ON,
+        conda:
+            "../../envs/heldout.yaml"
+        localrule: True
+        message:
+            "Gathering the predictions of {wildcards.model}, seed {wildcards.seed}, for {params.rows}"
+        script:
+            "../../scripts/take_out_of_fold.py"
 
 
 rule import_predictions:

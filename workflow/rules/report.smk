@@ -5,6 +5,8 @@ rule report:
         unpack(its(Inputs.trainings)),
         study=layout.study,
         metrics=its(Inputs.metrics),
+        pooled_metrics=its(Inputs.pooled_metrics),
+        refit=its(Inputs.refit),
         audits=its(Inputs.audits),
         external_audit=its(Inputs.external_audit),
         selections=its(Inputs.selections),

@@ -24,6 +24,35 @@ rule build_metrics:
         "../../scripts/build_metrics.py"
 
 
+rule pool_metrics:
+    """Give one score, with one interval, for the validation or test rows of all splits."""
+    input:
+        samples=layout.samples,
+        assignments=its(Inputs.assignments),
+        selections=its(Inputs.selections),
+        members=its(Inputs.members),
+        ensembles=its(Inputs.scored_ensembles),
+        looks=its(Inputs.looks),
+    output:
+        metrics=layout.set().metrics,
+        receipt=receipt_of("pool_metrics"),
+    params:
+        recipe=recipe_of("pool_metrics"),
+    log:
+        log_of("pool_metrics"),
+    wildcard_constraints:
+        set=PARTITION,
+    priority: 1
+    conda:
+        "../../envs/heldout.yaml"
+    resources:
+        **limits_of("pool_metrics"),
+    message:
+        "Scoring the {wildcards.set} rows of all splits together"
+    script:
+        "../../scripts/pool_metrics.py"
+
+
 rule pool_folds:
     """Gather the folds' test predictions in one file."""
     input:

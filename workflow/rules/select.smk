@@ -14,7 +14,7 @@ rule pick_winner:
         "../../envs/heldout.yaml"
     localrule: True
     message:
-        "Picking the winner of {wildcards.model}'s grid in split-{wildcards.split}"
+        "Picking the winner of {wildcards.model}'s grid in {wildcards.split}"
     script:
         "../../scripts/pick_winner.py"
 
@@ -36,7 +36,7 @@ rule select:
         "../../envs/heldout.yaml"
     localrule: True
     message:
-        "Choosing on the validation rows of split-{wildcards.split}"
+        "Choosing on the validation rows of {wildcards.split}"
     script:
         "../../scripts/choose.py"
 

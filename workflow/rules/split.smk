@@ -23,6 +23,7 @@ rule make_split:
     input:
         samples=layout.samples,
         keep=its(Inputs.kept_split),
+        opening=its(Inputs.opening_before_refit),
     output:
         assignment=update(layout.split().assignment),
         audit=update(layout.split().audit),
@@ -36,7 +37,7 @@ rule make_split:
     resources:
         **limits_of("make_split"),
     message:
-        "Making and auditing split-{wildcards.split}"
+        "Making and auditing {wildcards.split}"
     script:
         "../../scripts/make_split.py"
 

@@ -1,15 +1,13 @@
 rule prepare:
-    """Fit the preprocessing on training rows, and encode the rows that training sees."""
+    """Set apart the rows that training sees. Without inner folds, also preprocess them."""
     input:
         samples=layout.samples,
         assignment=layout.split().assignment,
         audited=layout.audit,
+        own_audit=its(Inputs.own_audit),
     output:
-        preprocessing=layout.split().preprocessing,
-        train=layout.split().prepared("train"),
-        validation=layout.split().prepared("validation"),
+        **outputs_of_prepare(study),
         receipt=receipt_of("prepare"),
-        **raw_rows_if_needed(),
     params:
         recipe=recipe_of("prepare"),
     log:
@@ -19,26 +17,24 @@ rule prepare:
     resources:
         **limits_of("prepare"),
     message:
-        "Preparing split-{wildcards.split}"
+        "Preparing {wildcards.split}"
     script:
-        "../../scripts/prepare.py"
+        "../../scripts/" + script_of("prepare", study)
 
 
 # A rule's outputs are fixed, so there is one for each set of files that learners store.
 for rule_name, (stored, models) in training_rules(study).items():
 
     rule:
-        """Train one model with one seed."""
+        """Train one model with one seed, on each inner fold if there are any."""
         name:
             rule_name
         input:
-            unpack(its(Inputs.raw_rows)),
+            unpack(its(Inputs.prepared)),
             files=its(Inputs.model_files),
-            train=layout.split().prepared("train"),
-            validation=layout.split().prepared("validation"),
         output:
             receipt=update(receipt_of("train")),
-            **{key: update(layout.split().member() / file) for key, file in stored.items()},
+            **{key: update(files) for key, files in stored.items()},
         params:
             recipe=recipe_of("train"),
             checkpoint_seconds=checkpoint_seconds,
@@ -52,6 +48,6 @@ for rule_name, (stored, models) in training_rules(study).items():
         resources:
             **model_limits_of("train"),
         message:
-            "Training {wildcards.model}, seed {wildcards.seed}, on split-{wildcards.split}"
+            "Training {wildcards.model}, seed {wildcards.seed}, on {wildcards.split}"
         script:
-            "../../scripts/train.py"
+            "../../scripts/" + script_of("train", study)

@@ -7,7 +7,7 @@ import numpy as np
 from heldout.arrays import Integers
 from heldout.audit.integrity import ids_at
 from heldout.audit.record import Partition
-from heldout.config.partitions import PARTITIONS, TEST, UNUSED
+from heldout.config.partitions import TEST, UNUSED
 from heldout.config.split import Split
 from heldout.data.findings import Finding
 from heldout.data.samples import Samples
@@ -41,28 +41,46 @@ def contents(
         partition = partitions[name]
         if partition.rows:
             yield from _thin_targets(name, partition)
-        absent = [word for word, size in partition.classes.items() if not size]
-        present = [word for word, size in partition.classes.items() if size]
-        if not partition.rows:
-            check, problem = "empty_partition", "is empty"
-        elif len(present) == 1:
-            check, problem = "one_class", f"has only one class, {quoted(present[0])}"
-        elif absent and name == "train":
-            check, problem = "untrained_class", f"has no row of {some(absent)}"
-        else:
-            if absent:
-                yield Finding(
-                    check="absent_class",
-                    count=len(absent),
-                    message=f"The {name} partition has no row of {some(absent)}, so its scores "
-                    "say nothing about them.",
-                )
-            continue
-        way_out = _WAYS_OUT["keep" if split.keep else split.method]
-        if partition.rows and len(partition.classes) > 2:
-            way_out += " Or merge rare classes."
-        message = f"The {name} partition {problem}. {_causes(samples, partitions, split)} {way_out}"
-        yield Finding(check=check, level="error", count=partition.rows, message=message)
+        if shortage := _shortage(name, partition):
+            check, problem = shortage
+            way_out = _WAYS_OUT["keep" if split.keep else split.method]
+            if partition.rows and len(partition.classes) > 2:
+                way_out += " Or merge rare classes."
+            causes = _causes(samples, partitions, split)
+            message = f"The {name} partition {problem}. {causes} {way_out}"
+            yield Finding(check=check, level="error", count=partition.rows, message=message)
+        elif absent := _absent(partition):
+            yield Finding(
+                check="absent_class",
+                count=len(absent),
+                message=f"The {name} partition has no row of {some(absent)}, so its scores "
+                "say nothing about them.",
+            )
+
+
+def inner_contents(partitions: Mapping[str, Partition]) -> Iterator[Finding]:
+    """Check one inner fold. The choices rest on all folds together, so one may lack a class."""
+    for name, partition in partitions.items():
+        if shortage := _shortage(name, partition):
+            check, problem = shortage
+            message = f"Its {name} part {problem}. Add rows, or remove split.inner_folds."
+            yield Finding(check=check, level="error", count=partition.rows, message=message)
+
+
+def _shortage(name: str, partition: Partition) -> tuple[str, str] | None:
+    """Return the check that a partition fails, and how."""
+    present = [word for word, size in partition.classes.items() if size]
+    if not partition.rows:
+        return "empty_partition", "is empty"
+    if len(present) == 1:
+        return "one_class", f"has only one class, {quoted(present[0])}"
+    if name == "train" and (absent := _absent(partition)):
+        return "untrained_class", f"has no row of {some(absent)}"
+    return None
+
+
+def _absent(partition: Partition) -> list[str]:
+    return [word for word, size in partition.classes.items() if not size]
 
 
 def _thin_targets(name: str, partition: Partition) -> Iterator[Finding]:
@@ -84,7 +102,7 @@ def _thin_targets(name: str, partition: Partition) -> Iterator[Finding]:
 
 def rare_classes(partitions: Mapping[str, Partition], split: Split) -> Iterator[Finding]:
     """Warn of classes with so few rows in a partition that one of them moves a score."""
-    used = {name: partitions[name] for name in PARTITIONS[:UNUSED] if partitions[name].rows}
+    used = {name: part for name, part in partitions.items() if name != "unused" and part.rows}
     rows: dict[tuple[str, str], dict[str, int]] = {}
     for name, partition in used.items():
         for target, labels in (partition.targets or {"": partition}).items():
@@ -112,7 +130,7 @@ def rare_classes(partitions: Mapping[str, Partition], split: Split) -> Iterator[
 
 def _causes(samples: Samples, partitions: Mapping[str, Partition], split: Split) -> str:
     """Say how much there was to split, and what was lost on the way."""
-    used = [partitions[name] for name in PARTITIONS[:UNUSED]]
+    used = [part for name, part in partitions.items() if name != "unused"]
     rows, groups = sum(p.rows for p in used), sum(p.groups for p in used)
     causes = [f"The split uses {counted(rows, 'row')}"]
     if groups < rows:
@@ -124,12 +142,18 @@ def _causes(samples: Samples, partitions: Mapping[str, Partition], split: Split)
     return ". ".join(causes) + "."
 
 
-def sizes(samples: Samples, partitions: Integers, split: Split) -> Iterator[Finding]:
-    if split.has_shares:
-        used = partitions[partitions != UNUSED]
-        if misses(used, shares_of(split)):
-            got = "/".join(f"{share:.0%}" for share in np.bincount(used, minlength=3) / len(used))
-            asked = "/".join(f"{share:.0%}" for share in shares_of(split))
+def sizes(
+    samples: Samples, partitions: Integers, split: Split, *, has_test_rows: bool
+) -> Iterator[Finding]:
+    if split.has_shares and has_test_rows:
+        used, shares = partitions[partitions != UNUSED], shares_of(split)
+        names = "Training, validation and test"
+        if split.inner_folds:
+            used, shares = (used == TEST).astype(np.intp), [1 - shares[TEST], shares[TEST]]
+            names = "Training and test"
+        if misses(used, shares):
+            held = np.bincount(used, minlength=len(shares)) / len(used)
+            got, asked = ("/".join(f"{share:.0%}" for share in each) for each in (held, shares))
             reasons = ["rows of one group, or with identical features, can't part"]
             if split.method == "time":
                 reasons = ["rows of one group or time can't part"]
@@ -142,12 +166,12 @@ def sizes(samples: Samples, partitions: Integers, split: Split) -> Iterator[Find
             yield Finding(
                 check="uneven_shares",
                 count=len(used),
-                message=f"Training, validation and test hold {got} of the used rows, for "
+                message=f"{names} hold {got} of the used rows, for "
                 f"{asked} asked: {', and '.join(reasons)}.",
             )
 
     unused = partitions == UNUSED
-    if samples.times is not None and split.folds:
+    if samples.times is not None and split.folds and has_test_rows:
         ranks = time_ranks(samples.times)
         unused &= ranks <= ranks[partitions == TEST].max(initial=0)  # Later folds use the rest.
     if unused.any():

@@ -25,6 +25,10 @@ class Partition(Labels):
 
 class Audit(Stored):
     partitions: dict[str, Partition]
+    inner_folds: list[dict[str, Partition]] = []
+    """For each, the labels of the rows that it trains on and of those that it holds out."""
+    all_rows: Partition | None = None
+    """In the first of several splits: the whole table."""
     held_out: str | None = None
     findings: list[Finding]
 

@@ -32,21 +32,26 @@ def describe(
             missing[partition].update((name, int(count)) for name, count in blanks if count)
             features[partition].update(zip(block.keys, _summaries(block, cells), strict=True))
 
+    return {
+        name: part.model_copy(update={"missing": missing[name], "features": features[name]})
+        for name, part in describe_labels(samples, partitions, groups).items()
+    }
+
+
+def describe_labels(
+    samples: Samples, partitions: Mapping[str, Mask], groups: pa.ChunkedArray
+) -> dict[str, Partition]:
+    schema, all_labels = samples.schema, samples.labels.reshape(len(samples), -1)
     described = {}
     for partition, rows in partitions.items():
-        columns = samples.labels.reshape(len(samples), -1)[rows].T
+        columns = all_labels[rows].T
         labels = {
             name: _labels(column[~np.isnan(column)], task, partition in _SEALED)
             for (name, task), column in zip(schema.tasks.items(), columns, strict=True)
         }
         overall = Labels(rows=int(rows.sum())) if schema.task.targets else labels.popitem()[1]
-        described[partition] = Partition(
-            **dict(overall),
-            groups=len(pc.unique(groups.filter(rows))),
-            targets=labels,
-            missing=missing[partition],
-            features=features[partition],
-        )
+        size = len(pc.unique(groups.filter(rows)))
+        described[partition] = Partition(**dict(overall), groups=size, targets=labels)
     return described
 
 

@@ -1,6 +1,6 @@
-"""A study's frozen ensemble, found by its receipts and checked against them."""
+"""A study's frozen ensemble, or its refit's, found by its receipts and checked against them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from itertools import product
@@ -11,13 +11,13 @@ import pyarrow as pa
 from heldout.config.select import Select
 from heldout.data.study import StudyRecord
 from heldout.errors import HeldoutError
-from heldout.learners.predicting import predict_checked
+from heldout.learners.predicting import StoredMember
 from heldout.phrases import quoted
 from heldout.predictions.members import Member
-from heldout.selection.grid import weights_to_use
+from heldout.selection.grid import without_losers
 from heldout.selection.pooling import pool_files
 from heldout.selection.record import Selection
-from heldout.storage.layout import Layout
+from heldout.storage.layout import REFIT, Layout, SplitKey
 from heldout.tasks.task import Threshold
 from heldout.workflow.receipts import Disk, Receipt, Trail
 
@@ -27,18 +27,17 @@ _NAMES = Layout()
 @dataclass(frozen=True)
 class FrozenMember:
     root: Path
-    split: int
+    split: SplitKey
     model: str
     seed: int
     kind: str
-    weights: Path
-    preprocessing: Path
+    weights: list[Path]
+    preprocessing: list[Path]
 
     def predict(self, rows: pa.Table, device: str, threads: int) -> Member:
+        stored = StoredMember(self.kind, self.weights, self.preprocessing, device, threads)
         with chdir(self.root):  # The paths in a user's model start there.
-            predictions = predict_checked(
-                self.kind, self.weights, self.preprocessing, rows, device, threads
-            )
+            predictions = stored.predict(rows)
         return Member(self.split, self.model, self.seed, predictions)
 
 
@@ -52,14 +51,23 @@ class Frozen:
             raise HeldoutError(
                 f"{self._root} holds no finished study. Run snakemake there first, or give -d."
             )
-        receipts, unaccounted = self._trail.upstream_of([summary])
+        self._config = StudyRecord.load(self.checked(_NAMES.study)).config
+        self._all_splits = range(len(writers[summary].inputs["selections"]))
+        self._splits: Sequence[SplitKey] = [REFIT] if self._config.split.refit else self._all_splits
+        selections = [str(_NAMES.split(split).selection) for split in self._splits]
+        if self._config.split.refit and selections[0] not in writers:
+            raise HeldoutError(
+                "The final model learns from the test rows too, so it is fitted only once they "
+                "are opened. Run snakemake with the target `final`."
+            )
+        receipts, unaccounted = self._trail.upstream_of([summary, *selections])
         for name in unaccounted:
             raise _out_of_date(f"{name} has no receipt")
         for receipt in receipts:
             for name, was in receipt.read.items():
                 if name in writers and writers[name].written[name] != was:
                     raise _out_of_date(f"{name} is newer than the choices that rest on it")
-        self.selections = [self.checked(name) for name in writers[summary].inputs["selections"]]
+        self.selections = list(map(self.checked, selections))
 
     def receipt(self, path: Path | str) -> Receipt:
         return self._trail.writers[self._name(path)]
@@ -72,7 +80,7 @@ class Frozen:
 
     def members(self) -> Iterator[FrozenMember]:
         """Yield the members that have any weight in their split's ensemble."""
-        for split, selection in enumerate(self.selections):
+        for split, selection in zip(self._splits, self.selections, strict=True):
             shares = Selection.load(selection).weights
             for made in map(self.receipt, self.receipt(selection).inputs["members"]):
                 if shares[str(made.recipe.wildcards.model)]:
@@ -80,7 +88,7 @@ class Frozen:
 
     def threshold(self) -> Threshold:
         """Return the threshold that an external set would get."""
-        first, splits = self.selections[0], range(len(self.selections))
+        first, splits = self.selections[0], self._splits
         if len(splits) == 1:
             return Selection.load(first).threshold
         return pool_files(
@@ -93,9 +101,8 @@ class Frozen:
 
     def sources(self) -> list[Path]:
         """Return every file that a job read, or that the recorded config names as data."""
-        config = StudyRecord.load(self.checked(_NAMES.study)).config
-        named = [*config.data.external.values()]
-        for model, split in product(config.imported().values(), range(len(self.selections))):
+        named, splits = [*self._config.data.external.values()], [*self._all_splits, *self._splits]
+        for model, split in product(self._config.imported().values(), splits):
             named += (model.file("test", split, name) for name in (None, *model.external))
         read = (name for made in self._trail.receipts for name in made.read)
         return [
@@ -103,7 +110,7 @@ class Frozen:
             for name in {*named, *read, str(_NAMES.ledger)} - self._trail.writers.keys()
         ]
 
-    def _member(self, split: int, predicting: Receipt) -> FrozenMember:
+    def _member(self, split: SplitKey, predicting: Receipt) -> FrozenMember:
         job, inputs = predicting.recipe.wildcards, predicting.inputs
         if "weights" not in inputs:
             raise HeldoutError(
@@ -111,15 +118,13 @@ class Frozen:
                 "can't apply it to new rows. Give it weight 0 in select.weights."
             )
         grids = [self.checked(name) for name in inputs["grid"]]
-        weights = self.checked(
-            weights_to_use([self._root / name for name in inputs["weights"]], grids)
+        weights, preprocessing = (
+            list(map(self.checked, without_losers([self._root / name for name in names], grids)))
+            for names in (inputs["weights"], inputs["preprocessing"])
         )
-        training = self.receipt(weights)
+        training = self.receipt(weights[0])
         self._require(self._users_files(training))
-        kind, preprocessing = (
-            training.recipe.settings["model"]["kind"],
-            self.checked(inputs["preprocessing"][0]),
-        )
+        kind = training.recipe.settings["model"]["kind"]
         return FrozenMember(
             self._root, split, str(job.model), job.seed or 0, kind, weights, preprocessing
         )

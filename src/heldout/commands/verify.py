@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from heldout.config.stages import Scoring
+from heldout.config.stages import Pooling, Scoring
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
-from heldout.evaluation.loading import load_labelled
+from heldout.evaluation.loading import load_labelled, load_splits
+from heldout.evaluation.pooling import pool_metrics
+from heldout.evaluation.results import Metrics
 from heldout.phrases import counted
 from heldout.progress import shown
 from heldout.storage.files import read_json
@@ -19,6 +21,7 @@ from heldout.workflow.plan import is_configured
 from heldout.workflow.receipts import Disk, Receipt, Trail, is_result
 
 _LISTED = 30
+_SCORING = ("build_metrics", "pool_metrics")
 _NUMBERS = {"metrics", "confusion", "mean", "sd", "samples", "threshold"}
 
 
@@ -79,7 +82,7 @@ def verify(root: Path) -> Outcome:
             problems.append(f"{ledger} {'has changed' if hash_of(ledger) else 'is gone'}.")
         unaccounted = [n for n in receipt.read if is_result(n)]
         problems += [f"{name} has no receipt." for name in unaccounted if name not in trail.writers]
-        if receipt.recipe.stage == "build_metrics" and not differing and result not in edited:
+        if receipt.recipe.stage in _SCORING and not differing and result not in edited:
             problems += _recompute(receipt, root, result)
             recomputed += 1
 
@@ -101,12 +104,18 @@ def _summaries(layout: Layout) -> list[str]:
     return [str(path.relative_to(layout.root)) for path in sorted(found)]
 
 
+def _scored_again(receipt: Receipt, root: Path) -> Metrics:
+    def inputs(name: str) -> list[Path]:
+        return [root / path for path in receipt.inputs[name]]
+
+    if receipt.recipe.stage == "pool_metrics":
+        return pool_metrics(load_splits(Pooling(**receipt.recipe.settings), inputs), 0)
+    return build_metrics(load_labelled(Scoring(**receipt.recipe.settings), inputs), 0)
+
+
 def _recompute(receipt: Receipt, root: Path, path: str) -> list[str]:
-    labelled = load_labelled(
-        Scoring(**receipt.recipe.settings), lambda name: [root / p for p in receipt.inputs[name]]
-    )
     stored = dict(_numbers(read_json(root / path)))
-    for key, value in _numbers(build_metrics(labelled, 0).model_dump(mode="json")):
+    for key, value in _numbers(_scored_again(receipt, root).model_dump(mode="json")):
         was = stored.get(key)
         if isinstance(value, float) and isinstance(was, float):
             value = was if math.isclose(was, value, abs_tol=1e-9) else value

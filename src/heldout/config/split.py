@@ -8,9 +8,10 @@ from heldout.config.base import Count, Keyword, Section, Seed, Share, Text
 from heldout.storage.records import Record
 
 MAX_SPLITS = 1000
+MAX_INNER_FOLDS = 100
 Method = Literal["random", "time", "scaffold", "column", "leave_out"]
 
-# Beside `group` and `validation`, which serve every method.
+_FOR_EVERY_METHOD = {"method", "group", "validation", "inner_folds", "refit"}
 _KEYS_OF_METHOD: dict[Method, set[str]] = {
     "random": {"test", "duplicates", "seed", "repeats", "folds", "keep"},
     "time": {"column", "test", "folds"},
@@ -50,9 +51,16 @@ class Split(Section):
     """Of the scaffolds. `moleculenet` gives that benchmark's split, which depends on the order of
     the file's rows."""
     repeats: Annotated[Count, Field(le=MAX_SPLITS)] = 1
-    """How many different `random` or `scaffold` splits to make."""
+    """How many different `random` or `scaffold` splits to make or, with `folds`, how often to
+    repeat the cross-validation."""
     folds: Annotated[Count, Field(ge=2, le=MAX_SPLITS)] | None = None
-    """Make this many splits whose test sets tile the data. With `time`: expanding windows."""
+    """Cross-validate: make this many splits, which test each row once. With `time`: expanding
+    windows."""
+    inner_folds: Annotated[Count, Field(ge=2, le=MAX_INNER_FOLDS)] | None = None
+    """Make every choice by cross-validation within each split's training rows, in place of a
+    validation partition."""
+    refit: bool = False
+    """Run the whole procedure once more on all rows, for `heldout predict` and external sets."""
     keep: str | None = None
     """A copy of an earlier assignment.parquet. Its IDs keep their partition."""
 
@@ -63,7 +71,7 @@ class Split(Section):
 
     @property
     def has_folds(self) -> bool:
-        """Whether there are several test sets, and no row is in two."""
+        """Whether there are several test sets, and no row is in two of one repeat."""
         return self.folds is not None or self.method == "leave_out"
 
     @property
@@ -75,9 +83,19 @@ class Split(Section):
     def is_several(self) -> bool:
         return self.has_folds or self.repeats > 1
 
+    @property
+    def count(self) -> int:
+        """The number of splits. Under `leave_out`, only the data can tell."""
+        return (self.folds or 1) * self.repeats
+
+    @property
+    def refits_before_final(self) -> bool:
+        """A refit learns from the test rows, so a sealed test set must be opened first."""
+        return self.refit and self.is_several
+
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        changed = self.model_dump(exclude_defaults=True).keys() - {"method", "group", "validation"}
+        changed = self.model_dump(exclude_defaults=True).keys() - _FOR_EVERY_METHOD
         # `seed` and `duplicates` are harmless leftovers when a user tries out methods.
         unused = changed - _KEYS_OF_METHOD[self.method] - {"seed", "duplicates"}
         if unused:
@@ -88,8 +106,17 @@ class Split(Section):
             )
         if self.method in ("time", "leave_out") and self.column is None:
             raise ValueError(f"method {self.method} needs split.column")
-        if len(several := sorted(changed & {"repeats", "folds", "keep", "order"})) > 1:
-            raise ValueError(f"{several[0]} and {several[1]} don't combine. Remove one")
+        several = sorted(changed & {"repeats", "folds", "keep", "order"})
+        if len(several) > 1 and several != ["folds", "repeats"]:
+            single = "keep" if "keep" in several else "order"
+            other = next(key for key in several if key != single)
+            raise ValueError(" and ".join(sorted([single, other])) + " don't combine. Remove one")
+        if self.count > MAX_SPLITS:
+            raise ValueError(
+                f"folds and repeats make {self.count:,} splits, and the limit is {MAX_SPLITS:,}"
+            )
+        if self.inner_folds and self.validation != Split.model_fields["validation"].default:
+            raise ValueError("inner_folds replaces the validation partition. Remove validation")
         if self.folds and "test" in changed:
             raise ValueError("folds decides the size of the test sets. Remove test")
         if self.has_shares:

@@ -56,7 +56,7 @@ class ReadingExternal(Settings):
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        return cls(dialect=_dialect(config), split=config.split)
+        return cls(dialect=_dialect(config), split=_without_refit(config))
 
 
 class Splitting(Settings):
@@ -65,7 +65,7 @@ class Splitting(Settings):
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        return cls(split=config.split, trains=config.trains)
+        return cls(split=_without_refit(config), trains=config.trains)
 
 
 class Training(Settings):
@@ -89,10 +89,12 @@ class Predicting(Settings):
 class Importing(Settings):
     id_column: str | None
     value_column: str | None
+    is_out_of_fold: bool = False
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        return cls(**dict(config.imported()[str(job.model)]))
+        is_out_of_fold = bool(config.split.inner_folds) and job.partition == "validation"
+        return cls(**dict(config.imported()[str(job.model)]), is_out_of_fold=is_out_of_fold)
 
 
 class Picking(Settings):
@@ -161,6 +163,8 @@ class Scoring(Settings):
     codes: list[str]
     """Columns whose numbers are names."""
     splits_share_rows: bool
+    bands_from_all_rows: bool = False
+    """Whether a numeric subgroup's bands are cut once, for all splits."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -174,12 +178,27 @@ class Scoring(Settings):
                 filter(None, [*config.data.categorical, config.data.id, config.split.group])
             ),
             splits_share_rows=config.split.is_several,
+            bands_from_all_rows=config.split.is_several,
         )
+
+
+class Pooling(Settings):
+    scoring: Scoring
+    split: Split
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(scoring=Scoring.for_job(config, job), split=_without_refit(config))
 
 
 def _deciding(model: Model) -> dict[str, Any]:
     keys = model.model_dump(exclude_defaults=True, exclude=_NO_NEW_LOOK)
     return keys | {"train": keys.get("train", {})}
+
+
+def _without_refit(config: Config) -> Split:
+    """A refit is one more split, and changes none of the others."""
+    return config.split.model_copy(update={"refit": False})
 
 
 def _dialect(config: Config) -> Dialect:

@@ -158,6 +158,11 @@ class Config(Section):
                 raise ValueError(
                     f"models.{name}: each split needs files of its own. Put {{split}} in both paths"
                 )
+            if self.split.refit and "{split}" not in model.validation:
+                raise ValueError(
+                    f"models.{name}: split.refit needs validation predictions of its own. Put "
+                    "{split} in the path, where it stands for a split's number or for `refit`"
+                )
             if model.external.keys() != self.data.external.keys():
                 raise ValueError(
                     f"models.{name}.external must give a file for each set in data.external, and "

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,16 @@ class Prepared:
     rows: pa.Table = None
     """The rows before preprocessing, for a learner that `reads_rows`."""
 
+    @classmethod
+    def of(cls, samples: Samples, preprocessing: Preprocessing) -> Self:
+        """Return what `save_prepared` and `load_prepared` would, without a file."""
+        spec = _spec(samples, preprocessing)
+        is_bit = _are_bits(spec)
+        parts = [Packed.of(inputs, is_bit) for inputs in preprocessing.batches(samples.table)]
+        numbers, bits = np.vstack([p.numbers for p in parts]), np.vstack([p.bits for p in parts])
+        task, rows = samples.schema.task, preprocessing.raw(samples.table)
+        return cls(Packed(numbers, bits, is_bit), samples.labels, task, preprocessing, spec, rows)
+
     def require_features(self) -> None:
         if not self.spec.n_features:
             raise HeldoutError(
@@ -42,14 +53,7 @@ def save_prepared(
     """Write an Arrow file that holds nothing of any other partition, not even a hash."""
     if rows:
         write_table(rows, preprocessing.raw(samples.table), {})
-    task = samples.schema.task
-    spec = Spec(
-        task=task.kind,
-        n_outputs=task.n_outputs,
-        classes=task.classes,
-        targets=samples.schema.targets,
-        columns=preprocessing.columns(),
-    )
+    task, spec = samples.schema.task, _spec(samples, preprocessing)
     header = {
         "rows": len(samples),
         "task": task.model_dump(mode="json"),
@@ -85,6 +89,17 @@ def load_prepared(path: Path, rows: Path | None = None) -> Prepared:
         preprocessing=Preprocessing.model_validate(header["preprocessing"]),
         spec=spec,
         rows=read_table(rows) if rows else None,
+    )
+
+
+def _spec(samples: Samples, preprocessing: Preprocessing) -> Spec:
+    task = samples.schema.task
+    return Spec(
+        task=task.kind,
+        n_outputs=task.n_outputs,
+        classes=task.classes,
+        targets=samples.schema.targets,
+        columns=preprocessing.columns(),
     )
 
 

@@ -18,7 +18,7 @@ from heldout.evaluation.ledger import Look, UsersFiles, load_opening, now, recor
 from heldout.phrases import changed_in_mid_run
 from heldout.predictions.values import load_predictions
 from heldout.selection.record import Selection
-from heldout.splits.assignment import Assignment
+from heldout.splits.assignment import NO_FOLD, Assignment
 from heldout.storage.files import NamedFiles, digest, sha256, write_json
 from heldout.storage.layout import Layout
 from heldout.storage.parquet import read_header
@@ -42,7 +42,7 @@ def describe_look(
     else:
         opened = study.where(np.logical_or.reduce([a.rows("test") for a in assignments]))
     rows = _content_digest(opened)
-    partitions = [hashlib.sha256(bytes(a.partitions.tolist())).hexdigest() for a in assignments]
+    partitions = list(map(_assignment_digest, assignments))
     frozen = [
         selection.model_dump(include={"weights", "calibration", "threshold"})
         | {"winners": [grid.winner for grid in selection.grids.values()]}
@@ -102,6 +102,11 @@ def _is_whole(look: Look, members: list[Path]) -> bool:
     models, seeds = look.choices["models"].values(), len(look.choices["seeds"])
     per_split = sum(1 if model["kind"] == "predictions" else seeds for model in models)
     return len(members) == per_split * len(look.choices["frozen"])
+
+
+def _assignment_digest(assignment: Assignment) -> str:
+    folds = [] if assignment.inner_folds is None else (assignment.inner_folds - NO_FOLD).tolist()
+    return hashlib.sha256(bytes(assignment.partitions.tolist() + folds)).hexdigest()
 
 
 def _content_digest(samples: Samples) -> str:

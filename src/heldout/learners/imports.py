@@ -10,14 +10,15 @@ import os
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from heldout.storage.files import UNSETTLED
+from heldout.storage.files import UNSETTLED, sha256
+from heldout.storage.provenance import versions
 
 BOOSTERS = ("catboost", "lightgbm", "xgboost")
 
@@ -81,6 +82,18 @@ def loaded_libraries() -> set[str]:
     """
     named = {*BOOSTERS, *(name for load in _loads() for name in load.imports)}
     return (named & sys.modules.keys()) - {"heldout", *sys.stdlib_module_names, *local_packages()}
+
+
+def code_in_use() -> dict[str, dict[str, str]]:
+    """Return what to store with unfinished work, for `is_code_unchanged`."""
+    return {"modules": loaded_files(), "libraries": versions(loaded_libraries())}
+
+
+def is_code_unchanged(stored: Mapping[str, Any]) -> bool:
+    """Compare the user's code. What is not imported yet will be, as it is on disk."""
+    files = {name: sha256(Path(name)) for name in stored["modules"] if Path(name).exists()}
+    files |= {name: used for name, used in loaded_files().items() if name in files}
+    return bool(files == stored["modules"] and versions(stored["libraries"]) == stored["libraries"])
 
 
 @cache

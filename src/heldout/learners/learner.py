@@ -48,18 +48,25 @@ class Learner(Trainable):
     """A member's files. `weights` is all that `load_predictor` reads, and `run` holds a `Run`."""
     rule_name: ClassVar[str | None] = None
     """The name of the rule that trains it. Default: train_<kind>."""
+    needs_validation: ClassVar[bool] = True
+    """If not, then with inner folds it predicts from one more fit, on all training rows."""
     holds_rows_unpacked: ClassVar[bool] = True
     base_mem_mb: ClassVar[int] = 3000
     base_minutes: ClassVar[int] = 10
 
     @abstractmethod
-    def fit(self, train: "Prepared", validation: "Prepared", context: FitContext) -> Fitted: ...
+    def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
+        """`validation` is None only for a learner that doesn't need it."""
 
     @classmethod
     @abstractmethod
     def load_predictor(
         cls, weights: Path, preprocessing: "Preprocessing", device: str, threads: int
     ) -> Predictor: ...
+
+    def stored_folds(self, inner_folds: int | None) -> int | None:
+        """Return how many inner folds' fits a member stores, or None if it has a single fit."""
+        return inner_folds if self.needs_validation else None
 
     @property
     def reads_rows(self) -> bool:

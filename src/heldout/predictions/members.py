@@ -8,13 +8,14 @@ from heldout.data.samples import Samples
 from heldout.predictions.averaging import average, require_task
 from heldout.predictions.values import Predictions, load_predictions, save_predictions
 from heldout.storage.jobs import JobKey
+from heldout.storage.layout import SplitKey
 from heldout.storage.parquet import read_header
 from heldout.storage.provenance import Provenance
 
 
 @dataclass(frozen=True)
 class Member:
-    split: int
+    split: SplitKey
     model: str
     seed: int
     predictions: Predictions

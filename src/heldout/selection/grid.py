@@ -22,10 +22,9 @@ class Grid(Stored):
     """By "<model>/<candidate>", which is also its folder under runs/."""
 
 
-def weights_to_use(weights: Sequence[Path], grids: Sequence[Path]) -> Path:
-    """Return the winner's file if there is a grid, and else the only one."""
+def without_losers(files: Sequence[Path], grids: Sequence[Path]) -> list[Path]:
+    """Leave out the files of the candidates that lost, if there is a grid."""
     for grid in grids:
-        folder = grid.parents[1] / Grid.load(grid).winner
-        weights = [path for path in weights if path.is_relative_to(folder)]
-    (path,) = weights
-    return path
+        winner = grid.parents[1] / Grid.load(grid).winner
+        files = [f for f in files if f.is_relative_to(winner) or not f.is_relative_to(grid.parent)]
+    return list(files)

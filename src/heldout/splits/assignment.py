@@ -16,6 +16,9 @@ from heldout.data.samples import Samples, SamplesFile
 from heldout.storage.parquet import read_header, read_table, write_table
 from heldout.storage.provenance import Provenance
 
+NO_FOLD = -1
+_INNER_FOLD = "inner_fold"
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -26,17 +29,27 @@ class Assignment:
     """A name for each set of rows that depend on each other. The bootstrap resamples these."""
     held_out: str | None = None
     """Under `leave_out`, the value whose rows are the test set."""
+    inner_folds: Integers | None = None
+    """The inner fold that holds each row out, or `NO_FOLD`."""
 
     def rows(self, partition: str) -> Mask:
+        """With inner folds, the validation rows are the training rows that one of them holds out."""
+        if partition == "validation" and self.inner_folds is not None:
+            return np.asarray(self.inner_folds != NO_FOLD)
         return np.asarray(self.partitions == PARTITIONS.index(partition))
 
     def where(self, rows: Mask) -> Self:
         ids, groups = self.ids.filter(rows), self.groups.filter(rows)
-        return replace(self, ids=ids, partitions=self.partitions[rows], groups=groups)
+        folds = None if self.inner_folds is None else self.inner_folds[rows]
+        return replace(
+            self, ids=ids, partitions=self.partitions[rows], groups=groups, inner_folds=folds
+        )
 
     def save(self, path: Path, provenance: Provenance) -> None:
         names = pa.array(PARTITIONS).take(self.partitions)
         table = pa.table({SAMPLE_ID: self.ids, "partition": names, "group": self.groups})
+        if (folds := self.inner_folds) is not None:
+            table = table.append_column(_INNER_FOLD, pa.array(folds, mask=folds == NO_FOLD))
         write_table(path, table, {"held_out": self.held_out, "provenance": provenance})
 
     @classmethod
@@ -46,7 +59,11 @@ class Assignment:
         if not (ids := table[SAMPLE_ID]).equals(samples.ids):
             table = table.take(positions_in(ids, samples.ids, source=path, reference="the samples"))
         partitions = np.asarray(pc.index_in(table["partition"], pa.array(PARTITIONS)), np.intp)
-        return cls(table[SAMPLE_ID], partitions, table["group"], read_header(path)["held_out"])
+        folds = None
+        if _INNER_FOLD in table.column_names:
+            folds = np.asarray(table[_INNER_FOLD].fill_null(NO_FOLD), np.intp)
+        held_out = read_header(path)["held_out"]
+        return cls(table[SAMPLE_ID], partitions, table["group"], held_out, folds)
 
 
 def load_partition(

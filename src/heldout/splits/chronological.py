@@ -13,6 +13,7 @@ from heldout.phrases import counted, quoted
 from heldout.splits.dealing import leaving_none_empty
 from heldout.splits.shuffled import shares_of
 from heldout.splits.units import count
+from heldout.storage.layout import REFIT, SplitKey
 
 
 def time_ranks(times: pa.ChunkedArray) -> Integers:
@@ -27,7 +28,7 @@ def starts_of(groups: Integers, ranks: Integers) -> Integers:
     return starts[groups]
 
 
-def by_time(times: pa.ChunkedArray, groups: Integers, split: Split, number: int) -> Integers:
+def by_time(times: pa.ChunkedArray, groups: Integers, split: Split, number: SplitKey) -> Integers:
     """Cut between distinct times. A group joins its first row, and can't outlast its partition."""
     ranks = time_ranks(times)
     starts = starts_of(groups, ranks)
@@ -41,17 +42,32 @@ def by_time(times: pa.ChunkedArray, groups: Integers, split: Split, number: int)
             "Use a finer time, fewer folds, or another method."
         )
 
-    if split.folds:
+    if number == REFIT:
+        cuts = [*_cuts(rows, [1 - split.validation]), len(rows), len(rows)]
+    elif split.folds:
         # The first of folds + 1 blocks is only ever history, and holds at least two times.
         blocks = _cuts(rows, np.arange(1, split.folds + 1) / (split.folds + 1), first=2)
         history, end = [*blocks, len(rows)][number : number + 2]
         cuts = [*_cuts(rows[:history], [1 - split.validation]), history, end]
     else:
         cuts = [*_cuts(rows, np.cumsum(shares_of(split))[:2]), len(rows)]
+    if split.inner_folds:
+        cuts[0] = cuts[1]
 
     ends = np.append(moments, len(ranks))[cuts]
     partitions = np.searchsorted(ends, starts, side="right")
     return np.where(np.searchsorted(ends, ranks, side="right") == partitions, partitions, UNUSED)
+
+
+def later_windows(times: pa.ChunkedArray, groups: Integers, windows: int) -> Integers:
+    """Number the earlier half of the rows 0, and cut the later half into windows from 1.
+
+    The fits are averaged, so none should have only a short and distant past to learn from.
+    """
+    starts = starts_of(groups, time_ranks(times))
+    moments, rows = np.unique(starts, return_counts=True)
+    cuts = _cuts(rows, (1 + np.arange(windows) / windows) / 2)
+    return np.searchsorted(np.append(moments, len(starts))[cuts], starts, side="right")
 
 
 def _cuts(rows: Integers, shares: ArrayLike, first: int = 1) -> list[int]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Integers
-from heldout.config.partitions import PARTITIONS, TEST, UNUSED
+from heldout.config.partitions import PARTITIONS, TEST, TRAIN, UNUSED, VALIDATION
 from heldout.config.split import Split
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.samples import SCAFFOLD, Samples
@@ -14,45 +14,76 @@ from heldout.errors import HeldoutError
 from heldout.phrases import quoted
 from heldout.splits.assignment import Assignment
 from heldout.splits.chronological import by_time
+from heldout.splits.inner import assign_inner_folds
 from heldout.splits.keeping import keeping
 from heldout.splits.pool import Pool
 from heldout.splits.scaffolds import as_in_moleculenet, require_scaffolds
-from heldout.splits.shuffled import nth_fold, nth_repeat
+from heldout.splits.shuffled import nth_fold, nth_repeat, with_validation
 from heldout.splits.supplied import by_column, leaving_out, values_to_leave_out
 from heldout.splits.units import codes_of, first_rows, tie
+from heldout.storage.layout import REFIT, SplitKey
 
 
-def make_split(samples: Samples, split: Split, number: int = 0) -> Assignment:
-    """Return one of the study's splits: a repeat, a fold, or a value left out, from 0."""
-    schema = samples.schema
-    column = schema.split_column and samples.table[schema.split_column]
-    pool = Pool.of(samples, split)
-    held_out = None
+def make_split(
+    samples: Samples, split: Split, number: SplitKey = 0, pool: Pool | None = None
+) -> Assignment:
+    """Return one of the study's splits: a repeat, a fold or a value left out, or the refit."""
+    pool = pool or Pool.of(samples, split)
     if split.method == "scaffold":
         require_scaffolds(samples, pool)
+    if split.method == "time" and samples.times is None:
+        raise HeldoutError(
+            f"split.column: {quoted(split.column)} is read as text, which has no order in "
+            "time. Copy it to a column of its own, and name that one."
+        )
+    if number == REFIT:
+        partitions, held_out = _without_a_test_set(samples, pool, split), None
+    else:
+        partitions, held_out = _with_a_test_set(samples, pool, split, number)
+
+    folds = None
+    if split.inner_folds:
+        # The test rows are drawn as without inner folds, so adding those moves no test set.
+        partitions = np.where(partitions == VALIDATION, TRAIN, partitions)
+        seed = [split.seed, 0, 3] if number == REFIT else [split.seed, number, 2]
+        folds = assign_inner_folds(
+            partitions == TRAIN, pool, samples.times, split.inner_folds, seed
+        )
+    groups = _group_names(samples, split, pool, partitions)
+    return Assignment(samples.ids, partitions, groups, held_out, folds)
+
+
+def _with_a_test_set(
+    samples: Samples, pool: Pool, split: Split, number: int
+) -> tuple[Integers, str | None]:
+    """Return the partitions, and the value that is left out if there is one."""
+    column = samples.schema.split_column and samples.table[samples.schema.split_column]
     match split.method:
         case "scaffold" if split.order == "moleculenet":
-            partitions = as_in_moleculenet(samples, pool, split)
+            return as_in_moleculenet(samples, pool, split), None
         case "random" | "scaffold" if split.keep:
-            partitions = keeping(Path(split.keep), samples.ids, pool, split)
+            return keeping(Path(split.keep), samples.ids, pool, split), None
         case "random" | "scaffold":
-            partitions = (nth_fold if split.folds else nth_repeat)(pool, split, number)
-        case "time" if samples.times is None:
-            raise HeldoutError(
-                f"split.column: {quoted(split.column)} is read as text, which has no order in "
-                "time. Copy it to a column of its own, and name that one."
-            )
+            return (nth_fold if split.folds else nth_repeat)(pool, split, number), None
         case "time":
-            partitions = by_time(column, pool.groups, split, number)
+            return by_time(column, pool.groups, split, number), None
         case "column":
-            partitions = by_column(column, pool, split)
+            return by_column(column, pool, split), None
         case "leave_out":
             held_out = values_to_leave_out(column)[number]
-            partitions = leaving_out(column, held_out, pool, split)
+            return leaving_out(column, held_out, pool, split), held_out
 
-    return Assignment(
-        samples.ids, partitions, _group_names(samples, split, pool, partitions), held_out
-    )
+
+def _without_a_test_set(samples: Samples, pool: Pool, split: Split) -> Integers:
+    """Use every row, except those that a supplied or an earlier split marks as unused."""
+    if split.method == "time":
+        return by_time(samples.times, pool.groups, split, REFIT)
+    partitions = np.full(len(samples), TRAIN)
+    if split.method == "column" or split.keep:
+        partitions[_with_a_test_set(samples, pool, split, 0)[0] == UNUSED] = UNUSED
+    if split.inner_folds:
+        return partitions
+    return with_validation(partitions, partitions == TRAIN, pool, split.validation, [split.seed])
 
 
 def all_for_testing(samples: Samples, split: Split) -> Assignment:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout.arrays import Integers, Mask
-from heldout.config.partitions import TEST
+from heldout.config.partitions import TEST, TRAIN
 from heldout.config.split import Split
 from heldout.errors import HeldoutError
 from heldout.phrases import counted
@@ -40,7 +40,11 @@ def nth_fold(pool: Pool, split: Split, number: int) -> Integers:
             f"split.folds is {folds}, but there are only {counted(units, 'group')} of rows to "
             "deal. Use fewer folds."
         )
-    in_test = pool.deal([1 / folds] * folds, [split.seed], "folds") == number
+    repeat, fold = divmod(number, folds)
+    seed = [split.seed, repeat, 1] if repeat else [split.seed]
+    in_test = pool.deal([1 / folds] * folds, seed, "folds") == fold
+    if split.inner_folds:
+        return np.where(in_test, TEST, TRAIN)
     share = split.validation / (1 - 1 / folds)
     return with_validation(np.full(len(in_test), TEST), ~in_test, pool, share, [split.seed, number])
 

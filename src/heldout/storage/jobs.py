@@ -6,21 +6,24 @@ from typing import Self
 
 from pydantic import ConfigDict, Field
 
-from heldout.storage.layout import EXTERNAL
+from heldout.storage.layout import EXTERNAL, REFIT, SplitKey, split_name
 from heldout.storage.records import Record
 
+SPLIT = rf"split-\d+|{REFIT}"
 PARTITION = "validation|test"
 SET = f"{PARTITION}|{EXTERNAL}[^/]+"
 SEALED_SET = f"test|{EXTERNAL}[^/]+"
-SCORED = rf"split-\d+/(?:{PARTITION})|{EXTERNAL}[^/]+"
-OF_A_SPLIT = r"(?:split-\d+/)?"
+TUNED_ON = f"(?:{SPLIT})/validation"
+TESTED_ON = rf"split-\d+/test|{EXTERNAL}[^/]+"
+SCORED = f"{TUNED_ON}|{TESTED_ON}"
+OF_A_SPLIT = f"(?:(?:{SPLIT})/)?"
 """How a `model` wildcard starts, among the predictions for an external set."""
 
 
 class JobKey(Record):
     model_config = ConfigDict(populate_by_name=True)
 
-    split: int | None = None
+    split: SplitKey | None = None
     partition: str | None = None
     external: str | None = Field(None, validation_alias="name")
     model: str | None = None
@@ -32,11 +35,13 @@ class JobKey(Record):
         rows = keys.pop("set", None) or keys.pop("scored", "")
         if rows.startswith(EXTERNAL):
             keys["name"] = rows.removeprefix(EXTERNAL)
-            if match := re.fullmatch(r"split-(\d+)/(.+)", keys.get("model", "")):
+            if match := re.fullmatch(f"({SPLIT})/(.+)", keys.get("model", "")):
                 keys["split"], keys["model"] = match.groups()
         elif rows:
-            split, _, keys["partition"] = rows.removeprefix("split-").rpartition("/")
+            split, _, keys["partition"] = rows.rpartition("/")
             keys |= {"split": split} if split else {}
+        if "split" in keys:
+            keys["split"] = keys["split"].removeprefix("split-")
         return cls.model_validate(keys)
 
     @property
@@ -51,9 +56,6 @@ class JobKey(Record):
     def rows_in_words(self) -> str:
         if self.external:
             return f"the external set {self.external}"
-        is_whole = self.split is None
-        return (
-            f"the {self.partition} set"
-            if is_whole
-            else f"{self.partition} rows of split-{self.split}"
-        )
+        if self.split is None:
+            return f"the {self.partition} set"
+        return f"{self.partition} rows of {split_name(self.split)}"

@@ -5,9 +5,18 @@ An argument that is left out stays a wildcard, so the rules use the same names a
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Final, Literal
 
 EXTERNAL = "external/"
 """A set of rows is named "validation", "test" or "external/<name>"."""
+REFIT: Final = "refit"
+SplitKey = int | Literal["refit"]
+"""A split's number or, for the final fit on all rows, `REFIT`."""
+
+
+def split_name(split: object) -> str:
+    """Return the name of a split's folder. Text, such as a wildcard, already is one."""
+    return split if isinstance(split, str) else f"split-{split}"
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,7 @@ class SplitFolder(_Folder):
     audit = _File("audit.json")
     preprocessing = _File("preprocessing.json")
     selection = _File("selection.json")
+    inner_folds = _File("prepared/inner-folds.parquet")
 
     def prepared(self, partition: str) -> Path:
         return self.folder / f"prepared/{partition}.arrow"
@@ -38,8 +48,22 @@ class SplitFolder(_Folder):
     def grid(self, model: str = "{model}") -> Path:
         return self.folder / f"runs/{model}/grid.json"
 
-    def member(self, model: str = "{model}", seed: object = "{seed}") -> Path:
-        return self.folder / f"runs/{model}/seed-{seed}"
+    def member(self, model: str = "{model}", seed: object = "{seed}") -> "MemberFolder":
+        return MemberFolder(self.folder / f"runs/{model}/seed-{seed}")
+
+
+class MemberFolder(_Folder):
+    """A member or, with inner folds, one of its fits."""
+
+    progress = _File("resume.pt")
+    # Only with inner folds.
+    preprocessing = _File("preprocessing.json")
+    out_of_fold = _File("out_of_fold.parquet")
+    finished_fits = _File("resume")
+
+    def fits(self, folds: int | None) -> list["MemberFolder"]:
+        """Return the folder of each stored fit. A member's only fit lies in its own folder."""
+        return [MemberFolder(self.folder / f"fold-{fold}") for fold in range(folds or 0)] or [self]
 
 
 class SetFolder(_Folder):
@@ -48,6 +72,7 @@ class SetFolder(_Folder):
     opening = _File("opening.json")
     looks = _File("looks.json")
     out_of_fold = _File("out_of_fold.parquet")
+    metrics = _File("metrics.json")
     summary = _File("summary.json")
     table = _File("summary.csv")
     text = _File("summary.txt")
@@ -101,7 +126,7 @@ class Layout:
         return self.receipts / f"{job}.json"
 
     def split(self, split: object = "{split}") -> SplitFolder:
-        return SplitFolder(self.folder / f"split-{split}")
+        return SplitFolder(self.folder / split_name(split))
 
     def set(self, name: str = "{set}") -> SetFolder:
         return SetFolder(self.folder / name)
@@ -115,5 +140,5 @@ class Layout:
 
     def predictions(self, rows: str, split: object, model: str, seed: object) -> Path:
         """An external set is predicted by the members of every split."""
-        member = f"split-{split}/{model}" if rows.startswith(EXTERNAL) else model
+        member = f"{split_name(split)}/{model}" if rows.startswith(EXTERNAL) else model
         return self.scored(rows, split).predictions(member, seed)

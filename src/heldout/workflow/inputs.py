@@ -10,7 +10,8 @@ from heldout.errors import HeldoutError
 from heldout.learners.learner import Learner, as_learner
 from heldout.storage.files import require_file
 from heldout.storage.jobs import JobKey
-from heldout.storage.layout import Layout
+from heldout.storage.layout import REFIT, Layout, MemberFolder, SplitKey
+from heldout.workflow.training_files import prepared_files, stored_files
 
 _LAYOUT = Layout()
 Files = list[Path]
@@ -24,9 +25,11 @@ class Inputs:
     is_made_by_a_rule: Callable[[str], bool]
 
     @cached_property
-    def splits(self) -> Iterable[int]:
-        """The job's own split or, if it has none, all of them."""
-        return self.all_splits() if self.job.split is None else [self.job.split]
+    def splits(self) -> Iterable[SplitKey]:
+        """The job's own split or, if it has none, all whose models predict its rows."""
+        if self.job.split is not None:
+            return [self.job.split]
+        return [REFIT] if self.job.external and self.config.split.refit else self.all_splits()
 
     def tables(self) -> Files:
         data, external = self.config.data, self.job.external
@@ -34,6 +37,20 @@ class Inputs:
 
     def kept_split(self) -> Files:
         return self._users(filter(None, [self.config.split.keep]))
+
+    def opening_before_refit(self) -> Files:
+        is_waiting = self.job.split == REFIT and not self.config.split.refits_before_final
+        return [_LAYOUT.set("test").opening] if is_waiting else []
+
+    def own_audit(self) -> Files:
+        """The refit may have to wait for `final`, so its audit is not reviewed with the others."""
+        return [_LAYOUT.split(REFIT).audit] if self.job.split == REFIT else []
+
+    def refit(self) -> Files:
+        """Return the final model's choices, for a report that can speak of it."""
+        split = self.config.split
+        is_there = split.refit if self.job.is_sealed else split.refits_before_final
+        return [_LAYOUT.split(REFIT).selection] if is_there else []
 
     def assignments(self) -> Files:
         return [_LAYOUT.split(split).assignment for split in self.splits]
@@ -54,11 +71,8 @@ class Inputs:
             return {"samples": own.samples, "assignment": own.assignment}
         return {"samples": _LAYOUT.samples, "assignment": _LAYOUT.split(self.job.split).assignment}
 
-    def raw_rows(self) -> dict[str, Path]:
-        if not self._learner.reads_rows:
-            return {}
-        split = _LAYOUT.split(self.job.split)
-        return {f"{name}_rows": split.prepared_rows(name) for name in ("train", "validation")}
+    def prepared(self) -> dict[str, Path]:
+        return prepared_files(self.config, self.job.split, with_rows=self._learner.reads_rows)
 
     def model_files(self) -> Files:
         return self._own_files([str(self.job.model)])
@@ -70,12 +84,16 @@ class Inputs:
             raise HeldoutError(
                 f"{name} is a candidate. Only the best candidate is evaluated on test data."
             )
-        folders = (split.member(each, self.job.seed) for each in self.config.candidates(name))
+        stored = [stored_files(self.config, self._learner, each) for each in self._candidates]
+        own = [file for files in stored for file in files.get("preprocessing", [])]
         return {
-            "weights": [folder / self._learner.stored["weights"] for folder in folders],
+            "weights": [file for files in stored for file in files["weights"]],
             "grid": [split.grid(name)] if name in self.config.grids else [],
-            "preprocessing": split.preprocessing,
+            "preprocessing": own or split.preprocessing,
         }
+
+    def out_of_fold(self) -> Files:
+        return [member.out_of_fold for member in self._candidates]
 
     def imported_file(self) -> Files:
         model, job = self.config.imported()[str(self.job.model)], self.job
@@ -92,6 +110,9 @@ class Inputs:
             for seed in config.seeds_of(model)
         ]
 
+    def scored_ensembles(self) -> Files:
+        return self.ensembles(self.job.set)
+
     def ensembles(self, rows: str = "validation") -> Files:
         return [_LAYOUT.scored(rows, split).ensemble for split in self.splits]
 
@@ -99,7 +120,8 @@ class Inputs:
         return self.ensembles("test")
 
     def choices(self) -> Files:
-        return [_LAYOUT.pooled_selection] if self.job.external else self.selections()
+        is_pooled = self.job.external and not self.config.split.refit
+        return [_LAYOUT.pooled_selection] if is_pooled else self.selections()
 
     def deciding_files(self) -> Files:
         """Return the user's files, besides the data, that decide a test set's predictions."""
@@ -114,11 +136,11 @@ class Inputs:
         ]
         return sorted({*self._own_files(self.config.models), *self._users(imported)})
 
-    def external_rows(self) -> dict[str, Path]:
+    def external_rows(self) -> dict[str, Path | Files]:
         if not self.job.external:
             return {}
         own = _LAYOUT.external(self.job.external)
-        return {"pooled": _LAYOUT.pooled_selection, "external": own.samples, "audit": own.audit}
+        return {"pooled": self.choices(), "external": own.samples, "audit": own.audit}
 
     def opening(self) -> Files:
         return [_LAYOUT.set(self.job.set).opening] if self.job.is_sealed else []
@@ -129,20 +151,24 @@ class Inputs:
     def metrics(self) -> Files:
         return list(dict.fromkeys(_LAYOUT.scored(self.job.set, n).metrics for n in self.splits))
 
+    def pooled_metrics(self) -> Files:
+        is_pooled = self.config.split.is_several and not self.job.external
+        return [_LAYOUT.set(self.job.set).metrics] if is_pooled else []
+
     def external_audit(self) -> Files:
         return [_LAYOUT.external(self.job.external).audit] if self.job.external else []
 
     def trainings(self) -> dict[str, Files]:
         """Return every member's record. A grid's winner is not known yet, so all count."""
         learners = {name: as_learner(model) for name, model in self.config.trainable().items()}
+        members = [
+            stored_files(self.config, learner, _LAYOUT.split(split).member(model, seed))
+            for split in self.splits
+            for model, learner in learners.items()
+            for seed in self.config.seeds
+        ]
         return {
-            name: [
-                _LAYOUT.split(split).member(model, seed) / learner.stored[key]
-                for split in self.splits
-                for model, learner in learners.items()
-                for seed in self.config.seeds
-                if key in learner.stored
-            ]
+            name: [file for files in members for file in files.get(key, [])]
             for name, key in (("runs", "run"), ("histories", "history"))
         }
 
@@ -159,6 +185,11 @@ class Inputs:
     @property
     def _learner(self) -> Learner:
         return as_learner(self.config.model(str(self.job.model)))
+
+    @property
+    def _candidates(self) -> list[MemberFolder]:
+        split, names = _LAYOUT.split(self.job.split), self.config.candidates(str(self.job.model))
+        return [split.member(name, self.job.seed) for name in names]
 
     def _own_files(self, models: Iterable[str]) -> Files:
         candidates = (each for name in models for each in self.config.candidates(name))
@@ -181,17 +212,6 @@ class Inputs:
                     f"watch: {path} holds {results}/, which every run changes. Narrow it."
                 )
         return files
-
-
-def training_rules(config: Config) -> dict[str, tuple[dict[str, str], list[str]]]:
-    """Return, by the name of a rule, the files that it stores and the models that it trains."""
-    rules: dict[str, tuple[dict[str, str], list[str]]] = {}
-    for name, model in config.models.items():
-        if isinstance(model, Learner):
-            rules.setdefault(model.rule_name or f"train_{model.kind}", (model.stored, []))[
-                1
-            ].append(name)
-    return rules
 
 
 def any_of(models: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import atexit
 import gc
 import logging
 import os
+import shutil
 import sys
 import sysconfig
 import time
@@ -15,17 +16,16 @@ from typing import Any, TypeVar
 
 from heldout.config.stages import Settings
 from heldout.errors import HeldoutError, is_from_user_code
-from heldout.evaluation.ledger import UsersFiles
+from heldout.evaluation.ledger import UsersFiles, load_opening
 from heldout.learners.imports import loaded_files, loaded_libraries
 from heldout.learners.learner import FitContext
 from heldout.storage.files import UNSETTLED, digest, sha256, statuses
-from heldout.storage.layout import Layout
+from heldout.storage.layout import Layout, MemberFolder
 from heldout.storage.provenance import Provenance, trace, versions
 from heldout.workflow.processes import end_with_parent, peak_megabytes
-from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files
+from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files, results_among
 
 _STOPPED = "Stopped: "
-_PROGRESS = "resume.pt"
 S = TypeVar("S", bound=Settings)
 
 
@@ -35,7 +35,7 @@ class Job:
     def __init__(self, snakemake: Any) -> None:
         self._recipe = Recipe.model_validate_json(snakemake.params.recipe)
         self._inputs = named_files(snakemake.input)
-        self._outputs = {name: Path(file) for name, file in snakemake.output.items()}
+        self._outputs = named_files(snakemake.output)
         self.key = self._recipe.wildcards
         self.partition = self.key.partition or "test"
         """The rows to work on. Those of an external set are all test rows."""
@@ -56,10 +56,15 @@ class Job:
         return [Path(file) for file in self._inputs.get(name, [])]
 
     def output(self, name: str) -> Path:
-        return self._outputs[name]
+        (path,) = self.outputs(name)
+        return path
 
     def outputs(self, name: str) -> list[Path]:
-        return [self._outputs[name]] if name in self._outputs else []
+        return [Path(file) for file in self._outputs.get(name, [])]
+
+    @property
+    def member(self) -> MemberFolder:
+        return self.layout.split(self.key.split).member(str(self.key.model), self.key.seed)
 
     def hashes(self, *names: str) -> dict[str, str]:
         return {str(path): self._hashes[str(path)] for name in names for path in self.inputs(name)}
@@ -79,6 +84,11 @@ class Job:
             imported |= receipt.imported
         return UsersFiles(named, dict(sorted(imported.items())))
 
+    def require_the_opened_files(self) -> None:
+        """Refuse test predictions from other code or files than those in the ledger."""
+        for opening in self.inputs("opening"):
+            load_opening(opening).require_same_files(self.read)
+
     def has_counted(self, look: str, history: str) -> None:
         """Make the job's result rest on what the ledger says of a look."""
         self._ledger[look] = history
@@ -92,25 +102,24 @@ class Job:
         return {*self._recipe.libraries, *loaded_libraries()}
 
     def fit_context(self, checkpoint_seconds: float) -> FitContext:
-        progress = self.output("weights").with_name(_PROGRESS)
         fingerprint = digest([self._recipe.model_dump(), self.provenance])
         return FitContext(
-            int(self.key.seed or 0), self.threads, progress, fingerprint, checkpoint_seconds
+            int(self.key.seed or 0), self.threads, self.member.progress, fingerprint, checkpoint_seconds
         )
 
     def discard_progress(self) -> None:
         """Remove what a fit would resume from. Only its receipt makes that needless."""
-        for folder in (weights.parent for weights in self.outputs("weights")):
-            for path in (folder / _PROGRESS, *folder.glob(".*.part")):
+        if self.outputs("weights"):
+            shutil.rmtree(self.member.finished_fits, ignore_errors=True)
+            for path in (self.member.progress, *self.member.folder.rglob(".*.part")):
                 path.unlink(missing_ok=True)
 
     def write_receipt(self, warnings: list[str]) -> None:
-        results = [path for name, path in self._outputs.items() if name != "receipt"]
         receipt = Receipt(
             recipe=self._recipe.model_copy(update={"libraries": versions(self._libraries)}),
             inputs=self._inputs,
             read=self.read,
-            written={str(path): sha256(path) for path in results},
+            written={name: sha256(Path(name)) for name in results_among(self._outputs)},
             warnings=warnings,
             site_packages=sysconfig.get_path("purelib"),
             ledger=self._ledger,

@@ -31,24 +31,25 @@ def needs_of(
     }
     if stage.startswith("read") and config.data.smiles:
         needs |= {"mem_mb": 2000 + int(40 * mb), "runtime": 30 + int(2 * mb)}
-    if stage == "build_metrics":
+    if stage in ("build_metrics", "pool_metrics"):
         needs["runtime"] = 15 + int(mb * config.evaluate.bootstrap / 20_000)
     if job.model and isinstance(model := config.model(job.model), Learner):
         unpacked_mb = sum(_unpacked_mb(p, p.stat().st_mtime) for p in files if p.suffix == ".arrow")
-        needs |= _of_a_member(model, mb, unpacked_mb, trains=stage == "train")
+        fits = (config.split.inner_folds or 0) + 1 if stage == "train" else 0
+        needs |= _of_a_member(model, mb, unpacked_mb, fits)
         needs |= model.resources.given()
     for key in ("mem_mb", "runtime"):
         needs[key] = int(needs[key]) * 2 ** (attempt - 1)
     return needs
 
 
-def _of_a_member(model: Learner, mb: float, unpacked_mb: float, *, trains: bool) -> dict[str, int]:
+def _of_a_member(model: Learner, mb: float, unpacked_mb: float, fits: int) -> dict[str, int]:
     """Networks keep the prepared rows packed, but work on them unpacked."""
     held_mb, mb = mb + unpacked_mb * model.holds_rows_unpacked, max(mb, unpacked_mb)
-    minutes = model.base_minutes + mb / 100 + (model.training_minutes(mb) if trains else 0)
+    minutes = model.base_minutes + mb / 100 + fits * model.training_minutes(mb)
     device = model.training.device if model.training else "auto"
     return {
-        "threads": min(1 + int(mb / _MB_PER_THREAD), _MAX_THREADS) if trains else 1,
+        "threads": min(1 + int(mb / _MB_PER_THREAD), _MAX_THREADS) if fits else 1,
         "mem_mb": model.base_mem_mb + int(held_mb),
         # A day is a common limit, and a network that needs more resumes in its retry.
         "runtime": min(int(minutes), 24 * 60),

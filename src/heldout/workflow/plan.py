@@ -8,7 +8,7 @@ from pathlib import Path
 from heldout.config.study import Config
 from heldout.storage.files import read_json
 from heldout.storage.jobs import JobKey
-from heldout.storage.layout import Layout
+from heldout.storage.layout import REFIT, Layout
 from heldout.storage.provenance import LIBRARIES, versions
 from heldout.workflow.receipts import Disk, Receipt, Recipe, Trail
 from heldout.workflow.sources import Sources
@@ -22,21 +22,25 @@ def splits_of(config: Config, layout: Layout) -> range:
     split = config.split
     if split.method == "leave_out":
         return range(len(read_json(layout.left_out)["values"]) if layout.left_out.exists() else 0)
-    return range(split.folds or split.repeats)
+    return range(split.count)
 
 
 def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
     """Say whether the config still has a job's stage, split, model, seed and external set."""
-    job = recipe.wildcards
+    job, split = recipe.wildcards, config.split
     optional = {
-        "list_splits": config.split.method == "leave_out",
+        "list_splits": split.method == "leave_out",
         "prepare": config.trains,
-        "pool_folds": config.split.has_folds,
-        "pool_selections": bool(config.data.external),
+        "take_out_of_fold": bool(split.inner_folds),
+        "pool_folds": split.has_folds,
+        "pool_metrics": split.is_several,
+        "pool_selections": bool(config.data.external) and not split.refit,
     }
+    # With a refit, it alone predicts the external sets.
+    splits = [] if job.external and split.refit else splits_of(config, layout)
     return (
         optional.get(recipe.stage, recipe.stage in STAGES)
-        and (job.split is None or job.split in splits_of(config, layout))
+        and (job.split is None or job.split in splits or (job.split == REFIT and split.refit))
         and (job.model is None or _has_model(config, recipe.stage, job.model))
         and (job.seed is None or job.seed in config.seeds_of(str(job.model)))
         and (job.external is None or job.external in config.data.external)

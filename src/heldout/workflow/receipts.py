@@ -105,11 +105,15 @@ class Disk:
 
 
 def named_files(files: Any) -> dict[str, list[str]]:
-    """Return the paths under each name in a job's inputs."""
+    """Return the paths under each name in a job's inputs or outputs."""
     return {
         name: [str(paths)] if isinstance(paths, str) else list(map(str, paths))
         for name, paths in files.items()
     }
+
+
+def results_among(outputs: Mapping[str, list[str]]) -> list[str]:
+    return [file for name, files in outputs.items() if name != "receipt" for file in files]
 
 
 def is_result(name: str) -> bool:

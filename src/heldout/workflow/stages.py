@@ -24,20 +24,22 @@ STAGES = {
     "read_external": Stage("read_external/{name}", stages.ReadingExternal),
     "record_study": Stage("record_study", stages.Recording),
     "list_splits": Stage("list_splits"),
-    "make_split": Stage("make_split/split-{split}", stages.Splitting),
+    "make_split": Stage("make_split/{split}", stages.Splitting),
     "review_audits": Stage("review_audits"),
-    "prepare": Stage("prepare/split-{split}"),
-    "train": Stage("train/split-{split}/{model}/seed-{seed}", stages.Training),
+    "prepare": Stage("prepare/{split}"),
+    "train": Stage("train/{split}/{model}/seed-{seed}", stages.Training),
     "predict": Stage(_PREDICTION, stages.Predicting),
     "import_predictions": Stage(_PREDICTION, stages.Importing),
-    "pick_winner": Stage("pick_winner/split-{split}/{model}", stages.Picking),
-    "select": Stage("select/split-{split}", stages.Selecting),
+    "take_out_of_fold": Stage(_PREDICTION),
+    "pick_winner": Stage("pick_winner/{split}/{model}", stages.Picking),
+    "select": Stage("select/{split}", stages.Selecting),
     "pool_selections": Stage("pool_selections", stages.Selecting),
     "open_test": Stage("open_test/{set}", stages.Opening),
     "count_looks": Stage("count_looks/{set}"),
     "ensemble": Stage("ensemble/{scored}"),
     "build_metrics": Stage("build_metrics/{scored}", stages.Scoring),
-    "pool_folds": Stage("pool_folds"),
+    "pool_folds": Stage("pool_folds", stages.Splitting),
+    "pool_metrics": Stage("pool_metrics/{set}", stages.Pooling),
     "report": Stage("report/{set}"),
 }
 
@@ -48,6 +50,13 @@ def receipt_of(stage: str) -> Path:
 
 def log_of(stage: str) -> Path:
     return Layout().log(STAGES[stage].job)
+
+
+def script_of(stage: str, config: Config) -> str:
+    if config.split.inner_folds and stage in ("prepare", "train"):
+        return f"{stage}_folds.py"
+    # A script named select.py would hide Python's own module.
+    return "choose.py" if stage == "select" else f"{stage}.py"
 
 
 def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
@@ -63,6 +72,4 @@ def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
     roots = {f"{type(each).__module__}:{type(each).__name__}" for each in (config.task, *models)}
     if job.seed is not None:
         roots.add("heldout.data.spec:Spec.n_features")  # A user's code calls it.
-    # A script named select.py would hide Python's own module.
-    script = scripts / f"{'choose' if stage == 'select' else stage}.py"
-    return sources_of(script, tuple(sorted(roots)), tuple(skipped))
+    return sources_of(scripts / script_of(stage, config), tuple(sorted(roots)), tuple(skipped))

@@ -39,6 +39,7 @@ class Sklearn(Learner):
     noun = "an estimator"
     stored = {"weights": "estimator.skops", "run": "run.json"}
     rule_name = "fit_estimator"
+    needs_validation = False
 
     @field_validator("estimator")
     @classmethod
@@ -70,7 +71,7 @@ class Sklearn(Learner):
     def has_class_weights(self) -> bool:
         return any(self.params.get(key) for key in _CLASS_WEIGHT_KEYS)
 
-    def fit(self, train: "Prepared", validation: "Prepared", context: FitContext) -> Fitted:
+    def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         from heldout.learners.estimator.fitting import fit_estimators
 
         return fit_estimators(self, train, context.seed, context.threads)

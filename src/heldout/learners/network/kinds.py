@@ -46,9 +46,10 @@ class Network(Learner):
         """Return the user's function of this name, if there is one."""
         return None
 
-    def fit(self, train: "Prepared", validation: "Prepared", context: FitContext) -> Fitted:
+    def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         from heldout.learners.network.training import fit_network
 
+        assert validation is not None
         return fit_network(self, train, validation, context)
 
     @classmethod

@@ -11,14 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from heldout.learners.imports import loaded_files, loaded_libraries
+from heldout.learners.imports import code_in_use, is_code_unchanged
 from heldout.learners.network.state import Training
-from heldout.storage.files import FORMAT, replacing, sha256
-from heldout.storage.provenance import versions
+from heldout.storage.files import FORMAT, replacing
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +47,7 @@ class Resumer:
         except Exception as error:  # Damage can raise nearly anything.
             log.warning(f"{self.path} was damaged, so training started afresh ({error!r:.100}).")
             return None
-        if not is_ours or not _has_the_same_code(stored):
+        if not is_ours or not is_code_unchanged(stored):
             log.info("%s is from other data, settings or code. Starting afresh.", self.path)
             return None
         training.load_state_dict(stored["state"])
@@ -61,8 +59,7 @@ class Resumer:
         is_due = now - self._saved_at >= self.every_seconds
         if is_due or now - self._taken_at >= _SNAPSHOT_SECONDS:
             # Kept in memory: a signal comes in mid-epoch, when the live state is of no one point.
-            code = {"modules": loaded_files(), "libraries": versions(loaded_libraries())}
-            stored = {"format": FORMAT, "fingerprint": self.fingerprint, **code}
+            stored = {"format": FORMAT, "fingerprint": self.fingerprint, **code_in_use()}
             torch.save({**stored, "state": training.state_dict()}, buffer := io.BytesIO())
             self._unsaved, self._taken_at = buffer.getvalue(), now
         if is_due:
@@ -93,10 +90,3 @@ def _exit(number: int, frame: object) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The end of the parent sends another.
     sys.exit(128 + number)
-
-
-def _has_the_same_code(stored: dict[str, Any]) -> bool:
-    """Compare the user's code. What is not imported yet will be, as it is on disk."""
-    files = {name: sha256(Path(name)) for name in stored["modules"] if Path(name).exists()}
-    files |= {name: used for name, used in loaded_files().items() if name in files}
-    return bool(files == stored["modules"] and versions(stored["libraries"]) == stored["libraries"])

@@ -26,7 +26,7 @@ from heldout.workflow.adapter import patches
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
 from heldout.workflow.lock import hold_folder
 from heldout.workflow.plan import NO_RECEIPT, Plan
-from heldout.workflow.receipts import Recipe, named_files
+from heldout.workflow.receipts import Recipe, named_files, results_among
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
 
 _IN_EVERY_JOB = (
@@ -167,7 +167,7 @@ class Adapter:
         )
 
     def _why_run(self, job: Job) -> str | None:
-        results = [str(file) for name, file in job.output.items() if name != "receipt"]
+        results = results_among(named_files(job.output))
         return self.plan.why_run(Path(job.output.receipt), named_files(job.input), results)
 
     def _with_closing_lines(self, execute: Callable[..., None]) -> Callable[..., None]:

@@ -1,0 +1,17 @@
+"""Store a member's out-of-fold predictions as its validation predictions."""
+
+from typing import TYPE_CHECKING
+
+from heldout.predictions.members import load_aligned, save_member
+from heldout.selection.grid import without_losers
+from heldout.splits.assignment import load_partition
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    samples = load_partition(job.input("samples"), job.input("assignment"), "validation", [])
+    (file,) = without_losers(job.inputs("out_of_fold"), job.inputs("grid"))
+    predictions = load_aligned(file, samples)
+    save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)

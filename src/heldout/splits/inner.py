@@ -1,0 +1,41 @@
+"""Inner folds: cross-validation within a split's training rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from heldout.arrays import Integers, Mask
+from heldout.config.partitions import TRAIN, UNUSED, VALIDATION
+from heldout.splits.assignment import NO_FOLD, Assignment
+from heldout.splits.chronological import later_windows, time_ranks
+from heldout.splits.pool import Pool
+
+
+def assign_inner_folds(
+    in_train: Mask, pool: Pool, times: pa.ChunkedArray | None, count: int, seed: list[int]
+) -> Integers:
+    """Give each training row its fold. The other rows have no say in it."""
+    folds, own = np.full(len(in_train), NO_FOLD), pool.where(in_train)
+    if times is None:
+        folds[in_train] = own.deal([1 / count] * count, seed, "folds")
+    elif in_train.any():
+        folds[in_train] = later_windows(times.filter(in_train), own.groups, count) + NO_FOLD
+    return folds
+
+
+def inner_splits(
+    assignment: Assignment, times: pa.ChunkedArray | None, count: int
+) -> Iterator[Assignment]:
+    """Yield each inner fold as a split whose validation partition is that fold."""
+    folds = assignment.inner_folds
+    assert folds is not None
+    ranks = None if times is None else time_ranks(times)
+    for fold in range(count):
+        partitions = np.where(folds == fold, VALIDATION, assignment.partitions)
+        if ranks is not None:
+            # This also leaves out the late rows of a group that began before the fold did.
+            is_late = ranks >= ranks[folds == fold].min(initial=len(ranks))
+            partitions[(partitions == TRAIN) & is_late] = UNUSED
+        yield replace(assignment, partitions=partitions, inner_folds=None)
