@@ -12,11 +12,16 @@ from heldout.predictions.values import Predictions
 from heldout.tasks.task import Threshold, threshold_of
 
 
-def scorer_for(labels: Floats, predictions: Predictions, threshold: Threshold) -> Scorer:
+def scorer_for(labels: Floats, predictions: Predictions, threshold: Threshold | Floats) -> Scorer:
+    """An array of thresholds has one for each label, as the rows of several splits need."""
     if predictions.task.targets:
         targets = {}
-        for name, rows, its_labels, its in predictions.of_targets(labels):
-            own = threshold_of(threshold, name)
+        for at, (name, rows, its_labels, its) in enumerate(predictions.of_targets(labels)):
+            own = (
+                threshold[rows, at]
+                if isinstance(threshold, np.ndarray)
+                else threshold_of(threshold, name)
+            )
             targets[name] = rows, scorer_for(its_labels, its, own) if rows.any() else None
         return SeveralScorer(targets)
     assert not isinstance(threshold, dict)

@@ -134,9 +134,9 @@ class Task(Record):
 
     @abstractmethod
     def scorer(
-        self, labels: Floats, predictions: "Predictions", threshold: float | None
+        self, labels: Floats, predictions: "Predictions", threshold: float | Floats | None
     ) -> "Scorer":
-        """Return what measures the metrics of one target."""
+        """Return what measures the metrics of one target. Each row can have its own threshold."""
 
     @abstractmethod
     def curves(self, labels: Floats, predictions: "Predictions") -> dict[str, Any]:

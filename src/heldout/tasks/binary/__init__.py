@@ -52,7 +52,7 @@ class Binary(Classification):
         return nn.BCEWithLogitsLoss()
 
     def scorer(
-        self, labels: Floats, predictions: "Predictions", threshold: float | None
+        self, labels: Floats, predictions: "Predictions", threshold: float | Floats | None
     ) -> "Scorer":
         from heldout.tasks.binary.scoring import BinaryScorer
 

@@ -19,11 +19,11 @@ _BLOCK = 2**14  # Its terms stay in the processor's cache.
 
 
 class BinaryScorer:
-    def __init__(self, labels: Floats, predictions: Predictions, threshold: float) -> None:
+    def __init__(self, labels: Floats, predictions: Predictions, threshold: float | Floats) -> None:
         self._predictions = predictions
         self._is_positive = labels == 1
         self._probabilities = predictions.values[:, 0]
-        self._threshold = threshold
+        self._thresholds = np.broadcast_to(threshold, len(labels))
 
     def measure(self, counts: Floats, names: Collection[str]) -> Values:
         sums = self._totals[:, None] if is_point(counts) else self._all_terms @ counts.T
@@ -48,7 +48,7 @@ class BinaryScorer:
     def _terms(self, rows: slice) -> Floats:
         """Return whatever is a sum over samples: the four cells, and the two losses."""
         truth, p = self._is_positive[rows], self._probabilities[rows]
-        decided = p >= self._threshold
+        decided = p >= self._thresholds[rows]
         of_truth = np.where(truth, p, 1 - p).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
         cells = [~truth & ~decided, ~truth & decided, truth & ~decided, truth & decided]
         return np.stack([*cells, -np.log(of_truth), (p - truth) ** 2])

@@ -71,7 +71,7 @@ class Multiclass(Classification):
         return nn.CrossEntropyLoss()
 
     def scorer(
-        self, labels: Floats, predictions: "Predictions", threshold: float | None
+        self, labels: Floats, predictions: "Predictions", threshold: float | Floats | None
     ) -> "Scorer":
         from heldout.tasks.multiclass.scoring import MulticlassScorer
 

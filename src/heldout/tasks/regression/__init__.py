@@ -42,7 +42,7 @@ class Regression(Task):
         return nn.MSELoss()
 
     def scorer(
-        self, labels: Floats, predictions: "Predictions", threshold: float | None
+        self, labels: Floats, predictions: "Predictions", threshold: float | Floats | None
     ) -> "Scorer":
         from heldout.tasks.regression.scoring import RegressionScorer
 
