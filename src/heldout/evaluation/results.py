@@ -35,7 +35,7 @@ class Comparison(Record):
     metric: str
     difference: float | None
     interval: tuple[float, float] | None = None
-    method: Literal["delong", "bootstrap", "corrected_t"] | None = None
+    method: Literal["delong", "bootstrap", "corrected_t", "across_splits"] | None = None
     p_value: float | None = None
     """Holm-adjusted over the comparisons in one file. Never given for validation data."""
     p_unadjusted: float | None = None

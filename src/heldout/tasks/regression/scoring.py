@@ -14,8 +14,8 @@ from heldout.predictions.values import Predictions
 
 class RegressionScorer:
     def __init__(self, labels: Floats, predictions: Predictions) -> None:
-        self._labels, self._values = labels, predictions.values[:, 0]
-        errors = self._values - labels
+        self._labels, self._scores = labels, predictions.scores[:, 0]
+        errors = predictions.values[:, 0] - labels
         centred = labels - np.median(labels)  # Spares the variance a large cancellation.
         self._terms = np.stack([np.abs(errors), errors**2, centred, centred**2])
 
@@ -35,7 +35,7 @@ class RegressionScorer:
 
     @cached_property
     def _levels(self) -> list[Integers]:
-        return [np.unique(v, return_inverse=True)[1] for v in (self._labels, self._values)]
+        return [np.unique(v, return_inverse=True)[1] for v in (self._labels, self._scores)]
 
 
 def _centred_ranks(levels: Integers, counts: Floats) -> Floats:
