@@ -16,7 +16,8 @@ with running(snakemake) as job:
     settings = job.settings(Predicting)
     samples = load_partition(job.input("samples"), job.input("assignment"), job.partition)
     weights, preprocessing = (
-        without_losers(job.inputs(name), job.inputs("grid")) for name in ("weights", "preprocessing")
+        without_losers(job.inputs(name), job.inputs("grid"))
+        for name in ("weights", "preprocessing")
     )
     member = StoredMember(settings.kind, weights, preprocessing, settings.device, job.threads)
     predictions = member.predict(samples.table)

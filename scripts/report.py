@@ -19,7 +19,7 @@ with running(snakemake) as job:
 
     evidence.summary.save(job.output("record"), {**job.provenance, "inputs": hashes})
     write_csv(job.output("table"), evidence.summary)
-    write_text(job.output("text"), evidence.summary, evidence.external)
+    write_text(job.output("text"), evidence)
     write_latex(job.output("latex"), evidence)
     gallery = draw_all(evidence)
     gallery.save(job.output("figures"))

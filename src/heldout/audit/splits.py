@@ -51,7 +51,10 @@ def audit_split(
 
     is_optional = not (trains or split.inner_folds or described["train"].rows)
     needed = [name for name in present if name not in ("unused", "train" * is_optional)]
-    findings = [*_integrity(samples, partitions, split), *contents(samples, described, needed, split)]
+    findings = [
+        *_integrity(samples, partitions, split),
+        *contents(samples, described, needed, split),
+    ]
     inner: list[dict[str, Partition]] = []
     tuning = assignment
     if split.inner_folds and not _has_errors(findings):

@@ -89,6 +89,11 @@ class Split(Section):
         return (self.folds or 1) * self.repeats
 
     @property
+    def variation(self) -> Literal["shuffled", "periods", "sites"]:
+        """What the test sets of several splits are."""
+        return "periods" if self.method == "time" else "sites" if self.column else "shuffled"
+
+    @property
     def refits_before_final(self) -> bool:
         """A refit learns from the test rows, so a sealed test set must be opened first."""
         return self.refit and self.is_several

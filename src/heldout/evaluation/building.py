@@ -28,6 +28,7 @@ from heldout.metrics.scores import Scored, score_all
 from heldout.metrics.spread import spread
 from heldout.phrases import counted
 from heldout.predictions.averaging import average
+from heldout.predictions.values import Predictions
 from heldout.splits.units import codes_of
 
 _SOURCES = {
@@ -48,7 +49,8 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
     ]
     gains = [] if labelled.favours_the_ensemble else list(_gains(labelled, scored, bootstrap))
     members = [member for seeds in labelled.members.values() for member in seeds.values()]
-    ensemble = scored["ensemble"].score
+    scores = {name: its.score for name, its in scored.items()}
+    ensemble = scores["ensemble"]
     return Metrics(
         partition=labelled.partition,
         task=task.kind,
@@ -59,9 +61,9 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
         metric=labelled.metric,
         best_model=labelled.best_model,
         ensemble=ensemble,
-        equal_weight=scored["equal_weight"].score,
-        baseline=scored["baseline"].score,
-        models={model: _model_scores(labelled, model, scored) for model in labelled.members},
+        equal_weight=scores["equal_weight"],
+        baseline=scores["baseline"],
+        models={model: model_scores(labelled, model, scores) for model in labelled.members},
         uncertainty=Uncertainty(
             level=LEVEL,
             resamples=resamples,
@@ -79,11 +81,12 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
         worst_errors=worst_errors(ids, labels, labelled.ensemble),
         disagreements=disagreements(ids, labels, labelled.ensemble, members),
         undefined=ensemble.undefined,
-        notes=[*labelled.notes, *_cautions(labelled, ensemble, bootstrap)],
+        notes=[*labelled.notes, *cautions(labelled, ensemble, bootstrap)],
     )
 
 
-def _score_predictors(labelled: LabelledPredictions, bootstrap: Bootstrap) -> dict[str, Scored]:
+def predictors_of(labelled: LabelledPredictions) -> dict[str, tuple[Predictions, tuple[str, ...]]]:
+    """Return all that is scored, with the names of its metrics."""
     task = labelled.ensemble.task
     plain, full = task.metric_names, (*task.metric_names, *task.costly_metric_names)
     models = {model: average(list(seeds.values())) for model, seeds in labelled.members.items()}
@@ -95,6 +98,11 @@ def _score_predictors(labelled: LabelledPredictions, bootstrap: Bootstrap) -> di
     for model, seeds in labelled.members.items():
         predictors[f"models.{model}"] = models[model], full
         predictors |= {f"{seed}/{model}": (member, plain) for seed, member in seeds.items()}
+    return predictors
+
+
+def _score_predictors(labelled: LabelledPredictions, bootstrap: Bootstrap) -> dict[str, Scored]:
+    predictors = predictors_of(labelled)
     scored = score_all(labelled.labels, list(predictors.values()), labelled.threshold, bootstrap)
     return dict(zip(predictors, scored, strict=True))
 
@@ -127,16 +135,16 @@ def _gains(
     yield compare(named("ensemble"), equal, labelled.metric, labelled.labels, bootstrap)
 
 
-def _model_scores(
-    labelled: LabelledPredictions, model: str, scored: Mapping[str, Scored]
+def model_scores(
+    labelled: LabelledPredictions, model: str, scores: Mapping[str, Score]
 ) -> ModelScores:
-    members = {seed: scored[f"{seed}/{model}"].score for seed in labelled.members[model]}
+    members = {seed: scores[f"{seed}/{model}"] for seed in labelled.members[model]}
     spreads = {
         name: spread([member.metrics[name] for member in members.values()])
         for name in labelled.ensemble.task.metric_names
     }
     return ModelScores(
-        ensemble=scored[f"models.{model}"].score,
+        ensemble=scores[f"models.{model}"],
         members=members,
         mean={name: mean for name, (mean, _) in spreads.items()},
         sd={name: sd for name, (_, sd) in spreads.items()},
@@ -152,9 +160,7 @@ def _slice(labelled: LabelledPredictions, rows: Mask, resamples: int) -> Slice:
     return Slice(samples=int(rows.sum()), units=bootstrap.n_units, **fields)
 
 
-def _cautions(
-    labelled: LabelledPredictions, ensemble: Score, bootstrap: Bootstrap
-) -> Iterator[str]:
+def cautions(labelled: LabelledPredictions, ensemble: Score, bootstrap: Bootstrap) -> Iterator[str]:
     metric, unit = labelled.metric, labelled.dependence.unit
     if labelled.is_threshold_fitted:
         yield (

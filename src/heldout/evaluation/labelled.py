@@ -8,6 +8,7 @@ import pyarrow as pa
 from heldout.arrays import Floats, Mask
 from heldout.config.stages import Stopping
 from heldout.evaluation.dependence import Dependence
+from heldout.metrics.across_splits import Design
 from heldout.predictions.values import Predictions
 from heldout.tasks.metric_names import DECIDED
 from heldout.tasks.task import Threshold
@@ -37,3 +38,16 @@ class LabelledPredictions:
     def favours_the_ensemble(self) -> bool:
         """Whether `metric` rests on a threshold that was fitted to the ensemble alone."""
         return self.is_threshold_fitted and self.metric in DECIDED
+
+
+@dataclass(frozen=True)
+class LabelledSplits:
+    """Several splits' predictions, and every row that one of them scores, in the order of `ids`."""
+
+    splits: Sequence[LabelledPredictions]
+    design: Design
+    ids: pa.ChunkedArray
+    labels: Floats
+    dependence: Dependence
+    best_model: str | None
+    slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)

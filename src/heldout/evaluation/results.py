@@ -143,3 +143,18 @@ class Metrics(Stored):
         content = self.model_dump(mode="json", exclude_unset=True)
         rule = {"decision_rule": task_for(self.task).decision_rule}
         write_json(path, {**content, "provenance": {**provenance, **rule}})
+
+
+class PooledMetrics(Metrics):
+    """Of several splits. Each score is their mean, and `samples` counts each row once.
+
+    `threshold` is None if the splits' thresholds differ. Confusion counts are summed.
+    """
+
+    splits: int
+    times_scored: int | None
+    """How many splits score each row, if that is the same for all rows."""
+    calibration: Score | None
+    """Calibration metrics from all rows of a repeat together. Single folds are too small."""
+    new_site: dict[str, tuple[float, float]]
+    """Under `leave_out`: each metric's 95% prediction interval for the ensemble at another site."""

@@ -1,11 +1,9 @@
-"""A metric with its uncertainty: an interval within one split, or the spread over several."""
+"""A metric with its interval, as a report writes it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from heldout.metrics.score import Score
-from heldout.metrics.spread import spread
-from heldout.report.numbers import number, sd_text
+from heldout.report.numbers import number
 
 IN_TARGET_UNITS = ("mae", "mse", "rmse")
 _MAY_BE_TINY = ("log_loss", "brier_score", "average_precision")
@@ -15,9 +13,6 @@ _MAY_BE_TINY = ("log_loss", "brier_score", "average_precision")
 class Estimate:
     value: float | None
     interval: tuple[float, float] | None
-    sd: float | None
-    """Over splits."""
-    per_split: Sequence[float | None]
     like: float | None
     """A number whose size sets the decimals."""
 
@@ -27,17 +22,12 @@ class Estimate:
 
     @property
     def uncertainty(self) -> str:
-        if self.sd is not None:
-            return f"± {sd_text(self.sd, self.like)}"
         return " to ".join(number(end, self.like) for end in self.interval or ())
 
 
-def estimate(scores: Sequence[Score], metric: str, like: float | None = None) -> Estimate:
-    """Take a predictor's score in each split."""
-    values = [score.metrics.get(metric) for score in scores]
-    mean, sd = spread(values)
-    interval = scores[0].intervals.get(metric) if len(scores) == 1 else None
-    return Estimate(mean, interval, sd, values, like or _size(metric, mean))
+def estimate(score: Score, metric: str, like: float | None = None) -> Estimate:
+    value = score.metrics.get(metric)
+    return Estimate(value, score.intervals.get(metric), like or _size(metric, value))
 
 
 def _size(metric: str, value: float | None) -> float | None:

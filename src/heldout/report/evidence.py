@@ -8,7 +8,7 @@ from pathlib import Path
 from heldout.audit.record import Audit
 from heldout.config.study import Config
 from heldout.data.study import StudyRecord
-from heldout.evaluation.results import Metrics
+from heldout.evaluation.results import Metrics, PooledMetrics
 from heldout.metrics.score import Score
 from heldout.phrases import only_if
 from heldout.report.runs import MemberRun, load_runs
@@ -16,11 +16,12 @@ from heldout.report.summary import Summary, summarise
 from heldout.report.sweep import Sweep, validation_sweeps
 from heldout.selection.record import Selection
 from heldout.storage.files import NamedFiles, read_json
+from heldout.storage.layout import REFIT, SplitKey, split_name
 from heldout.tasks.task import Task
 from heldout.tasks.terms import Terms
 
 MAX_SWEEPS = 150
-SOURCES = ("study", "metrics", "audits", "external_audit", "selections")
+SOURCES = ("study", "pooled_metrics", "metrics", "audits", "external_audit", "selections", "refit")
 """The inputs that the scores come from. Others, such as run.json, differ between equal runs."""
 
 
@@ -34,7 +35,11 @@ class Evidence:
     """The type of each column that a model may learn from."""
     summary: Summary
     results: Sequence[Metrics]
-    """One per split. An external set has one, for the mean of all splits."""
+    """One per split. An external set has one, for the refit or the mean of all splits."""
+    pooled: PooledMetrics | None
+    """With several `results`, all of them together."""
+    splits: Sequence[SplitKey]
+    """Those that `audits` and `selections` are of."""
     audits: Sequence[Audit]
     selections: Sequence[Selection]
     runs: Mapping[str, Sequence[MemberRun]]
@@ -43,6 +48,11 @@ class Evidence:
     versions: Mapping[str, str]
     external: str | None = None
     external_audit: Audit | None = None
+    refit: Selection | None = None
+
+    @property
+    def overall(self) -> Metrics:
+        return self.pooled or self.results[0]
 
     @property
     def metric(self) -> str:
@@ -58,25 +68,34 @@ class Evidence:
 
     @property
     def is_across_splits(self) -> bool:
-        """Whether each score is a mean over splits, and so has no interval."""
-        return len(self.results) > 1
+        """Whether each score is a mean over splits."""
+        return self.pooled is not None
 
     @property
-    def ensembles(self) -> list[Score]:
-        return [metrics.ensemble for metrics in self.results]
+    def is_of_the_refit(self) -> bool:
+        return list(self.splits) == [REFIT]
+
+    @property
+    def times_scored(self) -> int:
+        """What summed counts are divided by, so that each row counts once."""
+        return (self.pooled and self.pooled.times_scored) or 1
+
+    @property
+    def ensemble(self) -> Score:
+        return self.overall.ensemble
 
     @property
     def targets(self) -> list[str]:
         return list(self.task.targets or self.config.data.targets)
 
-    def scores_of_target(self, target: str) -> list[Score]:
-        return [(score.targets or {})[target] for score in self.ensembles]
+    def score_of_target(self, target: str) -> Score:
+        return (self.ensemble.targets or {})[target]
 
     @property
     def split_names(self) -> list[str]:
         return [
-            f"split-{split}" + (f": {audit.held_out}" if audit.held_out else "")
-            for split, audit in enumerate(self.audits)
+            split_name(split) + (f": {audit.held_out}" if audit.held_out else "")
+            for split, audit in zip(self.splits, self.audits, strict=True)
         ]
 
     @property
@@ -94,6 +113,8 @@ def load_evidence(inputs: NamedFiles, hashes: Mapping[str, str], external: str |
     audits = [Audit.load(path) for path in inputs("audits")]
     external_audits = [Audit.load(path) for path in inputs("external_audit")]
     selections = [Selection.load(path) for path in inputs("selections")]
+    pooled = next(map(PooledMetrics.load, inputs("pooled_metrics")), None)
+    splits: Sequence[SplitKey] = [REFIT] if external and config.split.refit else range(len(audits))
     sweeps: list[Sweep] = []
     for samples in inputs("samples"):
         found = validation_sweeps(samples, inputs("assignments"), inputs("ensembles"), results)
@@ -104,16 +125,19 @@ def load_evidence(inputs: NamedFiles, hashes: Mapping[str, str], external: str |
         samples=study.samples,
         unlabelled=study.unlabelled,
         columns=study.columns,
-        summary=summarise(results, external_audits or audits, selections, config.split),
+        summary=summarise(results, pooled, external_audits or audits, config.split),
         results=results,
+        pooled=pooled,
+        splits=splits,
         audits=audits,
         selections=selections,
-        runs=load_runs(config, selections, inputs("histories")),
+        runs=load_runs(config, dict(zip(splits, selections, strict=True)), inputs("histories")),
         sweeps=sweeps,
         hashes={**study.data, **hashes},
         versions=_versions([*inputs("runs"), *inputs("selections"), *inputs("metrics")]),
         external=external,
         external_audit=next(iter(external_audits), None),
+        refit=next(map(Selection.load, inputs("refit")), None),
     )
 
 

@@ -41,10 +41,9 @@ def write_latex(path: Path, evidence: Evidence) -> None:
 
 def as_latex(evidence: Evidence) -> str:
     predictors, others = list(model_rows(evidence)), other_metrics(evidence)[:2]
-    spread = "sd over splits" if evidence.is_across_splits else "95% interval"
     columns = {
         metric_title(evidence.metric): [p.headline.text for p in predictors],
-        spread: [p.headline.uncertainty for p in predictors],
+        "95% interval": [p.headline.uncertainty for p in predictors],
         "Seeds: mean ± sd": [p.seeds for p in predictors],
         **{metric_title(name): [p.estimates[name].text for p in predictors] for name in others},
     }

@@ -38,34 +38,31 @@ def other_metrics(evidence: Evidence) -> list[str]:
 
 
 def model_rows(evidence: Evidence) -> Iterator[ModelRow]:
-    results, metric = evidence.results, evidence.metric
+    overall, metric = evidence.overall, evidence.metric
     names = [metric, *other_metrics(evidence)]
-    likes = {name: estimate(evidence.ensembles, name).like for name in names}
+    likes = {name: estimate(evidence.ensemble, name).like for name in names}
 
-    def measured(scores: Sequence[Score]) -> tuple[dict[str, Estimate], Estimate]:
-        estimates = {name: estimate(scores, name, likes[name]) for name in names}
+    def measured(score: Score) -> tuple[dict[str, Estimate], Estimate]:
+        estimates = {name: estimate(score, name, likes[name]) for name in names}
         return estimates, estimates[metric]
 
-    yield ModelRow("Selected ensemble", "ensemble", *measured(evidence.ensembles))
+    yield ModelRow("Selected ensemble", "ensemble", *measured(overall.ensemble))
     # With one model and no calibration, it would be the same row a third time.
-    if len(results[0].models) > 1 or evidence.config.select.calibration != "none":
-        scores = [metrics.equal_weight for metrics in results]
-        yield ModelRow("Equal weights", "equal_weight", *measured(scores))
-    for name in results[0].models:
-        by_split = [metrics.models[name] for metrics in results]
-        seeds = list(by_split[0].members) if len(by_split[0].members) > 1 else []
+    if len(overall.models) > 1 or evidence.config.select.calibration != "none":
+        yield ModelRow("Equal weights", "equal_weight", *measured(overall.equal_weight))
+    for name, model in overall.models.items():
+        by_split = [metrics.models[name] for metrics in evidence.results]
+        seeds = model.members if len(model.members) > 1 else {}
         yield ModelRow(
             name,
             "model",
-            *measured([model.ensemble for model in by_split]),
+            *measured(model.ensemble),
             weight=statistics.fmean(selection.weights[name] for selection in evidence.selections),
             members=[
-                ModelRow(
-                    seed.replace("-", " "), "member", *measured([m.members[seed] for m in by_split])
-                )
-                for seed in seeds
+                ModelRow(seed.replace("-", " "), "member", *measured(score))
+                for seed, score in seeds.items()
             ],
-            seed_mean=spread([model.mean[metric] for model in by_split])[0] if seeds else None,
-            seed_sd=spread([model.sd[metric] for model in by_split])[0],
+            seed_mean=model.mean[metric] if seeds else None,
+            seed_sd=spread([its.sd[metric] for its in by_split])[0],
         )
-    yield ModelRow("Baseline", "baseline", *measured([metrics.baseline for metrics in results]))
+    yield ModelRow("Baseline", "baseline", *measured(overall.baseline))

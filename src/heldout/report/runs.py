@@ -1,6 +1,6 @@
 """Each network's members, with their learning curves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,13 +8,15 @@ from heldout.config.study import Config
 from heldout.config.train import Train
 from heldout.learners.runs import NetworkRun
 from heldout.selection.record import Selection
-from heldout.storage.layout import Layout
+from heldout.storage.layout import Layout, SplitKey
 from heldout.storage.parquet import read_table
 
 
 @dataclass(frozen=True)
 class MemberRun:
-    split: int
+    """A member's fit. With inner folds, it has one for each."""
+
+    split: SplitKey
     seed: int
     train: Train
     """With a grid, that of the candidate that won in this split."""
@@ -27,19 +29,21 @@ class MemberRun:
 
 
 def load_runs(
-    config: Config, selections: Sequence[Selection], histories: Sequence[Path]
+    config: Config, selections: Mapping[SplitKey, Selection], histories: Sequence[Path]
 ) -> dict[str, list[MemberRun]]:
     """Return each network's members, by split and seed. Losers of a grid are left out."""
     # Looked up, not built, so that no file is read which the rule doesn't list.
     by_folder = {path.parent: path for path in histories}
 
     def runs_of(model: str) -> Iterator[MemberRun]:
-        for split, selection in enumerate(selections):
+        for split, selection in selections.items():
             candidate = selection.winner_of(model)
             if train := config.model(candidate).training:
                 for seed in config.seeds:
-                    history = by_folder[Layout().split(split).member(candidate, seed)]
-                    ending = NetworkRun.load(history.with_name("run.json"))
-                    yield MemberRun(split, seed, train, ending, history)
+                    member = Layout().split(split).member(candidate, seed)
+                    for fit in member.fits(config.split.inner_folds):
+                        history = by_folder[fit.folder]
+                        ending = NetworkRun.load(history.with_name("run.json"))
+                        yield MemberRun(split, seed, train, ending, history)
 
     return {model: runs for model in config.models if (runs := list(runs_of(model)))}

@@ -26,6 +26,8 @@ def write_csv(path: Path, summary: Summary) -> None:
             if isinstance(row.split, int):
                 facts = summary.splits[row.split]
                 cells |= {"held_out": defused(facts.held_out or ""), "samples": facts.samples}
+            elif row.split == "mean":
+                cells["samples"] = summary.samples
             for name, (low, high) in row.intervals.items():
                 cells |= {f"{name}_low": low, f"{name}_high": high}
             writer.writerow(cells)

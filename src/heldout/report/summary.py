@@ -3,17 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from heldout.audit.record import Audit
 from heldout.config.split import Split
-from heldout.evaluation.comparisons import compare_across_splits, pairs_to_compare, with_p_values
-from heldout.evaluation.results import Comparison, Metrics
+from heldout.evaluation.results import Comparison, Metrics, PooledMetrics
 from heldout.metrics.score import Score
 from heldout.metrics.spread import spread
 from heldout.phrases import only_if
-from heldout.selection.record import Selection, mean_scores
-from heldout.selection.weights import best_of
 from heldout.storage.records import Record, Stored
 from heldout.tasks.task import Threshold
 
@@ -53,6 +48,10 @@ class Summary(Stored):
     looks: int | None
     independent: bool | None
     results: int | None = None
+    samples: int | None = None
+    """The rows that are scored, each counted once."""
+    new_site: dict[str, tuple[float, float]] = {}
+    """Under `leave_out`: the prediction intervals of the ensemble's metrics at another site."""
 
     def row(
         self, split: int | str, predictor: PredictorKind, model: str | None = None
@@ -67,32 +66,25 @@ def summarise_one(metrics: Metrics) -> Summary:
     return Summary(
         **{name: getattr(metrics, name) for name in shared},
         splits=[facts],
+        samples=metrics.samples,
         rows=list(_rows(0, metrics)),
         pooled_confusion=None,
     )
 
 
 def summarise(
-    results: Sequence[Metrics],
-    audits: Sequence[Audit],
-    selections: Sequence[Selection],
-    split: Split,
+    results: Sequence[Metrics], pooled: PooledMetrics | None, audits: Sequence[Audit], split: Split
 ) -> Summary:
-    first = results[0]
+    overall = pooled or results[0]
     by_split = [list(_rows(number, metrics)) for number, metrics in enumerate(results)]
     rows = [row for its_rows in by_split for row in its_rows]
-    best_model = best_of(mean_scores(selections), first.metric)
-    comparisons = first.comparisons
-    if len(results) > 1:
-        rows += _across_splits(by_split)
-        # The correction is for splits drawn at random, not for sites or periods.
-        is_random = split.method == "random"
-        comparisons = _compare(results, audits, best_model) if is_random else []
-    is_tiled = split.has_folds and first.partition == "test"
+    rows += _across_splits(by_split, pooled) if pooled else []
+    is_tiled = split.has_folds and split.repeats == 1 and overall.partition == "test"
     return Summary(
-        partition=first.partition,
-        metric=first.metric,
-        best_model=best_model,
+        partition=overall.partition,
+        metric=overall.metric,
+        best_model=overall.best_model,
+        samples=overall.samples,
         splits=[
             SplitFacts(
                 samples=metrics.samples, held_out=audit.held_out, threshold=metrics.threshold
@@ -100,12 +92,13 @@ def summarise(
             for metrics, audit in zip(results, audits, strict=True)
         ],
         rows=rows,
-        comparisons=comparisons,
-        pooled_confusion=summed_confusion([m.ensemble for m in results]) if is_tiled else None,
-        notes=_notes(results) + only_if(first.partition == "external", _warnings(audits[0])),
-        looks=first.looks,
-        independent=first.independent,
-        results=first.results,
+        comparisons=overall.comparisons,
+        new_site=pooled.new_site if pooled else {},
+        pooled_confusion=_confusion(overall.ensemble) if is_tiled else None,
+        notes=overall.notes + only_if(overall.partition == "external", _warnings(audits[0])),
+        looks=overall.looks,
+        independent=overall.independent,
+        results=overall.results,
     )
 
 
@@ -127,59 +120,24 @@ def _rows(split: int, metrics: Metrics) -> Iterator[SummaryRow]:
     yield scored("baseline", metrics.baseline)
 
 
-def _across_splits(by_split: Sequence[Sequence[SummaryRow]]) -> Iterator[SummaryRow]:
+def _across_splits(
+    by_split: Sequence[Sequence[SummaryRow]], pooled: PooledMetrics
+) -> Iterator[SummaryRow]:
     for position, statistic in enumerate(("mean", "sd")):
-        for rows in zip(*by_split, strict=True):
+        for together, *rows in zip(_rows(0, pooled), *by_split, strict=True):
             values = {
                 name: spread([row.metrics[name] for row in rows])[position]
-                for name in rows[0].metrics
+                for name in together.metrics
             }
-            yield rows[0].model_copy(
-                update={"split": statistic, "metrics": values, "intervals": {}}
+            intervals = together.intervals if statistic == "mean" else {}
+            yield together.model_copy(
+                update={"split": statistic, "metrics": values, "intervals": intervals}
             )
 
 
-def _compare(results: Sequence[Metrics], audits: Sequence[Audit], best: str) -> list[Comparison]:
-    first = results[0]
-    fitted = ["train", "validation"] if first.partition == "test" else ["train"]
-    fitted_rows = sum(audit.partitions[name].rows for audit in audits for name in fitted)
-    ratio = sum(metrics.samples for metrics in results) / fitted_rows
-    has_rivals = any(comparison.b != "baseline" for comparison in first.comparisons)
-    comparisons = []
-    for a, b in pairs_to_compare(list(first.models) if has_rivals else [], best):
-        values = [[m.score_of(name).metrics[m.metric] for name in (a, b)] for m in results]
-        differences = -np.diff(np.array(values, float))[:, 0]
-        if np.isfinite(differences).all():
-            comparisons.append(compare_across_splits(a, b, first.metric, list(differences), ratio))
-        else:
-            comparisons.append(Comparison(a=a, b=b, metric=first.metric, difference=None))
-    return with_p_values(comparisons, tested=first.partition == "test")
-
-
-def summed_confusion(scores: Sequence[Score]) -> dict[str, Any] | None:
-    if scores[0].targets:
-        by_target = [score.targets or {} for score in scores]
-        summed = {name: summed_confusion([its[name] for its in by_target]) for name in by_target[0]}
-        return {"targets": summed} if any(summed.values()) else None
-    known = [score.confusion for score in scores if score.confusion]
-    if not known:
-        return None
-    return {
-        key: value if key == "classes" else np.sum([c[key] for c in known], axis=0).tolist()
-        for key, value in known[0].items()
-    }
-
-
-def _notes(results: Sequence[Metrics]) -> list[str]:
-    """Keep what holds for every split. The rest is about intervals, or one split's scores."""
-    shared = [note for note in results[0].notes if all(note in m.notes for m in results)]
-    others = [
-        f"split-{number}: {note}"
-        for number, metrics in enumerate(results)
-        for note in metrics.notes
-        if note not in shared
-    ]
-    return shared + others
+def _confusion(score: Score) -> dict[str, Any] | None:
+    by_target = {name: its.confusion for name, its in (score.targets or {}).items()}
+    return {"targets": by_target} if any(by_target.values()) else score.confusion
 
 
 def _warnings(audit: Audit) -> list[str]:

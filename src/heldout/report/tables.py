@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from heldout.phrases import only_if
 from heldout.report.estimates import Estimate
 from heldout.report.evidence import Evidence
 
 MAX_ROWS = 300
+_FEW_SPLITS = 10
 _UNITS = {"sample": "the samples", "group": "groups of linked samples", "block": "blocks in time"}
 
 
@@ -59,13 +61,18 @@ class Table:
         return columns
 
 
+def lists_splits(evidence: Evidence) -> bool:
+    """Say whether each split is worth a line: sites and periods are, but not many random folds."""
+    count = len(evidence.audits)
+    return count > 1 and (count <= _FEW_SPLITS or evidence.config.split.variation != "shuffled")
+
+
 def uncertainty_note(evidence: Evidence) -> str:
     """Say what stands beside each value."""
-    if evidence.is_across_splits:
-        return f"Values are the mean ± sd over {len(evidence.results)} splits."
-    if not evidence.results[0].uncertainty.resamples:
-        return "No intervals were computed."
-    return interval_note(evidence)
+    means = only_if(evidence.pooled, f"Values are means over {len(evidence.results)} splits. ")
+    if not evidence.overall.uncertainty.resamples:
+        return f"{means}No intervals were computed."
+    return f"{means}Ranges are 95% intervals." if means else interval_note(evidence)
 
 
 def interval_note(evidence: Evidence) -> str:
@@ -73,12 +80,19 @@ def interval_note(evidence: Evidence) -> str:
 
 
 def resampled_units(evidence: Evidence) -> str:
-    return " or ".join(dict.fromkeys(_UNITS[m.uncertainty.unit] for m in evidence.results))
+    return _UNITS[evidence.overall.uncertainty.unit]
+
+
+def count_text(count: int, evidence: Evidence) -> str:
+    """Write a count that was summed over the splits, as `counting_note` explains it."""
+    return f"{count / evidence.times_scored:,.1f}".removesuffix(".0")
 
 
 def counting_note(evidence: Evidence) -> str:
-    if not evidence.is_across_splits:
+    if not evidence.pooled:
         return ""
-    if evidence.config.split.has_folds and not evidence.is_validation:
-        return "Counts are summed over the test sets, which share no sample."
-    return "Counts are summed over the splits, so a sample may count more than once."
+    if (times := evidence.pooled.times_scored) is None:
+        return "Counts are summed over the splits, so a sample may count more than once."
+    if times == 1:
+        return "Counts are summed over the splits, which share no sample."
+    return f"Each sample was predicted {times} times, so counts are divided by {times}."

@@ -1,4 +1,4 @@
-"""summary.txt: the small table that a run ends with."""
+"""summary.txt: the answer and the small table that a run ends with."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,7 +6,9 @@ from pathlib import Path
 
 from heldout.evaluation.results import Comparison
 from heldout.phrases import counted, only_if, quoted, table, wrapped
+from heldout.report.evidence import Evidence
 from heldout.report.numbers import difference_texts, number, sd_text, span_of
+from heldout.report.sections.answer import answer
 from heldout.report.summary import PredictorKind, Summary
 from heldout.storage.files import replacing
 from heldout.tasks.metric_names import mode_of
@@ -15,23 +17,26 @@ _BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2")
 _LISTED = 12
 
 
-def write_text(path: Path, summary: Summary, external: str | None) -> None:
+def write_text(path: Path, evidence: Evidence) -> None:
+    summary, external = evidence.summary, evidence.external
     title = f"External set {external}" if external else str(summary.partition).capitalize()
+    parts = [wrapped(" ".join(answer(evidence))), "", as_text(summary, title, _splits(evidence))]
     with replacing(path) as scratch:
-        scratch.write_text(as_text(summary, title) + "\n", encoding="utf-8")
+        scratch.write_text("\n".join(parts) + "\n", encoding="utf-8")
 
 
-def as_text(summary: Summary, title: str) -> str:
+def as_text(summary: Summary, title: str, splits: str = "") -> str:
     first, is_single = summary.splits[0], len(summary.splits) == 1
-    facts = [counted(first.samples, "sample") if is_single else f"{len(summary.splits)} splits"]
-    if is_single and isinstance(first.threshold, float):
+    facts = [counted(summary.samples or first.samples, "sample")]
+    if not is_single:
+        facts.append(f"mean over {len(summary.splits)} splits")
+    elif isinstance(first.threshold, float):
         facts.append(f"threshold {first.threshold:.4g}")
     if counts := _targets_averaged(summary):
         facts.append(f"mean over {span_of(counts, 'target')}")
     better = "higher" if mode_of(summary.metric) == "max" else "lower"
     lines = [f"{title}: {', '.join(facts)}; {better} {summary.metric} is better", _scores(summary)]
-    if not is_single:
-        lines += ["", _splits(summary)]
+    lines += only_if(splits, ["", splits])
     remarks = [*_differences(summary), *_looks(summary), *summary.notes[:_LISTED]]
     return "\n".join([*lines, *(wrapped(remark, "  - ") for remark in remarks)])
 
@@ -56,20 +61,14 @@ def _scores(summary: Summary) -> str:
         ("equal_weight", None),
     ]
     predictors += [*(("model", model) for model in models), ("baseline", None)]
-    spread = "95% interval" if is_single else "sd over splits"
-    rows = [["", metric, spread, "seeds: mean ± sd", *others]]
+    rows = [["", metric, "95% interval", "seeds: mean ± sd", *others]]
     for predictor, model in predictors:
         row = summary.row(split, predictor, model)
-        if is_single:
-            spread = " to ".join(number(end, like) for end in row.intervals.get(metric, ()))
-        else:
-            sd = summary.row("sd", predictor, model).metrics[metric]
-            spread = "undefined" if sd is None else sd_text(sd, like)
         rows.append(
             [
                 f"model {model}" if model else predictor.replace("_", " "),
                 number(row.metrics[metric], like),
-                spread,
+                " to ".join(number(end, like) for end in row.intervals.get(metric, ())),
                 _over_seeds(summary, split, model, like) if model else "",
                 *(number(row.metrics[name], ensemble[name]) for name in others),
             ]
@@ -82,7 +81,11 @@ def _over_seeds(summary: Summary, split: int | str, model: str, like: float | No
     return number(mean, like) + ("" if sd is None else f" ± {sd_text(sd, like)}")
 
 
-def _splits(summary: Summary) -> str:
+def _splits(evidence: Evidence) -> str:
+    """List sites or periods. Random folds differ only by chance."""
+    summary = evidence.summary
+    if not evidence.is_across_splits or evidence.config.split.variation == "shuffled":
+        return ""
     metric, like = summary.metric, summary.row("mean", "ensemble").metrics[summary.metric]
     rows = [["ensemble in", metric, "95% interval", "samples"]]
     for split, facts in enumerate(summary.splits[:_LISTED]):

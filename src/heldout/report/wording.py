@@ -2,6 +2,8 @@
 
 from heldout.tasks.metric_names import metric_name, mode_of
 
+ROLES = {"train": "training", "validation": "validation", "test": "test", "unused": "unused"}
+
 
 def metric_title(metric: str) -> str:
     return capital(metric_name(metric))

@@ -86,6 +86,6 @@ class Selection(Choices):
     warnings: list[str] = []
 
 
-def mean_scores(selections: Sequence[Selection]) -> dict[str, float | None]:
+def mean_scores(selections: Sequence[Choices]) -> dict[str, float | None]:
     """Return each model's validation score, averaged over the splits."""
     return {name: spread([s.scores[name] for s in selections])[0] for name in selections[0].scores}

@@ -33,7 +33,7 @@ class Assignment:
     """The inner fold that holds each row out, or `NO_FOLD`."""
 
     def rows(self, partition: str) -> Mask:
-        """With inner folds, the validation rows are the training rows that one of them holds out."""
+        """With inner folds, the validation rows are the training rows that those hold out."""
         if partition == "validation" and self.inner_folds is not None:
             return np.asarray(self.inner_folds != NO_FOLD)
         return np.asarray(self.partitions == PARTITIONS.index(partition))

@@ -33,6 +33,7 @@ class Classification(Task):
         "f1",
         "mcc",
     )
+    calibration_metric_names: ClassVar[tuple[str, ...]] = ("ece",)
     lower_is_better = ("log_loss", "brier_score", "ece")
     metric_ranges: ClassVar[dict[str, tuple[float, float]]] = {
         **dict.fromkeys([*metric_names, "specificity", "npv"], (0, 1)),

@@ -59,6 +59,8 @@ class Task(Record):
     metric_names: ClassVar[tuple[str, ...]]
     costly_metric_names: ClassVar[tuple[str, ...]] = ()
     """Further metrics, which only ensembles get."""
+    calibration_metric_names: ClassVar[tuple[str, ...]] = ()
+    """Those among both that a small fold biases, so that the report takes them from all rows."""
     lower_is_better: ClassVar[tuple[str, ...]]
     metric_ranges: ClassVar[dict[str, tuple[float, float]]] = {}
     """The values that a metric can take, unless any is possible. No interval goes past them."""

@@ -11,7 +11,6 @@ class Terms:
     """The metrics of each class or target."""
     target: str
     """Describes a single target, from its `name`, `positive` class and count of `classes`."""
-    at_random: str
     baseline: str
     error: str
     prediction: str = "Prediction"
@@ -21,5 +20,4 @@ class Terms:
     labels_note: str = ""
 
 
-STRATIFIED = "at random, stratified by class,"
 ZEROS = "A precision, recall or F1 with a zero denominator is reported as 0."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from heldout.audit.overview import Overview
 from heldout.phrases import changed_in_mid_run, only_if, wrapped
-from heldout.storage.layout import EXTERNAL, Layout
+from heldout.storage.layout import EXTERNAL, REFIT, Layout
 from heldout.workflow.job import why_stopped
 from heldout.workflow.plan import Plan, is_configured
 from heldout.workflow.receipts import Trail
@@ -32,7 +32,7 @@ def after_success(plan: Plan) -> str:
 
 
 def _results(plan: Plan, trail: Trail) -> Iterator[str]:
-    layout = plan.layout
+    layout, split = plan.layout, plan.config.split
     asked = [rows for rows in ("validation", *_sealed_sets(plan)) if rows in plan.reported]
     current = [rows for rows in asked if _are_current([rows], plan, trail)]
     if current != asked and all(layout.set(rows).text.exists() for rows in asked):
@@ -46,8 +46,12 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
     receipts, _ = trail.upstream_of(only_if(is_scored, [_NAMES.set("validation").text]))
     warnings = dict.fromkeys(warning for receipt in receipts for warning in receipt.warnings)
     yield from (wrapped(warning, "Warning: ") for warning in warnings)
-    yield from (layout.set(rows).text.read_text(encoding="utf-8").rstrip() for rows in current)
+    # Beside a cross-validated score, the tuning score would pass for a second answer.
+    shown = current[1:] if is_scored and "test" in current and split.is_several else current
+    yield from (layout.set(rows).text.read_text(encoding="utf-8").rstrip() for rows in shown)
     pages = [f"Report: {layout.set(rows).page}" for rows in current]
+    if split.refit and not plan.why_stale([_NAMES.split(REFIT).selection], trail):
+        pages.append(f"Final model, for `heldout predict`: {layout.split(REFIT).folder}")
     yield "\n".join([*pages, f"All results: {layout.folder}"])
     if plan.reported <= {"validation"}:
         yield from _state_of_the_seal(plan, trail, is_scored)

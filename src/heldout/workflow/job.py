@@ -104,7 +104,11 @@ class Job:
     def fit_context(self, checkpoint_seconds: float) -> FitContext:
         fingerprint = digest([self._recipe.model_dump(), self.provenance])
         return FitContext(
-            int(self.key.seed or 0), self.threads, self.member.progress, fingerprint, checkpoint_seconds
+            int(self.key.seed or 0),
+            self.threads,
+            self.member.progress,
+            fingerprint,
+            checkpoint_seconds,
         )
 
     def discard_progress(self) -> None:

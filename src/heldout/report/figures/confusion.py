@@ -6,22 +6,22 @@ from matplotlib.colors import LinearSegmentedColormap
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, INK, Canvas, Drawing, label, width_of
 from heldout.report.numbers import threshold_text
-from heldout.report.summary import summed_confusion
-from heldout.report.tables import counting_note
+from heldout.report.tables import count_text, counting_note
 
 _MAX_NAMED = 20
 _MAX_WRITTEN = 10
 
 
 def confusion(evidence: Evidence) -> Drawing:
-    counts, classes = summed_confusion(evidence.ensembles) or {}, evidence.task.classes
+    counts, classes = evidence.ensemble.confusion or {}, evidence.task.classes
     matrix = np.array(
         counts.get("matrix") or [[counts["tn"], counts["fp"]], [counts["fn"], counts["tp"]]]
     )
     shares = matrix / matrix.sum(axis=1, keepdims=True).clip(min=1)
     caption = f"Shade is the share of the true class, from 0 to 1. {counting_note(evidence)}"
-    if isinstance(threshold := evidence.results[0].threshold, float):
-        frozen = "each split's own" if evidence.is_across_splits else threshold_text(threshold)
+    if evidence.task.has_threshold:
+        threshold = evidence.overall.threshold
+        frozen = threshold_text(threshold) if isinstance(threshold, float) else "each split's own"
         caption = f"At the frozen threshold, {frozen}. {caption}"
 
     count = len(classes)
@@ -42,10 +42,11 @@ def confusion(evidence: Evidence) -> Drawing:
     axes.imshow(shares, shades, vmin=0, vmax=1, extent=edges, aspect="auto", interpolation="none")
     if count <= _MAX_WRITTEN:
         # Small enough for the longest count to fit its cell.
-        size = min(11, 100 * side / count / len(f"{matrix.max():,}"), 36 * side / count)
+        longest = max(len(count_text(value, evidence)) for value in matrix.flat)
+        size = min(11, 100 * side / count / longest, 36 * side / count)
         for (row, column), value in np.ndenumerate(matrix):
             colour = "white" if shares[row, column] > 0.65 else INK
-            text = f"{value:,}"
+            text = count_text(value, evidence)
             axes.text(column + 1, row + 1, text, ha="center", va="center", color=colour, size=size)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -1,4 +1,4 @@
-"""ROC, precision-recall, reliability and net benefit: a line per split, and per class or target."""
+"""ROC, precision-recall, reliability and net benefit: one line, or one per class or target."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class _Lines:
         """Return the legend, which is empty if there are too many names to tell apart."""
         is_named = 1 < len(self.names) <= len(PALETTE) * len(_DASHES)
         style |= {"linewidth": 1.6 if len(self.curves) <= 3 else 1.0}
-        if len(self.curves) > len(self.names) or len(self.curves) > 12:
+        if len(self.curves) > 12:
             style["alpha"] = 0.6 if len(self.curves) <= 30 else 0.3
         legend: dict[str, Artist] = {}
         for name, curve in self.curves:
@@ -56,21 +56,15 @@ def classification(evidence: Evidence) -> Iterator[Drawing]:
 
 
 def _lines(evidence: Evidence, kind: str) -> _Lines:
-    by_split = []
-    for metrics in evidence.results:
-        stored = metrics.curves
-        parts = {"": stored} if kind in stored else stored.get("targets", stored.get("classes", {}))
-        by_split.append([(name, part[kind]) for name, part in parts.items() if kind in part])
-    names = list(dict.fromkeys(name for curves in by_split for name, _ in curves))
-    drawn = by_split[: max(1, _MAX_LINES // max(1, len(names)))]
-    curves = [curve for its in drawn for curve in its][:_MAX_LINES]
-
-    per = only_if(any(names), ["target" if evidence.task.targets else "class"])
-    per += only_if(len(drawn) > 1, ["split"])
-    remark = only_if(per, f"A line per {' and '.join(per)}.")
-    if len(curves) < (total := sum(map(len, by_split))):
-        remark += f" The first {len(curves)} of {total:,} are drawn, starting with split-0."
-    return _Lines(curves, names, remark)
+    stored = evidence.overall.curves
+    parts = {"": stored} if kind in stored else stored.get("targets", stored.get("classes", {}))
+    curves = [(name, part[kind]) for name, part in parts.items() if kind in part]
+    names = [name for name, _ in curves[:_MAX_LINES]]
+    remark = only_if(any(names), f"A line per {'target' if evidence.task.targets else 'class'}.")
+    if len(curves) > _MAX_LINES:
+        remark += f" The first {_MAX_LINES} of {len(curves):,} are drawn."
+    remark += only_if(evidence.is_across_splits, " All splits' predictions are taken together.")
+    return _Lines(curves[:_MAX_LINES], names, remark)
 
 
 def _unit_square(x: str, y: str) -> Canvas:
@@ -81,8 +75,7 @@ def _unit_square(x: str, y: str) -> Canvas:
 
 def _only_counts(evidence: Evidence) -> dict[str, int] | None:
     """Return the confusion counts if there is just one curve for them to belong to."""
-    is_one = evidence.task.has_threshold and not evidence.is_across_splits
-    return evidence.ensembles[0].confusion if is_one else None
+    return evidence.ensemble.confusion if evidence.task.has_threshold else None
 
 
 def _roc(lines: _Lines, evidence: Evidence) -> Drawing:
@@ -109,7 +102,7 @@ def _precision_recall(lines: _Lines, evidence: Evidence) -> Drawing:
     caption = lines.remark
     if counts := _only_counts(evidence):
         canvas.axes.axhline((counts["tp"] + counts["fn"]) / sum(counts.values()), **_REFERENCE)
-        caption = "The dashed line is the share of positives."
+        caption = f"The dashed line is the share of positives. {caption}"
     return canvas.finish("precision_recall", "Precision and recall", caption, legend)
 
 
@@ -118,7 +111,10 @@ def _reliability(lines: _Lines, evidence: Evidence) -> Drawing:
     canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
     caption = f"Calibrated bins lie on the diagonal; small ones are noisy. {lines.remark}"
     if len(lines.curves) > 3:  # Their noise would hide the rest.
-        lines = replace(lines, curves=[(name, _full_bins(bins)) for name, bins in lines.curves])
+        least = _MIN_BIN * evidence.times_scored
+        lines = replace(
+            lines, curves=[(name, _full_bins(bins, least)) for name, bins in lines.curves]
+        )
         caption += f" Bins of under {_MIN_BIN} samples are left out."
     legend = lines.draw(canvas, "predicted", "observed", marker="o", markersize=2)
     if len(lines.curves) == 1:
@@ -131,8 +127,8 @@ def _reliability(lines: _Lines, evidence: Evidence) -> Drawing:
     return canvas.finish("reliability", "Reliability", caption, legend)
 
 
-def _full_bins(bins: Curve) -> Curve:
-    is_full = [samples >= _MIN_BIN for samples in bins["samples"]]
+def _full_bins(bins: Curve, least: int) -> Curve:
+    is_full = [samples >= least for samples in bins["samples"]]
     return {name: list(compress(values, is_full)) for name, values in bins.items()}
 
 

@@ -9,6 +9,7 @@ from heldout.report.estimates import IN_TARGET_UNITS, Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing, label, width_of
 from heldout.report.models import model_rows
+from heldout.report.tables import lists_splits
 from heldout.report.wording import direction, metric_title
 
 _MAX_LINES = 50
@@ -24,13 +25,8 @@ class _Line:
     seeds: Sequence[float | None] = ()
 
     @property
-    def ends(self) -> tuple[float, float] | None:
-        value, sd = self.estimate.value, self.estimate.sd
-        return self.estimate.interval if value is None or sd is None else (value - sd, value + sd)
-
-    @property
     def points(self) -> list[float]:
-        points = [self.estimate.value, *(self.ends or ()), *self.seeds]
+        points = [self.estimate.value, *(self.estimate.interval or ()), *self.seeds]
         return [point for point in points if point is not None]
 
 
@@ -46,10 +42,10 @@ def comparisons(evidence: Evidence) -> Iterator[Drawing]:
         caption += f" The baseline, at {lines.pop().estimate.text}, is off the scale."
     yield _draw("models", "Models and ensembles", caption, lines, evidence.metric)
 
-    if evidence.is_across_splits:
+    if evidence.is_across_splits and lists_splits(evidence):
         lines = [
-            _Line(name, estimate([score], evidence.metric), BLUE)
-            for name, score in zip(evidence.split_names, evidence.ensembles, strict=True)
+            _Line(name, estimate(metrics.ensemble, evidence.metric), BLUE)
+            for name, metrics in zip(evidence.split_names, evidence.results, strict=True)
         ]
         caption = "The selected ensemble in each split."
         yield _draw("splits", "Splits", caption, lines, evidence.metric)
@@ -59,7 +55,7 @@ def targets(evidence: Evidence) -> Drawing:
     # Errors in the units of different targets can't share an axis.
     metric = "r2" if evidence.metric in IN_TARGET_UNITS else evidence.metric
     lines = [
-        _Line(target, estimate(evidence.scores_of_target(target), metric), BLUE)
+        _Line(target, estimate(evidence.score_of_target(target), metric), BLUE)
         for target in evidence.targets
     ]
     return _draw("targets", "Targets", "The selected ensemble on each target.", lines, metric)
@@ -83,9 +79,9 @@ def _draw(name: str, title: str, caption: str, lines: Sequence[_Line], metric: s
         if line.estimate.value is None:
             axes.text(0.02, row, "undefined", transform=axes.get_yaxis_transform(), va="center")
             continue
-        if line.ends:
-            (bar,) = axes.plot(line.ends, [row, row], color=line.colour, solid_capstyle="butt")
-            legend["95% interval" if line.estimate.sd is None else "± sd over splits"] = bar
+        if ends := line.estimate.interval:
+            (bar,) = axes.plot(ends, [row, row], color=line.colour, solid_capstyle="butt")
+            legend["95% interval"] = bar
         if seeds := [seed for seed in line.seeds if seed is not None]:
             (legend["single seeds"],) = axes.plot(
                 seeds, [row + 0.28] * len(seeds), "|", color=ORANGE, markersize=4.5

@@ -46,7 +46,7 @@ def _draw(name: str, model: str, runs: Sequence[MemberRun], measure: str) -> Dra
         )
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
 
-    per = "seed and split" if drawn[-1].split else "seed"
+    per = "seed" if len({run.seed for run in drawn}) == len(drawn) else "fit"
     caption = only_if(len(drawn) > 1, f"A line per {per}.")
     if len(drawn) < len(runs):
         caption += f" The first {len(drawn)} of {len(runs):,} runs are drawn."

@@ -8,11 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from heldout.phrases import listed
 from heldout.report.evidence import MAX_SWEEPS, Evidence
 from heldout.report.figures.gallery import Gallery
-from heldout.report.sections.answer import cautions, headline, sentence, standing
+from heldout.report.sections.answer import answer, cautions, headline, standing
 from heldout.report.sections.cases import disagreements, slices, worst_errors
+from heldout.report.sections.design import description
 from heldout.report.sections.differences import differences, ensembling, gains
 from heldout.report.sections.methods import paragraph
-from heldout.report.sections.models import per_split, scores
+from heldout.report.sections.models import final_model, per_split, scores
 from heldout.report.sections.performance import (
     all_metrics,
     confusion_per_target,
@@ -20,7 +21,7 @@ from heldout.report.sections.performance import (
     per_target,
 )
 from heldout.report.sections.slider import RATES, views
-from heldout.report.sections.split import characteristics, description, findings, sizes
+from heldout.report.sections.split import characteristics, findings, sizes
 from heldout.report.sections.training import grids, stopping, without_curves
 from heldout.report.tables import MAX_ROWS
 from heldout.report.wording import capital, direction, metric_title
@@ -48,13 +49,13 @@ def as_html(evidence: Evidence, gallery: Gallery) -> str:
         evidence=evidence,
         gallery=gallery,
         subject=listed(targets) if len(targets) <= 3 else f"{len(targets)} targets",
-        answer=sentence(evidence),
+        answer=answer(evidence),
         ensemble=ensemble,
         baseline=baseline,
         direction=direction(evidence.metric),
         standing=standing(evidence),
         cautions=cautions(evidence),
-        ensembling=list(ensembling(evidence)),
+        ensembling=list(filter(None, [*ensembling(evidence), final_model(evidence)])),
         scores=scores(evidence),
         comparisons=[gains(evidence), differences(evidence), per_split(evidence)],
         split=description(evidence),

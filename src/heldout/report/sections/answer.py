@@ -1,12 +1,14 @@
-"""The answer in a sentence, and how far it can be trusted."""
+"""The answer in a few sentences, and how far it can be trusted."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from heldout.evaluation.results import OPTIMISTIC
 from heldout.phrases import counted, only_if
 from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import sd_text, span, span_of
+from heldout.report.numbers import number
+from heldout.report.sections.design import design
 from heldout.report.summary import FROM_AUDIT
 from heldout.tasks.metric_names import metric_name
 
@@ -34,44 +36,65 @@ def standing(evidence: Evidence) -> Standing:
         again = "but they were scored again with another result"
         return Standing("Scored again", f"{looks} on record, {again}.")
     if evidence.is_across_splits:
-        return Standing(
-            "Not sealed",
-            f"{looks} on record, but they were not sealed: one split's test rows can be "
-            "another's training or validation rows.",
-        )
+        return Standing("Cross-validated", f"{looks} on record.", True)
     return Standing("Independent", f"{looks} on record, so this result is independent.", True)
 
 
 def scored_rows(evidence: Evidence) -> str:
-    sizes = [metrics.samples for metrics in evidence.results]
-    if evidence.is_across_splits:
-        return f"the {evidence.rows_name} of {len(sizes)} splits ({span(sizes)} samples each)"
-    return f"the {evidence.rows_name} ({counted(sizes[0], 'sample')})"
+    samples = evidence.overall.samples
+    if evidence.external:
+        return f"the {counted(samples, 'row')} of the {evidence.rows_name}"
+    noun = "validation (tuning) row" if evidence.is_validation else "test row"
+    return f"{counted(samples, noun)}, from {design(evidence)}"
 
 
 def headline(evidence: Evidence) -> tuple[Estimate, Estimate]:
     """Return the ensemble's score and the baseline's."""
-    ensemble = estimate(evidence.ensembles, evidence.metric)
-    baselines = [metrics.baseline for metrics in evidence.results]
-    return ensemble, estimate(baselines, evidence.metric, ensemble.like)
+    ensemble = estimate(evidence.ensemble, evidence.metric)
+    return ensemble, estimate(evidence.overall.baseline, evidence.metric, ensemble.like)
 
 
-def sentence(evidence: Evidence) -> str:
+def answer(evidence: Evidence) -> list[str]:
+    """Return the sentences that the terminal and the page open with."""
     ensemble, baseline = headline(evidence)
-    name = metric_name(evidence.metric)
+    name, (first, *others) = metric_name(evidence.metric), evidence.config.models
     if evidence.task.targets:
-        counts = [(s.targets_averaged or {}).get(evidence.metric, 0) for s in evidence.ensembles]
-        name = f"mean {name} over {span_of(counts, 'target')}"
-    value = ensemble.text
-    if ensemble.sd is not None:
-        value += f" on average (sd over splits {sd_text(ensemble.sd, ensemble.like)})"
-    elif ensemble.interval:
-        value += f" (95% interval {ensemble.uncertainty})"
-    against = f", against {baseline.text} for a baseline that ignores the features"
-    return (
-        f"On {scored_rows(evidence)}, the ensemble's {name} is {value}"
-        f"{only_if(baseline.value is not None, against)}."
+        count = (evidence.ensemble.targets_averaged or {}).get(evidence.metric, 0)
+        name = f"mean {name} over {counted(count, 'target')}"
+    interval = only_if(ensemble.interval, f" (95% interval {ensemble.uncertainty})")
+    sentences = [
+        f"The {name} of {'the ensemble' if others else first} is {ensemble.text}{interval} on "
+        f"{scored_rows(evidence)}.",
+        only_if(
+            baseline.value is not None,
+            f"A baseline that ignores the features scores {baseline.text}.",
+        ),
+        *_sites(evidence, ensemble.like),
+        *_final_model(evidence),
+    ]
+    return list(filter(None, sentences))
+
+
+def _sites(evidence: Evidence, like: float | None) -> Iterator[str]:
+    if not (ends := evidence.summary.new_site.get(evidence.metric)):
+        return
+    scores = [metrics.ensemble.metrics[evidence.metric] or 0.0 for metrics in evidence.results]
+    lowest, highest, low, high = (number(n, like) for n in (min(scores), max(scores), *ends))
+    yield (
+        f"That is the mean of {len(scores)} scores from {lowest} to {highest}. For a new value of "
+        f"“{evidence.config.split.column}”, the 95% prediction interval is {low} to {high}."
     )
+
+
+def _final_model(evidence: Evidence) -> Iterator[str]:
+    if evidence.is_of_the_refit:
+        yield "These are the predictions of the final model, which was refitted on the whole study."
+    elif evidence.refit and not evidence.is_validation:
+        score = "cross-validated" if evidence.is_across_splits else "test"
+        yield (
+            f"The final model was refitted on the whole table. The {score} score is an estimate "
+            "for this model."
+        )
 
 
 def cautions(evidence: Evidence) -> list[str]:

@@ -12,6 +12,7 @@ from heldout.report.tables import Cell, Row, Table
 from heldout.tasks.metric_names import metric_name, mode_of
 
 _ALPHA = 0.05
+_UNADJUSTED = "not after adjusting for several comparisons"
 _NAMES = {
     "ensemble": "Selected ensemble",
     "equal_weight": "Equal weights",
@@ -24,6 +25,10 @@ _ENSEMBLE_VERDICTS = {
     "better": "The ensemble is better by more than noise.",
     "worse": "The ensemble is worse by more than noise.",
     "could be noise": "That difference could be noise.",
+    **{
+        f"{side}, but {_UNADJUSTED}": f"The ensemble is {side}, but {_UNADJUSTED}."
+        for side in ("better", "worse")
+    },
 }
 
 
@@ -60,14 +65,11 @@ def ensembling(evidence: Evidence) -> Iterator[str]:
                 yield _ENSEMBLE_VERDICTS.get(
                     _verdict(comparison), "That difference was not tested."
                 )
-    if evidence.is_across_splits and not evidence.summary.comparisons:
-        yield "Differences are not tested across these splits: the test is for random ones."
 
 
 def gains(evidence: Evidence) -> Table | None:
     """Within one split only: the intervals are over its samples."""
-    stored = [] if evidence.is_across_splits else evidence.results[0].gains
-    if not (comparisons := [gain for gain in stored if not gain.is_with_itself]):
+    if not (comparisons := [gain for gain in evidence.overall.gains if not gain.is_with_itself]):
         return None
     return _table(
         f"What averaging changed in {metric_name(evidence.metric)}", comparisons, evidence
@@ -81,7 +83,7 @@ def differences(evidence: Evidence) -> Table | None:
 
 
 def _table(title: str, comparisons: Sequence[Comparison], evidence: Evidence) -> Table:
-    like = estimate(evidence.ensembles, evidence.metric).like
+    like = estimate(evidence.ensemble, evidence.metric).like
     is_tested = any(comparison.p_value is not None for comparison in comparisons)
     rows = []
     for comparison in comparisons:
@@ -110,14 +112,15 @@ def _gain(difference: float, metric: str) -> float:
 
 
 def _verdict(comparison: Comparison) -> str:
-    if comparison.p_value is not None and comparison.difference is not None:
-        if comparison.p_value >= _ALPHA:
-            return "could be noise"
-        return "better" if _gain(comparison.difference, comparison.metric) > 0 else "worse"
-    if comparison.interval:
-        low, high = comparison.interval
-        return "interval includes 0" if low <= 0 <= high else "interval excludes 0"
-    return "not tested"
+    """Never contradict the interval, which unlike the p-value is not adjusted."""
+    interval, p_value = comparison.interval, comparison.p_value
+    has_zero = interval is not None and interval[0] <= 0 <= interval[1]
+    if p_value is None or comparison.difference is None:
+        return f"interval {'includes' if has_zero else 'excludes'} 0" if interval else "not tested"
+    side = "better" if _gain(comparison.difference, comparison.metric) > 0 else "worse"
+    if p_value < _ALPHA and not has_zero:
+        return side
+    return f"{side}, but {_UNADJUSTED}" if interval and not has_zero else "could be noise"
 
 
 def _p_value(p_value: float | None) -> str:

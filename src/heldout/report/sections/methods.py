@@ -7,8 +7,9 @@ from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import threshold_text
 from heldout.report.sections.answer import standing
+from heldout.report.sections.design import description
 from heldout.report.sections.model_methods import model_sentences
-from heldout.report.sections.split import description, findings
+from heldout.report.sections.split import findings
 from heldout.report.tables import resampled_units
 from heldout.tasks.metric_names import metric_name
 
@@ -21,10 +22,11 @@ _ENCODINGS = {
     "molecules": "molecules were encoded as Morgan count fingerprints (radius 2, 2,048 "
     "positions) and ranked RDKit descriptors",
 }
+_ACROSS_SPLITS = {"shuffled": "{}", "periods": "{}", "sites": "{}"}
 _TESTS = {
     "delong": "DeLong's method",
     "bootstrap": "a paired bootstrap",
-    "corrected_t": "Nadeau and Bengio's corrected resampled t statistic",
+    "across_splits": "paired differences over the splits",
 }
 
 
@@ -115,20 +117,22 @@ def _threshold(evidence: Evidence) -> str:
 
 
 def _evaluation(evidence: Evidence) -> Iterator[str]:
-    first, count = evidence.results[0], len(evidence.results)
+    first, count = evidence.overall, len(evidence.results)
     name = metric_name(evidence.metric) + only_if(
         evidence.task.targets, ", averaged over the targets,"
     )
-    size = only_if(count == 1, f" ({counted(first.samples, 'sample')})")
+    size = f" ({counted(first.samples, 'sample')})"
     yield f"The primary metric was {name} on the {evidence.rows_name}{size}."
     train = evidence.audits[0].partitions.get("train")
     source = "training" if train and train.rows else "validation"
     yield f"The baseline predicted the {source} {evidence.terms.baseline}."
     if count > 1:
-        yield f"We report the mean and standard deviation over the {count} splits."
-    if resamples := first.uncertainty.resamples:
+        yield f"We report the mean over the {count} splits."
+    if (resamples := first.uncertainty.resamples) and count > 1:
+        yield _ACROSS_SPLITS[evidence.config.split.variation].format(resampled_units(evidence))
+    elif resamples:
         yield (
-            f"{only_if(count > 1, 'Within a split, ')}95% intervals are expanded percentile "
+            f"95% intervals are expanded percentile "
             f"intervals from {resamples:,} bootstrap resamples of {resampled_units(evidence)}, "
             "with the trained models held fixed."
         )

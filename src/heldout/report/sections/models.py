@@ -1,11 +1,11 @@
 """The scores of models, members and ensembles."""
 
-from heldout.phrases import only_if
+from heldout.phrases import listed, only_if, setting
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
 from heldout.report.models import ModelRow, model_rows, other_metrics
 from heldout.report.numbers import threshold_text
-from heldout.report.tables import Cell, Row, Table, interval_note, uncertainty_note
+from heldout.report.tables import Cell, Row, Table, interval_note, lists_splits, uncertainty_note
 from heldout.report.wording import direction, metric_title
 from heldout.tasks.metric_names import metric_name
 
@@ -47,14 +47,30 @@ def scores(evidence: Evidence) -> Table:
     )
 
 
+def final_model(evidence: Evidence) -> str:
+    """Say what the refit chose, if it had any choice."""
+    if not (refit := evidence.refit):
+        return ""
+    weights = [f"{name} {weight:.3g}" for name, weight in refit.weights.items()]
+    choices = only_if(len(weights) > 1, [f"the weights {listed(weights)}"])
+    for model, grid in refit.grids.items():
+        values = grid.candidates[grid.winner].values.items()
+        choices.append(
+            f"{listed(f'{key} = {setting(value)}' for key, value in values)} for {model}"
+        )
+    if refit.is_threshold_fitted and isinstance(refit.threshold, float):
+        choices.append(f"the threshold {threshold_text(refit.threshold)}")
+    return only_if(choices, f"The final model has {'; '.join(choices)}.")
+
+
 def per_split(evidence: Evidence) -> Table | None:
-    if not evidence.is_across_splits:
+    if not (evidence.is_across_splits and lists_splits(evidence)):
         return None
-    like = estimate(evidence.ensembles, evidence.metric).like
+    like = estimate(evidence.ensemble, evidence.metric).like
     has_threshold = isinstance(evidence.results[0].threshold, float)
     rows = []
     for name, metrics in zip(evidence.split_names, evidence.results, strict=True):
-        score = Cell.of(estimate([metrics.ensemble], evidence.metric, like))
+        score = Cell.of(estimate(metrics.ensemble, evidence.metric, like))
         threshold = [threshold_text(t) for t in [metrics.threshold] if isinstance(t, float)]
         rows.append(Row([name, score, f"{metrics.samples:,}", *threshold]))
     header = [
@@ -63,5 +79,5 @@ def per_split(evidence: Evidence) -> Table | None:
         "Samples",
         *only_if(has_threshold, ["Threshold"]),
     ]
-    note = only_if(evidence.ensembles[0].intervals, interval_note(evidence))
+    note = only_if(evidence.ensemble.intervals, interval_note(evidence))
     return Table("The selected ensemble in each split", header, rows, note)

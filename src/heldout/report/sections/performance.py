@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from heldout.metrics.score import Score
+from heldout.phrases import only_if
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import threshold_text
-from heldout.report.summary import summed_confusion
-from heldout.report.tables import Cell, Row, Table, counting_note, uncertainty_note
+from heldout.report.tables import Cell, Row, Table, count_text, counting_note, uncertainty_note
 from heldout.report.wording import metric_title
 from heldout.tasks.task import threshold_of
 
@@ -15,21 +15,26 @@ _CELLS = ("tp", "fp", "fn", "tn")
 
 
 def all_metrics(evidence: Evidence) -> Table:
-    baselines = [metrics.baseline for metrics in evidence.results]
+    overall, together = evidence.overall, evidence.pooled.calibration if evidence.pooled else None
     rows = []
-    for name in evidence.ensembles[0].metrics:
-        own = estimate(evidence.ensembles, name)
-        has_baseline = name in evidence.task.metric_names
-        baseline = estimate(baselines, name, own.like).text if has_baseline else ""
-        style = "strong" if name == evidence.metric else ""
-        rows.append(Row([metric_title(name), Cell.of(own), baseline], style))
+    undefined: dict[str, str] = {}
+    for name in overall.ensemble.metrics:
+        is_together = together is not None and name in together.metrics
+        score = together if together and is_together else overall.ensemble
+        own = estimate(score, name)
+        has_baseline = name in evidence.task.metric_names and not is_together
+        baseline = estimate(overall.baseline, name, own.like).text if has_baseline else ""
+        title, style = metric_title(name), only_if(name == evidence.metric, "strong")
+        rows.append(Row([title + only_if(is_together, "*"), Cell.of(own), baseline], style))
+        undefined |= {title: score.undefined[name]} if name in score.undefined else {}
     notes = [uncertainty_note(evidence)]
+    if together:
+        notes.append("* From all folds together, since one fold is too small to show calibration.")
     if evidence.task.targets:
         notes.append("Each is the mean over the targets where it is defined.")
     elif evidence.terms.means_note:
         notes.append(evidence.terms.means_note)
-    undefined = (item for score in evidence.ensembles for item in score.undefined.items())
-    notes += [f"{metric_title(name)}: {why}." for name, why in dict.fromkeys(undefined)]
+    notes += [f"{title}: {why}." for title, why in undefined.items()]
     return Table("Every metric", ["Metric", "Ensemble", "Baseline"], rows, " ".join(notes))
 
 
@@ -38,10 +43,10 @@ def per_class(evidence: Evidence) -> Table | None:
         return None
     rows = []
     for position, name in enumerate(evidence.task.classes, 1):
-        scores = [(score.classes or {})[name] for score in evidence.ensembles]
-        counts = summed_confusion(scores) or {}
-        cells = _cells(scores, evidence.terms.per_part)
-        rows.append(Row([str(position), name, f"{counts['tp'] + counts['fn']:,}", *cells]))
+        score = (evidence.ensemble.classes or {})[name]
+        counts = score.confusion or {}
+        samples = count_text(counts["tp"] + counts["fn"], evidence)
+        rows.append(Row([str(position), name, samples, *_cells(score, evidence.terms.per_part)]))
     header = ["No.", "Class", "Samples", *map(metric_title, evidence.terms.per_part)]
     return Table("Each class against the rest", header, rows, _parts_note(evidence), words=(0, 1))
 
@@ -52,11 +57,11 @@ def per_target(evidence: Evidence) -> Table | None:
     names = list(dict.fromkeys([evidence.metric, *evidence.terms.per_part]))[:4]
     rows = []
     for target in evidence.targets:
-        scores = evidence.scores_of_target(target)
-        samples = sum(score.samples or 0 for score in scores)
-        rows.append(Row([target, f"{samples:,}", *_cells(scores, names)]))
+        score = evidence.score_of_target(target)
+        rows.append(Row([target, f"{score.samples or 0:,}", *_cells(score, names)]))
     header = ["Target", "Labelled", *map(metric_title, names)]
-    return Table("Each target", header, rows, _parts_note(evidence))
+    note = f"{uncertainty_note(evidence)} {evidence.terms.zeros_note}".strip()
+    return Table("Each target", header, rows, note)
 
 
 def confusion_per_target(evidence: Evidence) -> Table | None:
@@ -64,10 +69,10 @@ def confusion_per_target(evidence: Evidence) -> Table | None:
         return None
     rows = []
     for target, task in evidence.task.targets.items():
-        counts = summed_confusion(evidence.scores_of_target(target)) or {}
+        counts = evidence.score_of_target(target).confusion or {}
         used = {threshold_of(metrics.threshold, target) for metrics in evidence.results}
         threshold = threshold_text(used.pop() or 0) if len(used) == 1 else "per split"
-        cells = [f"{counts.get(cell, 0):,}" for cell in _CELLS]
+        cells = [count_text(counts.get(cell, 0), evidence) for cell in _CELLS]
         rows.append(Row([target, task.positive or "", threshold, *cells]))
     header = ["Target", "Positive", "Threshold", *map(str.upper, _CELLS)]
     return Table("Confusion counts", header, rows, counting_note(evidence), words=(0, 1))
@@ -78,5 +83,5 @@ def _parts_note(evidence: Evidence) -> str:
     return " ".join(filter(None, notes))
 
 
-def _cells(scores: Sequence[Score], names: Sequence[str]) -> list[Cell]:
-    return [Cell.of(estimate(scores, name)) for name in names]
+def _cells(score: Score, names: Sequence[str]) -> list[Cell]:
+    return [Cell.of(estimate(score, name)) for name in names]

@@ -20,7 +20,7 @@ def views(evidence: Evidence) -> list[dict[str, Any]]:
 
 
 def _view(sweep: Sweep, evidence: Evidence) -> dict[str, Any]:
-    score, task = evidence.ensembles[sweep.split], evidence.task
+    score, task = evidence.results[sweep.split].ensemble, evidence.task
     names = only_if(evidence.is_across_splits, [evidence.split_names[sweep.split]])
     if sweep.target is not None:
         score, task = (score.targets or {})[sweep.target], task.targets[sweep.target]
@@ -35,7 +35,7 @@ def _view(sweep: Sweep, evidence: Evidence) -> dict[str, Any]:
         "fixed": {
             "negative": task.classes[0],
             "positive": task.classes[1],
-            "roc_auc": estimate([score], "roc_auc").text,
+            "roc_auc": estimate(score, "roc_auc").text,
         },
         "moving": {
             "threshold": [threshold_text(value) for value in sweep.thresholds],

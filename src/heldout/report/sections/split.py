@@ -1,56 +1,23 @@
-"""How the rows were divided, what each partition holds, and what the audit found."""
+"""What each partition holds, and what the audit found."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from heldout.audit.overview import Overview
 from heldout.audit.record import Labels, Partition, Statistics
-from heldout.phrases import counted, listed, only_if
+from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import number, span
-from heldout.report.tables import Cell, Row, Table
+from heldout.report.numbers import number
+from heldout.report.tables import Cell, Row, Table, lists_splits
+from heldout.report.wording import ROLES
 
 _FEATURES_SHOWN = 40
 _LEVELS_SHOWN = 4
-_ROLES = {"train": "training", "validation": "validation", "test": "test", "unused": "unused"}
-
-
-def description(evidence: Evidence) -> str:
-    split, count = evidence.config.split, len(evidence.audits)
-    how = {
-        "random": evidence.terms.at_random,
-        "time": f"in the order of “{split.column}”",
-        "scaffold": "by Bemis-Murcko scaffold"
-        + only_if(split.order == "moleculenet", ", in MoleculeNet's order,"),
-        "column": "around a predefined test set",
-        "leave_out": f"by “{split.column}”",
-    }[split.method]
-    sizes = [
-        f"{span(rows)} {role}"
-        for name, role in _ROLES.items()
-        if any(rows := [_rows_in(audit.partitions, name) for audit in evidence.audits])
-    ]
-    times = only_if(count > 1, f" {count} times")
-    sentences = [f"The samples were split{times} {how} into {listed(sizes)} samples."]
-    if split.method == "leave_out":
-        sentences.append("Each value of that column was the test set in turn.")
-    elif split.folds and split.method == "time":
-        sentences.append("Each test set followed an expanding window of earlier samples.")
-    elif split.folds:
-        sentences.append("Each sample was in exactly one test set (cross-validation).")
-    if split.keep:
-        sentences.append("Samples of an earlier assignment kept their partition.")
-    if split.group:
-        sentences.append(f"No value of “{split.group}” was in two of a split's sets.")
-    is_dealt = split.method in ("random", "leave_out") and not split.keep
-    if is_dealt and split.duplicates == "together" and evidence.columns:
-        sentences.append("Samples with identical features were kept together.")
-    return " ".join(sentences)
 
 
 def sizes(evidence: Evidence) -> Table | None:
-    if len(evidence.audits) == 1:
+    if not lists_splits(evidence):
         return None
-    names = [name for name in _ROLES if any(_rows_in(a.partitions, name) for a in evidence.audits)]
+    names = [name for name in ROLES if any(_rows_in(a.partitions, name) for a in evidence.audits)]
     rows = [
         Row([split, *(f"{_rows_in(audit.partitions, name):,}" for name in names)])
         for split, audit in zip(evidence.split_names, evidence.audits, strict=True)
@@ -60,6 +27,8 @@ def sizes(evidence: Evidence) -> Table | None:
 
 def characteristics(evidence: Evidence) -> Table:
     named = {name: part for name, part in evidence.audits[0].partitions.items() if part.rows}
+    if whole := evidence.audits[0].all_rows:
+        named = {"all rows": whole}
     if evidence.external_audit:
         named |= evidence.external_audit.partitions
     parts = list(named.values())
@@ -76,12 +45,11 @@ def characteristics(evidence: Evidence) -> Table:
         "Numbers are mean ± sd.",
         "Shares are of the column's samples or, for a class, of the labelled ones.",
     ]
-    if evidence.terms.labels_note:
+    if evidence.terms.labels_note and (evidence.external or not whole):
         notes.append(evidence.terms.labels_note)
     if len(features) > _FEATURES_SHOWN:
         notes.append(f"audit.json has the other {len(features) - _FEATURES_SHOWN:,} features.")
-    title = "Characteristics" + only_if(len(evidence.audits) > 1, " of split-0")
-    return Table(title, ["", *map(str.capitalize, named)], rows, " ".join(notes))
+    return Table("Characteristics", ["", *map(str.capitalize, named)], rows, " ".join(notes))
 
 
 def findings(evidence: Evidence) -> list[tuple[str, str]]:

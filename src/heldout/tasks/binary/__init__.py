@@ -7,7 +7,7 @@ import numpy as np
 from heldout.arrays import Floats, Integers
 from heldout.tasks.classification import Classification
 from heldout.tasks.log_odds import sigmoid
-from heldout.tasks.terms import STRATIFIED, ZEROS, Terms
+from heldout.tasks.terms import ZEROS, Terms
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -22,12 +22,12 @@ class Binary(Classification):
     decision_rule = "probability >= threshold"
     metric_names = (*Classification.metric_names, "specificity", "npv")
     costly_metric_names = ("calibration_slope", "calibration_intercept", "observed_expected")
+    calibration_metric_names = ("ece", *costly_metric_names)
     headline = "roc_auc"
     terms = Terms(
         beside_the_headline=("roc_auc", "average_precision", "log_loss", "accuracy"),
         per_part=("roc_auc", "average_precision", "precision", "recall"),
         target="the binary target {name} (positive class “{positive}”)",
-        at_random=STRATIFIED,
         baseline="class frequencies",
         error="the probability that was given to the wrong class",
         prediction="P({positive})",

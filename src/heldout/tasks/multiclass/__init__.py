@@ -8,7 +8,7 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.tasks.classification import ROUNDING, Classification
-from heldout.tasks.terms import STRATIFIED, ZEROS, Terms
+from heldout.tasks.terms import ZEROS, Terms
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -27,7 +27,6 @@ class Multiclass(Classification):
         beside_the_headline=("log_loss", "accuracy", "balanced_accuracy", "f1"),
         per_part=("precision", "recall", "f1", "roc_auc", "average_precision"),
         target="the target {name} ({classes:,} classes)",
-        at_random=STRATIFIED,
         baseline="class frequencies",
         error="the probability that was given to the wrong classes",
         reliability_axes=("Largest probability", "Share correct"),

@@ -30,7 +30,6 @@ class Regression(Task):
         beside_the_headline=("rmse", "mae", "r2"),
         per_part=("rmse", "mae", "r2", "spearman"),
         target="the continuous target {name}",
-        at_random="at random",
         baseline="mean",
         error="the absolute difference",
         labels_note="The audit does not summarise test labels.",

@@ -10,25 +10,18 @@ from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import BLUE, GREY, Canvas, Drawing, label
 
 _MAX_TARGETS = 12
-_MAX_SPLITS = 5
 
 
 def regression(evidence: Evidence) -> Iterator[Drawing]:
-    results, is_several = evidence.results[:_MAX_SPLITS], bool(evidence.task.targets)
+    overall, is_several = evidence.overall, bool(evidence.task.targets)
     for position, target in enumerate(evidence.targets[:_MAX_TARGETS], 1):
-        parts = [m.curves["targets"].get(target) if is_several else m.curves for m in results]
-        scatters = [part["scatter"] for part in parts if part]
-        if not scatters:
+        if not (curves := overall.curves["targets"].get(target) if is_several else overall.curves):
             continue
-        predicted, true = (
-            np.concatenate([s[key] for s in scatters]) for key in ("predicted", "observed")
-        )
-        scores = [(m.ensemble.targets or {})[target] if is_several else m for m in results]
+        predicted, true = (np.array(curves["scatter"][key]) for key in ("predicted", "observed"))
+        scores = [(m.ensemble.targets or {})[target] if is_several else m for m in evidence.results]
         total = sum(score.samples or 0 for score in scores)
-
-        remark = only_if(len(results) < len(evidence.results), f"The first {len(results)} splits. ")
-        if len(true) < total:
-            remark += f"{len(true):,} of {total:,} points, evenly spaced by rank of prediction."
+        remark = f"{len(true):,} of {total:,} predictions, evenly spaced by rank."
+        remark = only_if(len(true) < total, remark)
         if len(evidence.targets) > _MAX_TARGETS:
             remark += f" Only the first {_MAX_TARGETS} targets are drawn."
         suffix, of = (f"-{position}", f": {target}") if is_several else ("", "")

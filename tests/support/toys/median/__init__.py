@@ -13,7 +13,6 @@ class Median(Task):
         beside_the_headline=(),
         per_part=("pinball",),
         target="the median of {name}",
-        at_random="at random",
         baseline="median",
         error="the absolute difference",
     )

@@ -1,0 +1,132 @@
+"""From several splits' predictions to one score with one interval, and one set of curves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from heldout.arrays import Integers, Mask
+from heldout.evaluation.building import cautions, model_scores, predictors_of
+from heldout.evaluation.cases import disagreements, worst_errors
+from heldout.evaluation.comparisons import pairs_to_compare, with_p_values
+from heldout.evaluation.differences_across import compare_across
+from heldout.evaluation.labelled import LabelledSplits
+from heldout.evaluation.results import PooledMetrics, Slice, Uncertainty
+from heldout.metrics.across_splits import score_across
+from heldout.metrics.bootstrap import LEVEL, Bootstrap
+from heldout.metrics.curves import curves_of
+from heldout.metrics.score import Score
+from heldout.predictions.values import Predictions
+from heldout.splits.units import codes_of
+
+_SOURCES = {
+    "samples": "intervals: for the model that the same procedure fits to all rows",
+    "seeds": "sd: the spread of a model's members' mean scores",
+}
+
+
+def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
+    first, design, labels = study.splits[0], study.design, study.labels
+    task, bootstrap = first.ensemble.task, Bootstrap(study.dependence.codes, resamples)
+    by_split = list(map(predictors_of, study.splits))
+    predictions = {name: [its[name][0] for its in by_split] for name in by_split[0]}
+    predictors = [(predictions[name], metrics) for name, (_, metrics) in by_split[0].items()]
+    thresholds = [split.threshold for split in study.splits]
+    found = score_across(labels, predictors, thresholds, design, bootstrap)
+    scored = dict(zip(predictions, found, strict=True))
+    scores = {name: its.score for name, its in scored.items()}
+
+    rivals = [] if first.favours_the_ensemble else list(first.members)
+    comparisons = [
+        compare_across((a, scored[a]), (b, scored[b]), first.metric, design, bootstrap)
+        for a, b in pairs_to_compare(rivals, study.best_model)
+    ]
+    rows = np.concatenate(design.rows)
+    times = set(np.bincount(rows).tolist())
+    ensemble = _mean_per_row(predictions["ensemble"], rows)
+    members = [
+        _mean_per_row([split.members[model][seed] for split in study.splits], rows)
+        for model, seeds in first.members.items()
+        for seed in seeds
+    ]
+    everyone = np.ones(len(labels), bool)
+    return PooledMetrics(
+        partition=first.partition,
+        task=task.kind,
+        classes=task.classes,
+        positive=task.positive,
+        samples=len(labels),
+        splits=len(study.splits),
+        times_scored=times.pop() if len(times) == 1 else None,
+        threshold=first.threshold if all(its == first.threshold for its in thresholds) else None,
+        metric=first.metric,
+        best_model=study.best_model,
+        ensemble=scores["ensemble"],
+        equal_weight=scores["equal_weight"],
+        baseline=scores["baseline"],
+        models={
+            model: model_scores(first, model, scores).model_copy(update={"stopping": None})
+            for model in first.members
+        },
+        calibration=_together(study, everyone, task.calibration_metric_names, resamples),
+        new_site=scored["ensemble"].new_site,
+        uncertainty=Uncertainty(
+            level=LEVEL,
+            resamples=resamples,
+            unit=study.dependence.unit,
+            units=bootstrap.n_units,
+            sources=_SOURCES,
+        ),
+        comparisons=with_p_values(comparisons, tested=first.partition != "validation"),
+        slices={
+            column: {name: _slice(study, its, resamples) for name, its in slices.items()}
+            for column, slices in study.slices.items()
+        },
+        # Not from each row's mean prediction, which is better than any one model's.
+        curves=curves_of(labels[rows], _joined(predictions["ensemble"])),
+        worst_errors=worst_errors(study.ids, labels, ensemble),
+        disagreements=disagreements(study.ids, labels, ensemble, members),
+        undefined=scores["ensemble"].undefined,
+        notes=[*first.notes, *cautions(first, scores["ensemble"], bootstrap)],
+    )
+
+
+def _slice(study: LabelledSplits, rows: Mask, resamples: int) -> Slice:
+    score = _together(study, rows, study.splits[0].ensemble.task.metric_names, resamples)
+    assert score
+    units = len(np.unique(study.dependence.codes[rows]))
+    fields = score.model_dump(exclude_unset=True, exclude={"samples"})
+    return Slice(samples=int(rows.sum()), units=units, **fields)
+
+
+def _together(
+    study: LabelledSplits, rows: Mask, names: Sequence[str], resamples: int
+) -> Score | None:
+    """Score the ensemble on some rows, with all folds of a repeat taken together."""
+    if not names:
+        return None
+    places, design = rows.cumsum() - 1, study.design
+    ensembles = [
+        split.ensemble.take(rows[its]) for split, its in zip(study.splits, design.rows, strict=True)
+    ]
+    (scored,) = score_across(
+        study.labels[rows],
+        [(ensembles, names)],
+        [split.threshold for split in study.splits],
+        replace(design, rows=[places[its[rows[its]]] for its in design.rows]),
+        Bootstrap(codes_of(study.dependence.codes[rows]), resamples),
+        pooled=True,
+    )
+    return scored.score
+
+
+def _joined(splits: Sequence[Predictions]) -> Predictions:
+    has_log_odds = splits[0].log_odds is not None
+    log_odds = np.concatenate([its.as_log_odds() for its in splits]) if has_log_odds else None
+    return Predictions(splits[0].task, np.concatenate([its.values for its in splits]), log_odds)
+
+
+def _mean_per_row(splits: Sequence[Predictions], rows: Integers) -> Predictions:
+    columns = np.concatenate([its.values for its in splits]).T
+    sums = np.column_stack([np.bincount(rows, column) for column in columns])
+    return Predictions(splits[0].task, sums / np.bincount(rows)[:, None])

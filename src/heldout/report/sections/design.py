@@ -1,0 +1,87 @@
+"""The study's design in words: in a phrase for the answer, and in full for the methods."""
+
+from collections.abc import Iterator
+
+from heldout.learners.learner import Learner
+from heldout.phrases import listed, only_if
+from heldout.report.evidence import Evidence
+from heldout.report.numbers import span
+from heldout.report.wording import ROLES
+
+
+def design(evidence: Evidence) -> str:
+    """Go on from "from"."""
+    split, count = evidence.config.split, len(evidence.audits)
+    nested = only_if(split.inner_folds, "nested ")
+    splits = "one {}split" if count == 1 else f"{count} {{}}splits"
+    if split.method == "leave_out":
+        words = f"leaving out each of the {count} values of “{split.column}” in turn"
+    elif split.method == "column":
+        words = "a predefined split"
+    elif split.method == "time" and split.folds:
+        words = f"{count} periods of “{split.column}”, each predicted from the rows before it"
+    elif split.method == "time":
+        words = f"one split in the order of “{split.column}”"
+    elif split.folds:
+        words = f"{split.folds}-fold {nested}cross-validation"
+    else:
+        words = splits.format(only_if(split.method == "random", "random "))
+    details = [
+        only_if(split.folds and split.repeats > 1, f"repeated {split.repeats} times"),
+        only_if(split.method == "random" and evidence.task.has_classes, "stratified by outcome"),
+        only_if(split.method == "scaffold", "grouped by Bemis-Murcko scaffold"),
+        only_if(split.order == "moleculenet", "in MoleculeNet's order"),
+        only_if(split.group, f"grouped by “{split.group}”"),
+        only_if(split.inner_folds, f"with {split.inner_folds} inner folds for tuning"),
+    ]
+    return ", ".join([words, *filter(None, details)])
+
+
+def description(evidence: Evidence) -> str:
+    return " ".join([*_partitions(evidence), *_inner_folds(evidence), *_refit(evidence)])
+
+
+def _partitions(evidence: Evidence) -> Iterator[str]:
+    split, audits = evidence.config.split, evidence.audits
+    sizes = listed(
+        f"{span(rows)} {role}"
+        for name, role in ROLES.items()
+        if any(rows := [a.partitions[name].rows if name in a.partitions else 0 for a in audits])
+    )
+    if evidence.is_of_the_refit:
+        yield f"The final model was fitted to the whole study, with {sizes} samples."
+    else:
+        which = "Each split" if len(audits) > 1 else "It"
+        yield f"The scores come from {design(evidence)}. {which} had {sizes} samples."
+        if split.keep:
+            yield "Samples of an earlier assignment kept their partition."
+    if split.group:
+        yield f"Samples with the same “{split.group}” always stayed together."
+    is_dealt = split.method in ("random", "leave_out") and not split.keep
+    if is_dealt and split.duplicates == "together" and evidence.columns:
+        yield "Samples with identical features were kept together."
+
+
+def _inner_folds(evidence: Evidence) -> Iterator[str]:
+    config = evidence.config
+    if not (count := config.split.inner_folds):
+        return
+    how = f"{count}-fold cross-validation within the training samples"
+    if config.split.method == "time":
+        how = f"{count} periods in the later half of the training samples, each predicted from "
+        how += "the samples before it"
+    yield f"The validation predictions, on which every choice was made, came from {how}."
+    averages = {
+        name: model.needs_validation
+        for name, model in config.models.items()
+        if isinstance(model, Learner)
+    }
+    if averaged := [name for name in averages if averages[name]]:
+        yield f"For {listed(averaged)}, the {count} inner fits were averaged."
+    if single := [name for name in averages if not averages[name]]:
+        yield f"For {listed(single)}, one more fit used all training samples."
+
+
+def _refit(evidence: Evidence) -> Iterator[str]:
+    if evidence.refit and not evidence.is_of_the_refit:
+        yield "The whole procedure was then run on all samples, which gave the final model."
