@@ -4,12 +4,14 @@ import math
 import os
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from snakemake.dag import DAG
+from snakemake.io import _IOFile
 from snakemake.jobs import Job
 from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.script import PythonScript
@@ -19,10 +21,15 @@ if TYPE_CHECKING:
 
 RECIPES: dict[object, tuple["Adapter", str]] = {}
 """The adapter and the stage of each `recipe` param. That param marks a rule as heldout's."""
+_WAITING: set[JobScheduler] = set()
 
 
 def owner_of(job: Job) -> tuple["Adapter | None", str]:
-    params = None if job.is_group() else job.rule.params
+    return (None, "") if job.is_group() else _owner_of_rule(job.rule)
+
+
+def _owner_of_rule(rule: Any) -> tuple["Adapter | None", str]:
+    params = rule.params if rule else None
     recipe = params.get("recipe") if params else None
     return RECIPES.get(recipe, (None, "")) if callable(recipe) else (None, "")
 
@@ -73,10 +80,26 @@ def _skip_current_jobs(run: Any, scheduler: JobScheduler, jobs: list[Job], **opt
 
 @_around(JobScheduler, "_schedule_reevalutation")
 def _wake_up_later(_: Any, scheduler: JobScheduler, delay: float) -> None:
-    """Snakemake's own timer would hold up the end of every run by a second."""
-    timer = threading.Timer(delay, scheduler._open_jobs.release)
-    timer.daemon = True
-    timer.start()
+    """Snakemake's own timers would hold up the end of a run, and each starts another as it ends."""
+
+    def wake_up() -> None:
+        _WAITING.discard(scheduler)
+        scheduler._open_jobs.release()
+
+    if scheduler not in _WAITING:
+        _WAITING.add(scheduler)
+        timer = threading.Timer(delay, wake_up)
+        timer.daemon = True
+        timer.start()
+
+
+@_around(_IOFile, "checksum")
+async def _leave_hashing_to_receipts(
+    checksum: Any, file: _IOFile, *arguments: Any, **options: Any
+) -> Any:
+    """Snakemake would hash each input of a finished job again for each of its outputs."""
+    is_needless = _owner_of_rule(file.rule)[0] and not options.get("force")
+    return None if is_needless else await checksum(file, *arguments, **options)
 
 
 @_around(PythonScript, "execute_script")
@@ -101,4 +124,27 @@ def _ignoring_dates(output_mintime: Any) -> property:
     return property(date)
 
 
+def _no_more_than_fit(open_jobs: Any) -> property:
+    """Offer no more jobs of one rule and model than there are free cores.
+
+    Snakemake works out the resources of every job on offer, each time that one job ends.
+    """
+
+    def jobs(scheduler: JobScheduler) -> list[Job]:
+        ready: list[Job] = open_jobs.fget(scheduler)
+        workflow = scheduler.workflow
+        if not workflow.local_exec or workflow.dryrun:
+            return ready
+        offered, counts = [], Counter[object]()
+        for job in sorted(ready, key=lambda job: -job.priority):
+            kind = (job.rule, job.wildcards.get("model")) if owner_of(job)[0] else None
+            counts[kind] += 1
+            if kind is None or counts[kind] <= scheduler.resources["_cores"]:
+                offered.append(job)
+        return offered
+
+    return property(jobs)
+
+
+JobScheduler.open_jobs = _no_more_than_fit(JobScheduler.open_jobs)
 Job.output_mintime = _ignoring_dates(Job.output_mintime)
