@@ -46,7 +46,7 @@ def test_the_validation_page_comes_again_from_its_inputs_alone(zoo_once, tmp_pat
 def test_labels_of_one_class_leave_out_the_curves_that_need_two(tmp_path):
     evidence = made_up(tmp_path, size=2, partition="external")
     evidence = replace(evidence, external="later")
-    assert evidence.ensembles[0].metrics["roc_auc"] is None
+    assert evidence.ensemble.metrics["roc_auc"] is None
     gallery = draw_all(evidence)
     assert [drawing.name for drawing in gallery.curves] == ["reliability", "net_benefit"]
     assert "ROC AUC is undefined" in as_html(evidence, gallery)

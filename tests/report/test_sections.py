@@ -9,7 +9,7 @@ import pytest
 from heldout.evaluation.results import Comparison
 from heldout.report.models import model_rows
 from heldout.report.numbers import difference_texts, sd_text, threshold_text
-from heldout.report.sections.answer import sentence, standing
+from heldout.report.sections.answer import answer, standing
 from heldout.report.sections.differences import differences, gains
 from heldout.report.sections.methods import paragraph
 from heldout.report.sections.slider import views
@@ -27,7 +27,7 @@ TWO = {"a": {"kind": "linear"}, "b": {"kind": "mlp"}}
     [
         ({}, "Independent"),
         ({"looks": 2}, "Not independent"),
-        ({"split": {"folds": 3}}, "Not sealed"),
+        ({"split": {"folds": 3}}, "Cross-validated"),
         ({"split": {"folds": 3}, "looks": 2}, "Not independent"),
         ({"partition": "validation"}, "Optimistic"),
     ],
@@ -48,22 +48,20 @@ def test_the_terminal_counts_only_the_targets_in_the_mean(tmp_path):
 
 def test_samples_seeds_and_splits_are_kept_apart(tmp_path):
     evidence = made_up(tmp_path, split={"folds": 3}, models=TWO)
-    scores = [score.metrics["roc_auc"] for score in evidence.ensembles]
-    mean, sd = statistics.mean(scores), statistics.stdev(scores)
-    assert f"{mean:.3f} on average (sd over splits {sd:.3f})" in sentence(evidence)
-    assert "interval" not in sentence(evidence)
+    mean = statistics.mean(metrics.ensemble.metrics["roc_auc"] for metrics in evidence.results)
+    assert f"is {mean:.3f} (95% interval " in answer(evidence)[0]
+    assert "on 360 test rows, from 3-fold cross-validation, stratified" in answer(evidence)[0]
 
     model = next(p for p in model_rows(evidence) if p.name == "b")
     stored = [
         evidence.summary.row(split, predictor, "b").metrics["roc_auc"]
         for split, predictor in [
             ("mean", "model"),
-            ("sd", "model"),
             ("mean", "mean"),
             ("mean", "sd"),
         ]
     ]
-    assert [model.headline.value, model.headline.sd, model.seed_mean, model.seed_sd] == stored
+    assert [model.headline.value, model.seed_mean, model.seed_sd] == pytest.approx(stored)
 
 
 def test_the_methods_name_what_ran(tmp_path):
@@ -83,7 +81,7 @@ def test_the_methods_name_what_ran(tmp_path):
 def test_the_methods_leave_out_what_did_not_run(tmp_path):
     other = {"kind": "predictions", "validation": "v.csv", "test": "t.csv"}
     evidence = made_up(tmp_path, REGRESSION, models={"other": other}, evaluate={"bootstrap": 0})
-    text = paragraph(evidence) + sentence(evidence)
+    text = paragraph(evidence) + " ".join(answer(evidence))
     absent = "interval bootstrap seed epoch PyTorch Preprocessing threshold calibrated Holm strat"
     assert not [word for word in absent.split() if word in text]
 
@@ -98,7 +96,7 @@ def test_no_optimizer_is_claimed_for_a_users_network(tmp_path):
     [
         ("roc_auc", 0.01, "better"),
         ("log_loss", 0.01, "worse"),
-        ("roc_auc", 0.06, "could be noise"),
+        ("roc_auc", 0.06, "better, but not after adjusting for several comparisons"),
         ("roc_auc", None, "interval excludes 0"),
     ],
 )
@@ -109,6 +107,15 @@ def test_a_verdict_goes_by_the_adjusted_p_and_the_direction(metric, p_value, ver
     summary = evidence.summary.model_copy(update={"comparisons": comparisons})
     (row,) = differences(replace(evidence, summary=summary)).rows
     assert row.cells[-1] == verdict
+
+
+@pytest.mark.parametrize("split", [{}, {"folds": 3}, {"method": "leave_out", "column": "site"}])
+@pytest.mark.parametrize("metric", ["roc_auc", "log_loss"])
+def test_no_verdict_contradicts_its_interval(metric, split, tmp_path):
+    evidence = made_up(tmp_path, models=TWO, split=split, select={"metric": metric}, size=40)
+    for row in differences(evidence).rows:
+        low, high = map(float, row.cells[1].aside.split(" to "))
+        assert (row.cells[-1] == "could be noise") == (low <= 0 <= high)
 
 
 def test_a_fitted_threshold_wins_no_comparison_across_splits_either(tmp_path):

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.evaluation.dependence import Dependence
-from heldout.evaluation.labelled import LabelledPredictions
+from heldout.evaluation.labelled import LabelledPredictions, LabelledSplits
+from heldout.metrics.across_splits import Design
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import score_all
 from heldout.predictions.averaging import average
@@ -79,3 +80,24 @@ def labelled(labels, models, **changes):
         "best_model": next(iter(models)),
     }
     return LabelledPredictions(**fields | changes)
+
+
+def side_by_side(splits, kind="shuffled"):
+    """Take labelled predictions of one size as the folds of one table."""
+    labels = np.concatenate([split.labels for split in splits])
+    ids = column(
+        f"{name}-{at}" for at, split in enumerate(splits) for name in split.ids.to_pylist()
+    )
+    rows = np.arange(len(labels)).reshape(len(splits), -1)
+    return LabelledSplits(
+        splits=splits,
+        design=Design(kind, list(rows), [range(len(splits))], 1 / (len(splits) - 1)),
+        ids=ids,
+        labels=labels,
+        dependence=Dependence.of(ids),
+        best_model=splits[0].best_model,
+        slices={
+            name: {value: np.tile(its, len(splits)) for value, its in values.items()}
+            for name, values in splits[0].slices.items()
+        },
+    )

@@ -9,6 +9,7 @@ from heldout.audit.record import Audit, Labels, Partition
 from heldout.config.study import Config
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.ledger import Count
+from heldout.evaluation.pooling import pool_metrics
 from heldout.learners.runs import NetworkRun
 from heldout.predictions.averaging import average
 from heldout.predictions.values import Predictions
@@ -22,7 +23,7 @@ from heldout.selection.applying import weighted
 from heldout.selection.choosing import choose
 from heldout.storage.parquet import write_table
 from heldout.tasks import task_for
-from tests.support.predictions import BINARY, column, labelled
+from tests.support.predictions import BINARY, column, labelled, side_by_side
 
 
 def several(task, names):
@@ -90,9 +91,13 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
     config = Config.model_validate(defaults | sections)
     select = config.select.model_copy(update={"metric": config.metric})
     is_left_out = config.split.method == "leave_out"
-    splits = range(2 if is_left_out else config.split.folds or config.split.repeats)
+    splits = range(2 if is_left_out else config.split.count)
 
-    results, selections, sweeps = [], [], []
+    def on_record(metrics):
+        count = Count(looks=looks, results=1)
+        return metrics if partition == "validation" else metrics.with_looks(count)
+
+    results, selections, sweeps, by_split = [], [], [], []
     for split in splits:
         labels, members = labels_and_members(task, config, size, np.random.default_rng(split))
         models = {name: average(seeds) for name, seeds in members.items()}
@@ -110,12 +115,8 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
             slices={word: {word: np.arange(size) % 2 == 0, "rest": np.arange(size) % 2 == 1}},
         )
         entries = replace(entries, ids=column(f"{word}{row}" for row in range(size)))
-        metrics = build_metrics(entries, config.evaluate.bootstrap)
-        results.append(
-            metrics
-            if partition == "validation"
-            else metrics.with_looks(Count(looks=looks, results=1))
-        )
+        by_split.append(entries)
+        results.append(on_record(build_metrics(entries, config.evaluate.bootstrap)))
         if task.kind == "binary" and task.targets:
             for name, _, its_labels, its in ensemble.of_targets(labels):
                 sweeps.append(
@@ -125,13 +126,19 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
             sweeps.append(sweep(labels, ensemble.values[:, 0], chosen.threshold, split))
 
     audits = [audit_of(task, size, word, word if is_left_out else None) for _ in splits]
+    pooled = None
+    if len(splits) > 1:
+        study = side_by_side(by_split, config.split.variation)
+        pooled = on_record(pool_metrics(study, config.evaluate.bootstrap))
     return Evidence(
         config=config,
         task=task,
         samples=3 * size,
         unlabelled=0,
         columns={word: "categorical"},
-        summary=summarise(results, audits, selections, config.split),
+        summary=summarise(results, pooled, audits, config.split),
+        pooled=pooled,
+        splits=splits,
         results=results,
         audits=audits,
         selections=selections,

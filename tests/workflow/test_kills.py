@@ -5,7 +5,15 @@ import signal
 
 import pytest
 
-from tests.support.halting import EPOCHS_DONE, MODEL, RUN, halting_study, scores, start_until_halted
+from tests.support.halting import (
+    CODE,
+    EPOCHS_DONE,
+    MODEL,
+    RUN,
+    halting_study,
+    scores,
+    start_until_halted,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -46,3 +54,22 @@ def test_a_file_that_cannot_be_written_whole_leaves_the_earlier_one(unbroken_onc
     assert "File too large" in study.fail().words
     assert weights.read_bytes() == before
     assert not list(weights.parent.glob(".*"))
+
+
+def test_a_kill_within_an_inner_fold_loses_no_earlier_one(tmp_path):
+    unbroken, study = (halting_study(tmp_path / n).set(split={"inner_folds": 3}) for n in "ab")
+    # The count runs over all fits, and an epoch has 9 steps: it halts in the second fit.
+    code = CODE.replace("self.steps", "Halting.steps").replace("== 50", "== 150")
+    for each in (unbroken, study):
+        (each / "halting.py").write_text(code.replace("time.sleep(0.1)", "pass"))
+    unbroken.run()
+    process = start_until_halted(study.set(train={"checkpoint_seconds": 0}))
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+
+    study.run()
+    assert "Inner fold 0 was finished" in (study / "logs/train/split-0/mine/seed-0.log").read_text()
+    assert study.json(f"{RUN}/fold-1/run.json")["resumed_from_epoch"] == 4
+    assert scores(study) == scores(unbroken)
+    left = {path.name for path in (study / "results" / RUN).iterdir()}
+    assert left == {"fold-0", "fold-1", "fold-2", "out_of_fold.parquet"}

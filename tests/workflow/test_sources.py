@@ -153,8 +153,12 @@ def is_counted(name, counted):
 
 
 @pytest.mark.slow
-def test_every_function_that_a_job_calls_is_in_its_digest(zoo, tmp_path):
-    assert not uncounted_calls(zoo, tmp_path)
+@pytest.mark.parametrize("split", [{}, {"inner_folds": 2, "refit": True}], ids=["plain", "nested"])
+def test_every_function_that_a_job_calls_is_in_its_digest(zoo, tmp_path, split):
+    imported = {
+        name: None for name, m in zoo.config["models"].items() if m["kind"] == "predictions"
+    }
+    assert not uncounted_calls(zoo.set(split=split, models=imported if split else {}), tmp_path)
 
 
 @pytest.mark.slow
