@@ -220,4 +220,47 @@ BREAKS = [
         "snakemake.params.stale",
         "None",
     ),
+    Break(
+        16,
+        "test_inner_folds_respect_what_the_split_respects",
+        "($partitions == TRAIN) & $is_late",
+        "($partitions == TRAIN) & ($folds > $fold)",
+        near="np.where($folds == $fold, VALIDATION, $others)",
+    ),
+    Break(
+        16,
+        "test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fold",
+        "(Preprocessing.fit($train), None)",
+        "(Preprocessing.fit(self.rows.samples), None)",
+    ),
+    Break(
+        16,
+        "test_other_test_labels_change_nothing_in_their_fold",
+        'self.$partitions == PARTITIONS.index($partition)',
+        'self.$partitions <= 2 * ($partition == "train")',
+    ),
+    Break(
+        16,
+        "test_the_refusal_names_the_number_that_works",
+        "next($n for $n in $counts if self.$works($split, $folds, $n))",
+        "$counts[0]",
+    ),
+    Break(
+        17,
+        "test_no_verdict_contradicts_its_interval",
+        "$interval[0] <= 0 <= $interval[1]",
+        "False",
+    ),
+    Break(
+        17,
+        "test_subgroups_have_one_set_of_bands",
+        "not $scoring.bands_from_all_rows",
+        "True",
+    ),
+    Break(
+        18,
+        "test_a_refit_waits_until_a_sealed_test_set_is_opened",
+        '[$layout.set("test").opening] if $is_waiting else []',
+        "[]",
+    ),
 ]

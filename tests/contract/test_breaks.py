@@ -83,7 +83,7 @@ def run(server, clone, tmp_path):
     return run
 
 
-def test_the_page_names_the_tests_of_all_fifteen_lines():
+def test_the_page_names_the_tests_of_all_eighteen_lines():
     _, *parts = re.split(r"^(\d+)\. ", (ROOT / "docs/contract.md").read_text(), flags=re.M)
     named = [
         (int(line), f"{file}::{test}")
@@ -91,7 +91,7 @@ def test_the_page_names_the_tests_of_all_fifteen_lines():
         for test, file in re.findall(r"\[`(test_\w+)`\]\(\.\./(tests/.+?)\)", text)
     ]
     assert sorted(named) == sorted((fault.line, address_of(fault.test)) for fault in BREAKS)
-    assert {line for line, _ in named} == set(range(1, 16))
+    assert {line for line, _ in named} == set(range(1, 19))
 
 
 @each_break
