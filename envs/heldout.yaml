@@ -3,9 +3,11 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.11
+  - catboost>=1.2.7
   - filelock>=3.13
   - jinja2>=3.1
   - joblib>=1.3
+  - lightgbm>=4.5
   - matplotlib-base>=3.9
   - numpy>=2.0
   - pandas>=2.2.2
@@ -16,7 +18,7 @@ dependencies:
   - python-calamine>=0.3
   - pyyaml>=6
   - scikit-learn>=1.6
-  - scipy>=1.13
+  - scipy>=1.15
   - pytorch>=2.6
   - rdkit>=2024.3
   - skops>=0.13

@@ -26,5 +26,6 @@ with running(snakemake) as job:
         train.labels,
         [Grid.load(path) for path in job.inputs("grids")],
         settings.class_weighted,
+        settings.outside,
     )
     selection.save(job.output("selection"), job.provenance)

@@ -17,4 +17,5 @@ with running(snakemake) as job:
     settings = job.settings(Picking)
     judge = Judge(str(settings.select.metric), samples.labels, settings.select.threshold)
     members = load_members(job.inputs("members"), samples)
-    pick_winner(settings.candidates, members, judge).save(job.output("grid"), job.provenance)
+    grid = pick_winner(settings.candidates, members, judge, settings.select.weights)
+    grid.save(job.output("grid"), job.provenance)

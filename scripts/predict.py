@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from heldout.config.stages import Predicting
 from heldout.learners.predicting import StoredMember
 from heldout.predictions.members import save_member
-from heldout.selection.grid import without_losers
+from heldout.selection.grid import stored_fits
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -15,11 +15,8 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.settings(Predicting)
     samples = load_partition(job.input("samples"), job.input("assignment"), job.partition)
-    weights, preprocessing = (
-        without_losers(job.inputs(name), job.inputs("grid"))
-        for name in ("weights", "preprocessing")
-    )
-    member = StoredMember(settings.kind, weights, preprocessing, settings.device, job.threads)
+    fits = stored_fits(job.inputs, settings.columns)
+    member = StoredMember(settings.kind, fits, settings.device, job.threads)
     predictions = member.predict(samples.table)
     job.require_the_opened_files()
     save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)

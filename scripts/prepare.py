@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.audit.record import load_passing_audit
-from heldout.data.prepared import save_prepared
+from heldout.data.prepared import save_prepared, save_rows
 from heldout.data.preprocessing import Preprocessing
-from heldout.splits.assignment import load_partition
+from heldout.splits.assignment import load_groups, load_partition
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -18,9 +18,11 @@ with running(snakemake) as job:
     train = load_partition(*files, "train")
     preprocessing = Preprocessing.fit(train)
     preprocessing.save(job.output("preprocessing"), job.provenance)
-    save_prepared(job.output("train"), train, preprocessing, *job.outputs("train_rows"))
+    save_prepared(job.output("train"), train, preprocessing)
+    for path in job.outputs("train_rows"):
+        save_rows(path, train, preprocessing, load_groups(*files, "train"))
     del train  # One partition in memory at a time.
     validation = load_partition(*files, "validation")
-    save_prepared(
-        job.output("validation"), validation, preprocessing, *job.outputs("validation_rows")
-    )
+    save_prepared(job.output("validation"), validation, preprocessing)
+    for path in job.outputs("validation_rows"):
+        save_rows(path, validation, preprocessing, load_groups(*files, "validation"))

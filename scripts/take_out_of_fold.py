@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from heldout.predictions.averaging import average
 from heldout.predictions.members import load_aligned, save_member
-from heldout.selection.grid import without_losers
+from heldout.selection.grid import shares_of
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     samples = load_partition(job.input("samples"), job.input("assignment"), "validation", [])
-    (file,) = without_losers(job.inputs("out_of_fold"), job.inputs("grid"))
-    predictions = load_aligned(file, samples)
+    shares = shares_of(job.inputs("out_of_fold"), job.inputs("grid"))
+    each = [load_aligned(file, samples) for file in shares]
+    predictions = average(each, [share for _, share in shares.values()])
     save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)

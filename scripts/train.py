@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     learner = as_learner(job.settings(Training).model)
     train, validation = (
-        load_prepared(job.input(name), *job.inputs(f"{name}_rows"))
+        load_prepared(job.input(name), *job.inputs(f"{name}_rows")).only(learner.columns)
         for name in ("train", "validation")
     )
     fitted = learner.fit(train, validation, job.fit_context(snakemake.params.checkpoint_seconds))

@@ -158,7 +158,7 @@ BREAKS = [
     Break(
         11,
         "test_equal_weights_belong_to_models_and_stand_beside_the_selected_ensemble",
-        "($average(list($models.values())), $scoring)",
+        "($average($models), $scoring)",
         "($average([m for s in $labelled.members.values() for m in s.values()]), $scoring)",
         near="$labelled.baseline",
     ),
@@ -230,13 +230,13 @@ BREAKS = [
     Break(
         16,
         "test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fold",
-        "(Preprocessing.fit($train), None)",
-        "(Preprocessing.fit(self.rows.samples), None)",
+        "Preprocessing.fit($samples.where($train))",
+        "Preprocessing.fit($samples)",
     ),
     Break(
         16,
         "test_other_test_labels_change_nothing_in_their_fold",
-        'self.$partitions == PARTITIONS.index($partition)',
+        "self.$partitions == PARTITIONS.index($partition)",
         'self.$partitions <= 2 * ($partition == "train")',
     ),
     Break(

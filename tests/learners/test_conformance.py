@@ -116,7 +116,7 @@ def test_the_seed_decides_a_fit_and_the_order_of_the_files_columns_does_not(case
     bench = Bench(case.task, table[table.columns[::-1]].copy(), features=["colour", "b", "a"])
     same, other = (bench.fit(case.model, seed).predict(case.rows).values for seed in (1, 2))
     assert np.array_equal(same, case.values)
-    assert not np.allclose(other, case.values)
+    assert np.allclose(other, case.values) != case.bench.learner.is_seeded
 
 
 @pytest.mark.parametrize(("column", "value"), [("colour", "teal"), ("colour", None), ("a", None)])
@@ -124,3 +124,10 @@ def test_unseen_categories_and_missing_values_are_predicted(case, column, value)
     values = case.predict(case.with_column(column, value))
     assert not any(w.any() for w, *_ in case.bench.validation.schema.task.impossible(values))
     assert np.ptp(values, axis=0).all()
+
+
+@pytest.mark.parametrize("keys", [{"exclude": ["B"]}, {"features": ["colour", "a"]}])
+def test_a_models_own_columns_give_what_a_study_of_those_columns_would(case, keys):
+    own = Bench(case.task).fit(case.model | keys).predict(case.rows.drop_columns("b"))
+    narrow = Bench(case.task, features=["a", "colour"]).fit(case.model).predict(case.rows)
+    assert np.array_equal(own.values, narrow.values)

@@ -17,7 +17,7 @@ from heldout.data.prepared import Prepared
 from heldout.data.preprocessing import Preprocessing
 from heldout.learners.inner_folds import FoldTrainer
 from heldout.learners.learner import FitContext
-from heldout.learners.predicting import StoredMember
+from heldout.learners.predicting import StoredFit, StoredMember
 from heldout.splits.methods import make_split
 from heldout.splits.training_rows import TrainingRows
 from heldout.storage.files import sha256
@@ -51,8 +51,9 @@ def train(model, rows, folder="member", fingerprint="same", provenance=dict):
     context = FitContext(0, 1, member.progress, fingerprint, math.inf)
     FoldTrainer(learner, rows, context, provenance).train(member)
     fits = member.fits(learner.stored_folds(3))
-    weights = [fit.folder / learner.stored["weights"] for fit in fits]
-    return StoredMember(learner.kind, weights, [fit.preprocessing for fit in fits], "cpu", 1)
+    name, columns = learner.stored["weights"], learner.columns
+    stored = [StoredFit(fit.folder / name, fit.preprocessing, columns) for fit in fits]
+    return StoredMember(learner.kind, stored, "cpu", 1)
 
 
 def test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fold(rows):
@@ -76,10 +77,7 @@ def test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fo
 def test_a_network_predicts_each_fold_with_its_own_fit_and_new_rows_with_their_mean(rows):
     member, table = train(NETWORK, rows), rows.samples.table
     each = np.array(
-        [
-            StoredMember("mlp", [weights], [preprocessing], "cpu", 1).predict(table).values[:, 0]
-            for weights, preprocessing in zip(member.weights, member.preprocessing, strict=True)
-        ]
+        [StoredMember("mlp", [fit], "cpu", 1).predict(table).values[:, 0] for fit in member.fits]
     )
     np.testing.assert_allclose(member.predict(table).values[:, 0], each.mean(axis=0))
     found = pd.read_parquet("member/out_of_fold.parquet")["prediction"].to_numpy()
@@ -87,7 +85,7 @@ def test_a_network_predicts_each_fold_with_its_own_fit_and_new_rows_with_their_m
         _, held_out = rows.fold(fold)
         np.testing.assert_allclose(found[held_out], each[fold, held_out])
         # Its stopping rule saw these rows too: its best validation loss is their scaled error.
-        scale = Preprocessing.load(member.preprocessing[fold]).target.columns[0].scale
+        scale = Preprocessing.load(member.fits[fold].preprocessing).target.columns[0].scale
         error = np.mean((found - rows.samples.labels)[held_out] ** 2) / scale**2
         history = pd.read_parquet(f"member/fold-{fold}/history.parquet")
         assert history["validation_loss"].min() == pytest.approx(error, rel=1e-4)
@@ -120,7 +118,7 @@ def test_a_kill_loses_no_finished_fit(rows, caplog, fingerprint, damaged, kept):
         resumed = train(NETWORK, rows, fingerprint=fingerprint)
     skipped = [record.args[0] for record in caplog.records if "earlier attempt" in record.msg]
     assert skipped == kept
-    assert list(map(sha256, resumed.weights)) == list(map(sha256, unbroken.weights))
+    assert [sha256(f.weights) for f in resumed.fits] == [sha256(f.weights) for f in unbroken.fits]
     assert (
         len({sha256(Path(f"{name}/out_of_fold.parquet")) for name in ("member", "unbroken")}) == 1
     )

@@ -43,7 +43,8 @@ class Bench:
         train = {"max_epochs": 8, "batch_size": 32, "lr": 0.01, "device": device} | train
         config = Config(data={"path": "t", **self.data}, models={"m": model}, train=train)
         self.learner = config.model("m")
-        fitted = self.learner.fit(**self.prepared, context=FitContext(seed, 1, **self.resuming))
+        prepared = {name: its.only(self.learner.columns) for name, its in self.prepared.items()}
+        fitted = self.learner.fit(**prepared, context=FitContext(seed, 1, **self.resuming))
         fitted.save(Path(), {})
         self.weights = Path(self.learner.stored["weights"])
         return fitted

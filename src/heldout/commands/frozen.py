@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from heldout.config.models import Columns
 from heldout.config.select import Select
 from heldout.data.study import StudyRecord
 from heldout.errors import HeldoutError
-from heldout.learners.predicting import StoredMember
+from heldout.learners.predicting import StoredFit, StoredMember
 from heldout.phrases import quoted
 from heldout.predictions.members import Member
-from heldout.selection.grid import without_losers
+from heldout.selection.grid import stored_fits
 from heldout.selection.pooling import pool_files
 from heldout.selection.record import Selection
 from heldout.storage.layout import REFIT, Layout, SplitKey
@@ -31,11 +32,10 @@ class FrozenMember:
     model: str
     seed: int
     kind: str
-    weights: list[Path]
-    preprocessing: list[Path]
+    fits: list[StoredFit]
 
     def predict(self, rows: pa.Table, device: str, threads: int) -> Member:
-        stored = StoredMember(self.kind, self.weights, self.preprocessing, device, threads)
+        stored = StoredMember(self.kind, self.fits, device, threads)
         with chdir(self.root):  # The paths in a user's model start there.
             predictions = stored.predict(rows)
         return Member(self.split, self.model, self.seed, predictions)
@@ -117,17 +117,17 @@ class Frozen:
                 f"The model {quoted(job.model)} is another tool's predictions, so heldout "
                 "can't apply it to new rows. Give it weight 0 in select.weights."
             )
-        grids = [self.checked(name) for name in inputs["grid"]]
-        weights, preprocessing = (
-            list(map(self.checked, without_losers([self._root / name for name in names], grids)))
-            for names in (inputs["weights"], inputs["preprocessing"])
-        )
-        training = self.receipt(weights[0])
-        self._require(self._users_files(training))
+        for name in inputs["grid"]:
+            self.checked(name)
+        recorded = predicting.recipe.settings.get("columns", {})
+        columns = {candidate: Columns(**its) for candidate, its in recorded.items()}
+        fits = stored_fits(lambda role: [self._root / name for name in inputs[role]], columns)
+        for fit in fits:
+            self.checked(fit.preprocessing)
+            training = self.receipt(self.checked(fit.weights))
+            self._require(self._users_files(training))
         kind = training.recipe.settings["model"]["kind"]
-        return FrozenMember(
-            self._root, split, str(job.model), job.seed or 0, kind, weights, preprocessing
-        )
+        return FrozenMember(self._root, split, str(job.model), job.seed or 0, kind, fits)
 
     def _users_files(self, training: Receipt) -> dict[str, str]:
         """Return a model's code, and its watched files unless a copy of the study left them out.

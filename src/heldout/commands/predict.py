@@ -45,7 +45,11 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
     ]
     ensemble = frozen_ensemble([Selection.load(path) for path in frozen.selections], members)
     threshold = frozen.threshold()
-    used = [*frozen.selections, *(path for m in needed for path in (*m.weights, *m.preprocessing))]
+    fits = [fit for member in needed for fit in member.fits]
+    used = [
+        *frozen.selections,
+        *(path for fit in fits for path in (fit.weights, fit.preprocessing)),
+    ]
     hashes = {str(path.relative_to(layout.root)): sha256(path) for path in used}
     provenance = trace({"threshold": threshold}, {str(table.absolute()): sha256(table), **hashes})
 

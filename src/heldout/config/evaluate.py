@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from heldout.config.base import Many, Section, Text, Whole
+from heldout.config.base import Many, Name, Section, Text, Whole
 
 
 class Evaluate(Section):
@@ -12,6 +12,8 @@ class Evaluate(Section):
     """Resamples for the 95% intervals. 0: no intervals."""
     slices: Many[Text] = []
     """Columns whose subgroups get their own metrics. This never changes the features."""
+    reference: Name | None = None
+    """The model that the others are compared with. Default: the best on validation data."""
 
     @field_validator("bootstrap")
     @classmethod

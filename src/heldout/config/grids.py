@@ -1,4 +1,4 @@
-"""A model's `grid`, expanded into candidates."""
+"""A model's `grid` or `search`, expanded into candidates."""
 
 import json
 import math
@@ -10,9 +10,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from heldout.config.models import Model, Trainable
+from heldout.config.search import MAX_CANDIDATES, Distribution, Search, draws
 from heldout.storage.files import digest
 
-MAX_CANDIDATES = 1000
+DEFAULT = "default"
+"""What a table of trials shows for a setting of trial 0."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,10 @@ class Candidate:
 
 def candidates_of(model: Model) -> dict[str, Candidate]:
     """Return the candidates by name. A name depends on its values alone, so adding one keeps it."""
-    if not isinstance(model, Trainable) or not model.grid:
+    if not isinstance(model, Trainable) or not (model.grid or model.search):
         return {}
+    if model.search:
+        return _trials(model, model.search)
     if (size := math.prod(map(len, model.grid.values()))) > MAX_CANDIDATES:
         raise ValueError(f"it has {size:,} candidates, and the limit is {MAX_CANDIDATES:,}")
     keys, found = sorted(model.grid), {}
@@ -36,6 +40,28 @@ def candidates_of(model: Model) -> dict[str, Candidate]:
     return dict(sorted(found.items()))
 
 
+def _trials(model: Trainable, search: Search) -> dict[str, Candidate]:
+    if model.grid:
+        raise ValueError("grid and search don't combine. Put the grid's values under `choice`")
+    own = model.model_dump(exclude_unset=True)
+    space = search.space or {
+        key: Distribution(**its) for key, its in model.space.items() if not _is_given(key, own)
+    }
+    if not space:
+        raise ValueError(f"kind {model.kind} has nothing to draw by itself. Give a `space`")
+    for key, distribution in space.items():
+        for value in distribution.ends:  # Checked even where no trial comes near it.
+            _with_values(model, {key: value})
+    found = [Candidate(dict.fromkeys(sorted(space), DEFAULT), _with_values(model, {}))]
+    found += [Candidate(its, _with_values(model, its)) for its in draws(space, search.trials - 1)]
+    return {f"trial-{number}": candidate for number, candidate in enumerate(found)}
+
+
+def _is_given(key: str, keys: dict[str, Any]) -> bool:
+    first, _, rest = key.partition(".")
+    return first in keys and (not rest or _is_given(rest, keys[first]))
+
+
 def _name(values: dict[str, Any]) -> str:
     """Return a folder's name, with a digest where it can't spell the values."""
     text = ",".join(f"{key}={json.dumps(value)}" for key, value in values.items())
@@ -44,7 +70,7 @@ def _name(values: dict[str, Any]) -> str:
 
 
 def _with_values(model: Model, values: dict[str, Any]) -> Model:
-    keys = model.model_dump(exclude_unset=True, exclude={"grid"})
+    keys = model.model_dump(exclude_unset=True, exclude={"grid", "search"})
     for key, value in values.items():
         *outer, last = key.split(".")
         section = keys
@@ -52,7 +78,7 @@ def _with_values(model: Model, values: dict[str, Any]) -> Model:
             section = section.setdefault(name, {})
             if not isinstance(section, dict):
                 raise ValueError(f"{key} can't be varied, because {name} has no keys")
-        if key.partition(".")[0] in ("kind", "grid"):
+        if key.partition(".")[0] in ("kind", "grid", "search", "ensemble"):
             raise ValueError(f"{key} can't be varied. Add another model")
         section[last] = value
     try:

@@ -4,9 +4,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue
 
-from heldout.config.base import Name, Section, Text
+from heldout.config.base import Many, Name, Section, Text
 from heldout.config.resources import Resources
+from heldout.config.search import Search, Space
 from heldout.config.train import Train
+from heldout.storage.records import Record
+from heldout.tasks.task import Task
 
 HOW_IT_RUNS: Any = {"resources": True, "train": {"checkpoint_seconds"}}
 
@@ -25,9 +28,13 @@ GridValues = Annotated[
 
 class Model(Section):
     kind: str
+    ensemble: bool = True
+    """`false` keeps it out of every average. It is still scored, and in every table."""
 
     noun: ClassVar[str]
     """What a methods section calls it."""
+    is_seeded: ClassVar[bool] = True
+    """If not, it has one member, whatever `seeds` says."""
 
     @property
     def files(self) -> list[str]:
@@ -64,6 +71,9 @@ class Model(Section):
         """Go on from "We trained it"."""
         return None
 
+    def check_task(self, task: Task) -> None:
+        """Raise ValueError if it can't serve the task, whose classes are not known yet."""
+
     def with_defaults(self, study: Train) -> Self:
         """Fill in what it takes from the study's `train`."""
         return self
@@ -73,13 +83,33 @@ class Model(Section):
         return self.model_dump(mode="json", exclude=HOW_IT_RUNS)
 
 
+class Columns(Record):
+    """The study's features that one model learns from."""
+
+    features: list[str] | None = None
+    exclude: list[str] = []
+
+
 class Trainable(Model):
+    features: Annotated[Many[Text], Field(min_length=1)] | None = None
+    """The only ones of the study's features that it learns from. Default: all."""
+    exclude: Many[Text] = []
+    """Features of the study that it doesn't learn from."""
     grid: GridValues = {}
     """Values to try, such as `{train.lr: [0.001, 0.003]}`. Only the validation winner goes on."""
+    search: Search | None = None
+    """A number of [trials](models.md#grids-and-searches), or `{trials, space}`."""
     resources: Resources = Resources()
     """What its jobs ask for, in place of heldout's estimate: see below. A change reruns nothing."""
     conda: str | None = None
     """An environment's file or name for its jobs, under `--sdm conda`."""
+
+    space: ClassVar[Space] = {}
+    """What `search` draws from, unless it is given a space."""
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(features=self.features, exclude=self.exclude)
 
     @property
     def uses_preprocessing(self) -> bool:
@@ -103,6 +133,7 @@ class ImportedPredictions(Model):
     columns' names start with."""
 
     noun = "predictions made by another tool, whose training heldout could not check"
+    is_seeded = False
 
     def file(self, partition: str, split: int | str, external: str | None = None) -> str:
         path: str = self.external[external] if external else getattr(self, partition)

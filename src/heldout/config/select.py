@@ -15,6 +15,7 @@ ThresholdRule = Probability | Keyword[Literal["f1", "youden"]] | Floor
 WeightsRule = (
     Keyword[Literal["equal", "best", "greedy"]] | dict[Name, Annotated[Number, Field(ge=0)]]
 )
+FITTED_WEIGHTS = ("greedy",)
 CalibrationMethod = Literal["none", "temperature", "platt"]
 
 

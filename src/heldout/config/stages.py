@@ -10,8 +10,8 @@ from pydantic import ConfigDict
 from heldout.config.data import Data, Dialect
 from heldout.config.evaluate import Evaluate
 from heldout.config.kinds import AnyModel
-from heldout.config.models import Model
-from heldout.config.select import Select
+from heldout.config.models import Columns, Model, Trainable
+from heldout.config.select import FITTED_WEIGHTS, Select
 from heldout.config.split import Split, SplitColumns
 from heldout.config.study import Config
 from heldout.storage.files import digest
@@ -73,17 +73,29 @@ class Training(Settings):
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        return cls(model=config.model(str(job.model)).settings())
+        # Being in the ensemble or not changes nothing that it learns.
+        return cls(model=config.model(str(job.model)).settings() | {"ensemble": True})
 
 
 class Predicting(Settings):
     kind: str
     device: str
+    columns: dict[str, Columns] = {}
+    """By candidate, or under a blank name. Those that take every column are left out."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         model = config.model(str(job.model))
-        return cls(kind=model.kind, device=model.training.device if model.training else "cpu")
+        name = str(job.model)
+        candidates = {n: each.model for n, each in config.grids.get(name, {}).items()} or {
+            "": model
+        }
+        columns = {n: its.columns for n, its in candidates.items() if isinstance(its, Trainable)}
+        return cls(
+            kind=model.kind,
+            device=model.training.device if model.training else "cpu",
+            columns={n: its for n, its in columns.items() if its != Columns()},
+        )
 
 
 class Importing(Settings):
@@ -99,6 +111,7 @@ class Importing(Settings):
 
 class Picking(Settings):
     select: Select
+    """With a rule that fits weights, the candidates are averaged by it."""
     candidates: dict[str, dict[str, Any]]
 
     @classmethod
@@ -107,18 +120,28 @@ class Picking(Settings):
             include={"threshold"} if config.metric in DECIDED else set()
         )
         candidates = {name: each.values for name, each in config.grids[str(job.model)].items()}
+        model = config.models[str(job.model)]
+        if (
+            isinstance(model, Trainable)
+            and model.search
+            and config.select.weights in FITTED_WEIGHTS
+        ):
+            rule["weights"] = config.select.weights
         return cls(select=Select(metric=config.metric, **rule), candidates=candidates)
 
 
 class Selecting(Settings):
     select: Select
     class_weighted: list[str]
+    outside: list[str] = []
+    """The models that are in no average."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         return cls(
             select=config.select.model_copy(update={"metric": config.metric}),
             class_weighted=[n for n, m in config.all_candidates().items() if m.has_class_weights],
+            outside=config.outside_the_ensemble,
         )
 
 
@@ -139,7 +162,7 @@ class Opening(Settings):
         for name in config.models:
             candidates = [_deciding(config.model(each)) for each in config.candidates(name)]
             models.append({"variants": sorted(candidates, key=digest), "weight": weights.get(name)})
-        resolved, seeds = config.resolved(), config.seeds if config.trains else []
+        resolved, seeds = config.resolved(), config.seeds if config.has_seeds else []
         return cls(
             deciding={"models": sorted(models, key=digest), "seeds": seeds, "select": select},
             shown={key: resolved[key] for key in ("split", "models", "seeds", "select")},

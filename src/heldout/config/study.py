@@ -50,20 +50,29 @@ class Config(Section):
 
     @cached_property
     def grids(self) -> dict[str, dict[str, Candidate]]:
-        """The candidates of each model that has a grid, by "<model>/<candidate>"."""
+        """The candidates of each model that has a grid or a search, by "<model>/<candidate>"."""
         grids = {}
         for name, model in self.models.items():
             try:
                 found = candidates_of(model)
             except ValueError as error:
-                raise ValueError(f"models.{name}.grid: {error}") from None
+                key = "search" if isinstance(model, Trainable) and model.search else "grid"
+                raise ValueError(f"models.{name}.{key}: {error}") from None
             if found:
                 grids[name] = {f"{name}/{key}": candidate for key, candidate in found.items()}
         return grids
 
     @property
     def trains(self) -> bool:
-        return len(self.imported()) < len(self.models)
+        return any(isinstance(model, Trainable) for model in self.models.values())
+
+    @property
+    def has_seeds(self) -> bool:
+        return any(model.is_seeded for model in self.models.values())
+
+    @property
+    def outside_the_ensemble(self) -> list[str]:
+        return [name for name, model in self.models.items() if not model.ensemble]
 
     def candidates(self, name: str) -> list[str]:
         """Return what trains for a model. Without a grid, it is its own only candidate."""
@@ -79,7 +88,7 @@ class Config(Section):
         return model.with_defaults(self.train)
 
     def seeds_of(self, name: str) -> list[int]:
-        return [0] if name in self.imported() else self.seeds
+        return self.seeds if self.models[name.partition("/")[0]].is_seeded else [0]
 
     def trainable(self) -> dict[str, Trainable]:
         """Return every model and candidate that trains."""
@@ -146,6 +155,18 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _models_fit_the_study(self) -> Self:
+        for name, candidate in self.all_candidates().items():
+            try:
+                candidate.check_task(self.task)
+            except ValueError as error:
+                raise ValueError(f"models.{name}: {error}") from None
+        if len(self.outside_the_ensemble) == len(self.models):
+            raise ValueError("models: none is in the ensemble. Add a model that is")
+        if (reference := self.evaluate.reference) and reference not in self.models:
+            raise ValueError(
+                f"evaluate.reference: there is no model {quoted(reference)}. "
+                + suggestion(reference, self.models)
+            )
         for name, train in self.trainings().items():
             if not self.task.has_classes and train.class_weight != "none":
                 raise ValueError(
@@ -200,11 +221,14 @@ class Config(Section):
                 f"select.calibration: {select.calibration} is for binary tasks. Use {others}"
             )
         if isinstance(select.weights, dict):
-            if select.weights.keys() != self.models.keys():
+            outside = self.outside_the_ensemble
+            if select.weights.keys() | outside != self.models.keys():
                 raise ValueError(
                     f"select.weights names {some(select.weights, 20)}, and the models are "
                     f"{some(self.models, 20)}. Give each model a weight; 0 leaves it out"
                 )
+            if weighted := [name for name in outside if select.weights.get(name)]:
+                raise ValueError(f"select.weights: {some(weighted)} can't be in the ensemble")
             if not any(select.weights.values()):
                 raise ValueError("select.weights: at least one weight must be above 0")
         return self

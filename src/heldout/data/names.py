@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from heldout.config.models import Columns
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted, some, suggestion
 
@@ -52,3 +53,13 @@ class ColumnFinder:
             f"{key}: {self._source} has no column {quoted(wanted)}. "
             + suggestion(wanted, self._names)
         )
+
+
+def chosen_columns(columns: Columns, available: Sequence[str], key: str) -> set[str]:
+    """Return those of the study's features that the model under `key` learns from."""
+    finder = ColumnFinder(available, "the study's list of features")
+    kept = {finder.find(name, f"{key}features") for name in columns.features or available}
+    kept -= {finder.find(name, f"{key}exclude") for name in columns.exclude}
+    if available and not kept:
+        raise HeldoutError(f"{key}exclude leaves no feature to learn from.")
+    return kept

@@ -27,6 +27,13 @@ class Packed:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def only(self, inputs: Mask) -> Self:
+        if inputs.all():
+            return self
+        bits = np.unpackbits(self.bits, axis=1, count=int(self.is_bit.sum()))
+        kept = np.packbits(bits[:, inputs[self.is_bit]], axis=1)
+        return type(self)(self.numbers[:, inputs[~self.is_bit]], kept, self.is_bit[inputs])
+
     @property
     def unpacked_bytes(self) -> int:
         return len(self) * len(self.is_bit) * self.numbers.itemsize

@@ -1,13 +1,15 @@
 """A partition as the arrays that training takes, made once and shared by every member."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Floats, Mask
+from heldout.arrays import Floats, Integers, Mask
+from heldout.config.models import Columns
+from heldout.data.names import chosen_columns
 from heldout.data.packed import Packed
 from heldout.data.preprocessing import Preprocessing
 from heldout.data.samples import Samples
@@ -18,6 +20,8 @@ from heldout.storage.parquet import header_of, read_table, with_header, write_ta
 from heldout.tasks import task_for
 from heldout.tasks.task import Task
 
+GROUP = "(group)"
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -27,17 +31,36 @@ class Prepared:
     preprocessing: Preprocessing
     spec: Spec
     rows: pa.Table = None
-    """The rows before preprocessing, for a learner that `reads_rows`."""
+    """The rows before preprocessing. This and `groups` are for a learner that `reads_rows`."""
+    groups: Integers | None = None
+    """A code for each row, equal for rows that depend on each other. None if no two do."""
 
     @classmethod
-    def of(cls, samples: Samples, preprocessing: Preprocessing) -> Self:
+    def of(
+        cls, samples: Samples, preprocessing: Preprocessing, groups: Integers | None = None
+    ) -> Self:
         """Return what `save_prepared` and `load_prepared` would, without a file."""
         spec = _spec(samples, preprocessing)
         is_bit = _are_bits(spec)
         parts = [Packed.of(inputs, is_bit) for inputs in preprocessing.batches(samples.table)]
         numbers, bits = np.vstack([p.numbers for p in parts]), np.vstack([p.bits for p in parts])
         task, rows = samples.schema.task, preprocessing.raw(samples.table)
-        return cls(Packed(numbers, bits, is_bit), samples.labels, task, preprocessing, spec, rows)
+        inputs = Packed(numbers, bits, is_bit)
+        return cls(inputs, samples.labels, task, preprocessing, spec, rows, _if_shared(groups))
+
+    def only(self, columns: Columns) -> Self:
+        """Return what a model with its own `features` or `exclude` may see."""
+        if columns == Columns():
+            return self
+        names = chosen_columns(columns, self.preprocessing.sources, "A model's ")
+        preprocessing = self.preprocessing.only(names)
+        return replace(
+            self,
+            inputs=self.inputs.only(np.array([c.column in names for c in self.spec.columns], bool)),
+            preprocessing=preprocessing,
+            spec=self.spec.model_copy(update={"columns": tuple(preprocessing.columns())}),
+            rows=None if self.rows is None else preprocessing.raw(self.rows),
+        )
 
     def require_features(self) -> None:
         if not self.spec.n_features:
@@ -47,12 +70,8 @@ class Prepared:
             )
 
 
-def save_prepared(
-    path: Path, samples: Samples, preprocessing: Preprocessing, rows: Path | None = None
-) -> None:
+def save_prepared(path: Path, samples: Samples, preprocessing: Preprocessing) -> None:
     """Write an Arrow file that holds nothing of any other partition, not even a hash."""
-    if rows:
-        write_table(rows, preprocessing.raw(samples.table), {})
     task, spec = samples.schema.task, _spec(samples, preprocessing)
     header = {
         "rows": len(samples),
@@ -76,20 +95,33 @@ def save_prepared(
             start += len(inputs)
 
 
+def save_rows(path: Path, samples: Samples, preprocessing: Preprocessing, groups: Integers) -> None:
+    write_table(path, preprocessing.raw(samples.table).append_column(GROUP, pa.array(groups)), {})
+
+
 def load_prepared(path: Path, rows: Path | None = None) -> Prepared:
     with pa.OSFile(str(path)) as file:
         reader = pa.ipc.open_file(file)
         header = header_of(reader.schema, path)
         numbers, bits, labels = _matrices(reader, header["rows"])
     task, spec = task_for(**header["task"]), Spec.model_validate(header["spec"])
+    table = read_table(rows) if rows else None
     return Prepared(
         inputs=Packed(numbers, bits, _are_bits(spec)),
         labels=labels if task.targets else labels[:, 0],
         task=task,
         preprocessing=Preprocessing.model_validate(header["preprocessing"]),
         spec=spec,
-        rows=read_table(rows) if rows else None,
+        rows=None if table is None else table.drop_columns(GROUP),
+        groups=None if table is None else _if_shared(np.asarray(table[GROUP])),
     )
+
+
+def _if_shared(groups: Integers | None) -> Integers | None:
+    if groups is None:
+        return None
+    distinct, codes = np.unique(groups, return_inverse=True)
+    return codes if len(distinct) < len(groups) else None
 
 
 def _spec(samples: Samples, preprocessing: Preprocessing) -> Spec:

@@ -1,7 +1,7 @@
 """From typed columns to a model's inputs. All of it is fitted on training rows alone."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -240,6 +240,23 @@ class Preprocessing(Stored):
             target=TargetScaling.fit(train),
         )
 
+    @property
+    def sources(self) -> list[str]:
+        """The table's columns that it takes."""
+        return [*self.features, *self.text, *([self.molecules.column] if self.molecules else [])]
+
+    def only(self, names: Collection[str]) -> Self:
+        """Leave the other columns out. Each was fitted on its own, so these stay as they are."""
+        return self.model_copy(
+            update={
+                "features": {name: its for name, its in self.features.items() if name in names},
+                "text": [name for name in self.text if name in names],
+                "molecules": self.molecules
+                if self.molecules and self.molecules.column in names
+                else None,
+            }
+        )
+
     def columns(self) -> list[InputColumn]:
         """Say what each input is."""
         columns = [c for name, encoder in self.features.items() for c in encoder.columns(name)]
@@ -256,8 +273,7 @@ class Preprocessing(Stored):
 
     def raw(self, table: pa.Table) -> pa.Table:
         """Return what a `dataset` gets: the IDs and the columns to learn from, but no label."""
-        smiles = [self.molecules.column] if self.molecules else []
-        return table.select(list(dict.fromkeys([SAMPLE_ID, *self.features, *self.text, *smiles])))
+        return table.select(list(dict.fromkeys([SAMPLE_ID, *self.sources])))
 
     def batches(self, table: pa.Table, rows: int = 16_384) -> Iterator[Inputs]:
         for start in range(0, len(table), rows):

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import pyarrow.parquet as pq
 
+from heldout.config.models import Columns
 from heldout.config.study import Config
-from heldout.data.names import ColumnFinder
+from heldout.data.names import ColumnFinder, chosen_columns
 from heldout.data.samples import load_schema
 from heldout.storage.files import read_json, write_json
 from heldout.storage.parquet import read_header
@@ -49,6 +50,8 @@ def record_study(
         finder.find(name, "evaluate.slices")
 
     schema = load_schema(samples)
+    for name, model in config["models"].items():
+        chosen_columns(Columns.model_validate(model), schema.inputs, f"models.{name}.")
     content = {
         "config": config,
         "data": read_header(samples)["provenance"]["inputs"],

@@ -45,7 +45,7 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
     rivals = [] if labelled.favours_the_ensemble else list(labelled.members)
     comparisons = [
         compare((a, scored[a]), (b, scored[b]), labelled.metric, labels, bootstrap)
-        for a, b in pairs_to_compare(rivals, labelled.best_model)
+        for a, b in pairs_to_compare(rivals, labelled.best_model, labelled.reference)
     ]
     gains = [] if labelled.favours_the_ensemble else list(_gains(labelled, scored, bootstrap))
     members = [member for seeds in labelled.members.values() for member in seeds.values()]
@@ -90,9 +90,10 @@ def predictors_of(labelled: LabelledPredictions) -> dict[str, tuple[Predictions,
     task = labelled.ensemble.task
     plain, full = task.metric_names, (*task.metric_names, *task.costly_metric_names)
     models = {model: average(list(seeds.values())) for model, seeds in labelled.members.items()}
+    inside = [its for model, its in models.items() if model not in labelled.outside]
     predictors = {
         "ensemble": (labelled.ensemble, full),
-        "equal_weight": (average(list(models.values())), full),
+        "equal_weight": (average(inside), full),
         "baseline": (labelled.baseline, plain),
     }
     for model, seeds in labelled.members.items():
@@ -124,8 +125,9 @@ def _gains(
             own = f"members.{model}", [its]
             yield compare_with_members(named(f"models.{model}"), own, labelled.metric, bootstrap)
     equal = named("equal_weight")
-    if len(members) > 1:
-        everyone = "members", list(members.values())
+    inside = [its for model, its in members.items() if model not in labelled.outside]
+    if len(inside) > 1:
+        everyone = "members", inside
         yield compare_with_members(equal, everyone, labelled.metric, bootstrap)
         if labelled.best_model:
             best = named(f"models.{labelled.best_model}")

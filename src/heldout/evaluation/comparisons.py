@@ -19,14 +19,16 @@ from heldout.metrics.scores import Scored
 _ROUNDING = 1e-10
 
 
-def pairs_to_compare(models: Sequence[str], best_model: str | None) -> list[tuple[str, str]]:
-    """Pair each model with the one that was best on validation data, and the ensemble too."""
+def pairs_to_compare(
+    models: Sequence[str], best_model: str | None, reference: str | None = None
+) -> list[tuple[str, str]]:
+    """Pair each model and the ensemble with the reference, by default the best model."""
     names = [f"models.{model}" for model in models]
     if best_model is None or not models:
         return [("ensemble", other) for other in [*names, "baseline"]]
-    best = f"models.{best_model}"
-    rivals = [(name, best) for name in names if name != best]
-    return [*rivals, ("ensemble", best), ("ensemble", "baseline")]
+    best, against = f"models.{best_model}", f"models.{reference or best_model}"
+    rivals = [(name, against) for name in names if name != against]
+    return [*rivals, *(("ensemble", other) for other in dict.fromkeys([against, best, "baseline"]))]
 
 
 def compare(

@@ -30,6 +30,9 @@ class LabelledPredictions:
     metric: str
     is_threshold_fitted: bool = False
     best_model: str | None = None
+    reference: str | None = None
+    outside: Sequence[str] = ()
+    """The models that are in no average."""
     stopping: Mapping[str, Stopping] = field(default_factory=dict)
     slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
     notes: Sequence[str] = ()

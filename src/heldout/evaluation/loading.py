@@ -19,8 +19,8 @@ from heldout.evaluation.slices import slices_of
 from heldout.metrics.across_splits import Design
 from heldout.phrases import only_if
 from heldout.predictions.members import by_model, load_aligned, load_members
-from heldout.selection.record import Choices, mean_scores
-from heldout.selection.weights import best_of
+from heldout.selection.pooling import best_on_average
+from heldout.selection.record import Choices
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import NamedFiles
 
@@ -60,7 +60,7 @@ def load_splits(settings: Pooling, inputs: NamedFiles) -> LabelledSplits:
         kind=split.variation if is_test else "shuffled",
         rows=[np.flatnonzero(rows[is_scored]) for rows in masks],
         rounds=[numbers[start : start + per_round] for start in numbers[::per_round]],
-        scored_to_fitted=np.count_nonzero(masks) / max(1, np.count_nonzero(fitted)),
+        scored_to_fitted=int(np.sum(masks)) / max(1, int(np.sum(fitted))),
     )
     if not is_test and split.inner_folds:  # Each row was predicted by a fit on the other folds.
         design = replace(design, scored_to_fitted=1 / (split.inner_folds - 1))
@@ -70,7 +70,7 @@ def load_splits(settings: Pooling, inputs: NamedFiles) -> LabelledSplits:
         ids=scored.ids,
         labels=scored.labels,
         dependence=Dependence.of(groups, scored.times),
-        best_model=best_of(mean_scores(choices), choices[0].metric),
+        best_model=best_on_average(choices),
         slices=table.slices_among(is_scored),
     )
 
@@ -107,6 +107,8 @@ class _Table:
             metric=choices.metric,
             is_threshold_fitted=choices.is_threshold_fitted,
             best_model=choices.best_model,
+            reference=scoring.evaluate.reference,
+            outside=choices.outside,
             stopping={
                 model: rule
                 for model in choices.scores

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from heldout.audit.record import load_passing_audit
+from heldout.config.kinds import class_of
 from heldout.config.stages import Opening
 from heldout.data.columns import type_of
 from heldout.data.ids import SAMPLE_ID
@@ -100,7 +101,7 @@ def _result_on_disk(look: Look, layout: Layout, rows: str) -> str | None:
 
 def _is_whole(look: Look, members: list[Path]) -> bool:
     models, seeds = look.choices["models"].values(), len(look.choices["seeds"])
-    per_split = sum(1 if model["kind"] == "predictions" else seeds for model in models)
+    per_split = sum(seeds if class_of(model["kind"]).is_seeded else 1 for model in models)
     return len(members) == per_split * len(look.choices["frozen"])
 
 

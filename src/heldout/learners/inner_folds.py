@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
+from heldout.arrays import Mask
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.prepared import Prepared
 from heldout.data.preprocessing import Preprocessing
-from heldout.data.samples import Samples
 from heldout.errors import HeldoutError
 from heldout.learners.imports import code_in_use, is_code_unchanged
 from heldout.learners.learner import FitContext, Learner
@@ -52,7 +53,7 @@ class FoldTrainer:
                         shutil.copyfile(fold.folder / name, scratch)
         else:
             log.info("All training rows.")
-            self._fit(self.rows.samples, None, member, is_kept=True)
+            self._fit(np.ones(len(self.rows.samples), bool), None, member, is_kept=True)
         table = pa.concat_tables(read_table(fold.out_of_fold) for fold in folds).sort_by(SAMPLE_ID)
         header = self.rows.samples.schema.task.header() | {"provenance": self.provenance()}
         write_table(member.out_of_fold, table, header)
@@ -60,23 +61,29 @@ class FoldTrainer:
     def _fit_fold(self, number: int, fold: MemberFolder) -> None:
         _marker(fold).unlink(missing_ok=True)
         fold.folder.mkdir(parents=True, exist_ok=True)
-        train, held_out = map(self.rows.samples.where, self.rows.fold(number))
-        self._fit(train, held_out, fold, is_kept=self.learner.needs_validation)
+        self._fit(*self.rows.fold(number), fold, is_kept=self.learner.needs_validation)
         fold.progress.unlink(missing_ok=True)
         write_json(_marker(fold), {"seal": self._seal(fold), **code_in_use()})
 
     def _fit(
-        self, train: Samples, held_out: Samples | None, folder: MemberFolder, *, is_kept: bool
+        self, train: Mask, held_out: Mask | None, folder: MemberFolder, *, is_kept: bool
     ) -> None:
-        preprocessing, validation = Preprocessing.fit(train), None
-        if held_out and self.learner.needs_validation:
-            validation = Prepared.of(held_out, preprocessing)
+        samples, validation = self.rows.samples, None
+        preprocessing = Preprocessing.fit(samples.where(train))
+
+        def prepared(rows: Mask) -> Prepared:
+            found = Prepared.of(samples.where(rows), preprocessing, self.rows.groups[rows])
+            return found.only(self.learner.columns)
+
+        if held_out is not None and self.learner.needs_validation:
+            validation = prepared(held_out)
         context = replace(self.context, progress=folder.progress)
-        fitted = self.learner.fit(Prepared.of(train, preprocessing), validation, context)
-        if held_out:
-            predictions = fitted.predict(held_out.table)
-            Identified(held_out.ids, predictions, "What an inner fold predicts").check_values()
-            save_predictions(folder.out_of_fold, held_out.ids, predictions, {})
+        fitted = self.learner.fit(prepared(train), validation, context)
+        if held_out is not None:
+            scored = samples.where(held_out)
+            predictions = fitted.predict(scored.table)
+            Identified(scored.ids, predictions, "What an inner fold predicts").check_values()
+            save_predictions(folder.out_of_fold, scored.ids, predictions, {})
         if is_kept:
             fitted.save(folder.folder, self.provenance())
             preprocessing.save(folder.preprocessing, self.provenance())

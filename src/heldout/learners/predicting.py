@@ -7,10 +7,20 @@ from pathlib import Path
 import pyarrow as pa
 
 from heldout.config.kinds import class_of
+from heldout.config.models import Columns
 from heldout.data.ids import SAMPLE_ID
+from heldout.data.names import chosen_columns
 from heldout.data.preprocessing import Preprocessing
 from heldout.predictions.averaging import average
 from heldout.predictions.values import Identified, Predictions
+
+
+@dataclass(frozen=True)
+class StoredFit:
+    weights: Path
+    preprocessing: Path
+    columns: Columns
+    share: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -18,19 +28,18 @@ class StoredMember:
     """A predictor that averages its fits. It has one in memory at a time."""
 
     kind: str
-    weights: Sequence[Path]
-    preprocessing: Sequence[Path]
+    fits: Sequence[StoredFit]
     device: str
     threads: int
 
     def predict(self, rows: pa.Table) -> Predictions:
-        fits = zip(self.weights, self.preprocessing, strict=True)
-        return average([self._of_one_fit(*files, rows) for files in fits])
+        each = [self._of_one_fit(fit, rows) for fit in self.fits]
+        return average(each, [fit.share for fit in self.fits])
 
-    def _of_one_fit(self, weights: Path, preprocessing: Path, rows: pa.Table) -> Predictions:
-        predictor = class_of(self.kind).load_predictor(
-            weights, Preprocessing.load(preprocessing), self.device, self.threads
-        )
+    def _of_one_fit(self, fit: StoredFit, rows: pa.Table) -> Predictions:
+        whole = Preprocessing.load(fit.preprocessing)
+        own = whole.only(chosen_columns(fit.columns, whole.sources, "A model's "))
+        predictor = class_of(self.kind).load_predictor(fit.weights, own, self.device, self.threads)
         predictions: Predictions = predictor.predict(rows)
-        Identified(rows[SAMPLE_ID], predictions, f"What {weights} predicts").check_values()
+        Identified(rows[SAMPLE_ID], predictions, f"What {fit.weights} predicts").check_values()
         return predictions

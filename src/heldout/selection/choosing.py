@@ -26,15 +26,18 @@ def choose(
     train_labels: Floats,
     grids: Sequence[Grid] = (),
     class_weighted: Sequence[str] = (),
+    outside: Sequence[str] = (),
 ) -> Selection:
     """Make every choice from the models' predictions for the validation `labels`."""
     metric = str(select.metric)
     judge = Judge(metric, labels, select.threshold)
     scores = {name: judge.score(predictions) for name, predictions in models.items()}
-    best_model = best_of(scores, metric)
+    inside = {name: predictions for name, predictions in models.items() if name not in outside}
+    best_model = best_of({name: scores[name] for name in inside}, metric)
 
     evidence: dict[str, Any] = {"samples": len(labels)}
-    weights, evidence["weights"] = choose_weights(select.weights, models, best_model, judge)
+    weights, evidence["weights"] = choose_weights(select.weights, inside, best_model, judge)
+    weights = {name: weights.get(name, 0.0) for name in models}
     averaged = weighted(models, weights)
     evidence["weights"]["score"] = judge.score(averaged)
 
@@ -58,6 +61,7 @@ def choose(
         metric=metric,
         best_model=best_model,
         scores=scores,
+        outside=list(outside),
         weights=weights,
         calibration=calibration,
         threshold=threshold,

@@ -15,6 +15,11 @@ from heldout.selection.weights import best_of
 from heldout.splits.assignment import load_partition
 
 
+def best_on_average(selections: Sequence[Choices]) -> str:
+    first, scores = selections[0], mean_scores(selections)
+    return str(best_of({n: scores[n] for n in scores if n not in first.outside}, first.metric))
+
+
 def pool(
     select: Select,
     selections: Sequence[Selection],
@@ -23,7 +28,6 @@ def pool(
 ) -> Choices:
     """Make the choices for the mean of all splits' ensembles, from their validation rows."""
     first = selections[0]
-    scores = mean_scores(selections)
     threshold, evidence = None, {}
     if first.threshold is not None:
         pooled = Predictions(ensembles[0].task, np.concatenate([e.values for e in ensembles]))
@@ -32,8 +36,9 @@ def pool(
         )
     return Choices(
         metric=first.metric,
-        best_model=best_of(scores, first.metric),
-        scores=scores,
+        best_model=best_on_average(selections),
+        scores=mean_scores(selections),
+        outside=first.outside,
         threshold=threshold,
         baseline=np.mean([selection.baseline for selection in selections], axis=0).tolist(),
         winners={

@@ -60,6 +60,8 @@ class Choices(Stored):
     best_model: str
     scores: dict[str, float | None]
     """Each model's `metric`, for the ensemble of its members."""
+    outside: list[str] = []
+    """The models that are in no average, and can't be `best_model`."""
     threshold: Threshold
     baseline: list[float]
     """The prediction that ignores the features: the training prior or mean."""

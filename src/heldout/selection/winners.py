@@ -3,22 +3,33 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from heldout.config.select import FITTED_WEIGHTS, WeightsRule
 from heldout.metrics.spread import spread
-from heldout.predictions.members import Member, by_model
+from heldout.predictions.members import Member, by_model, model_ensembles
 from heldout.selection.grid import CandidateScores, Grid
-from heldout.selection.weights import Judge, best_of
+from heldout.selection.weights import Judge, best_of, choose_weights
 
 
 def pick_winner(
-    candidates: Mapping[str, dict[str, Any]], members: Sequence[Member], judge: Judge
+    candidates: Mapping[str, dict[str, Any]],
+    members: Sequence[Member],
+    judge: Judge,
+    weights: WeightsRule = "equal",
 ) -> Grid:
-    """Pick the best mean of the seeds' own validation scores."""
+    """Pick the best mean of the seeds' own validation scores. Fitted `weights` draw on all."""
     scored = {}
     for name, seeds in by_model(members).items():
         scores = {seed: judge.score(predictions) for seed, predictions in seeds.items()}
         mean, sd = spread(list(scores.values()))
         scored[name] = CandidateScores(values=candidates[name], seeds=scores, mean=mean, sd=sd)
     winner = best_of({name: scores.mean for name, scores in scored.items()}, judge.metric)
+    shares: dict[str, float] = {}
+    if weights in FITTED_WEIGHTS:
+        shares, _ = choose_weights(weights, model_ensembles(members), winner, judge)
     return Grid(
-        model=winner.partition("/")[0], metric=judge.metric, winner=winner, candidates=scored
+        model=winner.partition("/")[0],
+        metric=judge.metric,
+        winner=winner,
+        candidates={name: scored[name] for name in candidates if name in scored},
+        shares={name: share for name, share in shares.items() if share},
     )

@@ -9,9 +9,11 @@ import pyarrow as pa
 
 from heldout.arrays import Integers, Mask
 from heldout.config.partitions import TRAIN, VALIDATION
+from heldout.data.prepared import GROUP
 from heldout.data.samples import DESCRIPTORS, FINGERPRINT, Samples, SamplesFile, load_samples
 from heldout.splits.assignment import Assignment
 from heldout.splits.inner import inner_splits
+from heldout.splits.units import codes_of
 from heldout.storage.parquet import write_table
 
 _ROLES = "(role in each inner fold)"
@@ -22,6 +24,7 @@ class TrainingRows:
     samples: Samples
     roles: Integers
     """Positions in `PARTITIONS`, of shape (rows, inner folds)."""
+    groups: Integers
 
     @classmethod
     def of(cls, samples_path: Path, assignment_path: Path) -> Self:
@@ -32,7 +35,8 @@ class TrainingRows:
         rows, count = assignment.rows("train"), int(assignment.inner_folds.max()) + 1
         roles = [fit.partitions[rows] for fit in inner_splits(assignment, everything.times, count)]
         columns = [*schema.inputs, *([FINGERPRINT, DESCRIPTORS] if schema.smiles else [])]
-        return cls(stored.load(columns, rows), np.column_stack(roles))
+        groups = codes_of(assignment.groups.filter(rows))
+        return cls(stored.load(columns, rows), np.column_stack(roles), groups)
 
     @property
     def count(self) -> int:
@@ -46,11 +50,12 @@ class TrainingRows:
         """Write nothing that depends on another partition: no hash, count or finding."""
         schema = self.samples.schema.model_copy(update={"findings": [], "unlabelled": 0})
         roles = pa.FixedSizeListArray.from_arrays(self.roles.astype(np.int8).ravel(), self.count)
-        table = self.samples.table.append_column(_ROLES, roles).combine_chunks()
-        write_table(path, table, {"schema": schema.model_dump(mode="json")})
+        table = self.samples.table.append_column(_ROLES, roles)
+        table = table.append_column(GROUP, pa.array(self.groups))
+        write_table(path, table.combine_chunks(), {"schema": schema.model_dump(mode="json")})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         samples = load_samples(path)
         roles = np.asarray(samples.table[_ROLES].combine_chunks().flatten(), np.intp)
-        return cls(samples, roles.reshape(len(samples), -1))
+        return cls(samples, roles.reshape(len(samples), -1), np.asarray(samples.table[GROUP]))

@@ -165,7 +165,7 @@ class Inputs:
             stored_files(self.config, learner, _LAYOUT.split(split).member(model, seed))
             for split in self.splits
             for model, learner in learners.items()
-            for seed in self.config.seeds
+            for seed in self.config.seeds_of(model)
         ]
         return {
             name: [file for files in members for file in files.get(key, [])]
