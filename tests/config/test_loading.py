@@ -16,7 +16,10 @@ DATA = {"path": "table.csv", "target": "y", "task": "binary"}
         ("split: {Group: a}", "split: unknown key 'Group'. Did you mean 'group'?"),
         ("train: {epochs: 3}", "train: unknown key 'epochs'. Did you mean 'max_epochs'?"),
         ("models: {m: {kind: mlp, hiden: 4}}", "models.m: unknown key 'hiden'. Did you mean"),
-        ("evaluate: {xyz: 1}", "unknown key 'xyz'. Choose from 'bootstrap', 'slices'."),
+        (
+            "evaluate: {xyz: 1}",
+            "unknown key 'xyz'. Choose from 'bootstrap', 'slices', 'reference'.",
+        ),
         ("split: random", "split: found 'random' where `key: value` lines belong."),
         ("train: {lr: }", "train.lr: found nothing."),
     ],

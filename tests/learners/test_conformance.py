@@ -28,12 +28,18 @@ def forest(task):
     return FOREST | {"estimator": f"sklearn.ensemble.RandomForest{ending}"}
 
 
+def boosted(task):
+    return forest(task)["estimator"].replace("RandomForest", "HistGradientBoosting")
+
+
+BY_NAME = {"inputs": "table", "params": {"max_iter": 20, "max_features": 0.5}}
 MODELS = {
     "linear": lambda task: {"kind": "linear"},
     "mlp": lambda task: {"kind": "mlp", "hidden": [16], "embeddings": "piecewise"},
     "tabm": lambda task: {"kind": "tabm", "heads": 2, "width": 16},
     "torch": lambda task: {"kind": "torch", "build": "own.py:build"},
     "sklearn": forest,
+    "sklearn table": lambda task: forest(task) | {"estimator": boosted(task), **BY_NAME},
     "ridge": lambda task: {"kind": "ridge"} if task == "regression" else None,
 }
 CASES = [(kind, task) for kind, model in MODELS.items() for task in TARGETS if model(task)]

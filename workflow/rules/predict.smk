@@ -1,3 +1,6 @@
+trained_models = study.models.keys() - study.imported().keys() - study.column_scores().keys()
+
+
 rule predict:
     """Predict validation, test or external rows with one member. A test set must be open."""
     input:
@@ -14,7 +17,7 @@ rule predict:
     log:
         log_of("predict"),
     wildcard_constraints:
-        model=OF_A_SPLIT + any_of(study.models.keys() - study.imported().keys()),
+        model=OF_A_SPLIT + any_of(trained_models),
         scored=TESTED_ON if study.split.inner_folds else SCORED,
     conda:
         environment
@@ -44,7 +47,7 @@ if study.split.inner_folds:
         log:
             log_of("take_out_of_fold"),
         wildcard_constraints:
-            model=any_of(study.models.keys() - study.imported().keys()),
+            model=any_of(trained_models),
             scored=TUNED_ON,
         conda:
             "../../envs/heldout.yaml"
@@ -79,3 +82,32 @@ rule import_predictions:
         "Importing the predictions of {wildcards.model} for {params.rows}"
     script:
         "../../scripts/import_predictions.py"
+
+
+rule score_column:
+    """Take a score that the table holds as predictions for those rows. A test set must be open."""
+    input:
+        unpack(its(Inputs.rows)),
+        study=layout.samples,
+        study_assignment=its(Inputs.assignments),
+        audited=layout.audit,
+        opening=its(Inputs.opening),
+    output:
+        predictions=layout.scored().predictions(),
+        receipt=receipt_of("score_column"),
+    params:
+        recipe=recipe_of("score_column"),
+        rows=rows_in_words,
+    log:
+        log_of("score_column"),
+    wildcard_constraints:
+        model=OF_A_SPLIT + any_of(study.column_scores()),
+    # A blank or misspelt column then stops the run before the long jobs start.
+    priority: 1
+    conda:
+        "../../envs/heldout.yaml"
+    localrule: True
+    message:
+        "Taking the score of {wildcards.model} for {params.rows}"
+    script:
+        "../../scripts/score_column.py"

@@ -40,14 +40,18 @@ def candidates_of(model: Model) -> dict[str, Candidate]:
     return dict(sorted(found.items()))
 
 
+def space_of(model: Trainable, search: Search) -> dict[str, Distribution]:
+    """Return the given space, or else the kind's own without the keys that the model sets."""
+    own = model.model_dump(exclude_unset=True)
+    return search.space or {
+        key: Distribution(**its) for key, its in model.space.items() if not _is_given(key, own)
+    }
+
+
 def _trials(model: Trainable, search: Search) -> dict[str, Candidate]:
     if model.grid:
         raise ValueError("grid and search don't combine. Put the grid's values under `choice`")
-    own = model.model_dump(exclude_unset=True)
-    space = search.space or {
-        key: Distribution(**its) for key, its in model.space.items() if not _is_given(key, own)
-    }
-    if not space:
+    if not (space := space_of(model, search)):
         raise ValueError(f"kind {model.kind} has nothing to draw by itself. Give a `space`")
     for key, distribution in space.items():
         for value in distribution.ends:  # Checked even where no trial comes near it.

@@ -14,6 +14,7 @@ KINDS = {
     "tabm": "heldout.learners.network.kinds:TabM",
     "torch": "heldout.learners.network.kinds:Torch",
     "sklearn": "heldout.learners.estimator.kind:Sklearn",
+    "column": "heldout.config.models:ColumnScore",
     "predictions": "heldout.config.models:ImportedPredictions",
 }
 

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from heldout.config.base import Many, Name, Section, Text
 from heldout.config.resources import Resources
 from heldout.config.search import Search, Space
 from heldout.config.train import Train
+from heldout.phrases import listed
 from heldout.storage.records import Record
 from heldout.tasks.task import Task
 
@@ -138,3 +139,35 @@ class ImportedPredictions(Model):
     def file(self, partition: str, split: int | str, external: str | None = None) -> str:
         path: str = self.external[external] if external else getattr(self, partition)
         return path.replace("{split}", str(split))
+
+
+class ColumnScore(Model):
+    """A score that the table already holds. It is never in the ensemble."""
+
+    kind: Literal["column"]
+    column: Annotated[Many[Text], Field(min_length=1)]
+    """Its column, which need not be a feature. With several targets, one, or one for each."""
+    as_is: bool | None = None
+    """Whether it is already a probability or, for regression, in the target's units. Otherwise a
+    rising line is fitted on training rows. Default: yes, for regression or if all values lie from 0
+    to 1 and some between."""
+    reverse: bool = False
+    """Whether higher values stand for a lower risk or a lower target."""
+    ensemble: Literal[False] = False
+    """It has no other value."""
+
+    noun = "an existing score"
+    is_seeded = False
+
+    @model_validator(mode="after")
+    def _is_not_both(self) -> Self:
+        if self.as_is and self.reverse:
+            raise ValueError("as_is and reverse don't combine. Remove one")
+        return self
+
+    def check_task(self, task: Task) -> None:
+        if task.has_an_output_per_class:
+            raise ValueError("one score can't rank several classes. Use kind: predictions")
+
+    def describe(self) -> str:
+        return f"the existing score in {listed(f'“{name}”' for name in self.column)}"

@@ -10,7 +10,7 @@ from pydantic import ConfigDict
 from heldout.config.data import Data, Dialect
 from heldout.config.evaluate import Evaluate
 from heldout.config.kinds import AnyModel
-from heldout.config.models import Columns, Model, Trainable
+from heldout.config.models import Columns, ColumnScore, Model, Trainable
 from heldout.config.select import FITTED_WEIGHTS, Select
 from heldout.config.split import Split, SplitColumns
 from heldout.config.study import Config
@@ -109,6 +109,15 @@ class Importing(Settings):
         return cls(**dict(config.imported()[str(job.model)]), is_out_of_fold=is_out_of_fold)
 
 
+class ScoringAColumn(Settings):
+    model: ColumnScore
+    dialect: Dialect
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(model=config.column_scores()[str(job.model)], dialect=_dialect(config))
+
+
 class Picking(Settings):
     select: Select
     """With a rule that fits weights, the candidates are averaged by it."""
@@ -151,6 +160,9 @@ class Opening(Settings):
     keys must stay as they are. Defaults are left out, so a new key makes no new look."""
     shown: dict[str, Any]
     """The config as the ledger shows it."""
+    score_columns: list[str] = []
+    """They decide predictions, though they may be no features."""
+    dialect: Dialect = Dialect()
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -166,6 +178,8 @@ class Opening(Settings):
         return cls(
             deciding={"models": sorted(models, key=digest), "seeds": seeds, "select": select},
             shown={key: resolved[key] for key in ("split", "models", "seeds", "select")},
+            score_columns=sorted({c for m in config.column_scores().values() for c in m.column}),
+            dialect=_dialect(config),
         )
 
 

@@ -8,9 +8,9 @@ from pydantic import Field, field_validator, model_validator
 from heldout.config.base import Many, Name, Section, Seed
 from heldout.config.data import Data
 from heldout.config.evaluate import Evaluate
-from heldout.config.grids import Candidate, candidates_of
+from heldout.config.grids import Candidate, candidates_of, space_of
 from heldout.config.kinds import AnyModel
-from heldout.config.models import HOW_IT_RUNS, ImportedPredictions, Model, Trainable
+from heldout.config.models import HOW_IT_RUNS, ColumnScore, ImportedPredictions, Model, Trainable
 from heldout.config.select import Select
 from heldout.config.split import Split
 from heldout.config.train import Train
@@ -71,6 +71,10 @@ class Config(Section):
         return any(model.is_seeded for model in self.models.values())
 
     @property
+    def in_the_ensemble(self) -> list[str]:
+        return [name for name, model in self.models.items() if model.ensemble]
+
+    @property
     def outside_the_ensemble(self) -> list[str]:
         return [name for name, model in self.models.items() if not model.ensemble]
 
@@ -97,6 +101,9 @@ class Config(Section):
     def imported(self) -> dict[str, ImportedPredictions]:
         return {name: m for name, m in self.models.items() if isinstance(m, ImportedPredictions)}
 
+    def column_scores(self) -> dict[str, ColumnScore]:
+        return {name: m for name, m in self.models.items() if isinstance(m, ColumnScore)}
+
     def trainings(self) -> dict[str, Train]:
         """Return the `train` settings of all that train by epochs."""
         return {name: m.training for name, m in self.all_candidates().items() if m.training}
@@ -105,6 +112,11 @@ class Config(Section):
         """Return the config as plain values, with every default filled in."""
         plain = self.model_dump(mode="json", exclude=HOW_IT_RUNS)
         plain["models"] = {name: self.model(name).settings() for name in self.models}
+        for name, model in self.models.items():
+            if isinstance(model, Trainable) and model.search:
+                space = space_of(model, model.search).items()
+                drawn = {k: its.model_dump(mode="json", exclude_none=True) for k, its in space}
+                plain["models"][name]["search"]["space"] = drawn
         plain["select"]["metric"] = self.metric
         return plain
 
@@ -160,8 +172,10 @@ class Config(Section):
                 candidate.check_task(self.task)
             except ValueError as error:
                 raise ValueError(f"models.{name}: {error}") from None
-        if len(self.outside_the_ensemble) == len(self.models):
-            raise ValueError("models: none is in the ensemble. Add a model that is")
+        if not self.in_the_ensemble:
+            raise ValueError(
+                "models: none is in the ensemble. Add one that trains, such as {kind: glm}"
+            )
         if (reference := self.evaluate.reference) and reference not in self.models:
             raise ValueError(
                 f"evaluate.reference: there is no model {quoted(reference)}. "
@@ -172,6 +186,9 @@ class Config(Section):
                 raise ValueError(
                     f"train.class_weight is set for {name}, and the task is {self.data.task}"
                 )
+        for name, score in self.column_scores().items():
+            if len(score.column) not in (1, len(self.data.targets)):
+                raise ValueError(f"models.{name}.column: give one column, or one for each target")
         for name, model in self.imported().items():
             if self.split.is_several and not (
                 "{split}" in model.validation and "{split}" in model.test

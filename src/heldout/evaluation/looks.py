@@ -14,6 +14,7 @@ from heldout.data.columns import type_of
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.names import fold_name
 from heldout.data.samples import Samples, open_samples
+from heldout.data.score_columns import load_scores
 from heldout.errors import HeldoutError
 from heldout.evaluation.ledger import Look, UsersFiles, load_opening, now, record_look
 from heldout.phrases import changed_in_mid_run
@@ -49,8 +50,18 @@ def describe_look(
         | {"winners": [grid.winner for grid in selection.grids.values()]}
         for selection in map(Selection.load, inputs("selections"))
     ]
+    deciding = [settings.deciding, files.named, _content_digest(study), partitions, rows]
+    if names := settings.score_columns:
+        sources = zip(
+            [*inputs("samples"), *inputs("external")],
+            ["the data", "the external set"],
+            strict=False,
+        )
+        for path, source in sources:
+            scores = load_scores(path, names, settings.dialect, source)
+            deciding.append(hashlib.sha256(scores.tobytes()).hexdigest())
     return Look(
-        look=digest([settings.deciding, files.named, _content_digest(study), partitions, rows]),
+        look=digest(deciding),
         opened=now(),
         targets=[fold_name(name) for name in study.schema.targets],
         external=external,

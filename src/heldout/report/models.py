@@ -48,7 +48,7 @@ def model_rows(evidence: Evidence) -> Iterator[ModelRow]:
 
     yield ModelRow("Selected ensemble", "ensemble", *measured(overall.ensemble))
     # With one model and no calibration, it would be the same row a third time.
-    if len(overall.models) > 1 or evidence.config.select.calibration != "none":
+    if len(evidence.config.in_the_ensemble) > 1 or evidence.config.select.calibration != "none":
         yield ModelRow("Equal weights", "equal_weight", *measured(overall.equal_weight))
     for name, model in overall.models.items():
         by_split = [metrics.models[name] for metrics in evidence.results]

@@ -39,7 +39,7 @@ def load_runs(
         for split, selection in selections.items():
             candidate = selection.winner_of(model)
             if train := config.model(candidate).training:
-                for seed in config.seeds:
+                for seed in config.seeds_of(model):
                     member = Layout().split(split).member(candidate, seed)
                     for fit in member.fits(config.split.inner_folds):
                         history = by_folder[fit.folder]

@@ -60,6 +60,8 @@ def _scores(summary: Summary) -> str:
         ("ensemble", None),
         ("equal_weight", None),
     ]
+    if summary.row(split, "equal_weight").metrics == ensemble:
+        predictors.pop()
     predictors += [*(("model", model) for model in models), ("baseline", None)]
     rows = [["", metric, "95% interval", "seeds: mean ± sd", *others]]
     for predictor, model in predictors:
@@ -73,12 +75,13 @@ def _scores(summary: Summary) -> str:
                 *(number(row.metrics[name], ensemble[name]) for name in others),
             ]
         )
-    return table(rows)
+    has_seeds = any(row[3] for row in rows[1:])
+    return table([row if has_seeds else row[:3] + row[4:] for row in rows])
 
 
 def _over_seeds(summary: Summary, split: int | str, model: str, like: float | None) -> str:
     mean, sd = (summary.row(split, of, model).metrics[summary.metric] for of in ("mean", "sd"))
-    return number(mean, like) + ("" if sd is None else f" ± {sd_text(sd, like)}")
+    return "" if sd is None else f"{number(mean, like)} ± {sd_text(sd, like)}"
 
 
 def _splits(evidence: Evidence) -> str:

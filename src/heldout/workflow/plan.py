@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import filterfalse
 from pathlib import Path
 
+from heldout.config.models import Trainable
 from heldout.config.study import Config
 from heldout.storage.files import read_json
 from heldout.storage.jobs import JobKey
@@ -51,7 +52,8 @@ def _has_model(config: Config, stage: str, name: str) -> bool:
     owner = name.partition("/")[0]
     is_candidate = owner in config.models and name in config.candidates(owner)
     by_stage = {
-        "train": is_candidate and name not in config.imported(),
+        "train": is_candidate and isinstance(config.model(name), Trainable),
+        "score_column": name in config.column_scores(),
         "import_predictions": name in config.imported(),
         "pick_winner": name in config.grids,
     }

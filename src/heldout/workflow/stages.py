@@ -30,6 +30,7 @@ STAGES = {
     "train": Stage("train/{split}/{model}/seed-{seed}", stages.Training),
     "predict": Stage(_PREDICTION, stages.Predicting),
     "import_predictions": Stage(_PREDICTION, stages.Importing),
+    "score_column": Stage(_PREDICTION, stages.ScoringAColumn),
     "take_out_of_fold": Stage(_PREDICTION),
     "pick_winner": Stage("pick_winner/{split}/{model}", stages.Picking),
     "select": Stage("select/{split}", stages.Selecting),

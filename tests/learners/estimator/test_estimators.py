@@ -1,4 +1,5 @@
 import json
+import runpy
 import zipfile
 from dataclasses import replace
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from tests.learners.network.test_member import skill
 from tests.support.members import Bench
+from tests.support.studies import patients
 
 ESTIMATORS = {
     "sklearn.ensemble.HistGradientBoosting{}": {"max_iter": 30},
@@ -191,3 +193,25 @@ def test_xgboost_gives_a_class_that_it_never_saw_no_probability(estimator, param
     assert not values[:, absent].any()
     wanted = reference.predict_proba(validation.inputs.unpack())
     np.testing.assert_allclose(values[:, [low, high]], wanted, rtol=1e-6)
+
+
+PIPELINE = """
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+def make():
+    by_name = make_column_transformer(("passthrough", ["a"]), (OneHotEncoder(), ["colour"]))
+    return make_pipeline(by_name, LogisticRegression())
+"""
+
+
+def test_with_inputs_table_an_estimator_gets_the_users_columns_by_name():
+    Path("named.py").write_text(PIPELINE)
+    bench, table = Bench(), patients(600)
+    bench.fit({"kind": "sklearn", "estimator": "named.py:make", "inputs": "table"})
+    reference = runpy.run_path("named.py")["make"]().fit(
+        table[:400], table["outcome"][:400] == "relapse"
+    )
+    np.testing.assert_allclose(bench.predict()[:, 0], reference.predict_proba(table[400:])[:, 1])

@@ -14,6 +14,7 @@ import skops.io
 from heldout.arrays import Floats
 from heldout.data.preprocessing import Preprocessing
 from heldout.errors import USER_MODULE, HeldoutError
+from heldout.learners.estimator.frames import Frames
 from heldout.learners.estimator.kind import Sklearn
 from heldout.learners.estimator.nesting import parts_of
 from heldout.learners.estimator.threads import predicting_on
@@ -41,12 +42,16 @@ class Estimators:
     """One per target."""
     classes: list[list[int] | None]
     """For each estimator that was given other class numbers, the study's number for each."""
+    frames: Frames | None
+    """With `inputs: table`."""
     preprocessing: Preprocessing
     threads: int
     run: EstimatorRun | None = None
     """Known until it is stored."""
 
     def predict(self, rows: pa.Table) -> Predictions:
+        if self.frames:
+            return Predictions(self.task, self._of_inputs(self.frames.of(rows), self.threads))
         batches = self.preprocessing.batches(rows)
         parts = [self._of_inputs(inputs.astype(np.float64), self.threads) for inputs in batches]
         return Predictions(self.task, np.concatenate(parts))
@@ -61,6 +66,7 @@ class Estimators:
             "task": self.task.model_dump(mode="json"),
             "n_features": self.n_features,
             "classes": self.classes,
+            "frames": self.frames and self.frames.model_dump(),
             "requires": requirements({"sklearn", "skops", *used.intersection(_LIBRARIES)}),
             "probe": self._probe().tolist(),
             "provenance": provenance,
@@ -90,9 +96,9 @@ class Estimators:
                 warnings.simplefilter("ignore")  # Of other versions, which the probe judges.
                 estimators = skops.io.loads(data, trusted)
                 classes = header.get("classes", [None] * len(estimators))
-                fitted = cls(
-                    model, task, header["n_features"], estimators, classes, preprocessing, threads
-                )
+                frames = Frames(**header["frames"]) if header.get("frames") else None
+                parts = header["n_features"], estimators, classes, frames
+                fitted = cls(model, task, *parts, preprocessing, threads)
                 np.testing.assert_allclose(fitted._probe(), header["probe"], 1e-6, 1e-9)
         except Exception as error:
             problem = "other predictions" if isinstance(error, AssertionError) else repr(error)
@@ -104,17 +110,18 @@ class Estimators:
 
     def _probe(self) -> Floats:
         """Predict made-up rows. Another version may load a file, and still predict otherwise."""
-        made_up = np.sin(np.arange(8.0 * self.n_features) ** 2).reshape(8, -1)
-        return self._of_inputs(made_up, 1)
+        made_up: Any = np.sin(np.arange(8.0 * self.n_features) ** 2).reshape(8, -1)
+        made_up = self.frames.made_up(8) if self.frames else made_up
+        return np.empty(0) if made_up is None else self._of_inputs(made_up, 1)
 
-    def _of_inputs(self, inputs: Floats, threads: int) -> Floats:
+    def _of_inputs(self, inputs: Any, threads: int) -> Floats:
         columns = []
         for estimator, classes in zip(self.estimators, self.classes, strict=True):
             with predicting_on(threads, estimator):
                 columns.append(self._values(estimator, classes, inputs))
         return np.hstack(columns)
 
-    def _values(self, estimator: Any, classes: list[int] | None, inputs: Floats) -> Floats:
+    def _values(self, estimator: Any, classes: list[int] | None, inputs: Any) -> Floats:
         if not self.task.has_classes:
             return np.asarray(estimator.predict(inputs), np.float64).reshape(len(inputs), 1)
         is_binary = not self.task.has_an_output_per_class

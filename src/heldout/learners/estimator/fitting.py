@@ -10,6 +10,7 @@ from heldout.arrays import Floats
 from heldout.data.prepared import Prepared
 from heldout.errors import HeldoutError, is_from_user_code
 from heldout.learners.estimator.fitted import Estimators
+from heldout.learners.estimator.frames import Frames
 from heldout.learners.estimator.kind import SEED_KEYS, Sklearn
 from heldout.learners.estimator.nesting import is_a, is_estimator, parts_of
 from heldout.learners.estimator.threads import fitting_on
@@ -19,8 +20,11 @@ from heldout.learners.user_code import class_at, function_at, seed_everything
 
 def fit_estimators(model: Sklearn, train: Prepared, seed: int, threads: int) -> Estimators:
     """Fit one estimator per target, on its labelled training rows and in its own units."""
-    started, inputs = time.perf_counter(), train.inputs.unpack().astype(np.float64)
-    train.require_features()
+    started = time.perf_counter()
+    frames = Frames.fit(train.rows, train.preprocessing) if model.reads_rows else None
+    inputs: Any = frames.of(train.rows) if frames else train.inputs.unpack().astype(np.float64)
+    if not inputs.shape[1]:
+        train.require_features()
     seed_everything(seed)
     estimators, classes = [], []
     for labels in train.labels.reshape(len(inputs), -1).T:
@@ -35,7 +39,15 @@ def fit_estimators(model: Sklearn, train: Prepared, seed: int, threads: int) -> 
     seconds = round(time.perf_counter() - started, 3)
     run = EstimatorRun(seed=seed, estimator=model.estimator, threads=threads, seconds=seconds)
     return Estimators(
-        model, train.task, inputs.shape[1], estimators, classes, train.preprocessing, threads, run
+        model,
+        train.task,
+        inputs.shape[1],
+        estimators,
+        classes,
+        frames,
+        train.preprocessing,
+        threads,
+        run,
     )
 
 
@@ -81,7 +93,7 @@ def _without_gaps(estimator: Any, labels: Floats) -> tuple[list[int] | None, Flo
     return [int(label) for label in present], numbers.astype(np.float64)
 
 
-def _fit(model: Sklearn, estimator: Any, inputs: Floats, labels: Floats, train: Prepared) -> Any:
+def _fit(model: Sklearn, estimator: Any, inputs: Any, labels: Floats, train: Prepared) -> Any:
     is_regression = not train.task.has_classes
     if hasattr(estimator, "predict_proba") == is_regression:
         wanted = "a regressor" if is_regression else "a classifier that has predict_proba"

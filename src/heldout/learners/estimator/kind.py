@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import field_validator
 
-from heldout.config.base import Many
+from heldout.config.base import Keyword, Many
 from heldout.config.models import Params
 from heldout.learners.learner import IN_A_FILE, FitContext, Fitted, Learner, Predictor, file_of
 from heldout.phrases import keywords, quoted
@@ -33,6 +33,8 @@ class Sklearn(Learner):
     """Its class, as `package.module.Class`, or a `"file.py:function"` that returns one."""
     params: Params = {}
     """Keyword arguments of that class or function."""
+    inputs: Keyword[Literal["preprocessed", "table"]] = "preprocessed"
+    """`table` hands it a DataFrame with your columns, in place of heldout's matrix."""
     watch: Many[str] = []
     """Other files and folders whose change retrains it."""
 
@@ -66,6 +68,14 @@ class Sklearn(Learner):
     @property
     def libraries(self) -> list[str]:
         return [self.package] if self.package else []
+
+    @property
+    def reads_rows(self) -> bool:
+        return self.inputs == "table"
+
+    @property
+    def uses_preprocessing(self) -> bool:
+        return not self.reads_rows
 
     @property
     def has_class_weights(self) -> bool:

@@ -7,7 +7,7 @@ from heldout.evaluation.results import OPTIMISTIC
 from heldout.phrases import counted, only_if
 from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import number
+from heldout.report.numbers import difference_texts, number
 from heldout.report.sections.design import design
 from heldout.report.summary import FROM_AUDIT
 from heldout.tasks.metric_names import metric_name
@@ -57,7 +57,7 @@ def headline(evidence: Evidence) -> tuple[Estimate, Estimate]:
 def answer(evidence: Evidence) -> list[str]:
     """Return the sentences that the terminal and the page open with."""
     ensemble, baseline = headline(evidence)
-    name, (first, *others) = metric_name(evidence.metric), evidence.config.models
+    name, (first, *others) = metric_name(evidence.metric), evidence.config.in_the_ensemble
     if evidence.task.targets:
         count = (evidence.ensemble.targets_averaged or {}).get(evidence.metric, 0)
         name = f"mean {name} over {counted(count, 'target')}"
@@ -69,10 +69,23 @@ def answer(evidence: Evidence) -> list[str]:
             baseline.value is not None,
             f"A baseline that ignores the features scores {baseline.text}.",
         ),
+        *_reference(evidence, ensemble.like),
         *_sites(evidence, ensemble.like),
         *_final_model(evidence),
     ]
     return list(filter(None, sentences))
+
+
+def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
+    name = evidence.config.evaluate.reference
+    for found in evidence.summary.comparisons:
+        if (found.a, found.b) == ("ensemble", f"models.{name}") and not found.is_with_itself:
+            score = estimate(evidence.overall.score_of(found.b), evidence.metric, like)
+            difference, interval = difference_texts(found.difference, found.interval, like)
+            yield (
+                f"The reference, {name}, scores {score.text}, which makes a difference of "
+                f"{difference}{only_if(interval, f' ({interval})')}."
+            )
 
 
 def _sites(evidence: Evidence, like: float | None) -> Iterator[str]:

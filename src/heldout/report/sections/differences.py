@@ -55,7 +55,7 @@ def ensembling(evidence: Evidence) -> Iterator[str]:
             f"seeds' mean {metric_name(metric)}."
         )
     best = models.get(evidence.summary.best_model or "")
-    if len(models) > 1 and best:
+    if len(evidence.config.in_the_ensemble) > 1 and best:
         yield (
             f"The selected ensemble scores {ensemble.headline.text}, and {best.name}, the best "
             f"single model on validation data, scores {best.headline.text}."

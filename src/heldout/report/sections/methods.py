@@ -59,13 +59,15 @@ def _data(evidence: Evidence) -> Iterator[str]:
 
 
 def _preprocessing(evidence: Evidence) -> Iterator[str]:
-    is_used = any(model.uses_preprocessing for model in evidence.config.models.values())
+    models = evidence.config.models
+    users = [name for name, model in models.items() if model.uses_preprocessing]
     steps = [text for kind, text in _ENCODINGS.items() if kind in evidence.columns.values()]
     partitions = (part for audit in evidence.audits for part in audit.partitions.values())
     if any(evidence.columns.get(name) == "numeric" for p in partitions for name in p.missing):
         steps.append("missing numbers were set to the training mean")
-    if is_used and steps:
-        yield f"Preprocessing was fitted on training samples only: {'; '.join(steps)}."
+    if users and steps:
+        which = only_if(len(users) < len(models), f" for {listed(users)}")
+        yield f"Preprocessing{which} was fitted on training samples only: {'; '.join(steps)}."
 
 
 def _choices(evidence: Evidence) -> Iterator[str]:
@@ -73,7 +75,9 @@ def _choices(evidence: Evidence) -> Iterator[str]:
     selections, each = evidence.selections, only_if(len(evidence.selections) > 1, " in each split")
     weights = {name: weight for name, weight in selections[0].weights.items() if weight}
     shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
-    if len(evidence.config.models) > 1:
+    if outside := evidence.config.outside_the_ensemble:
+        yield f"The ensemble left out {listed(outside)}."
+    if len(evidence.config.in_the_ensemble) > 1:
         if select.weights == "equal":
             yield "The models' predictions were averaged with equal weights."
         elif isinstance(select.weights, dict):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from heldout.config.models import Trainable
 from heldout.phrases import counted, listed
 from heldout.report.evidence import Evidence
 from heldout.tasks.metric_names import metric_name
@@ -14,32 +15,45 @@ def model_sentences(evidence: Evidence) -> Iterator[str]:
         name: [config.model(selection.winner_of(name)) for selection in evidence.selections]
         for name in config.models
     }
+    averaged = {n for s in evidence.selections for n, g in s.grids.items() if len(g.shares) > 1}
     described = []
     for name, its in ran.items():
         family = " or ".join(dict.fromkeys(model.family() for model in its))
-        described.append(f"{name} ({_shared([model.describe() for model in its], family)})")
+        texts = [model.describe() for model in its]
+        described.append(f"{name} ({family if name in averaged else _shared(texts, family)})")
     yield f"The {'model was' if len(ran) == 1 else 'models were'} {listed(described)}."
 
     recipes: dict[str, list[str]] = {}
     for name, models in ran.items():
         if trainings := list(filter(None, (model.describe_training() for model in models))):
-            otherwise = "with the settings that its grid chose in each split"
-            recipes.setdefault(_shared(trainings, otherwise), []).append(name)
+            otherwise = "with the settings that were chosen on validation data"
+            recipe = otherwise if name in averaged else _shared(trainings, otherwise)
+            recipes.setdefault(recipe, []).append(name)
     for recipe, names in recipes.items():
         yield f"We trained {listed(names)} {recipe}."
 
     for name, grid in evidence.selections[0].grids.items():
         keys = listed(next(iter(grid.candidates.values())).values)
+        settings = f"{counted(len(grid.candidates), 'setting')} of {keys}"
+        if isinstance(model := config.models[name], Trainable) and model.search:
+            settings += " (its own, and others from a scrambled Sobol sequence)"
+        if grid.shares:
+            yield f"For {name}, we averaged {settings}, with weights fitted on validation data."
+        else:
+            yield f"For {name}, we chose among {settings} by validation {metric_name(grid.metric)}."
+    for name, model in config.models.items():
+        if isinstance(model, Trainable) and model.features:
+            kept = [column for column in model.features if column not in model.exclude]
+            yield f"The model {name} used only {listed(f'“{column}”' for column in kept)}."
+        elif isinstance(model, Trainable) and model.exclude:
+            yield f"The model {name} did not use {listed(f'“{it}”' for it in model.exclude)}."
+    seeded = [name for name, model in config.models.items() if model.is_seeded]
+    if seeded and len(config.seeds) > 1:
         yield (
-            f"For {name}, we chose among {counted(len(grid.candidates), 'setting')} of {keys} by "
-            f"validation {metric_name(grid.metric)}."
-        )
-    if config.trains and len(config.seeds) > 1:
-        yield (
-            f"Each trained model was fitted with {len(config.seeds)} seeds "
+            f"We fitted {listed(seeded)} with {len(config.seeds)} seeds "
             f"({', '.join(map(str, config.seeds))}), whose predictions were averaged."
         )
-    elif config.trains:
+    elif seeded:
         yield f"Training used one seed ({config.seeds[0]})."
 
 

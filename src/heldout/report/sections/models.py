@@ -19,7 +19,9 @@ def scores(evidence: Evidence) -> Table:
         cells += only_if(has_seeds, [predictor.seeds])
         cells += [predictor.estimates[name].text for name in others]
         has_weight = predictor.weight is not None and len(evidence.config.models) > 1
-        cells.append(f"{predictor.weight:.3f}" if has_weight else "")
+        is_outside = predictor.name in evidence.config.outside_the_ensemble
+        weight = "not in it" if is_outside else f"{predictor.weight or 0:.3f}"
+        cells.append(only_if(has_weight, weight))
         return Row(cells, predictor.kind)
 
     notes = [uncertainty_note(evidence)]
@@ -51,9 +53,12 @@ def final_model(evidence: Evidence) -> str:
     """Say what the refit chose, if it had any choice."""
     if not (refit := evidence.refit):
         return ""
-    weights = [f"{name} {weight:.3g}" for name, weight in refit.weights.items()]
+    weights = [f"{n} {weight:.3g}" for n, weight in refit.weights.items() if n not in refit.outside]
     choices = only_if(len(weights) > 1, [f"the weights {listed(weights)}"])
     for model, grid in refit.grids.items():
+        if len(grid.shares) > 1:
+            choices.append(f"an average of {len(grid.shares)} trials for {model}")
+            continue
         values = grid.candidates[grid.winner].values.items()
         choices.append(
             f"{listed(f'{key} = {setting(value)}' for key, value in values)} for {model}"

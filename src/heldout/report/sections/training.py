@@ -1,9 +1,10 @@
 """When training stopped, and how each grid was decided."""
 
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from heldout.metrics.spread import spread
-from heldout.phrases import listed, setting
+from heldout.phrases import listed, only_if, setting
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import number, sd_text, span
 from heldout.report.tables import Row, Table
@@ -64,10 +65,18 @@ def grids(evidence: Evidence) -> Iterator[Table]:
             cells = [setting(candidate.values[key]) for key in keys]
             cells += [number(mean, like), "" if sd is None else sd_text(sd, like)]
             cells.append(f"{wins} of {len(by_split)} splits" if is_several else "yes" * wins)
+            share = fmean(grid.shares.get(name, 0) for grid in by_split)
+            cells.append(only_if(first.shares, f"{share:.2f}"))
             rows.append(Row(cells, "strong" if wins else ""))
         note = "Validation scores: the mean and sd over seeds"
         note += ", averaged over the splits. Each has its own winner." if is_several else "."
-        header = [*keys, metric_title(first.metric), "sd", "Chosen"]
+        header = [
+            *keys,
+            metric_title(first.metric),
+            "sd",
+            "Best" if first.shares else "Chosen",
+            "Weight",
+        ]
         yield Table(f"Candidates for {model}", header, rows, note, words=range(len(keys)))
 
 

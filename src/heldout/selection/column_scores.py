@@ -1,0 +1,69 @@
+"""The kind `column`: an existing score, as predictions."""
+
+import logging
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.config.stages import ScoringAColumn
+from heldout.data.preprocessing import Scaling
+from heldout.data.samples import load_samples
+from heldout.data.score_columns import load_scores
+from heldout.errors import HeldoutError
+from heldout.phrases import quoted
+from heldout.predictions.values import Predictions
+from heldout.selection.calibration import fit_calibration
+from heldout.splits.assignment import Assignment
+from heldout.storage.files import NamedFiles
+from heldout.tasks.task import Task
+
+log = logging.getLogger(__name__)
+
+
+def column_predictions(settings: ScoringAColumn, inputs: NamedFiles, partition: str) -> Predictions:
+    """Predict a partition of `samples`, with what the training rows of the `study` say."""
+    model, dialect = settings.model, settings.dialect
+    study, scored = (load_samples(inputs(name)[0], columns=[]) for name in ("study", "samples"))
+    train = Assignment.load(inputs("study_assignment")[0], study).rows("train")
+    rows = Assignment.load(inputs("assignment")[0], scored).rows(partition)
+    task = study.schema.task
+    names = model.column * (task.n_outputs // len(model.column))
+    known = load_scores(inputs("study")[0], names, dialect, "the data")
+    new = load_scores(inputs("samples")[0], names, dialect, "the external set")[rows]
+
+    as_is = model.as_is
+    if as_is is None:
+        as_is = not model.reverse and (not task.has_classes or _are_probabilities(known))
+    if as_is:
+        return Predictions(task, new)
+    if not train.any():
+        raise HeldoutError(f"There are no training rows to fit the score {quoted(names[0])} on.")
+
+    sign, labels = -1 if model.reverse else 1, study.labels.reshape(len(study), -1)[train]
+    outputs = [
+        _on_a_line(its_task, labels[:, at], sign * known[train, at], sign * new[:, at], names[at])
+        for at, its_task in enumerate(study.schema.tasks.values())
+    ]
+    return Predictions.from_outputs(task, np.column_stack(outputs))
+
+
+def _are_probabilities(scores: Floats) -> bool:
+    """A column of only 0 and 1 is a flag, and claims no certainty."""
+    return bool(((scores >= 0) & (scores <= 1)).all() and (scores % 1).any())
+
+
+def _on_a_line(task: Task, labels: Floats, known: Floats, new: Floats, name: str) -> Floats:
+    """Return log-odds or values that rise with the score, so that its ranking stays."""
+    known, labels = known[~np.isnan(labels)], labels[~np.isnan(labels)]
+    scaling = Scaling.fit(known)
+    known, new = scaling.apply(known), scaling.apply(new)
+    slope = float(np.mean(known * (labels - labels.mean())))
+    if slope < -3 * labels.std() / np.sqrt(len(labels)):
+        log.warning(
+            f"Higher values of {quoted(name)} go with a lower target on the training rows, and it "
+            "is ranked as it is. If it is meant to fall, change `reverse` for that model."
+        )
+    if not task.has_classes:
+        return np.asarray(labels.mean() + max(slope, 1e-6 * labels.std()) * new)
+    line = fit_calibration("platt", labels, Predictions.from_outputs(task, known[:, None]))
+    return line.intercept + line.slope * new
