@@ -19,7 +19,7 @@ from tests.support.predictions import (
     predicted,
     tied,
 )
-from tests.support.reference import draws, expanded_percentiles, reference
+from tests.support.reference import draws, reference, wilson
 
 ROWS = np.arange(80)
 LABELS = 1.0 * (ROWS % 3 == 0)
@@ -129,13 +129,26 @@ def test_undefined_resamples_of_the_headline_are_noted():
     assert noted(metrics, f"roc_auc was undefined in {left_out} of 50 resamples")
 
 
-def test_any_interval_without_width_is_noted():
-    perfect = {"a": [noisy(LABELS, 0.1, seed=0)]}
-    metrics = build_metrics(labelled(LABELS, perfect, metric="log_loss"), 20)
-    (note,) = metrics.notes
-    assert "no width" in note
-    assert "accuracy" in note
-    assert "log_loss" not in note
+def test_a_model_without_a_mistake_has_intervals_with_width_in_its_slices_too():
+    perfect, slices = {"a": [noisy(LABELS, 0.1, seed=0)]}, {"half": {"late": ROWS >= 40}}
+    metrics = build_metrics(labelled(LABELS, perfect, slices=slices), 20)
+    assert not metrics.notes
+    whole, half = (
+        s.intervals["accuracy"] for s in (metrics.ensemble, metrics.slices["half"]["late"])
+    )
+    assert half[0] < whole[0] < 0.96
+    assert half[1] == whole[1] == 1
+
+
+def test_the_auc_of_a_constant_is_noted_as_having_no_width():
+    metrics = build_metrics(labelled(LABELS, {"a": [predicted([0.3] * 80)]}), 20)
+    assert noted(metrics, "The interval of roc_auc, balanced_accuracy has no width")
+
+
+def test_errors_without_spread_get_a_note_and_no_interval():
+    metrics = build_metrics(labelled(ROWS, {"a": [predicted(ROWS + 1, TASKS["regression"])]}), 20)
+    assert "mae" not in metrics.ensemble.intervals
+    assert noted(metrics, "no interval for mae, mse, rmse, since")
 
 
 def test_a_slice_is_scored_on_its_own_rows_and_resamples_its_own_groups():
@@ -146,7 +159,9 @@ def test_a_slice_is_scored_on_its_own_rows_and_resamples_its_own_groups():
     aucs = [roc_auc_score(labels[r], ensemble.values[r]) for r in draws(np.arange(40) // 4, 10)]
     assert (found.samples, found.units) == (40, 10)
     assert found.metrics == pytest.approx(reference(labels, ensemble))
-    assert found.intervals["roc_auc"] == pytest.approx(expanded_percentiles(aucs, 10))
+    # Only the small prior depends on the effective size, which lies between the groups and rows.
+    expected = wilson(found.metrics["roc_auc"], aucs, 10, size=22)
+    assert found.intervals["roc_auc"] == pytest.approx(expected, abs=0.005)
 
 
 def test_the_worst_errors_and_widest_disagreements_are_listed_by_id():

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics
@@ -14,18 +15,18 @@ from heldout.metrics import delong_test
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import score_all
 from heldout.predictions.averaging import average
-from tests.support.predictions import noisy, predicted
-from tests.support.reference import draws, expanded_percentiles
+from tests.support.predictions import REGRESSION, noisy, predicted
+from tests.support.reference import bootstrap_error, draws, student
 
 ROWS = np.arange(90)
 LABELS = 1.0 * (ROWS % 4 == 0)
 GOOD, POOR = noisy(LABELS, 1, seed=0), noisy(LABELS, 2, seed=1)
 
 
-def compared(first, second, metric, units=ROWS, resamples=30):
-    bootstrap = Bootstrap(units, resamples)
-    a, b = score_all(LABELS, [(first, [metric]), (second, [metric])], 0.5, bootstrap)
-    return compare(("a", a), ("b", b), metric, LABELS, bootstrap)
+def compared(first, second, metric, units=None, resamples=30, labels=LABELS):
+    bootstrap = Bootstrap(np.arange(len(labels)) if units is None else units, resamples)
+    a, b = score_all(labels, [(first, [metric]), (second, [metric])], 0.5, bootstrap)
+    return compare(("a", a), ("b", b), metric, labels, bootstrap)
 
 
 def with_raw_p(p_value, difference=0.1, interval=(-1, 1)):
@@ -60,12 +61,50 @@ def test_other_cases_use_the_same_draws_for_both_predictors(metric, reference, u
         )
 
     gaps, count = [gap(rows) for rows in draws(units, 30)], max(units) + 1
-    error = np.std(gaps, ddof=1) * np.sqrt(count / (count - 1))
+    error = bootstrap_error(gaps, count)
     found = compared(GOOD, POOR, metric, units)
     assert found.method == "bootstrap"
     assert found.difference == pytest.approx(gap(ROWS))
-    assert found.interval == pytest.approx(expanded_percentiles(gaps, count))
+    assert found.interval == pytest.approx(student(gap(ROWS), error, count - 1))
     assert found.p_unadjusted == pytest.approx(2 * stats.t.sf(abs(gap(ROWS)) / error, count - 1))
+
+
+def test_the_comparison_on_asah_matches_proc(real_data):
+    table = pd.read_csv(real_data / "aSAH.csv")
+    wfns, s100b = (predicted(table[marker] / 10) for marker in ("wfns", "s100b"))
+    found = compared(wfns, s100b, "roc_auc", labels=1.0 * (table["outcome"] == "Poor").to_numpy())
+    expected = 0.0271757822291882, 0.0104061769564846, 0.174214419249478
+    assert (found.p_unadjusted, *found.interval) == pytest.approx(expected, rel=0, abs=1e-9)
+
+
+def test_delong_is_not_used_with_few_of_a_class_or_near_a_bound():
+    rows = ROWS < 76
+    few = compared(GOOD.take(rows), POOR.take(rows), "roc_auc", labels=LABELS[rows])
+    near = compared(noisy(LABELS, 0.5, seed=0), POOR, "roc_auc")
+    assert (few.method, near.method) == ("bootstrap", "bootstrap")
+
+
+@pytest.mark.parametrize("noise", [0.1, 1, 5])
+@pytest.mark.parametrize("metric", ["roc_auc", "balanced_accuracy"])
+def test_the_gain_over_a_constant_is_the_scores_own_interval_less_a_half(metric, noise):
+    model, constant = noisy(LABELS, noise, seed=0), predicted([0.25] * len(ROWS))
+    (scored,) = score_all(LABELS, [(model, [metric])], 0.5, Bootstrap(ROWS, 30))
+    low, high = scored.score.intervals[metric]
+    assert compared(model, constant, metric).interval == pytest.approx((low - 0.5, high - 0.5))
+    assert compared(constant, model, metric).interval == pytest.approx((0.5 - high, 0.5 - low))
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "accuracy", "f1"])
+def test_two_models_without_a_mistake_may_still_differ(metric):
+    found = compared(noisy(LABELS, 0.1, seed=0), noisy(LABELS, 0.1, seed=1), metric)
+    assert (found.difference, found.p_unadjusted) == (0, 1)
+    assert found.interval[0] < -0.02 < 0.02 < found.interval[1]
+
+
+def test_a_difference_in_losses_without_any_spread_has_no_interval_and_no_p_value():
+    near, far = (predicted(LABELS + shift, REGRESSION) for shift in (1, 2))
+    found = compared(near, far, "mae")
+    assert (found.difference, found.interval, found.p_unadjusted) == (-1, None, None)
 
 
 @pytest.mark.parametrize("metric", ["mcc", "precision"])

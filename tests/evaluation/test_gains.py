@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score, log_loss, roc_auc_score
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.dependence import Dependence
 from tests.support.predictions import column, labelled, noisy, predicted
-from tests.support.reference import draws, expanded_percentiles
+from tests.support.reference import bootstrap_error, draws, student
 
 GROUPS = np.arange(80) // 2
 LABELS = 1.0 * (np.arange(80) % 3 == 0)
@@ -49,7 +49,12 @@ def test_each_step_of_averaging_is_a_paired_difference(metric):
     resampled = [expected(rows) for rows in draws(GROUPS, 20)]
     for pair, gain in found.items():
         differences = [resample[pair] for resample in resampled]
-        assert gain.interval == pytest.approx(expanded_percentiles(differences, 40))
+        interval = student(gain.difference, bootstrap_error(differences, 40), 39)
+        if metric == "log_loss":
+            assert gain.interval == pytest.approx(interval)
+        else:  # A bounded score rests on fewer samples, and its error has a floor.
+            assert np.mean(gain.interval) == pytest.approx(gain.difference)
+            assert 0.999 < np.ptp(gain.interval) / np.ptp(interval) < 1.2
         assert gain.p_value is None
 
 
@@ -72,7 +77,9 @@ def test_resamples_without_a_positive_are_left_out_of_a_gain_in_recall():
     seeds = [predicted(0.9 * labels + 0.05), predicted(0.3 * labels + 0.05)]
     assert not all(labels[rows].any() for rows in draws(np.arange(60), 50))
     (gain,) = gains_of({"a": seeds}, 50, labels=labels, metric="recall").values()
-    assert (gain.difference, gain.interval) == (0.5, (0.5, 0.5))
+    # The resamples agree, so the error is the step of one positive among two.
+    assert (gain.difference, gain.interval[1]) == (0.5, 1)
+    assert gain.interval[0] < 0
 
 
 def test_calibration_is_a_gain_even_with_one_member():

@@ -4,8 +4,17 @@ from sklearn.metrics import roc_auc_score
 
 from heldout.evaluation.dependence import Dependence
 from heldout.metrics.bootstrap import Bootstrap
+from heldout.metrics.scores import score_all
+from heldout.metrics.studentised import MOST_UNITS
 from tests.support.predictions import CALIBRATION, TASKS, column, predicted, score, tied
-from tests.support.reference import calibration, draws, expanded_percentiles, reference
+from tests.support.reference import (
+    calibration,
+    draws,
+    expanded_percentiles,
+    reference,
+    studentised,
+    wilson,
+)
 
 SIZE = 120
 _random = np.random.default_rng(0)
@@ -27,10 +36,50 @@ def assert_intervals_match(found, resampled, units):
 @pytest.mark.parametrize("kind", TASKS)
 def test_intervals_match_scikit_learn_on_the_same_draws(kind, unit):
     labels, predictions = tied(kind, 1, SIZE)
-    units = UNITS[unit].codes
+    units, task = UNITS[unit].codes, predictions.task
     resampled = [reference(labels[rows], predictions.take(rows)) for rows in draws(units, 12)]
-    found = score(labels, predictions, bootstrap=Bootstrap(units, 12)).intervals
-    assert_intervals_match(found, resampled, units)
+    (found,) = score_all(labels, [(predictions, task.metric_names)], 0.5, Bootstrap(units, 12))
+    assert found.score.intervals.keys() == set(task.metric_names) - {"ece"}
+    for name, interval in found.score.intervals.items():
+        values = [of_draw[name] for of_draw in resampled]
+        assert found.resampled[name] == pytest.approx(values, rel=0, abs=1e-9), name
+        if np.isfinite(bounds := task.range_of(name)).all():
+            estimate, size = found.score.metrics[name], found.sizes[name]
+            expected = wilson(estimate, values, max(units) + 1, size, bounds)
+            assert interval == pytest.approx(expected, rel=0, abs=1e-9), name
+
+
+@pytest.mark.parametrize("unit", UNITS)
+def test_the_intervals_of_errors_are_studentised(unit):
+    labels, predictions = tied("regression", 1, SIZE)
+    units, errors = UNITS[unit].codes, predictions.values[:, 0] - labels
+    found = score(labels, predictions, bootstrap=Bootstrap(units, 200)).intervals
+    assert found["mae"] == pytest.approx(studentised(abs(errors), units, 200))
+    assert found["mse"] == pytest.approx(studentised(errors**2, units, 200))
+    assert found["rmse"] == pytest.approx(np.sqrt(found["mse"]), rel=1e-4)
+    low, high = studentised(errors**2, units, 200, (labels - labels.mean()) ** 2)
+    assert found["r2"] == pytest.approx((1 - high, 1 - low), abs=0.01)  # Each draw has its mean.
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass"])
+def test_log_loss_also_allows_for_three_mistakes_that_were_not_seen(kind):
+    labels, predictions = tied(kind, 1, SIZE)
+    p, rows = predictions.values, np.arange(SIZE)
+    losses = -np.log((np.hstack([1 - p, p]) if kind == "binary" else p)[rows, labels.astype(int)])
+    low, high = studentised(losses, rows, 200)
+    found = score(labels, predictions, bootstrap=Bootstrap(rows, 200)).intervals["log_loss"]
+    assert found == pytest.approx((low, losses.mean() + np.hypot(high - losses.mean(), 3 / SIZE)))
+
+
+def test_the_losses_of_very_many_units_get_percentiles():
+    errors = np.random.default_rng(0).normal(size=MOST_UNITS + 1)
+    rows = np.arange(len(errors))
+    found = score(
+        0 * errors, predicted(errors, TASKS["regression"]), ["mae"], None, Bootstrap(rows, 40)
+    )
+    random = np.random.default_rng(0)
+    values = [abs(errors[random.integers(len(rows), size=len(rows))]).mean() for _ in range(40)]
+    assert found.intervals["mae"] == pytest.approx(expanded_percentiles(values, len(rows)))
 
 
 @pytest.mark.parametrize("unit", UNITS)
@@ -56,7 +105,8 @@ def test_resamples_with_one_class_are_counted_and_left_out():
     aucs = [roc_auc_score(labels[r], scores[r]) for r in draws(units, 60) if np.ptp(labels[r])]
     found = score(labels, predicted(scores), bootstrap=Bootstrap(units, 60))
     assert found.undefined_resamples["roc_auc"] == 60 - len(aucs) > 0
-    assert found.intervals["roc_auc"] == pytest.approx(expanded_percentiles(aucs, 8))
+    expected = wilson(roc_auc_score(labels, scores), aucs, 8, size=2 / np.hypot(1 / 2, 1 / 6))
+    assert found.intervals["roc_auc"] == pytest.approx(expected)
 
 
 def test_few_units_widen_the_percentiles_and_many_do_not():

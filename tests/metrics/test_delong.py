@@ -62,6 +62,11 @@ def test_a_difference_without_any_spread_has_no_p_value():
     assert math.isnan(test.p_value)
 
 
+def test_the_interval_of_a_gain_over_a_constant_stops_at_a_half():
+    test = delong_test([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6], [0] * 6)
+    assert test.difference + 1.96 * test.standard_error > test.interval[1] == 0.5
+
+
 def test_a_class_with_one_sample_is_refused():
     with pytest.raises(HeldoutError, match="two samples of each class"):
         delong_test([0, 0, 1], [1, 2, 3], [3, 2, 1])

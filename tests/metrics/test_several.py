@@ -13,6 +13,7 @@ from heldout.metrics.bootstrap import Bootstrap
 from heldout.predictions.values import Predictions
 from heldout.selection.choosing import choose
 from heldout.tasks import task_for
+from tests.support.reference import studentised, wilson
 from tests.support.samples import audit_of, findings_of, plain
 
 BINARY = task_for("binary", classes=("0", "1"))
@@ -78,8 +79,10 @@ def test_the_interval_resamples_whole_rows(example):
             of_column(roc_auc_score, labels[rows], predictions.values[rows], at) for at in (0, 1)
         ]
         means.append(np.mean(aucs))
-    found = scored(labels, predictions, THRESHOLDS, "roc_auc").ensemble.intervals["roc_auc"]
-    assert found == pytest.approx(bootstrap.interval(np.array(means)))
+    found = scored(labels, predictions, THRESHOLDS, "roc_auc").ensemble
+    size = 4 / np.linalg.norm([1 / (labels[:, at] == y).sum() for at in (0, 1) for y in (0, 1)])
+    expected = wilson(found.metrics["roc_auc"], means, 80, size)
+    assert found.intervals["roc_auc"] == pytest.approx(expected)
 
 
 def test_regression(example):
@@ -88,6 +91,21 @@ def test_regression(example):
     errors = [of_column(mean_absolute_error, labels, values, at) for at in (0, 1)]
     score = scored(labels, Predictions(task, values), None, "mae").ensemble
     assert score.metrics["mae"] == pytest.approx(np.mean(errors))
+    for at, target in enumerate(score.targets.values()):
+        losses, known = np.nan_to_num(abs(values - labels)[:, at]), ~np.isnan(labels[:, at])
+        expected = studentised(losses, np.arange(80), 30, 1.0 * known)
+        assert target.intervals["mae"] == pytest.approx(expected)
+
+
+def test_the_mean_of_two_copies_of_a_target_has_its_interval():
+    random = np.random.default_rng(0)
+    labels, values = random.normal(size=(2, 200, 1)).repeat(2, axis=2)
+    task = task_for("regression", targets=dict.fromkeys("ab", task_for("regression")))
+    score = scored(labels, Predictions(task, values), None, "mae").ensemble
+    own = score.targets["a"].intervals
+    assert score.intervals["mae"] == pytest.approx(own["mae"])
+    for name in ("rmse", "r2"):  # Their means are linearised.
+        assert score.intervals[name] == pytest.approx(own[name], abs=np.ptp(own[name]) / 10)
 
 
 def test_each_target_gets_the_choices_that_it_would_get_alone(example):

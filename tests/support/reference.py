@@ -107,3 +107,49 @@ def draws(units, resamples, seed=0):
 def expanded_percentiles(values, units):
     tail = stats.norm.cdf(np.sqrt(units / (units - 1)) * stats.t.ppf(0.025, units - 1))
     return tuple(np.quantile(values, [tail, 1 - tail]))
+
+
+def bootstrap_error(values, units):
+    return np.std(values, ddof=1) * np.sqrt(units / (units - 1))
+
+
+def student(estimate, error, freedom):
+    return stats.t.interval(0.95, freedom, estimate, error)
+
+
+def wilson(estimate, values, units, size, bounds=(0, 1)):
+    """Search for the ends at which the score test starts to reject."""
+    low, span = bounds[0], bounds[1] - bounds[0]
+    share, error = (estimate - low) / span, bootstrap_error(values, units) / span
+    trials = (share * (1 - share) + 0.5 / size) / (error**2 + 0.5 / size**2)
+    t = stats.t.ppf(0.975, min(units - 1, 2 * size))
+
+    def excess(p):
+        return abs(share - p) - t * np.sqrt(p * (1 - p) / trials)
+
+    ends = (
+        optimize.brentq(excess, 0, min(share, 1 - 1e-12), xtol=1e-14),
+        optimize.brentq(excess, max(share, 1e-12), 1, xtol=1e-14),
+    )
+    return tuple(low + span * end for end in ends)
+
+
+def studentised(losses, units, resamples, weights=None):
+    """Return the interval of sum(losses) / sum(weights), with a sandwich error in each draw."""
+    weights = np.ones(len(losses)) if weights is None else weights
+    count = max(units) + 1
+    sums = np.array([[losses[units == u].sum(), weights[units == u].sum()] for u in range(count)])
+
+    def mean_and_error(drawn):
+        above, below = sums[drawn].T
+        mean = above.sum() / below.sum()
+        return mean, np.linalg.norm(above - mean * below) / below.sum()
+
+    mean, error = mean_and_error(np.arange(count))
+    redrawn = [mean_and_error(drawn) for drawn in draws(np.arange(count), resamples)]
+    statistics = [(its - mean) / max(its_error, error / 4) for its, its_error in redrawn]
+    low, high = mean - error * np.quantile(statistics, [0.975, 0.025])
+    known = np.count_nonzero(sums[:, 1])
+    on_logs = np.exp(student(np.log(mean), error / mean * np.sqrt(known / (known - 1)), known - 1))
+    ends = [low, high, *on_logs, *expanded_percentiles([its for its, _ in redrawn], count)]
+    return max(0, min(ends)), max(ends)

@@ -24,7 +24,7 @@ from heldout.evaluation.results import (
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.curves import curves_of
 from heldout.metrics.score import Score
-from heldout.metrics.scores import Scored, score_all
+from heldout.metrics.scores import NO_INTERVAL, Scored, score_all
 from heldout.metrics.spread import spread
 from heldout.phrases import counted
 from heldout.predictions.averaging import average
@@ -192,6 +192,12 @@ def cautions(labelled: LabelledPredictions, ensemble: Score, bootstrap: Bootstra
         )
     if fixed := [name for name, (low, high) in ensemble.intervals.items() if low == high]:
         yield (
-            f"The interval of {', '.join(fixed)} has no width, since the resamples all agree. "
+            f"The interval of {', '.join(fixed)} has no width, since every sample has the same "
+            "prediction."
+        )
+    explained = {*ensemble.intervals, *ensemble.undefined, *NO_INTERVAL}
+    if bootstrap.n_units > 1 and (lacking := [n for n in ensemble.metrics if n not in explained]):
+        yield (
+            f"There is no interval for {', '.join(lacking)}, since the resamples show no spread. "
             "That reflects too few samples, not certainty."
         )

@@ -1,7 +1,7 @@
 """Paired comparisons: is a difference more than noise?"""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Literal
 
@@ -10,13 +10,22 @@ from scipy.special import stdtr, stdtrit
 
 from heldout.arrays import Floats
 from heldout.evaluation.results import NO_DIFFERENCE, Comparison
-from heldout.metrics.bootstrap import LEVEL, Bootstrap
+from heldout.metrics.bootstrap import LEVEL, Bootstrap, Interval
 from heldout.metrics.confusion import ZERO_IF_EMPTY
-from heldout.metrics.delong import delong
+from heldout.metrics.delong import DeLong, delong
+from heldout.metrics.intervals import within
+from heldout.metrics.ranking import RANKED
 from heldout.metrics.scores import Scored
+from heldout.metrics.wilson import Wilson
+from heldout.tasks.metric_names import DECIDED
 
 # Two ways to average the same members differ by this share of a score, steadily enough to test.
 _ROUNDING = 1e-10
+# With fewer samples of a class, DeLong's normal approximation rejects too often.
+_DELONG_CLASS = 20
+
+_Test = tuple[Interval | None, float | None]
+"""An interval, and the p-value that is under 0.05 exactly if it excludes 0."""
 
 
 def pairs_to_compare(
@@ -39,21 +48,24 @@ def compare(
     values = np.array([first.score.metrics[metric], second.score.metrics[metric]], float)
     difference = None if np.isnan(values).any() else float(_less(*values))
     interval, method, p_value = None, None, None
-    if difference is not None and _suits_delong(first, metric, labels, bootstrap):
-        test = delong(labels == 1, first.predictions.scores[:, 0], second.predictions.scores[:, 0])
+    if difference is not None and (test := _delong(first, second, metric, labels, bootstrap)):
         is_kept = bootstrap.resamples or test.interval == NO_DIFFERENCE
-        interval, method = test.interval if is_kept else None, "delong"
-        p_value = None if math.isnan(test.p_value) else test.p_value
+        interval, method, p_value = test.interval if is_kept else None, "delong", test.p_value
     elif difference is not None and metric in first.resampled:
-        differences = _paired(first.resampled[metric], second.resampled[metric], metric)
-        interval, method = bootstrap.interval(differences), "bootstrap"
-        p_value = _t_test(difference, bootstrap.standard_error(differences), bootstrap.n_units - 1)
+        method = "bootstrap"
+        if _is_fixed(first, metric) != _is_fixed(second, metric):
+            interval, p_value = _against_fixed(first, second, metric, bootstrap)
+        else:
+            resampled = _paired(first.resampled[metric], second.resampled[metric], metric)
+            interval, p_value = _paired_t(difference, resampled, [first, second], metric, bootstrap)
+    if interval:
+        interval = within(interval, _possible(first, [second], metric))
     return Comparison(
         a=a_name,
         b=b_name,
         metric=metric,
         difference=difference,
-        interval=interval or _without_resampling(difference, first, [second]),
+        interval=interval or _without_resampling(difference, [first, second], metric),
         method=method,
         p_unadjusted=p_value,
     )
@@ -78,14 +90,18 @@ def compare_with_members(
     difference, interval = float(_less(point(ensemble), mean(point))), None
     if math.isnan(difference):
         return Comparison(a=a_name, b=b_name, metric=metric, difference=None)
+    everyone = [ensemble, *chain(*members)]
     if metric in ensemble.resampled:
         means = mean(lambda member: member.resampled[metric])
         if metric in ZERO_IF_EMPTY:  # The mean is then undefined only if every member is.
             is_known = mean(lambda member: np.isfinite(member.resampled[metric]) * 1.0) > 0
             means = np.where(is_known, mean(lambda m: np.nan_to_num(m.resampled[metric])), np.nan)
-        interval = bootstrap.interval(_paired(ensemble.resampled[metric], means, metric))
+        resampled = _paired(ensemble.resampled[metric], means, metric)
+        interval, _ = _paired_t(difference, resampled, everyone, metric, bootstrap)
+    if interval:
+        interval = within(interval, _possible(ensemble, everyone[1:], metric))
     method: Literal["bootstrap"] | None = "bootstrap" if interval else None
-    interval = interval or _without_resampling(difference, ensemble, chain(*members))
+    interval = interval or _without_resampling(difference, everyone, metric)
     return Comparison(
         a=a_name, b=b_name, metric=metric, difference=difference, interval=interval, method=method
     )
@@ -131,13 +147,112 @@ def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Co
     ]
 
 
+def _delong(
+    first: Scored, second: Scored, metric: str, labels: Floats, bootstrap: Bootstrap
+) -> DeLong | None:
+    """Return DeLong's test, where its variance can be trusted."""
+    task, fewest = first.predictions.task, min(labels.sum(), len(labels) - labels.sum())
+    if (
+        metric != "roc_auc"
+        or not task.has_threshold
+        or task.targets
+        or bootstrap.n_units < len(labels)
+        or fewest < _DELONG_CLASS
+        or _is_fixed(first, metric) != _is_fixed(second, metric)
+    ):
+        return None
+    test = delong(labels == 1, first.predictions.scores[:, 0], second.predictions.scores[:, 0])
+    # That variance vanishes as an AUC comes within one sample of a bound.
+    reach = max(abs((scored.score.metrics[metric] or 0) - 0.5) for scored in (first, second))
+    is_sound = (0.5 - reach) * fewest >= 1 and test.standard_error > _ROUNDING
+    return test if is_sound or _are_same([first, second], metric) else None
+
+
+def _paired_t(
+    difference: float,
+    resampled: Floats,
+    predictors: Sequence[Scored],
+    metric: str,
+    bootstrap: Bootstrap,
+) -> _Test:
+    """Return Student's interval and test, on the standard error of the resampled differences."""
+    if (error := bootstrap.standard_error(resampled)) is None:
+        return None, None
+    freedom: float = bootstrap.freedom
+    if not _are_same(predictors, metric):
+        for scored in predictors:
+            if size := scored.sizes.get(metric):
+                error = max(error, _smallest_error(scored, metric, bootstrap))
+                freedom = min(freedom, max(size - 1, 1))
+    p_value = _t_test(difference, error, freedom)
+    margin = float(stdtrit(freedom, (1 + LEVEL) / 2)) * error
+    return None if p_value is None else (difference - margin, difference + margin), p_value
+
+
+def _smallest_error(scored: Scored, metric: str, bootstrap: Bootstrap) -> float:
+    """Two predictors can agree on every sample at hand, and still differ on the next one.
+
+    That sample would move a metric of decisions by a whole step. Other metrics move by degrees,
+    so for them the step counts only where it is large beside the score's own standard error.
+    """
+    low, high = scored.predictions.task.range_of(metric)
+    step = (high - low) / scored.sizes[metric]
+    if metric in DECIDED or not step:
+        return step
+    error = bootstrap.standard_error(scored.resampled[metric]) or 0
+    return step**3 / (step**2 + error**2)
+
+
+def _against_fixed(first: Scored, second: Scored, metric: str, bootstrap: Bootstrap) -> _Test:
+    """Against a score that can't vary, a difference is the other score's own interval, moved."""
+    sign, free, fixed = (1, first, second) if _is_fixed(second, metric) else (-1, second, first)
+    estimate, null = free.score.metrics[metric], fixed.score.metrics[metric]
+    error = bootstrap.standard_error(free.resampled[metric])
+    if estimate is None or null is None or error is None:
+        return None, None
+    bounds = free.predictions.task.range_of(metric)
+    wilson = Wilson.of(estimate, bounds, error, free.sizes[metric], bootstrap.freedom)
+    low, high = sorted(sign * (end - null) for end in wilson.interval())
+    return (low, high), wilson.p_value(null)
+
+
+def _is_fixed(scored: Scored, metric: str) -> bool:
+    return scored.sizes.get(metric) == math.inf
+
+
+def _possible(first: Scored, others: Sequence[Scored], metric: str) -> Interval:
+    """Return the differences that keep each score in its range, given the other's interval."""
+    low, high = first.predictions.task.range_of(metric)
+
+    def ends_of(scored: Scored) -> Interval:
+        is_zero_by_custom = metric in scored.score.undefined
+        return (0, 0) if is_zero_by_custom else scored.score.intervals.get(metric, (low, high))
+
+    first_low, first_high = ends_of(first)
+    ends = [end for other in others for end in ends_of(other)]
+    return max(low - max(ends), first_low - high), min(high - min(ends), first_high - low)
+
+
 def _without_resampling(
-    difference: float | None, scored: Scored, others: Iterable[Scored]
-) -> tuple[float, float] | None:
+    difference: float | None, predictors: Sequence[Scored], metric: str
+) -> Interval | None:
     """Equal predictions tie on any sample. Equal scores may tie by chance, and get no interval."""
-    values = scored.predictions.values
-    is_same = difference == 0 and not any(_less(values, o.predictions.values).any() for o in others)
-    return NO_DIFFERENCE if is_same else None
+    return NO_DIFFERENCE if difference == 0 and _are_same(predictors, metric) else None
+
+
+def _are_same(predictors: Sequence[Scored], metric: str) -> bool:
+    """Say whether they predict the same or, for a metric of ranks, rank the samples the same."""
+    first, *others = (scored.predictions for scored in predictors)
+    return all(
+        not _less(first.values, other.values).any()
+        or (metric in RANKED and all(map(_rank_alike, first.scores.T, other.scores.T)))
+        for other in others
+    )
+
+
+def _rank_alike(first: Floats, second: Floats) -> bool:
+    ranks = [np.unique(scores, return_inverse=True)[1] for scores in (first, second)]
+    return np.array_equal(ranks[0], ranks[1])
 
 
 def _less(first: Floats, second: Floats) -> Floats:
@@ -153,17 +268,7 @@ def _paired(first: Floats, second: Floats, metric: str) -> Floats:
     return np.where(np.isnan(first) & np.isnan(second), np.nan, differences)
 
 
-def _suits_delong(scored: Scored, metric: str, labels: Floats, bootstrap: Bootstrap) -> bool:
-    return (
-        metric == "roc_auc"
-        and scored.predictions.task.has_threshold
-        and not scored.predictions.task.targets
-        and bootstrap.n_units == len(labels)
-        and 2 <= labels.sum() <= len(labels) - 2
-    )
-
-
-def _t_test(difference: float, error: float | None, freedom: int) -> float | None:
+def _t_test(difference: float, error: float | None, freedom: float) -> float | None:
     """Return a two-sided p-value. Without any spread, only "no difference" can be said."""
     if error is None or error <= 1e-12 * abs(difference):
         return 1.0 if error == difference == 0 else None

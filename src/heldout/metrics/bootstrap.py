@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
@@ -23,9 +24,13 @@ class Bootstrap:
     resamples: int
     seed: int = 0
 
-    @property
+    @cached_property
     def n_units(self) -> int:
         return int(self.units.max()) + 1
+
+    @property
+    def freedom(self) -> int:
+        return self.n_units - 1
 
     def counts(self) -> Iterator[Floats]:
         """Yield how often each sample is drawn, in chunks of shape (resamples, samples)."""
@@ -41,6 +46,10 @@ class Bootstrap:
                 row[:] = np.bincount(random.integers(n_units, size=n_units), minlength=n_units)
             yield drawn.take(self.units, axis=1)
 
+    def by_unit(self, counts: Floats) -> Floats:
+        """Return a chunk of `counts` with one column for each unit."""
+        return counts.take(self._first_rows, axis=1)
+
     def interval(self, values: Floats) -> Interval | None:
         """Return the expanded percentile interval of the resamples in which a value is defined.
 
@@ -50,13 +59,17 @@ class Bootstrap:
         values = values[np.isfinite(values)]
         if len(values) < 2:
             return None
-        tail = ndtr(self._inflation * stdtrit(self.n_units - 1, (1 - LEVEL) / 2))
+        tail = ndtr(self._inflation * stdtrit(self.freedom, (1 - LEVEL) / 2))
         low, high = np.quantile(values, [tail, 1 - tail])
         return float(low), float(high)
 
     def standard_error(self, values: Floats) -> float | None:
         values = values[np.isfinite(values)]
         return float(values.std(ddof=1) * self._inflation) if len(values) > 1 else None
+
+    @cached_property
+    def _first_rows(self) -> Integers:
+        return np.unique(self.units, return_index=True)[1]
 
     @property
     def _inflation(self) -> float:

@@ -31,7 +31,9 @@ def delong(is_positive: Mask, first: Floats, second: Floats) -> DeLong:
     error = math.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps))
     z = difference / error if error > 1e-15 else math.nan if abs(difference) > 1e-15 else 0.0
     margin = float(ndtri((1 + LEVEL) / 2)) * error
-    interval = difference - margin, difference + margin
+    # A constant has an AUC of exactly 0.5. Any other score can lie up to 0.5 from that.
+    limit = sum(0.5 for scores in (first, second) if (scores != scores[0]).any())
+    interval = max(difference - margin, -limit), min(difference + margin, limit)
     return DeLong(difference, interval, error, z, float(2 * ndtr(-abs(z))))
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.confusion import ZERO_IF_EMPTY
+from heldout.metrics.intervals import Basis, Intervals, basis_of
 from heldout.metrics.score import Score
 from heldout.metrics.scorers import reported, scorer_for
 from heldout.metrics.values import Values
@@ -17,7 +18,7 @@ from heldout.predictions.values import Predictions
 from heldout.tasks.task import Threshold
 
 # Resampling adds noise to every bin, so the bootstrap overstates it.
-_NO_INTERVAL = {"ece"}
+NO_INTERVAL = {"ece"}
 _WHY_NULL = {
     "roc_auc": "the labels have one class",
     "average_precision": "the labels have one class",
@@ -35,6 +36,8 @@ class Scored:
     score: Score
     resampled: Mapping[str, Floats]
     """Each metric per resample, for paired comparisons."""
+    sizes: Mapping[str, float] = field(default_factory=dict)
+    """The effective number of samples behind each bounded metric."""
 
 
 def score_all(
@@ -50,25 +53,34 @@ def score_all(
         key: scorer_for(labels, predictions, threshold) for key, predictions in distinct.items()
     }
 
+    intervals = {}
+    for key, scorer in scorers.items():
+        basis = basis_of(scorer, bootstrap.units) if bootstrap.resamples else Basis()
+        intervals[key] = Intervals(distinct[key].task, basis, key[1], bootstrap)
+    studentising = [its for its in intervals.values() if its.needs_counts]
+
     chunks: dict[Any, list[Values]] = {key: [] for key in scorers}
     for counts in bootstrap.counts():
         for key, scorer in scorers.items():
-            names = [name for name in key[1] if name not in _NO_INTERVAL]
+            names = [name for name in key[1] if name not in NO_INTERVAL]
             chunks[key].append(scorer.measure(counts, names))
+        if studentising:
+            of_units = bootstrap.by_unit(counts)
+            for its in studentising:
+                its.add(of_units)
 
     scored = {}
     for key, scorer in scorers.items():
         point = scorer.measure(np.ones((1, len(labels))), key[1])
         resampled = Values.join(chunks[key]) if chunks[key] else Values({})
         has_targets, confusion = distinct[key].task.targets, scorer.confusion()
-        score = _score(
-            point.metrics, resampled.metrics, None if has_targets else confusion, bootstrap
-        )
+        its = intervals[key]
+        score = _score(point.metrics, resampled.metrics, None if has_targets else confusion, its)
         if has_targets:
-            score = _with_targets(score, point, resampled, confusion or {}, bootstrap)
+            score = _with_targets(score, point, resampled, confusion or {}, its)
         elif point.parts:
-            score = _with_classes(score, point, resampled, bootstrap)
-        scored[key] = Scored(distinct[key], score, resampled.metrics)
+            score = _with_classes(score, point, resampled, its)
+        scored[key] = Scored(distinct[key], score, resampled.metrics, its.sizes)
     return [scored[key] for key in keys]
 
 
@@ -80,16 +92,16 @@ def _score(
     point: Mapping[str, Floats],
     resampled: Mapping[str, Floats],
     confusion: dict[str, Any] | None,
-    bootstrap: Bootstrap,
+    intervals: Intervals,
 ) -> Score:
     undefined = {name: _why(name) for name, value in point.items() if not np.isfinite(value[0])}
     usable = {name: values for name, values in resampled.items() if name not in undefined}
-    intervals = {name: bootstrap.interval(values) for name, values in usable.items()}
+    found = {name: intervals.of(name, float(point[name][0]), v) for name, v in usable.items()}
     left_out = {name: int((~np.isfinite(values)).sum()) for name, values in usable.items()}
     return Score(
         metrics=reported(point),
         confusion=confusion,
-        intervals={name: interval for name, interval in intervals.items() if interval},
+        intervals={name: interval for name, interval in found.items() if interval},
         undefined=undefined,
         undefined_resamples={name: count for name, count in left_out.items() if count},
     )
@@ -102,7 +114,7 @@ def _why(name: str) -> str:
 
 
 def _with_targets(
-    score: Score, point: Values, resampled: Values, counts: Mapping[str, Any], bootstrap: Bootstrap
+    score: Score, point: Values, resampled: Values, counts: Mapping[str, Any], intervals: Intervals
 ) -> Score:
     targets = {}
     for name, values in point.parts.items():
@@ -111,7 +123,7 @@ def _with_targets(
         if not samples:
             changes["metrics"] = dict.fromkeys(values)
             changes["undefined"] = dict.fromkeys(values, "no sample has this label")
-        its = _score(values, resampled.parts.get(name, {}), confusion, bootstrap)
+        its = _score(values, resampled.parts.get(name, {}), confusion, intervals.part(name))
         targets[name] = its.model_copy(update=changes)
     averaged = {
         metric: sum(its.metrics[metric] is not None for its in targets.values())
@@ -120,7 +132,7 @@ def _with_targets(
     return score.model_copy(update={"targets": targets, "targets_averaged": averaged})
 
 
-def _with_classes(score: Score, point: Values, resampled: Values, bootstrap: Bootstrap) -> Score:
+def _with_classes(score: Score, point: Values, resampled: Values, intervals: Intervals) -> Score:
     matrix = np.array((score.confusion or {})["matrix"])
     tp, actual, decided = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
     cells = {
@@ -134,7 +146,7 @@ def _with_classes(score: Score, point: Values, resampled: Values, bootstrap: Boo
             values,
             resampled.parts.get(name, {}),
             {cell: int(counts[at]) for cell, counts in cells.items()},
-            bootstrap,
+            intervals.part(name),
         )
         for at, (name, values) in enumerate(point.parts.items())
     }

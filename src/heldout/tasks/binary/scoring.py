@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Floats, Mask
+from heldout.arrays import Floats, Integers, Mask
 from heldout.metrics.confusion import decision_metrics
 from heldout.metrics.curves import MAX_POINTS, Curve, curve, ranked_curves, reliability_curve
+from heldout.metrics.intervals import Basis
 from heldout.metrics.ranking import RANKED, Ranking
 from heldout.metrics.reliability import Recalibration, expected_calibration_error
+from heldout.metrics.sizes import EffectiveSize, class_sizes, unseen_log_loss
+from heldout.metrics.studentised import Loss
 from heldout.metrics.values import Values, is_point, only
 from heldout.predictions.values import Predictions
 from heldout.tasks.log_odds import SMALLEST_PROBABILITY
@@ -40,6 +43,14 @@ class BinaryScorer:
         if any(name in names for name in self._predictions.task.costly_metric_names):
             metrics |= self._recalibration.measure(counts)
         return Values(only(names, metrics))
+
+    def basis(self, units: Integers) -> Basis:
+        _, fp, _, tp, log_losses, squared_errors = self._all_terms
+        size, scores = EffectiveSize(squared_errors, units), self._predictions.scores[:, 0]
+        sizes = class_sizes(size, self._is_positive, fp + tp > 0, scores)
+        sizes |= dict.fromkeys(["accuracy", "brier_score"], size.of_all())
+        losses = {"log_loss": Loss.mean_of(log_losses, units)}
+        return Basis(sizes, losses, unseen_log_loss(sizes["accuracy"]))
 
     def confusion(self) -> dict[str, int]:
         cells = self._totals[:4].astype(int).tolist()

@@ -8,8 +8,11 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers
 from heldout.metrics.curves import ranked_curves, reliability_curve
+from heldout.metrics.intervals import Basis
 from heldout.metrics.ranking import RANKED, Ranking
 from heldout.metrics.reliability import expected_calibration_error
+from heldout.metrics.sizes import EffectiveSize, class_sizes, size_of_mean, unseen_log_loss
+from heldout.metrics.studentised import Loss
 from heldout.metrics.values import Values, mean_where, only, ratio
 from heldout.predictions.values import Predictions
 from heldout.tasks.log_odds import SMALLEST_PROBABILITY
@@ -68,6 +71,23 @@ class MulticlassScorer:
             for at, name in enumerate(self._classes)
         }
         return Values(only(names, metrics), classes)
+
+    def basis(self, units: Integers) -> Basis:
+        log_losses, squared_errors = self._terms
+        size = EffectiveSize(squared_errors, units)
+        classes = [
+            class_sizes(size, self._truth == at, self._decided == at, scores)
+            for at, scores in enumerate(self._predictions.scores.T)
+        ]
+        sizes = {
+            name: size_of_mean(its[name] for its in classes)
+            for name in ("precision", "recall", "f1", *RANKED)
+        }
+        sizes["balanced_accuracy"] = sizes["mcc"] = sizes["recall"]
+        sizes |= dict.fromkeys(["accuracy", "brier_score"], size.of_all())
+        parts = {name: Basis(its) for name, its in zip(self._classes, classes, strict=True)}
+        losses = {"log_loss": Loss.mean_of(log_losses, units)}
+        return Basis(sizes, losses, unseen_log_loss(sizes["accuracy"]), parts)
 
     def confusion(self) -> dict[str, Any]:
         """Return the matrix, with a row per true class and a column per decided class."""

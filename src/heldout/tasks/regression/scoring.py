@@ -8,6 +8,9 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers
 from heldout.metrics.curves import MAX_POINTS, curve
+from heldout.metrics.intervals import Basis
+from heldout.metrics.sizes import EffectiveSize
+from heldout.metrics.studentised import Loss, sums_by
 from heldout.metrics.values import Values, only, ratio
 from heldout.predictions.values import Predictions
 
@@ -29,6 +32,18 @@ class RegressionScorer:
             spreads = np.vecdot(counts * first, first) * np.vecdot(counts * second, second)
             metrics["spearman"] = ratio(np.vecdot(counts * first, second), np.sqrt(spreads))
         return Values(only(names, metrics))
+
+    def basis(self, units: Integers) -> Basis:
+        absolute, squared, centred, _ = self._terms
+        losses = {
+            "mae": Loss.mean_of(absolute, units),
+            "mse": Loss.mean_of(squared, units),
+            "rmse": Loss.mean_of(squared, units, power=0.5),
+        }
+        if (spread := sums_by(units, (centred - centred.mean()) ** 2)).any():
+            losses["r2"] = Loss(losses["mse"].losses, spread, sign=-1, offset=1)
+        # A sample that is ranked at random loses half the range, as it does for an AUC.
+        return Basis({"spearman": 2 * EffectiveSize(absolute, units).of_all()}, losses)
 
     def confusion(self) -> None:
         return None
