@@ -122,6 +122,12 @@ def test_fewer_than_thirty_groups_bring_a_warning(groups, warned):
     assert {comparison.method for comparison in metrics.comparisons} == {"bootstrap"}
 
 
+def test_one_group_that_holds_half_the_rows_brings_a_warning():
+    dependence = Dependence.of(column(np.minimum(ROWS, 40)))
+    metrics = build_metrics(labelled(LABELS, MODELS, dependence=dependence), 20)
+    assert noted(metrics, "41 groups are so unequal in size that they count as about 4,")
+
+
 def test_undefined_resamples_of_the_headline_are_noted():
     labels = 1.0 * (ROWS == 0)
     metrics = build_metrics(labelled(labels, MODELS), 50)

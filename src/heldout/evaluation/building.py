@@ -25,6 +25,7 @@ from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.curves import curves_of
 from heldout.metrics.score import Score
 from heldout.metrics.scores import NO_INTERVAL, Scored, score_all
+from heldout.metrics.sizes import FEW_EQUAL_UNITS, kish_count
 from heldout.metrics.spread import spread
 from heldout.phrases import counted
 from heldout.predictions.averaging import average
@@ -184,6 +185,11 @@ def cautions(labelled: LabelledPredictions, ensemble: Score, bootstrap: Bootstra
         yield (
             f"Intervals rest on only {counted(bootstrap.n_units, unit)}, fewer than {FEW_UNITS}, "
             "and may be too narrow."
+        )
+    elif (equal := kish_count(bootstrap.units)) < FEW_EQUAL_UNITS:
+        yield (
+            f"The {counted(bootstrap.n_units, unit)} are so unequal in size that they count as "
+            f"about {equal:.0f}, so intervals may be too narrow."
         )
     if left_out := ensemble.undefined_resamples.get(metric):
         yield (

@@ -11,6 +11,8 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
 
+FEW_EQUAL_UNITS = 20
+
 
 class EffectiveSize:
     """Counts rows, and discounts them by how much the errors within a unit resemble each other.
@@ -28,8 +30,7 @@ class EffectiveSize:
         if self._is_independent or not count:
             return count
         units, centred = self._units[rows], self._ranks[rows] - self._ranks[rows].mean()
-        sizes = np.bincount(units)
-        fewest = count**2 / float(sizes @ sizes)  # Kish's count, if each unit's rows were copies.
+        fewest = kish_count(units)
         if fewest == 1 or not centred.any():
             return fewest
         totals = np.bincount(units, centred)
@@ -38,6 +39,12 @@ class EffectiveSize:
 
     def of_all(self) -> float:
         return self.of(np.ones(len(self._units), bool))
+
+
+def kish_count(units: Integers) -> float:
+    """Return how many equal units these are worth, if each unit's rows are copies."""
+    sizes = np.bincount(units)
+    return len(units) ** 2 / float(sizes @ sizes)
 
 
 def size_of_mean(sizes: Iterable[float]) -> float:
