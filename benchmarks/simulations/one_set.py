@@ -17,7 +17,6 @@ from scipy.signal import lfilter
 from scipy.special import ndtri
 
 from heldout.arrays import Floats, Integers
-from heldout.config.evaluate import Evaluate
 from heldout.evaluation.comparisons import compare
 from heldout.evaluation.dependence import Dependence
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
@@ -252,7 +251,7 @@ def show(rows: dict[str, dict]) -> None:
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("coverage.py one_set", description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--resamples", type=int, default=Evaluate().bootstrap)
+    parser.add_argument("--resamples", type=int, default=500, help="a study draws 2,000")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="run the cases whose name has this text")
     parser.add_argument("--skip", help="leave out the cases whose name has this text")
