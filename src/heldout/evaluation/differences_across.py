@@ -1,7 +1,10 @@
 """Paired comparisons over several splits."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 from scipy.optimize import brentq
 from scipy.special import stdtr
 
@@ -9,9 +12,12 @@ from heldout.evaluation.results import NO_DIFFERENCE, Comparison
 from heldout.metrics.across_splits import Design, ScoredAcross
 from heldout.metrics.bootstrap import Bootstrap, Interval
 from heldout.metrics.estimate import Estimate
+from heldout.metrics.ranking import RANKED
+from heldout.predictions.values import Predictions
+from heldout.tasks.metric_names import DECIDED
 
 _ROUNDING = 1e-10
-_FAR = 40.0  # Standard errors.
+_FAR = 1000.0  # Times the 95% margin.
 
 
 def compare_across(
@@ -21,16 +27,19 @@ def compare_across(
     design: Design,
     bootstrap: Bootstrap,
 ) -> Comparison:
-    """Compare two named predictors from one call of `score_across`, with an unadjusted p-value."""
+    """Compare two named predictors from one call of `score_across`, with an unadjusted p-value.
+
+    Each carries what that call made of `design` and `bootstrap`.
+    """
     (a_name, first), (b_name, second) = a, b
     one, other = first.score.metrics[metric], second.score.metrics[metric]
     if one is None or other is None:
         return Comparison(a=a_name, b=b_name, metric=metric, difference=None)
     difference, interval, p_value = _minus(one, other), None, None
-    if first.digest == second.digest:
+    if difference == 0 and _are_same(first.predictions, second.predictions, metric):
         interval, p_value = NO_DIFFERENCE, 1.0
-    elif metric in first.estimates and metric in second.estimates:
-        interval, p_value = _test(first.estimates[metric], second.estimates[metric])
+    elif (left := _estimate(first, second, metric)) and (right := _estimate(second, first, metric)):
+        interval, p_value = _test(left, right, metric)
     return Comparison(
         a=a_name,
         b=b_name,
@@ -42,28 +51,68 @@ def compare_across(
     )
 
 
-def _test(a: Estimate, b: Estimate) -> tuple[Interval, float]:
-    paired = a.variation.minus(b.variation)
-    own = a.variation.variance, b.variation.variance
-    share = math.sqrt(paired.variance / sum(own)) if sum(own) else 1.0
+def _estimate(scored: ScoredAcross, rival: ScoredAcross, metric: str) -> Estimate | None:
+    """A score that is 0 by custom, as the baseline's MCC is, has no interval but can be beaten."""
+    if metric in scored.estimates:
+        return scored.estimates[metric]
+    if metric in scored.score.undefined and metric in rival.estimates:
+        return replace(rival.estimates[metric], value=0.0, pooled=0.0, size=math.inf)
+    return None
+
+
+def _test(a: Estimate, b: Estimate, metric: str) -> tuple[Interval, float]:
+    """Combine the two scores' own margins, and find the level at which the result reaches 0.
+
+    The margins lean away from the bounds, so the difference implies no impossible score.
+    """
+    shrinkage = _shrinkage(a, b, metric)
     centres = _minus(a.value, b.value), _minus(a.pooled, b.pooled)
 
-    def interval(critical: float) -> Interval:
-        a_low, a_high = a.around(a.value, critical, own[0])
-        b_low, b_high = b.around(b.value, critical, own[1])
-        low = min(centres) - share * math.hypot(a.value - a_low, b_high - b.value)
-        high = max(centres) + share * math.hypot(a_high - a.value, b.value - b_low)
-        (a_low, a_high), (b_low, b_high) = a.span(critical, own[0]), b.span(critical, own[1])
-        return max(low, a_low - b_high), min(high, a_high - b_low)
+    def interval(stretch: float) -> Interval:
+        (a_low, a_high), (b_low, b_high) = a.around(a.value, stretch), b.around(b.value, stretch)
+        low = min(centres) - shrinkage * math.hypot(a.value - a_low, b_high - b.value)
+        high = max(centres) + shrinkage * math.hypot(a_high - a.value, b.value - b_low)
+        (a_low, a_high), (b_low, b_high) = a.interval(stretch), b.interval(stretch)
+        low, high = max(low, a_low - b_high), min(high, a_high - b_low)
+        return min(low, centres[0]), max(high, centres[0])
 
-    def clearance(critical: float) -> float:
-        low, high = interval(critical)
+    def clearance(stretch: float) -> float:
+        low, high = interval(stretch)
         return max(low, -high)
 
-    if clearance(0) <= 0:
-        return interval(paired.critical), 1.0
-    reach = _FAR if clearance(_FAR) > 0 else brentq(clearance, 0, _FAR)
-    return interval(paired.critical), float(2 * stdtr(paired.freedom, -reach))
+    reach = 0.0
+    if clearance(0) > 0:
+        reach = _FAR if clearance(_FAR) > 0 else brentq(clearance, 0, _FAR)
+    return interval(1), float(2 * stdtr(a.variation.freedom, -reach * a.critical))
+
+
+def _shrinkage(a: Estimate, b: Estimate, metric: str) -> float:
+    """Return the paired standard error, over that of two independent scores."""
+    if a.is_fixed or b.is_fixed:
+        return 1.0
+    paired, independent = a.variation.minus(b.variation).variance, 0.0
+    for estimate in (a, b):
+        low, high = estimate.bounds
+        variance = estimate.variation.variance
+        step = ((high - low) / estimate.size) ** 2 if estimate.size else 0.0
+        independent += variance + step / 2
+        # Two predictors can agree on every row at hand, and differ on the next. That row moves a
+        # metric of decisions by a whole step, and others by less, unless they are at a bound.
+        if step:
+            paired = max(paired, step if metric in DECIDED else step**3 / (step + variance) ** 2)
+    return math.sqrt(paired / independent) if independent else 1.0
+
+
+def _are_same(first: Sequence[Predictions], second: Sequence[Predictions], metric: str) -> bool:
+    """Say whether they predict the same in every split or, for a metric of ranks, rank the same."""
+
+    def ranks(predictions: Predictions) -> np.ndarray:
+        return np.array([np.unique(its, return_inverse=True)[1] for its in predictions.scores.T])
+
+    pairs = list(zip(first, second, strict=True))
+    if metric in RANKED and all(np.array_equal(ranks(a), ranks(b)) for a, b in pairs):
+        return True
+    return all(np.allclose(a.values, b.values, rtol=_ROUNDING, atol=0) for a, b in pairs)
 
 
 def _minus(first: float, second: float) -> float:

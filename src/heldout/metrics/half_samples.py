@@ -1,8 +1,8 @@
 """How much a score depends on which units were scored, by Fay's balanced half-samples.
 
-Each replicate gives half of the units three times the weight of the others. Unlike a bootstrap
-resample it drops no row, so no rare class goes missing. And the halves are orthogonal, so a table
-of 100 rows needs only 128 replicates and has no Monte Carlo error.
+Each replicate gives about half of the units three times the weight of the others. Unlike a
+bootstrap resample it drops no row, so no rare class goes missing. And the halves are orthogonal, so
+a table of 100 rows needs only 128 replicates and has almost no Monte Carlo error.
 """
 
 from collections.abc import Collection
@@ -16,7 +16,8 @@ from heldout.arrays import Floats, Integers
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.values import Scorer, Values
 
-_MOST_REPLICATES = 512  # A standard error is then within about 3%.
+_FEWEST_COLUMNS = 63
+_MOST_COLUMNS = 511  # A standard error is then within about 3%.
 _CHUNK_CELLS = 2**17
 
 
@@ -30,14 +31,15 @@ class HalfSamples:
     @classmethod
     def of(cls, bootstrap: Bootstrap) -> Self:
         distinct, units = np.unique(bootstrap.units, return_inverse=True)
-        size = 2 ** min(len(distinct), bootstrap.resamples, _MOST_REPLICATES - 1).bit_length()
-        size = max(size, 4)
+        wanted = min(len(distinct), max(bootstrap.resamples, _FEWEST_COLUMNS), _MOST_COLUMNS)
+        size = 2 ** wanted.bit_length()
         columns = np.random.default_rng(bootstrap.seed).permutation(len(distinct)) % (size - 1)
-        return cls(2.0 + hadamard(size)[:, 1:], columns[units])
+        return cls((2 + hadamard(size)[:, 1:]).astype(np.float64), columns[units])
 
-    def units_among(self, rows: Integers) -> int:
-        """Return how many parts of these rows are weighted independently."""
-        return int(np.count_nonzero(np.bincount(self.columns[rows])))
+    @property
+    def units(self) -> int:
+        """How many parts of the samples are weighted independently."""
+        return int(self.columns.max()) + 1
 
     def measure(self, scorer: Scorer, rows: Integers, names: Collection[str]) -> Values:
         """Return each replicate's metrics, from a scorer of these rows."""
