@@ -56,17 +56,19 @@ def out_of_fold_bootstrap(study: Study, model: int, metrics: list[str]) -> dict[
     return {name: bootstrap.interval(its) for name, its in values.metrics.items()}
 
 
-def observe(study: Study, metrics: list[str], resamples: int) -> Iterator[tuple[str, str, tuple]]:
+def observe(
+    study: Study, metrics: list[str], resamples: int, *, pooled: bool
+) -> Iterator[tuple[str, str, tuple]]:
     """Yield each metric, what was observed of it, and the numbers."""
     design, bootstrap = study.design, Bootstrap(study.units, resamples)
     predictors = [(predictions, metrics) for predictions in study.predictions]
     thresholds = [THRESHOLD] * len(design.rows)
-    scored = score_across(study.labels, predictors, thresholds, design, bootstrap)
+    scored = score_across(study.labels, predictors, thresholds, design, bootstrap, pooled=pooled)
     truths = [{name: np.nanmean(its[name]) for name in metrics} for its in study.truths]
     for model, its in enumerate(scored):
         rival = out_of_fold_bootstrap(study, model, metrics)
         for name, estimate in its.estimates.items():
-            corrected = corrected_t(estimate, design.scored_to_fitted)
+            corrected = None if pooled else corrected_t(estimate, design.scored_to_fitted)
             found = its.score.intervals[name], corrected, rival[name]
             for method, interval in zip(METHODS, found, strict=True):
                 if interval:
@@ -82,10 +84,11 @@ def observe(study: Study, metrics: list[str], resamples: int) -> Iterator[tuple[
             yield name, "difference", (low <= truths[0][name] - truths[1][name] <= high,)
 
 
-def measure(setting: Setting, metrics: list[str], runs: int, resamples: int) -> Iterator[Result]:
+def measure(setting: Setting, family: str, runs: int, resamples: int) -> Iterator[Result]:
+    metrics = metrics_of(setting, every=family.startswith("every metric"))
     seen = {name: defaultdict(list) for name in metrics}
     for study in Population(setting).studies(runs, metrics):
-        for name, what, numbers in observe(study, metrics, resamples):
+        for name, what, numbers in observe(study, metrics, resamples, pooled="pooled" in family):
             seen[name][what].append(numbers)
     for name, its in seen.items():
         figures = {what: np.mean(rows) for what, rows in its.items() if what not in METHODS}
@@ -127,7 +130,8 @@ COLUMNS = [
 
 
 def main(arguments: list[str]) -> None:
-    families = {"main": MAIN, **OTHERS, "every metric": EVERY_METRIC, "tuning": TUNING}
+    families = {"main": MAIN, **OTHERS, "every metric": EVERY_METRIC}
+    families |= {"every metric, pooled": EVERY_METRIC, "tuning": TUNING}
     parser = argparse.ArgumentParser(
         "coverage.py cross_validation", description=__doc__.splitlines()[0]
     )
@@ -144,8 +148,7 @@ def main(arguments: list[str]) -> None:
     for family in options.only:
         results = []
         for setting in families[family]:
-            metrics = metrics_of(setting, every=family == "every metric")
-            for result in measure(setting, metrics, options.runs, options.resamples):
+            for result in measure(setting, family, options.runs, options.resamples):
                 print(line([family, str(setting), result.metric], [result]), flush=True)
                 results.append(result)
         summaries.append(line([family, "mean (worst)", "all"], results))

@@ -45,6 +45,9 @@ OTHERS = {
     "5 sites that are alike": _with(_LARGER, kind="sites", repeats=1),
     "5 sites that differ": _with(_LARGER, kind="sites", repeats=1, between=0.4),
     "12 sites that differ": _with(_LARGER, kind="sites", repeats=1, folds=12, between=0.4),
+    "30 sites that are alike": [
+        Setting(900, 100, "ridge", "weak", 0.4, kind="sites", repeats=1, folds=30)
+    ],
     "5 periods that are alike": _with(_LARGER, kind="periods", repeats=1),
     "5 periods that differ": _with(_LARGER, kind="periods", repeats=1, between=0.4),
 }

@@ -31,7 +31,7 @@ def test_a_baseline_that_is_0_by_custom_can_be_beaten():
 
 
 def test_over_sites_it_is_close_to_the_paired_t_test():
-    study = Splits.of("regression", rows=6000, folds=10, repeats=1, kind="sites")
+    study = Splits.of("regression", rows=60_000, folds=10, repeats=1, kind="sites")
     a, b = ([study.model(1 + at * step)[at] for at in range(10)] for step in (0.02, 0.05))
     values = [
         [
@@ -40,7 +40,10 @@ def test_over_sites_it_is_close_to_the_paired_t_test():
         ]
         for m in (a, b)
     ]
-    expected, found = stats.ttest_rel(*values), compared(study, *study.score(a, b), "mae")
+    expected, found = (
+        stats.ttest_rel(*values),
+        compared(study, *study.score(a, b, names=["mae"]), "mae"),
+    )
     assert found.interval == pytest.approx(tuple(expected.confidence_interval()), abs=0.003)
     # The margins lean as the scores' own do, so the statistics are not equal.
     assert stats.t.ppf(found.p_unadjusted / 2, 9) == pytest.approx(expected.statistic, rel=0.1)

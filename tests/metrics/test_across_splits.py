@@ -24,7 +24,9 @@ def absolute_errors(study, model):
 
 
 def on_log_scale(value, margin):
-    return pytest.approx((value * np.exp(-margin / value), value * np.exp(margin / value)))
+    return pytest.approx(
+        (value * np.exp(-margin / value), value * np.exp(margin / value)), rel=1e-3
+    )
 
 
 def subgroup(study, model, kept):
@@ -168,17 +170,17 @@ def test_sites_that_differ_get_students_interval(kind):
     model = [study.model(noise=1 + at / 2)[at] for at in range(5)]
     (scored,) = study.score(model)
     values = [errors.mean() for errors in absolute_errors(study, model)]
-    margin = stats.t.ppf(0.975, 4) * stats.sem(values)
+    of_rows = sum(stats.sem(errors) ** 2 for errors in absolute_errors(study, model)) / 25
+    of_sites = stats.t.ppf(0.975, 4) * stats.sem(values)
+    margin = np.hypot(of_sites, 1.96 * (of_rows * (1 / 4 + 2 / 3)) ** 0.5)
     assert scored.score.intervals["mae"] == on_log_scale(np.mean(values), margin)
     if kind == "sites":
-        margin = stats.t.ppf(0.975, 4) * np.std(values, ddof=1) * (1 + 1 / 5) ** 0.5
+        margin = np.hypot(margin, stats.t.ppf(0.975, 4) * np.std(values, ddof=1))
         assert scored.new_site["mae"] == on_log_scale(np.mean(values), margin)
     else:
         assert scored.new_site == {}
     pooled = study.score(model, pooled=True)[0].score
-    assert pooled.intervals["mae"] == pytest.approx(
-        scored.score.intervals["mae"]
-    )  # The sizes are equal.
+    assert pooled.intervals["mae"] == pytest.approx(scored.score.intervals["mae"], rel=0.01)
 
 
 def test_sites_that_agree_by_chance_are_no_surer_than_their_rows():

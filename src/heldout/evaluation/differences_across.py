@@ -83,7 +83,7 @@ def _test(a: Estimate, b: Estimate, metric: str) -> tuple[Interval, float]:
     reach = 0.0
     if clearance(0) > 0:
         reach = _FAR if clearance(_FAR) > 0 else brentq(clearance, 0, _FAR)
-    return interval(1), float(2 * stdtr(a.variation.freedom, -reach * a.critical))
+    return interval(1), float(2 * stdtr(a.variation.freedom, -reach * a.variation.critical))
 
 
 def _shrinkage(a: Estimate, b: Estimate, metric: str) -> float:

@@ -3,9 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from scipy.special import stdtrit
-
-from heldout.metrics.bootstrap import LEVEL, Interval
+from heldout.metrics.bootstrap import Interval
 from heldout.metrics.variation import Variation
 from heldout.metrics.wilson import Wilson
 
@@ -28,10 +26,6 @@ class Estimate:
     def is_fixed(self) -> bool:
         return self.size == math.inf
 
-    @property
-    def critical(self) -> float:
-        return float(stdtrit(self.variation.freedom, (1 + LEVEL) / 2))
-
     def interval(self, stretch: float = 1) -> Interval:
         """Return the 95% interval, or that of `stretch` times as many standard errors."""
         ends = [end for centre in {self.value, self.pooled} for end in self.around(centre, stretch)]
@@ -39,14 +33,14 @@ class Estimate:
 
     def prediction_interval(self) -> Interval:
         """Return where the score of one more split would fall."""
-        return self.interval(math.sqrt(len(self.variation.splits) + 1))
+        return self.interval(math.sqrt(self.variation.new_split_ratio))
 
     def around(self, centre: float, stretch: float) -> Interval:
         """Return an interval that leans away from the ends of the metric's range."""
         if self.is_fixed or not stretch:
             return centre, centre
         (lowest, highest), error = self.bounds, math.sqrt(self.variation.variance)
-        margin = stretch * self.critical * error
+        margin = stretch * self.variation.critical * error
         if self.size:
             wilson = Wilson.of(centre, self.bounds, error, self.size, self.variation.freedom)
             low, high = replace(wilson, trials=wilson.trials / stretch**2).interval()

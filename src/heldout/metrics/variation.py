@@ -8,8 +8,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from heldout.arrays import Floats
+from heldout.metrics.bootstrap import LEVEL
 
 # For a design that can't measure it. Ridge regressions have up to 0.2, and single trees 0.3 to 1.
 _ASSUMED_INSTABILITY = 1 / 3
@@ -37,25 +39,51 @@ class Variation:
     def freedom(self) -> int:
         return (len(self.splits) if self.splits_differ else self.units) - 1
 
+    @property
+    def critical(self) -> float:
+        return float(stdtrit(self.freedom, (1 + LEVEL) / 2))
+
     @cached_property
     def variance(self) -> float:
         rounds, splits = len(self.rows), len(self.splits)
-        of_mean = float(np.square(self.rows.mean(axis=0)).sum())
-        between = float(np.square(self.splits).sum())
+        of_mean, between = self._of_mean, self._between
         if self.splits_differ:
+            # This part is measured on the rows, so it needs no allowance for how few the sites are.
+            normal = float(ndtri((1 + LEVEL) / 2)) / self.critical
+            unseen = of_mean * self._unseen_share(_ASSUMED_INSTABILITY) * normal**2
             # A few sites can agree by chance, more closely than their rows allow.
-            return max(between, of_mean)
+            return max(between + unseen, of_mean)
 
         of_one = float(np.square(self.rows).sum()) / rounds
         instability = _ASSUMED_INSTABILITY
         if rounds > 1 and self.round_share == 1 and of_one:
             # One minus the correlation of a row's part in the score between two repeats.
             instability = min(max((1 - of_mean / of_one) * rounds / (rounds - 1), 0), 1)
-        ratio = min(self.scored_to_fitted, 1)
-        # Each fold's rows also train the other folds' models, so the folds' errors covary. That
-        # shows in how much the repeats disagree, and at most doubles the part that they share.
-        covariance = min(instability / ratio, 1 - instability)
         # Averaging over repeats steadies the estimate, but the refit is still one fit.
         of_rows = max(of_mean, of_one * self.round_share)
         of_fits = max(between * splits - of_one * splits / rounds, 0)
-        return of_rows * (1 + ratio + covariance) + instability * of_fits
+        return of_rows * (1 + self._unseen_share(instability)) + instability * of_fits
+
+    @property
+    def new_split_ratio(self) -> float:
+        """The variance of one more site's score about the mean, over that of the mean."""
+        share = max(self._between, self._of_mean) / self.variance if self.variance else 1
+        return 1 + len(self.splits) * share
+
+    @property
+    def _of_mean(self) -> float:
+        return float(np.square(self.rows.mean(axis=0)).sum())
+
+    @property
+    def _between(self) -> float:
+        return float(np.square(self.splits).sum())
+
+    def _unseen_share(self, instability: float) -> float:
+        """Return what the rows' variance misses, as a share of it.
+
+        Each fold's model has fewer rows than the refit. And each fold's rows train the other folds'
+        models, so the folds' errors covary. That shows in how much the repeats disagree, and at
+        most doubles the part of the variance that they share.
+        """
+        ratio = min(self.scored_to_fitted, 1)
+        return ratio + min(instability / ratio, 1 - instability)
