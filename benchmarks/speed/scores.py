@@ -48,10 +48,10 @@ def metrics(bench: Bench) -> None:
 
 def bootstrap(bench: Bench) -> None:
     labels, scores = _scored(bench.size(20_000, 500))
-    size, resamples = len(labels), bench.size(2_000, 20)
+    size, resamples = len(labels), bench.size(2_000, 200)
 
     def with_a_loop() -> dict[str, Floats]:
-        # The draws are heldout's, so that the intervals can be compared digit by digit.
+        # The draws are heldout's, but it has other intervals, which percentiles only approach.
         order, random = np.lexsort([labels, scores]), np.random.default_rng(0)
         draws = (order[random.integers(size, size=size)] for _ in range(resamples))
         values = [all_metrics(labels[rows], scores[rows]) for rows in draws]
@@ -64,7 +64,9 @@ def bootstrap(bench: Bench) -> None:
     }
     title = f"{resamples:,} resamples of {size:,} rows"
     answers = bench.race(title, rivals, rounds=3, warm=False)
-    require_agreement(answers["heldout"], answers["scikit-learn loop"], 1e-9, "scikit-learn")
+    require_agreement(
+        answers["heldout"], answers["scikit-learn loop"], bench.size(2e-3, 0.03), "scikit-learn"
+    )
 
 
 def _scored(rows: int) -> tuple[np.ndarray, Floats]:

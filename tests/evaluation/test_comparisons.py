@@ -6,7 +6,6 @@ from sklearn import metrics
 
 from heldout.evaluation.comparisons import (
     compare,
-    compare_across_splits,
     pairs_to_compare,
     with_p_values,
 )
@@ -168,18 +167,3 @@ def test_holm_steps_down_from_the_smallest_p_value(raw, adjusted):
 def test_a_predictor_against_itself_does_not_enlarge_the_family():
     found = with_p_values([with_raw_p(0.03), with_raw_p(1, 0, (0, 0))], tested=True)
     assert [comparison.p_value for comparison in found] == [0.03, 1]
-
-
-def test_the_corrected_t_test_inflates_the_plain_one_by_the_share_of_scored_rows():
-    differences = [0.02, 0.01, 0.03, -0.005, 0.015]
-    plain = stats.ttest_1samp(differences, 0)
-    inflation = np.sqrt(1 + 5 * 0.25)
-    margin = np.ptp(plain.confidence_interval()) / 2 * inflation
-    found = compare_across_splits("a", "b", "rmse", differences, 0.25)
-    assert found.p_unadjusted == pytest.approx(2 * stats.t.sf(plain.statistic / inflation, 4))
-    assert found.interval == pytest.approx((0.014 - margin, 0.014 + margin))
-
-
-@pytest.mark.parametrize(("difference", "p_value"), [(0.0, 1), (0.1, None)])
-def test_splits_that_all_agree_prove_no_difference(difference, p_value):
-    assert compare_across_splits("a", "b", "rmse", [difference] * 3, 0.25).p_unadjusted == p_value

@@ -107,28 +107,6 @@ def compare_with_members(
     )
 
 
-def compare_across_splits(
-    a: str, b: str, metric: str, differences: Sequence[float], scored_to_fitted: float
-) -> Comparison:
-    """Nadeau and Bengio's corrected resampled t-test.
-
-    Splits share training rows, so their differences vary less than independent ones would.
-    `scored_to_fitted`, the ratio of scored rows to the rows that made the model, corrects that.
-    """
-    count, mean = len(differences), float(np.mean(differences))
-    error = math.sqrt(np.var(differences, ddof=1) * (1 / count + scored_to_fitted))
-    margin = float(stdtrit(count - 1, (1 + LEVEL) / 2)) * error
-    return Comparison(
-        a=a,
-        b=b,
-        metric=metric,
-        difference=mean,
-        interval=(mean - margin, mean + margin),
-        method="corrected_t",
-        p_unadjusted=_t_test(mean, error, count - 1),
-    )
-
-
 def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Comparison]:
     """Add Holm's adjustment or, for data that the choices were made on, remove the p-values."""
     if not tested:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from heldout.metrics.studentised import MOST_UNITS
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import threshold_text
@@ -23,6 +24,7 @@ _ENCODINGS = {
     "positions) and ranked RDKit descriptors",
 }
 _ACROSS_SPLITS = {"shuffled": "{}", "periods": "{}", "sites": "{}"}
+_STUDENTISED = "studentised intervals for losses, "
 _TESTS = {
     "delong": "DeLong's method",
     "bootstrap": "a paired bootstrap",
@@ -135,10 +137,12 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     if (resamples := first.uncertainty.resamples) and count > 1:
         yield _ACROSS_SPLITS[evidence.config.split.variation].format(resampled_units(evidence))
     elif resamples:
+        is_small = first.uncertainty.units <= MOST_UNITS
         yield (
-            f"95% intervals are expanded percentile "
-            f"intervals from {resamples:,} bootstrap resamples of {resampled_units(evidence)}, "
-            "with the trained models held fixed."
+            f"95% intervals come from {resamples:,} bootstrap resamples of "
+            f"{resampled_units(evidence)}, with the trained models held fixed: Wilson intervals at "
+            f"the effective sample size for bounded scores, {only_if(is_small, _STUDENTISED)}and "
+            "expanded percentile intervals otherwise."
         )
     if any(len(model.members) > 1 for model in first.models.values()):
         yield "Variation between seeds is reported separately."
