@@ -70,7 +70,7 @@ def test_one_command_fills_the_page_from_the_results(tmp_path, real_data):
     small = re.sub(r"  (mlp|tabm): .*\n|, 2, 3, 4", "", config.read_text())
     config.write_text(small.replace("400", "40") + "train: {max_epochs: 3}\n")
     (tmp_path / "docs/images").mkdir(parents=True)
-    page, names = tmp_path / "docs/study.md", ("averaging", "aims", "parkinsons", "careless")
+    page, names = tmp_path / "docs/study.md", ("averaging", "aims", "models", "careless")
     page.write_text("".join(f"Prose.\n<!-- {name} -->\nstale\n<!-- end -->\n" for name in names))
 
     subprocess.run(
@@ -89,10 +89,8 @@ def test_one_command_fills_the_page_from_the_results(tmp_path, real_data):
     proper, careless = re.findall(r"Parkinson's, RMSE \| ([\d.]+) \| ([\d.]+)", text)[-1]
     for shown, folder in ((proper, "parkinsons"), (careless, "careless/parkinsons")):
         assert float(shown) == pytest.approx(root_mean_squared_error(*scored(folder)), abs=0.005)
-    labels, predictions = scored("parkinsons")
-    slope, bias = re.search(r"Calibration: slope (\S+), mean error (\S+)\.\n", text).groups()
-    assert float(slope) == pytest.approx(labels.cov(predictions) / predictions.var(), abs=0.0005)
-    assert float(bias) == pytest.approx(predictions.mean() - labels.mean(), abs=0.005)
+    trees = Study(copy / "parkinsons").metrics("test")["models"]["trees"]["ensemble"]["metrics"]
+    assert f"| {trees['rmse']:.2f} (" in text
     assert (tmp_path / "docs/images/careless.png").read_bytes().startswith(b"\x89PNG")
 
     page.write_text(damaged := text.replace("<!-- end -->", "", 1))

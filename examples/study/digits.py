@@ -12,10 +12,3 @@ def number(value: float | None, like: float | None = None) -> str:
         return f"{value:.3e}"
     decimals = 3 if 0.1 <= size < 10 or not size else 3 - math.floor(math.log10(size))
     return f"{value:,.{max(decimals, 0)}f}"
-
-
-def sd_text(sd: float, mean: float) -> str:
-    """Give a spread the decimals of its mean, or one digit if it would otherwise pass for none."""
-    text = number(sd, mean)
-    is_rounding_error = sd < 1e-9 * abs(mean or 1)
-    return text if text.strip("0.") or is_rounding_error else f"{sd:.1g}"

@@ -6,10 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
-import pandas as pd
-from scipy.stats import linregress
-
-from examples.study.digits import number, sd_text
+from examples.study.digits import number
 from examples.study.results import METRICS, Json, best_score, main_score, read_json, seed_scores
 from examples.study.studies import STUDIES, Study
 
@@ -22,10 +19,8 @@ def write_tables(page: Path) -> None:
         "averaging": markdown(averaging()),
         "aims": markdown(aims()),
         "careless": markdown(careless()),
+        "models": markdown(models()),
     }
-    for study in STUDIES:
-        notes = "\n".join(f"- {note}" for note in (calibration(study), *failures(study.scores())))
-        blocks[study.name] = f"{markdown(models(study))}\n\n{notes}"
 
     text = page.read_text("utf-8")
     for name, block in blocks.items():
@@ -91,72 +86,16 @@ def careless() -> Iterator[Row]:
         )
 
 
-def models(study: Study) -> Iterator[Row]:
-    scores = study.scores()
-    weights = read_json(study.results / "split-0/selection.json")["weights"]
-    metric, best, gains = scores["metric"], f"models.{scores['best_model']}", scores["gains"]
-    yield (
-        *(METRICS[metric].name, "Weight", "Seeds", "Ensemble"),
-        *("Less members", f"Less `{scores['best_model']}`"),
-    )
-    for name, model in scores["models"].items():
-        mean, key = model["mean"][metric], f"models.{name}"
-        yield (
-            f"`{name}`",
-            f"{weights[name]:.2f}",
-            f"{number(mean)} ± {sd_text(model['sd'][metric] or 0, mean)}",
-            with_interval(model["ensemble"], metric),
-            difference(scores, gains, key, f"members.{name}"),
-            "" if key == best else difference(scores, scores["comparisons"], key, best),
+def models() -> Iterator[Row]:
+    yield "Data", *(f"`{name}`" for name in STUDIES[0].scores()["models"]), "Baseline"
+    for study in STUDIES:
+        scores = study.scores()
+        weights = read_json(study.results / "split-0/selection.json")["weights"]
+        cells = (
+            f"{number(main_score(scores, model['ensemble']))} ({weights[name]:.2f})"
+            for name, model in scores["models"].items()
         )
-    yield (
-        *("Equal weights", "", "", with_interval(scores["equal_weight"], metric)),
-        difference(scores, gains, "equal_weight", "members"),
-        difference(scores, gains, "equal_weight", best),
-    )
-    against_best = difference(scores, scores["comparisons"], "ensemble", best)
-    yield "Selected", "", "", with_interval(scores["ensemble"], metric), "", against_best
-    yield "Baseline", "", "", with_interval(scores["baseline"], metric), "", ""
-
-
-def calibration(study: Study) -> str:
-    scores, results = study.scores(), study.results
-    if scores["task"] == "binary":
-        before, after = (
-            f"slope {number(score['metrics']['calibration_slope'])}, "
-            f"ECE {number(score['metrics']['ece'], 1)}"
-            for score in (scores["equal_weight"], scores["ensemble"])
-        )
-        return f"Calibration: {before} with equal weights; {after} as selected."
-    target = read_json(results / "study.json")["config"]["data"]["target"]
-    rows = pd.read_parquet(results / "split-0/test/ensemble.parquet").merge(
-        pd.read_parquet(results / "samples.parquet"), on="sample_id"
-    )
-    slope = linregress(rows["prediction"], rows[target]).slope
-    bias = (rows["prediction"] - rows[target]).mean()
-    return f"Calibration: slope {slope:.3f}, mean error {number(bias, main_score(scores))}."
-
-
-def failures(scores: Json) -> Iterator[str]:
-    parts: dict[str, Json] = dict(scores["ensemble"].get("targets") or {}) | {
-        f"`{column}` {value}": part
-        for column, slices in scores["slices"].items()
-        for value, part in slices.items()
-        if part["samples"] >= 30 and part["metrics"][scores["metric"]] is not None
-    }
-    if parts:
-        is_lower_better = METRICS[scores["metric"]].is_lower_better
-        ranked = sorted(parts, key=lambda n: main_score(scores, parts[n]), reverse=is_lower_better)
-        worst = (f"{name}: {with_interval(parts[name], scores['metric'])}" for name in ranked[:3])
-        yield f"Worst parts: {'; '.join(worst)}."
-    cases = sorted(scores["worst_errors"], key=lambda case: -(case.get("error") or 0))[:3]
-    described = (
-        f"{case['sample_id']} is {case['label']}"
-        f"{' in ' + case['target'] if case.get('target') else ''}, "
-        f"predicted {float(case['prediction']):.3g}"
-        for case in cases
-    )
-    yield f"Worst rows: {'; '.join(described)}."
+        yield title(study, scores["metric"]), *cells, number(main_score(scores, scores["baseline"]))
 
 
 def title(study: Study, metric: str) -> str:

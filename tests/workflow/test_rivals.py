@@ -66,7 +66,7 @@ def test_an_existing_score_is_ranked_as_it_is_and_is_the_reference(rivals_once):
     assert metrics["models"]["score"]["ensemble"]["metrics"]["roc_auc"] == pytest.approx(expected)
     against = {each["a"] for each in metrics["comparisons"] if each["b"] == "models.score"}
     assert against == {"ensemble", "models.ablation", "models.near", "models.some"}
-    assert "The reference, score, scores" in " ".join(
+    assert "The reference model (score) has" in " ".join(
         (rivals_once / "output.txt").read_text().split()
     )
 

@@ -49,7 +49,7 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
         for a, b in pairs_to_compare(rivals, labelled.best_model, labelled.reference)
     ]
     gains = [] if labelled.favours_the_ensemble else list(_gains(labelled, scored, bootstrap))
-    members = [member for seeds in labelled.members.values() for member in seeds.values()]
+    members = [labelled.members[model][seed] for model, seed in labelled.in_the_ensemble]
     scores = {name: its.score for name, its in scored.items()}
     ensemble = scores["ensemble"]
     return Metrics(

@@ -38,6 +38,12 @@ class LabelledPredictions:
     notes: Sequence[str] = ()
 
     @property
+    def in_the_ensemble(self) -> list[tuple[str, str]]:
+        """The model and the seed of each member that may be averaged."""
+        inside = (model for model in self.members if model not in self.outside)
+        return [(model, seed) for model in inside for seed in self.members[model]]
+
+    @property
     def favours_the_ensemble(self) -> bool:
         """Whether `metric` rests on a threshold that was fitted to the ensemble alone."""
         return self.is_threshold_fitted and self.metric in DECIDED

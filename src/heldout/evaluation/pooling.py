@@ -46,8 +46,7 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
     ensemble = _mean_per_row(predictions["ensemble"], rows)
     members = [
         _mean_per_row([split.members[model][seed] for split in study.splits], rows)
-        for model, seeds in first.members.items()
-        for seed in seeds
+        for model, seed in first.in_the_ensemble
     ]
     everyone = np.ones(len(labels), bool)
     return PooledMetrics(

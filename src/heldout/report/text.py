@@ -112,7 +112,7 @@ def _differences(summary: Summary) -> Iterator[str]:
         if (p_value := comparison.p_value) is not None:
             details.append("adjusted p " + ("< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"))
         aside = ", ".join(filter(None, details))
-        yield f"{a} less {b}: {difference}" + only_if(aside, f" ({aside})")
+        yield f"{a} minus {b}: {difference}" + only_if(aside, f" ({aside})")
 
 
 def _looks(summary: Summary) -> Iterator[str]:

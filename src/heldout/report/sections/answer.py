@@ -83,7 +83,7 @@ def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
             score = estimate(evidence.overall.score_of(found.b), evidence.metric, like)
             difference, interval = difference_texts(found.difference, found.interval, like)
             yield (
-                f"The reference, {name}, scores {score.text}, which makes a difference of "
+                f"The reference model ({name}) has {score.text}, so the difference is "
                 f"{difference}{only_if(interval, f' ({interval})')}."
             )
 

@@ -37,7 +37,7 @@ def worst_errors(evidence: Evidence) -> Table | None:
 
 def disagreements(evidence: Evidence) -> Table | None:
     cases = evidence.overall.disagreements
-    note = "The standard deviation of all members' predictions."
+    note = "The standard deviation of the predictions of the ensemble's members."
     return _cases(evidence, cases, "sd", "Where the members disagree most", note)
 
 

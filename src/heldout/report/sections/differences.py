@@ -88,7 +88,7 @@ def _table(title: str, comparisons: Sequence[Comparison], evidence: Evidence) ->
     rows = []
     for comparison in comparisons:
         difference, interval = difference_texts(comparison.difference, comparison.interval, like)
-        cells: list[Cell | str] = [Cell(_name(comparison.a), f"less {_name(comparison.b)}")]
+        cells: list[Cell | str] = [Cell(_name(comparison.a), f"minus {_name(comparison.b)}")]
         cells.append(Cell(difference, interval))
         cells += only_if(is_tested, [_p_value(comparison.p_value)])
         rows.append(Row([*cells, _verdict(comparison)]))

@@ -7,7 +7,7 @@ from heldout.audit.record import Labels, Partition, Statistics
 from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import number
-from heldout.report.tables import Cell, Row, Table, lists_splits
+from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import ROLES
 
 _FEATURES_SHOWN = 40
@@ -15,7 +15,7 @@ _LEVELS_SHOWN = 4
 
 
 def sizes(evidence: Evidence) -> Table | None:
-    if not lists_splits(evidence):
+    if len(evidence.audits) == 1 or evidence.config.split.variation == "shuffled":
         return None
     names = [name for name in ROLES if any(_rows_in(a.partitions, name) for a in evidence.audits)]
     rows = [
