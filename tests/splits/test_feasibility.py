@@ -61,13 +61,19 @@ def passes_the_audit(columns, keys, **data):
         (
             plain(60, t=np.arange(60) // 10),
             {"method": "time", "column": "t", "folds": 9},
-            "works is `folds: 4`",
+            "at 6 distinct times, and the class '0' has 30 rows. The most that works is `folds: 4`",
         ),
     ],
     ids=["events", "inner events", "both", "one split", "groups", "times"],
 )
 def test_the_refusal_names_the_number_that_works(columns, keys, words):
     assert words in refusal(columns, keys)
+
+
+def test_repeats_that_would_all_be_the_same_are_refused():
+    keys = {"folds": 6, "repeats": 2, "group": "g"}
+    assert "every repeat would have the same" in refusal(plain(60, g=np.arange(60) // 10), keys)
+    assert "works is `folds: 5`" in refusal(plain(60, g=np.arange(60) // 10), keys | {"folds": 9})
 
 
 def test_too_few_rows_are_refused_without_classes_too():

@@ -9,7 +9,7 @@ from heldout.config.split import Split
 from heldout.splits.assignment import NO_FOLD, Assignment
 from heldout.splits.inner import inner_splits
 from heldout.splits.methods import make_split
-from tests.support.samples import findings_of, frame_of, samples_of
+from tests.support.samples import audit_of, findings_of, frame_of, samples_of
 
 METHODS = {
     "random": {},
@@ -155,3 +155,16 @@ def test_the_audit_finds_a_leak_without_a_validation_partition(number):
     samples = samples_of(columns, split, features=["x", "given away"])
     audit = audit_split(samples, make_split(samples, split, number), split, number)
     assert [finding.columns for finding in findings_of(audit, "target_leak")] == [["given away"]]
+
+
+def test_many_small_inner_folds_hide_no_leak():
+    a, b = np.random.default_rng(0).normal(size=(2, 100))
+    audit = audit_of({"a": a, "b": b, "y": a + b}, Split(inner_folds=20), task="regression")
+    assert findings_of(audit, "linear_leak")
+
+
+def test_only_a_refit_that_opens_no_sealed_rows_comes_before_final():
+    early = {
+        name for name, keys in METHODS.items() if Split(**keys, refit=True).refits_before_final
+    }
+    assert early == {"repeats", "folds", "leave_out"}

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from tests.support.studies import Study, patients
 
 LOGISTIC = {"kind": "sklearn", "estimator": "sklearn.linear_model.LogisticRegression"}
-TUNED = LOGISTIC | {"grid": {"params.C": [1e-4, 1.0]}}
+TUNED = LOGISTIC | {"grid": {"params.C": [1e-4, 1.0]}, "exclude": ["colour"]}
 TABLE = patients(120)
 
 
@@ -190,6 +190,8 @@ def test_other_inner_folds_are_another_look_and_a_refit_is_not(tmp_path):
     assert study.metrics("test")["looks"] == 2
     assert len({look["rows_sha256"] for look in study.looks()}) == 1
     study.set(split={"inner_folds": None}).run("final")
+    left = {path.name for path in (study / "results/split-0/runs/line/seed-0").iterdir()}
+    assert left == {"best.pt", "history.parquet", "run.json"}
     assert study.command("verify").status == 0
 
 

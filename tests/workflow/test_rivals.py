@@ -74,6 +74,7 @@ def test_an_existing_score_is_ranked_as_it_is_and_is_the_reference(rivals_once):
 def test_a_searchs_trials_are_averaged_by_their_shares(rivals_once):
     shares, rows = rivals_once.json("split-0/runs/near/grid.json")["shares"], "split-0/validation"
     assert len(shares) > 1
+    assert rivals_once.json("split-0/runs/near/grid.json")["winner"] == max(shares, key=shares.get)
     expected = sum(share * probabilities(rivals_once, name, rows) for name, share in shares.items())
     np.testing.assert_allclose(probabilities(rivals_once, "near", rows), expected)
 

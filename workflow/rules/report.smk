@@ -3,10 +3,10 @@ rule report:
     input:
         unpack(its(Inputs.slider)),
         unpack(its(Inputs.trainings)),
+        unpack(its(Inputs.refit)),
         study=layout.study,
         metrics=its(Inputs.metrics),
         pooled_metrics=its(Inputs.pooled_metrics),
-        refit=its(Inputs.refit),
         audits=its(Inputs.audits),
         external_audit=its(Inputs.external_audit),
         selections=its(Inputs.selections),

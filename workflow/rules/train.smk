@@ -7,7 +7,7 @@ rule prepare:
         own_audit=its(Inputs.own_audit),
     output:
         **outputs_of_prepare(study),
-        receipt=receipt_of("prepare"),
+        receipt=update(receipt_of("prepare")),
     params:
         recipe=recipe_of("prepare"),
     log:

@@ -1,6 +1,7 @@
 """The audit of one split."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from heldout.data.findings import Finding
 from heldout.data.samples import Samples
 from heldout.phrases import only_if
 from heldout.splits.assignment import Assignment
-from heldout.splits.inner import inner_splits
+from heldout.splits.inner import inner_splits, with_last_folds_held_out
 from heldout.storage.layout import REFIT, SplitKey
 
 
@@ -58,11 +59,11 @@ def audit_split(
     inner: list[dict[str, Partition]] = []
     tuning = assignment
     if split.inner_folds and not _has_errors(findings):
-        # The checks that need validation rows take the last fold, which in time uses every row.
-        for fold, tuning in enumerate(inner_splits(assignment, samples.times, split.inner_folds)):
-            rows = {name: tuning.rows(name) for name in ("train", "validation")}
+        tuning = with_last_folds_held_out(assignment, split.inner_folds)
+        for fold, fit in enumerate(inner_splits(assignment, samples.times, split.inner_folds)):
+            rows = {name: fit.rows(name) for name in ("train", "validation")}
             inner.append(describe_labels(samples, rows, assignment.groups))
-            found = [*_integrity(samples, tuning.partitions, split), *inner_contents(inner[-1])]
+            found = [*_integrity(samples, fit.partitions, split), *inner_contents(inner[-1])]
             findings += [_in_fold(finding, fold) for finding in found]
     if not _has_errors(findings):
         scored = present.get("validation", False) | (partitions == TEST)
@@ -75,7 +76,7 @@ def audit_split(
         ]
         # A group, a time or a supplied split already says what the score should hold for.
         if schema.smiles and split.method == "random" and schema.group is None:
-            findings += scaffolds_of_training(samples, tuning)
+            findings += scaffolds_of_training(samples, replace(assignment, inner_folds=None))
         findings += _suspicions(samples, tuning)
     return Audit(
         partitions=described,

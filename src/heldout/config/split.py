@@ -95,8 +95,11 @@ class Split(Section):
 
     @property
     def refits_before_final(self) -> bool:
-        """A refit learns from the test rows, so a sealed test set must be opened first."""
-        return self.refit and self.is_several
+        """A refit learns from the test rows, so a sealed test set must be opened first.
+
+        In time, the last period is sealed even among several.
+        """
+        return self.refit and self.is_several and self.method != "time"
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

@@ -11,7 +11,7 @@ from heldout.config.data import Data, Dialect
 from heldout.config.evaluate import Evaluate
 from heldout.config.kinds import AnyModel
 from heldout.config.models import Columns, ColumnScore, Model, Trainable
-from heldout.config.select import FITTED_WEIGHTS, Select
+from heldout.config.select import Select
 from heldout.config.split import Split, SplitColumns
 from heldout.config.study import Config
 from heldout.storage.files import digest
@@ -129,12 +129,7 @@ class Picking(Settings):
             include={"threshold"} if config.metric in DECIDED else set()
         )
         candidates = {name: each.values for name, each in config.grids[str(job.model)].items()}
-        model = config.models[str(job.model)]
-        if (
-            isinstance(model, Trainable)
-            and model.search
-            and config.select.weights in FITTED_WEIGHTS
-        ):
+        if config.averages_trials(str(job.model)):
             rule["weights"] = config.select.weights
         return cls(select=Select(metric=config.metric, **rule), candidates=candidates)
 
@@ -173,7 +168,8 @@ class Opening(Settings):
         models = []  # Without their names, which decide nothing.
         for name in config.models:
             candidates = [_deciding(config.model(each)) for each in config.candidates(name)]
-            models.append({"variants": sorted(candidates, key=digest), "weight": weights.get(name)})
+            model = {"variants": sorted(candidates, key=digest), "weight": weights.get(name)}
+            models.append(model | ({"averaged": True} if config.averages_trials(name) else {}))
         resolved, seeds = config.resolved(), config.seeds if config.has_seeds else []
         return cls(
             deciding={"models": sorted(models, key=digest), "seeds": seeds, "select": select},

@@ -11,7 +11,7 @@ from heldout.config.evaluate import Evaluate
 from heldout.config.grids import Candidate, candidates_of, space_of
 from heldout.config.kinds import AnyModel
 from heldout.config.models import HOW_IT_RUNS, ColumnScore, ImportedPredictions, Model, Trainable
-from heldout.config.select import Select
+from heldout.config.select import FITTED_WEIGHTS, Select
 from heldout.config.split import Split
 from heldout.config.train import Train
 from heldout.phrases import quoted, some, suggestion
@@ -81,6 +81,11 @@ class Config(Section):
     def candidates(self, name: str) -> list[str]:
         """Return what trains for a model. Without a grid, it is its own only candidate."""
         return list(self.grids.get(name, [name]))
+
+    def averages_trials(self, name: str) -> bool:
+        """Say whether a model's candidates are averaged, and not just the winner goes on."""
+        is_searched = isinstance(model := self.models[name], Trainable) and model.search
+        return bool(is_searched) and self.select.weights in FITTED_WEIGHTS
 
     def all_candidates(self) -> dict[str, Model]:
         return {each: self.model(each) for name in self.models for each in self.candidates(name)}

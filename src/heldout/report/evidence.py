@@ -49,6 +49,7 @@ class Evidence:
     external: str | None = None
     external_audit: Audit | None = None
     refit: Selection | None = None
+    refit_audit: Audit | None = None
 
     @property
     def overall(self) -> Metrics:
@@ -138,6 +139,7 @@ def load_evidence(inputs: NamedFiles, hashes: Mapping[str, str], external: str |
         external=external,
         external_audit=next(iter(external_audits), None),
         refit=next(map(Selection.load, inputs("refit")), None),
+        refit_audit=next(map(Audit.load, inputs("refit_audit")), None),
     )
 
 

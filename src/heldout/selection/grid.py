@@ -25,7 +25,7 @@ class Grid(Stored):
     candidates: dict[str, CandidateScores]
     """By "<model>/<candidate>", which is also its folder under runs/."""
     shares: dict[str, float] = {}
-    """If a search's trials are averaged: the weight of each. The winner is then only the best."""
+    """If a search's trials are averaged: the weight of each. The winner is then the heaviest."""
 
 
 def shares_of(files: Sequence[Path], grids: Sequence[Path]) -> dict[Path, tuple[str, float]]:

@@ -26,6 +26,7 @@ def pick_winner(
     shares: dict[str, float] = {}
     if weights in FITTED_WEIGHTS:
         shares, _ = choose_weights(weights, model_ensembles(members), winner, judge)
+        winner = max(shares, key=shares.__getitem__)
     return Grid(
         model=winner.partition("/")[0],
         metric=judge.metric,

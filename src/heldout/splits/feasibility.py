@@ -9,6 +9,7 @@ from heldout.data.samples import Samples
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, listed, only_if, quoted
 from heldout.splits.assignment import Assignment
+from heldout.splits.chronological import time_ranks
 from heldout.splits.inner import inner_splits
 from heldout.splits.methods import make_split
 from heldout.splits.pool import Pool
@@ -20,6 +21,11 @@ from heldout.storage.layout import REFIT, SplitKey
 def make_feasible_split(samples: Samples, split: Split, number: SplitKey) -> Assignment:
     """Make a split. If it falls short and no number of folds would do, the audit says why."""
     trials = _Trials(samples, Pool.of(samples, split))
+    if split.folds and split.repeats > 1 and split.folds == count(trials.pool.units()):
+        raise HeldoutError(
+            f"Each of the {split.folds} folds is one group or row, so every repeat would have the "
+            "same test sets. Remove split.repeats, or lower split.folds."
+        )
     try:
         assignment = make_split(samples, split, number, trials.pool)
     except HeldoutError:
@@ -73,6 +79,8 @@ class _Trials:
     def _works(self, split: Split, folds: int | None, inner_folds: int | None) -> bool:
         split = split.model_copy(update={"folds": folds, "inner_folds": inner_folds})
         samples, splits = self._samples, split.count
+        if split.repeats > 1 and folds == count(tie(self.pool.groups, self.pool.copies)):
+            return False
         if split.method == "leave_out":
             splits = len(values_to_leave_out(samples.table[samples.schema.split_column]))
         try:
@@ -88,6 +96,8 @@ class _Trials:
         working = listed(f"`{key}: {now}`" for key, (_, now) in numbers.items())
         units = tie(self.pool.groups, self.pool.copies)
         stock = _rows_in_groups(units)
+        if (times := self._samples.times) is not None:
+            stock += f" at {counted(count(time_ranks(times)), 'distinct time')}"
         if self._n_classes > 1:
             rarest = int(np.argmin(np.bincount(self._classes)))
             name = quoted(self._samples.schema.task.classes[rarest])

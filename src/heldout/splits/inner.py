@@ -39,3 +39,11 @@ def inner_splits(
             is_late = ranks >= ranks[folds == fold].min(initial=len(ranks))
             partitions[(partitions == TRAIN) & is_late] = UNUSED
         yield replace(assignment, partitions=partitions, inner_folds=None)
+
+
+def with_last_folds_held_out(assignment: Assignment, count: int) -> Assignment:
+    """Return a split whose validation partition is about the last fifth of the inner folds."""
+    assert assignment.inner_folds is not None
+    is_held_out = assignment.inner_folds >= count * 4 // 5
+    partitions = np.where(is_held_out, VALIDATION, assignment.partitions)
+    return replace(assignment, partitions=partitions, inner_folds=None)

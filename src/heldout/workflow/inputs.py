@@ -46,11 +46,11 @@ class Inputs:
         """The refit may have to wait for `final`, so its audit is not reviewed with the others."""
         return [_LAYOUT.split(REFIT).audit] if self.job.split == REFIT else []
 
-    def refit(self) -> Files:
-        """Return the final model's choices, for a report that can speak of it."""
-        split = self.config.split
+    def refit(self) -> dict[str, Path]:
+        """Return the final model's choices and audit, for a report that can speak of it."""
+        split, folder = self.config.split, _LAYOUT.split(REFIT)
         is_there = split.refit if self.job.is_sealed else split.refits_before_final
-        return [_LAYOUT.split(REFIT).selection] if is_there else []
+        return {"refit": folder.selection, "refit_audit": folder.audit} if is_there else {}
 
     def assignments(self) -> Files:
         return [_LAYOUT.split(split).assignment for split in self.splits]

@@ -128,7 +128,14 @@ class Job:
             site_packages=sysconfig.get_path("purelib"),
             ledger=self._ledger,
         )
+        earlier = Receipt.load(self.output("receipt"))
         receipt.save(self.output("receipt"))
+        # With other inner folds a job has other files, and the earlier ones would pass for current.
+        for path in map(Path, earlier.written.keys() - receipt.written if earlier else ()):
+            if is_result(str(path)) and ".." not in path.parts and path.is_file():
+                path.unlink()
+                if not any(path.parent.iterdir()):
+                    path.parent.rmdir()
 
 
 @contextmanager

@@ -207,6 +207,14 @@ def make():
 """
 
 
+def test_a_pipeline_may_encode_a_numeric_column_as_codes():
+    Path("named.py").write_text(PIPELINE)
+    table = patients(600).assign(colour=np.arange(600) % 5)
+    bench = Bench(table=table)
+    fitted = bench.fit({"kind": "sklearn", "estimator": "named.py:make", "inputs": "table"})
+    np.testing.assert_array_equal(bench.predict(), fitted.predict(bench.validation.table).values)
+
+
 def test_with_inputs_table_an_estimator_gets_the_users_columns_by_name():
     Path("named.py").write_text(PIPELINE)
     bench, table = Bench(), patients(600)

@@ -10,13 +10,15 @@ import pyarrow.compute as pc
 from heldout.data.preprocessing import Categorical, Preprocessing
 from heldout.storage.records import Record
 
+_QUARTILES = (0.25, 0.5, 0.75)
+
 
 class Frames(Record):
     columns: list[str]
     levels: dict[str, list[str]]
     """Those of the training rows, since some libraries go by a category's code."""
-    examples: dict[str, float]
-    """The median of each numeric column."""
+    examples: dict[str, list[float]]
+    """Each numeric column's quartiles, as values that occur, since a number may be a code."""
 
     @classmethod
     def fit(cls, rows: pa.Table, preprocessing: Preprocessing) -> Self:
@@ -29,7 +31,12 @@ class Frames(Record):
                 if isinstance(encoder, Categorical)
             },
             examples={
-                name: pc.approximate_median(rows[name]).as_py() or 0.0
+                name: [
+                    q or 0.0
+                    for q in pc.quantile(
+                        rows[name], _QUARTILES, interpolation="nearest"
+                    ).to_pylist()
+                ]
                 for name, encoder in features
                 if encoder.type == "numeric"
             },
@@ -46,7 +53,7 @@ class Frames(Record):
         """Return plausible rows, unless there are columns, such as text, that can't be made up."""
         if len(self.levels) + len(self.examples) < len(self.columns):
             return None
-        columns = {name: np.linspace(0.9, 1.1, count) * it for name, it in self.examples.items()}
+        columns = {name: np.resize(it, count) for name, it in self.examples.items()}
         words = {
             name: pa.array(
                 np.resize(np.array([*its, None], object)[: len(its) or 1], count), pa.string()

@@ -8,7 +8,7 @@ from heldout.phrases import counted, only_if
 from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import difference_texts, number
-from heldout.report.sections.design import design
+from heldout.report.sections.design import design, refit_rows
 from heldout.report.summary import FROM_AUDIT
 from heldout.tasks.metric_names import metric_name
 
@@ -61,10 +61,11 @@ def answer(evidence: Evidence) -> list[str]:
     if evidence.task.targets:
         count = (evidence.ensemble.targets_averaged or {}).get(evidence.metric, 0)
         name = f"mean {name} over {counted(count, 'target')}"
+    is_calibrated = evidence.config.select.calibration != "none"
+    subject = "the ensemble" if others else first + only_if(is_calibrated, ", after calibration,")
     interval = only_if(ensemble.interval, f" (95% interval {ensemble.uncertainty})")
     sentences = [
-        f"The {name} of {'the ensemble' if others else first} is {ensemble.text}{interval} on "
-        f"{scored_rows(evidence)}.",
+        f"The {name} of {subject} is {ensemble.text}{interval} on {scored_rows(evidence)}.",
         only_if(
             baseline.value is not None,
             f"A baseline that ignores the features scores {baseline.text}.",
@@ -101,11 +102,11 @@ def _sites(evidence: Evidence, like: float | None) -> Iterator[str]:
 
 def _final_model(evidence: Evidence) -> Iterator[str]:
     if evidence.is_of_the_refit:
-        yield "These are the predictions of the final model, which was refitted on the whole study."
+        yield f"They were predicted by the final model, refitted on {refit_rows(evidence)}."
     elif evidence.refit and not evidence.is_validation:
         score = "cross-validated" if evidence.is_across_splits else "test"
         yield (
-            f"The final model was refitted on the whole table. The {score} score is an estimate "
+            f"The final model was refitted on {refit_rows(evidence)}. The {score} score is an estimate "
             "for this model."
         )
 

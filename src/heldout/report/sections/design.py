@@ -49,7 +49,7 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
         if any(rows := [a.partitions[name].rows if name in a.partitions else 0 for a in audits])
     )
     if evidence.is_of_the_refit:
-        yield f"The final model was fitted to the whole study, with {sizes} samples."
+        yield f"The final model was refitted with the test samples included, and had {sizes} samples."
     else:
         which = "Each split" if len(audits) > 1 else "It"
         yield f"The scores come from {design(evidence)}. {which} had {sizes} samples."
@@ -84,4 +84,10 @@ def _inner_folds(evidence: Evidence) -> Iterator[str]:
 
 def _refit(evidence: Evidence) -> Iterator[str]:
     if evidence.refit and not evidence.is_of_the_refit:
-        yield "The whole procedure was then run on all samples, which gave the final model."
+        yield f"The whole procedure was then run on {refit_rows(evidence)}, for the final model."
+
+
+def refit_rows(evidence: Evidence) -> str:
+    assert evidence.refit_audit
+    unused, total = evidence.refit_audit.partitions.get("unused"), evidence.samples
+    return f"{total - unused.rows:,} of the {total:,} rows" if unused else f"all {total:,} rows"

@@ -57,8 +57,8 @@ def ensembling(evidence: Evidence) -> Iterator[str]:
     best = models.get(evidence.summary.best_model or "")
     if len(evidence.config.in_the_ensemble) > 1 and best:
         yield (
-            f"The selected ensemble scores {ensemble.headline.text}, and {best.name}, the best "
-            f"single model on validation data, scores {best.headline.text}."
+            f"The selected ensemble scores {ensemble.headline.text}, and {best.name}, its best "
+            f"model on validation data, scores {best.headline.text}."
         )
         for comparison in _comparisons(evidence):
             if (comparison.a, comparison.b) == ("ensemble", f"models.{best.name}"):

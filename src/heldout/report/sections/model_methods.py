@@ -38,10 +38,12 @@ def model_sentences(evidence: Evidence) -> Iterator[str]:
         if isinstance(model := config.models[name], Trainable) and model.search:
             settings += " (its own, and others from a scrambled Sobol sequence)"
         if grid.shares:
-            yield f"For {name}, we averaged {settings}, with weights fitted on validation data."
+            yield f"For {name}, we tried {settings}, and weighted them on validation data."
         else:
             yield f"For {name}, we chose among {settings} by validation {metric_name(grid.metric)}."
     for name, model in config.models.items():
+        if {"features", "exclude"} & _varied_keys(evidence, name):
+            continue  # The sentence on its grid names them.
         if isinstance(model, Trainable) and model.features:
             kept = [column for column in model.features if column not in model.exclude]
             yield f"The model {name} used only {listed(f'“{column}”' for column in kept)}."
@@ -55,6 +57,10 @@ def model_sentences(evidence: Evidence) -> Iterator[str]:
         )
     elif seeded:
         yield f"Training used one seed ({config.seeds[0]})."
+
+
+def _varied_keys(evidence: Evidence, name: str) -> set[str]:
+    return {key for each in evidence.config.grids.get(name, {}).values() for key in each.values}
 
 
 def _shared(texts: Sequence[str], otherwise: str) -> str:

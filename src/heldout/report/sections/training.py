@@ -74,7 +74,7 @@ def grids(evidence: Evidence) -> Iterator[Table]:
             *keys,
             metric_title(first.metric),
             "sd",
-            "Best" if first.shares else "Chosen",
+            "Heaviest" if first.shares else "Chosen",
             "Weight",
         ]
         yield Table(f"Candidates for {model}", header, rows, note, words=range(len(keys)))
