@@ -24,15 +24,14 @@ BREAKS = [
         1,
         "test_preprocessing_is_fitted_on_the_training_rows",
         "Preprocessing.fit($rows)",
-        'Preprocessing.fit($load(*$files, "validation"))',
-        near='$load(*$files, "train")',
+        'Preprocessing.fit(load_partition(*$files, "validation"))',
+        near='load_partition(*$files, "train")',
     ),
     Break(
         1,
         "test_other_test_rows_change_no_weight_prediction_or_choice",
-        '$load(*$files, "validation")',
-        '$load(*$files, "test")',
-        near='$load(*$files, "train")',
+        'load_partition(*$files, "validation")',
+        'load_partition(*$files, "test")',
     ),
     Break(
         2,
@@ -63,7 +62,7 @@ BREAKS = [
     Break(
         3,
         "test_asking_for_one_test_prediction_is_a_look",
-        "[$files.opening] if $is_sealed else []",
+        "[$files.opening] if $job.is_sealed else []",
         "[]",
         shares_studies=True,
     ),
@@ -160,13 +159,13 @@ BREAKS = [
         "test_equal_weights_belong_to_models_and_stand_beside_the_selected_ensemble",
         "($average($models), $scoring)",
         "($average([m for s in $labelled.members.values() for m in s.values()]), $scoring)",
-        near="$labelled.baseline",
+        near="$labelled.outside",
     ),
     Break(
         12,
         "test_a_probability_equal_to_the_threshold_is_positive",
-        "$p >= self.$threshold",
-        "$p > self.$threshold",
+        "$p >= self.$thresholds[$rows]",
+        "$p > self.$thresholds[$rows]",
         near="np.where($truth, $p, 1 - $p)",
     ),
     Break(
@@ -210,7 +209,7 @@ BREAKS = [
     Break(
         15,
         "test_an_added_seed_trains_alone",
-        "cls(model=$config.model($name).settings())",
+        "cls(model=$config.model($name).settings() | $fixed)",
         '__import__("pydantic").create_model("Seeded", __base__=cls, seeds=(list, $config.seeds))'
         "(model=$config.model($name).settings())",
     ),
@@ -242,8 +241,9 @@ BREAKS = [
     Break(
         16,
         "test_the_refusal_names_the_number_that_works",
-        "next($n for $n in $counts if self.$works($split, $folds, $n))",
-        "$counts[0]",
+        "min(2, self.$n_classes)",
+        "1",
+        near="$least * ($number != REFIT)",
     ),
     Break(
         17,

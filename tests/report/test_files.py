@@ -49,7 +49,7 @@ def test_labels_of_one_class_leave_out_the_curves_that_need_two(tmp_path):
     assert evidence.ensemble.metrics["roc_auc"] is None
     gallery = draw_all(evidence)
     assert [drawing.name for drawing in gallery.curves] == ["reliability", "net_benefit"]
-    assert "ROC AUC is undefined" in as_html(evidence, gallery)
+    assert "ROC AUC of mlp is undefined" in as_html(evidence, gallery)
 
 
 def test_snakemakes_own_report_gathers_the_figures_with_captions(finished):

@@ -61,7 +61,7 @@ def test_the_test_page_has_every_section_and_no_slider(zoo_once, visit):
     low, high = score["intervals"]["roc_auc"]
     answer = page.inner_text(".answer")
     assert f"{score['metrics']['roc_auc']:.3f} (95% interval {low:.3f} to {high:.3f})" in answer
-    assert "is independent" in answer
+    assert "is independent" in page.inner_text("#answer")
     assert "no learning curves for other and trees" in page.inner_text("#training")
     assert "Candidates for line" in page.inner_text("#training")
 

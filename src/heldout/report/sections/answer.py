@@ -106,8 +106,8 @@ def _final_model(evidence: Evidence) -> Iterator[str]:
     elif evidence.refit and not evidence.is_validation:
         score = "cross-validated" if evidence.is_across_splits else "test"
         yield (
-            f"The final model was refitted on {refit_rows(evidence)}. The {score} score is an estimate "
-            "for this model."
+            f"The final model was refitted on {refit_rows(evidence)}. The {score} score is an "
+            "estimate for this model."
         )
 
 

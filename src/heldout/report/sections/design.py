@@ -49,7 +49,7 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
         if any(rows := [a.partitions[name].rows if name in a.partitions else 0 for a in audits])
     )
     if evidence.is_of_the_refit:
-        yield f"The final model was refitted with the test samples included, and had {sizes} samples."
+        yield f"The final model was refitted with no test set, on {sizes} samples."
     else:
         which = "Each split" if len(audits) > 1 else "It"
         yield f"The scores come from {design(evidence)}. {which} had {sizes} samples."
