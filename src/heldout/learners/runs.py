@@ -23,3 +23,8 @@ class NetworkRun(Run):
 
 class EstimatorRun(Run):
     estimator: str
+
+
+class TreesRun(Run):
+    rounds: list[int]
+    """For each target, the boosting rounds that were kept, or a forest's trees."""

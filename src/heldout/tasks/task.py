@@ -52,6 +52,8 @@ class Task(Record):
     has_threshold: ClassVar[bool] = False
     """Whether it predicts the probability of a positive class, which a threshold decides on."""
     has_an_output_per_class: ClassVar[bool] = False
+    predicts_a_mean: ClassVar[bool] = False
+    """Whether a label is one number, whose expected value is what to predict."""
     calibrations: ClassVar[tuple[str, ...]] = ()
     value_name: ClassVar[str] = "prediction"
     decision_rule: ClassVar[str | None] = None

@@ -96,6 +96,7 @@ class Linear(Network):
 
     noun = "a linear model"
     train_defaults = {"lr": 1e-2}
+    space = {"train.lr": {"log": [1e-3, 1e-1]}, "train.weight_decay": {"log": [1e-4, 1]}}
 
     def module(self, spec: "Spec", bins: "Bins") -> "nn.Module":
         from torch import nn
@@ -115,6 +116,13 @@ class Mlp(Network):
     """`piecewise` gives each numeric column a learned piecewise-linear embedding."""
 
     noun = "a multilayer perceptron"
+    space = {
+        "hidden": {"choice": [[128], [128, 128], [256, 256], [256, 256, 256], [512, 512]]},
+        "dropout": {"uniform": [0, 0.5]},
+        "embeddings": {"choice": ["none", "piecewise"]},
+        "train.lr": {"log": [3e-4, 1e-2]},
+        "train.weight_decay": {"log": [1e-4, 1e-1]},
+    }
 
     @property
     def is_embedded(self) -> bool:
@@ -146,6 +154,13 @@ class TabM(Network):
 
     noun = "TabM"
     train_defaults = {"lr": 2e-3}
+    space = {
+        "blocks": {"integer": [2, 4]},
+        "width": {"choice": [128, 256, 384, 512]},
+        "dropout": {"uniform": [0, 0.5]},
+        "train.lr": {"log": [3e-4, 3e-3]},
+        "train.weight_decay": {"log": [1e-4, 1e-1]},
+    }
     has_heads = True
     mb_per_epoch_minute = 200
 

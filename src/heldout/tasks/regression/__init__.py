@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 class Regression(Task):
+    predicts_a_mean = True
     metric_names = ("mae", "mse", "rmse", "r2", "spearman")
     lower_is_better = ("mae", "mse", "rmse")
     metric_ranges = {

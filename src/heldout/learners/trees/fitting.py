@@ -1,0 +1,95 @@
+"""Growing trees for each target, on its labelled rows."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers
+from heldout.data.prepared import Prepared
+from heldout.errors import HeldoutError
+from heldout.learners.runs import TreesRun
+from heldout.learners.trees.categories import Categories
+from heldout.learners.trees.columns import Coded, Coding
+from heldout.learners.trees.fitted import FittedTrees, Target
+from heldout.learners.trees.kinds import Trees
+from heldout.learners.trees.labels import Labels
+from heldout.learners.trees.problem import Grown, Labelled, Problem
+from heldout.learners.trees.target_encoding import folds_of
+from heldout.phrases import counted, quoted
+
+
+@dataclass(frozen=True)
+class _Rows:
+    coded: Coded
+    labels: Floats
+    """A column per target."""
+
+
+def fit_trees(
+    model: Trees, train: Prepared, validation: Prepared | None, seed: int, threads: int
+) -> FittedTrees:
+    started = time.perf_counter()
+    train.require_features()
+    coding = Coding.fit(train)
+    partitions = [train, validation] if validation and model.needs_validation else [train]
+    rows = [_Rows(coding.of_prepared(p), p.labels.reshape(len(p.labels), -1)) for p in partitions]
+    groups = np.arange(len(train.labels)) if train.groups is None else train.groups
+    targets: list[Target] = []
+    grown: list[Grown | None] = []
+    for at, name in enumerate(train.task.targets or train.spec.targets):
+        _check_labels(model, name, [each.labels[:, at] for each in rows])
+        target, problem = _problem(model, train, coding, rows, at, folds_of(groups, seed))
+        targets.append(target)
+        grown.append(model.grow(problem, seed, threads) if _has_a_split(problem) else None)
+    rounds = [trees.rounds if trees else 0 for trees in grown]
+    seconds = round(time.perf_counter() - started, 3)
+    run = TreesRun(seed=seed, threads=threads, seconds=seconds, rounds=rounds)
+    return FittedTrees(
+        train.task, coding, targets, grown, train.preprocessing, threads, (model, run)
+    )
+
+
+def _check_labels(model: Trees, name: str, partitions: list[Floats]) -> None:
+    if np.isnan(partitions[0]).all():
+        raise HeldoutError(
+            f"The target {quoted(name)} has no label among the training rows. Remove that target."
+        )
+    labels = np.concatenate(partitions)
+    if model.target_scale == "log" and (negative := int((labels < 0).sum())):
+        raise HeldoutError(
+            f"target_scale: log needs a target that is never negative, but {quoted(name)} is "
+            f"negative in {counted(negative, 'row')}, down to {np.nanmin(labels):g}. "
+            "Use target_scale: linear."
+        )
+
+
+def _problem(
+    model: Trees, train: Prepared, coding: Coding, rows: list[_Rows], at: int, folds: Integers
+) -> tuple[Target, Problem]:
+    known = ~np.isnan(rows[0].labels[:, at])
+    coded, own = rows[0].coded.where(known), rows[0].labels[known, at]
+    labels = Labels.fit(own, train.task, is_log=model.target_scale == "log")
+    given = labels.for_library(own)
+    outcomes, sizes = labels.outcomes(given), [len(each) for each in coding.levels.values()]
+    categories = Categories.fit(
+        coded, sizes, outcomes, model.most_plain_levels, is_native=model.splits_categories
+    )
+    inputs = categories.training_inputs(coded, outcomes, folds[known])
+    validation = None
+    for other in rows[1:]:
+        held_out = labels.for_library(other.labels[:, at])
+        if (known := ~np.isnan(held_out)).any():
+            validation = Labelled(categories.inputs(other.coded.where(known)), held_out[known])
+    mean = outcomes.mean(axis=0).tolist()
+    target = Target(labels=labels, categories=categories, n_inputs=inputs.shape[1], mean=mean)
+    return target, Problem(
+        labels.loss, len(labels.classes), categories.native, Labelled(inputs, given), validation
+    )
+
+
+def _has_a_split(problem: Problem) -> bool:
+    """One of several targets can have one class, or so few rows that no input varies."""
+    inputs, is_missing = problem.train.inputs, np.isnan(problem.train.inputs)
+    varies = (inputs != inputs[0]) & ~(is_missing & is_missing[0])
+    return bool(np.ptp(problem.train.labels) and varies.any())

@@ -1,0 +1,51 @@
+"""What a library of trees is given for one target, and what it returns."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from heldout.arrays import Floats
+from heldout.data.preprocessing import Inputs
+
+Loss = Literal["binary", "multiclass", "linear", "log"]
+
+TWEEDIE_POWER = 1.5
+"""Between Poisson and gamma, so that a target may be 0."""
+ROUNDS_WITHOUT_VALIDATION = 100
+"""For one of several targets, which may have no label among the validation rows."""
+_FEWEST_SAMPLED = 20
+
+
+@dataclass(frozen=True)
+class Labelled:
+    inputs: Inputs
+    """NaN where a number is missing or a level is unseen."""
+    labels: Floats
+
+
+@dataclass(frozen=True)
+class Problem:
+    loss: Loss
+    n_classes: int
+    """They are numbered from 0, and each is among the training rows. 0 for regression."""
+    categories: list[int]
+    """The inputs that hold a level's number."""
+    train: Labelled
+    validation: Labelled | None
+
+    def most_rounds(self, rounds: int) -> int:
+        return rounds if self.validation else min(rounds, ROUNDS_WITHOUT_VALIDATION)
+
+    def row_share(self, share: float) -> float:
+        """The libraries fail on a sample that has no row."""
+        return share if share * len(self.train.labels) >= _FEWEST_SAMPLED else 1.0
+
+
+class Grown(Protocol):
+    @property
+    def rounds(self) -> int:
+        """The boosting rounds that were kept, or a forest's trees."""
+
+    def predict(self, inputs: Inputs, threads: int) -> Floats:
+        """Return a column per class. With two classes, or for regression, return one column."""
+
+    def to_bytes(self) -> bytes: ...

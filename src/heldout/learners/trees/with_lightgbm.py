@@ -1,0 +1,78 @@
+"""Boosting with LightGBM. Its trees are stored in its own text format."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import lightgbm
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.data.preprocessing import Inputs
+from heldout.errors import HeldoutError
+from heldout.learners.trees.problem import TWEEDIE_POWER, Problem
+
+if TYPE_CHECKING:
+    from heldout.learners.trees.kinds import LightGbm
+
+_OBJECTIVES = {"binary": "binary", "multiclass": "multiclass", "linear": "l2", "log": "tweedie"}
+# Its own defaults hardly split a category in a table of a few hundred rows.
+_DEFAULTS = {"max_cat_to_onehot": 8, "min_data_per_group": 20, "bagging_freq": 1}
+
+
+@dataclass(frozen=True)
+class LightGbmTrees:
+    booster: lightgbm.Booster
+
+    @classmethod
+    def restore(cls, stored: bytes) -> Self:
+        return cls(lightgbm.Booster(model_str=stored.decode()))
+
+    @property
+    def rounds(self) -> int:
+        return self.booster.current_iteration()
+
+    def predict(self, inputs: Inputs, threads: int) -> Floats:
+        values = self.booster.predict(inputs, num_threads=threads, verbosity=-1)
+        return np.asarray(values, np.float64).reshape(len(inputs), -1)
+
+    def to_bytes(self) -> bytes:
+        return self.booster.model_to_string().encode()
+
+
+def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) -> LightGbmTrees:
+    params: dict[str, Any] = {
+        **_DEFAULTS,
+        **model.params,
+        "objective": _OBJECTIVES[problem.loss],  # Its default metric is the same loss.
+        "num_class": problem.n_classes if problem.loss == "multiclass" else 1,
+        "tweedie_variance_power": TWEEDIE_POWER,
+        "learning_rate": model.learning_rate,
+        "num_leaves": model.leaves,
+        "min_data_in_leaf": model.leaf_size,
+        "lambda_l2": model.l2,
+        "bagging_fraction": problem.row_share(model.row_share),
+        "feature_fraction_bynode": model.column_share,
+        "extra_trees": model.extra_trees,
+        "max_bin": model.bins,
+        "seed": seed - 2**32 * (seed >= 2**31),  # It takes a signed number.
+        "num_threads": threads,
+        "deterministic": True,
+        "force_col_wise": True,  # Otherwise it times both ways, and takes the faster.
+        "verbosity": -1,
+    }
+    train = lightgbm.Dataset(
+        problem.train.inputs, problem.train.labels, categorical_feature=problem.categories
+    )
+    watched = []
+    if problem.validation:
+        params["early_stopping_round"] = model.patience
+        watched.append(train.create_valid(problem.validation.inputs, problem.validation.labels))
+    try:
+        # It returns the rounds up to the best one, read back from their text.
+        return LightGbmTrees(
+            lightgbm.train(params, train, problem.most_rounds(model.rounds), watched)
+        )
+    except (lightgbm.basic.LightGBMError, TypeError) as error:
+        raise HeldoutError(
+            f"LightGBM can't be fitted: {str(error).strip()} Check the model's params."
+        ) from None

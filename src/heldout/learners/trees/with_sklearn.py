@@ -1,0 +1,47 @@
+"""Growing a forest with scikit-learn."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+
+from heldout.errors import HeldoutError
+from heldout.learners.trees.nodes import Nodes
+from heldout.learners.trees.problem import Problem
+
+if TYPE_CHECKING:
+    from heldout.learners.trees.kinds import Forest
+
+
+def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> Nodes:
+    labels = problem.train.labels
+    can_reach_limit = len(labels) > model.leaves * model.leaf_size
+    params: dict[str, Any] = {
+        "n_estimators": model.trees,
+        "min_samples_leaf": model.leaf_size,
+        "max_leaf_nodes": model.leaves if can_reach_limit else None,
+        "max_features": model.column_share,
+        "random_state": seed,
+        "n_jobs": threads,
+    }
+    if problem.loss == "log":
+        params["criterion"] = "poisson"
+    if problem.n_classes:
+        make = ExtraTreesClassifier if model.extra_trees else RandomForestClassifier
+    else:
+        make = ExtraTreesRegressor if model.extra_trees else RandomForestRegressor
+    try:
+        forest = make(**params | model.params).fit(problem.train.inputs, labels)
+    except (TypeError, ValueError) as error:
+        raise HeldoutError(
+            f"The forest can't be fitted: {error} Check the model's params."
+        ) from None
+    outputs = slice(1 if problem.loss == "binary" else 0, None)
+    # One more vote, for the classes' frequencies, keeps every probability away from 0 and 1.
+    prior = np.bincount(labels.astype(np.intp)) / len(labels) if problem.n_classes else np.empty(0)
+    return Nodes.of([tree.tree_ for tree in forest.estimators_], outputs, prior[outputs])
