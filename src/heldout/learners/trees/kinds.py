@@ -27,7 +27,6 @@ Fraction = Annotated[Number, Field(gt=0, le=1)]
 Penalty = Annotated[Number, Field(ge=0)]
 Levels = Annotated[Whole, Field(ge=0)]
 Leaves = Annotated[Whole, Field(ge=2, le=131_072)]
-Bins = Annotated[Whole, Field(ge=2, le=65_535)]
 
 
 class Trees(Learner):
@@ -111,6 +110,19 @@ class Boosted(Trees):
     """The most boosting rounds. Those up to the lowest validation loss are kept."""
     patience: Count = 50
     """Stop after this many rounds without a lower validation loss."""
+    l2: Penalty = 1.0
+    """The L2 penalty on the leaves' values."""
+    row_share: Fraction = 0.8
+    """The share of rows that each tree is grown on."""
+    column_share: Fraction = 0.5
+    """The share of inputs that each split chooses from."""
+    bins: Nullable[Annotated[Whole, Field(ge=4, le=65_535)]] = None
+    """The most intervals that a numeric column is cut into. Default: one for every 10 training
+    rows, from 32 to 255."""
+
+    def bins_for(self, rows: int) -> int:
+        """On few rows, most of a fit's time goes into scanning the bins."""
+        return self.bins or min(max(rows // 10, 32), 255)
 
     def describe_training(self) -> str:
         loss = "Tweedie deviance (log link, power 1.5)" if self.target_scale == "log" else "loss"
@@ -129,16 +141,8 @@ class LightGbm(Boosted):
     """The most leaves in a tree."""
     leaf_size: Count = 10
     """The fewest rows in a leaf."""
-    l2: Penalty = 1.0
-    """The L2 penalty on the leaves' values."""
-    row_share: Fraction = 0.8
-    """The share of rows that each tree is grown on."""
-    column_share: Fraction = 0.5
-    """The share of columns that each split chooses from."""
     extra_trees: bool = False
     """Try one random threshold per column, which gives smoother predictions."""
-    bins: Bins = 255
-    """The most intervals that a numeric column is cut into."""
     target_encoding_above: Nullable[Levels] = None
     """A category with more levels is [target encoded](trees.md#inputs). `null`: none is."""
 
@@ -193,19 +197,10 @@ class CatBoost(Boosted):
     kind: Literal["catboost"]
     learning_rate: Fraction = 0.08
     """How much of each tree's correction is applied."""
-    rounds: Count = 1500
-    """The most boosting rounds. Those up to the lowest validation loss are kept."""
     depth: Annotated[Count, Field(le=16)] = 6
     """The depth of each tree."""
     l2: Penalty = 3.0
     """The L2 penalty on the leaves' values."""
-    row_share: Fraction = 0.9
-    """The share of rows that each tree is grown on."""
-    column_share: Fraction = 1.0
-    """The share of columns that each split chooses from."""
-    bins: Nullable[Bins] = None
-    """The most intervals that a numeric column is cut into. Default: one for 16 training rows,
-    between 32 and 255."""
     target_encoding_above: Annotated[Count, Field(le=255)] = 15
     """A category with more levels gets CatBoost's ordered target statistics."""
 
@@ -255,7 +250,7 @@ class Forest(Trees):
     """[Extremely randomised trees, or a random forest](trees.md), from scikit-learn."""
 
     kind: Literal["forest"]
-    trees: Count = 200
+    trees: Count = 150
     """How many trees."""
     extra_trees: bool = True
     """Grow each tree on all rows, with random thresholds. `false`: a random forest."""
@@ -263,8 +258,9 @@ class Forest(Trees):
     """The fewest rows in a leaf."""
     leaves: Leaves = 10_000
     """The most leaves in a tree, which bounds the size of the model on a large table."""
-    column_share: Fraction = 0.5
-    """The share of columns that each split chooses from."""
+    column_share: Nullable[Fraction] = None
+    """The share of inputs that each split chooses from. Default: half, but at most three times
+    the square root of their number."""
     target_encoding_above: Levels = 8
     """A category with more levels is [target encoded](trees.md#inputs). The others are one-hot
     encoded."""
@@ -305,7 +301,9 @@ class Forest(Trees):
         return self._with_params(
             f"a forest of {counted(self.trees, tree)}",
             f"at most {self.leaves:,} leaves of at least {counted(self.leaf_size, 'row')}",
-            f"{self.column_share:.0%} of columns per split",
+            f"{self.column_share:.0%} of columns per split"
+            if self.column_share
+            else "min(p/2, 3√p) of the p columns per split",
             only_if(self.target_scale == "log", "splits chosen by Poisson deviance"),
             self._target_encoding(),
         )

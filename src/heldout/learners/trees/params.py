@@ -29,7 +29,7 @@ def _refused(reasons: Mapping[str, str], **keys: str) -> dict[str, str]:
 
 
 def lightgbm_params(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Return them under their main names, which win over an alias that heldout sets."""
+    """Return them under their main names, so that each replaces heldout's default for it."""
     from lightgbm.basic import _ConfigAliases  # It has no public list.
 
     aliases = _ConfigAliases._get_all_param_aliases()

@@ -62,8 +62,6 @@ class CatBoostTrees:
 
 
 def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) -> CatBoostTrees:
-    # On few rows, its time goes into the bins.
-    bins = model.bins or min(max(len(problem.train.labels) // 16, 32), 255)
     params: dict[str, Any] = {
         **_DEFAULTS,
         "loss_function": _LOSSES[problem.loss],
@@ -72,7 +70,7 @@ def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) 
         "depth": model.depth,
         "l2_leaf_reg": model.l2,
         "rsm": model.column_share,
-        "border_count": bins - 1,
+        "border_count": model.bins_for(len(problem.train.labels)) - 1,
         "one_hot_max_size": model.target_encoding_above,
         "counter_calc_method": "SkipTest",  # Validation rows are not to be counted.
         "random_seed": seed,

@@ -53,7 +53,7 @@ def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) 
         "bagging_fraction": problem.row_share(model.row_share),
         "feature_fraction_bynode": model.column_share,
         "extra_trees": model.extra_trees,
-        "max_bin": model.bins,
+        "max_bin": model.bins_for(len(problem.train.labels)),
         "seed": seed - 2**32 * (seed >= 2**31),  # It takes a signed number.
         "num_threads": threads,
         "deterministic": True,

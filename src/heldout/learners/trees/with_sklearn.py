@@ -1,5 +1,6 @@
 """Growing a forest with scikit-learn."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,13 +20,13 @@ if TYPE_CHECKING:
 
 
 def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> Nodes:
-    labels = problem.train.labels
+    labels, width = problem.train.labels, problem.train.inputs.shape[1]
     can_reach_limit = len(labels) > model.leaves * model.leaf_size
     params: dict[str, Any] = {
         "n_estimators": model.trees,
         "min_samples_leaf": model.leaf_size,
         "max_leaf_nodes": model.leaves if can_reach_limit else None,
-        "max_features": model.column_share,
+        "max_features": model.column_share or math.ceil(min(width / 2, 3 * width**0.5)),
         "random_state": seed,
         "n_jobs": threads,
     }
