@@ -84,7 +84,11 @@ def _problem(
     mean = outcomes.mean(axis=0).tolist()
     target = Target(labels=labels, categories=categories, n_inputs=inputs.shape[1], mean=mean)
     return target, Problem(
-        labels.loss, len(labels.classes), categories.native, Labelled(inputs, given), validation
+        labels.objective,
+        len(labels.classes),
+        categories.native,
+        Labelled(inputs, given),
+        validation,
     )
 
 

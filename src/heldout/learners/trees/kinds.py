@@ -304,6 +304,7 @@ class Forest(Trees):
             f"{self.column_share:.0%} of columns per split"
             if self.column_share
             else "min(p/2, 3√p) of the p columns per split",
+            "any missing numbers flagged and set to the middle rank",
             only_if(self.target_scale == "log", "splits chosen by Poisson deviance"),
             self._target_encoding(),
         )

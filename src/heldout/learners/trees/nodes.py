@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.arrays import Floats, Mask
+from heldout.arrays import Floats, Integers
 from heldout.data.preprocessing import Inputs
 
 _PATHS_AT_ONCE = 2**16
@@ -23,13 +23,14 @@ class Nodes:
     """The left and the right node of each split."""
     columns: NDArray[np.int32]
     thresholds: NDArray[np.float32]
-    missing_goes_right: Mask
     leaves: NDArray[np.float32]
+    flagged: Integers
+    """The inputs that were missing in some training rows."""
     prior: Floats
     """One more vote, unless it is empty."""
 
     @classmethod
-    def of(cls, trees: list[Any], outputs: slice, prior: Floats) -> Self:
+    def of(cls, trees: list[Any], outputs: slice, flagged: Integers, prior: Floats) -> Self:
         """Take the `tree_` of each of scikit-learn's trees."""
         parts, splits, leaves = [], 0, 0
         for tree in trees:
@@ -45,12 +46,11 @@ class Nodes:
                     nodes[children],
                     tree.feature[is_split].astype(np.int32),
                     _rounded_down(tree.threshold[is_split]),
-                    tree.missing_go_to_left[is_split] == 0,
                     tree.value[~is_split, 0, outputs].astype(np.float32),
                 )
             )
             splits, leaves = splits + len(children), leaves + len(children) + 1
-        arrays: list[Any] = [*map(np.concatenate, zip(*parts, strict=True)), prior]
+        arrays: list[Any] = [*map(np.concatenate, zip(*parts, strict=True)), flagged, prior]
         return cls(*arrays)
 
     @classmethod
@@ -68,10 +68,11 @@ class Nodes:
         return file.getvalue()
 
     def predict(self, inputs: Inputs, threads: int) -> Floats:
+        inputs = filled(inputs, self.flagged)
         size = max(_PATHS_AT_ONCE // len(self.roots), 1)
         blocks = [inputs[start : start + size] for start in range(0, len(inputs), size)]
         with ThreadPoolExecutor(threads) as pool:
-            sums = np.concatenate(list((pool.map if threads > 1 else map)(self._sums, blocks)))
+            sums: Floats = np.concatenate(list(pool.map(self._sums, blocks)))
         if len(self.prior):
             return (sums + self.prior) / (len(self.roots) + 1)
         return sums / len(self.roots)
@@ -85,14 +86,19 @@ class Nodes:
         paths = np.flatnonzero(reached >= 0)
         while len(paths):
             splits = reached[paths].astype(np.intp)
-            values = cells[starts[paths] + self.columns[splits]]
-            goes_right = values > self.thresholds[splits]
-            if (is_missing := np.isnan(values)).any():
-                goes_right[is_missing] = self.missing_goes_right[splits[is_missing]]
+            goes_right = cells[starts[paths] + self.columns[splits]] > self.thresholds[splits]
             reached[paths] = nodes = children[2 * splits + goes_right]
             paths = paths[nodes >= 0]
         votes = self.leaves[~reached].reshape(len(self.roots), rows, -1)
         return np.asarray(votes.sum(axis=0, dtype=np.float64))
+
+
+def filled(inputs: Inputs, flagged: Integers) -> Inputs:
+    """Give missing numbers the middle rank, and a flag.
+
+    Extra trees would send them to a random side, and can end in a leaf that mixes them with others.
+    """
+    return np.hstack([np.nan_to_num(inputs), np.isnan(inputs[:, flagged])])
 
 
 def _rounded_down(thresholds: Floats) -> NDArray[np.float32]:

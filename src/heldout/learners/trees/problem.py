@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 from heldout.arrays import Floats
 from heldout.data.preprocessing import Inputs
 
-Loss = Literal["binary", "multiclass", "linear", "log"]
+Objective = Literal["binary", "multiclass", "linear", "log"]
 
 TWEEDIE_POWER = 1.5
 """Between Poisson and gamma, so that a target may be 0."""
@@ -24,7 +24,7 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Problem:
-    loss: Loss
+    objective: Objective
     n_classes: int
     """They are numbered from 0, and each is among the training rows. 0 for regression."""
     categories: list[int]

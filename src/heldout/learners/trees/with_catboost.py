@@ -64,7 +64,7 @@ class CatBoostTrees:
 def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) -> CatBoostTrees:
     params: dict[str, Any] = {
         **_DEFAULTS,
-        "loss_function": _LOSSES[problem.loss],
+        "loss_function": _LOSSES[problem.objective],
         "learning_rate": model.learning_rate,
         "iterations": problem.most_rounds(model.rounds),
         "depth": model.depth,
@@ -82,7 +82,7 @@ def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) 
         params |= {"bootstrap_type": "Bernoulli", "subsample": share}
     else:
         params["bootstrap_type"] = "No"
-    if problem.loss == "binary":
+    if problem.objective == "binary":
         params["boost_from_average"] = True
     watched = None
     if held_out := problem.validation:
@@ -97,7 +97,7 @@ def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) 
     for key in ("model_guid", "train_finish_time", "training"):  # They differ for the same trees.
         if key in metadata:
             del metadata[key]
-    metadata[_LOSS_KEY] = problem.loss
+    metadata[_LOSS_KEY] = problem.objective
     return CatBoostTrees(booster)
 
 

@@ -43,8 +43,8 @@ def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) 
     params: dict[str, Any] = {
         **_DEFAULTS,
         **model.params,
-        "objective": _OBJECTIVES[problem.loss],  # Its default metric is the same loss.
-        "num_class": problem.n_classes if problem.loss == "multiclass" else 1,
+        "objective": _OBJECTIVES[problem.objective],  # Its default metric is the same loss.
+        "num_class": problem.n_classes if problem.objective == "multiclass" else 1,
         "tweedie_variance_power": TWEEDIE_POWER,
         "learning_rate": model.learning_rate,
         "num_leaves": model.leaves,

@@ -12,7 +12,7 @@ from sklearn.ensemble import (
 )
 
 from heldout.errors import HeldoutError
-from heldout.learners.trees.nodes import Nodes
+from heldout.learners.trees.nodes import Nodes, filled
 from heldout.learners.trees.problem import Problem
 
 if TYPE_CHECKING:
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 
 def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> Nodes:
-    labels, width = problem.train.labels, problem.train.inputs.shape[1]
+    flagged = np.flatnonzero(np.isnan(problem.train.inputs).any(axis=0))
+    inputs, labels = filled(problem.train.inputs, flagged), problem.train.labels
+    width = inputs.shape[1]
     can_reach_limit = len(labels) > model.leaves * model.leaf_size
     params: dict[str, Any] = {
         "n_estimators": model.trees,
@@ -30,19 +32,20 @@ def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> N
         "random_state": seed,
         "n_jobs": threads,
     }
-    if problem.loss == "log":
+    if problem.objective == "log":
         params["criterion"] = "poisson"
     if problem.n_classes:
         make = ExtraTreesClassifier if model.extra_trees else RandomForestClassifier
     else:
         make = ExtraTreesRegressor if model.extra_trees else RandomForestRegressor
     try:
-        forest = make(**params | model.params).fit(problem.train.inputs, labels)
+        forest = make(**params | model.params).fit(inputs, labels)
     except (TypeError, ValueError) as error:
         raise HeldoutError(
             f"The forest can't be fitted: {error} Check the model's params."
         ) from None
-    outputs = slice(1 if problem.loss == "binary" else 0, None)
+    outputs = slice(1 if problem.objective == "binary" else 0, None)
     # One more vote, for the classes' frequencies, keeps every probability away from 0 and 1.
     prior = np.bincount(labels.astype(np.intp)) / len(labels) if problem.n_classes else np.empty(0)
-    return Nodes.of([tree.tree_ for tree in forest.estimators_], outputs, prior[outputs])
+    trees = [tree.tree_ for tree in forest.estimators_]
+    return Nodes.of(trees, outputs, flagged, prior[outputs])
