@@ -157,8 +157,8 @@ BREAKS = [
     Break(
         11,
         "test_equal_weights_belong_to_models_and_stand_beside_the_selected_ensemble",
-        "($average($models), $scoring)",
-        "($average([m for s in $labelled.members.values() for m in s.values()]), $scoring)",
+        "(average($models), $scoring)",
+        "(average([m for s in $labelled.members.values() for m in s.values()]), $scoring)",
         near="$labelled.outside",
     ),
     Break(

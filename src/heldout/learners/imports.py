@@ -10,7 +10,7 @@ import os
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 from pathlib import Path
@@ -20,8 +20,7 @@ from typing import Any, NamedTuple
 from heldout.storage.files import UNSETTLED, sha256
 from heldout.storage.provenance import versions
 
-BOOSTERS = ("catboost", "lightgbm", "xgboost")
-
+_in_use: set[str] = set()
 _INSTALLED = [Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]]
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
@@ -75,12 +74,17 @@ def local_packages() -> set[str]:
     return {load.module.partition(".")[0] for load in _loads()}
 
 
+def note_libraries(names: Iterable[str]) -> None:
+    """Count libraries that the user's code reached through others."""
+    _in_use.update(names)
+
+
 def loaded_libraries() -> set[str]:
     """Return the installed libraries that the user's code imported.
 
     Those that they import in turn are left out, or any upgrade at all would retrain.
     """
-    named = {*BOOSTERS, *(name for load in _loads() for name in load.imports)}
+    named = {*_in_use, *(name for load in _loads() for name in load.imports)}
     return (named & sys.modules.keys()) - {"heldout", *sys.stdlib_module_names, *local_packages()}
 
 

@@ -16,7 +16,7 @@ from heldout.data.preprocessing import Preprocessing
 from heldout.errors import USER_MODULE, HeldoutError
 from heldout.learners.estimator.frames import Frames
 from heldout.learners.estimator.kind import Sklearn
-from heldout.learners.estimator.nesting import parts_of
+from heldout.learners.estimator.nesting import BOOSTERS, libraries_of
 from heldout.learners.estimator.threads import predicting_on
 from heldout.learners.imports import local_packages, start_recording
 from heldout.learners.runs import EstimatorRun
@@ -29,7 +29,7 @@ from heldout.tasks import task_for
 from heldout.tasks.task import Task
 
 _HEADER = "heldout.json"
-_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost")
+_LIBRARIES = ("sklearn", *BOOSTERS)
 _TRUSTED = (*_LIBRARIES, "numpy", "scipy", "collections")
 
 
@@ -58,8 +58,7 @@ class Estimators:
 
     def save(self, folder: Path, provenance: Provenance) -> None:
         path = folder / self.model.stored["weights"]
-        classes = (kind for part, _ in parts_of(self.estimators) for kind in type(part).__mro__)
-        used = {kind.__module__.partition(".")[0] for kind in classes}
+        used = libraries_of(self.estimators)
         header = {
             "format": FORMAT,
             "model": self.model.model_dump(mode="json"),

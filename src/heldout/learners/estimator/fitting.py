@@ -12,8 +12,9 @@ from heldout.errors import HeldoutError, is_from_user_code
 from heldout.learners.estimator.fitted import Estimators
 from heldout.learners.estimator.frames import Frames
 from heldout.learners.estimator.kind import SEED_KEYS, Sklearn
-from heldout.learners.estimator.nesting import is_a, is_estimator, parts_of
+from heldout.learners.estimator.nesting import BOOSTERS, is_a, is_estimator, libraries_of, parts_of
 from heldout.learners.estimator.threads import fitting_on
+from heldout.learners.imports import note_libraries
 from heldout.learners.runs import EstimatorRun
 from heldout.learners.user_code import class_at, function_at, seed_everything
 
@@ -36,6 +37,7 @@ def fit_estimators(model: Sklearn, train: Prepared, seed: int, threads: int) -> 
         with fitting_on(threads, estimator):
             estimators.append(_fit(model, estimator, inputs[rows], labels, train))
         classes.append(renumbered)
+    note_libraries(libraries_of(estimators).intersection(BOOSTERS))
     seconds = round(time.perf_counter() - started, 3)
     run = EstimatorRun(seed=seed, estimator=model.estimator, threads=threads, seconds=seconds)
     return Estimators(

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+BOOSTERS = ("xgboost", "lightgbm", "catboost")
+
 
 def parts_of(estimator: Any) -> Iterator[tuple[Any, tuple[Any, ...]]]:
     """Yield the estimator and each one inside it, once, with those that enclose it."""
@@ -17,6 +19,11 @@ def parts_of(estimator: Any) -> Iterator[tuple[Any, tuple[Any, ...]]]:
             yield value, around
             around = (*around, value)
         stack += ((inner, around) for inner in _held_by(value))
+
+
+def libraries_of(estimator: Any) -> set[str]:
+    classes = (kind for part, _ in parts_of(estimator) for kind in type(part).__mro__)
+    return {kind.__module__.partition(".")[0] for kind in classes}
 
 
 def is_estimator(value: Any) -> bool:
