@@ -41,6 +41,7 @@ MODELS = {
     "catboost": lambda task: {"kind": "catboost", "rounds": 60, "depth": 4},
     "forest": lambda task: {"kind": "forest", "trees": 20},
     "torch": lambda task: {"kind": "torch", "build": "own.py:build"},
+    "glm": lambda task: {"kind": "glm"},
     "sklearn": forest,
     "sklearn table": lambda task: forest(task) | {"estimator": boosted(task), **BY_NAME},
     "ridge": lambda task: {"kind": "ridge"} if task == "regression" else None,

@@ -16,6 +16,7 @@ KINDS = {
     "catboost": "heldout.learners.trees.kinds:CatBoost",
     "forest": "heldout.learners.trees.kinds:Forest",
     "torch": "heldout.learners.network.kinds:Torch",
+    "glm": "heldout.learners.glm.kind:Glm",
     "sklearn": "heldout.learners.estimator.kind:Sklearn",
     "column": "heldout.config.models:ColumnScore",
     "predictions": "heldout.config.models:ImportedPredictions",

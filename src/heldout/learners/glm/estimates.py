@@ -1,0 +1,138 @@
+"""One target's coefficients, and why some of its terms have no estimate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers, Mask
+from heldout.learners.glm.fitted import Coefficient
+from heldout.learners.glm.outcome import Outcome
+from heldout.learners.glm.separation import separates_alone
+from heldout.learners.glm.terms import INTERCEPT, Term, Terms
+from heldout.learners.glm.unpenalised import Solution
+from heldout.phrases import quoted, some
+
+_FEW_GROUPS = 30
+_UNPENALISED = "In some training rows of a glm without a penalty,"
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Its arrays have the intercept first, and then a row for each term."""
+
+    terms: Terms
+    inputs: Floats
+    outcome: Outcome
+    groups: Integers | None
+    solution: Solution
+
+    def coefficients(self, output: int, base: int | None, **names: str) -> Iterator[Coefficient]:
+        """Yield those of one output or, with a `base`, of one class against that class."""
+        solution, scaling = self.solution, self.outcome.scaling
+
+        def contrast(weights: Floats) -> Floats:
+            return weights[:, output] - (0 if base is None else weights[:, base])
+
+        values = self.terms.in_own_units(contrast(solution.weights)) * scaling.scale
+        values[0] += scaling.center
+        margins = np.full(len(values), np.nan)
+        if solution.margins is not None:
+            roots = self.terms.in_own_units(contrast(solution.margins))
+            margins = np.hypot.reduce(roots, axis=1, initial=0) * scaling.scale
+        unbounded = None if solution.unbounded is None else contrast(solution.unbounded)
+        reasons = np.select(
+            [self._is_constant, self._is_collinear, self._moves_with(unbounded)],
+            ["constant in the training rows", "collinear with other terms", "separation"],
+            "",
+        )
+        terms = [Term(INTERCEPT, "", -1, has_ratio=False), *self.terms.each]
+        for term, value, margin, reason in zip(terms, values, margins, reasons, strict=True):
+            numbers, notes = {}, [term.note]
+            if reason:
+                notes.append(f"no estimate: {reason}")
+            elif solution.margins is None:
+                numbers = {"estimate": value}
+            elif np.isnan(margin) or self._rests_on_one_group(term):
+                numbers = {"estimate": value}
+                notes.append("no interval: it rests on one group")
+            else:
+                numbers = {"estimate": value, "low": value - margin, "high": value + margin}
+                notes.append(self._note_on_groups)
+            yield Coefficient(
+                term=term.name,
+                has_ratio=term.has_ratio and bool(self.outcome.classes),
+                reference=term.reference,
+                note="; ".join(filter(None, notes)),
+                **numbers,
+                **names,
+            )
+
+    def problems(self) -> Iterator[str]:
+        """Yield warnings whose words differ little between folds, so that each is shown once."""
+        if collinear := self._where(self._is_collinear):
+            yield (
+                f"{_UNPENALISED} the terms of {some(_columns(collinear), 10)} are collinear, so "
+                "they have no estimates of their own. Exclude one, or use `penalty: ridge`."
+            )
+        if self.solution.unbounded is None or not self.solution.unbounded.size:
+            return
+        terms = self._where(self._moves_with(self.solution.unbounded))
+        alone = [
+            term
+            for term in terms
+            for at in (term.position, term.against)
+            if at is not None
+            and np.ptp(self.inputs[:, at])
+            and separates_alone(self.inputs[:, at], self.outcome.labels)
+        ]
+        subjects = [f"{quoted(column)} separates" for column in _columns(alone)]
+        for subject in subjects or [f"{some(_columns(terms), 10)} together separate"]:
+            yield (
+                f"{_UNPENALISED} {subject} the classes. The affected terms have no finite "
+                "estimate, and were shrunk to predict. Merge rare levels, or use `penalty: ridge`."
+            )
+
+    @cached_property
+    def _is_constant(self) -> Mask:
+        is_flat = np.ptp(self.inputs, axis=0) < 1e-12
+        return np.array([False, *(is_flat[term.position] for term in self.terms.each)])
+
+    @cached_property
+    def _is_collinear(self) -> Mask:
+        return self._moves_with(self.solution.collinear) & ~self._is_constant
+
+    @cached_property
+    def _note_on_groups(self) -> str:
+        if self.groups is None:
+            return ""
+        count = len(np.unique(self.groups))
+        caution = ", which may be too few" if count < _FEW_GROUPS else ""
+        return f"cluster-robust interval from {count} groups{caution}"
+
+    def _moves_with(self, directions: Floats | None) -> Mask:
+        sizes = self.terms.sizes()
+        if directions is None or not directions.size:
+            return np.zeros(len(sizes), bool)
+        moves = self.terms.in_own_units(directions.reshape(len(directions), -1))
+        return np.asarray(np.abs(moves).max(axis=1) > 1e-6 * sizes)
+
+    def _rests_on_one_group(self, term: Term) -> bool:
+        """The residuals of such a level cancel, so its robust interval would be far too narrow."""
+        if self.groups is None or term.position < 0:
+            return False
+        for at in (term.position, term.against):
+            if at is not None:
+                values = self.inputs[:, at]
+                for rest in (values > values.min(), values < values.max()):
+                    if rest.any() and not np.ptp(self.groups[rest]):
+                        return True
+        return False
+
+    def _where(self, rows: Mask) -> list[Term]:
+        return [term for term, is_in in zip(self.terms.each, rows[1:], strict=True) if is_in]
+
+
+def _columns(terms: list[Term]) -> list[str]:
+    return list(dict.fromkeys(term.column for term in terms))

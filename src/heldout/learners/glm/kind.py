@@ -1,0 +1,98 @@
+"""The kind `glm`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from heldout.config.base import Keyword, Many, Nullable, Number, Text, Whole
+from heldout.learners.learner import FitContext, Fitted, Learner, Predictor
+from heldout.phrases import listed
+
+if TYPE_CHECKING:
+    from heldout.data.prepared import Prepared
+    from heldout.data.preprocessing import Preprocessing
+
+_PENALTIES = {"ridge": "a ridge", "lasso": "a lasso", "elastic_net": "an elastic net"}
+
+
+def _null_as_none(penalty: Any) -> Any:
+    return "none" if penalty is None else penalty
+
+
+class Glm(Learner):
+    """Logistic, multinomial or least-squares regression, [with its coefficients](glm.md)."""
+
+    kind: Literal["glm"]
+    penalty: Annotated[
+        Keyword[Literal["none", "ridge", "lasso", "elastic_net"]], BeforeValidator(_null_as_none)
+    ] = "ridge"
+    """Only `none` gives confidence intervals. `elastic_net` is half ridge and half lasso."""
+    strength: Nullable[Annotated[Number, Field(gt=0)]] = None
+    """The penalty's weight. Default: chosen by cross-validation within the training rows."""
+    splines: Many[Text] = []
+    """Numeric columns that get a restricted cubic spline."""
+    knots: Annotated[Whole, Field(ge=3, le=7)] = 4
+    """The number of knots of each spline."""
+    reference: dict[Text, Text] = {}
+    """Reference levels, such as `{sex: female}`. Default: each column's most common level."""
+
+    noun = "a generalised linear model"
+    stored = {"weights": "glm.json", "run": "run.json"}
+    is_seeded = False
+    needs_validation = False
+
+    @model_validator(mode="after")
+    def _strength_has_a_penalty(self) -> Self:
+        if self.penalty == "none" and self.strength is not None:
+            raise ValueError("strength has no effect with `penalty: none`. Remove one of them")
+        return self
+
+    @property
+    def reads_rows(self) -> bool:
+        return True
+
+    @property
+    def uses_preprocessing(self) -> bool:
+        return False  # It compresses no number. `describe` says what it does.
+
+    @property
+    def lasso_share(self) -> float:
+        return {"lasso": 1.0, "elastic_net": 0.5}.get(self.penalty, 0.0)
+
+    @property
+    def strength_folds(self) -> int:
+        """Ridge fits all folds at once, so it can afford more."""
+        return 5 if self.lasso_share else 10
+
+    def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
+        from heldout.learners.glm.fitting import fit_glm
+
+        return fit_glm(self, train, context)
+
+    @classmethod
+    def load_predictor(
+        cls, weights: Path, preprocessing: "Preprocessing", device: str, threads: int
+    ) -> Predictor:
+        from heldout.learners.glm.fitted import FittedGlm, StoredGlm
+
+        return FittedGlm(StoredGlm.load(weights), preprocessing)
+
+    def describe(self) -> str:
+        if self.penalty == "none":
+            parts = [f"{self.noun} fitted by maximum likelihood, without a penalty"]
+        else:
+            strength = (
+                f"of strength {self.strength:g}"
+                if self.strength
+                else f"whose strength was chosen by {self.strength_folds}-fold cross-validation "
+                "within the training samples"
+            )
+            penalty = f"{_PENALTIES[self.penalty]} penalty {strength}"
+            parts = [f"{self.noun} on standardised numbers, with {penalty}"]
+        if self.splines:
+            parts.append(
+                f"restricted cubic splines, {self.knots} knots, for {listed(self.splines)}"
+            )
+        parts.append("any missing numbers set to the training mean and flagged by an indicator")
+        return "; ".join(parts)

@@ -1,0 +1,112 @@
+"""The terms that a reader sees: in the columns' own units, and against reference levels."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.data.categories import spelling_key
+from heldout.data.preprocessing import Categorical, Date, Encoder, Preprocessing
+from heldout.learners.glm.design import Block
+
+INTERCEPT = "(intercept)"
+_MISSING = "(missing)"
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    column: str
+    position: int
+    """Of its input in the design matrix."""
+    against: int | None = None
+    """The position of the reference level's input."""
+    reference: str = ""
+    has_ratio: bool = True
+    """False if it can't change while the other terms stay as they are."""
+    note: str = ""
+
+
+class Terms:
+    """Every level has an input, so the reference levels change the terms and never the fit."""
+
+    def __init__(
+        self, blocks: Mapping[str, Block], preprocessing: Preprocessing, wanted: Mapping[str, str]
+    ) -> None:
+        self.each: list[Term] = []
+        centers: list[float] = []
+        scales: list[float] = []
+        self._references: list[int] = []
+        for name, block in blocks.items():
+            encoder, start = preprocessing.features[name], len(centers)
+            if isinstance(encoder, Categorical):
+                self._add_levels(name, encoder, block, start, wanted.get(name))
+            else:
+                self.each += _of_a_number(name, encoder, block, start)
+            centers += block.centers
+            scales += block.scales
+        for each in preprocessing.molecules.columns() if preprocessing.molecules else []:
+            note = "per unit of log(1 + count)" if each.kind == "fingerprint" else "on scaled ranks"
+            name = f"{each.column} ({each.kind} {each.name})"
+            self.each.append(Term(name, each.column, len(centers), note=note))
+            centers.append(0)
+            scales.append(1)
+        self._centers, self._scales = np.array(centers), np.array(scales)
+
+    def in_own_units(self, weights: Floats) -> Floats:
+        """Map an intercept and the inputs' weights, along axis 0, to an intercept and the terms."""
+        slopes = (weights[1:].T / self._scales).T
+        intercept = weights[0] - np.tensordot(self._centers, slopes, 1)
+        intercept += slopes[self._references].sum(axis=0)
+        terms = slopes[[term.position for term in self.each]]
+        for at, term in enumerate(self.each):
+            if term.against is not None:
+                terms[at] -= slopes[term.against]
+        return np.concatenate([intercept[None], terms])
+
+    def sizes(self) -> Floats:
+        """Return how far a unit of the inputs' weights can move the intercept and each term."""
+        of_terms = 1 / self._scales[[term.position for term in self.each]]
+        return np.array([1 + np.abs(self._centers / self._scales).sum(), *of_terms])
+
+    def _add_levels(
+        self, name: str, encoder: Categorical, block: Block, start: int, wanted: str | None
+    ) -> None:
+        levels = [_MISSING if each.name is None else each.name for each in encoder.columns(name)]
+        real = [at for at, level in enumerate(encoder.levels) if level is not None] or [0]
+        base = position_of(wanted, levels)
+        base = max(real, key=lambda at: block.centers[at]) if base is None else base
+        self._references.append(start + base)
+        self.each += [
+            Term(f"{name}={level}", name, start + at, start + base, levels[base])
+            for at, level in enumerate(levels)
+            if at != base
+        ]
+
+
+def position_of(wanted: str | None, levels: list[str]) -> int | None:
+    """Find a level as it is written or, failing that, in another spelling."""
+    if wanted is None:
+        return None
+    if wanted in levels:
+        return levels.index(wanted)
+    keys = [spelling_key(level) for level in levels]
+    return keys.index(spelling_key(wanted)) if spelling_key(wanted) in keys else None
+
+
+def _of_a_number(name: str, encoder: Encoder, block: Block, start: int) -> Iterator[Term]:
+    note = "per day since 1970-01-01" if isinstance(encoder, Date) else ""
+    if block.knots:
+        note = f"spline with knots at {', '.join(f'{knot:.10g}' for knot in block.knots)}"
+    for at, each in enumerate(encoder.columns(name), start):
+        if each.kind == "numeric":
+            yield Term(name, name, at, has_ratio=not block.knots, note=note)
+        elif each.kind == "cycle":
+            yield Term(f"{name} ({each.name})", name, at, has_ratio=False)
+        else:
+            mean = "" if encoder.type == "time-of-day" else f"{block.centers[0]:.10g}"
+            yield Term(f"{name}={_MISSING}", name, at, reference=mean)
+    for at in range(len(block.knots) - 2):
+        position = start + encoder.width + at
+        yield Term(name + "'" * (at + 1), name, position, has_ratio=False, note=note)
