@@ -29,6 +29,7 @@ rule develop:
     input:
         layout.set("validation").table,
         [layout.scored("validation", REFIT).metrics] if study.split.refits_before_final else [],
+        [layout.coefficients] if has_coefficients(study, is_final=False) else [],
 
 
 rule split:
@@ -45,4 +46,5 @@ rule final:
         layout.set("test").table,
         [layout.set("test").out_of_fold] if study.split.has_folds else [],
         [layout.scored("validation", REFIT).metrics] if study.split.refit else [],
+        [layout.coefficients] if has_coefficients(study, is_final=True) else [],
         [layout.external(name).table for name in study.data.external],

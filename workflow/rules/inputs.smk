@@ -1,6 +1,7 @@
 """The functions that rules call with a job's wildcards."""
 
 from heldout.workflow.adapter import without_traceback
+from heldout.workflow.coefficients import has_coefficients
 from heldout.workflow.inputs import Inputs, any_of
 from heldout.workflow.plan import splits_of
 from heldout.workflow.receipts import Trail

@@ -30,3 +30,25 @@ rule report:
         "Summing up the scores on {params.rows}"
     script:
         "../../scripts/report.py"
+
+
+if has_coefficients(study, is_final=True):
+
+    rule list_coefficients:
+        """List each glm's coefficients, from the refit or the only split."""
+        input:
+            unpack(its(Inputs.glms)),
+        output:
+            table=layout.coefficients,
+            receipt=receipt_of("list_coefficients"),
+        params:
+            recipe=recipe_of("list_coefficients"),
+        log:
+            log_of("list_coefficients"),
+        conda:
+            "../../envs/heldout.yaml"
+        localrule: True
+        message:
+            "Listing the coefficients"
+        script:
+            "../../scripts/list_coefficients.py"

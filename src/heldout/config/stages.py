@@ -20,7 +20,7 @@ from heldout.storage.records import Record
 from heldout.tasks.metric_names import DECIDED
 
 _NO_NEW_LOOK: Any = {
-    **dict.fromkeys(["workers", "external", "resources", "conda"], True),
+    **dict.fromkeys(["workers", "external", "resources", "conda", "reference"], True),
     "train": {"device", "checkpoint_seconds"},
 }
 

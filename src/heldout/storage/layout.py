@@ -105,6 +105,7 @@ class Layout:
     audit = _File("audit.json")
     left_out = _File("left_out.json")
     pooled_selection = _File("selection.json")
+    coefficients = _File("coefficients.csv")
     receipts = _File("receipts")
 
     @property

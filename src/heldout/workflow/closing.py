@@ -6,6 +6,7 @@ from pathlib import Path
 from heldout.audit.overview import Overview
 from heldout.phrases import changed_in_mid_run, only_if, wrapped
 from heldout.storage.layout import EXTERNAL, REFIT, Layout
+from heldout.workflow.coefficients import glms_of, has_coefficients
 from heldout.workflow.job import why_stopped
 from heldout.workflow.plan import Plan, is_configured
 from heldout.workflow.receipts import Trail
@@ -43,7 +44,9 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
     if not is_scored:
         yield overview.contents()
     yield overview.warnings()
-    receipts, _ = trail.upstream_of(only_if(is_scored, [_NAMES.set("validation").text]))
+    is_listed = bool(glms_of(plan.config)) and not plan.why_stale([_NAMES.coefficients], trail)
+    results = only_if(is_scored, [_NAMES.set("validation").text])
+    receipts, _ = trail.upstream_of([*results, *only_if(is_listed, [_NAMES.coefficients])])
     warnings = dict.fromkeys(warning for receipt in receipts for warning in receipt.warnings)
     yield from (wrapped(warning, "Warning: ") for warning in warnings)
     # Beside a cross-validated score, the tuning score would pass for a second answer.
@@ -52,9 +55,21 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
     pages = [f"Report: {layout.set(rows).page}" for rows in current]
     if split.refit and not plan.why_stale([_NAMES.split(REFIT).selection], trail):
         pages.append(f"Final model, for `heldout predict`: {layout.split(REFIT).folder}")
+    if is_listed:
+        pages.append(f"Coefficients: {layout.coefficients}")
+    elif is_scored and glms_of(plan.config):
+        pages.append(_how_to_get_coefficients(plan))
     yield "\n".join([*pages, f"All results: {layout.folder}"])
     if plan.reported <= {"validation"}:
         yield from _state_of_the_seal(plan, trail, is_scored)
+
+
+def _how_to_get_coefficients(plan: Plan) -> str:
+    if not has_coefficients(plan.config, is_final=True):
+        return "Coefficients: each split has its own. For one table, set `refit: true` under split."
+    stale = only_if(plan.layout.coefficients.exists(), " The one on disk is stale.")
+    target = "default target" if has_coefficients(plan.config, is_final=False) else "target `final`"
+    return f"Coefficients: the {target} writes {_NAMES.coefficients}.{stale}"
 
 
 def _state_of_the_seal(plan: Plan, trail: Trail, is_scored: bool) -> Iterator[str]:

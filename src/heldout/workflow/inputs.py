@@ -11,6 +11,7 @@ from heldout.learners.learner import Learner, as_learner
 from heldout.storage.files import require_file
 from heldout.storage.jobs import JobKey
 from heldout.storage.layout import REFIT, Layout, MemberFolder, SplitKey
+from heldout.workflow.coefficients import coefficients_split, glms_of
 from heldout.workflow.training_files import prepared_files, stored_files
 
 _LAYOUT = Layout()
@@ -170,6 +171,20 @@ class Inputs:
         return {
             name: [file for files in members for file in files.get(key, [])]
             for name, key in (("runs", "run"), ("histories", "history"))
+        }
+
+    def glms(self) -> dict[str, Files]:
+        """Return each glm's fit on all training rows. With a grid, all candidates count."""
+        config, names = self.config, glms_of(self.config)
+        split = _LAYOUT.split(coefficients_split(config))
+        stored = [
+            stored_files(config, as_learner(config.model(each)), split.member(each, 0))
+            for name in names
+            for each in config.candidates(name)
+        ]
+        return {
+            "weights": [file for files in stored for file in files["weights"]],
+            "grids": [split.grid(name) for name in names if name in config.grids],
         }
 
     def slider(self) -> Mapping[str, Path | Files]:

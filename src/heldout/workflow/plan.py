@@ -11,6 +11,7 @@ from heldout.storage.files import read_json
 from heldout.storage.jobs import JobKey
 from heldout.storage.layout import REFIT, Layout
 from heldout.storage.provenance import LIBRARIES, versions
+from heldout.workflow.coefficients import has_coefficients
 from heldout.workflow.receipts import Disk, Receipt, Recipe, Trail
 from heldout.workflow.sources import Sources
 from heldout.workflow.stages import STAGES, code_of
@@ -31,6 +32,7 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
     job, split = recipe.wildcards, config.split
     optional = {
         "list_splits": split.method == "leave_out",
+        "list_coefficients": has_coefficients(config, is_final=True),
         "prepare": config.trains,
         "take_out_of_fold": bool(split.inner_folds),
         "pool_folds": split.has_folds,

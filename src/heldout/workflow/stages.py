@@ -8,6 +8,7 @@ from heldout.config.study import Config
 from heldout.learners.learner import Learner
 from heldout.storage.jobs import JobKey
 from heldout.storage.layout import Layout
+from heldout.workflow.coefficients import ListingCoefficients
 from heldout.workflow.sources import Sources, sources_of
 
 
@@ -42,6 +43,7 @@ STAGES = {
     "build_metrics": Stage("build_metrics/{scored}", stages.Scoring),
     "pool_folds": Stage("pool_folds", stages.Splitting),
     "pool_metrics": Stage("pool_metrics/{set}", stages.Pooling),
+    "list_coefficients": Stage("list_coefficients", ListingCoefficients),
     "report": Stage("report/{set}"),
 }
 

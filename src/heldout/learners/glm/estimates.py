@@ -15,7 +15,7 @@ from heldout.learners.glm.unpenalised import Solution
 from heldout.phrases import quoted, some
 
 _FEW_GROUPS = 30
-_UNPENALISED = "In some training rows of a glm without a penalty,"
+_UNPENALISED = "In some training rows of an unpenalised glm,"
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,11 @@ class Estimates:
         ]
         subjects = [f"{quoted(column)} separates" for column in _columns(alone)]
         for subject in subjects or [f"{some(_columns(terms), 10)} together separate"]:
-            yield (
-                f"{_UNPENALISED} {subject} the classes. The affected terms have no finite "
-                "estimate, and were shrunk to predict. Merge rare levels, or use `penalty: ridge`."
-            )
+            yield f"{_UNPENALISED} {subject} the classes."
+        yield (
+            "Under separation, the affected terms have no finite estimate, and were shrunk for "
+            "predicting. Merge rare levels, exclude the column, or use `penalty: ridge`."
+        )
 
     @cached_property
     def _is_constant(self) -> Mask:
@@ -135,4 +136,5 @@ class Estimates:
 
 
 def _columns(terms: list[Term]) -> list[str]:
-    return list(dict.fromkeys(term.column for term in terms))
+    """A number's missing values go by their own name, since the number itself may be fine."""
+    return list(dict.fromkeys(term.name if term.is_flag else term.column for term in terms))

@@ -49,6 +49,11 @@ def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
         for name in splines
         if not blocks[name].knots
     ]
+    problems += [
+        f"In some training rows of a glm, the reference level of {quoted(name)} is absent or too "
+        "rare for a term, so the most common level took its place."
+        for name in terms.lacking
+    ]
     columns = train.labels.reshape(len(all_inputs), -1).T
     for target, labels in zip(train.spec.targets, columns, strict=True):
         rows = ~np.isnan(labels)
@@ -116,7 +121,7 @@ def _choose(model: Glm, inputs: Floats, outcome: Outcome, groups: Integers | Non
     if share:
         strengths = Lasso(inputs, outcome, share, np.ones(len(inputs), bool)).strengths()
         return best_strength(strengths, lasso_losses(inputs, outcome, share, held_out, strengths))
-    strengths = ridge_strengths(inputs)
+    strengths = ridge_strengths(inputs, outcome)
     return best_strength(strengths, ridge_losses(inputs, outcome, held_out, strengths))
 
 

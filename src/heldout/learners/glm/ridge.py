@@ -28,10 +28,12 @@ def fit_ridge(inputs: Floats, outcome: Outcome, strength: float, tol: float = 1e
     return np.vstack([np.atleast_1d(model.intercept_), np.atleast_2d(model.coef_).T])
 
 
-def ridge_strengths(inputs: Floats) -> Floats:
+def ridge_strengths(inputs: Floats, outcome: Outcome) -> Floats:
     """Return half-decades, from a strength that leaves next to no slope to next to no penalty."""
     top = np.ceil(np.log10(max(inputs.shape[1], 10)))
-    return np.asarray(10 ** np.arange(top, np.log10(1e-3 / len(inputs)), -0.5))
+    # Classes that a small table happens to separate would get certain predictions from less.
+    least = (1e-2 if outcome.classes else 1e-3) / len(inputs)
+    return np.asarray(10 ** np.arange(top, np.log10(least), -0.5))
 
 
 def ridge_losses(

@@ -23,6 +23,8 @@ class Term:
     against: int | None = None
     """The position of the reference level's input."""
     reference: str = ""
+    is_flag: bool = False
+    """Whether it marks the rows that lack a number."""
     has_ratio: bool = True
     """False if it can't change while the other terms stay as they are."""
     note: str = ""
@@ -35,6 +37,8 @@ class Terms:
         self, blocks: Mapping[str, Block], preprocessing: Preprocessing, wanted: Mapping[str, str]
     ) -> None:
         self.each: list[Term] = []
+        self.lacking: list[str] = []
+        """The columns that have no term for the reference level that was asked for."""
         centers: list[float] = []
         scales: list[float] = []
         self._references: list[int] = []
@@ -76,7 +80,9 @@ class Terms:
         levels = [_MISSING if each.name is None else each.name for each in encoder.columns(name)]
         real = [at for at, level in enumerate(encoder.levels) if level is not None] or [0]
         base = position_of(wanted, levels)
-        base = max(real, key=lambda at: block.centers[at]) if base is None else base
+        if base is None:
+            base = max(real, key=lambda at: block.centers[at])
+            self.lacking += [] if wanted is None else [name]
         self._references.append(start + base)
         self.each += [
             Term(f"{name}={level}", name, start + at, start + base, levels[base])
@@ -106,7 +112,7 @@ def _of_a_number(name: str, encoder: Encoder, block: Block, start: int) -> Itera
             yield Term(f"{name} ({each.name})", name, at, has_ratio=False)
         else:
             mean = "" if encoder.type == "time-of-day" else f"{block.centers[0]:.10g}"
-            yield Term(f"{name}={_MISSING}", name, at, reference=mean)
+            yield Term(f"{name}={_MISSING}", name, at, reference=mean, is_flag=True)
     for at in range(len(block.knots) - 2):
         position = start + encoder.width + at
         yield Term(name + "'" * (at + 1), name, position, has_ratio=False, note=note)

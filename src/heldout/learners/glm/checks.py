@@ -1,0 +1,51 @@
+"""Checking each glm's keys against the whole table, before anything trains.
+
+A fit can't do this: one fold may lack a level, or some values, that the table has.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow.compute as pc
+
+from heldout.config.grids import candidates_of
+from heldout.data.names import chosen_columns
+from heldout.data.samples import SamplesFile, load_schema
+from heldout.errors import HeldoutError
+from heldout.learners.glm.kind import Glm
+from heldout.learners.glm.named_columns import reference_levels, spline_columns
+from heldout.learners.glm.terms import position_of
+from heldout.phrases import counted, quoted, suggestion
+
+
+def check_glms(models: Mapping[str, Mapping[str, Any]], samples: Path) -> None:
+    glms = {name: Glm(**keys) for name, keys in models.items() if keys["kind"] == "glm"}
+    for name, glm in glms.items():
+        for model in [each.model for each in candidates_of(glm).values()] or [glm]:
+            if isinstance(model, Glm) and (model.splines or model.reference):
+                _check(model, samples, f"models.{name}.")
+
+
+def _check(model: Glm, samples: Path, key: str) -> None:
+    schema = load_schema(samples)
+    own = chosen_columns(model.columns, schema.inputs, key)
+    kinds = {name: kind for name, kind in schema.features.items() if name in own}
+    splines = spline_columns(model.splines, kinds, key)
+    wanted = reference_levels(model.reference, kinds, schema.task, schema.targets, key)
+    table = SamplesFile(samples).load([*splines, *wanted]).table
+    for name in splines:
+        if (count := pc.count_distinct(table[name]).as_py()) < model.knots:
+            raise HeldoutError(
+                f"{key}splines: {quoted(name)} has {counted(count, 'distinct value')}, too few "
+                f"for {model.knots} knots. Remove it from the list, or list it in data.categorical."
+            )
+    for name, level in wanted.items():
+        levels = list(schema.task.classes)
+        if name in kinds:
+            levels = sorted(pc.unique(table[name].drop_null()).to_pylist())
+        if position_of(level, levels) is None:
+            raise HeldoutError(
+                f"{key}reference: {quoted(name)} has no level {quoted(level)}. "
+                + suggestion(level, levels)
+            )

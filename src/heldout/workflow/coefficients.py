@@ -1,0 +1,33 @@
+"""Whether a study has a table of coefficients, and whose they are."""
+
+from typing import Self
+
+from heldout.config.stages import Settings
+from heldout.config.study import Config
+from heldout.storage.jobs import JobKey
+from heldout.storage.layout import REFIT, SplitKey
+
+
+def glms_of(config: Config) -> list[str]:
+    return [name for name, model in config.models.items() if model.kind == "glm"]
+
+
+def coefficients_split(config: Config) -> SplitKey | None:
+    """Return the refit or the only split. Several splits alone have no one model to describe."""
+    if not glms_of(config) or (config.split.is_several and not config.split.refit):
+        return None
+    return REFIT if config.split.refit else 0
+
+
+def has_coefficients(config: Config, *, is_final: bool) -> bool:
+    split = coefficients_split(config)
+    return split is not None and (is_final or split != REFIT or config.split.refits_before_final)
+
+
+class ListingCoefficients(Settings):
+    split: SplitKey | None
+    models: list[str]
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(split=coefficients_split(config), models=glms_of(config))
