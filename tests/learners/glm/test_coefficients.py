@@ -141,12 +141,12 @@ def test_an_unseen_level_is_the_average_level():
 
 def test_times_of_day_and_dates_have_cycles():
     table = made_up()
-    hours = np.random.default_rng(0).integers(0, 24, len(table))
-    table["at"] = [f"{hour:02}:00:00" if row % 11 else None for row, hour in enumerate(hours)]
+    minutes = np.random.default_rng(0).integers(0, 1440, len(table))
+    table["at"] = [f"{m // 60:02}:{m % 60:02}" if m % 11 else None for m in minutes]
     table["on"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(table.index * 3, "D")
     table["on"] = table["on"].where(table.index % 13 > 0)
-    table["amount"] = 5 * np.sin(2 * np.pi * hours / 24) * table["at"].notna() + table["x"]
-    fit = Fit(table, "regression", penalty="none")
+    table["amount"] = 5 * np.sin(2 * np.pi * minutes / 1440) * table["at"].notna() + table["x"]
+    fit = Fit(table, "regression", data={"time_of_day": ["at"]}, penalty="none")
     assert fit.table.loc["at (day sine)", "estimate"] == pytest.approx(5)
     assert {"on", "on=(missing)", "on (year cosine)", "at=(missing)"} < set(fit.table.index)
     assert not fit.blank

@@ -41,7 +41,7 @@ class Block(Record):
         inputs = _in_own_units(column, encoder, self.centers[0], self.knots)
         if isinstance(encoder, Categorical):
             inputs[~inputs.any(axis=1)] = self.centers  # An unseen level is the average level.
-        return (inputs - np.array(self.centers)) / np.array(self.scales)
+        return np.asarray((inputs - np.array(self.centers)) / np.array(self.scales))
 
 
 def design_matrix(

@@ -80,7 +80,7 @@ class Glm(Learner):
 
     def describe(self) -> str:
         if self.penalty == "none":
-            parts = [f"{self.noun} fitted by maximum likelihood, without a penalty"]
+            parts = [f"{self.noun} on numbers in their own units, fitted without a penalty"]
         else:
             strength = (
                 f"of strength {self.strength:g}"
@@ -89,7 +89,7 @@ class Glm(Learner):
                 "within the training samples"
             )
             penalty = f"{_PENALTIES[self.penalty]} penalty {strength}"
-            parts = [f"{self.noun} on standardised numbers, with {penalty}"]
+            parts = [f"{self.noun} on standardised but uncompressed numbers, with {penalty}"]
         if self.splines:
             parts.append(
                 f"restricted cubic splines, {self.knots} knots, for {listed(self.splines)}"

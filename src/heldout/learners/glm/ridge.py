@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -51,8 +52,9 @@ def ridge_losses(
     variances = inputs.var(axis=0)
     spread = np.append(1, variances if is_narrow else np.full_like(variances, variances.mean()))
     spread *= outcome.values.var(axis=1).mean() if outcome.classes else 1
-    # For many inputs, reading them is the cost, and single precision halves it.
-    design = np.column_stack([np.ones(len(inputs)), inputs]).astype("f8" if is_narrow else "f4")
+    # On a large table, reading the inputs is the cost, and single precision halves it.
+    precision: Any = np.float32 if inputs.size > 10**6 else np.float64
+    design: Floats = np.column_stack([np.ones(len(inputs)), inputs]).astype(precision)
     row_weights = ~held_out / (~held_out).sum(axis=1, keepdims=True)
     weights = np.zeros((len(outcome.values), len(held_out), len(spread)))
     weights[:, :, 0] = outcome.intercepts(row_weights)

@@ -4,6 +4,8 @@ Weights here have the shape (inputs, classes - 1), and are measured against the 
 *margin* is a row's score for its own class minus that for one other class.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog, minimize
@@ -46,7 +48,7 @@ def unbounded_directions(design: Floats, labels: Integers, weights: Floats) -> F
 
 
 def shrunk(design: Floats, labels: Integers, weights: Floats, directions: Floats) -> Floats:
-    """Refit the unbounded directions with a standard normal prior, and leave the others as they are.
+    """Refit the unbounded directions with a standard normal prior, and keep the others.
 
     Otherwise one row of a rare level would make a prediction certain.
     """
@@ -73,9 +75,11 @@ def separates_alone(values: Floats, labels: Integers) -> bool:
 def _can_be_positive(margins: Floats) -> Mask:
     """Find the most margins that one direction makes positive, while it makes none negative."""
     count, width = margins.shape
+    # SciPy's type stubs lack the sparse matrices that it takes.
+    constraints: Any = sparse.hstack([sparse.csr_array(-margins), sparse.eye_array(count)])
     found = linprog(
         np.append(np.zeros(width), -np.ones(count)),
-        sparse.hstack([sparse.csr_array(-margins), sparse.eye_array(count)]),
+        constraints,
         np.zeros(count),
         bounds=[(None, None)] * width + [(0, 1)] * count,
     )

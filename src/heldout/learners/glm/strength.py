@@ -7,7 +7,7 @@ import numpy as np
 from heldout.arrays import Floats, Integers, Mask
 from heldout.learners.glm.outcome import Outcome
 
-_CLEARLY_WORSE = 1.01
+_WORSE, _FAR_WORSE = 1.01, 1.05
 
 
 def held_out_rows(outcome: Outcome, groups: Integers | None, count: int) -> Mask:
@@ -33,6 +33,7 @@ def best_strength(strengths: Floats, losses: Iterable[float]) -> float:
     seen: list[float] = []
     for loss in losses:
         seen.append(loss)
-        if len(seen) > 2 and min(seen[-2:]) > min(seen) and loss > _CLEARLY_WORSE * min(seen):
+        is_second_miss = min(seen[-2:]) > min(seen)
+        if loss > min(seen) * (_WORSE if is_second_miss else _FAR_WORSE):
             break
     return float(strengths[np.argmin(seen)])

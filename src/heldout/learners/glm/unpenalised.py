@@ -64,7 +64,7 @@ def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -
 
 
 def _logistic(design: Floats, outcome: Outcome) -> tuple[Floats, Floats, Floats, Floats]:
-    """Return the weights, their unbounded directions, the residuals and a root of the covariance."""
+    """Return the weights, their unbounded directions, the residuals and a covariance root."""
     rows, width = design.shape
     if width > 1:
         weights = fit_ridge(design[:, 1:], outcome, _VANISHING / rows, tol=1e-9 / rows)
@@ -96,5 +96,5 @@ def _cluster_robust(root: Floats, design: Floats, errors: Floats, groups: Intege
     scores = np.zeros((count, len(root)))
     np.add.at(scores, codes, (design[:, :, None] * errors[:, None]).reshape(rows, -1))
     correction = count / (count - 1) * (rows - 1) / (rows - design.shape[1])
-    sandwich = root @ (root.T @ np.linalg.qr(scores, "r").T)
+    sandwich = root @ (root.T @ np.asarray(np.linalg.qr(scores, "r")).T)
     return np.asarray(sandwich * np.sqrt(correction) * stdtrit(count - 1, 0.975))
