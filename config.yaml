@@ -13,18 +13,18 @@ data:
 split:
   method: random # Use `time` if the model will predict the future.
   # group: patient_id  # Set this if one patient, or another unit, has several rows.
-  validation: 0.15
-  test: 0.15
+  folds: 5 # Each row is tested once. For a paper, add `repeats: 3`.
+  inner_folds: 5 # Every choice is made within the training rows.
+  refit: true # The final model learns from all rows.
 
 models: # Under names of your choice. Keep a simple one, to see what the others add.
-  linear: {kind: linear}
-  net: {kind: mlp, hidden: [64, 64]}
+  linear: {kind: glm}
+  boost: {kind: lightgbm, extra_trees: true, leaves: 16}
+  forest: {kind: forest}
+  net: {kind: mlp, hidden: [64, 64], train: {batch_size: 64}}
 
-seeds: [0, 1, 2] # Each model trains once per seed. Use five or more for a paper.
+seeds: [0] # Each model trains once per seed and inner fold.
 
-train:
-  batch_size: 32 # Small tables need small batches to get enough updates.
-
-select: # Fitted on validation rows, then frozen.
-  weights: equal # equal, best or greedy
+select: # Fitted on out-of-fold predictions, then frozen.
+  weights: equal # Or best or greedy.
   threshold: 0.5 # Or f1, youden, or a floor such as {recall: 0.95}.

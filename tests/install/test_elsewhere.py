@@ -58,11 +58,12 @@ def test_init_and_final_run_from_an_install(programs, tmp_path, source):
 @pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
 def test_the_demo_runs_in_the_conda_environment(tmp_path):
     shutil.copy(ROOT / "config.yaml", tmp_path)
-    study = Study(tmp_path)
+    # Here every job starts afresh, so one split must do.
+    study = Study(tmp_path).set(split={"folds": None, "refit": None, "inner_folds": 2})
     study.run("final", "--sdm=conda")
     assert study.metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.97
     (record,) = tmp_path.glob(".snakemake/conda/*/conda-meta/python-3*.json")
-    used = study.json("split-0/runs/net/seed-0/run.json")["provenance"]["versions"]
+    used = study.json("split-0/runs/net/seed-0/fold-0/run.json")["provenance"]["versions"]
     assert record.name.startswith(f"python-{used['python']}-")
     assert used["heldout"] == version("heldout")
 
