@@ -90,7 +90,8 @@ def test_the_example_network_trains(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     Path("my_model.py").write_text(blocks("python", "docs/models.md")[0])
-    model = yaml.safe_load(blocks("yaml", "docs/models.md")[0])["models"]["mine"]
+    (config,) = (block for block in blocks("yaml", "docs/models.md") if "mine:" in block)
+    model = yaml.safe_load(config)["models"]["mine"]
     assert Bench().fit(model).run.best_score < 0.6
 
 

@@ -24,6 +24,10 @@ def splits():
     return splits_of(study, layout)
 
 
+def script_for(stage):
+    return f"../../scripts/{script_of(stage, study)}"
+
+
 def checkpoint_seconds(wildcards):
     return (study.model(wildcards.model).training or study.train).checkpoint_seconds
 

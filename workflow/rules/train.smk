@@ -19,7 +19,7 @@ rule prepare:
     message:
         "Preparing {wildcards.split}"
     script:
-        "../../scripts/" + script_of("prepare", study)
+        script_for("prepare")
 
 
 # A rule's outputs are fixed, so there is one for each set of files that learners store.
@@ -50,4 +50,4 @@ for rule_name, (stored, models) in training_rules(study).items():
         message:
             "Training {wildcards.model}, seed {wildcards.seed}, on {wildcards.split}"
         script:
-            "../../scripts/" + script_of("train", study)
+            script_for("train")
