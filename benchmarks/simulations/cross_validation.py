@@ -77,7 +77,7 @@ def observe(
                 (low, high), sites = its.new_site[name], sites[~np.isnan(sites)]
                 yield name, "new site", (np.mean((low <= sites) & (sites <= high)),)
     for name in metrics:
-        test = compare_across(("a", scored[0]), ("b", scored[1]), name, design, bootstrap)
+        test = compare_across(("a", scored[0]), ("b", scored[1]), name)
         if test.interval and not test.is_with_itself:
             low, high = test.interval
             yield name, "rejected", (test.p_unadjusted < 1 - LEVEL,)

@@ -11,7 +11,7 @@ from tests.support.across import Splits, varied
 
 
 def compared(study, a, b, metric):
-    return compare_across(("a", a), ("b", b), metric, study.design, study.bootstrap)
+    return compare_across(("a", a), ("b", b), metric)
 
 
 def test_the_gain_over_chance_is_the_scores_own_interval():

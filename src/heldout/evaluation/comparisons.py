@@ -17,6 +17,7 @@ from heldout.metrics.intervals import within
 from heldout.metrics.ranking import RANKED
 from heldout.metrics.scores import Scored
 from heldout.metrics.wilson import Wilson
+from heldout.predictions.values import Predictions
 from heldout.tasks.metric_names import DECIDED
 
 # Two ways to average the same members differ by this share of a score, steadily enough to test.
@@ -46,7 +47,7 @@ def compare(
     """Compare two named predictors on the same samples, with an unadjusted p-value."""
     (a_name, first), (b_name, second) = a, b
     values = np.array([first.score.metrics[metric], second.score.metrics[metric]], float)
-    difference = None if np.isnan(values).any() else float(_less(*values))
+    difference = None if np.isnan(values).any() else float(minus(*values))
     interval, method, p_value = None, None, None
     if difference is not None and (test := _delong(first, second, metric, labels, bootstrap)):
         is_kept = bootstrap.resamples or test.interval == NO_DIFFERENCE
@@ -87,7 +88,7 @@ def compare_with_members(
     def point(scored: Scored) -> Floats:
         return np.array(scored.score.metrics[metric], float)
 
-    difference, interval = float(_less(point(ensemble), mean(point))), None
+    difference, interval = float(minus(point(ensemble), mean(point))), None
     if math.isnan(difference):
         return Comparison(a=a_name, b=b_name, metric=metric, difference=None)
     everyone = [ensemble, *chain(*members)]
@@ -219,30 +220,30 @@ def _without_resampling(
 
 
 def _are_same(predictors: Sequence[Scored], metric: str) -> bool:
-    """Say whether they predict the same or, for a metric of ranks, rank the samples the same."""
     first, *others = (scored.predictions for scored in predictors)
-    return all(
-        not _less(first.values, other.values).any()
-        or (metric in RANKED and all(map(_rank_alike, first.scores.T, other.scores.T)))
-        for other in others
-    )
+    return all(are_alike(first, other, metric) for other in others)
 
 
-def _rank_alike(first: Floats, second: Floats) -> bool:
-    ranks = [np.unique(scores, return_inverse=True)[1] for scores in (first, second)]
-    return np.array_equal(ranks[0], ranks[1])
+def are_alike(first: Predictions, second: Predictions, metric: str) -> bool:
+    """Say whether they predict the same or, for a metric of ranks, rank the samples the same."""
+
+    def ranks(predictions: Predictions) -> np.ndarray:
+        return np.array([np.unique(its, return_inverse=True)[1] for its in predictions.scores.T])
+
+    is_equal = not minus(first.values, second.values).any()
+    return is_equal or (metric in RANKED and np.array_equal(ranks(first), ranks(second)))
 
 
-def _less(first: Floats, second: Floats) -> Floats:
+def minus(first: Floats | float, second: Floats | float) -> Floats:
     return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)
 
 
 def _paired(first: Floats, second: Floats, metric: str) -> Floats:
     """Return the difference per resample, NaN where it is undefined."""
     if metric not in ZERO_IF_EMPTY:
-        return _less(first, second)
+        return minus(first, second)
     # A predictor that never says yes scores 0 against one that does, as in the point estimates.
-    differences = _less(np.nan_to_num(first), np.nan_to_num(second))
+    differences = minus(np.nan_to_num(first), np.nan_to_num(second))
     return np.where(np.isnan(first) & np.isnan(second), np.nan, differences)
 
 

@@ -1,22 +1,18 @@
 """Paired comparisons over several splits."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from scipy.optimize import brentq
 from scipy.special import stdtr
 
+from heldout.evaluation.comparisons import are_alike, minus
 from heldout.evaluation.results import NO_DIFFERENCE, Comparison
-from heldout.metrics.across_splits import Design, ScoredAcross
-from heldout.metrics.bootstrap import Bootstrap, Interval
+from heldout.metrics.across_splits import ScoredAcross
+from heldout.metrics.bootstrap import Interval
 from heldout.metrics.estimate import Estimate
-from heldout.metrics.ranking import RANKED
-from heldout.predictions.values import Predictions
 from heldout.tasks.metric_names import DECIDED
 
-_ROUNDING = 1e-10
 _FAR = 1000.0  # Times the 95% margin.
 
 
@@ -24,19 +20,15 @@ def compare_across(
     a: tuple[str, ScoredAcross],
     b: tuple[str, ScoredAcross],
     metric: str,
-    design: Design,
-    bootstrap: Bootstrap,
 ) -> Comparison:
-    """Compare two named predictors from one call of `score_across`, with an unadjusted p-value.
-
-    Each carries what that call made of `design` and `bootstrap`.
-    """
+    """Compare two named predictors from one call of `score_across`, with an unadjusted p-value."""
     (a_name, first), (b_name, second) = a, b
     one, other = first.score.metrics[metric], second.score.metrics[metric]
     if one is None or other is None:
         return Comparison(a=a_name, b=b_name, metric=metric, difference=None)
     difference, interval, p_value = _minus(one, other), None, None
-    if difference == 0 and _are_same(first.predictions, second.predictions, metric):
+    pairs = zip(first.predictions, second.predictions, strict=True)
+    if difference == 0 and all(are_alike(*pair, metric) for pair in pairs):
         interval, p_value = NO_DIFFERENCE, 1.0
     elif (left := _estimate(first, second, metric)) and (right := _estimate(second, first, metric)):
         interval, p_value = _test(left, right, metric)
@@ -103,17 +95,5 @@ def _shrinkage(a: Estimate, b: Estimate, metric: str) -> float:
     return math.sqrt(paired / independent) if independent else 1.0
 
 
-def _are_same(first: Sequence[Predictions], second: Sequence[Predictions], metric: str) -> bool:
-    """Say whether they predict the same in every split or, for a metric of ranks, rank the same."""
-
-    def ranks(predictions: Predictions) -> np.ndarray:
-        return np.array([np.unique(its, return_inverse=True)[1] for its in predictions.scores.T])
-
-    pairs = list(zip(first, second, strict=True))
-    if metric in RANKED and all(np.array_equal(ranks(a), ranks(b)) for a, b in pairs):
-        return True
-    return all(np.allclose(a.values, b.values, rtol=_ROUNDING, atol=0) for a, b in pairs)
-
-
 def _minus(first: float, second: float) -> float:
-    return 0.0 if math.isclose(first, second, rel_tol=_ROUNDING) else first - second
+    return float(minus(first, second))

@@ -38,7 +38,7 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
 
     rivals = [] if first.favours_the_ensemble else list(first.members)
     comparisons = [
-        compare_across((a, scored[a]), (b, scored[b]), first.metric, design, bootstrap)
+        compare_across((a, scored[a]), (b, scored[b]), first.metric)
         for a, b in pairs_to_compare(rivals, study.best_model, first.reference)
     ]
     rows = np.concatenate(design.rows)

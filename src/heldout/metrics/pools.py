@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
@@ -43,9 +43,8 @@ class Pool:
 
     def score(self, names: Sequence[str]) -> Score:
         """Return the metrics without intervals."""
-        threshold = cast(Threshold, self.threshold)  # It is only handed on to the scorer.
         none = Bootstrap(np.arange(len(self.rows)), 0)
-        return score_all(self.labels, [(self.predictions, names)], threshold, none)[0].score
+        return score_all(self.labels, [(self.predictions, names)], self.threshold, none)[0].score
 
     def _thresholds(self) -> Floats:
         threshold = self.threshold

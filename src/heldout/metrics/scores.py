@@ -43,7 +43,7 @@ class Scored:
 def score_all(
     labels: Floats,
     predictors: Sequence[tuple[Predictions, Sequence[str]]],
-    threshold: Threshold,
+    threshold: Threshold | Floats,
     bootstrap: Bootstrap,
 ) -> list[Scored]:
     """Score each of (predictions, metric names). Equal predictors are measured once."""

@@ -23,7 +23,16 @@ _ENCODINGS = {
     "molecules": "molecules were encoded as Morgan count fingerprints (radius 2, 2,048 "
     "positions) and ranked RDKit descriptors",
 }
-_ACROSS_SPLITS = {"shuffled": "{}", "periods": "{}", "sites": "{}"}
+_ACROSS_SPLITS = {
+    "shuffled": "Its approximate 95% interval is for the model that is fitted to all samples. The "
+    "variance was estimated from the held-out predictions by balanced repeated replication of {}, "
+    "and increased to allow for the overlap of training sets and for variation between fits.",
+    **{
+        kind: f"Its 95% interval is Student's, on the scores of the {kind}. It was widened to "
+        "allow for the overlap of training sets, by balanced repeated replication of {}."
+        for kind in ("periods", "sites")
+    },
+}
 _STUDENTISED = "studentised intervals for losses, "
 _TESTS = {
     "delong": "DeLong's method",
