@@ -13,9 +13,9 @@ Floor = Annotated[
 ]
 ThresholdRule = Probability | Keyword[Literal["f1", "youden"]] | Floor
 WeightsRule = (
-    Keyword[Literal["equal", "best", "greedy"]] | dict[Name, Annotated[Number, Field(ge=0)]]
+    Keyword[Literal["equal", "best", "greedy", "stacked"]] | dict[Name, Annotated[Number, Field(ge=0)]]
 )
-FITTED_WEIGHTS = ("greedy",)
+FITTED_WEIGHTS = ("greedy", "stacked")
 CalibrationMethod = Literal["none", "temperature", "platt"]
 
 
@@ -34,7 +34,7 @@ class Select(Section):
     @field_validator("weights", mode="wrap")
     @classmethod
     def _weights(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-        forms = "equal, best, greedy, or {model: weight} with finite weights from 0"
+        forms = "equal, best, greedy, stacked, or {model: weight} with finite weights from 0"
         return one_of(forms, given, validate)
 
     @field_validator("threshold", mode="wrap")

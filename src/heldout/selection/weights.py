@@ -12,6 +12,7 @@ from heldout.errors import HeldoutError
 from heldout.metrics.scorers import metric_value
 from heldout.predictions.values import Predictions
 from heldout.selection.applying import weighted
+from heldout.selection.stacking import PENALTY, stacked_weights
 from heldout.selection.threshold import threshold_for
 from heldout.tasks.metric_names import DECIDED, mode_of
 
@@ -55,6 +56,8 @@ def choose_weights(
         shares = dict.fromkeys(models, 1)
     elif rule == "best":
         shares = {best_model: 1}
+    elif rule == "stacked":
+        shares, evidence["penalty"] = stacked_weights(models, judge.labels), PENALTY
     else:
         shares, evidence["steps"] = _greedy(models, judge)
     total = sum(shares.values())

@@ -113,6 +113,10 @@ class Task(Record):
         known = [column[~np.isnan(column)] for column in labels.reshape(len(labels), -1).T]
         return [float(column.mean()) if len(column) else 0.0 for column in known]
 
+    def ideal(self, labels: Floats) -> Floats:
+        """Return the values that a model without errors would predict, for one target."""
+        return labels[:, None]
+
     def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats | None]:
         """Return the values and the log-odds that a network's outputs stand for."""
         return outputs, None

@@ -96,6 +96,13 @@ def _choices(evidence: Evidence) -> Iterator[str]:
         elif select.weights == "best":
             name = each or f" ({listed(weights)})"
             yield f"The model with the best validation {metric}{name} was used alone."
+        elif select.weights == "stacked":
+            loss = "Brier score" if evidence.task.has_classes else "squared error"
+            yield (
+                "The models' predictions were stacked, with nonnegative weights that sum to 1 and "
+                f"minimise the validation {loss} under a ridge penalty towards equal weights"
+                f"{each or f' ({shares})'}."
+            )
         else:
             yield (
                 "The models' predictions were averaged with weights from greedy forward selection "

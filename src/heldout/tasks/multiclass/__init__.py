@@ -38,6 +38,9 @@ class Multiclass(Classification):
         shares = np.bincount(labels.astype(np.intp), minlength=self.n_outputs) / len(labels)
         return [float(share) for share in shares]
 
+    def ideal(self, labels: Floats) -> Floats:
+        return np.asarray(labels[:, None] == np.arange(self.n_outputs), np.float64)
+
     def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats]:
         from scipy.special import log_softmax  # Slow to import, and planning never comes here.
 
