@@ -16,7 +16,7 @@ def test_a_wrong_threshold_lists_the_forms_once(refusal, written):
 @pytest.mark.parametrize(
     ("weights", "message"),
     [
-        ("mean", "Give equal, best, greedy"),
+        ("mean", "Give equal, best, greedy, stacked"),
         ("{mlp: -1}", "finite weights from 0"),
         ("{mlp: .inf}", "finite weights from 0"),
         ("{mlp: 0}", "at least one weight must be above 0"),

@@ -32,7 +32,7 @@ def stacked_weights(
 
 
 def _errors(models: list[Predictions], labels: Floats) -> Iterator[Floats]:
-    """Yield each target's errors, a column per model, in units of its best model's error per row."""
+    """Yield each target's errors, a column per model, scaled by those of its best model."""
     targets = [[(labels, model)] for model in models]
     if models[0].task.targets:
         targets = [[(y, its) for _, _, y, its in model.of_targets(labels)] for model in models]
