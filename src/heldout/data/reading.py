@@ -29,7 +29,8 @@ from heldout.tasks.task import Task
 FILE_PARTITION = "partition (file)"
 
 
-def read_samples(data: Data, split: SplitColumns) -> Samples:
+def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = None) -> Samples:
+    """Read the study's table. Molecules get the `wanted` descriptors, or else all."""
     cells = _read_files(data, split)
     roles = assign_roles(cells, data, split)
     reader = ColumnReader(cells, data)
@@ -50,7 +51,7 @@ def read_samples(data: Data, split: SplitColumns) -> Samples:
     if roles.smiles:
         from heldout.data.molecules.reading import read_molecules  # RDKit is an extra.
 
-        molecules = read_molecules(cells, roles.smiles, ids, labelled, data.invalid_smiles)
+        molecules = read_molecules(cells, roles.smiles, ids, labelled, data.invalid_smiles, wanted)
         typed |= {roles.smiles: molecules.smiles, **molecules.columns}
         kept, descriptors = labelled & molecules.parsed, molecules.descriptors
         findings += molecules.findings

@@ -36,6 +36,11 @@ def make_feasible_split(samples: Samples, split: Split, number: SplitKey) -> Ass
     return assignment
 
 
+def with_folds_that_work(samples: Samples, split: Split) -> Split | None:
+    """Return the split with at most its numbers of folds, or None if no numbers would do."""
+    return _Trials(samples, Pool.of(samples, split)).most_that_work(split)
+
+
 class _Trials:
     def __init__(self, samples: Samples, pool: Pool) -> None:
         self._samples, self.pool = samples, pool
@@ -57,17 +62,23 @@ class _Trials:
         )
 
     def refuse_if_fewer_work(self, split: Split) -> None:
+        if working := self.most_that_work(split):
+            numbers = {
+                "folds": (split.folds, working.folds),
+                "inner_folds": (split.inner_folds, working.inner_folds),
+            }
+            if fewer := {key: pair for key, pair in numbers.items() if pair[0] != pair[1]}:
+                raise HeldoutError(self._message(fewer))
+
+    def most_that_work(self, split: Split) -> Split | None:
         """Keep as many outer folds as possible, and then as many inner ones."""
         for folds in self._counts(split.folds):
             # Two inner folds ask the least, so they tell quickly whether these outer ones can work.
             if not self._works(split, folds, split.inner_folds and 2):
                 continue
             inner = next(n for n in self._counts(split.inner_folds) if self._works(split, folds, n))
-            asked = {"folds": split.folds, "inner_folds": split.inner_folds}
-            working = {"folds": folds, "inner_folds": inner}
-            if keys := [key for key in asked if asked[key] != working[key]]:
-                raise HeldoutError(self._message({key: (asked[key], working[key]) for key in keys}))
-            return
+            return split.model_copy(update={"folds": folds, "inner_folds": inner})
+        return None
 
     def _counts(self, asked: int | None) -> list[int | None]:
         """Return the numbers to try. Each fold needs two classes, so the second largest limits."""
@@ -83,10 +94,13 @@ class _Trials:
             return False
         if split.method == "leave_out":
             splits = len(values_to_leave_out(samples.table[samples.schema.split_column]))
+        numbers: list[SplitKey] = [*range(splits)]
+        if split.refit:
+            numbers.append(REFIT)
         try:
             return not any(
                 self.falls_short(make_split(samples, split, number, self.pool), split, number)
-                for number in range(splits)
+                for number in numbers
             )
         except HeldoutError:
             return False
