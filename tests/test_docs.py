@@ -49,13 +49,13 @@ def test_each_config_is_valid(block):
 
 def test_the_slurm_profile_is_found_as_the_manual_names_it(tmp_path):
     (command,) = re.findall("`(snakemake --profile .+?)`", (ROOT / "docs/clusters.md").read_text())
-    patients()[["id", "a", "b", "outcome"]].to_csv(tmp_path / "data.csv", index=False)
+    patients()[["id", "a", "b", "part", "outcome"]].to_csv(tmp_path / "data.csv", index=False)
     assert "dry-run" in shell(f"heldout init data.csv --target outcome; {command} -n", tmp_path)
 
 
 @pytest.mark.slow
 def test_the_commands_take_a_table_to_a_result(tmp_path):
-    table = patients()[["id", "a", "b", "outcome"]]
+    table = patients()[["id", "a", "b", "part", "outcome"]]  # One split keeps this short.
     for name in ("data.csv", "new_rows.csv"):
         table.to_csv(tmp_path / name, index=False)
     _, start = blocks("sh", "README.md")  # The first is `make`, which runs this test.
@@ -69,7 +69,7 @@ def test_the_commands_take_a_table_to_a_result(tmp_path):
     (export,) = (block for block in blocks("python", "docs/models.md") if "to_csv" in block)
     subprocess.run([sys.executable, "-c", export], cwd=tmp_path, check=True)
     assert "outcome" not in pd.read_csv(tmp_path / "test_rows.csv")
-    assert len(pd.read_csv(tmp_path / "train_rows.csv")) == 168
+    assert len(pd.read_csv(tmp_path / "train_rows.csv")) == (table["part"] != "test").sum()
 
     predictions = pd.read_csv(tmp_path / "predictions.csv")
     predictions.to_csv(tmp_path / "a.csv", index=False)

@@ -46,6 +46,13 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_init)
     parser.add_argument("table", type=Path, help="CSV, TSV, Parquet, xlsx, Stata, SPSS or SAS")
     parser.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
+    parser.add_argument(
+        "--effort",
+        type=str.lower,
+        choices=["quick", "standard", "thorough"],
+        default="standard",
+        help="how much time to spend on a better model (default: standard)",
+    )
     _reading_keys(parser)
     add = parser.add_argument_group(
         "in place of a guess", 'For no such column, give "".'

@@ -36,6 +36,7 @@ def test_the_task_the_id_and_a_supplied_split_are_proposed(init, target, task, p
         "id",
     )
     assert (config.split.method, config.split.column) == ("column", "part")
+    assert (config.split.count, config.split.inner_folds, config.split.refit) == (1, 5, False)
     assert f"data.task is '{task}'" in printed
 
 
@@ -80,8 +81,13 @@ def test_names_and_classes_stay_text_in_the_config(init, word):
 
 
 def test_molecules_get_a_scaffold_split(init):
-    config, _ = init(pd.DataFrame({"SMILES": ["C", "CC"], "y": [0, 1]}), "--target y")
+    rings = [f"{'C' * tail}C1{'C' * size}1" for size in range(2, 32) for tail in range(2)]
+    table = pd.DataFrame({"SMILES": [*rings, "no molecule"], "y": np.arange(61) % 2})
+    config, printed = init(table, "--target y")
     assert (config.data.smiles, config.split.method) == ("SMILES", "scaffold")
+    assert (config.data.invalid_smiles, config.split.folds) == ("drop", 5)
+    assert "RDKit can't parse 1 row" in printed
+    assert "The run will stop" not in printed
 
 
 def test_a_reading_key_goes_into_the_config(heldout):

@@ -41,7 +41,7 @@ def test_init_and_final_run_from_an_install(programs, tmp_path, source):
     run(programs / "pip", "uninstall", "--yes", "heldout")
     run(programs / "pip", "install", package)
 
-    patients()[["id", "a", "b", "outcome"]].to_csv(tmp_path / "data.csv", index=False)
+    patients()[["id", "a", "b", "part", "outcome"]].to_csv(tmp_path / "data.csv", index=False)
     there = {
         "cwd": tmp_path,
         "env": os.environ | {"PATH": f"{programs}:/usr/bin:/bin", "PYTHONPATH": ""},

@@ -9,6 +9,8 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader
 
+from heldout.commands.costs import as_a_range
+from heldout.commands.presets import Effort, Preset
 from heldout.commands.proposals import Proposal, propose
 from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
 from heldout.config.data import MISSING
@@ -21,7 +23,7 @@ from heldout.workflow import HOME
 _COLUMN_FLAGS = ("target", "id", "smiles", "group", "time")
 
 
-def run(table: Path, read: Sequence[str], **flags: Any) -> str:
+def run(table: Path, read: Sequence[str], effort: Effort, **flags: Any) -> str:
     profiles = {p.relative_to(HOME): p.read_text("utf-8") for p in HOME.glob("profiles/*/*.yaml")}
     taken = [path for path in (Path("config.yaml"), Path("Snakefile"), *profiles) if path.exists()]
     if taken:
@@ -32,22 +34,22 @@ def run(table: Path, read: Sequence[str], **flags: Any) -> str:
     dialect = dialect_from(read)
     with pointing_to_the_flag():
         cells = read_cells(table, dialect, flags["target"])
-    proposal = _from_flags(cells, flags)
+    proposal = _from_flags(cells, effort, flags)
     proposal.data = {"path": str(table), **dialect.model_dump(exclude_unset=True), **proposal.data}
-    propose(cells, dialect, proposal)
+    preset = propose(cells, dialect, proposal)
 
     files = {
-        Path(name): _render(name, proposal) for name in ("config.yaml", "Snakefile")
+        Path(name): _render(name, proposal, preset) for name in ("config.yaml", "Snakefile")
     } | profiles
     load_config(yaml.safe_load(files[Path("config.yaml")]))
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
-    return _account(cells, proposal)
+    return _account(cells, proposal, preset)
 
 
-def _from_flags(cells: Cells, flags: dict[str, Any]) -> Proposal:
+def _from_flags(cells: Cells, effort: Effort, flags: dict[str, Any]) -> Proposal:
     given = {key: value for key, value in flags.items() if value is not None}
     for key in given.keys() & _COLUMN_FLAGS:
         given[key] = None if given[key] == "" else cells.finder.find(given[key], f"--{key}")
@@ -56,17 +58,17 @@ def _from_flags(cells: Cells, flags: dict[str, Any]) -> Proposal:
     split: dict[str, Any] = {key: given.pop(key) for key in ("method", "group") if key in given}
     if time := given.pop("time", None):
         split = {"method": "time", "column": time} | split
-    return Proposal(data=given, split=split)
+    return Proposal(data=given, split=split, effort=effort)
 
 
-def _render(name: str, proposal: Proposal) -> str:
+def _render(name: str, proposal: Proposal, preset: Preset) -> str:
     templates = Environment(
         loader=PackageLoader("heldout"), trim_blocks=True, keep_trailing_newline=True
     )
     templates.filters["yaml"] = _as_yaml
     schema = HOME / "workflow/schemas/config.schema.json"
     return templates.get_template(f"{name}.jinja").render(
-        schema=schema.as_uri(), missing=MISSING, **vars(proposal)
+        schema=schema.as_uri(), missing=MISSING, preset=preset, **vars(proposal)
     )
 
 
@@ -74,6 +76,8 @@ def _as_yaml(value: Any) -> str:
     """Write a value on one line, in quotes unless YAML is sure to read it as that text."""
     if isinstance(value, list):
         return f"[{', '.join(map(_as_yaml, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {_as_yaml(item)}' for key, item in value.items())}}}"
     is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z_/][\w./-]*", value)
     return (
         value
@@ -82,16 +86,18 @@ def _as_yaml(value: Any) -> str:
     )
 
 
-def _account(cells: Cells, proposal: Proposal) -> str:
+def _account(cells: Cells, proposal: Proposal, preset: Preset) -> str:
     size = f"{counted(proposal.rows, 'row')} and {counted(len(cells.table.column_names), 'column')}"
     lines = [f"{cells.path} has {size}. Wrote config.yaml, Snakefile and profiles/."]
     for title, items in (
-        ("Chosen:", proposal.reasons),
+        ("Chosen:", [*proposal.reasons, *preset.reasons]),
         ("To check in config.yaml:", proposal.checks),
     ):
         if items:
             lines += ["", title, *(wrapped(item, "  - ") for item in items)]
     lines += [
+        "",
+        f"With --effort {proposal.effort}, expect about {as_a_range(preset.seconds)} on two cores.",
         "",
         "Next:",
         "  snakemake --cores 2         trains, and scores the validation rows",

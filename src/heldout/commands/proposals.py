@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from heldout.audit.splits import audit_split
 from heldout.commands.column_proposals import are_codes, key_for
+from heldout.commands.presets import Effort, Preset, preset_for, unchecked_preset
+from heldout.commands.shape import Shape
 from heldout.config.data import Dialect
 from heldout.config.loading import load_config
 from heldout.config.partitions import SPELLINGS
@@ -22,11 +24,12 @@ from heldout.data.names import fold, fold_name
 from heldout.data.reading import read_samples
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
-from heldout.phrases import quoted, some
+from heldout.phrases import counted, quoted, some
 from heldout.splits.methods import make_split
 from heldout.tasks import TaskKind
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
+_WILL_STOP = "The run will stop until this is mended."
 _MAX_CLASSES = 20
 _MIN_GROUPS = 10
 _TO_CHECK = (
@@ -61,6 +64,7 @@ class Proposal:
 
     data: dict[str, Any]
     split: dict[str, Any]
+    effort: Effort
     rows: int = 0
     reasons: list[str] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
@@ -77,20 +81,23 @@ class Proposal:
             self.reasons.append(f"{section}.{key} is {shown}: {reason}.")
 
 
-def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> None:
+def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
+    """Fill in the proposal, and return the protocol and the models that go with it."""
     proposal.rows = len(cells.table)
     reader = ColumnReader(cells, dialect)
     _target(reader, proposal)
     _roles(cells, proposal)
-    if "smiles" in proposal.data:
-        proposal.checks.append("Only the molecules are features. List others in data.features.")
-        return
-    _group(cells, proposal)
-    _types(reader, proposal)
     try:
-        _from_the_audit(proposal)
+        if "smiles" in proposal.data:
+            return _for_molecules(proposal)
+        _group(cells, proposal)
+        _types(reader, proposal)
+        return _from_the_audit(proposal)
     except HeldoutError as error:
-        proposal.checks.append(f"The run will stop until this is mended. {error}")
+        proposal.checks.append(f"{_WILL_STOP} {error}")
+    columns = len(_without_a_role(cells, proposal))
+    shape = Shape.guessed(proposal.rows, columns, has_molecules="smiles" in proposal.data)
+    return unchecked_preset(proposal.effort, shape, proposal.split.get("method", "random"))
 
 
 def _target(reader: ColumnReader, proposal: Proposal) -> None:
@@ -183,9 +190,9 @@ def _types(reader: ColumnReader, proposal: Proposal) -> None:
             proposal.choose("data", key, names, reason)
 
 
-def _from_the_audit(proposal: Proposal) -> None:
+def _from_the_audit(proposal: Proposal) -> Preset:
     """Audit the proposed study. Identifiers are taken up, and the rest is for the user to judge."""
-    findings = _findings(proposal)
+    preset, findings = _audited(proposal)
     if identifiers := [finding for finding in findings if finding.check == "identifier"]:
         for finding in identifiers:
             if finding.count == proposal.rows:
@@ -194,10 +201,12 @@ def _from_the_audit(proposal: Proposal) -> None:
             proposal.choose(
                 "data", "exclude", rest, "such a column names rows, and predicts nothing"
             )
-        findings = _findings(proposal)
+        preset, findings = _audited(proposal)
 
     for finding in findings:
-        if finding.level == "error" or finding.check in _TO_CHECK:
+        if finding.level == "error":
+            proposal.checks.append(f"{_WILL_STOP} {finding.message}")
+        elif finding.check in _TO_CHECK:
             proposal.checks.append(finding.message)
         if finding.check.endswith("_leak"):
             proposal.suspects += [name for name in finding.columns if name not in proposal.suspects]
@@ -210,12 +219,27 @@ def _from_the_audit(proposal: Proposal) -> None:
             f"{quoted(proposal.date)} holds dates. If the model will predict later data, split by "
             "time."
         )
+    return preset
 
 
-def _findings(proposal: Proposal) -> list[Finding]:
-    config = load_config({"data": proposal.data, "split": proposal.split})
-    split = config.split
-    samples = read_samples(config.data, split.columns)
+def _for_molecules(proposal: Proposal) -> Preset:
+    proposal.checks.append("Only the molecules are features. List others in data.features.")
+    preset, findings = _audited(proposal, invalid_smiles="drop")
+    for finding in findings:
+        if finding.check == "invalid_smiles":
+            reason = f"RDKit can't parse {counted(finding.count, 'row')}, which the report will say"
+            proposal.choose("data", "invalid_smiles", "drop", reason)
+        elif finding.level == "error":
+            proposal.checks.append(f"{_WILL_STOP} {finding.message}")
+    return preset
+
+
+def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
+    config = load_config({"data": proposal.data | data, "split": proposal.split})
+    # Descriptors take most of the time that molecules need, and decide nothing here.
+    samples = read_samples(config.data, config.split.columns, wanted=["MolWt"])
     dates = [name for name, kind in samples.schema.features.items() if kind == "date"]
     proposal.date = dates[0] if dates else None
-    return audit_split(samples, make_split(samples, split), split).findings
+    preset = preset_for(proposal.effort, samples, config.split)
+    split = config.split.model_copy(update=preset.design)
+    return preset, audit_split(samples, make_split(samples, split), split).findings

@@ -13,7 +13,8 @@ Floor = Annotated[
 ]
 ThresholdRule = Probability | Keyword[Literal["f1", "youden"]] | Floor
 WeightsRule = (
-    Keyword[Literal["equal", "best", "greedy", "stacked"]] | dict[Name, Annotated[Number, Field(ge=0)]]
+    Keyword[Literal["equal", "best", "greedy", "stacked"]]
+    | dict[Name, Annotated[Number, Field(ge=0)]]
 )
 FITTED_WEIGHTS = ("greedy", "stacked")
 CalibrationMethod = Literal["none", "temperature", "platt"]
