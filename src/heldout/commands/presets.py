@@ -1,6 +1,5 @@
 """The protocol and the models that `heldout init` writes. docs/presets.md has the evidence."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -38,7 +37,7 @@ def preset_for(effort: Effort, samples: Samples, split: Split) -> Preset:
     """Return the first design that the rows can fill, with fewer folds if need be."""
     shape = Shape.of(samples, split)
     wanted = _design(effort, shape, split.method)
-    working = next(_that_work(wanted, samples, split), {})
+    working = _that_works(wanted, samples, split)
     reasons = [_reason(working, split.method)]
     if fewer := [key for key in ("folds", "inner_folds") if working.get(key) != wanted.get(key)]:
         usual = listed(f"`{key}: {wanted[key]}`" for key in fewer)
@@ -62,10 +61,12 @@ def models_for(effort: Effort, shape: Shape) -> dict[str, Keys]:
     embeddings = {"embeddings": "none" if shape.columns > _WIDE else "piecewise"}
     models["net"] = {"kind": "mlp", "hidden": [128, 128], "dropout": 0.2, **embeddings}
     if effort == "thorough":
-        size = {"width": 256} if shape.rows > _LARGE else {"width": 64, "train": {"lr": 0.005}}
+        is_large = shape.rows > _LARGE
+        size = {"width": 256} if is_large else {"width": 64, "train": {"lr": 0.005}}
         models["tabm"] = {"kind": "tabm", **size, **embeddings}
-        models["lightgbm"]["search"] = 4
-        models["catboost"]["search"] = 2
+        # Only many validation rows can tell many trials apart.
+        models["lightgbm"]["search"] = 12 if is_large else 4
+        models["catboost"]["search"] = 4 if is_large else 2
     return models
 
 
@@ -94,13 +95,22 @@ def _design(effort: Effort, shape: Shape, method: Method) -> Keys:
     return once
 
 
-def _that_work(wanted: Keys, samples: Samples, split: Split) -> Iterator[Keys]:
-    """Give up inner folds before cross-validation, on which the score's precision depends."""
-    outer = {key: value for key, value in wanted.items() if key != "inner_folds"}
-    inner = {key: value for key, value in wanted.items() if key == "inner_folds"}
-    for design in filter(None, (wanted, outer, inner)):
-        if found := with_folds_that_work(samples, split.model_copy(update=design)):
-            yield design | found.model_dump(include=set(design))
+def _that_works(wanted: Keys, samples: Samples, split: Split) -> Keys:
+    """Give up repeats first, then inner folds, and only then cross-validation."""
+
+    def reduced(design: Keys) -> Keys:
+        found = with_folds_that_work(samples, split.model_copy(update=design))
+        return design | found.model_dump(include=set(design)) if found else {}
+
+    once = {key: value for key, value in wanted.items() if key != "repeats"}
+    outer = {key: value for key, value in once.items() if key != "inner_folds"}
+    inner = {key: value for key, value in once.items() if key == "inner_folds"}
+    working = next(filter(None, map(reduced, (once, outer, inner))), {})
+    if "repeats" in wanted and "folds" in working:
+        repeated = {"folds": working["folds"], "repeats": wanted["repeats"]} | working
+        if reduced(repeated) == repeated:
+            return repeated
+    return working
 
 
 def _reason(design: Keys, method: Method) -> str:
