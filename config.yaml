@@ -26,5 +26,5 @@ models: # Under names of your choice. Keep a simple one, to see what the others 
 seeds: [0] # Each model trains once per seed and inner fold.
 
 select: # Fitted on out-of-fold predictions, then frozen.
-  weights: equal # Or best or greedy.
+  weights: stacked # Or equal, best or greedy.
   threshold: 0.5 # Or f1, youden, or a floor such as {recall: 0.95}.
