@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     hashes = job.hashes(*SOURCES)
-    evidence = load_evidence(job.inputs, hashes, job.key.external)
+    evidence = load_evidence(job.inputs, hashes, job.key.external, job.warnings_upstream())
 
     evidence.summary.save(job.output("record"), {**job.provenance, "inputs": hashes})
     write_csv(job.output("table"), evidence.summary)

@@ -73,7 +73,8 @@ def test_draws_fill_each_distribution_evenly():
         ({"train.lr": {"log": [0, 0.1]}}, "needs both above 0"),
         ({"train.lr": {"loguniform": [0.01, 0.1]}}, "unknown key 'loguniform'"),
         ({"train.lr": {"log": [0.01, 0.1], "choice": [1]}}, "exactly one of"),
-        ({"train.batch_size": {"log": [16, 256]}}, "valid integer"),
+        ({"train.batch_size": {"log": [16, 256]}}, "use `integer` or `log_integer`"),
+        ({"dropout": [0.1, 0.3]}, "say how to draw"),
         ({"kind": {"choice": ["mlp"]}}, "kind can't be varied"),
     ],
 )

@@ -167,3 +167,12 @@ def test_holm_steps_down_from_the_smallest_p_value(raw, adjusted):
 def test_a_predictor_against_itself_does_not_enlarge_the_family():
     found = with_p_values([with_raw_p(0.03), with_raw_p(1, 0, (0, 0))], tested=True)
     assert [comparison.p_value for comparison in found] == [0.03, 1]
+
+
+def test_an_ensemble_of_one_model_is_not_tested_a_second_time():
+    def found(a, b, p_value):
+        return Comparison(a=a, b=b, metric="roc_auc", difference=0.1, p_unadjusted=p_value)
+
+    family = [found(a, "models.score", 0.04) for a in ("models.only", "ensemble")]
+    family.append(found("ensemble", "baseline", 0.001))
+    assert [each.p_value for each in with_p_values(family, tested=True)] == [0.04, 0.04, 0.002]

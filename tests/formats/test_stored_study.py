@@ -33,8 +33,15 @@ def test_it_predicts_what_it_stored(stored):
 @pytest.mark.slow
 def test_running_it_again_is_the_same_look_at_the_same_rows(stored):
     ledger, assignment = stored.looks(), stored.table("split-0/assignment.parquet")
+    was = stored.table("split-0/test/ensemble.parquet")
     stored.run("final")
-    assert stored.looks() == ledger
+    now = stored.table("split-0/test/ensemble.parquet")
+    pd.testing.assert_frame_equal(now, was, rtol=0, atol=1e-5)
+    # Another kind of CPU trains to other last digits, which the ledger records as another result.
+    first, *others = stored.looks()
+    assert first | ledger[0] == first
+    assert {line["look"] for line in others} <= {first["look"]}
+    assert stored.looks() == ledger or not now.equals(was)
     assert stored.metrics("test")["independent"] is True
     pd.testing.assert_frame_equal(stored.table("split-0/assignment.parquet"), assignment)
     assert stored.command("verify").status == 0

@@ -158,7 +158,9 @@ def test_every_function_that_a_job_calls_is_in_its_digest(zoo, tmp_path, split):
     imported = {
         name: None for name, m in zoo.config["models"].items() if m["kind"] == "predictions"
     }
-    assert not uncounted_calls(zoo.set(split=split, models=imported if split else {}), tmp_path)
+    if split:  # The other tool's files are for the plain split.
+        zoo.set(split=split, models=imported, select={"weights": "stacked"})
+    assert not uncounted_calls(zoo, tmp_path)
 
 
 @pytest.mark.slow

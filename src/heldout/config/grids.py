@@ -89,4 +89,6 @@ def _with_values(model: Model, values: dict[str, Any]) -> Model:
         return type(model).model_validate(keys)
     except ValidationError as error:
         problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+        if error.errors()[0]["type"] == "int_from_float":
+            problem += ". In a search's space, use `integer` or `log_integer`"
         raise ValueError(f"in the candidate {values}: {problem}") from None

@@ -8,7 +8,7 @@ from heldout.config.base import Many, Name, Section, Text
 from heldout.config.resources import Resources
 from heldout.config.search import Search, Space
 from heldout.config.train import Train
-from heldout.phrases import listed
+from heldout.phrases import listed, only_if
 from heldout.storage.records import Record
 from heldout.tasks.task import Task
 
@@ -170,4 +170,11 @@ class ColumnScore(Model):
             raise ValueError("one score can't rank several classes. Use kind: predictions")
 
     def describe(self) -> str:
-        return f"the existing score in {listed(f'“{name}”' for name in self.column)}"
+        columns = listed(f"“{name}”" for name in self.column) + only_if(self.reverse, ", reversed")
+        mapped = {
+            True: "taken as it is",
+            False: "put on the target's scale by a regression on the training samples",
+            None: "which, unless it already was a prediction, a logistic regression on the "
+            "training samples turned into risks",
+        }
+        return f"the existing score in {columns}, {mapped[False if self.reverse else self.as_is]}"

@@ -42,6 +42,16 @@ class Distribution(Section):
     def _is_logarithmic(self) -> bool:
         return bool(self.log or self.log_integer)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _says_how(cls, given: Any) -> Any:
+        if isinstance(given, list):
+            raise ValueError(
+                f"say how to draw from {given}, as in {{uniform: {given}}}. The others are log, "
+                "integer, log_integer and choice"
+            )
+        return given
+
     @model_validator(mode="after")
     def _is_one_range(self) -> Self:
         if len(self.model_dump(exclude_none=True)) != 1:

@@ -15,7 +15,7 @@ from heldout.data.inputs import LikeTheStudy, decoded_like
 from heldout.data.reading import read_ids
 from heldout.data.samples import Samples
 from heldout.data.tables import read_cells
-from heldout.phrases import quoted, some
+from heldout.phrases import counted, quoted, some
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     like = LikeTheStudy(reader, study, "A column of the study is missing")
     ids = read_ids(cells, schema.id and like.find(schema.id))
     columns = {**like.features(), SAMPLE_ID: ids}
-    findings = [*cells.findings, *reader.findings, *_codes_for_labels(columns, like, study)]
+    findings = [*cells.findings, *reader.findings, *_new_categories(columns, like, study)]
     if schema.smiles is None:
         return NewRows(pa.table(columns), findings)
 
@@ -47,10 +47,10 @@ def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     return NewRows(table.filter(molecules.parsed), [*findings, *molecules.findings])
 
 
-def _codes_for_labels(
+def _new_categories(
     columns: dict[str, pa.ChunkedArray], like: LikeTheStudy, study: Samples
 ) -> list[Finding]:
-    """An export from Stata or SPSS may hold the codes of a column that the study knows by label."""
+    """Warn of categories that the study lacks. Stata and SPSS may export codes for its labels."""
     findings = []
     for name in (name for name, kind in study.schema.features.items() if kind == "categorical"):
         values = pc.unique(columns[name].drop_null())
@@ -66,4 +66,20 @@ def _codes_for_labels(
                     check="codes_for_labels", count=len(values), columns=[name], message=message
                 )
             )
+        elif len(unseen := _unseen(columns[name], like.words(name))):
+            message = (
+                f"In {quoted(name)}, {counted(len(unseen), 'row has', 'rows have')} a category "
+                f"that the study lacks ({some(pc.unique(unseen).to_pylist(), 3)}), so the models "
+                f"know nothing about it. The study has {some(like.words(name))}."
+            )
+            findings.append(
+                Finding(
+                    check="unseen_categories", count=len(unseen), columns=[name], message=message
+                )
+            )
     return findings
+
+
+def _unseen(column: pa.ChunkedArray, known: list[str]) -> pa.ChunkedArray:
+    values = column.drop_null()
+    return values.filter(pc.invert(pc.is_in(values, pa.array(known, pa.string()))))

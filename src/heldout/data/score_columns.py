@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from heldout.arrays import Floats
 from heldout.config.data import Dialect
@@ -13,7 +14,7 @@ from heldout.data.names import ColumnFinder
 from heldout.data.samples import SamplesFile
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, quoted
+from heldout.phrases import counted, quoted, some
 
 
 def load_scores(path: Path, names: Sequence[str], dialect: Dialect, source: str) -> Floats:
@@ -26,7 +27,14 @@ def load_scores(path: Path, names: Sequence[str], dialect: Dialect, source: str)
         raise HeldoutError(f"A model's column, {quoted(min(targets))}, is the target itself.")
     reader, scores = ColumnReader(Cells(path, samples.table), dialect), []
     for name in columns:
-        numbers = reader.numbers(name, "A score must be a number.")
+        try:
+            numbers = reader.numbers(name)
+        except HeldoutError:
+            values = some(pc.unique(reader.present(name).drop_null()).to_pylist())
+            raise HeldoutError(
+                f"A score must be a number in every row, and {quoted(name)} of {source} holds "
+                f"{values}. Write grades as numbers, such as 1 to 5."
+            ) from None
         if blanks := numbers.null_count:
             ids = first_ids(samples.ids.filter(numbers.is_null()))
             raise HeldoutError(

@@ -112,18 +112,28 @@ def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Co
     """Add Holm's adjustment or, for data that the choices were made on, remove the p-values."""
     if not tested:
         return [c.model_copy(update={"p_value": None, "p_unadjusted": None}) for c in comparisons]
+    firsts = [first_alike(comparison, comparisons) for comparison in comparisons]
     family = sorted(
         (c.p_unadjusted, position)
         for position, c in enumerate(comparisons)
-        if c.p_unadjusted is not None and not c.is_with_itself
+        if c.p_unadjusted is not None and not c.is_with_itself and firsts[position] == position
     )
     adjusted, floor = {}, 0.0
     for rank, (p_value, position) in enumerate(family):
         floor = adjusted[position] = max(floor, min(1.0, (len(family) - rank) * p_value))
     return [
-        c.model_copy(update={"p_value": adjusted.get(position, c.p_unadjusted)})
-        for position, c in enumerate(comparisons)
+        c.model_copy(update={"p_value": adjusted.get(first, c.p_unadjusted)})
+        for first, c in zip(firsts, comparisons, strict=True)
     ]
+
+
+def first_alike(comparison: Comparison, among: Sequence[Comparison]) -> int:
+    """Return its position or, where the ensemble is just one model, that of the same test of it."""
+    own = next(at for at, other in enumerate(among) if other is comparison)
+    if comparison.a != "ensemble":
+        return own
+    renamed = (other.model_copy(update={"a": "ensemble"}) for other in among)
+    return next((at for at, other in enumerate(renamed) if other == comparison), own)
 
 
 def _delong(

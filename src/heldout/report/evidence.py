@@ -50,6 +50,8 @@ class Evidence:
     external_audit: Audit | None = None
     refit: Selection | None = None
     refit_audit: Audit | None = None
+    warnings: Sequence[str] = ()
+    """From training and predicting."""
 
     @property
     def overall(self) -> Metrics:
@@ -106,7 +108,12 @@ class Evidence:
         return f"{self.summary.partition} set" + only_if(self.is_across_splits, "s")
 
 
-def load_evidence(inputs: NamedFiles, hashes: Mapping[str, str], external: str | None) -> Evidence:
+def load_evidence(
+    inputs: NamedFiles,
+    hashes: Mapping[str, str],
+    external: str | None,
+    warnings: Sequence[str] = (),
+) -> Evidence:
     """`hashes` are those of the `SOURCES`."""
     study = StudyRecord.load(inputs("study")[0])
     config = study.config
@@ -137,6 +144,7 @@ def load_evidence(inputs: NamedFiles, hashes: Mapping[str, str], external: str |
         hashes={**study.data, **hashes},
         versions=_versions([*inputs("runs"), *inputs("selections"), *inputs("metrics")]),
         external=external,
+        warnings=warnings,
         external_audit=next(iter(external_audits), None),
         refit=next(map(Selection.load, inputs("refit")), None),
         refit_audit=next(map(Audit.load, inputs("refit_audit")), None),

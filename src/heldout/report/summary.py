@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from heldout.audit.record import Audit
 from heldout.config.split import Split
+from heldout.evaluation.comparisons import first_alike
 from heldout.evaluation.results import Comparison, Metrics, PooledMetrics
 from heldout.metrics.score import Score
 from heldout.metrics.spread import spread
@@ -52,6 +53,11 @@ class Summary(Stored):
     """The rows that are scored, each counted once."""
     new_site: dict[str, tuple[float, float]] = {}
     """Under `leave_out`: the prediction intervals of the ensemble's metrics at another site."""
+
+    @property
+    def distinct_comparisons(self) -> list[Comparison]:
+        every = self.comparisons
+        return [each for at, each in enumerate(every) if first_alike(each, every) == at]
 
     def row(
         self, split: int | str, predictor: PredictorKind, model: str | None = None

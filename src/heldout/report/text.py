@@ -106,7 +106,7 @@ def _differences(summary: Summary) -> Iterator[str]:
         return comparison.b != "baseline" and is_known and not comparison.is_with_itself
 
     like = summary.row(0, "ensemble").metrics[summary.metric]
-    for comparison in list(filter(is_worth_saying, summary.comparisons))[-_LISTED:]:
+    for comparison in list(filter(is_worth_saying, summary.distinct_comparisons))[-_LISTED:]:
         a, b = (name.removeprefix("models.") for name in (comparison.a, comparison.b))
         difference, *details = difference_texts(comparison.difference, comparison.interval, like)
         if (p_value := comparison.p_value) is not None:

@@ -59,9 +59,11 @@ def _on_a_line(task: Task, labels: Floats, known: Floats, new: Floats, name: str
     known, new = scaling.apply(known), scaling.apply(new)
     slope = float(np.mean(known * (labels - labels.mean())))
     if slope < -3 * labels.std() / np.sqrt(len(labels)):
+        outcome = f"risk of {quoted(task.positive)}" if task.positive else "target"
         log.warning(
-            f"Higher values of {quoted(name)} go with a lower target on the training rows, and it "
-            "is ranked as it is. If it is meant to fall, change `reverse` for that model."
+            f"The score {quoted(name)} points the wrong way: on the training rows, what it ranks "
+            f"higher has a lower {outcome}. That flatters every model beside it. If so by design, "
+            "change `reverse` for it."
         )
     if not task.has_classes:
         return np.asarray(labels.mean() + max(slope, 1e-6 * labels.std()) * new)

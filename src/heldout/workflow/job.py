@@ -84,6 +84,11 @@ class Job:
             imported |= receipt.imported
         return UsersFiles(named, dict(sorted(imported.items())))
 
+    def warnings_upstream(self) -> list[str]:
+        """Return what the jobs behind this one's inputs warned of, once each."""
+        receipts, _ = Trail(self.layout).upstream_of(self._hashes)
+        return sorted({warning for receipt in receipts for warning in receipt.warnings})
+
     def require_the_opened_files(self) -> None:
         """Refuse test predictions from other code or files than those in the ledger."""
         for opening in self.inputs("opening"):

@@ -54,6 +54,7 @@ class Estimates:
                 notes.append(f"no estimate: {reason}")
             elif solution.margins is None:
                 numbers = {"estimate": value}
+                notes.append("shrunk by a penalty, so no interval")
             elif np.isnan(margin) or self._rests_on_one_group(term):
                 numbers = {"estimate": value}
                 notes.append("no interval: it rests on one group")

@@ -116,4 +116,4 @@ def cautions(evidence: Evidence) -> list[str]:
     said = OPTIMISTIC, FROM_AUDIT
     warnings = [warning for selection in evidence.selections for warning in selection.warnings]
     notes = [note for note in evidence.summary.notes if not note.startswith(said)]
-    return list(dict.fromkeys([*notes, *warnings]))
+    return list(dict.fromkeys([*notes, *warnings, *evidence.warnings]))

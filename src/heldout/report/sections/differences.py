@@ -60,7 +60,7 @@ def ensembling(evidence: Evidence) -> Iterator[str]:
             f"The selected ensemble scores {ensemble.headline.text}, and {best.name}, its best "
             f"model on validation data, scores {best.headline.text}."
         )
-        for comparison in _comparisons(evidence):
+        for comparison in (c for c in evidence.summary.comparisons if not c.is_with_itself):
             if (comparison.a, comparison.b) == ("ensemble", f"models.{best.name}"):
                 yield _ENSEMBLE_VERDICTS.get(
                     _verdict(comparison), "That difference was not tested."
@@ -104,7 +104,11 @@ def _table(title: str, comparisons: Sequence[Comparison], evidence: Evidence) ->
 
 
 def _comparisons(evidence: Evidence) -> list[Comparison]:
-    return [c for c in evidence.summary.comparisons if c.b == "baseline" or not c.is_with_itself]
+    return [
+        c
+        for c in evidence.summary.distinct_comparisons
+        if c.b == "baseline" or not c.is_with_itself
+    ]
 
 
 def _gain(difference: float, metric: str) -> float:

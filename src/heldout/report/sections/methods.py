@@ -87,7 +87,7 @@ def _choices(evidence: Evidence) -> Iterator[str]:
     weights = {name: weight for name, weight in selections[0].weights.items() if weight}
     shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
     if outside := evidence.config.outside_the_ensemble:
-        yield f"The ensemble left out {listed(outside)}."
+        yield f"We scored {listed(outside)} for comparison only."
     if len(evidence.config.in_the_ensemble) > 1:
         if select.weights == "equal":
             yield "The models' predictions were averaged with equal weights."

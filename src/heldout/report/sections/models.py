@@ -55,9 +55,10 @@ def final_model(evidence: Evidence) -> str:
         return ""
     weights = [f"{n} {weight:.3g}" for n, weight in refit.weights.items() if n not in refit.outside]
     choices = only_if(len(weights) > 1, [f"the weights {listed(weights)}"])
+    averages = []
     for model, grid in refit.grids.items():
         if len(grid.shares) > 1:
-            choices.append(f"an average of {len(grid.shares)} trials for {model}")
+            averages.append(f" Its {model} is an average of {len(grid.shares)} trials.")
             continue
         values = grid.candidates[grid.winner].values.items()
         choices.append(
@@ -65,7 +66,7 @@ def final_model(evidence: Evidence) -> str:
         )
     if refit.is_threshold_fitted and isinstance(refit.threshold, float):
         choices.append(f"the threshold {threshold_text(refit.threshold)}")
-    return only_if(choices, f"The final model has {'; '.join(choices)}.")
+    return only_if(choices, f"The final model has {'; '.join(choices)}.") + "".join(averages)
 
 
 def per_split(evidence: Evidence) -> Table | None:

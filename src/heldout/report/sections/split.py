@@ -1,5 +1,6 @@
 """What each partition holds, and what the audit found."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from heldout.audit.overview import Overview
@@ -71,7 +72,7 @@ def _rows_in(partitions: Mapping[str, Partition], name: str) -> int:
 def _label_rows(target: str, parts: Sequence[Labels]) -> Iterator[Row]:
     name = Cell(target, "target")
     if not parts[0].classes:
-        yield Row([name, *(_quantity(part.target or {}) for part in parts)])
+        yield Row([name, *(_quantity(part.target or {}, part.rows) for part in parts)])
         return
     yield Row([name, *[""] * len(parts)], "heading")
     for label in parts[0].classes:
@@ -82,7 +83,8 @@ def _feature_rows(feature: str, parts: Sequence[Partition]) -> Iterator[Row]:
     summaries = [part.features.get(feature, {}) for part in parts]
     tops = [top if isinstance(top := summary.get("top"), dict) else {} for summary in summaries]
     if not any(tops):
-        yield Row([feature, *map(_quantity, summaries)])
+        known = [part.rows - part.missing.get(feature, 0) for part in parts]
+        yield Row([feature, *map(_quantity, summaries, known)])
     else:
         counts = [summary.get("levels", 0) for summary in summaries]
         yield Row([feature, *(Cell("", counted(int(str(n)), "level")) for n in counts)], "heading")
@@ -104,9 +106,10 @@ def _share(count: int, total: int) -> Cell:
     return Cell(f"{count:,}", f"{count / total:.1%}" if total else "")
 
 
-def _quantity(summary: Statistics) -> Cell:
+def _quantity(summary: Statistics, count: int) -> Cell:
     mean, sd = summary.get("mean"), summary.get("sd")
     if isinstance(mean, float | int) and isinstance(sd, float | int):
+        sd *= math.sqrt(count / max(count - 1, 1))  # The audit divides by n, and papers by n - 1.
         like = min(max(abs(mean), sd), 100 * sd) or mean  # A year needs decimals for its sd.
         return Cell(number(mean, like), f"± {number(sd, like)}")
     if "min" in summary:

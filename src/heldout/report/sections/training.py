@@ -68,8 +68,10 @@ def grids(evidence: Evidence) -> Iterator[Table]:
             share = fmean(grid.shares.get(name, 0) for grid in by_split)
             cells.append(only_if(first.shares, f"{share:.2f}"))
             rows.append(Row(cells, "strong" if wins else ""))
-        note = "Validation scores: the mean and sd over seeds"
-        note += ", averaged over the splits. Each has its own winner." if is_several else "."
+        has_seeds = len(first.candidates[first.winner].seeds) > 1
+        note = "Validation scores" + only_if(has_seeds, ": the mean and sd over seeds")
+        note += ", averaged over the splits. Each makes its own choice." if is_several else "."
+        note += only_if(first.shares, " The trials' predictions are averaged with these weights.")
         header = [
             *keys,
             metric_title(first.metric),
