@@ -60,6 +60,11 @@ def test_a_reading_key_can_be_given(heldout, predict):
     assert len(predict(rows, "--read missing=[none]")) == 5
 
 
+def test_a_category_that_the_study_lacks_gets_a_warning(heldout, moved):
+    patients(4).assign(colour=["red", "R", "R", None]).to_csv("new.csv", index=False)
+    assert "In 'colour', 2 rows have a category that the study lacks ('R')" in heldout(LINE)
+
+
 @pytest.mark.parametrize("column", ["b", "id"])
 def test_a_missing_column_is_named(heldout, moved, column):
     patients().drop(columns=column).to_csv("new.csv", index=False)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from heldout.config.split import Split
 from heldout.evaluation.results import Comparison
 from heldout.report.models import model_rows
 from heldout.report.numbers import difference_texts, sd_text, threshold_text
@@ -13,11 +14,13 @@ from heldout.report.sections.answer import answer, standing
 from heldout.report.sections.differences import differences, gains
 from heldout.report.sections.methods import paragraph
 from heldout.report.sections.slider import views
+from heldout.report.sections.split import characteristics
 from heldout.report.sweep import sweep
 from heldout.report.text import as_text
 from heldout.tasks import task_for
 from tests.support.predictions import BINARY, REGRESSION
 from tests.support.reports import made_up
+from tests.support.samples import audit_of
 
 TWO = {"a": {"kind": "linear"}, "b": {"kind": "mlp"}}
 
@@ -122,6 +125,17 @@ def test_a_fitted_threshold_wins_no_comparison_across_splits_either(tmp_path):
     select = {"metric": "f1", "threshold": "f1"}
     evidence = made_up(tmp_path, models=TWO, split={"folds": 3}, select=select)
     assert [comparison.b for comparison in evidence.summary.comparisons] == ["baseline"]
+
+
+def test_table_1_has_the_sample_standard_deviation(tmp_path):
+    ages = [31.0, 45.0, np.nan, 52.0, 70.0] * 8
+    audit = audit_of({"age": ages, "x": range(40), "y": [0, 1] * 20}, Split(folds=2))
+    (row,) = (
+        row
+        for row in characteristics(replace(made_up(tmp_path), audits=[audit])).rows
+        if row.cells[0] == "age"
+    )
+    assert row.cells[1].aside == f"± {np.nanstd(ages, ddof=1):.2f}"
 
 
 def test_a_small_difference_keeps_its_digits():

@@ -91,8 +91,9 @@ def test_new_rows_are_predicted_with_each_trials_own_columns(rivals_once, tmp_pa
 def test_only_new_trials_train_and_another_score_is_another_look(rivals_once, tmp_path):
     study = rivals_once.copy(tmp_path / "study")
     table = pd.read_csv(study / "table.csv")
-    study.write("table.csv", table.assign(points=table["points"] + table["b"].fillna(0)))
+    study.write("table.csv", table.assign(points=-table["points"]))
     assert "train" not in study.run("results/test/summary.csv").stages
+    assert "points the wrong way" in (study / "results/test/report.html").read_text()
     assert study.metrics("test")["looks"] == 2
     longer = SEARCHED | {"search": {"trials": 4, "space": SPACE}}
     run = study.set(models={"near": longer, "ablation": LOGISTIC}).run()
