@@ -46,7 +46,8 @@ class Prepared:
         numbers, bits = np.vstack([p.numbers for p in parts]), np.vstack([p.bits for p in parts])
         task, rows = samples.schema.task, preprocessing.raw(samples.table)
         inputs = Packed(numbers, bits, is_bit)
-        return cls(inputs, samples.labels, task, preprocessing, spec, rows, _if_shared(groups))
+        labels = samples.labels.copy()  # Arrow's memory is read-only, which torch warns of.
+        return cls(inputs, labels, task, preprocessing, spec, rows, _if_shared(groups))
 
     def only(self, columns: Columns) -> Self:
         """Return what a model with its own `features` or `exclude` may see."""
