@@ -68,7 +68,8 @@ def test_the_table_alone_gives_the_predictions(penalty):
     fit = Fit(table, "regression", penalty=penalty, splines=["x"], knots=3)
     rows = fit.table
     x = table["x"].fillna(float(rows.loc["x=(missing)", "reference"]))
-    low, middle, high = map(float, rows.loc["x", "note"].partition(" at ")[2].split(", "))
+    knots = rows.loc["x", "note"].partition(";")[0].partition(" at ")[2]
+    low, middle, high = map(float, knots.split(", "))
     cubes = [np.maximum(x - knot, 0) ** 3 for knot in (low, middle, high)]
     bend = cubes[0] - (cubes[1] * (high - low) - cubes[2] * (middle - low)) / (high - middle)
     terms = {
