@@ -15,6 +15,8 @@ with running(snakemake) as job:
     samples, settings = open_samples(job.input("samples")), job.settings(Splitting)
     split, number = settings.split, job.key.split or 0
     assignment = make_feasible_split(samples, split, number)
-    assignment.save(job.output("assignment"), job.provenance)
+    # The opening changes with any choice, and new bytes here would train the refit again.
+    provenance = job.provenance_without("opening")
+    assignment.save(job.output("assignment"), provenance)
     audit = audit_split(samples, assignment, split, number, trains=settings.trains)
-    audit.save(job.output("audit"), job.provenance)
+    audit.save(job.output("audit"), provenance)

@@ -102,6 +102,11 @@ class Job:
     def provenance(self) -> Provenance:
         return trace(self._recipe.settings, self.read, self._libraries)
 
+    def provenance_without(self, name: str) -> Provenance:
+        """Leave out an input that the job only waits for. The receipt still has it."""
+        read = {file: was for file, was in self.read.items() if file not in self.hashes(name)}
+        return trace(self._recipe.settings, read, self._libraries)
+
     @property
     def _libraries(self) -> set[str]:
         return {*self._recipe.libraries, *loaded_libraries()}
