@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.predictions.members import load_members
-from heldout.predictions.values import save_predictions
 from heldout.selection.applying import frozen_ensemble
-from heldout.selection.record import Selection
+from heldout.selection.record import Choices, Selection
+from heldout.selection.tables import save_ensemble
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -18,4 +18,5 @@ with running(snakemake) as job:
     )
     selections = [Selection.load(path) for path in job.inputs("selections")]
     ensemble = frozen_ensemble(selections, load_members(job.inputs("members"), samples))
-    save_predictions(job.output("ensemble"), samples.ids, ensemble, {"provenance": job.provenance})
+    choices = Choices.load(job.input("choices"))
+    save_ensemble(job.output("ensemble"), samples.ids, ensemble, choices, job.provenance)

@@ -38,6 +38,8 @@ def test_the_task_the_id_and_a_supplied_split_are_proposed(init, target, task, p
     assert (config.split.method, config.split.column) == ("column", "part")
     assert (config.split.count, config.split.inner_folds, config.split.refit) == (1, 5, False)
     assert f"data.task is '{task}'" in printed
+    assert config.select.conformal == (None if positive else 0.9)
+    assert "conformal: 0.9" in Path("config.yaml").read_text()
 
 
 def test_a_group_a_date_an_identifier_and_a_leak_are_pointed_out(init):

@@ -1,5 +1,9 @@
 import pytest
 
+from heldout.config.stages import Opening
+from heldout.storage.jobs import JobKey
+from tests.support.toys.median import Median
+
 
 @pytest.mark.parametrize(
     ("written", "rule"), [("0.3", 0.3), ("F1", "f1"), ("{Recall: 0.9}", {"recall": 0.9})]
@@ -25,3 +29,21 @@ def test_a_wrong_threshold_lists_the_forms_once(refusal, written):
 )
 def test_weights_that_make_no_ensemble_are_refused(refusal, weights, message):
     assert message in refusal(f"select: {{weights: {weights}}}")
+
+
+@pytest.mark.parametrize("written", ["90", "1", "0", "0.1", "90%", "yes", ".nan"])
+def test_a_wrong_conformal_level_says_what_to_write(refusal, written):
+    assert "for 90%, write 0.9" in refusal(f"select: {{conformal: {written}}}")
+
+
+def test_a_task_without_regions_refuses_conformal(refusal, monkeypatch):
+    monkeypatch.setattr("heldout.config.study.task_for", lambda kind: Median(kind=kind))
+    message = refusal("select: {conformal: 0.9}\nmodels: {net: {kind: mlp}}", task="regression")
+    assert "has no conformal ranges or sets. Remove it" in message
+
+
+def test_conformal_is_no_part_of_a_look(load):
+    plain, conformal = (
+        Opening.for_job(load(text), JobKey()) for text in ("", "select: {conformal: 0.9}")
+    )
+    assert plain == conformal

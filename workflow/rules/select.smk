@@ -69,6 +69,7 @@ rule ensemble:
     input:
         unpack(its(Inputs.rows)),
         selections=its(Inputs.selections),
+        choices=its(Inputs.choices),
         members=its(Inputs.members),
     output:
         ensemble=layout.scored().ensemble,

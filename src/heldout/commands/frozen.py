@@ -17,9 +17,8 @@ from heldout.phrases import quoted
 from heldout.predictions.members import Member
 from heldout.selection.grid import stored_fits
 from heldout.selection.pooling import pool_files
-from heldout.selection.record import Selection
+from heldout.selection.record import Choices, Selection
 from heldout.storage.layout import REFIT, Layout, SplitKey
-from heldout.tasks.task import Threshold
 from heldout.workflow.receipts import Disk, Receipt, Trail
 
 _NAMES = Layout()
@@ -86,18 +85,18 @@ class Frozen:
                 if shares[str(made.recipe.wildcards.model)]:
                     yield self._member(split, made)
 
-    def threshold(self) -> Threshold:
-        """Return the threshold that an external set would get."""
+    def choices(self) -> Choices:
+        """Return the threshold and the conformal bound that an external set would get."""
         first, splits = self.selections[0], self._splits
         if len(splits) == 1:
-            return Selection.load(first).threshold
+            return Selection.load(first)
         return pool_files(
             Select(**self.receipt(first).recipe.settings["select"]),
             self.checked(_NAMES.samples),
             [self.checked(_NAMES.split(split).assignment) for split in splits],
             self.selections,
             [self.checked(_NAMES.scored("validation", split).ensemble) for split in splits],
-        ).threshold
+        )
 
     def sources(self) -> list[Path]:
         """Return every file that a job read, or that the recorded config names as data."""

@@ -18,6 +18,7 @@ from heldout.config.loading import load_config
 from heldout.data.tables import Cells, read_cells
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, some, wrapped
+from heldout.tasks import task_for
 from heldout.workflow import HOME
 
 _COLUMN_FLAGS = ("target", "id", "smiles", "group", "time")
@@ -67,8 +68,9 @@ def _render(name: str, proposal: Proposal, preset: Preset) -> str:
     )
     templates.filters["yaml"] = _as_yaml
     schema = HOME / "workflow/schemas/config.schema.json"
+    task = task_for(proposal.data["task"])
     return templates.get_template(f"{name}.jinja").render(
-        schema=schema.as_uri(), missing=MISSING, preset=preset, **vars(proposal)
+        schema=schema.as_uri(), missing=MISSING, preset=preset, task=task, **vars(proposal)
     )
 
 

@@ -21,6 +21,7 @@ from heldout.predictions.values import Predictions
 from heldout.progress import shown
 from heldout.selection.applying import frozen_ensemble
 from heldout.selection.record import Selection
+from heldout.selection.tables import ensemble_table
 from heldout.storage.files import replacing, sha256
 from heldout.storage.layout import Layout
 from heldout.storage.provenance import trace
@@ -44,16 +45,18 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
         member.predict(rows.table, device, threads) for member in shown(needed, "Predicting")
     ]
     ensemble = frozen_ensemble([Selection.load(path) for path in frozen.selections], members)
-    threshold = frozen.threshold()
+    choices = frozen.choices()
+    threshold, conformal = choices.threshold, choices.conformal
     fits = [fit for member in needed for fit in member.fits]
     used = [
         *frozen.selections,
         *(path for fit in fits for path in (fit.weights, fit.preprocessing)),
     ]
     hashes = {str(path.relative_to(layout.root)): sha256(path) for path in used}
-    provenance = trace({"threshold": threshold}, {str(table.absolute()): sha256(table), **hashes})
+    applied = choices.model_dump(include={"threshold", "conformal"} if conformal else {"threshold"})
+    provenance = trace(applied, {str(table.absolute()): sha256(table), **hashes})
 
-    result = ensemble.to_table(rows.table[SAMPLE_ID])
+    result = ensemble_table(rows.table[SAMPLE_ID], ensemble, choices)
     for column, values in _decisions_and_spreads(ensemble, members, threshold).items():
         result = result.append_column(column, pa.array(values, from_pandas=True))
     with replacing(output) as scratch:
@@ -62,7 +65,9 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
     done = (
         f"Wrote {counted(len(result), 'row')}, from {counted(len(members), 'member')}, to {output}."
     )
-    return "\n".join([*(f"Warning: {finding.message}" for finding in rows.findings), done, *notes])
+    warnings = [finding.message for finding in rows.findings]
+    warnings += conformal.warnings() if conformal else []
+    return "\n".join([*(f"Warning: {warning}" for warning in warnings), done, *notes])
 
 
 def _read(table: Path, samples: Path, data: dict[str, Any], overrides: Sequence[str]) -> NewRows:

@@ -128,5 +128,8 @@ def _numbers(content: Any, key: tuple[str, ...] = ()) -> Iterator[tuple[tuple[st
     if isinstance(content, dict):
         for name, value in content.items():
             yield from _numbers(value, (*key, name))
+    elif key[0] == "conformal":
+        if key[-1] != "interval":
+            yield key, content
     elif _NUMBERS & set(key[-2:]) and key[0] not in ("curves", "uncertainty"):
         yield key, content

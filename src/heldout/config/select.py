@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
-from heldout.config.base import Keyword, Name, Number, Section, one_of
+from heldout.config.base import Keyword, Name, Nullable, Number, Section, one_of
 
 Probability = Annotated[Number, Field(ge=0, le=1)]
 Floor = Annotated[
@@ -31,11 +31,20 @@ class Select(Section):
     threshold: ThresholdRule = 0.5
     """Binary tasks: a probability, a rule, or a floor such as `{recall: 0.9}` on recall,
     precision or specificity."""
+    conformal: Nullable[Annotated[Number, Field(ge=0.5, lt=1)]] = None
+    """Adds a range or a set of classes to each prediction, sized to hold this share of the labels,
+    such as 0.9."""
 
     @field_validator("weights", mode="wrap")
     @classmethod
     def _weights(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         forms = "equal, best, greedy, stacked, or {model: weight} with finite weights from 0"
+        return one_of(forms, given, validate)
+
+    @field_validator("conformal", mode="wrap")
+    @classmethod
+    def _conformal(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        forms = "the share of labels to cover, from 0.5 to below 1: for 90%, write 0.9"
         return one_of(forms, given, validate)
 
     @field_validator("threshold", mode="wrap")

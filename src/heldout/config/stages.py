@@ -162,6 +162,7 @@ class Opening(Settings):
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         select = config.select.model_dump(mode="json", exclude_defaults=True, exclude={"metric"})
+        select.pop("conformal", None)  # It changes no prediction.
         if config.select.weights in ("best", "greedy") or config.grids:
             select["metric"] = config.metric
         weights = select.pop("weights") if isinstance(config.select.weights, dict) else {}
@@ -171,6 +172,7 @@ class Opening(Settings):
             model = {"variants": sorted(candidates, key=digest), "weight": weights.get(name)}
             models.append(model | ({"averaged": True} if config.averages_trials(name) else {}))
         resolved, seeds = config.resolved(), config.seeds if config.has_seeds else []
+        del resolved["select"]["conformal"]
         return cls(
             deciding={"models": sorted(models, key=digest), "seeds": seeds, "select": select},
             shown={key: resolved[key] for key in ("split", "models", "seeds", "select")},

@@ -242,6 +242,10 @@ class Config(Section):
             raise ValueError(
                 f"select.calibration: {select.calibration} is for binary tasks. Use {others}"
             )
+        if select.conformal and not task.has_regions:
+            raise ValueError(
+                f"select.conformal: a {task.kind} task has no conformal ranges or sets. Remove it"
+            )
         if isinstance(select.weights, dict):
             outside = self.outside_the_ensemble
             if select.weights.keys() | outside != self.models.keys():

@@ -12,6 +12,7 @@ from heldout.evaluation.comparisons import (
     pairs_to_compare,
     with_p_values,
 )
+from heldout.evaluation.coverage import coverage_of
 from heldout.evaluation.labelled import LabelledPredictions
 from heldout.evaluation.results import (
     OPTIMISTIC,
@@ -64,6 +65,7 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
         ensemble=ensemble,
         equal_weight=scores["equal_weight"],
         baseline=scores["baseline"],
+        conformal=coverage_of(labelled, resamples),
         models={model: model_scores(labelled, model, scores) for model in labelled.members},
         uncertainty=Uncertainty(
             level=LEVEL,

@@ -10,6 +10,7 @@ from heldout.config.stages import Stopping
 from heldout.evaluation.dependence import Dependence
 from heldout.metrics.across_splits import Design
 from heldout.predictions.values import Predictions
+from heldout.selection.conformal import Conformal
 from heldout.tasks.metric_names import DECIDED
 from heldout.tasks.task import Threshold
 
@@ -36,6 +37,7 @@ class LabelledPredictions:
     stopping: Mapping[str, Stopping] = field(default_factory=dict)
     slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    conformal: Conformal | None = None
 
     @property
     def in_the_ensemble(self) -> list[tuple[str, str]]:

@@ -104,6 +104,7 @@ class _Table:
             members=by_model(load_members(members, scored)),
             baseline=choices.baseline_for(scored.schema.task, len(scored)),
             threshold=choices.threshold,
+            conformal=choices.conformal,
             metric=choices.metric,
             is_threshold_fitted=choices.is_threshold_fitted,
             best_model=choices.best_model,

@@ -9,6 +9,7 @@ from heldout.arrays import Integers, Mask
 from heldout.evaluation.building import cautions, model_scores, predictors_of
 from heldout.evaluation.cases import disagreements, worst_errors
 from heldout.evaluation.comparisons import pairs_to_compare, with_p_values
+from heldout.evaluation.coverage import coverage_across
 from heldout.evaluation.differences_across import compare_across
 from heldout.evaluation.labelled import LabelledSplits
 from heldout.evaluation.results import PooledMetrics, Slice, Uncertainty
@@ -63,6 +64,7 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
         ensemble=scores["ensemble"],
         equal_weight=scores["equal_weight"],
         baseline=scores["baseline"],
+        conformal=coverage_across(study, resamples),
         models={
             model: model_scores(first, model, scores).model_copy(update={"stopping": None})
             for model in first.members

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from heldout.config.stages import Stopping
+from heldout.evaluation.coverage import Coverage
 from heldout.evaluation.ledger import Count
 from heldout.metrics.score import Score
 from heldout.storage.files import write_json
@@ -94,6 +95,8 @@ class Metrics(Stored):
     disagreements: list[Case]
     undefined: dict[str, str]
     notes: list[str]
+    conformal: Coverage | None = None
+    """How often the ensemble's ranges or sets held the label, under `select.conformal`."""
     looks: int | None = None
     independent: bool | None = None
     results: int | None = None

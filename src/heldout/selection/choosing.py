@@ -1,4 +1,4 @@
-"""The select stage: weights, then calibration, then the threshold."""
+"""The select stage: weights, then calibration, then the threshold and the conformal bound."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,7 @@ from heldout.phrases import some
 from heldout.predictions.values import Predictions
 from heldout.selection.applying import weighted
 from heldout.selection.calibration import fit_calibration
+from heldout.selection.conformal import fit_conformal
 from heldout.selection.grid import Grid
 from heldout.selection.record import Selection
 from heldout.selection.threshold import threshold_for
@@ -52,9 +53,10 @@ def choose(
     threshold = None
     if averaged.task.has_threshold:
         threshold, evidence["threshold"] = threshold_for(select.threshold, labels, calibrated)
+    conformal = fit_conformal(select.conformal, labels, calibrated) if select.conformal else None
     winners = {grid.model: grid.winner for grid in grids}
     shifted = [m for m in models if weights[m] and winners.get(m, m) in class_weighted]
-    warnings = _distortions(select, shifted)
+    warnings = _distortions(select, shifted) + (conformal.warnings() if conformal else [])
     for warning in warnings:
         log.warning(warning)
     return Selection(
@@ -65,6 +67,7 @@ def choose(
         weights=weights,
         calibration=calibration,
         threshold=threshold,
+        conformal=conformal,
         baseline=averaged.task.baseline(train_labels if len(train_labels) else labels),
         winners=winners,
         grids={grid.model: grid for grid in grids},

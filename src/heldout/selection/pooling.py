@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
-from heldout.arrays import Floats
+from heldout.arrays import Floats, Integers
 from heldout.config.select import Select
 from heldout.predictions.members import load_aligned
 from heldout.predictions.values import Predictions
+from heldout.selection.conformal import fit_conformal
 from heldout.selection.record import Choices, Selection, mean_scores
 from heldout.selection.threshold import threshold_for
 from heldout.selection.weights import best_of
 from heldout.splits.assignment import load_partition
+from heldout.splits.units import codes_of
 
 
 def best_on_average(selections: Sequence[Choices]) -> str:
@@ -25,21 +28,28 @@ def pool(
     selections: Sequence[Selection],
     labels: Sequence[Floats],
     ensembles: Sequence[Predictions],
+    rows: Integers | None = None,
 ) -> Choices:
-    """Make the choices for the mean of all splits' ensembles, from their validation rows."""
+    """Make the choices for the mean of all splits' ensembles, from their validation rows.
+
+    `rows` numbers those rows, so that one which several splits have is known as one.
+    """
     first = selections[0]
-    threshold, evidence = None, {}
+    threshold, conformal, evidence = None, None, {}
+    pooled = Predictions(ensembles[0].task, np.concatenate([e.values for e in ensembles]))
     if first.threshold is not None:
-        pooled = Predictions(ensembles[0].task, np.concatenate([e.values for e in ensembles]))
         threshold, evidence["threshold"] = threshold_for(
             select.threshold, np.concatenate(labels), pooled
         )
+    if select.conformal:
+        conformal = fit_conformal(select.conformal, np.concatenate(labels), pooled, rows)
     return Choices(
         metric=first.metric,
         best_model=best_on_average(selections),
         scores=mean_scores(selections),
         outside=first.outside,
         threshold=threshold,
+        conformal=conformal,
         baseline=np.mean([selection.baseline for selection in selections], axis=0).tolist(),
         winners={
             model: winner
@@ -63,4 +73,5 @@ def pool_files(
         [Selection.load(path) for path in selections],
         [validation.labels for validation in validations],
         list(map(load_aligned, ensembles, validations)),
+        codes_of(pa.chunked_array([part for its in validations for part in its.ids.chunks])),
     )

@@ -10,6 +10,7 @@ from heldout.arrays import Floats
 from heldout.config.select import CalibrationMethod
 from heldout.metrics.spread import spread
 from heldout.predictions.values import Predictions
+from heldout.selection.conformal import Conformal
 from heldout.selection.grid import Grid
 from heldout.storage.records import Record, Stored
 from heldout.tasks.log_odds import squeezed
@@ -63,6 +64,7 @@ class Choices(Stored):
     outside: list[str] = []
     """The models that are in no average, and can't be `best_model`."""
     threshold: Threshold
+    conformal: Conformal | None = None
     baseline: list[float]
     """The prediction that ignores the features: the training prior or mean."""
     winners: dict[str, str] = {}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
+from heldout.tasks.regions import Sets
 from heldout.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ ROUNDING = 1e-3
 
 class Classification(Task):
     has_classes = True
+    has_regions = True
     value_name = "probability"
     metric_names: ClassVar[tuple[str, ...]] = (
         "roc_auc",
@@ -48,6 +50,16 @@ class Classification(Task):
         yield from super().impossible(values)
         way_out = "Give probabilities, not logits or percentages."
         yield (values < 0) | (values > 1), "a probability outside [0, 1]", way_out
+
+    def by_class(self, values: Floats) -> Floats:
+        """Return one target's probabilities with a column for every class."""
+        return values
+
+    def nonconformity(self, labels: Floats, values: Floats) -> Floats:
+        return 1 - self.by_class(values)[np.arange(len(labels)), labels.astype(np.intp)]
+
+    def regions(self, values: Floats, bound: float) -> Sets:
+        return Sets.up_to(self.classes, 1 - self.by_class(values), bound)
 
     def figures(self, evidence: "Evidence") -> Iterator["Drawing"]:
         from heldout.report.figures.curves import classification

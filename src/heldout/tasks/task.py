@@ -15,6 +15,7 @@ from pydantic import BeforeValidator
 from heldout.arrays import Floats, Integers, Mask
 from heldout.storage.records import Record
 from heldout.tasks import TaskKind, task_for
+from heldout.tasks.regions import Regions
 from heldout.tasks.terms import Terms
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ class Task(Record):
     has_an_output_per_class: ClassVar[bool] = False
     predicts_a_mean: ClassVar[bool] = False
     """Whether a label is one number, whose expected value is what to predict."""
+    has_regions: ClassVar[bool] = False
+    """Whether it defines `nonconformity` and `regions`, which `select.conformal` needs."""
     calibrations: ClassVar[tuple[str, ...]] = ()
     value_name: ClassVar[str] = "prediction"
     decision_rule: ClassVar[str | None] = None
@@ -132,6 +135,14 @@ class Task(Record):
     def decisions(self, values: Floats, threshold: float | None) -> Integers | None:
         """Return the decided class of each sample, for one target."""
         return None
+
+    def nonconformity(self, labels: Floats, values: Floats) -> Floats:
+        """Return how badly each label fits its prediction, for one target."""
+        raise NotImplementedError
+
+    def regions(self, values: Floats, bound: float) -> Regions:
+        """Return the labels whose nonconformity would be at most `bound`, which may be infinite."""
+        raise NotImplementedError
 
     def mean_of_heads(self, outputs: "Tensor") -> "Tensor":
         """Return the outputs of the heads' mean prediction, from (samples, heads, outputs)."""

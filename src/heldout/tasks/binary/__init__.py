@@ -38,6 +38,9 @@ class Binary(Classification):
     def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats]:
         return sigmoid(outputs), outputs
 
+    def by_class(self, values: Floats) -> Floats:
+        return np.hstack([1 - values, values])
+
     def decisions(self, values: Floats, threshold: float | None) -> Integers:
         return (values[:, 0] >= (0.5 if threshold is None else threshold)).astype(np.intp)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from heldout.arrays import Floats
+from heldout.tasks.regions import Ranges
 from heldout.tasks.task import Task
 from heldout.tasks.terms import Terms
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 class Regression(Task):
     predicts_a_mean = True
+    has_regions = True
     metric_names = ("mae", "mse", "rmse", "r2", "spearman")
     lower_is_better = ("mae", "mse", "rmse")
     metric_ranges = {
@@ -35,6 +37,12 @@ class Regression(Task):
         error="the absolute difference",
         labels_note="The audit does not summarise test labels.",
     )
+
+    def nonconformity(self, labels: Floats, values: Floats) -> Floats:
+        return abs(labels - values[:, 0])
+
+    def regions(self, values: Floats, bound: float) -> Ranges:
+        return Ranges.around(values[:, 0], bound)
 
     def loss(self) -> "nn.Module":
         from torch import nn

@@ -1,0 +1,169 @@
+"""How often the conformal ranges or sets held the label, overall and by subgroup and class."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers, Mask
+from heldout.evaluation.labelled import LabelledPredictions, LabelledSplits
+from heldout.metrics.bootstrap import Interval
+from heldout.metrics.shares import share_interval
+from heldout.metrics.sizes import EffectiveSize
+from heldout.predictions.values import Predictions
+from heldout.selection.conformal import Conformal
+from heldout.storage.records import Record
+from heldout.tasks.task import Task
+
+
+class Covered(Record):
+    samples: int
+    """Each row counts once, however many splits score it."""
+    coverage: float
+    interval: tuple[float, float] | None = None
+    """None if intervals are off, or if all rows are of one group."""
+    size: float | None = None
+    """The mean width, or the mean number of classes. None if a range is unbounded."""
+    single: float | None = None
+    """The share of sets with one class."""
+    empty: float | None = None
+
+
+class Coverage(Record):
+    """With several targets, `overall` and `slices` take all of their labels together.
+
+    A subgroup, class or target without labelled rows is left out.
+    """
+
+    level: float
+    overall: Covered
+    slices: dict[str, dict[str, Covered]] = {}
+    classes: dict[str, Covered] = {}
+    """By the true class."""
+    targets: dict[str, "Coverage"] = {}
+
+
+def coverage_of(labelled: LabelledPredictions, resamples: int) -> Coverage | None:
+    rows = [np.arange(len(labelled.labels))]
+    survey = _Survey(labelled.dependence.codes, labelled.slices, bool(resamples))
+    return _measure([labelled], rows, survey)
+
+
+def coverage_across(study: LabelledSplits, resamples: int) -> Coverage | None:
+    """Take all splits' rows together, each with the regions of its own split."""
+    splits_differ = study.design.kind != "shuffled"
+    survey = _Survey(study.dependence.codes, study.slices, bool(resamples), splits_differ)
+    return _measure(study.splits, study.design.rows, survey)
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """One entry for each time that a label met its region."""
+
+    rows: Integers
+    splits: Integers
+    targets: Integers
+    labels: Floats
+    hits: Mask
+    sizes: Floats
+    nonconformity: Floats
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(part.arrays() for part in parts), strict=True)))
+
+    def where(self, kept: Mask) -> Self:
+        return type(self)(*(array[kept] for array in self.arrays()))
+
+    def arrays(self) -> list[np.ndarray]:
+        return [vars(self)[field.name] for field in fields(self)]
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """What is known of the scored rows, which `_Trials.rows` points into."""
+
+    units: Integers
+    slices: Mapping[str, Mapping[str, Mask]]
+    has_intervals: bool
+    splits_differ: bool = False
+    """Whether the splits are sites or periods, whose coverages differ by more than chance."""
+
+    def coverage(self, level: float, task: Task, trials: _Trials) -> Coverage:
+        def parts(masks: Mapping[str, Mask]) -> dict[str, _Trials]:
+            return {name: trials.where(mask) for name, mask in masks.items() if mask.any()}
+
+        def covered(masks: Mapping[str, Mask]) -> dict[str, Covered]:
+            return {name: self._covered(task, its) for name, its in parts(masks).items()}
+
+        targets = parts({name: trials.targets == at for at, name in enumerate(task.targets)})
+        classes = () if task.targets else task.classes
+        return Coverage(
+            level=level,
+            overall=self._covered(task, trials),
+            slices={
+                column: covered({name: rows[trials.rows] for name, rows in subgroups.items()})
+                for column, subgroups in self.slices.items()
+            },
+            classes=covered({name: trials.labels == at for at, name in enumerate(classes)}),
+            targets={n: self.coverage(level, task.targets[n], its) for n, its in targets.items()},
+        )
+
+    def _covered(self, task: Task, trials: _Trials) -> Covered:
+        sizes = trials.sizes
+        return Covered(
+            samples=len(np.unique(trials.rows)),
+            coverage=float(trials.hits.mean()),
+            interval=self._interval(trials) if self.has_intervals else None,
+            size=float(sizes.mean()) if np.isfinite(sizes).all() else None,
+            single=float(np.mean(sizes == 1)) if task.has_classes else None,
+            empty=float(np.mean(sizes == 0)) if task.has_classes else None,
+        )
+
+    def _interval(self, trials: _Trials) -> Interval | None:
+        rows, first = np.unique(trials.rows, return_index=True)
+        units = np.unique(self.units[rows], return_inverse=True)[1]
+        size = EffectiveSize(trials.nonconformity[first], units).of_all()
+        groupings = [self.units[trials.rows], *([trials.splits] if self.splits_differ else [])]
+        ends = [end for each in groupings for end in share_interval(trials.hits, each, size) or ()]
+        return (min(ends), max(ends)) if ends else None
+
+
+def _measure(
+    splits: Sequence[LabelledPredictions], rows: Sequence[Integers], survey: _Survey
+) -> Coverage | None:
+    parts = [
+        trials
+        for at, (split, its_rows) in enumerate(zip(splits, rows, strict=True))
+        if split.conformal
+        for trials in _trials(split.conformal, split.labels, split.ensemble, its_rows, at)
+    ]
+    if not (splits[0].conformal and any(len(part.rows) for part in parts)):
+        return None
+    return survey.coverage(splits[0].conformal.level, splits[0].ensemble.task, _Trials.join(parts))
+
+
+def _trials(
+    conformal: Conformal,
+    labels: Floats,
+    ensemble: Predictions,
+    rows: Integers,
+    split: int,
+    target: int = 0,
+) -> Iterator[_Trials]:
+    if conformal.targets:
+        for at, (name, is_labelled, its_labels, its) in enumerate(ensemble.of_targets(labels)):
+            own = conformal.targets[name]
+            yield from _trials(own, its_labels, its, rows[is_labelled], split, at)
+        return
+    regions = conformal.regions(ensemble)
+    yield _Trials(
+        rows=rows,
+        splits=np.full(len(rows), split),
+        targets=np.full(len(rows), target),
+        labels=labels,
+        hits=regions.hold(labels),
+        sizes=regions.sizes(),
+        nonconformity=ensemble.task.nonconformity(labels, ensemble.values),
+    )
