@@ -20,6 +20,7 @@ include: "workflow/rules/predict.smk"
 include: "workflow/rules/select.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/seal.smk"
+include: "workflow/rules/explain.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -4,6 +4,7 @@ rule report:
         unpack(its(Inputs.slider)),
         unpack(its(Inputs.trainings)),
         unpack(its(Inputs.refit)),
+        unpack(its(Inputs.explanation)),
         study=layout.study,
         metrics=its(Inputs.metrics),
         pooled_metrics=its(Inputs.pooled_metrics),

@@ -14,6 +14,8 @@ class Evaluate(Section):
     """Columns whose subgroups get their own metrics. This never changes the features."""
     reference: Name | None = None
     """The model that the others are compared with. Default: the best on validation data."""
+    importance: bool = False
+    """Whether to measure [permutation importance and partial dependence](importance.md)."""
 
     @field_validator("bootstrap")
     @classmethod

@@ -206,7 +206,7 @@ class Scoring(Settings):
         trainings = config.trainings().items()
         return cls(
             partition=job.partition or "external",
-            evaluate=config.evaluate,
+            evaluate=config.evaluate.model_copy(update={"importance": False}),
             stopping={name: Stopping(**dict(t), mode=t.mode) for name, t in trainings},
             dialect=_dialect(config),
             codes=sorted(

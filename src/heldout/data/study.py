@@ -11,10 +11,13 @@ from heldout.config.models import Columns
 from heldout.config.study import Config
 from heldout.data.names import ColumnFinder, chosen_columns
 from heldout.data.samples import load_schema
+from heldout.errors import HeldoutError
 from heldout.storage.files import read_json, write_json
 from heldout.storage.parquet import read_header
 from heldout.storage.provenance import Provenance
 from heldout.tasks.task import Task, recorded_task
+
+_MAX_PERMUTED_COLUMNS = 500
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,12 @@ def record_study(
         finder.find(name, "evaluate.slices")
 
     schema = load_schema(samples)
+    if config["evaluate"].get("importance") and len(schema.types) > _MAX_PERMUTED_COLUMNS:
+        raise HeldoutError(
+            f"evaluate.importance predicts the rows again for each column, so it takes at most "
+            f"{_MAX_PERMUTED_COLUMNS} columns, and the study has {len(schema.types):,}. Turn it "
+            "off, or list fewer in data.features."
+        )
     for name, model in config["models"].items():
         chosen_columns(Columns.model_validate(model), schema.inputs, f"models.{name}.")
     content = {

@@ -11,6 +11,7 @@ from heldout.config.models import Columns
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.names import chosen_columns
 from heldout.data.preprocessing import Preprocessing
+from heldout.learners.learner import Predictor
 from heldout.predictions.averaging import average
 from heldout.predictions.values import Identified, Predictions
 
@@ -36,10 +37,15 @@ class StoredMember:
         each = [self._of_one_fit(fit, rows) for fit in self.fits]
         return average(each, [fit.share for fit in self.fits])
 
-    def _of_one_fit(self, fit: StoredFit, rows: pa.Table) -> Predictions:
+    def load(self, fit: StoredFit) -> tuple[Predictor, list[str]]:
+        """Return one fit, and the table's columns that it uses."""
         whole = Preprocessing.load(fit.preprocessing)
         own = whole.only(chosen_columns(fit.columns, whole.sources, "A model's "))
         predictor = class_of(self.kind).load_predictor(fit.weights, own, self.device, self.threads)
-        predictions: Predictions = predictor.predict(rows)
+        return predictor, own.sources
+
+    def _of_one_fit(self, fit: StoredFit, rows: pa.Table) -> Predictions:
+        predictor, _ = self.load(fit)
+        predictions = predictor.predict(rows)
         Identified(rows[SAMPLE_ID], predictions, f"What {fit.weights} predicts").check_values()
         return predictions

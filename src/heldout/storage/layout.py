@@ -79,10 +79,19 @@ class SetFolder(_Folder):
     latex = _File("summary.tex")
     page = _File("report.html")
     figures = _File("figures")
+    importance = _File("importance.csv")
+    explanation = _File("explanation.json")
+    ranked_columns = _File("altered/ranked.json")
     # Only an external set has rows of its own.
     samples = _File("samples.parquet")
     assignment = _File("assignment.parquet")
     audit = _File("audit.json")
+
+    def permuted(self, model: str = "{model}", seed: object = "{seed}") -> Path:
+        return self.folder / f"altered/permuted/{model}/seed-{seed}.parquet"
+
+    def varied(self, model: str = "{model}", seed: object = "{seed}") -> Path:
+        return self.folder / f"altered/varied/{model}/seed-{seed}.parquet"
 
 
 class ScoredFolder(_Folder):

@@ -1,10 +1,11 @@
 """A job's input files. The lists come from the config, and never from the disk."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from heldout.config.explaining import has_importance
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.learners.learner import Learner, as_learner
@@ -187,6 +188,37 @@ class Inputs:
             "grids": [split.grid(name) for name in names if name in config.grids],
         }
 
+    def held_out_rows(self) -> dict[str, Path | Files]:
+        """Return a set's samples, and the assignment of each split that predicts it."""
+        if not self.job.external:
+            return {"samples": _LAYOUT.samples, "assignments": self.assignments()}
+        own = _LAYOUT.external(self.job.external)
+        return {
+            "samples": own.samples,
+            "assignments": self.assignments(),
+            "external_assignment": own.assignment,
+        }
+
+    def member_in_all_splits(self) -> dict[str, Files]:
+        found: dict[str, Files] = {}
+        for split in self.splits:
+            own = replace(self, job=self.job.model_copy(update={"split": split}))
+            for role, files in own.member().items():
+                found.setdefault(role, []).extend([files] if isinstance(files, Path) else files)
+        return found
+
+    def permuted(self) -> Files:
+        folder = _LAYOUT.set(self.job.set)
+        return [folder.permuted(*member) for member in self._trained(self.config.models)]
+
+    def varied(self) -> Files:
+        folder = _LAYOUT.set(self.job.set)
+        return [folder.varied(*member) for member in self._trained(self.config.in_the_ensemble)]
+
+    def explanation(self) -> dict[str, Path]:
+        is_made = has_importance(self.config, self.job)
+        return {"explanation": _LAYOUT.set(self.job.set).explanation} if is_made else {}
+
     def slider(self) -> Mapping[str, Path | Files]:
         """Only the validation page of a study with a threshold has a slider for it."""
         if self.job.is_sealed or not self.config.task.has_threshold:
@@ -205,6 +237,11 @@ class Inputs:
     def _candidates(self) -> list[MemberFolder]:
         split, names = _LAYOUT.split(self.job.split), self.config.candidates(str(self.job.model))
         return [split.member(name, self.job.seed) for name in names]
+
+    def _trained(self, models: Iterable[str]) -> list[tuple[str, int]]:
+        """Return those of the models that train, with each of their seeds."""
+        trained = (name for name in models if isinstance(self.config.models[name], Learner))
+        return [(name, seed) for name in trained for seed in self.config.seeds_of(name)]
 
     def _own_files(self, models: Iterable[str]) -> Files:
         candidates = (each for name in models for each in self.config.candidates(name))

@@ -14,6 +14,7 @@ _GROWTH = {".arrow": 3, ".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
 _GROWTH_IF_PACKED = 25
 _MB_PER_THREAD = 500
 _MAX_THREADS = 4
+_COPYING_FACTOR = 6
 
 
 def needs_of(
@@ -31,12 +32,14 @@ def needs_of(
     }
     if stage.startswith("read") and config.data.smiles:
         needs |= {"mem_mb": 2000 + int(40 * mb), "runtime": 30 + int(2 * mb)}
-    if stage in ("build_metrics", "pool_metrics"):
+    if stage in ("build_metrics", "pool_metrics", "rank_columns"):
         needs["runtime"] = 15 + int(mb * config.evaluate.bootstrap / 20_000)
     if job.model and isinstance(model := config.model(job.model), Learner):
         unpacked_mb = sum(_unpacked_mb(p, p.stat().st_mtime) for p in files if p.suffix == ".arrow")
         fits = (config.split.inner_folds or 0) + 1 if stage == "train" else 0
         needs |= _of_a_member(model, mb, unpacked_mb, fits)
+        if stage in ("permute_columns", "vary_columns"):  # They predict many copies, in all splits.
+            needs["runtime"] = min(_COPYING_FACTOR * int(needs["runtime"]), 24 * 60)
         needs |= model.resources.given()
     for key in ("mem_mb", "runtime"):
         needs[key] = int(needs[key]) * 2 ** (attempt - 1)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import filterfalse
 from pathlib import Path
 
+from heldout.config.explaining import has_importance
 from heldout.config.models import Trainable
 from heldout.config.study import Config
 from heldout.storage.files import read_json
@@ -17,6 +18,7 @@ from heldout.workflow.sources import Sources
 from heldout.workflow.stages import STAGES, code_of
 
 NO_RECEIPT = "it has no receipt"
+_EXPLAINING = ("permute_columns", "rank_columns", "vary_columns", "explain")
 
 
 def splits_of(config: Config, layout: Layout) -> range:
@@ -38,6 +40,7 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
         "pool_folds": split.has_folds,
         "pool_metrics": split.is_several,
         "pool_selections": bool(config.data.external) and not split.refit,
+        **dict.fromkeys(_EXPLAINING, has_importance(config, job)),
     }
     # With a refit, it alone predicts the external sets.
     splits = [] if job.external and split.refit else splits_of(config, layout)
@@ -58,6 +61,9 @@ def _has_model(config: Config, stage: str, name: str) -> bool:
         "score_column": name in config.column_scores(),
         "import_predictions": name in config.imported(),
         "pick_winner": name in config.grids,
+        "permute_columns": isinstance(config.models.get(name), Trainable),
+        "vary_columns": isinstance(config.models.get(name), Trainable)
+        and name in config.in_the_ensemble,
     }
     return by_stage.get(stage, is_candidate or name in config.models)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heldout.config import stages
+from heldout.config.explaining import Explaining, PredictingCopies, Ranking
 from heldout.config.study import Config
 from heldout.learners.learner import Learner
 from heldout.storage.jobs import JobKey
@@ -44,6 +45,10 @@ STAGES = {
     "pool_folds": Stage("pool_folds", stages.Splitting),
     "pool_metrics": Stage("pool_metrics/{set}", stages.Pooling),
     "list_coefficients": Stage("list_coefficients", ListingCoefficients),
+    "permute_columns": Stage("permute_columns/{set}/{model}/seed-{seed}", PredictingCopies),
+    "rank_columns": Stage("rank_columns/{set}", Ranking),
+    "vary_columns": Stage("vary_columns/{set}/{model}/seed-{seed}", PredictingCopies),
+    "explain": Stage("explain/{set}", Explaining),
     "report": Stage("report/{set}"),
 }
 

@@ -1,0 +1,18 @@
+"""Add the ensemble's partial dependence to the columns' importance."""
+
+from typing import TYPE_CHECKING
+
+from heldout.config.explaining import Explaining
+from heldout.evaluation.explanation import Explanation
+from heldout.evaluation.importance.rows import HeldOutRows
+from heldout.evaluation.importance.varying import Sweep
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    rows = HeldOutRows.load(job.inputs, job.settings(Explaining).split, job.partition)
+    ranked = Explanation.load(job.input("ranked"))
+    explanation = Sweep.of(rows, ranked).added_to(ranked, job.inputs)
+    explanation.save(job.output("explanation"), job.provenance)

@@ -1,0 +1,20 @@
+"""Predict held-out rows with each column permuted, with one model and seed in every split."""
+
+from typing import TYPE_CHECKING
+
+from heldout.config.explaining import PredictingCopies
+from heldout.evaluation.importance.members import MemberInSplits
+from heldout.evaluation.importance.permuting import permuted_columns
+from heldout.evaluation.importance.rows import HeldOutRows
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    settings = job.settings(PredictingCopies)
+    rows = HeldOutRows.load(job.inputs, settings.split, job.partition)
+    member = MemberInSplits(job.key, settings.member, job.inputs, job.threads)
+    predictions = member.predict(rows, permuted_columns)
+    job.require_the_opened_files()
+    member.save(job.output("predictions"), rows, predictions, job.provenance)

@@ -1,0 +1,19 @@
+"""Score the permuted rows, for each model and for the ensemble."""
+
+from typing import TYPE_CHECKING
+
+from heldout.config.explaining import Ranking
+from heldout.evaluation.importance.ranking import rank_columns
+from heldout.evaluation.importance.rows import HeldOutRows
+from heldout.report.importance_csv import write_importance
+from heldout.workflow.job import running
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake) as job:
+    settings = job.settings(Ranking)
+    rows = HeldOutRows.load(job.inputs, settings.split, job.partition)
+    ranked = rank_columns(settings, job.inputs, rows)
+    ranked.save(job.output("ranked"), job.provenance)
+    write_importance(job.output("table"), ranked)

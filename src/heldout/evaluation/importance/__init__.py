@@ -1,0 +1,1 @@
+"""Permutation importance and partial dependence. Both predict altered copies of held-out rows."""

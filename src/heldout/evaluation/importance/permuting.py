@@ -1,0 +1,140 @@
+"""Permutation importance: how much worse a predictor scores with one column permuted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtrit
+
+from heldout.arrays import Floats
+from heldout.evaluation.explanation import Importance
+from heldout.evaluation.importance.copies import Change, copies_in
+from heldout.evaluation.importance.rows import HeldOutRows, with_derived
+from heldout.metrics.bootstrap import LEVEL, Bootstrap
+from heldout.metrics.half_samples import HalfSamples, deviations
+from heldout.metrics.pools import Pool
+from heldout.metrics.scorers import metric_value
+from heldout.metrics.scores import NO_INTERVAL
+from heldout.metrics.variation import Variation
+from heldout.predictions.values import Predictions
+from heldout.tasks.task import Threshold
+
+_REPLICATES = 127
+
+
+def permuted_columns(rows: HeldOutRows, part: int) -> list[Change]:
+    """Return each column in each of the part's permutations."""
+    table, orders, schema = rows.table_of(part), rows.orders_of(part), rows.samples.schema
+    return [
+        Change(column, {name: table[name].take(order) for name in with_derived(column, schema)})
+        for column in rows.columns
+        for order in orders
+    ]
+
+
+@dataclass(frozen=True)
+class PermutationScorer:
+    rows: HeldOutRows
+    metric: str
+    thresholds: Sequence[Threshold]
+    """Of each part."""
+    has_intervals: bool = True
+
+    def importances(self, model: str, predictions: Sequence[Predictions]) -> list[Importance]:
+        """Take each part's predictions for its `permuted_columns`. The largest comes first."""
+        pools = list(self._pools(predictions))
+        scores = np.array([[self._score(pool) for pool in its] for its in pools], float)
+        by_part = self._worsening(scores)
+        by_part = by_part[np.isfinite(by_part).all(axis=1)]
+        if not len(by_part):
+            return [Importance(model=model, column=c, importance=None) for c in self.rows.columns]
+
+        margins = np.full(len(self.rows.columns), np.nan)
+        if self.has_intervals and self.metric not in NO_INTERVAL and self._halves.units > 1:
+            margins = self._margins(pools, by_part)
+            # Scores that happen to agree show too few rows. Only equal predictions are sure.
+            margins = np.where(self._are_unchanged(pools), 0, np.where(margins, margins, np.nan))
+        found = []
+        for column, mean, margin in zip(self.rows.columns, by_part.mean(0), margins, strict=True):
+            ends = {"low": mean - margin, "high": mean + margin} if np.isfinite(margin) else {}
+            found.append(Importance(model=model, column=column, importance=mean, **ends))
+        return sorted(found, key=lambda its: -(its.importance or 0))
+
+    def undefined_parts(self, predictions: Sequence[Predictions]) -> int:
+        """Count the parts that have no score, such as those with one class."""
+        return sum(self._score(copies[0]) is None for copies in self._pools(predictions))
+
+    def _pools(self, predictions: Sequence[Predictions]) -> Iterator[list[Pool]]:
+        """Yield each part's copies, the unchanged one first."""
+        labels = self.rows.samples.labels
+        for rows, its, cut in zip(self.rows.design.rows, predictions, self.thresholds, strict=True):
+            its_labels = labels[rows]
+            yield [Pool(rows, its_labels, copy, cut) for copy in copies_in(its, len(rows))]
+
+    def _score(self, pool: Pool) -> float | None:
+        assert not isinstance(pool.threshold, np.ndarray)
+        return metric_value(self.metric, pool.labels, pool.predictions, pool.threshold)
+
+    def _worsening(self, scores: Floats) -> Floats:
+        """From scores of shape (parts, copies) to the mean loss, of shape (parts, columns)."""
+        rise = (scores[:, 1:] - scores[:, :1]).reshape(len(scores), len(self.rows.columns), -1)
+        is_loss = self.metric in self.rows.samples.schema.task.lower_is_better
+        return np.asarray((rise if is_loss else 0 - rise).mean(axis=2))
+
+    def _are_unchanged(self, pools: Sequence[Sequence[Pool]]) -> list[bool]:
+        is_same = [
+            [np.array_equal(pool.predictions.scores, first.predictions.scores) for pool in others]
+            for first, *others in pools
+        ]
+        return list(np.reshape(is_same, (len(pools), len(self.rows.columns), -1)).all(axis=(0, 2)))
+
+    def _margins(self, pools: Sequence[Sequence[Pool]], by_part: Floats) -> Floats:
+        """Return half of each column's interval. Several parts widen it as they do a score's."""
+        design, units, parts = self.rows.design, self._halves.units, len(by_part)
+        parts_differ = design.kind != "shuffled" and parts > 1
+        # A small fold can't be reweighted alone, so a round's folds are joined.
+        joined = [[part] for part in range(len(pools))] if parts_differ else design.rounds
+        replicates = np.array([self._replicates(pools, its) for its in joined])
+        defined = np.isfinite(replicates).any(axis=(1, 2))
+        between = (by_part - by_part.mean(axis=0)) / np.sqrt(max(parts * (parts - 1), 1))
+        share = sum(map(len, design.rows)) / (len(joined) * len(self.rows.samples))
+
+        margins = np.full(len(self.rows.columns), np.nan)
+        for column in range(len(margins) if defined.any() else 0):
+            of_rows = np.array([deviations(its, units) for its in replicates[defined, column]])
+            if len(pools) == 1:
+                margins[column] = stdtrit(units - 1, (1 + LEVEL) / 2) * np.linalg.norm(of_rows)
+            else:
+                variation = Variation(
+                    of_rows, between[:, column], units, parts_differ, share, design.scored_to_fitted
+                )
+                margins[column] = variation.critical * np.sqrt(variation.variance)
+        return margins
+
+    def _replicates(self, pools: Sequence[Sequence[Pool]], parts: Sequence[int]) -> Floats:
+        """Return the change in the metric under each reweighting, in shape (columns, replicates).
+
+        A permuted row is made of two rows, so it gets the product of their weights. With only its
+        own, the interval of a strong column could be half as wide as it should.
+        """
+        rows, count = self.rows, self.rows.permutations
+        unchanged, *permuted = map(Pool.join, zip(*(pools[part] for part in parts), strict=True))
+        donors = np.hstack([rows.design.rows[at].take(rows.orders_of(at)) for at in parts])
+        changes = np.empty((count, len(rows.columns), len(self._halves.weights)))
+        for at in range(count):
+            weights = self._weights.take(unchanged.rows, 1) * self._weights.take(donors[at], 1)
+            before, *after = (
+                pool.scorer().measure(weights, [self.metric]).metrics[self.metric]
+                for pool in (unchanged, *permuted[at::count])
+            )
+            changes[at] = np.array(after) - before
+        return np.asarray(changes.mean(axis=0))
+
+    @cached_property
+    def _halves(self) -> HalfSamples:
+        return HalfSamples.of(Bootstrap(self.rows.units, _REPLICATES))
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return self._halves.weights.take(self._halves.columns, axis=1)
