@@ -130,3 +130,10 @@ def test_what_init_writes_runs(heldout, tmp_path, effort, target):
     assert sum(study.json("split-0/selection.json")["weights"].values()) == pytest.approx(1)
     assert "predictions were stacked" in (tmp_path / "results/test/report.html").read_text()
     assert "Verified" in heldout("verify")
+
+
+@pytest.mark.parametrize("effort", EFFORTS)
+def test_importance_is_on_where_it_is_affordable(init, effort):
+    usual, wide = (unchecked_preset(effort, Shape(1000, n, 1000), "random") for n in (20, 2000))
+    assert (usual.importance, wide.importance) == (True, False)
+    assert init(plain(), f"--effort {effort}")[0].evaluate.importance

@@ -171,6 +171,7 @@ def test_the_same_holds_for_the_other_tasks_and_stages(tmp_path, target, task):
         data={"target": target, "task": task, "positive": None, "external": {"later": "l.csv"}},
         split={"method": "leave_out", "column": "site"} if task == "regression" else {"folds": 2},
         train={"monitor": "mae" if task == "regression" else "accuracy", "max_epochs": 2},
+        evaluate={"importance": task == "multiclass"},
     )
     study.write("l.csv", patients(40, seed=3, prefix="x"))
     assert not uncounted_calls(study, tmp_path)

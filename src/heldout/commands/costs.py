@@ -1,10 +1,13 @@
 """A study's CPU time, roughly: the data decides when boosting and networks stop."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from heldout.commands.shape import Shape
 from heldout.config.split import Split
+from heldout.evaluation.importance.rows import MAX_ROWS, permutations_for
+from heldout.evaluation.importance.varying import GRID_VALUES, LEADING_COLUMNS, VARIED_ROWS
 
 _START_SECONDS = 15
 _JOB_SECONDS = 0.12
@@ -30,6 +33,10 @@ _RATES = {
 }
 _TABM_WIDTH = 64
 """The width that its rate is for."""
+_MICROSECONDS_PER_PREDICTION = {"glm": 2, "catboost": 2, "tabm": 100}
+_USUAL_MICROSECONDS = 13
+_HAVE_ONE_FIT = ("glm", "forest")
+_AFFORDABLE_SHARE = 0.3
 
 
 def cpu_seconds(shape: Shape, split: Split, models: Mapping[str, Mapping[str, Any]]) -> float:
@@ -43,6 +50,29 @@ def cpu_seconds(shape: Shape, split: Split, models: Mapping[str, Mapping[str, An
         member = fits * (rate.fixed + rate.per_1000_rows * work) + _JOBS_PER_MEMBER * _JOB_SECONDS
         per_split += model.get("search", 1) * member
     return (split.count + split.refit) * per_split
+
+
+def importance_seconds(
+    shape: Shape, split: Split, models: Mapping[str, Mapping[str, Any]]
+) -> float:
+    """Return what `evaluate.importance` adds. It predicts the test rows again for each column."""
+    tested = shape.rows if split.has_folds else math.ceil(split.test * shape.rows)
+    rows = min(tested, MAX_ROWS) * split.repeats
+    varied = min(shape.columns, LEADING_COLUMNS) * GRID_VALUES * min(tested, VARIED_ROWS)
+    predictions = shape.columns * rows * permutations_for(rows) + varied
+    seconds = 2 * _JOB_SECONDS
+    for model in models.values():
+        kind, trials = model["kind"], model.get("search", 1)
+        fits = trials * (1 if kind in _HAVE_ONE_FIT else split.inner_folds or 1)
+        each = _MICROSECONDS_PER_PREDICTION.get(kind, _USUAL_MICROSECONDS) / 1e6
+        each *= max(1, shape.columns / 20) ** 0.5
+        each *= shape.outputs if _RATES[kind].is_per_output else 1
+        seconds += fits * predictions * each + 2 * _JOB_SECONDS
+    return seconds if split.inner_folds else 2 * seconds  # The validation rows too.
+
+
+def is_affordable(added: float, cpu: float) -> bool:
+    return added <= _AFFORDABLE_SHARE * (cpu + _START_SECONDS)
 
 
 def as_a_range(cpu: float) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from heldout.commands.costs import cpu_seconds
+from heldout.commands.costs import cpu_seconds, importance_seconds, is_affordable
 from heldout.commands.shape import Shape
 from heldout.config.split import Method, Split
 from heldout.data.samples import Samples
@@ -31,6 +31,7 @@ class Preset:
     train: Keys
     seconds: float
     reasons: list[str] = field(default_factory=list)
+    importance: bool = False
 
 
 def preset_for(effort: Effort, samples: Samples, split: Split) -> Preset:
@@ -79,7 +80,11 @@ def train_for(shape: Shape) -> Keys:
 def _preset(effort: Effort, shape: Shape, design: Keys, reasons: list[str]) -> Preset:
     models = models_for(effort, shape)
     train = train_for(shape) if "net" in models else {}
-    return Preset(design, models, train, cpu_seconds(shape, Split(**design), models), reasons)
+    split = Split(**design)
+    seconds, added = cpu_seconds(shape, split, models), importance_seconds(shape, split, models)
+    if shape.columns <= _WIDE and is_affordable(added, seconds):
+        return Preset(design, models, train, seconds + added, reasons, importance=True)
+    return Preset(design, models, train, seconds, reasons)
 
 
 def _design(effort: Effort, shape: Shape, method: Method) -> Keys:

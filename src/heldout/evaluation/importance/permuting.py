@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
-from heldout.arrays import Floats
+from heldout.arrays import Floats, Mask
 from heldout.evaluation.explanation import Importance
 from heldout.evaluation.importance.copies import Change, copies_in
 from heldout.evaluation.importance.rows import HeldOutRows, with_derived
@@ -43,6 +43,8 @@ class PermutationScorer:
 
     def importances(self, model: str, predictions: Sequence[Predictions]) -> list[Importance]:
         """Take each part's predictions for its `permuted_columns`. The largest comes first."""
+        if not self.rows.columns:
+            return []
         pools = list(self._pools(predictions))
         scores = np.array([[self._score(pool) for pool in its] for its in pools], float)
         by_part = self._worsening(scores)
@@ -82,12 +84,14 @@ class PermutationScorer:
         is_loss = self.metric in self.rows.samples.schema.task.lower_is_better
         return np.asarray((rise if is_loss else 0 - rise).mean(axis=2))
 
-    def _are_unchanged(self, pools: Sequence[Sequence[Pool]]) -> list[bool]:
+    def _are_unchanged(self, pools: Sequence[Sequence[Pool]]) -> Mask:
         is_same = [
             [np.array_equal(pool.predictions.scores, first.predictions.scores) for pool in others]
             for first, *others in pools
         ]
-        return list(np.reshape(is_same, (len(pools), len(self.rows.columns), -1)).all(axis=(0, 2)))
+        return np.asarray(
+            np.reshape(is_same, (len(pools), len(self.rows.columns), -1)).all(axis=(0, 2))
+        )
 
     def _margins(self, pools: Sequence[Sequence[Pool]], by_part: Floats) -> Floats:
         """Return half of each column's interval. Several parts widen it as they do a score's."""
