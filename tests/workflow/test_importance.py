@@ -194,7 +194,7 @@ def test_several_targets_at_sites_or_in_time(tmp_path, split):
     study.write("later.csv", table.assign(id="x" + table["id"], b=table["b"] + 0.01))
     study.run("final")
     for rows in ("validation", "test", "external/later"):
-        assert table_of(study, rows).loc[("ensemble", "day_of_visit"), "low"] > 0
+        assert table_of(study, rows).loc[("ensemble", "day_of_visit"), "importance"] > 30
         curve = explanation_of(study, rows).dependence[0]
         assert (curve.kind, list(curve.means)) == ("date", ["cost", "tenth"])
         assert curve.means["cost"] == sorted(curve.means["cost"])
