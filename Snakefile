@@ -48,4 +48,4 @@ rule final:
         [layout.set("test").out_of_fold] if study.split.has_folds else [],
         [layout.scored("validation", REFIT).metrics] if study.split.refit else [],
         [layout.coefficients] if has_coefficients(study, is_final=True) else [],
-        [layout.external(name).table for name in study.data.external],
+        [layout.external(name).page for name in study.data.external],

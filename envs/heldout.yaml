@@ -16,6 +16,7 @@ dependencies:
   - pydantic>=2.9
   - pyreadstat>=1.3.1
   - python-calamine>=0.3
+  - python-docx>=1.1
   - pyyaml>=6
   - scikit-learn>=1.6
   - scipy>=1.15

@@ -1,13 +1,9 @@
-"""Sum up a partition, or an external set, as a page, figures and tables."""
+"""Sum up a set of rows as tables, as a page with its figures, or as both."""
 
 from typing import TYPE_CHECKING
 
 from heldout.report.evidence import SOURCES, load_evidence
-from heldout.report.figures.gallery import draw_all
-from heldout.report.latex import write_latex
-from heldout.report.page import write_page
-from heldout.report.spreadsheet import write_csv
-from heldout.report.text import write_text
+from heldout.report.files import write_pages, write_tables
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -16,11 +12,8 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     hashes = job.hashes(*SOURCES)
     evidence = load_evidence(job.inputs, hashes, job.key.external, job.warnings_upstream())
-
-    evidence.summary.save(job.output("record"), {**job.provenance, "inputs": hashes})
-    write_csv(job.output("table"), evidence.summary)
-    write_text(job.output("text"), evidence)
-    write_latex(job.output("latex"), evidence)
-    gallery = draw_all(evidence)
-    gallery.save(job.output("figures"))
-    write_page(job.output("page"), evidence, gallery)
+    folder = job.layout.set(job.key.set)
+    if job.outputs("table"):
+        write_tables(folder, evidence, {**job.provenance, "inputs": hashes})
+    if job.outputs("page"):
+        write_pages(folder, evidence)

@@ -62,7 +62,7 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
     add("--id", metavar="COLUMN", help="names each row")
     add("--smiles", metavar="COLUMN", help="holds molecules")
     add("--exclude", nargs="*", metavar="COLUMN", help="not to learn from")
-    add("--group", metavar="COLUMN", help="such as the patient, whose rows never part")
+    add("--group", metavar="COLUMN", help="such as the patient, whose rows stay together")
     add("--time", metavar="COLUMN", help="split by this time")
     add("--method", choices=["random", "scaffold"], help="of the split")
 

@@ -76,4 +76,10 @@ def setting(value: object) -> str:
 
 
 def keywords(params: Mapping[str, object]) -> list[str]:
-    return [f"{key}={setting(value)}" for key, value in params.items()]
+    return [f"{key}={shortest(value)}" for key, value in params.items()]
+
+
+def shortest(value: object) -> str:
+    """Write a setting for a reader: 1e+09, and not 1000000000.0."""
+    is_short = isinstance(value, float) and float(f"{value:g}") == value
+    return f"{value:g}" if is_short else setting(value)

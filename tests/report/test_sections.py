@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from heldout.report.sections.split import characteristics
 
 from heldout.config.split import Split
 from heldout.evaluation.results import Comparison
@@ -14,7 +15,6 @@ from heldout.report.sections.answer import answer, standing
 from heldout.report.sections.differences import differences, gains
 from heldout.report.sections.methods import paragraph
 from heldout.report.sections.slider import views
-from heldout.report.sections.split import characteristics
 from heldout.report.sweep import sweep
 from heldout.report.text import as_text
 from heldout.tasks import task_for

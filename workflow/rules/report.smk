@@ -1,36 +1,72 @@
-rule report:
-    """Sum up one set of rows across the splits, as a page, figures and tables."""
+rule describe_rows:
+    """Describe the rows for Table 1. Test labels count only once their set is open."""
     input:
-        unpack(its(Inputs.slider)),
-        unpack(its(Inputs.trainings)),
-        unpack(its(Inputs.refit)),
-        unpack(its(Inputs.explanation)),
-        study=layout.study,
-        metrics=its(Inputs.metrics),
-        pooled_metrics=its(Inputs.pooled_metrics),
-        audits=its(Inputs.audits),
-        external_audit=its(Inputs.external_audit),
-        selections=its(Inputs.selections),
+        samples=layout.samples,
+        assignments=its(Inputs.assignments),
+        external=its(Inputs.external_samples),
+        audited=layout.audit,
+        opening=its(Inputs.opening),
     output:
-        record=layout.set().summary,
-        table=layout.set().table,
-        text=layout.set().text,
-        latex=layout.set().latex,
-        page=gathered_page(layout.set().page, "{set}"),
-        figures=gathered_figures(layout.set().figures, "{set}"),
-        receipt=receipt_of("report"),
+        characteristics=layout.set().characteristics,
+        receipt=receipt_of("describe_rows"),
     params:
-        recipe=recipe_of("report"),
+        recipe=recipe_of("describe_rows"),
         rows=rows_in_words,
     log:
-        log_of("report"),
+        log_of("describe_rows"),
     conda:
         "../../envs/heldout.yaml"
-    localrule: True
+    resources:
+        **limits_of("describe_rows"),
     message:
-        "Summing up the scores on {params.rows}"
+        "Describing {params.rows}"
     script:
-        "../../scripts/report.py"
+        "../../scripts/describe_rows.py"
+
+
+TABLES = {
+    "record": layout.set().summary,
+    "table": layout.set().table,
+    "text": layout.set().text,
+    "latex": layout.set().latex,
+}
+PAGES = {
+    "page": gathered_page(layout.set().page, "{set}"),
+    "word": layout.set().word,
+    "figures": gathered_figures(layout.set().figures, "{set}"),
+}
+# An external set's page shows the test score too. Its tables don't, so they open no other set.
+REPORTS = {
+    "report": ("report", PARTITION, TABLES | PAGES, [Inputs.scores, Inputs.details]),
+    "report_external_tables": ("report", EXTERNAL_SET, TABLES, [Inputs.scores]),
+    "report_external_page": ("report_page", EXTERNAL_SET, PAGES, [Inputs.scores, Inputs.details, Inputs.internal]),
+}
+
+for rule_name, (stage, sets, made, sources) in REPORTS.items():
+
+    rule:
+        """Sum up one set of rows across the splits, as tables, a page and figures."""
+        name:
+            rule_name
+        input:
+            *[unpack(its(files)) for files in sources],
+        output:
+            **made,
+            receipt=receipt_of(stage),
+        params:
+            recipe=recipe_of(stage),
+            rows=rows_in_words,
+        log:
+            log_of(stage),
+        wildcard_constraints:
+            set=sets,
+        conda:
+            "../../envs/heldout.yaml"
+        localrule: True
+        message:
+            "Summing up the scores on {params.rows}"
+        script:
+            script_for(stage)
 
 
 if has_coefficients(study, is_final=True):

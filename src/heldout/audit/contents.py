@@ -154,11 +154,11 @@ def sizes(
         if misses(used, shares):
             held = np.bincount(used, minlength=len(shares)) / len(used)
             got, asked = ("/".join(f"{share:.0%}" for share in each) for each in (held, shares))
-            reasons = ["rows of one group, or with identical features, can't part"]
+            reasons = ["rows of one group, or with identical features, must stay together"]
             if split.method == "time":
-                reasons = ["rows of one group or time can't part"]
+                reasons = ["rows of one group or time must stay together"]
             elif split.method == "scaffold":
-                reasons = ["molecules of one scaffold or group can't part"]
+                reasons = ["molecules of one scaffold or group must stay together"]
             elif split.keep:
                 reasons.append("earlier rows keep their partition")
             elif samples.schema.task.classes:

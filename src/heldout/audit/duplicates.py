@@ -77,6 +77,6 @@ def _large_ties(samples: Samples, assignment: Assignment) -> Iterator[Finding]:
             count=count(units),
             ids=ids_at(samples, largest),
             message=f"Identical features tie {counted(len(units), 'row')} into "
-            f"{counted(count(units), 'unit')}, the largest with {counted(largest.sum(), 'row')}. "
-            f"Generated splits and the bootstrap treat a unit as one case. {_WAY_OUT}",
+            f"{counted(count(units), 'set')}, the largest with {counted(largest.sum(), 'row')}. "
+            f"Generated splits and the bootstrap treat each set as one case. {_WAY_OUT}",
         )

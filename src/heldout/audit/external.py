@@ -32,7 +32,19 @@ def audit_external(
         *unseen_categories(study, np.ones(len(study), bool), external, everything),
     ]
     described = describe(external, {"test": everything}, assignment.groups)["test"]
-    return Audit(partitions={"external": described}, findings=findings)
+    schema, rows = study.schema, len(external)
+    checked = {
+        "id_overlap": schema.id and rows,
+        "group_overlap": schema.group and len(pc.unique(external.table[schema.group])),
+        "duplicates_across_partitions": split.duplicates == "together" and schema.inputs and rows,
+        "scaffold_overlap": split.method == "scaffold" and rows,
+        **dict.fromkeys(["missing_code", "unseen_categories"], len(schema.features)),
+    }
+    return Audit(
+        partitions={"external": described},
+        findings=findings,
+        checked={check: examined for check, examined in checked.items() if examined},
+    )
 
 
 def _shared_names(external: Samples, study: Samples) -> Iterator[Finding]:

@@ -39,11 +39,18 @@ def single_features(inspected: Inspected) -> Iterator[Finding]:
             )
 
 
+def mixable(inspected: Inspected) -> list[str]:
+    """Return the features that `linear_mix` examines."""
+    schema, train = inspected.samples.schema, inspected.in_train
+    names = [name for name, kind in schema.features.items() if kind == "numeric"]
+    is_possible = len(names) > 1 and min(train.sum(), (~train).sum()) >= 5
+    return names if is_possible and schema.task.predicts_a_mean else []
+
+
 def linear_mix(inspected: Inspected) -> Iterator[Finding]:
     """Fit a line on training rows and, if it all but solves validation, name its main terms."""
     samples, train = inspected.samples, inspected.in_train
-    names = [name for name, kind in samples.schema.features.items() if kind == "numeric"]
-    if samples.schema.task.classes or len(names) < 2 or min(train.sum(), (~train).sum()) < 5:
+    if not (names := mixable(inspected)):
         return
     target = _standardised(inspected.labels, train)
 

@@ -13,7 +13,7 @@ from heldout.data.columns import type_of
 from heldout.data.findings import Finding
 from heldout.data.hints import names_a_person, unit_ids
 from heldout.data.ids import SAMPLE_ID
-from heldout.data.samples import MOLECULE_COLUMNS
+from heldout.data.samples import MOLECULE_COLUMNS, Samples
 from heldout.phrases import quoted
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])u?id|#)$|[a-z]U?I[dD]$")
@@ -45,21 +45,27 @@ def identifiers(inspected: Inspected) -> Iterator[Finding]:
             )
 
 
+def without_a_role(samples: Samples) -> list[str]:
+    """Return the features, and the columns that the study doesn't use."""
+    schema = samples.schema
+    has_role = {SAMPLE_ID, schema.id, schema.split_column, schema.smiles}
+    has_role |= {*schema.targets, *schema.text, *MOLECULE_COLUMNS}
+    return [name for name in samples.table.column_names if name not in has_role]
+
+
 def hidden_groups(inspected: Inspected) -> Iterator[Finding]:
     """Look for a column whose values, such as patients, lie on both sides of the split.
 
     Excluded columns count too: leaving the patient out of the features stops no leak.
     """
     schema, table = inspected.samples.schema, inspected.samples.table
-    has_role = {SAMPLE_ID, schema.id, schema.split_column, schema.smiles}
-    has_role |= {*schema.targets, *schema.text, *MOLECULE_COLUMNS}
     compared = [as_numbers(table[name]) for name in list(schema.features)[:_COLUMNS_COMPARED]]
     features = _Features(np.column_stack(compared))
 
     units = set(unit_ids([name for name in table.column_names if name != SAMPLE_ID]))
     found: dict[str, Floats] = {}
     measured = schema.features.keys() - inspected.whole_features - units
-    for name in (n for n in table.column_names if n not in has_role and n not in measured):
+    for name in (n for n in without_a_role(inspected.samples) if n not in measured):
         column = table[name]
         if name not in schema.features:
             with suppress(pa.ArrowInvalid):
@@ -82,7 +88,8 @@ def hidden_groups(inspected: Inspected) -> Iterator[Finding]:
             count=groups,
             columns=[name],
             message=f"The {groups:,} values of {quoted(name)} look like groups of related rows, "
-            "and this split parts them. If the score should hold for new ones, set split.group "
+            "and this split puts some on both sides. If the score should hold for new ones, set "
+            "split.group "
             f"to {quoted(name)}.",
         )
 

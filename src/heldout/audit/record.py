@@ -31,6 +31,8 @@ class Audit(Stored):
     """In the first of several splits: the whole table."""
     held_out: str | None = None
     findings: list[Finding]
+    checked: dict[str, int] = {}
+    """The checks that ran, each with the number of rows, groups or columns that it examined."""
 
 
 def load_passing_audit(path: Path) -> Audit:

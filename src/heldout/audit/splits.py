@@ -11,18 +11,19 @@ from heldout.audit.drift import shifted_features, unseen_categories
 from heldout.audit.duplicates import copies
 from heldout.audit.inspected import MIN_ROWS, Inspected
 from heldout.audit.integrity import parted_groups, time_order
-from heldout.audit.leaks import linear_mix, single_features
-from heldout.audit.lookalikes import hidden_groups, identifiers
+from heldout.audit.leaks import linear_mix, mixable, single_features
+from heldout.audit.lookalikes import hidden_groups, identifiers, without_a_role
 from heldout.audit.record import Audit, Partition
 from heldout.audit.scaffolds import scaffolds_of_training
 from heldout.audit.summaries import describe, describe_labels
-from heldout.config.partitions import PARTITIONS, TEST
+from heldout.config.partitions import PARTITIONS, TEST, UNUSED
 from heldout.config.split import Split
 from heldout.data.findings import Finding
 from heldout.data.samples import Samples
 from heldout.phrases import only_if
 from heldout.splits.assignment import Assignment
 from heldout.splits.inner import inner_splits, with_last_folds_held_out
+from heldout.splits.units import count, group_codes
 from heldout.storage.layout import REFIT, SplitKey
 
 
@@ -56,6 +57,10 @@ def audit_split(
         *_integrity(samples, partitions, split),
         *contents(samples, described, needed, split),
     ]
+    used = int((partitions != UNUSED).sum())
+    checked = {"id_overlap": used} | ({"time_order": used} if samples.times is not None else {})
+    if schema.group:
+        checked["group_overlap"] = count(group_codes(samples))
     inner: list[dict[str, Partition]] = []
     tuning = assignment
     if split.inner_folds and not _has_errors(findings):
@@ -63,8 +68,8 @@ def audit_split(
         for fold, fit in enumerate(inner_splits(assignment, samples.times, split.inner_folds)):
             rows = {name: fit.rows(name) for name in ("train", "validation")}
             inner.append(describe_labels(samples, rows, assignment.groups))
-            found = [*_integrity(samples, fit.partitions, split), *inner_contents(inner[-1])]
-            findings += [_in_fold(finding, fold) for finding in found]
+            errors = [*_integrity(samples, fit.partitions, split), *inner_contents(inner[-1])]
+            findings += [_in_fold(finding, fold) for finding in errors]
     if not _has_errors(findings):
         scored = present.get("validation", False) | (partitions == TEST)
         findings += [
@@ -74,16 +79,24 @@ def audit_split(
             *copies(samples, tuning, split),
             *unseen_categories(samples, present["train"], samples, scored),
         ]
+        checked |= dict.fromkeys(["missing_code", "unseen_categories"], len(schema.features))
+        checked |= {"rare_class": len(schema.task.classes)} if schema.task.classes else {}
+        if split.duplicates == "together" and schema.inputs:
+            checked["duplicates_across_partitions"] = used
         # A group, a time or a supplied split already says what the score should hold for.
         if schema.smiles and split.method == "random" and schema.group is None:
             findings += scaffolds_of_training(samples, replace(assignment, inner_folds=None))
-        findings += _suspicions(samples, tuning)
+            checked["scaffold_overlap"] = used
+        for check, examined, found in _suspicions(samples, tuning):
+            checked[check] = examined
+            findings += found
     return Audit(
         partitions=described,
         inner_folds=inner,
         all_rows=all_rows,
         held_out=assignment.held_out,
         findings=findings,
+        checked=checked,
     )
 
 
@@ -101,20 +114,31 @@ def _in_fold(finding: Finding, fold: int) -> Finding:
     return finding.model_copy(update={"message": f"Inner fold {fold}: {finding.message}"})
 
 
-def _suspicions(samples: Samples, assignment: Assignment) -> Iterator[Finding]:
-    """Look for leaks of each target, and at the features once."""
-    for number, target in enumerate(samples.schema.targets if samples.schema.features else []):
+def _suspicions(
+    samples: Samples, assignment: Assignment
+) -> Iterator[tuple[str, int, Iterable[Finding]]]:
+    """Yield each check that can run, the number of columns that it examines, and its findings.
+
+    Leaks are looked for in each target, and the features are looked at once.
+    """
+    schema, features = samples.schema, len(samples.schema.features)
+    for number, target in enumerate(schema.targets if features else []):
         rows, single = samples.of_target(target)
         inspected = Inspected.of(single, assignment.where(rows))
         if len(inspected.labels) < MIN_ROWS or not 0 < inspected.in_train.mean() < 1:
             continue
-        for finding in (*single_features(inspected), *linear_mix(inspected)):
-            named = finding.message.replace("the target", f"the target {target!r}")
-            yield finding.model_copy(
-                update={"message": named} if samples.schema.task.targets else {}
-            )
+        name = only_if(schema.task.targets, target)
+        yield "target_leak", features, _of_target(name, single_features(inspected))
+        if mixed := mixable(inspected):
+            yield "linear_leak", len(mixed), _of_target(name, linear_mix(inspected))
         if number == 0:
-            yield from identifiers(inspected)
-            yield from shifted_features(inspected)
-            if samples.schema.group is None:
-                yield from hidden_groups(inspected)
+            yield "identifier", features, identifiers(inspected)
+            yield "shift", features, shifted_features(inspected)
+            if schema.group is None:
+                yield "possible_group", len(without_a_role(single)), hidden_groups(inspected)
+
+
+def _of_target(name: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+    for finding in findings:
+        named = finding.message.replace("the target", f"the target {name!r}")
+        yield finding.model_copy(update={"message": named} if name else {})

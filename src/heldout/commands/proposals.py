@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from heldout.audit.sample_size import shortage
 from heldout.audit.splits import audit_split
 from heldout.commands.column_proposals import are_codes, key_for
 from heldout.commands.presets import Effort, Preset, preset_for, unchecked_preset
@@ -24,11 +25,12 @@ from heldout.data.names import fold, fold_name
 from heldout.data.reading import read_samples
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, quoted, some
+from heldout.phrases import counted, only_if, quoted, some
 from heldout.splits.methods import make_split
 from heldout.tasks import TaskKind
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
+_SUBGROUPS = ("sex", "gender", "age", "race", "ethnicity", "site", "centre", "center", "hospital")
 _WILL_STOP = "The run will stop until this is mended."
 _MAX_CLASSES = 20
 _MIN_GROUPS = 10
@@ -73,6 +75,8 @@ class Proposal:
     group: str | None = None
     date: str | None = None
     has_missing_codes: bool = False
+    sample_size: tuple[bool, str] | None = None
+    subgroups: list[str] = field(default_factory=list)
 
     def choose(self, section: str, key: str, value: Any, reason: str) -> None:
         if key not in (keys := getattr(self, section)):
@@ -92,6 +96,7 @@ def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
             return _for_molecules(proposal)
         _group(cells, proposal)
         _types(reader, proposal)
+        _subgroups(cells, proposal)
         return _from_the_audit(proposal)
     except HeldoutError as error:
         proposal.checks.append(f"{_WILL_STOP} {error}")
@@ -190,6 +195,15 @@ def _types(reader: ColumnReader, proposal: Proposal) -> None:
             proposal.choose("data", key, names, reason)
 
 
+def _subgroups(cells: Cells, proposal: Proposal) -> None:
+    names = [name for name in _without_a_role(cells, proposal) if fold_name(name) in _SUBGROUPS]
+    if names:
+        proposal.subgroups = names
+        proposal.reasons.append(
+            f"evaluate.slices is {some(names, 10)}: reviewers ask for these subgroups' scores."
+        )
+
+
 def _from_the_audit(proposal: Proposal) -> Preset:
     """Audit the proposed study. Identifiers are taken up, and the rest is for the user to judge."""
     preset, findings = _audited(proposal)
@@ -214,6 +228,12 @@ def _from_the_audit(proposal: Proposal) -> Preset:
             proposal.has_missing_codes = True
         if finding.check == "possible_group":
             proposal.group = proposal.group or finding.columns[0]
+    if proposal.sample_size:
+        is_short, sentence = proposal.sample_size
+        way_out = " Fewer features, chosen without looking at the outcome, overfit less."
+        (proposal.checks if is_short else proposal.reasons).append(
+            sentence + only_if(is_short, way_out)
+        )
     if proposal.date and proposal.split.get("method") is None:
         proposal.checks.append(
             f"{quoted(proposal.date)} holds dates. If the model will predict later data, split by "
@@ -241,5 +261,6 @@ def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
     dates = [name for name, kind in samples.schema.features.items() if kind == "date"]
     proposal.date = dates[0] if dates else None
     preset = preset_for(proposal.effort, samples, config.split)
+    proposal.sample_size = shortage(samples)
     split = config.split.model_copy(update=preset.design)
     return preset, audit_split(samples, make_split(samples, split), split).findings

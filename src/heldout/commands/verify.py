@@ -116,7 +116,7 @@ def _scored_again(receipt: Receipt, root: Path) -> Metrics:
 def _recompute(receipt: Receipt, root: Path, path: str) -> list[str]:
     stored = dict(_numbers(read_json(root / path)))
     for key, value in _numbers(_scored_again(receipt, root).model_dump(mode="json")):
-        was = stored.get(key)
+        was = stored.get(key, value)  # An earlier release stored fewer metrics.
         if isinstance(value, float) and isinstance(was, float):
             value = was if math.isclose(was, value, abs_tol=1e-9) else value
         if was != value:

@@ -1,5 +1,6 @@
 """What the config asks of every kind of model. The kinds that train are in `heldout.learners`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
@@ -34,6 +35,8 @@ class Model(Section):
 
     noun: ClassVar[str]
     """What a methods section calls it."""
+    missing_numbers: ClassVar[str | None] = None
+    """What becomes of them, unless it `uses_preprocessing`. It goes on from "they were"."""
     is_seeded: ClassVar[bool] = True
     """If not, it has one member, whatever `seeds` says."""
 
@@ -64,12 +67,12 @@ class Model(Section):
         """Say what it is, whichever candidate of its grid wins."""
         return self.noun
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         """Say what it is, with its settings."""
         return self.noun
 
-    def describe_training(self) -> str | None:
-        """Go on from "We trained it"."""
+    def describe_training(self, task: Task, own: Mapping[str, str]) -> str | None:
+        """Go on from "We trained it". `own` names what the user's file supplied, as in its run."""
         return None
 
     def check_task(self, task: Task) -> None:
@@ -169,12 +172,12 @@ class ColumnScore(Model):
         if task.has_an_output_per_class:
             raise ValueError("one score can't rank several classes. Use kind: predictions")
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         columns = listed(f"“{name}”" for name in self.column) + only_if(self.reverse, ", reversed")
         mapped = {
             True: "taken as it is",
-            False: "put on the target's scale by a regression on the training samples",
-            None: "which, unless it already was a prediction, a logistic regression on the "
-            "training samples turned into risks",
+            False: "put on the target's scale by a regression on the training rows",
+            None: "taken as it is if it was a prediction, and otherwise turned into one by "
+            f"{task.terms.regression} on the training rows",
         }
         return f"the existing score in {columns}, {mapped[False if self.reverse else self.as_is]}"

@@ -35,7 +35,7 @@ class Split(Section):
     molecules with one Bemis-Murcko scaffold together. `column` takes a split that you supply.
     `leave_out` makes each value of a column the test set in turn."""
     group: Text | None = None
-    """A column, such as the patient, whose rows never part."""
+    """A column, such as the patient, whose rows stay together."""
     column: Text | None = None
     """For `time`: when. For `column`: train, validation or test. For `leave_out`: the site."""
     validation: Share = 0.15

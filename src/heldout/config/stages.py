@@ -200,6 +200,8 @@ class Scoring(Settings):
     splits_share_rows: bool
     bands_from_all_rows: bool = False
     """Whether a numeric subgroup's bands are cut once, for all splits."""
+    baseline_shares_the_threshold: bool = True
+    """As in stored studies. Otherwise the baseline always guesses the commoner class."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -214,6 +216,7 @@ class Scoring(Settings):
             ),
             splits_share_rows=config.split.is_several,
             bands_from_all_rows=config.split.is_several,
+            baseline_shares_the_threshold=False,
         )
 
 

@@ -19,9 +19,11 @@ from heldout.evaluation.results import (
     Comparison,
     Metrics,
     ModelScores,
+    Reference,
     Slice,
     Uncertainty,
 )
+from heldout.metrics.bands import bands_of
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.curves import curves_of
 from heldout.metrics.score import Score
@@ -53,6 +55,10 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
     members = [labelled.members[model][seed] for model, seed in labelled.in_the_ensemble]
     scores = {name: its.score for name, its in scored.items()}
     ensemble = scores["ensemble"]
+    is_drawn, reference = not labelled.is_one_of_several, None
+    if is_drawn and (rival := labelled.rival):
+        curves = curves_of(labels, scored[f"models.{rival}"].predictions)
+        reference = Reference(model=rival, curves=curves)
     return Metrics(
         partition=labelled.partition,
         task=task.kind,
@@ -81,7 +87,9 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
             for column, slices in labelled.slices.items()
         },
         curves=curves_of(labels, labelled.ensemble),
-        worst_errors=worst_errors(ids, labels, labelled.ensemble),
+        bands=bands_of(labels, labelled.ensemble, bootstrap) if is_drawn else {},
+        reference=reference,
+        worst_errors=worst_errors(ids, labels, labelled.ensemble, labelled.threshold),
         disagreements=disagreements(ids, labels, labelled.ensemble, members),
         undefined=ensemble.undefined,
         notes=[*labelled.notes, *cautions(labelled, ensemble, bootstrap)],
@@ -108,7 +116,11 @@ def predictors_of(labelled: LabelledPredictions) -> dict[str, tuple[Predictions,
 def _score_predictors(labelled: LabelledPredictions, bootstrap: Bootstrap) -> dict[str, Scored]:
     predictors = predictors_of(labelled)
     scored = score_all(labelled.labels, list(predictors.values()), labelled.threshold, bootstrap)
-    return dict(zip(predictors, scored, strict=True))
+    named = dict(zip(predictors, scored, strict=True))
+    if (threshold := labelled.baseline_threshold) != labelled.threshold:
+        baseline = [predictors["baseline"]]
+        (named["baseline"],) = score_all(labelled.labels, baseline, threshold, bootstrap)
+    return named
 
 
 def _gains(
@@ -159,7 +171,7 @@ def model_scores(
 
 def _slice(labelled: LabelledPredictions, rows: Mask, resamples: int) -> Slice:
     bootstrap = Bootstrap(codes_of(labelled.dependence.codes[rows]), resamples)
-    predictor = labelled.ensemble.take(rows), labelled.ensemble.task.metric_names
+    predictor = labelled.ensemble.take(rows), labelled.subgroup_metrics
     (scored,) = score_all(labelled.labels[rows], [predictor], labelled.threshold, bootstrap)
     fields = scored.score.model_dump(exclude_unset=True)
     return Slice(samples=int(rows.sum()), units=bootstrap.n_units, **fields)
@@ -167,10 +179,10 @@ def _slice(labelled: LabelledPredictions, rows: Mask, resamples: int) -> Slice:
 
 def cautions(labelled: LabelledPredictions, ensemble: Score, bootstrap: Bootstrap) -> Iterator[str]:
     metric, unit = labelled.metric, labelled.dependence.unit
-    if labelled.is_threshold_fitted:
+    if labelled.is_threshold_fitted and sum(map(len, labelled.members.values())) > 1:
         yield (
-            "The threshold was fitted for the selected ensemble. Every other predictor is scored "
-            "at it too, so their accuracy, F1 and the like may be lower than at their own."
+            "The threshold was fitted for the selected ensemble. Each model is scored "
+            "at it too, so its accuracy, F1 and the like may be lower than at its own."
         )
     if labelled.favours_the_ensemble:
         yield f"Models are not compared in {metric}, since that threshold favours the ensemble."

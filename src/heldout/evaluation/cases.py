@@ -8,22 +8,27 @@ import pyarrow as pa
 from heldout.arrays import Floats
 from heldout.evaluation.results import Case
 from heldout.predictions.values import Predictions
-from heldout.tasks.task import Task
+from heldout.tasks.task import Task, Threshold, threshold_of
 
 LISTED = 20
 _PER_TARGET = 5
 
 
-def worst_errors(ids: pa.ChunkedArray, labels: Floats, predictions: Predictions) -> list[Case]:
-    """Rank by the absolute error or, for classes, by the probability that missed the label."""
-    if predictions.task.targets:
-        return [
-            case
-            for name, rows, its_labels, its in predictions.of_targets(labels)
-            for case in _of_target(name, worst_errors(ids.filter(rows), its_labels, its))
-        ]
-    said, errors = predictions.task.answers(labels, predictions.values)
-    return _largest("error", errors, ids, labels, said, predictions.task)
+def worst_errors(
+    ids: pa.ChunkedArray, labels: Floats, predictions: Predictions, threshold: Threshold = None
+) -> list[Case]:
+    """Rank the mistakes by their size or, for classes, by the probability that missed the label."""
+    task = predictions.task
+    if task.targets:
+        cases = []
+        for name, rows, its_labels, its in predictions.of_targets(labels):
+            own = threshold_of(threshold, name)
+            cases += _of_target(name, worst_errors(ids.filter(rows), its_labels, its, own))
+        return cases
+    said, errors = task.answers(labels, predictions.values)
+    decided = task.decisions(predictions.values, threshold_of(threshold, ""))
+    wrong = errors > 0 if decided is None else decided != labels
+    return _largest("error", errors[wrong], ids.filter(wrong), labels[wrong], said[wrong], task)
 
 
 def disagreements(

@@ -38,6 +38,26 @@ class LabelledPredictions:
     slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
     notes: Sequence[str] = ()
     conformal: Conformal | None = None
+    is_one_of_several: bool = False
+    """If so, the report draws all splits together, and this one needs no bands."""
+    baseline_shares_the_threshold: bool = False
+
+    @property
+    def baseline_threshold(self) -> Threshold:
+        """At one half, a constant probability is a guess of the commoner class."""
+        if self.baseline_shares_the_threshold or self.threshold is None:
+            return self.threshold
+        return dict.fromkeys(self.threshold, 0.5) if isinstance(self.threshold, dict) else 0.5
+
+    @property
+    def rival(self) -> str | None:
+        """The model whose curves stand beside the ensemble's."""
+        return (self.reference or self.best_model) if len(self.members) > 1 else None
+
+    @property
+    def subgroup_metrics(self) -> tuple[str, ...]:
+        task = self.ensemble.task
+        return tuple(dict.fromkeys([*task.metric_names, *task.terms.per_subgroup]))
 
     @property
     def in_the_ensemble(self) -> list[tuple[str, str]]:

@@ -15,6 +15,7 @@ from heldout.data.names import ColumnFinder
 from heldout.data.samples import load_samples
 from heldout.evaluation.dependence import Dependence
 from heldout.evaluation.labelled import LabelledPredictions, LabelledSplits
+from heldout.evaluation.results import SEVERAL_SPLITS
 from heldout.evaluation.slices import slices_of
 from heldout.metrics.across_splits import Design
 from heldout.phrases import only_if
@@ -23,11 +24,6 @@ from heldout.selection.pooling import best_on_average
 from heldout.selection.record import Choices
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import NamedFiles
-
-_NOT_SEALED = (
-    "With several splits, no row is sealed: one split's test rows are another's training rows. "
-    "If you changed settings after seeing validation or test scores, the scores are optimistic."
-)
 
 
 def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledPredictions:
@@ -82,8 +78,10 @@ class _Table:
         finder = ColumnFinder(pq.read_schema(path).names, "the data")
         wanted, is_external = scoring.evaluate.slices, scoring.partition == "external"
         absent = [name for name in wanted if is_external and not finder.matches(name)]
-        self._notes = [f"This set has no column {n!r}, so it has no such slices." for n in absent]
-        self._notes += only_if(scoring.splits_share_rows and not is_external, [_NOT_SEALED])
+        self._notes = [
+            f"This set has no column {n!r}, so it has no such subgroups." for n in absent
+        ]
+        self._notes += only_if(scoring.splits_share_rows and not is_external, [SEVERAL_SPLITS])
         self._columns = {n: finder.find(n, "evaluate.slices") for n in wanted if n not in absent}
         self._scoring, self.samples = scoring, load_samples(path, list(self._columns.values()))
 
@@ -117,6 +115,8 @@ class _Table:
             },
             slices=self.slices_among(rows),
             notes=self._notes,
+            is_one_of_several=scoring.splits_share_rows and scoring.partition != "external",
+            baseline_shares_the_threshold=scoring.baseline_shares_the_threshold,
         )
 
     def slices_among(self, rows: Mask) -> dict[str, dict[str, Mask]]:

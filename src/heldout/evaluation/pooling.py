@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +14,15 @@ from heldout.evaluation.comparisons import pairs_to_compare, with_p_values
 from heldout.evaluation.coverage import coverage_across
 from heldout.evaluation.differences_across import compare_across
 from heldout.evaluation.labelled import LabelledSplits
-from heldout.evaluation.results import PooledMetrics, Slice, Uncertainty
+from heldout.evaluation.results import PooledMetrics, Reference, Slice, Uncertainty
 from heldout.metrics.across_splits import score_across
+from heldout.metrics.bands import bands_of
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
 from heldout.metrics.curves import curves_of
 from heldout.metrics.score import Score
 from heldout.predictions.values import Predictions
 from heldout.splits.units import codes_of
+from heldout.tasks.task import Threshold
 
 _SOURCES = {
     "samples": "intervals: for the model that the same procedure fits to all rows",
@@ -35,6 +39,9 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
     thresholds = [split.threshold for split in study.splits]
     found = score_across(labels, predictors, thresholds, design, bootstrap)
     scored = dict(zip(predictions, found, strict=True))
+    if (halves := [split.baseline_threshold for split in study.splits]) != thresholds:
+        baseline = [(predictions["baseline"], task.metric_names)]
+        (scored["baseline"],) = score_across(labels, baseline, halves, design, bootstrap)
     scores = {name: its.score for name, its in scored.items()}
 
     rivals = [] if first.favours_the_ensemble else list(first.members)
@@ -50,6 +57,11 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
         for model, seed in first.in_the_ensemble
     ]
     everyone = np.ones(len(labels), bool)
+    # Not from each row's mean prediction, which is better than any one model's.
+    together, reference = _joined(predictions["ensemble"]), None
+    if rival := replace(first, best_model=study.best_model).rival:
+        curves = curves_of(labels[rows], _joined(predictions[f"models.{rival}"]))
+        reference = Reference(model=rival, curves=curves)
     return PooledMetrics(
         partition=first.partition,
         task=task.kind,
@@ -83,9 +95,10 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
             column: {name: _slice(study, its, resamples) for name, its in slices.items()}
             for column, slices in study.slices.items()
         },
-        # Not from each row's mean prediction, which is better than any one model's.
-        curves=curves_of(labels[rows], _joined(predictions["ensemble"])),
-        worst_errors=worst_errors(study.ids, labels, ensemble),
+        curves=curves_of(labels[rows], together),
+        bands=bands_of(labels[rows], together, replace(bootstrap, units=bootstrap.units[rows])),
+        reference=reference,
+        worst_errors=worst_errors(study.ids, labels, ensemble, _mean_threshold(thresholds)),
         disagreements=disagreements(study.ids, labels, ensemble, members),
         undefined=scores["ensemble"].undefined,
         notes=[*first.notes, *cautions(first, scores["ensemble"], bootstrap)],
@@ -93,7 +106,7 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
 
 
 def _slice(study: LabelledSplits, rows: Mask, resamples: int) -> Slice:
-    score = _together(study, rows, study.splits[0].ensemble.task.metric_names, resamples)
+    score = _together(study, rows, study.splits[0].subgroup_metrics, resamples)
     assert score
     units = len(np.unique(study.dependence.codes[rows]))
     fields = score.model_dump(exclude_unset=True, exclude={"samples"})
@@ -131,3 +144,9 @@ def _mean_per_row(splits: Sequence[Predictions], rows: Integers) -> Predictions:
     columns = np.concatenate([its.values for its in splits]).T
     sums = np.column_stack([np.bincount(rows, column) for column in columns])
     return Predictions(splits[0].task, sums / np.bincount(rows)[:, None])
+
+
+def _mean_threshold(thresholds: Sequence[Any]) -> Threshold:
+    if isinstance(first := thresholds[0], dict):
+        return {target: fmean(its[target] for its in thresholds) for target in first}
+    return None if first is None else fmean(thresholds)

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from heldout.config.stages import Stopping
 from heldout.evaluation.coverage import Coverage
 from heldout.evaluation.ledger import Count
+from heldout.metrics.curves import Curve
 from heldout.metrics.score import Score
 from heldout.storage.files import write_json
 from heldout.storage.provenance import Provenance
@@ -15,6 +16,12 @@ from heldout.tasks.task import Threshold
 
 NO_DIFFERENCE = (0.0, 0.0)
 OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
+
+USED_AGAIN = "These test rows have been used"
+SEVERAL_SPLITS = (
+    "One split's test rows are another's training rows. If you changed settings after seeing "
+    "validation or test scores, the scores are optimistic."
+)
 
 
 class ModelScores(Record):
@@ -26,7 +33,7 @@ class ModelScores(Record):
 
 
 class Comparison(Record):
-    """`a` less `b`. Each is "ensemble", "equal_weight", "baseline" or "models.<name>".
+    """`a` minus `b`. Each is "ensemble", "equal_weight", "baseline" or "models.<name>".
 
     In a gain, `b` can also be a mean of members' scores: "members", or "members.<name>".
     """
@@ -63,6 +70,13 @@ class Slice(Score):
     units: int
 
 
+class Reference(Record):
+    """The model that the others are compared with."""
+
+    model: str
+    curves: dict[str, Any]
+
+
 class Uncertainty(Record):
     level: float
     resamples: int
@@ -91,6 +105,9 @@ class Metrics(Stored):
     """What averaging gained, with intervals and no tests. A stored file may lack it."""
     slices: dict[str, dict[str, Slice]]
     curves: dict[str, Any]
+    bands: dict[str, Curve] = {}
+    """Pointwise 95% intervals for some of the curves."""
+    reference: Reference | None = None
     worst_errors: list[Case]
     disagreements: list[Case]
     undefined: dict[str, str]
@@ -109,6 +126,10 @@ class Metrics(Stored):
         others = {"equal_weight": self.equal_weight, "baseline": self.baseline}
         return {"ensemble": self.ensemble, **others}[predictor]
 
+    def shown_score(self, metric: str) -> Score:
+        """Return the ensemble's score that a report takes this metric from."""
+        return self.ensemble
+
     def with_looks(self, count: Count) -> Self:
         """Add the ledger's count of the looks at these rows, this one included."""
         looks, notes = count.looks, list(self.notes)
@@ -122,16 +143,15 @@ class Metrics(Stored):
             notes.insert(
                 0,
                 "These rows were scored again with another result, though the data, settings and "
-                f"your code were the same: the ledger has {count.results} results for this look. "
+                f"your code were the same: the ledger has {count.results} results for them. "
                 "A new version of a library, another device or a model that ignores its seed can "
                 "do that. Report it, and don't choose among the results.",
             )
         if looks > 1:
             notes.insert(
                 0,
-                f"This result is not independent: {looks} looks at these rows are on record, and "
-                "choices made after one can flatter the next. Report that, or score a new set "
-                "under data.external.",
+                f"{USED_AGAIN} {looks} times, with different settings or data, so this score may "
+                "be optimistic. Report that, or score a new set under data.external.",
             )
         return self.model_copy(
             update={
@@ -161,3 +181,7 @@ class PooledMetrics(Metrics):
     """Calibration metrics from all rows of a repeat together. Single folds are too small."""
     new_site: dict[str, tuple[float, float]]
     """Under `leave_out`: each metric's 95% prediction interval for the ensemble at another site."""
+
+    def shown_score(self, metric: str) -> Score:
+        together = self.calibration
+        return together if together and metric in together.metrics else self.ensemble

@@ -19,6 +19,8 @@ class NetworkRun(Run):
     stopped_early: bool
     resumed_from_epoch: int | None
     parameters: int
+    own: dict[str, str] = {}
+    """The name of each `loss`, `optimizer` or `scheduler` that the user's file made."""
 
 
 class EstimatorRun(Run):

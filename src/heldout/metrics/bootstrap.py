@@ -32,6 +32,11 @@ class Bootstrap:
     def freedom(self) -> int:
         return self.n_units - 1
 
+    @cached_property
+    def critical(self) -> float:
+        """How many standard errors a 95% interval reaches to each side."""
+        return float(stdtrit(self.freedom, (1 + LEVEL) / 2))
+
     def counts(self) -> Iterator[Floats]:
         """Yield how often each sample is drawn, in chunks of shape (resamples, samples)."""
         random, n_units = np.random.default_rng(self.seed), self.n_units

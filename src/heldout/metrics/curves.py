@@ -7,9 +7,11 @@ import numpy as np
 from heldout.arrays import Floats, Mask
 from heldout.metrics.confusion import OperatingPoints
 from heldout.metrics.reliability import bins_of
+from heldout.metrics.traces import SmoothCalibration, Trace
 from heldout.predictions.values import Predictions
 
 MAX_POINTS = 200
+_HISTOGRAM_BARS = 40
 
 Curve = dict[str, list[float]]
 
@@ -44,6 +46,22 @@ def reliability_curve(hits: Mask, probabilities: Floats) -> Curve:
         observed=np.bincount(bins, hits) / samples,
         samples=samples,
     )
+
+
+def calibration_curves(hits: Mask, probabilities: Floats) -> dict[str, Curve]:
+    """Return the bins, the smooth curve, and a histogram of the probabilities by outcome."""
+    smooth = SmoothCalibration(hits, probabilities)
+    edges = np.linspace(0, min(1.0, 1.05 * probabilities.max()) or 1.0, _HISTOGRAM_BARS + 1)
+    without, with_it = (np.histogram(probabilities[rows], edges)[0] for rows in (~hits, hits))
+    return {
+        "reliability": reliability_curve(hits, probabilities),
+        "calibration": curve(predicted=smooth.x, observed=traced(smooth, len(hits))),
+        "risks": curve(edges=edges, negative=without, positive=with_it),
+    }
+
+
+def traced(trace: Trace, samples: int) -> Floats:
+    return np.asarray(trace.measure(np.ones((1, samples)))[0])
 
 
 def curve(**columns: np.ndarray) -> Curve:

@@ -4,7 +4,6 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.metrics.logistic import fit_line
-from heldout.metrics.values import ratio
 from heldout.tasks.log_odds import LARGEST_LOG_ODDS
 
 BINS = 15
@@ -27,10 +26,9 @@ class Recalibration:
     says whether risks are too high or too low overall.
     """
 
-    def __init__(self, is_positive: Mask, probabilities: Floats, log_odds: Floats) -> None:
+    def __init__(self, is_positive: Mask, log_odds: Floats) -> None:
         self._y = is_positive.astype(np.float64)
         self._x = log_odds.clip(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)
-        self._probabilities = probabilities
         order = np.argsort(self._x)
         self._by_class = [order[~is_positive[order]], order[is_positive[order]]]
         # Resamples lie near the whole sample, so they start from its fit.
@@ -40,11 +38,7 @@ class Recalibration:
 
     def measure(self, counts: Floats) -> dict[str, Floats]:
         _, slope, intercept = self._fit(counts)
-        return {
-            "calibration_slope": slope,
-            "calibration_intercept": intercept,
-            "observed_expected": ratio(counts @ self._y, counts @ self._probabilities),
-        }
+        return {"calibration_slope": slope, "calibration_intercept": intercept}
 
     def _fit(self, counts: Floats) -> Floats:
         """Return the free intercept, the slope, and the intercept at slope 1, where they exist."""

@@ -1,16 +1,20 @@
 """All that a report may say, gathered from the stored files."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from heldout.audit.record import Audit
 from heldout.config.study import Config
 from heldout.data.study import StudyRecord
+from heldout.evaluation.characteristics import Characteristics
+from heldout.evaluation.explanation import Explanation
 from heldout.evaluation.results import Metrics, PooledMetrics
+from heldout.learners.glm.fitted import StoredGlm
 from heldout.metrics.score import Score
 from heldout.phrases import only_if
+from heldout.report.coefficients import load_glms
 from heldout.report.runs import MemberRun, load_runs
 from heldout.report.summary import Summary, summarise
 from heldout.report.sweep import Sweep, validation_sweeps
@@ -21,7 +25,16 @@ from heldout.tasks.task import Task
 from heldout.tasks.terms import Terms
 
 MAX_SWEEPS = 150
-SOURCES = ("study", "pooled_metrics", "metrics", "audits", "external_audit", "selections", "refit")
+SOURCES = (
+    "study",
+    "pooled_metrics",
+    "metrics",
+    "audits",
+    "external_audit",
+    "selections",
+    "refit",
+    "internal",
+)
 """The inputs that the scores come from. Others, such as run.json, differ between equal runs."""
 
 
@@ -52,6 +65,27 @@ class Evidence:
     refit_audit: Audit | None = None
     warnings: Sequence[str] = ()
     """From training and predicting."""
+    characteristics: Characteristics | None = None
+    internal: Metrics | None = None
+    """Beside an external set: the study's own test score."""
+    explanation: Explanation | None = None
+    glms: Mapping[str, StoredGlm] = field(default_factory=dict)
+
+    @property
+    def subject(self) -> str:
+        """What the headline is the score of, as it stands within a sentence."""
+        first, *others = self.config.in_the_ensemble
+        is_calibrated = self.config.select.calibration != "none"
+        return "the ensemble" if others else only_if(is_calibrated, "calibrated ") + first
+
+    @property
+    def subject_title(self) -> str:
+        return "Ensemble" if len(self.config.in_the_ensemble) > 1 else self.subject
+
+    @property
+    def is_one_model(self) -> bool:
+        """Whether the ensemble is nothing but one of the models."""
+        return [self.subject] == self.config.in_the_ensemble
 
     @property
     def overall(self) -> Metrics:
@@ -123,6 +157,7 @@ def load_evidence(
     selections = [Selection.load(path) for path in inputs("selections")]
     pooled = next(map(PooledMetrics.load, inputs("pooled_metrics")), None)
     splits: Sequence[SplitKey] = [REFIT] if external and config.split.refit else range(len(audits))
+    kind = PooledMetrics if config.split.is_several else Metrics
     sweeps: list[Sweep] = []
     for samples in inputs("samples"):
         found = validation_sweeps(samples, inputs("assignments"), inputs("ensembles"), results)
@@ -146,6 +181,10 @@ def load_evidence(
         external=external,
         warnings=warnings,
         external_audit=next(iter(external_audits), None),
+        characteristics=next(map(Characteristics.load, inputs("characteristics")), None),
+        internal=next(map(kind.load, inputs("internal")), None),
+        explanation=next(map(Explanation.load, inputs("explanation")), None),
+        glms=load_glms(inputs),
         refit=next(map(Selection.load, inputs("refit")), None),
         refit_audit=next(map(Audit.load, inputs("refit_audit")), None),
     )

@@ -6,7 +6,8 @@ from pathlib import Path
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.models import model_rows, other_metrics
-from heldout.report.sections.answer import scored_rows, standing
+from heldout.report.sections.answer import scored_rows
+from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.tables import uncertainty_note
 from heldout.report.wording import capital, direction, metric_title
 from heldout.storage.files import replacing
@@ -60,7 +61,7 @@ def as_latex(evidence: Evidence) -> str:
         f"{metric_title(evidence.metric)}: {direction(evidence.metric)}.",
         only_if(evidence.task.targets, averaged),
         uncertainty_note(evidence),
-        standing(evidence).sentence,
+        use_of_the_rows(evidence).sentence,
     ]
     lines = [
         r"% Needs \usepackage{booktabs}.",
@@ -69,7 +70,7 @@ def as_latex(evidence: Evidence) -> str:
         rf"\caption{{{escaped(' '.join(filter(None, caption)))}}}",
         rf"\begin{{tabular}}{{l{'r' * len(columns)}}}",
         r"\toprule",
-        " & ".join(map(escaped, ["Predictor", *columns])) + r" \\",
+        " & ".join(map(escaped, ["Model", *columns])) + r" \\",
         r"\midrule",
         *(" & ".join(row) + r" \\" for row in rows),
         r"\bottomrule",

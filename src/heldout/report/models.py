@@ -46,9 +46,10 @@ def model_rows(evidence: Evidence) -> Iterator[ModelRow]:
         estimates = {name: estimate(score, name, likes[name]) for name in names}
         return estimates, estimates[metric]
 
-    yield ModelRow("Selected ensemble", "ensemble", *measured(overall.ensemble))
-    # With one model and no calibration, it would be the same row a third time.
-    if len(evidence.config.in_the_ensemble) > 1 or evidence.config.select.calibration != "none":
+    if not evidence.is_one_model:
+        yield ModelRow(evidence.subject_title, "ensemble", *measured(overall.ensemble))
+    is_equal = overall.equal_weight.metrics == overall.ensemble.metrics
+    if len(evidence.config.in_the_ensemble) > 1 and not is_equal:
         yield ModelRow("Equal weights", "equal_weight", *measured(overall.equal_weight))
     for name, model in overall.models.items():
         by_split = [metrics.models[name] for metrics in evidence.results]

@@ -19,7 +19,7 @@ def number(value: float | None, like: float | None = None) -> str:
     if size and not 1e-7 < size < 1e12:
         return f"{value:.3e}"
     decimals = 3 if 0.1 <= size < 10 or not size else 3 - math.floor(math.log10(size))
-    return f"{value:,.{max(decimals, 0)}f}"
+    return f"{value:z,.{max(decimals, 0)}f}"
 
 
 def difference_texts(
@@ -29,6 +29,20 @@ def difference_texts(
     size = max(map(abs, interval or [difference or 0]))
     like = min(abs(like or 1), 10 * size) or like
     return number(difference, like), " to ".join(number(end, like) for end in interval or ())
+
+
+def measurement(value: float, spread: float, *, is_whole: bool = False) -> str:
+    """Write a column's value to the second digit of its spread. A year gets no comma."""
+    size = spread or abs(value) or 1
+    if not 1e-7 < size < 1e12:
+        return f"{value:.3e}"
+    decimals = max(1 - math.floor(math.log10(size)), int(size < 100))
+    decimals = 0 if is_whole and value == round(value) else decimals
+    return f"{value:z{',' * (abs(value) >= 10_000)}.{decimals}f}"
+
+
+def p_text(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def sd_text(sd: float, like: float | None) -> str:

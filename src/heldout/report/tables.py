@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from heldout.phrases import only_if
 from heldout.report.estimates import Estimate
@@ -10,7 +10,6 @@ from heldout.report.evidence import Evidence
 
 MAX_ROWS = 300
 _FEW_SPLITS = 10
-_UNITS = {"sample": "the samples", "group": "groups of linked samples", "block": "blocks in time"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,8 @@ class Cell:
     text: str
     aside: str = ""
     """Set smaller: an interval, a spread or a share."""
+    anchor: str = ""
+    """The part of the page that it links to."""
 
     @classmethod
     def of(cls, estimate: Estimate) -> Self:
@@ -48,6 +49,18 @@ class Table:
     note: str = ""
     words: Sequence[int] = (0,)
     """The columns that hold words, which stand to the left. Numbers stand to the right."""
+    style: str = ""
+    """`stacked` puts asides under their values. `scores` can hide its members' rows."""
+    kind: ClassVar[str] = "table"
+
+    @property
+    def shown(self) -> Sequence[Row]:
+        return self.rows if self.style == "scores" else self.rows[:MAX_ROWS]
+
+    @property
+    def footnote(self) -> str:
+        cut = f" The first {len(self.shown):,} of {len(self.rows):,} rows are shown."
+        return (self.note + only_if(len(self.shown) < len(self.rows), cut)).strip()
 
     @property
     def columns(self) -> list[Column]:
@@ -80,7 +93,13 @@ def interval_note(evidence: Evidence) -> str:
 
 
 def resampled_units(evidence: Evidence) -> str:
-    return _UNITS[evidence.overall.uncertainty.unit]
+    unit, count = evidence.overall.uncertainty.unit, evidence.overall.uncertainty.units
+    if unit != "group":
+        return "the rows" if unit == "sample" else f"{count:,} blocks in time"
+    if group := evidence.config.split.group:
+        return f"the {count:,} values of “{group}”"
+    kind = "scaffold" if evidence.config.split.method == "scaffold" else "features"
+    return f"the {count:,} sets of rows with the same {kind}"
 
 
 def count_text(count: int, evidence: Evidence) -> str:
@@ -92,7 +111,7 @@ def counting_note(evidence: Evidence) -> str:
     if not evidence.pooled:
         return ""
     if (times := evidence.pooled.times_scored) is None:
-        return "Counts are summed over the splits, so a sample may count more than once."
+        return "Counts are summed over the splits, so a row may count more than once."
     if times == 1:
-        return "Counts are summed over the splits, which share no sample."
-    return f"Each sample was predicted {times} times, so counts are divided by {times}."
+        return "Counts are summed over the splits, which share no row."
+    return f"Each row was predicted {times} times, so counts are divided by {times}."

@@ -86,7 +86,7 @@ class Pool:
     def _coincidences(self, units: Integers, consequence: str) -> HeldoutError:
         return HeldoutError(
             f"Keeping rows with identical features together turns {counted(len(units), 'row')} "
-            f"into {counted(count(units), 'unit')}, {consequence}. If the features take few "
+            f"into {counted(count(units), 'set')}, {consequence}. If the features take few "
             "values, identical rows are coincidences and not copies: set "
             "`duplicates: independent` under split."
         )

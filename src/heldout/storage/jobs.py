@@ -11,8 +11,9 @@ from heldout.storage.records import Record
 
 SPLIT = rf"split-\d+|{REFIT}"
 PARTITION = "validation|test"
-SET = f"{PARTITION}|{EXTERNAL}[^/]+"
-SEALED_SET = f"test|{EXTERNAL}[^/]+"
+EXTERNAL_SET = f"{EXTERNAL}[^/]+"
+SET = f"{PARTITION}|{EXTERNAL_SET}"
+SEALED_SET = f"test|{EXTERNAL_SET}"
 TUNED_ON = f"(?:{SPLIT})/validation"
 TESTED_ON = rf"split-\d+/test|{EXTERNAL}[^/]+"
 SCORED = f"{TUNED_ON}|{TESTED_ON}"

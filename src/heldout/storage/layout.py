@@ -61,6 +61,12 @@ class MemberFolder(_Folder):
     out_of_fold = _File("out_of_fold.parquet")
     finished_fits = _File("resume")
 
+    @property
+    def model(self) -> str:
+        """The name of a member's model or candidate."""
+        parts = self.folder.parts
+        return "/".join(parts[parts.index("runs") + 1 : -1])
+
     def fits(self, folds: int | None) -> list["MemberFolder"]:
         """Return the folder of each stored fit. A member's only fit lies in its own folder."""
         return [MemberFolder(self.folder / f"fold-{fold}") for fold in range(folds or 0)] or [self]
@@ -78,6 +84,8 @@ class SetFolder(_Folder):
     text = _File("summary.txt")
     latex = _File("summary.tex")
     page = _File("report.html")
+    word = _File("report.docx")
+    characteristics = _File("characteristics.json")
     figures = _File("figures")
     importance = _File("importance.csv")
     explanation = _File("explanation.json")

@@ -1,14 +1,15 @@
 """What the tasks with classes share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.tasks.regions import Sets
-from heldout.tasks.task import Task
+from heldout.tasks.sample_size import for_classes
+from heldout.tasks.task import Metrics, Task
 
 if TYPE_CHECKING:
     from heldout.report.evidence import Evidence
@@ -60,6 +61,18 @@ class Classification(Task):
 
     def regions(self, values: Floats, bound: float) -> Sets:
         return Sets.up_to(self.classes, 1 - self.by_class(values), bound)
+
+    def by_outcome(self, labels: Floats, target: str) -> dict[str, Mask]:
+        return {name: labels == at for at, name in enumerate(self.classes)}
+
+    def rows_needed(self, baseline: Sequence[float], parameters: int, fit: float) -> dict[str, int]:
+        shares = baseline if self.has_an_output_per_class else [1 - baseline[0], baseline[0]]
+        return for_classes(shares, parameters, fit)
+
+    def fit_of(self, metrics: Metrics, baseline: Metrics) -> float | None:
+        """Nagelkerke's R²."""
+        own, null = metrics["log_loss"], baseline["log_loss"]
+        return math.expm1(2 * (own - null)) / math.expm1(-2 * null) if own and null else None
 
     def figures(self, evidence: "Evidence") -> Iterator["Drawing"]:
         from heldout.report.figures.curves import classification

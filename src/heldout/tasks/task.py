@@ -6,7 +6,7 @@ loads no torch, and training does not depend on the metrics.
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
@@ -21,6 +21,7 @@ from heldout.tasks.terms import Terms
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from heldout.metrics.traces import Trace
     from heldout.metrics.values import Scorer
     from heldout.predictions.values import Predictions
     from heldout.report.evidence import Evidence
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 Threshold = float | dict[str, float] | None
 """Of a binary decision: one number, or one per target. None for other tasks."""
+Metrics = Mapping[str, float | None]
 
 
 def threshold_of(threshold: Threshold, target: str) -> float | None:
@@ -147,6 +149,27 @@ class Task(Record):
     def mean_of_heads(self, outputs: "Tensor") -> "Tensor":
         """Return the outputs of the heads' mean prediction, from (samples, heads, outputs)."""
         return outputs.mean(1)
+
+    def by_outcome(self, labels: Floats, target: str) -> dict[str, Mask]:
+        """Return the rows of each column of Table 1, for one target."""
+        median = float(np.median(labels))
+        halves = {
+            f"{target} ≤ {median:g}": labels <= median,
+            f"{target} > {median:g}": labels > median,
+        }
+        return halves if all(rows.any() for rows in halves.values()) else {}
+
+    def rows_needed(self, baseline: Sequence[float], parameters: int, fit: float) -> dict[str, int]:
+        """Return the rows that each of Riley's criteria asks for, if any applies."""
+        return {}
+
+    def fit_of(self, metrics: Metrics, baseline: Metrics) -> float | None:
+        """Return the share of the variation that a model explains, as `rows_needed` takes it."""
+        return None
+
+    def traces(self, labels: Floats, predictions: "Predictions") -> dict[str, "Trace"]:
+        """Return those of the `curves` that get a band."""
+        return {}
 
     @abstractmethod
     def loss(self) -> "nn.Module": ...

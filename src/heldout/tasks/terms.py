@@ -14,10 +14,15 @@ class Terms:
     baseline: str
     error: str
     prediction: str = "Prediction"
-    reliability_axes: tuple[str, str] = ("", "")
+    mean_prediction: str = "Mean prediction"
+    loss: str = "task's own loss"
+    regression: str = "a regression"
+    """What a glm is called."""
+    linear_predictor: str = "prediction"
+    from_linear_predictor: str = ""
+    ratio: str = "ratio"
+    per_subgroup: tuple[str, ...] = ()
+    calibration_axes: tuple[str, str] = ("", "")
+    outcomes: tuple[str, str] = ("wrong", "right")
+    """The rows under a calibration curve, unless they are two classes."""
     means_note: str = ""
-    zeros_note: str = ""
-    labels_note: str = ""
-
-
-ZEROS = "A precision, recall or F1 with a zero denominator is reported as 0."

@@ -45,14 +45,14 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
         yield overview.contents()
     yield overview.warnings()
     is_listed = bool(glms_of(plan.config)) and not plan.why_stale([_NAMES.coefficients], trail)
-    results = only_if(is_scored, [_NAMES.set("validation").text])
+    results = [_NAMES.set(rows).text for rows in current]
     receipts, _ = trail.upstream_of([*results, *only_if(is_listed, [_NAMES.coefficients])])
     warnings = dict.fromkeys(warning for receipt in receipts for warning in receipt.warnings)
     yield from (wrapped(warning, "Warning: ") for warning in warnings)
     # Beside a cross-validated score, the tuning score would pass for a second answer.
     shown = current[1:] if is_scored and "test" in current and split.is_several else current
     yield from (layout.set(rows).text.read_text(encoding="utf-8").rstrip() for rows in shown)
-    pages = [f"Report: {layout.set(rows).page}" for rows in current]
+    pages = [f"Report: {layout.set(rows).page}" for rows in current if _has_page(rows, plan, trail)]
     if split.refit and not plan.why_stale([_NAMES.split(REFIT).selection], trail):
         pages.append(f"Final model, for `heldout predict`: {layout.split(REFIT).folder}")
     if is_listed:
@@ -117,6 +117,11 @@ def _outermost(path: Path, used: set[Path]) -> str:
 
 def _are_current(sets: list[str], plan: Plan, trail: Trail) -> bool:
     return not plan.why_stale([_NAMES.set(rows).text for rows in sets], trail)
+
+
+def _has_page(rows: str, plan: Plan, trail: Trail) -> bool:
+    """An external set's page is made apart from its tables."""
+    return not rows.startswith(EXTERNAL) or not plan.why_stale([_NAMES.set(rows).page], trail)
 
 
 def _sealed_sets(plan: Plan) -> list[str]:

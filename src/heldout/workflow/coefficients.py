@@ -1,10 +1,6 @@
 """Whether a study has a table of coefficients, and whose they are."""
 
-from typing import Self
-
-from heldout.config.stages import Settings
 from heldout.config.study import Config
-from heldout.storage.jobs import JobKey
 from heldout.storage.layout import REFIT, SplitKey
 
 
@@ -22,12 +18,3 @@ def coefficients_split(config: Config) -> SplitKey | None:
 def has_coefficients(config: Config, *, is_final: bool) -> bool:
     split = coefficients_split(config)
     return split is not None and (is_final or split != REFIT or config.split.refits_before_final)
-
-
-class ListingCoefficients(Settings):
-    split: SplitKey | None
-    models: list[str]
-
-    @classmethod
-    def for_job(cls, config: Config, job: JobKey) -> Self:
-        return cls(split=coefficients_split(config), models=glms_of(config))

@@ -12,7 +12,7 @@ from heldout.learners.learner import Learner, as_learner
 from heldout.storage.files import require_file
 from heldout.storage.jobs import JobKey
 from heldout.storage.layout import REFIT, Layout, MemberFolder, SplitKey
-from heldout.workflow.coefficients import coefficients_split, glms_of
+from heldout.workflow.coefficients import coefficients_split, glms_of, has_coefficients
 from heldout.workflow.training_files import prepared_files, stored_files
 
 _LAYOUT = Layout()
@@ -218,6 +218,37 @@ class Inputs:
     def explanation(self) -> dict[str, Path]:
         is_made = has_importance(self.config, self.job)
         return {"explanation": _LAYOUT.set(self.job.set).explanation} if is_made else {}
+
+    def scores(self) -> Mapping[str, Path | Files]:
+        """Return what a report's tables are made from."""
+        return {
+            **self.trainings(),
+            **self.refit(),
+            "study": _LAYOUT.study,
+            "metrics": self.metrics(),
+            "pooled_metrics": self.pooled_metrics(),
+            "audits": self.audits(),
+            "external_audit": self.external_audit(),
+            "selections": self.selections(),
+        }
+
+    def details(self) -> Mapping[str, Path | Files]:
+        """Return what only a report's page shows."""
+        has_glms = has_coefficients(self.config, is_final=self.job.is_sealed)
+        return {
+            **self.slider(),
+            **self.explanation(),
+            **(self.glms() if has_glms else {}),
+            "characteristics": _LAYOUT.set(self.job.set).characteristics,
+        }
+
+    def internal(self) -> dict[str, Path]:
+        """Return the study's own test score, which an external set's is compared with."""
+        test = _LAYOUT.scored("test", None if self.config.split.is_several else 0)
+        return {"internal": test.metrics, "tables": _LAYOUT.set(self.job.set).summary}
+
+    def external_samples(self) -> Files:
+        return [_LAYOUT.external(self.job.external).samples] if self.job.external else []
 
     def slider(self) -> Mapping[str, Path | Files]:
         """Only the validation page of a study with a threshold has a slider for it."""

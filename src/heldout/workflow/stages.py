@@ -9,7 +9,6 @@ from heldout.config.study import Config
 from heldout.learners.learner import Learner
 from heldout.storage.jobs import JobKey
 from heldout.storage.layout import Layout
-from heldout.workflow.coefficients import ListingCoefficients
 from heldout.workflow.sources import Sources, sources_of
 
 
@@ -44,12 +43,14 @@ STAGES = {
     "build_metrics": Stage("build_metrics/{scored}", stages.Scoring),
     "pool_folds": Stage("pool_folds", stages.Splitting),
     "pool_metrics": Stage("pool_metrics/{set}", stages.Pooling),
-    "list_coefficients": Stage("list_coefficients", ListingCoefficients),
     "permute_columns": Stage("permute_columns/{set}/{model}/seed-{seed}", PredictingCopies),
     "rank_columns": Stage("rank_columns/{set}", Ranking),
     "vary_columns": Stage("vary_columns/{set}/{model}/seed-{seed}", PredictingCopies),
     "explain": Stage("explain/{set}", Explaining),
+    "list_coefficients": Stage("list_coefficients"),
+    "describe_rows": Stage("describe_rows/{set}"),
     "report": Stage("report/{set}"),
+    "report_page": Stage("report_page/{set}"),
 }
 
 
@@ -65,13 +66,13 @@ def script_of(stage: str, config: Config) -> str:
     if config.split.inner_folds and stage in ("prepare", "train"):
         return f"{stage}_folds.py"
     # A script named select.py would hide Python's own module.
-    return "choose.py" if stage == "select" else f"{stage}.py"
+    return {"select": "choose.py", "report_page": "report.py"}.get(stage, f"{stage}.py")
 
 
 def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
     """Follow a stage's script, with the study's task and with the kinds of model that it uses."""
     models = [config.model(job.model)] if job.model and job.seed is not None else []
-    models += config.models.values() if stage == "report" else []
+    models += config.models.values() if stage.startswith("report") else []
     skipped = ["heldout.config.kinds:KINDS"]
     skipped += [] if config.data.smiles else ["heldout.data.molecules.reading"]
     if stage == "train":

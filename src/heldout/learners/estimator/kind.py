@@ -10,6 +10,7 @@ from heldout.config.base import Keyword, Many
 from heldout.config.models import Params
 from heldout.learners.learner import IN_A_FILE, FitContext, Fitted, Learner, Predictor, file_of
 from heldout.phrases import keywords, quoted
+from heldout.tasks.task import Task
 
 if TYPE_CHECKING:
     from heldout.data.prepared import Prepared
@@ -97,5 +98,5 @@ class Sklearn(Learner):
     def family(self) -> str:
         return self.estimator
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         return ", ".join([self.estimator, *keywords(self.params)])

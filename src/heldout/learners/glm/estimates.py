@@ -64,6 +64,7 @@ class Estimates:
             yield Coefficient(
                 term=term.name,
                 has_ratio=term.has_ratio and bool(self.outcome.classes),
+                is_flag=term.is_flag,
                 reference=term.reference,
                 note="; ".join(filter(None, notes)),
                 **numbers,

@@ -29,6 +29,8 @@ class Coefficient(Record):
     low: float | None = None
     high: float | None = None
     has_ratio: bool = False
+    is_flag: bool = False
+    """Whether it marks the rows that lack a number."""
     reference: str = ""
     outcome: str = ""
     """The class or the target, if there are several."""

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from heldout.config.base import Keyword, Many, Nullable, Number, Text, Whole
 from heldout.learners.learner import FitContext, Fitted, Learner, Predictor
 from heldout.phrases import listed
+from heldout.tasks.task import Task
 
 if TYPE_CHECKING:
     from heldout.data.prepared import Prepared
@@ -38,6 +39,7 @@ class Glm(Learner):
     """Reference levels, such as `{sex: female}`. Default: each column's most common level."""
 
     noun = "a generalised linear model"
+    missing_numbers = "set to the training mean and flagged by an indicator"
     stored = {"weights": "glm.json", "run": "run.json"}
     is_seeded = False
     needs_validation = False
@@ -78,21 +80,20 @@ class Glm(Learner):
 
         return FittedGlm(StoredGlm.load(weights), preprocessing)
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         if self.penalty == "none":
-            parts = [f"{self.noun} on numbers in their own units, fitted without a penalty"]
+            parts = [f"{task.terms.regression} without a penalty"]
         else:
             strength = (
                 f"of strength {self.strength:g}"
                 if self.strength
                 else f"whose strength was chosen by {self.strength_folds}-fold cross-validation "
-                "within the training samples"
+                "within the training rows"
             )
             penalty = f"{_PENALTIES[self.penalty]} penalty {strength}"
-            parts = [f"{self.noun} on standardised but uncompressed numbers, with {penalty}"]
+            parts = [f"{task.terms.regression} on standardised numbers, with {penalty}"]
         if self.splines:
             parts.append(
                 f"restricted cubic splines, {self.knots} knots, for {listed(self.splines)}"
             )
-        parts.append("any missing numbers set to the training mean and flagged by an indicator")
         return "; ".join(parts)

@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeGuard
 
@@ -13,6 +14,7 @@ from heldout.config.train import Train
 from heldout.learners.learner import IN_A_FILE, FitContext, Fitted, Learner, Predictor, file_of
 from heldout.learners.network.wording import how_it_trained
 from heldout.phrases import counted, keywords, listed, only_if, quoted
+from heldout.tasks.task import Task
 
 if TYPE_CHECKING:
     from torch import nn
@@ -85,8 +87,8 @@ class Network(Learner):
     def training_minutes(self, mb: float) -> float:
         return self.train.max_epochs * mb / self.mb_per_epoch_minute
 
-    def describe_training(self) -> str:
-        return how_it_trained(self.train, is_built_in=self.is_built_in)
+    def describe_training(self, task: Task, own: Mapping[str, str]) -> str:
+        return how_it_trained(self.train, task, own)
 
 
 class Linear(Network):
@@ -133,7 +135,7 @@ class Mlp(Network):
 
         return perceptron(self, spec, bins)
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         return _with_layers(self, f"hidden layers of width {listed(self.hidden)}")
 
 
@@ -173,7 +175,7 @@ class TabM(Network):
 
         return TabMNetwork(self, spec, bins)
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         blocks = f"{counted(self.blocks, 'block')} of width {self.width}"
         return _with_layers(self, f"{counted(self.heads, 'head')}, {blocks}")
 
@@ -235,7 +237,7 @@ class Torch(Network):
 
         return hook_beside(self.build, name)
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         return ", ".join([f"{self.noun} from {self.build}", *keywords(self.params)])
 
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from inspect import isfunction
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +27,7 @@ class SummedLoss:
         if isinstance(loss_fn, nn.Module):
             loss_fn = _unreduced_on(device, loss_fn)
         self._loss_fn = loss_fn
+        self.name: str = loss_fn.__name__ if isfunction(loss_fn) else type(loss_fn).__name__
         by_class = loss_fn if isinstance(loss_fn, nn.CrossEntropyLoss | nn.NLLLoss) else None
         self._takes_classes = by_class is not None
         self._class_weights = None if by_class is None else by_class.weight

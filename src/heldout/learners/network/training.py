@@ -136,6 +136,7 @@ def _train(
         device=device.type,
         threads=torch.get_num_threads(),
         parameters=sum(parameter.numel() for parameter in network.parameters()),
+        own=_own_parts(model, start),
         seconds=round(time.perf_counter() - started, 3),
     )
     checkpoint = Checkpoint(blueprint, training.best_state, run.best_epoch)
@@ -143,6 +144,16 @@ def _train(
         reloaded, _ = validate(checkpoint.network(device))
         check_reloaded(reloaded, training.history[run.best_epoch - 1].validation_loss)
     return Trained(checkpoint, train.preprocessing, device, training.history, run)
+
+
+def _own_parts(model: Network, start: Start) -> dict[str, str]:
+    updater = start.training.updater
+    names = {
+        "loss": start.loss.name,
+        "optimizer": type(updater.optimizer).__name__,
+        "scheduler": type(updater.scheduler).__name__,
+    }
+    return {part: name for part, name in names.items() if model.hook(f"build_{part}")}
 
 
 def _blueprint(model: Network, seed: int, train: Prepared) -> Blueprint:

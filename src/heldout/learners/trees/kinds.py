@@ -1,6 +1,7 @@
 """The kinds `lightgbm`, `catboost` and `forest`."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -120,12 +121,18 @@ class Boosted(Trees):
     """The most intervals that a numeric column is cut into. Default: one for every 10 training
     rows, from 32 to 255."""
 
+    missing_numbers = "left missing, and each split learned which way to send them"
+
     def bins_for(self, rows: int) -> int:
         """On few rows, most of a fit's time goes into scanning the bins."""
         return self.bins or min(max(rows // 10, 32), 255)
 
-    def describe_training(self) -> str:
-        loss = "Tweedie deviance (log link, power 1.5)" if self.target_scale == "log" else "loss"
+    def describe_training(self, task: Task, own: Mapping[str, str]) -> str:
+        loss = (
+            "Tweedie deviance (log link, power 1.5)"
+            if self.target_scale == "log"
+            else task.terms.loss
+        )
         return (
             f"with a learning rate of {self.learning_rate:g} for at most "
             f"{counted(self.rounds, 'round')}, stopped after {counted(self.patience, 'round')} "
@@ -179,7 +186,7 @@ class LightGbm(Boosted):
 
         return LightGbmTrees.restore(stored)
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         return self._with_params(
             self.noun,
             f"at most {self.leaves:,} leaves of at least {counted(self.leaf_size, 'row')}",
@@ -234,7 +241,7 @@ class CatBoost(Boosted):
     def training_minutes(self, mb: float) -> float:
         return mb / 3
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         return self._with_params(
             self.noun,
             f"depth {self.depth}",
@@ -266,6 +273,7 @@ class Forest(Trees):
     encoded."""
 
     noun = "a forest of decision trees"
+    missing_numbers = "set to the middle rank and flagged by an indicator"
     library = "sklearn"
     needs_validation = False
     splits_categories = False
@@ -296,7 +304,7 @@ class Forest(Trees):
 
         return Nodes.restore(stored)
 
-    def describe(self) -> str:
+    def describe(self, task: Task) -> str:
         tree = "extremely randomised tree" if self.extra_trees else "bootstrapped tree"
         return self._with_params(
             f"a forest of {counted(self.trees, tree)}",
@@ -304,7 +312,6 @@ class Forest(Trees):
             f"{self.column_share:.0%} of columns per split"
             if self.column_share
             else "min(p/2, 3√p) of the p columns per split",
-            "any missing numbers flagged and set to the middle rank",
             only_if(self.target_scale == "log", "splits chosen by Poisson deviance"),
             self._target_encoding(),
         )

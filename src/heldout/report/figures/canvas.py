@@ -15,6 +15,7 @@ import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"
@@ -22,7 +23,7 @@ PALETTE = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9")
 INK, GREY = "#1c2530", "#8a949f"
 
 _STYLE: dict[Any, Any] = {
-    "font.size": 8.5,
+    "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "text.parse_math": False,
     "text.color": INK,
@@ -39,11 +40,20 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.5,
     **{f"{axis}tick.color": GREY for axis in "xy"},
     **{f"{axis}tick.labelcolor": INK for axis in "xy"},
-    **{f"{axis}tick.labelsize": 8 for axis in "xy"},
+    **{f"{axis}tick.labelsize": 8.5 for axis in "xy"},
 }
-_CHARACTER = 0.07
+_CHARACTER = 0.073
 """About the width of one, in inches."""
-_LEGEND_ROW = 0.17
+_LEGEND_ROW = 0.19
+WIDTH = 3.7
+"""Of the widest figure, in inches. On a phone, its labels are then still legible."""
+_WIDER_FONTS = (
+    "Noto Sans CJK JP",
+    "Source Han Sans",
+    "IPAGothic",
+    "Hiragino Sans",
+    "Arial Unicode MS",
+)
 
 
 @dataclass(frozen=True)
@@ -58,13 +68,16 @@ class Drawing:
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    with mpl.rc_context(), warnings.catch_warnings():
+def styled() -> Iterator[list[warnings.WarningMessage]]:
+    """Yield matplotlib's warnings about characters that no font has, as they come."""
+    with mpl.rc_context(), warnings.catch_warnings(record=True) as missing:
         mpl.rcdefaults()  # A user's matplotlibrc must not change the bytes.
         mpl.rcParams.update(_STYLE)
-        # The PNG shows a box for such a character. The SVG keeps it, for the viewer's fonts.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        yield
+        installed = fontManager.get_font_names()
+        mpl.rcParams["font.family"] = ["sans-serif", *(f for f in _WIDER_FONTS if f in installed)]
+        warnings.filterwarnings("always", "Glyph .* missing from")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not")
+        yield missing
 
 
 def label(text: str, limit: int = 22) -> str:
@@ -114,17 +127,20 @@ class Canvas:
         caption = " ".join(caption.split())
         return Drawing(name, title, caption, svg.getvalue(), png.getvalue(), (width, height))
 
+    def band(self, x: Sequence[float], low: Sequence[float], high: Sequence[float]) -> Artist:
+        return self.axes.fill_between(x, low, high, color=BLUE, alpha=0.16, linewidth=0)
+
     def _add_legend(self, entries: Mapping[str, Artist], width: float) -> float:
         """Return its height."""
         texts = [label(text) for text in entries]
-        rows = math.ceil(len(texts) / max(1, int(width / (width_of(texts) + 0.35))))
+        rows = math.ceil(len(texts) / max(1, int(width / (width_of(texts) + 0.45))))
         legend = self._figure.legend(
             list(entries.values()),
             ["?"] * len(texts),
             loc="lower center",
             ncols=math.ceil(len(texts) / rows),
             frameon=False,
-            fontsize=7.5,
+            fontsize=8.5,
             handlelength=1.8,
             handletextpad=0.5,
             columnspacing=1.2,

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
 from heldout.report.evidence import Evidence
-from heldout.report.figures.canvas import BLUE, INK, Canvas, Drawing, label, width_of
+from heldout.report.figures.canvas import BLUE, INK, WIDTH, Canvas, Drawing, label, width_of
 from heldout.report.numbers import threshold_text
 from heldout.report.tables import count_text, counting_note
 
@@ -22,13 +22,14 @@ def confusion(evidence: Evidence) -> Drawing:
     if evidence.task.has_threshold:
         threshold = evidence.overall.threshold
         frozen = threshold_text(threshold) if isinstance(threshold, float) else "each split's own"
-        caption = f"At the frozen threshold, {frozen}. {caption}"
+        caption = f"The threshold is {frozen}. {caption}"
 
     count = len(classes)
-    side = min(3.0, 1.6 + 0.2 * count)
+    side = min(2.7, 1.6 + 0.2 * count)
     if count <= _MAX_NAMED:
         names = [label(name, 16) for name in classes]
         margin = width_of(names)
+        side = min(side, WIDTH - margin - 0.62)
         is_upright = margin > side / count
         bottom = 0.35 + (margin if is_upright else 0.13)
         canvas = Canvas("Predicted", "True", size=(side, side), left=margin + 0.42, bottom=bottom)

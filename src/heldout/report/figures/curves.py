@@ -1,8 +1,7 @@
-"""ROC, precision-recall, reliability and net benefit: one line, or one per class or target."""
+"""ROC, calibration, decision and precision-recall curves: one, or one per class or target."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,9 @@ from matplotlib.artist import Artist
 from heldout.metrics.curves import Curve
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
-from heldout.report.figures.canvas import BLUE, GREY, ORANGE, PALETTE, Canvas, Drawing
+from heldout.report.figures.canvas import GREY, INK, ORANGE, PALETTE, Canvas, Drawing
 
 _MAX_LINES = 120
-_MIN_BIN = 5
 _DASHES = ("-", (0, (3, 1.2)))
 _REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 3))}
 
@@ -45,9 +43,9 @@ class _Lines:
 def classification(evidence: Evidence) -> Iterator[Drawing]:
     kinds = {
         "roc": _roc,
-        "precision_recall": _precision_recall,
-        "reliability": _reliability,
+        "calibration": _calibration,
         "net_benefit": _net_benefit,
+        "precision_recall": _precision_recall,
     }
     for kind, draw in kinds.items():
         # Labels of one class have no ROC curve, and several classes no net benefit.
@@ -78,20 +76,46 @@ def _only_counts(evidence: Evidence) -> dict[str, int] | None:
     return evidence.ensemble.confusion if evidence.task.has_threshold else None
 
 
+def _with_rivals(
+    canvas: Canvas, lines: _Lines, evidence: Evidence, kind: str, x: str, y: str, **style: Any
+) -> dict[str, Artist]:
+    """Draw the lines and, if there is just one, its band and the reference model's line."""
+    overall, legend = evidence.overall, lines.draw(canvas, x, y, zorder=3, **style)
+    if lines.names != [""]:
+        return legend
+    legend = {evidence.subject_title: canvas.axes.lines[-1]}
+    if band := overall.bands.get(kind):
+        legend["95% band"] = canvas.band(band["x"], band["low"], band["high"])
+    rival = overall.reference
+    if (
+        rival
+        and rival.model != evidence.subject
+        and kind in ("roc", "net_benefit")
+        and kind in rival.curves
+    ):
+        its = rival.curves[kind]
+        (legend[rival.model],) = canvas.axes.plot(its[x], its[y], color=ORANGE, linewidth=1.1)
+    return legend
+
+
+def _band_note(evidence: Evidence) -> str:
+    note = " The band holds at each point, and leaves out the variation between fits."
+    return only_if(evidence.overall.bands and evidence.is_across_splits, note)
+
+
 def _roc(lines: _Lines, evidence: Evidence) -> Drawing:
-    canvas = _unit_square("False positive rate", "True positive rate")
+    canvas = _unit_square("1 − specificity", "Sensitivity")
     canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
-    legend = lines.draw(canvas, "fpr", "tpr")
-    caption = f"The dashed diagonal is chance. {lines.remark}"
+    legend = _with_rivals(canvas, lines, evidence, "roc", "fpr", "tpr")
     if counts := _only_counts(evidence):
         fpr, tpr = (counts[a] / (counts[a] + counts[b]) for a, b in (("fp", "tn"), ("tp", "fn")))
-        canvas.axes.plot(fpr, tpr, "o", color=ORANGE, markersize=5)
-        caption += " The dot is the frozen threshold."
-    return canvas.finish("roc", "ROC curve", caption, legend)
+        (legend["the threshold"],) = canvas.axes.plot(fpr, tpr, "o", color=INK, ms=4.5, zorder=4)
+    caption = f"Closer to the top left is better, and the diagonal is chance. {lines.remark}"
+    return canvas.finish("roc", "ROC curve", caption + _band_note(evidence), legend)
 
 
 def _precision_recall(lines: _Lines, evidence: Evidence) -> Drawing:
-    canvas = _unit_square("Recall", "Precision")
+    canvas = _unit_square("Sensitivity (recall)", "Positive predictive value (precision)")
     # Steps from recall 0, as average precision sums them. Straight lines would flatter.
     stepped = [
         (name, {"recall": [0, *c["recall"]], "precision": [c["precision"][0], *c["precision"]]})
@@ -106,42 +130,60 @@ def _precision_recall(lines: _Lines, evidence: Evidence) -> Drawing:
     return canvas.finish("precision_recall", "Precision and recall", caption, legend)
 
 
-def _reliability(lines: _Lines, evidence: Evidence) -> Drawing:
-    canvas = _unit_square(*evidence.terms.reliability_axes)
+def _calibration(lines: _Lines, evidence: Evidence) -> Drawing:
+    canvas = Canvas(*evidence.terms.calibration_axes, size=(2.75, 2.75))
+    top = min(1, 1.1 * max(max(c["predicted"] + c["observed"]) for _, c in lines.curves)) or 1
     canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
-    caption = f"Calibrated bins lie on the diagonal; small ones are noisy. {lines.remark}"
-    if len(lines.curves) > 3:  # Their noise would hide the rest.
-        least = _MIN_BIN * evidence.times_scored
-        lines = replace(
-            lines, curves=[(name, _full_bins(bins, least)) for name, bins in lines.curves]
-        )
-        caption += f" Bins of under {_MIN_BIN} samples are left out."
-    legend = lines.draw(canvas, "predicted", "observed", marker="o", markersize=2)
-    if len(lines.curves) == 1:
-        bins = lines.curves[0][1]
-        areas = 110 * np.divide(bins["samples"], max(bins["samples"]))
-        canvas.axes.scatter(
-            bins["predicted"], bins["observed"], areas, BLUE, linewidths=0, clip_on=False
-        )
-        caption += " A dot's area shows its bin's samples."
-    return canvas.finish("reliability", "Reliability", caption, legend)
+    is_flat = all(len(curve["predicted"]) == 1 for _, curve in lines.curves)
+    marker = "o" if is_flat else ""
+    legend = _with_rivals(
+        canvas, lines, evidence, "calibration", "predicted", "observed", marker=marker
+    )
+    canvas.axes.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
+    caption = (
+        f"A lowess curve, which follows the diagonal if the model is calibrated. {lines.remark}"
+    )
+    if risks := evidence.overall.curves.get("risks"):
+        legend |= _histograms(canvas, risks, top, evidence)
+        caption += " The bars show where each kind of row lies."
+    # The file keeps the name that it was released with.
+    return canvas.finish("reliability", "Calibration", caption + _band_note(evidence), legend)
 
 
-def _full_bins(bins: Curve, least: int) -> Curve:
-    is_full = [samples >= least for samples in bins["samples"]]
-    return {name: list(compress(values, is_full)) for name, values in bins.items()}
+def _histograms(canvas: Canvas, risks: Curve, top: float, evidence: Evidence) -> dict[str, Artist]:
+    """Draw those with the outcome upwards and the others downwards, under the curve."""
+    axes, middle, legend = canvas.axes, -0.14 * top, dict[str, Artist]()
+    names = (
+        [f"“{name}”" for name in evidence.task.classes]
+        if evidence.task.positive
+        else evidence.terms.outcomes
+    )
+    axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= 1.02 * top])
+    for name, key, sign, colour in zip(
+        names[::-1], ("positive", "negative"), (1, -1), (INK, GREY), strict=True
+    ):
+        heights = 0.11 * top * np.divide(risks[key], max(*risks[key], 1))
+        legend[name] = axes.stairs(
+            middle + sign * heights, risks["edges"], baseline=middle, fill=True, color=colour
+        )
+    axes.set_ylim(-0.27 * top, 1.02 * top)
+    return legend
 
 
 def _net_benefit(lines: _Lines, evidence: Evidence) -> Drawing:
-    canvas = Canvas("Threshold", "Net benefit")
-    canvas.axes.axhline(0, color=GREY, linewidth=0.9)
-    caption = "True positives per sample, less false ones weighted by the threshold's odds. "
-    caption += "Zero is acting on no sample"
+    canvas = Canvas("Threshold probability", "Net benefit")
+    legend = _with_rivals(canvas, lines, evidence, "net_benefit", "threshold", "model")
     if len(lines.names) == 1:
-        for _, curve in lines.curves:
-            canvas.axes.plot(curve["threshold"], curve["treat_all"], **_REFERENCE)
-        caption += ", and dashed is acting on all"
-    legend = lines.draw(canvas, "threshold", "model")
+        curve = lines.curves[0][1]
+        (legend["treat all"],) = canvas.axes.plot(
+            curve["threshold"], curve["treat_all"], **_REFERENCE
+        )
+    legend["treat none"] = canvas.axes.axhline(0, color=GREY, linewidth=0.9)
     top = max(0.01, *(max(curve["model"] + curve["treat_all"]) for _, curve in lines.curves))
-    canvas.axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.08 * top))
-    return canvas.finish("net_benefit", "Net benefit", f"{caption}. {lines.remark}", legend)
+    canvas.axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.25 * top))
+    caption = (
+        "Acting on the model helps at the thresholds where its curve is above the others. Net "
+        "benefit is true positives per row, minus false ones weighted by the threshold's odds. "
+        f"{lines.remark}"
+    )
+    return canvas.finish("net_benefit", "Decision curve", caption + _band_note(evidence), legend)

@@ -1,13 +1,22 @@
 """Which figures a report has, and the folder that holds them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import Drawing, styled
 from heldout.report.figures.confusion import confusion
-from heldout.report.figures.intervals import comparisons, targets
+from heldout.report.figures.dependence import partial_dependence
+from heldout.report.figures.flow import flow
+from heldout.report.figures.intervals import comparisons, forest_plots, importance, targets
 from heldout.report.figures.learning import learning_curves
+
+_NO_FONT = (
+    "Some characters are boxes in the PNG figures and in report.docx, since no font here has them. "
+    "The page and the SVG files are not affected. For Chinese, Japanese or Korean, install Noto "
+    "Sans CJK, clear matplotlib's font cache, and delete the report to have it drawn again."
+)
 
 
 @dataclass(frozen=True)
@@ -17,23 +26,41 @@ class Gallery:
     breakdown: list[Drawing]
     """The confusion matrix or, with several targets, the score of each."""
     learning: list[Drawing]
+    flow: Drawing
+    importance: list[Drawing]
+    ratios: dict[str, Drawing]
+    """By glm."""
+    warning: str
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        for drawing in [*self.comparisons, *self.curves, *self.breakdown, *self.learning]:
+        scores = [*self.comparisons, *self.curves, *self.breakdown]
+        for drawing in [
+            *scores,
+            *self.learning,
+            self.flow,
+            *self.importance,
+            *self.ratios.values(),
+        ]:
             (folder / f"{drawing.name}.svg").write_bytes(drawing.svg)
             (folder / f"{drawing.name}.png").write_bytes(drawing.png)
 
 
 def draw_all(evidence: Evidence) -> Gallery:
-    with styled():
+    with styled() as warned:
         if evidence.task.targets:
             breakdown = [targets(evidence)]
         else:
             breakdown = [confusion(evidence)] if evidence.task.has_classes else []
-        return Gallery(
+        gallery = Gallery(
             comparisons=list(comparisons(evidence)),
             curves=list(evidence.task.figures(evidence)),
             breakdown=breakdown,
             learning=list(learning_curves(evidence)),
+            flow=flow(evidence),
+            importance=[*importance(evidence), *partial_dependence(evidence)],
+            ratios=dict(forest_plots(evidence)),
+            warning="",
         )
+    lacks_glyphs = any("Glyph" in str(its.message) for its in warned)
+    return replace(gallery, warning=only_if(lacks_glyphs, _NO_FONT))

@@ -4,15 +4,33 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator
 
+from heldout.learners.glm.terms import INTERCEPT
+from heldout.phrases import only_if
+from heldout.report.coefficients import ratios_of
 from heldout.report.estimates import IN_TARGET_UNITS, Estimate, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing, label, width_of
+from heldout.report.figures.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    WIDTH,
+    Canvas,
+    Drawing,
+    label,
+    width_of,
+)
 from heldout.report.models import model_rows
+from heldout.report.sections.drivers import importances
+from heldout.report.sections.equations import MOST_TERMS, term_name
 from heldout.report.tables import lists_splits
-from heldout.report.wording import direction, metric_title
+from heldout.report.wording import capital, direction, metric_title
+from heldout.tasks.metric_names import metric_name
 
-_MAX_LINES = 50
+_MAX_LINES, _MAX_COLUMNS = 60, 15
 _FAR = 3
 """A baseline is left off the scale if it would make the scale this many times as long."""
 
@@ -37,18 +55,18 @@ def comparisons(evidence: Evidence) -> Iterator[Drawing]:
         for p in model_rows(evidence)
     ]
     others, baseline = [point for line in lines[:-1] for point in line.points], lines[-1]
-    caption = "Each predictor's score."
+    caption = "Each model's score."
     if others and _width([*others, *baseline.points]) > _FAR * _width(others) > 0:
         caption += f" The baseline, at {lines.pop().estimate.text}, is off the scale."
-    yield _draw("models", "Models and ensembles", caption, lines, evidence.metric)
+    yield _draw("models", "Models compared", caption, lines, _axis(evidence.metric))
 
     if evidence.is_across_splits and lists_splits(evidence):
         lines = [
             _Line(name, estimate(metrics.ensemble, evidence.metric), BLUE)
             for name, metrics in zip(evidence.split_names, evidence.results, strict=True)
         ]
-        caption = "The selected ensemble in each split."
-        yield _draw("splits", "Splits", caption, lines, evidence.metric)
+        caption = f"The score of {evidence.subject} in each split."
+        yield _draw("splits", "Splits", caption, lines, _axis(evidence.metric))
 
 
 def targets(evidence: Evidence) -> Drawing:
@@ -58,22 +76,63 @@ def targets(evidence: Evidence) -> Drawing:
         _Line(target, estimate(evidence.score_of_target(target), metric), BLUE)
         for target in evidence.targets
     ]
-    return _draw("targets", "Targets", "The selected ensemble on each target.", lines, metric)
+    caption = f"The score of {evidence.subject} on each target."
+    return _draw("targets", "Targets", caption, lines, _axis(metric))
+
+
+def importance(evidence: Evidence) -> Iterator[Drawing]:
+    found = importances(evidence)
+    lines = [_Line(column, its, BLUE) for column, its in found.items()][:_MAX_COLUMNS]
+    caption = (
+        f"How much worse {evidence.subject} scores when one column is shuffled among the held-out "
+        "rows."
+    )
+    caption += only_if(
+        len(lines) < len(found), f" These are the first {len(lines)} of {len(found):,}."
+    )
+    if lines:
+        axis = f"Loss in {metric_name(evidence.metric)}"
+        yield _draw("importance", "Importance of each column", caption, lines, axis, null=0)
+
+
+def forest_plots(evidence: Evidence) -> Iterator[tuple[str, Drawing]]:
+    title = capital(evidence.terms.ratio)
+    for name, glm in evidence.glms.items():
+        lines = []
+        for term in glm.coefficients:
+            ratio, low, high = ratios_of(term)
+            if ratio and term.term != INTERCEPT:
+                ends = (low, high) if low and high else None
+                lines.append(_Line(term_name(term), Estimate(ratio, ends, None), BLUE))
+        caption = "For a number, the ratio is per unit, so its size depends on the unit."
+        if lines and len(glm.coefficients) <= MOST_TERMS:
+            axis = f"{title} (log scale)"
+            yield name, _draw(f"ratios-{name}", f"{title}s of {name}", caption, lines, axis, null=1)
+
+
+def _axis(metric: str) -> str:
+    return f"{metric_title(metric)}\n({direction(metric)})"
 
 
 def _width(points: Sequence[float]) -> float:
     return max(points) - min(points)
 
 
-def _draw(name: str, title: str, caption: str, lines: Sequence[_Line], metric: str) -> Drawing:
+def _draw(
+    name: str, title: str, caption: str, lines: Sequence[_Line], axis: str, null: int | None = None
+) -> Drawing:
+    """`null` is the value of no effect. If it is 1, the values are ratios."""
     if len(lines) > _MAX_LINES:
         caption += f" The first {_MAX_LINES} of {len(lines):,} are drawn."
     lines = lines[:_MAX_LINES]
     names = [label(line.name) for line in lines]
     left = width_of(names) + 0.15
-    size = (4.3 - left, 0.25 * len(lines) + 0.1)
-    canvas = Canvas(f"{metric_title(metric)} ({direction(metric)})", size=size, left=left)
+    size = (WIDTH - 0.2 - left, 0.23 * len(lines) + 0.1)
+    canvas = Canvas(axis, size=size, left=left, bottom=0.48 + 0.15 * axis.count("\n"))
     axes = canvas.axes
+    axes.locator_params(axis="x", nbins=4)
+    if null is not None:
+        axes.axvline(null, color=GREY, linewidth=0.9)
     legend: dict[str, Artist] = {}
     for row, line in enumerate(lines):
         if line.estimate.value is None:
@@ -87,9 +146,22 @@ def _draw(name: str, title: str, caption: str, lines: Sequence[_Line], metric: s
                 seeds, [row + 0.28] * len(seeds), "|", color=ORANGE, markersize=4.5
             )
         axes.plot(line.estimate.value, row, "o", color=line.colour, markersize=5)
+    if null == 1:
+        axes.set_xscale("log")
+        _ticks_for_ratios(axes)
     axes.set_yticks(range(len(lines)), names)
     axes.set_ylim(len(lines) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
     return canvas.finish(name, title, caption, legend)
+
+
+def _ticks_for_ratios(axes: Axes) -> None:
+    low, high = axes.get_xlim()
+    steps = [1, 2, 5] if high < 50 * low else [1]
+    axes.xaxis.set_major_locator(
+        MaxNLocator(4) if high < 5 * low else LogLocator(subs=steps, numticks=6)
+    )
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()

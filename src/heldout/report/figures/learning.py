@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
-from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing
+from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing, label
 from heldout.report.runs import MemberRun
 from heldout.report.wording import metric_title
 from heldout.tasks.metric_names import metric_name
@@ -26,7 +26,8 @@ def learning_curves(evidence: Evidence) -> Iterator[Drawing]:
 
 
 def _draw(name: str, model: str, runs: Sequence[MemberRun], measure: str) -> Drawing:
-    canvas = Canvas("Epoch", metric_title(measure), size=(2.65, 1.9), left=0.75)
+    own = only_if(measure == "loss", runs[0].ending.own.get("loss", ""))
+    canvas = Canvas("Epoch", label(own) or metric_title(measure), size=(2.65, 1.9), left=0.75)
     axes, drawn = canvas.axes, runs[:_MAX_RUNS]
     width = 1.4 if len(drawn) == 1 else 0.9
     legend: dict[str, Artist] = {}
@@ -48,6 +49,9 @@ def _draw(name: str, model: str, runs: Sequence[MemberRun], measure: str) -> Dra
 
     per = "seed" if len({run.seed for run in drawn}) == len(drawn) else "fit"
     caption = only_if(len(drawn) > 1, f"A line per {per}.")
+    caption += only_if(
+        own, f" The loss is the model's own ({own}), so it can't be compared with others'."
+    )
     if len(drawn) < len(runs):
         caption += f" The first {len(drawn)} of {len(runs):,} runs are drawn."
     return canvas.finish(name, f"{model}: {metric_name(measure)}", caption, legend)

@@ -27,5 +27,7 @@
   range.addEventListener("input", show);
   menu.addEventListener("change", reset);
   button.addEventListener("click", reset);
+  // After Back, a browser may restore the controls once the script has run.
+  window.addEventListener("pageshow", () => setTimeout(reset));
   reset();
 }

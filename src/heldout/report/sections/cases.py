@@ -1,44 +1,111 @@
-"""Where the ensemble does badly: subgroups, and single samples."""
+"""Where the ensemble does badly: the kinds of mistake, and single rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
 
 from heldout.evaluation.results import Case
-from heldout.phrases import only_if
-from heldout.report.estimates import estimate
+from heldout.report.estimates import IN_TARGET_UNITS, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.models import other_metrics
-from heldout.report.numbers import number
-from heldout.report.tables import Cell, Row, Table, uncertainty_note
-from heldout.report.wording import metric_title
+from heldout.report.numbers import number, threshold_text
+from heldout.report.parts import Verdict
+from heldout.report.sections.subgroups import weakest_subgroup
+from heldout.report.tables import Row, Table
+from heldout.tasks.metric_names import metric_name, mode_of
 
 _PER_TARGET = 3
 
 
-def slices(evidence: Evidence) -> Iterator[Table]:
-    names = [evidence.metric, *other_metrics(evidence)[:2]]
-    likes = {name: estimate(evidence.ensemble, name).like for name in names}
-    note = uncertainty_note(evidence)
-    if evidence.is_across_splits:
-        note = "A subgroup is scored on its rows from all folds together. "
-        note += only_if(evidence.overall.uncertainty.resamples, "Ranges are 95% intervals.")
-    for column, scores in evidence.overall.slices.items():
-        rows = [
-            Row([value, f"{its.samples:,}", *(Cell.of(estimate(its, n, likes[n])) for n in names)])
-            for value, its in scores.items()
-        ]
-        header = [column, "Samples", *map(metric_title, names)]
-        yield Table(f"By {column}", header, rows, f"{note} Nothing is adjusted for multiplicity.")
+def failure_verdict(evidence: Evidence) -> Verdict:
+    found = [_of_decisions(evidence), _of_classes(evidence), _of_quarters(evidence)]
+    answer = next(filter(None, found), "") or _of_targets(evidence)
+    return Verdict(
+        "Where does it fail?", "", f"{answer} {weakest_subgroup(evidence)}".strip(), "errors"
+    )
+
+
+def quarters(evidence: Evidence) -> Table | None:
+    if not (stored := evidence.overall.curves.get("quarters")):
+        return None
+    like = estimate(evidence.ensemble, "mae").like
+    rows = [
+        Row([f"{number(low, like)} to {number(high, like)}", *(number(its, like) for its in rest)])
+        for low, high, *rest in zip(*stored.values(), strict=True)
+    ]
+    header = ["Predictions from", "Mean prediction", "Mean observed", "MAE"]
+    note = "Each line is a quarter of the rows. In a calibrated model the two means agree."
+    return Table("Errors by the size of the prediction", header, rows, note)
+
+
+def _of_decisions(evidence: Evidence) -> str:
+    if "tp" not in (counts := evidence.ensemble.confusion or {}):
+        return ""
+    negative, positive = evidence.task.classes
+    threshold = evidence.overall.threshold
+    at = (
+        f"a threshold of {threshold_text(threshold)}"
+        if isinstance(threshold, float)
+        else "each split's own threshold"
+    )
+    missed, alarms = (
+        f"{counts[wrong] / max(counts[wrong] + counts[right], 1):.0%}"
+        for wrong, right in (("fn", "tp"), ("fp", "tn"))
+    )
+    return (
+        f"At {at}, it misses {missed} of the “{positive}” rows, and wrongly flags {alarms} of the "
+        f"“{negative}” rows."
+    )
+
+
+def _of_classes(evidence: Evidence) -> str:
+    if "matrix" not in (counts := evidence.ensemble.confusion or {}):
+        return ""
+    matrix = np.array(counts["matrix"])
+    wrong = matrix - np.diag(matrix.diagonal())
+    if not wrong.any():
+        return "It gives every row the right class."
+    true, said = np.unravel_index(wrong.argmax(), wrong.shape)
+    return (
+        f"It gives {wrong.sum() / matrix.sum():.1%} of the rows the wrong class. Most often it "
+        "takes "
+        f"“{counts['classes'][true]}” for “{counts['classes'][said]}”: "
+        f"{wrong[true, said] / matrix[true].sum():.1%} of those rows."
+    )
+
+
+def _of_quarters(evidence: Evidence) -> str:
+    if not (stored := evidence.overall.curves.get("quarters")):
+        return ""
+    like, at = estimate(evidence.ensemble, "mae").like, int(np.argmax(stored["mae"]))
+    low, high, worst = (number(stored[key][at], like) for key in ("lowest", "highest", "mae"))
+    return (
+        f"It is off by {number(fmean(stored['mae']), like)} on average, and by {worst} in the "
+        f"quarter of the rows where it predicts {low} to {high}."
+    )
+
+
+def _of_targets(evidence: Evidence) -> str:
+    metric = "r2" if evidence.metric in IN_TARGET_UNITS else evidence.metric
+    scores = {
+        name: estimate(its, metric) for name, its in (evidence.ensemble.targets or {}).items()
+    }
+    known = {name: its.value for name, its in scores.items() if its.value is not None}
+    if not known:
+        return ""
+    worst = (min if mode_of(metric) == "max" else max)(known, key=known.__getitem__)
+    return f"Its weakest target is “{worst}”: the {metric_name(metric)} is {scores[worst].in_full}."
 
 
 def worst_errors(evidence: Evidence) -> Table | None:
-    note = f"The error is {evidence.terms.error}."
+    note = f"Only mistakes are listed. The error is {evidence.terms.error}."
     return _cases(evidence, evidence.overall.worst_errors, "error", "The worst errors", note)
 
 
 def disagreements(evidence: Evidence) -> Table | None:
     cases = evidence.overall.disagreements
-    note = "The standard deviation of the predictions of the ensemble's members."
-    return _cases(evidence, cases, "sd", "Where the members disagree most", note)
+    note = "The standard deviation of the predictions of the ensemble's models and seeds."
+    return _cases(evidence, cases, "sd", "Where the models disagree most", note)
 
 
 def _cases(
@@ -49,13 +116,13 @@ def _cases(
         per_target = ([case for case in cases if case.target == name] for name in task.targets)
         cases = [case for its in per_target for case in its[:_PER_TARGET]]
     if evidence.pooled and evidence.pooled.times_scored != 1:
-        note += " A prediction is the mean over the splits that scored the sample."
+        note += " A prediction is the mean over the splits that scored the row."
     shown = list(map(dict, cases))
 
     columns = {"sample_id": "ID"}
     columns |= {"target": "Target"} if task.targets else {}
     prediction = evidence.terms.prediction.format(positive=task.positive or "positive")
-    columns |= {"label": "Label", "prediction": prediction, key: key.replace("error", "Error")}
+    columns |= {"label": "True", "prediction": prediction, key: key.replace("error", "Error")}
 
     def text(value: str | float) -> str:
         like = 1.0 if task.has_classes else None

@@ -44,33 +44,33 @@ def description(evidence: Evidence) -> str:
 def _partitions(evidence: Evidence) -> Iterator[str]:
     split, audits = evidence.config.split, evidence.audits
     sizes = listed(
-        f"{span(rows)} {role}"
+        f"{span(rows)} {role.replace('validation', 'validation (tuning)')}"
         for name, role in ROLES.items()
         if any(rows := [a.partitions[name].rows if name in a.partitions else 0 for a in audits])
     )
     if evidence.is_of_the_refit:
-        yield f"The final model was refitted with no test set, on {sizes} samples."
+        yield f"The final model was refitted with no test set, on {sizes} rows."
     else:
         which = "Each split" if len(audits) > 1 else "It"
-        yield f"The scores come from {design(evidence)}. {which} had {sizes} samples."
+        yield f"The scores come from {design(evidence)}. {which} had {sizes} rows."
         if split.keep:
-            yield "Samples of an earlier assignment kept their partition."
+            yield "Rows of an earlier assignment kept their partition."
     if split.group:
-        yield f"Samples with the same “{split.group}” always stayed together."
+        yield f"Rows with the same “{split.group}” always stayed together."
     is_dealt = split.method in ("random", "leave_out") and not split.keep
     if is_dealt and split.duplicates == "together" and evidence.columns:
-        yield "Samples with identical features were kept together."
+        yield "Rows with identical features were kept together."
 
 
 def _inner_folds(evidence: Evidence) -> Iterator[str]:
     config = evidence.config
     if not (count := config.split.inner_folds):
         return
-    how = f"{count}-fold cross-validation within the training samples"
+    how = f"{count}-fold cross-validation within the training rows"
     if config.split.method == "time":
-        how = f"{count} periods in the later half of the training samples, each predicted from "
-        how += "the samples before it"
-    yield f"The validation predictions, on which every choice was made, came from {how}."
+        how = f"{count} periods in the later half of the training rows, each predicted from "
+        how += "the rows before it"
+    yield f"The validation (tuning) predictions, on which every choice was made, came from {how}."
     averages = {
         name: model.needs_validation
         for name, model in config.models.items()
@@ -79,7 +79,7 @@ def _inner_folds(evidence: Evidence) -> Iterator[str]:
     if averaged := [name for name in averages if averages[name]]:
         yield f"For {listed(averaged)}, the {count} inner fits were averaged."
     if single := [name for name in averages if not averages[name]]:
-        yield f"For {listed(single)}, one more fit used all training samples."
+        yield f"For {listed(single)}, one more fit used all training rows."
 
 
 def _refit(evidence: Evidence) -> Iterator[str]:

@@ -7,16 +7,15 @@ from heldout.phrases import only_if
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
 from heldout.report.models import model_rows
-from heldout.report.numbers import difference_texts
+from heldout.report.numbers import difference_texts, p_text
+from heldout.report.parts import Verdict
 from heldout.report.tables import Cell, Row, Table
 from heldout.tasks.metric_names import metric_name, mode_of
 
 _ALPHA = 0.05
 _UNADJUSTED = "not after adjusting for several comparisons"
 _NAMES = {
-    "ensemble": "Selected ensemble",
-    "equal_weight": "Equal weights",
-    "baseline": "Baseline",
+    "equal_weight": "equal weights",
     "members": "all members' mean score",
 }
 
@@ -24,7 +23,7 @@ _NAMES = {
 _ENSEMBLE_VERDICTS = {
     "better": "The ensemble is better by more than noise.",
     "worse": "The ensemble is worse by more than noise.",
-    "could be noise": "That difference could be noise.",
+    "not clearly different": "That difference could be noise.",
     **{
         f"{side}, but {_UNADJUSTED}": f"The ensemble is {side}, but {_UNADJUSTED}."
         for side in ("better", "worse")
@@ -34,8 +33,8 @@ _ENSEMBLE_VERDICTS = {
 
 def ensembling(evidence: Evidence) -> Iterator[str]:
     """Say whether averaging helped: over a model's seeds, and over the models."""
-    ensemble, *others = model_rows(evidence)
-    metric, models = evidence.metric, {p.name: p for p in others if p.kind == "model"}
+    metric, models = evidence.metric, {p.name: p for p in model_rows(evidence) if p.kind == "model"}
+    ensemble = estimate(evidence.ensemble, metric)
     by_model = {
         name: _gain(model.headline.value - model.seed_mean, metric)
         for name, model in models.items()
@@ -49,7 +48,7 @@ def ensembling(evidence: Evidence) -> Iterator[str]:
         )
     elif by_model:
         # Equal seeds, as a deterministic estimator has, differ from their average by rounding.
-        helped = sum(gain > 1e-9 * abs(ensemble.headline.value or 0) for gain in by_model.values())
+        helped = sum(gain > 1e-9 * abs(ensemble.value or 0) for gain in by_model.values())
         yield (
             f"For {helped} of {len(by_model)} models, averaging the seeds' predictions beat the "
             f"seeds' mean {metric_name(metric)}."
@@ -57,14 +56,44 @@ def ensembling(evidence: Evidence) -> Iterator[str]:
     best = models.get(evidence.summary.best_model or "")
     if len(evidence.config.in_the_ensemble) > 1 and best:
         yield (
-            f"The selected ensemble scores {ensemble.headline.text}, and {best.name}, its best "
-            f"model on validation data, scores {best.headline.text}."
+            f"The ensemble scores {ensemble.text}, and {best.name}, its best "
+            f"model on the tuning rows, scores {best.headline.text}."
         )
         for comparison in (c for c in evidence.summary.comparisons if not c.is_with_itself):
             if (comparison.a, comparison.b) == ("ensemble", f"models.{best.name}"):
                 yield _ENSEMBLE_VERDICTS.get(
                     _verdict(comparison), "That difference was not tested."
                 )
+
+
+def comparison_verdict(evidence: Evidence) -> Verdict | None:
+    """Compare with the reference model or, if none is set, with the baseline."""
+    reference = evidence.config.evaluate.reference
+    rival = f"models.{reference}" if reference and reference != evidence.subject else "baseline"
+    pairs = {(found.a, found.b): found for found in evidence.summary.comparisons}
+    if not (found := pairs.get(("ensemble", rival))) or found.difference is None:
+        return None
+    own = estimate(evidence.ensemble, evidence.metric)
+    other = estimate(evidence.overall.score_of(rival), evidence.metric, own.like)
+    difference, interval = difference_texts(found.difference, found.interval, own.like)
+    name = "a baseline that ignores the features" if rival == "baseline" else reference
+    p_value = (
+        ""
+        if found.p_value is None
+        else f"adjusted p {'= ' * (found.p_value >= 0.001)}{p_text(found.p_value)}"
+    )
+    aside = "; ".join(filter(None, [interval, p_value]))
+    reason = (
+        f"It scores {own.text}, against {other.text} for {name}: a difference of {difference}"
+        + only_if(aside, f" ({aside})")
+        + "."
+    )
+    verdict = _verdict(found)
+    answer = {"better": "Yes.", "worse": "No, it is worse.", "not tested": "Not tested here."}.get(
+        verdict, "Not clearly."
+    )
+    question = f"Does it beat {'guessing' if rival == 'baseline' else reference}?"
+    return Verdict(question, answer, reason, "models", verdict not in ("better", "not tested"))
 
 
 def gains(evidence: Evidence) -> Table | None:
@@ -88,18 +117,21 @@ def _table(title: str, comparisons: Sequence[Comparison], evidence: Evidence) ->
     rows = []
     for comparison in comparisons:
         difference, interval = difference_texts(comparison.difference, comparison.interval, like)
-        cells: list[Cell | str] = [Cell(_name(comparison.a), f"minus {_name(comparison.b)}")]
+        cells: list[Cell | str] = [
+            f"{name_of(comparison.a, evidence)} − {name_of(comparison.b, evidence)}"
+        ]
         cells.append(Cell(difference, interval))
-        cells += only_if(is_tested, [_p_value(comparison.p_value)])
-        rows.append(Row([*cells, _verdict(comparison)]))
+        p_value = comparison.p_value
+        cells += ["", ""] if p_value is None else [p_text(p_value), _verdict(comparison)]
+        rows.append(Row(cells))
     note = only_if(
         any(c.interval for c in comparisons), "Ranges are 95% intervals of paired differences. "
     )
     if is_tested:
         note += f"p is Holm-adjusted, and the verdict is at {_ALPHA}. Intervals are not adjusted."
     elif evidence.is_validation:
-        note += "Nothing is tested on validation rows, since the choices were made on them."
-    header = ["Predictors", "Difference", *only_if(is_tested, ["p"]), "Verdict"]
+        note += "Nothing is tested on tuning rows, since the choices were made on them."
+    header = ["Models", "Difference", "p", "The first is"]
     return Table(title, header, rows, note, words=(0, len(header) - 1))
 
 
@@ -120,20 +152,16 @@ def _verdict(comparison: Comparison) -> str:
     interval, p_value = comparison.interval, comparison.p_value
     has_zero = interval is not None and interval[0] <= 0 <= interval[1]
     if p_value is None or comparison.difference is None:
-        return f"interval {'includes' if has_zero else 'excludes'} 0" if interval else "not tested"
+        return "not tested"
     side = "better" if _gain(comparison.difference, comparison.metric) > 0 else "worse"
     if p_value < _ALPHA and not has_zero:
         return side
-    return f"{side}, but {_UNADJUSTED}" if interval and not has_zero else "could be noise"
+    return f"{side}, but {_UNADJUSTED}" if interval and not has_zero else "not clearly different"
 
 
-def _p_value(p_value: float | None) -> str:
-    if p_value is None:
-        return ""
-    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
-
-
-def _name(predictor: str) -> str:
-    if predictor.startswith("members."):
+def name_of(model: str, evidence: Evidence) -> str:
+    """Name one side of a comparison."""
+    if model.startswith("members."):
         return "its seeds' mean score"
-    return _NAMES.get(predictor, predictor.removeprefix("models."))
+    names = _NAMES | {"ensemble": evidence.subject.removeprefix("the ")}
+    return names.get(model, model.removeprefix("models."))

@@ -1,30 +1,34 @@
-"""A methods paragraph. Each sentence is there only if the stored files show that it happened."""
+"""The methods text. Each sentence is there only if the stored files show that it happened."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from heldout.metrics.studentised import MOST_UNITS
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import threshold_text
-from heldout.report.sections.answer import standing
+from heldout.report.parts import Text
+from heldout.report.sections.checks import audit_sentence
+from heldout.report.sections.coverage import coverage_sentence
 from heldout.report.sections.design import description
 from heldout.report.sections.model_methods import model_sentences
-from heldout.report.sections.split import findings
+from heldout.report.sections.sample_size import size_sentence
+from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.tables import resampled_units
 from heldout.tasks.metric_names import metric_name
 
-_NAMED_TARGETS = 12
+_NAMED_TARGETS, _NAMED_FEATURES = 12, 30
+_IMPUTED = "set to the training mean and flagged by an indicator"
 _ENCODINGS = {
     "numeric": "numbers were standardised, with extreme values compressed",
     "categorical": "categories were one-hot encoded",
-    "date": "dates were encoded as a trend and any cycles that the training samples covered",
+    "date": "dates were encoded as a trend and any cycles that the training rows covered",
     "time-of-day": "times of day were encoded as a sine and a cosine",
     "molecules": "molecules were encoded as Morgan count fingerprints (radius 2, 2,048 "
     "positions) and ranked RDKit descriptors",
 }
 _ACROSS_SPLITS = {
-    "shuffled": "Its approximate 95% interval is for the model that is fitted to all samples. The "
+    "shuffled": "Its approximate 95% interval is for the model that is fitted to all rows. The "
     "variance was estimated from the held-out predictions by balanced repeated replication of {}, "
     "and increased to allow for the overlap of training sets and for variation between fits.",
     **{
@@ -41,9 +45,21 @@ _TESTS = {
 }
 
 
-def paragraph(evidence: Evidence) -> str:
-    parts = (_data, _preprocessing, model_sentences, _choices, _evaluation, _software)
-    return " ".join(sentence for part in parts for sentence in part(evidence))
+def paragraphs(evidence: Evidence) -> Iterator[Text]:
+    parts = {
+        ("data", "Data"): _data(evidence),
+        ("size", "Sample size"): [size_sentence(evidence)],
+        ("design", "Design"): [description(evidence), audit_sentence(evidence)],
+        ("preprocessing", "Preprocessing"): [*_preprocessing(evidence), *_missing(evidence)],
+        ("models", "Models"): model_sentences(evidence),
+        ("balance", "Class imbalance"): _balance(evidence),
+        ("choices", "Predictions"): _choices(evidence),
+        ("evaluation", "Evaluation"): _evaluation(evidence),
+        ("software", "Software"): _software(evidence),
+    }
+    for (anchor, lead), sentences in parts.items():
+        if text := " ".join(filter(None, sentences)):
+            yield Text(text, lead, "methods", f"methods-{anchor}")
 
 
 def _data(evidence: Evidence) -> Iterator[str]:
@@ -58,27 +74,58 @@ def _data(evidence: Evidence) -> Iterator[str]:
     features = ""
     if types and evidence.config.trains:
         features = f" from {listed(counted(n, f'{kind} column') for kind, n in types.items())}"
-    yield f"We predicted {what}{features} in {counted(evidence.samples, 'sample')}."
+    yield f"We predicted {what}{features} in {counted(evidence.samples, 'row')}."
     for finding in evidence.audits[0].findings:
         if finding.check == "invalid_smiles":
             yield f"We left out {counted(finding.count, 'further row')} with no valid SMILES."
     if evidence.unlabelled:
         yield f"We left out {counted(evidence.unlabelled, 'further row')} with no label."
-    yield description(evidence)
-    warnings = len(findings(evidence))
-    yield f"An automated audit raised {counted(warnings, 'warning') if warnings else 'no warning'}."
+    if evidence.config.trains and 0 < len(evidence.columns) <= _NAMED_FEATURES:
+        yield f"The candidate predictors were {listed(f'“{name}”' for name in evidence.columns)}."
 
 
 def _preprocessing(evidence: Evidence) -> Iterator[str]:
     models = evidence.config.models
     users = [name for name, model in models.items() if model.uses_preprocessing]
     steps = [text for kind, text in _ENCODINGS.items() if kind in evidence.columns.values()]
-    partitions = (part for audit in evidence.audits for part in audit.partitions.values())
-    if any(evidence.columns.get(name) == "numeric" for p in partitions for name in p.missing):
-        steps.append("missing numbers were set to the training mean")
+    if evidence.config.trains and evidence.columns:
+        yield "All preprocessing was fitted on training rows only."
     if users and steps:
-        which = only_if(len(users) < len(models), f" for {listed(users)}")
-        yield f"Preprocessing{which} was fitted on training samples only: {'; '.join(steps)}."
+        yield f"For {listed(users)}, {'; '.join(steps)}."
+
+
+def _missing(evidence: Evidence) -> Iterator[str]:
+    audit = evidence.audits[0]
+    parts = [audit.all_rows] if audit.all_rows else audit.partitions.values()
+    blanks = sum((Counter(part.missing) for part in parts), Counter[str]())
+    if not (evidence.config.trains and evidence.columns):
+        return
+    if not blanks:
+        yield "No predictor value was missing in the study's rows."
+        return
+    yield (
+        f"{counted(blanks.total(), 'value was', 'values were')} missing, in "
+        f"{counted(len(blanks), 'predictor')}. No row was left out for that."
+    )
+    types, ways = {evidence.columns.get(name) for name in blanks}, defaultdict(list)
+    for name, model in evidence.config.models.items():
+        ways[_IMPUTED if model.uses_preprocessing else model.missing_numbers].append(name)
+    for way, names in ways.items():
+        if way and "numeric" in types:
+            yield f"For {listed(names)}, missing numbers were {way}."
+    if "categorical" in types:
+        yield "A missing category was a level of its own."
+
+
+def _balance(evidence: Evidence) -> Iterator[str]:
+    models = evidence.config.all_candidates().items()
+    weighted = dict.fromkeys(
+        name.partition("/")[0] for name, its in models if its.has_class_weights
+    )
+    if weighted:
+        yield f"Classes were weighted in {listed(weighted)}."
+    elif evidence.task.has_classes and evidence.config.trains:
+        yield "The study's settings neither weighted nor resampled the classes."
 
 
 def _choices(evidence: Evidence) -> Iterator[str]:
@@ -86,6 +133,8 @@ def _choices(evidence: Evidence) -> Iterator[str]:
     selections, each = evidence.selections, only_if(len(evidence.selections) > 1, " in each split")
     weights = {name: weight for name, weight in selections[0].weights.items() if weight}
     shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
+    if evidence.task.has_classes:
+        yield "The models put out probabilities."
     if outside := evidence.config.outside_the_ensemble:
         yield f"We scored {listed(outside)} for comparison only."
     if len(evidence.config.in_the_ensemble) > 1:
@@ -110,16 +159,17 @@ def _choices(evidence: Evidence) -> Iterator[str]:
             )
     if select.calibration != "none":
         method = {"platt": "Platt", "temperature": "temperature"}[select.calibration]
-        yield f"Probabilities were then calibrated by {method} scaling on validation data{each}."
+        yield f"Probabilities were then calibrated by {method} scaling on the tuning rows{each}."
     if evidence.external and len(selections) > 1:
         yield f"For the external set, the {len(selections)} splits' ensembles were averaged."
     if evidence.results[0].threshold is not None:
         yield _threshold(evidence)
+    yield coverage_sentence(evidence)
 
 
 def _threshold(evidence: Evidence) -> str:
     rule = evidence.config.select.threshold
-    start = "A sample was predicted positive if its probability"
+    start = "A row was predicted positive if its probability"
     if isinstance(rule, float | int):
         return f"{start} was at least {rule}, a preset threshold."
     if isinstance(rule, dict):
@@ -128,7 +178,7 @@ def _threshold(evidence: Evidence) -> str:
     else:
         aim = "to maximise " + {"f1": "F1", "youden": "Youden's index"}[rule]
     value = evidence.results[0].threshold
-    where = "on validation data" + only_if(evidence.task.targets, " for each target")
+    where = "on the tuning rows" + only_if(evidence.task.targets, " for each target")
     if evidence.is_across_splits:
         where += " in each split"
     elif len(evidence.selections) > 1:
@@ -143,7 +193,7 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     name = metric_name(evidence.metric) + only_if(
         evidence.task.targets, ", averaged over the targets,"
     )
-    size = f" ({counted(first.samples, 'sample')})"
+    size = f" ({counted(first.samples, 'row')})"
     yield f"The primary metric was {name} on the {evidence.rows_name}{size}."
     train = evidence.audits[0].partitions.get("train")
     source = "training" if train and train.rows else "validation"
@@ -160,14 +210,23 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
             f"the effective sample size for bounded scores, {only_if(is_small, _STUDENTISED)}and "
             "expanded percentile intervals otherwise."
         )
-    if any(len(model.members) > 1 for model in first.models.values()):
-        yield "Variation between seeds is reported separately."
+    if evidence.task.has_classes:
+        yield "Calibration was assessed with a lowess curve of the outcome on the predictions."
+    if "net_benefit" in first.curves:
+        yield "Clinical usefulness was assessed by decision curve analysis."
+    if first.slices:
+        yield f"We scored subgroups by {listed(f'“{name}”' for name in first.slices)}."
+    if explanation := evidence.explanation:
+        yield (
+            f"A predictor's importance was the loss in {metric_name(evidence.metric)} when it was "
+            f"permuted among {counted(explanation.samples, 'held-out row')}."
+        )
     comparisons = [c for c in evidence.summary.comparisons if c.interval or c.p_value is not None]
     if methods := dict.fromkeys(_TESTS[c.method] for c in comparisons if c.method):
         is_tested = any(comparison.p_value is not None for comparison in comparisons)
         adjusted = only_if(is_tested, ", and p-values were adjusted by Holm's method")
-        yield f"Predictors were compared with {listed(methods)}{adjusted}."
-    yield standing(evidence).sentence
+        yield f"Models were compared with {listed(methods)}{adjusted}."
+    yield use_of_the_rows(evidence).sentence
 
 
 def _software(evidence: Evidence) -> Iterator[str]:

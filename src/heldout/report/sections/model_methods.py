@@ -19,14 +19,16 @@ def model_sentences(evidence: Evidence) -> Iterator[str]:
     described = []
     for name, its in ran.items():
         family = " or ".join(dict.fromkeys(model.family() for model in its))
-        texts = [model.describe() for model in its]
+        texts = [model.describe(evidence.task) for model in its]
         described.append(f"{name} ({family if name in averaged else _shared(texts, family)})")
     yield f"The {'model was' if len(ran) == 1 else 'models were'} {listed(described)}."
 
     recipes: dict[str, list[str]] = {}
     for name, models in ran.items():
-        if trainings := list(filter(None, (model.describe_training() for model in models))):
-            otherwise = "with the settings that were chosen on validation data"
+        own = next((run.ending.own for run in evidence.runs.get(name, [])), {})
+        texts = [model.describe_training(evidence.task, own) or "" for model in models]
+        if trainings := list(filter(None, texts)):
+            otherwise = "with the settings that were chosen on the tuning rows"
             recipe = otherwise if name in averaged else _shared(trainings, otherwise)
             recipes.setdefault(recipe, []).append(name)
     for recipe, names in recipes.items():
@@ -38,7 +40,7 @@ def model_sentences(evidence: Evidence) -> Iterator[str]:
         if isinstance(model := config.models[name], Trainable) and model.search:
             settings += " (its own, and others from a scrambled Sobol sequence)"
         if grid.shares:
-            yield f"For {name}, we tried {settings}, and weighted them on validation data."
+            yield f"For {name}, we tried {settings}, and weighted them on the tuning rows."
         else:
             yield f"For {name}, we chose among {settings} by validation {metric_name(grid.metric)}."
     for name, model in config.models.items():

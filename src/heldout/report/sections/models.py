@@ -1,28 +1,29 @@
 """The scores of models, members and ensembles."""
 
-from heldout.phrases import listed, only_if, setting
+from heldout.phrases import listed, only_if, shortest
 from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
 from heldout.report.models import ModelRow, model_rows, other_metrics
 from heldout.report.numbers import threshold_text
+from heldout.report.sections.performance import baseline_note
 from heldout.report.tables import Cell, Row, Table, interval_note, lists_splits, uncertainty_note
 from heldout.report.wording import direction, metric_title
 from heldout.tasks.metric_names import metric_name
 
 
 def scores(evidence: Evidence) -> Table:
-    predictors, others = list(model_rows(evidence)), other_metrics(evidence)
-    has_seeds = any(predictor.members for predictor in predictors)
+    models, others = list(model_rows(evidence)), other_metrics(evidence)
+    has_seeds = any(model.members for model in models)
 
-    def row(predictor: ModelRow) -> Row:
-        cells: list[Cell | str] = [predictor.name, Cell.of(predictor.headline)]
-        cells += only_if(has_seeds, [predictor.seeds])
-        cells += [predictor.estimates[name].text for name in others]
-        has_weight = predictor.weight is not None and len(evidence.config.models) > 1
-        is_outside = predictor.name in evidence.config.outside_the_ensemble
-        weight = "not in it" if is_outside else f"{predictor.weight or 0:.3f}"
+    def row(model: ModelRow) -> Row:
+        cells: list[Cell | str] = [model.name, Cell.of(model.headline)]
+        cells += only_if(has_seeds, [model.seeds])
+        cells += [model.estimates[name].text for name in others]
+        has_weight = model.weight is not None and len(evidence.config.in_the_ensemble) > 1
+        is_outside = model.name in evidence.config.outside_the_ensemble
+        weight = "not in it" if is_outside else f"{model.weight or 0:.3f}"
         cells.append(only_if(has_weight, weight))
-        return Row(cells, predictor.kind)
+        return Row(cells, model.kind + only_if(model.name == evidence.subject, " ensemble"))
 
     notes = [uncertainty_note(evidence)]
     if evidence.task.targets:
@@ -31,21 +32,22 @@ def scores(evidence: Evidence) -> Table:
         notes.append("A model's row scores the average of its seeds' predictions.")
         if evidence.is_across_splits:
             notes.append("The seeds' mean and sd are taken within each split, then averaged.")
-    if len(evidence.selections) > 1 and len(evidence.config.models) > 1:
+    if len(evidence.selections) > 1 and len(evidence.config.in_the_ensemble) > 1:
         notes.append("Weights are the mean over the splits.")
     if evidence.external and len(evidence.selections) > 1:
         notes.append("Every prediction is the mean of all splits' predictions.")
     return Table(
         f"Scores ({metric_name(evidence.metric)}: {direction(evidence.metric)})",
         [
-            "Predictor",
+            "Model",
             metric_title(evidence.metric),
             *only_if(has_seeds, ["Seeds: mean ± sd"]),
             *map(metric_title, others),
-            "Weight",
+            "Weight in the ensemble",
         ],
-        [row(each) for predictor in predictors for each in (predictor, *predictor.members)],
-        " ".join(notes),
+        [row(each) for model in models for each in (model, *model.members)],
+        " ".join([*notes, baseline_note(evidence)]),
+        style="scores",
     )
 
 
@@ -62,7 +64,7 @@ def final_model(evidence: Evidence) -> str:
             continue
         values = grid.candidates[grid.winner].values.items()
         choices.append(
-            f"{listed(f'{key} = {setting(value)}' for key, value in values)} for {model}"
+            f"{listed(f'{key} = {shortest(value)}' for key, value in values)} for {model}"
         )
     if refit.is_threshold_fitted and isinstance(refit.threshold, float):
         choices.append(f"the threshold {threshold_text(refit.threshold)}")
@@ -82,8 +84,8 @@ def per_split(evidence: Evidence) -> Table | None:
     header = [
         "Split",
         metric_title(evidence.metric),
-        "Samples",
+        "Rows",
         *only_if(has_threshold, ["Threshold"]),
     ]
     note = only_if(evidence.ensemble.intervals, interval_note(evidence))
-    return Table("The selected ensemble in each split", header, rows, note)
+    return Table(f"The score of {evidence.subject} in each split", header, rows, note)

@@ -8,24 +8,25 @@ from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import threshold_text
 from heldout.report.tables import Cell, Row, Table, count_text, counting_note, uncertainty_note
-from heldout.report.wording import metric_title
+from heldout.report.wording import MEANINGS, full_title, metric_title
 from heldout.tasks.task import threshold_of
 
 _CELLS = ("tp", "fp", "fn", "tn")
 
 
 def all_metrics(evidence: Evidence) -> Table:
-    overall, together = evidence.overall, evidence.pooled.calibration if evidence.pooled else None
+    overall, together = evidence.overall, False
     rows = []
     undefined: dict[str, str] = {}
     for name in overall.ensemble.metrics:
-        is_together = together is not None and name in together.metrics
-        score = together if together and is_together else overall.ensemble
+        score = overall.shown_score(name)
+        together |= (is_together := score is not overall.ensemble)
         own = estimate(score, name)
         has_baseline = name in evidence.task.metric_names and not is_together
         baseline = estimate(overall.baseline, name, own.like).text if has_baseline else ""
-        title, style = metric_title(name), only_if(name == evidence.metric, "strong")
-        rows.append(Row([title + only_if(is_together, "*"), Cell.of(own), baseline], style))
+        title, style = full_title(name), only_if(name == evidence.metric, "strong")
+        named = Cell(title + only_if(is_together, "*"), MEANINGS.get(name, ""))
+        rows.append(Row([named, Cell.of(own), baseline], style))
         undefined |= {title: score.undefined[name]} if name in score.undefined else {}
     notes = [uncertainty_note(evidence)]
     if together:
@@ -34,8 +35,16 @@ def all_metrics(evidence: Evidence) -> Table:
         notes.append("Each is the mean over the targets where it is defined.")
     elif evidence.terms.means_note:
         notes.append(evidence.terms.means_note)
-    notes += [f"{title}: {why}." for title, why in undefined.items()]
-    return Table("Every metric", ["Metric", "Ensemble", "Baseline"], rows, " ".join(notes))
+    notes += [f"{name}: {why.removeprefix('reported as 0: ')}." for name, why in undefined.items()]
+    header = ["Metric", evidence.subject_title, "Baseline"]
+    return Table(
+        "Every metric", header, rows, " ".join([*notes, baseline_note(evidence)]), style="stacked"
+    )
+
+
+def baseline_note(evidence: Evidence) -> str:
+    guess = only_if(evidence.task.has_classes, ", and so always guesses the commonest class")
+    return f"The baseline predicts the {evidence.terms.baseline} of the training rows{guess}."
 
 
 def per_class(evidence: Evidence) -> Table | None:
@@ -47,8 +56,10 @@ def per_class(evidence: Evidence) -> Table | None:
         counts = score.confusion or {}
         samples = count_text(counts["tp"] + counts["fn"], evidence)
         rows.append(Row([str(position), name, samples, *_cells(score, evidence.terms.per_part)]))
-    header = ["No.", "Class", "Samples", *map(metric_title, evidence.terms.per_part)]
-    return Table("Each class against the rest", header, rows, _parts_note(evidence), words=(0, 1))
+    header = ["No.", "Class", "Rows", *map(metric_title, evidence.terms.per_part)]
+    return Table(
+        "Each class against the rest", header, rows, _parts_note(evidence), (0, 1), "stacked"
+    )
 
 
 def per_target(evidence: Evidence) -> Table | None:
@@ -60,8 +71,7 @@ def per_target(evidence: Evidence) -> Table | None:
         score = evidence.score_of_target(target)
         rows.append(Row([target, f"{score.samples or 0:,}", *_cells(score, names)]))
     header = ["Target", "Labelled", *map(metric_title, names)]
-    note = f"{uncertainty_note(evidence)} {evidence.terms.zeros_note}".strip()
-    return Table("Each target", header, rows, note)
+    return Table("Each target", header, rows, uncertainty_note(evidence), style="stacked")
 
 
 def confusion_per_target(evidence: Evidence) -> Table | None:
@@ -79,7 +89,7 @@ def confusion_per_target(evidence: Evidence) -> Table | None:
 
 
 def _parts_note(evidence: Evidence) -> str:
-    notes = uncertainty_note(evidence), counting_note(evidence), evidence.terms.zeros_note
+    notes = uncertainty_note(evidence), counting_note(evidence)
     return " ".join(filter(None, notes))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from heldout.metrics.spread import spread
-from heldout.phrases import listed, only_if, setting
+from heldout.phrases import only_if, shortest
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import number, sd_text, span
 from heldout.report.tables import Row, Table
@@ -41,14 +41,12 @@ def stopping(evidence: Evidence) -> Table | None:
         rows.append(Row(cells))
     header = ["Model", "Best epoch", "Last epoch", "Stopped early"]
     header += ["Monitors", "Min. delta", "Patience", "Max. epochs"]
-    return Table("The stopping rule", header, rows) if rows else None
-
-
-def without_curves(evidence: Evidence) -> str:
-    names = [name for name in evidence.config.models if name not in evidence.runs]
-    if not names:
-        return ""
-    return f"There are no learning curves for {listed(names)}: only networks train here by epoch."
+    note = (
+        "A network is scored on the tuning rows after every epoch. It stops once `patience` epochs "
+        "in a row fail to beat the best by more than `min. delta`, and predicts from the best "
+        "epoch."
+    )
+    return Table("When the networks stopped", header, rows, note) if rows else None
 
 
 def grids(evidence: Evidence) -> Iterator[Table]:
@@ -62,14 +60,14 @@ def grids(evidence: Evidence) -> Iterator[Table]:
             mean = spread([grid.candidates[name].mean for grid in by_split])[0]
             sd = spread([grid.candidates[name].sd for grid in by_split])[0]
             wins = sum(grid.winner == name for grid in by_split)
-            cells = [setting(candidate.values[key]) for key in keys]
+            cells = [shortest(candidate.values[key]) for key in keys]
             cells += [number(mean, like), "" if sd is None else sd_text(sd, like)]
             cells.append(f"{wins} of {len(by_split)} splits" if is_several else "yes" * wins)
             share = fmean(grid.shares.get(name, 0) for grid in by_split)
             cells.append(only_if(first.shares, f"{share:.2f}"))
             rows.append(Row(cells, "strong" if wins else ""))
         has_seeds = len(first.candidates[first.winner].seeds) > 1
-        note = "Validation scores" + only_if(has_seeds, ": the mean and sd over seeds")
+        note = "Scores on the tuning rows" + only_if(has_seeds, ": the mean and sd over seeds")
         note += ", averaged over the splits. Each makes its own choice." if is_several else "."
         note += only_if(first.shares, " The trials' predictions are averaged with these weights.")
         header = [

@@ -7,11 +7,12 @@ import numpy as np
 from heldout.arrays import Floats, Integers
 from heldout.tasks.classification import Classification
 from heldout.tasks.log_odds import sigmoid
-from heldout.tasks.terms import ZEROS, Terms
+from heldout.tasks.terms import Terms
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from heldout.metrics.traces import Trace
     from heldout.metrics.values import Scorer
     from heldout.predictions.values import Predictions
 
@@ -25,14 +26,20 @@ class Binary(Classification):
     calibration_metric_names = ("ece", *costly_metric_names)
     headline = "roc_auc"
     terms = Terms(
-        beside_the_headline=("roc_auc", "average_precision", "log_loss", "accuracy"),
+        beside_the_headline=("roc_auc", "brier_score", "recall", "specificity"),
         per_part=("roc_auc", "average_precision", "precision", "recall"),
         target="the binary target {name} (positive class “{positive}”)",
         baseline="class frequencies",
         error="the probability that was given to the wrong class",
         prediction="P({positive})",
-        reliability_axes=("Predicted probability", "Share positive"),
-        zeros_note=ZEROS,
+        mean_prediction="Mean P({positive})",
+        loss="binary cross-entropy",
+        regression="a logistic regression",
+        linear_predictor="log-odds",
+        from_linear_predictor="The probability is 1 / (1 + exp(−log-odds)).",
+        ratio="odds ratio",
+        per_subgroup=("roc_auc", "recall", "specificity", "observed_expected"),
+        calibration_axes=("Predicted probability", "Observed proportion"),
     )
 
     def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats]:
@@ -65,6 +72,11 @@ class Binary(Classification):
         from heldout.tasks.binary.scoring import curves
 
         return curves(labels, predictions)
+
+    def traces(self, labels: Floats, predictions: "Predictions") -> dict[str, "Trace"]:
+        from heldout.tasks.binary.scoring import traces
+
+        return traces(labels, predictions)
 
 
 TASK = Binary

@@ -8,13 +8,21 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.metrics.confusion import decision_metrics
-from heldout.metrics.curves import MAX_POINTS, Curve, curve, ranked_curves, reliability_curve
+from heldout.metrics.curves import (
+    MAX_POINTS,
+    Curve,
+    calibration_curves,
+    curve,
+    ranked_curves,
+    traced,
+)
 from heldout.metrics.intervals import Basis
 from heldout.metrics.ranking import RANKED, Ranking
 from heldout.metrics.reliability import Recalibration, expected_calibration_error
 from heldout.metrics.sizes import EffectiveSize, class_sizes, unseen_log_loss
 from heldout.metrics.studentised import Loss
-from heldout.metrics.values import Values, is_point, only
+from heldout.metrics.traces import NetBenefit, Roc, SmoothCalibration, Trace
+from heldout.metrics.values import Values, is_point, only, ratio
 from heldout.predictions.values import Predictions
 from heldout.tasks.log_odds import SMALLEST_PROBABILITY
 
@@ -40,7 +48,9 @@ class BinaryScorer:
             metrics["ece"] = expected_calibration_error(
                 self._is_positive, self._probabilities, counts
             )
-        if any(name in names for name in self._predictions.task.costly_metric_names):
+        if "observed_expected" in names:
+            metrics["observed_expected"] = ratio(tp + fn, counts @ self._probabilities)
+        if "calibration_slope" in names or "calibration_intercept" in names:
             metrics |= self._recalibration.measure(counts)
         return Values(only(names, metrics))
 
@@ -80,28 +90,31 @@ class BinaryScorer:
     @cached_property
     def _recalibration(self) -> Recalibration:
         log_odds = self._predictions.as_log_odds()[:, 0]
-        return Recalibration(self._is_positive, self._probabilities, log_odds)
+        return Recalibration(self._is_positive, log_odds)
 
 
 def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
     is_positive, probabilities = labels == 1, predictions.values[:, 0]
     return {
         **ranked_curves(is_positive, predictions.scores[:, 0], MAX_POINTS),
-        "reliability": reliability_curve(is_positive, probabilities),
+        **calibration_curves(is_positive, probabilities),
         "net_benefit": _net_benefit(is_positive, probabilities),
     }
 
 
+def traces(labels: Floats, predictions: Predictions) -> dict[str, Trace]:
+    is_positive, probabilities = labels == 1, predictions.values[:, 0]
+    return {
+        "roc": Roc(is_positive, predictions.scores[:, 0]),
+        "calibration": SmoothCalibration(is_positive, probabilities),
+        "net_benefit": NetBenefit(is_positive, probabilities),
+    }
+
+
 def _net_benefit(is_positive: Mask, probabilities: Floats) -> Curve:
-    """True positives per sample, less false ones weighted by the odds of the threshold."""
-    thresholds = np.arange(1, 100) / 100
-    odds, share = thresholds / (1 - thresholds), is_positive.mean()
-    tp, fp = (
-        side.sum() - np.searchsorted(np.sort(probabilities[side]), thresholds)
-        for side in (is_positive, ~is_positive)
-    )
+    trace, share = NetBenefit(is_positive, probabilities), is_positive.mean()
     return curve(
-        threshold=thresholds,
-        model=(tp - fp * odds) / len(probabilities),
-        treat_all=share - (1 - share) * odds,
+        threshold=trace.x,
+        model=traced(trace, len(probabilities)),
+        treat_all=share - (1 - share) * trace.x / (1 - trace.x),
     )

@@ -8,11 +8,12 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.tasks.classification import ROUNDING, Classification
-from heldout.tasks.terms import ZEROS, Terms
+from heldout.tasks.terms import Terms
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from heldout.metrics.traces import Trace
     from heldout.metrics.values import Scorer
     from heldout.predictions.values import Predictions
 
@@ -29,9 +30,17 @@ class Multiclass(Classification):
         target="the target {name} ({classes:,} classes)",
         baseline="class frequencies",
         error="the probability that was given to the wrong classes",
-        reliability_axes=("Largest probability", "Share correct"),
-        means_note="Precision, recall, F1, ROC AUC and average precision are macro means.",
-        zeros_note=ZEROS,
+        mean_prediction="Mean probability",
+        loss="cross-entropy",
+        regression="a multinomial logistic regression",
+        linear_predictor="log-odds",
+        from_linear_predictor="A class's probability is its odds over the sum of all classes' "
+        "odds, where the reference class has odds of 1.",
+        ratio="odds ratio",
+        per_subgroup=("log_loss", "accuracy", "recall", "ece"),
+        calibration_axes=("Probability of the predicted class", "Proportion correct"),
+        means_note="Sensitivity, positive predictive value, F1, ROC AUC and average precision are "
+        "unweighted means over the classes.",
     )
 
     def baseline(self, labels: Floats) -> list[float]:
@@ -83,6 +92,11 @@ class Multiclass(Classification):
         from heldout.tasks.multiclass.scoring import curves
 
         return curves(labels, predictions)
+
+    def traces(self, labels: Floats, predictions: "Predictions") -> dict[str, "Trace"]:
+        from heldout.tasks.multiclass.scoring import traces
+
+        return traces(labels, predictions)
 
 
 TASK = Multiclass

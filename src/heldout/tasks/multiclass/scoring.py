@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from heldout.arrays import Floats, Integers
-from heldout.metrics.curves import ranked_curves, reliability_curve
+from heldout.metrics.curves import calibration_curves, ranked_curves
 from heldout.metrics.intervals import Basis
 from heldout.metrics.ranking import RANKED, Ranking
 from heldout.metrics.reliability import expected_calibration_error
 from heldout.metrics.sizes import EffectiveSize, class_sizes, size_of_mean, unseen_log_loss
 from heldout.metrics.studentised import Loss
+from heldout.metrics.traces import SmoothCalibration, Trace
 from heldout.metrics.values import Values, mean_where, only, ratio
 from heldout.predictions.values import Predictions
 from heldout.tasks.log_odds import SMALLEST_PROBABILITY
@@ -106,9 +107,14 @@ class MulticlassScorer:
 def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
     values, scores = predictions.values, predictions.scores
     return {
-        "reliability": reliability_curve(values.argmax(axis=1) == labels, values.max(axis=1)),
+        **calibration_curves(values.argmax(axis=1) == labels, values.max(axis=1)),
         "classes": {
             name: ranked_curves(labels == at, scores[:, at], _POINTS_PER_CLASS)
             for at, name in enumerate(predictions.task.classes)
         },
     }
+
+
+def traces(labels: Floats, predictions: Predictions) -> dict[str, Trace]:
+    values = predictions.values
+    return {"calibration": SmoothCalibration(values.argmax(axis=1) == labels, values.max(axis=1))}

@@ -1,12 +1,13 @@
 """A number, predicted in the target's own units."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from heldout.arrays import Floats
 from heldout.tasks.regions import Ranges
-from heldout.tasks.task import Task
+from heldout.tasks.sample_size import for_a_mean
+from heldout.tasks.task import Metrics, Task
 from heldout.tasks.terms import Terms
 
 if TYPE_CHECKING:
@@ -34,8 +35,10 @@ class Regression(Task):
         per_part=("rmse", "mae", "r2", "spearman"),
         target="the continuous target {name}",
         baseline="mean",
+        loss="mean squared error",
+        regression="a linear regression",
+        per_subgroup=("rmse", "mae", "r2"),
         error="the absolute difference",
-        labels_note="The audit does not summarise test labels.",
     )
 
     def nonconformity(self, labels: Floats, values: Floats) -> Floats:
@@ -43,6 +46,12 @@ class Regression(Task):
 
     def regions(self, values: Floats, bound: float) -> Ranges:
         return Ranges.around(values[:, 0], bound)
+
+    def rows_needed(self, baseline: Sequence[float], parameters: int, fit: float) -> dict[str, int]:
+        return for_a_mean(parameters, fit)
+
+    def fit_of(self, metrics: Metrics, baseline: Metrics) -> float | None:
+        return metrics["r2"]
 
     def loss(self) -> "nn.Module":
         from torch import nn

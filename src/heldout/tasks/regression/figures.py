@@ -33,7 +33,7 @@ def regression(evidence: Evidence) -> Iterator[Drawing]:
         yield canvas.finish(f"predicted{suffix}", f"Predicted against true{of}", caption)
 
         canvas = _scatter(
-            predicted, true - predicted, f"Predicted {label(target)}", "True less predicted"
+            predicted, true - predicted, f"Predicted {label(target)}", "True − predicted"
         )
         canvas.axes.axhline(0, color=GREY, linewidth=0.9, linestyle="--")
         caption = f"Points above zero were predicted too low. {remark}"

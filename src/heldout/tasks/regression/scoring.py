@@ -64,4 +64,14 @@ def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
     values = predictions.values[:, 0]
     order = np.lexsort([labels, values])
     shown = order[np.unique(np.linspace(0, len(order) - 1, MAX_POINTS).astype(int))]
-    return {"scatter": curve(predicted=values[shown], observed=labels[shown])}
+    quarters = [rows for rows in np.array_split(np.argsort(values, kind="stable"), 4) if len(rows)]
+    return {
+        "scatter": curve(predicted=values[shown], observed=labels[shown]),
+        "quarters": {
+            "lowest": [values[rows[0]].item() for rows in quarters],
+            "highest": [values[rows[-1]].item() for rows in quarters],
+            "predicted": [values[rows].mean().item() for rows in quarters],
+            "observed": [labels[rows].mean().item() for rows in quarters],
+            "mae": [np.abs(values[rows] - labels[rows]).mean().item() for rows in quarters],
+        },
+    }

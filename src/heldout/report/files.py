@@ -1,0 +1,33 @@
+"""The files of one set's report."""
+
+import logging
+
+from heldout.report.evidence import Evidence
+from heldout.report.figures.gallery import draw_all
+from heldout.report.latex import write_latex
+from heldout.report.outline import outline
+from heldout.report.page import write_page
+from heldout.report.spreadsheet import write_csv
+from heldout.report.text import write_text
+from heldout.report.word import write_word
+from heldout.storage.layout import SetFolder
+from heldout.storage.provenance import Provenance
+
+log = logging.getLogger(__name__)
+
+
+def write_tables(folder: SetFolder, evidence: Evidence, provenance: Provenance) -> None:
+    evidence.summary.save(folder.summary, provenance)
+    write_csv(folder.table, evidence.summary)
+    write_text(folder.text, evidence)
+    write_latex(folder.latex, evidence)
+
+
+def write_pages(folder: SetFolder, evidence: Evidence) -> None:
+    gallery = draw_all(evidence)
+    gallery.save(folder.figures)
+    if gallery.warning:
+        log.warning(gallery.warning)
+    sections = outline(evidence, gallery)
+    write_page(folder.page, evidence, sections)
+    write_word(folder.word, evidence, sections)

@@ -1,0 +1,196 @@
+"""The report's sections, in the order of a reader's questions, with the detail folded away."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from heldout.evaluation.results import SEVERAL_SPLITS
+from heldout.phrases import only_if
+from heldout.report.evidence import Evidence
+from heldout.report.figures.gallery import Gallery
+from heldout.report.parts import Cautions, Part, Section, Slider, Text, figures, section
+from heldout.report.sections.cases import disagreements, quarters, worst_errors
+from heldout.report.sections.checks import data_checks, leak_checks, other_findings
+from heldout.report.sections.coverage import coverage
+from heldout.report.sections.differences import differences, ensembling, gains
+from heldout.report.sections.drivers import NOT_CAUSAL, importance_table
+from heldout.report.sections.equations import coefficients, equations
+from heldout.report.sections.external import internal_and_external
+from heldout.report.sections.methods import paragraphs
+from heldout.report.sections.models import final_model, per_split, scores
+from heldout.report.sections.performance import (
+    all_metrics,
+    confusion_per_target,
+    per_class,
+    per_target,
+)
+from heldout.report.sections.provenance import hashes, versions
+from heldout.report.sections.rows import against_development, differing_columns, sizes, table_one
+from heldout.report.sections.sample_size import size_table
+from heldout.report.sections.slider import views
+from heldout.report.sections.subgroups import gaps, subgroups
+from heldout.report.sections.training import grids, stopping
+from heldout.report.sections.tripod import checklist
+from heldout.report.sections.trust import cautions, use_of_the_rows
+from heldout.report.tables import MAX_ROWS
+
+_NO_SUBGROUPS = "No subgroup was scored. List columns such as sex or site under `evaluate.slices`."
+
+
+def outline(evidence: Evidence, gallery: Gallery) -> list[Section]:
+    builders = (_trust, _rows, _external, _performance, _models, _drivers, _errors, _methods)
+    *sections, methods = filter(None, (build(evidence, gallery) for build in builders))
+    titles = dict(_titles([*sections, methods]))
+    tripod = Section("tripod", "TRIPOD+AI checklist", [checklist(titles)])
+    return [*sections, replace(methods, parts=[*methods.parts, tripod])]
+
+
+def _trust(evidence: Evidence, gallery: Gallery) -> Section | None:
+    use = use_of_the_rows(evidence).sentence
+    use += only_if(evidence.is_across_splits, f" {SEVERAL_SPLITS}")
+    findings = other_findings(evidence)
+    warnings = [*cautions(evidence), *findings, *filter(None, [gallery.warning])]
+    more = only_if(
+        len(warnings) > MAX_ROWS, [f"audit.json has the other {len(warnings) - MAX_ROWS}."]
+    )
+    return section(
+        "trust",
+        "Can the score be trusted?",
+        use,
+        leak_checks(evidence),
+        Cautions([*warnings[:MAX_ROWS], *more]) if warnings else None,
+        section("data-checks", "Other checks on the data", data_checks(evidence), in_paper=False),
+        section("size", "Sample size", size_table(evidence)),
+    )
+
+
+def _rows(evidence: Evidence, gallery: Gallery) -> Section | None:
+    compared = None if evidence.external else _differences(evidence)
+    return section(
+        "rows",
+        "The rows",
+        figures(gallery.flow),
+        table_one(evidence),
+        compared,
+        section("split-sizes", "Rows in each split", sizes(evidence)),
+    )
+
+
+def _differences(evidence: Evidence) -> Section | None:
+    title = "How the evaluated rows differ from the development rows"
+    return section("differences", title, differing_columns(evidence), against_development(evidence))
+
+
+def _external(evidence: Evidence, gallery: Gallery) -> Section | None:
+    if not evidence.external:
+        return None
+    parts = internal_and_external(evidence), _differences(evidence)
+    return section("external", "Internal and external results", *parts)
+
+
+def _performance(evidence: Evidence, gallery: Gallery) -> Section | None:
+    slider = views(evidence)
+    main = [its for its in gallery.curves if its.name != "precision_recall"]
+    rest = [its for its in gallery.curves if its not in main]
+    return section(
+        "performance",
+        f"Performance of {evidence.subject}",
+        figures(*main, *gallery.breakdown),
+        Slider(slider) if slider else None,
+        per_class(evidence),
+        per_target(evidence),
+        section(
+            "metrics",
+            "Every metric, and what it means",
+            all_metrics(evidence),
+            confusion_per_target(evidence),
+            figures(*rest),
+        ),
+        section("coverage", "Conformal prediction", coverage(evidence)),
+    )
+
+
+def _models(evidence: Evidence, gallery: Gallery) -> Section | None:
+    together, *by_split = gallery.comparisons
+    are_sites = evidence.config.split.variation == "sites"
+    return section(
+        "models",
+        "The models compared",
+        " ".join(filter(None, [*ensembling(evidence), final_model(evidence)])),
+        scores(evidence),
+        figures(together),
+        section("tests", "Differences between the models", differences(evidence), gains(evidence)),
+        section(
+            "sites" if are_sites else "splits",
+            "The score in each split",
+            figures(*by_split),
+            per_split(evidence),
+            in_paper=evidence.config.split.variation != "shuffled",
+        ),
+        section(
+            "training",
+            "Training and tuning",
+            stopping(evidence),
+            figures(*gallery.learning),
+            *grids(evidence),
+            in_paper=False,
+        ),
+    )
+
+
+def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
+    notes = evidence.explanation.notes if evidence.explanation else []
+    glms: list[Section | None] = []
+    for at, (name, glm) in enumerate(evidence.glms.items()):
+        glms.append(
+            section(
+                "equation" if name == evidence.subject else f"glm-{at}",
+                f"Coefficients and equation of {name}",
+                figures(*filter(None, [gallery.ratios.get(name)])),
+                coefficients(name, glm, evidence),
+                *equations(name, glm, evidence),
+            )
+        )
+    return section(
+        "drivers",
+        "What drives the predictions",
+        " ".join([*only_if(gallery.importance, [NOT_CAUSAL]), *notes]),
+        figures(*gallery.importance[:1]),
+        section(
+            "dependence",
+            "How the prediction changes with each leading column",
+            figures(*gallery.importance[1:]),
+        ),
+        section(
+            "importances", "Importance in each model", importance_table(evidence), in_paper=False
+        ),
+        *(replace(its, is_open=its.anchor == "equation") for its in glms if its),
+    )
+
+
+def _errors(evidence: Evidence, gallery: Gallery) -> Section | None:
+    by_subgroup = section("subgroups", "Subgroups", *subgroups(evidence), gaps(evidence))
+    cases = worst_errors(evidence), disagreements(evidence)
+    return section(
+        "errors",
+        "Where it fails",
+        quarters(evidence),
+        replace(by_subgroup, is_open=True) if by_subgroup else _NO_SUBGROUPS,
+        # They name single patients.
+        section("cases", "The worst errors, by ID", *cases, in_paper=False),
+    )
+
+
+def _methods(evidence: Evidence, gallery: Gallery) -> Section | None:
+    sources = section(
+        "sources", "Files and versions", hashes(evidence), versions(evidence), in_paper=False
+    )
+    return section("methods", "Methods", *paragraphs(evidence), sources)
+
+
+def _titles(parts: Iterable[Part]) -> Iterator[tuple[str, str]]:
+    for part in parts:
+        if isinstance(part, Section):
+            yield part.anchor, part.title
+            yield from _titles(part.parts)
+        elif isinstance(part, Text) and part.anchor:
+            yield part.anchor, f"Methods: {part.lead.lower()}"

@@ -1,0 +1,74 @@
+"""Which columns the predictions rest on."""
+
+from heldout.evaluation.explanation import ENSEMBLE, Importance
+from heldout.phrases import counted, listed, only_if
+from heldout.report.estimates import Estimate, estimate
+from heldout.report.evidence import Evidence
+from heldout.report.parts import Verdict
+from heldout.report.tables import Cell, Row, Table
+from heldout.tasks.metric_names import metric_name
+
+NOT_CAUSAL = (
+    "Importance says what the model uses, and not what causes the outcome. Correlated columns "
+    "share their importance, so each can look unimportant."
+)
+_QUESTION = "What drives it?"
+_NAMED, _LISTED, _MODELS = 3, 40, 7
+
+
+def importances(evidence: Evidence, model: str = ENSEMBLE) -> dict[str, Estimate]:
+    """Return each column's, with the most important first."""
+    like = estimate(evidence.ensemble, evidence.metric).like
+    stored = evidence.explanation.importance if evidence.explanation else []
+    return {its.column: _estimate(its, like) for its in stored if its.model == model}
+
+
+def importance_table(evidence: Evidence) -> Table | None:
+    if not (explanation := evidence.explanation) or not explanation.importance:
+        return None
+    models = list(dict.fromkeys(its.model for its in explanation.importance))
+    models = [name for name in models if not (name == ENSEMBLE and evidence.is_one_model)][:_MODELS]
+    by_model = [importances(evidence, name) for name in models]
+    rows = [
+        Row([column, *(Cell.of(its[column]) if column in its else "" for its in by_model)])
+        for column in list(by_model[0])[:_LISTED]
+    ]
+    header = ["Column", *(evidence.subject_title if name == ENSEMBLE else name for name in models)]
+    note = f"How much worse the {metric_name(evidence.metric)} gets when the column is shuffled. "
+    note += "importance.csv has every model and column."
+    return Table("Importance in each model", header, rows, note, style="stacked")
+
+
+def drivers_verdict(evidence: Evidence) -> Verdict:
+    if not (found := importances(evidence)):
+        reason = "Set `importance: true` under evaluate to find out."
+        if evidence.config.evaluate.importance:
+            notes = evidence.explanation.notes if evidence.explanation else []
+            reason = " ".join(notes) or "With inner folds, it is measured on the test rows."
+        return Verdict(
+            _QUESTION,
+            "Not measured.",
+            reason,
+            "drivers" if evidence.glms or evidence.explanation else "",
+        )
+    ranked = [name for name, its in found.items() if (its.value or 0) > 0]
+    clear = [name for name in ranked if found[name].excludes_zero or not found[name].interval]
+    if not (named := (clear or ranked)[:_NAMED]):
+        return Verdict(_QUESTION, "No single column.", "Shuffling none makes it worse.", "drivers")
+    reason = (
+        f"Shuffling {'it' if len(named) == 1 else 'them, one at a time,'} worsens the "
+        f"{metric_name(evidence.metric)} by "
+        f"{listed(found[name].text for name in named)}."
+        + only_if(
+            len(clear) > _NAMED, f" It also uses {counted(len(clear) - _NAMED, 'other column')}."
+        )
+        + only_if(not clear, " But every interval includes 0.")
+    )
+    return Verdict(
+        _QUESTION, f"{'Mostly' if clear else 'Perhaps'} {listed(named)}.", reason, "drivers"
+    )
+
+
+def _estimate(stored: Importance, like: float | None) -> Estimate:
+    low, high = stored.low, stored.high
+    return Estimate(stored.importance, None if low is None or high is None else (low, high), like)

@@ -1,0 +1,107 @@
+"""A glm's table of coefficients, and its equation."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from heldout.learners.glm.fitted import Coefficient, StoredGlm
+from heldout.learners.glm.terms import INTERCEPT
+from heldout.phrases import only_if
+from heldout.report.coefficients import ratios_of
+from heldout.report.evidence import Evidence
+from heldout.report.parts import Text
+from heldout.report.tables import Cell, Row, Table
+from heldout.report.wording import capital
+
+MOST_TERMS = 60
+
+
+def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
+    shared = _shared_notes(glm)
+    rows = [
+        Row(
+            [
+                Cell(term_name(its), _remarks(its, shared)),
+                _with_interval([its.estimate, its.low, its.high]),
+                _with_interval(ratios_of(its) if its.term != INTERCEPT else [None]),
+            ]
+        )
+        for its in glm.coefficients[:MOST_TERMS]
+    ]
+    note = "A number's coefficient is per unit, with the other terms held fixed."
+    note += only_if(
+        any(its.low is not None for its in glm.coefficients), " Ranges are Wald's 95% intervals."
+    )
+    note += "".join(f" All terms: {its}." for its in sorted(shared))
+    if len(glm.coefficients) > MOST_TERMS:
+        note += f" coefficients.csv has the other {len(glm.coefficients) - MOST_TERMS:,} terms."
+    header = ["Term", "Coefficient", capital(evidence.terms.ratio)]
+    return Table(f"Coefficients of {name}", header, rows, note, style="stacked")
+
+
+def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
+    terms = glm.coefficients
+    if len(terms) > MOST_TERMS or any(its.estimate is None for its in terms):
+        why = "it has too many terms" if len(terms) > MOST_TERMS else "a term has no estimate"
+        yield Text(f"The equation of {name} is not written out, since {why}.", style="note")
+        return
+    task = evidence.task
+    for outcome, own in groupby(terms, lambda its: its.outcome):
+        its = list(own)
+        about = outcome or task.positive or evidence.targets[0]
+        about += only_if(its[0].reference_class, f" against {its[0].reference_class}")
+        yield Text(f"{evidence.terms.linear_predictor} of {about} = {_sum(its)}", style="equation")
+    notes = [evidence.terms.from_linear_predictor]
+    if any(its.reference for its in terms):
+        notes.append("[x=a] is 1 if x is a, and 0 otherwise.")
+    notes += dict.fromkeys(
+        f"A missing {its.term.removesuffix('=(missing)')} counts as {its.reference}."
+        for its in terms
+        if its.is_flag and its.reference
+    )
+    if any(block.knots for block in glm.blocks.values()):
+        notes.append(
+            "x' and x'' are the terms of Harrell's restricted cubic spline, at the knots in the "
+            "table."
+        )
+    if evidence.subject != name:
+        notes.append(f"This is {name} alone. The score at the top is that of {evidence.subject}.")
+    yield Text(" ".join(filter(None, notes)), style="note")
+
+
+def term_name(term: Coefficient) -> str:
+    return only_if(term.outcome, f"{term.outcome}: ") + term.term
+
+
+def _remarks(term: Coefficient, shared: set[str]) -> str:
+    remarks = [only_if(term.reference, f"against {term.reference}"), *term.note.split("; ")]
+    return "; ".join(its for its in remarks if its and its not in shared)
+
+
+def _shared_notes(glm: StoredGlm) -> set[str]:
+    first, *others = (set(its.note.split("; ")) for its in glm.coefficients)
+    return first.intersection(*others) - {""}
+
+
+def _sum(terms: Sequence[Coefficient]) -> str:
+    """Keep six digits, since a coefficient may multiply a number as large as a year."""
+    parts = []
+    for its in terms:
+        value, is_indicator = its.estimate or 0, bool(its.reference) or its.is_flag
+        factor = (
+            ""
+            if its.term == INTERCEPT
+            else f" × [{its.term}]"
+            if is_indicator
+            else f" × {its.term}"
+        )
+        parts.append(f"{'−' if value < 0 else '+'} {abs(value):.6g}{factor}")
+    return " ".join(parts).removeprefix("+ ")
+
+
+def _with_interval(numbers: Sequence[float | None]) -> Cell | str:
+    texts = [
+        f"{its:,.0f}" if 1000 <= abs(its) < 1e9 else f"{its:#.4g}"
+        for its in numbers
+        if its is not None
+    ]
+    return Cell(texts[0], " to ".join(texts[1:])) if texts else ""

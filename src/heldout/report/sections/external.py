@@ -1,0 +1,47 @@
+"""An external set's scores beside the study's own."""
+
+from heldout.report.estimates import Estimate, estimate, gap
+from heldout.report.evidence import Evidence
+from heldout.report.models import other_metrics
+from heldout.report.parts import Verdict
+from heldout.report.sections.rows import differing_columns
+from heldout.report.tables import Cell, Row, Table
+from heldout.report.wording import is_better, metric_title
+from heldout.tasks.metric_names import metric_name
+
+
+def internal_and_external(evidence: Evidence) -> Table | None:
+    if not evidence.internal:
+        return None
+    names = dict.fromkeys([evidence.metric, *other_metrics(evidence), *evidence.terms.per_subgroup])
+    rows = [Row([metric_title(name), *map(Cell.of, _scores(evidence, name))]) for name in names]
+    header = [
+        "Metric",
+        f"Internal ({evidence.internal.samples:,} rows)",
+        f"External ({evidence.overall.samples:,} rows)",
+        "External − internal",
+    ]
+    note = "The internal score is that of the study's own test rows. Ranges are 95% intervals."
+    return Table("Internal and external scores", header, rows, note)
+
+
+def external_verdict(evidence: Evidence) -> Verdict | None:
+    if not evidence.internal:
+        return None
+    internal, external, change = _scores(evidence, evidence.metric)
+    is_worse = change.excludes_zero and not is_better(change.value or 0, evidence.metric)
+    answer = "It does better here." if change.excludes_zero else "No clear change."
+    answer = "It does worse here." if is_worse else answer if change.interval else "Not tested."
+    reason = (
+        f"The {metric_name(evidence.metric)} goes from {internal.text} on the study's own test "
+        "rows "
+        f"to {external.text}, a change of {change.in_full}. {differing_columns(evidence)}"
+    )
+    return Verdict("Does it hold up elsewhere?", answer, reason, "external", is_worse)
+
+
+def _scores(evidence: Evidence, metric: str) -> tuple[Estimate, Estimate, Estimate]:
+    assert evidence.internal
+    external = estimate(evidence.ensemble, metric)
+    internal = estimate(evidence.internal.shown_score(metric), metric, external.like)
+    return internal, external, gap(external, internal)

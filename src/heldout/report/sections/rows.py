@@ -1,0 +1,117 @@
+"""Table 1, and how the rows that test the model differ from those that made it."""
+
+from collections.abc import Iterator
+
+from heldout.evaluation.characteristics import Characteristic, Contrast, Distribution
+from heldout.phrases import listed, only_if
+from heldout.report.evidence import Evidence
+from heldout.report.numbers import measurement
+from heldout.report.tables import Cell, Row, Table
+from heldout.report.wording import ROLES
+
+_NOTABLE = 0.25
+_NAMED = 4
+_SUMMARIES = {"mean": "mean (SD)", "median": "median (IQR)", "ends": "range", "counts": "n (%)"}
+
+
+def sizes(evidence: Evidence) -> Table | None:
+    if len(evidence.audits) == 1 or evidence.config.split.variation == "shuffled":
+        return None
+    counts = [{name: part.rows for name, part in a.partitions.items()} for a in evidence.audits]
+    names = [name for name in ROLES if any(its.get(name) for its in counts)]
+    rows = [
+        Row([split, *(f"{its.get(name, 0):,}" for name in names)])
+        for split, its in zip(evidence.split_names, counts, strict=True)
+    ]
+    return Table("Rows in each split", ["Split", *map(str.capitalize, names)], rows)
+
+
+def table_one(evidence: Evidence) -> Table | None:
+    if not evidence.characteristics:
+        return None
+    contrast = evidence.characteristics.by_outcome
+    note = ""
+    if not evidence.external and contrast.groups[0][1] < evidence.samples:
+        note = (
+            "Test rows are left out until they are evaluated. "
+            if evidence.is_validation
+            else "Unused rows are left out. "
+        )
+    title = "Characteristics of the " + only_if(evidence.external, "external ") + "rows"
+    return _table(
+        title + only_if(len(contrast.groups) > 1, ", by outcome"), contrast, evidence, note
+    )
+
+
+def against_development(evidence: Evidence) -> Table | None:
+    if not (contrast := _against_development(evidence)):
+        return None
+    note = "SMD is the standardised mean difference: about 0.2 is small, and 0.8 large. "
+    title = f"Development and {contrast.groups[1][0].lower()} rows compared"
+    return _table(title, contrast, evidence, note, has_differences=True)
+
+
+def differing_columns(evidence: Evidence) -> str:
+    if not (contrast := _against_development(evidence)):
+        return ""
+    known = {its.column: its.difference for its in contrast.characteristics if its.difference}
+    notable = sorted((name for name in known if known[name] > _NOTABLE), key=known.__getitem__)
+    if not notable:
+        return f"No column's standardised difference from the development rows exceeds {_NOTABLE}."
+    named = (f"“{name}” ({known[name]:.2f})" for name in notable[::-1][:_NAMED])
+    return (
+        "By standardised difference, these rows differ most from the development rows in "
+        f"{listed(named)}."
+    )
+
+
+def _against_development(evidence: Evidence) -> Contrast | None:
+    return evidence.characteristics.against_development if evidence.characteristics else None
+
+
+def _table(
+    title: str, contrast: Contrast, evidence: Evidence, note: str, *, has_differences: bool = False
+) -> Table:
+    rows = [Row(["Rows", *(f"{count:,}" for _, count in contrast.groups), ""], "strong")]
+    for its in contrast.characteristics:
+        difference = f"{its.difference:.2f}" if its.difference is not None else ""
+        rows += _rows(its, [n for _, n in contrast.groups], only_if(has_differences, difference))
+    note += "IQR is the first and the third quartile. A level's share is of the rows with a value."
+    if not any(group.missing for its in contrast.characteristics for group in its.groups):
+        note += " No value in these columns is missing."
+    shown = sum(not its.is_target for its in contrast.characteristics)
+    if shown < len(evidence.columns):
+        note += f" {shown:,} of the {len(evidence.columns):,} features are shown."
+    return Table(title, ["", *(name for name, _ in contrast.groups), "SMD"], rows, note)
+
+
+def _rows(column: Characteristic, totals: list[int], difference: str) -> Iterator[Row]:
+    name = Cell(column.column, only_if(column.is_target, "outcome, ") + _SUMMARIES[column.shown_as])
+    yield Row([name, *(_summary(column, its) for its in column.groups), difference])
+    pairs = list(zip(column.groups, totals, strict=True))
+    for level in column.groups[0].counts:
+        cells = [_share(its.counts[level], total - its.missing) for its, total in pairs]
+        yield Row([level, *cells, ""], "level")
+    if any(its.missing for its in column.groups):
+        yield Row(["(missing)", *(_share(its.missing, total) for its, total in pairs), ""], "level")
+
+
+def _share(count: int, total: int) -> Cell:
+    return Cell(f"{count:,}", f"{count / total:.1%}" if total else "")
+
+
+def _summary(column: Characteristic, group: Distribution) -> Cell | str:
+    if group.ends:
+        return " to ".join(group.ends)
+    if not (numbers := group.numbers):
+        return ""
+    whole = next(its.numbers for its in column.groups if its.numbers)
+    if column.shown_as == "mean":
+        mean, sd = (measurement(numbers.get(key, 0), whole.get("sd", 0)) for key in ("mean", "sd"))
+        return Cell(mean, only_if("sd" in numbers, sd))
+    spread = whole["q3"] - whole["q1"] or whole.get("sd", 0)
+    q1, median, q3 = (
+        measurement(numbers[key], spread, is_whole=column.is_whole)
+        for key in ("q1", "median", "q3")
+    )
+    return Cell(median, f"{q1} to {q3}")

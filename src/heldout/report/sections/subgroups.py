@@ -1,0 +1,119 @@
+"""The score in each subgroup, and the gaps between them."""
+
+from collections.abc import Iterator, Mapping
+
+from heldout.evaluation.results import Slice
+from heldout.phrases import counted, only_if
+from heldout.report.estimates import Estimate, estimate, gap
+from heldout.report.evidence import Evidence
+from heldout.report.tables import Cell, Row, Table, uncertainty_note
+from heldout.report.wording import is_better, metric_title
+from heldout.tasks.metric_names import metric_name
+
+_FEW_ROWS, _FEW_OF_A_CLASS = 30, 10
+
+
+def subgroups(evidence: Evidence) -> Iterator[Table]:
+    names = _metrics(evidence)
+    note = uncertainty_note(evidence)
+    if evidence.is_across_splits:
+        note = "A subgroup is scored on its rows from all folds together."
+        note += only_if(evidence.overall.uncertainty.resamples, " Ranges are 95% intervals.")
+    few = f" † Too small to judge: it has under {_FEW_ROWS} rows or groups"
+    few += only_if(evidence.task.has_threshold, f", or under {_FEW_OF_A_CLASS} of a class") + "."
+    for column, scores in evidence.overall.slices.items():
+        rows = [
+            Row(
+                [
+                    value + only_if(_is_small(its), " †"),
+                    _size(its, evidence),
+                    *(Cell.of(_estimate(its, name, evidence)) for name in names),
+                ],
+                only_if(_is_small(its), "faint"),
+            )
+            for value, its in scores.items()
+        ]
+        header = [column, "Rows", *map(metric_title, names)]
+        remarks = note + only_if(any(map(_is_small, scores.values())), few)
+        yield Table(f"By {column}", header, rows, remarks, style="stacked")
+
+
+def gaps(evidence: Evidence) -> Table | None:
+    names, rows = _metrics(evidence), []
+    for column, scores in evidence.overall.slices.items():
+        largest = _largest(scores)
+        for value in (value for value in scores if value != largest):
+            is_small = _is_small(scores[value]) or _is_small(scores[largest])
+            cells = [Cell.of(_gap(scores, value, name, evidence)) for name in names]
+            pair = Cell(f"{value} − {largest}" + only_if(is_small, " †"), column)
+            rows.append(Row([pair, *cells], only_if(is_small, "faint")))
+    note = (
+        "Each subgroup minus the largest one of its column. Ranges are 95% intervals by Newcombe's "
+        "method. They are not adjusted for the number of comparisons, so about one in twenty "
+        "excludes 0 by chance."
+    )
+    header = ["Subgroups", *map(metric_title, names)]
+    return Table("Gaps between subgroups", header, rows, note, style="stacked") if rows else None
+
+
+def weakest_subgroup(evidence: Evidence) -> str:
+    """Name the widest clear gap in the headline metric, among subgroups that are large enough."""
+    metric, clear, judged = evidence.metric, [], 0
+    for column, every in evidence.overall.slices.items():
+        scores = {value: its for value, its in every.items() if not _is_small(its)}
+        for value in (value for value in scores if value != _largest(scores)):
+            judged += 1
+            if (found := _gap(scores, value, metric, evidence)).excludes_zero:
+                pair = [value, _largest(scores)]
+                worse, better = pair[::-1] if is_better(found.value or 0, metric) else pair
+                texts = [_estimate(scores[its], metric, evidence).text for its in (worse, better)]
+                sentence = (
+                    f"Its {metric_name(metric)} is worse where “{column}” is {worse} ({texts[0]}) "
+                    f"than where it is {better} ({texts[1]})."
+                )
+                clear.append((abs(found.value or 0), sentence))
+    if clear:
+        return max(clear)[1]
+    if not evidence.overall.slices or not evidence.overall.uncertainty.resamples:
+        return ""
+    if not judged:
+        return "The subgroups are too small to compare."
+    return (
+        f"{counted(judged, 'comparison')} of subgroups showed no clear gap in "
+        f"{metric_name(metric)}."
+    )
+
+
+def _metrics(evidence: Evidence) -> list[str]:
+    return list(dict.fromkeys([evidence.metric, *evidence.terms.per_subgroup]))
+
+
+def _estimate(score: Slice, metric: str, evidence: Evidence) -> Estimate:
+    return estimate(score, metric, estimate(evidence.ensemble, metric).like)
+
+
+def _largest(scores: Mapping[str, Slice]) -> str:
+    return max(scores, key=lambda value: scores[value].samples, default="")
+
+
+def _gap(scores: Mapping[str, Slice], value: str, metric: str, evidence: Evidence) -> Estimate:
+    return gap(*(_estimate(scores[its], metric, evidence) for its in (value, _largest(scores))))
+
+
+def _positives(score: Slice) -> int | None:
+    """Counts are summed over any repeats, and their shares are not."""
+    if "tp" not in (counts := score.confusion or {}):
+        return None
+    return round(score.samples * int(counts["tp"] + counts["fn"]) / int(sum(counts.values())))
+
+
+def _is_small(score: Slice) -> bool:
+    positives = _positives(score)
+    rarer = score.samples if positives is None else min(positives, score.samples - positives)
+    return score.units < _FEW_ROWS or rarer < _FEW_OF_A_CLASS
+
+
+def _size(score: Slice, evidence: Evidence) -> Cell:
+    positives = _positives(score)
+    aside = "" if positives is None else f"{positives:,} “{evidence.task.positive}”"
+    return Cell(f"{score.samples:,}", aside)

@@ -1,0 +1,72 @@
+"""How often the scored rows have been used, and the warnings that qualify the score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
+from heldout.report.estimates import estimate
+from heldout.report.evidence import Evidence
+from heldout.report.summary import FROM_AUDIT
+from heldout.report.wording import is_better
+from heldout.tasks.metric_names import metric_name, mode_of
+
+FIRST_USE = "This is the first evaluation on these test rows."
+_TIMES_THE_ERROR = 2
+
+
+@dataclass(frozen=True)
+class Use:
+    label: str
+    sentence: str
+    is_first: bool = False
+
+
+def use_of_the_rows(evidence: Evidence) -> Use:
+    summary = evidence.summary
+    if evidence.is_validation:
+        sentence = "Validation (tuning) scores are optimistic: the choices were made on these rows."
+        return Use("Tuning data, so optimistic", sentence)
+    if summary.looks is None:
+        return Use("Use not recorded", "The ledger has no count of evaluations on these rows.")
+    if not summary.independent:
+        sentence = f"{USED_AGAIN} {summary.looks} times, so the score may be optimistic."
+        return Use(f"Test set used {summary.looks} times", sentence)
+    if (summary.results or 1) > 1:
+        sentence = "These test rows were scored again with the same settings, and another result."
+        return Use("Scored again", sentence)
+    return Use(
+        "Cross-validated" if evidence.is_across_splits else "Test set used once", FIRST_USE, True
+    )
+
+
+def cautions(evidence: Evidence) -> list[str]:
+    """Return the stored notes, but for those that the page has in another place."""
+    said = OPTIMISTIC, FROM_AUDIT, SEVERAL_SPLITS, USED_AGAIN
+    warnings = [warning for selection in evidence.selections for warning in selection.warnings]
+    notes = [note for note in evidence.summary.notes if not note.startswith(said)]
+    return list(dict.fromkeys([*weak_ensemble(evidence), *notes, *warnings, *evidence.warnings]))
+
+
+def weak_ensemble(evidence: Evidence) -> Iterator[str]:
+    """Warn if it trails the best model by more than noise, or has twice that model's error."""
+    best, metric = evidence.summary.best_model, evidence.metric
+    if not best or evidence.is_one_model:
+        return
+    own = estimate(evidence.ensemble, metric)
+    rival = estimate(evidence.overall.models[best].ensemble, metric, own.like)
+    if own.value is None or rival.value is None or not is_better(rival.value - own.value, metric):
+        return
+    ideal = evidence.task.range_of(metric)[mode_of(metric) == "max"]
+    is_clear = any(
+        found.interval and not found.interval[0] <= 0 <= found.interval[1]
+        for found in evidence.summary.comparisons
+        if (found.a, found.b) == ("ensemble", f"models.{best}")
+    )
+    if is_clear or abs(own.value - ideal) > _TIMES_THE_ERROR * abs(rival.value - ideal):
+        advice = "Report both, since choosing after a test evaluation flatters the score."
+        if evidence.is_validation:
+            advice = "Check select.weights and select.calibration, or remove the weak models."
+        yield (
+            f"The {metric_name(metric)} of {evidence.subject} ({own.text}) is worse than that of "
+            f"{best} alone ({rival.text}). {advice}"
+        )

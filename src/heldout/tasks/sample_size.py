@@ -1,0 +1,64 @@
+"""Riley's criteria: how many rows a regression with so many parameters needs.
+
+Riley et al., Statistics in Medicine 38 (2019), parts I and II, and BMJ 368 (2020) m441.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import combinations
+
+ASSUMED_FIT = 0.15
+"""The share of the largest possible R² that Riley et al. assume when nothing is known."""
+_SHRINKAGE, _OPTIMISM, _MARGIN = 0.9, 0.05, 0.05
+_FOR_THE_RESIDUAL_SD = 234
+_MORE_THAN_ANY_TABLE = 10**12
+
+LITTLE_OVERFITTING = "Coefficients need to shrink by at most 10%"
+LITTLE_OPTIMISM = "R² on the training rows is at most 0.05 too high"
+PRECISE_RISK = "The overall risk is known to within 0.05"
+PRECISE_SPREAD = "The residual standard deviation is known to within 10%"
+
+
+def for_classes(shares: Sequence[float], parameters: int, fit: float) -> dict[str, int]:
+    """`fit` is Nagelkerke's R². With several classes, each pair must meet the criteria."""
+    needs = []
+    for first, second in combinations(filter(None, shares), 2):
+        both = first + second
+        entropy = -sum(its / both * math.log(its / both) for its in (first, second))
+        largest = 1 - math.exp(-2 * entropy)
+        needs.append([rows / both for rows in by_likelihood(largest, parameters, fit)])
+    if not needs:
+        return {}
+    overfitting, optimism = (math.ceil(max(rows)) for rows in zip(*needs, strict=True))
+    return {
+        LITTLE_OVERFITTING: overfitting,
+        LITTLE_OPTIMISM: optimism,
+        PRECISE_RISK: max(map(for_a_risk, shares)),
+    }
+
+
+def by_likelihood(largest: float, parameters: int, fit: float) -> list[float]:
+    """Return the rows for little overfitting and optimism, given the largest Cox-Snell R²."""
+    r2 = fit * largest
+    shrinkages = _SHRINKAGE, fit / (fit + _OPTIMISM)
+    return [parameters / ((its - 1) * math.log(1 - r2 / its)) for its in shrinkages]
+
+
+def for_a_risk(risk: float) -> int:
+    return math.ceil((1.96 / _MARGIN) ** 2 * risk * (1 - risk))
+
+
+def for_a_mean(parameters: int, fit: float) -> dict[str, int]:
+    """The criterion for the intercept is left out: it depends on where the scale has its zero."""
+
+    def shrinkage(rows: int) -> float:
+        apparent = (fit * (rows - parameters - 1) + parameters) / (rows - 1)
+        return 1 + (parameters - 2) / (rows * math.log(1 - apparent))
+
+    sizes = range(parameters + 2, _MORE_THAN_ANY_TABLE)
+    return {
+        LITTLE_OVERFITTING: sizes[bisect_left(sizes, _SHRINKAGE, key=shrinkage)],
+        LITTLE_OPTIMISM: math.ceil(1 + parameters * (1 - fit) / _OPTIMISM),
+        PRECISE_SPREAD: _FOR_THE_RESIDUAL_SD + parameters,
+    }
