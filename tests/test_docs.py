@@ -63,7 +63,7 @@ def test_the_commands_take_a_table_to_a_result(tmp_path):
     assert init.strip() in start
     predict, ensemble = blocks("sh", "docs/commands.md")
     printed = shell(start + "".join(steps) + predict + "snakemake --lint", tmp_path)
-    assert "so this result is independent" in printed
+    assert "the first evaluation on these test rows" in printed
     assert Study(tmp_path).metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.75
 
     (export,) = (block for block in blocks("python", "docs/models.md") if "to_csv" in block)

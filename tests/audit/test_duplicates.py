@@ -62,7 +62,7 @@ def test_a_tie_that_holds_much_of_the_table_is_a_warning(tied, warnings):
 
 def test_features_with_few_values_are_a_warning_where_the_shares_can_be_met():
     (finding,) = findings_of(audit_of(plain(1000, x=np.arange(1000) // 10)), "large_ties")
-    assert "1,000 rows into 100 units" in finding.message
+    assert "1,000 rows into 100 sets" in finding.message
 
 
 def test_a_large_group_is_no_tie():

@@ -27,7 +27,7 @@ def test_a_cancelled_job_is_retried_resumes_and_gives_the_local_scores(tmp_path,
     output, _ = process.communicate(timeout=900)
 
     assert process.returncode == 0, output
-    assert "Validation: 36 samples" in output
+    assert "Validation: 36 rows" in output
     assert visible_gpus == "0"
     # Within a minute of its start, only the signal can have saved it.
     assert study.json(f"{RUN}/run.json")["resumed_from_epoch"] == EPOCHS_DONE

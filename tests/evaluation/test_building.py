@@ -185,4 +185,4 @@ def test_a_second_look_is_not_independent(looks, tmp_path):
     metrics = build_metrics(labelled(LABELS, MODELS), 0).with_looks(Count(looks=looks, results=1))
     file = saved(metrics, tmp_path)
     assert (file["looks"], file["independent"]) == (looks, looks == 1)
-    assert noted(metrics, "not independent") == (looks > 1)
+    assert noted(metrics, "have been used") == (looks > 1)

@@ -62,4 +62,5 @@ def test_net_benefit_matches_a_count_at_each_threshold():
 
 
 def test_one_class_has_no_ranking_curves():
-    assert set(curves_of(np.zeros(3), predicted([0.1, 0.2, 0.3]))) == {"reliability", "net_benefit"}
+    curves = curves_of(np.zeros(3), predicted([0.1, 0.2, 0.3]))
+    assert set(curves) == {"reliability", "calibration", "risks", "net_benefit"}

@@ -10,7 +10,7 @@ from heldout.data.samples import DESCRIPTORS, FINGERPRINT
 from heldout.evaluation.explanation import Explanation, Importance
 from heldout.evaluation.importance.permuting import PermutationScorer, permuted_columns
 from heldout.evaluation.importance.rows import HeldOutRows, draw_groups
-from heldout.evaluation.importance.varying import Sweep
+from heldout.evaluation.importance.varying import Sweep, _grid_of
 from heldout.metrics.across_splits import Design
 from heldout.predictions.values import Predictions
 from heldout.report.importance_csv import write_importance
@@ -133,3 +133,10 @@ def test_a_columns_name_stays_text_in_the_csv(tmp_path):
     explanation = Explanation(metric="r2", samples=9, permutations=1, importance=rows)
     write_importance(tmp_path / "i.csv", explanation)
     assert (tmp_path / "i.csv").read_text() == "model,column,importance,low,high\nm,'=1+1,-0.5,,\n"
+
+
+def test_a_column_that_is_mostly_zero_gets_a_grid_over_its_other_values():
+    gains = np.concatenate([np.zeros(940), np.linspace(100, 99_999, 60)])
+    grid = _grid_of(pa.chunked_array([gains])).to_pylist()
+    assert (len(grid), grid[0]) == (10, 0)
+    assert grid[-1] > 90_000

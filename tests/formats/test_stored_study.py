@@ -58,12 +58,12 @@ def with_a_module(tmp_path):
 @pytest.mark.slow
 def test_an_imported_module_adds_no_look_until_it_is_edited(with_a_module):
     (before,) = with_a_module.looks()
-    assert "so this result is independent" in with_a_module.run("final").words
+    assert "the first evaluation on these test rows" in with_a_module.run("final").words
     (after,) = with_a_module.looks()
     assert after | before == after
 
     (with_a_module / "strength.py").write_text("C = 0.001\n")
-    assert "not independent: 2 looks" in with_a_module.run("final").words
+    assert "have been used 2 times" in with_a_module.run("final").words
 
 
 @pytest.mark.slow

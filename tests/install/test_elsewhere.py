@@ -47,7 +47,7 @@ def test_init_and_final_run_from_an_install(programs, tmp_path, source):
         "env": os.environ | {"PATH": f"{programs}:/usr/bin:/bin", "PYTHONPATH": ""},
     }
     run(programs / "heldout", "init", "data.csv", "--target", "outcome", **there)
-    assert "so this result is independent" in run(
+    assert "the first evaluation on these test rows" in run(
         programs / "snakemake", "--cores", "2", "final", **there
     )
     assert Study(tmp_path).metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.75

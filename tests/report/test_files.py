@@ -12,16 +12,20 @@ import matplotlib as mpl
 
 from heldout.report.evidence import load_evidence
 from heldout.report.figures.gallery import draw_all
+from heldout.report.outline import outline
 from heldout.report.page import as_html
 from heldout.storage.files import sha256
+from heldout.tasks import task_for
 from tests.support.reports import made_up, written
 
 
 def test_the_receipt_vouches_for_the_page_the_figures_and_the_table(finished_once):
     recorded = finished_once.json("receipts/report/test.json")["written"]
-    for name in ("report.html", "figures", "summary.tex"):
+    for name in ("report.html", "report.docx", "figures", "summary.tex"):
         assert recorded[f"results/test/{name}"] == sha256(finished_once / f"results/test/{name}")
-    figures = "models roc precision_recall reliability net_benefit confusion loss-line loss-net"
+    figures = (
+        "flow models roc precision_recall reliability net_benefit confusion loss-line loss-net"
+    )
     found = {path.name for path in (finished_once / "results/test/figures").glob("[!.]*")}
     assert found == {f"{name}.{kind}" for name in figures.split() for kind in ("svg", "png")}
 
@@ -39,7 +43,7 @@ def test_the_validation_page_comes_again_from_its_inputs_alone(zoo_once, tmp_pat
     hashes = zoo_once.json("validation/summary.json")["provenance"]["inputs"]
     with contextlib.chdir(tmp_path), mpl.rc_context({"lines.linewidth": 9, "axes.grid": True}):
         page = written(load_evidence(inputs, hashes, None), tmp_path)
-    for path in (page, tmp_path / "figures"):
+    for path in (page, tmp_path / "report.docx", tmp_path / "figures"):
         assert sha256(path) == sha256(zoo_once / "results/validation" / path.name)
 
 
@@ -49,7 +53,7 @@ def test_labels_of_one_class_leave_out_the_curves_that_need_two(tmp_path):
     assert evidence.ensemble.metrics["roc_auc"] is None
     gallery = draw_all(evidence)
     assert [drawing.name for drawing in gallery.curves] == ["reliability", "net_benefit"]
-    assert "ROC AUC of mlp is undefined" in as_html(evidence, gallery)
+    assert "ROC AUC of mlp is undefined" in as_html(evidence, outline(evidence, gallery))
 
 
 def test_snakemakes_own_report_gathers_the_figures_with_captions(finished):
@@ -63,3 +67,10 @@ def test_the_text_summary_needs_no_matplotlib():
     modules = ", ".join(f"heldout.report.{name}" for name in ("summary", "text", "spreadsheet"))
     code = f"import sys, {modules}; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_characters_that_no_font_has_get_a_warning(tmp_path, caplog):
+    assert not draw_all(made_up(tmp_path)).warning
+    page = written(made_up(tmp_path, task_for("binary", classes=("no", "\U00013000"))), tmp_path)
+    assert "are boxes in the PNG figures" in caplog.text
+    assert "are boxes in the PNG figures" in page.read_text()

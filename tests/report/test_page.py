@@ -3,6 +3,7 @@
 import json
 from xml.etree import ElementTree
 
+import docx
 import pytest
 
 from heldout.metrics import binary_metrics
@@ -10,7 +11,7 @@ from heldout.tasks import task_for
 from tests.support.predictions import BINARY, REGRESSION
 from tests.support.reports import made_up, several, written
 
-SECTIONS = ["answer", "models", "split", "performance", "training", "errors", "methods"]
+SECTIONS = ["answer", "trust", "rows", "performance", "models", "drivers", "errors", "methods"]
 HOSTILE = "_$\\x{$</script><img src=x onerror=alert(1)>\"'&{{7*7}}漢/../\x07" + "w" * 60
 RATES = ["recall", "specificity", "precision", "npv", "f1", "accuracy"]
 _MOVE_AND_READ = """position => {
@@ -54,16 +55,20 @@ def test_the_slider_gives_the_librarys_counts_and_leaves_auc_alone(zoo_once, vis
 
 def test_the_test_page_has_every_section_and_no_slider(zoo_once, visit):
     page = visit(zoo_once / "results/test/report.html")
-    assert page.evaluate("[...document.querySelectorAll('main > *')].map(n => n.id)") == SECTIONS
+    assert page.evaluate("[...document.querySelectorAll('main > *')].map(n => n.id)") == [
+        name for name in SECTIONS if name != "drivers"
+    ]
     assert page.locator("input[type=range], script").count() == 0
 
     score = zoo_once.metrics("test")["ensemble"]
     low, high = score["intervals"]["roc_auc"]
     answer = page.inner_text(".answer")
     assert f"{score['metrics']['roc_auc']:.3f} (95% interval {low:.3f} to {high:.3f})" in answer
-    assert "is independent" in page.inner_text("#answer")
-    assert "no learning curves for other and trees" in page.inner_text("#training")
-    assert "Candidates for line" in page.inner_text("#training")
+    assert "Test set used once" in page.inner_text("#answer")
+    assert "Candidates for line" in page.text_content("#training")
+    links = page.evaluate("[...document.links].map(link => link.hash.slice(1))")
+    assert len(links) > 25
+    assert all(page.locator(f"[id='{anchor}']").count() == 1 for anchor in links)
 
 
 def test_each_split_and_target_has_its_own_counts(tmp_path, visit):
@@ -92,7 +97,13 @@ def test_users_text_stays_text(task, tmp_path, visit):
     page = visit(written(evidence, tmp_path))
 
     for section in SECTIONS:
-        assert section == "training" or HOSTILE in page.text_content(f"#{section}")
+        assert section in ("trust", "performance") or HOSTILE in page.text_content(f"#{section}")
+    word = docx.Document(tmp_path / "report.docx")
+    assert (
+        HOSTILE.replace("\x07", " ")
+        in [cell.text for cell in word.tables[0].column_cells(0)[2:]][-1]
+    )
+    assert not word.element.xpath("//w:fldSimple | //w:instrText | //w:hyperlink")
     assert page.locator("img:not([src^='data:'])").count() == 0
     assert page.locator("script").count() == 2 * (task.kind == "binary")
     texts = {

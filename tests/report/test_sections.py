@@ -5,41 +5,44 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from heldout.report.sections.split import characteristics
 
-from heldout.config.split import Split
 from heldout.evaluation.results import Comparison
+from heldout.report.figures.learning import learning_curves
 from heldout.report.models import model_rows
-from heldout.report.numbers import difference_texts, sd_text, threshold_text
-from heldout.report.sections.answer import answer, standing
+from heldout.report.numbers import apart_from_zero, difference_texts, threshold_text
+from heldout.report.sections.answer import answer
 from heldout.report.sections.differences import differences, gains
-from heldout.report.sections.methods import paragraph
+from heldout.report.sections.methods import paragraphs
 from heldout.report.sections.slider import views
+from heldout.report.sections.trust import cautions, use_of_the_rows
 from heldout.report.sweep import sweep
 from heldout.report.text import as_text
 from heldout.tasks import task_for
 from tests.support.predictions import BINARY, REGRESSION
 from tests.support.reports import made_up
-from tests.support.samples import audit_of
 
 TWO = {"a": {"kind": "linear"}, "b": {"kind": "mlp"}}
+
+
+def paragraph(evidence):
+    return " ".join(part.text for part in paragraphs(evidence))
 
 
 @pytest.mark.parametrize(
     ("case", "label"),
     [
-        ({}, "Independent"),
-        ({"looks": 2}, "Not independent"),
+        ({}, "Test set used once"),
+        ({"looks": 3}, "Test set used 3 times"),
         ({"split": {"folds": 3}}, "Cross-validated"),
-        ({"split": {"folds": 3}, "looks": 2}, "Not independent"),
-        ({"partition": "validation"}, "Optimistic"),
+        ({"split": {"folds": 3}, "looks": 2}, "Test set used 2 times"),
+        ({"partition": "validation"}, "Tuning data, so optimistic"),
     ],
 )
-def test_only_a_single_look_at_sealed_rows_is_independent(case, label, tmp_path):
+def test_only_a_first_evaluation_on_test_rows_is_called_one(case, label, tmp_path):
     evidence = made_up(tmp_path, **case)
-    assert standing(evidence).label == label
+    assert use_of_the_rows(evidence).label == label
     for words in (paragraph(evidence), as_text(evidence.summary, "Test")):
-        assert ("is independent" in words) == (label == "Independent")
+        assert ("first evaluation" in words) == (label in ("Test set used once", "Cross-validated"))
 
 
 def test_the_terminal_counts_only_the_targets_in_the_mean(tmp_path):
@@ -89,9 +92,34 @@ def test_the_methods_leave_out_what_did_not_run(tmp_path):
     assert not [word for word in absent.split() if word in text]
 
 
-def test_no_optimizer_is_claimed_for_a_users_network(tmp_path):
+def test_the_methods_and_the_learning_curve_name_a_users_own_loss_and_optimiser(tmp_path):
     evidence = made_up(tmp_path, models={"mine": {"kind": "torch", "build": "mine.py:build"}})
+    assert "on the binary cross-entropy with AdamW" in paragraph(evidence)
+    own = {"own": {"loss": "Focal", "optimizer": "SGD"}}
+    runs = [replace(run, ending=run.ending.model_copy(update=own)) for run in evidence.runs["mine"]]
+    evidence = replace(evidence, runs={"mine": runs})
+    assert "on a custom loss (Focal) with SGD" in paragraph(evidence)
     assert "AdamW" not in paragraph(evidence)
+    assert "the model's own (Focal)" in next(learning_curves(evidence)).caption
+
+
+def test_one_model_goes_by_its_name_and_its_settings_are_short(tmp_path):
+    model = {"kind": "sklearn", "estimator": "a.B", "params": {"C": 1e9, "tol": 0.12345678}}
+    evidence = made_up(tmp_path, models={"mine": model}, seeds=[0], select={"weights": {"mine": 1}})
+    assert "C=1e+09, tol=0.12345678" in paragraph(evidence)
+    assert [row.name for row in model_rows(evidence)] == ["mine", "Baseline"]
+    said = [paragraph(evidence), *answer(evidence), as_text(evidence.summary, "Test", name="mine")]
+    assert not [word for word in ("ensemble", "averaged", "±") if word in " ".join(said)]
+
+
+def test_an_ensemble_far_behind_its_best_model_gets_a_warning(tmp_path):
+    models = {f"m{n}": {"kind": "linear"} for n in range(9)}
+    for last, warnings in ((0, 0), (1, 1)):
+        weights = dict.fromkeys(models, 0) | {"m0": 1 - last, "m8": last}
+        evidence = made_up(
+            tmp_path, REGRESSION, models=models, seeds=[0], select={"weights": weights}
+        )
+        assert sum("is worse than that of" in text for text in cautions(evidence)) == warnings
 
 
 @pytest.mark.parametrize(
@@ -100,7 +128,7 @@ def test_no_optimizer_is_claimed_for_a_users_network(tmp_path):
         ("roc_auc", 0.01, "better"),
         ("log_loss", 0.01, "worse"),
         ("roc_auc", 0.06, "better, but not after adjusting for several comparisons"),
-        ("roc_auc", None, "interval excludes 0"),
+        ("roc_auc", None, ""),
     ],
 )
 def test_a_verdict_goes_by_the_adjusted_p_and_the_direction(metric, p_value, verdict, tmp_path):
@@ -118,24 +146,13 @@ def test_no_verdict_contradicts_its_interval(metric, split, tmp_path):
     evidence = made_up(tmp_path, models=TWO, split=split, select={"metric": metric}, size=40)
     for row in differences(evidence).rows:
         low, high = map(float, row.cells[1].aside.split(" to "))
-        assert (row.cells[-1] == "could be noise") == (low <= 0 <= high)
+        assert (row.cells[-1] == "not clearly different") == (low <= 0 <= high)
 
 
 def test_a_fitted_threshold_wins_no_comparison_across_splits_either(tmp_path):
     select = {"metric": "f1", "threshold": "f1"}
     evidence = made_up(tmp_path, models=TWO, split={"folds": 3}, select=select)
     assert [comparison.b for comparison in evidence.summary.comparisons] == ["baseline"]
-
-
-def test_table_1_has_the_sample_standard_deviation(tmp_path):
-    ages = [31.0, 45.0, np.nan, 52.0, 70.0] * 8
-    audit = audit_of({"age": ages, "x": range(40), "y": [0, 1] * 20}, Split(folds=2))
-    (row,) = (
-        row
-        for row in characteristics(replace(made_up(tmp_path), audits=[audit])).rows
-        if row.cells[0] == "age"
-    )
-    assert row.cells[1].aside == f"± {np.nanstd(ages, ddof=1):.2f}"
 
 
 def test_a_small_difference_keeps_its_digits():
@@ -146,7 +163,7 @@ def test_a_small_difference_keeps_its_digits():
 def test_the_table_of_gains_follows_the_averaging_within_one_split(tmp_path):
     evidence = made_up(tmp_path, models=TWO)
     rows = gains(evidence).rows
-    assert [row.cells[0].text for row in rows[:3]] == ["a", "b", "Equal weights"]
+    assert [row.cells[0].split(" − ")[0] for row in rows[:3]] == ["a", "b", "equal weights"]
     scores = evidence.results[0].models["b"]
     gain = scores.ensemble.metrics["roc_auc"] - scores.mean["roc_auc"]
     assert float(rows[1].cells[1].text) == pytest.approx(gain, abs=5e-4)
@@ -168,4 +185,8 @@ def test_only_validation_has_a_slider(partition, tmp_path):
 def test_rounding_makes_no_round_threshold_and_no_zero_spread():
     texts = [threshold_text(value) for value in (0.5, 0.272339, 0.500004, 0.9999991)]
     assert texts == ["0.5", "0.2723", "0.500004", "0.999999"]
-    assert [sd_text(sd, 1.0) for sd in (0.0123, 0.0004, 1e-17)] == ["0.012", "0.0004", "0.000"]
+    assert [apart_from_zero(sd, 1.0) for sd in (0.0123, 0.0004, 1e-17)] == [
+        "0.012",
+        "0.0004",
+        "0.000",
+    ]

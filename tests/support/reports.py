@@ -8,19 +8,22 @@ import pyarrow as pa
 from heldout.audit.record import Audit, Labels, Partition
 from heldout.config.study import Config
 from heldout.evaluation.building import build_metrics
+from heldout.evaluation.characteristics import Characteristics, Contrast
+from heldout.evaluation.distributions import characteristic
+from heldout.evaluation.explanation import Explanation, Importance, PartialDependence
 from heldout.evaluation.ledger import Count
 from heldout.evaluation.pooling import pool_metrics
 from heldout.learners.runs import NetworkRun
 from heldout.predictions.averaging import average
 from heldout.predictions.values import Predictions
 from heldout.report.evidence import Evidence
-from heldout.report.figures.gallery import draw_all
-from heldout.report.page import write_page
+from heldout.report.files import write_pages
 from heldout.report.runs import MemberRun
 from heldout.report.summary import summarise
 from heldout.report.sweep import sweep
 from heldout.selection.applying import weighted
 from heldout.selection.choosing import choose
+from heldout.storage.layout import SetFolder
 from heldout.storage.parquet import write_table
 from heldout.tasks import task_for
 from tests.support.predictions import BINARY, column, labelled, side_by_side
@@ -64,7 +67,21 @@ def audit_of(task, size, feature, held_out):
         features={feature: {"levels": 1, "top": {feature: size}}},
     )
     partitions = dict.fromkeys(["train", "validation", "test"], part)
-    return Audit(partitions=partitions, held_out=held_out, findings=[])
+    checked = {"id_overlap": 3 * size, "target_leak": 1}
+    return Audit(partitions=partitions, held_out=held_out, findings=[], checked=checked)
+
+
+def characteristics_of(word, size):
+    contrast = Contrast(
+        groups=[("All", size)], characteristics=[characteristic(word, [column([word] * 3)])]
+    )
+    return Characteristics(
+        by_outcome=contrast,
+        against_development=None,
+        development_rows=size,
+        development_groups=size,
+        parameters={word: 4},
+    )
 
 
 def run_of(train, split, seed, folder):
@@ -80,6 +97,7 @@ def run_of(train, split, seed, folder):
         best_epoch=int(loss.argmin()) + 1,
         stopped_epoch=200,
         stopped_early=False,
+        own={},
     )
     return MemberRun(split, seed, train, ending, path)
 
@@ -112,6 +130,7 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
             metric=config.metric,
             is_threshold_fitted=chosen.is_threshold_fitted,
             best_model=chosen.best_model,
+            reference=config.evaluate.reference,
             slices={word: {word: np.arange(size) % 2 == 0, "rest": np.arange(size) % 2 == 1}},
         )
         entries = replace(entries, ids=column(f"{word}{row}" for row in range(size)))
@@ -147,13 +166,25 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
             for name, train in config.trainings().items()
         },
         sweeps=sweeps,
+        characteristics=characteristics_of(word, 3 * size),
+        explanation=Explanation(
+            metric=config.metric,
+            samples=size,
+            permutations=1,
+            importance=[
+                Importance(model="ensemble", column=word, importance=0.1, low=0.05, high=0.2)
+            ],
+            dependence=[
+                PartialDependence(
+                    column=word, kind="categorical", values=[word, "b"], means={"": [0.2, 0.6]}
+                )
+            ],
+        ),
         hashes={word: "0" * 64},
         versions={"heldout": "0.1.0", "torch": "2.0"},
     )
 
 
 def written(evidence, folder):
-    gallery = draw_all(evidence)
-    gallery.save(folder / "figures")
-    write_page(folder / "report.html", evidence, gallery)
+    write_pages(SetFolder(folder), evidence)
     return folder / "report.html"

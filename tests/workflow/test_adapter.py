@@ -34,7 +34,7 @@ def test_a_stale_receipt_forces_its_job(developed):
 
 
 def test_the_closing_lines_come_when_there_is_nothing_to_do(developed):
-    assert "Validation: 36 samples" in developed.run().output
+    assert "Validation: 36 rows" in developed.run().output
 
 
 def test_the_closing_lines_give_the_message_of_a_failed_job(developed):

@@ -68,7 +68,7 @@ def test_a_watched_file_that_is_edited_and_put_back_in_one_job_is_not_trusted(tm
 
 def test_an_edit_to_an_imported_module_is_a_new_look(scored):
     (scored / "strength.py").write_text("C = 0.001\n")
-    assert "not independent: 2 looks" in scored.run("final").words
+    assert "have been used 2 times" in scored.run("final").words
     first, second = (look["imported"] for look in scored.looks())
     assert first.keys() == second.keys() == {"strength.py"}
     assert first != second
@@ -86,7 +86,7 @@ def test_another_result_of_the_same_look_is_on_record(scored):
     assert first["look"] == second["look"]
     assert first["result"] != second["result"]
     assert "scored again with another result" in run.words
-    assert "so this result is independent" not in run.words
+    assert "the first evaluation on these test rows" not in run.words
     for file in ("report.html", "summary.tex"):
         text = " ".join((scored / "results/test" / file).read_text().split())
         assert "scored again with another result" in text

@@ -19,7 +19,13 @@ def member(model, seed=0):
 
 
 TRAINING = {*member("line"), *member("net"), *SELECTING}
-SPLITTING = {"make_split/split-0", "review_audits", "prepare/split-0", *TRAINING}
+SPLITTING = {
+    "make_split/split-0",
+    "review_audits",
+    "prepare/split-0",
+    "describe_rows/validation",
+    *TRAINING,
+}
 
 
 def ran(study, *arguments, **options):
@@ -30,7 +36,7 @@ def ran(study, *arguments, **options):
 def test_nothing_runs_twice(finished):
     run = finished.run("final")
     assert run.jobs == set()
-    assert "Test: 36 samples" in run.output
+    assert "Test: 36 rows" in run.output
 
 
 def test_touched_files_comments_and_key_order_rerun_nothing(developed):

@@ -126,7 +126,7 @@ def test_folds_tile_the_data_are_averaged_and_are_one_look(tmp_path):
     pooled = study.json("test/summary.json")["pooled_confusion"]
     assert [pooled[cell] for cell in ("tn", "fp", "fn", "tp")] == counts.tolist()
     assert [look["external"] for look in study.looks()].count(None) == 1
-    assert "no row is sealed" in run.words
+    assert "are another's training rows" in run.words
 
     members = [
         study.table(f"external/later/predictions/split-{n}/line/seed-0.parquet") for n in "01"

@@ -94,13 +94,13 @@ def test_deleting_the_results_is_the_same_look_with_the_same_scores(finished):
 def test_another_threshold_is_a_new_look_and_going_back_does_not_undo_it(finished):
     run = finished.set(select={"threshold": 0.3}).run("final")
     assert "train" not in run.stages
-    assert "not independent: 2 looks" in run.words
-    assert "not independent: 2 looks" in (finished / "results/test/summary.txt").read_text()
+    assert "have been used 2 times" in run.words
+    assert "have been used 2 times" in (finished / "results/test/summary.txt").read_text()
 
     run = finished.set(select={"threshold": 0.5}).run("final")
     metrics = finished.metrics("test")
     assert (metrics["threshold"], metrics["looks"], metrics["independent"]) == (0.5, 2, False)
-    assert "not independent: 2 looks" in run.words
+    assert "have been used 2 times" in run.words
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_an_external_set_replaces_a_spent_test_set_and_trains_nothing(finished):
     low, high = metrics["ensemble"]["intervals"]["roc_auc"]
     assert 0.6 < low < auc < high
     assert sum(part["samples"] for part in metrics["slices"]["site"].values()) == 90
-    assert "External set later: 90 samples" in run.output
+    assert "External set later: 90 rows" in run.output
 
     run = finished.set(data={"external": None}).run("final")
     assert "stale" not in run.words

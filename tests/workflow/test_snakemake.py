@@ -40,10 +40,10 @@ def test_as_a_module_a_changed_table_reruns_the_study(tmp_path):
     study.root = study.folder
     (study / "Snakefile").write_text(HOST)
     (study / "table.csv").rename(study / "raw.csv")
-    assert "Validation: 36 samples" in study.run().output
+    assert "Validation: 36 rows" in study.run().output
     assert study.run().jobs == set()
     study.write("raw.csv", patients(300))
-    assert "Validation: 45 samples" in study.run().output
+    assert "Validation: 45 rows" in study.run().output
 
 
 @pytest.mark.slow
@@ -54,11 +54,11 @@ def test_as_a_module_the_table_may_be_temporary(tmp_path):
         HOST.replace('output: "table.csv"', 'output: temp("table.csv")')
     )
     (study / "table.csv").rename(study / "raw.csv")
-    assert "Test: 36 samples" in study.run("heldout_final").output
+    assert "Test: 36 rows" in study.run("heldout_final").output
     assert not (study / "table.csv").exists()
     assert study.run("heldout_final").jobs == set()
     study.write("raw.csv", patients(300))
-    assert "Validation: 45 samples" in study.run().output
+    assert "Validation: 45 rows" in study.run().output
 
 
 @pytest.mark.parametrize("snakefile", ["Snakefile", "workflow/Snakefile"])

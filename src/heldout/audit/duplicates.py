@@ -37,6 +37,7 @@ def _across_partitions(
     if later.any():
         where = " and ".join(
             counted(size, f"{PARTITIONS[partition]} row")
+            + f" ({size / (partitions == partition).sum():.1%})"
             for partition in (VALIDATION, TEST)
             if (size := (later & (partitions == partition)).sum())
         )
@@ -44,7 +45,7 @@ def _across_partitions(
             check="duplicates_across_partitions",
             count=int(later.sum()),
             ids=ids_at(samples, later),
-            message=f"The features of {where} also occur in an earlier partition. If they are "
+            message=f"The features of {where} also occur in rows that made the model. If they are "
             f"copies, they flatter the score. {_WAY_OUT}",
         )
 

@@ -1,8 +1,8 @@
 """One column's distribution in each of some groups of rows."""
 
-from typing import Any
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa

@@ -33,7 +33,8 @@ class Roc:
     def measure(self, counts: Floats) -> Floats:
         sums = (its.cumsum(axis=1) for its in _tally(self._levels, self._is_positive, counts))
         fprs, tprs = (np.pad(ratio(its, its[:, -1:]), [(0, 0), (1, 0)]) for its in sums)
-        return np.array([np.interp(self.x, *pair) for pair in zip(fprs, tprs, strict=True)])
+        found = np.array([np.interp(self.x, *pair) for pair in zip(fprs, tprs, strict=True)])
+        return np.where(np.isnan(fprs[:, -1:] + tprs[:, -1:]), np.nan, found)
 
 
 class NetBenefit:

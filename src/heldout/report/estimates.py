@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from heldout.metrics.score import Score
 from heldout.phrases import only_if
-from heldout.report.numbers import number
+from heldout.report.numbers import apart_from_zero, number
 
 IN_TARGET_UNITS = ("mae", "mse", "rmse")
 _MAY_BE_TINY = ("log_loss", "brier_score", "average_precision")
@@ -24,7 +24,8 @@ class Estimate:
 
     @property
     def uncertainty(self) -> str:
-        return " to ".join(number(end, self.like) for end in self.interval or ())
+        """An end is never rounded to 0, since its side of 0 can decide a verdict."""
+        return " to ".join(apart_from_zero(end, self.like) for end in self.interval or ())
 
     @property
     def in_full(self) -> str:

@@ -6,7 +6,9 @@ from itertools import islice
 from pathlib import Path
 
 from heldout.audit.record import Audit
+from heldout.config.models import Trainable
 from heldout.config.study import Config
+from heldout.data.names import chosen_columns
 from heldout.data.study import StudyRecord
 from heldout.evaluation.characteristics import Characteristics
 from heldout.evaluation.explanation import Explanation
@@ -81,6 +83,29 @@ class Evidence:
     @property
     def subject_title(self) -> str:
         return "Ensemble" if len(self.config.in_the_ensemble) > 1 else self.subject
+
+    @property
+    def used_columns(self) -> set[str]:
+        """The features that any model in the ensemble may learn from."""
+        config = self.config
+        models = (
+            config.model(its) for name in config.in_the_ensemble for its in config.candidates(name)
+        )
+        chosen = (
+            chosen_columns(its.columns, list(self.columns), "")
+            for its in models
+            if isinstance(its, Trainable)
+        )
+        return set().union(*chosen)
+
+    @property
+    def weighted_models(self) -> list[str]:
+        """Those that have any weight in the ensemble, in any split."""
+        return [
+            name
+            for name in self.config.in_the_ensemble
+            if any(its.weights[name] for its in self.selections)
+        ]
 
     @property
     def is_one_model(self) -> bool:

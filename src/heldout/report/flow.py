@@ -59,4 +59,4 @@ def _positives(by_split: Sequence[Sequence[Partition]], evidence: Evidence) -> l
     if not (positive := evidence.task.positive):
         return []
     counts = (sum(part.classes.get(positive, 0) for part in parts) for parts in by_split)
-    return [f"{span(counts)} “{positive}”"]
+    return [f"{span(counts)} with “{positive}”"]

@@ -9,7 +9,7 @@ from heldout.metrics.score import Score
 from heldout.metrics.spread import spread
 from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import number, sd_text
+from heldout.report.numbers import apart_from_zero, number
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ModelRow:
         if self.seed_mean is None or self.seed_sd is None:
             return ""
         like = self.headline.like
-        return f"{number(self.seed_mean, like)} ± {sd_text(self.seed_sd, like)}"
+        return f"{number(self.seed_mean, like)} ± {apart_from_zero(self.seed_sd, like)}"
 
 
 def other_metrics(evidence: Evidence) -> list[str]:

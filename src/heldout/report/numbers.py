@@ -28,7 +28,9 @@ def difference_texts(
     """Write a difference and its interval like the scores, or finer if it would round to 0."""
     size = max(map(abs, interval or [difference or 0]))
     like = min(abs(like or 1), 10 * size) or like
-    return number(difference, like), " to ".join(number(end, like) for end in interval or ())
+    return number(difference, like), " to ".join(
+        apart_from_zero(end, like) for end in interval or ()
+    )
 
 
 def measurement(value: float, spread: float, *, is_whole: bool = False) -> str:
@@ -42,14 +44,14 @@ def measurement(value: float, spread: float, *, is_whole: bool = False) -> str:
 
 
 def p_text(p_value: float) -> str:
-    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+    return "< 0.001" if p_value < 0.001 else "> 0.99" if p_value > 0.99 else f"{p_value:.3f}"
 
 
-def sd_text(sd: float, like: float | None) -> str:
-    """Give a spread the decimals of its mean, or one digit if it would otherwise pass for none."""
-    text = number(sd, like)
-    is_rounding_error = sd < 1e-9 * abs(like or 1)
-    return text if text.strip("0.") or is_rounding_error else f"{sd:.1g}"
+def apart_from_zero(value: float, like: float | None) -> str:
+    """Give it the decimals of `like`, or one digit if it would otherwise pass for 0."""
+    text = number(value, like)
+    is_rounding_error = abs(value) < 1e-9 * abs(like or 1)
+    return text if text.strip("0.") or is_rounding_error else f"{value:.1g}"
 
 
 def span(counts: Iterable[int]) -> str:

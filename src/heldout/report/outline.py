@@ -145,7 +145,7 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
             section(
                 "equation" if name == evidence.subject else f"glm-{at}",
                 f"Coefficients and equation of {name}",
-                figures(*filter(None, [gallery.ratios.get(name)])),
+                figures(*gallery.ratios.get(name, [])),
                 coefficients(name, glm, evidence),
                 *equations(name, glm, evidence),
             )

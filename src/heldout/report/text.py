@@ -7,7 +7,7 @@ from pathlib import Path
 from heldout.evaluation.results import Comparison
 from heldout.phrases import counted, only_if, quoted, table, wrapped
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import difference_texts, number, sd_text, span_of
+from heldout.report.numbers import apart_from_zero, difference_texts, number, span_of
 from heldout.report.sections.answer import answer
 from heldout.report.sections.trust import FIRST_USE, weak_ensemble
 from heldout.report.summary import PredictorKind, Summary
@@ -101,7 +101,7 @@ def _scores(summary: Summary, name: str) -> str:
 
 def _over_seeds(summary: Summary, split: int | str, model: str, like: float | None) -> str:
     mean, sd = (summary.row(split, of, model).metrics[summary.metric] for of in ("mean", "sd"))
-    return "" if sd is None else f"{number(mean, like)} ± {sd_text(sd, like)}"
+    return "" if sd is None else f"{number(mean, like)} ± {apart_from_zero(sd, like)}"
 
 
 def _splits(evidence: Evidence) -> str:

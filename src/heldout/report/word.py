@@ -107,7 +107,7 @@ class _Paper:
         for row, its in zip(lines, texts, strict=True):
             for cell, column, text in zip(table.add_row().cells, columns, its, strict=True):
                 paragraph = cell.paragraphs[0]
-                indent = only_if(row.style == "level" and not column.position, "\u2003")
+                indent = only_if(row.style.startswith("level") and not column.position, "\u2003")
                 paragraph.add_run(indent + _clean(text)).bold = row is lines[0]
                 if not column.has_words:
                     paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT

@@ -30,7 +30,7 @@ _SPELLED = {
     "rmse": "RMSE",
     "r2": "R²",
     "spearman": "Spearman correlation",
-    "observed_expected": "observed / expected",
+    "observed_expected": "observed/expected ratio",
 }
 
 

@@ -5,6 +5,7 @@ import pytest
 from heldout.config.grids import candidates_of
 from heldout.config.kinds import of_its_kind
 from heldout.tasks import task_for
+from tests.support.predictions import BINARY
 from tests.support.toys.median import TASK as MEDIAN
 
 
@@ -42,7 +43,10 @@ def test_a_built_in_space_gives_trials_that_a_methods_section_tells_apart(kind):
     trials = [
         each.model for each in candidates_of(of_its_kind({"kind": kind, "search": 9})).values()
     ]
-    assert len({(model.describe(), model.describe_training()) for model in trials}) == 9
+    assert (
+        len({(model.describe(BINARY), model.describe_training(BINARY, {})) for model in trials})
+        == 9
+    )
 
 
 def test_a_task_that_it_cannot_learn_is_refused():

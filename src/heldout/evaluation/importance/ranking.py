@@ -51,8 +51,8 @@ def _about_models(
 ) -> Iterator[str]:
     if untrained:
         yield (
-            f"There is no importance for {listed(sorted(untrained))}, since heldout can permute "
-            "columns only for the models that it trained."
+            "Importance is measured only in the models that heldout trained, which leaves out the "
+            f"model named {listed(sorted(untrained))}."
         )
     if blocking:
         yield (

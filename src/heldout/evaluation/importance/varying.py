@@ -90,5 +90,15 @@ def _grid_of(column: pa.ChunkedArray) -> pa.Array:
         return distinct.take(order[:GRID_VALUES])
     if len(distinct) <= GRID_VALUES:
         return distinct
-    ranks = np.linspace(0.05, 0.95, GRID_VALUES) * (len(known) - 1)
-    return pc.unique(known.take(ranks.round().astype(np.intp)))
+    grid = _quantiles(known)
+    if 2 * len(grid) > GRID_VALUES:
+        return grid
+    # One value, such as zero, fills most quantiles, which would hide all that lies beyond them.
+    commonest = distinct.take([np.argmax(counts.field("counts"))])
+    others = known.filter(pc.not_equal(known, commonest[0]))
+    return pa.concat_arrays([commonest, _quantiles(others, GRID_VALUES - 1)]).sort()
+
+
+def _quantiles(ascending: pa.Array, count: int = GRID_VALUES) -> pa.Array:
+    ranks = np.linspace(0.05, 0.95, count) * (len(ascending) - 1)
+    return pc.unique(ascending.take(ranks.round().astype(np.intp)))

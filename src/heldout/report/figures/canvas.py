@@ -35,7 +35,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-4, 5),
+    "axes.formatter.limits": (-4, 6),
     "grid.color": "#e8ebee",
     "lines.linewidth": 1.5,
     **{f"{axis}tick.color": GREY for axis in "xy"},

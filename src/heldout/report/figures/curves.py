@@ -1,6 +1,6 @@
 """ROC, calibration, decision and precision-recall curves: one, or one per class or target."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from heldout.report.evidence import Evidence
 from heldout.report.figures.canvas import GREY, INK, ORANGE, PALETTE, Canvas, Drawing
 
 _MAX_LINES = 120
+_BAND = "95% band"
 _DASHES = ("-", (0, (3, 1.2)))
 _REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 3))}
 
@@ -85,11 +86,11 @@ def _with_rivals(
         return legend
     legend = {evidence.subject_title: canvas.axes.lines[-1]}
     if band := overall.bands.get(kind):
-        legend["95% band"] = canvas.band(band["x"], band["low"], band["high"])
+        legend[_BAND] = canvas.band(band["x"], band["low"], band["high"])
     rival = overall.reference
     if (
         rival
-        and rival.model != evidence.subject
+        and [rival.model] != evidence.weighted_models
         and kind in ("roc", "net_benefit")
         and kind in rival.curves
     ):
@@ -98,9 +99,9 @@ def _with_rivals(
     return legend
 
 
-def _band_note(evidence: Evidence) -> str:
-    note = " The band holds at each point, and leaves out the variation between fits."
-    return only_if(evidence.overall.bands and evidence.is_across_splits, note)
+def _band_note(legend: Mapping[str, Artist], evidence: Evidence) -> str:
+    note = " The band is pointwise, and leaves out the variation between fits."
+    return only_if(_BAND in legend and evidence.is_across_splits, note)
 
 
 def _roc(lines: _Lines, evidence: Evidence) -> Drawing:
@@ -111,7 +112,7 @@ def _roc(lines: _Lines, evidence: Evidence) -> Drawing:
         fpr, tpr = (counts[a] / (counts[a] + counts[b]) for a, b in (("fp", "tn"), ("tp", "fn")))
         (legend["the threshold"],) = canvas.axes.plot(fpr, tpr, "o", color=INK, ms=4.5, zorder=4)
     caption = f"Closer to the top left is better, and the diagonal is chance. {lines.remark}"
-    return canvas.finish("roc", "ROC curve", caption + _band_note(evidence), legend)
+    return canvas.finish("roc", "ROC curve", caption + _band_note(legend, evidence), legend)
 
 
 def _precision_recall(lines: _Lines, evidence: Evidence) -> Drawing:
@@ -145,9 +146,11 @@ def _calibration(lines: _Lines, evidence: Evidence) -> Drawing:
     )
     if risks := evidence.overall.curves.get("risks"):
         legend |= _histograms(canvas, risks, top, evidence)
-        caption += " The bars show where each kind of row lies."
+        caption += " The histograms show the predictions, each on a scale of its own."
     # The file keeps the name that it was released with.
-    return canvas.finish("reliability", "Calibration", caption + _band_note(evidence), legend)
+    return canvas.finish(
+        "reliability", "Calibration", caption + _band_note(legend, evidence), legend
+    )
 
 
 def _histograms(canvas: Canvas, risks: Curve, top: float, evidence: Evidence) -> dict[str, Artist]:
@@ -186,4 +189,6 @@ def _net_benefit(lines: _Lines, evidence: Evidence) -> Drawing:
         "benefit is true positives per row, minus false ones weighted by the threshold's odds. "
         f"{lines.remark}"
     )
-    return canvas.finish("net_benefit", "Decision curve", caption + _band_note(evidence), legend)
+    return canvas.finish(
+        "net_benefit", "Decision curve", caption + _band_note(legend, evidence), legend
+    )

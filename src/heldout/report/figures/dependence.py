@@ -41,7 +41,8 @@ def _shown(column: PartialDependence) -> dict[str, list[float]]:
 def _along_an_axis(
     column: PartialDependence, quantity: str, limits: tuple[float, float]
 ) -> tuple[Canvas, dict[str, Artist]]:
-    canvas = Canvas(label(column.column, 34), quantity, size=(2.65, 1.9), left=0.75)
+    canvas = Canvas(label(column.column, 34), quantity, size=(2.6, 1.9), left=0.9)
+    canvas.axes.locator_params(axis="x", nbins=4)
     x, legend = np.array(column.values), dict[str, Artist]()
     if column.kind != "numeric":
         day = only_if(column.kind == "time-of-day", "1970-01-01T")

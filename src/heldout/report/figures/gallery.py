@@ -1,6 +1,7 @@
 """Which figures a report has, and the folder that holds them."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from heldout.phrases import only_if
@@ -28,7 +29,7 @@ class Gallery:
     learning: list[Drawing]
     flow: Drawing
     importance: list[Drawing]
-    ratios: dict[str, Drawing]
+    ratios: dict[str, list[Drawing]]
     """By glm."""
     warning: str
 
@@ -40,7 +41,7 @@ class Gallery:
             *self.learning,
             self.flow,
             *self.importance,
-            *self.ratios.values(),
+            *chain(*self.ratios.values()),
         ]:
             (folder / f"{drawing.name}.svg").write_bytes(drawing.svg)
             (folder / f"{drawing.name}.png").write_bytes(drawing.png)
@@ -59,7 +60,7 @@ def draw_all(evidence: Evidence) -> Gallery:
             learning=list(learning_curves(evidence)),
             flow=flow(evidence),
             importance=[*importance(evidence), *partial_dependence(evidence)],
-            ratios=dict(forest_plots(evidence)),
+            ratios=forest_plots(evidence),
             warning="",
         )
     lacks_glyphs = any("Glyph" in str(its.message) for its in warned)

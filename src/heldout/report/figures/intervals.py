@@ -1,7 +1,9 @@
 """Scores side by side, each with its uncertainty."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -25,7 +27,7 @@ from heldout.report.figures.canvas import (
 )
 from heldout.report.models import model_rows
 from heldout.report.sections.drivers import importances
-from heldout.report.sections.equations import MOST_TERMS, term_name
+from heldout.report.sections.equations import MOST_TERMS
 from heldout.report.tables import lists_splits
 from heldout.report.wording import capital, direction, metric_title
 from heldout.tasks.metric_names import metric_name
@@ -91,23 +93,29 @@ def importance(evidence: Evidence) -> Iterator[Drawing]:
         len(lines) < len(found), f" These are the first {len(lines)} of {len(found):,}."
     )
     if lines:
-        axis = f"Loss in {metric_name(evidence.metric)}"
+        axis = f"Worsening of\n{metric_name(evidence.metric)}"
         yield _draw("importance", "Importance of each column", caption, lines, axis, null=0)
 
 
-def forest_plots(evidence: Evidence) -> Iterator[tuple[str, Drawing]]:
-    title = capital(evidence.terms.ratio)
+def forest_plots(evidence: Evidence) -> dict[str, list[Drawing]]:
+    """Return each glm's: one, or one for each class or target."""
+    title, plots = capital(evidence.terms.ratio), defaultdict[str, list[Drawing]](list)
+    caption = "For a number, the ratio is per unit, so its size depends on the unit."
     for name, glm in evidence.glms.items():
-        lines = []
-        for term in glm.coefficients:
-            ratio, low, high = ratios_of(term)
-            if ratio and term.term != INTERCEPT:
-                ends = (low, high) if low and high else None
-                lines.append(_Line(term_name(term), Estimate(ratio, ends, None), BLUE))
-        caption = "For a number, the ratio is per unit, so its size depends on the unit."
-        if lines and len(glm.coefficients) <= MOST_TERMS:
-            axis = f"{title} (log scale)"
-            yield name, _draw(f"ratios-{name}", f"{title}s of {name}", caption, lines, axis, null=1)
+        terms = only_if(len(glm.coefficients) <= MOST_TERMS, glm.coefficients)
+        for at, (outcome, own) in enumerate(groupby(terms, lambda term: term.outcome), 1):
+            lines = []
+            for term in own:
+                ratio, low, high = ratios_of(term)
+                if ratio and term.term != INTERCEPT:
+                    ends = (low, high) if low and high else None
+                    lines.append(_Line(term.term, Estimate(ratio, ends, None), BLUE))
+            if lines:
+                file = f"ratios-{only_if(outcome, f'{at}-')}{name}"
+                heading = f"{title}s of {name}{only_if(outcome, f' for {outcome}')}"
+                axis = f"{title} (log scale)"
+                plots[name].append(_draw(file, heading, caption, lines, axis, null=1))
+    return plots
 
 
 def _axis(metric: str) -> str:

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from heldout.report.evidence import MAX_SWEEPS, Evidence
 from heldout.report.parts import Section
-from heldout.report.sections.answer import headline, main_sentence, what_it_holds_for
+from heldout.report.sections.answer import headline, main_sentence, make_up, what_it_holds_for
 from heldout.report.sections.first_screen import next_steps, title, verdicts
 from heldout.report.sections.slider import RATES
 from heldout.report.sections.trust import cautions, use_of_the_rows
@@ -35,6 +35,7 @@ def as_html(evidence: Evidence, sections: Sequence[Section]) -> str:
         evidence=evidence,
         title=title(evidence),
         answer=main_sentence(evidence),
+        make_up=make_up(evidence),
         holds_for=what_it_holds_for(evidence),
         score=headline(evidence)[0],
         direction=direction(evidence.metric),

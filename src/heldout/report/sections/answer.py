@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from heldout.phrases import counted, only_if
+from heldout.phrases import counted, listed, only_if
 from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import difference_texts, number
 from heldout.report.sections.design import design, refit_rows
 from heldout.tasks.metric_names import metric_name
+
+_NAMED = 6
 
 
 def scored_rows(evidence: Evidence) -> str:
@@ -47,6 +49,18 @@ def main_sentence(evidence: Evidence) -> str:
 
 def what_it_holds_for(evidence: Evidence) -> list[str]:
     return [*_sites(evidence, headline(evidence)[0].like), *_final_model(evidence)]
+
+
+def make_up(evidence: Evidence) -> str:
+    if len(evidence.config.in_the_ensemble) == 1:
+        return ""
+    first, *others = models = evidence.weighted_models
+    names = listed(models) if len(models) <= _NAMED else f"{len(models)} models"
+    return (
+        f"The ensemble is a weighted average of {names}."
+        if others
+        else f"The ensemble gives all its weight to {first}."
+    )
 
 
 def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:

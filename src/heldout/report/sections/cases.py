@@ -10,19 +10,19 @@ from heldout.report.estimates import IN_TARGET_UNITS, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import number, threshold_text
 from heldout.report.parts import Verdict
-from heldout.report.sections.subgroups import weakest_subgroup
+from heldout.report.sections.subgroups import weak_subgroups
 from heldout.report.tables import Row, Table
 from heldout.tasks.metric_names import metric_name, mode_of
 
 _PER_TARGET = 3
+_A_PATTERN = 5
 
 
 def failure_verdict(evidence: Evidence) -> Verdict:
     found = [_of_decisions(evidence), _of_classes(evidence), _of_quarters(evidence)]
     answer = next(filter(None, found), "") or _of_targets(evidence)
-    return Verdict(
-        "Where does it fail?", "", f"{answer} {weakest_subgroup(evidence)}".strip(), "errors"
-    )
+    reason = " ".join(filter(None, [answer, _of_calibration(evidence), *weak_subgroups(evidence)]))
+    return Verdict("Where does it fail?", "", reason, "errors")
 
 
 def quarters(evidence: Evidence) -> Table | None:
@@ -58,6 +58,23 @@ def _of_decisions(evidence: Evidence) -> str:
     )
 
 
+def _of_calibration(evidence: Evidence) -> str:
+    """Speak only of a fault that is both clear and larger than a tenth."""
+    faults = {
+        "observed_expected": ("Its risks are too high overall", "Its risks are too low overall"),
+        "calibration_slope": ("Its risks are too extreme", "Its risks are too timid"),
+    }
+    for metric, (below, above) in faults.items():
+        found = estimate(evidence.overall.shown_score(metric), metric)
+        is_clear = found.interval and not found.interval[0] <= 1 <= found.interval[1]
+        if is_clear and found.value is not None and abs(found.value - 1) > 0.1:
+            return (
+                f"{below if found.value < 1 else above}: the {metric_name(metric)} is "
+                f"{found.in_full}."
+            )
+    return ""
+
+
 def _of_classes(evidence: Evidence) -> str:
     if "matrix" not in (counts := evidence.ensemble.confusion or {}):
         return ""
@@ -66,11 +83,12 @@ def _of_classes(evidence: Evidence) -> str:
     if not wrong.any():
         return "It gives every row the right class."
     true, said = np.unravel_index(wrong.argmax(), wrong.shape)
+    sentence = f"It gives {wrong.sum() / matrix.sum():.1%} of the rows the wrong class."
+    if wrong.max() < _A_PATTERN * evidence.times_scored:
+        return f"{sentence} No kind of mistake is common."
     return (
-        f"It gives {wrong.sum() / matrix.sum():.1%} of the rows the wrong class. Most often it "
-        "takes "
-        f"“{counts['classes'][true]}” for “{counts['classes'][said]}”: "
-        f"{wrong[true, said] / matrix[true].sum():.1%} of those rows."
+        f"{sentence} Most often it takes “{counts['classes'][true]}” for "
+        f"“{counts['classes'][said]}”: {wrong[true, said] / matrix[true].sum():.1%} of those rows."
     )
 
 

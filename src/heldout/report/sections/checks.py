@@ -25,10 +25,10 @@ class _Check:
 _COPIES_ALLOWED = "split.duplicates is `independent`, or there are no features"
 _OF_A_SPLIT = (
     _Check("id_overlap", "No row is both trained on and tested in one split", "row"),
-    _Check("group_overlap", "No “{group}” is on both sides of a split", "value"),
+    _Check("group_overlap", "No “{group}” has both training and test rows", "value"),
     _Check(
         "possible_group",
-        "No column looks like a patient or a batch with rows on both sides",
+        "No column looks like the ID of a patient who has both training and test rows",
         "column",
         _TOO_LITTLE,
     ),
@@ -91,8 +91,15 @@ def other_findings(evidence: Evidence) -> list[str]:
     """Return the audit's warnings that are not about leaks."""
     shown = {message for result in _leaks(evidence) for message in result.messages}
     external = [evidence.external_audit] if evidence.external_audit else []
-    found = [_message(its, a) for a in (external, evidence.audits) for its in _findings(a)]
-    return [message for message in dict.fromkeys(found) if message not in shown]
+    return [
+        where + message
+        for where, audits in (
+            ("External set: ", external),
+            (only_if(external, "The study's own rows: "), evidence.audits),
+        )
+        for its in _findings(audits)
+        if (message := _message(its, audits)) not in shown
+    ]
 
 
 def leak_verdict(evidence: Evidence) -> Verdict:
@@ -105,7 +112,9 @@ def leak_verdict(evidence: Evidence) -> Verdict:
     else:
         answer, reason = "None found.", f"{counted(len(ran), 'check')} passed"
         reason += only_if(skipped, f", and {skipped} could not run") + "."
-        reason += only_if(others, f" The audit has {counted(others, 'other warning')} on the data.")
+        reason += only_if(
+            others, f" See also {counted(others, 'warning')} about the data's quality."
+        )
     return Verdict("Did anything leak?", answer, reason, "trust", bool(failed))
 
 

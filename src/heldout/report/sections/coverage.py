@@ -38,7 +38,7 @@ def coverage_sentence(evidence: Evidence) -> str:
         return ""
     return (
         f"We made {found.level * 100:g}% split-conformal prediction {_noun(evidence)}s from the "
-        "tuning predictions. Those also made the other choices, so the guarantee is approximate."
+        "tuning predictions. The model was tuned on the same rows, so the guarantee is approximate."
     )
 
 

@@ -80,7 +80,7 @@ def comparison_verdict(evidence: Evidence) -> Verdict | None:
     p_value = (
         ""
         if found.p_value is None
-        else f"adjusted p {'= ' * (found.p_value >= 0.001)}{p_text(found.p_value)}"
+        else f"adjusted p {'= ' * (0.001 <= found.p_value <= 0.99)}{p_text(found.p_value)}"
     )
     aside = "; ".join(filter(None, [interval, p_value]))
     reason = (
@@ -88,6 +88,9 @@ def comparison_verdict(evidence: Evidence) -> Verdict | None:
         + only_if(aside, f" ({aside})")
         + "."
     )
+    score = evidence.config.column_scores().get(reference or "")
+    if score and set(score.column) <= evidence.used_columns:
+        reason += " That score is also one of the model's own features."
     verdict = _verdict(found)
     answer = {"better": "Yes.", "worse": "No, it is worse.", "not tested": "Not tested here."}.get(
         verdict, "Not clearly."

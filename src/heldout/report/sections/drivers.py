@@ -1,5 +1,7 @@
 """Which columns the predictions rest on."""
 
+import numpy as np
+
 from heldout.evaluation.explanation import ENSEMBLE, Importance
 from heldout.phrases import counted, listed, only_if
 from heldout.report.estimates import Estimate, estimate
@@ -9,11 +11,13 @@ from heldout.report.tables import Cell, Row, Table
 from heldout.tasks.metric_names import metric_name
 
 NOT_CAUSAL = (
-    "Importance says what the model uses, and not what causes the outcome. Correlated columns "
+    "Importance says what the score depends on, and not what causes the outcome. Correlated "
+    "columns "
     "share their importance, so each can look unimportant."
 )
 _QUESTION = "What drives it?"
 _NAMED, _LISTED, _MODELS = 3, 40, 7
+_ONE_WAY = 0.8
 
 
 def importances(evidence: Evidence, model: str = ENSEMBLE) -> dict[str, Estimate]:
@@ -55,18 +59,29 @@ def drivers_verdict(evidence: Evidence) -> Verdict:
     clear = [name for name in ranked if found[name].excludes_zero or not found[name].interval]
     if not (named := (clear or ranked)[:_NAMED]):
         return Verdict(_QUESTION, "No single column.", "Shuffling none makes it worse.", "drivers")
-    reason = (
-        f"Shuffling {'it' if len(named) == 1 else 'them, one at a time,'} worsens the "
-        f"{metric_name(evidence.metric)} by "
-        f"{listed(found[name].text for name in named)}."
-        + only_if(
-            len(clear) > _NAMED, f" It also uses {counted(len(clear) - _NAMED, 'other column')}."
-        )
-        + only_if(not clear, " But every interval includes 0.")
+    them = "it" if len(named) == 1 else "them, one at a time,"
+    losses, others = listed(found[name].text for name in named), len(clear) - _NAMED
+    reason = f"Shuffling {them} worsens the {metric_name(evidence.metric)} by {losses}."
+    reason += only_if(not clear, " But every interval includes 0.")
+    reason += only_if(
+        others > 0, f" {counted(others, 'more column matters', 'more columns matter')} too."
     )
-    return Verdict(
-        _QUESTION, f"{'Mostly' if clear else 'Perhaps'} {listed(named)}.", reason, "drivers"
-    )
+    if trends := list(filter(None, (_trend(evidence, name) for name in named))):
+        reason += f" The prediction {listed(trends)}."
+    answer = f"{'Mostly' if clear else 'Perhaps'} {listed(named)}."
+    return Verdict(_QUESTION, answer, reason, "drivers")
+
+
+def _trend(evidence: Evidence, column: str) -> str:
+    """Say which way a single output moves with a column, if it keeps to one way."""
+    for found in evidence.explanation.dependence if evidence.explanation else []:
+        if found.column == column and (means := found.means.get("")):
+            if found.kind == "categorical":
+                return f"is highest where {column} is {found.values[int(np.argmax(means))]}"
+            change = means[-1] - means[0]
+            if abs(change) > _ONE_WAY * np.abs(np.diff(means)).sum():
+                return f"{'rises' if change > 0 else 'falls'} with {column}"
+    return ""
 
 
 def _estimate(stored: Importance, like: float | None) -> Estimate:

@@ -64,7 +64,7 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
             "table."
         )
     if evidence.subject != name:
-        notes.append(f"This is {name} alone. The score at the top is that of {evidence.subject}.")
+        notes.append(f"This is the model {name} before any averaging or recalibration.")
     yield Text(" ".join(filter(None, notes)), style="note")
 
 
@@ -73,7 +73,12 @@ def term_name(term: Coefficient) -> str:
 
 
 def _remarks(term: Coefficient, shared: set[str]) -> str:
-    remarks = [only_if(term.reference, f"against {term.reference}"), *term.note.split("; ")]
+    against = (
+        f"the mean, {float(term.reference):.4g}"
+        if term.is_flag and term.reference
+        else term.reference
+    )
+    remarks = [only_if(against, f"against {against}"), *term.note.split("; ")]
     return "; ".join(its for its in remarks if its and its not in shared)
 
 

@@ -136,7 +136,10 @@ def _choices(evidence: Evidence) -> Iterator[str]:
     if evidence.task.has_classes:
         yield "The models put out probabilities."
     if outside := evidence.config.outside_the_ensemble:
-        yield f"We scored {listed(outside)} for comparison only."
+        yield (
+            f"The {'model' if len(outside) == 1 else 'models'} named {listed(outside)} served for "
+            "comparison only."
+        )
     if len(evidence.config.in_the_ensemble) > 1:
         if select.weights == "equal":
             yield "The models' predictions were averaged with equal weights."
@@ -198,6 +201,11 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     train = evidence.audits[0].partitions.get("train")
     source = "training" if train and train.rows else "validation"
     yield f"The baseline predicted the {source} {evidence.terms.baseline}."
+    if internal := evidence.internal:
+        yield (
+            f"We compared it with the internal score on the study's own {internal.samples:,} test "
+            "rows, by Newcombe's interval for a difference."
+        )
     if count > 1:
         yield f"We report the mean over the {count} splits."
     if (resamples := first.uncertainty.resamples) and count > 1:

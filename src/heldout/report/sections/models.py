@@ -21,7 +21,7 @@ def scores(evidence: Evidence) -> Table:
         cells += [model.estimates[name].text for name in others]
         has_weight = model.weight is not None and len(evidence.config.in_the_ensemble) > 1
         is_outside = model.name in evidence.config.outside_the_ensemble
-        weight = "not in it" if is_outside else f"{model.weight or 0:.3f}"
+        weight = "left out" if is_outside else f"{model.weight or 0:.3f}"
         cells.append(only_if(has_weight, weight))
         return Row(cells, model.kind + only_if(model.name == evidence.subject, " ensemble"))
 
@@ -33,7 +33,7 @@ def scores(evidence: Evidence) -> Table:
         if evidence.is_across_splits:
             notes.append("The seeds' mean and sd are taken within each split, then averaged.")
     if len(evidence.selections) > 1 and len(evidence.config.in_the_ensemble) > 1:
-        notes.append("Weights are the mean over the splits.")
+        notes.append("Each split weights the models anew, and so does any final model.")
     if evidence.external and len(evidence.selections) > 1:
         notes.append("Every prediction is the mean of all splits' predictions.")
     return Table(
@@ -43,7 +43,7 @@ def scores(evidence: Evidence) -> Table:
             metric_title(evidence.metric),
             *only_if(has_seeds, ["Seeds: mean ± sd"]),
             *map(metric_title, others),
-            "Weight in the ensemble",
+            "Mean weight" if len(evidence.selections) > 1 else "Weight",
         ],
         [row(each) for model in models for each in (model, *model.members)],
         " ".join([*notes, baseline_note(evidence)]),

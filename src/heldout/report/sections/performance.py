@@ -31,6 +31,8 @@ def all_metrics(evidence: Evidence) -> Table:
     notes = [uncertainty_note(evidence)]
     if together:
         notes.append("* From all folds together, since one fold is too small to show calibration.")
+    if evidence.is_across_splits and evidence.task.has_classes:
+        notes.append("A mean over small splits can differ from what their summed counts give.")
     if evidence.task.targets:
         notes.append("Each is the mean over the targets where it is defined.")
     elif evidence.terms.means_note:

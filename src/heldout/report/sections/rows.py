@@ -72,17 +72,22 @@ def _against_development(evidence: Evidence) -> Contrast | None:
 def _table(
     title: str, contrast: Contrast, evidence: Evidence, note: str, *, has_differences: bool = False
 ) -> Table:
-    rows = [Row(["Rows", *(f"{count:,}" for _, count in contrast.groups), ""], "strong")]
+    names, totals = zip(*contrast.groups, strict=True)
+    rows = [Row(["Rows", *(f"{count:,}" for count in totals), ""], "strong")]
     for its in contrast.characteristics:
+        if its.is_target and names[1:] == evidence.task.classes != ():  # They head the columns.
+            shares = (_share(count, totals[0]) for count in totals[1:])
+            rows[0] = Row(["Rows", f"{totals[0]:,}", *shares, ""], "strong")
+            continue
         difference = f"{its.difference:.2f}" if its.difference is not None else ""
-        rows += _rows(its, [n for _, n in contrast.groups], only_if(has_differences, difference))
+        rows += _rows(its, list(totals), only_if(has_differences, difference))
     note += "IQR is the first and the third quartile. A level's share is of the rows with a value."
     if not any(group.missing for its in contrast.characteristics for group in its.groups):
         note += " No value in these columns is missing."
     shown = sum(not its.is_target for its in contrast.characteristics)
     if shown < len(evidence.columns):
         note += f" {shown:,} of the {len(evidence.columns):,} features are shown."
-    return Table(title, ["", *(name for name, _ in contrast.groups), "SMD"], rows, note)
+    return Table(title, ["", *names, "SMD"], rows, note)
 
 
 def _rows(column: Characteristic, totals: list[int], difference: str) -> Iterator[Row]:

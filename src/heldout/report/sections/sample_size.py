@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from heldout.config.models import Trainable
-from heldout.data.names import chosen_columns
 from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.tables import Row, Table
 from heldout.tasks.sample_size import ASSUMED_FIT
 
-_QUESTION = "Are there enough rows?"
+_QUESTION = "Enough rows to train on?"
 _FITS = (0.01, 0.9)
 """Outside this range, the criteria ask for absurdly many rows or stop depending on the fit."""
 
@@ -60,12 +58,15 @@ def size_verdict(evidence: Evidence) -> Verdict | None:
     both = [max(its.values()) for its in (needs.assumed, needs.observed) if its]
     reason = size_sentence(evidence)
     if needs.groups >= max(both):
-        return Verdict(_QUESTION, "Yes.", reason, "trust")
+        return Verdict(_QUESTION, "Yes, for a regression.", reason, "trust")
     if needs.rows < min(both):
-        reason += " The interval allows for that, but the model itself may be unstable."
+        reason += (
+            " The score above is still a fair estimate, but other rows could give quite another "
+            "model."
+        )
         return Verdict(_QUESTION, "No.", reason, "trust", is_warning=True)
     is_enough_here = needs.observed and needs.groups >= max(needs.observed.values())
-    answer = "Yes, for a model as strong as this." if is_enough_here else "Perhaps not."
+    answer = "Yes, for a regression this strong." if is_enough_here else "Perhaps not."
     return Verdict(_QUESTION, answer, reason, "trust", is_warning=not is_enough_here)
 
 
@@ -82,19 +83,15 @@ def size_sentence(evidence: Evidence) -> str:
         )
     groups = f", which come from only {needs.groups:,} values of “{evidence.config.split.group}”"
     return (
-        f"For {counted(needs.parameters, 'parameter')}, Riley's criteria ask for {asked}. The "
+        f"For a regression with {counted(needs.parameters, 'parameter')}, Riley's criteria ask for "
+        f"{asked}. The "
         "model "
         f"was developed on {needs.rows:,}{only_if(needs.groups < needs.rows, groups)}."
     )
 
 
 def _needs(evidence: Evidence) -> _Needs | None:
-    described, task, config = evidence.characteristics, evidence.task, evidence.config
-    used: set[str] = set()
-    for name in config.in_the_ensemble:
-        for model in map(config.model, config.candidates(name)):
-            if isinstance(model, Trainable):
-                used |= chosen_columns(model.columns, list(evidence.columns), "")
+    described, task, used = evidence.characteristics, evidence.task, evidence.used_columns
     # Text and molecules have no count of parameters.
     if not described or task.targets or not used or not used <= described.parameters.keys():
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from heldout.evaluation.results import Slice
-from heldout.phrases import counted, only_if
+from heldout.phrases import only_if
 from heldout.report.estimates import Estimate, estimate, gap
 from heldout.report.evidence import Evidence
 from heldout.report.tables import Cell, Row, Table, uncertainty_note
@@ -42,46 +42,54 @@ def gaps(evidence: Evidence) -> Table | None:
     names, rows = _metrics(evidence), []
     for column, scores in evidence.overall.slices.items():
         largest = _largest(scores)
+        if len(scores) > 1:
+            rows.append(Row([Cell(column, f"against {largest}"), *[""] * len(names)], "strong"))
         for value in (value for value in scores if value != largest):
             is_small = _is_small(scores[value]) or _is_small(scores[largest])
             cells = [Cell.of(_gap(scores, value, name, evidence)) for name in names]
-            pair = Cell(f"{value} − {largest}" + only_if(is_small, " †"), column)
-            rows.append(Row([pair, *cells], only_if(is_small, "faint")))
+            name = value + only_if(is_small, " †")
+            rows.append(Row([name, *cells], "level" + only_if(is_small, " faint")))
     note = (
         "Each subgroup minus the largest one of its column. Ranges are 95% intervals by Newcombe's "
         "method. They are not adjusted for the number of comparisons, so about one in twenty "
         "excludes 0 by chance."
     )
-    header = ["Subgroups", *map(metric_title, names)]
+    header = ["Subgroup", *map(metric_title, names)]
     return Table("Gaps between subgroups", header, rows, note, style="stacked") if rows else None
 
 
-def weakest_subgroup(evidence: Evidence) -> str:
-    """Name the widest clear gap in the headline metric, among subgroups that are large enough."""
-    metric, clear, judged = evidence.metric, [], 0
-    for column, every in evidence.overall.slices.items():
-        scores = {value: its for value, its in every.items() if not _is_small(its)}
-        for value in (value for value in scores if value != _largest(scores)):
-            judged += 1
+def weak_subgroups(evidence: Evidence) -> list[str]:
+    """Name the widest clear gap in the headline metric, and in sensitivity."""
+    slices = evidence.overall.slices
+    if not slices or not evidence.overall.uncertainty.resamples:
+        return []
+    large = {
+        column: {value: its for value, its in scores.items() if not _is_small(its)}
+        for column, scores in slices.items()
+    }
+    metrics = dict.fromkeys([evidence.metric, *only_if(evidence.task.has_threshold, ["recall"])])
+    widest = (max(_clear_gaps(large, metric, evidence), default=None) for metric in metrics)
+    if sentences := [found[1] for found in widest if found]:
+        return sentences
+    if all(len(scores) < 2 for scores in large.values()):
+        return ["The subgroups are too small to compare."]
+    return ["No gap between subgroups is clear, though their intervals leave room for one."]
+
+
+def _clear_gaps(
+    slices: Mapping[str, Mapping[str, Slice]], metric: str, evidence: Evidence
+) -> Iterator[tuple[float, str]]:
+    for column, scores in slices.items():
+        for value in scores:
             if (found := _gap(scores, value, metric, evidence)).excludes_zero:
                 pair = [value, _largest(scores)]
                 worse, better = pair[::-1] if is_better(found.value or 0, metric) else pair
                 texts = [_estimate(scores[its], metric, evidence).text for its in (worse, better)]
-                sentence = (
-                    f"Its {metric_name(metric)} is worse where “{column}” is {worse} ({texts[0]}) "
-                    f"than where it is {better} ({texts[1]})."
+                yield (
+                    abs(found.value or 0),
+                    f"Its {metric_name(metric)} is {texts[0]} where {column} is {worse}, against "
+                    f"{texts[1]} where it is {better}.",
                 )
-                clear.append((abs(found.value or 0), sentence))
-    if clear:
-        return max(clear)[1]
-    if not evidence.overall.slices or not evidence.overall.uncertainty.resamples:
-        return ""
-    if not judged:
-        return "The subgroups are too small to compare."
-    return (
-        f"{counted(judged, 'comparison')} of subgroups showed no clear gap in "
-        f"{metric_name(metric)}."
-    )
 
 
 def _metrics(evidence: Evidence) -> list[str]:

@@ -6,7 +6,7 @@ from statistics import fmean
 from heldout.metrics.spread import spread
 from heldout.phrases import only_if, shortest
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import number, sd_text, span
+from heldout.report.numbers import apart_from_zero, number, span
 from heldout.report.tables import Row, Table
 from heldout.report.wording import metric_title
 from heldout.tasks.metric_names import metric_name
@@ -61,7 +61,7 @@ def grids(evidence: Evidence) -> Iterator[Table]:
             sd = spread([grid.candidates[name].sd for grid in by_split])[0]
             wins = sum(grid.winner == name for grid in by_split)
             cells = [shortest(candidate.values[key]) for key in keys]
-            cells += [number(mean, like), "" if sd is None else sd_text(sd, like)]
+            cells += [number(mean, like), "" if sd is None else apart_from_zero(sd, like)]
             cells.append(f"{wins} of {len(by_split)} splits" if is_several else "yes" * wins)
             share = fmean(grid.shares.get(name, 0) for grid in by_split)
             cells.append(only_if(first.shares, f"{share:.2f}"))

@@ -11,7 +11,7 @@ from heldout.report.wording import is_better
 from heldout.tasks.metric_names import metric_name, mode_of
 
 FIRST_USE = "This is the first evaluation on these test rows."
-_TIMES_THE_ERROR = 2
+_NOTABLE, _GROSS = 1.05, 2
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def cautions(evidence: Evidence) -> list[str]:
 
 
 def weak_ensemble(evidence: Evidence) -> Iterator[str]:
-    """Warn if it trails the best model by more than noise, or has twice that model's error."""
+    """Warn if it trails the best model by 5% of its error and by more than noise, or by far."""
     best, metric = evidence.summary.best_model, evidence.metric
     if not best or evidence.is_one_model:
         return
@@ -62,7 +62,7 @@ def weak_ensemble(evidence: Evidence) -> Iterator[str]:
         for found in evidence.summary.comparisons
         if (found.a, found.b) == ("ensemble", f"models.{best}")
     )
-    if is_clear or abs(own.value - ideal) > _TIMES_THE_ERROR * abs(rival.value - ideal):
+    if abs(own.value - ideal) > (_NOTABLE if is_clear else _GROSS) * abs(rival.value - ideal):
         advice = "Report both, since choosing after a test evaluation flatters the score."
         if evidence.is_validation:
             advice = "Check select.weights and select.calibration, or remove the weak models."

@@ -41,6 +41,7 @@ def regression(evidence: Evidence) -> Iterator[Drawing]:
 
 
 def _scatter(x: Floats, y: Floats, x_name: str, y_name: str) -> Canvas:
-    canvas = Canvas(x_name, y_name, size=(2.65, 2.45), left=0.75)
+    canvas = Canvas(x_name, y_name, size=(2.6, 2.45), left=0.9)
+    canvas.axes.locator_params(axis="x", nbins=4)
     canvas.axes.plot(x, y, "o", color=BLUE, markersize=3.5, markeredgewidth=0, alpha=0.55)
     return canvas

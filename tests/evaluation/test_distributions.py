@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from heldout.evaluation.distributions import characteristic
+from heldout.report.numbers import measurement
+from tests.support.predictions import column
+
+
+def of(*groups):
+    return characteristic("x", [column(group) for group in groups])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_numbers_agree_with_pandas(seed):
+    groups = np.random.default_rng(seed).normal(5, 2, (2, 51)) + np.array([[0], [1]])
+    found = of([*groups[0], None], groups[1])
+    for group, its in zip(map(pd.Series, groups), found.groups, strict=True):
+        expected = group.describe()[["25%", "50%", "75%", "mean", "std"]].tolist()
+        assert list(its.numbers.values()) == pytest.approx(expected)
+    assert [its.missing for its in found.groups] == [1, 0]
+    pooled = np.sqrt(groups.var(axis=1, ddof=1).mean())
+    assert found.difference == pytest.approx(abs(np.diff(groups.mean(axis=1))[0]) / pooled)
+
+
+@pytest.mark.parametrize(
+    ("values", "shown_as"),
+    [
+        (np.linspace(0, 1, 50), "mean"),
+        (np.exp(np.linspace(0, 9, 50)), "median"),
+        (2000.0 + np.arange(50) % 12, "median"),
+        (np.arange(50.0) % 5, "counts"),
+    ],
+    ids=["even", "skewed", "years", "grades"],
+)
+def test_the_summary_suits_the_column(values, shown_as):
+    assert of(values).shown_as == shown_as
+
+
+def test_levels_are_shared_and_a_binary_difference_is_the_usual_one():
+    found = of("a" * 30 + "b" * 70, "b" * 10)
+    assert [its.counts for its in found.groups] == [{"a": 30, "b": 70}, {"a": 0, "b": 10}]
+    assert found.difference == pytest.approx(0.3 / np.sqrt(0.3 * 0.7 / 2))
+
+
+def test_rare_levels_are_pooled_and_none_is_lost():
+    (group,) = of("aaabbbcdefghijklmnopq").groups
+    assert (len(group.counts), sum(group.counts.values())) == (13, 21)
+
+
+def test_a_year_has_no_comma_and_no_decimals():
+    assert [measurement(2008, 2, is_whole=True), measurement(2008.04, 0.8)] == ["2008", "2008.04"]
+    assert [measurement(206855.8, 115395), measurement(51.097, 13.9)] == ["206,856", "51.1"]
