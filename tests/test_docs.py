@@ -76,7 +76,7 @@ def test_the_commands_take_a_table_to_a_result(tmp_path):
     predictions.to_parquet(tmp_path / "b.parquet")
     labels = {"sample_id": table["id"], "label": table["outcome"] == "relapse"}
     pd.DataFrame(labels).to_csv(tmp_path / "labels.csv", index=False)
-    assert "240 samples" in shell(ensemble, tmp_path)
+    assert "240 rows" in shell(ensemble, tmp_path)
 
 
 def test_the_module_example_plans_a_study(tmp_path):

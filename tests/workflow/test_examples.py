@@ -32,3 +32,17 @@ def test_the_example_learns_and_predicts_new_rows_alike(tmp_path, name, epochs, 
     final = study.table("split-0/test/ensemble.parquet").set_index("sample_id").filter(like="prob")
     again = study.predict("table.csv").loc[final.index, final.columns]
     pd.testing.assert_frame_equal(again, final, rtol=0, atol=1e-6)
+
+
+def test_the_clinical_example_gives_the_manuals_figures(real_data, tmp_path):
+    for file in (ROOT / "examples/clinical/config.yaml", real_data / "aSAH.csv"):
+        shutil.copy(file, tmp_path)
+    study = Study(tmp_path)
+    study.run("final")
+    manual, page = (
+        (ROOT / "docs/clinical-example.md").read_text(),
+        study / "results/test/report.html",
+    )
+    for figure in ("0.851", "0.737 to 0.921", "-0.053 to 0.107", "0.236", "386", "43%"):
+        assert figure in manual
+        assert figure in page.read_text()

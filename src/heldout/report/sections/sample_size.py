@@ -9,7 +9,7 @@ from heldout.report.parts import Verdict
 from heldout.report.tables import Row, Table
 from heldout.tasks.sample_size import ASSUMED_FIT
 
-_QUESTION = "Enough rows to train on?"
+_QUESTION = "Were there enough rows?"
 _FITS = (0.01, 0.9)
 """Outside this range, the criteria ask for absurdly many rows or stop depending on the fit."""
 
