@@ -47,6 +47,9 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", type=Path, help="CSV, TSV, Parquet, xlsx, Stata, SPSS or SAS")
     parser.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
     parser.add_argument(
+        "--event", metavar="COLUMN", help="if the target is a time: 1 for an event, 0 if censored"
+    )
+    parser.add_argument(
         "--effort",
         type=str.lower,
         choices=["quick", "standard", "thorough"],
@@ -58,7 +61,13 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
         "in place of a guess", 'For no such column, give "".'
     ).add_argument
     add("--task", type=str.lower, choices=KINDS)
-    add("--positive", metavar="CLASS", help="the class that a binary probability is about")
+    add("--positive", metavar="CLASS", help="the class, or the event, that a probability is about")
+    add(
+        "--horizon",
+        type=float,
+        metavar="TIME",
+        help="with --event: the time to predict the risk by",
+    )
     add("--id", metavar="COLUMN", help="names each row")
     add("--smiles", metavar="COLUMN", help="holds molecules")
     add("--exclude", nargs="*", metavar="COLUMN", help="not to learn from")

@@ -3,7 +3,7 @@
 import pytest
 
 from heldout.audit.sample_size import shortage
-from heldout.tasks.sample_size import for_a_mean, for_classes
+from heldout.tasks.sample_size import for_a_mean, for_classes, for_events
 from tests.support.predictions import BINARY
 from tests.support.samples import plain, samples_of
 
@@ -29,6 +29,13 @@ def test_a_binary_outcome(share, parameters, fit, rows):
 )
 def test_a_continuous_outcome(parameters, fit, rows):
     assert list(for_a_mean(parameters, fit).values()) == rows
+
+
+def test_a_time_to_an_event():
+    """Their example: 30 parameters, a Cox-Snell R² of 0.051, and an event in 13.46% of rows."""
+    assert list(for_events(0.1346, 30, 0.051 / 0.5547).values())[:2] == pytest.approx(
+        [5143, 1039], rel=0.002
+    )
 
 
 def test_the_rarest_pair_of_classes_decides():

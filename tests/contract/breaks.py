@@ -248,8 +248,8 @@ BREAKS = [
     Break(
         17,
         "test_no_verdict_contradicts_its_interval",
-        "$interval[0] <= 0 <= $interval[1]",
-        "False",
+        "Estimate(None, $interval, None).excludes_zero",
+        "True",
     ),
     Break(
         17,

@@ -164,7 +164,8 @@ def test_a_slice_is_scored_on_its_own_rows_and_resamples_its_own_groups():
     labels, ensemble = LABELS[rows], given.ensemble.take(rows)
     aucs = [roc_auc_score(labels[r], ensemble.values[r]) for r in draws(np.arange(40) // 4, 10)]
     assert (found.samples, found.units) == (40, 10)
-    assert found.metrics == pytest.approx(reference(labels, ensemble))
+    calibration = {"observed_expected": labels.sum() / ensemble.values.sum()}
+    assert found.metrics == pytest.approx(reference(labels, ensemble) | calibration)
     # Only the small prior depends on the effective size, which lies between the groups and rows.
     expected = wilson(found.metrics["roc_auc"], aucs, 10, size=22)
     assert found.intervals["roc_auc"] == pytest.approx(expected, abs=0.005)

@@ -43,7 +43,7 @@ def scored(folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None):
     Assignment(IDS, partitions, column(map(str, ROWS // 2))).save(paths["assignment"], {})
     select = Select(metric="roc_auc", threshold=threshold)
     choose(select, {"net": MODEL}, LABELS, np.array([1.0, 0, 0, 0])).save(paths["selection"], {})
-    predictions = Predictions(task, MODEL.values, MODEL.log_odds).take(rows)
+    predictions = Predictions(task, MODEL.values, MODEL.own_scores).take(rows)
     member = {"member": {"split": 0, "model": "net", "seed": 7}}
     for name in ("ensemble", "members"):
         save_predictions(paths[name], IDS.take(rows), predictions, member)

@@ -46,7 +46,12 @@ MODELS = {
     "sklearn table": lambda task: forest(task) | {"estimator": boosted(task), **BY_NAME},
     "ridge": lambda task: {"kind": "ridge"} if task == "regression" else None,
 }
-CASES = [(kind, task) for kind, model in MODELS.items() for task in TARGETS if model(task)]
+CASES = [
+    (kind, task)
+    for kind, model in MODELS.items()
+    for task in TARGETS
+    if model(task) and not (kind.startswith("sklearn") and task == "survival")
+]
 
 
 class Case:
@@ -86,6 +91,9 @@ def test_it_gives_possible_predictions_that_beat_the_baseline(case):
     truth = labels.reshape(len(labels), -1)
     if task.has_an_output_per_class:
         truth = np.eye(task.n_outputs)[labels.astype(int)]
+    if task.has_events:  # Among the rows whose status at the horizon is known.
+        is_early = np.abs(truth) <= task.horizon
+        truth = np.where(is_early & np.signbit(truth), np.nan, is_early)
     errors, baseline = (
         np.nanmean((truth - v) ** 2, 0) for v in (case.values, task.baseline(labels))
     )

@@ -10,7 +10,7 @@ from tests.support.reference import calibration
 @pytest.mark.parametrize(("stretch", "shift"), [(1, 0), (4, 2), (-0.2, -5)])
 def test_slope_and_intercept_agree_with_an_unpenalised_logistic_fit(seed, stretch, shift):
     labels, predictions = tied("binary", seed)
-    skewed = from_logits(stretch * predictions.as_log_odds() + shift)
+    skewed = from_logits(stretch * predictions.linked() + shift)
     expected = calibration(labels, skewed.values[:, 0])
     assert score(labels, skewed, CALIBRATION).metrics == pytest.approx(expected, rel=0, abs=1e-9)
 

@@ -46,7 +46,7 @@ def test_large_whole_numbers_stay_distinct_ids():
 
 def test_the_order_of_rows_and_of_tables_changes_no_digit():
     random, ids = np.random.default_rng(0), [f"s{n}" for n in range(50)]
-    tables = [frame(ids, probability=expit(x), log_odds=x) for x in random.normal(size=(3, 50))]
+    tables = [frame(ids, probability=expit(x), own_scores=x) for x in random.normal(size=(3, 50))]
     expected = ensemble_predictions(tables)
     for order in permutations(tables):
         shuffled = [table.sample(frac=1, random_state=random) for table in order]
@@ -75,20 +75,20 @@ def test_log_odds_are_those_of_the_mean_probability(task):
     expected = np.average([member.values for member in members], axis=0, weights=[1, 2, 5])
     found = average(members, [1, 2, 5])
     assert found.values == pytest.approx(expected, abs=1e-12)
-    assert found.log_odds == pytest.approx(logit(expected), abs=1e-9)
+    assert found.own_scores == pytest.approx(logit(expected), abs=1e-9)
 
 
 @pytest.mark.parametrize("start", [40, 800, -900])
 def test_saturated_members_keep_their_order(start):
     logits = start + np.arange(4.0)
     found = average([from_logits(logits), from_logits(logits + 1)])
-    assert np.diff(found.log_odds[:, 0]) == pytest.approx(1)
+    assert np.diff(found.own_scores[:, 0]) == pytest.approx(1)
 
 
 def test_certain_members_average_without_nan():
     found = average([from_logits([np.inf, np.inf, -np.inf]), predicted([1, 0, 0])])
     assert found.values[:, 0].tolist() == [1, 0.5, 0]
-    assert found.log_odds[:, 0].tolist() == [np.inf, 0, -np.inf]
+    assert found.own_scores[:, 0].tolist() == [np.inf, 0, -np.inf]
 
 
 def test_members_that_agree_average_to_their_own_value():
@@ -99,8 +99,8 @@ def test_members_that_agree_average_to_their_own_value():
 def test_log_odds_derived_from_probabilities_part_no_tied_means():
     votes = np.random.default_rng(0).integers(0, 5, (3, 200, 1)) / 4
     members = [predicted(values) for values in votes]
-    found = average([Predictions(BINARY, m.values, m.as_log_odds()) for m in members])
-    assert len(np.unique(found.log_odds)) == len(np.unique(votes.sum(axis=0)))
+    found = average([Predictions(BINARY, m.values, m.linked()) for m in members])
+    assert len(np.unique(found.own_scores)) == len(np.unique(votes.sum(axis=0)))
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_log_odds_derived_from_probabilities_part_no_tied_means():
         *(({"s1": 0.5, "s2": v}, "NaN or infinite value .'s2'") for v in (np.nan, np.inf, None)),
         *(({"s1": 0.5, "s2": v}, r"outside \[0, 1\] .'s2'.*not logits") for v in (-0.1, 2.2)),
         ({"s1": 0.5, "s2": "high"}, "not a number"),
-        (frame(probability=0.5, log_odds=3.0), "log-odds that contradict"),
+        (frame(probability=0.5, own_scores=3.0), "log-odds that contradict"),
         (frame(probability_a=0.5, probability_b=0.2), "don't sum to 1"),
         (frame(prediction=0.5), "is regression, but table 1 is binary"),
         (frame(score=0.5), "Predictions are in 'probability'"),

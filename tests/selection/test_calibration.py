@@ -63,7 +63,7 @@ def test_separable_data_gets_a_bounded_fit_that_keeps_the_order(method, scale):
     labels, predictions = np.array([0.0, 0, 1, 1]), from_logits(scale * np.array([-2, -1, 1, 3]))
     fitted = fit_calibration(method, labels, predictions)
     assert MIN_SLOPE <= fitted.slope <= MAX_SLOPE
-    assert (np.diff(fitted.apply(predictions).log_odds[:, 0]) > 0).all()
+    assert (np.diff(fitted.apply(predictions).own_scores[:, 0]) > 0).all()
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -111,6 +111,6 @@ def test_multiclass_votes_with_certain_mistakes_are_softened():
 def test_new_scores_past_those_seen_on_validation_keep_their_order(method):
     labels, votes = np.array([0.0, 0, 1, 0, 1, 1]), predicted([0, 0.2, 0.4, 0.6, 0.8, 1])
     new = from_logits([-np.inf, -700, -40, -3, 0, 3, 40, 41, np.inf])
-    log_odds = fit_calibration(method, labels, votes).apply(new).log_odds[:, 0]
+    log_odds = fit_calibration(method, labels, votes).apply(new).own_scores[:, 0]
     assert np.isfinite(log_odds).all()
     assert (np.diff(log_odds) > 0).all()

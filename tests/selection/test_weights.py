@@ -74,7 +74,7 @@ def test_models_are_judged_at_a_given_threshold():
 
 def test_with_a_fitted_threshold_each_model_is_judged_at_its_own():
     # No probability reaches 0.5, as with a rare outcome, so there every F1 would be 0.
-    rare = {name: from_logits(model.log_odds - 15) for name, model in MODELS.items()}
+    rare = {name: from_logits(model.own_scores - 15) for name, model in MODELS.items()}
     selection = chosen(rare, metric="f1", threshold="f1", weights="best")
     assert selection.best_model == "b"
     assert selection.scores["b"] == selection.evidence["threshold"]["f1"] > 0.6

@@ -29,7 +29,7 @@ def test_copies_need_every_feature_equal_and_blank_equals_blank():
 
 
 def test_identical_rows_that_are_coincidences_are_refused_with_the_way_out():
-    with pytest.raises(HeldoutError, match=r"2,000 rows into 8 units.*`duplicates: independent`"):
+    with pytest.raises(HeldoutError, match=r"2,000 rows into 8 sets.*`duplicates: independent`"):
         split_frame(yes_no_features())
 
 

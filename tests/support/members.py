@@ -9,13 +9,14 @@ from heldout.data.prepared import load_prepared, save_prepared
 from heldout.data.preprocessing import Preprocessing
 from heldout.learners.learner import FitContext
 from tests.support.samples import samples_of
-from tests.support.studies import patients
+from tests.support.studies import SURVIVAL, followed, patients
 
 TARGETS = {
     "binary": {"target": "outcome", "task": "binary", "positive": "relapse"},
     "multiclass": {"target": "grade", "task": "multiclass"},
     "regression": {"target": "cost", "task": "regression"},
     "several": {"target": ["cost", "tenth"], "task": "regression"},
+    "survival": SURVIVAL,
 }
 
 
@@ -27,6 +28,7 @@ class Bench:
     def __init__(self, task="binary", table=None, **data):
         table = patients(600) if table is None else table
         table["tenth"] = (table["cost"] / 10).where(table.index % 4 > 0)
+        table = followed(table) if task == "survival" else table
         self.data = TARGETS[task] | {"id": "id", "features": ["a", "b", "colour"]} | data
         samples = samples_of(table, **self.data)
         in_train = (table.index < 400).astype(bool)

@@ -36,6 +36,17 @@ def patients(rows=240, seed=0, prefix="p"):
     )
 
 
+def followed(table, seed=0):
+    """Add `years` until `died`, which follow `cost`, with ties and censoring."""
+    random = np.random.default_rng(seed)
+    until = 5 * random.exponential(size=len(table)) * np.exp((1000 - table["cost"]) / 150)
+    lost = random.uniform(0, 12, len(table))
+    return table.assign(years=np.minimum(until, lost).round(1), died=(until <= lost).astype(int))
+
+
+SURVIVAL = {"task": "survival", "target": "years", "event": "died", "horizon": 4}
+
+
 def small_config():
     return {
         "data": {

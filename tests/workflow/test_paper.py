@@ -38,7 +38,7 @@ def text_of(study, rows):
 
 def test_the_printed_equation_gives_the_models_predictions(study):
     page = text_of(study, "test")
-    equation = re.search(r"log-odds of relapse = ([^<]+)", page)[1]
+    equation = re.search(r"log-odds for relapse = ([^<]+)", page)[1]
     mean = float(re.search(r"A missing b counts as (\S+)\.", page)[1])
     rows = study.table("split-0/test/ensemble.parquet").merge(
         patients(), left_on="sample_id", right_on="id"

@@ -87,8 +87,13 @@ def test_a_new_metric_retrains_only_a_model_that_monitors_a_metric(rerun_by):
         ("tasks/binary/__init__.py", "Loss()", "Loss(None)", TRAINING - {"train trees"}),
         ("tasks/regression/__init__.py", "MSELoss", "L1Loss", set()),
         ("learners/estimator/fitting.py", '{"random_seed"}', '{"seed"}', {"train trees"}),
-        ("learners/network/kinds.py", "hidden layers of width", "layers of", {"report"}),
-        ("report/page/report.css", "{", "{ ", {"report"}),
+        (
+            "learners/network/kinds.py",
+            "hidden layers of width",
+            "layers of",
+            {"report", "report_page"},
+        ),
+        ("report/page/report.css", "{", "{ ", {"report", "report_page"}),
     ],
 )
 def test_an_edit_reruns_the_jobs_that_it_can_change(rerun_by, file, old, new, jobs):

@@ -72,6 +72,8 @@ def _shortage(name: str, partition: Partition) -> tuple[str, str] | None:
     present = [word for word, size in partition.classes.items() if size]
     if not partition.rows:
         return "empty_partition", "is empty"
+    if partition.events == 0:
+        return "no_events", "has no event"
     if len(present) == 1:
         return "one_class", f"has only one class, {quoted(present[0])}"
     if name == "train" and (absent := _absent(partition)):
@@ -106,7 +108,8 @@ def rare_classes(partitions: Mapping[str, Partition], split: Split) -> Iterator[
     rows: dict[tuple[str, str], dict[str, int]] = {}
     for name, partition in used.items():
         for target, labels in (partition.targets or {"": partition}).items():
-            for word, size in labels.classes.items():
+            events = {} if labels.events is None else {"event": labels.events}
+            for word, size in (labels.classes | events).items():
                 rows.setdefault((target, word), {})[name] = size
     rare = {key: n for key, n in rows.items() if any(0 < size < _FEW_ROWS for size in n.values())}
     if not rare:

@@ -59,7 +59,7 @@ class Inspected:
             in_train=partitions[rows] == TRAIN,
             units=codes_of(assignment.groups.take(rows)),
             _scores=labels if samples.schema.task.classes else np.asarray(pd.Series(labels).rank()),
-            _whole=samples.table.drop_columns(samples.schema.targets),
+            _whole=samples.table.drop_columns(samples.schema.outcomes),
             _partitions=partitions,
         )
 

@@ -49,7 +49,7 @@ def without_a_role(samples: Samples) -> list[str]:
     """Return the features, and the columns that the study doesn't use."""
     schema = samples.schema
     has_role = {SAMPLE_ID, schema.id, schema.split_column, schema.smiles}
-    has_role |= {*schema.targets, *schema.text, *MOLECULE_COLUMNS}
+    has_role |= {*schema.outcomes, *schema.text, *MOLECULE_COLUMNS}
     return [name for name in samples.table.column_names if name not in has_role]
 
 

@@ -11,6 +11,7 @@ Statistics = dict[str, float | int | str | dict[str, int] | None]
 class Labels(Record):
     rows: int
     classes: dict[str, int] = {}
+    events: int | None = None
     target: Statistics | None = None
     """Regression only, and never for test rows."""
 

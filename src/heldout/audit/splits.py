@@ -16,6 +16,7 @@ from heldout.audit.lookalikes import hidden_groups, identifiers, without_a_role
 from heldout.audit.record import Audit, Partition
 from heldout.audit.scaffolds import scaffolds_of_training
 from heldout.audit.summaries import describe, describe_labels
+from heldout.audit.views import views
 from heldout.config.partitions import PARTITIONS, TEST, UNUSED
 from heldout.config.split import Split
 from heldout.data.findings import Finding
@@ -89,7 +90,9 @@ def audit_split(
             checked["scaffold_overlap"] = used
         for check, examined, found in _suspicions(samples, tuning):
             checked[check] = examined
-            findings += found
+            # Several views of one outcome can show the same leak.
+            seen = [(its.check, its.columns) for its in findings if not schema.task.targets]
+            findings += [its for its in found if (its.check, its.columns) not in seen]
     return Audit(
         partitions=described,
         inner_folds=inner,
@@ -122,12 +125,10 @@ def _suspicions(
     Leaks are looked for in each target, and the features are looked at once.
     """
     schema, features = samples.schema, len(samples.schema.features)
-    for number, target in enumerate(schema.targets if features else []):
-        rows, single = samples.of_target(target)
+    for number, (name, rows, single) in enumerate(views(samples) if features else []):
         inspected = Inspected.of(single, assignment.where(rows))
         if len(inspected.labels) < MIN_ROWS or not 0 < inspected.in_train.mean() < 1:
             continue
-        name = only_if(schema.task.targets, target)
         yield "target_leak", features, _of_target(name, single_features(inspected))
         if mixed := mixable(inspected):
             yield "linear_leak", len(mixed), _of_target(name, linear_mix(inspected))
@@ -140,5 +141,4 @@ def _suspicions(
 
 def _of_target(name: str, findings: Iterable[Finding]) -> Iterator[Finding]:
     for finding in findings:
-        named = finding.message.replace("the target", f"the target {name!r}")
-        yield finding.model_copy(update={"message": named} if name else {})
+        yield finding.model_copy(update={"message": finding.message.replace("the target", name)})

@@ -67,6 +67,11 @@ def run(request: Request) -> str:
         tables = [file.identified(task, reference) for file in files]
     if request.threshold is not None and not task.has_threshold:
         raise HeldoutError(f"--threshold is for binary tasks, and the task is {task.kind}.")
+    if labels and task.has_events:
+        raise HeldoutError(
+            f"{reference} predicts censored times, which --labels can't hold. Score it in a study, "
+            "as a model of the kind `predictions`."
+        )
     if labels and task.targets:
         raise HeldoutError(f"{reference} has several targets, and --labels scores only one.")
     ids, members = align(tables)

@@ -21,7 +21,7 @@ from heldout.phrases import counted, some, wrapped
 from heldout.tasks import task_for
 from heldout.workflow import HOME
 
-_COLUMN_FLAGS = ("target", "id", "smiles", "group", "time")
+_COLUMN_FLAGS = ("target", "event", "id", "smiles", "group", "time")
 
 
 def run(table: Path, read: Sequence[str], effort: Effort, **flags: Any) -> str:

@@ -52,12 +52,17 @@ def unchecked_preset(effort: Effort, shape: Shape, method: Method) -> Preset:
 
 def models_for(effort: Effort, shape: Shape) -> dict[str, Keys]:
     models: dict[str, Keys] = {"linear": {"kind": "glm"}, "lightgbm": {"kind": "lightgbm"}}
+    if shape.has_events:  # A leaf needs several events for its hazard to mean anything.
+        models["lightgbm"] |= {"leaves": 6, "leaf_size": 30}
     if effort == "quick":
         return models
     models["smooth"] = {"kind": "lightgbm", "extra_trees": True, "leaves": 16, "leaf_size": 5}
     models["catboost"] = {"kind": "catboost"}
     if shape.rows <= _HUGE:
         models["forest"] = {"kind": "forest", "extra_trees": False, "leaf_size": 1, "trees": 100}
+    if shape.has_events:
+        for name in {"smooth", "forest"} & models.keys():
+            models[name]["leaf_size"] = 15
     # An embedding for each of many columns costs much time, and adds weights to overfit with.
     embeddings = {"embeddings": "none" if shape.columns > _WIDE else "piecewise"}
     models["net"] = {"kind": "mlp", "hidden": [128, 128], "dropout": 0.2, **embeddings}

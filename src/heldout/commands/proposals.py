@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from heldout.audit.sample_size import shortage
 from heldout.audit.splits import audit_split
 from heldout.commands.column_proposals import are_codes, key_for
+from heldout.commands.horizons import horizon_for, namesakes, question_about_events
 from heldout.commands.presets import Effort, Preset, preset_for, unchecked_preset
 from heldout.commands.shape import Shape
 from heldout.config.data import Dialect
@@ -18,6 +19,7 @@ from heldout.config.loading import load_config
 from heldout.config.partitions import SPELLINGS
 from heldout.data.columns import ColumnReader
 from heldout.data.doubts import are_quantities
+from heldout.data.events import read_events, read_times, word_for_events
 from heldout.data.findings import Finding
 from heldout.data.hints import unit_ids
 from heldout.data.labels import positive_class
@@ -25,7 +27,7 @@ from heldout.data.names import fold, fold_name
 from heldout.data.reading import read_samples
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, only_if, quoted, some
+from heldout.phrases import counted, only_if, quoted, shortest, some
 from heldout.splits.methods import make_split
 from heldout.tasks import TaskKind
 
@@ -82,6 +84,7 @@ class Proposal:
         if key not in (keys := getattr(self, section)):
             keys[key] = value
             shown = some(value, 10) if isinstance(value, list) else quoted(value)
+            shown = shortest(value) if isinstance(value, float) else shown
             self.reasons.append(f"{section}.{key} is {shown}: {reason}.")
 
 
@@ -107,6 +110,11 @@ def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
 
 def _target(reader: ColumnReader, proposal: Proposal) -> None:
     name = proposal.data["target"]
+    if "event" in proposal.data:
+        _time_to_event(reader, proposal)
+        return
+    if question := question_about_events(reader.cells, name):
+        proposal.checks.append(question)
     counts = pc.value_counts(reader.categories(name).drop_null()).to_pylist()
     rows = {item["values"]: item["counts"] for item in counts}
     kind, reason = _task(reader, name, len(rows))
@@ -121,6 +129,20 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
         except HeldoutError:
             positive, reason = min(sorted(rows), key=rows.__getitem__), "it is the rarer class"
         proposal.choose("data", "positive", positive, reason)
+
+
+def _time_to_event(reader: ColumnReader, proposal: Proposal) -> None:
+    data = proposal.data
+    proposal.choose("data", "task", "survival", "--event says which times are censored")
+    times = np.asarray(read_times(reader, data["target"]))
+    word_for_events(read_events(reader, data["event"], []), data.get("positive"))
+    proposal.choose("data", "horizon", *horizon_for(data["target"], times))
+    others = _without_a_role(reader.cells, proposal)
+    if names := namesakes(others, [data["target"], data["event"]]):
+        proposal.suspects += names
+        proposal.checks.append(
+            f"{some(names)} may be another form of the outcome. If so, list it in data.exclude."
+        )
 
 
 def _task(reader: ColumnReader, name: str, distinct: int) -> tuple[TaskKind, str]:
@@ -147,7 +169,13 @@ def _is_mostly_numbers(text: pa.ChunkedArray) -> bool:
 
 def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
     data = proposal.data
-    taken = {data["target"], data.get("id"), *proposal.split.values(), *data.get("exclude", [])}
+    taken = {
+        data["target"],
+        data.get("event"),
+        data.get("id"),
+        *proposal.split.values(),
+        *data.get("exclude", []),
+    }
     return [name for name in cells.table.column_names if name not in taken]
 
 

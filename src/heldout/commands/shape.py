@@ -21,6 +21,7 @@ class Shape:
     evidence: int
     """What the rows are worth to a score: fewer, with groups or a rare outcome."""
     outputs: int = 1
+    has_events: bool = False
 
     @classmethod
     def of(cls, samples: Samples, split: Split) -> Self:
@@ -32,6 +33,7 @@ class Shape:
             columns=len(schema.features) + molecular,
             evidence=min(count(pool.groups), int(_ROWS_PER_EVENT * events) or len(samples)),
             outputs=schema.task.n_outputs,
+            has_events=schema.task.has_events,
         )
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
-from heldout.config.base import Keyword, Many, Name, Section, Text, Whole, one_of
+from heldout.config.base import Keyword, Many, Name, Number, Section, Text, Whole, one_of
 from heldout.config.partitions import SPELLINGS
 from heldout.phrases import quoted
 from heldout.tasks import TaskKind, task_for
@@ -78,8 +78,14 @@ class Data(Dialect):
     several binary or regression targets at once, and masks their blank labels."""
     task: Keyword[TaskKind]
     """What kind of target it is. It is never guessed."""
+    event: Text | None = None
+    """For [survival](survival.md), where `target` is a time: the column that says whether the
+    event happened then (1), or the row was censored (0)."""
+    horizon: Annotated[Number, Field(gt=0)] | None = None
+    """For survival: the time, in the target's units, by which the risk is predicted."""
     positive: bool | Text | None = None
-    """The positive class of a binary task. Not needed for 0/1, true/false or yes/no."""
+    """The positive class of a binary task, or the word for an event. Not needed for 0/1,
+    true/false or yes/no."""
     id: Text | None = None
     """The column that names each row. Default: the row number, from 1."""
     features: Many[Text] | None = None
@@ -139,9 +145,19 @@ class Data(Dialect):
             raise ValueError("give features or exclude, not both")
         if both := sorted({*self.categorical} & {*self.time_of_day}):
             raise ValueError(f"list {quoted(both[0])} under categorical or time_of_day, not both")
-        if self.positive is not None and not task_for(self.task).has_threshold:
+        task = task_for(self.task)
+        for key, given in (("event", self.event), ("horizon", self.horizon)):
+            if task.has_events and given is None:
+                raise ValueError(
+                    f"a {self.task} task needs `{key}`. `heldout init --event` writes it"
+                )
+            if given is not None and not task.has_events:
+                raise ValueError(f"{key} is for `task: survival`, and the task is {self.task}")
+        if task.has_events and len(self.targets) > 1:
+            raise ValueError("a survival task has one target, the time. Name the other under event")
+        if self.positive is not None and not (task.has_threshold or task.has_events):
             raise ValueError(f"positive is for binary tasks, and the task is {self.task}")
-        if len(self.targets) > 1 and task_for(self.task).has_an_output_per_class:
+        if len(self.targets) > 1 and task.has_an_output_per_class:
             raise ValueError("several targets must be binary or regression. Use a study for each")
         if self.invalid_smiles != "error" and self.smiles is None:
             raise ValueError("invalid_smiles needs data.smiles")
@@ -150,6 +166,11 @@ class Data(Dialect):
     @property
     def targets(self) -> list[str]:
         return [self.target] if isinstance(self.target, str) else self.target
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The columns that make the labels."""
+        return [*self.targets, *filter(None, [self.event])]
 
     @property
     def files(self) -> list[str]:

@@ -23,11 +23,11 @@ CalibrationMethod = Literal["none", "temperature", "platt"]
 class Select(Section):
     metric: Keyword[str] | None = None
     """Decides `best` and `greedy`, and is the headline. Default: `roc_auc` for binary,
-    `log_loss` for multiclass, `rmse` for regression."""
+    `log_loss` for multiclass, `rmse` for regression, `harrell_c` for survival."""
     weights: WeightsRule = "equal"
     """The models' weights in the ensemble: a rule, or `{model: weight}` for every model."""
     calibration: Keyword[CalibrationMethod] = "none"
-    """Applied after averaging. `platt` is for binary tasks."""
+    """Applied after averaging. `platt` is for binary and survival tasks."""
     threshold: ThresholdRule = 0.5
     """Binary tasks: a probability, a rule, or a floor such as `{recall: 0.9}` on recall,
     precision or specificity."""

@@ -240,7 +240,8 @@ class Config(Section):
         if select.calibration not in ("none", *task.calibrations):
             others = " or ".join(task.calibrations)
             raise ValueError(
-                f"select.calibration: {select.calibration} is for binary tasks. Use {others}"
+                f"select.calibration: {select.calibration} is not for a {task.kind} task. Use "
+                f"{others}"
             )
         if select.conformal and not task.has_regions:
             raise ValueError(

@@ -31,7 +31,7 @@ def _is_decoded(
     time, site = (split.column, None) if split.column_is_time else (None, split.column)
     if isinstance(coding, Periods):
         # As a name, a period's number serves as well, and splits and ledgers already hold it.
-        names = [*data.targets, data.id, split.group, site, *data.categorical, *data.text]
+        names = [*data.outcomes, data.id, split.group, site, *data.categorical, *data.text]
         return not _is_named(name, cells, names)
     if _is_named(name, cells, [data.id]):
         return False
@@ -64,7 +64,7 @@ def _reporting_labels(cells: Cells, decoded: list[str], data: Data) -> Cells:
             if data.features is None
             else _is_named(name, cells, data.features)
         )
-        if is_feature or _is_named(name, cells, data.targets):
+        if is_feature or _is_named(name, cells, data.outcomes):
             shown = ", ".join(f"{c} is {quoted(coding.labels[c])}" for c in coding.used[:5])
             message = (
                 f"In {cells.path}, {quoted(name)} is read by its values and not by their labels "
@@ -82,7 +82,7 @@ def _reporting_labels(cells: Cells, decoded: list[str], data: Data) -> Cells:
 
 def _without_unused_index(cells: Cells, data: Data, split: SplitColumns) -> Cells:
     """A row counter is no feature unless the config asks for it."""
-    lists = [*data.targets, *(data.features or []), *data.exclude, *data.categorical, *data.text]
+    lists = [*data.outcomes, *(data.features or []), *data.exclude, *data.categorical, *data.text]
     names = [*lists, data.id, data.smiles, split.group, split.column]
     if cells.index is None or _is_named(cells.index, cells, names):
         return cells

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
 from heldout.data.columns import ColumnReader, type_of
+from heldout.data.events import check_follow_up, read_events, read_times
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.inputs import LikeTheStudy, decoded_like
 from heldout.data.missing_codes import missing_codes
@@ -35,6 +36,11 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
             "Remove it from data.external."
         )
     typed = labels | like.features()
+    if schema.event:
+        known = pc.unique(study.table[schema.event]).to_pylist()
+        typed[schema.event] = words = read_events(reader, like.find(schema.event), known)
+        times, horizon = labels[schema.targets[0]], schema.task.settings()["horizon"]
+        check_follow_up(times, pc.equal(words, schema.event_word), horizon, path)
     if schema.group:
         groups = read_groups(reader, like.find(schema.group), labelled)
         typed[schema.group] = reader.unified(schema.group, groups, like.words(schema.group))
@@ -79,6 +85,8 @@ def _times(reader: ColumnReader, study: Samples) -> pa.ChunkedArray | None:
 
 
 def _labels(reader: ColumnReader, name: str, task: Task) -> pa.ChunkedArray:
+    if task.has_events:
+        return read_times(reader, name)
     if not task.has_classes:
         return reader.numbers(name)
     labels = reader.categories(name, task.classes)

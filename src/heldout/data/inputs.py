@@ -17,7 +17,7 @@ from heldout.phrases import quoted
 def decoded_like(study: Samples, cells: Cells) -> Cells:
     """Give each column by its codes or by what they stand for, as the study has it."""
     schema = study.schema
-    used = [*schema.inputs, *schema.targets, schema.id, schema.group, schema.split_column]
+    used = [*schema.inputs, *schema.outcomes, schema.id, schema.group, schema.split_column]
     names = {found: name for name in used if name for found in cells.finder.matches(name)}
     return cells.decoding(
         found

@@ -61,13 +61,13 @@ class Scaling(Record):
 
 
 class TargetScaling(Record):
-    """Networks learn regression targets standardised. For classes it is empty, and does nothing."""
+    """Networks learn regression targets standardised. For probabilities it does nothing."""
 
     columns: list[Scaling] = []
 
     @classmethod
     def fit(cls, train: Samples) -> Self:
-        if train.schema.task.has_classes:
+        if train.schema.task.predicts_probabilities:
             return cls()
         labels = train.labels.reshape(len(train), -1)
         return cls(columns=[Scaling.fit(column[~np.isnan(column)]) for column in labels.T])

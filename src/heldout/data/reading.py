@@ -13,6 +13,7 @@ from heldout.config.split import SplitColumns
 from heldout.data.columns import ColumnReader, type_of
 from heldout.data.configured import as_configured
 from heldout.data.doubts import doubts, doubts_of_classes
+from heldout.data.events import check_follow_up, read_events, read_times, word_for_events
 from heldout.data.findings import MAX_IDS, Finding
 from heldout.data.ids import SAMPLE_ID, check_ids, order_of
 from heldout.data.labels import task_of
@@ -37,8 +38,15 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
     ids = read_ids(cells, roles.id)
     labels, task = _read_labels(reader, roles.targets, data)
     kept = labelled = has_any(labels)
+    events, event_word = {}, None
+    if roles.event and data.horizon:
+        events[roles.event] = words = read_events(reader, roles.event, [])
+        event_word = word_for_events(words, data.positive)
+        check_follow_up(
+            labels[roles.targets[0]], pc.equal(words, event_word), data.horizon, cells.path
+        )
 
-    typed = labels | _split_columns(reader, roles, split, labelled)
+    typed = labels | events | _split_columns(reader, roles, split, labelled)
     typed |= {name: cells.text(name) for name in roles.text}
     # A group or a site that is also a feature stays a name, even if it is a number.
     typed |= _features(reader, [name for name in roles.features if name not in typed], roles)
@@ -59,6 +67,8 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
     schema = Schema(
         task=task,
         targets=[stored_name(name) for name in roles.targets],
+        event=roles.event and stored_name(roles.event),
+        event_word=event_word,
         id=roles.id,
         group=roles.group and stored_name(roles.group, roles.id),
         split_column=split_column and stored_name(split_column, roles.id),
@@ -179,6 +189,9 @@ def _features(reader: ColumnReader, names: list[str], roles: Roles) -> dict[str,
 def _read_labels(
     reader: ColumnReader, targets: list[str], data: Data
 ) -> tuple[dict[str, pa.ChunkedArray], Task]:
+    if task_for(data.task).has_events:
+        times = {name: read_times(reader, name) for name in targets}
+        return times, task_for(data.task, horizon=data.horizon)
     if not task_for(data.task).has_classes:
         way_out = "For classes, set data.task to binary or multiclass."
         labels = {name: reader.numbers(name, way_out) for name in targets}

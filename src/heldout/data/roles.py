@@ -15,6 +15,7 @@ class Roles(Record):
     """Columns by role, spelled as in the file."""
 
     targets: list[str]
+    event: str | None
     id: str | None
     group: str | None
     split_column: str | None
@@ -30,6 +31,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
     targets = _find_all(finder, data.targets, "data.target")
     text = _find_all(finder, data.text, "data.text")
     keys = {
+        "data.event": data.event,
         "data.id": data.id,
         "split.group": split.group,
         "split.column": split.column,
@@ -40,6 +42,8 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
     for key, name in roles:
         if name in targets:
             raise HeldoutError(f"{key} is the target, {quoted(name)}. Choose another column.")
+        if key != "data.event" and name == taken.get("data.event"):
+            raise HeldoutError(f"{key} is the event, {quoted(name)}. Choose another column.")
 
     if data.features is not None:
         features = _find_all(finder, data.features, "data.features")
@@ -60,6 +64,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
         features = _in_order(name for name in others if name not in left_out)
     return Roles(
         targets=targets,
+        event=taken.get("data.event"),
         id=taken.get("data.id"),
         group=taken.get("split.group"),
         split_column=taken.get("split.column"),

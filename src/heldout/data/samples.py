@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from heldout.arrays import Floats, Mask
 from heldout.data.columns import ColumnType, type_of
@@ -17,6 +18,7 @@ from heldout.data.on_disk import OnDisk
 from heldout.storage.parquet import header_of, open_table, read_from, read_header, write_table
 from heldout.storage.provenance import Provenance
 from heldout.storage.records import Record
+from heldout.tasks.survival.follow_up import signed
 from heldout.tasks.task import AnyTask, Task
 
 # What is computed from a molecule.
@@ -35,6 +37,9 @@ class Schema(Record):
 
     task: AnyTask
     targets: list[str]
+    event: str | None = None
+    """Of a time to an event: the column that holds `event_word`, or else a word for censoring."""
+    event_word: str | None = None
     id: str | None
     group: str | None
     split_column: str | None
@@ -52,6 +57,11 @@ class Schema(Record):
     def tasks(self) -> dict[str, Task]:
         """The task of each target, whether there is one or several."""
         return self.task.targets or {self.targets[0]: self.task}
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The columns that make the labels."""
+        return [*self.targets, *filter(None, [self.event])]
 
     @property
     def types(self) -> dict[str, str]:
@@ -85,6 +95,9 @@ class Samples:
     def labels(self) -> Floats:
         """Return (samples,) or, with several targets, (samples, targets) with NaN if blank."""
         columns = [encode(self.table[name], task) for name, task in self.schema.tasks.items()]
+        if self.schema.event:
+            is_event = pc.equal(self.table[self.schema.event], self.schema.event_word)
+            return signed(columns[0], np.asarray(is_event))
         return np.column_stack(columns) if self.schema.task.targets else columns[0]
 
     @property
@@ -123,7 +136,7 @@ class SamplesFile:
         """Load every column, or only the IDs, the targets, the split's column and `columns`."""
         schema = self._schema
         if columns is not None:
-            always = [SAMPLE_ID, *schema.targets, schema.split_column or SAMPLE_ID]
+            always = [SAMPLE_ID, *schema.outcomes, schema.split_column or SAMPLE_ID]
             columns = list(dict.fromkeys([*always, *columns]))
         return Samples(read_from(self.file, columns, rows), schema)
 

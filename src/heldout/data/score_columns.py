@@ -23,7 +23,7 @@ def load_scores(path: Path, names: Sequence[str], dialect: Dialect, source: str)
     finder = ColumnFinder(stored.file.schema_arrow.names, source)
     columns = [finder.find(name, "A model's column") for name in names]
     samples = stored.load(columns)
-    if targets := set(columns).intersection(samples.schema.targets):
+    if targets := set(columns).intersection(samples.schema.outcomes):
         raise HeldoutError(f"A model's column, {quoted(min(targets))}, is the target itself.")
     reader, scores = ColumnReader(Cells(path, samples.table), dialect), []
     for name in columns:

@@ -179,9 +179,9 @@ def _slice(labelled: LabelledPredictions, rows: Mask, resamples: int) -> Slice:
 
 def cautions(labelled: LabelledPredictions, ensemble: Score, bootstrap: Bootstrap) -> Iterator[str]:
     metric, unit = labelled.metric, labelled.dependence.unit
-    if labelled.is_threshold_fitted and sum(map(len, labelled.members.values())) > 1:
+    if labelled.is_threshold_fitted:
         yield (
-            "The threshold was fitted for the selected ensemble. Each model is scored "
+            "The threshold was fitted for the selected ensemble. Each model and seed is scored "
             "at it too, so its accuracy, F1 and the like may be lower than at its own."
         )
     if labelled.favours_the_ensemble:

@@ -55,7 +55,7 @@ def _largest(
     return [
         Case(
             sample_id=ids[row].as_py(),
-            label=task.classes[int(labels[row])] if task.classes else labels[row],
+            label=task.shown(labels[row]),
             prediction=said[row],
             **{key: sizes[row]},
         )

@@ -77,12 +77,12 @@ def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
 
 def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
     schema = study.schema
-    names = [*schema.targets[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
+    names = [*schema.outcomes[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
     return Contrast(
         groups=[(title, int(rows.mask.sum())) for title, rows in groups],
         characteristics=[
             characteristic(
-                name, [rows.column(name) for _, rows in groups], is_target=name in schema.targets
+                name, [rows.column(name) for _, rows in groups], is_target=name in schema.outcomes
             )
             for name in names
         ],

@@ -126,7 +126,9 @@ def _content_digest(samples: Samples) -> str:
     content = hashlib.sha256(
         json.dumps([[task.kind, task.classes] for task in schema.tasks.values()]).encode()
     )
-    for name in (SAMPLE_ID, *schema.targets, *schema.inputs):
+    if settings := schema.task.settings():
+        content.update(json.dumps([settings, schema.event_word]).encode())
+    for name in (SAMPLE_ID, *schema.outcomes, *schema.inputs):
         column = samples.table[name]
         if type_of(column) == "categorical":
             for start in range(0, len(column), _DIGEST_ROWS):

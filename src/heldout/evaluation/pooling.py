@@ -58,9 +58,9 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
     ]
     everyone = np.ones(len(labels), bool)
     # Not from each row's mean prediction, which is better than any one model's.
-    together, reference = _joined(predictions["ensemble"]), None
+    together, reference = Predictions.join(predictions["ensemble"]), None
     if rival := replace(first, best_model=study.best_model).rival:
-        curves = curves_of(labels[rows], _joined(predictions[f"models.{rival}"]))
+        curves = curves_of(labels[rows], Predictions.join(predictions[f"models.{rival}"]))
         reference = Reference(model=rival, curves=curves)
     return PooledMetrics(
         partition=first.partition,
@@ -132,12 +132,6 @@ def _together(
         pooled=True,
     )
     return scored.score
-
-
-def _joined(splits: Sequence[Predictions]) -> Predictions:
-    has_log_odds = splits[0].log_odds is not None
-    log_odds = np.concatenate([its.as_log_odds() for its in splits]) if has_log_odds else None
-    return Predictions(splits[0].task, np.concatenate([its.values for its in splits]), log_odds)
 
 
 def _mean_per_row(splits: Sequence[Predictions], rows: Integers) -> Predictions:

@@ -45,7 +45,7 @@ class Intervals:
     def __init__(
         self, task: Task, basis: Basis, names: Collection[str], bootstrap: Bootstrap
     ) -> None:
-        self._task, self._bootstrap, self.sizes = task, bootstrap, basis.sizes
+        self.task, self._bootstrap, self.sizes = task, bootstrap, basis.sizes
         self._unseen = basis.unseen
         losses = {
             name: Studentised(loss)
@@ -62,7 +62,7 @@ class Intervals:
         return bool(self._losses) or any(part.needs_counts for part in self._parts.values())
 
     def part(self, name: str) -> "Intervals":
-        return self._parts.get(name) or Intervals(self._task, Basis(), (), self._bootstrap)
+        return self._parts.get(name) or Intervals(self.task, Basis(), (), self._bootstrap)
 
     def add(self, counts: Floats) -> None:
         """Take how often each unit was drawn, as (resamples, units)."""
@@ -72,7 +72,7 @@ class Intervals:
             part.add(counts)
 
     def of(self, name: str, estimate: float, resampled: Floats) -> Interval | None:
-        bounds, size = self._task.range_of(name), self.sizes.get(name)
+        bounds, size = self.task.range_of(name), self.sizes.get(name)
         if size and (error := self._bootstrap.standard_error(resampled)) is not None:
             if size == math.inf:
                 return estimate, estimate

@@ -25,16 +25,11 @@ class Pool:
 
     @classmethod
     def join(cls, pools: Sequence[Self]) -> Self:
-        predictions = [pool.predictions for pool in pools]
-        log_odds = None
-        if any(its.log_odds is not None for its in predictions):
-            log_odds = np.concatenate([its.as_log_odds() for its in predictions])
-        values = np.concatenate([its.values for its in predictions])
         has_threshold = pools[0].threshold is not None
         return cls(
             np.concatenate([pool.rows for pool in pools]),
             np.concatenate([pool.labels for pool in pools]),
-            Predictions(predictions[0].task, values, log_odds),
+            Predictions.join([pool.predictions for pool in pools]),
             np.concatenate([pool._thresholds() for pool in pools]) if has_threshold else None,
         )
 
@@ -64,9 +59,9 @@ def ranked_alike(splits: Sequence[Pool]) -> list[Pool]:
     is_constant = np.all([(its.scores == its.scores[0]).all(axis=0) for its in predictions], axis=0)
     if not is_constant.any() or all(len(its) == 1 for its in predictions):
         return list(splits)
-    scores = [its.as_log_odds() if its.task.has_classes else its.scores for its in predictions]
+    scores = [its.as_scores() for its in predictions]
     shared = np.concatenate(scores).mean(axis=0)
     return [
-        replace(split, predictions=replace(its, log_odds=np.where(is_constant, shared, own)))
+        replace(split, predictions=replace(its, own_scores=np.where(is_constant, shared, own)))
         for split, its, own in zip(splits, predictions, scores, strict=True)
     ]

@@ -17,7 +17,7 @@ from heldout.metrics.variation import Variation
 from heldout.tasks.task import Task
 
 # A mean over pairs of rows is unbiased in a fold of any size, and pooling would bias it.
-_NEVER_POOLED = {"roc_auc"}
+_NEVER_POOLED = {"roc_auc", "harrell_c", "uno_c"}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from heldout.metrics.score import Score
 from heldout.metrics.scorers import reported, scorer_for
 from heldout.metrics.values import Values
 from heldout.predictions.values import Predictions
-from heldout.tasks.task import Threshold
+from heldout.tasks.task import Task, Threshold
 
 # Resampling adds noise to every bin, so the bootstrap overstates it.
 NO_INTERVAL = {"ece"}
@@ -94,7 +94,11 @@ def _score(
     confusion: dict[str, Any] | None,
     intervals: Intervals,
 ) -> Score:
-    undefined = {name: _why(name) for name, value in point.items() if not np.isfinite(value[0])}
+    undefined = {
+        name: _why(name, intervals.task)
+        for name, value in point.items()
+        if not np.isfinite(value[0])
+    }
     usable = {name: values for name, values in resampled.items() if name not in undefined}
     found = {name: intervals.of(name, float(point[name][0]), v) for name, v in usable.items()}
     left_out = {name: int((~np.isfinite(values)).sum()) for name, values in usable.items()}
@@ -107,10 +111,10 @@ def _score(
     )
 
 
-def _why(name: str) -> str:
+def _why(name: str, task: Task) -> str:
     if name in ZERO_IF_EMPTY:
         return f"reported as 0: its denominator is zero, because {ZERO_IF_EMPTY[name]}"
-    return _WHY_NULL.get(name, "it is too large to compute")
+    return task.terms.why_undefined or _WHY_NULL.get(name, "it is too large to compute")
 
 
 def _with_targets(

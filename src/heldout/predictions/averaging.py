@@ -54,10 +54,10 @@ def average(members: Sequence[Predictions], weights: Sequence[float] | None = No
     relative, task = relative[relative > 0, None, None], used[0].task
     values = np.stack([member.values for member in used])
     mean = _between(np.sort(relative * values, axis=0).sum(axis=0) / fsum(relative.flat), values)
-    if all(member.log_odds is None for member in used):
+    if not task.scores_restate_values or all(member.own_scores is None for member in used):
         return Predictions(task, mean)
 
-    log_odds = np.stack([member.as_log_odds() for member in used])
+    log_odds = np.stack([member.linked() for member in used])
     # Sums of p and of 1 - p, kept as logarithms so that neither rounds away.
     log_yes, log_no = (
         np.logaddexp.reduce(np.sort(np.log(relative) + log_expit(side), axis=0))
@@ -101,4 +101,4 @@ def _described(task: Task) -> str:
         return "; ".join(f"{name!r} {_described(its)}" for name, its in task.targets.items())
     if task.positive is not None:
         return f"binary with the classes {some(task.classes)} and {task.positive!r} positive"
-    return f"{task.kind} with the classes {some(task.classes, 10)}" if task.classes else task.kind
+    return f"{task.kind} with the classes {some(task.classes, 10)}" if task.classes else task.name

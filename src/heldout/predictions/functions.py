@@ -73,7 +73,7 @@ def _identified(table: Any, source: str) -> Identified:
     try:
         numbers = {
             name: np.asarray(columns[name], np.float64)
-            for name in [*task.value_columns, *task.log_odds_columns]
+            for name in [*task.value_columns, *task.score_columns]
             if name in columns
         }
         arrow = pa.table({SAMPLE_ID: pa.array(ids, pa.string()), **numbers})

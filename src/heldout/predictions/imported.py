@@ -84,17 +84,17 @@ class ImportedFile:
         own = self.recorded if self.recorded and self.recorded.is_named else task
         if own.outputs:
             values = self._in_class_order(self.class_columns(own), own, reference)
-            log_odds = self._by_class("log_odds")
+            log_odds = self._by_class(own.score_name or "log_odds")
             is_whole = len(log_odds) == len(values)
             odds = self._in_class_order(log_odds, own, reference) if is_whole else []
         else:
             values = [find(self.columns.value or own.value_columns[0], self.columns.value_key)]
-            odds = self.cells.finder.matches("log_odds")
+            odds = self.cells.finder.matches(own.score_name or "log_odds")
 
         columns = dict(zip(own.value_columns, values, strict=True))
         # Beside a column of the user's choice, the log-odds may be another column's.
-        if self.columns.value in (None, "probability"):
-            columns |= zip(own.log_odds_columns, odds, strict=False)
+        if self.columns.value in (None, own.value_name):
+            columns |= zip(own.score_columns, odds, strict=False)
         table = pa.table({SAMPLE_ID: ids} | {k: self._numbers(v) for k, v in columns.items()})
         result = Identified.from_table(table, own, str(path))
         require_task(result, task, reference)

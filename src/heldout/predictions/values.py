@@ -1,6 +1,6 @@
 """Predictions for a set of samples, and their Parquet file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +13,6 @@ from heldout.data.ids import SAMPLE_ID, first_ids, positions_in
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, some
 from heldout.storage.parquet import read_header, read_table, write_table
-from heldout.tasks.classification import ROUNDING
-from heldout.tasks.log_odds import logit, sigmoid
 from heldout.tasks.task import Task, recorded_task
 
 
@@ -22,13 +20,20 @@ from heldout.tasks.task import Task, recorded_task
 class Predictions:
     """Probabilities, or values in the target's units, of shape (samples, task.n_outputs).
 
-    `log_odds` has the same shape. It tells apart probabilities that round to 0 or 1, and is
-    None for regression and where another tool gave none.
+    `own_scores` has the same shape, and ranks the samples: for classes, it is the log-odds, which
+    tell apart probabilities that round to 0 or 1. It is None where a model gave none.
     """
 
     task: Task
     values: Floats
-    log_odds: Floats | None = None
+    own_scores: Floats | None = None
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Put some samples' predictions after others'."""
+        has_scores = any(its.own_scores is not None for its in parts)
+        scores = np.concatenate([its.as_scores() for its in parts]) if has_scores else None
+        return cls(parts[0].task, np.concatenate([its.values for its in parts]), scores)
 
     @classmethod
     def from_outputs(cls, task: Task, outputs: Floats) -> Self:
@@ -41,14 +46,19 @@ class Predictions:
     @property
     def scores(self) -> Floats:
         """Return what ranks the samples best."""
-        return self.values if self.log_odds is None else self.log_odds
+        return self.values if self.own_scores is None else self.own_scores
 
-    def as_log_odds(self) -> Floats:
-        return logit(self.values) if self.log_odds is None else self.log_odds
+    def as_scores(self) -> Floats:
+        """Return what a file holds beside the values."""
+        return self.task.link(self.values) if self.own_scores is None else self.own_scores
+
+    def linked(self) -> Floats:
+        """Return the values on the scale of a linear predictor, such as log-odds."""
+        return self.as_scores() if self.task.scores_restate_values else self.task.link(self.values)
 
     def take(self, rows: Integers | Mask) -> Self:
-        log_odds = None if self.log_odds is None else self.log_odds[rows]
-        return replace(self, values=self.values[rows], log_odds=log_odds)
+        scores = None if self.own_scores is None else self.own_scores[rows]
+        return replace(self, values=self.values[rows], own_scores=scores)
 
     def of_targets(self, labels: Floats) -> Iterator[tuple[str, Mask, Floats, Self]]:
         """Yield each target's name and labelled rows, with their labels and predictions."""
@@ -57,13 +67,13 @@ class Predictions:
             yield name, rows, labels[rows, at], self.of_output(at, task).take(rows)
 
     def of_output(self, at: int, task: Task) -> Self:
-        log_odds = None if self.log_odds is None else self.log_odds[:, [at]]
-        return type(self)(task, self.values[:, [at]], log_odds)
+        scores = None if self.own_scores is None else self.own_scores[:, [at]]
+        return type(self)(task, self.values[:, [at]], scores)
 
     def to_table(self, ids: pa.ChunkedArray) -> pa.Table:
         columns = {SAMPLE_ID: ids} | dict(zip(self.task.value_columns, self.values.T, strict=True))
-        if self.task.log_odds_columns:
-            columns |= zip(self.task.log_odds_columns, self.as_log_odds().T, strict=True)
+        if self.task.score_columns:
+            columns |= zip(self.task.score_columns, self.as_scores().T, strict=True)
         return pa.table(columns)
 
 
@@ -84,24 +94,20 @@ class Identified:
 
         if absent := [n for n in [SAMPLE_ID, *task.value_columns] if n not in table.column_names]:
             raise HeldoutError(f"{source} lacks the columns {some(absent)}. Add or rename them.")
-        names = task.log_odds_columns
-        log_odds = stacked(names) if names and set(names) <= set(table.column_names) else None
-        predictions = Predictions(task, stacked(task.value_columns), log_odds)
+        names = task.score_columns
+        scores = stacked(names) if names and set(names) <= set(table.column_names) else None
+        predictions = Predictions(task, stacked(task.value_columns), scores)
         result = cls(table[SAMPLE_ID].cast(pa.string()), predictions, source)
         result.check_values()
         return result
 
     def check_values(self) -> None:
         predictions = self.predictions
-        task, values, log_odds = predictions.task, predictions.values, predictions.log_odds
+        task, values, scores = predictions.task, predictions.values, predictions.own_scores
         for problem in task.impossible(values):
             self._refuse(*problem)
-        if log_odds is not None:
-            self._refuse(
-                ~(np.abs(sigmoid(log_odds) - values) <= ROUNDING),
-                "log-odds that contradict the probability",
-                "Log-odds are log(p / (1 - p)): correct them, or remove the column.",
-            )
+        if scores is not None:
+            self._refuse(*task.impossible_scores(values, scores))
 
     def in_order_of(self, ids: pa.ChunkedArray, reference: str) -> Predictions:
         rows = positions_in(self.ids, ids, source=self.source, reference=reference)

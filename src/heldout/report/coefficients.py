@@ -34,6 +34,7 @@ def write_coefficients(path: Path, models: Mapping[str, StoredGlm]) -> None:
     header = ["model", "term", *_ESTIMATES, *_RATIOS, "reference"]
     header += only_if(task.targets, ["target"])
     header += only_if(task.has_an_output_per_class, ["class", "reference_class"])
+    header += only_if(task.has_events, ["proportional_p"])
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, [*header, "note"], extrasaction="ignore", lineterminator="\n")
         writer.writeheader()
@@ -53,6 +54,7 @@ def _cells(row: Coefficient) -> dict[str, object]:
     numbers, ratios = (row.estimate, row.low, row.high), ratios_of(row)
     return {
         **{name: defused(text) for name, text in texts.items()},
+        "proportional_p": row.proportional_p,
         **dict(zip(_ESTIMATES + _RATIOS, [*numbers, *ratios], strict=True)),
     }
 

@@ -150,6 +150,17 @@ class Evidence:
     def targets(self) -> list[str]:
         return list(self.task.targets or self.config.data.targets)
 
+    @property
+    def outcome_name(self) -> str:
+        """What stands after a count of the rows that have the outcome."""
+        return f"with “{self.task.positive}”" if self.task.positive else "with an event"
+
+    def about_the_target(self, template: str, name: str) -> str:
+        """Fill in one of the task's `terms`."""
+        task = self.task
+        facts = {"positive": task.positive, "classes": len(task.classes), **task.settings()}
+        return template.format(name=name, event=self.config.data.event, **facts)
+
     def score_of_target(self, target: str) -> Score:
         return (self.ensemble.targets or {})[target]
 

@@ -56,7 +56,10 @@ def _reading(audit: Audit, kept: int, outcomes: list[str], title: str) -> Iterat
 
 
 def _positives(by_split: Sequence[Sequence[Partition]], evidence: Evidence) -> list[str]:
-    if not (positive := evidence.task.positive):
+    if not ((positive := evidence.task.positive) or evidence.task.has_events):
         return []
-    counts = (sum(part.classes.get(positive, 0) for part in parts) for parts in by_split)
-    return [f"{span(counts)} with “{positive}”"]
+    counts = (
+        sum(part.classes.get(positive, 0) if positive else part.events or 0 for part in parts)
+        for parts in by_split
+    )
+    return [f"{span(counts)} {evidence.outcome_name}"]

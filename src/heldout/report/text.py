@@ -14,7 +14,7 @@ from heldout.report.summary import PredictorKind, Summary
 from heldout.storage.files import replacing
 from heldout.tasks.metric_names import mode_of
 
-_BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2")
+_BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2", "ipa")
 _LISTED = 12
 
 

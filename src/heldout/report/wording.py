@@ -10,6 +10,7 @@ _ALSO_CALLED = {
     "ece": "ECE",
     "mcc": "MCC",
     "npv": "NPV",
+    "ipa": "IPA",
 }
 MEANINGS = {
     "roc_auc": (
@@ -29,6 +30,12 @@ MEANINGS = {
     "ece": "the mean gap between predicted and observed, in 15 bins; 0 is calibrated",
     "mse": "the mean squared error",
     "spearman": "the correlation of the ranks of the predicted and the true values",
+    "harrell_c": (
+        "the chance that, of two rows, the one whose event comes first has the higher risk; 0.5 "
+        "is guessing"
+    ),
+    "uno_c": "the same for events before the horizon, corrected for censoring",
+    "ipa": "the share of the Brier score of a constant risk that the model removes",
     "rmse": "the root mean squared error, in the target's own units",
     "mae": "the mean absolute error, in the target's own units",
     "r2": "the share of the target's variance that is explained",
@@ -57,3 +64,8 @@ def direction(metric: str) -> str:
 def capital(text: str) -> str:
     """Unlike `str.capitalize`, leave the other letters alone."""
     return text[:1].upper() + text[1:]
+
+
+def with_article(name: str) -> str:
+    """Start a sentence with a metric's name."""
+    return name if "'s " in name else f"The {name}"

@@ -10,9 +10,8 @@ from heldout.data.preprocessing import Scaling
 from heldout.data.samples import load_samples
 from heldout.data.score_columns import load_scores
 from heldout.errors import HeldoutError
-from heldout.phrases import quoted
+from heldout.phrases import only_if, quoted
 from heldout.predictions.values import Predictions
-from heldout.selection.calibration import fit_calibration
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import NamedFiles
 from heldout.tasks.task import Task
@@ -33,7 +32,7 @@ def column_predictions(settings: ScoringAColumn, inputs: NamedFiles, partition: 
 
     as_is = model.as_is
     if as_is is None:
-        as_is = not model.reverse and (not task.has_classes or _are_probabilities(known))
+        as_is = not model.reverse and (not task.predicts_probabilities or _are_probabilities(known))
     if as_is:
         return Predictions(task, new)
     if not train.any():
@@ -53,19 +52,18 @@ def _are_probabilities(scores: Floats) -> bool:
 
 
 def _on_a_line(task: Task, labels: Floats, known: Floats, new: Floats, name: str) -> Floats:
-    """Return log-odds or values that rise with the score, so that its ranking stays."""
+    """Return outputs that rise with the score, so that its ranking stays."""
     known, labels = known[~np.isnan(labels)], labels[~np.isnan(labels)]
     scaling = Scaling.fit(known)
     known, new = scaling.apply(known), scaling.apply(new)
-    slope = float(np.mean(known * (labels - labels.mean())))
-    if slope < -3 * labels.std() / np.sqrt(len(labels)):
-        outcome = f"risk of {quoted(task.positive)}" if task.positive else "target"
+    severity = task.severity(labels)
+    if np.mean(known * (severity - severity.mean())) < -3 * severity.std() / np.sqrt(len(labels)):
+        outcome = "risk" if task.predicts_probabilities else "target"
+        outcome += only_if(task.positive, f" of {quoted(task.positive)}")
         log.warning(
             f"The score {quoted(name)} points the wrong way: on the training rows, what it ranks "
             f"higher has a lower {outcome}. That flatters every model beside it. If so by design, "
             "change `reverse` for it."
         )
-    if not task.has_classes:
-        return np.asarray(labels.mean() + max(slope, 1e-6 * labels.std()) * new)
-    line = fit_calibration("platt", labels, Predictions.from_outputs(task, known[:, None]))
-    return line.intercept + line.slope * new
+    slope, intercept = task.line(labels, known)
+    return intercept + slope * new

@@ -33,7 +33,7 @@ class Calibration(Record):
 
     def logits(self, predictions: Predictions) -> Floats:
         """Return what the slope multiplies, both in the fit and afterwards."""
-        log_odds = predictions.as_log_odds()
+        log_odds = predictions.linked()
         if self.limit is not None:
             log_odds = squeezed(log_odds, self.limit)
         return log_expit(log_odds) if predictions.task.has_an_output_per_class else log_odds
@@ -47,9 +47,7 @@ class Calibration(Record):
                 for at, (name, task) in enumerate(predictions.task.targets.items())
             ]
             values = np.hstack([part.values for part in parts])
-            return Predictions(
-                predictions.task, values, np.hstack([p.as_log_odds() for p in parts])
-            )
+            return Predictions(predictions.task, values, np.hstack([p.linked() for p in parts]))
         logits = self.intercept + self.slope * self.logits(predictions)
         return Predictions.from_outputs(predictions.task, logits)
 

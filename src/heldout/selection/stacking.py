@@ -37,7 +37,7 @@ def _errors(models: list[Predictions], labels: Floats) -> Iterator[Floats]:
     if models[0].task.targets:
         targets = [[(y, its) for _, _, y, its in model.of_targets(labels)] for model in models]
     for target in zip(*targets, strict=True):
-        errors = np.column_stack([(its.values - its.task.ideal(y)).ravel() for y, its in target])
+        errors = np.column_stack([its.task.errors(y, its.values).ravel() for y, its in target])
         if errors.any():
             means = np.square(errors).sum(axis=0) / len(target[0][0])
             # A model without any error would leave no unit.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
+from heldout.tasks.log_odds import logit, sigmoid
 from heldout.tasks.regions import Sets
 from heldout.tasks.sample_size import for_classes
 from heldout.tasks.task import Metrics, Task
@@ -22,7 +23,8 @@ ROUNDING = 1e-3
 class Classification(Task):
     has_classes = True
     has_regions = True
-    value_name = "probability"
+    predicts_probabilities = scores_restate_values = True
+    value_name, score_name = "probability", "log_odds"
     metric_names: ClassVar[tuple[str, ...]] = (
         "roc_auc",
         "average_precision",
@@ -61,6 +63,16 @@ class Classification(Task):
 
     def regions(self, values: Floats, bound: float) -> Sets:
         return Sets.up_to(self.classes, 1 - self.by_class(values), bound)
+
+    def impossible_scores(self, values: Floats, scores: Floats) -> tuple[Mask, str, str]:
+        return (
+            ~(np.abs(sigmoid(scores) - values) <= ROUNDING),
+            "log-odds that contradict the probability",
+            "Log-odds are log(p / (1 - p)): correct them, or remove the column.",
+        )
+
+    def link(self, values: Floats) -> Floats:
+        return logit(values)
 
     def by_outcome(self, labels: Floats, target: str) -> dict[str, Mask]:
         return {name: labels == at for at, name in enumerate(self.classes)}

@@ -27,25 +27,38 @@ def for_classes(shares: Sequence[float], parameters: int, fit: float) -> dict[st
         both = first + second
         entropy = -sum(its / both * math.log(its / both) for its in (first, second))
         largest = 1 - math.exp(-2 * entropy)
-        needs.append([rows / both for rows in by_likelihood(largest, parameters, fit)])
+        needs.append([rows / both for rows in _by_likelihood(largest, parameters, fit)])
     if not needs:
         return {}
     overfitting, optimism = (math.ceil(max(rows)) for rows in zip(*needs, strict=True))
     return {
         LITTLE_OVERFITTING: overfitting,
         LITTLE_OPTIMISM: optimism,
-        PRECISE_RISK: max(map(for_a_risk, shares)),
+        PRECISE_RISK: max(map(_for_a_risk, shares)),
     }
 
 
-def by_likelihood(largest: float, parameters: int, fit: float) -> list[float]:
+def for_events(risk: float, parameters: int, fit: float) -> dict[str, int]:
+    """The risk by the horizon stands for the share of rows that have an event."""
+    if not risk:
+        return {}
+    largest = 1 - math.exp(2 * risk * (math.log(risk) - 1))
+    overfitting, optimism = map(math.ceil, _by_likelihood(largest, parameters, fit))
+    return {
+        LITTLE_OVERFITTING: overfitting,
+        LITTLE_OPTIMISM: optimism,
+        PRECISE_RISK: _for_a_risk(risk),
+    }
+
+
+def _by_likelihood(largest: float, parameters: int, fit: float) -> list[float]:
     """Return the rows for little overfitting and optimism, given the largest Cox-Snell R²."""
     r2 = fit * largest
     shrinkages = _SHRINKAGE, fit / (fit + _OPTIMISM)
     return [parameters / ((its - 1) * math.log(1 - r2 / its)) for its in shrinkages]
 
 
-def for_a_risk(risk: float) -> int:
+def _for_a_risk(risk: float) -> int:
     return math.ceil((1.96 / _MARGIN) ** 2 * risk * (1 - risk))
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, SerializeAsAny
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.storage.records import Record
@@ -59,6 +59,12 @@ class Task(Record):
     """Whether a label is one number, whose expected value is what to predict."""
     has_regions: ClassVar[bool] = False
     """Whether it defines `nonconformity` and `regions`, which `select.conformal` needs."""
+    has_events: ClassVar[bool] = False
+    """Whether a second column says if each label is the time of an event, or is censored."""
+    predicts_probabilities: ClassVar[bool] = False
+    score_name: ClassVar[str | None] = None
+    """Of the column that ranks the samples, if prediction files have one."""
+    scores_restate_values: ClassVar[bool] = False
     calibrations: ClassVar[tuple[str, ...]] = ()
     value_name: ClassVar[str] = "prediction"
     decision_rule: ClassVar[str | None] = None
@@ -73,6 +79,11 @@ class Task(Record):
     """The values that a metric can take, unless any is possible. No interval goes past them."""
     headline: ClassVar[str]
     terms: ClassVar[Terms]
+
+    @property
+    def name(self) -> str:
+        """What a message calls it."""
+        return self.kind
 
     @property
     def positive(self) -> str | None:
@@ -97,8 +108,8 @@ class Task(Record):
         return self._columns(self.value_name)
 
     @property
-    def log_odds_columns(self) -> list[str]:
-        return self._columns("log_odds") if self.has_classes else []
+    def score_columns(self) -> list[str]:
+        return self._columns(self.score_name) if self.score_name else []
 
     def range_of(self, metric: str) -> tuple[float, float]:
         return self.metric_ranges.get(metric, (-math.inf, math.inf))
@@ -107,7 +118,12 @@ class Task(Record):
         """Return the task as the metadata of a prediction file has it."""
         header = {"task": self.kind, "classes": self.classes, "positive": self.positive}
         targets = {name: task.header() for name, task in self.targets.items()}
-        return header | ({"targets": targets} if targets else {})
+        more = {"targets": targets, "task_settings": self.settings()}
+        return header | {key: its for key, its in more.items() if its}
+
+    def settings(self) -> dict[str, Any]:
+        """Return the fields that its own kind adds."""
+        return self.model_dump(mode="json", exclude=set(Task.model_fields))
 
     def strata(self, labels: Floats) -> Integers:
         """Return what a split balances."""
@@ -118,17 +134,47 @@ class Task(Record):
         known = [column[~np.isnan(column)] for column in labels.reshape(len(labels), -1).T]
         return [float(column.mean()) if len(column) else 0.0 for column in known]
 
-    def ideal(self, labels: Floats) -> Floats:
-        """Return the values that a model without errors would predict, for one target."""
-        return labels[:, None]
+    def events(self, labels: Floats) -> int | None:
+        """Count the events, if it has any."""
+        return None
+
+    def shown(self, label: float) -> str | float:
+        return self.classes[int(label)] if self.classes else label
+
+    def errors(self, labels: Floats, values: Floats) -> Floats:
+        """Return what squared gives a proper loss, for one target."""
+        return values - labels[:, None]
+
+    def severity(self, labels: Floats) -> Floats:
+        """Return a number that rises as a single prediction should."""
+        return labels
+
+    def for_training(self, labels: Floats) -> Floats:
+        """Return the labels as its loss takes them."""
+        return labels
+
+    def link(self, values: Floats) -> Floats:
+        """Undo `from_outputs`."""
+        return values
+
+    def line(self, labels: Floats, scores: Floats) -> tuple[float, float]:
+        """Return the slope and the intercept that turn rising scores into calibrated outputs."""
+        slope = float(
+            np.mean((scores - scores.mean()) * (labels - labels.mean())) / (scores.var() or 1)
+        )
+        slope = max(slope, 1e-6 * float(labels.std()))
+        return slope, float(labels.mean() - slope * scores.mean())
 
     def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats | None]:
-        """Return the values and the log-odds that a network's outputs stand for."""
+        """Return the values and the scores that a network's outputs stand for."""
         return outputs, None
 
     def impossible(self, values: Floats) -> Iterator[tuple[Mask, str, str]]:
         """Yield the values that can't be predictions, what is wrong, and the way out."""
         yield ~np.isfinite(values), "a blank, NaN or infinite value", "Predict every row."
+
+    def impossible_scores(self, values: Floats, scores: Floats) -> tuple[Mask, str, str]:
+        return ~np.isfinite(scores), f"a blank or infinite {self.score_name}", "Fill it in."
 
     def answers(self, labels: Floats, values: Floats) -> tuple[np.ndarray, Floats]:
         """Return what to show as each sample's prediction, and how far off it was."""
@@ -191,10 +237,11 @@ class Task(Record):
         return [f"{stem}_{name}" for name in self.outputs] or [stem]
 
 
-AnyTask = Annotated[Task, BeforeValidator(_of_its_kind)]
+AnyTask = Annotated[SerializeAsAny[Task], BeforeValidator(_of_its_kind)]
 Task.model_rebuild()  # Subclasses could not resolve that name.
 
 
 def recorded_task(header: Mapping[str, Any]) -> Task:
     targets = {name: recorded_task(part) for name, part in header.get("targets", {}).items()}
-    return task_for(header["task"], classes=header["classes"], targets=targets)
+    settings = header.get("task_settings", {})
+    return task_for(header["task"], classes=header["classes"], targets=targets, **settings)

@@ -10,7 +10,8 @@ class Terms:
     per_part: tuple[str, ...]
     """The metrics of each class or target."""
     target: str
-    """Describes a single target, from its `name`, `positive` class and count of `classes`."""
+    """Describes a single target, from its `name`, its `positive` class, its count of `classes`,
+    the `event` column and the task's own settings."""
     baseline: str
     error: str
     prediction: str = "Prediction"
@@ -25,4 +26,10 @@ class Terms:
     calibration_axes: tuple[str, str] = ("", "")
     outcomes: tuple[str, str] = ("wrong", "right")
     """The rows under a calibration curve, unless they are two classes."""
+    why_undefined: str = ""
+    """One reason for any metric that is undefined, if the usual ones don't apply."""
+    subject: str = "{name}"
+    """What is predicted, in a title. It is filled in as `target` is."""
+    platt: str = "Platt scaling"
+    methods_note: str = ""
     means_note: str = ""

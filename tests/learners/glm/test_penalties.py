@@ -51,7 +51,7 @@ def test_the_path_has_the_losses_of_a_separate_fit_per_fold(task, share, noise):
     table, strengths = made_up(0, 100), np.array([3, 1, 0.3]) * (1 if noise else 0.05)
     inputs, labels = arrays(table, task)
     inputs = np.hstack([inputs, np.random.default_rng(0).normal(size=(100, noise))])
-    outcome = Outcome.of(labels.astype(float), task != "regression")
+    outcome = Outcome.of(labels.astype(float), task_for(task))
     folds = held_out_rows(outcome, table["patient"].to_numpy(), 3)
 
     def loss(rows, strength):

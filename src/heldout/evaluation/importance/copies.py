@@ -50,7 +50,9 @@ def _of_one_fit(
         Identified(batch[SAMPLE_ID], batches[-1], source).check_values()
     # A change to a column that the fit doesn't use gets the unchanged rows' predictions.
     sources = np.append(0, is_used.cumsum() * is_used)
-    return _joined(batches).take((sources[:, None] * len(table) + np.arange(len(table))).ravel())
+    return Predictions.join(batches).take(
+        (sources[:, None] * len(table) + np.arange(len(table))).ravel()
+    )
 
 
 def _stacked(copies: Sequence[pa.Table]) -> Iterator[pa.Table]:
@@ -58,10 +60,3 @@ def _stacked(copies: Sequence[pa.Table]) -> Iterator[pa.Table]:
     step = max(1, _BATCH_BYTES // copies[0].nbytes)
     for start in range(0, len(copies), step):
         yield pa.concat_tables(copies[start : start + step]).combine_chunks()
-
-
-def _joined(batches: Sequence[Predictions]) -> Predictions:
-    first, values = batches[0], np.concatenate([its.values for its in batches])
-    if first.log_odds is None:
-        return Predictions(first.task, values)
-    return Predictions(first.task, values, np.concatenate([its.as_log_odds() for its in batches]))

@@ -82,6 +82,13 @@ class Sklearn(Learner):
     def has_class_weights(self) -> bool:
         return any(self.params.get(key) for key in _CLASS_WEIGHT_KEYS)
 
+    def check_task(self, task: Task) -> None:
+        if task.has_events:
+            raise ValueError(
+                "an estimator can't learn from censored times. Use glm, forest, lightgbm, catboost "
+                "or a network, or import its predictions with kind: predictions"
+            )
+
     def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         from heldout.learners.estimator.fitting import fit_estimators
 

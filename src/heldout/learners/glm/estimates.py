@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
+from heldout.learners.glm.cox import p_values
 from heldout.learners.glm.fitted import Coefficient
 from heldout.learners.glm.outcome import Outcome
 from heldout.learners.glm.separation import separates_alone
@@ -48,10 +49,14 @@ class Estimates:
             "",
         )
         terms = [Term(INTERCEPT, "", -1, has_ratio=False), *self.terms.each]
-        for term, value, margin, reason in zip(terms, values, margins, reasons, strict=True):
+        found = zip(terms, values, margins, reasons, self._proportional_p, strict=True)
+        for term, value, margin, reason, p_value in found:
             numbers, notes = {}, [term.note]
             if reason:
                 notes.append(f"no estimate: {reason}")
+            elif term.position < 0 and self.outcome.times is not None:
+                numbers = {"estimate": value}
+                notes.append("the log of the baseline's cumulative hazard at the horizon")
             elif solution.margins is None:
                 numbers = {"estimate": value}
                 notes.append("shrunk by a penalty, so no interval")
@@ -60,6 +65,7 @@ class Estimates:
                 notes.append("no interval: it rests on one group")
             else:
                 numbers = {"estimate": value, "low": value - margin, "high": value + margin}
+                numbers |= {"proportional_p": p_value} if np.isfinite(p_value) else {}
                 notes.append(self._note_on_groups)
             yield Coefficient(
                 term=term.name,
@@ -78,9 +84,22 @@ class Estimates:
                 f"{_UNPENALISED} the terms of {some(_columns(collinear), 10)} are collinear, so "
                 "they have no estimates of their own. Exclude one, or use `penalty: ridge`."
             )
+        if drifting := self._where(self._proportional_p < 0.05 / max(len(self.terms.each), 1)):
+            yield (
+                f"{_UNPENALISED} the hazards of {some(_columns(drifting), 10)} are not "
+                "proportional. Their hazard ratios are then averages over the follow-up, and risks "
+                "can be miscalibrated. Censoring the table just after the horizon lessens that."
+            )
         if self.solution.unbounded is None or not self.solution.unbounded.size:
             return
         terms = self._where(self._moves_with(self.solution.unbounded))
+        if self.outcome.times is not None:
+            yield (
+                f"{_UNPENALISED} the terms of {some(_columns(terms), 10)} have no finite estimate, "
+                "as when a level has no event. They were shrunk for predicting. Merge rare levels, "
+                "exclude the column, or use `penalty: ridge`."
+            )
+            return
         alone = [
             term
             for term in terms
@@ -96,6 +115,14 @@ class Estimates:
             "Under separation, the affected terms have no finite estimate, and were shrunk for "
             "predicting. Merge rare levels, exclude the column, or use `penalty: ridge`."
         )
+
+    @cached_property
+    def _proportional_p(self) -> Floats:
+        if self.solution.drift is None:
+            return np.full(len(self.terms.each) + 1, np.nan)
+        drifts, roots = (self.terms.in_own_units(its[:, 0]) for its in self.solution.drift)
+        is_open = self._is_collinear | self._moves_with(self.solution.unbounded)
+        return np.where(is_open | self._is_constant, np.nan, p_values(drifts[:, 0], roots))
 
     @cached_property
     def _is_constant(self) -> Mask:

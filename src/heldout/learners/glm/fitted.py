@@ -28,6 +28,8 @@ class Coefficient(Record):
     estimate: float | None = None
     low: float | None = None
     high: float | None = None
+    proportional_p: float | None = None
+    """Of an unpenalised Cox model: the test that the term's hazard ratio is constant in time."""
     has_ratio: bool = False
     is_flag: bool = False
     """Whether it marks the rows that lack a number."""

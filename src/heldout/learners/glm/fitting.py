@@ -10,6 +10,7 @@ import numpy as np
 from heldout.arrays import Floats, Integers
 from heldout.data.prepared import Prepared
 from heldout.errors import HeldoutError
+from heldout.learners.glm.cox import cox_losses, cox_strengths, fit_cox, fit_penalised_cox
 from heldout.learners.glm.design import Block, design_matrix
 from heldout.learners.glm.estimates import Estimates
 from heldout.learners.glm.fitted import Coefficient, FittedGlm, StoredGlm
@@ -60,7 +61,7 @@ def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
         if not rows.any():
             raise HeldoutError(f"{quoted(target)} has no label in the training rows. Remove it.")
         inputs = all_inputs if rows.all() else all_inputs[rows]
-        outcome = Outcome.of(labels[rows], task.has_classes)
+        outcome = Outcome.of(labels[rows], task)
         groups = _if_shared(None if train.groups is None else train.groups[rows])
         strength, solution = _solve(model, inputs, outcome, groups, terms)
         estimates = Estimates(terms, inputs, outcome, groups, solution)
@@ -107,8 +108,12 @@ def _solve(
         return 0.0, Solution(weights)
     if model.penalty == "none":
         _require_enough_rows(terms, len(inputs))
+        if outcome.times is not None:
+            return 0.0, fit_cox(inputs, outcome.times, outcome.horizon, groups)
         return 0.0, fit_unpenalised(inputs, outcome, groups)
     strength, share = model.strength or _choose(model, inputs, outcome, groups), model.lasso_share
+    if outcome.times is not None:
+        return strength, fit_penalised_cox(inputs, outcome.times, outcome.horizon, share, strength)
     if share:
         return strength, Solution(fit_lasso(inputs, outcome, share, strength))
     return strength, Solution(fit_ridge(inputs, outcome, strength))
@@ -118,6 +123,9 @@ def _choose(model: Glm, inputs: Floats, outcome: Outcome, groups: Integers | Non
     held_out, share = held_out_rows(outcome, groups, model.strength_folds), model.lasso_share
     if not held_out.any():
         return 1 / len(inputs)  # Nothing can be held out. This is scikit-learn's default.
+    if (times := outcome.times) is not None:
+        strengths = cox_strengths(inputs, times, share)
+        return best_strength(strengths, cox_losses(inputs, times, share, held_out, strengths))
     if share:
         strengths = Lasso(inputs, outcome, share, np.ones(len(inputs), bool)).strengths()
         return best_strength(strengths, lasso_losses(inputs, outcome, share, held_out, strengths))

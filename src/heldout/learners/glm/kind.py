@@ -22,7 +22,7 @@ def _null_as_none(penalty: Any) -> Any:
 
 
 class Glm(Learner):
-    """Logistic, multinomial or least-squares regression, [with its coefficients](glm.md)."""
+    """Logistic, multinomial, least-squares or Cox regression, [with its coefficients](glm.md)."""
 
     kind: Literal["glm"]
     penalty: Annotated[

@@ -7,6 +7,8 @@ import numpy as np
 
 from heldout.arrays import Floats, Integers
 from heldout.data.preprocessing import Scaling
+from heldout.tasks.survival.follow_up import times_and_events
+from heldout.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,23 @@ class Outcome:
     labels: Integers
     """Positions in `classes`."""
     scaling: Scaling
+    times: Floats | None = None
+    """For a Cox model, the task's own labels. The classes then say which rows had an event."""
+    horizon: float = 0
 
     @classmethod
-    def of(cls, labels: Floats, has_classes: bool) -> Self:
-        if not has_classes:
+    def of(cls, labels: Floats, task: Task) -> Self:
+        if task.has_events:
+            events = times_and_events(labels)[1].astype(np.intp)
+            return cls(
+                events[None].astype(np.float64),
+                [0, 1],
+                events,
+                Scaling(),
+                labels,
+                **task.settings(),
+            )
+        if not task.has_classes:
             scaling = Scaling.fit(labels)
             return cls(scaling.apply(labels)[None], [], np.zeros(len(labels), np.intp), scaling)
         classes, positions = np.unique(labels.astype(np.intp), return_inverse=True)

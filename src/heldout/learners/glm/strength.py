@@ -23,7 +23,7 @@ def held_out_rows(outcome: Outcome, groups: Integers | None, count: int) -> Mask
     folds = np.argsort(order)[codes] % count
     for label in range(len(outcome.classes) or 1):
         its = outcome.labels == label
-        if not np.ptp(folds[its]):  # Every fit needs every class.
+        if its.any() and not np.ptp(folds[its]):  # Every fit needs every class.
             folds[np.isin(codes, codes[its])] = -1
     return np.asarray(folds == np.unique(folds[folds >= 0])[:, None])
 

@@ -25,15 +25,25 @@ class Solution:
     """Directions that separation leaves without a finite estimate."""
     margins: Floats | None = None
     """A square root of the covariance, times the quantile of a 95% interval."""
+    drift: tuple[Floats, Floats] | None = None
+    """Of a Cox model: how far the weights change with time, and a root of their covariance."""
 
 
-def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -> Solution:
-    # On uncorrelated components, collinear inputs and odd units can't disturb the solver.
+def whitened(inputs: Floats) -> tuple[Floats, Floats]:
+    """Return the map from uncorrelated components to the weights, and the collinear directions.
+
+    On those components, collinear inputs and odd units can't disturb a solver.
+    """
     rows, means = len(inputs), inputs.mean(axis=0)
     _, sizes, axes = np.linalg.svd(np.linalg.qr(inputs - means, "r") / np.sqrt(rows))
     rank = int((sizes > _COLLINEAR * max(sizes[0], 1)).sum())
     axes = np.vstack([-means @ axes.T, axes.T])
     back = np.column_stack([np.eye(len(axes), 1), axes[:, :rank] / sizes[:rank]])
+    return back, axes[:, None, rank:]
+
+
+def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -> Solution:
+    rows, (back, collinear) = len(inputs), whitened(inputs)
     design = back[0] + inputs @ back[1:]
 
     if outcome.classes:
@@ -57,7 +67,7 @@ def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -
 
     return Solution(
         of_inputs(weights.reshape(-1, 1))[:, :, 0],
-        axes[:, None, rank:],
+        collinear,
         of_inputs(unbounded),
         of_inputs(root),
     )

@@ -23,7 +23,7 @@ def targets_of(data: Prepared) -> Tensor:
     """Return classes (N,), or else standardised values or 0/1 (N, n_outputs), NaN if masked."""
     if data.task.has_an_output_per_class:
         return torch.from_numpy(data.labels).long()
-    labels = data.labels.reshape(len(data.labels), -1)
+    labels = data.task.for_training(data.labels).reshape(len(data.labels), -1)
     return torch.from_numpy(data.preprocessing.target.apply(labels)).float()
 
 

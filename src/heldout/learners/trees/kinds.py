@@ -69,9 +69,9 @@ class Trees(Learner):
         return FittedTrees.load(weights, cls.restore, preprocessing, threads)
 
     def check_task(self, task: Task) -> None:
-        if not (task.has_classes or task.predicts_a_mean):
+        if not (task.predicts_probabilities or task.predicts_a_mean):
             raise ValueError(f"kind {self.kind} can't learn a {task.kind} task. Choose another")
-        if self.target_scale == "log" and task.has_classes:
+        if self.target_scale == "log" and not task.predicts_a_mean:
             raise ValueError("target_scale: log is for regression. Remove it")
 
     @property
@@ -307,7 +307,8 @@ class Forest(Trees):
     def describe(self, task: Task) -> str:
         tree = "extremely randomised tree" if self.extra_trees else "bootstrapped tree"
         return self._with_params(
-            f"a forest of {counted(self.trees, tree)}",
+            f"a {only_if(task.has_events, 'survival ')}forest of {counted(self.trees, tree)}",
+            only_if(task.has_events, "split on martingale residuals up to the horizon"),
             f"at most {self.leaves:,} leaves of at least {counted(self.leaf_size, 'row')}",
             f"{self.column_share:.0%} of columns per split"
             if self.column_share

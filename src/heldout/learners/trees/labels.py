@@ -23,12 +23,17 @@ class Labels(Record):
         if task.has_classes:
             classes = [int(label) for label in np.unique(labels)]
             return cls(objective="multiclass" if len(classes) > 2 else "binary", classes=classes)
+        if task.has_events:
+            hazard = (labels > 0).sum() / (np.abs(labels).sum() or 1)
+            return cls(objective="hazard", scaling=Scaling(scale=hazard or 0.5 / len(labels)))
         if is_log:
             return cls(objective="log", scaling=Scaling(scale=labels.mean() or 1))
         return cls(objective="linear", scaling=Scaling.fit(labels))
 
     def for_library(self, labels: Floats) -> Floats:
         """A class that the training rows lack becomes NaN, like a blank."""
+        if self.objective == "hazard":  # The trees then learn each row's hazard over the typical.
+            return labels * self.scaling.scale
         if not self.classes:
             return self.scaling.apply(labels)
         return np.where(
@@ -39,9 +44,15 @@ class Labels(Record):
         """Return the columns whose means the trees predict, from `for_library`'s labels."""
         if self.objective == "multiclass":
             return np.eye(len(self.classes))[given.astype(np.intp)]
+        if self.objective == "hazard":  # One more than the martingale residual.
+            return np.asarray(1 + (given > 0) - np.abs(given))[:, None]
         return given[:, None]
 
     def values(self, predicted: Floats, task: Task) -> Floats:
+        if self.objective == "hazard":
+            # A forest gives the events, and those that were expected.
+            ratios = predicted[:, :1] / (predicted[:, 1:] if predicted.shape[1] > 1 else 1)
+            return np.asarray(-np.expm1(-self.scaling.invert(ratios)))
         if not self.classes:
             return self.scaling.invert(predicted)
         if self.objective == "binary":

@@ -30,10 +30,10 @@ class Nodes:
     """One more vote, unless it is empty."""
 
     @classmethod
-    def of(cls, trees: list[Any], outputs: slice, flagged: Integers, prior: Floats) -> Self:
-        """Take the `tree_` of each of scikit-learn's trees."""
+    def of(cls, trees: list[Any], values: list[Floats], flagged: Integers, prior: Floats) -> Self:
+        """Take the `tree_` of each of scikit-learn's trees, and what each of its nodes predicts."""
         parts, splits, leaves = [], 0, 0
-        for tree in trees:
+        for tree, its_values in zip(trees, values, strict=True):
             is_split = tree.children_left >= 0
             ranks = (
                 np.where(is_split, is_split.cumsum() + splits, (~is_split).cumsum() + leaves) - 1
@@ -46,7 +46,7 @@ class Nodes:
                     nodes[children],
                     tree.feature[is_split].astype(np.int32),
                     _rounded_down(tree.threshold[is_split]),
-                    tree.value[~is_split, 0, outputs].astype(np.float32),
+                    its_values[~is_split].astype(np.float32),
                 )
             )
             splits, leaves = splits + len(children), leaves + len(children) + 1

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+import numpy as np
+
 from heldout.arrays import Floats
 from heldout.data.preprocessing import Inputs
 
-Objective = Literal["binary", "multiclass", "linear", "log"]
+Objective = Literal["binary", "multiclass", "linear", "log", "hazard"]
 
 TWEEDIE_POWER = 1.5
 """Between Poisson and gamma, so that a target may be 0."""
@@ -20,6 +22,14 @@ class Labelled:
     inputs: Inputs
     """NaN where a number is missing or a level is unseen."""
     labels: Floats
+    """For a hazard: the events that a typical row would have had, negative if there was none."""
+
+    def weighted(self, objective: Objective) -> tuple[Floats, Floats | None]:
+        """Return labels and weights. A hazard's make Poisson's likelihood of each row's event."""
+        if objective != "hazard":
+            return self.labels, None
+        expected = np.abs(self.labels).clip(min=1e-12)
+        return (self.labels > 0) / expected, expected
 
 
 @dataclass(frozen=True)

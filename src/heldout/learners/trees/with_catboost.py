@@ -22,6 +22,7 @@ _LOSSES = {
     "binary": "Logloss",
     "multiclass": "MultiClass",
     "linear": "RMSE",
+    "hazard": "Poisson",
     "log": f"Tweedie:variance_power={TWEEDIE_POWER}",
 }
 _LINKS = {
@@ -29,6 +30,7 @@ _LINKS = {
     "multiclass": "Probability",
     "linear": "RawFormulaVal",
     "log": "Exponent",
+    "hazard": "Exponent",
 }
 _LOSS_KEY = "heldout_loss"
 # Each costs several times less than CatBoost's own default.
@@ -49,7 +51,7 @@ class CatBoostTrees:
 
     def predict(self, inputs: Inputs, threads: int) -> Floats:
         loss = self.booster.get_metadata()[_LOSS_KEY]
-        pool = _pool(inputs, None, self.booster.get_cat_feature_indices(), threads)
+        pool = _pool(inputs, (None, None), self.booster.get_cat_feature_indices(), threads)
         values = self.booster.predict(pool, _LINKS[loss], thread_count=threads)
         values = np.asarray(values, np.float64).reshape(len(inputs), -1)
         return values[:, 1:] if loss == "binary" else values
@@ -87,8 +89,12 @@ def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) 
     watched = None
     if held_out := problem.validation:
         params |= {"early_stopping_rounds": model.patience, "use_best_model": True}
-        watched = _pool(held_out.inputs, held_out.labels, problem.categories, threads)
-    train = _pool(problem.train.inputs, problem.train.labels, problem.categories, threads)
+        watched = _pool(
+            held_out.inputs, held_out.weighted(problem.objective), problem.categories, threads
+        )
+    train = _pool(
+        problem.train.inputs, problem.train.weighted(problem.objective), problem.categories, threads
+    )
     try:
         booster = catboost.CatBoost(params | model.params).fit(train, eval_set=watched)
     except catboost.CatBoostError as error:
@@ -101,11 +107,19 @@ def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) 
     return CatBoostTrees(booster)
 
 
-def _pool(inputs: Inputs, labels: Floats | None, categories: list[int], threads: int) -> Any:
+def _pool(
+    inputs: Inputs,
+    weighted: tuple[Floats | None, Floats | None],
+    categories: list[int],
+    threads: int,
+) -> Any:
     """The categories are the first inputs, and it takes their levels only as whole numbers."""
     table: Inputs | pd.DataFrame = inputs
     if count := len(categories):
         levels = np.nan_to_num(inputs[:, :count], nan=UNSEEN).astype(np.int32)
         parts = [pd.DataFrame(levels), pd.DataFrame(inputs[:, count:])]
         table = pd.concat(parts, axis=1, ignore_index=True)
-    return catboost.Pool(table, labels, cat_features=categories, thread_count=threads)
+    labels, weights = weighted
+    return catboost.Pool(
+        table, labels, weight=weights, cat_features=categories, thread_count=threads
+    )

@@ -14,7 +14,13 @@ from heldout.learners.trees.problem import TWEEDIE_POWER, Problem
 if TYPE_CHECKING:
     from heldout.learners.trees.kinds import LightGbm
 
-_OBJECTIVES = {"binary": "binary", "multiclass": "multiclass", "linear": "l2", "log": "tweedie"}
+_OBJECTIVES = {
+    "binary": "binary",
+    "multiclass": "multiclass",
+    "linear": "l2",
+    "log": "tweedie",
+    "hazard": "poisson",
+}
 # Its own defaults hardly split a category in a table of a few hundred rows.
 _DEFAULTS = {"max_cat_to_onehot": 8, "min_data_per_group": 20, "bagging_freq": 1}
 
@@ -60,13 +66,15 @@ def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) 
         "force_col_wise": True,  # Otherwise it times both ways, and takes the faster.
         "verbosity": -1,
     }
+    labels, weights = problem.train.weighted(problem.objective)
     train = lightgbm.Dataset(
-        problem.train.inputs, problem.train.labels, categorical_feature=problem.categories
+        problem.train.inputs, labels, weight=weights, categorical_feature=problem.categories
     )
     watched = []
     if problem.validation:
         params["early_stopping_round"] = model.patience
-        watched.append(train.create_valid(problem.validation.inputs, problem.validation.labels))
+        labels, weights = problem.validation.weighted(problem.objective)
+        watched.append(train.create_valid(problem.validation.inputs, labels, weights))
     try:
         # It returns the rounds up to the best one, read back from their text.
         return LightGbmTrees(

@@ -11,6 +11,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 
+from heldout.arrays import Floats, Integers
 from heldout.errors import HeldoutError
 from heldout.learners.trees.nodes import Nodes, filled
 from heldout.learners.trees.problem import Problem
@@ -34,6 +35,9 @@ def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> N
     }
     if problem.objective == "log":
         params["criterion"] = "poisson"
+    if problem.objective == "hazard":
+        observed = np.column_stack([labels > 0, np.abs(labels)])
+        labels = observed[:, 0] - observed[:, 1]
     if problem.n_classes:
         make = ExtraTreesClassifier if model.extra_trees else RandomForestClassifier
     else:
@@ -44,8 +48,18 @@ def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> N
         raise HeldoutError(
             f"The forest can't be fitted: {error} Check the model's params."
         ) from None
+    trees = [tree.tree_ for tree in forest.estimators_]
+    if problem.objective == "hazard":
+        # A leaf's own rate can be wild, so events and expected events are averaged apart.
+        reached = forest.apply(inputs).T
+        means = [_means(*pair, observed) for pair in zip(trees, reached, strict=True)]
+        return Nodes.of(trees, means, flagged, observed.mean(axis=0).clip(min=1e-9))
     outputs = slice(1 if problem.objective == "binary" else 0, None)
     # One more vote, for the classes' frequencies, keeps every probability away from 0 and 1.
     prior = np.bincount(labels.astype(np.intp)) / len(labels) if problem.n_classes else np.empty(0)
-    trees = [tree.tree_ for tree in forest.estimators_]
-    return Nodes.of(trees, outputs, flagged, prior[outputs])
+    return Nodes.of(trees, [tree.value[:, 0, outputs] for tree in trees], flagged, prior[outputs])
+
+
+def _means(tree: Any, leaves: Integers, columns: Floats) -> Floats:
+    sums = np.column_stack([np.bincount(leaves, its, tree.node_count) for its in columns.T])
+    return np.asarray(sums / np.bincount(leaves, minlength=tree.node_count).clip(min=1)[:, None])

@@ -7,6 +7,7 @@ from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import difference_texts, number
 from heldout.report.sections.design import design, refit_rows
+from heldout.report.wording import with_article
 from heldout.tasks.metric_names import metric_name
 
 _NAMED = 6
@@ -44,7 +45,10 @@ def main_sentence(evidence: Evidence) -> str:
         count = (evidence.ensemble.targets_averaged or {}).get(evidence.metric, 0)
         name = f"mean {name} over {counted(count, 'target')}"
     interval = only_if(score.interval, f" (95% interval {score.uncertainty})")
-    return f"The {name} of {evidence.subject} is {score.text}{interval} on {scored_rows(evidence)}."
+    return (
+        f"{with_article(name)} of {evidence.subject} is {score.text}{interval} on "
+        f"{scored_rows(evidence)}."
+    )
 
 
 def what_it_holds_for(evidence: Evidence) -> list[str]:

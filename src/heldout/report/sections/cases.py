@@ -19,7 +19,12 @@ _A_PATTERN = 5
 
 
 def failure_verdict(evidence: Evidence) -> Verdict:
-    found = [_of_decisions(evidence), _of_classes(evidence), _of_quarters(evidence)]
+    found = [
+        _of_decisions(evidence),
+        _of_classes(evidence),
+        _of_quarters(evidence),
+        _of_risk_groups(evidence),
+    ]
     answer = next(filter(None, found), "") or _of_targets(evidence)
     reason = " ".join(filter(None, [answer, _of_calibration(evidence), *weak_subgroups(evidence)]))
     return Verdict("Where does it fail?", "", reason, "errors")
@@ -103,6 +108,16 @@ def _of_quarters(evidence: Evidence) -> str:
     )
 
 
+def _of_risk_groups(evidence: Evidence) -> str:
+    if len(groups := list(evidence.overall.curves.get("risk_groups", {}).values())) < 2:
+        return ""
+    low, high = (1 - groups[at]["event_free"][-1] for at in (0, -1))
+    return (
+        f"Of {len(groups)} groups by predicted risk, the lowest still had the event by the horizon "
+        f"in {low:.0%} of its rows, and the highest in {high:.0%}."
+    )
+
+
 def _of_targets(evidence: Evidence) -> str:
     metric = "r2" if evidence.metric in IN_TARGET_UNITS else evidence.metric
     scores = {
@@ -143,7 +158,7 @@ def _cases(
     columns |= {"label": "True", "prediction": prediction, key: key.replace("error", "Error")}
 
     def text(value: str | float) -> str:
-        like = 1.0 if task.has_classes else None
+        like = 1.0 if task.predicts_probabilities else None
         return value if isinstance(value, str) else number(value, like)
 
     if not shown:

@@ -28,7 +28,10 @@ def design(evidence: Evidence) -> str:
         words = splits.format(only_if(split.method == "random", "random "))
     details = [
         only_if(split.folds and split.repeats > 1, f"repeated {split.repeats} times"),
-        only_if(split.method == "random" and evidence.task.has_classes, "stratified by outcome"),
+        only_if(
+            split.method == "random" and evidence.task.predicts_probabilities,
+            "stratified by outcome",
+        ),
         only_if(split.method == "scaffold", "grouped by Bemis-Murcko scaffold"),
         only_if(split.order == "moleculenet", "in MoleculeNet's order"),
         only_if(split.group, f"grouped by “{split.group}”"),
@@ -90,4 +93,6 @@ def _refit(evidence: Evidence) -> Iterator[str]:
 def refit_rows(evidence: Evidence) -> str:
     assert evidence.refit_audit
     unused, total = evidence.refit_audit.partitions.get("unused"), evidence.samples
-    return f"{total - unused.rows:,} of the {total:,} rows" if unused else f"all {total:,} rows"
+    rows = f"{total - unused.rows:,} of the {total:,} rows" if unused else f"all {total:,} rows"
+    tuning = evidence.refit_audit.partitions.get("validation")
+    return rows + (f", of which {tuning.rows:,} served only for tuning" if tuning else "")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from heldout.evaluation.results import Comparison
 from heldout.phrases import only_if
-from heldout.report.estimates import estimate
+from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.models import model_rows
 from heldout.report.numbers import difference_texts, p_text
@@ -153,7 +153,7 @@ def _gain(difference: float, metric: str) -> float:
 def _verdict(comparison: Comparison) -> str:
     """Never contradict the interval, which unlike the p-value is not adjusted."""
     interval, p_value = comparison.interval, comparison.p_value
-    has_zero = interval is not None and interval[0] <= 0 <= interval[1]
+    has_zero = interval is not None and not Estimate(None, interval, None).excludes_zero
     if p_value is None or comparison.difference is None:
         return "not tested"
     side = "better" if _gain(comparison.difference, comparison.metric) > 0 else "worse"

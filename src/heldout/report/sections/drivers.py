@@ -32,13 +32,18 @@ def importance_table(evidence: Evidence) -> Table | None:
         return None
     models = list(dict.fromkeys(its.model for its in explanation.importance))
     models = [name for name in models if not (name == ENSEMBLE and evidence.is_one_model)][:_MODELS]
+    if not models:
+        return None
     by_model = [importances(evidence, name) for name in models]
     rows = [
         Row([column, *(Cell.of(its[column]) if column in its else "" for its in by_model)])
         for column in list(by_model[0])[:_LISTED]
     ]
     header = ["Column", *(evidence.subject_title if name == ENSEMBLE else name for name in models)]
-    note = f"How much worse the {metric_name(evidence.metric)} gets when the column is shuffled. "
+    note = (
+        f"How much worse the score ({metric_name(evidence.metric)}) gets when the column is "
+        "shuffled. "
+    )
     note += "importance.csv has every model and column."
     return Table("Importance in each model", header, rows, note, style="stacked")
 
@@ -61,7 +66,7 @@ def drivers_verdict(evidence: Evidence) -> Verdict:
         return Verdict(_QUESTION, "No single column.", "Shuffling none makes it worse.", "drivers")
     them = "it" if len(named) == 1 else "them, one at a time,"
     losses, others = listed(found[name].text for name in named), len(clear) - _NAMED
-    reason = f"Shuffling {them} worsens the {metric_name(evidence.metric)} by {losses}."
+    reason = f"Shuffling {them} worsens the score by {losses}."
     reason += only_if(not clear, " But every interval includes 0.")
     reason += only_if(
         others > 0, f" {counted(others, 'more column matters', 'more columns matter')} too."

@@ -8,6 +8,7 @@ from heldout.learners.glm.terms import INTERCEPT
 from heldout.phrases import only_if
 from heldout.report.coefficients import ratios_of
 from heldout.report.evidence import Evidence
+from heldout.report.numbers import p_text
 from heldout.report.parts import Text
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import capital
@@ -23,6 +24,7 @@ def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
                 Cell(term_name(its), _remarks(its, shared)),
                 _with_interval([its.estimate, its.low, its.high]),
                 _with_interval(ratios_of(its) if its.term != INTERCEPT else [None]),
+                "" if its.proportional_p is None else p_text(its.proportional_p),
             ]
         )
         for its in glm.coefficients[:MOST_TERMS]
@@ -32,9 +34,14 @@ def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
         any(its.low is not None for its in glm.coefficients), " Ranges are Wald's 95% intervals."
     )
     note += "".join(f" All terms: {its}." for its in sorted(shared))
+    if any(its.proportional_p is not None for its in glm.coefficients):
+        note += (
+            " A small p says that the hazard ratio changes with time (Grambsch and Therneau's "
+            "test)."
+        )
     if len(glm.coefficients) > MOST_TERMS:
         note += f" coefficients.csv has the other {len(glm.coefficients) - MOST_TERMS:,} terms."
-    header = ["Term", "Coefficient", capital(evidence.terms.ratio)]
+    header = ["Term", "Coefficient", capital(evidence.terms.ratio), "Proportional hazards, p"]
     return Table(f"Coefficients of {name}", header, rows, note, style="stacked")
 
 
@@ -47,9 +54,9 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
     task = evidence.task
     for outcome, own in groupby(terms, lambda its: its.outcome):
         its = list(own)
-        about = outcome or task.positive or evidence.targets[0]
+        about = outcome or task.positive or evidence.config.data.event or evidence.targets[0]
         about += only_if(its[0].reference_class, f" against {its[0].reference_class}")
-        yield Text(f"{evidence.terms.linear_predictor} of {about} = {_sum(its)}", style="equation")
+        yield Text(f"{evidence.terms.linear_predictor} for {about} = {_sum(its)}", style="equation")
     notes = [evidence.terms.from_linear_predictor]
     if any(its.reference for its in terms):
         notes.append("[x=a] is 1 if x is a, and 0 otherwise.")

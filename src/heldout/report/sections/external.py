@@ -6,7 +6,7 @@ from heldout.report.models import other_metrics
 from heldout.report.parts import Verdict
 from heldout.report.sections.rows import differing_columns
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import is_better, metric_title
+from heldout.report.wording import is_better, metric_title, with_article
 from heldout.tasks.metric_names import metric_name
 
 
@@ -33,7 +33,8 @@ def external_verdict(evidence: Evidence) -> Verdict | None:
     answer = "It does better here." if change.excludes_zero else "No clear change."
     answer = "It does worse here." if is_worse else answer if change.interval else "Not tested."
     reason = (
-        f"The {metric_name(evidence.metric)} goes from {internal.text} on the study's own test "
+        f"{with_article(metric_name(evidence.metric))} goes from {internal.text} on the study's "
+        "own test "
         "rows "
         f"to {external.text}, a change of {change.in_full}. {differing_columns(evidence)}"
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heldout.phrases import listed, only_if
+from heldout.phrases import listed
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.sections.cases import failure_verdict
@@ -15,9 +15,10 @@ from heldout.report.sections.trust import use_of_the_rows
 
 
 def title(evidence: Evidence) -> str:
-    targets, positive = evidence.targets, evidence.task.positive
-    subject = listed(targets) if len(targets) <= 3 else f"{len(targets)} targets"
-    return f"Predicting {subject}" + only_if(positive, f": “{positive}”")
+    targets = evidence.targets
+    if not evidence.task.targets:
+        return f"Predicting {evidence.about_the_target(evidence.terms.subject, targets[0])}"
+    return f"Predicting {listed(targets) if len(targets) <= 3 else f'{len(targets)} targets'}"
 
 
 def verdicts(evidence: Evidence) -> list[Verdict]:

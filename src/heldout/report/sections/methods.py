@@ -68,8 +68,7 @@ def _data(evidence: Evidence) -> Iterator[str]:
     if task.targets:
         what = f"{len(targets)} {task.kind} targets" + only_if(names, f" ({names})")
     else:
-        facts = {"name": names, "positive": task.positive, "classes": len(task.classes)}
-        what = evidence.terms.target.format(**facts)
+        what = evidence.about_the_target(evidence.terms.target, names)
     types = Counter(kind.replace("molecules", "SMILES") for kind in evidence.columns.values())
     features = ""
     if types and evidence.config.trains:
@@ -133,7 +132,7 @@ def _choices(evidence: Evidence) -> Iterator[str]:
     selections, each = evidence.selections, only_if(len(evidence.selections) > 1, " in each split")
     weights = {name: weight for name, weight in selections[0].weights.items() if weight}
     shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
-    if evidence.task.has_classes:
+    if evidence.task.predicts_probabilities:
         yield "The models put out probabilities."
     if outside := evidence.config.outside_the_ensemble:
         yield (
@@ -149,7 +148,7 @@ def _choices(evidence: Evidence) -> Iterator[str]:
             name = each or f" ({listed(weights)})"
             yield f"The model with the best validation {metric}{name} was used alone."
         elif select.weights == "stacked":
-            loss = "Brier score" if evidence.task.has_classes else "squared error"
+            loss = "Brier score" if evidence.task.predicts_probabilities else "squared error"
             yield (
                 "The models' predictions were stacked, with nonnegative weights that sum to 1 and "
                 f"minimise the validation {loss} under a ridge penalty towards equal weights"
@@ -161,8 +160,8 @@ def _choices(evidence: Evidence) -> Iterator[str]:
                 f"on validation {metric}{each or f' ({shares})'}."
             )
     if select.calibration != "none":
-        method = {"platt": "Platt", "temperature": "temperature"}[select.calibration]
-        yield f"Probabilities were then calibrated by {method} scaling on the tuning rows{each}."
+        method = evidence.terms.platt if select.calibration == "platt" else "temperature scaling"
+        yield f"Probabilities were then calibrated by {method} on the tuning rows{each}."
     if evidence.external and len(selections) > 1:
         yield f"For the external set, the {len(selections)} splits' ensembles were averaged."
     if evidence.results[0].threshold is not None:
@@ -218,7 +217,10 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
             f"the effective sample size for bounded scores, {only_if(is_small, _STUDENTISED)}and "
             "expanded percentile intervals otherwise."
         )
-    if evidence.task.has_classes:
+    yield evidence.terms.methods_note
+    if median := first.curves.get("follow_up", {}).get("median"):
+        yield f"In those rows the median follow-up was {median[0]:.4g}, by reverse Kaplan-Meier."
+    if "calibration" in first.curves:
         yield "Calibration was assessed with a lowess curve of the outcome on the predictions."
     if "net_benefit" in first.curves:
         yield "Clinical usefulness was assessed by decision curve analysis."

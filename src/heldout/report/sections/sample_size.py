@@ -20,9 +20,9 @@ class _Needs:
     groups: int
     parameters: int
     assumed: dict[str, int]
-    fit: float
+    r2: float
     observed: dict[str, int]
-    """At the `fit` of this report's score. Empty if there is none to speak of."""
+    """At the `r2` of this report's score. Empty if there is none to speak of."""
 
 
 def size_table(evidence: Evidence) -> Table | None:
@@ -42,12 +42,12 @@ def size_table(evidence: Evidence) -> Table | None:
             "strong",
         )
     )
-    header = ["Criterion", f"If R² is {ASSUMED_FIT}", f"If R² is {needs.fit:.2f}, as here"]
+    header = ["Criterion", f"If R² is {ASSUMED_FIT}", f"If R² is {needs.r2:.2f}, as here"]
     note = (
         f"For a regression with {counted(needs.parameters, 'parameter')}: one for each number, and "
         "one for each further level of a category. Splines, trees and networks need more rows. "
         f"Riley et al. assume {ASSUMED_FIT} when no earlier study gives an R²."
-        + only_if(evidence.task.has_classes, " R² is Nagelkerke's.")
+        + only_if(evidence.task.predicts_probabilities, " R² is Nagelkerke's.")
     )
     return Table("Rows needed, by Riley's criteria", header, rows, note)
 
@@ -79,7 +79,7 @@ def size_sentence(evidence: Evidence) -> str:
     else:
         asked = (
             f"{assumed:,} rows at an assumed R² of {ASSUMED_FIT}, or {observed:,} at the "
-            f"{needs.fit:.2f} seen here"
+            f"{needs.r2:.2f} seen here"
         )
     groups = f", which come from only {needs.groups:,} values of “{evidence.config.split.group}”"
     return (

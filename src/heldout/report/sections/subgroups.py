@@ -20,7 +20,8 @@ def subgroups(evidence: Evidence) -> Iterator[Table]:
         note = "A subgroup is scored on its rows from all folds together."
         note += only_if(evidence.overall.uncertainty.resamples, " Ranges are 95% intervals.")
     few = f" † Too small to judge: it has under {_FEW_ROWS} rows or groups"
-    few += only_if(evidence.task.has_threshold, f", or under {_FEW_OF_A_CLASS} of a class") + "."
+    few += only_if(evidence.task.has_threshold, f", or under {_FEW_OF_A_CLASS} of a class")
+    few += only_if(evidence.task.has_events, f", or under {_FEW_OF_A_CLASS} events") + "."
     for column, scores in evidence.overall.slices.items():
         rows = [
             Row(
@@ -110,18 +111,20 @@ def _gap(scores: Mapping[str, Slice], value: str, metric: str, evidence: Evidenc
 
 def _positives(score: Slice) -> int | None:
     """Counts are summed over any repeats, and their shares are not."""
-    if "tp" not in (counts := score.confusion or {}):
+    counts = score.confusion or {}
+    if not (found := [counts[key] for key in ("tp", "fn", "events") if key in counts]):
         return None
-    return round(score.samples * int(counts["tp"] + counts["fn"]) / int(sum(counts.values())))
+    return round(score.samples * int(sum(found)) / int(sum(counts.values())))
 
 
 def _is_small(score: Slice) -> bool:
     positives = _positives(score)
-    rarer = score.samples if positives is None else min(positives, score.samples - positives)
+    others = score.samples - (positives or 0) if "tn" in (score.confusion or {}) else score.samples
+    rarer = score.samples if positives is None else min(positives, others)
     return score.units < _FEW_ROWS or rarer < _FEW_OF_A_CLASS
 
 
 def _size(score: Slice, evidence: Evidence) -> Cell:
     positives = _positives(score)
-    aside = "" if positives is None else f"{positives:,} “{evidence.task.positive}”"
+    aside = "" if positives is None else f"{positives:,} {evidence.outcome_name}"
     return Cell(f"{score.samples:,}", aside)

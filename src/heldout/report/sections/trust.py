@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
-from heldout.report.estimates import estimate
+from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.summary import FROM_AUDIT
-from heldout.report.wording import is_better
+from heldout.report.wording import is_better, with_article
 from heldout.tasks.metric_names import metric_name, mode_of
 
 FIRST_USE = "This is the first evaluation on these test rows."
@@ -32,7 +32,10 @@ def use_of_the_rows(evidence: Evidence) -> Use:
         sentence = f"{USED_AGAIN} {summary.looks} times, so the score may be optimistic."
         return Use(f"Test set used {summary.looks} times", sentence)
     if (summary.results or 1) > 1:
-        sentence = "These test rows were scored again with the same settings, and another result."
+        sentence = (
+            "These test rows were scored again with another result, though the settings were the "
+            "same."
+        )
         return Use("Scored again", sentence)
     return Use(
         "Cross-validated" if evidence.is_across_splits else "Test set used once", FIRST_USE, True
@@ -58,7 +61,7 @@ def weak_ensemble(evidence: Evidence) -> Iterator[str]:
         return
     ideal = evidence.task.range_of(metric)[mode_of(metric) == "max"]
     is_clear = any(
-        found.interval and not found.interval[0] <= 0 <= found.interval[1]
+        Estimate(found.difference, found.interval, None).excludes_zero
         for found in evidence.summary.comparisons
         if (found.a, found.b) == ("ensemble", f"models.{best}")
     )
@@ -67,6 +70,7 @@ def weak_ensemble(evidence: Evidence) -> Iterator[str]:
         if evidence.is_validation:
             advice = "Check select.weights and select.calibration, or remove the weak models."
         yield (
-            f"The {metric_name(metric)} of {evidence.subject} ({own.text}) is worse than that of "
+            f"{with_article(metric_name(metric))} of {evidence.subject} ({own.text}) is worse than "
+            "that of "
             f"{best} alone ({rival.text}). {advice}"
         )

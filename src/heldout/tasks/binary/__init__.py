@@ -33,6 +33,7 @@ class Binary(Classification):
         error="the probability that was given to the wrong class",
         prediction="P({positive})",
         mean_prediction="Mean P({positive})",
+        subject="{name}: “{positive}”",
         loss="binary cross-entropy",
         regression="a logistic regression",
         linear_predictor="log-odds",
@@ -50,6 +51,11 @@ class Binary(Classification):
 
     def decisions(self, values: Floats, threshold: float | None) -> Integers:
         return (values[:, 0] >= (0.5 if threshold is None else threshold)).astype(np.intp)
+
+    def line(self, labels: Floats, scores: Floats) -> tuple[float, float]:
+        from heldout.metrics.logistic import platt_line
+
+        return platt_line(labels, scores)
 
     def mean_of_heads(self, outputs: "Tensor") -> "Tensor":
         from torch.nn.functional import logsigmoid

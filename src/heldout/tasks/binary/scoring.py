@@ -89,7 +89,7 @@ class BinaryScorer:
 
     @cached_property
     def _recalibration(self) -> Recalibration:
-        log_odds = self._predictions.as_log_odds()[:, 0]
+        log_odds = self._predictions.linked()[:, 0]
         return Recalibration(self._is_positive, log_odds)
 
 

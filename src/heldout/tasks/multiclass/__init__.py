@@ -47,8 +47,8 @@ class Multiclass(Classification):
         shares = np.bincount(labels.astype(np.intp), minlength=self.n_outputs) / len(labels)
         return [float(share) for share in shares]
 
-    def ideal(self, labels: Floats) -> Floats:
-        return np.asarray(labels[:, None] == np.arange(self.n_outputs), np.float64)
+    def errors(self, labels: Floats, values: Floats) -> Floats:
+        return np.asarray(values - (labels[:, None] == np.arange(self.n_outputs)))
 
     def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats]:
         from scipy.special import log_softmax  # Slow to import, and planning never comes here.

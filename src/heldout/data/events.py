@@ -1,0 +1,79 @@
+"""Reading a time to an event: the times, and which of them were censored."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.data.categories import spelling_key
+from heldout.data.columns import ColumnReader
+from heldout.data.labels import positive_class
+from heldout.errors import HeldoutError
+from heldout.phrases import only_if, quoted, some
+
+_NO_EVENT = {"0": "1", "false": "true", "no": "yes"}
+
+
+def read_times(reader: ColumnReader, name: str) -> pa.ChunkedArray:
+    times = reader.numbers(name, "Give the time from the start of follow-up, as a number.")
+    if times.null_count:
+        problem = "is no time. Give the last time at which the row was followed, or delete the row."
+        raise reader.cells.error(name, np.asarray(times.is_null()), problem)
+    if (negative := np.asarray(times) < 0).any():
+        problem = "is a negative time. Correct it, or delete the row."
+        raise reader.cells.error(name, negative, problem)
+    return times
+
+
+def read_events(reader: ColumnReader, name: str, known: list[str]) -> pa.ChunkedArray:
+    """`known` are the words that the column must keep to, if it is an external set's."""
+    words = reader.categories(name, known)
+    if words.null_count:
+        problem = "does not say whether the event happened. Fill it in, or delete the row."
+        raise reader.cells.error(name, np.asarray(words.is_null()), problem)
+    if len(found := sorted({*known, *pc.unique(words).to_pylist()})) > 2:
+        raise HeldoutError(
+            f"{reader.cells.path}, column {quoted(name)}: there are the event codes "
+            f"{some(found, 6)}{only_if(known, ', with those of the study')}, but there can be only "
+            "two: one for the event, and one for censoring. heldout doesn't model competing risks. "
+            "Join the kinds of event into one outcome, or correct the codes."
+        )
+    return words
+
+
+def word_for_events(words: pa.ChunkedArray, positive: str | bool | None) -> str:
+    """With only one word, every row has the event or none does."""
+    found: list[str] = sorted(pc.unique(words).to_pylist())
+    if len(found) == 1:
+        key = spelling_key(found[0])
+        others = {**_NO_EVENT, **{yes: no for no, yes in _NO_EVENT.items()}}
+        found += [others[key]] if key in others else []
+        if isinstance(positive, str) and spelling_key(positive) not in map(spelling_key, found):
+            found.append(positive)
+    try:
+        return positive_class(found, positive, "data.")
+    except HeldoutError:
+        raise HeldoutError(
+            f"The event column holds {some(found)}. Set data.positive to the one that means that "
+            "the event happened."
+        ) from None
+
+
+def check_follow_up(
+    times: pa.ChunkedArray, events: pa.ChunkedArray, horizon: float, source: object
+) -> None:
+    if not pc.any(events).as_py():
+        raise HeldoutError(
+            f"{source} has no event: every row is censored. Check data.event and data.positive."
+        )
+    first, last = pc.min(times.filter(events)).as_py(), pc.max(times).as_py()
+    if horizon >= last:
+        raise HeldoutError(
+            f"data.horizon is {horizon:g}, but no row of {source} is followed beyond {last:g}. "
+            f"Some must outlast it, so choose less, such as {0.998 * last:.4g}, in the target's "
+            "units."
+        )
+    if horizon < first:
+        raise HeldoutError(
+            f"data.horizon is {horizon:g}, but the first event in {source} is at {first:g}. "
+            "Choose a later one, in the target's units."
+        )

@@ -1,0 +1,163 @@
+"""Cox regression. A solution's intercept is the log of the baseline hazard at the horizon."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+from scipy.special import chdtrc, ndtri, stdtrit
+
+from heldout.arrays import Floats, Integers, Mask
+from heldout.learners.glm.unpenalised import Solution, whitened
+from heldout.tasks.survival.cox import RiskSets, log_baseline
+
+_VANISHING, _FLAT = 1e-10, 1e-5
+"""A penalty that keeps the steps finite, and the information below which a direction is open."""
+_MAX_STEPS = 200
+
+
+def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | None) -> Solution:
+    back, collinear = whitened(inputs)
+    back = back[1:, 1:]
+    design, sets = (inputs - inputs.mean(axis=0)) @ back, RiskSets(labels)
+    weights = _newton(design, sets, _VANISHING * np.eye(design.shape[1]))
+    information, means = _information(design, sets, weights)
+    sizes, axes = np.linalg.eigh(information)
+    unbounded, root = (
+        axes[:, sizes < _FLAT],
+        axes[:, sizes >= _FLAT] / np.sqrt(sizes[sizes >= _FLAT]),
+    )
+
+    # Grambsch and Therneau's test: do Schoenfeld's residuals drift with the rank of the time?
+    residuals = design[sets.events] - sets.mean_among_ties(means).T
+    ranks = sets.mean_among_ties(np.linspace(-1, 1, len(sets.events)))
+    drift = root @ (root.T @ (ranks @ residuals)) / (np.sqrt(np.mean(ranks**2)) or np.nan)
+
+    margins = root * ndtri(0.975)
+    if groups is not None:
+        margins = _cluster_robust(root, design, sets, weights, groups)
+    if unbounded.size:  # For predicting, those directions are shrunk to finite values.
+        weights = _newton(design, sets, _VANISHING * np.eye(len(weights)) + unbounded @ unbounded.T)
+
+    def of_inputs(directions: Floats) -> Floats:
+        """The baseline moves against a direction, so that rows with events keep their hazard."""
+        slopes = back @ directions
+        return np.vstack([-inputs[sets.events].mean(axis=0) @ slopes, slopes])[:, None]
+
+    return Solution(
+        _with_baseline(inputs, labels, horizon, back @ weights),
+        collinear,
+        of_inputs(unbounded),
+        of_inputs(margins),
+        drift=(of_inputs(drift[:, None]), of_inputs(root)),
+    )
+
+
+def p_values(drifts: Floats, roots: Floats) -> Floats:
+    """Test each term, given its drift and a square root of the covariance."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(chdtrc(1, drifts**2 / (roots**2).sum(axis=1)))
+
+
+def fit_penalised_cox(
+    inputs: Floats, labels: Floats, horizon: float, lasso_share: float, strength: float
+) -> Solution:
+    start = np.zeros(inputs.shape[1])
+    slopes = _penalised(inputs, RiskSets(labels), lasso_share, strength, start, 1e-14)
+    return Solution(_with_baseline(inputs, labels, horizon, slopes))
+
+
+def cox_strengths(inputs: Floats, labels: Floats, lasso_share: float) -> Floats:
+    """Return strengths from one that leaves next to no slope to next to no penalty."""
+    if not lasso_share:
+        top = np.ceil(np.log10(max(inputs.shape[1], 10)))
+        return np.asarray(10 ** np.arange(top, np.log10(1e-2 / len(inputs)), -0.5))
+    gradient = RiskSets(labels).loss(np.zeros(len(inputs)))[1] @ inputs / len(inputs)
+    return np.asarray((np.abs(gradient).max() or 1) / lasso_share * np.geomspace(1, 1e-3, 20))
+
+
+def cox_losses(
+    inputs: Floats, labels: Floats, lasso_share: float, held_out: Mask, strengths: Floats
+) -> Iterator[float]:
+    """Yield each strength's cross-validated loss: what the held-out rows add to the whole loss.
+
+    Risk sets add a large constant, which would hide when the loss turns up. So the loss without
+    inputs is set to two for each event.
+    """
+    whole, folds = RiskSets(labels), [(inputs[~rows], RiskSets(labels[~rows])) for rows in held_out]
+    fits = np.zeros((len(folds), inputs.shape[1]))
+
+    def added() -> float:
+        pairs = zip(folds, fits, strict=True)
+        return sum(whole.loss(inputs @ fit)[0] - sets.loss(x @ fit)[0] for (x, sets), fit in pairs)
+
+    constant = added() - 2 * len(whole.events)
+    for strength in strengths:
+        for fit, (x, sets) in zip(fits, folds, strict=True):
+            fit[:] = _penalised(x, sets, lasso_share, strength, fit, 1e-7)
+        yield max(added() - constant, 1e-9)
+
+
+def _penalised(
+    inputs: Floats, sets: RiskSets, share: float, strength: float, start: Floats, tolerance: float
+) -> Floats:
+    """For a lasso, each slope is a positive part minus a negative one, which makes it smooth."""
+    signs = np.array([[1.0], [-1.0]] if share else [[1.0]])
+
+    def objective(parts: Floats) -> tuple[float, Floats]:
+        slopes = (signs * parts.reshape(len(signs), -1)).sum(axis=0)
+        loss, gradient = sets.loss(inputs @ slopes)
+        ridge = strength * (1 - share) * slopes
+        value = loss / len(inputs) + ridge @ slopes / 2 + strength * share * parts.sum()
+        return value, (signs * (gradient @ inputs / len(inputs) + ridge) + strength * share).ravel()
+
+    parts = (signs * start).clip(min=0).ravel() if share else start
+    bounds = Bounds(0 if share else -np.inf, np.inf)
+    options: Any = {"ftol": tolerance, "gtol": 1e3 * tolerance, "maxiter": 2000}
+    found = minimize(objective, parts, method="L-BFGS-B", jac=True, bounds=bounds, options=options)
+    return np.asarray((signs * found.x.reshape(len(signs), -1)).sum(axis=0))
+
+
+def _with_baseline(inputs: Floats, labels: Floats, horizon: float, slopes: Floats) -> Floats:
+    return np.append(log_baseline(labels, inputs @ slopes, horizon), slopes)[:, None]
+
+
+def _newton(design: Floats, sets: RiskSets, penalty: Floats) -> Floats:
+    def objective(weights: Floats) -> tuple[float, Floats]:
+        loss, gradient = sets.loss(design @ weights)
+        return loss + float(weights @ penalty @ weights) / 2, gradient @ design + penalty @ weights
+
+    weights = np.zeros(design.shape[1])
+    for _ in range(_MAX_STEPS):
+        loss, gradient = objective(weights)
+        step = np.linalg.lstsq(_information(design, sets, weights)[0] + penalty, gradient)[0]
+        is_last = gradient @ step < 1e-11
+        while objective(weights - step)[0] > loss + 1e-9 * (1 + abs(loss)):
+            step /= 2
+        weights -= step
+        if is_last:
+            break
+    return weights
+
+
+def _information(design: Floats, sets: RiskSets, weights: Floats) -> tuple[Floats, Floats]:
+    """Also return the inputs' means in each risk set, as (inputs, events)."""
+    relative, totals = sets.hazards(design @ weights)
+    means = sets.sums(design.T * relative) / totals
+    return (design.T * (relative * sets.spread(1 / totals))) @ design - means @ means.T, means
+
+
+def _cluster_robust(
+    root: Floats, design: Floats, sets: RiskSets, weights: Floats, groups: Integers
+) -> Floats:
+    """Lin and Wei's sandwich, with the same allowance for few groups as the other regressions."""
+    codes = np.unique(groups, return_inverse=True)[1]
+    if (count := int(codes.max()) + 1) < 2:
+        return root * np.nan
+    relative, totals = sets.hazards(design @ weights)
+    means = _information(design, sets, weights)[1]
+    scores = relative * (sets.spread(means / totals) - design.T * sets.spread(1 / totals))
+    scores[:, sets.events] += design[sets.events].T - sets.mean_among_ties(means)
+    np.add.at(by_group := np.zeros((count, len(root))), codes, scores.T)
+    sandwich = root @ (root.T @ np.asarray(np.linalg.qr(by_group, "r")).T)
+    return np.asarray(sandwich * np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975))

@@ -1,0 +1,101 @@
+"""The metrics of a time-to-event task. The censoring weights come from the scored rows."""
+
+import math
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from heldout.arrays import Floats, Integers
+from heldout.metrics.intervals import Basis
+from heldout.metrics.sizes import EffectiveSize, size_of_mean
+from heldout.metrics.values import Values, only, ratio
+from heldout.predictions.values import Predictions
+from heldout.tasks.survival.concordance import Pairs
+from heldout.tasks.survival.cox import RiskSets
+from heldout.tasks.survival.follow_up import FollowUp, censored_at
+
+
+class SurvivalScorer:
+    def __init__(self, labels: Floats, predictions: Predictions, horizon: float) -> None:
+        self._labels, self._predictions, self._horizon = labels, predictions, horizon
+        self._rows, self._risks = FollowUp(labels), predictions.values[:, 0]
+        self._scores = predictions.scores[:, 0]
+        self._controls = self._rows.times > horizon
+        self._cases = self._rows.events & ~self._controls
+
+    def measure(self, counts: Floats, names: Collection[str]) -> Values:
+        rows, horizon, metrics = self._rows, self._horizon, {}
+        if "harrell_c" in names or "uno_c" in names:
+            events = self._pairs.events
+            concordant, comparable = (its * counts[:, events] for its in self._pairs.count(counts))
+            metrics["harrell_c"] = ratio(concordant.sum(axis=1), comparable.sum(axis=1))
+        if not set(names) - {"harrell_c"}:
+            return Values(metrics)
+
+        survival, uncensored = rows.survival(counts)
+        weights = rows.weights(uncensored, horizon)
+        if "uno_c" in names:
+            squares = weights[:, events] ** 2 * (rows.times[events] < horizon)
+            metrics["uno_c"] = ratio(np.vecdot(squares, concordant), np.vecdot(squares, comparable))
+        weights *= counts
+        cases, controls = weights @ self._cases, weights @ self._controls
+        # Unless some row outlasts the horizon, the rows say nothing about it.
+        total = np.where(controls > 0, counts.sum(axis=1), np.nan)
+        observed = 1 - survival[:, rows.steps_until(horizon)]
+        brier = weights @ (self._cases - self._risks) ** 2 / total
+        of_a_constant = (cases * (1 - observed) ** 2 + controls * observed**2) / total
+        metrics |= {
+            "roc_auc": ratio(self._ordered_pairs(weights), cases * controls),
+            "brier_score": brier,
+            "ipa": 1 - ratio(brier, of_a_constant),
+            "observed_expected": ratio(observed * total, counts @ self._risks),
+        }
+        if "calibration_slope" in names:
+            sets, linear, start = self._recalibration
+            metrics["calibration_slope"] = sets.slopes(linear, counts, start)
+        return Values(only(names, metrics))
+
+    def basis(self, units: Integers) -> Basis:
+        size = EffectiveSize((self._cases - self._risks) ** 2, units)
+        cases, controls, everyone = size.of(self._cases), size.of(self._controls), size.of_all()
+        pairs = {
+            "harrell_c": (size.of(self._rows.events), everyone),
+            "uno_c": (cases, everyone),
+            "roc_auc": (cases, controls),
+        }
+        is_constant = not np.ptp(self._scores)
+        sizes = {
+            name: math.inf if is_constant else size_of_mean(its)
+            for name, its in pairs.items()
+            if all(its)
+        }
+        return Basis(sizes | {"brier_score": size.of(self._cases | self._controls)})
+
+    def confusion(self) -> dict[str, int]:
+        events = int(self._rows.events.sum())
+        return {"events": events, "censored": len(self._labels) - events}
+
+    def _ordered_pairs(self, weights: Floats) -> Floats:
+        """Weigh the pairs in which a case ranks above a control. Ties count half."""
+        controls, below, through = self._ranked_controls
+        sums = np.pad(weights.take(controls, axis=1).cumsum(axis=1), [(0, 0), (1, 0)])
+        lower = sums.take(below, axis=1) + sums.take(through, axis=1)
+        return np.asarray(np.vecdot(weights.compress(self._cases, axis=1), lower) / 2)
+
+    @cached_property
+    def _ranked_controls(self) -> tuple[Integers, Integers, Integers]:
+        controls = np.flatnonzero(self._controls)[np.argsort(self._scores[self._controls])]
+        scores, own = self._scores[controls], self._scores[self._cases]
+        return controls, scores.searchsorted(own), scores.searchsorted(own, side="right")
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        return Pairs(self._rows.times, self._rows.events, self._scores)
+
+    @cached_property
+    def _recalibration(self) -> tuple[RiskSets, Floats, float]:
+        """Resamples lie near the whole sample, so they start from its slope."""
+        sets = RiskSets(censored_at(self._labels, self._horizon))
+        linear = self._predictions.linked()[:, 0]
+        return sets, linear, float(np.nan_to_num(sets.slopes(linear, self._rows.once)[0]))

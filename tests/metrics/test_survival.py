@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from heldout.metrics.bootstrap import Bootstrap
+from heldout.metrics.curves import curves_of
+from heldout.predictions.averaging import average
+from heldout.predictions.values import Predictions, load_predictions, save_predictions
+from heldout.selection.calibration import fit_calibration
+from heldout.tasks import task_for
+from heldout.tasks.survival.follow_up import exposures, signed
+from tests.support.predictions import column, score
+from tests.support.survival import TASK, censored, kaplan_meier_risk, reference
+
+NAMES = (*TASK.metric_names, *TASK.costly_metric_names)
+
+
+@pytest.mark.parametrize("digits", [0, 6], ids=["tied", "distinct"])
+@pytest.mark.parametrize("longest", [4.2, 30], ids=["heavy censoring", "light censoring"])
+@pytest.mark.parametrize("seed", range(4))
+def test_each_metric_equals_scikit_survivals(seed, longest, digits):
+    labels, predictions = censored(seed, 100 + 9 * seed, longest, digits)
+    expected = reference(labels, predictions)
+    assert score(labels, predictions, NAMES, None).metrics == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("digits", [0, 6])
+def test_a_resample_scores_like_its_rows_repeated(digits):
+    labels, predictions = censored(0, digits=digits)
+    (counts,) = Bootstrap(np.arange(len(labels)), 3).counts()
+    found = TASK.scorer(labels, predictions, None).measure(counts, TASK.metric_names).metrics
+    for at, drawn in enumerate(counts.astype(int)):
+        rows = np.repeat(np.arange(len(labels)), drawn)
+        expected = reference(labels[rows], predictions.take(rows))
+        assert {name: its[at] for name, its in found.items()} == pytest.approx(
+            {name: expected[name] for name in found}
+        )
+
+
+def test_a_time_of_zero_keeps_its_event():
+    labels = signed(np.array([0, 0, 1, 5.0]), np.array([True, False, True, False]))
+    predictions = Predictions(TASK, np.array([[0.9], [0.95], [0.5], [0.1]]))
+    assert TASK.events(labels) == 2
+    assert score(labels, predictions, NAMES, None).metrics["harrell_c"] == 3 / 4
+
+
+def test_if_no_row_outlasts_the_horizon_its_metrics_are_undefined():
+    labels, predictions = censored(0, longest=2.4)
+    found = score(labels, predictions, NAMES, None, Bootstrap(np.arange(len(labels)), 20))
+    assert set(found.undefined) == {"roc_auc", "brier_score", "ipa", "observed_expected"}
+    assert "harrell_c" in found.intervals
+    assert "roc" not in curves_of(labels, predictions)
+
+
+def test_the_curves_rest_on_kaplan_and_meiers_estimate():
+    labels, predictions = censored(1, 300, digits=1)
+    curves, risks = curves_of(labels, predictions), predictions.values[:, 0]
+    lowest, groups = risks <= np.quantile(risks, 0.25), curves["risk_groups"]
+    assert 1 - groups["0"]["event_free"][-1] == pytest.approx(kaplan_meier_risk(labels[lowest], 3))
+    assert groups["0"]["at_risk"] == [(np.abs(labels[lowest]) >= t).sum() for t in range(4)]
+    benefit = curves["net_benefit"]
+    assert risks.min() > 0.01  # So at that threshold, the model treats all.
+    expected = kaplan_meier_risk(labels, 3) * 100 / 99 - 1 / 99
+    assert (benefit["model"][0], benefit["treat_all"][0]) == pytest.approx((expected, expected))
+    metrics = reference(labels, predictions)
+    assert [curves["over_time"][name][-1] for name in ("roc_auc", "brier_score")] == pytest.approx(
+        [metrics["roc_auc"], metrics["brier_score"]]
+    )
+
+
+def test_exposures_add_up_to_the_events_over_nelson_and_aalens_hazard():
+    labels = signed(np.array([1, 2, 2, 4, 5.0]), np.array([True, True, False, True, False]))
+    assert exposures(labels, 3) == pytest.approx([0.2 / 0.45, 1, -1, -1, -1])
+
+
+def test_recalibration_mends_risks_that_are_too_extreme_and_too_high():
+    labels, predictions = censored(0, 3000, digits=3)
+    wrong = Predictions.from_outputs(TASK, 2 * predictions.scores + 1.5)
+    mended = fit_calibration("platt", labels, wrong).apply(wrong)
+    metrics = score(labels, mended, NAMES, None).metrics
+    assert metrics["calibration_slope"] == pytest.approx(1, abs=1e-4)
+    assert metrics["observed_expected"] == pytest.approx(1, abs=0.02)
+
+
+def test_risks_are_averaged_and_a_file_keeps_its_horizon(tmp_path):
+    first, second = (censored(seed, 5)[1] for seed in range(2))
+    mean = average([first, second])
+    assert mean.values == pytest.approx((first.values + second.values) / 2)
+    save_predictions(tmp_path / "p.parquet", column("abcde"), mean, {})
+    loaded = load_predictions(tmp_path / "p.parquet").predictions
+    assert loaded.task == TASK != task_for("survival", horizon=4)
+    assert loaded.scores == pytest.approx(np.log(-np.log(1 - mean.values)))

@@ -1,0 +1,58 @@
+"""Censored times, and scikit-survival's metrics of them."""
+
+import numpy as np
+from sksurv import metrics
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.nonparametric import kaplan_meier_estimator
+from sksurv.util import Surv
+
+from heldout.predictions.values import Predictions
+from heldout.tasks import task_for
+from heldout.tasks.survival.follow_up import signed
+
+TASK = task_for("survival", horizon=3.0)
+
+
+def censored(seed, rows=120, longest=8.0, digits=0):
+    """Return labels and predictions. Rounding ties the times, some at 0, and the scores."""
+    random = np.random.default_rng(seed)
+    linear = random.normal(-0.7, 0.8, rows)
+    until, lost = (
+        3 * random.exponential(size=rows) / np.exp(linear),
+        random.uniform(0, longest, rows),
+    )
+    labels = signed(np.minimum(until, lost).round(digits), until <= lost)
+    scores = (linear + random.normal(0, 0.4, rows)).round(digits + 1)
+    return labels, Predictions.from_outputs(TASK, scores[:, None])
+
+
+def as_outcome(labels):
+    return Surv.from_arrays(~np.signbit(labels), np.abs(labels))
+
+
+def kaplan_meier_risk(labels, time):
+    times, survival = kaplan_meier_estimator(~np.signbit(labels), np.abs(labels))
+    return 1 - survival[times <= time][-1]
+
+
+def reference(labels, predictions):
+    y, horizon = as_outcome(labels), predictions.task.horizon
+    risks, scores = predictions.values[:, 0], predictions.scores[:, 0]
+    observed = kaplan_meier_risk(labels, horizon)
+    # It refuses an event at the last time, if the chance of being uncensored then falls to 0.
+    early = Surv.from_arrays(y["event"] & (y["time"] <= horizon), y["time"])
+    brier, constant = (
+        metrics.brier_score(y, early, 1 - its, horizon)[1][0]
+        for its in (risks, np.full(len(y), observed))
+    )
+    cut = Surv.from_arrays(early["event"], np.minimum(y["time"], horizon))
+    cox = CoxPHSurvivalAnalysis(ties="efron", tol=1e-13).fit(scores[:, None], cut)
+    return {
+        "harrell_c": metrics.concordance_index_censored(y["event"], y["time"], scores)[0],
+        "uno_c": metrics.concordance_index_ipcw(y, y, scores, tau=horizon)[0],
+        "roc_auc": metrics.cumulative_dynamic_auc(y, early, scores, [horizon])[0][0],
+        "brier_score": brier,
+        "ipa": 1 - brier / constant,
+        "observed_expected": observed / risks.mean(),
+        "calibration_slope": cox.coef_[0],
+    }

@@ -1,0 +1,138 @@
+"""Time-to-event studies, from `heldout init` to `predict` and `verify`."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sksurv.metrics import concordance_index_censored
+
+from tests.support.studies import ROOT, SURVIVAL, Study, followed, patients
+
+TABLE = followed(patients(300))
+DATA = SURVIVAL | {"positive": None}
+
+
+def harrell(predictions, table=TABLE):
+    rows = predictions.merge(table, left_on="sample_id", right_on="id")
+    return concordance_index_censored(rows["died"] == 1, rows["years"], rows["risk_score"])[0]
+
+
+def test_a_study_scores_predicts_and_verifies(tmp_path):
+    models = {"line": None, "cox": {"kind": "glm", "penalty": "none"}}
+    study = Study.create(tmp_path, TABLE, data=DATA, models=models)
+    study.run("final")
+    stored = study.table("split-0/test/ensemble.parquet")
+    assert list(stored) == ["sample_id", "risk", "risk_score"]
+    assert study.metrics("test")["ensemble"]["metrics"]["harrell_c"] == pytest.approx(
+        harrell(stored)
+    )
+    study.write("new.csv", TABLE.drop(columns=["years", "died"]))
+    assert study.predict("new.csv").loc[stored["sample_id"], "risk"].tolist() == pytest.approx(
+        stored["risk"].tolist()
+    )
+    assert study.command("verify").status == 0
+    figures = {path.stem for path in (study / "results/test/figures").glob("*.svg")}
+    assert figures >= {
+        "kaplan_meier",
+        "reliability",
+        "net_benefit",
+        "auc_over_time",
+        "brier_over_time",
+        "follow_up",
+        "ratios-cox",
+    }
+
+
+def test_init_asks_about_a_table_that_looks_censored(tmp_path):
+    TABLE[["a", "years", "died"]].to_csv(tmp_path / "t.csv", index=False)
+    run = Study(tmp_path).command("init", "t.csv", "--target", "died")
+    assert "Start again with --target 'years' --event 'died'" in run.words
+
+
+@pytest.mark.slow
+def test_every_part_works_with_censored_times(tmp_path):
+    """Its own risk_score ranks another tool's predictions, whatever its risks say."""
+    models = {
+        "boost": {"kind": "lightgbm", "search": 2, "rounds": 50},
+        "forest": {"kind": "forest", "trees": 20, "leaf_size": 10},
+        "marker": {"kind": "column", "column": "a"},
+        "other": {
+            "kind": "predictions",
+            "validation": "validation.csv",
+            "test": "test.csv",
+            "ensemble": False,
+        },
+    }
+    study = Study.create(
+        tmp_path,
+        TABLE,
+        data=DATA,
+        models=models,
+        split={"method": "column", "column": "part", "inner_folds": 2},
+        select={"weights": "stacked", "calibration": "platt"},
+        evaluate={"slices": ["site"], "importance": True, "reference": "marker"},
+    )
+    other = TABLE.assign(sample_id=TABLE["id"], risk=0.4, risk_score=TABLE["cost"])
+    for name, rows in other.groupby(other["part"] == "test"):
+        study.write(
+            "test.csv" if name else "validation.csv", rows[["sample_id", "risk", "risk_score"]]
+        )
+    study.run("final")
+
+    metrics, tested = study.metrics("test"), other.query("part == 'test'")
+    for model, column in (("other", "cost"), ("marker", "a")):
+        expected = harrell(tested.assign(risk_score=tested[column])[["sample_id", "risk_score"]])
+        assert metrics["models"][model]["ensemble"]["metrics"]["harrell_c"] == pytest.approx(
+            expected
+        )
+    assert metrics["ensemble"]["intervals"]["harrell_c"][0] > 0.6
+    assert all(found["p_value"] is not None for found in metrics["comparisons"])
+    assert (
+        sum(its["confusion"]["events"] for its in metrics["slices"]["site"].values())
+        == tested["died"].sum()
+    )
+    importance = pd.read_csv(study / "results/test/importance.csv").query("model == 'ensemble'")
+    assert importance["column"].tolist() == ["a", "b", "colour"]
+    assert study.command("verify").status == 0
+
+    assert "have been used 2 times" in study.set(data={"horizon": 3}).run("final").words
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "split",
+    [{"method": "leave_out", "column": "site"}, {"method": "time", "column": "day", "folds": 2}],
+)
+def test_sites_and_periods_can_be_held_out(split, tmp_path):
+    table = TABLE.assign(day=np.arange(len(TABLE)))
+    study = Study.create(tmp_path, table, data=DATA, split=split, models={"line": {"kind": "glm"}})
+    study.run("final")
+    by_split = study.table("test/out_of_fold.parquet").groupby("split").apply(harrell)
+    assert study.json("test/metrics.json")["ensemble"]["metrics"]["harrell_c"] == pytest.approx(
+        by_split.mean()
+    )
+
+
+@pytest.mark.slow
+def test_the_example_reproduces_the_published_validation(real_data, tmp_path):
+    shutil.copy(ROOT / "examples/survival/config.yaml", tmp_path)
+    for name in ("rotterdam.csv", "gbsg.csv"):
+        shutil.copy(real_data / name, tmp_path)
+    study = Study(tmp_path).set(evaluate={"bootstrap": 200})
+    study.run("final")
+    coefficients = pd.read_csv(study / "results/coefficients.csv", index_col="term")["estimate"]
+    assert coefficients[1:].to_dict() == pytest.approx(
+        {
+            "size=20-50": 0.34184,
+            "size=>50": 0.57355,
+            "nodes_capped": 0.30397,
+            "nodes_spline": -0.81117,
+            "grade3": 0.36171,
+        },
+        abs=1e-4,
+    )
+    expected = {"harrell_c": 0.65240, "uno_c": 0.63534, "roc_auc": 0.67743, "brier_score": 0.22486}
+    expected |= {"observed_expected": 1.01756, "calibration_slope": 1.05620}
+    metrics = study.json("external/gbsg/metrics.json")["ensemble"]["metrics"]
+    assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=5e-4)
