@@ -13,6 +13,7 @@ from heldout.learners.glm.checks import check_glms
 from heldout.learners.glm.kind import Glm
 from heldout.learners.glm.outcome import Outcome
 from heldout.learners.glm.unpenalised import fit_unpenalised
+from heldout.tasks import task_for
 from tests.support.glms import Fit, made_up
 
 
@@ -73,7 +74,9 @@ def test_a_weight_is_unbounded_exactly_if_a_linear_programme_can_move_it(seed):
     inputs[:3, 1:] = [[0, 0], [0, 1], [1, 0]]
     scores = inputs @ random.normal(0, 2, (3, classes)) + random.gumbel(size=(rows, classes))
     labels = np.append(scores.argmax(axis=1)[classes:], range(classes))
-    unbounded = fit_unpenalised(inputs, Outcome.of(labels * 1.0, True), None).unbounded
+    unbounded = fit_unpenalised(
+        inputs, Outcome.of(labels * 1.0, task_for("binary")), None
+    ).unbounded
     found = np.abs(unbounded[:, 1 - classes :]).max(axis=2, initial=0).ravel() > 1e-6
 
     one = np.eye(classes)[:, 1:]

@@ -11,6 +11,7 @@ from heldout.learners.glm.lasso import lasso_losses
 from heldout.learners.glm.outcome import Outcome
 from heldout.learners.glm.ridge import ridge_losses
 from heldout.learners.glm.strength import held_out_rows
+from heldout.tasks import task_for
 from tests.support.glms import TARGETS, Fit, made_up
 
 SHARES = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}
@@ -72,7 +73,7 @@ def test_folds_keep_groups_together_and_leave_every_class_to_train_on(seed):
     rows = random.integers(4, 60)
     labels = np.append([0, 1], random.choice(3, rows - 2, p=[0.8, 0.15, 0.05]))
     groups = np.append([0, 1], random.integers(0, random.integers(2, 30), rows - 2))
-    folds = held_out_rows(Outcome.of(labels.astype(float), True), groups, 5)
+    folds = held_out_rows(Outcome.of(labels.astype(float), task_for("binary")), groups, 5)
     assert (folds.sum(axis=0) <= 1).all()
     for fold in folds:
         assert not set(groups[fold]) & set(groups[~fold])
