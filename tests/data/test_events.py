@@ -70,7 +70,7 @@ def test_folds_are_stratified_by_the_event():
 
 
 def test_a_table_without_censoring_passes_the_audit():
-    table = followed(patients(300)).assign(died=1)[["a", "years", "died"]]
+    table = followed(patients(300)).assign(died=1)[["a", "b", "years", "died"]]
     assert not audit_of(table, **SURVIVAL).findings
 
 

@@ -46,7 +46,7 @@ def test_large_whole_numbers_stay_distinct_ids():
 
 def test_the_order_of_rows_and_of_tables_changes_no_digit():
     random, ids = np.random.default_rng(0), [f"s{n}" for n in range(50)]
-    tables = [frame(ids, probability=expit(x), own_scores=x) for x in random.normal(size=(3, 50))]
+    tables = [frame(ids, probability=expit(x), log_odds=x) for x in random.normal(size=(3, 50))]
     expected = ensemble_predictions(tables)
     for order in permutations(tables):
         shuffled = [table.sample(frac=1, random_state=random) for table in order]
@@ -115,7 +115,7 @@ def test_log_odds_derived_from_probabilities_part_no_tied_means():
         *(({"s1": 0.5, "s2": v}, "NaN or infinite value .'s2'") for v in (np.nan, np.inf, None)),
         *(({"s1": 0.5, "s2": v}, r"outside \[0, 1\] .'s2'.*not logits") for v in (-0.1, 2.2)),
         ({"s1": 0.5, "s2": "high"}, "not a number"),
-        (frame(probability=0.5, own_scores=3.0), "log-odds that contradict"),
+        (frame(probability=0.5, log_odds=3.0), "log-odds that contradict"),
         (frame(probability_a=0.5, probability_b=0.2), "don't sum to 1"),
         (frame(prediction=0.5), "is regression, but table 1 is binary"),
         (frame(score=0.5), "Predictions are in 'probability'"),

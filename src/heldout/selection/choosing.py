@@ -45,9 +45,10 @@ def choose(
     calibration = fit_calibration(select.calibration, labels, averaged)
     calibrated = calibration.apply(averaged)
     if calibration.method != "none":
+        loss = averaged.task.lower_is_better[0]
         evidence["calibration"] = {
-            "log_loss_before": metric_value("log_loss", labels, averaged),
-            "log_loss_after": metric_value("log_loss", labels, calibrated),
+            f"{loss}_before": metric_value(loss, labels, averaged),
+            f"{loss}_after": metric_value(loss, labels, calibrated),
         }
 
     threshold = None

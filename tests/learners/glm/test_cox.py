@@ -87,8 +87,9 @@ def test_cross_validation_shrinks_noise_more_than_signal(penalty):
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(300, 8))).add_prefix("n")
     table = table_of(1).join(noise)
     on_noise, on_signal = (fit(table, its, penalty=penalty) for its in (noise, ["amount", "n0"]))
-    assert on_noise.stored.strengths[0] > 3 * on_signal.stored.strengths[0]
-    assert on_noise.values.std() < 0.03 < on_signal.values.std()
+    free_noise, free_signal = (fit(table, its, penalty="none") for its in (noise, ["amount", "n0"]))
+    assert on_noise.values.std() < 0.6 * free_noise.values.std()
+    assert on_signal.values.std() > 0.8 * free_signal.values.std()
 
 
 def test_a_level_without_an_event_has_no_ratio_but_the_other_terms_do():

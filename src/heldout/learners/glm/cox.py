@@ -36,8 +36,9 @@ def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | N
     margins = root * ndtri(0.975)
     if groups is not None:
         margins = _cluster_robust(root, design, sets, weights, groups)
-    if unbounded.size:  # For predicting, those directions are shrunk to finite values.
-        weights = _newton(design, sets, _VANISHING * np.eye(len(weights)) + unbounded @ unbounded.T)
+    if unbounded.size:  # For predicting, only those directions are shrunk to finite values.
+        onto = unbounded @ unbounded.T
+        weights += onto @ (_newton(design, sets, _VANISHING * np.eye(len(onto)) + onto) - weights)
 
     def of_inputs(directions: Floats) -> Floats:
         """The baseline moves against a direction, so that rows with events keep their hazard."""
