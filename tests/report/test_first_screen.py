@@ -58,7 +58,7 @@ def test_the_flow_accounts_for_every_row(tmp_path):
     assert [box[1] for box in parts] == ["140 rows", "30 rows", "30 rows"]
 
 
-@pytest.mark.parametrize(("size", "answer"), [(40, "No."), (400, "Yes, for a regression.")])
+@pytest.mark.parametrize(("size", "answer"), [(40, "No."), (400, "Yes.")])
 def test_the_sample_size_is_judged_by_rileys_criteria(size, answer, tmp_path):
     assert size_verdict(made_up(tmp_path, size=size)).answer == answer
 
@@ -95,7 +95,7 @@ def test_a_tiny_subgroup_is_marked_and_never_named_as_the_weakest(tmp_path):
     assert [row.cells[0] for row in table.rows] == ["a", "b", "c †"]
     assert "Too small to judge" in table.note
     assert weak_subgroups(evidence) == [
-        "Its ROC AUC is 0.800 where ward is b, against 0.900 where it is a."
+        "The ROC AUC is 0.800 where ward is b, against 0.900 where it is a."
     ]
 
 

@@ -31,6 +31,7 @@ _RATES = {
     "mlp": _Rate(0.2, 0.7, is_per_output=False),
     "tabm": _Rate(0.3, 1.5, is_per_output=False),
 }
+_SCORING_PAIRS = 0.7
 _TABM_WIDTH = 64
 """The width that its rate is for."""
 _MICROSECONDS_PER_PREDICTION = {"glm": 2, "catboost": 2, "tabm": 100}
@@ -49,6 +50,8 @@ def cpu_seconds(shape: Shape, split: Split, models: Mapping[str, Mapping[str, An
         work *= model.get("width", _TABM_WIDTH) / _TABM_WIDTH
         member = fits * (rate.fixed + rate.per_1000_rows * work) + _JOBS_PER_MEMBER * _JOB_SECONDS
         per_split += model.get("search", 1) * member
+    if shape.has_events:  # Resampling pairs of rows costs as much as a fit.
+        per_split += _SCORING_PAIRS * size * (len(models) + 2)
     return (split.count + split.refit) * per_split
 
 

@@ -26,6 +26,8 @@ class Basis:
     """How far mistakes that the set happens to lack could raise a loss."""
     parts: dict[str, "Basis"] = field(default_factory=dict)
     """The same for each class or target."""
+    symmetric: Collection[str] = ()
+    """For Student's interval: estimates with a bias, which percentiles would double."""
 
 
 @runtime_checkable
@@ -46,7 +48,7 @@ class Intervals:
         self, task: Task, basis: Basis, names: Collection[str], bootstrap: Bootstrap
     ) -> None:
         self.task, self._bootstrap, self.sizes = task, bootstrap, basis.sizes
-        self._unseen = basis.unseen
+        self._unseen, self._symmetric = basis.unseen, basis.symmetric
         losses = {
             name: Studentised(loss)
             for name, loss in basis.losses.items()
@@ -78,6 +80,9 @@ class Intervals:
                 return estimate, estimate
             wilson = Wilson.of(estimate, bounds, error, size, self._bootstrap.freedom)
             return within(wilson.interval(), bounds)
+        if name in self._symmetric and (error := self._bootstrap.standard_error(resampled)):
+            margin = self._bootstrap.critical * error
+            return estimate - margin, estimate + margin
         if not (percentiles := self._bootstrap.interval(resampled)):
             return None
         studentised = self._losses[name].interval() if name in self._losses else None

@@ -49,9 +49,12 @@ def score_all(
     """Score each of (predictions, metric names). Equal predictors are measured once."""
     keys = [(_digest(predictions), tuple(names)) for predictions, names in predictors]
     distinct = {key: predictions for key, (predictions, _) in zip(keys, predictors, strict=True)}
-    scorers = {
-        key: scorer_for(labels, predictions, threshold) for key, predictions in distinct.items()
-    }
+    shared = {digest: scorer_for(labels, its, threshold) for (digest, _), its in distinct.items()}
+    scorers = {key: shared[key[0]] for key in distinct}
+    # A model with one seed is its own member, which is asked for fewer metrics.
+    resampled_names: dict[bytes, set[str]] = {digest: set() for digest in shared}
+    for digest, names in distinct:
+        resampled_names[digest] |= set(names) - NO_INTERVAL
 
     intervals = {}
     for key, scorer in scorers.items():
@@ -59,11 +62,10 @@ def score_all(
         intervals[key] = Intervals(distinct[key].task, basis, key[1], bootstrap)
     studentising = [its for its in intervals.values() if its.needs_counts]
 
-    chunks: dict[Any, list[Values]] = {key: [] for key in scorers}
+    chunks: dict[bytes, list[Values]] = {digest: [] for digest in shared}
     for counts in bootstrap.counts():
-        for key, scorer in scorers.items():
-            names = [name for name in key[1] if name not in NO_INTERVAL]
-            chunks[key].append(scorer.measure(counts, names))
+        for digest, scorer in shared.items():
+            chunks[digest].append(scorer.measure(counts, resampled_names[digest]))
         if studentising:
             of_units = bootstrap.by_unit(counts)
             for its in studentising:
@@ -72,7 +74,7 @@ def score_all(
     scored = {}
     for key, scorer in scorers.items():
         point = scorer.measure(np.ones((1, len(labels))), key[1])
-        resampled = Values.join(chunks[key]) if chunks[key] else Values({})
+        resampled = Values.join(chunks[key[0]]).only(key[1]) if chunks[key[0]] else Values({})
         has_targets, confusion = distinct[key].task.targets, scorer.confusion()
         its = intervals[key]
         score = _score(point.metrics, resampled.metrics, None if has_targets else confusion, its)

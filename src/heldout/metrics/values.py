@@ -32,6 +32,10 @@ class Values:
             {name: joined([chunk.parts[name] for chunk in chunks]) for name in chunks[0].parts},
         )
 
+    def only(self, names: Collection[str]) -> Self:
+        parts = {part: only(names, metrics) for part, metrics in self.parts.items()}
+        return type(self)(only(names, self.metrics), parts)
+
 
 class Scorer(Protocol):
     def measure(self, counts: Floats, names: Collection[str]) -> Values:

@@ -51,7 +51,9 @@ def apart_from_zero(value: float, like: float | None) -> str:
     """Give it the decimals of `like`, or one digit if it would otherwise pass for 0."""
     text = number(value, like)
     is_rounding_error = abs(value) < 1e-9 * abs(like or 1)
-    return text if text.strip("0.") or is_rounding_error else f"{value:.1g}"
+    if text.strip("0.") or is_rounding_error:
+        return text
+    return np.format_float_positional(value, precision=1, fractional=False, trim="-")
 
 
 def span(counts: Iterable[int]) -> str:

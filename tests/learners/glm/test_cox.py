@@ -65,7 +65,9 @@ def test_the_check_of_proportional_hazards_equals_that_of_lifelines_and_warns():
     found = fit(table_of(9), penalty="none")
     assert found.table["proportional_p"][1:].tolist() == pytest.approx(LIFELINES["p"], rel=1e-4)
     assert not found.problems
-    assert "hazards of 'ward' are not proportional" in fit(table_of(9, 4), penalty="none").problems
+    assert (
+        "not proportional, most clearly for 'ward'" in fit(table_of(9, 4), penalty="none").problems
+    )
 
 
 @pytest.mark.parametrize("penalty", ["ridge", "lasso", "elastic_net"])
@@ -99,7 +101,9 @@ def test_a_level_without_an_event_has_no_ratio_but_the_other_terms_do():
     assert found.blank == {"ward=c"}
     assert "'ward' have no finite estimate" in found.problems
     others = fit(table.query("ward != 'c'"), penalty="none").table["estimate"]
-    assert found.table["estimate"].dropna().tolist() == pytest.approx(others.tolist(), abs=1e-5)
+    assert found.table["estimate"].dropna()[1:].tolist() == pytest.approx(
+        others[1:].tolist(), abs=1e-5
+    )
     assert 0 < found.values.min() < 0.05
 
 

@@ -54,8 +54,8 @@ def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | N
     )
 
 
-def p_values(drifts: Floats, roots: Floats) -> Floats:
-    """Test each term, given its drift and a square root of the covariance."""
+def drift_tests(drifts: Floats, roots: Floats) -> Floats:
+    """Return each term's p-value, given its drift and a square root of the covariance."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.asarray(chdtrc(1, drifts**2 / (roots**2).sum(axis=1)))
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
-from heldout.learners.glm.cox import p_values
+from heldout.learners.glm.cox import drift_tests
 from heldout.learners.glm.fitted import Coefficient
 from heldout.learners.glm.outcome import Outcome
 from heldout.learners.glm.separation import separates_alone
@@ -84,11 +84,15 @@ class Estimates:
                 f"{_UNPENALISED} the terms of {some(_columns(collinear), 10)} are collinear, so "
                 "they have no estimates of their own. Exclude one, or use `penalty: ridge`."
             )
-        if drifting := self._where(self._proportional_p < 0.05 / max(len(self.terms.each), 1)):
+        p_values = np.nan_to_num(self._proportional_p, nan=1)
+        if drifting := self._where(
+            (p_values == p_values.min()) & (p_values < 0.05 / len(p_values))
+        ):
             yield (
-                f"{_UNPENALISED} the hazards of {some(_columns(drifting), 10)} are not "
-                "proportional. Their hazard ratios are then averages over the follow-up, and risks "
-                "can be miscalibrated. Censoring the table just after the horizon lessens that."
+                f"{_UNPENALISED} the hazards are not proportional, most clearly for "
+                f"{quoted(drifting[0].column)}. Hazard ratios are then averages over the "
+                "follow-up, "
+                "and risks can be miscalibrated. Censoring the table just after the horizon helps."
             )
         if self.solution.unbounded is None or not self.solution.unbounded.size:
             return
@@ -122,7 +126,7 @@ class Estimates:
             return np.full(len(self.terms.each) + 1, np.nan)
         drifts, roots = (self.terms.in_own_units(its[:, 0]) for its in self.solution.drift)
         is_open = self._is_collinear | self._moves_with(self.solution.unbounded)
-        return np.where(is_open | self._is_constant, np.nan, p_values(drifts[:, 0], roots))
+        return np.where(is_open | self._is_constant, np.nan, drift_tests(drifts[:, 0], roots))
 
     @cached_property
     def _is_constant(self) -> Mask:

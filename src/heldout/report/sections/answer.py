@@ -92,7 +92,7 @@ def _sites(evidence: Evidence, like: float | None) -> Iterator[str]:
 
 def _final_model(evidence: Evidence) -> Iterator[str]:
     if evidence.is_of_the_refit:
-        yield f"They were predicted by the final model, refitted on {refit_rows(evidence)}."
+        yield f"These rows were predicted by the final model, refitted on {refit_rows(evidence)}."
     elif evidence.refit and not evidence.is_validation:
         score = "cross-validated" if evidence.is_across_splits else "test"
         yield (

@@ -95,6 +95,7 @@ def comparison_verdict(evidence: Evidence) -> Verdict | None:
     answer = {"better": "Yes.", "worse": "No, it is worse.", "not tested": "Not tested here."}.get(
         verdict, "Not clearly."
     )
+    answer = f"It is {verdict}." if _UNADJUSTED in verdict else answer
     question = f"Does it beat {'guessing' if rival == 'baseline' else reference}?"
     return Verdict(question, answer, reason, "models", verdict not in ("better", "not tested"))
 

@@ -210,7 +210,7 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     if (resamples := first.uncertainty.resamples) and count > 1:
         yield _ACROSS_SPLITS[evidence.config.split.variation].format(resampled_units(evidence))
     elif resamples:
-        is_small = first.uncertainty.units <= MOST_UNITS
+        is_small = first.uncertainty.units <= MOST_UNITS and not evidence.task.has_events
         yield (
             f"95% intervals come from {resamples:,} bootstrap resamples of "
             f"{resampled_units(evidence)}, with the trained models held fixed: Wilson intervals at "

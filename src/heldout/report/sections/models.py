@@ -55,7 +55,7 @@ def final_model(evidence: Evidence) -> str:
     """Say what the refit chose, if it had any choice."""
     if not (refit := evidence.refit):
         return ""
-    weights = [f"{n} {weight:.3g}" for n, weight in refit.weights.items() if n not in refit.outside]
+    weights = [f"{n} {weight:.3g}" for n, weight in refit.weights.items() if weight]
     choices = only_if(len(weights) > 1, [f"the weights {listed(weights)}"])
     averages = []
     for model, grid in refit.grids.items():

@@ -10,6 +10,7 @@ from heldout.report.tables import Row, Table
 from heldout.tasks.sample_size import ASSUMED_FIT
 
 _QUESTION = "Were there enough rows?"
+_MORE = " Trees and networks can need many more."
 _FITS = (0.01, 0.9)
 """Outside this range, the criteria ask for absurdly many rows or stop depending on the fit."""
 
@@ -58,7 +59,7 @@ def size_verdict(evidence: Evidence) -> Verdict | None:
     both = [max(its.values()) for its in (needs.assumed, needs.observed) if its]
     reason = size_sentence(evidence)
     if needs.groups >= max(both):
-        return Verdict(_QUESTION, "Yes, for a regression.", reason, "trust")
+        return Verdict(_QUESTION, "Yes.", reason + _MORE, "trust")
     if needs.rows < min(both):
         reason += (
             " The score above is still a fair estimate, but other rows could give quite another "
@@ -66,7 +67,7 @@ def size_verdict(evidence: Evidence) -> Verdict | None:
         )
         return Verdict(_QUESTION, "No.", reason, "trust", is_warning=True)
     is_enough_here = needs.observed and needs.groups >= max(needs.observed.values())
-    answer = "Yes, for a regression this strong." if is_enough_here else "Perhaps not."
+    answer = "Yes, if it is as strong as it looks." if is_enough_here else "Perhaps not."
     return Verdict(_QUESTION, answer, reason, "trust", is_warning=not is_enough_here)
 
 

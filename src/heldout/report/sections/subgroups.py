@@ -7,7 +7,7 @@ from heldout.phrases import only_if
 from heldout.report.estimates import Estimate, estimate, gap
 from heldout.report.evidence import Evidence
 from heldout.report.tables import Cell, Row, Table, uncertainty_note
-from heldout.report.wording import is_better, metric_title
+from heldout.report.wording import is_better, metric_title, with_article
 from heldout.tasks.metric_names import metric_name
 
 _FEW_ROWS, _FEW_OF_A_CLASS = 30, 10
@@ -88,7 +88,8 @@ def _clear_gaps(
                 texts = [_estimate(scores[its], metric, evidence).text for its in (worse, better)]
                 yield (
                     abs(found.value or 0),
-                    f"Its {metric_name(metric)} is {texts[0]} where {column} is {worse}, against "
+                    f"{with_article(metric_name(metric))} is {texts[0]} where {column} is {worse}, "
+                    "against "
                     f"{texts[1]} where it is {better}.",
                 )
 

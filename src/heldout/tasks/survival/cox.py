@@ -58,29 +58,30 @@ class RiskSets:
 
     def slopes(self, scores: Floats, counts: Floats, start: float = 0.0) -> Floats:
         """Fit one coefficient for each row of `counts`. It is NaN if there is no finite one."""
-        x, found = scores - scores.mean(), np.full(len(counts), np.nan)
-        if not (width := np.ptp(x)) or not len(self.events):
-            return found
-        slopes, active = np.full(len(counts), start), np.arange(len(counts))
-        own = counts.take(self.events, 1)
-        observed, weights = own @ x[self.events], self.mean_among_ties(own)
+        found, slopes = np.full(len(counts), np.nan), np.full(len(counts), start)
+        active, width = np.arange(len(counts)), np.ptp(scores)
         for _ in range(_MAX_STEPS):
-            with np.errstate(all="ignore"):
-                hazards = counts[active] * np.exp(slopes[active, None] * x)
-                totals = self.sums(hazards)
-                totals[totals <= 0] = np.inf
-                means, squares = self.sums(hazards * x) / totals, self.sums(hazards * x**2) / totals
-                gradient = observed[active] - np.vecdot(weights[active], means)
-                information = np.vecdot(weights[active], squares - means**2)
-                step = gradient / np.where(information > 1e-9 * width**2, information, np.nan)
-                # Shortened like this, a step can't overshoot.
-                reach = np.abs(step) * width + 1e-300
-                slopes[active] += step * np.log1p(reach) / reach
+            steps = self.newton_steps(scores, counts[active], slopes[active])
+            reach = np.abs(steps) * width + 1e-300
+            slopes[active] += steps * np.log1p(reach) / reach  # So shortened, none overshoots.
             settled = active[reach < _SETTLED]
             found[settled] = slopes[settled]
             if not len(active := active[reach >= _SETTLED]):
                 break
         return found
+
+    def newton_steps(self, scores: Floats, counts: Floats, slopes: Floats) -> Floats:
+        x, own = scores - scores.mean(), counts.take(self.events, 1)
+        weights = self.mean_among_ties(own)
+        with np.errstate(all="ignore"):
+            hazards = counts * np.exp(slopes[:, None] * x)
+            totals = self.sums(hazards)
+            totals[totals <= 0] = np.inf
+            means, squares = self.sums(hazards * x) / totals, self.sums(hazards * x**2) / totals
+            information = np.vecdot(weights, squares - means**2)
+            is_curved = (information > 1e-9 * np.ptp(x) ** 2) & (np.ptp(x) > 0)
+            gradient = own @ x[self.events] - np.vecdot(weights, means)
+            return np.asarray(gradient / np.where(is_curved, information, np.nan))
 
 
 def log_baseline(labels: Floats, linear: Floats, horizon: float) -> float:

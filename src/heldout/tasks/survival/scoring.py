@@ -15,6 +15,9 @@ from heldout.tasks.survival.concordance import Pairs
 from heldout.tasks.survival.cox import RiskSets
 from heldout.tasks.survival.follow_up import FollowUp, censored_at
 
+_EVENTS_FOR_ONE_STEP = 150
+"""With so many, one step of Newton's method takes a resample as good as all the way."""
+
 
 class SurvivalScorer:
     def __init__(self, labels: Floats, predictions: Predictions, horizon: float) -> None:
@@ -52,8 +55,7 @@ class SurvivalScorer:
             "observed_expected": ratio(observed * total, counts @ self._risks),
         }
         if "calibration_slope" in names:
-            sets, linear, start = self._recalibration
-            metrics["calibration_slope"] = sets.slopes(linear, counts, start)
+            metrics["calibration_slope"] = self._slopes(counts)
         return Values(only(names, metrics))
 
     def basis(self, units: Integers) -> Basis:
@@ -70,11 +72,18 @@ class SurvivalScorer:
             for name, its in pairs.items()
             if all(its)
         }
-        return Basis(sizes | {"brier_score": size.of(self._cases | self._controls)})
+        sizes["brier_score"] = size.of(self._cases | self._controls)
+        return Basis(sizes, symmetric=["calibration_slope"])
 
     def confusion(self) -> dict[str, int]:
         events = int(self._rows.events.sum())
         return {"events": events, "censored": len(self._labels) - events}
+
+    def _slopes(self, counts: Floats) -> Floats:
+        sets, linear, slope = self._recalibration
+        if len(sets.events) < _EVENTS_FOR_ONE_STEP or np.isnan(slope):
+            return sets.slopes(linear, counts, np.nan_to_num(slope))
+        return slope + sets.newton_steps(linear, counts, np.array([slope]))
 
     def _ordered_pairs(self, weights: Floats) -> Floats:
         """Weigh the pairs in which a case ranks above a control. Ties count half."""
@@ -98,4 +107,4 @@ class SurvivalScorer:
         """Resamples lie near the whole sample, so they start from its slope."""
         sets = RiskSets(censored_at(self._labels, self._horizon))
         linear = self._predictions.linked()[:, 0]
-        return sets, linear, float(np.nan_to_num(sets.slopes(linear, self._rows.once)[0]))
+        return sets, linear, float(sets.slopes(linear, self._rows.once)[0])
