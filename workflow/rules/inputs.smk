@@ -1,6 +1,5 @@
 """The functions that rules call with a job's wildcards."""
 
-from heldout.workflow.adapter import without_traceback
 from heldout.workflow.coefficients import has_coefficients
 from heldout.workflow.inputs import Inputs, any_of
 from heldout.workflow.plan import splits_of
@@ -12,8 +11,7 @@ def its(files):
     """An input function, from a method of `Inputs`."""
 
     def of_a_job(wildcards):
-        with without_traceback():
-            return files(Inputs(study, JobKey.of(wildcards), splits, adapter.is_made_by_another_rule))
+        return adapter.inputs_of(files, wildcards, splits)
 
     return of_a_job
 
@@ -21,7 +19,7 @@ def its(files):
 def splits():
     if study.split.method == "leave_out":
         checkpoints.list_splits.get()
-    return splits_of(study, layout)
+    return splits_of(study, adapter.plan.layout)
 
 
 def script_for(stage):
@@ -38,4 +36,5 @@ def rows_in_words(wildcards):
 
 def why_inputs_are_stale(wildcards, input):
     """Snakemake works this param out again when the job is about to start."""
-    return adapter.plan.why_stale(input, Trail(layout))
+    names = [adapter.prefix.name_of(str(path)) for path in input]
+    return adapter.plan.why_stale(names, Trail(adapter.plan.layout))

@@ -30,4 +30,5 @@ def environment(wildcards):
     own = study.model(JobKey.of(wildcards).model).conda
     if own is None:
         return "../../envs/heldout.yaml"
-    return str(Path(own).absolute()) if Path(own).exists() else own
+    file = adapter.plan.layout.root / own
+    return str(file) if file.exists() else own

@@ -34,6 +34,19 @@ def load_config(
     return config
 
 
+def read_config(file: Path) -> Config:
+    """Validate a config file that Snakemake has not read."""
+    if not file.is_file():
+        raise HeldoutError(f"There is no file {file}, so the study has no config.")
+    try:
+        given = yaml.safe_load(file.read_bytes())
+    except yaml.YAMLError as error:
+        raise HeldoutError(f"{file} is not valid YAML: {error}") from None
+    if not isinstance(given, dict):
+        raise HeldoutError(f"{file} holds no `key: value` lines.")
+    return load_config(given, [file])
+
+
 def _explain(error: ErrorDetails) -> str:
     parts = [str(part) for part in error["loc"]]
     if parts[:2] in (["data", "positive"], ["data", "path"], ["data", "target"]):

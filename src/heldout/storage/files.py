@@ -32,10 +32,10 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def require_file(path: Path) -> None:
-    if not path.is_file():
+def require_file(path: Path, start: Path = Path()) -> None:
+    if not (start / path).resolve().is_file():
         raise HeldoutError(
-            f"There is no file {path}. Check the name; a relative path starts at {Path.cwd()}."
+            f"There is no file {path}. Check the name; a relative path starts at {start.resolve()}."
         )
 
 

@@ -130,6 +130,10 @@ class Layout:
         return self.root / "results"
 
     @property
+    def config(self) -> Path:
+        return self.root / "config.yaml"
+
+    @property
     def ledger(self) -> Path:
         return self.root / "test-ledger.jsonl"
 

@@ -14,17 +14,17 @@ from heldout.workflow.receipts import Trail
 _NAMES = Layout()
 
 
-def after_failure(logs: Mapping[str, Path]) -> str:
+def after_failure(logs: Mapping[str, Path], heading: str) -> str:
     """Return the message of each rule's log, once each."""
     messages = (why_stopped(log) for log in logs.values())
-    return "\n\n".join(f"Error: {message}" for message in dict.fromkeys(messages) if message)
+    return "\n\n".join(f"Error: {heading}{text}" for text in dict.fromkeys(messages) if text)
 
 
-def after_change(reason: str, plan: Plan) -> str:
+def after_change(reason: str, plan: Plan, heading: str) -> str:
     consequence = "Its results are out of date"
     if not plan.reported <= {"validation"}:
         consequence += f". Its look stays in {_NAMES.ledger}, and the changed study will be another"
-    return f"Error: {changed_in_mid_run(reason, consequence)}"
+    return f"Error: {heading}{changed_in_mid_run(reason, consequence)}"
 
 
 def after_success(plan: Plan) -> str:

@@ -25,6 +25,7 @@ class Inputs:
     job: JobKey
     all_splits: Callable[[], range]
     is_made_by_a_rule: Callable[[str], bool]
+    root: Path
 
     @cached_property
     def splits(self) -> Iterable[SplitKey]:
@@ -283,14 +284,15 @@ class Inputs:
         """Refuse a file that is missing, unless another rule makes it."""
         files, results = list(map(Path, names)), _LAYOUT.folder
         for path in (path for path in files if not self.is_made_by_a_rule(str(path))):
-            if path.resolve().is_relative_to(results.resolve()):
+            found, replaced = (self.root / path).resolve(), (self.root / results).resolve()
+            if found.is_relative_to(replaced):
                 raise HeldoutError(
                     f"{path} is in {results}/, whose files a run replaces. Copy it to another "
                     "folder, and name the copy in the config."
                 )
-            if not (may_be_folder and path.is_dir()):
-                require_file(path)
-            elif results.resolve().is_relative_to(path.resolve()):
+            if not (may_be_folder and found.is_dir()):
+                require_file(path, self.root)
+            elif replaced.is_relative_to(found):
                 raise HeldoutError(
                     f"watch: {path} holds {results}/, which every run changes. Narrow it."
                 )

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import json
 import logging
 import os
 import shutil
@@ -22,6 +23,7 @@ from heldout.learners.learner import FitContext
 from heldout.storage.files import UNSETTLED, digest, sha256, statuses
 from heldout.storage.layout import Layout, MemberFolder
 from heldout.storage.provenance import Provenance, trace, versions
+from heldout.workflow.prefix import Prefix
 from heldout.workflow.processes import end_with_parent, peak_megabytes
 from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files, results_among
 
@@ -34,14 +36,17 @@ class Job:
 
     def __init__(self, snakemake: Any) -> None:
         self._recipe = Recipe.model_validate_json(snakemake.params.recipe)
-        self._inputs = named_files(snakemake.input)
-        self._outputs = named_files(snakemake.output)
+        prefix = Prefix(json.loads(snakemake.params.recipe).get("prefix", ""))
+        self._inputs = named_files(snakemake.input, prefix)
+        self._outputs = named_files(snakemake.output, prefix)
+        names = [prefix.name_of(str(path)) for path in snakemake.input]
+        os.chdir(prefix.folder)  # From here on, a job can't tell whether it has a prefix.
         self.key = self._recipe.wildcards
         self.partition = self.key.partition or "test"
         """The rows to work on. Those of an external set are all test rows."""
         self.layout = Layout()
         self.threads: int = snakemake.threads
-        self._dates = {str(name): _dates(Path(name)) for name in snakemake.input}
+        self._dates = {name: _dates(Path(name)) for name in names}
         self._hashes = {name: sha256(Path(name)) for name in self._dates}
         self._ledger: dict[str, str] = {}
 

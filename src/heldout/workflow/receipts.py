@@ -15,6 +15,7 @@ from heldout.storage.files import read_json, sha256, statuses, write_json
 from heldout.storage.jobs import JobKey
 from heldout.storage.layout import Layout
 from heldout.storage.records import Record
+from heldout.workflow.prefix import Prefix
 
 # The first release had stages of their own for external sets, and kept these receipts elsewhere.
 _RENAMED = {
@@ -104,10 +105,10 @@ class Disk:
         return (name for name, recorded in files.items() if self.hash_of(name) != recorded)
 
 
-def named_files(files: Any) -> dict[str, list[str]]:
-    """Return the paths under each name in a job's inputs or outputs."""
+def named_files(files: Any, prefix: Prefix) -> dict[str, list[str]]:
+    """Return the files under each name in a job's inputs or outputs, as the study knows them."""
     return {
-        name: [str(paths)] if isinstance(paths, str) else list(map(str, paths))
+        name: [prefix.name_of(str(path)) for path in ([paths] if isinstance(paths, str) else paths)]
         for name, paths in files.items()
     }
 

@@ -56,9 +56,9 @@ class Request(NamedTuple):
     """The names of the user's modules, which must not have been imported from elsewhere."""
 
 
-def modules_beside(files: Iterable[str]) -> list[str]:
+def modules_beside(files: Iterable[str], study: Path) -> list[str]:
     """Return what a model's code can import from the study's folder, and from its own."""
-    folders = {Path(), *(Path(file).parent for file in files if file.endswith(".py"))}
+    folders = {study, *(Path(file).parent for file in files if file.endswith(".py"))}
     modules = [path.stem for folder in folders for path in folder.glob("*.py")]
     return modules + [path.parent.name for each in folders for path in each.glob("*/__init__.py")]
 

@@ -17,13 +17,14 @@ from snakemake.jobs import Job
 from snakemake.logging import logger
 from snakemake.script import PythonScript
 
-from heldout.config.loading import load_config
 from heldout.errors import HeldoutError
 from heldout.storage.jobs import JobKey
 from heldout.storage.layout import Layout
 from heldout.workflow import HOME, closing
 from heldout.workflow.adapter import patches
+from heldout.workflow.adapter.modules import as_inputs, config_of, prefix_of
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
+from heldout.workflow.inputs import Inputs
 from heldout.workflow.lock import hold_folder
 from heldout.workflow.plan import NO_RECEIPT, Plan
 from heldout.workflow.receipts import Recipe, named_files, results_among
@@ -35,18 +36,22 @@ _IN_EVERY_JOB = (
     "snakemake.logging",
     "heldout.workflow.job",
 )
+_WARM = WarmProcess()
+"""One for all the studies of a run. It holds nothing of any of them."""
 
 
 @contextmanager
-def without_traceback() -> Iterator[None]:
+def without_traceback(heading: str = "") -> Iterator[None]:
     try:
         yield
     except HeldoutError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {heading}{error}")
 
 
 def was_given_a_config(workflow: Any) -> bool:
-    return bool(workflow.overwrite_configfiles)
+    """Say whether there is one from --configfile, or in the folder that a prefix names."""
+    with without_traceback():
+        return bool(workflow.overwrite_configfiles or prefix_of(workflow).text)
 
 
 class Adapter:
@@ -55,15 +60,17 @@ class Adapter:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         is_module = not workflow.modifier.is_main_snakefile()
         with without_traceback():
-            study = load_config(config, map(Path, workflow.configfiles), is_module=is_module)
+            self.prefix = prefix_of(workflow)
+            study = config_of(workflow, config, self.prefix)
         # A workflow that is deployed from a URL has no folder, but is the one that was installed.
         scripts = Path(workflow.current_basedir.get_path_or_uri(secret_free=True), "../../scripts")
         deployment = list(map(str, workflow.deployment_settings.deployment_method))
         scripts = scripts if scripts.is_dir() else HOME / "scripts"
-        self.plan = Plan(study, Layout(Path.cwd()), scripts, deployment)
+        self.plan = Plan(study, Layout(self.prefix.folder.resolve()), scripts, deployment)
         self.rules: set[str] = set()
 
-        self._workflow, self._warm = workflow, WarmProcess()
+        self._workflow, self._warm = workflow, _WARM
+        self._final = workflow.modifier.modify_rulename("final")
         self._stale: set[str] = set()
         """The receipts of the jobs that were forced to run, by heldout and not by the user."""
         self._announced: set[str] = set()
@@ -80,14 +87,24 @@ class Adapter:
 
         def recipe(wildcards: Any) -> str:
             found = self.plan.recipe(stage, JobKey.of(wildcards))
-            return json.dumps(found.model_dump(), sort_keys=True)
+            where = {"prefix": self.prefix.text} if self.prefix.text else {}
+            return json.dumps(found.model_dump() | where, sort_keys=True)
 
         if self._workflow.is_main_process:
             patches.RECIPES[recipe] = self, stage
         return recipe
 
-    def is_made_by_another_rule(self, path: str) -> bool:
-        rules = self._workflow.rules
+    def inputs_of(
+        self, files: Callable[[Inputs], Any], wildcards: Any, splits: Callable[[], range]
+    ) -> Any:
+        """Return a job's inputs, from a method of `Inputs`."""
+        job, root = JobKey.of(wildcards), self.plan.layout.root
+        inputs = Inputs(self.plan.config, job, splits, self.is_made_by_another_rule, root)
+        with without_traceback(self.prefix.heading):
+            return as_inputs(files(inputs), self.prefix)
+
+    def is_made_by_another_rule(self, name: str) -> bool:
+        rules, path = self._workflow.rules, self.prefix.path_of(name)
         return any(rule.is_producer(path) for rule in rules if not rule.params.get("recipe"))
 
     def default_resource(self, key: str, wildcards: Any, **job: Any) -> Any:
@@ -105,8 +122,16 @@ class Adapter:
         if self._use_compact_output:
             Terminal.take_over(logger, len(self._workflow.dag), self.plan.layout.audit)
 
+    def hold_own_folder(self) -> None:
+        """Lock a study that has a prefix and a part in this run. Modules get no `onstart`."""
+        if self.prefix.text and self.rules and not self._workflow.dryrun:
+            with without_traceback():
+                hold_folder(self.plan.layout)
+
     def force_if_stale(self, job: Job, stage: str) -> None:
         forced, receipt = self._workflow.dag.forcefiles, str(job.output.receipt)
+        if job.rule.name not in self.rules and job.rule.message:
+            job.rule.message = self.prefix.heading + job.rule.message
         self.rules.add(job.rule.name)
         if stage == "report":
             self.plan.reported.add(job.wildcards.set)
@@ -119,7 +144,7 @@ class Adapter:
             forced.add(receipt)
         if reason != NO_RECEIPT and stage not in self._announced:
             self._announced.add(stage)
-            logger.info(f"Running {stage} again: {reason}.")
+            logger.info(f"{self.prefix.heading}Running {stage} again: {reason}.")
 
     def can_skip(self, job: Job) -> bool:
         """Say whether a job that is due is current after all: its inputs came out the same."""
@@ -141,12 +166,13 @@ class Adapter:
         if scratch := script.resources.get("tmpdir"):
             environment |= dict.fromkeys(["TMPDIR", "TMP", "TEMPDIR", "TEMP"], scratch)
         recipe = Recipe.model_validate_json(script.params.recipe)
+        own = modules_beside(script.input, self.prefix.folder) if recipe.wildcards.model else []
         request = Request(
             script=file,
             folder=str(Path.cwd()),
             environment=environment,
             modules=[*_IN_EVERY_JOB, *self.plan.code(recipe.stage, recipe.wildcards).modules],
-            own_modules=modules_beside(script.input) if recipe.wildcards.model else [],
+            own_modules=own,
         )
         if status := self._warm.run(request):
             raise CalledProcessError(status, f"{sys.executable} {file}")
@@ -167,27 +193,34 @@ class Adapter:
         )
 
     def _why_run(self, job: Job) -> str | None:
-        results = results_among(named_files(job.output))
-        return self.plan.why_run(Path(job.output.receipt), named_files(job.input), results)
+        inputs, outputs = (named_files(files, self.prefix) for files in (job.input, job.output))
+        return self.plan.why_run(Path(job.output.receipt), inputs, results_among(outputs))
 
     def _with_closing_lines(self, execute: Callable[..., None]) -> Callable[..., None]:
         def execute_and_close(*arguments: Any, **options: Any) -> None:
             try:
                 execute(*arguments, **options)
             except Exception:
-                failed = self._workflow.scheduler.failed if self._workflow.scheduler else []
-                _say(closing.after_failure({j.name: Path(j.log[0]) for j in failed if j.log}))
+                _say(closing.after_failure(self._logs_of_failures(), self.prefix.heading))
                 raise
             finally:
                 self._warm.close()
-            if self._workflow.dryrun:
+            if self._workflow.dryrun or (self.prefix.text and not self.rules):
                 return
             if reason := next(self._changes_in_mid_run(), None):
-                _say(closing.after_change(reason, self.plan))
+                _say(closing.after_change(reason, self.plan, self.prefix.heading))
                 sys.exit(1)
+            if self.prefix.text:
+                _say(f"==== {self.prefix.folder} (its target `final` is `{self._final}`) ====")
             _say(closing.after_success(self.plan))
 
         return execute_and_close
+
+    def _logs_of_failures(self) -> dict[str, Path]:
+        failed = self._workflow.scheduler.failed if self._workflow.scheduler else []
+        own = Layout(self.prefix.folder).log("any").parent
+        logs = {job.name: Path(job.log[0]) for job in failed if job.log}
+        return {rule: log for rule, log in logs.items() if log.is_relative_to(own)}
 
     def _changes_in_mid_run(self) -> Iterator[str]:
         dag = self._workflow.dag

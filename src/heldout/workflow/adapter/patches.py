@@ -34,6 +34,11 @@ def _owner_of_rule(rule: Any) -> tuple["Adapter | None", str]:
     return RECIPES.get(recipe, (None, "")) if callable(recipe) else (None, "")
 
 
+def _prefix_of(job: Job) -> object:
+    adapter, _ = owner_of(job)
+    return adapter and adapter.prefix
+
+
 def _around(owner: type, name: str) -> Callable[[Any], None]:
     """Put a function in a method's place. It gets the method as its first argument."""
 
@@ -62,12 +67,15 @@ async def _force_stale_jobs(update_needrun: Any, dag: DAG, **options: Any) -> No
     # With --until or --omit-from, these links would also decide which jobs are left out.
     is_pruned = dag.untilfiles or dag.untilrules or dag.omitfiles or dag.omitrules
     for opening, count in () if is_pruned else product(*by_stage.values()):
-        dag.dependencies[count][opening] = dag.depending[opening][count] = {opening.output[0]}
+        if _prefix_of(opening) == _prefix_of(count):
+            dag.dependencies[count][opening] = dag.depending[opening][count] = {opening.output[0]}
     await update_needrun(dag, **options)
 
 
 @_around(JobScheduler, "run")
 def _skip_current_jobs(run: Any, scheduler: JobScheduler, jobs: list[Job], **options: Any) -> None:
+    for study in {adapter for adapter, _ in RECIPES.values()}:
+        study.hold_own_folder()
     due = []
     for job in jobs:
         adapter, _ = owner_of(job)
