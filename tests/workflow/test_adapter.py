@@ -1,7 +1,7 @@
 """Each use of Snakemake's internals, so that a release which changes one fails here by name.
 
 The terminal and modules are in test_snakemake.py, forking is in test_warm.py, and the profile's
-resources are in test_needs.py.
+resources are in test_needs.py. Prefixes are in test_prefix.py.
 """
 
 import json

@@ -125,8 +125,7 @@ class Adapter:
     def hold_own_folder(self) -> None:
         """Lock a study that has a prefix and a part in this run. Modules get no `onstart`."""
         if self.prefix.text and self.rules and not self._workflow.dryrun:
-            with without_traceback():
-                hold_folder(self.plan.layout)
+            hold_folder(self.plan.layout)
 
     def force_if_stale(self, job: Job, stage: str) -> None:
         forced, receipt = self._workflow.dag.forcefiles, str(job.output.receipt)
@@ -199,7 +198,8 @@ class Adapter:
     def _with_closing_lines(self, execute: Callable[..., None]) -> Callable[..., None]:
         def execute_and_close(*arguments: Any, **options: Any) -> None:
             try:
-                execute(*arguments, **options)
+                with without_traceback():  # Within the scheduler, an exit would lose its message.
+                    execute(*arguments, **options)
             except Exception:
                 _say(closing.after_failure(self._logs_of_failures(), self.prefix.heading))
                 raise
