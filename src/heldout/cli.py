@@ -37,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
         ("ensemble", "Average and score prediction files from any tool.", _ensemble_options),
         ("predict", "Apply a study's frozen ensemble to new rows.", _predict_options),
         ("verify", "Check a study's recorded hashes, and recompute its metrics.", _verify_options),
+        ("compare", "Set several studies' scores side by side, and rank them.", _compare_options),
     ):
         add_options(commands.add_parser(name, help=summary, description=summary))
     return parser
@@ -142,6 +143,24 @@ def _verify(directory: Path) -> int:
     outcome = verify(directory)
     print(outcome)
     return 1 if outcome.problems else 0
+
+
+def _compare_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_compare)
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path, metavar="STUDY", help="a study's folder")
+    add("--output", type=Path, required=True, metavar="DIR", help="for the tables and the page")
+    hint = "which scores (default: test if all have them, validation if none has)"
+    add("--set", dest="rows", choices=["validation", "test"], help=hint)
+    add("--allow-stale", action="store_true", help="show stale scores too, marked as stale")
+
+
+def _compare(**options: Any) -> int:
+    from heldout.commands.compare import compare, summary_of
+
+    board = compare(**options)
+    print(summary_of(board, options["output"]))
+    return 1 if board.left_out else 0
 
 
 def _reading_keys(parser: argparse.ArgumentParser) -> None:
