@@ -86,6 +86,15 @@ def test_the_module_example_plans_a_study(tmp_path):
     assert "heldout_open_test" in shell("snakemake -n heldout_final", tmp_path)
 
 
+@pytest.mark.slow
+def test_the_manuals_many_studies_are_run_and_compared(developed_once, tmp_path):
+    for name in ("cancer", "wine"):
+        developed_once.copy(tmp_path / name)
+    (tmp_path / "Snakefile").write_text(*blocks("python", "docs/many-studies.md"))
+    (compare,) = blocks("sh", "docs/many-studies.md")
+    assert "Over 2 data sets" in shell(f"snakemake --cores 2; {compare}", tmp_path)
+
+
 def test_the_example_network_trains(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -102,7 +111,7 @@ def test_the_librarys_examples_give_what_they_show():
 
 
 def test_no_example_is_left_out():
-    assert (len(blocks("sh")), len(blocks("python"))) == (6, 6)
+    assert (len(blocks("sh")), len(blocks("python"))) == (7, 7)
 
 
 def test_the_table_of_packages_is_the_order_that_imports_are_held_to():

@@ -1,0 +1,14 @@
+# Diabetes progression: Efron, Hastie, Johnstone and Tibshirani 2004.
+data:
+  path: table.csv
+  target: target
+  task: regression
+
+split: {validation: 0.2, test: 0.2}
+
+models:
+  linear: {kind: glm}
+  lightgbm: {kind: lightgbm}
+  forest: {kind: forest, trees: 100}
+
+seeds: [0]
