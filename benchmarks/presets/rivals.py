@@ -16,6 +16,8 @@ import pandas as pd
 
 from benchmarks.presets.errors import error
 from benchmarks.presets.tables import Table
+from heldout.commands.compare.studies import current_scores
+from heldout.storage.layout import Layout
 
 EFFORTS = ("quick", "standard", "thorough")
 RIVALS = (*EFFORTS, "default", "best_quality")
@@ -77,26 +79,15 @@ class Contest:
             [programs / "heldout", "init", self._path, *flags],
             [programs / "snakemake", "--cores", 1, "final"],
         )
-        split = folder / "results/split-0"
-        selection = json.loads((split / "selection.json").read_text())
-        models = {
-            name: self._error(_mean_of(sorted((split / "test/predictions" / name).glob("*"))))
-            for name in selection["scores"]
-        }
+        scores = current_scores(folder, "test")
+        # The ensemble meets AutoGluon, so the same code must score both.
+        predicted = pd.read_parquet(Layout(folder).scored("test", 0).ensemble)
+        predicted = predicted.rename(columns={"probability": f"probability_{scores.positive}"})
+        best = scores.score_of(f"models.{scores.best_model}").metrics[scores.metric]
         return spent | {
-            "error": self._error(_mean_of([split / "test/ensemble.parquet"])),
-            "best_model": models[selection["best_model"]],
-            "models": models,
-            "weights": selection["weights"],
+            "error": self._error(predicted.set_index("sample_id")),
+            "best_model": 1 - best if scores.metric == "roc_auc" else best,
         }
-
-
-def _mean_of(files: Sequence[Path]) -> pd.DataFrame:
-    import pyarrow.parquet as pq
-
-    mean = sum(pd.read_parquet(file).set_index("sample_id") for file in files) / len(files)
-    positive = json.loads(pq.read_schema(files[0]).metadata[b"heldout"])["positive"]
-    return mean.rename(columns={"probability": f"probability_{positive}"})
 
 
 def _run(folder: Path, *commands: Sequence[Any]) -> dict[str, float]:
