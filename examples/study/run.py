@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from examples.study.figure import write_figure
-from examples.study.studies import HERE, STUDIES, Study
+from examples.study.studies import COMPARISON, HERE, STUDIES, Study
 from examples.study.tables import write_tables
 from heldout.workflow import SNAKEFILE
 
@@ -64,6 +64,14 @@ def run(folder: Path, table: Path, cores: int) -> None:
         sys.exit(f"The study in {folder} failed. Run this again to go on from there.")
 
 
+def compare() -> None:
+    """Set the studies side by side. A stale one stops the tables from being written."""
+    folders = [str(study.folder) for study in STUDIES]
+    command = [str(Path(sys.executable).with_name("heldout")), "compare", *folders]
+    if subprocess.run([*command, "--set=test", "--output", COMPARISON]).returncode:
+        sys.exit("The tables were not written. Run this again to bring each study up to date.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -82,6 +90,7 @@ def main() -> None:
             (study.careless_folder / "config.yaml").write_text(config)
             run(study.careless_folder, tables[study.name], given.cores)
 
+    compare()
     docs = HERE.parents[1] / "docs"
     write_tables(docs / "study.md")
     write_figure(docs / "images/careless.png")

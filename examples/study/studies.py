@@ -6,6 +6,7 @@ from pathlib import Path
 from examples.study.results import Json, read_json
 
 HERE = Path(__file__).parent
+COMPARISON = HERE / "comparison"
 
 
 @dataclass(frozen=True)

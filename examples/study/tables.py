@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
+import pandas as pd
+
 from examples.study.digits import number
 from examples.study.results import METRICS, Json, best_score, main_score, read_json, seed_scores
-from examples.study.studies import STUDIES, Study
+from examples.study.studies import COMPARISON, STUDIES, Study
 
 Row = Sequence[str]
 
@@ -87,15 +89,13 @@ def careless() -> Iterator[Row]:
 
 
 def models() -> Iterator[Row]:
-    yield "Data", *(f"`{name}`" for name in STUDIES[0].scores()["models"]), "Baseline"
+    compared = pd.read_csv(COMPARISON / "scores.csv").query("predictor != 'ensemble'")
+    yield "Data", *(f"`{name}`" for name in compared["model"].dropna().unique()), "Baseline"
     for study in STUDIES:
-        scores = study.scores()
+        *own, baseline = compared[compared["study"] == study.name].to_dict("records")
         weights = read_json(study.results / "split-0/selection.json")["weights"]
-        cells = (
-            f"{number(main_score(scores, model['ensemble']))} ({weights[name]:.2f})"
-            for name, model in scores["models"].items()
-        )
-        yield title(study, scores["metric"]), *cells, number(main_score(scores, scores["baseline"]))
+        cells = (f"{number(row['score'])} ({weights[row['model']]:.2f})" for row in own)
+        yield title(study, baseline["metric"]), *cells, number(baseline["score"])
 
 
 def title(study: Study, metric: str) -> str:
