@@ -32,6 +32,11 @@ def checkpoint_seconds(wildcards):
     return (study.model(wildcards.model).training or study.train).checkpoint_seconds
 
 
+def trackers(wildcards):
+    training = study.model(wildcards.model).training
+    return training.log if training else []
+
+
 def rows_in_words(wildcards):
     return JobKey.of(wildcards).rows_in_words()
 

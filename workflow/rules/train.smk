@@ -38,6 +38,7 @@ for rule_name, (stored, models) in training_rules(study).items():
         params:
             recipe=recipe_of("train"),
             checkpoint_seconds=checkpoint_seconds,
+            trackers=trackers,
         log:
             log_of("train"),
         wildcard_constraints:

@@ -13,7 +13,7 @@ from heldout.phrases import listed, only_if
 from heldout.storage.records import Record
 from heldout.tasks.task import Task
 
-HOW_IT_RUNS: Any = {"resources": True, "train": {"checkpoint_seconds"}}
+HOW_IT_RUNS: Any = {"resources": True, "train": {"checkpoint_seconds", "log"}}
 
 
 def _with_text_keys(value: Any) -> Any:

@@ -21,7 +21,7 @@ from heldout.tasks.metric_names import DECIDED
 
 _NO_NEW_LOOK: Any = {
     **dict.fromkeys(["workers", "external", "resources", "conda", "reference"], True),
-    "train": {"device", "checkpoint_seconds"},
+    "train": {"device", "checkpoint_seconds", "log"},
 }
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
-from heldout.config.base import Count, Keyword, Nullable, Number, Section, one_of
+from heldout.config.base import Count, Keyword, Many, Nullable, Number, Section, one_of
 from heldout.tasks.metric_names import mode_of
 
 ClassWeight = Keyword[Literal["none", "balanced"]] | dict[str, Annotated[Number, Field(gt=0)]]
@@ -41,6 +41,9 @@ class Train(Section):
     """`bf16` speeds up training on recent GPUs. Evaluation stays in full precision."""
     checkpoint_seconds: Annotated[Number, Field(ge=0)] = 60
     """How often, at most, to save the state that a killed job resumes from. 0: every epoch."""
+    log: Many[Keyword[Literal["tensorboard", "mlflow"]]] = []
+    """Where to [write the curves](tracking.md) while a network trains: `tensorboard`, `mlflow` or
+    both. A change reruns nothing."""
 
     @property
     def mode(self) -> Literal["min", "max"]:

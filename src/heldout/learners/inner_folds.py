@@ -77,7 +77,8 @@ class FoldTrainer:
 
         if held_out is not None and self.learner.needs_validation:
             validation = prepared(held_out)
-        context = replace(self.context, progress=folder.progress)
+        name = self.context.name + ("" if held_out is None else f"/{folder.folder.name}")
+        context = replace(self.context, progress=folder.progress, name=name)
         fitted = self.learner.fit(prepared(train), validation, context)
         if held_out is not None:
             scored = samples.where(held_out)

@@ -5,6 +5,7 @@ its libraries inside its methods.
 """
 
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from heldout.storage.provenance import Provenance
 
 IN_A_FILE = r".+\.py:[A-Za-z_]\w*"
+Track = Callable[[str, Sequence[object]], None]
+"""Takes the name of a fit, and a dataclass for each of its epochs so far."""
 
 
 class Predictor(Protocol):
@@ -41,6 +44,9 @@ class FitContext:
     fingerprint: str
     """A digest of the data, the settings and the code. State with another one is not to be used."""
     checkpoint_seconds: float
+    name: str = ""
+    """Such as "split-0/net/seed-0", and then "/fold-1" for an inner fold."""
+    track: Track = lambda name, history: None
 
 
 class Learner(Trainable):

@@ -137,6 +137,14 @@ class Layout:
     def lock(self) -> Path:
         return self.root / ".snakemake/heldout.lock"
 
+    @property
+    def tensorboard(self) -> Path:
+        return self.root / "tracking/tensorboard"
+
+    @property
+    def mlflow(self) -> Path:
+        return self.root / "tracking/mlflow.db"
+
     def log(self, job: str) -> Path:
         return self.root / f"logs/{job}.log"
 

@@ -18,9 +18,9 @@ from heldout.config.stages import Settings
 from heldout.errors import HeldoutError, is_from_user_code
 from heldout.evaluation.ledger import UsersFiles, load_opening
 from heldout.learners.imports import loaded_files, loaded_libraries
-from heldout.learners.learner import FitContext
+from heldout.learners.learner import FitContext, Track
 from heldout.storage.files import UNSETTLED, digest, sha256, statuses
-from heldout.storage.layout import Layout, MemberFolder
+from heldout.storage.layout import Layout, MemberFolder, split_name
 from heldout.storage.provenance import Provenance, trace, versions
 from heldout.workflow.processes import end_with_parent, peak_megabytes
 from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files, results_among
@@ -65,6 +65,11 @@ class Job:
     @property
     def member(self) -> MemberFolder:
         return self.layout.split(self.key.split).member(str(self.key.model), self.key.seed)
+
+    @property
+    def run_name(self) -> Path:
+        """What trackers and `on_epoch_end` call the member."""
+        return Path(split_name(self.key.split), str(self.key.model), self.member.folder.name)
 
     def hashes(self, *names: str) -> dict[str, str]:
         return {str(path): self._hashes[str(path)] for name in names for path in self.inputs(name)}
@@ -111,7 +116,7 @@ class Job:
     def _libraries(self) -> set[str]:
         return {*self._recipe.libraries, *loaded_libraries()}
 
-    def fit_context(self, checkpoint_seconds: float) -> FitContext:
+    def fit_context(self, checkpoint_seconds: float, track: Track) -> FitContext:
         fingerprint = digest([self._recipe.model_dump(), self.provenance])
         return FitContext(
             int(self.key.seed or 0),
@@ -119,6 +124,8 @@ class Job:
             self.member.progress,
             fingerprint,
             checkpoint_seconds,
+            str(self.run_name),
+            track,
         )
 
     def discard_progress(self) -> None:

@@ -20,6 +20,7 @@ from heldout.learners.network.checks import check_outputs, check_reloaded
 from heldout.learners.network.datasets import DatasetRows, fit_dataset
 from heldout.learners.network.devices import set_up_device
 from heldout.learners.network.embeddings import fit_bins
+from heldout.learners.network.epoch_hook import call_hook
 from heldout.learners.network.evaluation import mean_loss
 from heldout.learners.network.kinds import Network, has_dataset
 from heldout.learners.network.loop import Forward, fit
@@ -87,19 +88,19 @@ def fit_network(
     device = set_up_device(model.train.device, context.threads)
     resumer = Resumer(context.progress, context.fingerprint, context.checkpoint_seconds)
     with explaining_memory(model.train.batch_size):
-        return _train(model, context.seed, train, validation, device, resumer)
+        return _train(model, context, train, validation, device, resumer)
 
 
 def _train(
     model: Network,
-    seed: int,
+    context: FitContext,
     train: Prepared,
     validation: Prepared,
     device: torch.device,
     resumer: Resumer,
 ) -> Trained:
     started, settings = time.perf_counter(), model.train
-    start = begin(model, seed, train, device)
+    start = begin(model, context.seed, train, device)
     blueprint, training, loss = start.blueprint, start.training, start.loss
     network, stopper = training.model, training.stopper
     validation_rows = _rows(blueprint, validation, device, training=False)
@@ -115,6 +116,14 @@ def _train(
             return value, value
         return value, _monitored(blueprint, validation, outputs)
 
+    hook = model.hook("on_epoch_end")
+
+    def after_epoch(training: Training) -> None:
+        context.track(context.name, training.history)
+        if hook:  # Before the state is saved, so that a kill can't make it miss an epoch.
+            call_hook(hook, training, context.name, blueprint.spec)
+        resumer.after_epoch(training)
+
     resumed_from_epoch = resumer.restore(training)
     with resumer.saving_when_stopped():
         fit(
@@ -123,10 +132,10 @@ def _train(
             batches=start.batches,
             validate=validate,
             max_epochs=settings.max_epochs,
-            after_epoch=resumer.after_epoch,
+            after_epoch=after_epoch,
         )
     run = NetworkRun(
-        seed=seed,
+        seed=context.seed,
         monitor=settings.monitor,
         best_epoch=stopper.best_epoch,
         best_score=stopper.best_score,

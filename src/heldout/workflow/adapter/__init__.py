@@ -13,6 +13,7 @@ from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
 
+import snakemake.api  # noqa: F401  # First, or its modules import each other in a circle.
 from snakemake.jobs import Job
 from snakemake.logging import logger
 from snakemake.script import PythonScript
@@ -27,6 +28,8 @@ from heldout.workflow.adapter.terminal import Terminal, hide_preamble
 from heldout.workflow.lock import hold_folder
 from heldout.workflow.plan import NO_RECEIPT, Plan
 from heldout.workflow.receipts import Recipe, named_files, results_among
+from heldout.workflow.tracking.extras import require_extras
+from heldout.workflow.tracking.failures import tracking_warnings
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
 
 _IN_EVERY_JOB = (
@@ -62,6 +65,9 @@ class Adapter:
         scripts = scripts if scripts.is_dir() else HOME / "scripts"
         self.plan = Plan(study, Layout(Path.cwd()), scripts, deployment)
         self.rules: set[str] = set()
+        if not deployment:  # Otherwise each job looks in its own environment.
+            with without_traceback():
+                require_extras(name for train in study.trainings().values() for name in train.log)
 
         self._workflow, self._warm = workflow, WarmProcess()
         self._stale: set[str] = set()
@@ -182,12 +188,17 @@ class Adapter:
                 self._warm.close()
             if self._workflow.dryrun:
                 return
+            _say(tracking_warnings(self._training_logs()))
             if reason := next(self._changes_in_mid_run(), None):
                 _say(closing.after_change(reason, self.plan))
                 sys.exit(1)
             _say(closing.after_success(self.plan))
 
         return execute_and_close
+
+    def _training_logs(self) -> list[Path]:
+        jobs = self._workflow.dag.finished_jobs
+        return [Path(job.log[0]) for job in jobs if patches.owner_of(job) == (self, "train")]
 
     def _changes_in_mid_run(self) -> Iterator[str]:
         dag = self._workflow.dag
