@@ -36,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
         ("init", "Write a study for a table into this folder.", _init_options),
         ("ensemble", "Average and score prediction files from any tool.", _ensemble_options),
         ("predict", "Apply a study's frozen ensemble to new rows.", _predict_options),
+        ("status", "Say what is current, what would run, and the looks so far.", _status_options),
         ("verify", "Check a study's recorded hashes, and recompute its metrics.", _verify_options),
     ):
         add_options(commands.add_parser(name, help=summary, description=summary))
@@ -128,6 +129,19 @@ def _predict(**options: Any) -> int:
     from heldout.commands.predict import run
 
     print(run(**options))
+    return 0
+
+
+def _status_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_status)
+    _study_folder(parser)
+    parser.add_argument("--configfile", type=Path, metavar="FILE", help="if not its config.yaml")
+
+
+def _status(directory: Path, configfile: Path | None) -> int:
+    from heldout.commands.status import status
+
+    print(status(directory, configfile))
     return 0
 
 

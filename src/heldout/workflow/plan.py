@@ -68,6 +68,12 @@ def _has_model(config: Config, stage: str, name: str) -> bool:
     return by_stage.get(stage, is_candidate or name in config.models)
 
 
+def _is_part_of(part: object, whole: object) -> bool:
+    if isinstance(part, dict) and isinstance(whole, dict):
+        return all(key in whole and _is_part_of(its, whole[key]) for key, its in part.items())
+    return part == whole
+
+
 class Plan:
     def __init__(
         self, config: Config, layout: Layout, scripts: Path, deployment: Collection[str] = ()
@@ -121,7 +127,9 @@ class Plan:
         if not is_configured(was, self.config, self.layout):
             return "the config no longer has it"
         now = self.recipe(was.stage, was.wildcards)
-        if was.settings != now.settings:
+        # An upgrade adds keys to the settings, which the user has not changed.
+        is_upgrade = was.code != now.code and _is_part_of(was.settings, now.settings)
+        if was.settings != now.settings and not is_upgrade:
             return f"the settings of {was.stage} changed"
         if was.code != now.code:
             return f"heldout's code for {was.stage} changed"
