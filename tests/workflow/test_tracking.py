@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from heldout.commands.status import status
 from heldout.config.study import Config
@@ -63,7 +64,10 @@ def test_a_new_curve_replaces_the_old_one_and_those_of_other_folds(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     send(["tensorboard"], [4, 3, 2], [NAME])
     send(["tensorboard"], [8, 7, 6], [f"{NAME}/fold-0", f"{NAME}/fold-1"])
+    viewer = EventAccumulator(f"tracking/tensorboard/{NAME}/fold-0").Reload()
+    time.sleep(1)  # Event files are ordered by the second in their names.
     send(["tensorboard"], [0.5], [f"{NAME}/fold-0"])
+    assert [event.step for event in viewer.Reload().Tensors("loss")] == [1]
     assert in_tensorboard(tmp_path) == {f"{NAME}/fold-0": {"loss": [(1, 0.5)]}}
 
 

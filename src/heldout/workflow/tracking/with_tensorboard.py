@@ -14,10 +14,13 @@ class Curves:
     def __init__(self, member: Member, name: str) -> None:
         root = Layout().tensorboard
         for file in list((root / member.name).rglob("events.out.tfevents.*")):
-            if member.is_replaced(str(file.parent.relative_to(root)), by=name):
+            earlier = str(file.parent.relative_to(root))
+            if earlier == name:
+                file.write_bytes(b"")  # An open TensorBoard reads no further if its file is gone.
+            elif member.is_replaced(earlier, by=name):
                 file.unlink()
         self._writer = EventFileWriter(str(root / name))
-        # This makes a TensorBoard that is already open forget the points of the removed file.
+        # This makes a TensorBoard that is already open forget the points of the emptied file.
         start = SessionLog(status=SessionLog.START)
         self._writer.add_event(Event(wall_time=time.time(), step=0, session_log=start))
 
