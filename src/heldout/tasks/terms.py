@@ -16,7 +16,7 @@ class Terms:
     error: str
     prediction: str = "Prediction"
     mean_prediction: str = "Mean prediction"
-    loss: str = "task's own loss"
+    loss_name: str = "task's own loss"
     regression: str = "a regression"
     """What a glm is called."""
     linear_predictor: str = "prediction"

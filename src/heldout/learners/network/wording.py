@@ -10,7 +10,7 @@ from heldout.tasks.task import Task
 
 def how_it_trained(train: Train, task: Task, own: Mapping[str, str]) -> str:
     """`own` has the class of each loss, optimizer or scheduler that the user's file made."""
-    loss = f"a custom loss ({own['loss']})" if "loss" in own else f"the {task.terms.loss}"
+    loss = f"a custom loss ({own['loss']})" if "loss" in own else f"the {task.terms.loss_name}"
     details = [f"batch size {train.batch_size:,}"]
     if "optimizer" in own:
         details.append("the optimiser's settings from the model's file")

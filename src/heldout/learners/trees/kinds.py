@@ -131,7 +131,7 @@ class Boosted(Trees):
         loss = (
             "Tweedie deviance (log link, power 1.5)"
             if self.target_scale == "log"
-            else task.terms.loss
+            else task.terms.loss_name
         )
         return (
             f"with a learning rate of {self.learning_rate:g} for at most "

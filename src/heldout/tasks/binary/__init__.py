@@ -34,7 +34,7 @@ class Binary(Classification):
         prediction="P({positive})",
         mean_prediction="Mean P({positive})",
         subject="{name}: “{positive}”",
-        loss="binary cross-entropy",
+        loss_name="binary cross-entropy",
         regression="a logistic regression",
         linear_predictor="log-odds",
         from_linear_predictor="The probability is 1 / (1 + exp(−log-odds)).",

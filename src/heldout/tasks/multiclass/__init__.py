@@ -31,7 +31,7 @@ class Multiclass(Classification):
         baseline="class frequencies",
         error="the probability that was given to the wrong classes",
         mean_prediction="Mean probability",
-        loss="cross-entropy",
+        loss_name="cross-entropy",
         regression="a multinomial logistic regression",
         linear_predictor="log-odds",
         from_linear_predictor="A class's probability is its odds over the sum of all classes' "

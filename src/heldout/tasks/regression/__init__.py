@@ -35,7 +35,7 @@ class Regression(Task):
         per_part=("rmse", "mae", "r2", "spearman"),
         target="the continuous target {name}",
         baseline="mean",
-        loss="mean squared error",
+        loss_name="mean squared error",
         regression="a linear regression",
         per_subgroup=("rmse", "mae", "r2"),
         error="the absolute difference",

@@ -53,7 +53,7 @@ class Survival(Task):
         error="how far the risk was from what had happened by the horizon",
         prediction="Risk",
         mean_prediction="Mean risk by the horizon",
-        loss="Poisson loss for proportional hazards up to the horizon",
+        loss_name="Poisson loss for proportional hazards up to the horizon",
         regression="a Cox regression",
         linear_predictor="log cumulative hazard at the horizon",
         from_linear_predictor="The risk by the horizon is 1 − exp(−exp of that). The intercept is "
@@ -117,7 +117,7 @@ class Survival(Task):
     def impossible(self, values: Floats) -> Iterator[tuple[Mask, str, str]]:
         yield from super().impossible(values)
         way_out = "Give the probability of the event by the horizon. A hazard goes in risk_score."
-        yield (values < 0) | (values > 1), "a risk outside [0, 1]", way_out
+        yield values != values.clip(0, 1), "a risk outside [0, 1]", way_out
 
     def answers(self, labels: Floats, values: Floats) -> tuple[np.ndarray, Floats]:
         (times, events), risks = times_and_events(labels), values[:, 0]

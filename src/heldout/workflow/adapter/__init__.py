@@ -13,6 +13,7 @@ from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
 
+import snakemake.api  # noqa: F401  # First, or its modules import each other in a circle.
 from snakemake.jobs import Job
 from snakemake.logging import logger
 from snakemake.script import PythonScript
@@ -28,6 +29,8 @@ from heldout.workflow.inputs import Inputs
 from heldout.workflow.lock import hold_folder
 from heldout.workflow.plan import NO_RECEIPT, Plan
 from heldout.workflow.receipts import Recipe, named_files, results_among
+from heldout.workflow.tracking.extras import require_extras
+from heldout.workflow.tracking.failures import tracking_warnings
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
 
 _IN_EVERY_JOB = (
@@ -68,6 +71,9 @@ class Adapter:
         scripts = scripts if scripts.is_dir() else HOME / "scripts"
         self.plan = Plan(study, Layout(self.prefix.folder.resolve()), scripts, deployment)
         self.rules: set[str] = set()
+        if not deployment:  # Otherwise each job looks in its own environment.
+            with without_traceback():
+                require_extras(name for train in study.trainings().values() for name in train.log)
 
         self._workflow, self._warm = workflow, _WARM
         self._final = workflow.modifier.modify_rulename("final")
@@ -207,6 +213,7 @@ class Adapter:
                 self._warm.close()
             if self._workflow.dryrun or (self.prefix.text and not self.rules):
                 return
+            _say(tracking_warnings(self._training_logs()))
             if reason := next(self._changes_in_mid_run(), None):
                 _say(closing.after_change(reason, self.plan, self.prefix.heading))
                 sys.exit(1)
@@ -221,6 +228,10 @@ class Adapter:
         own = Layout(self.prefix.folder).log("any").parent
         logs = {job.name: Path(job.log[0]) for job in failed if job.log}
         return {rule: log for rule, log in logs.items() if log.is_relative_to(own)}
+
+    def _training_logs(self) -> list[Path]:
+        jobs = self._workflow.dag.finished_jobs
+        return [Path(job.log[0]) for job in jobs if patches.owner_of(job) == (self, "train")]
 
     def _changes_in_mid_run(self) -> Iterator[str]:
         dag = self._workflow.dag
