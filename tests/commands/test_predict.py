@@ -62,7 +62,7 @@ def test_a_reading_key_can_be_given(heldout, predict):
 
 def test_a_category_that_the_study_lacks_gets_a_warning(heldout, moved):
     patients(4).assign(colour=["red", "R", "R", None]).to_csv("new.csv", index=False)
-    assert "In 'colour', 2 rows have a category that the study lacks ('R')" in heldout(LINE)
+    assert "In 'colour', 2 rows have a category that was absent or too rare" in heldout(LINE)
 
 
 @pytest.mark.parametrize("column", ["b", "id"])

@@ -1,43 +1,33 @@
 """A study's frozen ensemble, or its refit's, found by its receipts and checked against them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import chdir
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
+from heldout.config.kinds import of_its_kind
 from heldout.config.models import Columns
 from heldout.config.select import Select
+from heldout.data.samples import SamplesFile
 from heldout.data.study import StudyRecord
 from heldout.errors import HeldoutError
-from heldout.learners.predicting import StoredFit, StoredMember
 from heldout.phrases import quoted
-from heldout.predictions.members import Member
 from heldout.selection.grid import stored_fits
 from heldout.selection.pooling import pool_files
 from heldout.selection.record import Choices, Selection
+from heldout.serving.manifest import FinalMember, Fit, Manifest
+from heldout.serving.training_rows import describe_inputs
+from heldout.splits.assignment import Assignment
 from heldout.storage.layout import REFIT, Layout, SplitKey
+from heldout.storage.provenance import requirements
 from heldout.workflow.receipts import Disk, Receipt, Trail
 
 _NAMES = Layout()
-
-
-@dataclass(frozen=True)
-class FrozenMember:
-    root: Path
-    split: SplitKey
-    model: str
-    seed: int
-    kind: str
-    fits: list[StoredFit]
-
-    def predict(self, rows: pa.Table, device: str, threads: int) -> Member:
-        stored = StoredMember(self.kind, self.fits, device, threads)
-        with chdir(self.root):  # The paths in a user's model start there.
-            predictions = stored.predict(rows)
-        return Member(self.split, self.model, self.seed, predictions)
+_TRIAL_ROWS = 8
+_BARE: dict[str, object] = {"evidence": {}, "grids": {}, "warnings": []}
+"""What a selection loses in a manifest, since no prediction rests on it."""
 
 
 class Frozen:
@@ -77,15 +67,62 @@ class Frozen:
         self._require({name: self.receipt(name).written[name]})
         return self._root / name
 
-    def members(self) -> Iterator[FrozenMember]:
-        """Yield the members that have any weight in their split's ensemble."""
+    def manifest(self) -> Manifest:
+        """Describe the final model. Every file in it is what the study's jobs wrote or ran."""
+        members, fits, files, own = [], [], dict[str, str](), dict[str, str]()
+        for split, predicting in self._with_weight():
+            members.append(member := self._member(split, predicting))
+            for fit in member.fits:
+                training = self.receipt(fit.weights)
+                own |= self._users_files(training)
+                files |= {n: self.receipt(n).written[n] for n in (fit.weights, fit.preprocessing)}
+                model = of_its_kind(training.recipe.settings["model"])
+                # A glm reads the rows too, but pools rare categories as the preprocessing does.
+                fits.append((fit, model.reads_rows and model.kind != "glm"))
+        files |= {self._name(path): self._disk.hash_of(str(path)) or "" for path in self.selections}
+        samples = self.checked(_NAMES.samples)
+        data = self.receipt(samples).recipe.settings["data"]
+        return Manifest(
+            inputs=describe_inputs(self._root, samples, self._assignments(), data, fits),
+            members=members,
+            selections=[Selection.load(path).model_copy(update=_BARE) for path in self.selections],
+            choices=Choices(**self._choices().model_dump() | {"evidence": {}}),
+            files=files | own,
+            own_files=sorted(own),
+        )
+
+    def some_rows(self) -> pa.Table:
+        """Return a few typed training rows, to try a model on."""
+        stored = SamplesFile(self.checked(_NAMES.samples))
+        is_training = Assignment.load(self._assignments()[0], stored.load([])).rows("train")
+        return stored.load(rows=is_training & (np.cumsum(is_training) <= _TRIAL_ROWS)).table
+
+    def requirements(self) -> list[str]:
+        """Return what pip takes to install the versions that read the data and trained on it."""
+        receipts, _ = self._trail.upstream_of(map(self._name, self.selections))
+        jobs = (made.recipe for made in receipts if made.recipe.stage in ("read", "train"))
+        pins = set(requirements(["heldout"]))
+        for library, version in {pair for job in jobs for pair in job.libraries.items()}:
+            (name, *_) = [*requirements([library]), library][0].split("==")
+            pins.add(f"{name}=={version.partition('+')[0]}")  # No index has torch's "+cpu".
+        return sorted(pins)
+
+    def data_files(self) -> list[Path]:
+        data = self._config.data
+        return [self._root / name for name in (*data.files, *data.external.values())]
+
+    def _assignments(self) -> list[Path]:
+        return [self.checked(_NAMES.split(split).assignment) for split in self._splits]
+
+    def _with_weight(self) -> Iterator[tuple[SplitKey, Receipt]]:
+        """Yield the predicting job of each member that has any weight in its split's ensemble."""
         for split, selection in zip(self._splits, self.selections, strict=True):
             shares = Selection.load(selection).weights
             for made in map(self.receipt, self.receipt(selection).inputs["members"]):
                 if shares[str(made.recipe.wildcards.model)]:
-                    yield self._member(split, made)
+                    yield split, made
 
-    def choices(self) -> Choices:
+    def _choices(self) -> Choices:
         """Return the threshold and the conformal bound that an external set would get."""
         first, splits = self.selections[0], self._splits
         if len(splits) == 1:
@@ -93,7 +130,7 @@ class Frozen:
         return pool_files(
             Select(**self.receipt(first).recipe.settings["select"]),
             self.checked(_NAMES.samples),
-            [self.checked(_NAMES.split(split).assignment) for split in splits],
+            self._assignments(),
             self.selections,
             [self.checked(_NAMES.scored("validation", split).ensemble) for split in splits],
         )
@@ -109,7 +146,7 @@ class Frozen:
             for name in {*named, *read, str(_NAMES.ledger)} - self._trail.writers.keys()
         ]
 
-    def _member(self, split: SplitKey, predicting: Receipt) -> FrozenMember:
+    def _member(self, split: SplitKey, predicting: Receipt) -> FinalMember:
         job, inputs = predicting.recipe.wildcards, predicting.inputs
         if "weights" not in inputs:
             raise HeldoutError(
@@ -120,25 +157,39 @@ class Frozen:
             self.checked(name)
         recorded = predicting.recipe.settings.get("columns", {})
         columns = {candidate: Columns(**its) for candidate, its in recorded.items()}
-        fits = stored_fits(lambda role: [self._root / name for name in inputs[role]], columns)
-        for fit in fits:
-            self.checked(fit.preprocessing)
-            training = self.receipt(self.checked(fit.weights))
-            self._require(self._users_files(training))
-        kind = training.recipe.settings["model"]["kind"]
-        return FrozenMember(self._root, split, str(job.model), job.seed or 0, kind, fits)
+        stored = stored_fits(lambda role: [self._root / name for name in inputs[role]], columns)
+        fits = [
+            Fit(
+                weights=self._name(self.checked(fit.weights)),
+                preprocessing=self._name(self.checked(fit.preprocessing)),
+                columns=fit.columns,
+                share=fit.share,
+            )
+            for fit in stored
+        ]
+        models = [self.receipt(fit.weights).recipe.settings["model"] for fit in fits]
+        return FinalMember(
+            split=split,
+            model=str(job.model),
+            seed=job.seed or 0,
+            kind=models[0]["kind"],
+            has_dataset=any(model.get("dataset") for model in models),
+            fits=fits,
+        )
 
-    def _users_files(self, training: Receipt) -> dict[str, str]:
+    def _users_files(self, job: Receipt) -> dict[str, str]:
         """Return a model's code, and its watched files unless a copy of the study left them out.
 
         Watched folders are not checked: new rows' images would be added to one.
         """
-        return {
+        files = {
             name: was
-            for name, was in training.read.items()
+            for name, was in job.read.items()
             if name not in self._trail.writers
             and (name.endswith(".py") or (self._root / name).is_file())
         }
+        self._require(files)
+        return files
 
     def _name(self, path: Path | str) -> str:
         return str((self._root / path).relative_to(self._root))

@@ -14,7 +14,7 @@ from heldout.data.ids import SAMPLE_ID
 from heldout.data.inputs import LikeTheStudy, decoded_like
 from heldout.data.reading import read_ids
 from heldout.data.samples import Samples
-from heldout.data.tables import read_cells
+from heldout.data.tables import Cells, read_cells
 from heldout.phrases import counted, quoted, some
 
 
@@ -28,10 +28,17 @@ class NewRows:
 def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     schema = study.schema
     cells = read_cells(path, dialect, schema.id or [*schema.inputs, SAMPLE_ID][0])
-    cells = decoded_like(study, cells)
+    return type_new_rows(cells, dialect, study)
+
+
+def type_new_rows(
+    cells: Cells, dialect: Dialect, study: Samples, ids: pa.ChunkedArray | None = None
+) -> NewRows:
+    """Without `ids`, the cells must have sound ones in the study's ID column, if there is one."""
+    schema, cells = study.schema, decoded_like(study, cells)
     reader = ColumnReader(cells, dialect)
     like = LikeTheStudy(reader, study, "A column of the study is missing")
-    ids = read_ids(cells, schema.id and like.find(schema.id))
+    ids = read_ids(cells, schema.id and like.find(schema.id)) if ids is None else ids
     columns = {**like.features(), SAMPLE_ID: ids}
     findings = [*cells.findings, *reader.findings, *_new_categories(columns, like, study)]
     if schema.smiles is None:
@@ -50,9 +57,11 @@ def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
 def _new_categories(
     columns: dict[str, pa.ChunkedArray], like: LikeTheStudy, study: Samples
 ) -> list[Finding]:
-    """Warn of categories that the study lacks. Stata and SPSS may export codes for its labels."""
+    """Warn of unknown categories. Stata and SPSS may export codes in place of their labels."""
     findings = []
     for name in (name for name, kind in study.schema.features.items() if kind == "categorical"):
+        if not like.words(name):  # No model uses it, or each of its categories was too rare.
+            continue
         values = pc.unique(columns[name].drop_null())
         are_codes = pc.all(pc.match_substring_regex(values, r"^-?\d+$")).as_py()
         if are_codes and not any(word.lstrip("-").isdecimal() for word in like.words(name)):
@@ -69,8 +78,8 @@ def _new_categories(
         elif len(unseen := _unseen(columns[name], like.words(name))):
             message = (
                 f"In {quoted(name)}, {counted(len(unseen), 'row has', 'rows have')} a category "
-                f"that the study lacks ({some(pc.unique(unseen).to_pylist(), 3)}), so the models "
-                f"know nothing about it. The study has {some(like.words(name))}."
+                f"that was absent or too rare in training ({some(pc.unique(unseen).to_pylist(), 3)}"
+                f"), so the models know nothing about it. They know {some(like.words(name))}."
             )
             findings.append(
                 Finding(

@@ -27,7 +27,10 @@ def read_parquet(path: Path) -> Source:
             table = Spill.of_batches(schema, batches)
     except (pa.ArrowInvalid, OSError) as error:
         raise HeldoutError(f"{path} can't be read as Parquet: {error} Save it again.") from None
+    return source_of(schema, table)
 
+
+def source_of(schema: pa.Schema, table: Spill | pa.Table) -> Source:
     names = ["" if name.startswith("__index_level_") else name.strip() for name in schema.names]
     periods = [_periods(field) for field in schema]
     columns = (

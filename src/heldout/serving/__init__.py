@@ -1,0 +1,1 @@
+"""A final model apart from its study: what it consists of, and how it predicts new rows."""

@@ -1,0 +1,134 @@
+"""A final model at work: from new rows to predictions, decisions and warnings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from heldout.config.data import Dialect
+from heldout.data.frames import cells_of
+from heldout.data.ids import SAMPLE_ID
+from heldout.data.new_rows import NewRows, type_new_rows
+from heldout.data.samples import FILE_ROW
+from heldout.learners.learner import Predictor
+from heldout.learners.predicting import StoredFit, StoredMember
+from heldout.predictions.averaging import average
+from heldout.predictions.members import Member
+from heldout.predictions.values import Identified, Predictions
+from heldout.progress import shown
+from heldout.selection.applying import frozen_ensemble
+from heldout.selection.tables import ensemble_table
+from heldout.serving.isolation import Workspace
+from heldout.serving.manifest import FinalMember, Fit, Manifest
+from heldout.serving.ranges import outside_training
+from heldout.storage.provenance import Provenance, trace
+from heldout.tasks.task import Threshold, threshold_of
+
+
+@dataclass(frozen=True)
+class Answer:
+    table: pa.Table
+    warnings: list[str]
+
+
+class FinalModel:
+    """The ensemble of a study's folder or of an export, which `root` is."""
+
+    def __init__(self, root: Path, manifest: Manifest, device: str, threads: int) -> None:
+        self.root, self.manifest = root, manifest
+        self.workspace = Workspace(root / manifest.code_folder, manifest.own_files)
+        self.study = manifest.inputs.as_samples()
+        self._device, self._threads = device, threads
+        self._in_memory: dict[str, Predictor] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process, such as one of joblib's, loads the fits for itself."""
+        return _loaded, (self.root, self.manifest, self._device, self._threads)
+
+    def keep_in_memory(self) -> "FinalModel":
+        """Load every fit now. Otherwise each is loaded when its turn comes, and then dropped."""
+        with self.workspace.entered():
+            self._in_memory = {
+                fit.weights: self._load(member, fit)
+                for member in self.manifest.members
+                for fit in member.fits
+            }
+        return self
+
+    def predict(self, rows: NewRows) -> Answer:
+        manifest, choices = self.manifest, self.manifest.choices
+        with self.workspace.entered():
+            members = [self._member(m, rows.table) for m in shown(manifest.members, "Predicting")]
+        ensemble = frozen_ensemble(manifest.selections, members)
+        table = ensemble_table(rows.table[SAMPLE_ID], ensemble, choices)
+        for name, values in _decisions_and_spreads(ensemble, members, choices.threshold).items():
+            table = table.append_column(name, pa.array(values, from_pandas=True))
+        warnings = [
+            *(finding.message for finding in rows.findings),
+            *outside_training(rows.table, manifest.inputs.ranges, manifest.inputs.never_missing),
+            *(choices.conformal.warnings() if choices.conformal else []),
+        ]
+        return Answer(table, warnings)
+
+    def predict_frame(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        """Return a row for each of its rows, under its index, and the warnings."""
+        cells, schema = cells_of(frame), self.study.schema
+        # Nothing is joined by these IDs, so they may repeat, or be left out if no code reads them.
+        ids = None
+        if schema.id and (self.manifest.has_dataset or cells.finder.matches(schema.id)):
+            ids = cells.text(cells.finder.find(schema.id, "A column of the study is missing"))
+        numbers = pa.chunked_array([np.arange(1, len(frame) + 1)]).cast(pa.string())
+        dialect = Dialect(**self.manifest.inputs.reading)
+        rows = type_new_rows(cells, dialect, self.study, numbers if ids is None else ids)
+        answer = self.predict(rows)
+        result: pd.DataFrame = answer.table.drop_columns(SAMPLE_ID).to_pandas()
+        if len(result) < len(frame):  # Molecules that don't parse were left out.
+            result = result.set_axis(rows.table[FILE_ROW].to_pylist()).reindex(range(len(frame)))
+        if ids is not None:
+            result.insert(0, SAMPLE_ID, ids.to_pandas())
+        return result.set_axis(frame.index), answer.warnings
+
+    def provenance(self, inputs: dict[str, str]) -> Provenance:
+        choices = self.manifest.choices
+        applied = {"threshold", "conformal"} if choices.conformal else {"threshold"}
+        return trace(choices.model_dump(include=applied), inputs | self.manifest.files)
+
+    def _member(self, member: FinalMember, rows: pa.Table) -> Member:
+        each = []
+        for fit in member.fits:
+            found = (self._in_memory.get(fit.weights) or self._load(member, fit)).predict(rows)
+            Identified(rows[SAMPLE_ID], found, f"What {fit.weights} predicts").check_values()
+            each.append(found)
+        mean = average(each, [fit.share for fit in member.fits])
+        return Member(member.split, member.model, member.seed, mean)
+
+    def _load(self, member: FinalMember, fit: Fit) -> Predictor:
+        stored = StoredFit(self.root / fit.weights, self.root / fit.preprocessing, fit.columns)
+        return StoredMember(member.kind, [stored], self._device, self._threads).load(stored)[0]
+
+
+def _loaded(root: Path, manifest: Manifest, device: str, threads: int) -> FinalModel:
+    manifest.check_files(root)
+    return FinalModel(root, manifest, device, threads).keep_in_memory()
+
+
+def _decisions_and_spreads(
+    ensemble: Predictions, members: Sequence[Member], threshold: Threshold
+) -> dict[str, np.ndarray]:
+    task, values = ensemble.task, ensemble.values
+    spread = np.full_like(values, np.nan)
+    if len(members) > 1:
+        spread = np.std([member.predictions.values for member in members], axis=0, ddof=1)
+    columns = {}
+    for at, (target, its_task) in enumerate((task.targets or {"": task}).items()):
+        suffix, outputs = (f"_{target}", [at]) if target else ("", slice(None))
+        decided = its_task.decisions(values[:, outputs], threshold_of(threshold, target))
+        if decided is not None:
+            columns[f"decision{suffix}"] = np.array(its_task.classes, object)[decided]
+        shown = decided if task.has_an_output_per_class else at
+        columns[f"spread{suffix}"] = spread[np.arange(len(spread)), shown]
+    return columns

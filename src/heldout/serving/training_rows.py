@@ -1,0 +1,59 @@
+"""What a final model keeps of its training rows, in order to read and to judge new ones."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from heldout.data.names import chosen_columns
+from heldout.data.preprocessing import Categorical, Preprocessing
+from heldout.data.samples import open_samples
+from heldout.serving.manifest import Fit, Inputs
+from heldout.serving.ranges import Range
+from heldout.splits.assignment import Assignment
+
+# The study's other reading keys describe the layout of its own file.
+_CARRIED_OVER = ("decimal", "encoding", "missing", "date_format", "match_case")
+
+
+def describe_inputs(
+    root: Path,
+    samples: Path,
+    assignments: Sequence[Path],
+    data: Mapping[str, Any],
+    fits: Sequence[tuple[Fit, bool]],
+) -> Inputs:
+    """Each fit comes with whether it tells rare categories apart. Only then are those kept."""
+    study = open_samples(samples)
+    is_training = np.logical_or.reduce(
+        [Assignment.load(path, study).rows("train") for path in assignments]
+    )
+    used, in_full, common = set(), set(), defaultdict[str, set[str | None]](set)
+    for fit, sees_every_category in fits:
+        preprocessing = Preprocessing.load(root / fit.preprocessing)
+        names = chosen_columns(fit.columns, preprocessing.sources, "A model's ")
+        used |= names
+        in_full |= names if sees_every_category else set()
+        for name, encoder in preprocessing.only(names).features.items():
+            common[name].update(encoder.levels if isinstance(encoder, Categorical) else ())
+
+    categories, ranges, never_missing = dict[str, list[str]](), {}, []
+    for name, kind in study.schema.features.items():
+        column = study.table[name].filter(is_training)
+        if kind == "categorical":
+            words = pc.unique(column).to_pylist() if name in in_full else common[name]
+            categories[name] = sorted(filter(None, words))
+        elif name in used and kind != "time-of-day" and (found := Range.of(column)):
+            ranges[name] = found
+        if name in used and not column.null_count:
+            never_missing.append(name)
+    return Inputs(
+        columns=study.schema.model_copy(update={"findings": []}),  # They quote rows.
+        reading={key: data[key] for key in _CARRIED_OVER},
+        categories=categories,
+        ranges=ranges,
+        never_missing=never_missing,
+    )
