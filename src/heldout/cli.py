@@ -36,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
         ("init", "Write a study for a table into this folder.", _init_options),
         ("ensemble", "Average and score prediction files from any tool.", _ensemble_options),
         ("predict", "Apply a study's frozen ensemble to new rows.", _predict_options),
+        ("export", "Write the final model, with a model card and no rows.", _export_options),
         ("verify", "Check a study's recorded hashes, and recompute its metrics.", _verify_options),
     ):
         add_options(commands.add_parser(name, help=summary, description=summary))
@@ -126,6 +127,19 @@ def _predict_options(parser: argparse.ArgumentParser) -> None:
 
 def _predict(**options: Any) -> int:
     from heldout.commands.predict import run
+
+    print(run(**options))
+    return 0
+
+
+def _export_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_export)
+    parser.add_argument("--output", type=Path, required=True, metavar="DIR", help="a new folder")
+    _study_folder(parser)
+
+
+def _export(**options: Any) -> int:
+    from heldout.commands.export import run
 
     print(run(**options))
     return 0

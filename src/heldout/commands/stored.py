@@ -1,0 +1,90 @@
+"""A study's stored scores, handed out only while they are what its config and files ask for."""
+
+from itertools import chain
+from pathlib import Path
+
+import yaml
+
+from heldout.config.loading import load_config
+from heldout.config.study import Config
+from heldout.data.study import StudyRecord
+from heldout.errors import HeldoutError
+from heldout.evaluation.ledger import load_opening, read_ledger
+from heldout.phrases import only_if, quoted, suggestion
+from heldout.report.summary import Summary
+from heldout.storage.layout import EXTERNAL, Layout
+from heldout.workflow.receipts import Disk, Trail, is_result
+
+CONFIG = "config.yaml"
+_NAMES = Layout()
+
+
+def read_config(path: Path) -> Config:
+    try:
+        return load_config(yaml.safe_load(path.read_bytes()) or {}, [path])
+    except yaml.YAMLError as error:
+        raise HeldoutError(f"{path} is not valid YAML: {error}") from None
+
+
+class StoredScores:
+    """Other code or libraries than those that ran don't count here: stored studies stay usable."""
+
+    def __init__(self, layout: Layout, *, checks_folders: bool = True) -> None:
+        """A watched folder may have changed only because new rows' images were put there."""
+        self._layout, self._disk, self._checks_folders = layout, Disk(layout), checks_folders
+
+    def config(self) -> Config:
+        """Return the config that last ran."""
+        if not self._layout.study.exists():
+            raise HeldoutError(f"The study in {self._layout.root} has no results yet. Run it.")
+        return StudyRecord.load(self._layout.study).config
+
+    def sets(self) -> list[str]:
+        return ["validation", "test", *(EXTERNAL + name for name in self.config().data.external)]
+
+    def summary(self, rows: str) -> Summary:
+        self.require(rows)
+        return Summary.load(self._layout.set(rows).summary)
+
+    def require(self, rows: str, *, with_figures: bool = False) -> None:
+        if rows not in (sets := self.sets()):
+            raise HeldoutError(f"There is no set {quoted(rows)}. {suggestion(str(rows), sets)}")
+        folder, is_sealed = self._layout.set(rows), rows != "validation"
+        run = "Run the study" + (" with the target `final`" if is_sealed else "")
+        if is_sealed and not self._is_in_the_ledger(folder.opening):
+            raise HeldoutError(
+                f"The {rows} set is sealed: {_NAMES.ledger} has no look for it. {run}, once "
+                "every choice is made."
+            )
+        if not folder.summary.exists():
+            raise HeldoutError(f"The {rows} rows are not scored yet. {run}.")
+        names = _NAMES.set(rows)
+        wanted = [names.summary, names.text, *only_if(with_figures, [names.figures])]
+        if reason := self._why_stale(wanted):
+            raise HeldoutError(f"The {rows} results are stale: {reason}. {run} again.")
+
+    def _is_in_the_ledger(self, opening: Path) -> bool:
+        looks = {line.look for line in read_ledger(self._layout.ledger)}
+        return opening.exists() and load_opening(opening).look in looks
+
+    def _why_stale(self, results: list[Path]) -> str | None:
+        root = self._layout.root
+        if (root / CONFIG).exists():
+            now, then = read_config(root / CONFIG).resolved(), self.config().resolved()
+            for section in (section for section in now if now[section] != then[section]):
+                return f"`{section}` in {CONFIG} has changed"
+        trail = Trail(self._layout)
+        receipts, unaccounted = trail.upstream_of(results)
+        for name in unaccounted:
+            return f"{name} has no receipt"
+        if not all(map(self._disk.has_same_ledger, receipts)):
+            return f"{_NAMES.ledger} has changed"
+        # What a job wrote besides, such as a report that was moved away, decides no score.
+        own = {name: trail.writers[name].written[name] for name in map(str, results)}
+        for name in chain(*map(self._disk.changed, [*(made.read for made in receipts), own])):
+            if not (root / name).exists():
+                if is_result(name):  # A copy of a study may lack its data.
+                    return f"{name} is gone"
+            elif self._checks_folders or not (root / name).is_dir():
+                return f"{name} has changed"
+        return None

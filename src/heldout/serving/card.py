@@ -1,0 +1,153 @@
+"""model-card.md: what an exported model is, how it scored, and what its files give away.
+
+It is written from numbers and settings. The report's notes stay out, since they can quote rows.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from heldout.config.study import Config
+from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS
+from heldout.phrases import counted, listed, only_if, setting
+from heldout.report.numbers import number
+from heldout.report.summary import Summary
+from heldout.serving.manifest import MANIFEST, Manifest
+from heldout.tasks.metric_names import metric_name
+
+CARD, REQUIREMENTS = "model-card.md", "requirements.txt"
+_TRACES = {
+    MANIFEST: "The names of columns, classes and categories, and each column's rounded range.",
+    "preprocessing.json": "Category names, and each number's mean and spread. For molecules, "
+    "quantiles of their descriptors.",
+    "glm.json": "Coefficients by category name, means, and the knots of splines, which can be "
+    "rows' values.",
+    "trees.zip": "Every category name of the training rows, however rare, with its effect on the "
+    "outcome. Up to 65 real values of each column, its extremes included. A small leaf can give "
+    "one row's outcome.",
+    "best.pt": "Category names, any bin edges, and whatever your `fit_dataset` returned. A "
+    "network's weights can memorise rows.",
+    "estimator.skops": "Whatever the estimator keeps. **Nearest neighbours, support vector "
+    "machines and Gaussian processes keep training rows themselves.**",
+}
+
+
+def model_card(
+    manifest: Manifest, config: Config, summaries: Mapping[str, Summary], needs: Sequence[str]
+) -> str:
+    parts = [
+        "# Model card",
+        *_model(manifest, config),
+        "## Scores",
+        *_how_scored(config, summaries),
+        *(part for rows, its in reversed([*summaries.items()]) for part in _scores(rows, its)),
+        "## Using it",
+        f"Install the versions in {REQUIREMENTS}: {listed(map(_text, needs))}. Then call "
+        "`heldout.load_model(FOLDER)`, or run `heldout predict new.csv --output out.csv -d FOLDER`."
+        + only_if(manifest.own_files, " Both run the Python files in code/, so read those first."),
+        "New rows need these columns, in any order.",
+        _table(
+            ["Column", "Type"], ([_text(n), t] for n, t in manifest.inputs.columns.types.items())
+        ),
+        "## Traces of the training rows",
+        "heldout copied no table, ID column or prediction here. But a fitted model reflects its "
+        "training rows, and these files can carry traces of them.",
+        _table(["File", "Can hold"], _traces(manifest)),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _model(manifest: Manifest, config: Config) -> Iterator[str]:
+    schema, choices, selections = manifest.inputs.columns, manifest.choices, manifest.selections
+    task, threshold = schema.task, choices.threshold
+    facts = {
+        "Task": task.name,
+        "Outcome": listed(schema.outcomes),
+        "Classes": ", ".join(task.classes),
+        "Positive class": task.positive or schema.event_word,
+        "Calibration": selections[0].calibration.method,
+        "Threshold": threshold is not None and setting(threshold),
+        "Conformal level": choices.conformal and choices.conformal.level,
+    }
+    yield "\n".join(f"- {name}: {_text(fact)}" for name, fact in facts.items() if fact)
+    weights = {
+        name: sum(its.weights.get(name, 0) for its in selections) / len(selections)
+        for name in config.models
+    }
+    rows = (
+        [_text(n), _text(config.models[n].family()), f"{w:.3g}"] for n, w in weights.items() if w
+    )
+    yield _table(["Model", "Kind", "Weight"], rows)
+
+
+def _how_scored(config: Config, summaries: Mapping[str, Summary]) -> Iterator[str]:
+    split, count = config.split, len(summaries["validation"].splits)
+    kind = f"{split.folds}-fold cross-validation" if split.folds else counted(count, "split")
+    yield (
+        f"The rows were divided by the method `{split.method}`"
+        + only_if(split.column, f" on {_text(split.column)}")
+        + f", with {kind}"
+        + only_if(split.folds and split.repeats > 1, f", repeated {split.repeats} times")
+        + "."
+        + only_if(split.group, f" Rows with the same {_text(split.group)} stayed together.")
+        + only_if(split.inner_folds, f" Choices were made on {split.inner_folds} inner folds.")
+        + only_if(split.is_several, f" {SEVERAL_SPLITS}")
+    )
+    if split.refit or split.is_several:
+        final = "was refitted on all rows" if split.refit else "is the mean of the splits' models"
+        yield (
+            f"The exported model {final}. The validation and test scores are those of the splits' "
+            "own models, and serve as an estimate for it."
+        )
+    if "test" not in summaries:
+        yield "**This model has no test score**: its test set has not been opened for it."
+
+
+def _scores(rows: str, summary: Summary) -> Iterator[str]:
+    splits = len(summary.splits)
+    size = counted(summary.samples or summary.splits[0].samples, "row")
+    looks = summary.looks or 1
+    use = "This is the first evaluation on these rows."
+    if rows == "validation":
+        use = OPTIMISTIC
+    elif looks > 1:
+        use = f"These rows have been used {looks} times, so the scores may be optimistic."
+    if (summary.results or 1) > 1:
+        use += f" Scoring them with the same settings has given {summary.results} results."
+    yield f"### {_text(rows[0].upper() + rows[1:])}"
+    yield f"Scored on {size}{only_if(splits > 1, f', as the mean of {splits} splits')}. {use}"
+    split = "mean" if splits > 1 else 0
+    model, baseline = summary.row(split, "ensemble"), summary.row(split, "baseline")
+    yield _table(
+        ["Metric", "Score", "95% interval", "Baseline without features"],
+        (
+            [
+                metric_name(metric),
+                number(value, value),
+                " to ".join(number(end, value) for end in model.intervals.get(metric, ())),
+                number(baseline.metrics.get(metric), value),
+            ]
+            for metric, value in sorted(model.metrics.items(), key=lambda m: m[0] != summary.metric)
+            if value is not None
+        ),
+    )
+
+
+def _traces(manifest: Manifest) -> Iterator[list[str]]:
+    own = [os.path.normpath(Path(manifest.code_folder, name)) for name in manifest.own_files]
+    fits = sorted({Path(name).name for name in manifest.files.keys() - own})
+    yield [MANIFEST, _TRACES[MANIFEST]]
+    for name in fits:
+        yield [f"each {name} in fits/", _TRACES.get(name, "Whatever the model has learned.")]
+    for name in own:
+        yield [_text(name), "Anything: it is the study's own file, copied as it is."]
+
+
+def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _text(value: object) -> str:
+    """Keep Markdown from reading a user's text as a link, a tag or the end of a cell."""
+    return re.sub(r"[\\`*_\[\]<>|&~$:@]", r"\\\g<0>", " ".join(str(value).split()))
