@@ -30,6 +30,7 @@ test-install: install ## Install the wheel, the git URL and the conda environmen
 bench: .venv/peers ## Race the peers on the folder in HELDOUT_DATA, then measure scale. Half an hour.
 	$(BIN)/python -m benchmarks.speed "$(HELDOUT_DATA)"
 	$(BIN)/python benchmarks/planning.py
+	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/scale.py
 
 bench-check: .venv/peers ## Run the same at a tiny size, where only agreement counts.

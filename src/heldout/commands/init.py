@@ -1,53 +1,79 @@
 """`heldout init`: a study for a table, in the current folder."""
 
-import json
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 from jinja2 import Environment, PackageLoader
 
+from heldout.commands.config_text import as_yaml, with_changes
 from heldout.commands.costs import as_a_range
 from heldout.commands.presets import Effort, Preset
 from heldout.commands.proposals import Proposal, propose
 from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
-from heldout.config.data import MISSING
+from heldout.config.data import MISSING, Dialect
 from heldout.config.loading import load_config
 from heldout.data.tables import Cells, read_cells
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, some, wrapped
+from heldout.phrases import counted, listed, some, wrapped
 from heldout.tasks import task_for
 from heldout.workflow import HOME
 
 _COLUMN_FLAGS = ("target", "event", "id", "smiles", "group", "time")
+_NEXT = """
+
+Next:
+  snakemake --cores 2         trains, and scores the validation rows
+  snakemake --cores 2 final   opens the test set, once every choice is made"""
 
 
 def run(table: Path, read: Sequence[str], effort: Effort, **flags: Any) -> str:
-    profiles = {p.relative_to(HOME): p.read_text("utf-8") for p in HOME.glob("profiles/*/*.yaml")}
-    taken = [path for path in (Path("config.yaml"), Path("Snakefile"), *profiles) if path.exists()]
-    if taken:
-        raise HeldoutError(
-            f"This folder already has {some(taken)}, and nothing is overwritten. "
-            "Start in a new folder, or move those."
-        )
     dialect = dialect_from(read)
     with pointing_to_the_flag():
-        cells = read_cells(table, dialect, flags["target"])
+        return write_study(Path(), table, dialect, effort, flags, {}) + _NEXT
+
+
+def write_study(
+    folder: Path,
+    table: Path,
+    dialect: Dialect,
+    effort: Effort,
+    flags: dict[str, Any],
+    changes: Mapping[str, Any],
+) -> str:
+    """Write the files, and return an account. `changes` are made to sections of the proposal."""
+    refuse_to_overwrite(folder)
+    cells = read_cells(table, dialect, flags["target"])
     proposal = _from_flags(cells, effort, flags)
     proposal.data = {"path": str(table), **dialect.model_dump(exclude_unset=True), **proposal.data}
     preset = propose(cells, dialect, proposal)
 
-    files = {
-        Path(name): _render(name, proposal, preset) for name in ("config.yaml", "Snakefile")
-    } | profiles
-    load_config(yaml.safe_load(files[Path("config.yaml")]))
-    for path, text in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
+    files = {name: _render(name, proposal, preset) for name in ("config.yaml", "Snakefile")}
+    files["config.yaml"] = with_changes(files["config.yaml"], changes)
+    load_config(yaml.safe_load(files["config.yaml"]))
+    for name, text in (files | _profiles()).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)
-    return _account(cells, proposal, preset)
+    account = _account(cells, proposal, preset)
+    if changed := [name for name, its in changes.items() if name != "data" or len(its) > 1]:
+        return f"{account}\nThat is the proposal. Your changes to {listed(changed)} come on top."
+    return account
+
+
+def refuse_to_overwrite(folder: Path, *more: Path) -> None:
+    names = ["config.yaml", "Snakefile", *_profiles(), *map(str, more)]
+    if taken := [name for name in names if (folder / name).exists()]:
+        where = "This folder" if folder == Path() else folder
+        raise HeldoutError(
+            f"{where} already has {some(taken)}, and nothing is overwritten. "
+            "Start in a new folder, or move those."
+        )
+
+
+def _profiles() -> dict[str, str]:
+    return {str(p.relative_to(HOME)): p.read_text("utf-8") for p in HOME.glob("profiles/*/*.yaml")}
 
 
 def _from_flags(cells: Cells, effort: Effort, flags: dict[str, Any]) -> Proposal:
@@ -66,25 +92,11 @@ def _render(name: str, proposal: Proposal, preset: Preset) -> str:
     templates = Environment(
         loader=PackageLoader("heldout"), trim_blocks=True, keep_trailing_newline=True
     )
-    templates.filters["yaml"] = _as_yaml
+    templates.filters["yaml"] = as_yaml
     schema = HOME / "workflow/schemas/config.schema.json"
     task = task_for(proposal.data["task"])
     return templates.get_template(f"{name}.jinja").render(
         schema=schema.as_uri(), missing=MISSING, preset=preset, task=task, **vars(proposal)
-    )
-
-
-def _as_yaml(value: Any) -> str:
-    """Write a value on one line, in quotes unless YAML is sure to read it as that text."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(_as_yaml, value))}]"
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{key}: {_as_yaml(item)}' for key, item in value.items())}}}"
-    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z_/][\w./-]*", value)
-    return (
-        value
-        if is_word and yaml.safe_load(value) == value
-        else json.dumps(value, ensure_ascii=False)
     )
 
 
@@ -100,9 +112,5 @@ def _account(cells: Cells, proposal: Proposal, preset: Preset) -> str:
     lines += [
         "",
         f"With --effort {proposal.effort}, expect about {as_a_range(preset.seconds)} on two cores.",
-        "",
-        "Next:",
-        "  snakemake --cores 2         trains, and scores the validation rows",
-        "  snakemake --cores 2 final   opens the test set, once every choice is made",
     ]
     return "\n".join(lines)

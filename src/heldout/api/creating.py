@@ -1,0 +1,96 @@
+"""`heldout.create`: `heldout init` for a DataFrame or a file, with changes to what it proposes."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+import pyarrow.parquet as pq
+from pydantic_core import to_jsonable_python
+
+from heldout.api.study import Study
+from heldout.arguments import require
+from heldout.commands.init import refuse_to_overwrite, write_study
+from heldout.commands.presets import Effort
+from heldout.commands.reading_keys import dialect_from
+from heldout.config.data import Dialect
+from heldout.config.study import Config
+from heldout.data.frames import frame_as_table
+from heldout.errors import HeldoutError
+from heldout.phrases import quoted, suggestion
+from heldout.storage.files import replacing
+from heldout.tasks import KINDS
+
+_TABLE = Path("table.parquet")
+_COLUMN_FLAGS = ("event", "id", "smiles", "group", "time")
+_FLAGS = (*_COLUMN_FLAGS, "task", "positive", "horizon", "exclude", "method")
+
+
+def create(
+    folder: str | os.PathLike[str],
+    table: pd.DataFrame | str | os.PathLike[str],
+    target: str | Sequence[str],
+    *,
+    effort: Effort = "standard",
+    **overrides: Any,
+) -> Study:
+    """Write a study, and print what was chosen. A DataFrame is saved there as table.parquet.
+
+    `overrides` are flags of `heldout init`, such as `id="patient"`, and sections of the config,
+    such as `select={"threshold": "f1"}`.
+    """
+    require("effort", effort, get_args(Effort).__contains__, "'quick', 'standard' or 'thorough'")
+    kinds = (pd.DataFrame, str, os.PathLike)
+    require("table", table, lambda given: isinstance(given, kinds), "a DataFrame or a path")
+    flags, changes = _sorted_out(target, overrides)
+    reading = {k: its for k, its in changes.get("data", {}).items() if k in Dialect.model_fields}
+    dialect, root = dialect_from([], reading), Path(folder).resolve()
+
+    if isinstance(table, pd.DataFrame):
+        refuse_to_overwrite(root, _TABLE)
+        path = root / _TABLE
+        with replacing(path) as scratch:
+            pq.write_table(frame_as_table(table), scratch)
+    else:
+        path = Path(table).resolve()
+    # A table that lies in the study's folder moves with it.
+    name = path.relative_to(root) if path.is_relative_to(root) else path
+    changes["data"] = changes.get("data", {}) | {"path": str(name)}
+    try:
+        print(write_study(root, path, dialect, effort, flags, changes))
+    except BaseException:
+        if isinstance(table, pd.DataFrame):
+            path.unlink()  # Or it would stand in the way of the corrected call.
+        raise
+    return Study(root)
+
+
+def _sorted_out(target: object, overrides: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the flags, which guide the proposal, and the changes to make to it afterwards."""
+    valid = [*_FLAGS, *Config.model_fields]
+    for key in (key for key in overrides if key not in valid):
+        raise HeldoutError(f"create takes no {quoted(key)}. {suggestion(key, valid)}")
+    target, given = to_jsonable_python([target, overrides], fallback=_plain)
+    changes = {key: given.pop(key) for key in Config.model_fields if key in given}
+    data = changes.setdefault("data", {})
+    require("data", data, lambda keys: isinstance(keys, dict), "a dict of its keys")
+    flags = {key: data[key] for key in _FLAGS if key in data} | given
+    require("task", flags.get("task"), (None, *KINDS).__contains__, f"one of {', '.join(KINDS)}")
+
+    targets = [str(name) for name in (target if isinstance(target, list) else [target])]
+    require("target", targets, bool, "a column, or a list of columns")
+    if len(targets) > 1:
+        data["target"] = targets
+    if "features" in data:
+        data.setdefault("exclude", None)
+    if isinstance(excluded := flags.get("exclude"), str):
+        flags["exclude"] = [excluded]
+    for key in (key for key in (*_COLUMN_FLAGS, "positive") if flags.get(key) is not None):
+        flags[key] = str(flags[key])
+    return flags | {"target": targets[0]}, changes
+
+
+def _plain(value: Any) -> Any:
+    require("A setting", value, lambda given: hasattr(given, "tolist"), "what YAML can hold")
+    return value.tolist()

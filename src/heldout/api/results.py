@@ -1,0 +1,39 @@
+"""Stored scores and predictions as DataFrames."""
+
+import pandas as pd
+
+from heldout.data.ids import SAMPLE_ID
+from heldout.data.samples import load_samples
+from heldout.report.summary import Summary
+from heldout.storage.layout import EXTERNAL, Layout
+from heldout.storage.parquet import read_table
+
+_PREDICTORS = ("ensemble", "equal_weight", "model", "baseline")
+
+
+def scores_of(summary: Summary) -> pd.DataFrame:
+    """Return the rows of summary.csv that are about all splits, with a row for each metric."""
+    split = "mean" if len(summary.splits) > 1 else 0
+    table = pd.DataFrame(
+        [
+            [row.predictor, row.model or row.predictor, row.target, metric, value, *interval]
+            for row in summary.rows
+            if row.split == split and row.predictor in _PREDICTORS
+            for metric, value in row.metrics.items()
+            for interval in [row.intervals.get(metric, (None, None))]
+        ],
+        columns=["predictor", "model", "target", "metric", "value", "low", "high"],
+    ).astype(dict.fromkeys(["value", "low", "high"], float))
+    table = table if table["target"].notna().any() else table.drop(columns="target")
+    return table if summary.looks is None else table.assign(looks=summary.looks)
+
+
+def predictions_of(layout: Layout, rows: str, splits: int) -> pd.DataFrame:
+    parts = [read_table(layout.scored(rows, n).ensemble).to_pandas() for n in range(splits)]
+    if splits > 1:
+        parts = [part.assign(split=number) for number, part in enumerate(parts)]
+    owner = layout.set(rows) if rows.startswith(EXTERNAL) else layout
+    samples = load_samples(owner.samples, columns=[])
+    outcomes = samples.table.select([SAMPLE_ID, *samples.schema.outcomes]).to_pandas()
+    table: pd.DataFrame = pd.concat(parts)
+    return table.merge(outcomes, "left", on=SAMPLE_ID, suffixes=("", "_observed"))

@@ -1,0 +1,86 @@
+"""`heldout.open`, and the study that it returns."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from heldout.api.arguments import require_count, require_device, warn
+from heldout.api.results import predictions_of, scores_of
+from heldout.api.running import run_snakemake
+from heldout.arguments import require
+from heldout.commands.export import run as export
+from heldout.commands.frozen import Frozen
+from heldout.commands.stored import CONFIG, StoredScores
+from heldout.errors import HeldoutError
+from heldout.serving.final import FinalModel
+from heldout.storage.layout import Layout
+
+
+def open(folder: str | os.PathLike[str]) -> "Study":
+    """Return the study in a folder, whether or not it has run."""
+    layout = Layout(Path(folder).resolve())
+    if not ((layout.root / CONFIG).is_file() or layout.study.is_file()):
+        raise HeldoutError(f"{layout.root} holds no study. `heldout.create` starts one.")
+    return Study(layout.root)
+
+
+class Study:
+    """A study's folder. Each call reads its files anew, and raises rather than give stale results.
+
+    `rows` is "validation", "test" or "external/<name>".
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._layout = Layout(folder)
+        self._stored = StoredScores(self._layout)
+        self._stored_for_new_rows = StoredScores(self._layout, checks_folders=False)
+
+    def run(self, cores: int = 1, *, final: bool = False) -> None:
+        """Run what is due, up to the validation scores. `final` also opens the test set."""
+        require_count("cores", cores)
+        require("final", final, lambda given: isinstance(given, bool), "True or False")
+        run_snakemake(self.folder, cores, ["final"] if final else [])
+
+    def scores(self, rows: str = "validation") -> pd.DataFrame:
+        """Return a row for each model and metric, with its 95% interval."""
+        return scores_of(self._stored.summary(rows))
+
+    def predictions(self, rows: str = "validation") -> pd.DataFrame:
+        """Return the ensemble's prediction and the outcome of each sample that a split scored."""
+        return predictions_of(self._layout, rows, len(self._stored.summary(rows).splits))
+
+    def figures(self, rows: str = "validation") -> dict[str, Path]:
+        """Return the report's figures as PNG files, by name. An SVG file lies beside each."""
+        self._stored.require(rows, with_figures=True)
+        return {path.stem: path for path in sorted(self._layout.set(rows).figures.glob("*.png"))}
+
+    def predict(self, new_rows: pd.DataFrame, *, device: str = "cpu") -> pd.DataFrame:
+        """Apply the final model, as `heldout predict` does. The result has the rows' index."""
+        require("new_rows", new_rows, lambda rows: isinstance(rows, pd.DataFrame), "a DataFrame")
+        require_device(device)
+        self._stored_for_new_rows.require("validation")
+        model = FinalModel(self.folder, Frozen(self._layout).manifest(), device, 1)
+        table, warnings = model.predict_frame(new_rows)
+        warn(warnings)
+        return table
+
+    def export(self, output: str | os.PathLike[str]) -> Path:
+        """Write the final model to a new folder, as `heldout export` does, and return that."""
+        print(export(Path(output), self.folder))
+        return Path(output).resolve()
+
+    def __repr__(self) -> str:
+        """Give the headline and the table of models, for the test rows once those are open."""
+        with suppress(HeldoutError):
+            return self._text("test")
+        try:
+            return self._text("validation")
+        except HeldoutError as error:
+            return f"Study in {self.folder}\n\n{error}"
+
+    def _text(self, rows: str) -> str:
+        self._stored.require(rows)
+        return f"Study in {self.folder}\n\n{self._layout.set(rows).text.read_text('utf-8')}"
