@@ -36,4 +36,4 @@ def test_the_examples_import_only_public_names():
     names = {name for path in paths for name in imported_names(path)}
     ours = {name for name in names if name.partition(".")[0] == "heldout"}
     assert "heldout.workflow.SNAKEFILE" in ours
-    assert ours - set(public_names()) == set()
+    assert ours - {"heldout", *public_names()} == set()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from importlib.metadata import version
 
+import pandas as pd
 import pytest
 
 from tests.support.studies import ROOT, Study, patients
@@ -33,7 +34,7 @@ def programs(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_init_and_final_run_from_an_install(programs, tmp_path, source):
+def test_init_and_final_run_from_an_install(programs, zoo_once, tmp_path, source):
     package = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path / "dist", ROOT)
@@ -53,6 +54,18 @@ def test_init_and_final_run_from_an_install(programs, tmp_path, source):
     assert Study(tmp_path).metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.75
     assert (tmp_path / "results/test/report.html").stat().st_size > 10_000
     assert "Verified" in run(programs / "heldout", "verify", **there)
+
+    # A model that was exported here predicts the same there, once its study is gone.
+    study = zoo_once.copy(tmp_path / "zoo")
+    expected = study.predict("table.csv")
+    assert study.command("export", "--output", tmp_path / "model").status == 0
+    shutil.move(study / "table.csv", tmp_path / "new.csv")
+    shutil.rmtree(study.folder)
+    run(programs / "heldout", "predict", "new.csv", "--output=new.parquet", "-d", "model", **there)
+    found = pd.read_parquet(tmp_path / "new.parquet").set_index("sample_id")
+    pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-6)
+    code = "import heldout; print(heldout.load_model('model').classes_, heldout.open('.'))"
+    assert "['relapse' 'well'] Study in" in run(programs / "python", "-c", code, **there)
 
 
 @pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
