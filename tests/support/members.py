@@ -1,12 +1,14 @@
 """Training in this process, through the real reader and the real stored files."""
 
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 
 from heldout.config.study import Config
 from heldout.data.prepared import load_prepared, save_prepared
 from heldout.data.preprocessing import Preprocessing
+from heldout.learners import imports
 from heldout.learners.learner import FitContext
 from tests.support.samples import samples_of
 from tests.support.studies import SURVIVAL, followed, patients
@@ -26,6 +28,8 @@ class Bench:
     resuming = {"progress": Path("unused.pt"), "fingerprint": "", "checkpoint_seconds": math.inf}
 
     def __init__(self, task="binary", table=None, **data):
+        # A real job has no files on record from other tests.
+        os.ftruncate(imports._log(), os.lseek(imports._log(), 0, os.SEEK_SET))
         table = patients(600) if table is None else table
         table["tenth"] = (table["cost"] / 10).where(table.index % 4 > 0)
         table = followed(table) if task == "survival" else table

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.metrics import log_loss, r2_score, roc_auc_score
+from sksurv.metrics import concordance_index_censored
 
 from tests.support.members import TARGETS, Bench
 from tests.support.studies import patients
@@ -38,6 +39,8 @@ def skill(task, labels, values):
         return 2 * roc_auc_score(labels, values) - 1
     if task == "multiclass":
         return 1.5 * (values.argmax(axis=1) == labels).mean() - 0.5
+    if task == "survival":
+        return 2 * concordance_index_censored(~np.signbit(labels), abs(labels), values[:, 0])[0] - 1
     columns = zip(labels.reshape(len(labels), -1).T, values.T, strict=True)
     return min(r2_score(y[~np.isnan(y)], p[~np.isnan(y)]) for y, p in columns)
 

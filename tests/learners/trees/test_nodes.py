@@ -9,6 +9,11 @@ from heldout.learners.trees.nodes import Nodes
 from tests.data.properties import seeded
 
 
+def nodes_of(forest):
+    trees = [tree.tree_ for tree in forest.estimators_]
+    return Nodes.of(trees, [tree.value[:, 0] for tree in trees], np.empty(0, int), np.empty(0))
+
+
 @settings(seeded, max_examples=40)
 @given(st.integers(0, 2**31), st.integers(2, 60), st.sampled_from([None, 5]), st.booleans())
 def test_it_predicts_as_scikit_learn_does(seed, rows, leaves, has_classes):
@@ -22,7 +27,7 @@ def test_it_predicts_as_scikit_learn_does(seed, rows, leaves, has_classes):
     on_thresholds = [t for tree in trees for t in tree.threshold]
     new = np.vstack([new, np.repeat(np.float32(on_thresholds)[:, None], 4, axis=1)])
 
-    nodes = Nodes.restore(Nodes.of(trees, slice(None), np.empty(0, int), np.empty(0)).to_bytes())
+    nodes = Nodes.restore(nodes_of(forest).to_bytes())
     expected = forest.predict_proba(new) if has_classes else forest.predict(new)[:, None]
     np.testing.assert_allclose(nodes.predict(new, 1), expected, atol=1e-6)
 
@@ -30,8 +35,6 @@ def test_it_predicts_as_scikit_learn_does(seed, rows, leaves, has_classes):
 def test_blocks_of_rows_and_threads_change_no_bit():
     inputs = np.random.default_rng(0).normal(size=(9000, 2)).astype(np.float32)
     forest = RandomForestRegressor(20, random_state=0).fit(inputs[:50], inputs[:50, 0])
-    nodes = Nodes.of(
-        [tree.tree_ for tree in forest.estimators_], slice(None), np.empty(0, int), np.empty(0)
-    )
+    nodes = nodes_of(forest)
     assert np.array_equal(nodes.predict(inputs, 1), nodes.predict(inputs, 3))
     np.testing.assert_allclose(nodes.predict(inputs, 3)[:, 0], forest.predict(inputs), atol=1e-6)
