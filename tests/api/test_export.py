@@ -78,6 +78,12 @@ def test_the_card_has_no_test_score_that_the_ledger_lacks(finished, tmp_path):
     assert "### Test" not in card
 
 
+def test_the_card_doesnt_deny_a_look_whose_results_are_out_of_date(finished, tmp_path):
+    (finished / "results/test/summary.json").unlink()
+    card = (heldout.open(finished.folder).export(tmp_path / "m") / "model-card.md").read_text()
+    assert "the ledger has 1 look at the test set" in card
+
+
 def test_nothing_is_overwritten_and_a_changed_export_is_refused(exported, zoo_once, tmp_path):
     copy = shutil.copytree(exported, tmp_path / "copy")
     with pytest.raises(HeldoutError, match="nothing is overwritten"):

@@ -1,5 +1,6 @@
 """Nested cross-validation and the refit, through Snakemake."""
 
+import json
 import re
 
 import numpy as np
@@ -7,6 +8,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import heldout
+from heldout.tasks.metric_names import metric_name
 from tests.support.studies import Study, patients
 
 LOGISTIC = {"kind": "sklearn", "estimator": "sklearn.linear_model.LogisticRegression"}
@@ -269,3 +272,15 @@ def test_another_tools_out_of_fold_predictions_take_part(tmp_path):
     assert study.json("refit/selection.json")["scores"]["theirs"] == pytest.approx(
         auc(TABLE.assign(probability=guesses["probability"]))
     )
+
+
+def test_the_card_and_python_give_the_calibration_that_the_report_shows(nested_once, tmp_path):
+    stored = json.loads((nested_once / "results/test/metrics.json").read_text())
+    pooled, of_folds = (stored[key]["metrics"]["ece"] for key in ("calibration", "ensemble"))
+    assert abs(pooled - of_folds) > 0.002
+    study = heldout.open(nested_once.folder)
+    scores = study.scores("test").query("predictor == 'pooled' and metric == 'ece'")
+    assert scores["value"].tolist() == [pooled]
+    card = (study.export(tmp_path / "model") / "model-card.md").read_text()
+    shown = card.partition("### Test")[2].partition(f"| {metric_name('ece')} | ")[2].split()[0]
+    assert float(shown) == pytest.approx(pooled, abs=5e-4)

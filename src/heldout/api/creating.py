@@ -51,7 +51,7 @@ def create(
         refuse_to_overwrite(root, _TABLE)
         path = root / _TABLE
         with replacing(path) as scratch:
-            pq.write_table(frame_as_table(table), scratch)
+            pq.write_table(frame_as_table(table, dialect), scratch)
     else:
         path = Path(table).resolve()
     # A table that lies in the study's folder moves with it.

@@ -13,9 +13,9 @@ from heldout.commands.frozen import Frozen
 from heldout.commands.stored import StoredScores
 from heldout.data.new_rows import NewRows
 from heldout.errors import HeldoutError
+from heldout.evaluation.ledger import read_ledger
 from heldout.phrases import counted, only_if, some
-from heldout.report.summary import Summary
-from heldout.serving.card import CARD, REQUIREMENTS, model_card
+from heldout.serving.card import CARD, REQUIREMENTS, Scored, model_card
 from heldout.serving.final import FinalModel
 from heldout.serving.manifest import MANIFEST, Manifest
 from heldout.storage.files import sha256
@@ -27,7 +27,8 @@ def run(output: Path, directory: Path) -> str:
     layout = Layout(directory.resolve())
     _check_output(output, layout)
     frozen, stored = Frozen(layout), StoredScores(layout, checks_folders=False)
-    summaries = _current_summaries(stored)
+    sets = _current_scores(stored)
+    looks = len({line.look for line in read_ledger(layout.ledger) if not line.external})
     original, rows = FinalModel(layout.root, frozen.manifest(), "cpu", 1), frozen.some_rows()
     expected = original.predict(NewRows(rows, [])).table
     # The first release's receipts don't name the modules that a model imports.
@@ -43,7 +44,7 @@ def run(output: Path, directory: Path) -> str:
         manifest.save(folder / MANIFEST, trace({}, {}))
         needs = frozen.requirements()
         (folder / REQUIREMENTS).write_text("\n".join([*needs, ""]), encoding="utf-8")
-        card = model_card(manifest, stored.config(), summaries, needs)
+        card = model_card(manifest, stored.config(), sets, looks, needs)
         (folder / CARD).write_text(card, encoding="utf-8")
         _try_out(folder, rows, expected)
         folder.rename(target)
@@ -62,13 +63,16 @@ def _check_output(output: Path, layout: Layout) -> None:
         raise HeldoutError(f"{output} is in the study's {Layout().folder}/. Choose another folder.")
 
 
-def _current_summaries(stored: StoredScores) -> dict[str, Summary]:
+def _current_scores(stored: StoredScores) -> dict[str, Scored]:
+    def scored(rows: str) -> Scored:
+        return Scored(stored.summary(rows), stored.calibration(rows))
+
     validation, *sealed = stored.sets()
-    summaries = {validation: stored.summary(validation)}
+    sets = {validation: scored(validation)}
     for rows in sealed:
         with suppress(HeldoutError):  # It was never opened, or for another model than this one.
-            summaries[rows] = stored.summary(rows)
-    return summaries
+            sets[rows] = scored(rows)
+    return sets
 
 
 def _check_own_files(names: list[str], root: Path, data: list[Path]) -> None:

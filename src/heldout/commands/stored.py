@@ -10,6 +10,8 @@ from heldout.config.study import Config
 from heldout.data.study import StudyRecord
 from heldout.errors import HeldoutError
 from heldout.evaluation.ledger import load_opening, read_ledger
+from heldout.evaluation.results import PooledMetrics
+from heldout.metrics.score import Score
 from heldout.phrases import only_if, quoted, suggestion
 from heldout.report.summary import Summary
 from heldout.storage.layout import EXTERNAL, Layout
@@ -46,11 +48,18 @@ class StoredScores:
         self.require(rows)
         return Summary.load(self._layout.set(rows).summary)
 
+    def calibration(self, rows: str) -> Score | None:
+        """Return the ensemble's calibration on the rows of all splits together, as reports do."""
+        path, is_pooled = self._layout.set(rows).metrics, len(self.summary(rows).splits) > 1
+        return PooledMetrics.load(path).calibration if is_pooled and path.exists() else None
+
     def require(self, rows: str, *, with_figures: bool = False) -> None:
         if rows not in (sets := self.sets()):
             raise HeldoutError(f"There is no set {quoted(rows)}. {suggestion(str(rows), sets)}")
         folder, is_sealed = self._layout.set(rows), rows != "validation"
-        run = "Run the study" + (" with the target `final`" if is_sealed else "")
+        run = "Run the study" + (
+            " with the target `final` (in Python, `final=True`)" if is_sealed else ""
+        )
         if is_sealed and not self._is_in_the_ledger(folder.opening):
             raise HeldoutError(
                 f"The {rows} set is sealed: {_NAMES.ledger} has no look for it. {run}, once "

@@ -7,9 +7,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from heldout.config.study import Config
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS
+from heldout.metrics.score import Score
 from heldout.phrases import counted, listed, only_if, setting
 from heldout.report.numbers import number
 from heldout.report.summary import Summary
@@ -24,8 +26,9 @@ _TRACES = {
     "glm.json": "Coefficients by category name, means, and the knots of splines, which can be "
     "rows' values.",
     "trees.zip": "Every category name of the training rows, however rare, with its effect on the "
-    "outcome. Up to 65 real values of each column, its extremes included. A small leaf can give "
-    "one row's outcome.",
+    "outcome. Up to 65 real values of each column, its extremes included, so many such files "
+    "together can hold "
+    "most of a small table's values. A small leaf can give one row's outcome.",
     "best.pt": "Category names, any bin edges, and whatever your `fit_dataset` returned. A "
     "network's weights can memorise rows.",
     "estimator.skops": "Whatever the estimator keeps. **Nearest neighbours, support vector "
@@ -33,23 +36,31 @@ _TRACES = {
 }
 
 
+class Scored(NamedTuple):
+    summary: Summary
+    calibration: Score | None
+    """From the rows of all splits together."""
+
+
 def model_card(
-    manifest: Manifest, config: Config, summaries: Mapping[str, Summary], needs: Sequence[str]
+    manifest: Manifest, config: Config, sets: Mapping[str, Scored], looks: int, needs: Sequence[str]
 ) -> str:
+    """`sets` are those with current scores, and `looks` counts the ledger's at the test set."""
+    schema = manifest.inputs.columns
     parts = [
         "# Model card",
         *_model(manifest, config),
         "## Scores",
-        *_how_scored(config, summaries),
-        *(part for rows, its in reversed([*summaries.items()]) for part in _scores(rows, its)),
+        *_how_scored(config, len(sets["validation"].summary.splits)),
+        *only_if("test" not in sets, [_without_a_test_score(looks)]),
+        *(part for rows, its in reversed([*sets.items()]) for part in _scores(rows, *its)),
         "## Using it",
         f"Install the versions in {REQUIREMENTS}: {listed(map(_text, needs))}. Then call "
         "`heldout.load_model(FOLDER)`, or run `heldout predict new.csv --output out.csv -d FOLDER`."
         + only_if(manifest.own_files, " Both run the Python files in code/, so read those first."),
-        "New rows need these columns, in any order.",
-        _table(
-            ["Column", "Type"], ([_text(n), t] for n, t in manifest.inputs.columns.types.items())
-        ),
+        "New rows need these columns, in any order."
+        + only_if(schema.id, f" A file also needs IDs, in {_text(schema.id)}."),
+        _table(["Column", "Type"], ([_text(name), its] for name, its in schema.types.items())),
         "## Traces of the training rows",
         "heldout copied no table, ID column or prediction here. But a fitted model reflects its "
         "training rows, and these files can carry traces of them.",
@@ -65,7 +76,8 @@ def _model(manifest: Manifest, config: Config) -> Iterator[str]:
         "Task": task.name,
         "Outcome": listed(schema.outcomes),
         "Classes": ", ".join(task.classes),
-        "Positive class": task.positive or schema.event_word,
+        "Positive class": task.positive,
+        "Code of an event": schema.event_word,
         "Calibration": selections[0].calibration.method,
         "Threshold": threshold is not None and setting(threshold),
         "Conformal level": choices.conformal and choices.conformal.level,
@@ -81,8 +93,8 @@ def _model(manifest: Manifest, config: Config) -> Iterator[str]:
     yield _table(["Model", "Kind", "Weight"], rows)
 
 
-def _how_scored(config: Config, summaries: Mapping[str, Summary]) -> Iterator[str]:
-    split, count = config.split, len(summaries["validation"].splits)
+def _how_scored(config: Config, count: int) -> Iterator[str]:
+    split = config.split
     kind = f"{split.folds}-fold cross-validation" if split.folds else counted(count, "split")
     yield (
         f"The rows were divided by the method `{split.method}`"
@@ -100,11 +112,18 @@ def _how_scored(config: Config, summaries: Mapping[str, Summary]) -> Iterator[st
             f"The exported model {final}. The validation and test scores are those of the splits' "
             "own models, and serve as an estimate for it."
         )
-    if "test" not in summaries:
-        yield "**This model has no test score**: its test set has not been opened for it."
 
 
-def _scores(rows: str, summary: Summary) -> Iterator[str]:
+def _without_a_test_score(looks: int) -> str:
+    if not looks:
+        return "**This model has no test score**: the ledger has no look at its test set."
+    return (
+        f"**This card has no test score**: the ledger has {counted(looks, 'look')} at the test "
+        "set, but its results were out of date when the model was exported."
+    )
+
+
+def _scores(rows: str, summary: Summary, calibration: Score | None) -> Iterator[str]:
     splits = len(summary.splits)
     size = counted(summary.samples or summary.splits[0].samples, "row")
     looks = summary.looks or 1
@@ -119,16 +138,24 @@ def _scores(rows: str, summary: Summary) -> Iterator[str]:
     yield f"Scored on {size}{only_if(splits > 1, f', as the mean of {splits} splits')}. {use}"
     split = "mean" if splits > 1 else 0
     model, baseline = summary.row(split, "ensemble"), summary.row(split, "baseline")
+    metrics, intervals, constant = model.metrics, model.intervals, baseline.metrics
+    if calibration:
+        yield "Calibration is measured on the rows of all splits together."
+        pooled = calibration.metrics
+        metrics = metrics | pooled
+        intervals = {m: its for m, its in intervals.items() if m not in pooled}
+        intervals |= calibration.intervals
+        constant = {metric: its for metric, its in constant.items() if metric not in pooled}
     yield _table(
         ["Metric", "Score", "95% interval", "Baseline without features"],
         (
             [
                 metric_name(metric),
                 number(value, value),
-                " to ".join(number(end, value) for end in model.intervals.get(metric, ())),
-                number(baseline.metrics.get(metric), value),
+                " to ".join(number(end, value) for end in intervals.get(metric, ())),
+                number(constant[metric], value) if metric in constant else "",
             ]
-            for metric, value in sorted(model.metrics.items(), key=lambda m: m[0] != summary.metric)
+            for metric, value in sorted(metrics.items(), key=lambda m: m[0] != summary.metric)
             if value is not None
         ),
     )

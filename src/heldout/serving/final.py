@@ -76,13 +76,13 @@ class FinalModel:
 
     def predict_frame(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """Return a row for each of its rows, under its index, and the warnings."""
-        cells, schema = cells_of(frame), self.study.schema
+        dialect = Dialect(**self.manifest.inputs.reading)
+        cells, schema = cells_of(frame, dialect), self.study.schema
         # Nothing is joined by these IDs, so they may repeat, or be left out if no code reads them.
         ids = None
         if schema.id and (self.manifest.has_dataset or cells.finder.matches(schema.id)):
             ids = cells.text(cells.finder.find(schema.id, "A column of the study is missing"))
         numbers = pa.chunked_array([np.arange(1, len(frame) + 1)]).cast(pa.string())
-        dialect = Dialect(**self.manifest.inputs.reading)
         rows = type_new_rows(cells, dialect, self.study, numbers if ids is None else ids)
         answer = self.predict(rows)
         result: pd.DataFrame = answer.table.drop_columns(SAMPLE_ID).to_pandas()
