@@ -4,8 +4,11 @@ import statistics
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from heldout.evaluation.characteristics import Characteristics, Contrast
+from heldout.evaluation.distributions import characteristic
 from heldout.evaluation.results import Comparison
 from heldout.report.figures.learning import learning_curves
 from heldout.report.models import model_rows
@@ -13,6 +16,7 @@ from heldout.report.numbers import apart_from_zero, difference_texts, threshold_
 from heldout.report.sections.answer import answer
 from heldout.report.sections.differences import differences, gains
 from heldout.report.sections.methods import paragraphs
+from heldout.report.sections.rows import differing_columns
 from heldout.report.sections.slider import views
 from heldout.report.sections.trust import cautions, use_of_the_rows
 from heldout.report.sweep import sweep
@@ -190,3 +194,22 @@ def test_rounding_makes_no_round_threshold_and_no_zero_spread():
         "0.0004",
         "0.000",
     ]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "words"),
+    [
+        (["f", "f"], ["m", "m"], "share no value"),
+        ([1.5, 2.5], [None, None], "share no value"),
+        ([1.5, 1.5], [2.5, 2.5], "share no value"),
+        ([1.5, 2.5], [1.5, 2.5], "Among the 1 column compared, no"),
+        ([1.5, 2.5], [8.5, 9.5], "differ most"),
+    ],
+)
+def test_a_shift_without_a_finite_difference_is_not_called_small(tmp_path, ours, theirs, words):
+    first = pa.chunked_array([ours])
+    column = characteristic("x", [first, pa.chunked_array([theirs], first.type)])
+    contrast = Contrast(groups=[("Development", 2), ("External", 2)], characteristics=[column])
+    sizes = {"development_rows": 2, "development_groups": 2, "parameters": {}}
+    rows = Characteristics(by_outcome=contrast, against_development=contrast, **sizes)
+    assert words in differing_columns(replace(made_up(tmp_path), characteristics=rows))

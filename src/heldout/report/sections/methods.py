@@ -203,18 +203,19 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     if internal := evidence.internal:
         yield (
             f"We compared it with the internal score on the study's own {internal.samples:,} test "
-            "rows, by Newcombe's interval for a difference."
+            "rows" + only_if(first.uncertainty.resamples, ", by Newcombe's interval") + "."
         )
     if count > 1:
         yield f"We report the mean over the {count} splits."
     if (resamples := first.uncertainty.resamples) and count > 1:
         yield _ACROSS_SPLITS[evidence.config.split.variation].format(resampled_units(evidence))
     elif resamples:
-        is_small = first.uncertainty.units <= MOST_UNITS and not evidence.task.has_events
+        others = only_if(first.uncertainty.units <= MOST_UNITS, _STUDENTISED)
+        others = "Student's interval for the slope, " if evidence.task.has_events else others
         yield (
             f"95% intervals come from {resamples:,} bootstrap resamples of "
             f"{resampled_units(evidence)}, with the trained models held fixed: Wilson intervals at "
-            f"the effective sample size for bounded scores, {only_if(is_small, _STUDENTISED)}and "
+            f"the effective sample size for bounded scores, {others}and "
             "expanded percentile intervals otherwise."
         )
     yield evidence.terms.methods_note

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from heldout.evaluation.characteristics import Characteristic, Contrast, Distribution
-from heldout.phrases import listed, only_if
+from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import measurement
 from heldout.report.tables import Cell, Row, Table
@@ -54,14 +54,37 @@ def against_development(evidence: Evidence) -> Table | None:
 def differing_columns(evidence: Evidence) -> str:
     if not (contrast := _against_development(evidence)):
         return ""
-    known = {its.column: its.difference for its in contrast.characteristics if its.difference}
+    columns = contrast.characteristics
+    known = {its.column: its.difference for its in columns if its.difference is not None}
     notable = sorted((name for name in known if known[name] > _NOTABLE), key=known.__getitem__)
-    if not notable:
-        return f"No column's standardised difference from the development rows exceeds {_NOTABLE}."
-    named = (f"“{name}” ({known[name]:.2f})" for name in notable[::-1][:_NAMED])
-    return (
-        "By standardised difference, these rows differ most from the development rows in "
-        f"{listed(named)}."
+    apart = [f"“{its.column}”" for its in columns if _has_nothing_in_common(its)]
+    sentences = []
+    if apart:
+        apart[_NAMED:] = only_if(len(apart) > _NAMED, [counted(len(apart) - _NAMED, "other")])
+        sentences.append(f"These rows share no value with the development rows in {listed(apart)}.")
+    if notable:
+        named = (f"“{name}” ({known[name]:.2f})" for name in notable[::-1][:_NAMED])
+        sentences.append(
+            "By standardised difference, these rows differ most from the development rows in "
+            f"{listed(named)}."
+        )
+    elif known and not apart:
+        sentences.append(
+            f"Among the {counted(len(known), 'column')} compared, no standardised difference from "
+            f"the development rows exceeds {_NOTABLE}."
+        )
+    return " ".join(sentences)
+
+
+def _has_nothing_in_common(column: Characteristic) -> bool:
+    """Such a column has no finite difference. It may be blank on one side."""
+    if column.difference is not None or column.shown_as == "ends":
+        return False
+    first, second = column.groups[-2:]
+    if column.shown_as == "counts":
+        return any(first.counts.values()) or any(second.counts.values())
+    return bool(first.numbers) != bool(second.numbers) or (
+        "sd" in first.numbers and "sd" in second.numbers and first.numbers != second.numbers
     )
 
 
