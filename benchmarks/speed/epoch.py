@@ -32,7 +32,7 @@ Rival = tuple[nn.Module, Callable[[], object]]
 
 def epoch(bench: Bench) -> None:
     device, train = set_up_device("cpu", threads=1), _adult(bench)
-    inputs, targets = torch.from_numpy(train.inputs.unpack()), targets_of(train)
+    inputs, targets = torch.from_numpy(train.inputs.unpack()), targets_of(train, train)
     ours = begin(MODEL, 0, train, device)
     rivals = {
         "heldout": (

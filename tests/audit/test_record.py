@@ -26,6 +26,8 @@ def test_the_file_describes_each_partition(tmp_path):
         "rows": 4,
         "groups": 4,
         "classes": {"0": 2, "1": 2},
+        "events": None,
+        "outlasting": None,
         "target": None,
         "targets": {},
         "missing": {"x": 2},

@@ -51,6 +51,28 @@ def test_bad_input_says_what_to_do(columns, keys, message):
         samples_of(ROWS | columns, **SURVIVAL | keys)
 
 
+def test_a_column_named_censored_must_say_which_code_is_the_event():
+    rows, keys = {"x": ROWS["x"], "years": ROWS["years"]}, SURVIVAL | {"event": "censored"}
+    rows["censored"] = [0, 1, 0, 1]
+    with pytest.raises(HeldoutError, match=r"'censored' holds '0', '1'. Set data.positive"):
+        samples_of(rows, **keys)
+    assert np.signbit(samples_of(rows, **keys, positive=0).labels).tolist() == [0, 1, 0, 1]
+
+
+def test_the_audit_sees_partitions_whose_follow_up_ends_before_the_horizon():
+    table = followed(patients(600))[["a", "years", "died"]].assign(entry=np.linspace(0, 8, 600))
+    table["died"] *= table["years"] <= 9 - table["entry"]
+    table["years"] = table["years"].clip(upper=9 - table["entry"])
+
+    def levels(rows):
+        audit = audit_of(rows, Split(method="time", column="entry"), **SURVIVAL)
+        return [finding.level for finding in findings_of(audit, "short_follow_up")]
+
+    assert levels(table) == ["warning", "warning"]
+    short = table["years"].clip(upper=np.where(table.index < 500, 3, 9))
+    assert levels(table.assign(years=short.mask(table.index == 599, 5)))[0] == "error"
+
+
 def test_an_external_set_keeps_to_the_studys_codes_and_horizon():
     study = samples_of(ROWS, **SURVIVAL)
     assert external_of(ROWS | {"died": [1] * 4}, study).labels.tolist() == ROWS["years"]

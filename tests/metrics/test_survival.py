@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from scipy.stats import rankdata
 
+from heldout.errors import HeldoutError
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.curves import curves_of
 from heldout.predictions.averaging import average
 from heldout.predictions.values import Predictions, load_predictions, save_predictions
+from heldout.selection.applying import weighted
 from heldout.selection.calibration import fit_calibration
 from heldout.tasks import task_for
 from heldout.tasks.survival.follow_up import exposures, signed
@@ -54,7 +57,7 @@ def test_if_no_row_outlasts_the_horizon_its_metrics_are_undefined():
 def test_the_curves_rest_on_kaplan_and_meiers_estimate():
     labels, predictions = censored(1, 300, digits=1)
     curves, risks = curves_of(labels, predictions), predictions.values[:, 0]
-    lowest, groups = risks <= np.quantile(risks, 0.25), curves["risk_groups"]
+    lowest, groups = rankdata(risks) - 0.5 < 300 / 4, curves["risk_groups"]
     assert 1 - groups["0"]["event_free"][-1] == pytest.approx(kaplan_meier_risk(labels[lowest], 3))
     assert groups["0"]["at_risk"] == [(np.abs(labels[lowest]) >= t).sum() for t in range(4)]
     benefit = curves["net_benefit"]
@@ -69,7 +72,34 @@ def test_the_curves_rest_on_kaplan_and_meiers_estimate():
 
 def test_exposures_add_up_to_the_events_over_nelson_and_aalens_hazard():
     labels = signed(np.array([1, 2, 2, 4, 5.0]), np.array([True, True, False, True, False]))
-    assert exposures(labels, 3) == pytest.approx([0.2 / 0.45, 1, -1, -1, -1])
+    assert exposures(labels, labels, 3) == pytest.approx([0.2 / 0.45, 1, -1, -1, -1])
+    # Other rows get the training rows' hazard, however soon they end.
+    short = signed(np.array([0.5, 0.5, 1.5]), np.array([True, False, False]))
+    assert exposures(short, labels, 3) == pytest.approx([0.2 / 0.45, 0, -0.2 / 0.45])
+
+
+def test_nothing_is_claimed_for_a_horizon_that_no_row_reached():
+    labels, predictions = censored(0, 300, longest=2, digits=2)
+    with pytest.raises(HeldoutError, match=r"followed for 1.9.* at most"):
+        fit_calibration("platt", labels, predictions)
+    curves = curves_of(labels, predictions)
+    for group in curves["risk_groups"].values():
+        assert 1 < curves["axis"]["times"][len(group["event_free"]) - 1] <= 2
+
+
+@pytest.mark.parametrize("low", [80, 320])
+def test_a_score_of_two_levels_gives_two_groups(low):
+    scores = (np.arange(400.0) >= low)[:, None] - 1.0
+    curves = curves_of(censored(0, 400)[0], Predictions.from_outputs(TASK, scores))
+    assert [its["at_risk"][0] for its in curves["risk_groups"].values()] == [low, 400 - low]
+
+
+def test_folds_that_choose_other_models_rank_their_rows_on_one_scale():
+    own = censored(0, digits=3)[1]
+    models = {"own": own, "imported": Predictions(TASK, own.values, 40 * np.exp(own.scores))}
+    folds = [weighted(models, {name: 1}) for name in models]
+    first, second = np.split(Predictions.join(folds).scores, 2)
+    assert np.array_equal(first, second)
 
 
 def test_recalibration_mends_risks_that_are_too_extreme_and_too_high():

@@ -49,6 +49,8 @@ def contents(
             causes = _causes(samples, partitions, split)
             message = f"The {name} partition {problem}. {causes} {way_out}"
             yield Finding(check=check, level="error", count=partition.rows, message=message)
+        elif partition.outlasting == 0:
+            yield _short_follow_up(name, partition)
         elif absent := _absent(partition):
             yield Finding(
                 check="absent_class",
@@ -65,6 +67,21 @@ def inner_contents(partitions: Mapping[str, Partition]) -> Iterator[Finding]:
             check, problem = shortage
             message = f"Its {name} part {problem}. Add rows, or remove split.inner_folds."
             yield Finding(check=check, level="error", count=partition.rows, message=message)
+        elif name == "train" and partition.outlasting == 0:
+            yield _short_follow_up(name, partition)
+
+
+def _short_follow_up(name: str, partition: Partition) -> Finding:
+    effect = "the risk by then can't be learned"
+    if name != "train":
+        effect = "its scores and curves at the horizon are undefined"
+    return Finding(
+        check="short_follow_up",
+        level="error" if name == "train" else "warning",
+        count=partition.rows,
+        message=f"No row of the {name} partition is followed beyond the horizon, so {effect}. "
+        "Choose an earlier data.horizon.",
+    )
 
 
 def _shortage(name: str, partition: Partition) -> tuple[str, str] | None:

@@ -12,6 +12,8 @@ class Labels(Record):
     rows: int
     classes: dict[str, int] = {}
     events: int | None = None
+    outlasting: int | None = None
+    """The rows that are followed beyond the horizon."""
     target: Statistics | None = None
     """Regression only, and never for test rows."""
 

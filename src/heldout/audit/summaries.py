@@ -57,7 +57,7 @@ def describe_labels(
 
 def _labels(labels: Floats, task: Task, sealed: bool) -> Labels:
     if (events := task.events(labels)) is not None:
-        return Labels(rows=len(labels), events=events)
+        return Labels(rows=len(labels), events=events, outlasting=task.outlasting(labels))
     if not task.has_classes:
         summary = None if sealed else _of_numbers(labels[None])[0]
         return Labels(rows=len(labels), target=summary)

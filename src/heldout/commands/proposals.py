@@ -135,8 +135,11 @@ def _time_to_event(reader: ColumnReader, proposal: Proposal) -> None:
     data = proposal.data
     proposal.choose("data", "task", "survival", "--event says which times are censored")
     times = np.asarray(read_times(reader, data["target"]))
-    word_for_events(read_events(reader, data["event"], []), data.get("positive"))
     proposal.choose("data", "horizon", *horizon_for(data["target"], times))
+    words = read_events(reader, data["event"], [])
+    word = word_for_events(data["event"], words, data.get("positive"))
+    events = counted(words.to_pylist().count(word), "row")
+    proposal.choose("data", "positive", word, f"by custom it marks an event, which {events} had")
     others = _without_a_role(reader.cells, proposal)
     if names := namesakes(others, [data["target"], data["event"]]):
         proposal.suspects += names

@@ -1,5 +1,8 @@
 """Reading a time to an event: the times, and which of them were censored."""
 
+import re
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +14,8 @@ from heldout.errors import HeldoutError
 from heldout.phrases import only_if, quoted, some
 
 _NO_EVENT = {"0": "1", "false": "true", "no": "yes"}
+_EITHER_WAY = re.compile("cens|cnsr|alive|living|surviv", re.I)
+"""Under such a name, 1 means the event in some tables, and its absence in others."""
 
 
 def read_times(reader: ColumnReader, name: str) -> pa.ChunkedArray:
@@ -35,12 +40,13 @@ def read_events(reader: ColumnReader, name: str, known: list[str]) -> pa.Chunked
             f"{reader.cells.path}, column {quoted(name)}: there are the event codes "
             f"{some(found, 6)}{only_if(known, ', with those of the study')}, but there can be only "
             "two: one for the event, and one for censoring. heldout doesn't model competing risks. "
-            "Join the kinds of event into one outcome, or correct the codes."
+            "Recode the other kinds of event as censored, join them into one outcome, or correct "
+            "the codes."
         )
     return words
 
 
-def word_for_events(words: pa.ChunkedArray, positive: str | bool | None) -> str:
+def word_for_events(name: str, words: pa.ChunkedArray, positive: str | bool | None) -> str:
     """With only one word, every row has the event or none does."""
     found: list[str] = sorted(pc.unique(words).to_pylist())
     if len(found) == 1:
@@ -49,13 +55,13 @@ def word_for_events(words: pa.ChunkedArray, positive: str | bool | None) -> str:
         found += [others[key]] if key in others else []
         if isinstance(positive, str) and spelling_key(positive) not in map(spelling_key, found):
             found.append(positive)
-    try:
-        return positive_class(found, positive, "data.")
-    except HeldoutError:
-        raise HeldoutError(
-            f"The event column holds {some(found)}. Set data.positive to the one that means that "
-            "the event happened."
-        ) from None
+    if positive is not None or not _EITHER_WAY.search(name):
+        with suppress(HeldoutError):
+            return positive_class(found, positive, "data.")
+    raise HeldoutError(
+        f"The event column {quoted(name)} holds {some(found)}. Set data.positive to the one that "
+        "means that the event happened. For `heldout init`, the flag is --positive."
+    )
 
 
 def check_follow_up(

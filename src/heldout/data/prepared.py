@@ -63,6 +63,10 @@ class Prepared:
             rows=None if self.rows is None else preprocessing.raw(self.rows),
         )
 
+    def labels_for_training(self, train: "Prepared") -> Floats:
+        """Return a column for each target, as the task's loss takes them."""
+        return self.task.for_training(self.labels, train.labels).reshape(len(self.labels), -1)
+
     def require_features(self) -> None:
         if not self.spec.n_features:
             raise HeldoutError(

@@ -41,7 +41,7 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
     events, event_word = {}, None
     if roles.event and data.horizon:
         events[roles.event] = words = read_events(reader, roles.event, [])
-        event_word = word_for_events(words, data.positive)
+        event_word = word_for_events(roles.event, words, data.positive)
         check_follow_up(
             labels[roles.targets[0]], pc.equal(words, event_word), data.horizon, cells.path
         )

@@ -10,7 +10,11 @@ from heldout.selection.record import Selection
 
 def weighted(models: Mapping[str, Predictions], weights: Mapping[str, float]) -> Predictions:
     used = {name: weight for name, weight in weights.items() if weight}
-    return average([models[name] for name in used], list(used.values()))
+    mean = average([models[name] for name in used], list(used.values()))
+    if len(models) > 1 and not mean.task.scores_restate_values:
+        # One model's own scale must not be pooled with the folds that chose another model.
+        return Predictions(mean.task, mean.values)
+    return mean
 
 
 def frozen_ensemble(selections: Sequence[Selection], members: Sequence[Member]) -> Predictions:

@@ -138,6 +138,10 @@ class Task(Record):
         """Count the events, if it has any."""
         return None
 
+    def outlasting(self, labels: Floats) -> int | None:
+        """Count the rows that are followed beyond the horizon, if it has one."""
+        return None
+
     def shown(self, label: float) -> str | float:
         return self.classes[int(label)] if self.classes else label
 
@@ -149,8 +153,8 @@ class Task(Record):
         """Return a number that rises as a single prediction should."""
         return labels
 
-    def for_training(self, labels: Floats) -> Floats:
-        """Return the labels as its loss takes them."""
+    def for_training(self, labels: Floats, training: Floats) -> Floats:
+        """Return the labels as its loss takes them, given those of the training rows."""
         return labels
 
     def link(self, values: Floats) -> Floats:

@@ -4,6 +4,8 @@ import pytest
 from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
+from heldout.learners.glm.cox import fit_cox
+from heldout.tasks.survival.follow_up import signed
 from tests.support.glms import Fit, made_up
 
 DATA = {"task": "survival", "target": "years", "event": "died", "horizon": 2}
@@ -112,3 +114,14 @@ def test_collinear_columns_are_named():
         table_of().assign(twice=lambda t: 2 * t["x"]), ["dose", "twice", "x"], penalty="none"
     )
     assert found.blank == {"twice", "x"}
+
+
+def test_one_early_death_leaves_only_its_own_term_without_an_estimate():
+    table = table_of(digits=1).assign(years=lambda t: t["years"] + 1, rare=0)
+    table.loc[0, ["years", "died", "rare"]] = 0.5, 1, 1
+    labels, inputs = signed(table["years"], table["died"]), table[["amount", "rare"]].to_numpy()
+    inputs = (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
+    found, without = fit_cox(inputs, labels, 2, None), fit_cox(inputs[1:, :1], labels[1:], 2, None)
+    amount, rare = np.abs(found.unbounded[1:, 0, 0])
+    assert amount < 1e-8 * rare
+    assert found.weights[1] == pytest.approx(without.weights[1], abs=1e-8)

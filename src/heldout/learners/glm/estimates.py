@@ -79,7 +79,15 @@ class Estimates:
 
     def problems(self) -> Iterator[str]:
         """Yield warnings whose words differ little between folds, so that each is shown once."""
-        if collinear := self._where(self._is_collinear):
+        collinear = self._where(self._is_collinear)
+        if collinear and all(term.is_flag for term in collinear):
+            yield (
+                f"{_UNPENALISED} some columns are missing together, so the terms "
+                f"{some(_columns(collinear), 10)} are collinear and have no estimates of their "
+                "own. "
+                "The other terms keep theirs."
+            )
+        elif collinear:
             yield (
                 f"{_UNPENALISED} the terms of {some(_columns(collinear), 10)} are collinear, so "
                 "they have no estimates of their own. Exclude one, or use `penalty: ridge`."
@@ -91,8 +99,8 @@ class Estimates:
             yield (
                 f"{_UNPENALISED} the hazards are not proportional, most clearly for "
                 f"{quoted(drifting[0].column)}. Hazard ratios are then averages over the "
-                "follow-up, "
-                "and risks can be miscalibrated. Censoring the table just after the horizon helps."
+                "follow-up, and risks can be miscalibrated. It helps to mark later times in the "
+                "table as censored just after the horizon."
             )
         if self.solution.unbounded is None or not self.solution.unbounded.size:
             return

@@ -19,11 +19,11 @@ from heldout.phrases import quoted, some
 _BOOLEANS = {"True": ("yes", "on"), "False": ("no", "off")}
 
 
-def targets_of(data: Prepared) -> Tensor:
+def targets_of(data: Prepared, train: Prepared) -> Tensor:
     """Return classes (N,), or else standardised values or 0/1 (N, n_outputs), NaN if masked."""
     if data.task.has_an_output_per_class:
         return torch.from_numpy(data.labels).long()
-    labels = data.task.for_training(data.labels).reshape(len(data.labels), -1)
+    labels = data.labels_for_training(train)
     return torch.from_numpy(data.preprocessing.target.apply(labels)).float()
 
 

@@ -67,7 +67,7 @@ class Start:
 def begin(model: Network, seed: int, train: Prepared, device: torch.device) -> Start:
     settings, blueprint = model.train, _blueprint(model, seed, train)
     network = blueprint.build().to(device)
-    rows = _rows(blueprint, train, device, training=True)
+    rows = _rows(blueprint, train, train, device, training=True)
     if not model.is_built_in:
         check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
     loss = loss_for(blueprint, train, device)
@@ -103,7 +103,7 @@ def _train(
     start = begin(model, context.seed, train, device)
     blueprint, training, loss = start.blueprint, start.training, start.loss
     network, stopper = training.model, training.stopper
-    validation_rows = _rows(blueprint, validation, device, training=False)
+    validation_rows = _rows(blueprint, validation, train, device, training=False)
 
     def one_pass(network: nn.Module, rows: int) -> tuple[float, list[Tensor]]:
         outputs: list[Tensor] = []
@@ -182,8 +182,10 @@ def _blueprint(model: Network, seed: int, train: Prepared) -> Blueprint:
     )
 
 
-def _rows(blueprint: Blueprint, data: Prepared, device: torch.device, *, training: bool) -> Rows:
-    model, targets = blueprint.model, targets_of(data)
+def _rows(
+    blueprint: Blueprint, data: Prepared, train: Prepared, device: torch.device, *, training: bool
+) -> Rows:
+    model, targets = blueprint.model, targets_of(data, train)
     if has_dataset(model):
         spec = blueprint.spec.model_copy(update={"training": training})
         return DatasetRows(model, data.rows, spec, targets.to(device))

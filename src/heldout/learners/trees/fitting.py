@@ -33,10 +33,7 @@ def fit_trees(
     train.require_features()
     coding = Coding.fit(train)
     partitions = [train, validation] if validation and model.needs_validation else [train]
-    rows = [
-        _Rows(coding.of_prepared(p), p.task.for_training(p.labels).reshape(len(p.labels), -1))
-        for p in partitions
-    ]
+    rows = [_Rows(coding.of_prepared(p), p.labels_for_training(train)) for p in partitions]
     groups = np.arange(len(train.labels)) if train.groups is None else train.groups
     targets: list[Target] = []
     grown: list[Grown | None] = []

@@ -111,10 +111,13 @@ def _of_quarters(evidence: Evidence) -> str:
 def _of_risk_groups(evidence: Evidence) -> str:
     if len(groups := list(evidence.overall.curves.get("risk_groups", {}).values())) < 2:
         return ""
-    low, high = (1 - groups[at]["event_free"][-1] for at in (0, -1))
+    lowest, highest = (groups[at]["event_free"] for at in (0, -1))
+    if min(len(lowest), len(highest)) < len(evidence.overall.curves["axis"]["times"]):
+        return ""  # A group's follow-up ends before the horizon.
     return (
-        f"Of {len(groups)} groups by predicted risk, the lowest still had the event by the horizon "
-        f"in {low:.0%} of its rows, and the highest in {high:.0%}."
+        f"Of {len(groups)} groups by predicted risk, "
+        f"{1 - lowest[-1]:.0%} of the lowest had the event by the horizon, and {highest[-1]:.0%} "
+        "of the highest did not."
     )
 
 

@@ -65,7 +65,7 @@ class Survival(Task):
         why_undefined="there is no event by the horizon, no row outlasts it, or the risks are all "
         "equal or in perfect order",
         platt="a Cox regression on the log cumulative hazard",
-        methods_note="The AUC, Brier score, Uno's C and the curves were computed at the horizon, "
+        methods_note="The AUC, Brier score, Uno's C and the curves are defined at the horizon, "
         "with inverse probability of censoring weights from the Kaplan-Meier estimate in the "
         "scored rows. That assumes that censoring is unrelated to the predictors and the outcome.",
     )
@@ -85,6 +85,9 @@ class Survival(Task):
     def events(self, labels: Floats) -> int:
         return int(times_and_events(labels)[1].sum())
 
+    def outlasting(self, labels: Floats) -> int:
+        return int((np.abs(labels) > self.horizon).sum())
+
     def shown(self, label: float) -> str:
         return f"{'censored' if np.signbit(label) else 'event'} at {abs(label):.6g}"
 
@@ -100,8 +103,8 @@ class Survival(Task):
         rows = FollowUp(labels)
         return np.asarray(rows.events - rows.cumulative_hazards()[rows.step_of_row + 1])
 
-    def for_training(self, labels: Floats) -> Floats:
-        return exposures(labels, self.horizon)
+    def for_training(self, labels: Floats, training: Floats) -> Floats:
+        return exposures(labels, training, self.horizon)
 
     def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats]:
         return -np.expm1(-np.exp(outputs.clip(max=50))), outputs

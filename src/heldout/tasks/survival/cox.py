@@ -3,6 +3,7 @@
 import numpy as np
 
 from heldout.arrays import Floats
+from heldout.errors import HeldoutError
 from heldout.tasks.survival.follow_up import FollowUp, censored_at, times_and_events
 
 _MAX_STEPS, _SETTLED = 50, 1e-4
@@ -18,6 +19,7 @@ class RiskSets:
         self.event_times = at = times[self.events]
         self._at_risk = len(times) - np.sort(times).searchsorted(at)
         self._first, self._end = at.searchsorted(at), at.searchsorted(at, side="right")
+        self._starts, self._tie = np.unique(self._first, return_inverse=True)
         # Of d tied events, the kth finds k / d of them gone.
         self._gone = (np.arange(len(at)) - self._first) / (self._end - self._first)
         self._lived_through = at.searchsorted(times, side="right")
@@ -37,8 +39,8 @@ class RiskSets:
 
     def among_ties(self, values: Floats) -> Floats:
         """Sum the events' values over those that share a time."""
-        sums = _running_sums(values)
-        return sums.take(self._end, -1) - sums.take(self._first, -1)
+        # A difference of running sums would lose the small hazards after a huge one.
+        return np.add.reduceat(values, self._starts, -1).take(self._tie, -1)
 
     def mean_among_ties(self, values: Floats) -> Floats:
         return self.among_ties(values) / (self._end - self._first) if self._gone.any() else values
@@ -95,6 +97,11 @@ def log_baseline(labels: Floats, linear: Floats, horizon: float) -> float:
 def cox_line(labels: Floats, scores: Floats, horizon: float) -> tuple[float, float]:
     from heldout.metrics.logistic import MAX_SLOPE, MIN_SLOPE
 
+    if (last := np.abs(labels).max()) < horizon:
+        raise HeldoutError(
+            f"Risks by the horizon, {horizon:g}, can't be fitted to rows that are followed for "
+            f"{last:g} at most. Choose an earlier data.horizon, or remove select.calibration."
+        )
     (slope,) = RiskSets(censored_at(labels, horizon)).slopes(scores, np.ones((1, len(labels))))
     slope = float(np.clip(slope, MIN_SLOPE, MAX_SLOPE)) if np.isfinite(slope) else 1.0
     return slope, log_baseline(labels, slope * scores, horizon)

@@ -77,15 +77,19 @@ def _follow_up(rows: FollowUp) -> Curve:
 def _risk_groups(labels: Floats, predictions: Predictions, horizon: float) -> dict[str, Any]:
     """Cut the rows into about equal groups by their risk. Equal risks stay together."""
     risks, count = predictions.values[:, 0], 4 if len(labels) >= _ROWS_FOR_QUARTERS else 3
-    groups = np.quantile(risks, np.arange(1, count) / count).searchsorted(risks)
+    in_order = np.sort(risks)
+    middles = (in_order.searchsorted(risks) + in_order.searchsorted(risks, side="right")) / 2
+    groups = (count * middles / len(risks)).astype(np.intp)
     times, ticks = (np.linspace(0, horizon, n) for n in (_POINTS, _ticks_up_to(horizon)))
     found = []
     for members in (groups == group for group in np.unique(groups)):
         rows, own = FollowUp(labels[members]), risks[members]
         survival = rows.survival(rows.once)[0][0]
+        # Nothing is known beyond the last row, unless all have had the event.
+        known = times[(times <= rows.steps[-1]) | (survival[-1] == 0)]
         found.append(
             curve(
-                event_free=survival[rows.steps_until(times)],
+                event_free=survival[rows.steps_until(known)],
                 at_risk=(rows.times >= ticks[:, None]).sum(axis=1),
                 risks=np.array([own.min(), own.mean(), own.max()]),
             )

@@ -42,7 +42,8 @@ def _kaplan_meier(evidence: Evidence, axis: str) -> Drawing:
 
     write(-0.42 * ticks[-1], 0, "Number at risk, by predicted risk")
     for line, (group, colour) in enumerate(zip(groups, _COLOURS, strict=False), 1):
-        axes.step(times, group["event_free"], where="post", color=colour)
+        event_free = group["event_free"]
+        axes.step(times[: len(event_free)], event_free, where="post", color=colour)
         lowest, _, highest = group["risks"]
         digits = int(groups[-1]["risks"][-1] < 0.1)
         write(
@@ -56,7 +57,10 @@ def _kaplan_meier(evidence: Evidence, axis: str) -> Drawing:
             write(tick, line, f"{count / evidence.times_scored:.0f}", ha="center", color=colour)
     axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
     axes.set(xlim=(-0.01 * ticks[-1], 1.01 * ticks[-1]), ylim=(0, 1.02))
-    caption = "The rows are cut into groups of about equal size by their predicted risk."
+    caption = (
+        "The rows are cut into groups by their predicted risk, as evenly as tied risks allow. A "
+        "curve ends at the horizon, or with its group's last row."
+    )
     caption += only_if(evidence.times_scored > 1, " Numbers at risk are means over the repeats.")
     return canvas.finish("kaplan_meier", "Kaplan-Meier curves", caption)
 

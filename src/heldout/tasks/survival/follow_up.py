@@ -71,16 +71,20 @@ class FollowUp:
         return np.asarray(self.step_of_row + len(self.steps) * self.events)
 
 
-def exposures(labels: Floats, horizon: float) -> Floats:
+def exposures(labels: Floats, training: Floats, horizon: float) -> Floats:
     """Return each row's share of the hazard up to the horizon, with the sign of its label.
 
     Under proportional hazards, a row's events are then Poisson's, with its cumulative hazard at
-    the horizon times that share as their mean (LeBlanc and Crowley, 1992).
+    the horizon times that share as their mean (LeBlanc and Crowley, 1992). The hazard is that of
+    the training rows, since others may all end before the horizon.
     """
-    rows = FollowUp(censored_at(labels, horizon))
-    hazards = rows.cumulative_hazards()
-    shares = hazards[rows.step_of_row + 1] / hazards[-1] if hazards[-1] else rows.times / horizon
-    return signed(shares, rows.events)
+    times, events = times_and_events(censored_at(labels, horizon))
+    rows = FollowUp(censored_at(training, horizon))
+    if not (hazards := rows.cumulative_hazards())[-1]:
+        return signed(times / horizon, events)
+    # An event needs some exposure, even if it comes before any in the training rows.
+    least = events * hazards[hazards > 0][0]
+    return signed(np.maximum(hazards[rows.steps_until(times)], least) / hazards[-1], events)
 
 
 def _product_limit(leaving: Floats, at_risk: Floats) -> Floats:
