@@ -126,7 +126,7 @@ def test_only_the_sets_that_are_asked_for_are_opened(tmp_path):
 
     run = study.run("results/external/early/summary.csv")
     assert [look["external"] for look in study.looks()] == ["early"]
-    assert "External set early: 50 samples" in run.output
+    assert "External set early: 50 rows" in run.output
     study.run("results/test/summary.csv")
     assert [look["external"] for look in study.looks()] == ["early", None]
 

@@ -121,7 +121,7 @@ def test_turning_it_on_trains_nothing_and_adds_no_look(zoo):
     table = table_of(zoo)
     assert set(table.index.levels[0]) == {"ensemble", "line", "tabm", "mine", "trees"}
     assert (table["importance"].unstack().idxmax(axis=1) == "a").all()
-    assert "no importance for other" in " ".join(explanation_of(zoo).notes)
+    assert "leaves out the model named other" in " ".join(explanation_of(zoo).notes)
     assert "Verified" in zoo.command("verify").output
 
     zoo.set(select={"weights": "equal"}).run()

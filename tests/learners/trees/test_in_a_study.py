@@ -25,7 +25,7 @@ def test_they_train_rerun_by_their_own_code_and_predict_new_rows(tmp_path, split
     assert not list(study.folder.rglob("catboost_info"))
     page = (study / "results/test/report.html").read_text()
     assert "from LightGBM" in page
-    assert "standardised" not in page
+    assert "numbers were standardised" not in page
 
     study.write("new.csv", patients())
     new, tested = study.predict("new.csv"), study.table("split-0/test/ensemble.parquet")
