@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from benchmarks.speed.timing import Bench, require_agreement
-from heldout.storage.files import read_json
+from heldout.audit.record import Audit
 from heldout.storage.parquet import read_table
 
 FIRST_RELEASE = "2f12faa"
@@ -117,4 +117,5 @@ def _print_times(title: str, seconds: dict[str, list[float]]) -> None:
 
 def _results(folder: Path) -> tuple[pa.Table, pa.Table, dict[str, Any]]:
     samples, split = (read_table(folder / f"{name}.parquet") for name in ("samples", "assignment"))
-    return samples, split, read_json(folder / "audit.json")
+    # The first release doesn't list the checks that ran.
+    return samples, split, Audit.load(folder / "audit.json").model_dump(exclude={"checked"})
