@@ -35,13 +35,13 @@ def test_a_cancelled_job_is_retried_resumes_and_gives_the_local_scores(tmp_path,
 
     lines = Path(os.environ["HELDOUT_SLURM"], "jobs.txt").read_text().splitlines()
     jobs = [dict(fact.partition("=")[::2] for fact in line.split()) for line in lines]
-    assert [(job["JobState"], job["Partition"]) for job in jobs] == [
-        *[("COMPLETED", "main")] * 3,  # read, split and prepare
-        ("CANCELLED", "long"),
-        *[("COMPLETED", "long")] * 2,  # train and predict
-        ("COMPLETED", "main"),  # build_metrics; the other stages run locally
+    # read, make_split, describe_rows, prepare and build_metrics. The other stages run locally.
+    assert [job["JobState"] for job in jobs if job["Partition"] == "main"] == ["COMPLETED"] * 5
+    assert [(job["JobState"], job["TimeLimit"]) for job in jobs if job["Partition"] == "long"] == [
+        ("CANCELLED", "7"),
+        ("COMPLETED", "14"),  # train, again
+        ("COMPLETED", "7"),  # predict
     ]
-    assert [job["TimeLimit"] for job in jobs[3:6]] == ["7", "14", "7"]
 
 
 def test_the_generic_executor_gives_the_local_scores(tmp_path, unbroken_once):
@@ -49,5 +49,5 @@ def test_the_generic_executor_gives_the_local_scores(tmp_path, unbroken_once):
     submit = "sbatch --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}"
     generic = ("--executor=cluster-generic", f"--cluster-generic-submit-cmd={submit}", "--jobs=2")
     study.run(*generic, "--seconds-between-status-checks=1")
-    assert len(list(tmp_path.glob("slurm-*.out"))) == 6
+    assert len(list(tmp_path.glob("slurm-*.out"))) == 7
     assert scores(study) == scores(unbroken_once)
