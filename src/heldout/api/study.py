@@ -46,7 +46,7 @@ class Study:
 
     def scores(self, rows: str = "validation") -> pd.DataFrame:
         """Return a row for each model and metric, with its 95% interval."""
-        return scores_of(self._stored.summary(rows), self._stored.calibration(rows))
+        return scores_of(*self._stored.scored(rows))
 
     def predictions(self, rows: str = "validation") -> pd.DataFrame:
         """Return the ensemble's prediction and the outcome of each sample that a split scored."""

@@ -64,14 +64,11 @@ def _check_output(output: Path, layout: Layout) -> None:
 
 
 def _current_scores(stored: StoredScores) -> dict[str, Scored]:
-    def scored(rows: str) -> Scored:
-        return Scored(stored.summary(rows), stored.calibration(rows))
-
     validation, *sealed = stored.sets()
-    sets = {validation: scored(validation)}
+    sets = {validation: stored.scored(validation)}
     for rows in sealed:
         with suppress(HeldoutError):  # It was never opened, or for another model than this one.
-            sets[rows] = scored(rows)
+            sets[rows] = stored.scored(rows)
     return sets
 
 

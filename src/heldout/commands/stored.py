@@ -11,9 +11,9 @@ from heldout.data.study import StudyRecord
 from heldout.errors import HeldoutError
 from heldout.evaluation.ledger import load_opening, read_ledger
 from heldout.evaluation.results import PooledMetrics
-from heldout.metrics.score import Score
 from heldout.phrases import only_if, quoted, suggestion
 from heldout.report.summary import Summary
+from heldout.serving.card import Scored
 from heldout.storage.layout import EXTERNAL, Layout
 from heldout.workflow.receipts import Disk, Trail, is_result
 
@@ -48,10 +48,10 @@ class StoredScores:
         self.require(rows)
         return Summary.load(self._layout.set(rows).summary)
 
-    def calibration(self, rows: str) -> Score | None:
-        """Return the ensemble's calibration on the rows of all splits together, as reports do."""
-        path, is_pooled = self._layout.set(rows).metrics, len(self.summary(rows).splits) > 1
-        return PooledMetrics.load(path).calibration if is_pooled and path.exists() else None
+    def scored(self, rows: str) -> Scored:
+        summary, path = self.summary(rows), self._layout.set(rows).metrics
+        is_pooled = len(summary.splits) > 1 and path.exists()
+        return Scored(summary, PooledMetrics.load(path).calibration if is_pooled else None)
 
     def require(self, rows: str, *, with_figures: bool = False) -> None:
         if rows not in (sets := self.sets()):

@@ -27,8 +27,7 @@ _TRACES = {
     "rows' values.",
     "trees.zip": "Every category name of the training rows, however rare, with its effect on the "
     "outcome. Up to 65 real values of each column, its extremes included, so many such files "
-    "together can hold "
-    "most of a small table's values. A small leaf can give one row's outcome.",
+    "together can hold most of a small table's values. A small leaf can give one row's outcome.",
     "best.pt": "Category names, any bin edges, and whatever your `fit_dataset` returned. A "
     "network's weights can memorise rows.",
     "estimator.skops": "Whatever the estimator keeps. **Nearest neighbours, support vector "

@@ -84,8 +84,7 @@ class Estimates:
             yield (
                 f"{_UNPENALISED} some columns are missing together, so the terms "
                 f"{some(_columns(collinear), 10)} are collinear and have no estimates of their "
-                "own. "
-                "The other terms keep theirs."
+                "own. The other terms keep theirs."
             )
         elif collinear:
             yield (
