@@ -11,9 +11,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from heldout.commands.stored import CONFIG
 from heldout.errors import HeldoutError
 from heldout.progress import BAR
+from heldout.storage.layout import Layout
 from heldout.workflow import SNAKEFILE
 
 # If a notebook's kernel dies, the run must not go on unseen and keep the study locked.
@@ -31,7 +31,7 @@ def run_snakemake(folder: Path, cores: int, targets: list[str]) -> None:
     command = [sys.executable, "-P", "-c", _START.format(parent=os.getpid()), *targets]
     command += ["--cores", str(cores)]
     if not (folder / "Snakefile").exists():
-        command += ["--snakefile", SNAKEFILE, "--configfile", CONFIG]
+        command += ["--snakefile", SNAKEFILE, "--configfile", str(Layout().config)]
     environment = os.environ | {"MPLBACKEND": "agg", "PYTHONIOENCODING": "utf-8"}
     with subprocess.Popen(
         command,

@@ -12,7 +12,7 @@ from heldout.api.running import run_snakemake
 from heldout.arguments import require
 from heldout.commands.export import run as export
 from heldout.commands.frozen import Frozen
-from heldout.commands.stored import CONFIG, StoredScores
+from heldout.commands.stored import StoredScores
 from heldout.errors import HeldoutError
 from heldout.serving.final import FinalModel
 from heldout.storage.layout import Layout
@@ -21,7 +21,7 @@ from heldout.storage.layout import Layout
 def open(folder: str | os.PathLike[str]) -> "Study":
     """Return the study in a folder, whether or not it has run."""
     layout = Layout(Path(folder).resolve())
-    if not ((layout.root / CONFIG).is_file() or layout.study.is_file()):
+    if not (layout.config.is_file() or layout.study.is_file()):
         raise HeldoutError(f"{layout.root} holds no study. `heldout.create` starts one.")
     return Study(layout.root)
 

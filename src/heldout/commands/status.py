@@ -57,7 +57,7 @@ def _files_of(folder: Path, configfile: Path | None) -> tuple[Path, Path | None]
     """Return the Snakefile, and the config unless that Snakefile finds its own."""
     if configfile:
         require_file(configfile)
-    elif not (folder / "config.yaml").is_file():
+    elif not Layout(folder).config.is_file():
         raise HeldoutError(
             f"{folder} has no config.yaml. Run this in a study's folder, name its config with "
             "--configfile, or start a study with `heldout init`."

@@ -17,7 +17,6 @@ from heldout.serving.card import Scored
 from heldout.storage.layout import EXTERNAL, Layout
 from heldout.workflow.receipts import Disk, Trail, is_result
 
-CONFIG = "config.yaml"
 _NAMES = Layout()
 
 
@@ -78,10 +77,10 @@ class StoredScores:
 
     def _why_stale(self, results: list[Path]) -> str | None:
         root = self._layout.root
-        if (root / CONFIG).exists():
-            now, then = read_config(root / CONFIG).resolved(), self.config().resolved()
+        if self._layout.config.exists():
+            now, then = read_config(self._layout.config).resolved(), self.config().resolved()
             for section in (section for section in now if now[section] != then[section]):
-                return f"`{section}` in {CONFIG} has changed"
+                return f"`{section}` in {_NAMES.config} has changed"
         trail = Trail(self._layout)
         receipts, unaccounted = trail.upstream_of(results)
         for name in unaccounted:

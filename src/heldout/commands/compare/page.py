@@ -1,8 +1,6 @@
 """comparison.html: one file in the style of a report, which needs no other and no network."""
 
-import base64
-
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 
 from heldout.commands.compare.board import Board
 from heldout.commands.compare.tables import ranks_table, scores_table, studies_table
@@ -19,6 +17,7 @@ from heldout.report.figures.canvas import (
     styled,
     width_of,
 )
+from heldout.report.page import template
 from heldout.report.parts import Figures, Section
 
 
@@ -30,16 +29,7 @@ def as_html(board: Board) -> str:
         sections.append(Section("ranks", "Mean ranks", parts))
     sections.append(Section("studies", "Studies", [studies_table(board)]))
 
-    loaders = PackageLoader("heldout.commands", "compare"), PackageLoader("heldout.report", "page")
-    environment = Environment(
-        loader=ChoiceLoader(loaders),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    return environment.get_template("comparison.html").render(
+    return template("comparison.html", PackageLoader("heldout.commands", "compare")).render(
         board=board, answer=answer(board), cautions=list(cautions(board)), sections=sections
     )
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
 from heldout.report.evidence import MAX_SWEEPS, Evidence
 from heldout.report.parts import Section
@@ -21,9 +21,10 @@ def write_page(path: Path, evidence: Evidence, sections: Sequence[Section]) -> N
         scratch.write_text(as_html(evidence, sections), encoding="utf-8", newline="\n")
 
 
-def as_html(evidence: Evidence, sections: Sequence[Section]) -> str:
+def template(name: str, *others: BaseLoader) -> Template:
+    """Load a page that can use the report's parts and style. It escapes what it is given."""
     environment = Environment(
-        loader=PackageLoader("heldout.report", "page"),
+        loader=ChoiceLoader([*others, PackageLoader("heldout.report", "page")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -31,7 +32,11 @@ def as_html(evidence: Evidence, sections: Sequence[Section]) -> str:
     )
     environment.filters |= {"base64": _base64, "metric": metric_title, "capital": capital}
     environment.globals |= {"MAX_SWEEPS": MAX_SWEEPS, "RATES": RATES}
-    return environment.get_template("report.html").render(
+    return environment.get_template(name)
+
+
+def as_html(evidence: Evidence, sections: Sequence[Section]) -> str:
+    return template("report.html").render(
         evidence=evidence,
         title=title(evidence),
         answer=main_sentence(evidence),
