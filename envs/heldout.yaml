@@ -15,7 +15,7 @@ dependencies:
   - pyarrow>=17
   - pydantic>=2.9
   - pyreadstat>=1.3.1
-  - python-calamine>=0.3
+  - python-calamine>=0.12
   - python-docx>=1.1
   - pyyaml>=6
   - scikit-learn>=1.6

@@ -19,7 +19,9 @@ def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for name in _sheet_names(book.sheet_names, path, dialect.sheet)
             }
     except (CalamineError, OSError) as error:
