@@ -1,10 +1,14 @@
 PYTHON ?= python3
 CORES ?= 2
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
+LOCK := constraints.txt
+# The second variable holds the tools that build a package to the lock as well.
+PIP := $(foreach key,PIP_CONSTRAINT PIP_BUILD_CONSTRAINT,$(if $(LOCK),$(key)=$(LOCK))) $(BIN)/pip
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: run study test test-slow test-contract test-cluster test-install bench bench-check
-.PHONY: lint docs install cpu-torch
+.PHONY: test-newest lint docs lock install cpu-torch
 
 run: install ## Run the demo study through `final`.
 	$(BIN)/snakemake --cores $(CORES) final
@@ -14,6 +18,10 @@ study: install ## Run docs/study.md on the folder in HELDOUT_DATA, and write its
 
 test: install ## Run the tests. Those on real data need the folder in HELDOUT_DATA.
 	$(BIN)/pytest --numprocesses $(CORES) --dist worksteal -m "not slow and not breaking"
+
+test-newest: ## Run the tests with the newest release of every dependency, in place of the lock.
+	rm -rf .venv-newest
+	$(MAKE) test VENV=.venv-newest LOCK=
 
 test-slow: install ## Run the longer studies: kills, real data, the examples and the manual.
 	$(BIN)/pytest --numprocesses $(CORES) --dist worksteal -m slow
@@ -27,13 +35,13 @@ test-cluster: install ## Run studies on a Slurm of their own. See the script for
 test-install: install ## Install the wheel, the git URL and the conda environment, and run each.
 	HELDOUT_INSTALL=1 $(BIN)/pytest tests/install
 
-bench: .venv/peers ## Race the peers on the folder in HELDOUT_DATA, then measure scale. Half an hour.
+bench: $(VENV)/peers ## Race the peers on the folder in HELDOUT_DATA, then measure scale. Half an hour.
 	$(BIN)/python -m benchmarks.speed "$(HELDOUT_DATA)"
 	$(BIN)/python benchmarks/planning.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/scale.py
 
-bench-check: .venv/peers ## Run the same at a tiny size, where only agreement counts.
+bench-check: $(VENV)/peers ## Run the same at a tiny size, where only agreement counts.
 	$(BIN)/python -m benchmarks.speed "$(HELDOUT_DATA)" --tiny
 	$(BIN)/python benchmarks/planning.py 2
 	$(BIN)/python benchmarks/scale.py 10000 split
@@ -47,21 +55,27 @@ lint: install
 docs: install ## Write the config's JSON schema and reference page from its typed model.
 	$(BIN)/python -m heldout.config.reference
 
-install: .venv/installed
+lock: install ## Bring the lock in line with pyproject.toml. FLAGS=--upgrade takes the newest versions.
+	$(BIN)/pip install --quiet uv
+	echo hatchling editables | xargs -n 1 | $(BIN)/uv pip compile --quiet pyproject.toml - \
+		--all-extras --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make lock" --output-file $(LOCK) $(FLAGS)
 
-.venv/installed: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+install: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml $(LOCK)
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(MAKE) cpu-torch
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(PIP) install --quiet --editable '.[dev]'
 	touch $@
 
-.venv/peers: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[bench]'
+$(VENV)/peers: $(VENV)/installed
+	$(PIP) install --quiet --editable '.[bench]'
 	touch $@
 
 # Without an NVIDIA GPU, a CPU build of torch saves several GB: from a local wheel folder if pip
 # has one, else from PyTorch's index. If neither has it, installing heldout takes PyPI's build.
-TORCH = $(BIN)/pip install --quiet --no-deps torch==2.13.0
+TORCH = $(PIP) install --quiet --no-deps torch
 cpu-torch:
 	nvidia-smi >/dev/null 2>&1 || $(TORCH) --no-index 2>/dev/null \
 		|| $(TORCH) --index-url https://download.pytorch.org/whl/cpu || true

@@ -15,7 +15,6 @@ dependencies:
   - pyarrow>=17
   - pydantic>=2.9
   - pyreadstat>=1.3.1
-  - python-calamine>=0.12
   - python-docx>=1.1
   - pyyaml>=6
   - scikit-learn>=1.6
@@ -26,5 +25,6 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
+      - python-calamine>=0.12
       - rtdl-num-embeddings>=0.0.12
       - tabm>=0.0.3
