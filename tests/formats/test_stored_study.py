@@ -10,12 +10,16 @@ from heldout.storage.files import FORMAT
 from tests.support.studies import Study
 
 
+def unpacked(name, folder):
+    with tarfile.open(Path(__file__).with_name(f"study-{name}.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return Study(folder)
+
+
 @pytest.fixture(params=range(1, FORMAT + 1))
 def stored(request, tmp_path):
     """A finished study of synthetic rows: each kind of model that trains, and a grid."""
-    with tarfile.open(Path(__file__).with_name(f"study-{request.param}.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return Study(tmp_path)
+    return unpacked(request.param, tmp_path)
 
 
 def test_it_verifies(stored):
@@ -47,12 +51,40 @@ def test_running_it_again_is_the_same_look_at_the_same_rows(stored):
     assert stored.command("verify").status == 0
 
 
+@pytest.fixture(params=["1-nested", "1-survival"])
+def exported(request, tmp_path):
+    """A finished study with dates, blanks and rare levels, and its export in `model`.
+
+    predicted.parquet is what the release that stored them predicted for new_rows.csv.
+    """
+    return unpacked(request.param, tmp_path)
+
+
+@pytest.mark.parametrize("folder", [".", "model"])
+def test_a_study_and_its_export_predict_new_rows_as_they_did(exported, folder):
+    run = exported.command("predict", "new_rows.csv", "--output", "new.parquet", "-d", folder)
+    assert run.status == 0, run.output
+    now, was = (pd.read_parquet(exported / f"{name}.parquet") for name in ("new", "predicted"))
+    pd.testing.assert_frame_equal(now, was, rtol=0, atol=1e-6)
+
+
+def test_a_study_with_an_export_verifies(exported):
+    run = exported.command("verify")
+    assert run.status == 0, run.output
+
+
+@pytest.mark.slow
+def test_running_a_study_with_an_export_again_adds_no_look(exported):
+    before = {line["look"] for line in exported.looks()}
+    exported.run("final")
+    assert {line["look"] for line in exported.looks()} == before
+    assert exported.command("verify").status == 0
+
+
 @pytest.fixture
 def with_a_module(tmp_path):
     """A finished study of the first release, whose model imports a module that it doesn't watch."""
-    with tarfile.open(Path(__file__).with_name("study-1-imports.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return Study(tmp_path)
+    return unpacked("1-imports", tmp_path)
 
 
 @pytest.mark.slow
