@@ -1,4 +1,4 @@
-"""Fit the preprocessing, and encode the training and validation rows."""
+"""Set apart the rows that training sees. Unless it runs in folds, also preprocess them."""
 
 from typing import TYPE_CHECKING
 
@@ -6,6 +6,7 @@ from heldout.audit.record import load_passing_audit
 from heldout.data.prepared import save_prepared, save_rows
 from heldout.data.preprocessing import Preprocessing
 from heldout.splits.assignment import load_groups, load_partition
+from heldout.splits.training_rows import TrainingRows
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -15,14 +16,17 @@ with running(snakemake) as job:
     for audit in job.inputs("own_audit"):
         load_passing_audit(audit)
     files = job.input("samples"), job.input("assignment")
-    train = load_partition(*files, "train")
-    preprocessing = Preprocessing.fit(train)
-    preprocessing.save(job.output("preprocessing"), job.provenance)
-    save_prepared(job.output("train"), train, preprocessing)
-    for path in job.outputs("train_rows"):
-        save_rows(path, train, preprocessing, load_groups(*files, "train"))
-    del train  # One partition in memory at a time.
-    validation = load_partition(*files, "validation")
-    save_prepared(job.output("validation"), validation, preprocessing)
-    for path in job.outputs("validation_rows"):
-        save_rows(path, validation, preprocessing, load_groups(*files, "validation"))
+    if job.outputs("rows"):
+        TrainingRows.of(*files).save(job.output("rows"))
+    else:
+        train = load_partition(*files, "train")
+        preprocessing = Preprocessing.fit(train)
+        preprocessing.save(job.output("preprocessing"), job.provenance)
+        save_prepared(job.output("train"), train, preprocessing)
+        for path in job.outputs("train_rows"):
+            save_rows(path, train, preprocessing, load_groups(*files, "train"))
+        del train  # One partition in memory at a time.
+        validation = load_partition(*files, "validation")
+        save_prepared(job.output("validation"), validation, preprocessing)
+        for path in job.outputs("validation_rows"):
+            save_rows(path, validation, preprocessing, load_groups(*files, "validation"))

@@ -1,10 +1,12 @@
-"""Train one model with one seed."""
+"""Train one model with one seed, on each inner fold if there are any."""
 
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Training
 from heldout.data.prepared import load_prepared
+from heldout.learners.inner_folds import FoldTrainer
 from heldout.learners.learner import as_learner
+from heldout.splits.training_rows import TrainingRows
 from heldout.workflow.job import running
 from heldout.workflow.tracking.sending import tracking
 
@@ -13,10 +15,13 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job, tracking(job, snakemake.params.trackers) as track:
     learner = as_learner(job.settings(Training).model)
-    train, validation = (
-        load_prepared(job.input(name), *job.inputs(f"{name}_rows")).only(learner.columns)
-        for name in ("train", "validation")
-    )
     context = job.fit_context(snakemake.params.checkpoint_seconds, track)
-    fitted = learner.fit(train, validation, context)
-    fitted.save(job.member.folder, job.provenance)
+    if job.inputs("rows"):
+        rows, is_averaged = TrainingRows.load(job.input("rows")), len(job.outputs("weights")) > 1
+        FoldTrainer(learner, rows, context, lambda: job.provenance, is_averaged).train(job.member)
+    else:
+        train, validation = (
+            load_prepared(job.input(name), *job.inputs(f"{name}_rows")).only(learner.columns)
+            for name in ("train", "validation")
+        )
+        learner.fit(train, validation, context).save(job.member.folder, job.provenance)

@@ -2,26 +2,26 @@
 
 import math
 import pickle
+import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from benchmarks.presets.candidates import TRAIN
 from benchmarks.presets.tables import Table
 from heldout.config.loading import load_config
-from heldout.data.prepared import Prepared
-from heldout.data.preprocessing import Preprocessing
 from heldout.data.reading import read_samples
+from heldout.learners.inner_folds import FoldTrainer
 from heldout.learners.learner import FitContext
-from heldout.predictions.averaging import average
+from heldout.learners.predicting import StoredFit, StoredMember
+from heldout.predictions.members import load_aligned
 from heldout.predictions.values import Predictions
-from heldout.splits.inner import inner_splits
 from heldout.splits.methods import make_split
-from heldout.splits.units import codes_of
+from heldout.splits.training_rows import TrainingRows
+from heldout.storage.layout import MemberFolder
 
 INNER_FOLDS = 5
 
@@ -57,22 +57,21 @@ class Portfolio:
         return pickle.loads(path.read_bytes())
 
     def _fit(self, model: dict[str, Any]) -> Member:
-        learner = load_config(self._study | {"models": {"m": model}}).model("m")
-        context = FitContext(0, 1, self._folder / "progress", "", math.inf)
-        samples, groups = self._samples, codes_of(self._assignment.groups)
+        config = load_config(self._study | {"models": {"m": model}})
+        learner = config.model("m")
+        member = MemberFolder(self._folder / "member")
+        context = FitContext(0, 1, member.progress, "", math.inf)
+        files = self._folder / "samples.parquet", self._folder / "assignment.parquet"
+        self._samples.save(files[0], {})
+        self._assignment.save(files[1], {})
 
-        def fitted(*parts: np.ndarray) -> Any:
-            preprocessing = Preprocessing.fit(samples.where(parts[0]))
-            train, *rest = (Prepared.of(samples.where(p), preprocessing, groups[p]) for p in parts)
-            return learner.fit(train, rest[0] if learner.needs_validation else None, context)
-
-        start, rows, held_out, tests = time.process_time(), [], [], []
-        for fold in inner_splits(self._assignment, None, INNER_FOLDS):
-            fit = fitted(fold.rows("train"), fold.rows("validation"))
-            rows.append(np.flatnonzero(fold.rows("validation")))
-            held_out.append(fit.predict(samples.where(fold.rows("validation")).table))
-            if learner.needs_validation:
-                tests.append(fit.predict(self.test.table))
-        test = average(tests or [fitted(self._assignment.rows("train")).predict(self.test.table)])
-        values = np.vstack([part.values for part in held_out])[np.argsort(np.concatenate(rows))]
-        return Member(Predictions(test.task, values), test, time.process_time() - start)
+        start, folds = time.process_time(), learner.stored_folds(config.split)
+        FoldTrainer(learner, TrainingRows.of(*files), context, dict, bool(folds)).train(member)
+        fits = [
+            StoredFit(fit.folder / learner.stored["weights"], fit.preprocessing, learner.columns)
+            for fit in member.fits(folds)
+        ]
+        test = StoredMember(learner.kind, fits, "cpu", 1).predict(self.test.table)
+        out_of_fold = load_aligned(member.out_of_fold, self.train)
+        shutil.rmtree(member.folder)
+        return Member(out_of_fold, test, time.process_time() - start)

@@ -32,7 +32,7 @@ def test_what_is_fitted_is_stored_as_plain_values(read, tmp_path):
     fitted = Preprocessing.fit(samples)
     fitted.save(path, {})
     stored = json.loads(path.read_text())["features"]
-    assert stored["city"]["levels"] == ["Bern", "Lyon"]
+    assert stored["city"] == {"type": "categorical", "levels": [], "pooled_levels": 2}
     assert stored["dose"]["scaling"] == pytest.approx({"center": 2, "scale": 1})
     assert Preprocessing.load(path) == fitted
 
@@ -72,8 +72,8 @@ def test_scaled_inputs_are_bounded_and_keep_their_order(seed):
 
 
 def test_an_unseen_category_has_no_code_of_a_seen_one():
-    assert encode(Categorical, ["blue", "red"]).tolist() == [[1, 0], [0, 1]]
-    assert encode(Categorical, ["blue", "red"], ["red", "teal"]).tolist() == [[0, 1], [0, 0]]
+    inputs = encode(Categorical, ["blue", "red"] * 5, ["blue", "red", "teal"])
+    assert inputs.tolist() == [[1, 0], [0, 1], [0, 0]]
 
 
 def test_a_missing_category_is_a_level():

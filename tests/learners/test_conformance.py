@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from heldout.config.kinds import KINDS, class_of
-from heldout.learners.learner import Learner
+from heldout.learners.learner import FitContext, Learner
 from heldout.learners.runs import Run
 from heldout.tasks import KINDS as TASKS
 from tests.support.members import TARGETS, Bench
@@ -142,6 +142,25 @@ def test_unseen_categories_and_missing_values_are_predicted(case, column, value)
     values = case.predict(case.with_column(column, value))
     assert not any(w.any() for w, *_ in case.bench.validation.schema.task.impossible(values))
     assert np.ptp(values, axis=0).all()
+
+
+def test_a_blank_where_training_had_none_is_a_typical_value_as_the_methods_say(case):
+    learner, known = case.bench.learner, case.bench.samples["train"].table["a"]
+    if learner.kind == "sklearn" and learner.inputs == "table":
+        pytest.skip("the estimator gets the blank itself, and the methods claim nothing")
+    known = np.sort(known)
+    tried = None, known.mean(), np.median(known), known[0], known[-1]
+    blank, *others = (case.predict(case.with_column("a", a)) for a in tried)
+    distances = [np.abs(blank - each).mean() for each in others]
+    assert min(distances[:2]) < 0.1 * min(distances[2:])
+
+
+def test_fitting_again_on_the_same_rows_gives_the_fit_that_stopped(case):
+    learner, context = case.bench.learner, FitContext(1, 1, **Bench.resuming)
+    if not learner.needs_validation:
+        pytest.skip("it doesn't stop early")
+    again = learner.fit_again(case.fitted, case.bench.prepared["train"], context)
+    np.testing.assert_allclose(again.predict(case.rows).values, case.values, atol=1e-6)
 
 
 @pytest.mark.parametrize("keys", [{"exclude": ["B"]}, {"features": ["colour", "a"]}])

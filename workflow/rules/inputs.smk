@@ -4,7 +4,7 @@ from heldout.workflow.coefficients import has_coefficients
 from heldout.workflow.inputs import Inputs, any_of
 from heldout.workflow.plan import splits_of
 from heldout.workflow.receipts import Trail
-from heldout.workflow.training_files import outputs_of_prepare, training_rules
+from heldout.workflow.training_files import alike_splits, outputs_of_prepare, training_rules
 
 
 def its(files):
@@ -23,7 +23,7 @@ def splits():
 
 
 def script_for(stage):
-    return f"../../scripts/{script_of(stage, study)}"
+    return f"../../scripts/{script_of(stage)}"
 
 
 def checkpoint_seconds(wildcards):

@@ -18,7 +18,7 @@ rule predict:
         log_of("predict"),
     wildcard_constraints:
         model=OF_A_SPLIT + any_of(trained_models),
-        scored=TESTED_ON if study.split.inner_folds else SCORED,
+        scored=TESTED_ON if study.split.inner_folds else f"{TESTED_ON}|{NUMBERED_SPLIT}/validation",
     conda:
         environment
     threads: need("predict", "threads")
@@ -30,7 +30,7 @@ rule predict:
         "../../scripts/predict.py"
 
 
-if study.split.inner_folds:
+if study.split.inner_folds or study.split.refit:
 
     rule take_out_of_fold:
         """A member's validation predictions are those that its inner folds made."""
@@ -48,7 +48,7 @@ if study.split.inner_folds:
             log_of("take_out_of_fold"),
         wildcard_constraints:
             model=any_of(trained_models),
-            scored=TUNED_ON,
+            scored=TUNED_ON if study.split.inner_folds else f"{REFIT}/validation",
         conda:
             "../../envs/heldout.yaml"
         localrule: True

@@ -37,15 +37,17 @@ _TABM_WIDTH = 64
 _MICROSECONDS_PER_PREDICTION = {"glm": 2, "catboost": 2, "tabm": 100}
 _USUAL_MICROSECONDS = 13
 _HAVE_ONE_FIT = ("glm", "forest")
+_STOPPING_AND_FITTING_AGAIN = 1.5
 _AFFORDABLE_SHARE = 0.3
 
 
 def cpu_seconds(shape: Shape, split: Split, models: Mapping[str, Mapping[str, Any]]) -> float:
-    fits = split.inner_folds or 1
     size = 0.7 * shape.rows / 1000 * max(0.7, (shape.columns / 20) ** 0.5)
     per_split = _JOBS_PER_SPLIT * _JOB_SECONDS
     for model in models.values():
-        rate = _RATES[model["kind"]]
+        rate, fits = _RATES[model["kind"]], float(split.inner_folds or 1)
+        if split.inner_folds and model["kind"] not in _HAVE_ONE_FIT:
+            fits *= _STOPPING_AND_FITTING_AGAIN
         work = size * (shape.outputs if rate.is_per_output else 1)
         work *= model.get("width", _TABM_WIDTH) / _TABM_WIDTH
         member = fits * (rate.fixed + rate.per_1000_rows * work) + _JOBS_PER_MEMBER * _JOB_SECONDS

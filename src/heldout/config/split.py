@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from heldout.config.base import Count, Keyword, Section, Seed, Share, Text
+from heldout.storage.layout import REFIT
 from heldout.storage.records import Record
 
 MAX_SPLITS = 1000
@@ -100,6 +101,13 @@ class Split(Section):
         In time, the last period is sealed even among several.
         """
         return self.refit and self.is_several and self.method != "time"
+
+    def trains_in_folds(self, split: object) -> bool:
+        """Say whether a split's validation predictions are made as its members train.
+
+        A refit's always are, because its members go on to learn from the validation rows too.
+        """
+        return bool(self.inner_folds) or split == REFIT
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

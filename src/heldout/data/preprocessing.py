@@ -14,6 +14,7 @@ from heldout.arrays import Floats
 from heldout.data.categories import spelling_key
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.molecules.preprocessing import Molecular
+from heldout.data.periods import FEWEST_ROWS
 from heldout.data.samples import Samples
 from heldout.data.spec import InputColumn
 from heldout.storage.records import Record, Stored
@@ -21,12 +22,12 @@ from heldout.storage.records import Record, Stored
 Inputs = NDArray[np.float32]
 
 MAX_LEVELS = 100
-MIN_LEVEL_ROWS = 5
-_ALWAYS_KEPT_LEVELS = 20
+RARE = "(rare)"
 _LINEAR_RANGE = 4.0
 _BOUND = 10.0
 _DAY = 86_400 * 10**6
-_CYCLE_DAYS = {"year": 365.2425, "week": 7.0, "day": 1.0}
+_YEAR = 365.2425
+_CYCLE_DAYS = {"year": _YEAR, "week": 7.0, "day": 1.0}
 _WAVES = ("sine", "cosine")
 
 
@@ -123,16 +124,10 @@ class Categorical(Record):
     pooled_levels: int
 
     @classmethod
-    def fit(cls, column: pa.ChunkedArray) -> Self:
-        counts = pc.value_counts(column)
-        seen = len(counts)
-        if seen > _ALWAYS_KEPT_LEVELS:
-            counts = counts.filter(pc.greater_equal(counts.field("counts"), MIN_LEVEL_ROWS))
-        rows = {item["values"]: item["counts"] for item in counts.to_pylist()}
-        ordered = sorted(rows, key=lambda level: (spelling_key(level or ""), level or ""))
-        kept = set(sorted(ordered, key=lambda level: -rows[level])[:MAX_LEVELS])
-        levels = [level for level in ordered if level in kept]
-        return cls(levels=levels, pooled_levels=seen - len(levels))
+    def fit(cls, column: pa.ChunkedArray, named: Collection[str] = ()) -> Self:
+        """Pool each level of only a few rows, unless the config has `named` it."""
+        levels = common_levels(column, MAX_LEVELS, named)
+        return cls(levels=levels, pooled_levels=len(pc.unique(column)) - len(levels))
 
     @property
     def width(self) -> int:
@@ -141,7 +136,7 @@ class Categorical(Record):
     def columns(self, name: str) -> list[InputColumn]:
         return [
             InputColumn(column=name, kind="missing" if level is None else "category", name=level)
-            for level in [*self.levels, "(rare)"][: self.width]
+            for level in [*self.levels, RARE][: self.width]
         ]
 
     def write(self, column: pa.ChunkedArray, out: Inputs) -> None:
@@ -168,7 +163,12 @@ class Date(Record):
             for name, period in _CYCLE_DAYS.items()
             if span >= 0.9 * period and np.ptp(known % period) > 0
         ]
-        return cls(trend=Numeric.fit(days), cycles=cycles)
+        trend = Numeric.fit(days)
+        if 0 < len(known) < FEWEST_ROWS:
+            # The mean and the spread of so few dates would give them away.
+            scaling = Scaling(center=trend.scaling.center // _YEAR * _YEAR, scale=_YEAR)
+            trend = trend.model_copy(update={"scaling": scaling})
+        return cls(trend=trend, cycles=cycles)
 
     @property
     def width(self) -> int:
@@ -278,6 +278,26 @@ class Preprocessing(Stored):
     def batches(self, table: pa.Table, rows: int = 16_384) -> Iterator[Inputs]:
         for start in range(0, len(table), rows):
             yield self.transform(table.slice(start, rows))
+
+
+def common_levels(
+    column: pa.ChunkedArray, most: int | None = None, named: Collection[str] = ()
+) -> list[str | None]:
+    """Return the levels that a model may store by name, in alphabetical order.
+
+    A level of only a few rows could identify them. A blank, which is None, identifies no one.
+    """
+    counts, wanted = pc.value_counts(column), {spelling_key(level) for level in named}
+    if not wanted:  # An identifier has millions of levels.
+        is_common = pc.greater_equal(counts.field("counts"), FEWEST_ROWS)
+        counts = counts.filter(pc.or_(is_common, counts.field("values").is_null()))
+    rows = {
+        level: math.inf if level is None or spelling_key(level) in wanted else count
+        for level, count in (item.values() for item in counts.to_pylist())
+    }
+    ordered = sorted(rows, key=lambda level: (spelling_key(level or ""), level or ""))
+    kept = set(sorted(ordered, key=lambda level: -rows[level])[:most])
+    return [level for level in ordered if level in kept and rows[level] >= FEWEST_ROWS]
 
 
 def _differ(low: float, high: float) -> bool:

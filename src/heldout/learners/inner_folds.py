@@ -1,4 +1,7 @@
-"""The train stage with inner folds: a member is a fit per fold, each with its own preprocessing."""
+"""The train stage with inner folds: a member is a fit per fold, each with its own preprocessing.
+
+A refit without inner folds takes its validation partition as its only fold.
+"""
 
 import logging
 import shutil
@@ -9,21 +12,27 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Mask
+from heldout.arrays import Integers, Mask
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.prepared import Prepared
 from heldout.data.preprocessing import Preprocessing
+from heldout.data.samples import Samples
 from heldout.errors import HeldoutError
 from heldout.learners.imports import code_in_use, is_code_unchanged
-from heldout.learners.learner import FitContext, Learner
+from heldout.learners.learner import FitContext, Fitted, Learner
 from heldout.predictions.values import Identified, save_predictions
+from heldout.splits.dealing import deal
+from heldout.splits.pool import Pool
 from heldout.splits.training_rows import TrainingRows
+from heldout.splits.units import codes_of
 from heldout.storage.files import digest, read_json, replacing, sha256, write_json
 from heldout.storage.layout import MemberFolder
 from heldout.storage.parquet import read_table, write_table
 from heldout.storage.provenance import Provenance
 
 log = logging.getLogger(__name__)
+
+STOPPING_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,27 +42,29 @@ class FoldTrainer:
     context: FitContext
     provenance: Callable[[], Provenance]
     """It grows as a fit loads the user's code."""
+    is_averaged: bool
+    """Whether the member is the mean of the folds' fits, or else one more fit on all rows."""
 
     def train(self, member: MemberFolder) -> None:
         """Gather the fits aside, so that a kill loses no finished one, and then publish them."""
         folds = MemberFolder(member.finished_fits).fits(self.rows.count)
-        is_averaged = self.learner.needs_validation
         for number, fold in enumerate(folds):
             # A job's last fit always runs, so that the code which it loads is on its receipt.
-            if (is_averaged and fold is folds[-1]) or not self._is_finished(fold):
+            if (self.is_averaged and fold is folds[-1]) or not self._is_finished(fold):
                 log.info("Inner fold %d, of 0 to %d.", number, len(folds) - 1)
                 self._fit_fold(number, fold)
             else:
                 log.info("Inner fold %d was finished by an earlier attempt.", number)
 
-        if is_averaged:
+        if self.is_averaged:
             for fold, published in zip(folds, member.fits(len(folds)), strict=True):
                 for name in (*self.learner.stored.values(), fold.preprocessing.name):
                     with replacing(published.folder / name) as scratch:
                         shutil.copyfile(fold.folder / name, scratch)
         else:
             log.info("All training rows.")
-            self._fit(np.ones(len(self.rows.samples), bool), None, member, is_kept=True)
+            everything, aside = np.ones(len(self.rows.samples), bool), member.finished_fits
+            self._store(*self._fit(everything, self.context.name, aside), member)
         table = pa.concat_tables(read_table(fold.out_of_fold) for fold in folds).sort_by(SAMPLE_ID)
         header = self.rows.samples.schema.task.header() | {"provenance": self.provenance()}
         write_table(member.out_of_fold, table, header)
@@ -61,33 +72,44 @@ class FoldTrainer:
     def _fit_fold(self, number: int, fold: MemberFolder) -> None:
         _marker(fold).unlink(missing_ok=True)
         fold.folder.mkdir(parents=True, exist_ok=True)
-        self._fit(*self.rows.fold(number), fold, is_kept=self.learner.needs_validation)
-        fold.progress.unlink(missing_ok=True)
+        train, held_out = self.rows.fold(number)
+        name, progress = f"{self.context.name}/{fold.folder.name}", fold.folder / "progress"
+        fitted, preprocessing = self._fit(train, name, progress, is_tracked=self.is_averaged)
+        scored = self.rows.samples.where(held_out)
+        predictions = fitted.predict(scored.table)
+        Identified(scored.ids, predictions, "What an inner fold predicts").check_values()
+        save_predictions(fold.out_of_fold, scored.ids, predictions, {})
+        if self.is_averaged:
+            self._store(fitted, preprocessing, fold)
+        shutil.rmtree(progress, ignore_errors=True)
         write_json(_marker(fold), {"seal": self._seal(fold), **code_in_use()})
 
     def _fit(
-        self, train: Mask, held_out: Mask | None, folder: MemberFolder, *, is_kept: bool
-    ) -> None:
-        samples, validation = self.rows.samples, None
-        preprocessing = Preprocessing.fit(samples.where(train))
+        self, rows: Mask, name: str, progress: Path, *, is_tracked: bool = True
+    ) -> tuple[Fitted, Preprocessing]:
+        """Fit on these rows. No other row has a say, not even in when it stops."""
+        samples, groups = self.rows.samples.where(rows), self.rows.groups[rows]
+        learner, preprocessing = self.learner, Preprocessing.fit(samples)
 
-        def prepared(rows: Mask) -> Prepared:
-            found = Prepared.of(samples.where(rows), preprocessing, self.rows.groups[rows])
-            return found.only(self.learner.columns)
+        def prepared(part: Mask) -> Prepared:
+            return Prepared.of(samples.where(part), preprocessing, groups[part]).only(
+                learner.columns
+            )
 
-        if held_out is not None and self.learner.needs_validation:
-            validation = prepared(held_out)
-        name = self.context.name + ("" if held_out is None else f"/{folder.folder.name}")
-        context = replace(self.context, progress=folder.progress, name=name)
-        fitted = self.learner.fit(prepared(train), validation, context)
-        if held_out is not None:
-            scored = samples.where(held_out)
-            predictions = fitted.predict(scored.table)
-            Identified(scored.ids, predictions, "What an inner fold predicts").check_values()
-            save_predictions(folder.out_of_fold, scored.ids, predictions, {})
-        if is_kept:
-            fitted.save(folder.folder, self.provenance())
-            preprocessing.save(folder.preprocessing, self.provenance())
+        context = replace(self.context, name=name, progress=progress / "first.pt")
+        context = context if is_tracked else replace(context, track=FitContext.track)
+        everything = np.ones(len(samples), bool)
+        if not learner.needs_validation:
+            return learner.fit(prepared(everything), None, context), preprocessing
+        stopping = _stopping_rows(samples, groups, context.seed)
+        stopped = learner.fit(prepared(~stopping), prepared(stopping), context)
+        log.info("Again, for as long, on all of this fit's rows. The scores are those from above.")
+        context = replace(context, progress=progress / "again.pt")
+        return learner.fit_again(stopped, prepared(everything), context), preprocessing
+
+    def _store(self, fitted: Fitted, preprocessing: Preprocessing, folder: MemberFolder) -> None:
+        fitted.save(folder.folder, self.provenance())
+        preprocessing.save(folder.preprocessing, self.provenance())
 
     def _is_finished(self, fold: MemberFolder) -> bool:
         try:
@@ -99,6 +121,19 @@ class FoldTrainer:
     def _seal(self, fold: MemberFolder) -> str:
         """Return a digest of the job, and of the files that the fold's fit wrote."""
         return digest([self.context.fingerprint, sha256(fold.folder)])
+
+
+def _stopping_rows(samples: Samples, groups: Integers, seed: int) -> Mask:
+    """Draw the rows that decide how long a fit trains: whole groups, with the classes in balance.
+
+    They are not the newest rows, even in time: a fit would then stop before it learned what is new.
+    """
+    rows = np.arange(len(samples))
+    if len(rows) < 2:
+        raise HeldoutError("A fit has one training row, too few to stop on. Use fewer inner folds.")
+    units = codes_of(groups) if np.ptp(groups) else rows
+    classes = Pool(units, rows, samples.schema.task.strata(samples.labels)).classes
+    return np.asarray(deal(units, classes, [1 - STOPPING_SHARE, STOPPING_SHARE], [seed]) == 1)
 
 
 def _marker(fold: MemberFolder) -> Path:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from heldout.config.models import Model, Trainable
+from heldout.config.split import Split
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -54,8 +55,8 @@ class Learner(Trainable):
     """A member's files. `weights` is all that `load_predictor` reads, and `run` holds a `Run`."""
     rule_name: ClassVar[str | None] = None
     """The name of the rule that trains it. Default: train_<kind>."""
-    needs_validation: ClassVar[bool] = True
-    """If not, then with inner folds it predicts from one more fit, on all training rows."""
+    needs_validation: ClassVar[bool] = False
+    """Whether validation rows decide when it stops. Then it also defines `fit_again`."""
     holds_rows_unpacked: ClassVar[bool] = True
     base_mem_mb: ClassVar[int] = 3000
     base_minutes: ClassVar[int] = 10
@@ -64,15 +65,22 @@ class Learner(Trainable):
     def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         """`validation` is None only for a learner that doesn't need it."""
 
+    def fit_again(self, stopped: Fitted, train: "Prepared", context: FitContext) -> Fitted:
+        """Fit without validation rows, for as many rounds or epochs as `stopped` kept."""
+        raise NotImplementedError
+
     @classmethod
     @abstractmethod
     def load_predictor(
         cls, weights: Path, preprocessing: "Preprocessing", device: str, threads: int
     ) -> Predictor: ...
 
-    def stored_folds(self, inner_folds: int | None) -> int | None:
-        """Return how many inner folds' fits a member stores, or None if it has a single fit."""
-        return inner_folds if self.needs_validation else None
+    def stored_folds(self, split: Split) -> int | None:
+        """Return how many inner folds' fits a member averages, or None if it has a single fit.
+
+        In time, no inner fit learns from the newest rows, which matter most.
+        """
+        return split.inner_folds if self.needs_validation and split.method != "time" else None
 
     @property
     def reads_rows(self) -> bool:

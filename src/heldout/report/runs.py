@@ -6,6 +6,7 @@ from pathlib import Path
 
 from heldout.config.study import Config
 from heldout.config.train import Train
+from heldout.learners.learner import as_learner
 from heldout.learners.runs import NetworkRun
 from heldout.selection.record import Selection
 from heldout.storage.layout import Layout, SplitKey
@@ -14,7 +15,7 @@ from heldout.storage.parquet import read_table
 
 @dataclass(frozen=True)
 class MemberRun:
-    """A member's fit. With inner folds, it has one for each."""
+    """A member's fit. If it averages its inner folds' fits, it has one for each."""
 
     split: SplitKey
     seed: int
@@ -38,10 +39,11 @@ def load_runs(
     def runs_of(model: str) -> Iterator[MemberRun]:
         for split, selection in selections.items():
             candidate = selection.winner_of(model)
-            if train := config.model(candidate).training:
+            learner = config.model(candidate)
+            if train := learner.training:
                 for seed in config.seeds_of(model):
                     member = Layout().split(split).member(candidate, seed)
-                    for fit in member.fits(config.split.inner_folds):
+                    for fit in member.fits(as_learner(learner).stored_folds(config.split)):
                         history = by_folder[fit.folder]
                         ending = NetworkRun.load(history.with_name("run.json"))
                         yield MemberRun(split, seed, train, ending, history)

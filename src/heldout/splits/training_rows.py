@@ -31,9 +31,11 @@ class TrainingRows:
         stored = SamplesFile(samples_path)
         everything = stored.load(columns=[])
         assignment, schema = Assignment.load(assignment_path, everything), everything.schema
-        assert assignment.inner_folds is not None
-        rows, count = assignment.rows("train"), int(assignment.inner_folds.max()) + 1
-        roles = [fit.partitions[rows] for fit in inner_splits(assignment, everything.times, count)]
+        rows, fits = assignment.rows("train") | assignment.rows("validation"), [assignment]
+        if assignment.inner_folds is not None:
+            count = int(assignment.inner_folds.max()) + 1
+            fits = list(inner_splits(assignment, everything.times, count))
+        roles = [fit.partitions[rows] for fit in fits]
         columns = [*schema.inputs, *([FINGERPRINT, DESCRIPTORS] if schema.smiles else [])]
         groups = codes_of(assignment.groups.filter(rows))
         return cls(stored.load(columns, rows), np.column_stack(roles), groups)

@@ -9,7 +9,8 @@ from pydantic import ConfigDict, Field
 from heldout.storage.layout import EXTERNAL, REFIT, SplitKey, split_name
 from heldout.storage.records import Record
 
-SPLIT = rf"split-\d+|{REFIT}"
+NUMBERED_SPLIT = r"split-\d+"
+SPLIT = f"{NUMBERED_SPLIT}|{REFIT}"
 PARTITION = "validation|test"
 EXTERNAL_SET = f"{EXTERNAL}[^/]+"
 SET = f"{PARTITION}|{EXTERNAL_SET}"

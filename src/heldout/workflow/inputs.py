@@ -75,7 +75,11 @@ class Inputs:
         return {"samples": _LAYOUT.samples, "assignment": _LAYOUT.split(self.job.split).assignment}
 
     def prepared(self) -> dict[str, Path]:
-        return prepared_files(self.config, self.job.split, with_rows=self._learner.reads_rows)
+        in_folds, folder = (
+            self.config.split.trains_in_folds(self.job.split),
+            _LAYOUT.split(self.job.split),
+        )
+        return prepared_files(folder, in_folds=in_folds, with_rows=self._learner.reads_rows)
 
     def model_files(self) -> Files:
         return self._own_files([str(self.job.model)])
@@ -87,7 +91,10 @@ class Inputs:
             raise HeldoutError(
                 f"{name} is a candidate. Only the best candidate is evaluated on test data."
             )
-        stored = [stored_files(self.config, self._learner, each) for each in self._candidates]
+        stored = [
+            stored_files(self.config, self._learner, self.job.split, each)
+            for each in self._candidates
+        ]
         own = [file for files in stored for file in files.get("preprocessing", [])]
         return {
             "weights": [file for files in stored for file in files["weights"]],
@@ -165,7 +172,7 @@ class Inputs:
         """Return every member's record. A grid's winner is not known yet, so all count."""
         learners = {name: as_learner(model) for name, model in self.config.trainable().items()}
         members = [
-            stored_files(self.config, learner, _LAYOUT.split(split).member(model, seed))
+            stored_files(self.config, learner, split, _LAYOUT.split(split).member(model, seed))
             for split in self.splits
             for model, learner in learners.items()
             for seed in self.config.seeds_of(model)
@@ -178,9 +185,10 @@ class Inputs:
     def glms(self) -> dict[str, Files]:
         """Return each glm's fit on all training rows. With a grid, all candidates count."""
         config, names = self.config, glms_of(self.config)
-        split = _LAYOUT.split(coefficients_split(config))
+        key = coefficients_split(config)
+        split = _LAYOUT.split(key)
         stored = [
-            stored_files(config, as_learner(config.model(each)), split.member(each, 0))
+            stored_files(config, as_learner(config.model(each)), key, split.member(each, 0))
             for name in names
             for each in config.candidates(name)
         ]

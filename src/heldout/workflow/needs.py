@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from heldout.config.split import Split
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.learners.learner import Learner
@@ -36,7 +37,7 @@ def needs_of(
         needs["runtime"] = 15 + int(mb * config.evaluate.bootstrap / 20_000)
     if job.model and isinstance(model := config.model(job.model), Learner):
         unpacked_mb = sum(_unpacked_mb(p, p.stat().st_mtime) for p in files if p.suffix == ".arrow")
-        fits = (config.split.inner_folds or 0) + 1 if stage == "train" else 0
+        fits = _fits(model, config.split, job) if stage == "train" else 0
         needs |= _of_a_member(model, mb, unpacked_mb, fits)
         if stage in ("permute_columns", "vary_columns"):  # They predict many copies, in all splits.
             needs["runtime"] = min(_COPYING_FACTOR * int(needs["runtime"]), 24 * 60)
@@ -44,6 +45,12 @@ def needs_of(
     for key in ("mem_mb", "runtime"):
         needs[key] = int(needs[key]) * 2 ** (attempt - 1)
     return needs
+
+
+def _fits(model: Learner, split: Split, job: JobKey) -> int:
+    if not split.trains_in_folds(job.split):
+        return 1
+    return ((split.inner_folds or 1) + 1) * (2 if model.needs_validation else 1)
 
 
 def _of_a_member(model: Learner, mb: float, unpacked_mb: float, fits: int) -> dict[str, int]:

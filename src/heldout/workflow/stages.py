@@ -62,9 +62,7 @@ def log_of(stage: str) -> Path:
     return Layout().log(STAGES[stage].job)
 
 
-def script_of(stage: str, config: Config) -> str:
-    if config.split.inner_folds and stage in ("prepare", "train"):
-        return f"{stage}_folds.py"
+def script_of(stage: str) -> str:
     # A script named select.py would hide Python's own module.
     return {"select": "choose.py", "report_page": "report.py"}.get(stage, f"{stage}.py")
 
@@ -82,4 +80,4 @@ def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
     roots = {f"{type(each).__module__}:{type(each).__name__}" for each in (config.task, *models)}
     if job.seed is not None:
         roots.add("heldout.data.spec:Spec.n_features")  # A user's code calls it.
-    return sources_of(scripts / script_of(stage, config), tuple(sorted(roots)), tuple(skipped))
+    return sources_of(scripts / script_of(stage), tuple(sorted(roots)), tuple(skipped))

@@ -215,6 +215,37 @@ def test_a_forest_parts_missing_values_from_every_known_one(extra_trees):
     np.testing.assert_allclose(values[:, 0], y[~TRAIN], atol=1e-5)
 
 
+@every_kind
+@pytest.mark.parametrize("blanks", [0, 1])
+def test_a_blank_that_training_hardly_saw_is_not_taken_for_an_extreme(kind, blanks):
+    typical = np.argsort(np.abs(X[TRAIN]))[:blanks]
+    x = np.where(np.isin(np.arange(ROWS), [*typical, ROWS - 1]), np.nan, X)
+    values = fit(kind, regression(x=x, y=X**2))
+    assert values[-1, 0] < 0.3  # The truth is 0 in the middle, and over 4 at either end.
+
+
+@pytest.mark.parametrize(
+    ("kind", "params"),
+    [
+        ("lightgbm", {"is_unbalance": True}),
+        ("lightgbm", {"scale_pos_weight": 20}),
+        ("lightgbm", {"neg_bagging_fraction": 0.1}),
+        ("catboost", {"auto_class_weights": "Balanced"}),
+        ("catboost", {"scale_pos_weight": 20}),
+    ],
+)
+def test_with_class_weights_boosting_stops_on_the_weighted_loss(kind, params):
+    random, train = np.random.default_rng(0), np.arange(4000) < 2000
+    x = random.normal(size=(5, 4000))
+    y = (x.sum(axis=0) + random.logistic(size=4000) > 4.8).astype(int)
+    samples = samples_of(dict(zip("abcde", x, strict=True)) | {"y": y})
+    plain, weighted = (
+        fit(kind, samples, train, learning_rate=0.05, params=p) for p in ({}, params)
+    )
+    assert roc_auc_score(y[~train], weighted) > roc_auc_score(y[~train], plain) - 0.03
+    assert weighted.mean() > 2 * plain.mean()
+
+
 def test_a_forest_is_never_certain():
     values = fit("forest", samples_of({"x": np.sign(X), "y": (X > 0).astype(int)}))
     assert 0 < values.min() < 0.05

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.data.preprocessing import Categorical, Preprocessing
+from heldout.data.preprocessing import RARE, Categorical, Preprocessing, common_levels
 from heldout.storage.records import Record
 
 _QUARTILES = (0.25, 0.5, 0.75)
@@ -26,7 +26,7 @@ class Frames(Record):
         return cls(
             columns=preprocessing.sources,
             levels={
-                name: sorted(pc.unique(rows[name].drop_null()).to_pylist())
+                name: _levels(rows[name].drop_null())
                 for name, encoder in features
                 if isinstance(encoder, Categorical)
             },
@@ -43,10 +43,12 @@ class Frames(Record):
         )
 
     def of(self, rows: pa.Table) -> pd.DataFrame:
-        """A level that the training rows lack becomes missing."""
+        """Any other level than these becomes the rare one or, if there is none, missing."""
         frame: pd.DataFrame = rows.select(self.columns).to_pandas()
         for name, levels in self.levels.items():
-            frame[name] = pd.Categorical(frame[name].where(frame[name].isin(levels)), levels)
+            is_known = frame[name].isin(levels) | frame[name].isna()
+            words = frame[name].where(is_known, RARE if RARE in levels else None)
+            frame[name] = pd.Categorical(words, levels)
         return frame
 
     def made_up(self, count: int) -> pd.DataFrame | None:
@@ -61,3 +63,8 @@ class Frames(Record):
             for name, its in self.levels.items()
         }
         return self.of(pa.table(columns | words))
+
+
+def _levels(words: pa.ChunkedArray) -> list[str]:
+    common = set(filter(None, common_levels(words)))
+    return sorted(common | {RARE} if len(common) < len(pc.unique(words)) else common)

@@ -42,7 +42,6 @@ class Sklearn(Learner):
     noun = "an estimator"
     stored = {"weights": "estimator.skops", "run": "run.json"}
     rule_name = "fit_estimator"
-    needs_validation = False
 
     @field_validator("estimator")
     @classmethod

@@ -1,10 +1,13 @@
 """Piecewise-linear embeddings of numeric inputs (Gorishniy, Rubachev and Babenko)."""
 
+from collections.abc import Collection
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from heldout.data.packed import Packed
+from heldout.data.periods import period_starts
 from heldout.data.spec import Spec
 
 Bins = dict[int, list[float]]
@@ -16,16 +19,19 @@ _ROWS_PER_BIN = 32
 _NARROWEST = 1e-4  # Inputs have about unit spread, and a bin's slope is 1 over its width.
 
 
-def fit_bins(inputs: Packed, spec: Spec) -> Bins:
+def fit_bins(inputs: Packed, spec: Spec, dates: Collection[str] = ()) -> Bins:
     """Put edges at the quantiles of the training rows, and at those of their distinct values.
 
     By rows alone, a column that is mostly one value, such as a zero, would get few bins.
+    The edges of `dates` are the starts of periods, so that none is a row's own date.
     """
     levels = np.linspace(0, 1, np.clip(len(inputs) // _ROWS_PER_BIN, 2, _MAX_BINS) + 1)
     bins = {}
     for at, column in enumerate(spec.columns):
         if column.kind == "numeric":
             values = inputs.number(at).astype(np.float64)
+            if column.column in dates and not len(values := period_starts(values)):
+                continue
             edges = np.unique(np.quantile(values, levels, method="nearest"))
             spare = np.linspace(0, 1, len(levels) - len(edges) + 2)
             edges = np.union1d(edges, np.quantile(np.unique(values), spare, method="nearest"))

@@ -34,6 +34,7 @@ class Network(Learner):
 
     stored = {"weights": "best.pt", "history": "history.parquet", "run": "run.json"}
     rule_name = "train"
+    needs_validation = True
     holds_rows_unpacked = False
     train_defaults: ClassVar[dict[str, Any]] = {}
     is_built_in: ClassVar[bool] = True
@@ -53,6 +54,12 @@ class Network(Learner):
 
         assert validation is not None
         return fit_network(self, train, validation, context)
+
+    def fit_again(self, stopped: Fitted, train: "Prepared", context: FitContext) -> Fitted:
+        from heldout.learners.network.training import Trained, fit_network_again
+
+        assert isinstance(stopped, Trained)
+        return fit_network_again(self, stopped, train, context)
 
     @classmethod
     def load_predictor(

@@ -10,8 +10,16 @@ import pyarrow.compute as pc
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.data.molecules.preprocessing import Ranks
+from heldout.data.periods import period_starts
 from heldout.data.prepared import Prepared
-from heldout.data.preprocessing import Categorical, Date, Inputs, Numeric, Preprocessing
+from heldout.data.preprocessing import (
+    Categorical,
+    Date,
+    Inputs,
+    Numeric,
+    Preprocessing,
+    common_levels,
+)
 from heldout.storage.records import Record
 
 UNSEEN = -1
@@ -32,19 +40,35 @@ class Coding(Record):
     ranks: list[Ranks | None]
     """Ranks keep a column's order, which its values may lose in the libraries' 32-bit floats."""
     levels: dict[str, list[str | None]]
-    """Every level of the training rows. None is the level of missing values."""
+    """Those of the training rows. None is the level of missing values."""
+    pooled: list[str] = []
+    """The categories with one more level, for all that are rare or unseen."""
+    periods: dict[int, list[float]] = {}
+    """For each number that comes from a date, the cut points of the periods that are ranked."""
+    flagged: list[int] | None = None
+    """The numbers that some training rows lack. With None, blanks are left to the library."""
 
     @classmethod
     def fit(cls, train: Prepared) -> Self:
         rows, preprocessing = train.rows, train.preprocessing
-        return cls(
-            ranks=[Ranks.fit(values) for values in _numbers(rows, preprocessing)],
-            levels={
-                name: pc.unique(rows[name]).sort().to_pylist()
-                for name, encoder in preprocessing.features.items()
-                if isinstance(encoder, Categorical)
-            },
-        )
+        ranks, periods, flagged = [], {}, []
+        for at, (values, is_of_a_date) in enumerate(_numbers(rows, preprocessing)):
+            if is_of_a_date:
+                periods[at] = period_starts(values).tolist()
+            ranks.append(Ranks.fit(_in_periods(values, periods.get(at))))
+            flagged += [at] if np.isnan(values).any() else []
+        levels = {
+            name: common_levels(rows[name])
+            for name, encoder in preprocessing.features.items()
+            if isinstance(encoder, Categorical)
+        }
+        pooled = [name for name, kept in levels.items() if len(kept) < len(pc.unique(rows[name]))]
+        return cls(ranks=ranks, levels=levels, pooled=pooled, periods=periods, flagged=flagged)
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of levels of each category."""
+        return [len(kept) + (name in self.pooled) for name, kept in self.levels.items()]
 
     def of_rows(self, rows: pa.Table, preprocessing: Preprocessing) -> Coded:
         molecules = preprocessing.molecules
@@ -60,24 +84,36 @@ class Coding(Record):
     def _coded(self, rows: pa.Table, preprocessing: Preprocessing, more: list[Inputs]) -> Coded:
         numbers = np.empty((len(rows), len(self.ranks)), np.float32)
         pairs = zip(self.ranks, _numbers(rows, preprocessing), strict=True)
-        for at, (ranks, values) in enumerate(pairs):
-            numbers[:, at] = np.where(np.isnan(values), np.nan, ranks.apply(values) if ranks else 0)
+        for at, (ranks, (values, _)) in enumerate(pairs):
+            ranked = ranks.apply(_in_periods(values, self.periods.get(at))) if ranks else 0
+            numbers[:, at] = np.where(np.isnan(values), np.nan, ranked)
+        flags = np.isnan(numbers[:, self.flagged or []])
+        if self.flagged is not None:
+            # The middle rank. Having seen few blanks, the libraries would take one for an extreme.
+            np.nan_to_num(numbers, copy=False)
         levels = np.empty((len(rows), len(self.levels)), np.intp)
         for at, (name, known) in enumerate(self.levels.items()):
             found = pc.index_in(rows[name], pa.array(known, pa.string()), skip_nulls=False)
-            levels[:, at] = found.fill_null(UNSEEN)
-        return Coded(np.hstack([numbers, *more]), levels)
+            levels[:, at] = found.fill_null(len(known) if name in self.pooled else UNSEEN)
+        return Coded(np.hstack([numbers, *more, flags]), levels)
 
 
-def _numbers(rows: pa.Table, preprocessing: Preprocessing) -> Iterator[Floats]:
+def _numbers(rows: pa.Table, preprocessing: Preprocessing) -> Iterator[tuple[Floats, bool]]:
+    """Yield each number, and whether it comes from a date."""
     for name, encoder in preprocessing.features.items():
         if isinstance(encoder, Numeric):
-            yield np.asarray(rows[name], np.float64)
+            yield np.asarray(rows[name], np.float64), False
         elif not isinstance(encoder, Categorical):
             time = np.asarray(rows[name].cast(pa.int64()).cast(pa.float64(), safe=False))
-            yield time
+            yield time, isinstance(encoder, Date)
             for cycle in encoder.cycles if isinstance(encoder, Date) else ():
-                yield _place_in(cycle, rows[name], time)
+                yield _place_in(cycle, rows[name], time), True
+
+
+def _in_periods(values: Floats, starts: list[float] | None) -> Floats:
+    if starts is None:
+        return values
+    return np.where(np.isnan(values), np.nan, np.searchsorted(starts, values, side="right"))
 
 
 def _place_in(cycle: str, dates: pa.ChunkedArray, time: Floats) -> Floats:

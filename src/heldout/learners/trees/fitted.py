@@ -50,6 +50,10 @@ class FittedTrees:
     origin: tuple[Learner, TreesRun] | None = None
     """Known until it is stored."""
 
+    @property
+    def rounds(self) -> list[int]:
+        return [trees.rounds if trees else 0 for trees in self.grown]
+
     def predict(self, rows: pa.Table) -> Predictions:
         batches = (rows.slice(start, _BATCH) for start in range(0, len(rows), _BATCH))
         parts = [self._values(self.coding.of_rows(each, self.preprocessing)) for each in batches]

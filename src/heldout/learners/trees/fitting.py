@@ -1,7 +1,7 @@
 """Growing trees for each target, on its labelled rows."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,8 +27,14 @@ class _Rows:
 
 
 def fit_trees(
-    model: Trees, train: Prepared, validation: Prepared | None, seed: int, threads: int
+    model: Trees,
+    train: Prepared,
+    validation: Prepared | None,
+    seed: int,
+    threads: int,
+    rounds: list[int] | None = None,
 ) -> FittedTrees:
+    """`rounds` has the number of rounds for each target, if it is already decided."""
     started = time.perf_counter()
     train.require_features()
     coding = Coding.fit(train)
@@ -40,11 +46,12 @@ def fit_trees(
     for at, name in enumerate(train.task.targets or train.spec.targets):
         _check_labels(model, name, [each.labels[:, at] for each in rows])
         target, problem = _problem(model, train, coding, rows, at, folds_of(groups, seed))
+        problem = replace(problem, rounds=rounds[at]) if rounds else problem
         targets.append(target)
         grown.append(model.grow(problem, seed, threads) if _has_a_split(problem) else None)
-    rounds = [trees.rounds if trees else 0 for trees in grown]
+    kept = [trees.rounds if trees else 0 for trees in grown]
     seconds = round(time.perf_counter() - started, 3)
-    run = TreesRun(seed=seed, threads=threads, seconds=seconds, rounds=rounds)
+    run = TreesRun(seed=seed, threads=threads, seconds=seconds, rounds=kept)
     return FittedTrees(
         train.task, coding, targets, grown, train.preprocessing, threads, (model, run)
     )
@@ -71,9 +78,9 @@ def _problem(
     coded, own = rows[0].coded.where(known), rows[0].labels[known, at]
     labels = Labels.fit(own, train.task, is_log=model.target_scale == "log")
     given = labels.for_library(own)
-    outcomes, sizes = labels.outcomes(given), [len(each) for each in coding.levels.values()]
+    outcomes = labels.outcomes(given)
     categories = Categories.fit(
-        coded, sizes, outcomes, model.most_plain_levels, is_native=model.splits_categories
+        coded, coding.sizes, outcomes, model.most_plain_levels, is_native=model.splits_categories
     )
     inputs = categories.training_inputs(coded, outcomes, folds[known])
     validation = None
@@ -94,6 +101,4 @@ def _problem(
 
 def _has_a_split(problem: Problem) -> bool:
     """One of several targets can have one class, or so few rows that no input varies."""
-    inputs, is_missing = problem.train.inputs, np.isnan(problem.train.inputs)
-    varies = (inputs != inputs[0]) & ~(is_missing & is_missing[0])
-    return bool(np.ptp(problem.train.labels) and varies.any())
+    return bool(np.ptp(problem.train.labels) and np.ptp(problem.train.inputs, axis=0).any())

@@ -38,6 +38,7 @@ class Trees(Learner):
     """The library's [other parameters](trees.md#other-parameters)."""
 
     stored = {"weights": "trees.zip", "run": "run.json"}
+    missing_numbers = "set to the middle rank and flagged by an indicator"
     base_mem_mb = 2000
     library: ClassVar[str]
     splits_categories: ClassVar[bool] = True
@@ -59,6 +60,13 @@ class Trees(Learner):
         from heldout.learners.trees.fitting import fit_trees
 
         return fit_trees(self, train, validation, context.seed, context.threads)
+
+    def fit_again(self, stopped: Fitted, train: "Prepared", context: FitContext) -> Fitted:
+        from heldout.learners.trees.fitted import FittedTrees
+        from heldout.learners.trees.fitting import fit_trees
+
+        assert isinstance(stopped, FittedTrees)
+        return fit_trees(self, train, None, context.seed, context.threads, stopped.rounds)
 
     @classmethod
     def load_predictor(
@@ -121,7 +129,7 @@ class Boosted(Trees):
     """The most intervals that a numeric column is cut into. Default: one for every 10 training
     rows, from 32 to 255."""
 
-    missing_numbers = "left missing, and each split learned which way to send them"
+    needs_validation = True
 
     def bins_for(self, rows: int) -> int:
         """On few rows, most of a fit's time goes into scanning the bins."""
@@ -170,6 +178,14 @@ class LightGbm(Boosted):
     @classmethod
     def _known(cls, params: dict[str, Any]) -> dict[str, Any]:
         return params and lightgbm_params(params)
+
+    def check_task(self, task: Task) -> None:
+        super().check_task(task)
+        if self.has_class_weights and not task.has_threshold:
+            raise ValueError(
+                "LightGBM ignores is_unbalance and scale_pos_weight unless the task is binary. "
+                "Remove them"
+            )
 
     @property
     def most_plain_levels(self) -> int | None:
@@ -273,9 +289,7 @@ class Forest(Trees):
     encoded."""
 
     noun = "a forest of decision trees"
-    missing_numbers = "set to the middle rank and flagged by an indicator"
     library = "sklearn"
-    needs_validation = False
     splits_categories = False
     space = {
         "extra_trees": {"choice": [False, True]},

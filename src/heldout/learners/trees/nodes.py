@@ -25,12 +25,12 @@ class Nodes:
     thresholds: NDArray[np.float32]
     leaves: NDArray[np.float32]
     flagged: Integers
-    """The inputs that were missing in some training rows."""
+    """The inputs whose blanks it flags itself, if it was stored without `Coding.flagged`."""
     prior: Floats
     """One more vote, unless it is empty."""
 
     @classmethod
-    def of(cls, trees: list[Any], values: list[Floats], flagged: Integers, prior: Floats) -> Self:
+    def of(cls, trees: list[Any], values: list[Floats], prior: Floats) -> Self:
         """Take the `tree_` of each of scikit-learn's trees, and what each of its nodes predicts."""
         parts, splits, leaves = [], 0, 0
         for tree, its_values in zip(trees, values, strict=True):
@@ -50,7 +50,11 @@ class Nodes:
                 )
             )
             splits, leaves = splits + len(children), leaves + len(children) + 1
-        arrays: list[Any] = [*map(np.concatenate, zip(*parts, strict=True)), flagged, prior]
+        arrays: list[Any] = [
+            *map(np.concatenate, zip(*parts, strict=True)),
+            np.empty(0, np.intp),
+            prior,
+        ]
         return cls(*arrays)
 
     @classmethod
@@ -68,7 +72,7 @@ class Nodes:
         return file.getvalue()
 
     def predict(self, inputs: Inputs, threads: int) -> Floats:
-        inputs = filled(inputs, self.flagged)
+        inputs = np.hstack([np.nan_to_num(inputs), np.isnan(inputs[:, self.flagged])])
         size = max(_PATHS_AT_ONCE // len(self.roots), 1)
         blocks = [inputs[start : start + size] for start in range(0, len(inputs), size)]
         with ThreadPoolExecutor(threads) as pool:
@@ -91,14 +95,6 @@ class Nodes:
             paths = paths[nodes >= 0]
         votes = self.leaves[~reached].reshape(len(self.roots), rows, -1)
         return np.asarray(votes.sum(axis=0, dtype=np.float64))
-
-
-def filled(inputs: Inputs, flagged: Integers) -> Inputs:
-    """Give missing numbers the middle rank, and a flag.
-
-    Extra trees would send them to a random side, and can end in a leaf that mixes them with others.
-    """
-    return np.hstack([np.nan_to_num(inputs), np.isnan(inputs[:, flagged])])
 
 
 def _rounded_down(thresholds: Floats) -> NDArray[np.float32]:

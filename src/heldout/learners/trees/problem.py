@@ -20,7 +20,7 @@ _FEWEST_SAMPLED = 20
 @dataclass(frozen=True)
 class Labelled:
     inputs: Inputs
-    """NaN where a number is missing or a level is unseen."""
+    """NaN where a level is unseen."""
     labels: Floats
     """For a hazard: the events that a typical row would have had, negative if there was none."""
 
@@ -41,9 +41,11 @@ class Problem:
     """The inputs that hold a level's number."""
     train: Labelled
     validation: Labelled | None
+    rounds: int = ROUNDS_WITHOUT_VALIDATION
+    """How long to boost if there are no validation rows."""
 
-    def most_rounds(self, rounds: int) -> int:
-        return rounds if self.validation else min(rounds, ROUNDS_WITHOUT_VALIDATION)
+    def most_rounds(self, limit: int) -> int:
+        return limit if self.validation else min(limit, max(self.rounds, 1))
 
     def row_share(self, share: float) -> float:
         """The libraries fail on a sample that has no row."""

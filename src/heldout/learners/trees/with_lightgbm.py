@@ -74,6 +74,8 @@ def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) 
     if problem.validation:
         params["early_stopping_round"] = model.patience
         labels, weights = problem.validation.weighted(problem.objective)
+        if problem.objective == "binary":
+            weights = _class_weights(params, problem.train.labels)[labels.astype(np.intp)]
         watched.append(train.create_valid(problem.validation.inputs, labels, weights))
     try:
         # It returns the rounds up to the best one, read back from their text.
@@ -84,3 +86,17 @@ def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) 
         raise HeldoutError(
             f"LightGBM can't be fitted: {str(error).strip()} Check the model's params."
         ) from None
+
+
+def _class_weights(params: dict[str, Any], labels: Floats) -> Floats:
+    """Return how much each class counts in training. LightGBM's own validation loss ignores it.
+
+    An unweighted loss rises as the trees fit the weighted one, so boosting would stop at once.
+    """
+    weights = np.array(
+        [params.get(f"{name}_bagging_fraction", 1) for name in ("neg", "pos")], float
+    )
+    weights[1] *= params.get("scale_pos_weight", 1)
+    if params.get("is_unbalance"):
+        weights[1] *= (1 - labels.mean()) / labels.mean()
+    return weights

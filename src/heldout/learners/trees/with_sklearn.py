@@ -13,7 +13,7 @@ from sklearn.ensemble import (
 
 from heldout.arrays import Floats, Integers
 from heldout.errors import HeldoutError
-from heldout.learners.trees.nodes import Nodes, filled
+from heldout.learners.trees.nodes import Nodes
 from heldout.learners.trees.problem import Problem
 
 if TYPE_CHECKING:
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 
 
 def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> Nodes:
-    flagged = np.flatnonzero(np.isnan(problem.train.inputs).any(axis=0))
-    inputs, labels = filled(problem.train.inputs, flagged), problem.train.labels
+    inputs, labels = problem.train.inputs, problem.train.labels
     width = inputs.shape[1]
     can_reach_limit = len(labels) > model.leaves * model.leaf_size
     params: dict[str, Any] = {
@@ -53,11 +52,11 @@ def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> N
         # A leaf's own rate can be wild, so events and expected events are averaged apart.
         reached = forest.apply(inputs).T
         means = [_means(*pair, observed) for pair in zip(trees, reached, strict=True)]
-        return Nodes.of(trees, means, flagged, observed.mean(axis=0).clip(min=1e-9))
+        return Nodes.of(trees, means, observed.mean(axis=0).clip(min=1e-9))
     outputs = slice(1 if problem.objective == "binary" else 0, None)
     # One more vote, for the classes' frequencies, keeps every probability away from 0 and 1.
     prior = np.bincount(labels.astype(np.intp)) / len(labels) if problem.n_classes else np.empty(0)
-    return Nodes.of(trees, [tree.value[:, 0, outputs] for tree in trees], flagged, prior[outputs])
+    return Nodes.of(trees, [tree.value[:, 0, outputs] for tree in trees], prior[outputs])
 
 
 def _means(tree: Any, leaves: Integers, columns: Floats) -> Floats:

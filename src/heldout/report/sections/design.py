@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heldout.learners.learner import Learner
+from heldout.learners.learner import Learner, as_learner
 from heldout.phrases import listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import span
@@ -75,10 +75,15 @@ def _inner_folds(evidence: Evidence) -> Iterator[str]:
         how += "the rows before it"
     yield f"The validation (tuning) predictions, on which every choice was made, came from {how}."
     averages = {
-        name: model.needs_validation
+        name: model.stored_folds(config.split)
         for name, model in config.models.items()
         if isinstance(model, Learner)
     }
+    if stopping := [name for name in averages if as_learner(config.models[name]).needs_validation]:
+        yield (
+            f"Each fit of {listed(stopping)} held out a random fifth of its own rows to decide "
+            "when to stop, and was then trained again for that long on all of its rows."
+        )
     if averaged := [name for name in averages if averages[name]]:
         yield f"For {listed(averaged)}, the {count} inner fits were averaged."
     if single := [name for name in averages if not averages[name]]:
@@ -95,4 +100,8 @@ def refit_rows(evidence: Evidence) -> str:
     unused, total = evidence.refit_audit.partitions.get("unused"), evidence.samples
     rows = f"{total - unused.rows:,} of the {total:,} rows" if unused else f"all {total:,} rows"
     tuning = evidence.refit_audit.partitions.get("validation")
-    return rows + (f", of which {tuning.rows:,} served only for tuning" if tuning else "")
+    return rows + (
+        f", of which {tuning.rows:,} served for tuning and then joined the training rows"
+        if tuning
+        else ""
+    )

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from heldout.data.periods import FEWEST_ROWS
 from heldout.metrics.studentised import MOST_UNITS
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
@@ -89,6 +90,8 @@ def _preprocessing(evidence: Evidence) -> Iterator[str]:
     steps = [text for kind, text in _ENCODINGS.items() if kind in evidence.columns.values()]
     if evidence.config.trains and evidence.columns:
         yield "All preprocessing was fitted on training rows only."
+        if "categorical" in evidence.columns.values():
+            yield f"Any categories with under {FEWEST_ROWS} training rows were pooled."
     if users and steps:
         yield f"For {listed(users)}, {'; '.join(steps)}."
 
