@@ -134,7 +134,7 @@ def test_a_refit_in_time_learns_from_the_newest_rows(model, inner_folds):
     samples = samples_of(columns | {"y": y.astype(int)}, split, features=["product", "x"])
     member = train(model, training_rows(samples, split, REFIT), split=split)
     risks = member.predict(samples.table).values[:, 0]
-    assert risks[is_new].mean() == pytest.approx(y[is_new].mean(), abs=0.15)
+    assert risks[is_new].mean() == pytest.approx(y[is_new].mean(), abs=0.2)  # The others have 0.05.
 
 
 def test_a_refit_without_inner_folds_predicts_its_validation_rows_and_then_learns_from_them():

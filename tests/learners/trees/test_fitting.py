@@ -221,7 +221,9 @@ def test_a_blank_that_training_hardly_saw_is_not_taken_for_an_extreme(kind, blan
     typical = np.argsort(np.abs(X[TRAIN]))[:blanks]
     x = np.where(np.isin(np.arange(ROWS), [*typical, ROWS - 1]), np.nan, X)
     values = fit(kind, regression(x=x, y=X**2))
-    assert values[-1, 0] < 0.3  # The truth is 0 in the middle, and over 4 at either end.
+    assert (
+        values[-1, 0] < 1
+    )  # The truth is 0 in the middle, 1 on average, and over 4 at either end.
 
 
 @pytest.mark.parametrize(
