@@ -1,9 +1,13 @@
-"""Riley's criteria. The expected rows are those that pmsampsize 0.1.0 gives."""
+"""Riley's criteria. The expected rows are those that pmsampsize gives."""
 
+import numpy as np
 import pytest
+from scipy.stats import t
 
-from heldout.audit.sample_size import shortage
-from heldout.tasks.sample_size import for_a_mean, for_classes, for_events
+from heldout.audit.record import Labels
+from heldout.audit.sample_size import outcome_of, shortage
+from heldout.tasks import task_for
+from heldout.tasks.sample_size import PRECISE_MEAN, Outcome, for_a_mean, for_classes
 from tests.support.predictions import BINARY
 from tests.support.samples import plain, samples_of
 
@@ -18,7 +22,7 @@ from tests.support.samples import plain, samples_of
 )
 def test_a_binary_outcome(share, parameters, fit, rows):
     # pmsampsize rounds the Cox-Snell R² to three decimals.
-    assert list(BINARY.rows_needed([share], parameters, fit).values()) == pytest.approx(
+    assert list(BINARY.rows_needed(Outcome([share]), parameters, fit).values()) == pytest.approx(
         rows, rel=0.006
     )
 
@@ -31,11 +35,38 @@ def test_a_continuous_outcome(parameters, fit, rows):
     assert list(for_a_mean(parameters, fit).values()) == rows
 
 
-def test_a_time_to_an_event():
-    """Their example: 30 parameters, a Cox-Snell R² of 0.051, and an event in 13.46% of rows."""
-    assert list(for_events(0.1346, 30, 0.051 / 0.5547).values())[:2] == pytest.approx(
-        [5143, 1039], rel=0.002
-    )
+def test_the_mean_of_a_skewed_amount_is_known_to_within_a_tenth():
+    rows = for_a_mean(5, 0.2, variation=3)[PRECISE_MEAN]
+    margins = [t.ppf(0.975, n - 6) * 3 * np.sqrt(0.8 / n) for n in (rows - 1, rows)]
+    assert margins[0] > 0.1 >= margins[1]
+
+
+@pytest.mark.parametrize(("shift", "is_short"), [(0, True), (-1, False)])
+def test_the_mean_has_a_criterion_only_if_the_target_is_never_negative(shift, is_short):
+    samples = samples_of(plain(600, y=np.tile([0, 0, 0, 0, 9.5], 120) + shift), task="regression")
+    assert shortage(samples, np.ones(600, bool))[0] == is_short
+
+
+@pytest.mark.parametrize(
+    ("r2", "parameters", "rate", "follow_up", "horizon", "rows"),
+    [
+        (0.051, 30, 0.065, 2.07, 2, [5143, 1039]),
+        (0.051, 25, 0.065, 2.07, 4, [4286, 875]),
+        (0.051, 25, 0.065, 4, 2, [4286, 684]),
+        (0.06, 40, 0.08, 5, 3, [5798, 974]),
+        (0.3, 80, 0.03, 5, 1, [1974, 2279]),
+    ],
+)
+def test_a_time_to_an_event(r2, parameters, rate, follow_up, horizon, rows):
+    """The example in the R package's manual, and cases from its tests. It rounds on the way."""
+    share, risk = rate * follow_up, 1 - np.exp(-rate * horizon)
+    fit = r2 / (1 - np.exp(2 * (share * np.log(share) - share)))
+    outcome = outcome_of(Labels(rows=100_000, events=round(100_000 * share)), [risk])
+    *found, for_the_risk = task_for("survival").rows_needed(outcome, parameters, fit).values()
+    assert found == pytest.approx(rows, rel=0.012)
+    lowest = rate - 1.96 * np.sqrt(rate / (follow_up * np.array([for_the_risk - 1, for_the_risk])))
+    margins = risk - (1 - np.exp(-lowest * horizon))
+    assert margins[0] > 0.05 >= margins[1]
 
 
 def test_the_rarest_pair_of_classes_decides():
@@ -43,8 +74,17 @@ def test_the_rarest_pair_of_classes_decides():
     assert max(three.values()) == pytest.approx(5 * next(iter(pair.values())), abs=5)
 
 
-def test_each_further_level_of_a_category_is_a_parameter():
-    is_short, sentence = shortage(samples_of(plain(ward=list("abcd") * 50)))
+def test_every_term_is_a_parameter_and_only_training_rows_count():
+    columns = plain(
+        500,
+        ward=list("abcd") * 125,
+        dose=[None, *range(499)],
+        seen=[str(np.datetime64("2020-01-01") + 3 * day) for day in range(500)],
+    )
+    is_short, sentence = shortage(samples_of(columns), np.arange(500) < 400)
     assert is_short
-    assert "For 4 parameters, Riley's criteria ask for 385 rows, and there are 200." in sentence
-    assert not shortage(samples_of(plain(400)))[0]
+    # x, three wards, a dose with its indicator, and a trend with waves for the year and the week.
+    assert "with 11 parameters" in sentence
+    assert "400 will train" in sentence
+    assert not shortage(samples_of(plain(400)), np.ones(400, bool))[0]
+    assert shortage(samples_of(plain(400)), np.arange(400) < 280)[0]

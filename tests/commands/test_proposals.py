@@ -4,7 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from scipy.special import expit, logit
+from scipy.stats import norm
+from sklearn.metrics import balanced_accuracy_score
 
+from heldout import create
+from heldout.selection.threshold import choose_threshold
 from tests.support.samples import plain
 
 STOP = "The run will stop"
@@ -33,6 +38,38 @@ def test_a_target_of_amounts_is_regression(init, frame):
 def test_a_target_of_many_codes_is_multiclass(init):
     config, _ = init(y=[*range(400, 700, 10), *(f"V{n}" for n in range(50, 56))])
     assert config["data"]["task"] == "multiclass"
+
+
+@pytest.mark.parametrize(
+    ("labels", "rule"), [([1, *[0] * 24], "youden"), ([0, *[1] * 24], "youden"), ([0, 1], 0.5)]
+)
+def test_the_threshold_suits_the_classes(init, labels, rule):
+    config, printed = init(y=labels)
+    assert config["select"]["threshold"] == rule
+    assert ("select.threshold is youden: only 4%" in printed) == (rule == "youden")
+
+
+def test_the_proposed_threshold_finds_a_rare_class(init):
+    """Scores are normal, 1.5 apart, so the best rule has Φ(0.75) of each class right."""
+    rule = init(y=[1, *[0] * 24])[0]["select"]["threshold"]
+    random = np.random.default_rng(0)
+    labels = random.random((2, 50_000)) < 0.04
+    risks = expit(1.5 * random.normal(1.5 * labels) - 1.5**2 / 2 + logit(0.04))
+    found = risks[1] >= choose_threshold(rule, 1.0 * labels[0], risks[0])[0]
+    assert balanced_accuracy_score(labels[1], found) == pytest.approx(norm.cdf(0.75), abs=0.015)
+
+
+def test_the_rarest_of_several_targets_decides_the_threshold(tmp_path, capsys):
+    create(tmp_path, pd.DataFrame(plain(y=ROW % 2, z=1 * (ROW % 10 == 0))), ["y", "z"])
+    assert yaml.safe_load((tmp_path / "config.yaml").read_text())["select"]["threshold"] == "youden"
+    assert "only 10% of 'z'" in capsys.readouterr().out
+
+
+def test_a_third_event_code_stops_init(heldout):
+    pd.DataFrame(plain(years=ROW + 1, y=ROW % 3)).to_csv("t.csv", index=False)
+    printed = heldout("init t.csv --target years --event y --positive 1", status=1)
+    assert "combined endpoint" in " ".join(printed.split())
+    assert not Path("config.yaml").exists()
 
 
 def test_a_missing_code_is_pointed_out_but_not_chosen(init):

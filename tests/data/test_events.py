@@ -51,6 +51,12 @@ def test_bad_input_says_what_to_do(columns, keys, message):
         samples_of(ROWS | columns, **SURVIVAL | keys)
 
 
+@pytest.mark.parametrize("keys", [{}, {"positive": 1}, {"missing": ["2"]}], ids=str)
+def test_a_third_code_is_never_censored_and_no_message_advises_that(keys):
+    with pytest.raises(HeldoutError, match=r"would overstate the risk.*combined endpoint"):
+        samples_of(ROWS | {"died": [1, 2, 1, 0]}, **SURVIVAL | keys)
+
+
 def test_a_column_named_censored_must_say_which_code_is_the_event():
     rows, keys = {"x": ROWS["x"], "years": ROWS["years"]}, SURVIVAL | {"event": "censored"}
     rows["censored"] = [0, 1, 0, 1]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import rankdata
+from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from heldout.errors import HeldoutError
 from heldout.metrics.bootstrap import Bootstrap
@@ -10,9 +11,9 @@ from heldout.predictions.values import Predictions, load_predictions, save_predi
 from heldout.selection.applying import weighted
 from heldout.selection.calibration import fit_calibration
 from heldout.tasks import task_for
-from heldout.tasks.survival.follow_up import exposures, signed
+from heldout.tasks.survival.follow_up import FollowUp, exposures, signed
 from tests.support.predictions import column, score
-from tests.support.survival import TASK, censored, kaplan_meier_risk, reference
+from tests.support.survival import TASK, censored, in_whole_years, kaplan_meier_risk, reference
 
 NAMES = (*TASK.metric_names, *TASK.costly_metric_names)
 
@@ -37,6 +38,53 @@ def test_a_resample_scores_like_its_rows_repeated(digits):
         assert {name: its[at] for name, its in found.items()} == pytest.approx(
             {name: expected[name] for name in found}
         )
+
+
+@pytest.mark.parametrize("horizon", [1, 3, 3.5])
+def test_in_whole_years_each_metric_is_that_of_the_uncensored_rows(horizon):
+    """Every row comes once with each time of censoring, so the weights must be exact."""
+    _, until, linear = in_whole_years(0, 80)
+    risks, cases = -np.expm1(-horizon * np.exp(linear)), until <= horizon
+    rows, lost = np.repeat(np.arange(80), 6), np.tile([1, 1, 2, 3, 4, 99], 80)
+    labels = signed(np.minimum(until[rows], lost), until[rows] <= lost)
+    predictions = Predictions(task_for("survival", horizon=horizon), risks[rows, None])
+    pairs = cases[:, None] & (until[:, None] < until)
+    brier = brier_score_loss(cases, risks)
+    expected = {
+        "brier_score": brier,
+        "ipa": 1 - brier / cases.var(),
+        "roc_auc": roc_auc_score(cases, risks),
+        "uno_c": (risks[:, None] > risks)[pairs].mean(),
+        "observed_expected": cases.mean() / risks.mean(),
+    }
+    assert score(labels, predictions, list(expected), None).metrics == pytest.approx(expected)
+    curves = curves_of(labels, predictions)
+    for name in ("brier_score", "ipa", "roc_auc"):
+        assert curves["over_time"][name][-1] == pytest.approx(expected[name])
+    benefit = curves["net_benefit"]
+    for threshold, found in zip(benefit["threshold"], benefit["model"], strict=True):
+        gains = np.where(cases, 1, -threshold / (1 - threshold))
+        assert found == pytest.approx(np.mean(gains * (risks >= threshold)), abs=1e-4)
+
+
+def test_in_whole_years_fitted_risks_are_the_true_ones():
+    """With Breslow's and Nelson and Aalen's hazards they are about 0.03 too low."""
+    labels, until, linear = in_whole_years(0, 60_000)
+    task, truth = task_for("survival", horizon=5), np.mean(until <= 5)
+    slope, intercept = task.line(labels, linear)
+    assert task.from_outputs(intercept + slope * linear)[0].mean() == pytest.approx(
+        truth, abs=0.007
+    )
+    # The Poisson loss of trees and networks is least at the events over the exposure.
+    shares = task.for_training(labels, labels)
+    hazard = (shares > 0).sum() / np.abs(shares).sum()
+    assert 1 - np.exp(-hazard) == pytest.approx(truth, abs=0.007)
+
+
+def test_tied_events_leave_the_risk_set_one_by_one():
+    labels = signed(np.array([1, 1, 1, 2.0]), np.array([True, True, False, False]))
+    assert FollowUp(labels).cumulative_hazards() == pytest.approx([0, 7 / 12, 7 / 12])
+    assert exposures(labels, labels, 1.5) == pytest.approx([5 / 7, 5 / 7, -1, -1])
 
 
 def test_a_time_of_zero_keeps_its_event():

@@ -1,4 +1,4 @@
-"""Censored times, and scikit-survival's metrics of them."""
+"""Censored times, and independent values for their metrics."""
 
 import numpy as np
 from sksurv import metrics
@@ -35,8 +35,20 @@ def kaplan_meier_risk(labels, time):
     return 1 - survival[times <= time][-1]
 
 
+def in_whole_years(seed, rows, lost_per_year=0.2):
+    """Return censored labels, the same without censoring, and the true log hazard per year."""
+    random = np.random.default_rng(seed)
+    linear = random.normal(np.log(0.15), 0.7, rows)
+    until = np.ceil(random.exponential(size=rows) / np.exp(linear))
+    lost = np.ceil(random.exponential(size=rows) / lost_per_year)
+    return signed(np.minimum(until, lost), until <= lost), until, linear
+
+
 def reference(labels, predictions):
-    y, horizon = as_outcome(labels), predictions.task.horizon
+    """scikit-survival weighs an event by the censoring at its own time, so events are moved to
+    just before it. That keeps every order, and leaves no event tied with a censoring."""
+    tied, labels = labels, np.where(np.signbit(labels), labels - 1, labels + 1 - 1e-8)
+    y, horizon = as_outcome(labels), predictions.task.horizon + 1
     risks, scores = predictions.values[:, 0], predictions.scores[:, 0]
     observed = kaplan_meier_risk(labels, horizon)
     # It refuses an event at the last time, if the chance of being uncensored then falls to 0.
@@ -45,7 +57,7 @@ def reference(labels, predictions):
         metrics.brier_score(y, early, 1 - its, horizon)[1][0]
         for its in (risks, np.full(len(y), observed))
     )
-    cut = Surv.from_arrays(early["event"], np.minimum(y["time"], horizon))
+    cut = Surv.from_arrays(early["event"], np.minimum(np.abs(tied), horizon - 1))
     cox = CoxPHSurvivalAnalysis(ties="efron", tol=1e-13).fit(scores[:, None], cut)
     return {
         "harrell_c": metrics.concordance_index_censored(y["event"], y["time"], scores)[0],

@@ -1,31 +1,56 @@
 """Whether a table has the rows that Riley's criteria ask for."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
+from collections.abc import Sequence
 
+import numpy as np
+import pyarrow as pa
+
+from heldout.arrays import Mask
+from heldout.audit.record import Labels
+from heldout.audit.summaries import describe_labels
 from heldout.data.columns import type_of
+from heldout.data.preprocessing import Categorical, Date, TimeOfDay
 from heldout.data.samples import Samples
-from heldout.phrases import counted
-from heldout.tasks.sample_size import ASSUMED_FIT
+from heldout.phrases import counted, only_if
+from heldout.splits.units import group_codes
+from heldout.tasks.sample_size import ASSUMED_FIT, Outcome
 
 
 def parameters_of(column: pa.ChunkedArray) -> int:
-    """Count its coefficients in a regression without splines or interactions."""
-    return max(pc.count_distinct(column).as_py() - 1, 0) if type_of(column) == "categorical" else 1
+    """Count its inputs to a model, less a category's reference level. A spline adds to these."""
+    match type_of(column):
+        case "categorical":
+            return max(Categorical.fit(column).width - 1, 0)
+        case "date":
+            return Date.fit(column).width
+        case "time-of-day":
+            return TimeOfDay.fit(column).width
+    return 1 + (column.null_count > 0)
 
 
-def shortage(samples: Samples) -> tuple[bool, str] | None:
+def outcome_of(train: Labels, baseline: Sequence[float]) -> Outcome:
+    match train.target:
+        case {"min": float(low), "mean": float(mean), "sd": float(sd)} if low >= 0 and mean:
+            return Outcome(baseline, variation=sd / mean)
+    return Outcome(baseline, event_share=(train.events or 0) / max(train.rows, 1))
+
+
+def shortage(samples: Samples, train: Mask) -> tuple[bool, str] | None:
     """Say, before anything trains, whether rows are lacking. None if the criteria don't apply."""
     schema, task = samples.schema, samples.schema.task
-    parameters = sum(parameters_of(samples.table[name]) for name in schema.features)
-    if task.targets or not parameters or schema.inputs != list(schema.features):
+    if task.targets or not train.any() or schema.inputs != list(schema.features):
         return None
-    if not (needs := task.rows_needed(task.baseline(samples.labels), parameters, ASSUMED_FIT)):
+    parameters = sum(parameters_of(samples.table[name].filter(train)) for name in schema.features)
+    labels = describe_labels(samples, {"train": train}, samples.ids)["train"]
+    outcome = outcome_of(labels, task.baseline(samples.labels[train]))
+    if not parameters or not (needs := task.rows_needed(outcome, parameters, ASSUMED_FIT)):
         return None
-    needed = max(needs.values())
+    needed, groups = max(needs.values()), len(np.unique(group_codes(samples)[train]))
     sentence = (
-        f"For {counted(parameters, 'parameter')}, Riley's criteria ask for {needed:,} rows, and "
-        f"there are {len(samples):,}. That assumes a model that explains {ASSUMED_FIT:.0%} of the "
-        "variation; a stronger one needs fewer."
+        f"For a regression with {counted(parameters, 'parameter')}, Riley's criteria ask for "
+        f"{needed:,} rows, and {labels.rows:,} will train the model"
+        f"{only_if(groups < labels.rows, f', in only {groups:,} groups')}. That assumes that it "
+        f"explains {ASSUMED_FIT:.0%} of the variation. A stronger one needs fewer rows, and trees "
+        "and networks need more."
     )
-    return len(samples) < needed, sentence
+    return groups < needed, sentence

@@ -46,6 +46,8 @@ def write_study(
     refuse_to_overwrite(folder)
     cells = read_cells(table, dialect, flags["target"])
     proposal = _from_flags(cells, effort, flags)
+    targets = changes.get("data", {}).get("target") or [flags["target"]]
+    proposal.targets = [cells.finder.find(name, "target") for name in targets]
     proposal.data = {"path": str(table), **dialect.model_dump(exclude_unset=True), **proposal.data}
     preset = propose(cells, dialect, proposal)
 

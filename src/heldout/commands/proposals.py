@@ -29,6 +29,7 @@ from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, only_if, quoted, shortest, some
 from heldout.splits.methods import make_split
+from heldout.storage.layout import REFIT
 from heldout.tasks import TaskKind
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
@@ -36,6 +37,8 @@ _SUBGROUPS = ("sex", "gender", "age", "race", "ethnicity", "site", "centre", "ce
 _WILL_STOP = "The run will stop until this is mended."
 _MAX_CLASSES = 20
 _MIN_GROUPS = 10
+_BALANCED = 1 / 3
+"""If a class has a smaller share, a model of middling strength seldom gives it even odds."""
 _TO_CHECK = (
     "target_leak",
     "linear_leak",
@@ -69,6 +72,9 @@ class Proposal:
     data: dict[str, Any]
     split: dict[str, Any]
     effort: Effort
+    targets: list[str] = field(default_factory=list)
+    """All of them. `data` has the first, which decides the task."""
+    threshold: float | str = 0.5
     rows: int = 0
     reasons: list[str] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
@@ -115,8 +121,7 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
         return
     if question := question_about_events(reader.cells, name):
         proposal.checks.append(question)
-    counts = pc.value_counts(reader.categories(name).drop_null()).to_pylist()
-    rows = {item["values"]: item["counts"] for item in counts}
+    rows = _rows_by_label(reader, name)
     kind, reason = _task(reader, name, len(rows))
     if kind == "multiclass" and "task" not in proposal.data and all(map(str.isdigit, rows)):
         proposal.checks.append(
@@ -129,6 +134,31 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
         except HeldoutError:
             positive, reason = min(sorted(rows), key=rows.__getitem__), "it is the rarer class"
         proposal.choose("data", "positive", positive, reason)
+        _threshold(reader, proposal)
+
+
+def _rows_by_label(reader: ColumnReader, name: str) -> dict[str, int]:
+    counts = pc.value_counts(reader.categories(name).drop_null()).to_pylist()
+    return {item["values"]: item["counts"] for item in counts}
+
+
+def _threshold(reader: ColumnReader, proposal: Proposal) -> None:
+    """Youden's rule favours neither class, and needs no calibration. F1 ignores true negatives."""
+    by_target = {name: _rows_by_label(reader, name) for name in proposal.targets}
+    shares = [
+        (count / sum(rows.values()), label, name)
+        for name, rows in by_target.items()
+        for label, count in rows.items()
+    ]
+    share, label, name = min(shares)
+    if share < _BALANCED:
+        proposal.threshold = "youden"
+        proposal.reasons.append(
+            f"select.threshold is youden: only {100 * share:.2g}% of {quoted(name)} is "
+            f"{quoted(label)}, and a threshold of 0.5 would seldom predict that. Youden's rule "
+            "takes the one with the highest sensitivity plus specificity on validation rows. If "
+            "you know the risk at which you would act, write that."
+        )
 
 
 def _time_to_event(reader: ColumnReader, proposal: Proposal) -> None:
@@ -173,7 +203,7 @@ def _is_mostly_numbers(text: pa.ChunkedArray) -> bool:
 def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
     data = proposal.data
     taken = {
-        data["target"],
+        *proposal.targets,
         data.get("event"),
         data.get("id"),
         *proposal.split.values(),
@@ -206,7 +236,7 @@ def _group(cells: Cells, proposal: Proposal) -> None:
     repeating = {
         name: values
         for name in unit_ids(cells.table.column_names)
-        if name not in (proposal.data["target"], proposal.data.get("id"))
+        if name not in (*proposal.targets, proposal.data.get("id"))
         and len(values := pc.unique(cells.text(name))) < proposal.rows
     }
     if len(repeating) == 1:
@@ -286,12 +316,15 @@ def _for_molecules(proposal: Proposal) -> Preset:
 
 
 def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
-    config = load_config({"data": proposal.data | data, "split": proposal.split})
+    keys = proposal.data | data | {"target": proposal.targets}
+    config = load_config({"data": keys, "split": proposal.split})
     # Descriptors take most of the time that molecules need, and decide nothing here.
     samples = read_samples(config.data, config.split.columns, wanted=["MolWt"])
     dates = [name for name, kind in samples.schema.features.items() if kind == "date"]
     proposal.date = dates[0] if dates else None
     preset = preset_for(proposal.effort, samples, config.split)
-    proposal.sample_size = shortage(samples)
     split = config.split.model_copy(update=preset.design)
-    return preset, audit_split(samples, make_split(samples, split), split).findings
+    first = make_split(samples, split)
+    final = make_split(samples, split, REFIT) if split.refit else first
+    proposal.sample_size = shortage(samples, final.rows("train"))
+    return preset, audit_split(samples, first, split).findings

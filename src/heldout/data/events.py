@@ -16,6 +16,11 @@ from heldout.phrases import only_if, quoted, some
 _NO_EVENT = {"0": "1", "false": "true", "no": "yes"}
 _EITHER_WAY = re.compile("cens|cnsr|alive|living|surviv", re.I)
 """Under such a name, 1 means the event in some tables, and its absence in others."""
+_COMPETING = (
+    "heldout doesn't model competing risks, and to censor or delete the rows with a competing "
+    "event would overstate the risk. It can predict a combined endpoint, such as recurrence or "
+    "death: give every kind of event one code, and name the outcome as combined."
+)
 
 
 def read_times(reader: ColumnReader, name: str) -> pa.ChunkedArray:
@@ -33,15 +38,17 @@ def read_events(reader: ColumnReader, name: str, known: list[str]) -> pa.Chunked
     """`known` are the words that the column must keep to, if it is an external set's."""
     words = reader.categories(name, known)
     if words.null_count:
-        problem = "does not say whether the event happened. Fill it in, or delete the row."
+        problem = (
+            "does not say whether the event happened. Fill it in. If it stands for another kind "
+            f"of event, it is no missing value. {_COMPETING}"
+        )
         raise reader.cells.error(name, np.asarray(words.is_null()), problem)
     if len(found := sorted({*known, *pc.unique(words).to_pylist()})) > 2:
         raise HeldoutError(
             f"{reader.cells.path}, column {quoted(name)}: there are the event codes "
             f"{some(found, 6)}{only_if(known, ', with those of the study')}, but there can be only "
-            "two: one for the event, and one for censoring. heldout doesn't model competing risks. "
-            "Recode the other kinds of event as censored, join them into one outcome, or correct "
-            "the codes."
+            "two: one for the event, and one for censoring. Correct any code that is a mistake. "
+            f"{_COMPETING}"
         )
     return words
 
@@ -60,7 +67,8 @@ def word_for_events(name: str, words: pa.ChunkedArray, positive: str | bool | No
             return positive_class(found, positive, "data.")
     raise HeldoutError(
         f"The event column {quoted(name)} holds {some(found)}. Set data.positive to the one that "
-        "means that the event happened. For `heldout init`, the flag is --positive."
+        "means that the event happened. The other must mean that follow-up ended without any "
+        "event. For `heldout init`, the flag is --positive."
     )
 
 

@@ -1,7 +1,7 @@
 """What the tasks with classes share."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from heldout.arrays import Floats, Integers, Mask
 from heldout.tasks.log_odds import logit, sigmoid
 from heldout.tasks.regions import Sets
-from heldout.tasks.sample_size import for_classes
+from heldout.tasks.sample_size import Outcome, for_classes
 from heldout.tasks.task import Metrics, Task
 
 if TYPE_CHECKING:
@@ -77,7 +77,8 @@ class Classification(Task):
     def by_outcome(self, labels: Floats, target: str) -> dict[str, Mask]:
         return {name: labels == at for at, name in enumerate(self.classes)}
 
-    def rows_needed(self, baseline: Sequence[float], parameters: int, fit: float) -> dict[str, int]:
+    def rows_needed(self, outcome: Outcome, parameters: int, fit: float) -> dict[str, int]:
+        baseline = outcome.baseline
         shares = baseline if self.has_an_output_per_class else [1 - baseline[0], baseline[0]]
         return for_classes(shares, parameters, fit)
 

@@ -6,11 +6,12 @@ Riley et al., Statistics in Medicine 38 (2019), parts I and II, and BMJ 368 (202
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
 
 ASSUMED_FIT = 0.15
 """The share of the largest possible R² that Riley et al. assume when nothing is known."""
-_SHRINKAGE, _OPTIMISM, _MARGIN = 0.9, 0.05, 0.05
+_SHRINKAGE, _OPTIMISM, _MARGIN, _RELATIVE_MARGIN = 0.9, 0.05, 0.05, 0.1
 _FOR_THE_RESIDUAL_SD = 234
 _MORE_THAN_ANY_TABLE = 10**12
 
@@ -18,6 +19,18 @@ LITTLE_OVERFITTING = "Coefficients need to shrink by at most 10%"
 LITTLE_OPTIMISM = "R² on the training rows is at most 0.05 too high"
 PRECISE_RISK = "The overall risk is known to within 0.05"
 PRECISE_SPREAD = "The residual standard deviation is known to within 10%"
+PRECISE_MEAN = "The mean outcome is known to within 10%"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the criteria need to know about the training rows' labels."""
+
+    baseline: Sequence[float]
+    event_share: float = 0.0
+    """Of rows with an event at any time, which is the event rate times the mean follow-up."""
+    variation: float = 0.0
+    """The standard deviation over the mean, of a number that is never negative."""
 
 
 def for_classes(shares: Sequence[float], parameters: int, fit: float) -> dict[str, int]:
@@ -38,16 +51,18 @@ def for_classes(shares: Sequence[float], parameters: int, fit: float) -> dict[st
     }
 
 
-def for_events(risk: float, parameters: int, fit: float) -> dict[str, int]:
-    """The risk by the horizon stands for the share of rows that have an event."""
-    if not risk:
+def for_events(share: float, risk: float, parameters: int, fit: float) -> dict[str, int]:
+    """`share` of the rows have an event during follow-up, and `risk` is that by the horizon."""
+    if not share or not 0 < risk < 1:
         return {}
-    largest = 1 - math.exp(2 * risk * (math.log(risk) - 1))
+    largest = 1 - math.exp(2 * share * (math.log(share) - 1))
+    # A constant hazard's relative error is 1 / √events. The interval's lower end is the farther.
+    hazard, margin = -math.log1p(-risk), math.log1p(_MARGIN / (1 - risk))
     overfitting, optimism = map(math.ceil, _by_likelihood(largest, parameters, fit))
     return {
         LITTLE_OVERFITTING: overfitting,
         LITTLE_OPTIMISM: optimism,
-        PRECISE_RISK: _for_a_risk(risk),
+        PRECISE_RISK: math.ceil((1.96 * hazard / margin) ** 2 / share),
     }
 
 
@@ -62,16 +77,24 @@ def _for_a_risk(risk: float) -> int:
     return math.ceil((1.96 / _MARGIN) ** 2 * risk * (1 - risk))
 
 
-def for_a_mean(parameters: int, fit: float) -> dict[str, int]:
-    """The criterion for the intercept is left out: it depends on where the scale has its zero."""
+def for_a_mean(parameters: int, fit: float, variation: float = 0.0) -> dict[str, int]:
+    """Without a `variation` the mean has no criterion, since 10% of it could be next to nothing."""
+    from scipy.special import stdtrit  # Slow to import, and planning never comes here.
+
+    def precision(rows: int) -> float:
+        error = variation * math.sqrt((1 - fit) / rows)
+        return 1 / (float(stdtrit(rows - parameters - 1, 0.975)) * error)
 
     def shrinkage(rows: int) -> float:
         apparent = (fit * (rows - parameters - 1) + parameters) / (rows - 1)
         return 1 + (parameters - 2) / (rows * math.log(1 - apparent))
 
     sizes = range(parameters + 2, _MORE_THAN_ANY_TABLE)
-    return {
+    needs = {
         LITTLE_OVERFITTING: sizes[bisect_left(sizes, _SHRINKAGE, key=shrinkage)],
         LITTLE_OPTIMISM: math.ceil(1 + parameters * (1 - fit) / _OPTIMISM),
         PRECISE_SPREAD: _FOR_THE_RESIDUAL_SD + parameters,
     }
+    if variation:
+        needs[PRECISE_MEAN] = sizes[bisect_left(sizes, 1 / _RELATIVE_MARGIN, key=precision)]
+    return needs

@@ -6,7 +6,7 @@ loads no torch, and training does not depend on the metrics.
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from heldout.arrays import Floats, Integers, Mask
 from heldout.storage.records import Record
 from heldout.tasks import TaskKind, task_for
 from heldout.tasks.regions import Regions
+from heldout.tasks.sample_size import Outcome
 from heldout.tasks.terms import Terms
 
 if TYPE_CHECKING:
@@ -78,6 +79,8 @@ class Task(Record):
     metric_ranges: ClassVar[dict[str, tuple[float, float]]] = {}
     """The values that a metric can take, unless any is possible. No interval goes past them."""
     headline: ClassVar[str]
+    headline_of_several: ClassVar[str | None] = None
+    """For several targets, if a mean of `headline` would mix their units."""
     terms: ClassVar[Terms]
 
     @property
@@ -149,6 +152,9 @@ class Task(Record):
         """Return what squared gives a proper loss, for one target."""
         return values - labels[:, None]
 
+    def default_metric(self, targets: int) -> str:
+        return (targets > 1 and self.headline_of_several) or self.headline
+
     def severity(self, labels: Floats) -> Floats:
         """Return a number that rises as a single prediction should."""
         return labels
@@ -209,7 +215,7 @@ class Task(Record):
         }
         return halves if all(rows.any() for rows in halves.values()) else {}
 
-    def rows_needed(self, baseline: Sequence[float], parameters: int, fit: float) -> dict[str, int]:
+    def rows_needed(self, outcome: Outcome, parameters: int, fit: float) -> dict[str, int]:
         """Return the rows that each of Riley's criteria asks for, if any applies."""
         return {}
 

@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from heldout.phrases import counted, only_if
+from heldout.audit.sample_size import outcome_of
+from heldout.config.models import Trainable
+from heldout.data.names import chosen_columns
+from heldout.learners.glm.kind import Glm
+from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.tables import Row, Table
 from heldout.tasks.sample_size import ASSUMED_FIT
 
 _QUESTION = "Were there enough rows?"
-_MORE = " Trees and networks can need many more."
+_REGRESSIONS = ("glm", "linear")
 _FITS = (0.01, 0.9)
 """Outside this range, the criteria ask for absurdly many rows or stop depending on the fit."""
 
@@ -36,7 +40,7 @@ def size_table(evidence: Evidence) -> Table | None:
     rows.append(
         Row(
             [
-                "Rows that the model was developed on",
+                "Rows that the model was trained on",
                 f"{needs.rows:,}",
                 only_if(needs.observed, f"{needs.rows:,}"),
             ],
@@ -45,8 +49,9 @@ def size_table(evidence: Evidence) -> Table | None:
     )
     header = ["Criterion", f"If R² is {ASSUMED_FIT}", f"If R² is {needs.r2:.2f}, as here"]
     note = (
-        f"For a regression with {counted(needs.parameters, 'parameter')}: one for each number, and "
-        "one for each further level of a category. Splines, trees and networks need more rows. "
+        f"For a regression with {counted(needs.parameters, 'parameter')}, counting each level of a "
+        "category but one, and every term for a spline, a date or a missing value. Trees and "
+        "networks need more rows. "
         f"Riley et al. assume {ASSUMED_FIT} when no earlier study gives an R²."
         + only_if(evidence.task.predicts_probabilities, " R² is Nagelkerke's.")
     )
@@ -58,17 +63,17 @@ def size_verdict(evidence: Evidence) -> Verdict | None:
         return None
     both = [max(its.values()) for its in (needs.assumed, needs.observed) if its]
     reason = size_sentence(evidence)
-    if needs.groups >= max(both):
-        return Verdict(_QUESTION, "Yes.", reason + _MORE, "trust")
     if needs.rows < min(both):
-        reason += (
-            " The score above is still a fair estimate, but other rows could give quite another "
-            "model."
-        )
+        reason += " Other rows could give quite another model."
         return Verdict(_QUESTION, "No.", reason, "trust", is_warning=True)
-    is_enough_here = needs.observed and needs.groups >= max(needs.observed.values())
-    answer = "Yes, if it is as strong as it looks." if is_enough_here else "Perhaps not."
-    return Verdict(_QUESTION, answer, reason, "trust", is_warning=not is_enough_here)
+    if needs.groups < max((needs.observed or needs.assumed).values()):
+        return Verdict(_QUESTION, "Perhaps not.", reason, "trust", is_warning=True)
+    proviso = only_if(needs.groups < max(both), ", if it is as strong as it looks")
+    models = evidence.config.models
+    if others := [its for its in evidence.weighted_models if models[its].kind not in _REGRESSIONS]:
+        reason += f" The criteria don't cover {listed(others)}, which may need many more."
+        return Verdict(_QUESTION, f"Enough for a regression{proviso}.", reason, "trust")
+    return Verdict(_QUESTION, f"Yes{proviso}.", reason, "trust")
 
 
 def size_sentence(evidence: Evidence) -> str:
@@ -85,24 +90,45 @@ def size_sentence(evidence: Evidence) -> str:
     groups = f", which come from only {needs.groups:,} values of “{evidence.config.split.group}”"
     return (
         f"For a regression with {counted(needs.parameters, 'parameter')}, Riley's criteria ask for "
-        f"{asked}. The "
-        "model "
-        f"was developed on {needs.rows:,}{only_if(needs.groups < needs.rows, groups)}."
+        f"{asked}. The model "
+        f"was trained on {needs.rows:,}{only_if(needs.groups < needs.rows, groups)}."
     )
 
 
 def _needs(evidence: Evidence) -> _Needs | None:
-    described, task, used = evidence.characteristics, evidence.task, evidence.used_columns
-    # Text and molecules have no count of parameters.
-    if not described or task.targets or not used or not used <= described.parameters.keys():
+    task, split = evidence.task, evidence.config.split
+    if task.targets or not (parameters := _parameters(evidence)):
         return None
-    parameters = sum(described.parameters[name] for name in used)
+    # Validation and test rows fit no coefficient. A refit has at least the rows of any split.
+    audits = filter(None, [*evidence.audits, evidence.refit_audit])
+    train = (max if split.refit else min)(
+        (audit.partitions["train"] for audit in audits), key=lambda its: its.rows
+    )
     baseline = list(map(fmean, zip(*(its.baseline for its in evidence.selections), strict=True)))
-    if not parameters or not (assumed := task.rows_needed(baseline, parameters, ASSUMED_FIT)):
+    outcome = outcome_of(train, baseline)
+    if not (assumed := task.rows_needed(outcome, parameters, ASSUMED_FIT)):
         return None
     score = evidence.internal or evidence.overall
     fit = task.fit_of(score.ensemble.metrics, score.baseline.metrics) or 0
-    observed = task.rows_needed(baseline, parameters, min(fit, _FITS[1])) if fit >= _FITS[0] else {}
-    return _Needs(
-        described.development_rows, described.development_groups, parameters, assumed, fit, observed
-    )
+    observed = task.rows_needed(outcome, parameters, min(fit, _FITS[1])) if fit >= _FITS[0] else {}
+    groups = train.groups if split.group else train.rows
+    return _Needs(train.rows, groups, parameters, assumed, fit, observed)
+
+
+def _parameters(evidence: Evidence) -> int:
+    """Count the terms of the largest model in the ensemble. Text and molecules have no count."""
+    config, described, used = evidence.config, evidence.characteristics, evidence.used_columns
+    if not described or not used or not used <= described.parameters.keys():
+        return 0
+    counts = []
+    for name in config.in_the_ensemble:
+        # Of a grid, the candidates that lost count too.
+        if name in evidence.glms and name not in config.grids:
+            counts.append(len({its.term for its in evidence.glms[name].coefficients}) - 1)
+            continue
+        for model in map(config.model, config.candidates(name)):
+            if isinstance(model, Trainable):
+                columns = chosen_columns(model.columns, list(evidence.columns), "")
+                bends = len(model.splines) * (model.knots - 2) if isinstance(model, Glm) else 0
+                counts.append(sum(described.parameters[its] for its in columns) + bends)
+    return max(counts)

@@ -1,12 +1,12 @@
 """A number, predicted in the target's own units."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from heldout.arrays import Floats
 from heldout.tasks.regions import Ranges
-from heldout.tasks.sample_size import for_a_mean
+from heldout.tasks.sample_size import Outcome, for_a_mean
 from heldout.tasks.task import Metrics, Task
 from heldout.tasks.terms import Terms
 
@@ -29,7 +29,7 @@ class Regression(Task):
         "r2": (-math.inf, 1),
         "spearman": (-1, 1),
     }
-    headline = "rmse"
+    headline, headline_of_several = "rmse", "r2"
     terms = Terms(
         beside_the_headline=("rmse", "mae", "r2"),
         per_part=("rmse", "mae", "r2", "spearman"),
@@ -47,8 +47,8 @@ class Regression(Task):
     def regions(self, values: Floats, bound: float) -> Ranges:
         return Ranges.around(values[:, 0], bound)
 
-    def rows_needed(self, baseline: Sequence[float], parameters: int, fit: float) -> dict[str, int]:
-        return for_a_mean(parameters, fit)
+    def rows_needed(self, outcome: Outcome, parameters: int, fit: float) -> dict[str, int]:
+        return for_a_mean(parameters, fit, outcome.variation)
 
     def fit_of(self, metrics: Metrics, baseline: Metrics) -> float | None:
         return metrics["r2"]

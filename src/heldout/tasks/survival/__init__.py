@@ -4,13 +4,13 @@ A model's output is the log of the cumulative hazard at the horizon, and its val
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from heldout.arrays import Floats, Integers, Mask
-from heldout.tasks.sample_size import for_events
+from heldout.tasks.sample_size import Outcome, for_events
 from heldout.tasks.survival.follow_up import FollowUp, exposures, times_and_events
 from heldout.tasks.task import Task
 from heldout.tasks.terms import Terms
@@ -57,7 +57,7 @@ class Survival(Task):
         regression="a Cox regression",
         linear_predictor="log cumulative hazard at the horizon",
         from_linear_predictor="The risk by the horizon is 1 − exp(−exp of that). The intercept is "
-        "the log of Breslow's baseline hazard.",
+        "the log of the baseline hazard, with Efron's correction for ties.",
         ratio="hazard ratio",
         per_subgroup=("harrell_c", "brier_score", "observed_expected"),
         calibration_axes=("Predicted risk", "Observed risk"),
@@ -67,7 +67,8 @@ class Survival(Task):
         platt="a Cox regression on the log cumulative hazard",
         methods_note="The AUC, Brier score, Uno's C and the curves are defined at the horizon, "
         "with inverse probability of censoring weights from the Kaplan-Meier estimate in the "
-        "scored rows. That assumes that censoring is unrelated to the predictors and the outcome.",
+        "scored rows, taken just before each event. That assumes that censoring is unrelated to "
+        "the predictors and the outcome.",
     )
 
     @property
@@ -94,14 +95,14 @@ class Survival(Task):
     def errors(self, labels: Floats, values: Floats) -> Floats:
         """Those of the Brier score. If no row outlasts the horizon, there is none to go by."""
         rows = FollowUp(labels)
-        weights = rows.weights(rows.survival(rows.once)[1], self.horizon, is_exact=True)
+        weights = rows.weights(rows.survival(rows.once)[1], self.horizon)
         weights *= rows.steps[-1] > self.horizon
         return np.asarray(np.sqrt(weights.T) * (values - (rows.times <= self.horizon)[:, None]))
 
     def severity(self, labels: Floats) -> Floats:
         """Martingale residuals."""
         rows = FollowUp(labels)
-        return np.asarray(rows.events - rows.cumulative_hazards()[rows.step_of_row + 1])
+        return np.asarray(rows.events - rows.hazards_lived(rows.times, rows.events))
 
     def for_training(self, labels: Floats, training: Floats) -> Floats:
         return exposures(labels, training, self.horizon)
@@ -130,8 +131,8 @@ class Survival(Task):
         events = times_and_events(labels)[1]
         return {"Censored": ~events, "Event": events}
 
-    def rows_needed(self, baseline: Sequence[float], parameters: int, fit: float) -> dict[str, int]:
-        return for_events(baseline[0], parameters, fit)
+    def rows_needed(self, outcome: Outcome, parameters: int, fit: float) -> dict[str, int]:
+        return for_events(outcome.event_share, outcome.baseline[0], parameters, fit)
 
     def loss(self) -> "nn.Module":
         from heldout.tasks.survival.loss import HazardLoss

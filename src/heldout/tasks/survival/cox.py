@@ -87,7 +87,7 @@ class RiskSets:
 
 
 def log_baseline(labels: Floats, linear: Floats, horizon: float) -> float:
-    """Return the log of Breslow's cumulative hazard at the horizon, where `linear` is 0."""
+    """Return the log of the cumulative hazard at the horizon, where `linear` is 0."""
     rows, top = FollowUp(labels), linear.max()
     hazards = rows.cumulative_hazards(np.exp((linear - top).clip(min=-600)))
     # Without an event by then, take half of one.

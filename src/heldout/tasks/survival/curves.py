@@ -23,7 +23,7 @@ class AtTheHorizon:
         self.x, self.sizes = trace.x, trace.sizes
 
     def measure(self, counts: Floats) -> Floats:
-        weights = self._rows.weights(self._rows.survival(counts)[1], self._horizon, is_exact=True)
+        weights = self._rows.weights(self._rows.survival(counts)[1], self._horizon)
         return self._trace.measure((counts * weights).compress(self._known, axis=1))
 
 

@@ -52,18 +52,41 @@ class FollowUp:
         return float(1 - self.survival(self.once)[0][0, self.steps_until(time)])
 
     def cumulative_hazards(self, relative: Floats | None = None) -> Floats:
-        """Return Nelson and Aalen's or, with each row's relative hazard, Breslow's, by step."""
-        events, _, at_risk = self.tally(self.once)
-        at_risk = at_risk if relative is None else self.tally(relative[None])[2]
-        return np.append(0, _shares(events, at_risk).cumsum())
+        """Return the hazard after 0, 1, ... steps, for a row whose relative hazard is 1.
 
-    def weights(self, uncensored: Floats, time: float, *, is_exact: bool = False) -> Floats:
+        Without ties it is Nelson and Aalen's or, given `relative`, Breslow's.
+        """
+        steps, _, hazards = self._hazards_of_events(
+            self.once if relative is None else relative[None]
+        )
+        return np.append(0, np.bincount(steps, hazards, len(self.steps)).cumsum())
+
+    def hazards_lived(self, times: Floats, events: Mask) -> Floats:
+        """Return the cumulative hazard of these rows that other rows would have lived through."""
+        steps, gone, hazards = self._hazards_of_events(self.once)
+        missed = np.append(0, np.bincount(steps, gone * hazards, len(self.steps)))
+        until = self.steps_until(times)
+        is_tied = events & (self.steps[until - 1] == times)
+        return np.asarray(self.cumulative_hazards()[until] - is_tied * missed[until])
+
+    def _hazards_of_events(self, relative: Floats) -> tuple[Integers, Floats, Floats]:
+        """Return each event's step, the share of the events at that step before it, and its hazard.
+
+        Tied events leave one by one, as in Efron's likelihood. If all stayed at risk to the end of
+        their step, coarse times such as whole years would give risks that are too low.
+        """
+        steps = np.sort(self.step_of_row[self.events])
+        gone = (np.arange(len(steps)) - steps.searchsorted(steps)) / np.bincount(steps)[steps]
+        leaving, _, at_risk = (its[0, steps] for its in self.tally(relative))
+        return steps, gone, _shares(np.ones(len(steps)), at_risk - gone * leaving)
+
+    def weights(self, uncensored: Floats, time: float) -> Floats:
         """Return each row's inverse chance that its status at `time` is known, or 0 if it isn't.
 
-        As scikit-survival does, an event's chance includes the censoring at its own time. With
-        `is_exact` it doesn't, and the weighted share of events is Kaplan and Meier's.
+        An event comes before the censoring at its own time, so its chance is that of staying
+        uncensored until just before. The weighted share of events is then Kaplan and Meier's.
         """
-        steps = np.where(self.times > time, self.steps_until(time), self.step_of_row + 1 - is_exact)
+        steps = np.where(self.times > time, self.steps_until(time), self.step_of_row)
         return _shares((self.times > time) | self.events, uncensored.take(steps, axis=1))
 
     @cached_property
@@ -83,8 +106,8 @@ def exposures(labels: Floats, training: Floats, horizon: float) -> Floats:
     if not (hazards := rows.cumulative_hazards())[-1]:
         return signed(times / horizon, events)
     # An event needs some exposure, even if it comes before any in the training rows.
-    least = events * hazards[hazards > 0][0]
-    return signed(np.maximum(hazards[rows.steps_until(times)], least) / hazards[-1], events)
+    least = events * rows.hazards_lived(rows.times, rows.events)[rows.events].min()
+    return signed(np.maximum(rows.hazards_lived(times, events), least) / hazards[-1], events)
 
 
 def _product_limit(leaving: Floats, at_risk: Floats) -> Floats:

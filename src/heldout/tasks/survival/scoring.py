@@ -39,7 +39,7 @@ class SurvivalScorer:
         survival, uncensored = rows.survival(counts)
         weights = rows.weights(uncensored, horizon)
         if "uno_c" in names:
-            squares = weights[:, events] ** 2 * (rows.times[events] < horizon)
+            squares = weights[:, events] ** 2 * self._cases[events]
             metrics["uno_c"] = ratio(np.vecdot(squares, concordant), np.vecdot(squares, comparable))
         weights *= counts
         cases, controls = weights @ self._cases, weights @ self._controls
