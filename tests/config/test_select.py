@@ -1,5 +1,6 @@
 import pytest
 
+from heldout.config.loading import load_config
 from heldout.config.stages import Opening
 from heldout.storage.jobs import JobKey
 from tests.support.toys.median import Median
@@ -10,6 +11,12 @@ from tests.support.toys.median import Median
 )
 def test_a_threshold_is_a_number_a_rule_or_a_floor(load, written, rule):
     assert load(f"select: {{threshold: {written}}}").select.threshold == rule
+
+
+@pytest.mark.parametrize(("target", "metric"), [("a", "rmse"), (["a", "b"], "r2")])
+def test_the_default_metric_never_averages_over_units(target, metric):
+    data = {"path": "t.csv", "task": "regression", "target": target}
+    assert load_config({"data": data}).metric == metric
 
 
 @pytest.mark.parametrize("written", ["50", "yes", "best", "{recall: 0.9, precision: 0.9}"])

@@ -23,7 +23,8 @@ CalibrationMethod = Literal["none", "temperature", "platt"]
 class Select(Section):
     metric: Keyword[str] | None = None
     """Decides `best` and `greedy`, and is the headline. Default: `roc_auc` for binary,
-    `log_loss` for multiclass, `rmse` for regression, `harrell_c` for survival."""
+    `log_loss` for multiclass, `rmse` for regression (`r2` with several targets), `harrell_c` for
+    survival."""
     weights: WeightsRule = "equal"
     """The models' weights in the ensemble: a rule, or `{model: weight}` for every model."""
     calibration: Keyword[CalibrationMethod] = "none"

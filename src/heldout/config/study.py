@@ -46,7 +46,7 @@ class Config(Section):
 
     @property
     def metric(self) -> str:
-        return self.select.metric or self.task.headline
+        return self.select.metric or self.task.default_metric(len(self.data.targets))
 
     @cached_property
     def grids(self) -> dict[str, dict[str, Candidate]]:
