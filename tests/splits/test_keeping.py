@@ -70,8 +70,8 @@ def test_an_earlier_split_that_parts_a_group_fails_the_audit(listing):
     assert "remove split.keep" in finding.message
 
 
-@pytest.mark.parametrize(("id_column", "warnings"), [(None, 1), ("id", 0)])
-def test_keeping_by_row_number_is_a_warning(listing, id_column, warnings):
+@pytest.mark.parametrize(("id_column", "levels"), [(None, ["error"]), ("id", [])])
+def test_keeping_by_row_number_is_refused(listing, id_column, levels):
     split = Split(keep=listing({"1": "train"}))
     audit = audit_of(plain(id=np.arange(200)), split, id=id_column)
-    assert len(findings_of(audit, "keep_by_row_number")) == warnings
+    assert [its.level for its in findings_of(audit, "keep_by_row_number")] == levels

@@ -205,7 +205,9 @@ def sizes(
     if split.keep and samples.schema.id is None:
         yield Finding(
             check="keep_by_row_number",
+            level="error",
             count=len(samples),
-            message="Without data.id, split.keep goes by row number, which holds only if rows "
-            "were added at the end and none was removed or moved.",
+            message="split.keep needs data.id. By row number, one moved or deleted row would put "
+            "earlier test rows into training. If the earlier split had no data.id, add a column "
+            "that numbers its rows from 1, in their order then, and gives new rows new numbers.",
         )
