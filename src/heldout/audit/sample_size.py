@@ -25,7 +25,7 @@ def parameters_of(column: pa.ChunkedArray) -> int:
             return Date.fit(column).width
         case "time-of-day":
             return TimeOfDay.fit(column).width
-    return 1 + (column.null_count > 0)
+    return 2 if column.null_count else 1
 
 
 def outcome_of(train: Labels, baseline: Sequence[float]) -> Outcome:

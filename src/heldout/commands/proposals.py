@@ -155,7 +155,7 @@ def _threshold(reader: ColumnReader, proposal: Proposal) -> None:
         proposal.threshold = "youden"
         proposal.reasons.append(
             f"select.threshold is youden: only {100 * share:.2g}% of {quoted(name)} is "
-            f"{quoted(label)}, and a threshold of 0.5 would seldom predict that. Youden's rule "
+            f"{quoted(label)}, and a threshold of 0.5 can miss most such rows. Youden's rule "
             "takes the one with the highest sensitivity plus specificity on validation rows. If "
             "you know the risk at which you would act, write that."
         )
