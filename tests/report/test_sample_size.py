@@ -25,6 +25,11 @@ def test_a_yes_holds_for_the_models_and_the_rows_that_trained_them(size, models,
     assert size_verdict(made_up(tmp_path, size=size, models=models)).answer == answer
 
 
+def test_a_refit_learns_from_the_validation_rows_too(tmp_path):
+    evidence = made_up(tmp_path, size=200, models={"a": GLM}, split={"refit": True})
+    assert "trained on 400" in size_sentence(evidence)
+
+
 @pytest.mark.parametrize(
     ("keys", "count"), [({}, 6), ({"knots": 7}, 9), ({"grid": {"knots": [3, 5]}}, 7)]
 )

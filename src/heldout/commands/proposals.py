@@ -325,6 +325,6 @@ def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
     preset = preset_for(proposal.effort, samples, config.split)
     split = config.split.model_copy(update=preset.design)
     first = make_split(samples, split)
-    final = make_split(samples, split, REFIT) if split.refit else first
-    proposal.sample_size = shortage(samples, final.rows("train"))
+    rows = ~make_split(samples, split, REFIT).rows("unused") if split.refit else first.rows("train")
+    proposal.sample_size = shortage(samples, rows)
     return preset, audit_split(samples, first, split).findings

@@ -99,20 +99,26 @@ def _needs(evidence: Evidence) -> _Needs | None:
     task, split = evidence.task, evidence.config.split
     if task.targets or not (parameters := _parameters(evidence)):
         return None
-    # Validation and test rows fit no coefficient. A refit has at least the rows of any split.
+    # Only a refit learns from validation rows, and it has at least the rows of any split.
     audits = filter(None, [*evidence.audits, evidence.refit_audit])
-    train = (max if split.refit else min)(
-        (audit.partitions["train"] for audit in audits), key=lambda its: its.rows
+    names = ["train", *only_if(split.refit, ["validation"])]
+    parts = (max if split.refit else min)(
+        (
+            [audit.partitions[name] for name in names if name in audit.partitions]
+            for audit in audits
+        ),
+        key=lambda its: sum(part.rows for part in its),
     )
     baseline = list(map(fmean, zip(*(its.baseline for its in evidence.selections), strict=True)))
-    outcome = outcome_of(train, baseline)
+    outcome = outcome_of(parts[0], baseline)
     if not (assumed := task.rows_needed(outcome, parameters, ASSUMED_FIT)):
         return None
     score = evidence.internal or evidence.overall
     fit = task.fit_of(score.ensemble.metrics, score.baseline.metrics) or 0
     observed = task.rows_needed(outcome, parameters, min(fit, _FITS[1])) if fit >= _FITS[0] else {}
-    groups = train.groups if split.group else train.rows
-    return _Needs(train.rows, groups, parameters, assumed, fit, observed)
+    rows = sum(part.rows for part in parts)
+    groups = sum(part.groups for part in parts) if split.group else rows
+    return _Needs(rows, groups, parameters, assumed, fit, observed)
 
 
 def _parameters(evidence: Evidence) -> int:
