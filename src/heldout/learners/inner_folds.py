@@ -19,7 +19,7 @@ from heldout.data.preprocessing import Preprocessing
 from heldout.data.samples import Samples
 from heldout.errors import HeldoutError
 from heldout.learners.imports import code_in_use, is_code_unchanged
-from heldout.learners.learner import FitContext, Fitted, Learner
+from heldout.learners.learner import STOPPING_SHARE, FitContext, Fitted, Learner
 from heldout.predictions.values import Identified, save_predictions
 from heldout.splits.dealing import deal
 from heldout.splits.pool import Pool
@@ -31,8 +31,6 @@ from heldout.storage.parquet import read_table, write_table
 from heldout.storage.provenance import Provenance
 
 log = logging.getLogger(__name__)
-
-STOPPING_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,7 @@ class FoldTrainer:
             return learner.fit(prepared(everything), None, context), preprocessing
         stopping = _stopping_rows(samples, groups, context.seed)
         stopped = learner.fit(prepared(~stopping), prepared(stopping), context)
-        log.info("Again, for as long, on all of this fit's rows. The scores are those from above.")
+        log.info("Training again, on all of this fit's rows.")
         context = replace(context, progress=progress / "again.pt")
         return learner.fit_again(stopped, prepared(everything), context), preprocessing
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from heldout.storage.provenance import Provenance
 
 IN_A_FILE = r".+\.py:[A-Za-z_]\w*"
+STOPPING_SHARE = 0.2
+"""Of a fit's rows, those that tell it when to stop, if no others may."""
 Track = Callable[[str, Sequence[object]], None]
 """Takes the name of a fit, and a dataclass for each of its epochs so far."""
 
@@ -66,7 +68,7 @@ class Learner(Trainable):
         """`validation` is None only for a learner that doesn't need it."""
 
     def fit_again(self, stopped: Fitted, train: "Prepared", context: FitContext) -> Fitted:
-        """Fit without validation rows, for as many rounds or epochs as `stopped` kept."""
+        """Fit on all rows, for as long as `stopped` found best while some were held out."""
         raise NotImplementedError
 
     @classmethod

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -44,6 +44,35 @@ def fit(
             "epoch %d/%d  train loss %.5f  validation loss %.5f  monitored %.5f  best epoch %d",
             *(epoch, max_epochs, train_loss, validation_loss, score, stopper.best_epoch),
         )
+
+
+def repeat(
+    training: Training,
+    forward: Forward,
+    *,
+    batches: Callable[[torch.Generator], Iterable[Batch]],
+    earlier: Sequence[Epoch],
+    average_after: int,
+    after_epoch: Callable[[Training], None],
+) -> None:
+    """Train without validation rows, for the epochs of an earlier run and with its schedule.
+
+    Nothing says which epoch is best, so `best_state` becomes the mean of the later epochs' states.
+    """
+    for was in earlier[len(training.history) :]:
+        train_loss = train_epoch(training, forward, batches(training.shuffler))
+        _require_finite(train_loss, "training loss", was.epoch)
+        if (count := was.epoch - average_after) > 0:
+            state = copy_of_state(training.model)
+            for name, mean in training.best_state.items():
+                is_averaged = mean.is_floating_point() and mean.layout == torch.strided
+                if is_averaged and not mean.equal(state[name]):  # A constant may be infinite.
+                    state[name] = mean.lerp(state[name], 1 / count)
+            training.best_state = state
+        training.history.append(was)
+        training.updater.end_epoch(was.score)
+        after_epoch(training)
+        log.info("epoch %d/%d  train loss %.5f", was.epoch, len(earlier), train_loss)
 
 
 def train_epoch(training: Training, forward: Forward, batches: Iterable[Batch]) -> float:

@@ -23,7 +23,7 @@ from heldout.learners.network.embeddings import fit_bins
 from heldout.learners.network.epoch_hook import call_hook
 from heldout.learners.network.evaluation import mean_loss
 from heldout.learners.network.kinds import Network, has_dataset
-from heldout.learners.network.loop import Forward, copy_of_state, fit
+from heldout.learners.network.loop import Forward, fit, repeat
 from heldout.learners.network.losses import SummedLoss
 from heldout.learners.network.memory import explaining_memory, in_batches_that_fit
 from heldout.learners.network.objectives import loss_for, targets_of
@@ -94,32 +94,25 @@ def fit_network(
 def fit_network_again(
     model: Network, stopped: Trained, train: Prepared, context: FitContext
 ) -> Trained:
-    """Train afresh up to the best epoch of `stopped`, whose history it keeps.
-
-    That fit's scores stand in for its own, so a schedule that follows them runs the same course.
-    """
+    """Train afresh to about the best epoch of `stopped`, whose history it keeps."""
     started, device = time.perf_counter(), stopped.device
     resumer = Resumer(context.progress, context.fingerprint, context.checkpoint_seconds)
+    best = stopped.run.best_epoch
     with explaining_memory(model.train.batch_size):
         start = begin(model, context.seed, train, device)
         training = start.training
-
-        def recorded() -> tuple[float, float]:
-            epoch = stopped.history[len(training.history)]
-            return epoch.validation_loss, epoch.score
-
         resumer.restore(training)
         with resumer.saving_when_stopped():
-            fit(
+            repeat(
                 training,
                 start.forward,
                 batches=start.batches,
-                validate=recorded,
-                max_epochs=stopped.run.best_epoch,
+                earlier=stopped.history[: math.ceil(1.25 * best)],
+                average_after=math.floor(0.75 * best),
                 after_epoch=resumer.after_epoch,
             )
     seconds = round(stopped.run.seconds + time.perf_counter() - started, 3)
-    checkpoint = Checkpoint(start.blueprint, copy_of_state(training.model), len(training.history))
+    checkpoint = Checkpoint(start.blueprint, training.best_state, len(training.history))
     run = stopped.run.model_copy(update={"seconds": seconds})
     return Trained(checkpoint, train.preprocessing, device, stopped.history, run)
 

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from heldout.config.base import Count, Keyword, Nullable, Number, Whole
 from heldout.config.models import Params
-from heldout.learners.learner import FitContext, Fitted, Learner, Predictor
+from heldout.learners.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
 from heldout.learners.trees.params import (
     CLASS_WEIGHTS,
     catboost_params,
@@ -66,7 +66,9 @@ class Trees(Learner):
         from heldout.learners.trees.fitting import fit_trees
 
         assert isinstance(stopped, FittedTrees)
-        return fit_trees(self, train, None, context.seed, context.threads, stopped.rounds)
+        # More rows bear more rounds.
+        rounds = [round(kept / (1 - STOPPING_SHARE)) for kept in stopped.rounds]
+        return fit_trees(self, train, None, context.seed, context.threads, rounds)
 
     @classmethod
     def load_predictor(

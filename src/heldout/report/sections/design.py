@@ -82,8 +82,11 @@ def _inner_folds(evidence: Evidence) -> Iterator[str]:
     if stopping := [name for name in averages if as_learner(config.models[name]).needs_validation]:
         yield (
             f"Each fit of {listed(stopping)} held out a random fifth of its own rows to decide "
-            "when to stop, and was then trained again for that long on all of its rows."
+            "how long to train, and was then trained again on all of its rows for up to a quarter "
+            "longer."
         )
+    if networks := [name for name in stopping if config.models[name].training]:
+        yield f"The weights of {listed(networks)} were averaged over the last epochs of that run."
     if averaged := [name for name in averages if averages[name]]:
         yield f"For {listed(averaged)}, the {count} inner fits were averaged."
     if single := [name for name in averages if not averages[name]]:
