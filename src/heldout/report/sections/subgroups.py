@@ -1,8 +1,13 @@
 """The score in each subgroup, and the gaps between them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from scipy.special import stdtrit
 
 from heldout.evaluation.results import Slice
+from heldout.metrics.bootstrap import LEVEL
 from heldout.phrases import only_if
 from heldout.report.estimates import Estimate, estimate, gap
 from heldout.report.evidence import Evidence
@@ -11,6 +16,8 @@ from heldout.report.wording import is_better, metric_title, with_article
 from heldout.tasks.metric_names import metric_name
 
 _FEW_ROWS, _FEW_OF_A_CLASS = 30, 10
+_FALSE_GAPS = 0.04
+"""The chance of any among several. Widening a skewed interval is inexact, so it is under 5%."""
 
 
 def subgroups(evidence: Evidence) -> Iterator[Table]:
@@ -53,14 +60,14 @@ def gaps(evidence: Evidence) -> Table | None:
     note = (
         "Each subgroup minus the largest one of its column. Ranges are 95% intervals by Newcombe's "
         "method. They are not adjusted for the number of comparisons, so about one in twenty "
-        "excludes 0 by chance."
+        "excludes 0 by chance. The summary at the top allows for that."
     )
     header = ["Subgroup", *map(metric_title, names)]
     return Table("Gaps between subgroups", header, rows, note, style="stacked") if rows else None
 
 
 def weak_subgroups(evidence: Evidence) -> list[str]:
-    """Name the widest clear gap in the headline metric, and in sensitivity."""
+    """Name the widest gap in the headline metric, and in sensitivity, that is clear among all."""
     slices = evidence.overall.slices
     if not slices or not evidence.overall.uncertainty.resamples:
         return []
@@ -69,29 +76,40 @@ def weak_subgroups(evidence: Evidence) -> list[str]:
         for column, scores in slices.items()
     }
     metrics = dict.fromkeys([evidence.metric, *only_if(evidence.task.has_threshold, ["recall"])])
-    widest = (max(_clear_gaps(large, metric, evidence), default=None) for metric in metrics)
-    if sentences := [found[1] for found in widest if found]:
-        return sentences
-    if all(len(scores) < 2 for scores in large.values()):
+    compared = [
+        (metric, column, value)
+        for metric in metrics
+        for column, scores in large.items()
+        for value in scores
+        if value != _largest(scores) and _gap(scores, value, metric, evidence).interval
+    ]
+    if not compared:
         return ["The subgroups are too small to compare."]
-    return ["No gap between subgroups is clear, though their intervals leave room for one."]
+    clear = defaultdict(list)
+    for metric, column, value in compared:
+        scores, pair = large[column], [value, _largest(large[column])]
+        found = _gap(scores, value, metric, evidence)
+        if _adjusted(found, len(compared), min(scores[its].units for its in pair)).excludes_zero:
+            worse, better = pair[::-1] if is_better(found.value or 0, metric) else pair
+            texts = [_estimate(scores[its], metric, evidence).text for its in (worse, better)]
+            sentence = (
+                f"{with_article(metric_name(metric))} is {texts[0]} where {column} is {worse}, "
+                f"against {texts[1]} where it is {better}."
+            )
+            clear[metric].append((abs(found.value or 0), sentence))
+    allowing = only_if(len(compared) > 1, f", allowing for {len(compared)} comparisons")
+    return [max(its)[1] for its in clear.values()] or [
+        f"No gap between subgroups is clear{allowing}, though their intervals leave room for one."
+    ]
 
 
-def _clear_gaps(
-    slices: Mapping[str, Mapping[str, Slice]], metric: str, evidence: Evidence
-) -> Iterator[tuple[float, str]]:
-    for column, scores in slices.items():
-        for value in scores:
-            if (found := _gap(scores, value, metric, evidence)).excludes_zero:
-                pair = [value, _largest(scores)]
-                worse, better = pair[::-1] if is_better(found.value or 0, metric) else pair
-                texts = [_estimate(scores[its], metric, evidence).text for its in (worse, better)]
-                yield (
-                    abs(found.value or 0),
-                    f"{with_article(metric_name(metric))} is {texts[0]} where {column} is {worse}, "
-                    "against "
-                    f"{texts[1]} where it is {better}.",
-                )
+def _adjusted(found: Estimate, comparisons: int, units: int) -> Estimate:
+    """Widen a 95% interval to Bonferroni's level, by the ratio of Student's quantiles."""
+    tail, value = (1 - LEVEL) / 2, found.value or 0
+    adjusted = tail if comparisons == 1 else _FALSE_GAPS / 2 / comparisons
+    widening = stdtrit(units - 1, adjusted) / stdtrit(units - 1, tail)
+    low, high = (value + widening * (end - value) for end in found.interval or ())
+    return replace(found, interval=(low, high))
 
 
 def _metrics(evidence: Evidence) -> list[str]:
