@@ -37,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
         ("ensemble", "Average and score prediction files from any tool.", _ensemble_options),
         ("predict", "Apply a study's frozen ensemble to new rows.", _predict_options),
         ("status", "Say what is current, what would run, and the looks so far.", _status_options),
-        ("export", "Write the final model, with a model card and no rows.", _export_options),
+        ("export", "Write the final model, with a model card.", _export_options),
         ("verify", "Check a study's recorded hashes, and recompute its metrics.", _verify_options),
         ("compare", "Set several studies' scores side by side, and rank them.", _compare_options),
     ):
@@ -150,6 +150,11 @@ def _status(directory: Path, configfile: Path | None) -> int:
 def _export_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_export)
     parser.add_argument("--output", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_argument(
+        "--allow-training-rows",
+        action="store_true",
+        help="export a model that keeps training rows, as nearest neighbours do",
+    )
     _study_folder(parser)
 
 

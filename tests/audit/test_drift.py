@@ -22,7 +22,7 @@ def words(codes):
 def test_unseen_categories_are_counted_and_named():
     (finding,) = audited(["blue", "blue", "red"] * 666 + ["teal", "teal"]).findings
     assert (finding.check, finding.count, finding.columns) == ("unseen_categories", 2, ["f"])
-    assert "'teal'" in finding.message
+    assert "'teal'" in finding.examples
 
 
 def test_a_blank_is_no_unseen_category():

@@ -9,7 +9,7 @@ def test_a_word_takes_its_most_common_spelling(read_column, cell):
 def test_joining_letter_cases_is_reported(read):
     (finding,) = read("x,y\nred,0\nred,1\nRED,1\n").schema.findings
     assert finding.columns == ["x"]
-    assert "'RED' is read as 'red'" in finding.message
+    assert "'RED' is read as 'red'" in finding.examples
     assert "data.match_case" in finding.message
 
 

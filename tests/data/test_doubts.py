@@ -15,7 +15,7 @@ def test_quantities_that_became_categories_are_named(frame):
     cells = [frame.format(n) for n in range(20, 30)] * 5
     (finding,) = findings("x", cells)
     assert (finding.check, finding.count) == ("quantities_as_categories", 10)
-    assert repr(frame.format(25)) in finding.message
+    assert repr(frame.format(25)) in finding.examples
     assert findings("x", cells, categorical="x") == []
 
 
@@ -34,11 +34,11 @@ def test_amounts_that_were_declared_classes_stay_classes_with_a_warning():
 def test_serial_numbers_under_a_dates_name_are_named(name):
     (finding,) = findings(name, [44269, 44270, 44271.5])
     assert (finding.check, finding.columns) == ("dates_as_numbers", [name])
-    assert "44270 is 2021-03-15" in finding.message
+    assert "44270 is 2021-03-15" in finding.examples
 
 
 def test_dates_without_marks_are_named():
-    assert "(20210315)" in findings("date", [20210315, 20210316])[0].message
+    assert "20210315" in findings("date", [20210315, 20210316])[0].examples
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_a_partly_labelled_column_stays_numeric_with_a_warning(read, name):
     save(name, [34, 99, 51], {"x": {99: "Refused", 98: "Not asked"}})
     samples = read(path=name)
     assert values(samples) == [34, 99, 51]
-    assert "(99 is 'Refused')" in samples.schema.findings[0].message
+    assert "99 is 'Refused'" in samples.schema.findings[0].examples
 
     samples = read(path=name, missing=[99])
     assert (values(samples), samples.schema.findings) == ([34, None, 51], [])

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,8 +46,18 @@ def test_levels_are_shared_and_a_binary_difference_is_the_usual_one():
 
 
 def test_rare_levels_are_pooled_and_none_is_lost():
-    (group,) = of("aaabbbcdefghijklmnopq").groups
-    assert (len(group.counts), sum(group.counts.values())) == (13, 21)
+    (group,) = of("aaabbbcdefghijklmnopq" * 5).groups
+    assert (len(group.counts), sum(group.counts.values())) == (13, 105)
+
+
+def test_a_level_of_four_rows_is_unnamed_though_two_groups_hold_them():
+    everyone, ill = of("aaaaabbbb", "abbbb").groups
+    assert (everyone.counts, ill.counts) == ({"a": 5, "(other)": 4}, {"a": 1, "(other)": 4})
+
+
+def test_birthdays_are_given_as_years():
+    (group,) = of([datetime(year, 3, 17) for year in range(1931, 1990)]).groups
+    assert group.ends == ("1931", "1989")
 
 
 def test_a_year_has_no_comma_and_no_decimals():

@@ -114,7 +114,7 @@ def test_the_leading_columns_get_grids_of_their_own_values():
         "note": [f"note {at}" for at in row],
         "dose": row / 10,
         "day": np.datetime64("2020-01-01") + row,
-        "ward": np.where(row % 5, np.where(row % 2, "b", None), "a"),
+        "ward": np.where(row % 5, np.where(row % 2, "b", None), np.where(row, "a", "rare")),
         "harmful": row % 7,
     }
     rows = held_out(samples_of(columns | {"y": row % 2}, text=["note"]))
@@ -124,7 +124,7 @@ def test_the_leading_columns_get_grids_of_their_own_values():
     grids = {name: its.to_pylist() for name, its in Sweep.of(rows, explanation).grids.items()}
     assert list(grids) == ["dose", "day", "ward"]
     assert grids["dose"] == pytest.approx(np.arange(0.5, 10))
-    assert grids["day"][0].isoformat() == "2020-01-06T00:00:00"
+    assert [day.isoformat()[:10] for day in grids["day"]] == [f"2020-0{m}-01" for m in range(1, 5)]
     assert grids["ward"] == ["b", "a"]
 
 

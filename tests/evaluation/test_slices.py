@@ -16,7 +16,13 @@ def sizes(values, codes=()):
 
 
 def test_each_value_is_a_slice_and_so_are_the_missing_ones():
-    assert sizes(["f", "m", None, "F", "f", "NA"]) == {"f": 3, "m": 1, "(missing)": 2}
+    assert sizes(["f", "m", None, "F", "f", "NA"] * 5) == {"f": 15, "m": 5, "(missing)": 10}
+
+
+def test_a_value_of_fewer_than_five_rows_is_pooled_and_unnamed():
+    assert sizes(["clerk"] * 5 + ["judge"] * 4 + ["pope"]) == {"clerk": 5, "(other)": 5}
+    assert sizes([f"name {row}" for row in range(30)]) == {"(other)": 30}
+    assert sizes([datetime(1950, 3, day) for day in range(1, 9)]) == {"(other)": 8}
 
 
 def test_a_column_without_any_value_is_one_slice():
@@ -24,7 +30,7 @@ def test_a_column_without_any_value_is_one_slice():
 
 
 def test_a_few_numbers_are_values():
-    assert sizes([1.0, 2.0, 2.0]) == {"1": 1, "2": 2}
+    assert sizes([1.0, 2.0, 2.0] * 5) == {"1": 5, "2": 10}
 
 
 @pytest.mark.parametrize("typed", [float, str])
@@ -46,9 +52,20 @@ def test_a_quartiles_name_has_the_digits_that_it_needs(start, step, first):
     assert (next(iter(found)), list(found.values())) == (first, [10] * 4)
 
 
-def test_many_dates_are_cut_into_quartiles():
-    days = [datetime(2020, 1, 1) + timedelta(day) for day in range(40)]
-    assert next(iter(sizes(days).items())) == ("2020-01-01 to 2020-01-10", 10)
+@pytest.mark.parametrize(
+    ("dates", "first"),
+    [
+        ([datetime(1950 + n, 3, 17) for n in range(40)], ("1950 to 1959", 10)),
+        ([datetime(2020, 1, 1) + timedelta(n) for n in range(366)], ("2020-01 to 2020-03", 91)),
+        ([datetime(2020, 1, 1) + timedelta(n) for n in range(40)], ("2020-01 to 2020-01", 31)),
+        (
+            [datetime(2020, 1, 1) + timedelta(hours=n) for n in range(8 * 24)],
+            ("2020-01-01 to 2020-01-02", 48),
+        ),
+    ],
+)
+def test_dates_are_cut_between_periods_that_are_no_rows_own(dates, first):
+    assert next(iter(sizes(dates).items())) == first
 
 
 @pytest.mark.parametrize("common", [0.0, 99.0])
@@ -58,13 +75,13 @@ def test_a_value_that_fills_most_rows_does_not_swallow_the_rest(common):
 
 
 def test_codes_are_never_cut_into_quartiles():
-    assert len(sizes([str(code) for code in range(30)], codes=["x"])) == 30
+    assert len(sizes([str(code) for code in range(30)] * 5, codes=["x"])) == 30
 
 
 def test_the_rarest_values_are_pooled_past_the_limit():
-    found = sizes([f"site {letter}" for letter in map(chr, range(0x4E00, 0x4E3C))] + ["z", "z"])
-    assert (len(found), found["z"], found["(other)"]) == (MAX_SLICES + 1, 2, 11)
+    found = sizes([*(f"site {letter}" for letter in map(chr, range(0x4E00, 0x4E3C))), "z", "z"] * 5)
+    assert (len(found), found["z"], found["(other)"]) == (MAX_SLICES + 1, 10, 55)
 
 
 def test_a_value_spelled_like_the_missing_slice_loses_no_rows():
-    assert sizes(["(missing)", None, "a"]) == {"(missing)": 2, "a": 1}
+    assert sizes(["(missing)", None, "a"] * 5) == {"(missing)": 10, "a": 5}

@@ -199,7 +199,7 @@ def test_rounding_makes_no_round_threshold_and_no_zero_spread():
 @pytest.mark.parametrize(
     ("ours", "theirs", "words"),
     [
-        (["f", "f"], ["m", "m"], "share no value"),
+        (["f"] * 5, ["m"] * 5, "share no value"),
         ([1.5, 2.5], [None, None], "share no value"),
         ([1.5, 1.5], [2.5, 2.5], "share no value"),
         ([1.5, 2.5], [1.5, 2.5], "Among the 1 column compared, no"),

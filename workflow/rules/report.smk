@@ -29,6 +29,8 @@ TABLES = {
     "table": layout.set().table,
     "text": layout.set().text,
     "latex": layout.set().latex,
+    "errors": layout.set().errors,
+    "disagreements": layout.set().disagreements,
 }
 PAGES = {
     "page": gathered_page(layout.set().page, "{set}"),

@@ -32,8 +32,8 @@ def unseen_categories(
                 count=len(unseen),
                 columns=[name],
                 message=f"In {quoted(name)}, {counted(len(unseen), 'row has', 'rows have')} a "
-                f"category that no training row has ({some(pc.unique(unseen)[:4].to_pylist(), 3)})."
-                " Models treat it as a rare one.",
+                "category that no training row has. Models treat it as a rare one.",
+                examples=f"Unseen: {some(pc.unique(unseen)[:4].to_pylist(), 3)}.",
             )
 
 

@@ -62,8 +62,9 @@ def _conflicting_labels(
             check="conflicting_labels",
             count=int(conflicting.sum()),
             ids=ids,
-            message=f"{counted(conflicting.sum(), 'row')} ({some(ids)}) have the features of "
-            f"another row but not its label. Check the labels. {_WAY_OUT}",
+            message=f"{counted(conflicting.sum(), 'row')} have the features of another row but "
+            f"not its label. Check the labels. {_WAY_OUT}",
+            examples=f"Their IDs: {some(ids)}.",
         )
 
 

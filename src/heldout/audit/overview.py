@@ -71,7 +71,8 @@ class Overview(Stored):
         for finding in findings[:_SHOWN]:
             first, *others = finding.splits
             where = f" (split-{first}{f' and {len(others)} more' if others else ''})"
-            lines.append(wrapped(finding.message + only_if(len(self.rows) > 1, where), "  - "))
+            text = finding.with_examples + only_if(len(self.rows) > 1, where)
+            lines.append(wrapped(text, "  - "))
         if len(findings) > _SHOWN:
             lines.append(f"  - {Layout().audit} has the other {len(findings) - _SHOWN}.")
         return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""`heldout export`: the final model in a folder of its own, with a model card and no rows."""
+"""`heldout export`: the final model in a folder of its own, with a model card."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ from heldout.storage.layout import Layout
 from heldout.storage.provenance import trace
 
 
-def run(output: Path, directory: Path) -> str:
+def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str:
     layout = Layout(directory.resolve())
     _check_output(output, layout)
     frozen, stored = Frozen(layout), StoredScores(layout, checks_folders=False)
@@ -31,6 +31,14 @@ def run(output: Path, directory: Path) -> str:
     looks = len({line.look for line in read_ledger(layout.ledger) if not line.external})
     original, rows = FinalModel(layout.root, frozen.manifest(), "cpu", 1), frozen.some_rows()
     expected = original.predict(NewRows(rows, [])).table
+    keepers = original.models_with_rows(rows)
+    if keepers and not allow_training_rows:
+        raise HeldoutError(
+            f"The export would hold training rows, since {some(keepers)} can't predict without "
+            "them. Remove that from the study, or give it weight 0 in select.weights. If those who "
+            "get the export may see the rows, add --allow-training-rows or, in Python, "
+            "allow_training_rows=True."
+        )
     # The first release's receipts don't name the modules that a model imports.
     imported = [os.path.relpath(path, layout.root) for path in original.workspace.imported_files()]
     own = sorted({*original.manifest.own_files, *imported})
@@ -44,13 +52,14 @@ def run(output: Path, directory: Path) -> str:
         manifest.save(folder / MANIFEST, trace({}, {}))
         needs = frozen.requirements()
         (folder / REQUIREMENTS).write_text("\n".join([*needs, ""]), encoding="utf-8")
-        card = model_card(manifest, stored.config(), sets, looks, needs)
+        card = model_card(manifest, stored.config(), sets, looks, needs, keepers)
         (folder / CARD).write_text(card, encoding="utf-8")
         _try_out(folder, rows, expected)
         folder.rename(target)
     return (
         f"Wrote the final model, of {counted(len(manifest.members), 'member')}, to {output}."
         + only_if(own, f" It includes your {some(own)}.")
+        + only_if(keepers, f" It holds training rows, in {some(keepers)}.")
         + f"\nBefore you share it, read in {output / CARD} which files can carry traces of rows."
     )
 

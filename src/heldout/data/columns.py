@@ -123,9 +123,10 @@ class ColumnReader:
                     check="date_order",
                     count=len(column) - column.null_count,
                     columns=[name],
-                    message=f"In {quoted(name)}, {quoted(example)} is read with its year last, but "
-                    "every date there could also have its year first. Set data.date_format, as in "
+                    message=f"In {quoted(name)}, the dates are read with their year last, but each "
+                    "could also have its year first. Set data.date_format, as in "
                     f'"{year_first}", to settle it.',
+                    examples=f"One is {quoted(example)}.",
                 )
             )
         absent = np.isnat(dates) | are_among(dates, self.dialect.missing)
@@ -160,8 +161,8 @@ class ColumnReader:
                     count=len(result.recased),
                     columns=[name],
                     message=f"In {quoted(name)}, {counted(len(result.recased), 'spelling')} "
-                    f"joined another: {quoted(old)} is read as {quoted(new)}. If letter case "
-                    "has a meaning, set data.match_case: true.",
+                    "joined another. If letter case has a meaning, set data.match_case: true.",
+                    examples=f"For example, {quoted(old)} is read as {quoted(new)}.",
                 )
             )
         return result.column

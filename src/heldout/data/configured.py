@@ -66,15 +66,15 @@ def _reporting_labels(cells: Cells, decoded: list[str], data: Data) -> Cells:
         )
         if is_feature or _is_named(name, cells, data.outcomes):
             shown = ", ".join(f"{c} is {quoted(coding.labels[c])}" for c in coding.used[:5])
-            message = (
-                f"In {cells.path}, {quoted(name)} is read by its values and not by their labels "
-                f"({shown}{', ...' if len(coding.used) > 5 else ''}). If one means that there is "
-                "no value, add it to data.missing. If a feature's values are codes, list it in "
-                "data.categorical."
-            )
             findings.append(
                 Finding(
-                    check="unused_labels", count=len(coding.used), columns=[name], message=message
+                    check="unused_labels",
+                    count=len(coding.used),
+                    columns=[name],
+                    message=f"In {cells.path}, {quoted(name)} is read by its values and not by "
+                    "their labels. If one means that there is no value, add it to data.missing. "
+                    "If a feature's values are codes, list it in data.categorical.",
+                    examples=f"There, {shown}{', ...' if len(coding.used) > 5 else '.'}",
                 )
             )
     return replace(cells, findings=[*cells.findings, *findings])

@@ -44,9 +44,10 @@ def doubts_of_classes(name: str, labels: pa.ChunkedArray) -> Iterator[Finding]:
             check="quantities_as_classes",
             count=len(values),
             columns=[name],
-            message=f"The target {quoted(name)} is read as {len(values):,} classes, but values "
-            f"such as {quoted(_example(values))} look like quantities. If they are, write plain "
-            "numbers and set data.task to regression.",
+            message=f"The target {quoted(name)} is read as {len(values):,} classes, but its values "
+            "look like quantities. If they are, write plain numbers and set data.task to "
+            "regression.",
+            examples=f"One is {quoted(_example(values))}.",
         )
 
 
@@ -81,8 +82,9 @@ def _as_categories(name: str, values: pa.Array) -> Iterator[Finding]:
         count=len(values),
         columns=[name],
         message=f"{quoted(name)} is read as {len(values):,} categories, so models can't use the "
-        f"order of values such as {quoted(_example(values))}. {advice} If they are categories, "
-        "list the column in data.categorical.",
+        f"order of its values. {advice} If they are categories, list the column in "
+        "data.categorical.",
+        examples=f"One value is {quoted(_example(values))}.",
     )
 
 
@@ -92,9 +94,9 @@ def _as_numbers(name: str, numbers: Floats) -> Iterator[Finding]:
     low, middle, high = np.quantile(numbers, [0.25, 0.5, 0.75], method="lower")
     if low >= 5_000 and high <= 60_000:  # From 1913 to 2064.
         day = _EXCEL_DAY_ZERO + np.timedelta64(int(middle), "D")
-        like = f"Excel's serial numbers ({int(middle)} is {day})"
+        like, example = "Excel's serial numbers", f"{int(middle)} is {day}"
     elif low >= 1900_01_01 and high <= 2100_12_31:
-        like = f"a year, a month and a day in one ({int(middle)})"
+        like, example = "a year, a month and a day in one", f"one is {int(middle)}"
     else:
         return
     yield Finding(
@@ -104,6 +106,7 @@ def _as_numbers(name: str, numbers: Floats) -> Iterator[Finding]:
         message=f"{quoted(name)} is named like a date, but is read as numbers, which look like "
         f"{like}. Models will see no weekday or season. Save the column as dates, such as "
         "2021-03-15.",
+        examples=f"Of its values, {example}.",
     )
 
 

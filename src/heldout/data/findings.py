@@ -16,10 +16,17 @@ class Finding(Record):
     columns: list[str] = []
     ids: list[str] = []
     message: str
+    """A warning's message goes into the reports, so it quotes no ID and no cell."""
+    examples: str = ""
+    """A sentence that does, for the terminal and audit.json."""
+
+    @property
+    def with_examples(self) -> str:
+        return f"{self.message} {self.examples}".rstrip()
 
 
 def refuse_errors(findings: Iterable[Finding], where: str) -> None:
     """Stop at the findings that are errors."""
-    messages = [finding.message for finding in findings if finding.level == "error"]
+    messages = [finding.with_examples for finding in findings if finding.level == "error"]
     if messages:
         raise HeldoutError("\n".join([f"The audit failed ({where}):", *messages]))

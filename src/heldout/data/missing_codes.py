@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from heldout.arrays import Floats, Integers
 from heldout.data.blocks import in_blocks
+from heldout.data.disclosure import FEWEST_ROWS
 from heldout.data.findings import Finding
-from heldout.phrases import counted, quoted
+from heldout.phrases import counted, only_if, quoted
 
 _CODES_PER_END = 4
 _MANY_VALUES = 10
@@ -23,6 +24,7 @@ _USUAL_CODE = re.compile(
     r"|9\.969\d*e\+36|3\.40\d*e\+38|1\.797\d*e\+308)|-[7-9]"
 )
 _YEAR = 365.2425
+_ENDS_OF_A_YEAR = ("01-01", "12-30", "12-31")
 # Day zero of spreadsheets, databases, SAS and Unix, and the usual ends of time.
 _USUAL_DAYS = np.array(
     [
@@ -53,12 +55,17 @@ def missing_codes(
         ]
         if len(counts) > _SHOWN:
             places.append(f"and {counted(len(counts) - _SHOWN, 'more column')}")
+        rows = sum(counts.values())
+        is_date = pa.types.is_timestamp(columns[min(counts)].type)
+        is_own_date = is_date and rows < FEWEST_ROWS and not value.endswith(_ENDS_OF_A_YEAR)
         yield Finding(
             check="missing_code",
-            count=sum(counts.values()),
+            count=rows,
             columns=list(counts),
-            message=f"{value} lies apart from the other values ({', '.join(places)}), and is used "
-            "as a real one. If it means that there is no value, add it to data.missing.",
+            message=f"{'A date' if is_own_date else value} lies apart from the other values "
+            f"({', '.join(places)}), and is used as a real one. If it means that there is no "
+            "value, add it to data.missing.",
+            examples=only_if(is_own_date, f"The date is {value}."),
         )
 
 

@@ -13,7 +13,7 @@ class Distribution(Record):
     numbers: dict[str, float] = {}
     """mean, sd, q1, median and q3."""
     ends: tuple[str, str] | None = None
-    """The first and the last date or time."""
+    """The first and the last time of day or, of dates, their years or months."""
 
 
 class Characteristic(Record):

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from heldout.arrays import Mask
 from heldout.audit.sample_size import parameters_of
+from heldout.data.disclosure import FEWEST_ROWS
 from heldout.data.samples import Samples, SamplesFile
 from heldout.evaluation.characteristics import Characteristics, Contrast
 from heldout.evaluation.distributions import characteristic
@@ -72,7 +73,8 @@ def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
             mask = rows.mask.copy()
             mask[rows.mask] = its
             found[name] = _Rows(rows.stored, mask)
-    return found if len(found) <= _MAX_OUTCOMES else {}
+    has_few = any(0 < its.mask.sum() < FEWEST_ROWS for its in found.values())
+    return {} if has_few or len(found) > _MAX_OUTCOMES else found
 
 
 def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from heldout.arrays import Floats
 from heldout.data.columns import type_of
+from heldout.data.disclosure import OTHER, nameable_levels, periods_of
 from heldout.evaluation.characteristics import Characteristic, Distribution
 
-OTHER = "(other)"
 _LEVELS = 12
 _FEW_NUMBERS = 6
 _SKEWED = 1.0
@@ -31,7 +31,7 @@ def characteristic(
         values = np.asarray(together)
         is_whole = bool((values == values.round()).all())
     if kind == "categorical" or (is_whole and len(pc.unique(together)) <= _FEW_NUMBERS):
-        shown_as, counts = "counts", _counts(known, together)
+        shown_as, counts = "counts", _counts(known, together, is_target)
         found = [{"counts": its} for its in counts]
         difference = _between_shares(*counts[-2:]) if len(groups) > 1 else None
     elif kind == "numeric":
@@ -55,8 +55,14 @@ def characteristic(
     )
 
 
-def _counts(groups: Sequence[pa.ChunkedArray], together: pa.ChunkedArray) -> list[dict[str, int]]:
+def _counts(
+    groups: Sequence[pa.ChunkedArray], together: pa.ChunkedArray, is_target: bool
+) -> list[dict[str, int]]:
     totals = pc.value_counts(together)
+    distinct = len(totals)
+    if not is_target:  # Groups can overlap, so a level needs enough rows in one of them.
+        common = pa.concat_arrays(list(map(nameable_levels, groups)))
+        totals = totals.filter(pc.is_in(totals.field("values"), common))
     order = pc.sort_indices(totals, [("counts", "descending"), ("values", "ascending")])
     levels = totals.field("values").take(order[:_LEVELS]).sort()
     names = [its if isinstance(its, str) else f"{its:.0f}" for its in levels.to_pylist()]
@@ -65,7 +71,7 @@ def _counts(groups: Sequence[pa.ChunkedArray], together: pa.ChunkedArray) -> lis
         positions = np.asarray(pc.index_in(group, levels).fill_null(len(levels)), np.intp)
         *sizes, others = np.bincount(positions, minlength=len(levels) + 1).tolist()
         found.append(dict(zip(names, sizes, strict=True)))
-        if len(totals) > _LEVELS:
+        if distinct > len(levels):
             found[-1][OTHER] = found[-1].get(OTHER, 0) + others
     return found
 
@@ -88,7 +94,10 @@ def _skewness(values: Floats) -> float:
 def _ends(times: pa.ChunkedArray) -> tuple[str, str] | None:
     if not len(times):
         return None
-    first, last = (end.isoformat().partition("T")[0] for end in pc.min_max(times).as_py().values())
+    if type_of(times) == "date":
+        periods = periods_of(times)
+        return str(periods.min()), str(periods.max())
+    first, last = (end.isoformat() for end in pc.min_max(times).as_py().values())
     return first, last
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from heldout.arrays import Mask
 from heldout.config.data import Dialect
 from heldout.data.columns import ColumnReader, type_of
+from heldout.data.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods_of
 from heldout.data.names import ColumnFinder
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
@@ -22,7 +23,7 @@ _MAX_DISTINCT_QUANTITIES = 20
 def slices_of(table: pa.Table, name: str, dialect: Dialect, codes: list[str]) -> dict[str, Mask]:
     """Return the rows of each value or, for a quantity with many values, of each quartile.
 
-    Columns in `codes` are never quantities. Past `MAX_SLICES`, the smallest are pooled.
+    Columns in `codes` are never quantities. Rare values, and any past `MAX_SLICES`, are pooled.
     """
     reader = ColumnReader(Cells(Path("the samples"), table), dialect)
     is_time = type_of(table[name]) == "time-of-day"
@@ -35,33 +36,28 @@ def slices_of(table: pa.Table, name: str, dialect: Dialect, codes: list[str]) ->
         slices = _quartiles(column)
     else:
         slices = _levels(reader.categories(name))
-    if column.null_count:
-        _add(slices, "(missing)", np.asarray(column.is_null()))
+    is_known = np.asarray(column.is_valid())
+    slices = {label: rows for label, rows in slices.items() if rows.sum() >= FEWEST_ROWS}
+    rest = is_known & ~np.logical_or.reduce(list(slices.values()), initial=False)
+    for label, rows in ((OTHER, rest), ("(missing)", ~is_known)):
+        if rows.any():  # The column itself may spell a value this way.
+            slices[label] = rows | slices.get(label, False)
     return slices
 
 
 def _levels(column: pa.ChunkedArray) -> dict[str, Mask]:
-    counts = pc.value_counts(column.drop_null())
-    order = pc.sort_indices(counts, [("counts", "descending"), ("values", "ascending")])
-    kept = counts.field("values").take(order[:MAX_SLICES])
-    slices = {level: _rows(pc.equal(column, level)) for level in sorted(kept.to_pylist())}
-    if len(counts) > MAX_SLICES:
-        _add(slices, "(other)", _rows(pc.and_not(column.is_valid(), pc.is_in(column, kept))))
-    return slices
+    kept = sorted(nameable_levels(column)[:MAX_SLICES].to_pylist())
+    return {level: np.asarray(pc.equal(column, level).fill_null(False), bool) for level in kept}
 
 
 def _quartiles(column: pa.ChunkedArray) -> dict[str, Mask]:
-    is_known = np.asarray(column.is_valid())
+    kind, is_known = type_of(column), np.asarray(column.is_valid())
+    values = periods_of(column) if kind == "date" else np.asarray(column.drop_null())
     quartile = np.full(len(column), -1)
-    quartile[is_known] = equal_parts(np.asarray(column.drop_null()), 4)
+    quartile[is_known] = equal_parts(values, 4)
     parts = [quartile == number for number in np.unique(quartile[is_known])]
-    ends = [end for rows in parts for end in pc.min_max(column.filter(rows)).values()]
-    if type_of(column) == "date":
-        names = [str(end.cast(pa.string())).removesuffix(" 00:00:00.000000") for end in ends]
-    elif type_of(column) == "time-of-day":
-        names = [end.as_py().isoformat() for end in ends]
-    else:
-        names = _shortened([end.as_py() for end in ends])
+    ends = [end(values[rows[is_known]]) for rows in parts for end in (np.min, np.max)]
+    names = _shortened(list(map(float, ends))) if kind == "numeric" else list(map(str, ends))
     return {f"{names[2 * at]} to {names[2 * at + 1]}": rows for at, rows in enumerate(parts)}
 
 
@@ -72,12 +68,3 @@ def _shortened(numbers: list[float]) -> list[str]:
         if len(set(texts)) == len(set(numbers)):
             return texts
     return [repr(number) for number in numbers]
-
-
-def _add(slices: dict[str, Mask], name: str, rows: Mask) -> None:
-    """Join a value that the column itself spells this way, and don't replace it."""
-    slices[name] = rows | slices.get(name, False)
-
-
-def _rows(matches: pa.ChunkedArray) -> Mask:
-    return np.asarray(matches.fill_null(False), bool)

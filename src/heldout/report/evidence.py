@@ -20,6 +20,7 @@ from heldout.report.coefficients import load_glms
 from heldout.report.runs import MemberRun, load_runs
 from heldout.report.summary import Summary, summarise
 from heldout.report.sweep import Sweep, validation_sweeps
+from heldout.report.unnamed import with_unnamed_split, with_unnamed_subgroups
 from heldout.selection.record import Selection
 from heldout.storage.files import NamedFiles, read_json
 from heldout.storage.layout import REFIT, SplitKey, split_name
@@ -187,11 +188,13 @@ def load_evidence(
     """`hashes` are those of the `SOURCES`."""
     study = StudyRecord.load(inputs("study")[0])
     config = study.config
-    results = [Metrics.load(path) for path in inputs("metrics")]
-    audits = [Audit.load(path) for path in inputs("audits")]
+    results = [with_unnamed_subgroups(Metrics.load(path)) for path in inputs("metrics")]
+    audits = [with_unnamed_split(Audit.load(path), config.split) for path in inputs("audits")]
     external_audits = [Audit.load(path) for path in inputs("external_audit")]
     selections = [Selection.load(path) for path in inputs("selections")]
-    pooled = next(map(PooledMetrics.load, inputs("pooled_metrics")), None)
+    pooled = next(
+        map(with_unnamed_subgroups, map(PooledMetrics.load, inputs("pooled_metrics"))), None
+    )
     splits: Sequence[SplitKey] = [REFIT] if external and config.split.refit else range(len(audits))
     kind = PooledMetrics if config.split.is_several else Metrics
     sweeps: list[Sweep] = []

@@ -7,7 +7,7 @@ from heldout.report.figures.gallery import draw_all
 from heldout.report.latex import write_latex
 from heldout.report.outline import outline
 from heldout.report.page import write_page
-from heldout.report.spreadsheet import write_csv
+from heldout.report.spreadsheet import write_cases, write_csv
 from heldout.report.text import write_text
 from heldout.report.word import write_word
 from heldout.storage.layout import SetFolder
@@ -21,6 +21,9 @@ def write_tables(folder: SetFolder, evidence: Evidence, provenance: Provenance) 
     write_csv(folder.table, evidence.summary)
     write_text(folder.text, evidence)
     write_latex(folder.latex, evidence)
+    overall, task = evidence.overall, evidence.task
+    write_cases(folder.errors, overall.worst_errors, "error", task)
+    write_cases(folder.disagreements, overall.disagreements, "sd", task)
 
 
 def write_pages(folder: SetFolder, evidence: Evidence) -> None:

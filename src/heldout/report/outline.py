@@ -8,7 +8,7 @@ from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.figures.gallery import Gallery
 from heldout.report.parts import Cautions, Part, Section, Slider, Text, figures, section
-from heldout.report.sections.cases import disagreements, quarters, worst_errors
+from heldout.report.sections.cases import quarters
 from heldout.report.sections.checks import data_checks, leak_checks, other_findings
 from heldout.report.sections.coverage import coverage
 from heldout.report.sections.differences import differences, ensembling, gains
@@ -34,6 +34,11 @@ from heldout.report.sections.trust import cautions, use_of_the_rows
 from heldout.report.tables import MAX_ROWS
 
 _NO_SUBGROUPS = "No subgroup was scored. List columns such as sex or site under `evaluate.slices`."
+_CASES = (
+    "This page names no row. In the study's results, errors.csv lists the worst errors by ID, "
+    "where the error is {}. disagreements.csv lists the rows on which the ensemble's models and "
+    "seeds differ most."
+)
 
 
 def outline(evidence: Evidence, gallery: Gallery) -> list[Section]:
@@ -169,14 +174,12 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
 
 def _errors(evidence: Evidence, gallery: Gallery) -> Section | None:
     by_subgroup = section("subgroups", "Subgroups", *subgroups(evidence), gaps(evidence))
-    cases = worst_errors(evidence), disagreements(evidence)
     return section(
         "errors",
         "Where it fails",
         quarters(evidence),
         replace(by_subgroup, is_open=True) if by_subgroup else _NO_SUBGROUPS,
-        # They name single patients.
-        section("cases", "The worst errors, by ID", *cases, in_paper=False),
+        section("cases", "The worst errors", _CASES.format(evidence.terms.error), in_paper=False),
     )
 
 

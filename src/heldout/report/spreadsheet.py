@@ -1,12 +1,15 @@
-"""summary.csv: a row for each predictor in each split."""
+"""summary.csv, with a row for each predictor in each split, and the lists of single rows."""
 
 import csv
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
+from heldout.evaluation.results import Case
 from heldout.phrases import only_if
 from heldout.report.summary import Summary
 from heldout.storage.files import replacing
+from heldout.tasks.task import Task
 
 
 def write_csv(path: Path, summary: Summary) -> None:
@@ -31,6 +34,16 @@ def write_csv(path: Path, summary: Summary) -> None:
             for name, (low, high) in row.intervals.items():
                 cells |= {f"{name}_low": low, f"{name}_high": high}
             writer.writerow(cells)
+
+
+def write_cases(path: Path, cases: Sequence[Case], measure: str, task: Task) -> None:
+    header = [*only_if(task.targets, ["target"]), "sample_id", "label", "prediction", measure]
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(header)
+        for case in map(dict, cases):
+            cells = (case[name] for name in header)
+            writer.writerow(defused(its) if isinstance(its, str) else its for its in cells)
 
 
 def defused(cell: str) -> str:

@@ -1,6 +1,6 @@
 """model-card.md: what an exported model is, how it scored, and what its files give away.
 
-It is written from numbers and settings. The report's notes stay out, since they can quote rows.
+It is written from numbers and settings. It quotes no row.
 """
 
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from heldout.config.study import Config
+from heldout.data.disclosure import FEWEST_ROWS
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS
 from heldout.metrics.score import Score
 from heldout.phrases import counted, listed, only_if, setting
@@ -24,14 +25,14 @@ _TRACES = {
     "preprocessing.json": "Category names, and each number's mean and spread. For molecules, "
     "quantiles of their descriptors.",
     "glm.json": "Coefficients by category name, means, and the knots of splines, which can be "
-    "rows' values.",
-    "trees.zip": "Every category name of the training rows, however rare, with its effect on the "
-    "outcome. Up to 65 real values of each column, its extremes included, so many such files "
-    "together can hold most of a small table's values. A small leaf can give one row's outcome.",
-    "best.pt": "Category names, any bin edges, and whatever your `fit_dataset` returned. A "
-    "network's weights can memorise rows.",
-    "estimator.skops": "Whatever the estimator keeps. **Nearest neighbours, support vector "
-    "machines and Gaussian processes keep training rows themselves.**",
+    "rows' numbers.",
+    "trees.zip": "Category names, with their effects on the outcome. Up to 65 real values of each "
+    "numeric column, its extremes included, so many such files together can hold most of a small "
+    "table's numbers. A small leaf can give one row's outcome.",
+    "best.pt": "Category names, any bin edges, and whatever your own code stored. A network's "
+    "weights can memorise rows.",
+    "estimator.skops": "Whatever the estimator learned, such as its trees' cut points or the "
+    "words of a text.",
 }
 
 
@@ -42,12 +43,25 @@ class Scored(NamedTuple):
 
 
 def model_card(
-    manifest: Manifest, config: Config, sets: Mapping[str, Scored], looks: int, needs: Sequence[str]
+    manifest: Manifest,
+    config: Config,
+    sets: Mapping[str, Scored],
+    looks: int,
+    needs: Sequence[str],
+    keepers: Sequence[str],
 ) -> str:
-    """`sets` are those with current scores, and `looks` counts the ledger's at the test set."""
+    """`sets` are those with current scores, and `looks` counts the ledger's at the test set.
+
+    `keepers` are the models that keep training rows.
+    """
     schema = manifest.inputs.columns
     parts = [
         "# Model card",
+        *(
+            f"**This export holds training rows**, which the model {_text(name)} needs in order "
+            "to predict. Share it only with those who may see the data."
+            for name in keepers
+        ),
         *_model(manifest, config),
         "## Scores",
         *_how_scored(config, len(sets["validation"].summary.splits)),
@@ -61,8 +75,10 @@ def model_card(
         + only_if(schema.id, f" A file also needs IDs, in {_text(schema.id)}."),
         _table(["Column", "Type"], ([_text(name), its] for name, its in schema.types.items())),
         "## Traces of the training rows",
-        "heldout copied no table, ID column or prediction here. But a fitted model reflects its "
-        "training rows, and these files can carry traces of them.",
+        "heldout copied no table, ID column or prediction here. It names no feature's category "
+        f"that has fewer than {FEWEST_ROWS} training rows, unless the config does, and it "
+        "stores no row's own date. (Fits from heldout's first release can do both.) But a fitted "
+        "model reflects its training rows, and these files can carry traces of them.",
         _table(["File", "Can hold"], _traces(manifest)),
     ]
     return "\n\n".join(parts) + "\n"

@@ -23,6 +23,7 @@ from heldout.progress import shown
 from heldout.selection.applying import frozen_ensemble
 from heldout.selection.tables import ensemble_table
 from heldout.serving.isolation import Workspace
+from heldout.serving.kept_rows import keeps_rows
 from heldout.serving.manifest import FinalMember, Fit, Manifest
 from heldout.serving.ranges import outside_training
 from heldout.storage.provenance import Provenance, trace
@@ -68,7 +69,7 @@ class FinalModel:
         for name, values in _decisions_and_spreads(ensemble, members, choices.threshold).items():
             table = table.append_column(name, pa.array(values, from_pandas=True))
         warnings = [
-            *(finding.message for finding in rows.findings),
+            *(finding.with_examples for finding in rows.findings),
             *outside_training(rows.table, manifest.inputs.ranges, manifest.inputs.never_missing),
             *(choices.conformal.warnings() if choices.conformal else []),
         ]
@@ -91,6 +92,16 @@ class FinalModel:
         if ids is not None:
             result.insert(0, SAMPLE_ID, ids.to_pandas())
         return result.set_axis(frame.index), answer.warnings
+
+    def models_with_rows(self, training_rows: pa.Table) -> list[str]:
+        """Return the names of the models that keep some of their training rows."""
+        found = set()
+        with self.workspace.entered():
+            for member in (its for its in self.manifest.members if its.kind == "sklearn"):
+                fits = (self._load(member, fit) for fit in member.fits)
+                if member.model not in found and any(keeps_rows(f, training_rows) for f in fits):
+                    found.add(member.model)
+        return sorted(found)
 
     def provenance(self, inputs: dict[str, str]) -> Provenance:
         choices = self.manifest.choices

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Floats
+from heldout.data.disclosure import periods_of
 from heldout.phrases import counted, quoted, some
 from heldout.storage.records import Record
 
@@ -28,6 +29,10 @@ class Range(Record):
         """Round the ends outwards, so that they don't give the extreme rows' values away."""
         if not len(values := _numbers(column.drop_null())):
             return None
+        if pa.types.is_timestamp(column.type):
+            periods = periods_of(column)
+            start, end = np.array([periods.min(), periods.max() + 1], "datetime64[D]").astype(float)
+            return cls(low=start - 1, high=end)  # The days just outside, which no row can have.
         low, high = float(values.min()), float(values.max())
         if not 1e-300 < high - low < 1e300:
             return cls(low=low, high=high)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
+from heldout.data.disclosure import nameable_levels
 from heldout.data.names import chosen_columns
 from heldout.data.preprocessing import Categorical, Preprocessing
 from heldout.data.samples import open_samples
@@ -26,7 +26,7 @@ def describe_inputs(
     data: Mapping[str, Any],
     fits: Sequence[tuple[Fit, bool]],
 ) -> Inputs:
-    """Each fit comes with whether it tells rare categories apart. Only then are those kept."""
+    """Each fit comes with whether it reads categories itself, beyond the preprocessing's levels."""
     study = open_samples(samples)
     is_training = np.logical_or.reduce(
         [Assignment.load(path, study).rows("train") for path in assignments]
@@ -44,8 +44,9 @@ def describe_inputs(
     for name, kind in study.schema.features.items():
         column = study.table[name].filter(is_training)
         if kind == "categorical":
-            words = pc.unique(column).to_pylist() if name in in_full else common[name]
-            categories[name] = sorted(filter(None, words))
+            if name in in_full:
+                common[name].update(nameable_levels(column).to_pylist())
+            categories[name] = sorted(filter(None, common[name]))
         elif name in used and kind != "time-of-day" and (found := Range.of(column)):
             ranges[name] = found
         if name in used and not column.null_count:

@@ -83,6 +83,8 @@ class SetFolder(_Folder):
     table = _File("summary.csv")
     text = _File("summary.txt")
     latex = _File("summary.tex")
+    errors = _File("errors.csv")
+    disagreements = _File("disagreements.csv")
     page = _File("report.html")
     word = _File("report.docx")
     characteristics = _File("characteristics.json")

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.data.columns import type_of
+from heldout.data.disclosure import nameable_levels, periods_of
 from heldout.evaluation.explanation import ENSEMBLE, Explanation, PartialDependence
 from heldout.evaluation.importance.copies import Change
 from heldout.evaluation.importance.members import MemberInSplits, ensembles_of, load_by_part
@@ -81,13 +82,14 @@ class Sweep:
 
 
 def _grid_of(column: pa.ChunkedArray) -> pa.Array:
-    """Return values that occur: the commonest levels, or quantiles from 5% to 95%."""
+    """Return the commonest levels, or quantiles from 5% to 95%. A date is its period's start."""
+    if type_of(column) == "categorical":
+        return nameable_levels(column)[:GRID_VALUES]
+    if type_of(column) == "date":
+        column = pa.chunked_array([periods_of(column).astype("datetime64[us]")], column.type)
     known = column.drop_null().combine_chunks().sort()
     counts = pc.value_counts(known)
     distinct = counts.field("values")
-    if type_of(column) == "categorical":
-        order = np.argsort(-np.asarray(counts.field("counts")), kind="stable")
-        return distinct.take(order[:GRID_VALUES])
     if len(distinct) <= GRID_VALUES:
         return distinct
     grid = _quantiles(known)

@@ -1,11 +1,9 @@
-"""Where the ensemble does badly: the kinds of mistake, and single rows."""
+"""Where the ensemble does badly: the kinds of mistake."""
 
-from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
 
-from heldout.evaluation.results import Case
 from heldout.report.estimates import IN_TARGET_UNITS, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import number, threshold_text
@@ -14,7 +12,6 @@ from heldout.report.sections.subgroups import weak_subgroups
 from heldout.report.tables import Row, Table
 from heldout.tasks.metric_names import metric_name, mode_of
 
-_PER_TARGET = 3
 _A_PATTERN = 5
 
 
@@ -131,41 +128,3 @@ def _of_targets(evidence: Evidence) -> str:
         return ""
     worst = (min if mode_of(metric) == "max" else max)(known, key=known.__getitem__)
     return f"Its weakest target is “{worst}”: the {metric_name(metric)} is {scores[worst].in_full}."
-
-
-def worst_errors(evidence: Evidence) -> Table | None:
-    note = f"Only mistakes are listed. The error is {evidence.terms.error}."
-    return _cases(evidence, evidence.overall.worst_errors, "error", "The worst errors", note)
-
-
-def disagreements(evidence: Evidence) -> Table | None:
-    cases = evidence.overall.disagreements
-    note = "The standard deviation of the predictions of the ensemble's models and seeds."
-    return _cases(evidence, cases, "sd", "Where the models disagree most", note)
-
-
-def _cases(
-    evidence: Evidence, cases: Sequence[Case], key: str, title: str, note: str
-) -> Table | None:
-    task = evidence.task
-    if task.targets:  # Their errors are in different units, so each has its own list.
-        per_target = ([case for case in cases if case.target == name] for name in task.targets)
-        cases = [case for its in per_target for case in its[:_PER_TARGET]]
-    if evidence.pooled and evidence.pooled.times_scored != 1:
-        note += " A prediction is the mean over the splits that scored the row."
-    shown = list(map(dict, cases))
-
-    columns = {"sample_id": "ID"}
-    columns |= {"target": "Target"} if task.targets else {}
-    prediction = evidence.terms.prediction.format(positive=task.positive or "positive")
-    columns |= {"label": "True", "prediction": prediction, key: key.replace("error", "Error")}
-
-    def text(value: str | float) -> str:
-        like = 1.0 if task.predicts_probabilities else None
-        return value if isinstance(value, str) else number(value, like)
-
-    if not shown:
-        return None
-    rows = [Row([text(case[name]) for name in columns]) for case in shown]
-    words = [at for at, name in enumerate(columns) if isinstance(shown[0][name], str)]
-    return Table(title, list(columns.values()), rows, note, words)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from heldout.data.disclosure import FEWEST_ROWS, OTHER
 from heldout.evaluation.characteristics import Characteristic, Contrast, Distribution
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
@@ -105,6 +106,8 @@ def _table(
         difference = f"{its.difference:.2f}" if its.difference is not None else ""
         rows += _rows(its, list(totals), only_if(has_differences, difference))
     note += "IQR is the first and the third quartile. A level's share is of the rows with a value."
+    if any(OTHER in its.groups[0].counts for its in contrast.characteristics):
+        note += f" {OTHER} pools the rarest levels, and any with fewer than {FEWEST_ROWS} rows."
     if not any(group.missing for its in contrast.characteristics for group in its.groups):
         note += " No value in these columns is missing."
     shown = sum(not its.is_target for its in contrast.characteristics)
@@ -115,8 +118,9 @@ def _table(
 
 def _rows(column: Characteristic, totals: list[int], difference: str) -> Iterator[Row]:
     name = Cell(column.column, only_if(column.is_target, "outcome, ") + _SUMMARIES[column.shown_as])
-    yield Row([name, *(_summary(column, its) for its in column.groups), difference])
     pairs = list(zip(column.groups, totals, strict=True))
+    summaries = (_summary(column, its, total - its.missing) for its, total in pairs)
+    yield Row([name, *summaries, difference])
     for level in column.groups[0].counts:
         cells = [_share(its.counts[level], total - its.missing) for its, total in pairs]
         yield Row([level, *cells, ""], "level")
@@ -128,9 +132,11 @@ def _share(count: int, total: int) -> Cell:
     return Cell(f"{count:,}", f"{count / total:.1%}" if total else "")
 
 
-def _summary(column: Characteristic, group: Distribution) -> Cell | str:
+def _summary(column: Characteristic, group: Distribution, known: int) -> Cell | str:
+    if 0 < known < FEWEST_ROWS and column.shown_as != "counts":
+        return "too few"
     if group.ends:
-        return " to ".join(group.ends)
+        return " to ".join(dict.fromkeys(group.ends))
     if not (numbers := group.numbers):
         return ""
     whole = next(its.numbers for its in column.groups if its.numbers)
