@@ -33,9 +33,9 @@ line = linear_model.Ridge()
 """
 
 
-def found_in(expression, **keys):
+def found_in(expression, task="regression", **keys):
     Path("mine.py").write_text(f"{CODE}\ndef make():\n    return {expression}\n")
-    bench = Bench("regression")
+    bench = Bench(task)
     bench.fit({"kind": "sklearn", "estimator": "mine.py:make", **keys})
     stored = bench.learner.load_predictor(bench.weights, bench.preprocessing, "cpu", 1)
     return keeps_rows(stored, bench.samples["train"].table[:8])
@@ -64,6 +64,11 @@ def _in_a_folder(tmp_path, monkeypatch):
 )
 def test_an_estimator_that_keeps_rows_is_found(expression):
     assert found_in(expression)
+
+
+@pytest.mark.parametrize(("name", "keeps"), [("SVC", True), ("LinearSVC", False)])
+def test_a_calibrated_classifier_is_judged_by_its_fitted_copies(name, keeps):
+    assert found_in(f"calibration.CalibratedClassifierCV(svm.{name}())", "binary") == keeps
 
 
 def test_rows_are_found_in_a_dataframe_too():

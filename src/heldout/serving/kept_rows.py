@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import partial, update_wrapper
 from itertools import pairwise
 from typing import Any
 
@@ -37,9 +37,9 @@ def keeps_rows(predictor: Predictor, training_rows: pa.Table) -> bool:
     with ExitStack() as undo, parallel_config("sequential"):
         for part in parts:
             for name in _METHODS:
-                if hasattr(part, name):
+                if method := getattr(part, name, None):
                     undo.callback(vars(part).pop, name, None)
-                    vars(part)[name] = partial(_noting, given, getattr(part, name))
+                    vars(part)[name] = update_wrapper(partial(_noting, given, method), method)
         predictor.predict(training_rows)
     # One row alone, such as all zeros, can equal some weights by chance.
     return any(len(given & _rows_of(its)) > 1 for its in _held_by(estimators, set()))
