@@ -14,4 +14,4 @@ with running(snakemake) as job:
     look = describe_look(
         job.settings(Opening), job.inputs, job.users_files("files"), job.key.external
     )
-    open_test_set(look, job.layout, job.key.set, job.provenance)
+    open_test_set(look, job.inputs, job.layout, job.key.set, job.provenance)

@@ -1,10 +1,12 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.studies import patients
+from tests.support.studies import ROOT, patients
 
 LINE = "predict new.csv --output out.parquet -d study"
 
@@ -77,6 +79,39 @@ def test_other_weights_are_refused(heldout, moved):
     runs = moved / "results/split-0/runs"
     (runs / "tabm/seed-0/best.pt").write_bytes((runs / "mine/seed-0/best.pt").read_bytes())
     assert "tabm/seed-0/best.pt has changed" in heldout(LINE, status=1)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda study: study.set(select={"threshold": 0.3}), "`select` in config.yaml"),
+        (lambda study: study.set(data={"features": ["a"]}), "`data` in config.yaml"),
+        (lambda study: study.write("table.csv", patients(seed=1)), "table.csv"),
+    ],
+)
+def test_a_stale_model_is_refused(heldout, developed, change, reason):
+    patients().to_csv("new.csv", index=False)
+    change(developed)
+    assert f"{reason} has changed" in heldout(LINE, status=1)
+    assert not Path("out.parquet").exists()
+
+
+def test_a_study_is_held_to_the_config_that_it_ran_with(heldout, developed):
+    patients().to_csv("new.csv", index=False)
+    other = developed / "other.yaml"
+    other.write_text((developed / "config.yaml").read_text())
+    command = [sys.executable, "-m", "snakemake", "-c1", "-s", ROOT / "Snakefile"]
+    command += ["--configfile", other.name, "--config", "select={threshold: 0.3}"]
+    subprocess.run(command, cwd=developed.folder, check=True, capture_output=True)
+    developed.set(seeds=[0, 1])
+    heldout(LINE)
+    found = pd.read_parquet("out.parquet")
+    assert ((found["decision"] == "relapse") == (found["probability"] >= 0.3)).all()
+
+    other.write_text(other.read_text().replace("max_epochs: 12", "max_epochs: 3"))
+    assert "in other.yaml has changed" in heldout(LINE, status=1)
+    other.unlink()
+    assert "Wrote 240 rows" in heldout(LINE)
 
 
 def test_a_changed_watched_file_is_refused_but_an_absent_one_is_not(heldout, moved):

@@ -55,7 +55,7 @@ BREAKS = [
     Break(
         3,
         "test_the_ledger_is_written_before_any_test_prediction",
-        "record_look($ledger, $look)",
+        "record_look($ledger, $look, $shares)",
         "$ledger.touch() or $look",
         shares_studies=True,
     ),
@@ -69,8 +69,26 @@ BREAKS = [
     Break(
         3,
         "test_looks_overlap_unless_their_rows_are_known_to_differ",
-        "not set($one.ids).isdisjoint($other.ids)",
-        "set($one.ids) == set($other.ids)",
+        "$one.external == $other.external or $one.rows == $other.rows",
+        "False",
+    ),
+    Break(
+        3,
+        "test_spent_rows_are_recognised",
+        "$pairs.identifying_key()",
+        "None",
+    ),
+    Break(
+        3,
+        "test_lost_lines_come_back_from_the_copy",
+        "read_ledger(_copy_of($path))",
+        "[]",
+    ),
+    Break(
+        3,
+        "test_a_changed_default_is_a_new_look_and_an_added_key_is_not",
+        "have_same_defaults($line.choices, $look.choices)",
+        "True",
     ),
     Break(
         3,
@@ -218,6 +236,26 @@ BREAKS = [
         "test_no_test_set_opens_on_weights_from_before_an_edit",
         "snakemake.params.stale",
         "None",
+    ),
+    Break(
+        15,
+        "test_no_test_set_opens_on_a_config_from_before_an_edit",
+        "$now == $this._was",
+        "True",
+    ),
+    Break(
+        15,
+        "test_a_stale_model_is_refused",
+        "StoredScores($layout, checks_folders=False).require('validation')",
+        "None",
+        shares_studies=True,
+    ),
+    Break(
+        15,
+        "test_a_plain_run_moves_a_stale_test_report_away",
+        "$plan.why_stale($made.read, $trail)",
+        "None",
+        shares_studies=True,
     ),
     Break(
         16,

@@ -7,6 +7,7 @@ from heldout.data.on_disk import OnDisk
 from heldout.data.samples import open_samples
 from heldout.evaluation.ledger import UsersFiles
 from heldout.evaluation.looks import describe_look
+from heldout.evaluation.scored_rows import Rows
 from heldout.splits.methods import make_split
 from tests.support.studies import patients
 
@@ -32,7 +33,9 @@ def test_columns_left_on_disk_give_the_same_split_audit_and_look(
         files = {"samples": [path], "assignments": [tmp_path / "split.parquet"], "selections": []}
         look = describe_look(Opening(deciding={}, shown={}), files.get, UsersFiles({}, {}), None)
         audit = audit_split(samples, assignment, Split(**split))
-        return assignment.partitions.tolist(), look.look, look.ids, audit
+        hashed = Rows.of(samples, assignment.rows("test")).cells
+        cells = {name: its.tolist() for name, its in hashed.items()}
+        return assignment.partitions.tolist(), look.look, cells, audit
 
     assert not isinstance(open_samples(path).table, OnDisk)
     in_memory = results()

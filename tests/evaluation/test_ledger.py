@@ -1,9 +1,14 @@
+import copy
 import multiprocessing
 import os
 import signal
+from functools import reduce
 
 import pytest
+import yaml
 
+from heldout.config.loading import load_config
+from heldout.config.stages import Opening
 from heldout.evaluation.ledger import (
     Look,
     count_looks,
@@ -11,7 +16,10 @@ from heldout.evaluation.ledger import (
     read_ledger,
     record_look,
     record_result,
+    restore_looks,
 )
+from heldout.storage.jobs import JobKey
+from tests.support.studies import ROOT, small_config
 
 
 def look(name, ids=("a", "b"), target="y", external=None, imported=(), frozen=()):
@@ -55,9 +63,87 @@ def test_the_same_look_again_is_not_counted(ledger):
         ({"external": "x"}, {"external": "renamed"}, 2),
     ],
 )
-def test_looks_overlap_unless_their_rows_are_known_to_differ(ledger, first, second, looks):
+def test_lines_of_earlier_releases_overlap_by_their_ids(ledger, first, second, looks):
     record_look(ledger, look("1", **first))
     assert counted(ledger, look("2", **second)) == looks
+
+
+@pytest.mark.parametrize(
+    ("is_shared", "second", "looks"),
+    [
+        (True, {"external": "x", "rows": 5}, 2),
+        (False, {}, 1),
+        (None, {"rows": 5}, 2),
+        (None, {"rows": 5, "targets": ["renamed"]}, 2),
+        (None, {"external": "x"}, 2),
+        (None, {"external": "x", "rows": 5}, 1),
+    ],
+)
+def test_looks_overlap_unless_their_rows_are_known_to_differ(ledger, is_shared, second, looks):
+    record_look(ledger, look("1"))
+    later = look("2", ids=None).model_copy(update={"shares_rows": {}, **second})
+    record_look(ledger, later, lambda earlier: is_shared)
+    lines = read_ledger(ledger)
+    assert [count_looks(lines, line) for line in lines] == [looks, looks]
+
+
+@pytest.mark.parametrize("kept", range(4))
+def test_lost_lines_come_back_from_the_copy(ledger, kept):
+    for name, result in ("1a", "1b", "2c"):
+        record_result(ledger, record_look(ledger, look(name)), result)
+    before = ledger.read_text()
+    ledger.write_text("".join(before.splitlines(keepends=True)[:kept]))
+    restore_looks(ledger, [(look("2"), 2)])
+    assert ledger.read_text() == before
+
+
+def test_without_a_copy_the_looks_that_a_report_counted_still_count(ledger):
+    restore_looks(ledger, [(look("3"), 3)])
+    assert [counted(ledger, look(name)) for name in "34"] == [3, 4]
+
+
+def shown_by(config):
+    return Opening.for_job(load_config(config), JobKey()).shown
+
+
+def opened_with(choices):
+    return look("1").model_copy(update={"choices": choices})
+
+
+@pytest.mark.parametrize(
+    ("place", "other"),
+    [("models.net.dropout", 0.3), ("models.net.train.patience", 5), ("select.threshold", 0.4)],
+)
+def test_a_changed_default_is_a_new_look_and_an_added_key_is_not(ledger, place, other):
+    now = shown_by(small_config() | {"models": {"net": {"kind": "mlp"}, "two": {"kind": "mlp"}}})
+    changed, added = copy.deepcopy(now), copy.deepcopy(now)
+    *outer, key = place.split(".")
+    reduce(dict.get, outer, changed)[key] = other
+    reduce(dict.get, outer, added).pop(key)
+    changed["models"]["two"] = changed["models"]["net"]
+    assert [counted(ledger, opened_with(each)) for each in (added, now)] == [1, 1]
+
+    ledger.unlink()
+    later = now | {"select": now["select"] | {"a_new_key": 1}}
+    releases = (changed, now, now, later, changed)
+    assert [counted(ledger, opened_with(each)) for each in releases] == [1, 2, 2, 2, 2]
+
+
+def test_names_devices_and_what_a_grid_overrides_are_no_other_defaults(ledger):
+    for name, device, rates in (("a", "cpu", [0.1, 0.2]), ("b", "auto", [0.2, 0.1])):
+        train = {"device": device, "lr": rates[0]}
+        model = {"kind": "mlp", "train": train, "grid": {"train.lr": rates}}
+        config = small_config() | {"models": {name: model}, "select": {"weights": {name: 1}}}
+        assert counted(ledger, opened_with(shown_by(config))) == 1
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/study/*/test-ledger.jsonl")))
+def test_a_committed_ledger_has_the_look_of_its_unchanged_config(ledger, path):
+    ledger.write_bytes(path.read_bytes())
+    (line,) = read_ledger(ledger)
+    choices = shown_by(yaml.safe_load(path.with_name("config.yaml").read_text()))
+    assert counted(ledger, line.model_copy(update={"choices": choices})) == 1
+    assert ledger.read_bytes() == path.read_bytes()
 
 
 def test_imported_modules_count_by_their_content_wherever_they_lie(ledger):

@@ -35,6 +35,27 @@ def test_no_test_set_opens_on_weights_from_before_an_edit(tmp_path):
     assert not (study / "results/split-0/test/predictions").exists()
 
 
+def test_no_test_set_opens_on_a_config_from_before_an_edit(tmp_path):
+    study = editing_study(tmp_path, select={"threshold": 0.5})
+    replace_while("fitting", study, "config.yaml", "0.5", "0.3")
+    run = study.fail("final")
+    assert run.status == 1
+    assert "config.yaml changed. So no test set was opened" in run.words
+    assert not (study / "test-ledger.jsonl").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["develop", "final"])
+@pytest.mark.parametrize(("new", "status"), [("0.3", 1), ("[", 1), ("0.50  # A note.", 0)])
+def test_only_an_edit_that_changes_the_config_stops_a_run(tmp_path, target, new, status):
+    study = editing_study(tmp_path, select={"threshold": 0.5})
+    replace_while("fitting", study, "config.yaml", "0.5", new)
+    run = study.attempt(target)
+    assert run.status == status, run.output
+    assert ("config.yaml changed" in run.words) == bool(status)
+    assert (study / "test-ledger.jsonl").exists() == (target == "final" and not status)
+
+
 def test_code_that_is_edited_after_the_opening_predicts_no_test_row(scored):
     predictions = "results/split-0/test/predictions/line/seed-0.parquet"
     (scored / predictions).unlink()

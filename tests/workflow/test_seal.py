@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
+import heldout
+from heldout.errors import HeldoutError
 from tests.support.studies import Study, patients
 
 
@@ -56,11 +59,52 @@ def test_other_test_rows_change_no_weight_prediction_or_choice(tmp_path):
 def test_the_first_look_is_on_record_and_independent(finished_once):
     (look,) = finished_once.looks()
     assignment = finished_once.table("split-0/assignment.parquet")
-    assert look["ids"] == assignment.query("partition == 'test'")["sample_id"].tolist()
+    assert look["rows"] == (assignment["partition"] == "test").sum()
     assert look["choices"]["frozen"][0]["threshold"] == 0.5
     metrics = finished_once.metrics("test")
     assert (metrics["looks"], metrics["independent"]) == (1, True)
     assert "looks" not in finished_once.metrics("validation")
+
+
+def test_the_ledger_names_no_row_and_git_ignores_what_could(finished):
+    subprocess.run(["git", "init", "-q"], cwd=finished.folder, check=True)
+    added = subprocess.check_output(["git", "add", "-n", "."], cwd=finished.folder, text=True)
+    assert list(finished.folder.glob(".heldout/*.parquet"))
+    assert "test-ledger.jsonl" in added
+    assert ".heldout" not in added
+    ledger = (finished / "test-ledger.jsonl").read_text()
+    assert not [name for name in patients()["id"] if name in ledger]
+    assert len(re.findall("[0-9a-f]{64}", ledger)) == 3  # The look, all its rows, its result.
+
+
+def test_other_ids_and_features_do_not_make_spent_rows_new(finished):
+    spent = set(finished.table("split-0/test/ensemble.parquet")["sample_id"])
+    table = patients().rename(columns={"outcome": "relapsed"})
+    finished.write("table.csv", table.assign(id=table["id"] + "/2027", a=table["a"] * 2 + 1))
+    (finished / "test-ledger.jsonl").unlink()
+    finished.set(data={"target": "relapsed"}, models={"net": None, "line": {"kind": "glm"}})
+    run = finished.run("final")
+    assert spent & set(finished.table("split-0/test/ensemble.parquet")["sample_id"].str[:5])
+    assert "have been used 2 times" in run.words
+    assert len(finished.looks()) == 2
+
+
+@pytest.mark.slow
+def test_a_new_cohort_in_the_tables_place_is_a_first_evaluation(finished):
+    finished.write("table.csv", patients(seed=5, prefix="x"))
+    shutil.rmtree(finished / ".heldout")  # As a study of an earlier release lacks it.
+    assert "the first evaluation on these test rows" in finished.run("final").words
+
+
+@pytest.mark.slow
+def test_an_external_set_of_spent_test_rows_is_no_first_evaluation(finished):
+    table = patients()
+    is_spent = table["id"].isin(finished.table("split-0/test/ensemble.parquet")["sample_id"])
+    finished.write("table.csv", table[~is_spent])
+    finished.write("later.csv", table[is_spent].assign(id=range(is_spent.sum()))[3:])
+    shutil.rmtree(finished / "results")
+    finished.set(data={"external": {"later": "later.csv"}}).run("final")
+    assert finished.json("external/later/metrics.json")["looks"] == 2
 
 
 def test_the_ledger_is_written_before_any_test_prediction(developed):
@@ -115,12 +159,30 @@ def test_other_choices_on_overlapping_rows_are_a_new_look(finished, change):
     assert (metrics["looks"], metrics["independent"]) == (2, False)
 
 
-def test_a_plain_run_says_whether_the_test_results_are_stale(finished):
-    assert "are up to date" in finished.run().words
+def test_a_plain_run_moves_a_stale_test_report_away(finished):
+    def files_in(folder):
+        return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+    (finished / "results/test/report.docx").write_text("With a co-author's notes.")
+    before = files_in(finished / "results/test")
+    assert "moved" not in finished.run().words
+    assert files_in(finished / "results/test") == before
+
     run = finished.set(select={"threshold": 0.3}).run()
     assert "The test results on disk are stale" in run.words
     assert "Test: " not in run.output
     assert len(finished.looks()) == 1
+    left = files_in(finished / "results/test")
+    assert {path.suffix for path in left} == {".json"}
+    assert not (finished / "results/test/summary.json").exists()
+    (moved,) = finished.folder.glob("results/superseded/*/test")
+    assert left | files_in(moved) == before
+    with pytest.raises(HeldoutError, match="The test results are stale"):
+        heldout.open(finished.folder).scores("test")
+
+
+def test_a_plain_run_says_that_current_test_results_are(finished):
+    assert "are up to date" in finished.run().words
 
 
 def test_snakemakes_clean_up_leaves_the_ledger(finished):
@@ -157,6 +219,8 @@ def test_an_external_set_replaces_a_spent_test_set_and_trains_nothing(finished):
     run = finished.set(data={"external": None}).run("final")
     assert "stale" not in run.words
     assert "Test: " in run.output
+    assert not (finished / "results/external/later/report.html").exists()
+    assert list(finished.folder.glob("results/superseded/*/external/later/report.html"))
 
 
 @pytest.mark.slow

@@ -42,4 +42,4 @@ def rows_in_words(wildcards):
 def why_inputs_are_stale(wildcards, input):
     """Snakemake works this param out again when the job is about to start."""
     names = [adapter.prefix.name_of(str(path)) for path in input]
-    return adapter.plan.why_stale(names, Trail(adapter.plan.layout))
+    return adapter.config_files.why_edited() or adapter.plan.why_stale(names, Trail(adapter.plan.layout))

@@ -36,7 +36,6 @@ class Study:
         self.folder = folder
         self._layout = Layout(folder)
         self._stored = StoredScores(self._layout)
-        self._stored_for_new_rows = StoredScores(self._layout, checks_folders=False)
 
     def run(self, cores: int = 1, *, final: bool = False) -> None:
         """Run what is due, up to the validation scores. `final` also opens the test set."""
@@ -61,7 +60,6 @@ class Study:
         """Apply the final model, as `heldout predict` does. The result has the rows' index."""
         require("new_rows", new_rows, lambda rows: isinstance(rows, pd.DataFrame), "a DataFrame")
         require_device(device)
-        self._stored_for_new_rows.require("validation")
         model = FinalModel(self.folder, Frozen(self._layout).manifest(), device, 1)
         table, warnings = model.predict_frame(new_rows)
         warn(warnings)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from heldout.commands.stored import StoredScores
 from heldout.config.kinds import of_its_kind
 from heldout.config.models import Columns
 from heldout.config.select import Select
@@ -31,7 +32,7 @@ _BARE: dict[str, object] = {"evidence": {}, "grids": {}, "warnings": []}
 
 
 class Frozen:
-    """A finished study. Nothing comes from its config, which may have moved on."""
+    """A finished study. It is refused if its config or its table is there, and has moved on."""
 
     def __init__(self, layout: Layout) -> None:
         self._root, self._trail, self._disk = layout.root, Trail(layout), Disk(layout)
@@ -40,6 +41,7 @@ class Frozen:
             raise HeldoutError(
                 f"{self._root} holds no finished study. Run snakemake there first, or give -d."
             )
+        StoredScores(layout, checks_folders=False).require("validation")
         self._config = StudyRecord.load(self.checked(_NAMES.study)).config
         self._all_splits = range(len(writers[summary].inputs["selections"]))
         self._splits: Sequence[SplitKey] = [REFIT] if self._config.split.refit else self._all_splits

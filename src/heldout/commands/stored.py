@@ -3,9 +3,7 @@
 from itertools import chain
 from pathlib import Path
 
-import yaml
-
-from heldout.config.loading import load_config
+from heldout.config.source import ConfigSource
 from heldout.config.study import Config
 from heldout.data.study import StudyRecord
 from heldout.errors import HeldoutError
@@ -20,11 +18,9 @@ from heldout.workflow.receipts import Disk, Trail, is_result
 _NAMES = Layout()
 
 
-def read_config(path: Path) -> Config:
-    try:
-        return load_config(yaml.safe_load(path.read_bytes()) or {}, [path])
-    except yaml.YAMLError as error:
-        raise HeldoutError(f"{path} is not valid YAML: {error}") from None
+def was_scored(layout: Layout, rows: str, trail: Trail) -> bool:
+    """A stale summary may have been moved away, and then only its receipt is left."""
+    return layout.set(rows).summary.exists() or str(_NAMES.set(rows).summary) in trail.writers
 
 
 class StoredScores:
@@ -64,24 +60,21 @@ class StoredScores:
                 f"The {rows} set is sealed: {_NAMES.ledger} has no look for it. {run}, once "
                 "every choice is made."
             )
-        if not folder.summary.exists():
+        names, trail = _NAMES.set(rows), Trail(self._layout)
+        if not was_scored(self._layout, rows, trail):
             raise HeldoutError(f"The {rows} rows are not scored yet. {run}.")
-        names = _NAMES.set(rows)
         wanted = [names.summary, names.text, *only_if(with_figures, [names.figures])]
-        if reason := self._why_stale(wanted):
+        if reason := self._why_stale(wanted, trail):
             raise HeldoutError(f"The {rows} results are stale: {reason}. {run} again.")
 
     def _is_in_the_ledger(self, opening: Path) -> bool:
         looks = {line.look for line in read_ledger(self._layout.ledger)}
         return opening.exists() and load_opening(opening).look in looks
 
-    def _why_stale(self, results: list[Path]) -> str | None:
+    def _why_stale(self, results: list[Path], trail: Trail) -> str | None:
         root = self._layout.root
-        if self._layout.config.exists():
-            now, then = read_config(self._layout.config).resolved(), self.config().resolved()
-            for section in (section for section in now if now[section] != then[section]):
-                return f"`{section}` in {_NAMES.config} has changed"
-        trail = Trail(self._layout)
+        if reason := ConfigSource.load(self._layout).why_differs(self.config(), root):
+            return reason
         receipts, unaccounted = trail.upstream_of(results)
         for name in unaccounted:
             return f"{name} has no receipt"

@@ -101,7 +101,8 @@ def _in_use(trail: Trail, layout: Layout) -> list[Receipt]:
 def _summaries(layout: Layout) -> list[str]:
     """Return the results that no later job reads, and so no other receipt names."""
     found = layout.root.glob(str(Layout().set("**").summary))
-    return [str(path.relative_to(layout.root)) for path in sorted(found)]
+    current = (path for path in found if not path.is_relative_to(layout.superseded))
+    return [str(path.relative_to(layout.root)) for path in sorted(current)]
 
 
 def _scored_again(receipt: Receipt, root: Path) -> Metrics:

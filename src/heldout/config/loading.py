@@ -38,13 +38,17 @@ def read_config(file: Path) -> Config:
     """Validate a config file that Snakemake has not read."""
     if not file.is_file():
         raise HeldoutError(f"There is no file {file}, so the study has no config.")
+    return load_config(read_keys(file), [file])
+
+
+def read_keys(file: Path) -> dict[str, Any]:
     try:
         given = yaml.safe_load(file.read_bytes())
     except yaml.YAMLError as error:
         raise HeldoutError(f"{file} is not valid YAML: {error}") from None
     if not isinstance(given, dict):
         raise HeldoutError(f"{file} holds no `key: value` lines.")
-    return load_config(given, [file])
+    return given
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -3,6 +3,7 @@
 Models, seeds and splits need no setting of their own: they show in a job's list of inputs.
 """
 
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict
@@ -152,7 +153,8 @@ class Selecting(Settings):
 class Opening(Settings):
     deciding: dict[str, Any]
     """The part of the config that makes a look another. Its digest is in users' ledgers, so its
-    keys must stay as they are. Defaults are left out, so a new key makes no new look."""
+    keys must stay as they are. Defaults are left out, so a new key makes no new look.
+    `have_same_defaults` finds a default that has changed."""
     shown: dict[str, Any]
     """The config as the ledger shows it."""
     score_columns: list[str] = []
@@ -232,6 +234,43 @@ class Pooling(Settings):
 def _deciding(model: Model) -> dict[str, Any]:
     keys = model.model_dump(exclude_defaults=True, exclude=_NO_NEW_LOOK)
     return keys | {"train": keys.get("train", {})}
+
+
+def have_same_defaults(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Compare two `Opening.shown` whose `deciding` is equal, in the keys that both have."""
+
+    def agree(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
+        return all(ours[key] == theirs[key] for key in ours.keys() & theirs.keys())
+
+    rules, others = (
+        {
+            key: value
+            for key, value in shown.get("select", {}).items()
+            if key != "metric" and not (key == "weights" and isinstance(value, dict))
+        }
+        for shown in (one, other)
+    )
+    ours, theirs = (list(map(_values, shown.get("models", {}).values())) for shown in (one, other))
+    return agree(rules, others) and all(
+        any(agree(model, each) for each in among)
+        for models, among in ((ours, theirs), (theirs, ours))
+        for model in models
+    )
+
+
+def _values(model: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that hold for all of a model's candidates, by their dotted keys."""
+    ignored = {"grid", "search", *model.get("grid", {})}
+    for key, inner in _NO_NEW_LOOK.items():
+        ignored |= {key} if inner is True else {f"{key}.{name}" for name in inner}
+
+    def leaves(section: Mapping[str, Any], start: str) -> Iterator[tuple[str, Any]]:
+        for key, value in section.items():
+            if start + key not in ignored:
+                is_section = key in ("train", "params") and not start
+                yield from leaves(value, f"{key}.") if is_section else [(start + key, value)]
+
+    return dict(leaves(model, ""))
 
 
 def _without_refit(config: Config) -> Split:

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -11,10 +11,15 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
+from heldout.config.stages import have_same_defaults
 from heldout.errors import HeldoutError
 from heldout.phrases import changed_in_mid_run
 from heldout.storage.files import FORMAT, check_format, digest, read_json, replacing
+from heldout.storage.layout import Layout
 from heldout.storage.records import Record, Stored
+
+_ADDED = ("shares_rows", "variant_of", "unlisted")
+"""Receipts hold digests of lines that were written without these keys."""
 
 
 class UsersFiles(NamedTuple):
@@ -47,21 +52,41 @@ class Look(Record):
     rows: int
     rows_sha256: str
     choices: dict[str, Any]
-    ids: list[str] | None
-    """None without `data.id`, because row numbers don't tell whether rows differ."""
+    ids: list[str] | None = None
+    """Only earlier releases recorded them."""
     imported: dict[str, str] | None = None
     """None in a line of the first release, which did not record them."""
     result: str | None = None
     """A digest of the test predictions, added when they are scored."""
+    shares_rows: dict[str, bool] | None = None
+    """For the earlier looks that it could be compared with, by `rows_sha256`: whether it scores
+    any of their rows on the same outcome. None in a line of an earlier release."""
+    variant_of: str | None = None
+    """The look that had the same config under another release's defaults."""
+    unlisted: int = 0
+    """Earlier looks at these rows that a report had counted, and whose lines are lost."""
 
     def overlaps(self, other: "Look") -> bool:
+        if self.rows_sha256 == other.rows_sha256 and set(self.targets) & set(other.targets):
+            return True
+        for one, another in ((self, other), (other, self)):
+            if (is_shared := (one.shares_rows or {}).get(another.rows_sha256)) is not None:
+                return is_shared
+        if self.shares_rows is not None or other.shares_rows is not None:
+            return self.external == other.external or self.rows == other.rows
+        # Two lines of earlier releases count as they did in the reports that were made of them.
         if set(self.targets).isdisjoint(other.targets):
             return False
-        if self.rows_sha256 == other.rows_sha256:
-            return True
         if self.ids is not None and other.ids is not None:
             return not set(self.ids).isdisjoint(other.ids)
         return self.external == other.external
+
+    def is_in(self, line: "Look") -> bool:
+        return self.look == line.look and (self.result is None or self.has_the_outcome_of(line))
+
+    def as_line(self) -> dict[str, Any]:
+        unused = {key for key in _ADDED if getattr(self, key) == Look.model_fields[key].default}
+        return self.model_dump(exclude=unused)
 
     def has_the_outcome_of(self, other: "Look") -> bool:
         """Compare the results and the frozen choices, without the models' names."""
@@ -96,16 +121,20 @@ def read_ledger(path: Path) -> list[Look]:
         except (ValueError, TypeError):
             raise HeldoutError(
                 f"Line {number} of {path} is damaged, so the looks can't be counted. "
-                "Restore the file from version control or a backup."
+                "Restore the file from version control or a backup. Or delete that line, and the "
+                f"next run puts back the looks that {Layout().folder}/ shows."
             ) from None
     return looks
 
 
-def record_look(path: Path, look: Look) -> Look:
-    """Add a look unless it is there. Return it with its digest, time and result in the ledger.
+def record_look(
+    path: Path, look: Look, shares_rows: Callable[[Look], bool | None] = lambda earlier: None
+) -> Look:
+    """Add a look unless it is there. Return it with what the ledger says of it.
 
     The given digest leaves out the imported modules, as the first release did. A line of that
     release is taken to be about the modules that it is first opened with again.
+    `shares_rows` compares the look with an earlier one, or gives None if it can't.
     """
     with FileLock(f"{path}.lock"):
         looks = read_ledger(path)
@@ -115,11 +144,36 @@ def record_look(path: Path, look: Look) -> Look:
                 _add_to_line(path, first, imported=look.imported)
         elif (modules := _modules(look)) != (_modules(first) if first else []):
             look = look.model_copy(update={"look": digest([look.look, modules])})
-            first = _first_line(looks, look.look)
-        if not first:
-            _append(path, look)
-            return look
-    return look.model_copy(update={"opened": first.opened, "result": first.result})
+        kin = [line for line in looks if look.look in (line.look, line.variant_of)]
+        first = next((line for line in kin if have_same_defaults(line.choices, look.choices)), None)
+        if first:
+            kept = ("look", "opened", "result", "rows_sha256", "ids", *_ADDED)
+            return look.model_copy(update={key: getattr(first, key) for key in kept})
+        if kin:
+            variant = {"look": digest([look.look, look.choices]), "variant_of": look.look}
+            look = look.model_copy(update=variant)
+        others = {line.rows_sha256: line for line in looks}
+        found = {rows: shares_rows(line) for rows, line in others.items()}
+        known = {rows: is_shared for rows, is_shared in found.items() if is_shared is not None}
+        look = look.model_copy(update={"shares_rows": known or look.shares_rows})
+        _append(path, look)
+        return look
+
+
+def restore_looks(path: Path, shown: Iterable[tuple[Look, int]]) -> None:
+    """Put back what a ledger has lost: from its copy, or else from the looks that results show.
+
+    Each of those comes with the number of looks that its report has counted.
+    """
+    with FileLock(f"{path}.lock"):
+        looks = read_ledger(path)
+        lost = [line for line in read_ledger(_copy_of(path)) if not any(map(line.is_in, looks))]
+        if lost:
+            _write_with_copy(path, [*_lines(path), *map(_encoded, lost)])
+        for look, counted in shown:
+            if not _first_line(looks := read_ledger(path), look.look):
+                unlisted = max(counted - count_looks(looks, look), 0) + look.unlisted
+                _append(path, look.model_copy(update={"unlisted": unlisted}))
 
 
 def record_result(path: Path, look: Look, result: str) -> Count:
@@ -152,7 +206,8 @@ def record_result(path: Path, look: Look, result: str) -> Count:
 
 
 def count_looks(looks: list[Look], look: Look) -> int:
-    return len({look.look} | {other.look for other in looks if other.overlaps(look)})
+    found = [look, *(other for other in looks if other.overlaps(look))]
+    return len({each.look for each in found}) + max(each.unlisted for each in found)
 
 
 def history_digest(path: Path, look: str) -> str:
@@ -164,8 +219,10 @@ def history_digest(path: Path, look: str) -> str:
     own = [line for line in looks if line.look == look]
     others = {o.look: o for o in reversed(looks) if o.look != look and any(map(o.overlaps, own))}
     # Another set's result may be added later in the same run.
-    openings = {name: other.model_dump(exclude={"result"}) for name, other in others.items()}
-    return digest([[line.model_dump() for line in own], openings])
+    openings = {name: other.as_line() for name, other in others.items()}
+    for opening in openings.values():
+        del opening["result"]
+    return digest([[line.as_line() for line in own], openings])
 
 
 def now() -> str:
@@ -196,8 +253,16 @@ def _lines(path: Path) -> list[bytes]:
     return path.read_bytes().splitlines() if path.exists() else []
 
 
+def _copy_of(path: Path) -> Path:
+    return Layout(path.parent).ledger_copy
+
+
+def _encoded(look: Look) -> bytes:
+    return json.dumps({"format": FORMAT, **look.as_line()}).encode()
+
+
 def _append(path: Path, look: Look) -> None:
-    _write(path, [*_lines(path), json.dumps({"format": FORMAT, **look.model_dump()}).encode()])
+    _write_with_copy(path, [*_lines(path), _encoded(look)])
 
 
 def _add_to_line(path: Path, look: Look, **fields: Any) -> None:
@@ -206,7 +271,12 @@ def _add_to_line(path: Path, look: Look, **fields: Any) -> None:
         n for n, line in enumerate(lines) if line.strip() and Look.model_validate_json(line) == look
     )
     lines[at] = json.dumps(json.loads(lines[at]) | fields).encode()
-    _write(path, lines)
+    _write_with_copy(path, lines)
+
+
+def _write_with_copy(path: Path, lines: list[bytes]) -> None:
+    for each in (path, _copy_of(path)):
+        _write(each, lines)
 
 
 def _write(path: Path, lines: list[bytes]) -> None:

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from heldout.arrays import Mask
 from heldout.audit.record import load_passing_audit
 from heldout.config.kinds import class_of
 from heldout.config.stages import Opening
@@ -16,12 +18,20 @@ from heldout.data.names import fold_name
 from heldout.data.samples import Samples, open_samples
 from heldout.data.score_columns import load_scores
 from heldout.errors import HeldoutError
-from heldout.evaluation.ledger import Look, UsersFiles, load_opening, now, record_look
+from heldout.evaluation.ledger import (
+    Look,
+    UsersFiles,
+    load_opening,
+    now,
+    record_look,
+    restore_looks,
+)
+from heldout.evaluation.scored_rows import Rows
 from heldout.phrases import changed_in_mid_run
 from heldout.predictions.values import load_predictions
 from heldout.selection.record import Selection
 from heldout.splits.assignment import NO_FOLD, Assignment
-from heldout.storage.files import NamedFiles, digest, sha256, write_json
+from heldout.storage.files import NamedFiles, digest, read_json, sha256, write_json
 from heldout.storage.layout import Layout
 from heldout.storage.parquet import read_header
 from heldout.storage.provenance import Provenance
@@ -42,15 +52,15 @@ def describe_look(
         load_passing_audit(inputs("audit")[0])
         opened = open_samples(inputs("external")[0])
     else:
-        opened = study.where(np.logical_or.reduce([a.rows("test") for a in assignments]))
-    rows = _content_digest(opened)
+        opened = study.where(_test_rows(assignments))
+    rows, whole = _content_digest(opened), _content_digest(study)
     partitions = list(map(_assignment_digest, assignments))
     frozen = [
         selection.model_dump(include={"weights", "calibration", "threshold"})
         | {"winners": [grid.winner for grid in selection.grids.values()]}
         for selection in map(Selection.load, inputs("selections"))
     ]
-    deciding = [settings.deciding, files.named, _content_digest(study), partitions, rows]
+    deciding = [settings.deciding, files.named, whole, partitions, rows]
     if names := settings.score_columns:
         sources = zip(
             [*inputs("samples"), *inputs("external")],
@@ -66,10 +76,10 @@ def describe_look(
         targets=[fold_name(name) for name in study.schema.targets],
         external=external,
         rows=len(opened),
-        rows_sha256=rows,
+        rows_sha256=digest([whole, rows]),  # The digest of a few rows alone could be guessed.
         choices={**settings.shown, "frozen": frozen, "files": files.named},
         imported=files.imported,
-        ids=opened.ids.to_pylist() if study.schema.id else None,
+        shares_rows={},
     )
 
 
@@ -78,13 +88,73 @@ def refuse_if_stale(reason: str | None) -> None:
         raise HeldoutError(changed_in_mid_run(reason, "So no test set was opened"))
 
 
-def open_test_set(look: Look, layout: Layout, rows: str, provenance: Provenance) -> None:
+def open_test_set(
+    look: Look, inputs: NamedFiles, layout: Layout, rows: str, provenance: Provenance
+) -> None:
     """Write the ledger first. Only then comes the file that lets predictions start."""
-    look, opening = record_look(layout.ledger, look), layout.set(rows).opening
+    samples, is_scored = _rows_to_score(inputs)
+    hashed, external = Rows.of(samples, is_scored), look.external
+
+    def shares_rows(earlier: Look) -> bool | None:
+        if found := Rows.load(layout.scored_rows(earlier.rows_sha256)):
+            return hashed.scores_again(found, is_same_set=earlier.external == external)
+        ids = set(earlier.ids or ()) if samples.schema.id else set()
+        return bool(ids and ids.intersection(samples.ids.filter(is_scored).to_pylist())) or None
+
+    keep_looks(layout)
+    hashed.save(layout.scored_rows(look.rows_sha256))  # A set that opens meanwhile must find them.
+    look, opening = record_look(layout.ledger, look, shares_rows), layout.set(rows).opening
+    if not (place := layout.scored_rows(look.rows_sha256)).exists():
+        hashed.save(place)
     result = (
         _result_on_disk(look, layout, rows) if look.result is None and opening.exists() else None
     )
-    write_json(opening, {**look.model_dump(), "result": result, "provenance": provenance})
+    write_json(opening, {**look.as_line(), "result": result, "provenance": provenance})
+
+
+def keep_looks(layout: Layout) -> None:
+    """Before results are replaced, make sure that the looks that they show are on record."""
+    shown = list(_looks_on_disk(layout))
+    if shown or layout.ledger_copy.exists():
+        restore_looks(layout.ledger, shown)
+    for look, _ in shown:
+        if not layout.scored_rows(look.rows_sha256).exists():
+            with suppress(OSError, ValueError, KeyError):  # The rows may be gone already.
+                _keep_rows(look, layout)
+
+
+def _looks_on_disk(layout: Layout) -> Iterator[tuple[Look, int]]:
+    """Yield each set's latest look, and the number of looks that its report gives."""
+    for folder in (layout.set("test"), layout.external("*")):
+        for path in sorted(layout.root.glob(str(folder.opening.relative_to(layout.root)))):
+            with suppress(ValueError):  # A damaged result is about to be made again.
+                look, summary = load_opening(path), path.with_name(folder.summary.name)
+                yield look, read_json(summary)["looks"] if summary.exists() else 1
+
+
+def _keep_rows(look: Look, layout: Layout) -> None:
+    folder = layout.external(look.external) if look.external else layout.set("test")
+    read = read_json(folder.opening)["provenance"]["inputs"]
+    files = {
+        "samples": [layout.samples],
+        "external": [folder.samples] if look.external else [],
+        "assignments": [layout.root / n for n in read if Path(n).name == folder.assignment.name],
+    }
+    used = files["external"] or files["samples"] + files["assignments"]
+    if all(sha256(path) == read[str(path.relative_to(layout.root))] for path in used):
+        Rows.of(*_rows_to_score(files.__getitem__)).save(layout.scored_rows(look.rows_sha256))
+
+
+def _rows_to_score(inputs: NamedFiles) -> tuple[Samples, Mask]:
+    if external := inputs("external"):
+        samples = open_samples(external[0])
+        return samples, np.ones(len(samples), bool)
+    samples = open_samples(inputs("samples")[0])
+    return samples, _test_rows([Assignment.load(path, samples) for path in inputs("assignments")])
+
+
+def _test_rows(assignments: list[Assignment]) -> Mask:
+    return np.asarray(np.logical_or.reduce([each.rows("test") for each in assignments]))
 
 
 def result_digest(members: Iterable[Path]) -> str:

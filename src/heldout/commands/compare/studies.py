@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from heldout.config.loading import read_config
+from heldout.commands.stored import was_scored
+from heldout.config.source import ConfigSource
 from heldout.config.study import Config
 from heldout.data.study import StudyRecord
 from heldout.errors import HeldoutError
@@ -37,7 +38,7 @@ def load_studies(folders: Sequence[Path], rows: Rows | None) -> list[Study]:
     """Without `rows`, take the test scores if all studies have them, and refuse a mixture."""
     names = _names_of(folders)
     named = dict(zip(names, map(Layout, folders), strict=True))
-    tested = [name for name in names if named[name].set("test").summary.exists()]
+    tested = [name for name in names if was_scored(named[name], "test", Trail(named[name]))]
     scored = [name for name in names if named[name].set("validation").summary.exists()]
     if rows is None and tested and (sealed := [name for name in scored if name not in tested]):
         raise HeldoutError(
@@ -62,19 +63,19 @@ def load_study(folder: Path, rows: Rows) -> Study:
     if not (layout.config.is_file() or layout.receipts.is_dir()):
         raise HeldoutError(f"{folder} holds no study: it has no config.yaml and no results.")
     unfinished = Study(name, rows, "unfinished", f"it has no {rows} scores yet")
-    if not layout.set(rows).summary.exists():
+    if not was_scored(layout, rows, Trail(layout)):
         return unfinished
     try:
-        record = StudyRecord.load(layout.study)
+        source, record = ConfigSource.load(layout), StudyRecord.load(layout.study)
         scored = layout.set(rows) if record.config.split.is_several else layout.scored(rows, 0)
         metrics = Metrics.load(scored.metrics)
     except (OSError, ValueError, KeyError):
         return replace(unfinished, reason=f"its {rows} results are incomplete or damaged")
 
-    data = [*record.config.data.files, str(Layout().config)]
+    data = [*record.config.data.files, *source.files]
     absent = [str(Path(file)) for file in data if not (folder / file).exists()]
     try:
-        config = read_config(layout.config) if layout.config.exists() else record.config
+        config = source.config(folder) or record.config
         reason = _why_stale(config, layout, rows, absent)
     except HeldoutError as error:
         reason = f"its config.yaml is not valid ({' '.join(str(error).split())})"

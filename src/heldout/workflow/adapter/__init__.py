@@ -23,12 +23,13 @@ from heldout.storage.jobs import JobKey
 from heldout.storage.layout import Layout
 from heldout.workflow import HOME, closing
 from heldout.workflow.adapter import patches
-from heldout.workflow.adapter.modules import as_inputs, config_of, prefix_of
+from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, prefix_of
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
 from heldout.workflow.inputs import Inputs
-from heldout.workflow.lock import hold_folder
+from heldout.workflow.lock import hold_folder, is_held
 from heldout.workflow.plan import NO_RECEIPT, Plan
 from heldout.workflow.receipts import Recipe, named_files, results_among
+from heldout.workflow.superseded import move_stale_reports
 from heldout.workflow.tracking.extras import require_extras
 from heldout.workflow.tracking.failures import tracking_warnings
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
@@ -70,6 +71,7 @@ class Adapter:
         deployment = list(map(str, workflow.deployment_settings.deployment_method))
         scripts = scripts if scripts.is_dir() else HOME / "scripts"
         self.plan = Plan(study, Layout(self.prefix.folder.resolve()), scripts, deployment)
+        self.config_files = ConfigFiles(workflow, study, self.prefix)
         self.rules: set[str] = set()
         if not deployment:  # Otherwise each job looks in its own environment.
             with without_traceback():
@@ -80,6 +82,7 @@ class Adapter:
         self._stale: set[str] = set()
         """The receipts of the jobs that were forced to run, by heldout and not by the user."""
         self._announced: set[str] = set()
+        self._has_begun = False
         # As a module, heldout leaves the terminal to the workflow that uses it.
         self._use_compact_output = not is_module and not workflow.output_settings.verbose
         if workflow.is_main_process:
@@ -128,10 +131,22 @@ class Adapter:
         if self._use_compact_output:
             Terminal.take_over(logger, len(self._workflow.dag), self.plan.layout.audit)
 
-    def hold_own_folder(self) -> None:
-        """Lock a study that has a prefix and a part in this run. Modules get no `onstart`."""
-        if self.prefix.text and self.rules and not self._workflow.dryrun:
-            hold_folder(self.plan.layout)
+    def before_jobs(self) -> None:
+        """Lock a study that has a part in this run, and save what its jobs would overwrite.
+
+        Modules get no `onstart`.
+        """
+        if self._has_begun or not (self._has_a_part and self._workflow.is_main_process):
+            return
+        self._has_begun, layout = True, self.plan.layout
+        if self.prefix.text:
+            hold_folder(layout)
+        if self._does_the_work:
+            self.config_files.source.save(layout)
+        if self._does_the_work and layout.receipts.exists():
+            from heldout.evaluation.looks import keep_looks  # Planning needs none of its libraries.
+
+            keep_looks(layout)
 
     def force_if_stale(self, job: Job, stage: str) -> None:
         forced, receipt = self._workflow.dag.forcefiles, str(job.output.receipt)
@@ -190,6 +205,10 @@ class Adapter:
                 yield from self.plan.code(stage, JobKey.of(job.wildcards)).modules
 
     @property
+    def _has_a_part(self) -> bool:
+        return bool(self.rules) and not self._workflow.dryrun
+
+    @property
     def _does_the_work(self) -> bool:
         """Whether a job that Snakemake calls finished has really run."""
         workflow = self._workflow
@@ -207,6 +226,8 @@ class Adapter:
                 with without_traceback():  # Within the scheduler, an exit would lose its message.
                     execute(*arguments, **options)
             except Exception:
+                if self._has_begun and any(self._workflow.dag.finished_jobs):
+                    self._move_stale_reports()
                 _say(closing.after_failure(self._logs_of_failures(), self.prefix.heading))
                 raise
             finally:
@@ -214,7 +235,11 @@ class Adapter:
             if self._workflow.dryrun or (self.prefix.text and not self.rules):
                 return
             _say(tracking_warnings(self._training_logs()))
-            if reason := next(self._changes_in_mid_run(), None):
+            reason = next(self._changes_in_mid_run(), None)
+            if self._has_a_part and (self._has_begun or not is_held(self.plan.layout)):
+                self.config_files.source.save(self.plan.layout)
+                self._move_stale_reports()
+            if reason:
                 _say(closing.after_change(reason, self.plan, self.prefix.heading))
                 sys.exit(1)
             if self.prefix.text:
@@ -222,6 +247,11 @@ class Adapter:
             _say(closing.after_success(self.plan))
 
         return execute_and_close
+
+    def _move_stale_reports(self) -> None:
+        if self._does_the_work:
+            is_edited = bool(self.config_files.why_edited())
+            _say(move_stale_reports(self.plan, is_config_edited=is_edited))
 
     def _logs_of_failures(self) -> dict[str, Path]:
         failed = self._workflow.scheduler.failed if self._workflow.scheduler else []
@@ -237,6 +267,7 @@ class Adapter:
         dag = self._workflow.dag
         if not (self._does_the_work and any(dag.finished_jobs)):
             return
+        yield from filter(None, [self.config_files.why_edited()])
         for job in (job for level in dag.toposorted() for job in level):
             is_ours = patches.owner_of(job)[0] is self
             was_current = is_ours and (dag.finished(job) or job.output.receipt not in self._stale)

@@ -75,7 +75,7 @@ async def _force_stale_jobs(update_needrun: Any, dag: DAG, **options: Any) -> No
 @_around(JobScheduler, "run")
 def _skip_current_jobs(run: Any, scheduler: JobScheduler, jobs: list[Job], **options: Any) -> None:
     for study in {adapter for adapter, _ in RECIPES.values()}:
-        study.hold_own_folder()
+        study.before_jobs()
     due = []
     for job in jobs:
         adapter, _ = owner_of(job)
