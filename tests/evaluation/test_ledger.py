@@ -18,7 +18,9 @@ from heldout.evaluation.ledger import (
     record_result,
     restore_looks,
 )
+from heldout.storage.files import write_json
 from heldout.storage.jobs import JobKey
+from heldout.storage.layout import Layout
 from tests.support.studies import ROOT, small_config
 
 
@@ -93,12 +95,15 @@ def test_lost_lines_come_back_from_the_copy(ledger, kept):
         record_result(ledger, record_look(ledger, look(name)), result)
     before = ledger.read_text()
     ledger.write_text("".join(before.splitlines(keepends=True)[:kept]))
-    restore_looks(ledger, [(look("2"), 2)])
+    restore_looks(Layout(ledger.parent))
     assert ledger.read_text() == before
 
 
 def test_without_a_copy_the_looks_that_a_report_counted_still_count(ledger):
-    restore_looks(ledger, [(look("3"), 3)])
+    layout = Layout(ledger.parent)
+    write_json(layout.set("test").opening, look("3").as_line())
+    write_json(layout.set("test").summary, {"looks": 3})
+    restore_looks(layout)
     assert [counted(ledger, look(name)) for name in "34"] == [3, 4]
 
 

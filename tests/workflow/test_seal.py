@@ -181,8 +181,11 @@ def test_a_plain_run_moves_a_stale_test_report_away(finished):
         heldout.open(finished.folder).scores("test")
 
 
-def test_a_plain_run_says_that_current_test_results_are(finished):
+def test_a_plain_run_restores_a_deleted_ledger(finished):
+    before = finished.looks()
+    (finished / "test-ledger.jsonl").unlink()
     assert "are up to date" in finished.run().words
+    assert finished.looks() == before
 
 
 def test_snakemakes_clean_up_leaves_the_ledger(finished):

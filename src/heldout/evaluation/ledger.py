@@ -3,7 +3,8 @@
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -160,11 +161,14 @@ def record_look(
         return look
 
 
-def restore_looks(path: Path, shown: Iterable[tuple[Look, int]]) -> None:
+def restore_looks(layout: Layout) -> list[Look]:
     """Put back what a ledger has lost: from its copy, or else from the looks that results show.
 
-    Each of those comes with the number of looks that its report has counted.
+    Return the latter.
     """
+    path, shown = layout.ledger, list(_looks_on_disk(layout))
+    if not (shown or layout.ledger_copy.exists()):
+        return []
     with FileLock(f"{path}.lock"):
         looks = read_ledger(path)
         lost = [line for line in read_ledger(_copy_of(path)) if not any(map(line.is_in, looks))]
@@ -174,6 +178,16 @@ def restore_looks(path: Path, shown: Iterable[tuple[Look, int]]) -> None:
             if not _first_line(looks := read_ledger(path), look.look):
                 unlisted = max(counted - count_looks(looks, look), 0) + look.unlisted
                 _append(path, look.model_copy(update={"unlisted": unlisted}))
+    return [look for look, _ in shown]
+
+
+def _looks_on_disk(layout: Layout) -> Iterator[tuple[Look, int]]:
+    """Yield each set's latest look, and the number of looks that its report gives."""
+    for folder in (Layout().set("test"), Layout().external("*")):
+        for path in sorted(layout.root.glob(str(folder.opening))):
+            with suppress(ValueError):  # A damaged result is about to be made again.
+                look, summary = load_opening(path), path.with_name(folder.summary.name)
+                yield look, read_json(summary)["looks"] if summary.exists() else 1
 
 
 def record_result(path: Path, look: Look, result: str) -> Count:

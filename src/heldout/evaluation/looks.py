@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +100,7 @@ def open_test_set(
         ids = set(earlier.ids or ()) if samples.schema.id else set()
         return bool(ids and ids.intersection(samples.ids.filter(is_scored).to_pylist())) or None
 
-    keep_looks(layout)
+    restore_looks(layout)
     hashed.save(layout.scored_rows(look.rows_sha256))  # A set that opens meanwhile must find them.
     look, opening = record_look(layout.ledger, look, shares_rows), layout.set(rows).opening
     if not (place := layout.scored_rows(look.rows_sha256)).exists():
@@ -112,27 +111,8 @@ def open_test_set(
     write_json(opening, {**look.as_line(), "result": result, "provenance": provenance})
 
 
-def keep_looks(layout: Layout) -> None:
-    """Before results are replaced, make sure that the looks that they show are on record."""
-    shown = list(_looks_on_disk(layout))
-    if shown or layout.ledger_copy.exists():
-        restore_looks(layout.ledger, shown)
-    for look, _ in shown:
-        if not layout.scored_rows(look.rows_sha256).exists():
-            with suppress(OSError, ValueError, KeyError):  # The rows may be gone already.
-                _keep_rows(look, layout)
-
-
-def _looks_on_disk(layout: Layout) -> Iterator[tuple[Look, int]]:
-    """Yield each set's latest look, and the number of looks that its report gives."""
-    for folder in (layout.set("test"), layout.external("*")):
-        for path in sorted(layout.root.glob(str(folder.opening.relative_to(layout.root)))):
-            with suppress(ValueError):  # A damaged result is about to be made again.
-                look, summary = load_opening(path), path.with_name(folder.summary.name)
-                yield look, read_json(summary)["looks"] if summary.exists() else 1
-
-
-def _keep_rows(look: Look, layout: Layout) -> None:
+def keep_rows(look: Look, layout: Layout) -> None:
+    """Hash the rows of a look that results show, unless they have been replaced since."""
     folder = layout.external(look.external) if look.external else layout.set("test")
     read = read_json(folder.opening)["provenance"]["inputs"]
     files = {

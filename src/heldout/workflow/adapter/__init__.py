@@ -8,7 +8,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
@@ -19,6 +19,7 @@ from snakemake.logging import logger
 from snakemake.script import PythonScript
 
 from heldout.errors import HeldoutError
+from heldout.evaluation.ledger import restore_looks
 from heldout.storage.jobs import JobKey
 from heldout.storage.layout import Layout
 from heldout.workflow import HOME, closing
@@ -143,10 +144,7 @@ class Adapter:
             hold_folder(layout)
         if self._does_the_work:
             self.config_files.source.save(layout)
-        if self._does_the_work and layout.receipts.exists():
-            from heldout.evaluation.looks import keep_looks  # Planning needs none of its libraries.
-
-            keep_looks(layout)
+            _keep_looks(layout)
 
     def force_if_stale(self, job: Job, stage: str) -> None:
         forced, receipt = self._workflow.dag.forcefiles, str(job.output.receipt)
@@ -237,7 +235,7 @@ class Adapter:
             _say(tracking_warnings(self._training_logs()))
             reason = next(self._changes_in_mid_run(), None)
             if self._has_a_part and (self._has_begun or not is_held(self.plan.layout)):
-                self.config_files.source.save(self.plan.layout)
+                self.before_jobs()  # There may have been none.
                 self._move_stale_reports()
             if reason:
                 _say(closing.after_change(reason, self.plan, self.prefix.heading))
@@ -273,6 +271,16 @@ class Adapter:
             was_current = is_ours and (dag.finished(job) or job.output.receipt not in self._stale)
             if was_current and (reason := self._why_run(job)):
                 yield reason
+
+
+def _keep_looks(layout: Layout) -> None:
+    # A damaged ledger is reported when a set is to be opened. Damaged rows are made again.
+    with suppress(OSError, ValueError, KeyError):
+        for look in restore_looks(layout):
+            if not layout.scored_rows(look.rows_sha256).exists():
+                from heldout.evaluation.looks import keep_rows  # Other runs start faster without.
+
+                keep_rows(look, layout)
 
 
 def _say(text: str) -> None:
