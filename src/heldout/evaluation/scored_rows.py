@@ -175,7 +175,7 @@ class _Pairs:
         (old, new), (n, m) = _counts(*self._key(names)), self._sizes
         # Two cohorts can share row numbers, so the most varied column needs the others to agree.
         first, rest = (np.dot(*_counts(*self._key(part))) for part in (names[:1], names[1:]))
-        if _at_least(old @ new, first, rest / (n * m)) > _CHANCE:
+        if _at_least(int(old @ new), first, rest / (n * m)) > _CHANCE:
             return False
         # Columns depend on each other. Twins within a table show how often rows agree by chance.
         twins = old + new == 2
