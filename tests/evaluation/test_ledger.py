@@ -99,6 +99,16 @@ def test_lost_lines_come_back_from_the_copy(ledger, kept):
     assert ledger.read_text() == before
 
 
+def test_lines_that_were_merged_in_are_copied_too(ledger):
+    record_look(ledger, look("1"))
+    merged = ledger.read_text() + ledger.read_text().replace('"look": "1"', '"look": "2"')
+    ledger.write_text(merged)
+    restore_looks(Layout(ledger.parent))
+    ledger.unlink()
+    restore_looks(Layout(ledger.parent))
+    assert ledger.read_text() == merged
+
+
 def test_without_a_copy_the_looks_that_a_report_counted_still_count(ledger):
     layout = Layout(ledger.parent)
     write_json(layout.set("test").opening, look("3").as_line())

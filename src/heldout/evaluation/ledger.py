@@ -174,6 +174,8 @@ def restore_looks(layout: Layout) -> list[Look]:
         lost = [line for line in read_ledger(_copy_of(path)) if not any(map(line.is_in, looks))]
         if lost:
             _write_with_copy(path, [*_lines(path), *map(_encoded, lost)])
+        elif _lines(path) != _lines(layout.ledger_copy):  # Lines can come from version control.
+            _write(layout.ledger_copy, _lines(path))
         for look, counted in shown:
             if not _first_line(looks := read_ledger(path), look.look):
                 unlisted = max(counted - count_looks(looks, look), 0) + look.unlisted
