@@ -7,7 +7,7 @@ from heldout.storage.layout import Layout
 from heldout.workflow.plan import Plan
 from heldout.workflow.receipts import Trail
 
-_REPORTING = ("report", "report_page", "explain")
+_REPORTING = ("report", "report_page", "rank_columns", "explain")
 
 
 def move_stale_reports(plan: Plan, *, is_config_edited: bool) -> str:
