@@ -189,7 +189,6 @@ def test_several_targets_at_sites_or_in_time(tmp_path, split):
         data=data | {"features": ["day_of_visit", "b"], "external": {"later": "later.csv"}},
         split=split | {"refit": True},
         models={"line": {"kind": "glm"}},
-        select={"metric": "rmse"},
         evaluate={"importance": True},
     )
     study.write("later.csv", table.assign(id="x" + table["id"], b=table["b"] + 0.01))
