@@ -24,6 +24,8 @@ class Spec(Record):
     targets: tuple[str, ...]
     """With several, the target of each output."""
     columns: tuple[InputColumn, ...]
+    has_groups: bool = False
+    """Whether the config names a column of groups."""
     params: dict[str, Any] = {}
     fitted: Any = None
     """What the user's `fit_dataset` returned."""

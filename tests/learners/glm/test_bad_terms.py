@@ -103,7 +103,7 @@ def test_collinear_columns_are_named_and_change_no_other_term(task):
 def test_values_that_are_missing_together_leave_the_numbers_their_estimates():
     table = made_up()
     table.loc[:30, ["x", "dose"]] = np.nan
-    fit = Fit(table, penalty="none")
+    fit = Fit(table, penalty="none", missing_indicators=["x", "dose"])
     assert fit.blank == {"x=(missing)", "dose=(missing)"}
     assert "'dose=(missing)', 'x=(missing)' are collinear" in fit.problems
 
@@ -139,6 +139,7 @@ def test_a_fold_without_the_reference_level_or_enough_values_still_fits():
         ({"splines": ["x"], "exclude": ["x"]}, "splines: the model's list .* no column 'x'"),
         ({"grid": {"splines": [[], ["stage"]]}}, "splines: 'stage' has 3"),
         ({"reference": {"ward": "z"}}, "reference: 'ward' has no level 'z'. Choose from 'a'"),
+        ({"missing_indicators": ["xx"]}, "missing_indicators: the model's list .* no column 'xx'"),
         ({"reference": {"x": 1}}, "reference: 'x' is a numeric column"),
     ],
 )

@@ -65,7 +65,7 @@ def test_the_table_alone_gives_the_predictions(penalty):
     table = made_up()
     table.loc[::9, "x"] = np.nan
     table["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(table.index % 5, "D")
-    fit = Fit(table, "regression", penalty=penalty, splines=["x"], knots=3)
+    fit = Fit(table, "regression", penalty=penalty, splines=["x"], knots=3, missing_indicators="x")
     rows = fit.table
     x = table["x"].fillna(float(rows.loc["x=(missing)", "reference"]))
     knots = rows.loc["x", "note"].partition(";")[0].partition(" at ")[2]
@@ -147,7 +147,8 @@ def test_times_of_day_and_dates_have_cycles():
     table["on"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(table.index * 3, "D")
     table["on"] = table["on"].where(table.index % 13 > 0)
     table["amount"] = 5 * np.sin(2 * np.pi * minutes / 1440) * table["at"].notna() + table["x"]
-    fit = Fit(table, "regression", data={"time_of_day": ["at"]}, penalty="none")
+    keys = {"penalty": "none", "missing_indicators": ["at", "on"]}
+    fit = Fit(table, "regression", data={"time_of_day": ["at"]}, **keys)
     assert fit.table.loc["at (day sine)", "estimate"] == pytest.approx(5)
     assert {"on", "on=(missing)", "on (year cosine)", "at=(missing)"} < set(fit.table.index)
     assert not fit.blank

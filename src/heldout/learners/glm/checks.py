@@ -14,7 +14,7 @@ from heldout.data.names import chosen_columns
 from heldout.data.samples import SamplesFile, load_schema
 from heldout.errors import HeldoutError
 from heldout.learners.glm.kind import Glm
-from heldout.learners.glm.named_columns import reference_levels, spline_columns
+from heldout.learners.glm.named_columns import flagged_columns, reference_levels, spline_columns
 from heldout.learners.glm.terms import position_of
 from heldout.phrases import counted, quoted, suggestion
 
@@ -23,7 +23,9 @@ def check_glms(models: Mapping[str, Mapping[str, Any]], samples: Path) -> None:
     glms = {name: Glm(**keys) for name, keys in models.items() if keys["kind"] == "glm"}
     for name, glm in glms.items():
         for model in [each.model for each in candidates_of(glm).values()] or [glm]:
-            if isinstance(model, Glm) and (model.splines or model.reference):
+            if isinstance(model, Glm) and (
+                model.splines or model.reference or model.missing_indicators
+            ):
                 _check(model, samples, f"models.{name}.")
 
 
@@ -32,6 +34,7 @@ def _check(model: Glm, samples: Path, key: str) -> None:
     own = chosen_columns(model.columns, schema.inputs, key)
     kinds = {name: kind for name, kind in schema.features.items() if name in own}
     splines = spline_columns(model.splines, kinds, key)
+    flagged_columns(model.missing_indicators, kinds, key)
     wanted = reference_levels(model.reference, kinds, schema.task, schema.targets, key)
     table = SamplesFile(samples).load([*splines, *wanted]).table
     for name in splines:

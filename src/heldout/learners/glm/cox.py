@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from scipy.special import chdtrc, ndtri, stdtrit
+from scipy.special import chdtrc
 
 from heldout.arrays import Floats, Integers, Mask
-from heldout.learners.glm.unpenalised import Solution, whitened
+from heldout.learners.glm.unpenalised import Solution, cluster_robust, whitened
 from heldout.tasks.survival.cox import RiskSets, log_baseline
 
 _VANISHING, _FLAT = 1e-10, 1e-5
@@ -33,9 +33,15 @@ def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | N
     ranks = sets.mean_among_ties(np.linspace(-1, 1, len(sets.events)))
     drift = root @ (root.T @ (ranks @ residuals)) / (np.sqrt(np.mean(ranks**2)) or np.nan)
 
-    margins = root * ndtri(0.975)
+    def derivatives(kept: Mask) -> tuple[Floats, Floats]:
+        own, its = design[kept], RiskSets(labels[kept])
+        return its.loss(own @ weights)[1] @ own, _information(own, its, weights)[0]
+
+    spread, freedom = root, np.inf
     if groups is not None:
-        margins = _cluster_robust(root, design, sets, weights, groups)
+        spread, freedom = cluster_robust(
+            root, groups, lambda: _scores(design, sets, weights), derivatives
+        )
     if unbounded.size:  # For predicting, only those directions are shrunk to finite values.
         onto = unbounded @ unbounded.T
         weights += onto @ (_newton(design, sets, _VANISHING * np.eye(len(onto)) + onto) - weights)
@@ -49,7 +55,8 @@ def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | N
         _with_baseline(inputs, labels, horizon, back @ weights),
         collinear,
         of_inputs(unbounded),
-        of_inputs(margins),
+        of_inputs(spread),
+        freedom,
         drift=(of_inputs(drift[:, None]), of_inputs(root)),
     )
 
@@ -148,17 +155,10 @@ def _information(design: Floats, sets: RiskSets, weights: Floats) -> tuple[Float
     return (design.T * (relative * sets.spread(1 / totals))) @ design - means @ means.T, means
 
 
-def _cluster_robust(
-    root: Floats, design: Floats, sets: RiskSets, weights: Floats, groups: Integers
-) -> Floats:
-    """Lin and Wei's sandwich, with the same allowance for few groups as the other regressions."""
-    codes = np.unique(groups, return_inverse=True)[1]
-    if (count := int(codes.max()) + 1) < 2:
-        return root * np.nan
+def _scores(design: Floats, sets: RiskSets, weights: Floats) -> Floats:
+    """Return each row's score residuals, for Lin and Wei's sandwich."""
     relative, totals = sets.hazards(design @ weights)
     means = _information(design, sets, weights)[1]
     scores = relative * (sets.spread(means / totals) - design.T * sets.spread(1 / totals))
     scores[:, sets.events] += design[sets.events].T - sets.mean_among_ties(means)
-    np.add.at(by_group := np.zeros((count, len(root))), codes, scores.T)
-    sandwich = root @ (root.T @ np.asarray(np.linalg.qr(by_group, "r")).T)
-    return np.asarray(sandwich * np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975))
+    return np.asarray(scores.T)

@@ -1,13 +1,23 @@
 """The design matrix: a glm's inputs, from the typed columns. Nothing is compressed or clipped."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Floats
-from heldout.data.preprocessing import Categorical, Date, Encoder, Numeric, Preprocessing, Scaling
+from heldout.arrays import Floats, Integers, Mask
+from heldout.data.preprocessing import (
+    MIN_LEVEL_ROWS,
+    Categorical,
+    Date,
+    Encoder,
+    Numeric,
+    Preprocessing,
+    Scaling,
+)
 from heldout.learners.glm.splines import knots_of, nonlinear_terms
 from heldout.storage.records import Record
 
@@ -22,26 +32,68 @@ class Block(Record):
     """The training mean of each input. The first is also what a missing number counts as."""
     scales: list[float]
     """The standard deviation of a number, and 1 for an indicator or a wave."""
+    is_imputed: bool = False
+    """If so, a blank makes all of its inputs NaN, and an input that marks blanks has no use."""
 
     @classmethod
-    def fit(cls, column: pa.ChunkedArray, encoder: Encoder, knot_count: int) -> Self:
+    def fit(
+        cls, column: pa.ChunkedArray, encoder: Encoder, knot_count: int, *, imputes: bool
+    ) -> Self:
+        if is_imputed := imputes and column.null_count < len(column):
+            column = column.drop_null()
         number, knots = Scaling(), []
         if is_number := isinstance(encoder, Numeric | Date):
             known = _numbers(column.drop_null(), encoder)
             number, knots = Scaling.fit(known), knots_of(known, knot_count) if knot_count else []
+            if isinstance(encoder, Date) and len(known) < MIN_LEVEL_ROWS:
+                # The mean and spread of one or two dates would give them away.
+                number = Scaling(center=round(number.center, -3), scale=1000)
         inputs = _in_own_units(column, encoder, number.center, knots)
         scalings = [number] if is_number else []
         others = inputs[:, len(scalings) : encoder.width].mean(axis=0)
         scalings += [Scaling(center=mean) for mean in others]
         scalings += [Scaling.fit(term) for term in inputs[:, encoder.width :].T]
         centers, scales = [s.center for s in scalings], [s.scale for s in scalings]
-        return cls(knots=knots, centers=centers, scales=scales)
+        return cls(knots=knots, centers=centers, scales=scales, is_imputed=is_imputed)
 
     def inputs(self, column: pa.ChunkedArray, encoder: Encoder) -> Floats:
         inputs = _in_own_units(column, encoder, self.centers[0], self.knots)
         if isinstance(encoder, Categorical):
-            inputs[~inputs.any(axis=1)] = self.centers  # An unseen level is the average level.
+            # An unseen level is the average level.
+            inputs[inputs @ self.centers == 0] = self.centers
+        if self.is_imputed:
+            inputs[np.asarray(column.is_null())] = np.nan
         return np.asarray((inputs - np.array(self.centers)) / np.array(self.scales))
+
+
+class Imputer(Record):
+    """For predicting: each input's linear regression on the inputs of the other columns."""
+
+    intercepts: list[float]
+    slopes: list[list[float]]
+
+    def fill(self, inputs: Floats) -> None:
+        """Give each row's gaps the values that satisfy all of their regressions at once."""
+        intercepts, slopes = np.array(self.intercepts), np.array(self.slopes)
+        inputs = inputs[:, : len(intercepts)]
+        for gaps, rows in rows_by_pattern(np.isnan(inputs)):
+            of_known = intercepts[gaps] + inputs[rows][:, ~gaps] @ slopes[gaps][:, ~gaps].T
+            among_gaps = np.eye(gaps.sum()) - slopes[gaps][:, gaps]
+            inputs[np.ix_(rows, gaps)] = np.linalg.solve(among_gaps, of_known.T).T
+
+
+def rows_by_pattern(is_missing: Mask) -> list[tuple[Mask, Integers]]:
+    """Return each pattern that has gaps, and its rows."""
+    found = defaultdict(list)
+    for row in np.flatnonzero(is_missing.any(axis=1)):
+        found[is_missing[row].tobytes()].append(row)
+    return [(is_missing[rows[0]], np.array(rows)) for rows in found.values()]
+
+
+def spans_of(blocks: Mapping[str, Block]) -> dict[str, slice]:
+    """Return the positions of each column's inputs."""
+    ends = accumulate((len(block.centers) for block in blocks.values()), initial=0)
+    return {name: slice(*pair) for name, pair in zip(blocks, pairwise(ends), strict=True)}
 
 
 def design_matrix(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtrit
 
 from heldout.arrays import Floats, Integers, Mask
 from heldout.learners.glm.cox import drift_tests
@@ -15,7 +16,6 @@ from heldout.learners.glm.terms import INTERCEPT, Term, Terms
 from heldout.learners.glm.unpenalised import Solution
 from heldout.phrases import quoted, some
 
-_FEW_GROUPS = 30
 _UNPENALISED = "In some training rows of an unpenalised glm,"
 
 
@@ -25,6 +25,7 @@ class Estimates:
 
     terms: Terms
     inputs: Floats
+    """NaN where they are imputed."""
     outcome: Outcome
     groups: Integers | None
     solution: Solution
@@ -38,10 +39,15 @@ class Estimates:
 
         values = self.terms.in_own_units(contrast(solution.weights)) * scaling.scale
         values[0] += scaling.center
-        margins = np.full(len(values), np.nan)
-        if solution.margins is not None:
-            roots = self.terms.in_own_units(contrast(solution.margins))
-            margins = np.hypot.reduce(roots, axis=1, initial=0) * scaling.scale
+
+        def spread(root: Floats | None) -> Floats:
+            if root is None:
+                return np.zeros(len(values))
+            return np.asarray(
+                np.hypot.reduce(self.terms.in_own_units(contrast(root)), 1, initial=0)
+            )
+
+        margins = self._margins(spread(solution.root), spread(solution.between)) * scaling.scale
         unbounded = None if solution.unbounded is None else contrast(solution.unbounded)
         reasons = np.select(
             [self._is_constant, self._is_collinear, self._moves_with(unbounded)],
@@ -57,7 +63,7 @@ class Estimates:
             elif term.position < 0 and self.outcome.times is not None:
                 numbers = {"estimate": value}
                 notes.append("the log of the baseline's cumulative hazard at the horizon")
-            elif solution.margins is None:
+            elif solution.root is None:
                 numbers = {"estimate": value}
                 notes.append("shrunk by a penalty, so no interval")
             elif np.isnan(margin) or self._rests_on_one_group(term):
@@ -67,6 +73,8 @@ class Estimates:
                 numbers = {"estimate": value, "low": value - margin, "high": value + margin}
                 numbers |= {"proportional_p": p_value} if np.isfinite(p_value) else {}
                 notes.append(self._note_on_groups)
+            if solution.between is not None:
+                notes.append(f"pooled over {solution.between.shape[-1]} imputations")
             yield Coefficient(
                 term=term.name,
                 has_ratio=term.has_ratio and bool(self.outcome.classes),
@@ -116,8 +124,8 @@ class Estimates:
             for term in terms
             for at in (term.position, term.against)
             if at is not None
-            and np.ptp(self.inputs[:, at])
-            and separates_alone(self.inputs[:, at], self.outcome.labels)
+            and np.ptp(values := self.inputs[known := ~np.isnan(self.inputs[:, at]), at])
+            and separates_alone(values, self.outcome.labels[known])
         ]
         subjects = [f"{quoted(column)} separates" for column in _columns(alone)]
         for subject in subjects or [f"{some(_columns(terms), 10)} together separate"]:
@@ -126,6 +134,17 @@ class Estimates:
             "Under separation, the affected terms have no finite estimate, and were shrunk for "
             "predicting. Merge rare levels, exclude the column, or use `penalty: ridge`."
         )
+
+    def _margins(self, within: Floats, between: Floats) -> Floats:
+        """Return half of each 95% interval, on Barnard and Rubin's degrees of freedom."""
+        total, freedom = np.hypot(within, between), self.solution.freedom
+        if self.solution.between is None:
+            return np.asarray(total * stdtrit(freedom, 0.975))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            lost = (between / total) ** 2
+            observed = freedom * (1 - 2 / (freedom + 3)) * (1 - lost)
+            pooled = 1 / (lost**2 / (self.solution.between.shape[-1] - 1) + 1 / observed)
+        return np.asarray(total * stdtrit(np.fmax(pooled, 1), 0.975))
 
     @cached_property
     def _proportional_p(self) -> Floats:
@@ -137,7 +156,7 @@ class Estimates:
 
     @cached_property
     def _is_constant(self) -> Mask:
-        is_flat = np.ptp(self.inputs, axis=0) < 1e-12
+        is_flat = np.fmax.reduce(self.inputs) - np.fmin.reduce(self.inputs) < 1e-12
         return np.array([False, *(is_flat[term.position] for term in self.terms.each)])
 
     @cached_property
@@ -148,9 +167,7 @@ class Estimates:
     def _note_on_groups(self) -> str:
         if self.groups is None:
             return ""
-        count = len(np.unique(self.groups))
-        caution = ", which may be too few" if count < _FEW_GROUPS else ""
-        return f"cluster-robust interval from {count} groups{caution}"
+        return f"cluster-robust interval from {len(np.unique(self.groups))} groups"
 
     def _moves_with(self, directions: Floats | None) -> Mask:
         sizes = self.terms.sizes()
@@ -166,7 +183,7 @@ class Estimates:
         for at in (term.position, term.against):
             if at is not None:
                 values = self.inputs[:, at]
-                for rest in (values > values.min(), values < values.max()):
+                for rest in (values > np.nanmin(values), values < np.nanmax(values)):
                     if rest.any() and not np.ptp(self.groups[rest]):
                         return True
         return False

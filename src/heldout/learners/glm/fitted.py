@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from heldout.arrays import Floats
 from heldout.data.preprocessing import Preprocessing
-from heldout.learners.glm.design import Block, design_matrix
+from heldout.learners.glm.design import Block, Imputer, design_matrix
 from heldout.learners.glm.kind import Glm
 from heldout.learners.runs import Run
 from heldout.predictions.values import Predictions
@@ -50,6 +50,11 @@ class StoredGlm(Stored):
     """Of the penalty, for each target."""
     coefficients: list[Coefficient]
     problems: list[str]
+    imputer: Imputer | None = None
+    if_missing: dict[str, dict[str, float]] = {}
+    """The imputer as a reader needs it: each term's equation in the other terms."""
+    incomplete: list[str] = []
+    """The terms that some training rows lack."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,8 @@ class FittedGlm:
         if molecules and stored.has_molecules:
             molecular = molecules.transform(rows).astype(np.float64)
         inputs = design_matrix(stored.blocks, self.preprocessing, rows, molecular)
+        if stored.imputer:
+            stored.imputer.fill(inputs)
         weights = np.array([its for its in stored.weights if its]).T
         scores = weights[0] + inputs @ weights[1:]
         outputs = np.repeat(scores.min(axis=1, keepdims=True) - _NEVER, len(stored.weights), axis=1)

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from heldout.arrays import Floats, Integers
 from heldout.data.prepared import Prepared
 from heldout.errors import HeldoutError
 from heldout.learners.glm.cox import cox_losses, cox_strengths, fit_cox, fit_penalised_cox
-from heldout.learners.glm.design import Block, design_matrix
+from heldout.learners.glm.design import Block, design_matrix, spans_of
 from heldout.learners.glm.estimates import Estimates
 from heldout.learners.glm.fitted import Coefficient, FittedGlm, StoredGlm
-from heldout.learners.glm.kind import Glm
+from heldout.learners.glm.imputation import completions, fit_imputer
+from heldout.learners.glm.kind import IMPUTATIONS, Glm
 from heldout.learners.glm.lasso import Lasso, fit_lasso, lasso_losses
-from heldout.learners.glm.named_columns import reference_levels, spline_columns
+from heldout.learners.glm.named_columns import flagged_columns, reference_levels, spline_columns
 from heldout.learners.glm.outcome import Outcome
 from heldout.learners.glm.ridge import fit_ridge, ridge_losses, ridge_strengths
 from heldout.learners.glm.strength import best_strength, held_out_rows
@@ -25,9 +26,12 @@ from heldout.learners.glm.unpenalised import Solution, fit_unpenalised
 from heldout.learners.learner import FitContext
 from heldout.learners.runs import Run
 from heldout.phrases import counted, listed, only_if, quoted
+from heldout.splits.units import codes_of, first_rows
 from heldout.tasks.task import Task
 
 log = logging.getLogger(__name__)
+_INNER_IMPUTATIONS = 5
+"""An inner fold only predicts, and no one sees its intervals."""
 
 
 def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
@@ -36,10 +40,18 @@ def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
     kinds = {name: encoder.type for name, encoder in preprocessing.features.items()}
     splines = spline_columns(model.splines, kinds, "A glm's ")
     wanted = reference_levels(model.reference, kinds, task, train.spec.targets, "A glm's ")
+    flagged = flagged_columns(model.missing_indicators, kinds, "A glm's ")
     blocks = {
-        name: Block.fit(train.rows[name], encoder, model.knots if name in splines else 0)
+        name: Block.fit(
+            train.rows[name],
+            encoder,
+            model.knots if name in splines else 0,
+            imputes=model.penalty == "none" and name not in flagged,
+        )
         for name, encoder in preprocessing.features.items()
     }
+    spans, is_inner = spans_of(blocks), context.name.rpartition("/")[2].startswith("fold-")
+    imputations = _INNER_IMPUTATIONS if is_inner else IMPUTATIONS
     terms = Terms(blocks, preprocessing, wanted)
     all_inputs = design_matrix(blocks, preprocessing, train.rows, _molecular(train))
     weights: list[list[float] | None] = []
@@ -63,7 +75,15 @@ def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
         inputs = all_inputs if rows.all() else all_inputs[rows]
         outcome = Outcome.of(labels[rows], task)
         groups = _if_shared(None if train.groups is None else train.groups[rows])
-        strength, solution = _solve(model, inputs, outcome, groups, terms)
+        if len(outcome.classes) == 1:  # One of several targets can have one class.
+            strength, solution = 0.0, _of_one_class(inputs, outcome)
+        elif model.penalty == "none":
+            _require_enough_rows(terms, spans, inputs)
+            if groups is not None and not train.spec.has_groups:
+                groups = _if_dependent(groups, inputs, labels[rows])
+            strength, solution = 0.0, _unpenalised(inputs, spans, outcome, groups, imputations)
+        else:
+            strength, solution = _penalised(model, inputs, outcome, groups)
         estimates = Estimates(terms, inputs, outcome, groups, solution)
         strengths.append(strength)
         weights += _of_each_output(solution.weights, outcome, task)
@@ -73,6 +93,10 @@ def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
     problems = list(dict.fromkeys(problems))
     for line in [*problems, *only_if(any(strengths), [f"Strength of the penalty: {strengths}."])]:
         log.info("%s", line)
+    imputer, imputed = None, [name for name, block in blocks.items() if block.is_imputed]
+    if imputed:
+        width = max(span.stop for span in spans.values())
+        imputer = fit_imputer(all_inputs[:, :width], list(spans.values()))
     stored = StoredGlm(
         task=task,
         blocks=blocks,
@@ -81,6 +105,11 @@ def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
         strengths=strengths,
         coefficients=coefficients,
         problems=problems,
+        imputer=imputer,
+        if_missing=terms.if_missing(imputer, imputed) if imputer else {},
+        incomplete=[
+            term.name for term in terms.each if np.isnan(all_inputs[:, term.position]).any()
+        ],
     )
     seconds = round(time.perf_counter() - started, 3)
     run = Run(seed=context.seed, threads=context.threads, seconds=seconds)
@@ -99,18 +128,50 @@ def _if_shared(groups: Integers | None) -> Integers | None:
     return None if groups is None or len(np.unique(groups)) == len(groups) else groups
 
 
-def _solve(
-    model: Glm, inputs: Floats, outcome: Outcome, groups: Integers | None, terms: Terms
-) -> tuple[float, Solution]:
-    if len(outcome.classes) == 1:  # One of several targets can have one class.
-        weights = np.zeros((1 + inputs.shape[1], 1))
-        weights[0] = np.log(2 * len(inputs) + 1) * (1 if outcome.classes[0] else -1)
-        return 0.0, Solution(weights)
-    if model.penalty == "none":
-        _require_enough_rows(terms, len(inputs))
+def _if_dependent(groups: Integers, inputs: Floats, labels: Floats) -> Integers | None:
+    """Drop undeclared groups that are only rows with identical features, unless they are copies.
+
+    Copies share their outcome, which rows that coincide do only by chance. And they matter only
+    if there are enough of them to add a tenth to a variance.
+    """
+    codes = codes_of(groups)
+    firsts = first_rows(codes)
+    repeats = np.flatnonzero(firsts != np.arange(len(codes)))
+    if not np.array_equal(inputs[repeats], inputs[firsts[repeats]], equal_nan=True):
+        return groups  # Such as the molecules of a scaffold.
+    shares = np.unique(labels, return_counts=True)[1] / len(labels)
+    differ, by_chance = np.mean(labels[repeats] != labels[firsts[repeats]]), 1 - shares @ shares
+    are_many = len(repeats) >= 5 and np.bincount(codes)[codes].mean() > 1.1
+    return groups if are_many and differ < by_chance / 2 else None
+
+
+def _of_one_class(inputs: Floats, outcome: Outcome) -> Solution:
+    weights = np.zeros((1 + inputs.shape[1], 1))
+    weights[0] = np.log(2 * len(inputs) + 1) * (1 if outcome.classes[0] else -1)
+    return Solution(weights)
+
+
+def _unpenalised(
+    inputs: Floats,
+    spans: Mapping[str, slice],
+    outcome: Outcome,
+    groups: Integers | None,
+    imputations: int,
+) -> Solution:
+    def fit(complete: Floats) -> Solution:
         if outcome.times is not None:
-            return 0.0, fit_cox(inputs, outcome.times, outcome.horizon, groups)
-        return 0.0, fit_unpenalised(inputs, outcome, groups)
+            return fit_cox(complete, outcome.times, outcome.horizon, groups)
+        return fit_unpenalised(complete, outcome, groups)
+
+    if not np.isnan(inputs).any():
+        return fit(inputs)
+    completed = completions(inputs, list(spans.values()), outcome, groups, imputations)
+    return Solution.pooled([fit(each) for each in completed])
+
+
+def _penalised(
+    model: Glm, inputs: Floats, outcome: Outcome, groups: Integers | None
+) -> tuple[float, Solution]:
     strength, share = model.strength or _choose(model, inputs, outcome, groups), model.lasso_share
     if outcome.times is not None:
         return strength, fit_penalised_cox(inputs, outcome.times, outcome.horizon, share, strength)
@@ -133,8 +194,8 @@ def _choose(model: Glm, inputs: Floats, outcome: Outcome, groups: Integers | Non
     return best_strength(strengths, ridge_losses(inputs, outcome, held_out, strengths))
 
 
-def _require_enough_rows(terms: Terms, rows: int) -> None:
-    if rows <= (count := len(terms.each) + 1):
+def _require_enough_rows(terms: Terms, spans: Mapping[str, slice], inputs: Floats) -> None:
+    if (rows := len(inputs)) <= (count := len(terms.each) + 1):
         most = Counter(term.column for term in terms.each).most_common(5)
         raise HeldoutError(
             f"A glm without a penalty needs more rows than terms, but has {counted(count, 'term')} "
@@ -142,6 +203,13 @@ def _require_enough_rows(terms: Terms, rows: int) -> None:
             f"{listed(f'{quoted(name)} ({its:,})' for name, its in most)}. Give it fewer "
             "`features`, or use `penalty: ridge`."
         )
+    for name, span in spans.items():
+        if (known := int(np.isfinite(inputs[:, span.start]).sum())) <= count:
+            raise HeldoutError(
+                f"A glm without a penalty can't impute {quoted(name)}, which has a value in only "
+                f"{counted(known, 'training row')} of one fit, for {counted(count, 'term')}. Put "
+                "it in the model's `exclude` or `missing_indicators`, or use `penalty: ridge`."
+            )
 
 
 def _of_each_output(weights: Floats, outcome: Outcome, task: Task) -> list[list[float] | None]:

@@ -7,13 +7,19 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Keyword, Many, Nullable, Number, Text, Whole
 from heldout.learners.learner import FitContext, Fitted, Learner, Predictor
-from heldout.phrases import listed
+from heldout.phrases import listed, only_if
 from heldout.tasks.task import Task
 
 if TYPE_CHECKING:
     from heldout.data.prepared import Prepared
     from heldout.data.preprocessing import Preprocessing
 
+IMPUTATIONS = 20
+_IMPUTED = (
+    f"imputed {IMPUTATIONS} times by chained equations that included the outcome, to estimate "
+    "coefficients that were pooled by Rubin's rules, and for prediction replaced by their linear "
+    "regression on the other predictors, fitted on training rows without the outcome"
+)
 _PENALTIES = {"ridge": "a ridge", "lasso": "a lasso", "elastic_net": "an elastic net"}
 
 
@@ -37,9 +43,10 @@ class Glm(Learner):
     """The number of knots of each spline."""
     reference: dict[Text, Text] = {}
     """Reference levels, such as `{sex: female}`. Default: each column's most common level."""
+    missing_indicators: Many[Text] = []
+    """With `penalty: none`, the columns whose blanks get an indicator and are not imputed."""
 
     noun = "a generalised linear model"
-    missing_numbers = "set to the training mean and flagged by an indicator"
     stored = {"weights": "glm.json", "run": "run.json"}
     is_seeded = False
     needs_validation = False
@@ -57,6 +64,30 @@ class Glm(Learner):
     @property
     def uses_preprocessing(self) -> bool:
         return False  # It compresses no number. `describe` says what it does.
+
+    @property
+    def missing_numbers(self) -> str:  # type: ignore[override]
+        return self._of_blanks(
+            "set to the training mean, with an indicator if the column had any in the training rows"
+        )
+
+    @property
+    def missing_categories(self) -> str:
+        return self._of_blanks(
+            "a level of their own if the training rows had enough, and otherwise treated as an "
+            "unseen level"
+        )
+
+    def _of_blanks(self, flagged: str) -> str:
+        penalties = self.grid.get("penalty", [self.penalty])
+        unpenalised = [str(penalty).lower() == "none" for penalty in penalties]
+        if not any(unpenalised):
+            return flagged
+        others = [
+            *only_if(self.missing_indicators, [f"in {listed(self.missing_indicators)}"]),
+            *only_if(not all(unpenalised), ["under a penalty"]),
+        ]
+        return _IMPUTED + only_if(others, f"; {' and '.join(others)}, they were instead {flagged}")
 
     @property
     def lasso_share(self) -> float:

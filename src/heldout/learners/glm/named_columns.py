@@ -1,4 +1,4 @@
-"""The columns that a glm's `splines` and `reference` name."""
+"""The columns that a glm's `splines`, `missing_indicators` and `reference` name."""
 
 from collections.abc import Mapping, Sequence
 
@@ -20,6 +20,10 @@ def spline_columns(splines: Sequence[str], kinds: Mapping[str, str], key: str) -
                 "numbers. Remove it from the list."
             )
     return names
+
+
+def flagged_columns(names: Sequence[str], kinds: Mapping[str, str], key: str) -> list[str]:
+    return [ColumnFinder(kinds, _SOURCE).find(name, f"{key}missing_indicators") for name in names]
 
 
 def reference_levels(

@@ -1,6 +1,6 @@
 """The terms that a reader sees: in the columns' own units, and against reference levels."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.data.categories import spelling_key
 from heldout.data.preprocessing import Categorical, Date, Encoder, Preprocessing
-from heldout.learners.glm.design import Block
+from heldout.learners.glm.design import Block, Imputer
 
 INTERCEPT = "(intercept)"
 _MISSING = "(missing)"
@@ -69,6 +69,22 @@ class Terms:
                 terms[at] -= slopes[term.against]
         return np.concatenate([intercept[None], terms])
 
+    def if_missing(self, imputer: Imputer, columns: Collection[str]) -> dict[str, dict[str, float]]:
+        """Return the equation that gives each term of these columns from the other terms."""
+        weights = np.zeros((1 + len(self._centers), len(imputer.intercepts)))
+        weights[: 1 + weights.shape[1]] = np.column_stack([imputer.intercepts, imputer.slopes]).T
+        equations = {}
+        for term in (term for term in self.each if term.column in columns):
+            intercept, *slopes = (
+                self.in_own_units(weights[:, term.position]) * self._scales[term.position]
+            )
+            equations[term.name] = {INTERCEPT: intercept + self._centers[term.position]} | {
+                other.name: slope
+                for other, slope in zip(self.each, slopes, strict=True)
+                if other.column != term.column and other.position < weights.shape[1]
+            }
+        return equations
+
     def sizes(self) -> Floats:
         """Return how far a unit of the inputs' weights can move the intercept and each term."""
         of_terms = 1 / self._scales[[term.position for term in self.each]]
@@ -78,16 +94,16 @@ class Terms:
         self, name: str, encoder: Categorical, block: Block, start: int, wanted: str | None
     ) -> None:
         levels = [_MISSING if each.name is None else each.name for each in encoder.columns(name)]
-        real = [at for at, level in enumerate(encoder.levels) if level is not None] or [0]
         base = position_of(wanted, levels)
-        if base is None:
-            base = max(real, key=lambda at: block.centers[at])
+        if base is None or not block.centers[base]:
+            is_real = [level is not None for level in encoder.levels] + [False]
+            base = max(range(len(levels)), key=lambda at: (is_real[at], block.centers[at]))
             self.lacking += [] if wanted is None else [name]
         self._references.append(start + base)
         self.each += [
             Term(f"{name}={level}", name, start + at, start + base, levels[base])
             for at, level in enumerate(levels)
-            if at != base
+            if at != base and block.centers[at]
         ]
 
 
@@ -110,7 +126,7 @@ def _of_a_number(name: str, encoder: Encoder, block: Block, start: int) -> Itera
             yield Term(name, name, at, has_ratio=not block.knots, note=note)
         elif each.kind == "cycle":
             yield Term(f"{name} ({each.name})", name, at, has_ratio=False)
-        else:
+        elif not block.is_imputed:
             mean = "" if encoder.type == "time-of-day" else f"{block.centers[0]:.10g}"
             yield Term(f"{name}={_MISSING}", name, at, reference=mean, is_flag=True)
     for at in range(len(block.knots) - 2):

@@ -1,15 +1,18 @@
 """Maximum likelihood, with its covariance and the directions that the rows leave open."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
-from heldout.arrays import Floats, Integers
+from heldout.arrays import Floats, Integers, Mask
 from heldout.learners.glm.outcome import Outcome
 from heldout.learners.glm.ridge import fit_ridge
 from heldout.learners.glm.separation import log_probabilities, shrunk, unbounded_directions
 
+_FEW_GROUPS = 50
+"""With fewer, the sandwich estimate is too small."""
 _COLLINEAR = 1e-7
 _VANISHING = 1e-8
 """A penalty that keeps the solver's steps defined under separation, and moves no estimate."""
@@ -23,10 +26,40 @@ class Solution:
     """Directions that change no prediction."""
     unbounded: Floats | None = None
     """Directions that separation leaves without a finite estimate."""
-    margins: Floats | None = None
-    """A square root of the covariance, times the quantile of a 95% interval."""
+    root: Floats | None = None
+    """A square root of the covariance. With imputations, it is that within them."""
+    freedom: float = np.inf
+    """The degrees of freedom of that covariance."""
+    between: Floats | None = None
+    """A root of the covariance that imputations add, with a column for each."""
     drift: tuple[Floats, Floats] | None = None
     """Of a Cox model: how far the weights change with time, and a root of their covariance."""
+
+    @classmethod
+    def pooled(cls, each: Sequence[Self]) -> Self:
+        """Apply Rubin's rules. What one imputation leaves open has no estimate."""
+        count = len(each)
+
+        def joined(parts: Sequence[Floats | None]) -> Floats:
+            return np.concatenate([part for part in parts if part is not None], axis=-1)
+
+        def between(values: Floats) -> Floats:
+            deviations = values - values.mean(axis=-1, keepdims=True)
+            return np.asarray(deviations * np.sqrt((1 + 1 / count) / (count - 1)))
+
+        weights, drift = np.stack([its.weights for its in each], axis=-1), None
+        if pairs := [its.drift for its in each if its.drift]:
+            drifts, roots = map(joined, zip(*pairs, strict=True))
+            drift = drifts.mean(-1, keepdims=True), joined([roots / count**0.5, between(drifts)])
+        return cls(
+            weights.mean(axis=-1),
+            joined([its.collinear for its in each]),
+            joined([its.unbounded for its in each]),
+            joined([its.root for its in each]) / count**0.5,
+            each[0].freedom,
+            between(weights),
+            drift,
+        )
 
 
 def whitened(inputs: Floats) -> tuple[Floats, Floats]:
@@ -47,19 +80,28 @@ def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -
     design = back[0] + inputs @ back[1:]
 
     if outcome.classes:
-        weights, unbounded, errors, root = _logistic(design, outcome)
+        weights, unbounded, shares, root = _logistic(design, outcome)
+        errors = np.eye(len(outcome.classes))[outcome.labels, 1:] - shares
     else:
         weights = np.linalg.lstsq(design, outcome.values.T)[0]
         unbounded, errors = np.zeros((len(weights), 0)), outcome.values.T - design @ weights
         root = np.eye(len(weights)) / np.sqrt(rows)
 
-    spare = rows - root.shape[1]
+    def scores() -> Floats:
+        each = (design[:, :, None] * errors[:, None]).reshape(rows, -1)
+        return np.asarray(each * np.sqrt((rows - 1) / (rows - design.shape[1])))
+
+    def derivatives(kept: Mask) -> tuple[Floats, Floats]:
+        own = design[kept]
+        information = _information(own, shares[kept]) if outcome.classes else own.T @ own
+        return (own.T @ errors[kept]).ravel(), information
+
+    freedom = np.inf
     if groups is not None:
-        root = _cluster_robust(root, design, errors, groups)
-    elif outcome.classes:
-        root = root * ndtri(0.975)
-    else:
-        root = root * np.sqrt((errors**2).sum() / spare) * stdtrit(spare, 0.975)
+        root, freedom = cluster_robust(root, groups, scores, derivatives)
+    elif not outcome.classes:
+        freedom = rows - root.shape[1]
+        root = root * np.sqrt((errors**2).sum() / freedom)
 
     def of_inputs(flat: Floats) -> Floats:
         found = np.tensordot(back, flat.reshape(*weights.shape, flat.shape[1]), 1)
@@ -70,11 +112,12 @@ def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -
         collinear,
         of_inputs(unbounded),
         of_inputs(root),
+        freedom,
     )
 
 
 def _logistic(design: Floats, outcome: Outcome) -> tuple[Floats, Floats, Floats, Floats]:
-    """Return the weights, their unbounded directions, the residuals and a covariance root."""
+    """Return the weights, their unbounded directions, the fitted shares and a covariance root."""
     rows, width = design.shape
     if width > 1:
         weights = fit_ridge(design[:, 1:], outcome, _VANISHING / rows, tol=1e-9 / rows)
@@ -85,26 +128,43 @@ def _logistic(design: Floats, outcome: Outcome) -> tuple[Floats, Floats, Floats,
     unbounded = unbounded_directions(design, outcome.labels, weights)
 
     shares = np.exp(log_probabilities(design, weights))[:, 1:]
-    errors = np.eye(len(outcome.classes))[outcome.labels, 1:] - shares
-    scaled = (design[:, :, None] * shares[:, None]).reshape(rows, -1)
+    bounded = np.linalg.qr(unbounded, "complete")[0][:, unbounded.shape[1] :]
+    sizes, axes = np.linalg.eigh(bounded.T @ _information(design, shares) @ bounded)
+    if unbounded.size:
+        weights = shrunk(design, outcome.labels, weights, unbounded)
+    return weights, unbounded, shares, bounded @ axes / np.sqrt(np.maximum(sizes, 1e-12))
+
+
+def _information(design: Floats, shares: Floats) -> Floats:
+    scaled = (design[:, :, None] * shares[:, None]).reshape(len(design), -1)
     information = -scaled.T @ scaled
     for at in range(step := shares.shape[1]):
         information[at::step, at::step] += design.T @ scaled[:, at::step]
-    bounded = np.linalg.qr(unbounded, "complete")[0][:, unbounded.shape[1] :]
-    sizes, axes = np.linalg.eigh(bounded.T @ information @ bounded)
-    if unbounded.size:
-        weights = shrunk(design, outcome.labels, weights, unbounded)
-    return weights, unbounded, errors, bounded @ axes / np.sqrt(np.maximum(sizes, 1e-12))
+    return information
 
 
-def _cluster_robust(root: Floats, design: Floats, errors: Floats, groups: Integers) -> Floats:
-    """Return the sandwich estimate, with the usual correction and t quantile for few groups."""
-    codes, rows = np.unique(groups, return_inverse=True)[1], len(design)
-    count = int(codes.max()) + 1
-    if count < 2:
-        return root * np.nan
-    scores = np.zeros((count, len(root)))
-    np.add.at(scores, codes, (design[:, :, None] * errors[:, None]).reshape(rows, -1))
-    correction = count / (count - 1) * (rows - 1) / (rows - design.shape[1])
-    sandwich = root @ (root.T @ np.asarray(np.linalg.qr(scores, "r")).T)
-    return np.asarray(sandwich * np.sqrt(correction) * stdtrit(count - 1, 0.975))
+def cluster_robust(
+    root: Floats,
+    groups: Integers,
+    scores: Callable[[], Floats],
+    derivatives: Callable[[Mask], tuple[Floats, Floats]],
+) -> tuple[Floats, float]:
+    """Return a root of the covariance between groups, and its degrees of freedom.
+
+    It is the sandwich of the rows' `scores` or, with few groups, the jackknife (CR3): one Newton
+    step without each group, from the gradient and information that `derivatives` gives.
+    """
+    codes = np.unique(groups, return_inverse=True)[1]
+    if (count := int(codes.max()) + 1) < 2:
+        return root * np.nan, np.inf
+    if count >= _FEW_GROUPS:
+        np.add.at(by_group := np.zeros((count, len(root))), codes, scores())
+        steps = np.asarray(np.linalg.qr(by_group, "r")) @ root * np.sqrt(count / (count - 1))
+        return root @ steps.T, count - 1
+    steps = np.zeros((count, root.shape[1]))
+    for code, step in enumerate(steps):
+        gradient, information = derivatives(codes != code)
+        shares, axes = np.linalg.eigh(root.T @ information @ root)
+        is_left = shares > 1e-6  # The rest is known from that group alone.
+        step[:] = axes[:, is_left] @ (gradient @ root @ axes[:, is_left] / shares[is_left])
+    return root @ steps.T * np.sqrt((count - 1) / count), count - 1

@@ -1,6 +1,6 @@
 """A glm's table of coefficients, and its equation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from heldout.learners.glm.fitted import Coefficient, StoredGlm
@@ -56,7 +56,8 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
         its = list(own)
         about = outcome or task.positive or evidence.config.data.event or evidence.targets[0]
         about += only_if(its[0].reference_class, f" against {its[0].reference_class}")
-        yield Text(f"{evidence.terms.linear_predictor} for {about} = {_sum(its)}", style="equation")
+        total = _sum({term.term: term.estimate or 0 for term in its}, terms)
+        yield Text(f"{evidence.terms.linear_predictor} for {about} = {total}", style="equation")
     notes = [evidence.terms.from_linear_predictor]
     if any(its.reference for its in terms):
         notes.append("[x=a] is 1 if x is a, and 0 otherwise.")
@@ -73,6 +74,24 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
     if evidence.subject != name:
         notes.append(f"This is the model {name} before any averaging or recalibration.")
     yield Text(" ".join(filter(None, notes)), style="note")
+    yield from _if_missing(glm)
+
+
+def _if_missing(glm: StoredGlm) -> Iterator[Text]:
+    """Say how to use the equation for a row with a blank."""
+    if not glm.imputer:
+        return
+    rule = (
+        "Replace each term of a missing column by its regression on the other terms. If several "
+        "columns are missing, solve their equations together: start from any values, and apply "
+        "the equations in turn until the values settle. The regressions were fitted on the "
+        "training rows, without the outcome. The model's glm.json has them all, as if_missing"
+    )
+    rule += only_if(glm.incomplete, ", and these are the ones that training rows needed") + "."
+    yield Text(rule, lead="If a value is missing.")
+    for name in glm.incomplete:
+        total = _sum(glm.if_missing[name], glm.coefficients)
+        yield Text(f"{_factor(name, glm.coefficients)} = {total}", style="equation")
 
 
 def term_name(term: Coefficient) -> str:
@@ -94,18 +113,16 @@ def _shared_notes(glm: StoredGlm) -> set[str]:
     return first.intersection(*others) - {""}
 
 
-def _sum(terms: Sequence[Coefficient]) -> str:
+def _factor(name: str, terms: Sequence[Coefficient]) -> str:
+    term = next(its for its in terms if its.term == name)
+    return f"[{name}]" if term.reference or term.is_flag else name
+
+
+def _sum(values: Mapping[str, float], terms: Sequence[Coefficient]) -> str:
     """Keep six digits, since a coefficient may multiply a number as large as a year."""
     parts = []
-    for its in terms:
-        value, is_indicator = its.estimate or 0, bool(its.reference) or its.is_flag
-        factor = (
-            ""
-            if its.term == INTERCEPT
-            else f" × [{its.term}]"
-            if is_indicator
-            else f" × {its.term}"
-        )
+    for name, value in values.items():
+        factor = only_if(name != INTERCEPT, f" × {_factor(name, terms)}")
         parts.append(f"{'−' if value < 0 else '+'} {abs(value):.6g}{factor}")
     return " ".join(parts).removeprefix("+ ")
 
