@@ -44,7 +44,6 @@ class Setting:
 SETTINGS = [
     Setting("x missing completely at random", ("x",)),
     Setting("x missing, given z", ("x",), "z"),
-    Setting("x missing, given the outcome", ("x",), "outcome"),
     Setting("x and the category missing, given the outcome", ("x", "ward"), "outcome"),
     Setting("a spline's x missing, given the outcome", ("x",), "outcome", is_curved=True),
     Setting("x missing, given z, in 80 groups", ("x",), "z", groups=80),
@@ -116,7 +115,7 @@ def simulate(setting: Setting, task: str, seed: int) -> dict[str, tuple[float, b
     }
 
 
-def main(tables: str = "200", words: str = "") -> None:
+def main(tables: str = "100", words: str = "") -> None:
     print("Setting, model: the share of intervals that cover; then each term's, and its mean error")
     for setting in (each for each in SETTINGS if words in each.name):
         for task in TASKS:

@@ -39,14 +39,19 @@ def text_of(study, rows):
 def test_the_printed_equation_gives_the_models_predictions(study):
     page = text_of(study, "test")
     equation = re.search(r"log-odds for relapse = ([^<]+)", page)[1]
-    mean = float(re.search(r"A missing b counts as (\S+)\.", page)[1])
     rows = study.table("split-0/test/ensemble.parquet").merge(
         patients(), left_on="sample_id", right_on="id"
     )
-    values = {"": 1, "a": rows["a"], "b": rows["b"].fillna(mean), "[b=(missing)]": rows["b"].isna()}
+    values = {"": 1, "a": rows["a"]}
     values |= {f"[colour={name}]": rows["colour"] == name for name in ("red", "green", "blue")}
-    terms = re.findall(r"(−?) ?([\d.e-]+)(?: × (\S+))?", equation)
-    log_odds = sum((-1 if sign else 1) * float(size) * values[name] for sign, size, name in terms)
+
+    def value_of(text):
+        terms = re.findall(r"(−?) ?([\d.e-]+)(?: × (\S+))?", text)
+        return sum((-1 if sign else 1) * float(size) * values[name] for sign, size, name in terms)
+
+    assert rows["b"].isna().any()
+    values["b"] = rows["b"].fillna(value_of(re.search(r">b = ([^<]+)", page)[1]))
+    log_odds = value_of(equation)
     assert expit(log_odds).tolist() == pytest.approx(rows["probability"].tolist(), abs=1e-4)
     assert (study / "results/test/figures/ratios-line.svg").exists()
 

@@ -9,18 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Floats, Integers, Mask
-from heldout.data.preprocessing import (
-    MIN_LEVEL_ROWS,
-    Categorical,
-    Date,
-    Encoder,
-    Numeric,
-    Preprocessing,
-    Scaling,
-)
+from heldout.data.preprocessing import Categorical, Date, Encoder, Numeric, Preprocessing, Scaling
 from heldout.learners.glm.splines import knots_of, nonlinear_terms
 from heldout.storage.records import Record
 
+FEWEST_ROWS = 5
 _DAY = 86_400 * 10**6
 
 
@@ -45,7 +38,7 @@ class Block(Record):
         if is_number := isinstance(encoder, Numeric | Date):
             known = _numbers(column.drop_null(), encoder)
             number, knots = Scaling.fit(known), knots_of(known, knot_count) if knot_count else []
-            if isinstance(encoder, Date) and len(known) < MIN_LEVEL_ROWS:
+            if isinstance(encoder, Date) and len(known) < FEWEST_ROWS:
                 # The mean and spread of one or two dates would give them away.
                 number = Scaling(center=round(number.center, -3), scale=1000)
         inputs = _in_own_units(column, encoder, number.center, knots)

@@ -15,9 +15,8 @@ from sklearn.impute import IterativeImputer
 from sklearn.metrics import pairwise_distances_argmin
 
 from heldout.arrays import Floats, Integers, Mask
-from heldout.data.preprocessing import MIN_LEVEL_ROWS
 from heldout.learners.glm.cox import fit_penalised_cox
-from heldout.learners.glm.design import Imputer, rows_by_pattern
+from heldout.learners.glm.design import FEWEST_ROWS, Imputer, rows_by_pattern
 from heldout.learners.glm.outcome import Outcome
 from heldout.learners.glm.unpenalised import whitened
 from heldout.tasks.survival.follow_up import FollowUp
@@ -56,7 +55,7 @@ def fit_imputer(inputs: Floats, spans: Sequence[slice]) -> Imputer:
         # The regression on a level of one row would spell out that row's other values.
         for values in inputs[:, span].T:
             is_unusual = np.abs(values - np.nanmedian(values)) > 0
-            if is_unusual.sum() < MIN_LEVEL_ROWS:
+            if is_unusual.sum() < FEWEST_ROWS:
                 inputs[is_unusual, span] = np.nan
     inputs[:, np.isnan(inputs).all(axis=0)] = 0
     random, count = np.random.default_rng(0), 3 if np.isnan(inputs).any() else 1

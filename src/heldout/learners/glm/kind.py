@@ -74,7 +74,7 @@ class Glm(Learner):
     @property
     def missing_categories(self) -> str:
         return self._of_blanks(
-            "a level of their own if the training rows had enough, and otherwise treated as an "
+            "a level of their own if the training rows had any, and otherwise treated as an "
             "unseen level"
         )
 
@@ -83,10 +83,8 @@ class Glm(Learner):
         unpenalised = [str(penalty).lower() == "none" for penalty in penalties]
         if not any(unpenalised):
             return flagged
-        others = [
-            *only_if(self.missing_indicators, [f"in {listed(self.missing_indicators)}"]),
-            *only_if(not all(unpenalised), ["under a penalty"]),
-        ]
+        others = [f"in {listed(self.missing_indicators)}"] if self.missing_indicators else []
+        others += only_if(not all(unpenalised), ["under a penalty"])
         return _IMPUTED + only_if(others, f"; {' and '.join(others)}, they were instead {flagged}")
 
     @property
