@@ -38,12 +38,12 @@ def made_up(seed=0, rows=300):
 
 
 class Fit:
-    def __init__(self, table, task="binary", groups=None, data=None, **keys):
+    def __init__(self, table, task="binary", groups=None, data=None, split=None, **keys):
         table = pd.DataFrame(table)
         features = [name for name in table if name not in (*TARGETS.values(), "patient")]
         data = {"target": TARGETS[task], "task": task, "features": features} | (data or {})
         table = table.assign(id=[f"r{row:06}" for row in range(len(table))])
-        self.samples = samples_of(table, id="id", **data)
+        self.samples = samples_of(table, split, id="id", **data)
         groups = None if groups is None else np.asarray(groups)
         train = Prepared.of(self.samples, Preprocessing.fit(self.samples), groups)
         context = FitContext(0, 1, Path(), "", math.inf)

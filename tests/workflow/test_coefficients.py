@@ -35,7 +35,7 @@ def test_the_odds_ratios_on_asah_are_the_reference_values(real_data, tmp_path):
 
 def test_the_table_follows_the_grids_winner_and_the_design(tmp_path):
     table = patients(120)
-    table.loc[:3, ["colour", "outcome"]] = ["teal", "well"]
+    table.loc[:9, ["colour", "outcome"]] = ["teal", "well"]
     plain = {"kind": "glm", "penalty": "none"}
     study = Study.create(
         tmp_path,

@@ -39,8 +39,8 @@ def text_of(study, rows):
 def test_the_printed_equation_gives_the_models_predictions(study):
     page = text_of(study, "test")
     equation = re.search(r"log-odds for relapse = ([^<]+)", page)[1]
-    rows = study.table("split-0/test/ensemble.parquet").merge(
-        patients(), left_on="sample_id", right_on="id"
+    rows = study.table("external/later/ensemble.parquet").merge(
+        LATER, left_on="sample_id", right_on="id"
     )
     values = {"": 1, "a": rows["a"]}
     values |= {f"[colour={name}]": rows["colour"] == name for name in ("red", "green", "blue")}

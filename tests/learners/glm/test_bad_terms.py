@@ -19,7 +19,7 @@ from tests.support.glms import Fit, made_up
 
 def test_a_separating_level_has_no_estimate_and_the_others_are_those_without_its_rows():
     table = made_up()
-    table.loc[table.query("y == 1").index[:2], "ward"] = "rare"
+    table.loc[table.query("y == 1").index[:5], "ward"] = "rare"
     fit, is_rare = Fit(table, penalty="none"), table["ward"] == "rare"
     assert fit.blank == {"ward=rare"}
     assert fit.table.loc["ward=rare", "low":"ratio_high"].isna().all()
@@ -109,9 +109,9 @@ def test_values_that_are_missing_together_leave_the_numbers_their_estimates():
 
 
 def test_more_terms_than_rows_are_refused():
-    table = made_up(0, 12).assign(ward=list("abcdefghijaa"))
-    with pytest.raises(HeldoutError, match=r"12 terms and 12 training rows.*'ward' \(9\)"):
-        Fit(table, penalty="none")
+    table = made_up(0, 8).drop(columns="ward")
+    with pytest.raises(HeldoutError, match=r"8 terms and 8 training rows.*'x' \(6\)"):
+        Fit(table, penalty="none", splines="x", knots=7)
 
 
 def test_only_a_fit_that_is_kept_warns(caplog, tmp_path):

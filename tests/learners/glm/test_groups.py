@@ -57,3 +57,10 @@ def test_few_groups_get_the_jackknife(task, data, tolerance):
     variance = 0.9 * sum((its["estimate"] - found["estimate"]) ** 2 for its in without)
     margins = stats.t.ppf(0.975, 9) * np.sqrt(variance)
     np.testing.assert_allclose(found["high"] - found["estimate"], margins, rtol=tolerance)
+
+
+def test_a_cox_model_fits_if_one_group_has_every_event():
+    table = made_up().assign(y=lambda t: t["y"] * (t["patient"] < 6))
+    data = {"task": "survival", "target": "dose", "event": "y", "horizon": 0.05, "features": ["x"]}
+    found = Fit(table, groups=table["patient"] // 6, data=data, penalty="none")
+    assert found.values.tolist() == Fit(table, data=data, penalty="none").values.tolist()

@@ -58,6 +58,7 @@ def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | N
         of_inputs(spread),
         freedom,
         drift=(of_inputs(drift[:, None]), of_inputs(root)),
+        plain=of_inputs(root),
     )
 
 

@@ -47,7 +47,9 @@ class Estimates:
                 np.hypot.reduce(self.terms.in_own_units(contrast(root)), 1, initial=0)
             )
 
-        margins = self._margins(spread(solution.root), spread(solution.between)) * scaling.scale
+        margins = scaling.scale * self._margins(
+            *map(spread, (solution.root, solution.plain, solution.between))
+        )
         unbounded = None if solution.unbounded is None else contrast(solution.unbounded)
         reasons = np.select(
             [self._is_constant, self._is_collinear, self._moves_with(unbounded)],
@@ -135,12 +137,16 @@ class Estimates:
             "predicting. Merge rare levels, exclude the column, or use `penalty: ridge`."
         )
 
-    def _margins(self, within: Floats, between: Floats) -> Floats:
+    def _margins(self, within: Floats, plain: Floats, between: Floats) -> Floats:
         """Return half of each 95% interval, on Barnard and Rubin's degrees of freedom."""
-        total, freedom = np.hypot(within, between), self.solution.freedom
+        freedom = self.solution.freedom
         if self.solution.between is None:
-            return np.asarray(total * stdtrit(freedom, 0.975))
+            return np.asarray(within * stdtrit(freedom, 0.975))
         with np.errstate(divide="ignore", invalid="ignore"):
+            # The known rows' error counts again through the imputation model. In Rubin's rules the
+            # draws' noise stands for that cross term, but it lacks the groups' design effect.
+            between = between * np.sqrt(1 + 2 * np.fmax(1 - (plain / within) ** 2, 0))
+            total = np.hypot(within, between)
             lost = (between / total) ** 2
             observed = freedom * (1 - 2 / (freedom + 3)) * (1 - lost)
             pooled = 1 / (lost**2 / (self.solution.between.shape[-1] - 1) + 1 / observed)

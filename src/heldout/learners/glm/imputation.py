@@ -53,11 +53,12 @@ def fit_imputer(inputs: Floats, spans: Sequence[slice]) -> Imputer:
     inputs, rows = inputs.copy(), len(inputs)
     for span in spans:
         # The regression on a level of one row would spell out that row's other values.
-        for values in inputs[:, span].T:
-            is_unusual = np.abs(values - np.nanmedian(values)) > 0
-            if is_unusual.sum() < FEWEST_ROWS:
-                inputs[is_unusual, span] = np.nan
-    inputs[:, np.isnan(inputs).all(axis=0)] = 0
+        own, is_kept = inputs[:, span], ~np.isnan(inputs[:, span.start])
+        is_unusual = np.abs(own - np.median(own[is_kept], axis=0)) > 0
+        is_kept &= ~is_unusual[:, is_unusual.sum(axis=0) < FEWEST_ROWS].any(axis=1)
+        own[~is_kept] = np.nan
+        if is_kept.sum() < FEWEST_ROWS:
+            own[:] = 0
     random, count = np.random.default_rng(0), 3 if np.isnan(inputs).any() else 1
     filled = np.vstack(
         [_chained(inputs, np.empty((rows, 0)), np.ones(rows), random) for _ in range(count)]
@@ -180,7 +181,7 @@ def _from_known_values(
         errors[truth] -= weights
         prior = np.append(np.zeros(len(counts)), flat[len(counts) :]) / _PRIOR_SPREAD**2
         gradient = np.append(errors.sum(axis=0), design.T @ (errors @ basis)) + prior
-        return prior @ flat / 2 - weights @ log_p[truth], gradient * units
+        return float(prior @ flat / 2 - weights @ log_p[truth]), gradient * units
 
     options: Any = {"gtol": 0.01, "ftol": 0, "maxiter": 200}
     found = minimize(objective, 0 * units, jac=True, method="L-BFGS-B", options=options)

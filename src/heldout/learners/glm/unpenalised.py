@@ -34,6 +34,8 @@ class Solution:
     """A root of the covariance that imputations add, with a column for each."""
     drift: tuple[Floats, Floats] | None = None
     """Of a Cox model: how far the weights change with time, and a root of their covariance."""
+    plain: Floats | None = None
+    """What `root` would be if all rows were independent."""
 
     @classmethod
     def pooled(cls, each: Sequence[Self]) -> Self:
@@ -59,6 +61,7 @@ class Solution:
             each[0].freedom,
             between(weights),
             drift,
+            joined([its.plain for its in each]) / count**0.5,
         )
 
 
@@ -96,12 +99,13 @@ def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -
         information = _information(own, shares[kept]) if outcome.classes else own.T @ own
         return (own.T @ errors[kept]).ravel(), information
 
-    freedom = np.inf
-    if groups is not None:
-        root, freedom = cluster_robust(root, groups, scores, derivatives)
-    elif not outcome.classes:
+    plain, freedom = root, np.inf
+    if not outcome.classes:
         freedom = rows - root.shape[1]
-        root = root * np.sqrt((errors**2).sum() / freedom)
+        plain = root * np.sqrt((errors**2).sum() / freedom)
+    root, freedom = (
+        (plain, freedom) if groups is None else cluster_robust(root, groups, scores, derivatives)
+    )
 
     def of_inputs(flat: Floats) -> Floats:
         found = np.tensordot(back, flat.reshape(*weights.shape, flat.shape[1]), 1)
@@ -113,6 +117,7 @@ def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -
         of_inputs(unbounded),
         of_inputs(root),
         freedom,
+        plain=of_inputs(plain),
     )
 
 

@@ -9,7 +9,7 @@ from heldout.phrases import only_if
 from heldout.report.coefficients import ratios_of
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import p_text
-from heldout.report.parts import Text
+from heldout.report.parts import Section, Text
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import capital
 
@@ -45,7 +45,7 @@ def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
     return Table(f"Coefficients of {name}", header, rows, note, style="stacked")
 
 
-def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
+def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text | Section]:
     terms = glm.coefficients
     if len(terms) > MOST_TERMS or any(its.estimate is None for its in terms):
         why = "it has too many terms" if len(terms) > MOST_TERMS else "a term has no estimate"
@@ -74,21 +74,19 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
     if evidence.subject != name:
         notes.append(f"This is the model {name} before any averaging or recalibration.")
     yield Text(" ".join(filter(None, notes)), style="note")
-    yield from _if_missing(glm)
+    if glm.imputer:
+        yield Section(f"if-missing-{name}", "If a value is missing", list(_if_missing(glm)))
 
 
 def _if_missing(glm: StoredGlm) -> Iterator[Text]:
-    """Say how to use the equation for a row with a blank."""
-    if not glm.imputer:
-        return
     rule = (
         "Replace each term of a missing column by its regression on the other terms. If several "
         "columns are missing, solve their equations together: start from any values, and apply "
         "the equations in turn until the values settle. The regressions were fitted on the "
-        "training rows, without the outcome. The model's glm.json has them all, as if_missing"
+        "training rows, without the outcome. The model's glm.json has them all, as if_missing."
     )
-    rule += only_if(glm.incomplete, ", and these are the ones that training rows needed") + "."
-    yield Text(rule, lead="If a value is missing.")
+    rule += only_if(glm.incomplete, " Below are those of the columns with blanks in training rows.")
+    yield Text(rule)
     for name in glm.incomplete:
         total = _sum(glm.if_missing[name], glm.coefficients)
         yield Text(f"{_factor(name, glm.coefficients)} = {total}", style="equation")
