@@ -19,7 +19,7 @@ from tests.support.glms import Fit, made_up
 
 def test_a_separating_level_has_no_estimate_and_the_others_are_those_without_its_rows():
     table = made_up()
-    table.loc[table.query("y == 1").index[:2], "ward"] = "rare"
+    table.loc[table.query("y == 1").index[:5], "ward"] = "rare"
     fit, is_rare = Fit(table, penalty="none"), table["ward"] == "rare"
     assert fit.blank == {"ward=rare"}
     assert fit.table.loc["ward=rare", "low":"ratio_high"].isna().all()
@@ -103,15 +103,15 @@ def test_collinear_columns_are_named_and_change_no_other_term(task):
 def test_values_that_are_missing_together_leave_the_numbers_their_estimates():
     table = made_up()
     table.loc[:30, ["x", "dose"]] = np.nan
-    fit = Fit(table, penalty="none")
+    fit = Fit(table, penalty="none", missing_indicators=["x", "dose"])
     assert fit.blank == {"x=(missing)", "dose=(missing)"}
     assert "'dose=(missing)', 'x=(missing)' are collinear" in fit.problems
 
 
 def test_more_terms_than_rows_are_refused():
-    table = made_up(0, 12).assign(ward=list("abcdefghijaa"))
-    with pytest.raises(HeldoutError, match=r"12 terms and 12 training rows.*'ward' \(9\)"):
-        Fit(table, penalty="none")
+    table = made_up(0, 8).drop(columns="ward")
+    with pytest.raises(HeldoutError, match=r"8 terms and 8 training rows.*'x' \(6\)"):
+        Fit(table, penalty="none", splines="x", knots=7)
 
 
 def test_only_a_fit_that_is_kept_warns(caplog, tmp_path):
@@ -139,6 +139,7 @@ def test_a_fold_without_the_reference_level_or_enough_values_still_fits():
         ({"splines": ["x"], "exclude": ["x"]}, "splines: the model's list .* no column 'x'"),
         ({"grid": {"splines": [[], ["stage"]]}}, "splines: 'stage' has 3"),
         ({"reference": {"ward": "z"}}, "reference: 'ward' has no level 'z'. Choose from 'a'"),
+        ({"missing_indicators": ["xx"]}, "missing_indicators: the model's list .* no column 'xx'"),
         ({"reference": {"x": 1}}, "reference: 'x' is a numeric column"),
     ],
 )

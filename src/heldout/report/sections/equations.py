@@ -1,6 +1,6 @@
 """A glm's table of coefficients, and its equation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from heldout.learners.glm.fitted import Coefficient, StoredGlm
@@ -9,7 +9,7 @@ from heldout.phrases import only_if
 from heldout.report.coefficients import ratios_of
 from heldout.report.evidence import Evidence
 from heldout.report.numbers import p_text
-from heldout.report.parts import Text
+from heldout.report.parts import Section, Text
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import capital
 
@@ -45,7 +45,7 @@ def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
     return Table(f"Coefficients of {name}", header, rows, note, style="stacked")
 
 
-def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
+def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text | Section]:
     terms = glm.coefficients
     if len(terms) > MOST_TERMS or any(its.estimate is None for its in terms):
         why = "it has too many terms" if len(terms) > MOST_TERMS else "a term has no estimate"
@@ -56,7 +56,8 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
         its = list(own)
         about = outcome or task.positive or evidence.config.data.event or evidence.targets[0]
         about += only_if(its[0].reference_class, f" against {its[0].reference_class}")
-        yield Text(f"{evidence.terms.linear_predictor} for {about} = {_sum(its)}", style="equation")
+        total = _sum({term.term: term.estimate or 0 for term in its}, terms)
+        yield Text(f"{evidence.terms.linear_predictor} for {about} = {total}", style="equation")
     notes = [evidence.terms.from_linear_predictor]
     if any(its.reference for its in terms):
         notes.append("[x=a] is 1 if x is a, and 0 otherwise.")
@@ -73,6 +74,22 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text]:
     if evidence.subject != name:
         notes.append(f"This is the model {name} before any averaging or recalibration.")
     yield Text(" ".join(filter(None, notes)), style="note")
+    if glm.imputer:
+        yield Section(f"if-missing-{name}", "If a value is missing", list(_if_missing(glm)))
+
+
+def _if_missing(glm: StoredGlm) -> Iterator[Text]:
+    rule = (
+        "Replace each term of a missing column by its regression on the other terms. If several "
+        "columns are missing, solve their equations together: start from any values, and apply "
+        "the equations in turn until the values settle. The regressions were fitted on the "
+        "training rows, without the outcome. The model's glm.json has them all, as if_missing."
+    )
+    rule += only_if(glm.incomplete, " Below are those of the columns with blanks in training rows.")
+    yield Text(rule)
+    for name in glm.incomplete:
+        total = _sum(glm.if_missing[name], glm.coefficients)
+        yield Text(f"{_factor(name, glm.coefficients)} = {total}", style="equation")
 
 
 def term_name(term: Coefficient) -> str:
@@ -94,18 +111,16 @@ def _shared_notes(glm: StoredGlm) -> set[str]:
     return first.intersection(*others) - {""}
 
 
-def _sum(terms: Sequence[Coefficient]) -> str:
+def _factor(name: str, terms: Sequence[Coefficient]) -> str:
+    term = next(its for its in terms if its.term == name)
+    return f"[{name}]" if term.reference or term.is_flag else name
+
+
+def _sum(values: Mapping[str, float], terms: Sequence[Coefficient]) -> str:
     """Keep six digits, since a coefficient may multiply a number as large as a year."""
     parts = []
-    for its in terms:
-        value, is_indicator = its.estimate or 0, bool(its.reference) or its.is_flag
-        factor = (
-            ""
-            if its.term == INTERCEPT
-            else f" × [{its.term}]"
-            if is_indicator
-            else f" × {its.term}"
-        )
+    for name, value in values.items():
+        factor = only_if(name != INTERCEPT, f" × {_factor(name, terms)}")
         parts.append(f"{'−' if value < 0 else '+'} {abs(value):.6g}{factor}")
     return " ".join(parts).removeprefix("+ ")
 
