@@ -37,6 +37,7 @@ def test_each_test_set_was_opened_once(study):
 def test_the_careless_split_gains_no_feature():
     careless = at_random(config_of(STUDIES[2]))
     assert careless["data"]["exclude"] == ["motor_UPDRS", "subject#"]
+    assert careless["split"].pop("ungrouped") == ["subject#"]
     assert careless["split"] == {"duplicates": "independent", "validation": 0.15, "test": 0.15}
 
 

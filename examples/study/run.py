@@ -48,6 +48,7 @@ def at_random(config: dict[str, Any]) -> dict[str, Any]:
     if roles := [split[key] for key in ("group", "column") if key in split]:
         data["exclude"] = [*data.get("exclude", []), *roles]
     shares = {key: split[key] for key in ("validation", "test")}
+    shares |= {"ungrouped": [split["group"]]} if "group" in split else {}
     return config | {"data": data, "split": {"duplicates": "independent", **shares}}
 
 

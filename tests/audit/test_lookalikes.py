@@ -45,6 +45,20 @@ def test_a_column_whose_rows_share_their_target_looks_like_groups(values, exclud
     assert (finding.columns, finding.count) == (["machine"], 40)
 
 
+@pytest.mark.parametrize(
+    ("keys", "level"),
+    [
+        ({}, "error"),
+        ({"folds": 3, "inner_folds": 2}, "error"),
+        ({"ungrouped": ["patient_id"]}, "warning"),
+        ({"method": "time", "column": "x"}, "warning"),
+    ],
+)
+def test_a_random_split_of_one_patients_rows_is_refused(keys, level):
+    audit = audit_of(plain(ROWS, patient_id=UNIT), Split(**keys))
+    assert [its.level for its in findings_of(audit, "possible_group")] == [level]
+
+
 def test_a_declared_group_is_no_finding():
     audit = audit_of(plain(ROWS, patient=UNIT), Split(group="patient"))
     assert named(audit, "possible_group") == []

@@ -99,6 +99,8 @@ def test_a_group_in_doubt_is_left_to_the_user(init, flags, columns):
     config, printed = init(flags, **{"record_id": ROW // 4} | columns)
     assert "group" not in config["split"]
     assert "set split.group to 'record_id'" in printed
+    assert (STOP in printed) == (not flags)
+    assert config["split"].get("ungrouped") == (["record_id"] if "--group" in flags else None)
 
 
 @pytest.mark.parametrize(

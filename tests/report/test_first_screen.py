@@ -58,7 +58,7 @@ def test_the_flow_accounts_for_every_row(tmp_path):
     assert [box[1] for box in parts] == ["140 rows", "30 rows", "30 rows"]
 
 
-@pytest.mark.parametrize(("size", "answer"), [(40, "No."), (400, "Yes.")])
+@pytest.mark.parametrize(("size", "answer"), [(40, "No."), (400, "Enough for a regression.")])
 def test_the_sample_size_is_judged_by_rileys_criteria(size, answer, tmp_path):
     assert size_verdict(made_up(tmp_path, size=size)).answer == answer
 

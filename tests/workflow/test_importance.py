@@ -130,7 +130,8 @@ def test_turning_it_on_trains_nothing_and_adds_no_look(zoo):
     assert not without.dependence
     assert "gives weight to another tool's predictions: other" in " ".join(without.notes)
     left = zoo.set(evaluate={"importance": False}).run().words.partition("no longer used")[2]
-    assert "results/test/importance.csv" in left
+    assert "results/validation/altered" in left
+    assert not (zoo / "results/test/importance.csv").exists()
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import heldout
+from heldout.errors import HeldoutError
 from tests.support.studies import Study
 
 pytestmark = pytest.mark.slow
@@ -143,3 +144,6 @@ def test_neighbours_are_exported_only_with_the_flag(tmp_path):
     assert not (study / "model").exists()
     assert study.command("export", "--output", "model", "--allow-training-rows").status == 0
     assert "This export holds training rows" in (study / "model/model-card.md").read_text()
+    with pytest.raises(HeldoutError, match="allow_training_rows=True"):
+        heldout.open(tmp_path).export(tmp_path / "again")
+    assert heldout.open(tmp_path).export(tmp_path / "again", allow_training_rows=True).is_dir()

@@ -1,5 +1,6 @@
 """Time-to-event studies, from `heldout init` to `predict` and `verify`."""
 
+import json
 import shutil
 
 import numpy as np
@@ -7,6 +8,8 @@ import pandas as pd
 import pytest
 from sksurv.metrics import concordance_index_censored
 
+from heldout.commands.verify import verify
+from heldout.storage.files import sha256
 from tests.support.studies import ROOT, SURVIVAL, Study, followed, patients
 
 TABLE = followed(patients(300))
@@ -42,6 +45,29 @@ def test_a_study_scores_predicts_and_verifies(tmp_path):
         "follow_up",
         "ratios-cox",
     }
+
+
+@pytest.mark.slow
+def test_verify_tells_a_corrected_definition_from_an_edit(tmp_path):
+    study = Study.create(tmp_path, TABLE, data=DATA, models={"line": None, "cox": {"kind": "glm"}})
+    study.run()
+    path = study / "results/split-0/validation/metrics.json"
+
+    def verified(metric, is_earlier):
+        was, content = sha256(path), json.loads(path.read_text())
+        content["ensemble"]["metrics"][metric] = 0.999
+        if is_earlier:
+            content["provenance"].pop("definitions", None)
+        path.write_text(json.dumps(content))
+        for receipt in (study / "results/receipts").rglob("*.json"):
+            receipt.write_text(receipt.read_text().replace(was, sha256(path)))
+        return verify(study.folder)
+
+    assert verified("brier_score", is_earlier=False).problems
+    outcome = verified("brier_score", is_earlier=True)
+    assert not outcome.problems
+    assert "definitions have been corrected" in str(outcome)
+    assert verified("harrell_c", is_earlier=True).problems
 
 
 def test_init_asks_about_a_table_that_looks_censored(tmp_path):

@@ -9,16 +9,19 @@ import pyarrow as pa
 
 from heldout.arrays import Floats, Integers
 from heldout.audit.inspected import Inspected, are_whole, as_numbers, neighbours
+from heldout.config.split import Split
 from heldout.data.columns import type_of
 from heldout.data.findings import Finding
 from heldout.data.hints import names_a_person, unit_ids
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.samples import MOLECULE_COLUMNS, Samples
-from heldout.phrases import quoted
+from heldout.phrases import only_if, quoted
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])u?id|#)$|[a-z]U?I[dD]$")
 _DATES_AND_TIMES = ("date", "time-of-day")
 _MIN_GROUPS = 5
+SURE_GROUPS = 10
+"""With fewer values, a column such as `study_id` may well be a category."""
 _ALIKE = 0.4
 _PAIRS = 2_000
 _COLUMNS_COMPARED = 200
@@ -53,7 +56,7 @@ def without_a_role(samples: Samples) -> list[str]:
     return [name for name in samples.table.column_names if name not in has_role]
 
 
-def hidden_groups(inspected: Inspected) -> Iterator[Finding]:
+def hidden_groups(inspected: Inspected, split: Split) -> Iterator[Finding]:
     """Look for a column whose values, such as patients, lie on both sides of the split.
 
     Excluded columns count too: leaving the patient out of the features stops no leak.
@@ -83,14 +86,18 @@ def hidden_groups(inspected: Inspected) -> Iterator[Finding]:
         if name not in units and any(_is_finer(other, values) for other in found.values()):
             continue
         groups = inspected.census(name).values
+        # A time or a supplied split may put one patient's rows in several partitions on purpose.
+        is_leak = name in units and groups >= SURE_GROUPS and split.method == "random"
+        is_error = is_leak and name not in split.ungrouped
         yield Finding(
             check="possible_group",
+            level="error" if is_error else "warning",
             count=groups,
             columns=[name],
             message=f"The {groups:,} values of {quoted(name)} look like groups of related rows, "
             "and this split puts some on both sides. If the score should hold for new ones, set "
-            "split.group "
-            f"to {quoted(name)}.",
+            f"split.group to {quoted(name)}."
+            + only_if(is_error, " If it is meant for known ones, list it in split.ungrouped."),
         )
 
 

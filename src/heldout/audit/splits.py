@@ -88,7 +88,7 @@ def audit_split(
         if schema.smiles and split.method == "random" and schema.group is None:
             findings += scaffolds_of_training(samples, replace(assignment, inner_folds=None))
             checked["scaffold_overlap"] = used
-        for check, examined, found in _suspicions(samples, tuning):
+        for check, examined, found in _suspicions(samples, tuning, split):
             checked[check] = examined
             # Several views of one outcome can show the same leak.
             seen = [(its.check, its.columns) for its in findings if not schema.task.targets]
@@ -118,7 +118,7 @@ def _in_fold(finding: Finding, fold: int) -> Finding:
 
 
 def _suspicions(
-    samples: Samples, assignment: Assignment
+    samples: Samples, assignment: Assignment, split: Split
 ) -> Iterator[tuple[str, int, Iterable[Finding]]]:
     """Yield each check that can run, the number of columns that it examines, and its findings.
 
@@ -136,7 +136,7 @@ def _suspicions(
             yield "identifier", features, identifiers(inspected)
             yield "shift", features, shifted_features(inspected)
             if schema.group is None:
-                yield "possible_group", len(without_a_role(single)), hidden_groups(inspected)
+                yield "possible_group", len(without_a_role(single)), hidden_groups(inspected, split)
 
 
 def _of_target(name: str, findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -26,7 +26,7 @@ from heldout.storage.provenance import requirements
 from heldout.workflow.receipts import Disk, Receipt, Trail
 
 _NAMES = Layout()
-_TRIAL_ROWS = 8
+_TRIAL_ROWS = 200
 _BARE: dict[str, object] = {"evidence": {}, "grids": {}, "warnings": []}
 """What a selection loses in a manifest, since no prediction rests on it."""
 
@@ -94,7 +94,7 @@ class Frozen:
         )
 
     def some_rows(self) -> pa.Table:
-        """Return a few typed training rows, to try a model on."""
+        """Return some typed training rows, to try a model on."""
         stored = SamplesFile(self.checked(_NAMES.samples))
         is_training = Assignment.load(self._assignments()[0], stored.load([])).rows("train")
         return stored.load(rows=is_training & (np.cumsum(is_training) <= _TRIAL_ROWS)).table

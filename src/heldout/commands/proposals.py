@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from heldout.audit.lookalikes import SURE_GROUPS
 from heldout.audit.sample_size import shortage
 from heldout.audit.splits import audit_split
 from heldout.commands.column_proposals import are_codes, key_for
@@ -36,7 +37,6 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]
 _SUBGROUPS = ("sex", "gender", "age", "race", "ethnicity", "site", "centre", "center", "hospital")
 _WILL_STOP = "The run will stop until this is mended."
 _MAX_CLASSES = 20
-_MIN_GROUPS = 10
 _BALANCED = 1 / 3
 """If a class has a smaller share, a model of middling strength seldom gives it even odds."""
 _TO_CHECK = (
@@ -206,7 +206,8 @@ def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
         *proposal.targets,
         data.get("event"),
         data.get("id"),
-        *proposal.split.values(),
+        proposal.split.get("group"),
+        proposal.split.get("column"),
         *data.get("exclude", []),
     }
     return [name for name in cells.table.column_names if name not in taken]
@@ -239,9 +240,11 @@ def _group(cells: Cells, proposal: Proposal) -> None:
         if name not in (*proposal.targets, proposal.data.get("id"))
         and len(values := pc.unique(cells.text(name))) < proposal.rows
     }
-    if len(repeating) == 1:
+    if proposal.split.get("group", "") is None and repeating:
+        proposal.choose("split", "ungrouped", list(repeating), "--group says that there is none")
+    elif len(repeating) == 1:
         name, values = repeating.popitem()
-        if len(values) >= _MIN_GROUPS and not values.null_count:
+        if len(values) >= SURE_GROUPS and not values.null_count:
             reason = (
                 f"it is named like the ID of a person or a record, and has {len(values):,} values "
                 f"in {proposal.rows:,} rows. The rows of each stay in one partition"
@@ -280,9 +283,9 @@ def _from_the_audit(proposal: Proposal) -> Preset:
 
     for finding in findings:
         if finding.level == "error":
-            proposal.checks.append(f"{_WILL_STOP} {finding.message}")
+            proposal.checks.append(f"{_WILL_STOP} {finding.with_examples}")
         elif finding.check in _TO_CHECK:
-            proposal.checks.append(finding.message)
+            proposal.checks.append(finding.with_examples)
         if finding.check.endswith("_leak"):
             proposal.suspects += [name for name in finding.columns if name not in proposal.suspects]
         if finding.check == "missing_code":
@@ -311,7 +314,7 @@ def _for_molecules(proposal: Proposal) -> Preset:
             reason = f"RDKit can't parse {counted(finding.count, 'row')}, which the report will say"
             proposal.choose("data", "invalid_smiles", "drop", reason)
         elif finding.level == "error":
-            proposal.checks.append(f"{_WILL_STOP} {finding.message}")
+            proposal.checks.append(f"{_WILL_STOP} {finding.with_examples}")
     return preset
 
 

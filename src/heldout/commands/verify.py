@@ -23,6 +23,12 @@ from heldout.workflow.receipts import Disk, Receipt, Trail, is_result
 _LISTED = 30
 _SCORING = ("build_metrics", "pool_metrics")
 _NUMBERS = {"metrics", "confusion", "mean", "sd", "samples", "threshold"}
+_CORRECTED = {"brier_score", "ipa", "roc_auc", "uno_c"}
+_WAS_CORRECTED = (
+    "An earlier release scored this study. Its Brier score, IPA, AUC and Uno's C were wrong where "
+    "an event shared its time with a censored row or the horizon, and their definitions have been "
+    "corrected, so they now come out otherwise. Run the study again for the right values."
+)
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,11 @@ def verify(root: Path) -> Outcome:
         unaccounted = [n for n in receipt.read if is_result(n)]
         problems += [f"{name} has no receipt." for name in unaccounted if name not in trail.writers]
         if receipt.recipe.stage in _SCORING and not differing and result not in edited:
-            problems += _recompute(receipt, root, result)
+            for is_corrected, difference in _differences(receipt, root, result):
+                if not is_corrected:
+                    problems.append(difference)
+                    break
+                notes.append(_WAS_CORRECTED)
             recomputed += 1
 
     files = written.keys() | {name for r in receipts for name in r.read if hash_of(name)}
@@ -114,15 +124,20 @@ def _scored_again(receipt: Receipt, root: Path) -> Metrics:
     return build_metrics(load_labelled(Scoring(**receipt.recipe.settings), inputs), 0)
 
 
-def _recompute(receipt: Receipt, root: Path, path: str) -> list[str]:
-    stored = dict(_numbers(read_json(root / path)))
+def _differences(receipt: Receipt, root: Path, path: str) -> Iterator[tuple[bool, str]]:
+    """Yield each number that comes out otherwise, and whether a corrected definition is why."""
+    content = read_json(root / path)
+    stored = dict(_numbers(content))
+    is_earlier = content["task"] == "survival" and "definitions" not in content["provenance"]
     for key, value in _numbers(_scored_again(receipt, root).model_dump(mode="json")):
         was = stored.get(key, value)  # An earlier release stored fewer metrics.
         if isinstance(value, float) and isinstance(was, float):
             value = was if math.isclose(was, value, abs_tol=1e-9) else value
         if was != value:
-            return [f"{path} says {was} for {'.'.join(key)}, and the predictions give {value}."]
-    return []
+            yield (
+                is_earlier and key[-1] in _CORRECTED,
+                f"{path} says {was} for {'.'.join(key)}, and the predictions give {value}.",
+            )
 
 
 def _numbers(content: Any, key: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

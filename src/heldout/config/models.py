@@ -56,6 +56,11 @@ class Model(Section):
         return None
 
     @property
+    def missing_categories(self) -> str:
+        """What becomes of them. It goes on from "they were"."""
+        return "a level of their own"
+
+    @property
     def has_class_weights(self) -> bool:
         return False
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from heldout.config.base import Count, Keyword, Section, Seed, Share, Text
+from heldout.config.base import Count, Keyword, Many, Section, Seed, Share, Text
 from heldout.storage.layout import REFIT
 from heldout.storage.records import Record
 
@@ -37,6 +37,9 @@ class Split(Section):
     `leave_out` makes each value of a column the test set in turn."""
     group: Text | None = None
     """A column, such as the patient, whose rows stay together."""
+    ungrouped: Many[Text] = []
+    """Columns that are named like the ID of a person or a record, but whose rows a `random` split
+    may put in different partitions."""
     column: Text | None = None
     """For `time`: when. For `column`: train, validation or test. For `leave_out`: the site."""
     validation: Share = 0.15
@@ -112,8 +115,8 @@ class Split(Section):
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         changed = self.model_dump(exclude_defaults=True).keys() - _FOR_EVERY_METHOD
-        # `seed` and `duplicates` are harmless leftovers when a user tries out methods.
-        unused = changed - _KEYS_OF_METHOD[self.method] - {"seed", "duplicates"}
+        # These are harmless leftovers when a user tries out methods.
+        unused = changed - _KEYS_OF_METHOD[self.method] - {"seed", "duplicates", "ungrouped"}
         if unused:
             key = min(unused)
             methods = " or ".join(name for name, keys in _KEYS_OF_METHOD.items() if key in keys)

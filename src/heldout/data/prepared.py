@@ -137,6 +137,7 @@ def _spec(samples: Samples, preprocessing: Preprocessing) -> Spec:
         classes=task.classes,
         targets=samples.schema.targets,
         columns=preprocessing.columns(),
+        has_groups=samples.schema.group is not None,
     )
 
 

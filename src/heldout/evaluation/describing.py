@@ -57,10 +57,7 @@ def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
         else None,
         development_rows=int(fitted.sum()),
         development_groups=len(np.unique(groups)),
-        parameters={
-            name: parameters_of(development.column(name)) if kind == "categorical" else 1
-            for name, kind in schema.features.items()
-        },
+        parameters={name: parameters_of(development.column(name)) for name in schema.features},
     )
 
 

@@ -14,6 +14,8 @@ from heldout.storage.records import Record, Stored
 from heldout.tasks import TaskKind, task_for
 from heldout.tasks.task import Threshold
 
+DEFINITIONS = 2
+"""Of the metrics. A file that doesn't say has the first, which were wrong for tied times."""
 NO_DIFFERENCE = (0.0, 0.0)
 OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
 
@@ -164,7 +166,7 @@ class Metrics(Stored):
 
     def save(self, path: Path, provenance: Provenance) -> None:
         content = self.model_dump(mode="json", exclude_unset=True)
-        rule = {"decision_rule": task_for(self.task).decision_rule}
+        rule = {"decision_rule": task_for(self.task).decision_rule, "definitions": DEFINITIONS}
         write_json(path, {**content, "provenance": {**provenance, **rule}})
 
 

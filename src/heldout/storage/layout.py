@@ -126,6 +126,9 @@ class Layout:
     pooled_selection = _File("selection.json")
     coefficients = _File("coefficients.csv")
     receipts = _File("receipts")
+    config_source = _File("config-source.json")
+    ledger_copy = _File("ledger-copy.jsonl")
+    superseded = _File("superseded")
 
     @property
     def folder(self) -> Path:
@@ -138,6 +141,9 @@ class Layout:
     @property
     def ledger(self) -> Path:
         return self.root / "test-ledger.jsonl"
+
+    def scored_rows(self, digest: str) -> Path:
+        return self.root / f".heldout/{digest}.parquet"
 
     @property
     def lock(self) -> Path:

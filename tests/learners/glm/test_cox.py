@@ -35,8 +35,12 @@ def test_coefficients_and_risks_equal_scikit_survivals(digits):
     found, y = fit(table, penalty="none"), Surv.from_dataframe("died", "years", table)
     cox = CoxPHSurvivalAnalysis(ties="efron", tol=1e-13).fit(inputs_of(table), y)
     assert found.table["estimate"][1:].tolist() == pytest.approx(cox.coef_, abs=1e-7)
-    risks = [1 - survival(2) for survival in cox.predict_survival_function(inputs_of(table))]
-    assert found.values[:, 0] == pytest.approx(risks, abs=1e-7)
+    # Its baseline is Breslow's, which is too low under ties. This is Efron's.
+    relative, hazard = np.exp(cox.predict(inputs_of(table))), 0
+    for time in set(y["years"][y["died"] & (y["years"] <= 2)]):
+        at_risk, tied = relative[y["years"] >= time], relative[y["died"] & (y["years"] == time)]
+        hazard += sum(1 / (at_risk.sum() - gone * tied.mean()) for gone in range(len(tied)))
+    assert found.values[:, 0] == pytest.approx(1 - np.exp(-hazard * relative), abs=1e-7)
 
 
 LIFELINES = {

@@ -6,6 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
 
+from heldout.config.split import Split
 from tests.support.glms import Fit, made_up
 
 TERMS = "C(ward, Treatment('b')) + x + dose"
@@ -64,3 +65,13 @@ def test_a_cox_model_fits_if_one_group_has_every_event():
     data = {"task": "survival", "target": "dose", "event": "y", "horizon": 0.05, "features": ["x"]}
     found = Fit(table, groups=table["patient"] // 6, data=data, penalty="none")
     assert found.values.tolist() == Fit(table, data=data, penalty="none").values.tolist()
+
+
+def test_a_declared_group_counts_even_if_its_rows_have_identical_features():
+    table = made_up()
+    table["x"] = table.groupby("patient")["x"].transform("first")
+    keys = {"data": {"features": ["x"]}, "split": Split(group="patient"), "penalty": "none"}
+    found = Fit(table, "regression", table["patient"], **keys).table
+    robust = {"cov_type": "cluster", "cov_kwds": {"groups": table["patient"]}, "use_t": True}
+    expected = smf.ols("amount ~ x", table).fit(**robust).conf_int()
+    np.testing.assert_allclose(found[["low", "high"]], expected, rtol=1e-6)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from heldout.config.models import Trainable
 from heldout.data.periods import FEWEST_ROWS
 from heldout.metrics.studentised import MOST_UNITS
 from heldout.phrases import counted, listed, only_if
@@ -111,12 +112,16 @@ def _missing(evidence: Evidence) -> Iterator[str]:
     )
     types, ways = {evidence.columns.get(name) for name in blanks}, defaultdict(list)
     for name, model in evidence.config.models.items():
-        ways[_IMPUTED if model.uses_preprocessing else model.missing_numbers].append(name)
-    for way, names in ways.items():
-        if way and "numeric" in types:
-            yield f"For {listed(names)}, missing numbers were {way}."
-    if "categorical" in types:
-        yield "A missing category was a level of its own."
+        numbers = _IMPUTED if model.uses_preprocessing else model.missing_numbers
+        if numbers and "numeric" in types:
+            ways["numbers", numbers].append(name)
+        if "categorical" in types and isinstance(model, Trainable):
+            ways["categories", model.missing_categories].append(name)
+    kinds = defaultdict(list)
+    for (kind, way), names in ways.items():
+        kinds[listed(names), way].append(kind)
+    for (models, way), its in kinds.items():
+        yield f"For {models}, missing {listed(its)} were {way}."
 
 
 def _balance(evidence: Evidence) -> Iterator[str]:
