@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.audit.record import load_passing_audit
+from heldout.config.stages import Preparing
 from heldout.data.prepared import save_prepared, save_rows
 from heldout.data.preprocessing import Preprocessing
 from heldout.splits.assignment import load_groups, load_partition
@@ -20,7 +21,7 @@ with running(snakemake) as job:
         TrainingRows.of(*files).save(job.output("rows"))
     else:
         train = load_partition(*files, "train")
-        preprocessing = Preprocessing.fit(train)
+        preprocessing = Preprocessing.fit(train, job.settings(Preparing).named_levels)
         preprocessing.save(job.output("preprocessing"), job.provenance)
         save_prepared(job.output("train"), train, preprocessing)
         for path in job.outputs("train_rows"):

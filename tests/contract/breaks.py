@@ -267,8 +267,20 @@ BREAKS = [
     Break(
         16,
         "test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fold",
-        "Preprocessing.fit($samples.where($train))",
-        "Preprocessing.fit($samples)",
+        "Preprocessing.fit($samples, $learner.named_levels)",
+        "Preprocessing.fit(self.rows.samples)",
+    ),
+    Break(
+        16,
+        "test_a_folds_labels_change_none_of_its_own_predictions",
+        "self._fit(train, $name, $progress, is_kept=$is_kept)",
+        "self._fit(train | held_out, $name, $progress, is_kept=$is_kept)",
+    ),
+    Break(
+        18,
+        "test_a_refit_in_time_learns_from_the_newest_rows",
+        '$split.inner_folds if self.needs_validation and $split.method != "time" else None',
+        "$split.inner_folds if self.needs_validation else None",
     ),
     Break(
         16,

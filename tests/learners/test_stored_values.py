@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heldout.data.periods import period_starts
+from heldout.data.disclosure import period_starts
+from heldout.data.preprocessing import Preprocessing
 from tests.data.properties import seeded
 from tests.support.members import Bench
 from tests.support.studies import patients
@@ -91,3 +92,8 @@ def test_months_that_many_rows_share_stay_apart(first, rows):
     starts = period_starts(np.repeat(days, rows))
     assert (np.diff(starts) > 0).all()
     assert len(set(np.searchsorted(starts, days, side="right"))) == len(days)
+
+
+def test_a_rare_level_that_the_config_names_is_kept(bench):
+    fitted = Preprocessing.fit(bench.samples["train"], [("Job", "Astronaut")])
+    assert fitted.features["job"].levels == ["astronaut", "beekeeper", "clerk"]

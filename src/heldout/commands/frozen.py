@@ -84,8 +84,13 @@ class Frozen:
         files |= {self._name(path): self._disk.hash_of(str(path)) or "" for path in self.selections}
         samples = self.checked(_NAMES.samples)
         data = self.receipt(samples).recipe.settings["data"]
+        # A fit that made its own validation predictions went on to learn from those rows.
+        is_whole = all("out_of_fold" in made.inputs for _, made in self._with_weight())
+        partitions = ["train", "validation"] if is_whole else ["train"]
         return Manifest(
-            inputs=describe_inputs(self._root, samples, self._assignments(), data, fits),
+            inputs=describe_inputs(
+                self._root, samples, self._assignments(), data, fits, partitions
+            ),
             members=members,
             selections=[Selection.load(path).model_copy(update=_BARE) for path in self.selections],
             choices=Choices(**self._choices().model_dump() | {"evidence": {}}),

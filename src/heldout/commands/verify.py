@@ -8,6 +8,7 @@ from typing import Any
 
 from heldout.config.stages import Pooling, Scoring
 from heldout.config.study import Config
+from heldout.data.disclosure import OTHER
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.loading import load_labelled, load_splits
@@ -128,14 +129,15 @@ def _differences(receipt: Receipt, root: Path, path: str) -> Iterator[tuple[bool
     """Yield each number that comes out otherwise, and whether a corrected definition is why."""
     content = read_json(root / path)
     stored = dict(_numbers(content))
-    is_earlier = content["task"] == "survival" and "definitions" not in content["provenance"]
+    is_earlier = "definitions" not in content["provenance"]
     for key, value in _numbers(_scored_again(receipt, root).model_dump(mode="json")):
         was = stored.get(key, value)  # An earlier release stored fewer metrics.
         if isinstance(value, float) and isinstance(was, float):
             value = was if math.isclose(was, value, abs_tol=1e-9) else value
-        if was != value:
+        # Rare levels were subgroups of their own, so the rest was another set of rows.
+        if was != value and not (is_earlier and OTHER in key):
             yield (
-                is_earlier and key[-1] in _CORRECTED,
+                is_earlier and content["task"] == "survival" and key[-1] in _CORRECTED,
                 f"{path} says {was} for {'.'.join(key)}, and the predictions give {value}.",
             )
 

@@ -121,6 +121,11 @@ class Trainable(Model):
         return Columns(features=self.features, exclude=self.exclude)
 
     @property
+    def named_levels(self) -> list[tuple[str, str]]:
+        """The columns and levels that its keys name. Preprocessing keeps them, however rare."""
+        return []
+
+    @property
     def uses_preprocessing(self) -> bool:
         return True
 

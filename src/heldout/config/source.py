@@ -36,7 +36,10 @@ class ConfigSource(Record):
         return load_config(reduce(_merged, [*map(read_keys, files), self.overrides]), files)
 
     def why_differs(self, ran: Config, root: Path) -> str | None:
-        now, then = (self.config(root) or ran).resolved(), ran.resolved()
+        asked = self.config(root) or ran
+        now, then = asked.resolved(), ran.resolved()
+        if ran.metric == ran.task.headline and not asked.select.metric:
+            now["select"]["metric"] = ran.metric  # It was the default for several targets too.
         for section in (section for section in now if now[section] != then[section]):
             return f"`{section}` in {' or '.join(self.files)} has changed"
         return None

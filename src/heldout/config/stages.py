@@ -69,6 +69,15 @@ class Splitting(Settings):
         return cls(split=_without_refit(config), trains=config.trains)
 
 
+class Preparing(Settings):
+    named_levels: list[tuple[str, str]] = []
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        models = config.trainable().values()
+        return cls(named_levels=sorted({pair for model in models for pair in model.named_levels}))
+
+
 class Training(Settings):
     model: AnyModel
 

@@ -12,11 +12,13 @@ from pydantic import Field
 
 from heldout.arrays import Floats
 from heldout.data.categories import spelling_key
+from heldout.data.disclosure import FEWEST_ROWS, nameable_levels
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.molecules.preprocessing import Molecular
-from heldout.data.periods import FEWEST_ROWS
+from heldout.data.names import fold_name
 from heldout.data.samples import Samples
 from heldout.data.spec import InputColumn
+from heldout.phrases import only_if
 from heldout.storage.records import Record, Stored
 
 Inputs = NDArray[np.float32]
@@ -25,6 +27,7 @@ MAX_LEVELS = 100
 RARE = "(rare)"
 _LINEAR_RANGE = 4.0
 _BOUND = 10.0
+_TRIM = 0.005
 _DAY = 86_400 * 10**6
 _YEAR = 365.2425
 _CYCLE_DAYS = {"year": _YEAR, "week": 7.0, "day": 1.0}
@@ -52,6 +55,13 @@ class Scaling(Record):
         unit = np.abs(values).max()  # Keeps the squares from overflowing.
         values = values / unit
         return cls(center=unit * values.mean(), scale=unit * values.std())
+
+    @classmethod
+    def of_days(cls, days: Floats, trim: float = 0.0) -> Self:
+        """The mean and the spread of only a few dates would give them away."""
+        if 0 < len(days) < FEWEST_ROWS:
+            return cls(center=days.mean() // _YEAR * _YEAR, scale=_YEAR)
+        return cls.fit(days, trim)
 
     def apply(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
@@ -91,7 +101,7 @@ class Numeric(Record):
 
     @classmethod
     def fit(cls, column: pa.ChunkedArray) -> Self:
-        scaling = Scaling.fit(np.asarray(column.drop_null()), trim=0.005)
+        scaling = Scaling.fit(np.asarray(column.drop_null()), _TRIM)
         return cls(scaling=scaling, flags_missing=column.null_count > 0)
 
     @property
@@ -163,12 +173,8 @@ class Date(Record):
             for name, period in _CYCLE_DAYS.items()
             if span >= 0.9 * period and np.ptp(known % period) > 0
         ]
-        trend = Numeric.fit(days)
-        if 0 < len(known) < FEWEST_ROWS:
-            # The mean and the spread of so few dates would give them away.
-            scaling = Scaling(center=trend.scaling.center // _YEAR * _YEAR, scale=_YEAR)
-            trend = trend.model_copy(update={"scaling": scaling})
-        return cls(trend=trend, cycles=cycles)
+        scaling = Scaling.of_days(known, _TRIM)
+        return cls(trend=Numeric(scaling=scaling, flags_missing=days.null_count > 0), cycles=cycles)
 
     @property
     def width(self) -> int:
@@ -215,7 +221,6 @@ class TimeOfDay(Record):
 Encoder = Annotated[Numeric | Categorical | Date | TimeOfDay, Field(discriminator="type")]
 _ENCODERS: dict[str, type[Encoder]] = {
     "numeric": Numeric,
-    "categorical": Categorical,
     "date": Date,
     "time-of-day": TimeOfDay,
 }
@@ -228,13 +233,18 @@ class Preprocessing(Stored):
     target: TargetScaling
 
     @classmethod
-    def fit(cls, train: Samples) -> Self:
+    def fit(cls, train: Samples, named: Collection[tuple[str, str]] = ()) -> Self:
+        """`named` has the columns and levels that the config names, which are never pooled."""
         schema = train.schema
+
+        def encoder(name: str, kind: str) -> Encoder:
+            if kind != "categorical":
+                return _ENCODERS[kind].fit(train.table[name])
+            levels = [level for column, level in named if fold_name(column) == fold_name(name)]
+            return Categorical.fit(train.table[name], levels)
+
         return cls(
-            features={
-                name: _ENCODERS[kind].fit(train.table[name])
-                for name, kind in schema.features.items()
-            },
+            features={name: encoder(name, kind) for name, kind in schema.features.items()},
             molecules=Molecular.fit(train) if schema.smiles else None,
             text=schema.text,
             target=TargetScaling.fit(train),
@@ -287,17 +297,10 @@ def common_levels(
 
     A level of only a few rows could identify them. A blank, which is None, identifies no one.
     """
-    counts, wanted = pc.value_counts(column), {spelling_key(level) for level in named}
-    if not wanted:  # An identifier has millions of levels.
-        is_common = pc.greater_equal(counts.field("counts"), FEWEST_ROWS)
-        counts = counts.filter(pc.or_(is_common, counts.field("values").is_null()))
-    rows = {
-        level: math.inf if level is None or spelling_key(level) in wanted else count
-        for level, count in (item.values() for item in counts.to_pylist())
-    }
-    ordered = sorted(rows, key=lambda level: (spelling_key(level or ""), level or ""))
-    kept = set(sorted(ordered, key=lambda level: -rows[level])[:most])
-    return [level for level in ordered if level in kept and rows[level] >= FEWEST_ROWS]
+    kept = {*nameable_levels(column)[:most].to_pylist(), *only_if(column.null_count, [None])}
+    if wanted := set(map(spelling_key, named)):
+        kept |= {its for its in pc.unique(column).to_pylist() if spelling_key(its or "") in wanted}
+    return sorted(kept, key=lambda level: (spelling_key(level or ""), level or ""))
 
 
 def _differ(low: float, high: float) -> bool:

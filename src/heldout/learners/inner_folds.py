@@ -72,7 +72,7 @@ class FoldTrainer:
         fold.folder.mkdir(parents=True, exist_ok=True)
         train, held_out = self.rows.fold(number)
         name, progress = f"{self.context.name}/{fold.folder.name}", fold.folder / "progress"
-        fitted, preprocessing = self._fit(train, name, progress, is_tracked=self.is_averaged)
+        fitted, preprocessing = self._fit(train, name, progress, is_kept=self.is_averaged)
         scored = self.rows.samples.where(held_out)
         predictions = fitted.predict(scored.table)
         Identified(scored.ids, predictions, "What an inner fold predicts").check_values()
@@ -83,11 +83,12 @@ class FoldTrainer:
         write_json(_marker(fold), {"seal": self._seal(fold), **code_in_use()})
 
     def _fit(
-        self, rows: Mask, name: str, progress: Path, *, is_tracked: bool = True
+        self, rows: Mask, name: str, progress: Path, *, is_kept: bool = True
     ) -> tuple[Fitted, Preprocessing]:
         """Fit on these rows. No other row has a say, not even in when it stops."""
         samples, groups = self.rows.samples.where(rows), self.rows.groups[rows]
-        learner, preprocessing = self.learner, Preprocessing.fit(samples)
+        learner = self.learner
+        preprocessing = Preprocessing.fit(samples, learner.named_levels)
 
         def prepared(part: Mask) -> Prepared:
             return Prepared.of(samples.where(part), preprocessing, groups[part]).only(
@@ -95,7 +96,8 @@ class FoldTrainer:
             )
 
         context = replace(self.context, name=name, progress=progress / "first.pt")
-        context = context if is_tracked else replace(context, track=FitContext.track)
+        if not is_kept:
+            context = replace(context, is_kept=False, track=lambda name, history: None)
         everything = np.ones(len(samples), bool)
         if not learner.needs_validation:
             return learner.fit(prepared(everything), None, context), preprocessing

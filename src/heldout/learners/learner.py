@@ -50,6 +50,8 @@ class FitContext:
     name: str = ""
     """Such as "split-0/net/seed-0", and then "/fold-1" for an inner fold."""
     track: Track = lambda name, history: None
+    is_kept: bool = True
+    """If not, the fit only predicts its fold, and nothing else of it is seen."""
 
 
 class Learner(Trainable):

@@ -25,11 +25,15 @@ def describe_inputs(
     assignments: Sequence[Path],
     data: Mapping[str, Any],
     fits: Sequence[tuple[Fit, bool]],
+    partitions: Sequence[str],
 ) -> Inputs:
-    """Each fit comes with whether it reads categories itself, beyond the preprocessing's levels."""
+    """Each fit comes with whether it reads categories itself, beyond the preprocessing's levels.
+
+    `partitions` are those that the fits learned from.
+    """
     study = open_samples(samples)
     is_training = np.logical_or.reduce(
-        [Assignment.load(path, study).rows("train") for path in assignments]
+        [Assignment.load(path, study).rows(name) for path in assignments for name in partitions]
     )
     used, in_full, common = set(), set(), defaultdict[str, set[str | None]](set)
     for fit, sees_every_category in fits:

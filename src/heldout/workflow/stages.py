@@ -27,7 +27,7 @@ STAGES = {
     "list_splits": Stage("list_splits"),
     "make_split": Stage("make_split/{split}", stages.Splitting),
     "review_audits": Stage("review_audits"),
-    "prepare": Stage("prepare/{split}"),
+    "prepare": Stage("prepare/{split}", stages.Preparing),
     "train": Stage("train/{split}/{model}/seed-{seed}", stages.Training),
     "predict": Stage(_PREDICTION, stages.Predicting),
     "import_predictions": Stage(_PREDICTION, stages.Importing),

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -9,13 +10,13 @@ from torch import nn
 
 from heldout.early_stopping import EarlyStopping
 from heldout.learners.network.batches import Tensors
-from heldout.learners.network.loop import fit
+from heldout.learners.network.loop import fit, repeat
 from heldout.learners.network.losses import SummedLoss
 from heldout.learners.network.optimizers import Updater
 from heldout.learners.network.state import Training
 
 
-def train(losses, patience=10, rows=9):
+def train(losses, patience=10, rows=9, earlier=None):
     """Train a network with buffers, told these validation losses. Also return each state."""
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Linear(3, 1))
@@ -28,12 +29,13 @@ def train(losses, patience=10, rows=9):
     updater = Updater(torch.optim.SGD(model.parameters(), lr=0.1))
     result = Training(model, updater, EarlyStopping(patience, mode="min"), torch.Generator())
     loss = SummedLoss(nn.MSELoss(), torch.device("cpu"))
-    fit(
+    run = partial(fit, validate=validate, max_epochs=len(losses))
+    if earlier:
+        run = partial(repeat, earlier=earlier, average_after=1, after_epoch=lambda training: None)
+    run(
         result,
         lambda batch: loss(model(batch[0]), batch[1]),
         batches=lambda shuffler: data.shuffled(4, shuffler),
-        validate=validate,
-        max_epochs=len(losses),
     )
     return result, states
 
@@ -44,6 +46,14 @@ def test_the_best_state_is_a_copy_with_buffers_whether_or_not_training_stops(pat
     result, states = train([0.5, 0.3, 0.4], patience, rows)
     torch.testing.assert_close(result.best_state, states[1], rtol=0, atol=0)
     assert not torch.equal(states[1]["1.running_mean"], states[2]["1.running_mean"])
+
+
+def test_a_second_run_ends_with_the_mean_of_its_later_states():
+    first, states = train([0.5, 0.4, 0.3, 0.2])
+    second, _ = train([], earlier=first.history)
+    for name in ("0.weight", "1.running_var", "2.bias"):
+        expected = torch.stack([state[name] for state in states[1:]]).mean(dim=0)
+        torch.testing.assert_close(second.best_state[name], expected)
 
 
 def test_no_epoch_runs_after_the_stop():

@@ -13,7 +13,6 @@ from heldout.data.preprocessing import Categorical, Date, Encoder, Numeric, Prep
 from heldout.learners.glm.splines import knots_of, nonlinear_terms
 from heldout.storage.records import Record
 
-FEWEST_ROWS = 5
 _DAY = 86_400 * 10**6
 
 
@@ -37,10 +36,8 @@ class Block(Record):
         number, knots = Scaling(), []
         if is_number := isinstance(encoder, Numeric | Date):
             known = _numbers(column.drop_null(), encoder)
-            number, knots = Scaling.fit(known), knots_of(known, knot_count) if knot_count else []
-            if isinstance(encoder, Date) and len(known) < FEWEST_ROWS:
-                # The mean and spread of one or two dates would give them away.
-                number = Scaling(center=round(number.center, -3), scale=1000)
+            number = Scaling.of_days(known) if isinstance(encoder, Date) else Scaling.fit(known)
+            knots = knots_of(known, knot_count) if knot_count else []
         inputs = _in_own_units(column, encoder, number.center, knots)
         scalings = [number] if is_number else []
         others = inputs[:, len(scalings) : encoder.width].mean(axis=0)

@@ -50,8 +50,7 @@ def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
         )
         for name, encoder in preprocessing.features.items()
     }
-    spans, is_inner = spans_of(blocks), context.name.rpartition("/")[2].startswith("fold-")
-    imputations = _INNER_IMPUTATIONS if is_inner else IMPUTATIONS
+    spans, imputations = spans_of(blocks), IMPUTATIONS if context.is_kept else _INNER_IMPUTATIONS
     terms = Terms(blocks, preprocessing, wanted)
     all_inputs = design_matrix(blocks, preprocessing, train.rows, _molecular(train))
     weights: list[list[float] | None] = []

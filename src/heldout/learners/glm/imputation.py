@@ -15,8 +15,9 @@ from sklearn.impute import IterativeImputer
 from sklearn.metrics import pairwise_distances_argmin
 
 from heldout.arrays import Floats, Integers, Mask
+from heldout.data.disclosure import FEWEST_ROWS
 from heldout.learners.glm.cox import fit_penalised_cox
-from heldout.learners.glm.design import FEWEST_ROWS, Imputer, rows_by_pattern
+from heldout.learners.glm.design import Imputer, rows_by_pattern
 from heldout.learners.glm.outcome import Outcome
 from heldout.learners.glm.unpenalised import whitened
 from heldout.tasks.survival.follow_up import FollowUp

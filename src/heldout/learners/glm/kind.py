@@ -49,7 +49,6 @@ class Glm(Learner):
     noun = "a generalised linear model"
     stored = {"weights": "glm.json", "run": "run.json"}
     is_seeded = False
-    needs_validation = False
 
     @model_validator(mode="after")
     def _strength_has_a_penalty(self) -> Self:
@@ -86,6 +85,10 @@ class Glm(Learner):
         others = [f"in {listed(self.missing_indicators)}"] if self.missing_indicators else []
         others += only_if(not all(unpenalised), ["under a penalty"])
         return _IMPUTED + only_if(others, f"; {' and '.join(others)}, they were instead {flagged}")
+
+    @property
+    def named_levels(self) -> list[tuple[str, str]]:
+        return sorted(self.reference.items())
 
     @property
     def lasso_share(self) -> float:

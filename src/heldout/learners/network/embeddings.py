@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from heldout.data.disclosure import period_starts
 from heldout.data.packed import Packed
-from heldout.data.periods import period_starts
 from heldout.data.spec import Spec
 
 Bins = dict[int, list[float]]

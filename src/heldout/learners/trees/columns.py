@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.arrays import Floats, Integers, Mask
+from heldout.data.disclosure import period_starts
 from heldout.data.molecules.preprocessing import Ranks
-from heldout.data.periods import period_starts
 from heldout.data.prepared import Prepared
 from heldout.data.preprocessing import (
     Categorical,

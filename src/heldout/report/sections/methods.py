@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from heldout.config.models import Trainable
-from heldout.data.periods import FEWEST_ROWS
+from heldout.data.disclosure import FEWEST_ROWS
 from heldout.metrics.studentised import MOST_UNITS
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
