@@ -86,11 +86,9 @@ class Frozen:
         data = self.receipt(samples).recipe.settings["data"]
         # A fit that made its own validation predictions went on to learn from those rows.
         is_whole = all("out_of_fold" in made.inputs for _, made in self._with_weight())
-        partitions = ["train", "validation"] if is_whole else ["train"]
+        learned = ["train", "validation"] if is_whole else ["train"]
         return Manifest(
-            inputs=describe_inputs(
-                self._root, samples, self._assignments(), data, fits, partitions
-            ),
+            inputs=describe_inputs(self._root, samples, self._assignments(), data, fits, learned),
             members=members,
             selections=[Selection.load(path).model_copy(update=_BARE) for path in self.selections],
             choices=Choices(**self._choices().model_dump() | {"evidence": {}}),

@@ -77,7 +77,7 @@ def model_card(
         "## Traces of the training rows",
         "heldout copied no table, ID column or prediction here. It names no feature's category "
         f"that has fewer than {FEWEST_ROWS} training rows, unless the config does, and it "
-        "stores no row's own date. (Fits from heldout's first release can do both.) But a fitted "
+        "stores no row's own date. (Fits from earlier releases can do both.) But a fitted "
         "model reflects its training rows, and these files can carry traces of them.",
         _table(["File", "Can hold"], _traces(manifest)),
     ]
