@@ -23,7 +23,7 @@ BREAKS = [
     Break(
         1,
         "test_preprocessing_is_fitted_on_the_training_rows",
-        "Preprocessing.fit($rows)",
+        "Preprocessing.fit($rows, $job.settings(Preparing).named_levels)",
         'Preprocessing.fit(load_partition(*$files, "validation"))',
         near='load_partition(*$files, "train")',
     ),
@@ -267,7 +267,7 @@ BREAKS = [
     Break(
         16,
         "test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fold",
-        "Preprocessing.fit($samples, $learner.named_levels)",
+        "Preprocessing.fit($samples, learner.named_levels)",
         "Preprocessing.fit(self.rows.samples)",
     ),
     Break(

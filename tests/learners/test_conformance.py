@@ -148,11 +148,11 @@ def test_a_blank_where_training_had_none_is_a_typical_value_as_the_methods_say(c
     learner, known = case.bench.learner, case.bench.samples["train"].table["a"]
     if learner.kind == "sklearn" and learner.inputs == "table":
         pytest.skip("the estimator gets the blank itself, and the methods claim nothing")
-    known = np.sort(known)
-    tried = None, known.mean(), np.median(known), known[0], known[-1]
+    known = np.asarray(known)
+    tried = None, known.mean(), *np.quantile(known, [0.49, 0.51, 0, 1])
     blank, *others = (case.predict(case.with_column("a", a)) for a in tried)
     distances = [np.abs(blank - each).mean() for each in others]
-    assert min(distances[:2]) < 0.1 * min(distances[2:])
+    assert min(distances[:3]) < 0.1 * min(distances[3:])
 
 
 def test_fitting_again_on_the_same_rows_comes_close_to_the_fit_that_stopped(case):

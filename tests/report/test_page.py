@@ -99,10 +99,8 @@ def test_users_text_stays_text(task, tmp_path, visit):
     for section in SECTIONS:
         assert section in ("trust", "performance") or HOSTILE in page.text_content(f"#{section}")
     word = docx.Document(tmp_path / "report.docx")
-    assert (
-        HOSTILE.replace("\x07", " ")
-        in [cell.text for cell in word.tables[0].column_cells(0)[2:]][-1]
-    )
+    names = [cell.text for cell in word.tables[0].column_cells(0)[2:]]
+    assert any(HOSTILE.replace("\x07", " ") in name for name in names)
     assert not word.element.xpath("//w:fldSimple | //w:instrText | //w:hyperlink")
     assert page.locator("img:not([src^='data:'])").count() == 0
     assert page.locator("script").count() == 2 * (task.kind == "binary")

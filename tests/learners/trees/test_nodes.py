@@ -11,7 +11,7 @@ from tests.data.properties import seeded
 
 def nodes_of(forest):
     trees = [tree.tree_ for tree in forest.estimators_]
-    return Nodes.of(trees, [tree.value[:, 0] for tree in trees], np.empty(0, int), np.empty(0))
+    return Nodes.of(trees, [tree.value[:, 0] for tree in trees], np.empty(0))
 
 
 @settings(seeded, max_examples=40)
