@@ -1,6 +1,8 @@
 """No kill, second run or full disk costs results."""
 
+import math
 import os
+import re
 import signal
 
 import pytest
@@ -58,18 +60,22 @@ def test_a_file_that_cannot_be_written_whole_leaves_the_earlier_one(unbroken_onc
 
 def test_a_kill_within_an_inner_fold_loses_no_earlier_one(tmp_path):
     unbroken, study = (halting_study(tmp_path / n).set(split={"inner_folds": 3}) for n in "ab")
-    # The count runs over all fits, and an epoch has 9 steps: it halts in the second fit.
-    code = CODE.replace("self.steps", "Halting.steps").replace("== 50", "== 150")
-    for each in (unbroken, study):
-        (each / "halting.py").write_text(code.replace("time.sleep(0.1)", "pass"))
+    code = CODE.replace("self.steps", "Halting.steps").replace("time.sleep(0.1)", "pass")
+    (unbroken / "halting.py").write_text(code)
     unbroken.run()
+    # The count runs over all fits. An epoch has 7 steps in a fit's first run, and 9 in its second.
+    first, second = (unbroken.json(f"{RUN}/fold-{fold}/run.json") for fold in (0, 1))
+    again = min(first["stopped_epoch"], math.ceil(1.25 * first["best_epoch"]))
+    steps = 7 * (first["stopped_epoch"] + second["stopped_epoch"]) + 9 * (again + 1) + 2
+    (study / "halting.py").write_text(code.replace("== 50", f"== {steps}"))
     process = start_until_halted(study.set(train={"checkpoint_seconds": 0}))
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
 
     study.run()
-    assert "Inner fold 0 was finished" in (study / "logs/train/split-0/mine/seed-0.log").read_text()
-    assert study.json(f"{RUN}/fold-1/run.json")["resumed_from_epoch"] == 4
+    log = (study / "logs/train/split-0/mine/seed-0.log").read_text()
+    assert "Inner fold 0 was finished" in log
+    assert re.findall(r"Resuming after epoch (\d+)", log) == [str(second["stopped_epoch"]), "1"]
     assert scores(study) == scores(unbroken)
     left = {path.name for path in (study / "results" / RUN).iterdir()}
     assert left == {"fold-0", "fold-1", "fold-2", "out_of_fold.parquet"}

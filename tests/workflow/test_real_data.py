@@ -56,7 +56,10 @@ def tables(real_data):
             {"target": "cnt", "task": "regression", "id": "instant"},
             {"method": "time", "column": "dteday"},
         ),
-        "penguins_raw.csv": ({"target": "Species", "task": "multiclass"}, {}),
+        "penguins_raw.csv": (
+            {"target": "Species", "task": "multiclass"},
+            {"ungrouped": "Individual ID"},
+        ),
         "aSAH.csv": ({"target": "outcome", "task": "binary", "positive": "Poor"}, {}),
     }
 
