@@ -14,7 +14,7 @@ dependencies:
   - platformdirs>=4
   - pyarrow>=17
   - pydantic>=2.9
-  - pyreadstat>=1.3.1
+  - pyreadstat>=1.3.6
   - python-docx>=1.1
   - pyyaml>=6
   - scikit-learn>=1.6

@@ -96,3 +96,15 @@ def test_a_rare_class_of_one_among_several_targets_is_named():
 
 def test_five_rows_in_each_partition_are_not_rare():
     assert audit_of(plain(p=SUPPLIED, y=np.arange(200) % 8 == 0), BY_COLUMN).findings == []
+
+
+@pytest.mark.parametrize("others", ["a", "ab"])
+@pytest.mark.parametrize("keys", [{}, {"folds": 3}])
+def test_a_class_of_one_row_gets_no_advice_about_shares_or_folds(others, keys):
+    columns = plain(y=[*np.resize(list(others), 199), "c"])
+    audit = audit_of(columns, Split(**keys), task="multiclass")
+    advice = [f.message for f in audit.findings if f.check != "absent_class"]
+    assert advice
+    for message in advice:
+        assert "'c' has only 1 row" in message
+        assert "folds" not in message

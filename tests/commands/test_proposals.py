@@ -9,6 +9,9 @@ from scipy.stats import norm
 from sklearn.metrics import balanced_accuracy_score
 
 from heldout import create
+from heldout.config.data import Data
+from heldout.config.split import SplitColumns
+from heldout.data.reading import read_samples
 from heldout.selection.threshold import choose_threshold
 from tests.support.samples import plain
 
@@ -32,7 +35,8 @@ def init(heldout):
 def test_a_target_of_amounts_is_regression(init, frame):
     config, printed = init(y=[frame.format(n) for n in range(10, 75)])
     assert config["data"]["task"] == "regression"
-    assert STOP in printed
+    assert STOP not in printed
+    assert "without their unit in 'y'" in printed
 
 
 def test_a_target_of_many_codes_is_multiclass(init):
@@ -72,11 +76,19 @@ def test_a_third_event_code_stops_init(heldout):
     assert not Path("config.yaml").exists()
 
 
-def test_a_missing_code_is_pointed_out_but_not_chosen(init):
-    config, printed = init(level=[-200, *np.arange(19) / 2])
-    assert "-200 lies apart from the other values (10 rows of 'level')" in printed
+@pytest.mark.parametrize("code", [-200, 0])
+def test_a_code_that_could_be_real_is_left_to_the_user(init, code):
+    config, printed = init(level=[code, *np.arange(100, 119) / 2])
+    assert f"{code} lies apart from the other values (10 rows of 'level')" in printed
+    assert STOP in printed
     assert "missing" not in config["data"]
-    assert "# missing: [NA, " in Path("config.yaml").read_text()
+    assert f'# not_missing: {{level: ["{code}"]}}' in Path("config.yaml").read_text()
+
+
+def test_a_usual_code_is_listed_for_the_column_in_which_it_lies_apart(init):
+    config, printed = init(level=[-999, *range(100, 119)], balance=range(-1999, 2000, 100))
+    assert config["data"]["missing"] == {"level": ["-999"]}
+    assert STOP not in printed
 
 
 def test_a_repeated_record_id_becomes_the_group(init):
@@ -112,10 +124,11 @@ def test_a_group_in_doubt_is_left_to_the_user(init, flags, columns):
         ("appointment", ["08:30", "09:15", "NA"]),
     ],
 )
-def test_times_of_day_are_listed(init, name, cells):
+def test_times_of_day_need_no_key(init, name, cells):
     config, printed = init(**{name: cells})
-    assert config["data"]["time_of_day"] == [name]
-    assert f"data.time_of_day is '{name}'" in printed
+    assert (
+        read_samples(Data(**config["data"]), SplitColumns()).schema.features[name] == "time-of-day"
+    )
     assert "categories" not in printed
 
 
@@ -124,7 +137,7 @@ def test_times_of_day_are_listed(init, name, cells):
     [
         ("duration", CLOCK),
         ("t", [*CLOCK[:20], "25:10"]),
-        ("time", ["3:45", "12:30", "4:10"]),
+        ("lap_time", ["3:45", "12:30", "4:10"]),
         ("t", [f"{hour}h 15m" for hour in range(20)]),
     ],
 )

@@ -43,21 +43,18 @@ def test_what_no_clock_shows_is_refused(read_column, cell):
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.xlsx"])
-def test_a_files_own_times_need_the_key_too(read, name):
+def test_a_files_own_times_are_times(read, name):
     times = [time(0), time(23, 59, 1)]
     table = pd.DataFrame({"x": times, "y": [0, 1]})
     (table.to_parquet if "parquet" in name else table.to_excel)(name, index=False)
-    assert read(path=name, time_of_day="x").table["x"].to_pylist() == times
-    assert read(path=name).schema.features == {"x": "categorical"}
+    assert read(path=name).table["x"].to_pylist() == times
 
 
-def test_without_the_key_times_stay_categories_and_a_warning_names_it():
-    samples = samples_of(plain(24, x=HOURS))
-    assert samples.table["x"].to_pylist() == HOURS
-    (finding,) = samples.schema.findings
-    assert (finding.check, finding.columns) == ("times_as_categories", ["x"])
-    assert "data.time_of_day" in finding.message
-    assert samples_of(plain(24, x=HOURS), categorical="x").schema.findings == []
+def test_clock_times_need_no_key(read_column):
+    assert read_column(["2:45 PM", "9 am", "NA"]) == [time(14, 45), time(9), None]
+    assert read_column(HOURS) == [time(hour, 45) for hour in range(24)]
+    with pytest.raises(HeldoutError, match="'late' is not a time of day"):
+        read_column([*HOURS, "late"])
 
 
 def test_a_column_cannot_be_listed_as_both(read_column):
@@ -94,7 +91,7 @@ def test_models_see_the_end_of_the_day_next_to_its_start():
 @pytest.mark.parametrize(
     ("keys", "cells", "expected"),
     [
-        ({}, HOURS, "01:45"),
+        ({"categorical": "x"}, HOURS, "01:45"),
         ({"categorical": "x"}, [f"{hour:02}.45.00" for hour in range(24)], "01.45.00"),
         ({"time_of_day": "x"}, HOURS, time(1, 45)),
     ],

@@ -23,11 +23,6 @@ def test_a_detection_limit_that_is_listed_as_missing_gets_a_warning(read):
     assert [(f.check, f.count) for f in samples.schema.findings] == [("limit_as_missing", 2)]
 
 
-def test_a_target_with_a_unit_is_refused_as_a_feature_is(read):
-    with pytest.raises(HeldoutError, match=r"'\$86' is a number with a unit"):
-        read("x,y\n1,$86\n2,$44\n", task="regression")
-
-
 @pytest.mark.parametrize("spelling", ["{}.5", "2021-01-{}"])
 def test_a_word_in_most_cells_does_not_turn_quantities_into_categories(read_column, spelling):
     cells = [spelling.format(n) for n in range(10, 25)] + ["not measured"] * 80
@@ -39,12 +34,6 @@ def test_a_word_in_most_cells_does_not_turn_quantities_into_categories(read_colu
 def test_a_stray_word_after_the_first_block_of_the_file_is_named(read):
     with pytest.raises(HeldoutError, match="data row 300001: 'p9'"):
         read("x,y\n" + "0.123456789012345,0\n" * 300_000 + "p9,1\n")
-
-
-@pytest.mark.parametrize("spelling", ["${}.50", "{}%", "{} kg", "1 {}0 €"])
-def test_numbers_with_units_are_refused_rather_than_made_categories(read_column, spelling):
-    with pytest.raises(HeldoutError, match="is a number with a unit"):
-        read_column([spelling.format(n) for n in range(10, 40)])
 
 
 @pytest.mark.parametrize("cells", [["1st", "2nd", "3rd"], ["None", "-", "mild"], ["a", "b", "1"]])

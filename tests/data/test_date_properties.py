@@ -65,6 +65,9 @@ def test_without_the_key_a_form_is_read_or_refused(read_column, column):
 
 @seeded
 @given(moments(1700, 2200), st.data())
-def test_times_with_any_offsets_become_utc(read_column, dates, data):
+def test_a_feature_keeps_its_local_time_and_a_splits_time_becomes_utc(read, dates, data):
     local = [date.replace(tzinfo=UTC).astimezone(data.draw(OFFSETS)) for date in dates]
-    assert read_column([date.isoformat() for date in local]) == dates
+    rows = "".join(f"{it.isoformat()},{it.isoformat()},{n % 2}\n" for n, it in enumerate(local))
+    table = read(f"x,when,y\n{rows}", split={"column": "when", "column_is_time": True}).table
+    assert table["x"].to_pylist() == [date.replace(tzinfo=None) for date in local]
+    assert table["when"].to_pylist() == dates

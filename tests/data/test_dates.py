@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 import pytest
 
 from heldout.errors import HeldoutError
-from tests.support.samples import samples_of
 
 
 @pytest.mark.parametrize(
@@ -38,7 +37,10 @@ def test_random_dates_survive_a_common_spelling(read_column, form):
     [
         ("August 3rd, 2021", datetime(2021, 8, 3)),
         ("2021-03", datetime(2021, 3, 1)),
-        ("2021-03-01T01:00+02:00", datetime(2021, 2, 28, 23)),
+        ("2021-03-01T01:00+02:00", datetime(2021, 3, 1, 1)),
+        ("2023/03/11 1:05:00 PM GMT+1", datetime(2023, 3, 11, 13, 5)),
+        ("2023/03/11 12:00:00 AM EST", datetime(2023, 3, 11)),
+        ("Sat Mar 11 2023 09:30:00 GMT-0500 (Eastern Standard Time)", datetime(2023, 3, 11, 9, 30)),
         ("05/05/2021", datetime(2021, 5, 5)),
     ],
 )
@@ -98,17 +100,17 @@ def test_a_date_format_with_an_unknown_directive_is_named(read_column):
         read_column(["2021-01-13", "2021-01-14"], date_format="%Q")
 
 
-@pytest.mark.parametrize(
-    ("cells", "keys", "is_doubted"),
-    [
-        (["21/03/15", "22/11/30"], {}, True),
-        (["21.03.15", "22.11.30"], {}, True),
-        (["21/03/15", "22/11/98"], {}, False),
-        (["21/03/2015", "22/11/2030"], {}, False),
-        (["21/03/15", "22/11/30"], {"date_format": "%d/%m/%y"}, False),
-    ],
-)
-def test_dates_that_could_have_their_year_first_get_a_warning(cells, keys, is_doubted):
-    samples = samples_of({"seen": cells, "y": [0, 1]}, **keys)
-    assert samples.table["seen"][0].as_py() == datetime(2015, 3, 21)
-    assert [f.check for f in samples.schema.findings] == ["date_order"] * is_doubted
+@pytest.mark.parametrize("mark", "/.")
+def test_dates_that_fit_better_with_their_year_first_are_ambiguous(read_column, mark):
+    cells = [day.replace("/", mark) for day in ("21/03/15", "22/11/30")]
+    with pytest.raises(HeldoutError, match=r"two orders.*data\.date_format"):
+        read_column(cells)
+    assert read_column(cells, date_format=mark.join(["%y", "%m", "%d"]))[0] == datetime(2021, 3, 15)
+    assert read_column(["15/03/21", "30/11/22"])[0] == datetime(2021, 3, 15)
+
+
+@pytest.mark.parametrize("zone", ["GMT+1", "UTC+01:00", "+0100"])
+def test_an_offset_east_of_greenwich_is_earlier_in_utc(read, zone):
+    rows = f"1,2023/03/11 12:00:00 PM {zone},0\n2,2023/03/11 11:30:00 AM GMT-3,1\n"
+    table = read(f"x,when,y\n{rows}", split={"column": "when", "column_is_time": True}).table
+    assert table["when"].to_pylist() == [datetime(2023, 3, 11, 11), datetime(2023, 3, 11, 14, 30)]

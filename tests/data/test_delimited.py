@@ -6,6 +6,7 @@ import random
 import pytest
 
 from heldout.errors import HeldoutError
+from tests.support.samples import as_values
 
 CLEAN = """\
 id,dose,city,seen,y
@@ -40,7 +41,7 @@ SAME_TABLE = {
 
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
 def test_a_file_as_people_save_it_reads_like_the_clean_one(read, content):
-    assert read(content, id="id") == read(CLEAN, id="id")
+    assert as_values(read(content, id="id")) == as_values(read(CLEAN, id="id"))
 
 
 def test_the_clean_file_has_the_values_as_written(read):
@@ -141,3 +142,12 @@ def test_any_table_survives_any_separator_quoting_and_line_end(read, seed):
 
     table = read(text.getvalue(), id="id").table.to_pylist()
     assert [[row["id"], row["x"], row["word"], int(row["y"])] for row in table] == rows
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["late\nrang back, no answer, left a note, will retry", "a, b, c, d\ne, f, g, h\ni, j, k, l"],
+)
+def test_a_cell_of_several_lines_may_have_as_many_commas_as_a_row(read, note):
+    table = read(f'a,b,y,note\n1,2,0,ok\n3,4,1,"{note}"\n5,6,0,ok\n').table
+    assert table["note"].to_pylist() == ["ok", " ".join(note.split()), "ok"]

@@ -8,9 +8,7 @@ def findings(name, cells, **keys):
     return samples_of(plain(len(cells), **{name: cells}), **keys).schema.findings
 
 
-@pytest.mark.parametrize(
-    "frame", ["{}h 15m", "{}:10", "1{}/80", "{} kg", "USD {}", "20{} Q1", "Jan-{}", "PT{}M"]
-)
+@pytest.mark.parametrize("frame", ["{}h 15m", "{}:10", "1{}/80", "20{} Q1", "Jan-{}", "PT{}M"])
 def test_quantities_that_became_categories_are_named(frame):
     cells = [frame.format(n) for n in range(20, 30)] * 5
     (finding,) = findings("x", cells)

@@ -1,6 +1,7 @@
 import pytest
 
 from heldout.errors import HeldoutError
+from tests.support.samples import as_values
 
 CLEAN = "dose,city,y\n-1.5,New York,0\n20,NA,1\n3,Bern,1\n"
 ALIGNED = 'dose   city        y\n-1.5   "New York"  0\n20     NA          1\n3      Bern        1\n'
@@ -19,7 +20,7 @@ SAME_TABLE = {
 
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
 def test_columns_aligned_with_spaces_read_like_the_csv(read, content):
-    assert read(content, "table.txt") == read(CLEAN)
+    assert as_values(read(content, "table.txt")) == as_values(read(CLEAN))
 
 
 def test_aligned_columns_need_no_header(read):

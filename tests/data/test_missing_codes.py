@@ -1,13 +1,11 @@
 from datetime import date, datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from heldout.config.data import Dialect
-from heldout.data.new_rows import read_new_rows
-from tests.support.samples import external_of, plain, samples_of
+from heldout.errors import HeldoutError
+from tests.support.samples import audit_of, external_of, plain, samples_of
 
 RANDOM = np.random.default_rng(0)
 LEVELS = RANDOM.gamma(3, 3, 200).round(1)
@@ -89,12 +87,52 @@ def test_a_code_among_classes_is_named():
     assert found(samples_of(columns, task="multiclass")) == {"-99": 40}
 
 
-def test_codes_in_other_files_are_named(write):
+def test_codes_in_an_external_set_are_named():
     study = samples_of(plain(x=LEVELS, y=LEVELS), task="regression")
     columns = plain(x=[*LEVELS[2:], -999, -999], y=[*LEVELS[1:], 9999])
     assert found(external_of(columns, study)) == {"-999": 2, "9999": 1}
-    path = Path(write(pd.DataFrame(columns).to_csv(index=False)))
-    assert [f.columns for f in read_new_rows(path, Dialect(), study).findings] == [["x"]]
+
+
+def errors(columns, **data):
+    return [f.columns for f in audit_of(columns, **data).findings if f.level == "error"]
+
+
+def test_a_clear_code_stops_the_run_until_it_is_listed_or_declared_real():
+    pressure = np.where(np.arange(200) % 20, 120 + LEVELS, -999)
+    columns = plain(pressure=pressure, balance=np.arange(-1999, 2000, 20))
+    assert errors(columns) == [["pressure"]]
+    assert errors(columns, not_missing={"Pressure": -999}) == []
+    assert errors(columns, missing={"pressure": [-999]}) == []
+    table = samples_of(columns | {"z": ["NA", 1] * 100}, missing={"pressure": [-999]}).table
+    assert [table[name].null_count for name in ("pressure", "balance", "z")] == [10, 0, 100]
+    assert -999 in table["balance"].to_pylist()
+
+
+def test_a_list_for_all_columns_can_stand_beside_those_for_one(read):
+    table = read("a,b,y\n-,1,0\nNA,2,1\n", missing={"*": ["-"], "b": [2]}).table
+    assert (table["a"].to_pylist(), table["b"].to_pylist()) == ([None, "NA"], [1, None])
+    with pytest.raises(HeldoutError, match=r"data\.missing: table\.csv has no column 'c'"):
+        read("a,b,y\n-,1,0\nNA,2,1\n", missing={"c": [2]})
+
+
+@pytest.mark.parametrize(
+    ("values", "code", "stops"),
+    [
+        (RANDOM.normal(120, 30, 180).round().clip(45), 0, True),
+        (RANDOM.normal(32, 6, 199).round(1), 0, True),
+        (RANDOM.integers(18, 90, 190), -1, True),
+        (np.arange(190) % 5 + 1, 9, True),
+        (DAYS[:190], "9999-12-31", True),
+        (RANDOM.poisson(20, 100), 0, False),
+        (np.append(RANDOM.normal(100, 20, 197).round(), 30), 0, False),
+        (RANDOM.lognormal(5, 1, 180).round(2), 0, False),
+        (RANDOM.integers(1, 60, 190), 0, False),
+        (RANDOM.integers(0, 41_000, 190), 99_999, False),
+    ],
+)
+def test_only_a_value_that_is_probably_no_measurement_stops_the_run(values, code, stops):
+    cells = [*values, *[code] * (200 - len(values))]
+    assert errors(plain(x=cells, other=np.arange(200) / 7)) == [["x"]] * stops
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.xlsx"])

@@ -57,3 +57,8 @@ def test_short_rows_are_reported_for_each_partition_and_for_new_rows(read, write
 def test_rows_that_are_short_for_another_reason_are_refused(read, content, message):
     with pytest.raises(HeldoutError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("tail", ["\r\n,,,", "\r\n,,,\r\n", "\n"])
+def test_a_short_last_row_is_whole_if_other_rows_are_short_and_it_has_ended(read, tail):
+    assert read(f"{SHORT}0,1{tail}").table == read(f"{FULL}0,1,,\n").table

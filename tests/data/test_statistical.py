@@ -194,3 +194,44 @@ def test_another_file_under_such_a_name_is_refused(read, name):
 def test_a_compressed_spss_file_reads_like_the_plain_one(read):
     compressed, plain = save("t.zsav", [1.5, 2], compress=True), save("t.sav", [1.5, 2])
     assert read(path=compressed) == read(path=plain)
+
+
+def transport_file(**members):
+    parts = []
+    for member, columns in members.items():
+        pyreadstat.write_xport(
+            pd.DataFrame(columns), "part.xpt", table_name=member, file_format_version=5
+        )
+        parts.append(Path("part.xpt").read_bytes()[240 if parts else 0 :])
+    Path("table.xpt").write_bytes(b"".join(parts))
+    return "table.xpt"
+
+
+def test_a_transport_file_gives_the_data_set_with_the_target_or_the_one_that_is_named(read):
+    people, visits = {"x": [5, 6, 7], "y": [0, 1, 1]}, {"visit": range(50), "dose": range(50)}
+    for members in ({"DM": people, "AE": visits}, {"AE": visits, "DM": people}):
+        assert values(read(path=transport_file(**members))) == [5, 6, 7]
+    path = transport_file(DM=people, LATER=people | {"x": [1, 2, 3]})
+    with pytest.raises(HeldoutError, match=r"the data sets 'DM', 'LATER'\. Set data\.sheet"):
+        read(path=path)
+    assert values(read(path=path, sheet="later")) == [1, 2, 3]
+
+
+def test_a_label_that_reads_na_is_a_category(read, name):
+    path = save(name, [1, 2, None], {"x": {1: "EU", 2: "NA"}})
+    assert values(read(path=path)) == ["EU", "NA", None]
+    assert values(read(path=path, missing={"x": ["NA"]})) == ["EU", None, None]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [("euc-jp", "東京"), ("mac_roman", "Zürich"), ("shift_jis", "東京"), ("euc_kr", "서울")],
+)
+def test_any_encoding_is_read_under_pythons_name_for_it(read, encoding, word):
+    path, stand_in = (
+        Path(save("table.xpt", ["Q" * len(word.encode(encoding)), "b"])),
+        b"Q" * len(word.encode(encoding)),
+    )
+    path.write_bytes(path.read_bytes().replace(stand_in, word.encode(encoding)))
+    assert values(read(path=path.name, encoding=encoding)) == [word, "b"]
+    assert values(read(f"x,y\n{word},0\nb,1\n".encode(encoding), encoding=encoding)) == [word, "b"]

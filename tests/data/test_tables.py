@@ -43,7 +43,7 @@ def test_parquet_reads_like_the_csv_of_the_same_frame(read):
         (pa.array([Decimal("1.50"), None]), [1.5, None]),
         (pa.array([b"a", b"b"]), ["a", "b"]),
         (pa.array([" a ", "NA"], pa.large_string()), ["a", None]),
-        (pa.array([0, None], pa.timestamp("ns", "Asia/Tokyo")), [datetime(1970, 1, 1), None]),
+        (pa.array([0, None], pa.timestamp("ns", "Asia/Tokyo")), [datetime(1970, 1, 1, 9), None]),
     ],
 )
 def test_parquet_types_keep_their_values(read_parquet, column, values):
@@ -74,9 +74,9 @@ def test_a_missing_code_is_found_in_single_precision(read_parquet):
     assert samples.table["x"].to_pylist() == [None, 2]
 
 
-def test_a_column_of_lists_is_refused_as_a_feature(read_parquet):
-    with pytest.raises(HeldoutError, match=r"'x' of table.parquet holds lists.*data.exclude"):
-        read_parquet([[1], [2]])
+def test_a_column_of_vectors_is_refused_as_a_feature(read_parquet):
+    with pytest.raises(HeldoutError, match=r"'x' of table.parquet holds vectors.*data.exclude"):
+        read_parquet([[0.1, 0.2], [0.3, 0.4]])
 
 
 @pytest.mark.parametrize("column", [[[1], [2]], pa.array([b"\xff", b"a"], pa.large_binary())])

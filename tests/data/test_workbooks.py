@@ -4,6 +4,7 @@ import openpyxl
 import pytest
 
 from heldout.errors import HeldoutError
+from tests.support.samples import as_values
 
 ROWS = [
     ["id", "dose", "seen", "y"],
@@ -37,7 +38,9 @@ def workbook(**sheets):
     ],
 )
 def test_a_workbook_reads_like_the_csv(read, sheets, keys):
-    assert read(path=workbook(**sheets), id="id", **keys) == read(CSV, id="id")
+    assert as_values(read(path=workbook(**sheets), id="id", **keys)) == as_values(
+        read(CSV, id="id")
+    )
 
 
 @pytest.mark.parametrize(

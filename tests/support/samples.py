@@ -1,6 +1,7 @@
 """Samples from columns, through a file and the real reader."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,11 @@ def samples_of(columns, split=None, **data):
     """Read a mapping of columns. The target is `y`, and binary, unless `data` says otherwise."""
     with tempfile.TemporaryDirectory() as folder:
         return samples_at(str(_written(columns, folder)), split, **data)
+
+
+def as_values(samples):
+    """Leave out how the file wrote them."""
+    return replace(samples, schema=samples.schema.model_copy(update={"forms": {}}))
 
 
 def external_of(columns, study):

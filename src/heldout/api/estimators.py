@@ -7,10 +7,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from heldout.api.arguments import require_count, require_device, warn
 from heldout.arrays import Floats
+from heldout.data.categories import unify
 from heldout.errors import HeldoutError
 from heldout.phrases import some
 from heldout.serving.final import FinalModel
@@ -33,7 +35,11 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def __init__(self, final: FinalModel) -> None:
         self.final, self._schema = final, final.study.schema
         ids = [self._schema.id] if self._schema.id and final.manifest.has_dataset else []
-        self.feature_names_in_ = np.array([*dict.fromkeys([*self._schema.inputs, *ids])], object)
+        # SHAP sets the public name to None, and then passes arrays.
+        self._columns = [
+            *dict.fromkeys([*(final.manifest.inputs.order or self._schema.sources), *ids])
+        ]
+        self.feature_names_in_ = np.array(self._columns, object)
         self.n_features_in_ = len(self.feature_names_in_)
 
     def __repr__(self) -> str:
@@ -61,9 +67,9 @@ class Model(BaseEstimator):  # type: ignore[misc]
         if array.ndim != 2 or array.shape[1] != self.n_features_in_:
             raise HeldoutError(
                 f"The rows have the shape {array.shape}. Give a DataFrame, or an array of shape "
-                f"(rows, {self.n_features_in_}) with the columns {some(self.feature_names_in_)}."
+                f"(rows, {self.n_features_in_}) with the columns {some(self._columns)}."
             )
-        return pd.DataFrame(array, columns=self.feature_names_in_)
+        return pd.DataFrame(array, columns=self._columns)
 
 
 class Regressor(RegressorMixin, Model):  # type: ignore[misc]
@@ -84,17 +90,17 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
     @property
     def classes_(self) -> Any:
         """Sorted, as scikit-learn's metrics assume. So the positive class need not be the last."""
-        return self._one_or_all([np.sort(_labels(t.classes)) for t in self._schema.tasks.values()])
+        return self._one_or_all([np.sort(self._labels(name)) for name in self._schema.tasks])
 
     def predict_proba(self, rows: Any) -> Any:
         """Return (rows, classes), in the order of `classes_`."""
         task = self._schema.task
         values, each = self._table(rows)[task.value_columns].to_numpy(np.float64), []
-        for at, its in enumerate(self._schema.tasks.values()):
+        for at, (name, its) in enumerate(self._schema.tasks.items()):
             by_class = values
             if not its.has_an_output_per_class:
                 by_class = np.column_stack([1 - values[:, at], values[:, at]])
-            each.append(by_class[:, np.argsort(_labels(its.classes))])
+            each.append(by_class[:, np.argsort(self._labels(name))])
         return self._one_or_all(each)
 
     def predict(self, rows: Any) -> np.ndarray:
@@ -104,17 +110,32 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
             decided = table[f"decision_{name}" if task.targets else "decision"]
             if decided.isna().any():
                 raise HeldoutError("A row is no molecule, so it has no class. Use predict_table.")
-            each.append(_labels(its.classes)[pd.Index(its.classes).get_indexer(pd.Index(decided))])
+            each.append(self._labels(name)[pd.Index(its.classes).get_indexer(pd.Index(decided))])
         return np.column_stack(each) if task.targets else each[0]
+
+    def score(self, rows: Any, labels: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. Labels match however they are typed, so "1" is 1."""
+        decided = self.predict(rows).reshape(len(labels), -1)
+        given, is_right = np.asarray(labels, object).reshape(decided.shape), []
+        for at, (name, task) in enumerate(self._schema.tasks.items()):
+            words = pa.chunked_array([list(map(str, given[:, at]))], pa.string())
+            found = pd.Index(task.classes).get_indexer(
+                unify(
+                    words, self.final.manifest.inputs.reading["match_case"], task.classes
+                ).column.to_pandas()
+            )
+            is_right.append((found >= 0) & (self._labels(name)[found] == decided[:, at]))
+        return float(np.average(np.all(is_right, axis=0), weights=sample_weight))
 
     def _one_or_all(self, each: list[Any]) -> Any:
         return each if self._schema.task.targets else each[0]
 
-
-def _labels(classes: tuple[str, ...]) -> np.ndarray:
-    """A study stores classes as text. Return them as pandas would read them from a file."""
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in classes):
-        return np.array([int(name) for name in classes])
-    if sorted(name.lower() for name in classes) == ["false", "true"]:
-        return np.array([name.lower() == "true" for name in classes])
-    return np.array(classes, object)
+    def _labels(self, target: str) -> np.ndarray:
+        """Return the classes as the study's table had them, or as pandas would read its file."""
+        classes = self._schema.tasks[target].classes
+        if target not in self._schema.text_labels:
+            if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in classes):
+                return np.array([int(name) for name in classes])
+            if sorted(name.lower() for name in classes) == ["false", "true"]:
+                return np.array([name.lower() == "true" for name in classes])
+        return np.array(classes, object)

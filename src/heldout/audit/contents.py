@@ -1,5 +1,6 @@
 """What each partition was left with: its rows, its classes and its share."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -46,6 +47,7 @@ def contents(
             way_out = _WAYS_OUT["keep" if split.keep else split.method]
             if partition.rows and len(partition.classes) > 2:
                 way_out += " Or merge rare classes."
+            way_out = _of_a_lone_class(partitions) or way_out
             causes = _causes(samples, partitions, split)
             message = f"The {name} partition {problem}. {causes} {way_out}"
             yield Finding(check=check, level="error", count=partition.rows, message=message)
@@ -98,6 +100,18 @@ def _shortage(name: str, partition: Partition) -> tuple[str, str] | None:
     return None
 
 
+def _of_a_lone_class(partitions: Mapping[str, Partition]) -> str | None:
+    """Return the advice for a class that is too small for any shares or folds."""
+    rows = sum((Counter(part.classes) for part in partitions.values()), Counter[str]())
+    if not rows or (size := rows[word := min(rows, key=rows.__getitem__)]) > 2:
+        return None
+    others = ", merge it with another class, or remove it" if len(rows) > 2 else ""
+    return (
+        f"The class {quoted(word)} has only {counted(size, 'row')}, and no split can train, tune "
+        f"and test on so few. Check its label. If that is right, add rows of it{others}."
+    )
+
+
 def _absent(partition: Partition) -> list[str]:
     return [word for word, size in partition.classes.items() if not size]
 
@@ -135,16 +149,17 @@ def rare_classes(partitions: Mapping[str, Partition], split: Split) -> Iterator[
     of_target = only_if(target, f" of {quoted(target)}")
     others = only_if(len(rare) > 1, f", as {counted(len(rare) - 1, 'other has', 'others have')}")
     counts = ", ".join(f"{name} {size:,}" for name, size in sizes.items())
-    way_out = only_if(
+    more = only_if(
         split.method == "random" and not split.folds, ", or set split.folds to test on every row"
     )
+    way_out = _of_a_lone_class(partitions) or f"Add rows{more}."
     yield Finding(
         check="rare_class",
         count=len(rare),
         columns=sorted({target for target, _ in rare if target}),
         message=f"The class {quoted(word)}{of_target} has fewer than {_FEW_ROWS} rows in a "
         f"partition ({counts}){others}. Scores, their intervals and the choice of models rest on "
-        f"those few rows, and are unreliable. Add rows{way_out}.",
+        f"those few rows, and are unreliable. {way_out}",
     )
 
 

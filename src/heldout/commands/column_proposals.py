@@ -1,14 +1,12 @@
 """The columns whose type `heldout init` writes into the config."""
 
 from contextlib import suppress
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.data.clock import are_likely_times
-from heldout.data.columns import ColumnReader, type_of
+from heldout.data.columns import ColumnReader
 from heldout.data.hints import names_a_code
 from heldout.errors import HeldoutError
 
@@ -18,19 +16,21 @@ _CODE = r"(?i)^([a-z]{1,2}-?\d\d[\da-z.]*|\d{4,}[a-z])$"
 _ANY_CODE = r"(?i)^([a-z]+[-.]?\d|\d+[-.]?[a-z])[-\da-z.]*$"
 
 
-def key_for(reader: ColumnReader, name: str) -> Literal["time_of_day", "categorical"] | None:
-    """Return the key under `data` that should list a column, if one should."""
+def holds_codes(reader: ColumnReader, name: str) -> bool:
+    """Whether a column would be refused, and data.categorical is what it needs."""
     column = reader.present(name)
     if column.type != pa.string():
-        return None
+        return False
     with suppress(pa.ArrowInvalid):
         column.cast(pa.float64())
-        return None
-    if are_likely_times(name, values := pc.unique(column.drop_null())):
-        # 13.05.21 may be a date, and reading decides that.
-        is_dotted = pc.any(pc.match_substring_regex(values, r"^[\d.]+$")).as_py()
-        return "time_of_day" if not is_dotted or _type(reader, name) == "time-of-day" else None
-    return "categorical" if are_codes(name, column) and _type(reader, name) is None else None
+        return False
+    if not are_codes(name, column):
+        return False
+    try:
+        reader.infer(name)
+    except HeldoutError:
+        return True
+    return False
 
 
 def are_codes(name: str, column: pa.ChunkedArray) -> bool:
@@ -48,11 +48,3 @@ def are_codes(name: str, column: pa.ChunkedArray) -> bool:
     distinct = len(np.unique(cells))
     is_sparse = 2 * distinct < min(len(cells), high - low)
     return bool(len(words) > 1 and (cells % 1 == 0).mean() > 0.5 and is_sparse)
-
-
-def _type(reader: ColumnReader, name: str) -> str | None:
-    """Return the type that a column gets without a key, or None if it is refused."""
-    try:
-        return type_of(reader.infer(name))
-    except HeldoutError:
-        return None

@@ -12,9 +12,9 @@ from heldout.commands.costs import as_a_range
 from heldout.commands.presets import Effort, Preset
 from heldout.commands.proposals import Proposal, propose
 from heldout.commands.reading_keys import dialect_from, pointing_to_the_flag
-from heldout.config.data import MISSING, Dialect
+from heldout.config.data import Dialect
 from heldout.config.loading import load_config
-from heldout.data.tables import Cells, read_cells
+from heldout.data.tables import Cells, SamplesInColumnsError, read_cells
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, listed, some, wrapped
 from heldout.tasks import task_for
@@ -44,8 +44,14 @@ def write_study(
 ) -> str:
     """Write the files, and return an account. `changes` are made to sections of the proposal."""
     refuse_to_overwrite(folder)
-    cells = read_cells(table, dialect, flags["target"])
+    try:
+        cells, reasons = read_cells(table, dialect, flags["target"]), []
+    except SamplesInColumnsError:
+        dialect = dialect.model_copy(update={"transpose": True})
+        cells = read_cells(table, dialect, flags["target"])
+        reasons = ["data.transpose is true: the target names a row, so each column is a sample."]
     proposal = _from_flags(cells, effort, flags)
+    proposal.reasons += reasons
     targets = changes.get("data", {}).get("target") or [flags["target"]]
     proposal.targets = [cells.finder.find(name, "target") for name in targets]
     proposal.data = {"path": str(table), **dialect.model_dump(exclude_unset=True), **proposal.data}
@@ -98,7 +104,7 @@ def _render(name: str, proposal: Proposal, preset: Preset) -> str:
     schema = HOME / "workflow/schemas/config.schema.json"
     task = task_for(proposal.data["task"])
     return templates.get_template(f"{name}.jinja").render(
-        schema=schema.as_uri(), missing=MISSING, preset=preset, task=task, **vars(proposal)
+        schema=schema.as_uri(), preset=preset, task=task, **vars(proposal)
     )
 
 

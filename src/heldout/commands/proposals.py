@@ -11,31 +11,33 @@ import pyarrow.compute as pc
 from heldout.audit.lookalikes import SURE_GROUPS
 from heldout.audit.sample_size import shortage
 from heldout.audit.splits import audit_split
-from heldout.commands.column_proposals import are_codes, key_for
+from heldout.commands.column_proposals import are_codes, holds_codes
 from heldout.commands.horizons import horizon_for, namesakes, question_about_events
 from heldout.commands.presets import Effort, Preset, preset_for, unchecked_preset
 from heldout.commands.shape import Shape
-from heldout.config.data import Dialect
+from heldout.config.data import EVERY_COLUMN, Dialect
 from heldout.config.loading import load_config
 from heldout.config.partitions import SPELLINGS
 from heldout.data.columns import ColumnReader
 from heldout.data.doubts import are_quantities
 from heldout.data.events import read_events, read_times, word_for_events
 from heldout.data.findings import Finding
+from heldout.data.forms import Form, notes_on
 from heldout.data.hints import unit_ids
 from heldout.data.labels import positive_class
-from heldout.data.names import fold, fold_name
+from heldout.data.missing_codes import is_surely_a_code
 from heldout.data.reading import read_samples
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, only_if, quoted, shortest, some
+from heldout.spelling import fold, fold_name
 from heldout.splits.methods import make_split
 from heldout.storage.layout import REFIT
 from heldout.tasks import TaskKind
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
 _SUBGROUPS = ("sex", "gender", "age", "race", "ethnicity", "site", "centre", "center", "hospital")
-_WILL_STOP = "The run will stop until this is mended."
+_WILL_STOP = "The run will stop until this is fixed."
 _MAX_CLASSES = 20
 _BALANCED = 1 / 3
 """If a class has a smaller share, a model of middling strength seldom gives it even odds."""
@@ -48,21 +50,15 @@ _TO_CHECK = (
     "limit_as_missing",
     "rare_class",
     "dates_as_numbers",
-    "times_as_categories",
     "quantities_as_categories",
     "quantities_as_classes",
-    "date_order",
+    "header_rows",
     "unnamed_columns",
     "short_rows",
     "unused_labels",
     "sas_formats",
     "unused_index",
 )
-_TYPE_REASONS = {
-    "categorical": "its cells mix numbers with codes that have letters, so all are read as codes",
-    "time_of_day": "the cells read as times on a clock. If they are durations, write them as "
-    "numbers and remove the key",
-}
 
 
 @dataclass
@@ -82,7 +78,9 @@ class Proposal:
     """Columns that may give the target away."""
     group: str | None = None
     date: str | None = None
-    has_missing_codes: bool = False
+    codes: dict[str, list[str]] = field(default_factory=dict)
+    """By column, the values that may stand for "no value", and that the user must settle."""
+    forms: dict[str, Form] = field(default_factory=dict)
     sample_size: tuple[bool, str] | None = None
     subgroups: list[str] = field(default_factory=list)
 
@@ -101,7 +99,7 @@ def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
     _target(reader, proposal)
     _roles(cells, proposal)
     try:
-        if "smiles" in proposal.data:
+        if proposal.data.get("smiles"):
             return _for_molecules(proposal)
         _group(cells, proposal)
         _types(reader, proposal)
@@ -110,7 +108,7 @@ def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
     except HeldoutError as error:
         proposal.checks.append(f"{_WILL_STOP} {error}")
     columns = len(_without_a_role(cells, proposal))
-    shape = Shape.guessed(proposal.rows, columns, has_molecules="smiles" in proposal.data)
+    shape = Shape.guessed(proposal.rows, columns, has_molecules=bool(proposal.data.get("smiles")))
     return unchecked_preset(proposal.effort, shape, proposal.split.get("method", "random"))
 
 
@@ -226,7 +224,7 @@ def _roles(cells: Cells, proposal: Proposal) -> None:
             proposal.choose("data", "smiles", name, "its name says that it holds molecules")
         elif _ID_NAME.search(name) and len(values) == proposal.rows and not values.null_count:
             proposal.choose("data", "id", name, "it is named like an ID, and differs in every row")
-    if "smiles" in data:
+    if data.get("smiles"):
         proposal.choose("split", "method", "scaffold", "it tests on new kinds of molecule")
 
 
@@ -253,10 +251,11 @@ def _group(cells: Cells, proposal: Proposal) -> None:
 
 
 def _types(reader: ColumnReader, proposal: Proposal) -> None:
-    keys = {name: key_for(reader, name) for name in _without_a_role(reader.cells, proposal)}
-    for key, reason in _TYPE_REASONS.items():
-        if names := [name for name, its_key in keys.items() if its_key == key]:
-            proposal.choose("data", key, names, reason)
+    if names := [
+        name for name in _without_a_role(reader.cells, proposal) if holds_codes(reader, name)
+    ]:
+        reason = "its cells mix numbers with codes that have letters, so all are read as codes"
+        proposal.choose("data", "categorical", names, reason)
 
 
 def _subgroups(cells: Cells, proposal: Proposal) -> None:
@@ -271,6 +270,8 @@ def _subgroups(cells: Cells, proposal: Proposal) -> None:
 def _from_the_audit(proposal: Proposal) -> Preset:
     """Audit the proposed study. Identifiers are taken up, and the rest is for the user to judge."""
     preset, findings = _audited(proposal)
+    if _list_the_sure_codes(proposal, findings):
+        preset, findings = _audited(proposal)
     if identifiers := [finding for finding in findings if finding.check == "identifier"]:
         for finding in identifiers:
             if finding.count == proposal.rows:
@@ -289,9 +290,10 @@ def _from_the_audit(proposal: Proposal) -> Preset:
         if finding.check.endswith("_leak"):
             proposal.suspects += [name for name in finding.columns if name not in proposal.suspects]
         if finding.check == "missing_code":
-            proposal.has_missing_codes = True
+            _add(proposal.codes, finding)
         if finding.check == "possible_group":
             proposal.group = proposal.group or finding.columns[0]
+    proposal.reasons += notes_on(proposal.forms)
     if proposal.sample_size:
         is_short, sentence = proposal.sample_size
         way_out = " Fewer features, chosen without looking at the outcome, overfit less."
@@ -304,6 +306,34 @@ def _from_the_audit(proposal: Proposal) -> Preset:
             "time."
         )
     return preset
+
+
+def _list_the_sure_codes(proposal: Proposal, findings: list[Finding]) -> bool:
+    """Add codes such as -999 to data.missing, for the columns in which they lie apart."""
+    given, sure = proposal.data.get("missing", {}), dict[str, list[str]]()
+    for finding in findings:
+        if (
+            finding.check == "missing_code"
+            and finding.level == "error"
+            and is_surely_a_code(finding.value)
+        ):
+            _add(sure, finding)
+            proposal.reasons.append(
+                f"data.missing has {finding.value} for {some(finding.columns, 10)}: it is a usual "
+                "code for no value, and lies far from the others. If it is real, move it to "
+                "data.not_missing."
+            )
+    if sure:
+        keys = given if isinstance(given, dict) else {EVERY_COLUMN: given}
+        proposal.data["missing"] = keys | {
+            name: [*keys.get(name, []), *its] for name, its in sure.items()
+        }
+    return bool(sure)
+
+
+def _add(codes: dict[str, list[str]], finding: Finding) -> None:
+    for name in finding.columns:
+        codes.setdefault(name, []).append(finding.value)
 
 
 def _for_molecules(proposal: Proposal) -> Preset:
@@ -323,6 +353,7 @@ def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
     config = load_config({"data": keys, "split": proposal.split})
     # Descriptors take most of the time that molecules need, and decide nothing here.
     samples = read_samples(config.data, config.split.columns, wanted=["MolWt"])
+    proposal.forms = samples.schema.forms
     dates = [name for name, kind in samples.schema.features.items() if kind == "date"]
     proposal.date = dates[0] if dates else None
     preset = preset_for(proposal.effort, samples, config.split)

@@ -15,7 +15,7 @@ def dialect_from(pairs: Sequence[str], defaults: Mapping[str, Any] | None = None
     keys = dict(defaults or {})
     try:
         for key, _, value in (pair.partition("=") for pair in pairs):
-            is_list = value.startswith("[")
+            is_list = value.startswith(("[", "{"))
             keys[key.removeprefix("data.")] = (
                 yaml.load(value, yaml.BaseLoader) if is_list else value
             )
@@ -23,7 +23,9 @@ def dialect_from(pairs: Sequence[str], defaults: Mapping[str, Any] | None = None
     except ValidationError as error:
         raise HeldoutError(f"--read: {error.errors()[0]['msg']}") from None
     except yaml.YAMLError:
-        raise HeldoutError("--read: write a list as [a, b, c].") from None
+        raise HeldoutError(
+            "--read: write a list as [a, b, c], and a column's as {name: [a, b]}."
+        ) from None
 
 
 @contextmanager

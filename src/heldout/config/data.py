@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Mapping
+from itertools import combinations
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
@@ -9,10 +11,17 @@ from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model
 from heldout.config.base import Keyword, Many, Name, Number, Section, Text, Whole, one_of
 from heldout.config.partitions import SPELLINGS
 from heldout.phrases import quoted
+from heldout.spelling import fold_name
 from heldout.tasks import TaskKind, task_for
 
 # "None" and "-" are not here: they are often a class or a category.
 MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A"]
+EVERY_COLUMN = "*"
+
+
+def listed_for(name: str | None, by_column: Mapping[str, list[str]]) -> list[str]:
+    own = (its for key, its in by_column.items() if name and fold_name(key) == fold_name(name))
+    return [word for words in own for word in words]
 
 
 class Dialect(Section):
@@ -24,18 +33,30 @@ class Dialect(Section):
     """The decimal mark. Default: the one that the numbers show."""
     encoding: str = "utf-8"
     """The text encoding, such as `cp1252` or `utf-16`."""
-    missing: Many[Text] = MISSING
-    """Cells that mean "no value", besides blank ones. Your list replaces the default."""
+    missing: Many[Text] | dict[Text, Many[Text]] = MISSING
+    """Cells that mean "no value", besides blank ones. A list replaces the default, in every column.
+    `{pressure: [-999]}` adds to it for one column, and there `"*"` names the list for all."""
+    not_missing: dict[Text, Many[Text]] = {}
+    """Values that look like codes for "no value" but are real, such as `{balance: [-999]}`."""
     date_format: str | None = None
     """How dates are written, such as `"%d/%m/%Y"`. Default: the one form that fits them all."""
     sheet: Text | None = None
-    """The name of the sheet in a workbook. Default: the only one that has the target."""
+    """The name of the sheet in a workbook, or of the data set in a SAS transport file. Default: the
+    only one that has the target."""
     skip_rows: Annotated[Whole, Field(ge=0)] | None = None
     """Lines above the header. Default: titles are skipped."""
     columns: Annotated[list[Text], Field(min_length=1)] | None = None
     """Column names, for a file with no header."""
+    transpose: bool = False
+    """Whether each sample is a column, and the first column names the variables."""
     match_case: bool = False
     """Whether labels, categories and groups that differ only in letter case are different."""
+
+    def missing_in(self, name: str | None) -> list[str]:
+        """Return the words for "no value" in a column or, for None, in all of them."""
+        if isinstance(self.missing, list):
+            return self.missing
+        return [*self.missing.get(EVERY_COLUMN, MISSING), *listed_for(name, self.missing)]
 
     @field_validator("separator")
     @classmethod
@@ -52,12 +73,18 @@ class Dialect(Section):
             raise ValueError(f'found {quoted(form)}. Write it for strptime, such as "%d/%m/%Y"')
         return form
 
-    @field_validator("missing", mode="before")
+    @field_validator("missing", mode="wrap")
     @classmethod
-    def _null_as_word(cls, words: Any) -> Any:
-        if isinstance(words, list) and None in words:
-            raise ValueError("YAML reads null, NULL and ~ as nothing. Put the word in quotes")
-        return words
+    def _words(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        for words in given.values() if isinstance(given, dict) else [given]:
+            for word in words if isinstance(words, list) else [words]:
+                if word is None:
+                    raise ValueError(
+                        "YAML reads null, NULL and ~ as nothing. Put the word in quotes"
+                    )
+        return one_of(
+            "a list of words, or {column: [words]}, with yes and no in quotes", given, validate
+        )
 
     @field_validator("encoding")
     @classmethod
@@ -95,7 +122,9 @@ class Data(Dialect):
     categorical: Many[Text] = []
     """Columns whose numbers or dates are codes."""
     time_of_day: Many[Text] = []
-    """Columns of times on a clock, such as `14:45` or `2:45 PM`. Not for durations."""
+    """Columns of times of day that could be numbers or dates, such as `14.45`."""
+    lists: Many[Text] = []
+    """Columns whose cells are lists, such as `fever;rash`. Most are found without this key."""
     text: Many[Text] = []
     """Columns, such as sentences or paths, that a model's `dataset` reads. They stay as written."""
     smiles: Text | None = None
@@ -112,7 +141,7 @@ class Data(Dialect):
             raise ValueError(f"found {quoted(positive)}. Give one class")
         return str(positive) if type(positive) in (int, float) else positive
 
-    @field_validator("features", "exclude", "categorical", "time_of_day", "text")
+    @field_validator("features", "exclude", "categorical", "time_of_day", "lists", "text")
     @classmethod
     def _order_has_no_meaning(cls, names: list[str] | None) -> list[str] | None:
         return names and sorted(names)
@@ -143,8 +172,9 @@ class Data(Dialect):
     def _keys_agree(self) -> Self:
         if self.features is not None and self.exclude:
             raise ValueError("give features or exclude, not both")
-        if both := sorted({*self.categorical} & {*self.time_of_day}):
-            raise ValueError(f"list {quoted(both[0])} under categorical or time_of_day, not both")
+        for one, other in combinations(("categorical", "time_of_day", "lists"), 2):
+            if both := sorted({*getattr(self, one)} & {*getattr(self, other)}):
+                raise ValueError(f"list {quoted(both[0])} under {one} or {other}, not both")
         task = task_for(self.task)
         for key, given in (("event", self.event), ("horizon", self.horizon)):
             if task.has_events and given is None:

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from heldout.arrays import Floats
 from heldout.data.hints import names_a_duration, names_a_time
 
+CLOCK_LIKE = r"(?i)^\d\d?(:[0-5]\d(:[0-5]\d([.,]\d+)?)?|(:\d\d){0,2}[ \x{a0}\x{202f}]*[ap]\.?m\.?)$"
 _HOUR = 3_600
 _CLOCK = (
     r"(?i)^(?P<hour>\d\d?)(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?)?"
@@ -29,18 +30,16 @@ def could_be_times(values: pa.Array) -> bool:
 
 
 def are_likely_times(name: str, values: pa.Array) -> bool:
-    """Whether they are times of day rather than durations, such as 3:45 minutes."""
-    if not could_be_times(values):
-        return False
-    if pc.any(pc.match_substring(values, "m", ignore_case=True)).as_py():
-        return True
-    has_afternoon = bool(_seconds(values).max() >= 13 * _HOUR)
-    return not names_a_duration(name) and (has_afternoon or names_a_time(name))
+    """Whether they are times of day: a clock can show them, and they are no named durations."""
+    has_half = pc.any(pc.match_substring(values, "m", ignore_case=True)).as_py()
+    return could_be_times(values) and (has_half or not names_a_duration(name))
 
 
 def are_dotted_times(name: str, values: pa.Array) -> bool:
     """Whether values such as 18.00.00 are times of day, and too many for typos can't be dates."""
     if not are_likely_times(name, values):
+        return False
+    if _seconds(values).max() < 13 * _HOUR and not names_a_time(name):
         return False
     month, day = r"(0?[1-9]|1[0-2])", r"(0?[1-9]|[12]\d|3[01])"
     # A day of 00 stands for an unknown one.

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from heldout.arrays import Integers, Mask
+from heldout.arrays import Floats, Integers, Mask
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 
@@ -37,33 +38,68 @@ _DAYS = [
     "%d%b%Y",
     "%b %Y",
 ]
+_YEAR_FIRST = "%y %m %d"
 # Two-digit years are read as 1969 to 2068, and a birth in 1950 must not become one in 2050.
 _DOUBTFUL_CENTURY = np.datetime64("2040")
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p"]
+_MINUTE = np.timedelta64(1, "m")
+# Z, +01:00, GMT+1, EST or JavaScript's "GMT+0100 (Central European Time)", after a time of day.
+_ZONE = (
+    r"^(?P<time>.*(?:\d:\d\d(?:[.,]\d+)?|T\d+)(?: ?[AaPp][Mm])?)"
+    r" ?(?=[-+A-Z])(?P<name>Z|[A-Z]{3,4})?"
+    r" ?(?:(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?(?: \(.*\))?$"
+)
 
 
-def read_dates(cells: Cells, name: str, column: pa.ChunkedArray, date_format: str | None) -> Dates:
-    """Return a column's dates, with NaT where a cell is null or is not a date.
+class Written(NamedTuple):
+    local: Dates
+    """As on the clock where they were written."""
+    offsets: Floats
+    """How many minutes each is ahead of UTC, or NaN if its cell doesn't say."""
+    order: str = ""
 
-    Times with an offset become UTC. Dates that fit two forms, such as 01/02/2020, are an error.
+    @property
+    def in_utc(self) -> Dates:
+        return np.asarray(self.local - np.nan_to_num(self.offsets).astype(int) * _MINUTE)
+
+
+def read_dates(
+    cells: Cells, name: str, column: pa.ChunkedArray, date_format: str | None, order: str = ""
+) -> Written:
+    """Read a column's dates, with NaT where a cell is null or is not a date.
+
+    Dates that fit two forms, such as 01/02/2020, are an error unless one has the study's `order`.
     """
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        return np.asarray(column.cast(pa.timestamp("us"), safe=False))
+        utc = np.asarray(column.cast(pa.timestamp("us"), safe=False))
+        if not getattr(column.type, "tz", None):
+            return Written(utc, np.full(len(utc), np.nan))
+        local = np.asarray(pc.local_timestamp(column).cast(pa.timestamp("us"), safe=False))
+        return Written(local, (local - utc) / _MINUTE)
+
     column = column.cast(pa.string())
     distinct = pc.unique(column)
     positions: Integers = np.asarray(pc.index_in(column, distinct))
-    values = pd.Series(distinct.to_pylist(), dtype=object)
+    values, offsets = _without_zones(pd.Series(distinct.to_pylist(), dtype=object))
+
+    def written(dates: Dates, form: str = "") -> Written:
+        if "%y" in form and (doubtful := dates[positions] >= _DOUBTFUL_CENTURY).any():
+            raise cells.error(
+                name, doubtful, "could be in either century. Write the years in full."
+            )
+        return Written(dates[positions], offsets[positions], _order_of(form))
+
     if date_format is not None:
-        dates = _parse(values, date_format)
+        dates = _parse(values, re.sub(" ?(GMT|UTC)?(%[zZ]|Z)$", "", date_format))
         if not np.isnat(dates).all():
-            _require_century(cells, name, dates[positions], date_format)
-            return dates[positions]
+            return written(dates, date_format)
 
     is_iso = values.str.match(r"\d{4}-\d\d(-\d|$)", na=False)
     iso = _parse(values.where(is_iso), "ISO8601")
-    readings = _readings(values.where(~is_iso))
+    readings = _readings(values.where(~is_iso), order)
     if not readings:
-        return iso[positions]
+        return written(iso)
+
     (form, dates), *others = readings.items()
     for other_form, other in others:
         if (differ := dates.view(np.int64) != other.view(np.int64)).any():
@@ -75,19 +111,7 @@ def read_dates(cells: Cells, name: str, column: pa.ChunkedArray, date_format: st
                 differ[positions],
                 f"could have its day, month and year in two orders. Set data.date_format: {forms}.",
             )
-    _require_century(cells, name, dates[positions], form)
-    return np.where(np.isnat(iso), dates, iso)[positions]
-
-
-def could_be_year_first(column: pa.ChunkedArray) -> bool:
-    """Say whether every date, such as 21/03/15, also fits the order year, month, day."""
-    if column.type != pa.string() or column.null_count == len(column):
-        return False
-    days = pc.unique(column.drop_null())
-    if not pc.all(pc.match_substring_regex(days, r"^\d\d[/.]\d\d[/.]\d\d($|[ T])")).as_py():
-        return False
-    values = pd.Series(days.to_pylist(), dtype=object).str[:8].str.replace(".", "/")
-    return not np.isnat(_parse(values, "%y/%m/%d")).any()
+    return written(np.where(np.isnat(iso), dates, iso), form)
 
 
 def are_among(dates: Dates, words: Iterable[str]) -> Mask:
@@ -96,35 +120,48 @@ def are_among(dates: Dates, words: Iterable[str]) -> Mask:
     for word in words:
         if re.match(r"\d{4}-\d\d-\d\d", word):
             with suppress(ValueError, OverflowError):  # 0000-00-00 matches as text.
-                when = datetime.fromisoformat(word)
-                when = when.astimezone(UTC).replace(tzinfo=None) if when.tzinfo else when
+                when = datetime.fromisoformat(word).replace(tzinfo=None)
                 unit = "datetime64[us]" if ":" in word else "datetime64[D]"
                 among |= dates.astype(unit) == np.datetime64(when)
     return among
 
 
-def _require_century(cells: Cells, name: str, dates: Dates, form: str) -> None:
-    if "%y" in form and (doubtful := dates >= _DOUBTFUL_CENTURY).any():
-        raise cells.error(name, doubtful, "could be in either century. Write the years in full.")
+def _without_zones(values: "pd.Series[str]") -> tuple["pd.Series[str]", Floats]:
+    parts = values.str.extract(_ZONE)
+    minutes = 60 * parts["hours"].astype(float) + parts["minutes"].astype(float).fillna(0)
+    minutes = minutes.mask(parts["sign"] == "-", -minutes)
+    is_utc = parts["name"].isin(["Z", "UTC", "GMT"]) & minutes.isna()
+    return values.mask(parts["time"].notna(), parts["time"]), np.where(is_utc, 0.0, minutes)
 
 
-def _readings(values: "pd.Series[str]") -> dict[str, Dates]:
-    """Return the values under each form that reads the most of them."""
+def _order_of(form: str) -> str:
+    return "".join(re.findall("%([dmy])", form.lower().partition("%h")[0].partition("%i")[0]))
+
+
+def _readings(values: "pd.Series[str]", order: str) -> dict[str, Dates]:
+    """Return the values under each form that reads the most of them, and is not ruled out."""
     if values.isna().all():
         return {}
     bare = values.str.replace(rf"(?i)^{_WEEKDAY}|(?<=\d){_ORDINAL}\b", "", regex=True)
     spaced = bare.str.replace(r"[-/., ]+|(?<=\d)T", " ", regex=True)
     spaced = spaced.str.replace(NAMED_MONTH, r"\1", regex=True, flags=re.IGNORECASE)
     probe = spaced.dropna().iloc[:200]
-    # With dashes, 21-03-15 may also be 2021-03-15 cut short.
-    year_first = ["%y %m %d"] if values.str.match(r"\d\d-\d\d-\d\d\b", na=False).any() else []
+    has_dashes = values.str.match(r"\d\d-\d\d-\d\d\b", na=False).any()
+    year_first = [_YEAR_FIRST] if probe.str.match(r"\d\d \d\d \d\d\b").any() else []
     readings = {}
     for day in _DAYS + year_first:
         fitting = [day + time for time in _TIMES if not np.isnat(_parse(probe, day + time)).all()]
         if fitting:
             readings[fitting[0]] = np.fmin.reduce([_parse(spaced, form) for form in fitting])
     fewest = min((np.isnat(dates).sum() for dates in readings.values()), default=0)
-    return {form: dates for form, dates in readings.items() if np.isnat(dates).sum() == fewest}
+    best = {form: dates for form, dates in readings.items() if np.isnat(dates).sum() == fewest}
+    if like_the_study := {form: its for form, its in best.items() if _order_of(form) == order}:
+        return like_the_study
+    # 15/03/21 always fits with its year first too, but its days then scatter over 30 years.
+    spans = {form: np.ptp(dates[~np.isnat(dates)]) for form, dates in best.items()}
+    year_last = {form: its for form, its in best.items() if not form.startswith(_YEAR_FIRST)}
+    is_year_last = year_last and min(spans[form] for form in year_last) <= 2 * min(spans.values())
+    return year_last if is_year_last and not has_dashes else best
 
 
 def _as_written(form: str, example: str) -> str:

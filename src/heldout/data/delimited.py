@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,7 +15,7 @@ import pyarrow.csv
 from heldout.config.data import Dialect
 from heldout.data.blocks import in_blocks
 from heldout.data.findings import Finding
-from heldout.data.header import ROWS_SEARCHED
+from heldout.data.header import ROWS_SEARCHED, STARTS_A_VALUE
 from heldout.data.limits import check_size
 from heldout.data.rows import ShortRows, aligned_rows, in_batches, ragged_row
 from heldout.data.source import Source
@@ -38,6 +38,11 @@ def read_delimited(path: Path, dialect: Dialect, expected: str) -> Source:
         with _lines(path, dialect, dialect.skip_rows or 0) as lines:
             layout = find_layout(path, list(islice(lines, ROWS_SEARCHED)), dialect, expected)
         table, findings = _read_rows(path, dialect, layout)
+        if any(
+            pc.any(_has_break(its.cells)).as_py() for its in in_blocks(enumerate(table.columns))
+        ):
+            with _lines(path, dialect, layout.skipped) as lines:
+                _refuse_stray_quotes(path, lines, layout.separator)
     except UnicodeError as error:
         raise _wrong_encoding(path, dialect) from error
     except (pa.ArrowInvalid, csv.Error, OSError) as error:
@@ -51,10 +56,6 @@ def read_delimited(path: Path, dialect: Dialect, expected: str) -> Source:
         raise HeldoutError(f"{path} can't be read as a table: {error}. Save it again.") from error
 
     names, width = layout.header.names, len(table.column_names)
-    for block in in_blocks(enumerate(table.columns)):
-        if pc.any(_has_break(block.cells)).as_py():
-            for position, column in zip(block.keys, block.columns, strict=True):
-                _refuse_swallowed_rows(path, column, layout.separator, position, width)
     if any(names[width:]) or any(map(_has_text, islice(table.columns, len(names), None))):
         if dialect.columns or not _has_row_names(table, layout):
             raise _wrong_width(path, dialect, width, len(names))
@@ -164,20 +165,33 @@ def _wrong_width(path: Path, dialect: Dialect, width: int, names: int) -> Heldou
     )
 
 
-def _refuse_swallowed_rows(
-    path: Path, column: pa.ChunkedArray, separator: str, position: int, width: int
-) -> None:
-    """A quote that is never closed makes the rows below it part of one cell."""
-    for cell in column.filter(_has_break(column)).to_pylist():
-        first, *rest = cell.splitlines()
-        counts = [line.count(separator) for line in rest]
-        holds_rows = width > 1 and counts.count(width - 1) >= max(2, len(rest) - 1)
-        # Two stray quotes in one column join a row's end to a later row's start.
-        ends = [first.count(separator), *counts[-1:]]
-        joins_rows = width > 3 and ends == [width - 1 - position, position]
-        if holds_rows or joins_rows:
+def _refuse_stray_quotes(path: Path, lines: Iterator[str], separator: str) -> None:
+    """A stray quote makes the rows below it part of one cell, and Arrow lets that pass.
+
+    The strict reader stops at one that is never closed. Two make a valid file, but then each of
+    the joined lines is a row like the others.
+    """
+
+    def shape(cells: list[str]) -> tuple[bool, ...]:
+        return tuple(bool(STARTS_A_VALUE.match(cell)) for cell in cells)
+
+    ours, theirs = tee(lines)
+    reader, shapes, joined, done = (
+        csv.reader(theirs, delimiter=separator, strict=True),
+        set(),
+        [],
+        0,
+    )
+    for row in reader:
+        own, done = list(islice(ours, reader.line_num - done)), reader.line_num
+        if len(own) == 1:
+            shapes.add(shape(row))
+        else:
+            joined.append((own[0], {shape(line.split(separator)) for line in own if line.strip()}))
+    for first, its in joined:
+        if its <= shapes and all(map(any, its)):
             raise HeldoutError(
-                f"{path} has a quote that is not closed, before {quoted(first)}, so the rows "
+                f"{path} has a quote that is not closed, in {quoted(first.strip())}, so the rows "
                 "below it read as one cell. Close the quote or remove it."
             )
 

@@ -8,7 +8,10 @@ from heldout.arrays import Floats
 
 FEWEST_ROWS = 5
 """That a level needs in order to be named."""
-OTHER = "(other)"
+MAX_LEVELS = 100
+"""Of a column, that get a model's input each."""
+RARE, OTHER = "(rare)", "(other)"
+"""The pooled levels, in a model and in a report."""
 _MANY_PERIODS, _MOST_PERIODS = 10, 255
 
 

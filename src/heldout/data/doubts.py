@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.arrays import Floats
-from heldout.data.clock import are_likely_times, could_be_times
+from heldout.data.clock import could_be_times
 from heldout.data.dates import NAMED_MONTH
 from heldout.data.findings import Finding
 from heldout.data.hints import names_a_date
@@ -67,18 +67,13 @@ def _as_categories(name: str, values: pa.Array) -> Iterator[Finding]:
     # The first values spare a column of words the search.
     if len(values) < 2 or not any(_QUANTITY.match(word) for word in values[:20].to_pylist()):
         return
-    as_times = "If they are times of day, list the column in data.time_of_day."
-    as_numbers = "Write durations and other quantities as plain numbers, and dates as 2021-03-15."
-    if are_likely_times(name, values):
-        check, advice = "times_as_categories", as_times
-    elif could_be_times(values) or are_quantities(values):
-        check, advice = "quantities_as_categories", as_numbers
-        if ":" in _example(values):
-            advice += f" {as_times}"
-    else:
+    if not (could_be_times(values) or are_quantities(values)):
         return
+    advice = "Write durations and other quantities as plain numbers, and dates as 2021-03-15."
+    if ":" in _example(values):
+        advice += " If they are times of day, list the column in data.time_of_day."
     yield Finding(
-        check=check,
+        check="quantities_as_categories",
         count=len(values),
         columns=[name],
         message=f"{quoted(name)} is read as {len(values):,} categories, so models can't use the "

@@ -23,7 +23,7 @@ from heldout.tasks.task import Task
 def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     schema = study.schema
     cells = decoded_like(study, read_cells(path, dialect, schema.targets[0]))
-    reader = ColumnReader(cells, dialect)
+    reader = ColumnReader(cells, dialect, schema.forms)
     like = LikeTheStudy(reader, study, "data.external")
 
     id_column = schema.id and like.find(schema.id)
@@ -47,10 +47,11 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     if (times := _times(reader, study)) is not None:
         typed[str(schema.split_column)] = times
     # The study's spelling of each column takes the place of this file's.
-    respelled = {like.find(name) for name in [*typed, *schema.inputs]} - {*typed, *schema.inputs}
+    used = {*typed, *schema.inputs} - schema.lists.keys()
+    respelled = {like.find(name) for name in used} - used
 
     findings = [*reader.findings, *left_out(cells, ids, labelled, schema.targets)]
-    findings += missing_codes({}, labels)
+    findings += missing_codes(typed, labels, dialect)
     if schema.smiles:
         from heldout.data.molecules.reading import read_molecules  # RDKit is an extra.
 

@@ -17,6 +17,8 @@ class Finding(Record):
     ids: list[str] = []
     message: str
     """A warning's message goes into the reports, so it quotes no ID and no cell."""
+    value: str = ""
+    """The one value that it is about, if any."""
     examples: str = ""
     """A sentence that does, for the terminal and audit.json."""
 

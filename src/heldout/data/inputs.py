@@ -6,7 +6,6 @@ import pyarrow.compute as pc
 from heldout.data.codes import Coding, Periods
 from heldout.data.columns import ColumnReader, type_of
 from heldout.data.ids import SAMPLE_ID
-from heldout.data.missing_codes import missing_codes
 from heldout.data.reading import stored_name
 from heldout.data.samples import Samples
 from heldout.data.tables import Cells
@@ -48,7 +47,7 @@ class LikeTheStudy:
 
     def __init__(self, reader: ColumnReader, study: Samples, key: str) -> None:
         self._reader, self._study, self._key = reader, study, key
-        self._inputs = set(study.schema.inputs)
+        self._inputs = set(study.schema.sources)
 
     def find(self, name: str) -> str:
         cells = self._reader.cells
@@ -69,14 +68,18 @@ class LikeTheStudy:
         """Return the features and the columns of text, under the study's names."""
         reader, schema = self._reader, self._study.schema
         typed = {name: reader.cells.text(self.find(name)) for name in schema.text}
-        numeric = (name for name, kind in schema.features.items() if kind == "numeric")
+        lists = schema.lists
+        kinds = {name: kind for name, kind in schema.features.items() if name not in lists}
+        numeric = (name for name, kind in kinds.items() if kind == "numeric")
         plain = reader.plain_numbers(
             n for name in numeric for n in reader.cells.finder.matches(name)
         )
-        for name, kind in schema.features.items():
+        for name, kind in kinds.items():
             known = self.words(name) if kind == "categorical" else []
             found = self.find(name)
             is_plain = kind == "numeric" and found in plain
             typed[name] = plain[found] if is_plain else reader.as_type(found, kind, known)
-        reader.findings += missing_codes(typed, {})
+        for name in dict.fromkeys(lists.values()):
+            own = (feature for feature, column in lists.items() if column == name)
+            typed.update(zip(own, reader.lists(self.find(name), must=True).values(), strict=True))
         return typed

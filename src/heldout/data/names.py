@@ -1,29 +1,14 @@
-"""Matching the names and words that people type."""
+"""Finding the columns that a config names."""
 
-import re
-import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from heldout.config.models import Columns
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted, some, suggestion
+from heldout.spelling import fold_name
 
-_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\ufeff"))
-
-
-def tidy(text: str) -> str:
-    """Remove differences that can't be seen: kinds of space, and how accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
-
-
-def fold(text: str) -> str:
-    """Also remove letter case and full-width forms."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold()
-
-
-def fold_name(name: str) -> str:
-    """Fold a column's name, so that `Body Mass` is `body_mass`."""
-    return re.sub(r"[ _]+", "_", fold(name))
+_ITEM = " includes "
 
 
 class ColumnFinder:
@@ -55,11 +40,25 @@ class ColumnFinder:
         )
 
 
+def item_column(name: str, item: str) -> str:
+    """Name the 0/1 feature for one item of a column of lists."""
+    return f"{name}{_ITEM}{item}"
+
+
 def chosen_columns(columns: Columns, available: Sequence[str], key: str) -> set[str]:
     """Return those of the study's features that the model under `key` learns from."""
-    finder = ColumnFinder(available, "the study's list of features")
-    kept = {finder.find(name, f"{key}features") for name in columns.features or available}
-    kept -= {finder.find(name, f"{key}exclude") for name in columns.exclude}
+    parts, whole_columns = defaultdict(set), set(available)
+    for name in available:
+        parts[name].add(name)
+        # A column of lists stands for all of its items.
+        if (whole := name.partition(_ITEM)[0]) not in whole_columns:
+            parts[whole].add(name)
+    finder = ColumnFinder(parts, "the study's list of features")
+
+    def found(names: Iterable[str], role: str) -> set[str]:
+        return {part for name in names for part in parts[finder.find(name, key + role)]}
+
+    kept = found(columns.features or available, "features") - found(columns.exclude, "exclude")
     if available and not kept:
         raise HeldoutError(f"{key}exclude leaves no feature to learn from.")
     return kept

@@ -1,5 +1,6 @@
 """Rows to predict: the study's columns in any order, with or without labels."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from heldout.data.inputs import LikeTheStudy, decoded_like
 from heldout.data.reading import read_ids
 from heldout.data.samples import Samples
 from heldout.data.tables import Cells, read_cells
+from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
 
 
@@ -23,11 +25,19 @@ class NewRows:
     table: pa.Table
     """In the order of the file."""
     findings: list[Finding]
+    dialect: Dialect | None = None
+    """What they were read by, unless they are the study's own rows."""
 
 
 def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     schema = study.schema
-    cells = read_cells(path, dialect, schema.id or [*schema.inputs, SAMPLE_ID][0])
+    first = [*schema.sources, SAMPLE_ID][0]
+    if dialect.transpose:
+        with suppress(HeldoutError):  # They may well come the usual way round.
+            plain = dialect.model_copy(update={"transpose": False})
+            if read_cells(path, plain, first).finder.matches(first):
+                dialect = plain
+    cells = read_cells(path, dialect, schema.id or first)
     return type_new_rows(cells, dialect, study)
 
 
@@ -36,13 +46,13 @@ def type_new_rows(
 ) -> NewRows:
     """Without `ids`, the cells must have sound ones in the study's ID column, if there is one."""
     schema, cells = study.schema, decoded_like(study, cells)
-    reader = ColumnReader(cells, dialect)
+    reader = ColumnReader(cells, dialect, schema.forms)
     like = LikeTheStudy(reader, study, "A column of the study is missing")
     ids = read_ids(cells, schema.id and like.find(schema.id)) if ids is None else ids
     columns = {**like.features(), SAMPLE_ID: ids}
     findings = [*cells.findings, *reader.findings, *_new_categories(columns, like, study)]
     if schema.smiles is None:
-        return NewRows(pa.table(columns), findings)
+        return NewRows(pa.table(columns), findings, dialect)
 
     from heldout.data.molecules.reading import read_molecules  # RDKit is an extra.
 
@@ -51,7 +61,7 @@ def type_new_rows(
         cells, name, ids, every_row, schema.invalid_smiles, schema.descriptors
     )
     table = pa.table(columns | {schema.smiles: molecules.smiles, **molecules.columns})
-    return NewRows(table.filter(molecules.parsed), [*findings, *molecules.findings])
+    return NewRows(table.filter(molecules.parsed), [*findings, *molecules.findings], dialect)
 
 
 def _new_categories(

@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.arrays import Floats
+from heldout.arrays import Floats, Mask
 from heldout.config.data import Dialect
 from heldout.data.blocks import in_blocks
+from heldout.data.forms import Form
 from heldout.data.tables import Cells
 
 _SPACES = " \u00a0\u202f'\u2019"
@@ -22,6 +23,22 @@ DETECTION_LIMIT = (
     r"(?i)^([<>≤≥]=? ?[-+]?[.,]?\d|([<>] ?|below |above )(l?lo[dq]|uloq|m?dl|detection)"
     r"|(l?lo[dq]|bloq|blq|bql|bdl|not detected|undetectable)$)"
 )
+_UNIT = r"[\pL%‰$€£¥₹°]+(?:/\pL+)*[23²³]?\.?"
+WITH_A_UNIT = (
+    r"^(?P<open>\(?)(?P<sign>[-+\x{2212}]?)(?P<before>[A-Z]{0,2}[$€£¥₹]|[A-Z]{3} )? ?"
+    rf"(?P<number>[-+\x{{2212}}]?[\d.,{_SPACES}]*\d)[{_SPACES[:3]}]?(?P<after>{_UNIT})?(?P<close>\)?)$"
+)
+
+
+def without_units(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """Return each cell's number as text, and its unit. Both are null if it is no such thing."""
+    opening, sign, before, number, after, closing = pc.extract_regex(text, WITH_A_UNIT).flatten()
+    is_owed = pc.and_(pc.equal(opening, "("), pc.equal(closing, ")"))  # An accountant's minus.
+    is_sound = pc.or_(is_owed, pc.equal(pc.binary_join_element_wise(opening, closing, ""), ""))
+    number = pc.binary_join_element_wise(pc.if_else(is_owed, "-", sign), number, "")
+    unit = pc.binary_join_element_wise(pc.utf8_rtrim_whitespace(before), after, "")
+    unit = pc.replace_substring_regex(unit, r"^(\pL{3,})s$", r"\1")  # 1 year, 2 years.
+    return pc.if_else(is_sound, number, None), pc.if_else(is_sound, unit, None)
 
 
 class NumberReader:
@@ -31,26 +48,44 @@ class NumberReader:
         self._cells = cells
         self._decimal = dialect.decimal
 
-    def read(self, name: str, column: pa.ChunkedArray) -> Floats:
-        """Return a column's numbers, with NaN where a cell is null or is not a number."""
+    def read(
+        self, name: str, column: pa.ChunkedArray, form: Form | None = None, unit: str = ""
+    ) -> Floats:
+        """Return a column's numbers, with NaN where a cell is null or is not a number.
+
+        The study's `form` of the column settles what this file leaves open.
+        """
         if column.type != pa.string():
             return _floats(column)
         if self._decimal:
             return _parse(column, self._decimal)
+
         with_point = _parse(column, ".")
-        has_comma = _has(column, ",")
-        if not has_comma and not self._commas_are_plausible:
+        has_comma, separator = _has(column, ","), self._cells.separator
+        is_like_the_study = form and form.decimal == "," and separator not in (",", None)
+        if not (has_comma or self._commas_are_plausible or is_like_the_study):
             return with_point
 
         with_comma = _parse(column, ",")
         gain = int(np.isnan(with_point).sum() - np.isnan(with_comma).sum())
         if gain or np.array_equal(with_point, with_comma, equal_nan=True):
             return with_comma if gain > 0 else with_point
+        if has_comma and unit in ("$", "£"):  # $1,234 is never a dollar and a bit.
+            return with_point
         # A workbook's own numbers have a point, whatever its cells of text show.
         if self._marks_shown == {","} and (has_comma or self._cells.separator):
             return with_comma
         if self._marks_shown == {"."}:
             return with_point
+        if form:
+            mark = "," if has_comma else "."
+            as_decimal, as_thousands = (
+                (with_comma, with_point) if has_comma else (with_point, with_comma)
+            )
+            if mark in form.thousands:
+                return as_thousands
+            if separator == ";" or mark in (".", form.decimal):
+                return as_decimal
         if np.isnan(with_point).sum() - column.null_count > np.isfinite(with_point).sum():
             return with_point  # Mostly words, so the doubtful cells decide nothing.
         raise self._cells.error(
@@ -58,6 +93,19 @@ class NumberReader:
             (with_point != with_comma) & ~np.isnan(with_point),
             'could have a decimal mark or a thousands mark. Set data.decimal to "." or ",".',
         )
+
+    def form_of(self, cells: pa.ChunkedArray | None, numbers: Floats) -> Form:
+        """Say how numbers were written. Without their `cells`, they had no thousands marks."""
+        known = numbers[~np.isnan(numbers)]
+        decimal, thousands = self._settled_mark or ".", ""
+        if cells is not None and cells.type == pa.string() and _has(cells, ","):
+            decimal = "." if np.array_equal(_parse(cells, "."), numbers, equal_nan=True) else ","
+        if np.abs(known).max(initial=0) >= 1000:
+            other = "," if decimal == "." else "."
+            is_marked = cells is not None and cells.type == pa.string() and _has(cells, other)
+            thousands = ".," if (known % 1 == 0).all() else other * is_marked
+        is_flag = bool(len(known)) and bool(((known == 0) | (known == 1)).all())
+        return Form(decimal=decimal, thousands=thousands, is_flag=is_flag)
 
     def read_plain(self, cells: pa.ChunkedArray) -> Floats:
         """Return the numbers that `read` gives whatever else their column holds, and else NaN."""
@@ -105,6 +153,11 @@ def numbers_among(words: Iterable[str]) -> Floats:
     """Return those of a config's words that are numbers."""
     numbers = _parse(pa.chunked_array([list(words)], pa.string()), ".")
     return numbers[~np.isnan(numbers)]
+
+
+def are_numbers(text: pa.ChunkedArray) -> Mask:
+    """Mark the cells that are numbers under either decimal mark."""
+    return np.asarray(~(np.isnan(_parse(text, ".")) & np.isnan(_parse(text, ","))))
 
 
 def _pattern(decimal: str) -> str:

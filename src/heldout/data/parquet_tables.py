@@ -39,7 +39,7 @@ def source_of(schema: pa.Schema, table: Spill | pa.Table) -> Source:
     )
     codings: dict[str, Coding] = {n: p for n, p in zip(names, periods, strict=True) if n and p}
     index = _named_range(schema, len(table))
-    return Source(zip(names, columns, strict=True), codings=codings, index=index)
+    return Source(zip(names, columns, strict=True), codings=codings, index=index, has_types=True)
 
 
 def _periods(field: pa.Field) -> Periods | None:

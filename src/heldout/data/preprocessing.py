@@ -12,19 +12,17 @@ from pydantic import Field
 
 from heldout.arrays import Floats
 from heldout.data.categories import spelling_key
-from heldout.data.disclosure import FEWEST_ROWS, nameable_levels
+from heldout.data.disclosure import FEWEST_ROWS, MAX_LEVELS, RARE, nameable_levels
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.molecules.preprocessing import Molecular
-from heldout.data.names import fold_name
 from heldout.data.samples import Samples
 from heldout.data.spec import InputColumn
 from heldout.phrases import only_if
+from heldout.spelling import fold_name
 from heldout.storage.records import Record, Stored
 
 Inputs = NDArray[np.float32]
 
-MAX_LEVELS = 100
-RARE = "(rare)"
 _LINEAR_RANGE = 4.0
 _BOUND = 10.0
 _TRIM = 0.005

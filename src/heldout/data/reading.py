@@ -15,10 +15,11 @@ from heldout.data.configured import as_configured
 from heldout.data.doubts import doubts, doubts_of_classes
 from heldout.data.events import check_follow_up, read_events, read_times, word_for_events
 from heldout.data.findings import MAX_IDS, Finding
+from heldout.data.forms import Form
 from heldout.data.ids import SAMPLE_ID, check_ids, order_of
 from heldout.data.labels import task_of
 from heldout.data.missing_codes import missing_codes
-from heldout.data.roles import Roles, assign_roles
+from heldout.data.roles import Roles, assign_roles, in_order
 from heldout.data.samples import Samples, Schema
 from heldout.data.stacking import Stack, stack
 from heldout.data.tables import Cells, as_text, read_cells
@@ -49,8 +50,15 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
     typed = labels | events | _split_columns(reader, roles, split, labelled)
     typed |= {name: cells.text(name) for name in roles.text}
     # A group or a site that is also a feature stays a name, even if it is a number.
-    typed |= _features(reader, [name for name in roles.features if name not in typed], roles)
-    reader.findings += missing_codes(typed, labels)
+    features = _features(reader, [name for name in roles.features if name not in typed], roles)
+    typed |= features
+    names = [*features, *(name for name in roles.features if name in typed)]
+    types = {stored_name(name): type_of(typed[name]) for name in in_order(names)}
+    forms = {
+        name: form for name, form in sorted(reader.learned.items()) if name in typed or form.items
+    }
+    del features
+    reader.findings += missing_codes(typed, labels, data)
     split_column = roles.split_column
     if isinstance(cells, Stack):
         split_column = FILE_PARTITION
@@ -72,7 +80,13 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
         id=roles.id,
         group=roles.group and stored_name(roles.group, roles.id),
         split_column=split_column and stored_name(split_column, roles.id),
-        features={stored_name(name): type_of(typed[name]) for name in roles.features},
+        features=types,
+        forms={name: form for name, form in forms.items() if form != Form()},
+        text_labels=[
+            stored_name(name)
+            for name in roles.targets
+            if cells.has_types and cells.table[name].type == pa.string()
+        ],
         text=[stored_name(name, roles.id) for name in roles.text],
         smiles=roles.smiles and stored_name(roles.smiles),
         invalid_smiles=data.invalid_smiles,
@@ -173,13 +187,16 @@ def _read_files(data: Data, split: SplitColumns) -> Cells:
 
 def _features(reader: ColumnReader, names: list[str], roles: Roles) -> dict[str, pa.ChunkedArray]:
     categorical, times = set(roles.categorical), set(roles.time_of_day)
-    plain = reader.plain_numbers(n for n in names if n not in categorical and n not in times)
+    listed = {*categorical, *times, *roles.lists}
+    plain = reader.plain_numbers(name for name in names if name not in listed)
     typed = {}
     for name in names:
         if name in categorical:
             typed[name] = reader.categories(name)
         elif name in times:
             typed[name] = reader.times(name)
+        elif name not in plain and (items := reader.lists(name, must=name in roles.lists)):
+            typed |= items
         else:
             typed[name] = plain[name] if name in plain else reader.infer(name)
             reader.findings += doubts(name, typed[name])
@@ -196,7 +213,7 @@ def _read_labels(
         way_out = "For classes, set data.task to binary or multiclass."
         labels = {name: reader.numbers(name, way_out) for name in targets}
     else:
-        declared = [word for word in data.missing if word == data.positive]
+        declared = [word for word in data.missing_in(targets[0]) if word == data.positive]
         labels = {name: reader.categories(name, declared) for name in targets}
         for name, column in labels.items():
             reader.findings += doubts_of_classes(name, column)
@@ -216,6 +233,8 @@ def _split_columns(
     name = roles.split_column
     if name is not None and split.column_is_time:
         typed[name] = reader.infer(name)
+        if type_of(typed[name]) == "date" and name not in roles.features:
+            typed[name] = reader.dates(name, in_utc=True)  # Only their order counts.
         if type_of(typed[name]) not in ("numeric", "date"):
             example = pc.drop_null(as_text(reader.present(name)))[0].as_py()
             raise HeldoutError(

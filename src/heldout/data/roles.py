@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-from heldout.config.data import Data
+from heldout.config.data import EVERY_COLUMN, Data
 from heldout.config.split import SplitColumns
-from heldout.data.names import ColumnFinder, fold_name
+from heldout.data.names import ColumnFinder
 from heldout.data.tables import Cells
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted
+from heldout.spelling import fold_name
 from heldout.storage.records import Record
 
 
@@ -24,12 +25,16 @@ class Roles(Record):
     features: list[str]
     categorical: list[str]
     time_of_day: list[str]
+    lists: list[str]
 
 
 def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
     finder = cells.finder
     targets = _find_all(finder, data.targets, "data.target")
     text = _find_all(finder, data.text, "data.text")
+    for key, by_column in (("missing", data.missing), ("not_missing", data.not_missing)):
+        if isinstance(by_column, dict):
+            _find_all(finder, [name for name in by_column if name != EVERY_COLUMN], f"data.{key}")
     keys = {
         "data.event": data.event,
         "data.id": data.id,
@@ -61,7 +66,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
         }
         # Beside molecules, other columns are mostly other assays, which would leak.
         others = [] if data.smiles else cells.table.column_names
-        features = _in_order(name for name in others if name not in left_out)
+        features = in_order(name for name in others if name not in left_out)
     return Roles(
         targets=targets,
         event=taken.get("data.event"),
@@ -73,13 +78,14 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
         features=features,
         categorical=_find_all(finder, data.categorical, "data.categorical"),
         time_of_day=_find_all(finder, data.time_of_day, "data.time_of_day"),
+        lists=_find_all(finder, data.lists, "data.lists"),
     )
 
 
 def _find_all(finder: ColumnFinder, names: list[str], key: str) -> list[str]:
-    return _in_order(finder.find(name, key) for name in names)
+    return in_order(finder.find(name, key) for name in names)
 
 
-def _in_order(names: Iterable[str]) -> list[str]:
+def in_order(names: Iterable[str]) -> list[str]:
     """Sort, so that the order of columns in a file or a config changes no result."""
     return sorted(set(names), key=lambda name: (fold_name(name), name))

@@ -48,13 +48,13 @@ class ShortRows:
 
     def filled(self, lines: Iterable[str]) -> Iterator[Row]:
         reader = csv.reader(self._remembered(lines), delimiter=self._separator, strict=True)
-        number, shortest = 0, self._width
+        number, last_line = 0, 0
         run: list[Row] = []  # The first short rows since the last full one.
         for number, row in enumerate((r for r in reader if "".join(r).strip()), start=1):
             if len(row) > self._width or self._is_note(row):
                 text = self._text(row)
                 raise ragged_row(self._path, text, len(row), self._width, self._separator)
-            is_shortest, shortest = len(row) < shortest, min(shortest, len(row))
+            last_line = reader.line_num
             if len(row) < self._named:
                 self._count, self._first = self._count + 1, self._first or number
                 run = [*run[:2], row]
@@ -70,7 +70,9 @@ class ShortRows:
                 "remove the names of empty columns."
             )
         self._refuse_broken_row(run)
-        if run and (is_shortest or not self._last_line.endswith(("\n", "\r"))):
+        # Excel drops the blank cells of many rows, and may end with a row of separators.
+        is_open = self._count == 1 or not self._last_line.endswith(("\n", "\r"))
+        if run and is_open and last_line == reader.line_num:
             raise HeldoutError(
                 f"{self._path} ends in a row of {counted(len(row), 'cell')} among rows of "
                 f"{self._width}: {quoted(self._text(row))}. If the file was cut off, export it "

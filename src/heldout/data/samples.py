@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 from heldout.arrays import Floats, Mask
 from heldout.data.columns import ColumnType, type_of
 from heldout.data.findings import Finding
+from heldout.data.forms import Form
 from heldout.data.ids import SAMPLE_ID
 from heldout.data.labels import encode
+from heldout.data.names import item_column
 from heldout.data.on_disk import OnDisk
 from heldout.storage.parquet import header_of, open_table, read_from, read_header, write_table
 from heldout.storage.provenance import Provenance
@@ -44,6 +46,10 @@ class Schema(Record):
     group: str | None
     split_column: str | None
     features: dict[str, ColumnType]
+    forms: dict[str, Form] = {}
+    """How the columns were written, by their names in the file."""
+    text_labels: list[str] = []
+    """The targets that a typed file, or a DataFrame, holds as text."""
     text: list[str] = []
     smiles: str | None = None
     """This column holds canonical SMILES, and the table then has `MOLECULE_COLUMNS` too."""
@@ -72,6 +78,18 @@ class Schema(Record):
     def inputs(self) -> list[str]:
         """Every column that a model may learn from."""
         return [*self.features, *self.text, *filter(None, [self.smiles])]
+
+    @property
+    def lists(self) -> dict[str, str]:
+        """For each feature that stands for an item, the column of lists that it comes from."""
+        pairs = ((name, item) for name, form in self.forms.items() for item in form.items or [])
+        return {item_column(name, item): name for name, item in pairs}
+
+    @property
+    def sources(self) -> list[str]:
+        """The columns of a user's file that the inputs come from."""
+        lists = self.lists
+        return list(dict.fromkeys(lists.get(name, name) for name in self.inputs))
 
 
 @dataclass(frozen=True)

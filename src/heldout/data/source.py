@@ -18,3 +18,5 @@ class Source:
     codings: dict[str, Coding] = field(default_factory=dict)
     index: tuple[str, range] | None = None
     """A named RangeIndex, which pandas describes in a Parquet file and doesn't store."""
+    has_types: bool = False
+    """Whether the format tells text from numbers."""

@@ -63,5 +63,7 @@ def stack(parts: dict[str, Cells]) -> Stack:
         separator=";" if ";" in separators else train.separator,
         unnamed=max(part.unnamed for part in parts.values()),
         findings=[finding for part in parts.values() for finding in part.findings],
+        codings=train.codings,
+        has_types=train.has_types,
         parts=parts,
     )

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +18,16 @@ from heldout.config.data import Dialect
 from heldout.data.categories import spelling_key
 from heldout.data.codes import Coding, ValueLabels
 from heldout.data.findings import Finding
+from heldout.data.header import choose_table, tables_named
 from heldout.data.limits import check_size
-from heldout.data.names import tidy
+from heldout.data.names import ColumnFinder
 from heldout.data.source import Source
 from heldout.data.spill import Spill
 from heldout.data.stored_dates import SAS, SPSS, STATA, Clock, Clocks, clock_of
 from heldout.data.text import as_text, trimmed
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, some
+from heldout.phrases import counted, only_if, some
+from heldout.spelling import tidy
 
 _FORMATS: dict[str, tuple[str, Callable[..., Any], Clocks]] = {
     ".dta": ("Stata", pyreadstat.read_dta, STATA),
@@ -36,11 +40,17 @@ _SAS_QUANTITY = re.compile(
     r"(?i)(BESTD?|COMMAX?|DOLLARX?|EUROX?|PERCENTN?|NUMX|TIME|HHMM|MMSS|TOD|[DEFZ])?[\d.]*"
 )
 _XPORT_RECORD_BYTES = 80
+_ICONV = {
+    "utf-8": None,
+    "mac-roman": "macintosh",
+    "mac-latin2": "mac-centraleurope",
+    "iso2022_jp": "iso-2022-jp",
+}
 
 
-def read_statistical(path: Path, dialect: Dialect) -> Source:
+def read_statistical(path: Path, dialect: Dialect, expected: str) -> Source:
     program, read, clocks = _FORMATS[path.suffix.lower()]
-    frame, meta = _read(path, program, read, dialect)
+    frame, meta = _read(path, program, read, dialect, expected)
     table, uncatalogued = Spill(), []
     codings: dict[str, Coding] = {}
     for name in meta.column_names:
@@ -54,27 +64,30 @@ def read_statistical(path: Path, dialect: Dialect) -> Source:
             column = _dates(_without(column, [] if coding.is_complete else coding.used), clock)
         elif labels:
             # Once a code is a label, data.missing could no longer name it.
-            column = _without(column, dialect.missing)
+            column = _without(column, dialect.missing_in(name))
             if (coding := _value_labels(column, labels)).labels:
                 codings[name] = coding
         elif is_number and program == "SAS" and not _SAS_QUANTITY.fullmatch(shown_as):
             uncatalogued.append(name)
         table.add(name, column)
     columns = zip(table.column_names, table.columns, strict=True)
-    return Source(columns, findings=_without_catalog(path, uncatalogued), codings=codings)
+    return Source(
+        columns, findings=_without_catalog(path, uncatalogued), codings=codings, has_types=True
+    )
 
 
 def _read(
-    path: Path, program: str, read: Callable[..., Any], dialect: Dialect
+    path: Path, program: str, read: Callable[..., Any], dialect: Dialect, expected: str
 ) -> tuple[pd.DataFrame, Any]:
-    # This format records no number of rows, so a part of it would read without an error.
-    if path.suffix.lower() == ".xpt" and path.stat().st_size % _XPORT_RECORD_BYTES:
-        raise HeldoutError(f"{path} was cut off, or is no SAS transport file. Export it again.")
-    encoding = None if dialect.encoding == "utf-8" else dialect.encoding  # None is the file's own.
+    # Python and iconv name some encodings differently. None is the file's own.
+    encoding = _ICONV.get(dialect.encoding, dialect.encoding.replace("_", "-"))
+    options = {"encoding": encoding, "disable_datetime_conversion": True}
     try:
-        _, meta = read(path, metadataonly=True, encoding=encoding)
+        is_xport = path.suffix.lower() == ".xpt"
+        member = _member(path, dialect.sheet, expected, encoding) if is_xport else None
+        _, meta = read(BytesIO(member) if member else path, metadataonly=True, **options)
         check_size(path, rows=meta.number_rows or 0, columns=meta.number_columns)
-        frame, meta = read(path, disable_datetime_conversion=True, encoding=encoding)
+        frame, meta = read(BytesIO(member) if member else path, **options)
     except (pyreadstat.ReadstatError, UnicodeError) as error:
         raise HeldoutError(
             f"{path} can't be read as a file from {program}: {error}. Save it again or, if its "
@@ -82,6 +95,26 @@ def _read(
         ) from None
     check_size(path, rows=len(frame), columns=meta.number_columns)
     return frame, meta
+
+
+def _member(path: Path, wanted: str | None, expected: str, encoding: str | None) -> bytes:
+    """Return a transport file of one data set. pyreadstat would read the next as rows of it."""
+    content = path.read_bytes()
+    marks = re.finditer(rb"HEADER RECORD\*{7}MEMB(ER|V8)  HEADER RECORD", content)
+    starts = [mark.start() for mark in marks if not mark.start() % _XPORT_RECORD_BYTES]
+    # This format records no number of rows, so a part of it would read without an error.
+    if len(content) % _XPORT_RECORD_BYTES or not starts:
+        raise HeldoutError(f"{path} was cut off, or is no SAS transport file. Export it again.")
+    members, fitting = dict[str, bytes](), list[str]()
+    for start, end in pairwise([*starts, len(content)]):
+        member = content[: starts[0]] + content[start:end]
+        _, meta = pyreadstat.read_xport(BytesIO(member), metadataonly=True, encoding=encoding)
+        name = meta.table_name or str(len(members) + 1)
+        name += only_if(name in members, f" {len(members) + 1}")
+        members[name] = member
+        fitting += only_if(ColumnFinder(meta.column_names, path).matches(expected), [name])
+    names = tables_named(path, list(members), wanted, "data set")
+    return members[choose_table(path, [n for n in names if n in fitting] or names, "data set")]
 
 
 def _column(values: "pd.Series[Any]", stored_as: str) -> pa.ChunkedArray:

@@ -68,6 +68,9 @@ def record_study(
         "unlabelled": schema.unlabelled,
         **schema.task.header(),
         "columns": schema.types,
+        "forms": {
+            name: its.model_dump(exclude_defaults=True) for name, its in schema.forms.items()
+        },
         "provenance": provenance,
     }
     write_json(path, content)

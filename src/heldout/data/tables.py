@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.arrays import Mask
-from heldout.config.data import Dialect
+from heldout.config.data import MISSING, Dialect
 from heldout.data.codes import Coding, ValueLabels
 from heldout.data.delimited import read_delimited
 from heldout.data.findings import Finding
+from heldout.data.header import ROWS_SEARCHED, STARTS_A_VALUE
 from heldout.data.limits import check_size
 from heldout.data.names import ColumnFinder
 from heldout.data.parquet_tables import read_parquet
@@ -26,11 +27,20 @@ from heldout.data.text import all_trimmed
 from heldout.data.text import as_text as as_text
 from heldout.data.workbooks import read_workbook
 from heldout.errors import HeldoutError
-from heldout.phrases import quoted, some
+from heldout.phrases import counted, quoted, some
+from heldout.spelling import fold_name, tidy
 from heldout.storage.files import require_file
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _OTHER_FORMATS = ".7z .arrow .bz2 .feather .h5 .json .jsonl .npz .pkl .por .rds .xz .zip .zst"
+_FRACTION = re.compile(r"-?\d+([.,]\d+)?")
+_MOST_HEADER_ROWS = 3
+_NO_COLUMN = "(no column)"
+SAMPLE = "sample"
+
+
+class SamplesInColumnsError(HeldoutError):
+    """`heldout init` sets the key that it asks for."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,7 @@ class Cells:
     """What the codes stand for, in the columns that have some."""
     codes: Spill = field(default_factory=Spill)
     """The table as it is stored, with no column decoded."""
+    has_types: bool = False
 
     @cached_property
     def finder(self) -> ColumnFinder:
@@ -88,13 +99,19 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
     """
     require_file(path)
     check_size(path)
-    source = _read_source(path, dialect, expected)
-    table, unnamed = Spill(), 0
+    source = _read_source(path, dialect, _NO_COLUMN if dialect.transpose else expected)
+    if dialect.transpose:
+        source = replace(
+            source, columns=_transposed(path, source, expected), codings={}, index=None
+        )
+    table, unnamed, findings = Spill(), 0, [*source.findings]
     for name, column in all_trimmed(source.columns):
         if name:
             table.add(name, column)
         else:
             unnamed += column.null_count < len(column)
+    if not dialect.transpose:
+        _refuse_samples_in_columns(path, table, expected)
     repeated = [name for name, count in Counter(table.column_names).items() if count > 1]
     if repeated:
         raise HeldoutError(
@@ -103,6 +120,13 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
         )
     if len(table):
         is_data = pc.and_not(_is_filled(table), _repeats_header(table))
+        if notes := _rows_of_the_header(table):
+            is_data = pc.and_(is_data, pa.array(np.arange(len(table)) >= notes))
+            message = (
+                f"In {path}, the {counted(notes, 'row')} below the columns' names held labels or "
+                "units, and no sample."
+            )
+            findings.append(Finding(check="header_rows", count=notes, message=message))
         if not pc.all(is_data).as_py():
             table = Spill.of_columns((n, table[n].filter(is_data)) for n in table.column_names)
     if not len(table):
@@ -116,7 +140,9 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
         table.add(index, values.filter(is_data))
 
     codings = source.codings
-    cells = Cells(path, table, source.separator, unnamed, source.findings, index, codings, table)
+    cells = Cells(
+        path, table, source.separator, unnamed, findings, index, codings, table, source.has_types
+    )
     return cells.decoding(
         n for n, coding in codings.items() if isinstance(coding, ValueLabels) and coding.is_complete
     )
@@ -132,7 +158,7 @@ def _read_source(path: Path, dialect: Dialect, expected: str) -> Source:
         case ".dta" | ".sav" | ".zsav" | ".sas7bdat" | ".xpt":
             from heldout.data.statistical import read_statistical  # Few jobs need its library.
 
-            return read_statistical(path, dialect)
+            return read_statistical(path, dialect, expected)
         case suffix if suffix in _OTHER_FORMATS.split():
             raise HeldoutError(
                 f"{path} is a {suffix} file. Save the table as CSV or TSV (also .gz), Parquet "
@@ -140,6 +166,73 @@ def _read_source(path: Path, dialect: Dialect, expected: str) -> Source:
             )
         case _:
             return read_delimited(path, dialect, expected)
+
+
+def _transposed(path: Path, source: Source, expected: str) -> Iterator[tuple[str, pa.ChunkedArray]]:
+    """The header becomes the column `sample`, unless it is the target's row."""
+    lines = [[name, *as_text(column).to_pylist()] for name, column in source.columns]
+    check_size(path, rows=len(lines), columns=len(lines[0]))
+    for at, (name, *cells) in enumerate(zip(*lines, strict=True)):
+        name = tidy(name or "") if at or fold_name(name) == fold_name(expected) else SAMPLE
+        yield name, pa.chunked_array([cells], pa.string())
+
+
+def _refuse_samples_in_columns(path: Path, table: Spill, expected: str) -> None:
+    """The expected name then starts a row. If that was taken for the header, it holds labels."""
+    if len(table.column_names) < 3 or not len(table):
+        return
+    first, *others = table.column_names
+    if fold_name(first) == fold_name(expected):
+        are_labels = 2 * len(set(others)) <= len(others) or all(map(_FRACTION.fullmatch, others))
+        is_turned = are_labels and not any(
+            STARTS_A_VALUE.match(its or "") for its in as_text(table[0])[:ROWS_SEARCHED].to_pylist()
+        )
+    else:
+        is_turned = expected not in others and bool(
+            pc.any(pc.equal(as_text(table[0]), expected)).as_py()
+        )
+    if is_turned and (
+        2 * len(set(others)) <= len(others) or len(pc.unique(table[0])) == len(table)
+    ):
+        raise SamplesInColumnsError(
+            f"In {path}, {quoted(expected)} names a row, so the samples seem to lie in columns. "
+            "Set data.transpose: true."
+        )
+
+
+def _rows_of_the_header(table: Spill) -> int:
+    """Count the rows that go on with the header, as Qualtrics' questions or a row of units do.
+
+    Such a row has words above columns of numbers, and no cell that comes again below.
+    """
+    columns = []
+    for column in table.columns:
+        cells = as_text(column[:ROWS_SEARCHED]).to_pylist()
+        if _is_a_value(cells[0] or ""):
+            return 0  # Most tables end the search here, at their first number.
+        columns.append(cells)
+
+    def is_header(row: int, end: int) -> bool:
+        filled = [
+            (cells[row], {*cells[end:]} - {None, *MISSING}) for cells in columns if cells[row]
+        ]
+        if filled and all(cell.startswith('{"ImportId"') for cell, _ in filled):
+            return True
+        above_numbers = sum(
+            bool(below) and all(map(STARTS_A_VALUE.match, below)) and cell not in MISSING
+            for cell, below in filled
+        )
+        is_new = not any(cell in below or _is_a_value(cell) for cell, below in filled)
+        return is_new and above_numbers >= min(2, len(filled)) > 0 and len(columns) > 1
+
+    # The last of them decides: Qualtrics' questions are known by the import IDs below them.
+    ends = range(min(_MOST_HEADER_ROWS, len(table) - 1), 0, -1)
+    return next((end for end in ends if is_header(end - 1, end)), 0)
+
+
+def _is_a_value(cell: str) -> bool:
+    """Not so a numbered question, or a unit such as 10^9/L."""
+    return bool(STARTS_A_VALUE.match(cell)) and not re.search(r"[^\W\d]{3}|[\^*]|/[^\W\d]", cell)
 
 
 def _is_filled(table: Spill) -> pa.ChunkedArray:

@@ -7,11 +7,10 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from heldout.config.data import Dialect
-from heldout.data.header import ROWS_SEARCHED, empty_file, find_header
+from heldout.data.header import ROWS_SEARCHED, choose_table, empty_file, find_header, tables_named
 from heldout.data.limits import check_size
-from heldout.data.names import fold
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, quoted, some, suggestion
+from heldout.phrases import counted
 
 
 def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
@@ -22,7 +21,7 @@ def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
                 name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
                     skip_empty_area=False
                 )
-                for name in _sheet_names(book.sheet_names, path, dialect.sheet)
+                for name in tables_named(path, book.sheet_names, dialect.sheet, "sheet")
             }
     except (CalamineError, OSError) as error:
         raise HeldoutError(f"{path} can't be read as a workbook: {error}. Save it again.") from None
@@ -35,10 +34,7 @@ def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
     if not found:
         raise empty_file(path, dialect)
     names = [name for name, (header, _) in found.items() if header.recognised] or list(found)
-    if len(names) > 1:
-        raise HeldoutError(f"{path} has tables in the sheets {some(names)}. Set data.sheet.")
-
-    header, rows = found[names[0]]
+    header, rows = found[choose_table(path, names, "sheet")]
     check_size(path, rows=len(rows), columns=header.width)
     if len(header.names) != header.width:
         raise HeldoutError(
@@ -47,16 +43,6 @@ def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
         )
     columns = [pa.array([row[at] for row in rows], pa.string()) for at in range(header.width)]
     return pa.table(columns, names=header.names)
-
-
-def _sheet_names(names: list[str], path: Path, wanted: str | None) -> list[str]:
-    if wanted is None:
-        return names
-    if matches := [name for name in names if fold(name) == fold(wanted)]:
-        return matches
-    raise HeldoutError(
-        f"data.sheet: {path} has no sheet {quoted(wanted)}. {suggestion(wanted, names)}"
-    )
 
 
 def _text(cell: object, dialect: Dialect) -> str:

@@ -13,7 +13,6 @@ from heldout.config.kinds import class_of
 from heldout.config.stages import Opening
 from heldout.data.columns import type_of
 from heldout.data.ids import SAMPLE_ID
-from heldout.data.names import fold_name
 from heldout.data.samples import Samples, open_samples
 from heldout.data.score_columns import load_scores
 from heldout.errors import HeldoutError
@@ -29,6 +28,7 @@ from heldout.evaluation.scored_rows import Rows
 from heldout.phrases import changed_in_mid_run
 from heldout.predictions.values import load_predictions
 from heldout.selection.record import Selection
+from heldout.spelling import fold_name
 from heldout.splits.assignment import NO_FOLD, Assignment
 from heldout.storage.files import NamedFiles, digest, read_json, sha256, write_json
 from heldout.storage.layout import Layout

@@ -18,8 +18,8 @@ from scipy.special import betainc
 
 from heldout.arrays import Integers, Mask
 from heldout.data.ids import SAMPLE_ID
-from heldout.data.names import fold_name
 from heldout.data.samples import MOLECULE_COLUMNS, Samples
+from heldout.spelling import fold_name
 from heldout.storage.files import replacing
 
 Hashes = NDArray[np.uint64]

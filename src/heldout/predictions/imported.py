@@ -11,7 +11,6 @@ from heldout.config.data import Dialect
 from heldout.data.categories import spelling_key
 from heldout.data.columns import ColumnReader
 from heldout.data.ids import SAMPLE_ID, check_ids
-from heldout.data.names import fold_name
 from heldout.data.numbers import NumberReader
 from heldout.data.samples import Samples
 from heldout.data.tables import Cells, read_cells
@@ -19,6 +18,7 @@ from heldout.errors import HeldoutError
 from heldout.phrases import quoted, some
 from heldout.predictions.averaging import require_task
 from heldout.predictions.values import Identified, Predictions
+from heldout.spelling import fold_name
 from heldout.storage.parquet import read_header
 from heldout.tasks import TaskKind
 from heldout.tasks.task import Task, recorded_task

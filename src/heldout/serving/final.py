@@ -12,6 +12,7 @@ import pyarrow as pa
 from heldout.config.data import Dialect
 from heldout.data.frames import cells_of
 from heldout.data.ids import SAMPLE_ID
+from heldout.data.missing_codes import refuse_codes
 from heldout.data.new_rows import NewRows, type_new_rows
 from heldout.data.samples import FILE_ROW
 from heldout.learners.learner import Predictor
@@ -62,6 +63,9 @@ class FinalModel:
 
     def predict(self, rows: NewRows) -> Answer:
         manifest, choices = self.manifest, self.manifest.choices
+        if rows.dialect:
+            for name, known in manifest.inputs.ranges.items():
+                refuse_codes(name, rows.table[name], known.low, known.high, rows.dialect)
         with self.workspace.entered():
             members = [self._member(m, rows.table) for m in shown(manifest.members, "Predicting")]
         ensemble = frozen_ensemble(manifest.selections, members)

@@ -42,6 +42,8 @@ class Inputs(Record):
     categories: dict[str, list[str]]
     ranges: dict[str, Range]
     never_missing: list[str]
+    order: list[str] = []
+    """The columns that the models take, as they stood in the table."""
 
     def as_samples(self) -> Samples:
         """Return what stands in for the study while rows are read: its columns' categories."""

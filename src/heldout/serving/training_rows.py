@@ -16,7 +16,15 @@ from heldout.serving.ranges import Range
 from heldout.splits.assignment import Assignment
 
 # The study's other reading keys describe the layout of its own file.
-_CARRIED_OVER = ("decimal", "encoding", "missing", "date_format", "match_case")
+_CARRIED_OVER = (
+    "decimal",
+    "encoding",
+    "missing",
+    "not_missing",
+    "date_format",
+    "transpose",
+    "match_case",
+)
 
 
 def describe_inputs(
@@ -55,10 +63,12 @@ def describe_inputs(
             ranges[name] = found
         if name in used and not column.null_count:
             never_missing.append(name)
+    sources = set(study.schema.sources)
     return Inputs(
         columns=study.schema.model_copy(update={"findings": []}),  # They quote rows.
-        reading={key: data[key] for key in _CARRIED_OVER},
+        reading={key: data[key] for key in _CARRIED_OVER if key in data},
         categories=categories,
         ranges=ranges,
         never_missing=never_missing,
+        order=[name for name in study.table.column_names if name in sources],
     )

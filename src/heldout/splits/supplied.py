@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 from heldout.arrays import Integers
 from heldout.config.partitions import PARTITIONS, SPELLINGS, TEST, TRAIN, UNUSED, VALIDATION
 from heldout.config.split import MAX_SPLITS, Split
-from heldout.data.names import fold
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
+from heldout.spelling import fold
 from heldout.splits.pool import Pool
 from heldout.splits.shuffled import with_validation
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.data.preprocessing import RARE, Categorical, Preprocessing, common_levels
+from heldout.data.disclosure import RARE
+from heldout.data.preprocessing import Categorical, Preprocessing, common_levels
 from heldout.storage.records import Record
 
 _QUARTILES = (0.25, 0.5, 0.75)

@@ -1,0 +1,105 @@
+"""Columns whose cells are lists, as of ticked boxes: `fever;rash` or `["fever", "rash"]`."""
+
+import ast
+from collections import Counter
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.data.categories import spelling_key
+from heldout.data.disclosure import FEWEST_ROWS, MAX_LEVELS, RARE
+from heldout.data.forms import Form
+from heldout.data.names import item_column
+from heldout.spelling import tidy
+
+_SEPARATORS = ";|,"
+_BRACKETS = r"(?s)^(\[.*\]|\{.*\}|set\(\))$"
+
+
+class Lists:
+    """The items of each distinct cell of a column. A blank cell is an empty list."""
+
+    def __init__(self, text: pa.ChunkedArray, separator: str, match_case: bool) -> None:
+        self._text, self._separator, self._match_case = text, separator, match_case
+        counts = pc.value_counts(text.drop_null())
+        self._cells, self._rows = counts.field("values"), counts.field("counts").to_pylist()
+        self._items = [self._split(cell) for cell in self._cells.to_pylist()]
+        self._counts = Counter[str]()
+        for items, rows in zip(self._items, self._rows, strict=True):
+            self._counts.update(dict.fromkeys(items, rows))
+
+    @classmethod
+    def of(cls, text: pa.ChunkedArray, match_case: bool, form: Form | None = None) -> Self:
+        """Split at the mark that gives the most known items or, without a `form`, common ones."""
+        marks = [its for its in _SEPARATORS if pc.any(pc.match_substring(text, its)).as_py()]
+        own = [form.item_separator] if form else []
+        return max(
+            (cls(text, mark, match_case) for mark in dict.fromkeys([*own, *marks, ";"])),
+            key=lambda lists: lists._share_among(form.items if form else lists._common),
+        )
+
+    @classmethod
+    def find(cls, text: pa.ChunkedArray, match_case: bool) -> Self | None:
+        """Return them if the cells are lists, and not names such as "Paris, Texas" or sentences."""
+        filled = text.drop_null()
+        is_bracketed = len(filled) and pc.all(pc.match_substring_regex(filled, _BRACKETS)).as_py()
+        several = pc.sum(pc.match_substring_regex(filled, f"[{_SEPARATORS}]")).as_py() or 0
+        if not is_bracketed and several < max(FEWEST_ROWS, len(filled) / 20):
+            return None
+        lists = cls.of(text, match_case)
+        # Bands such as [0, 10], points and vectors have a length of their own, and an order.
+        is_fixed = len({len(items) for items in lists._items}) == 1
+        places = {pair for items in lists._items for pair in enumerate(items)}
+        are_numbers = all(key.lstrip("-")[:1].isdigit() for key in lists._counts)
+        if is_fixed and (are_numbers or len(places) == len(lists._counts)):
+            return None
+        recombines = is_bracketed or len(lists._common) < len(lists._items)
+        return lists if recombines and lists._share_among(lists._common) > 0.5 else None
+
+    def form(self) -> Form:
+        items = sorted(self._common[:MAX_LEVELS])
+        rest = [RARE] if len(items) < len(self._counts) else []
+        return Form(items=items + rest, item_separator=self._separator)
+
+    def columns(self, name: str, form: Form) -> dict[str, pa.ChunkedArray]:
+        """Return a 0/1 column for each of the form's items. `RARE` stands for any other."""
+        known = form.items or []
+        places: Mapping[str, int] = {item: at for at, item in enumerate(known)}
+        ticked = np.zeros((len(known) + 1, len(self._items) + 1), bool)
+        for cell, items in enumerate(self._items):
+            ticked[[places.get(item, places.get(RARE, -1)) for item in items], cell] = True
+        cells = np.asarray(pc.index_in(self._text, self._cells).fill_null(-1))
+        return {
+            item_column(name, item): pa.chunked_array([ticked[at, cells].astype(float)])
+            for at, item in enumerate(known)
+        }
+
+    def unknown(self, form: Form) -> list[str]:
+        return sorted(self._counts.keys() - (form.items or []))
+
+    @property
+    def _common(self) -> list[str]:
+        common = (key for key, rows in self._counts.items() if rows >= FEWEST_ROWS)
+        return sorted(common, key=lambda key: (-self._counts[key], key))
+
+    def _share_among(self, keys: list[str] | None) -> float:
+        """Return the share of the items that are among these. Cells left whole count for none."""
+        is_split = any(len(items) > 1 for items in self._items)
+        share = sum(self._counts[key] for key in keys or []) / (self._counts.total() or 1)
+        return share if is_split else share / 2
+
+    def _split(self, cell: str) -> list[str]:
+        parts = cell.split(self._separator)
+        if cell[0] + cell[-1] in ("[]", "{}") or cell == "set()":
+            try:
+                # pandas writes a NumPy array without commas, and Python would join its strings.
+                parts = list(
+                    map(str, ast.literal_eval(" ".join(cell.split()).replace("' '", "','")))
+                )
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                parts = cell[1:-1].split(self._separator)
+        keys = (spelling_key(part, self._match_case) for part in parts if tidy(part))
+        return list(dict.fromkeys(keys))
