@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 from heldout.config.data import Dialect
@@ -96,7 +96,7 @@ def _joined(rows: Sequence[Sequence[str]], expected: str) -> list[str] | None:
 
     A lower name that stands several times takes the upper one before it, as in `Before size`.
     """
-    if len(rows) < 2:
+    if len(rows) < 2 or not all(rows):
         return None
     pairs = [
         (_UNNAMED.sub("", tidy(upper)), _UNNAMED.sub("", tidy(lower)))
@@ -104,7 +104,9 @@ def _joined(rows: Sequence[Sequence[str]], expected: str) -> list[str] | None:
     ]
     counts = Counter(lower for _, lower in pairs if lower)
     uppers: list[str] = [upper for upper, _ in pairs]
-    spanning: list[str] = list(accumulate(uppers, lambda last, upper: upper or last))
+    spanning = uppers[:1]
+    for upper in uppers[1:]:
+        spanning.append(upper or spanning[-1])
     names = [
         f"{above} {lower}".strip() if counts[lower] > 1 else lower or upper
         for (upper, lower), above in zip(pairs, spanning, strict=True)
