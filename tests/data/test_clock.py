@@ -67,8 +67,8 @@ def test_dotted_times_that_cannot_be_dates_need_no_key(read_column):
 
 
 def test_dotted_dates_stay_dates(read_column):
-    cells = ["13.05.21", "01.02.03"]
-    assert read_column(cells) == [datetime(2021, 5, 13), datetime(2003, 2, 1)]
+    cells = ["13.05.21", "01.02.20"]
+    assert read_column(cells) == [datetime(2021, 5, 13), datetime(2020, 2, 1)]
     with pytest.raises(HeldoutError, match=r"two orders.*data\.time_of_day"):
         read_column(["01.02.03", "04.05.06"])
     with pytest.raises(HeldoutError, match=r"'13\.13\.21' is not a date"):

@@ -114,3 +114,16 @@ def test_an_offset_east_of_greenwich_is_earlier_in_utc(read, zone):
     rows = f"1,2023/03/11 12:00:00 PM {zone},0\n2,2023/03/11 11:30:00 AM GMT-3,1\n"
     table = read(f"x,when,y\n{rows}", split={"column": "when", "column_is_time": True}).table
     assert table["when"].to_pylist() == [datetime(2023, 3, 11, 11), datetime(2023, 3, 11, 14, 30)]
+
+
+def test_short_dates_that_are_as_likely_with_their_year_first_are_refused(read_column):
+    with pytest.raises(HeldoutError, match="two orders"):
+        read_column(["05/03/28", "24/11/02", "14/07/15"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "date_format"),
+    [("02JAN2023:12:30:00", None), ("20230102123000+0100", "%Y%m%d%H%M%S%z")],
+)
+def test_times_from_sas_and_hl7_are_read(read_column, cell, date_format):
+    assert read_column([cell] * 2, date_format=date_format) == [datetime(2023, 1, 2, 12, 30)] * 2

@@ -33,6 +33,8 @@ def later(read, write):
         (["1 200,5 €", "3,25 €"], [1200.5, 3.25], "€"),
         (["USD 12", "USD 7"], [12, 7], "USD"),
         (["24.1 kg/m2", "30 kg/m2"], [24.1, 30], "kg/m2"),
+        (["4.5 x10^9/L", "7 x10^9/L"], [4.5, 7], "x10^9/L"),
+        (["60 mL/min/1.73m2", "90 mL/min/1.73m2"], [60, 90], "mL/min/1.73m2"),
         (["1 year", "3 years"], [1, 3], "year"),
     ],
 )
@@ -61,6 +63,16 @@ def test_mixed_units_and_limits_are_errors(read_column, frame, odd, message):
 @pytest.mark.parametrize("cells", [["4th", "9th"], ["12B", "14B"], ["1980s", "1990s"]])
 def test_ranks_and_codes_are_no_amounts(read_column, cells):
     assert read_column(cells) == cells
+
+
+def test_capitals_before_a_number_are_no_currency(read_column):
+    assert read_column(["DRG 470", "DRG 871"]) == ["DRG 470", "DRG 871"]
+
+
+def test_euros_can_have_a_point_between_their_thousands(read_column):
+    with pytest.raises(HeldoutError, match="a decimal mark or a thousands mark"):
+        read_column(["78.248 €", "950 €"])
+    assert read_column(["78.248 €", "9.5 €"]) == [78.248, 9.5]
 
 
 def test_spellings_of_yes_and_no_are_two_values(read_column):
@@ -118,6 +130,25 @@ def test_the_same_local_time_is_the_same_value_with_or_without_its_offset(later,
 def test_a_new_row_that_may_be_on_another_scale_is_refused(later, trained, cells, message):
     with pytest.raises(HeldoutError, match=message):
         later(trained, cells, ",")
+
+
+@pytest.mark.parametrize("trained", [["1,5", "2,25"], ["1.5", "2.25"], ["1", "2"]])
+def test_a_point_among_semicolons_is_a_decimal_mark_only_if_the_study_had_one_there(
+    later, read, write, trained
+):
+    with pytest.raises(HeldoutError, match="a decimal mark or a thousands mark"):
+        later(trained, ["1.250"], ";")
+    rows = read_new_rows(
+        Path(write("x;z\n1.250;a\n", "n.csv")), Dialect(), read("x;y\n.5;0\n2;1\n")
+    )
+    assert rows.table["x"].to_pylist() == [1.25]
+
+
+def test_one_mistyped_date_does_not_turn_the_others_round(later):
+    trained, cells = ["13/08/2022", "01/02/2022"], ["01/02/2023", "03/04/2023", "03/13/2023"]
+    with pytest.raises(HeldoutError, match="'03/13/2023' is not a date like the others"):
+        later(trained, cells)
+    assert later(trained, [*cells, "03/14/2023", "03/15/2023"])[0] == datetime(2023, 1, 2)
 
 
 def test_a_study_that_recorded_no_offsets_still_gets_utc(read, write):

@@ -44,6 +44,7 @@ either_format = pytest.mark.parametrize("name", ["table.csv", "table.xlsx"])
     [
         [QUESTIONS, IMPORT_IDS],
         [QUESTIONS],
+        [[None, "Open-Ended Response", None, "Response", "Response"]],
         [[None, "years", "10^9/L", None, None]],
         [[None, None, "(mg)", None, None]],
         [QUESTIONS, [None, "years", "mg", None, None]],
@@ -79,6 +80,28 @@ def test_an_upper_row_tells_repeated_names_apart(read, name, header):
     expected = {"Before size": 1, "Before tone": 2, "After size": 3, "After tone": 4}
     assert read(path=path).table.drop_columns(["sample_id", "y"]).to_pylist()[0] == expected
     assert read(path=path, target="after size", task="regression").labels.tolist() == [3, 7]
+
+
+@pytest.mark.parametrize("cell", ["0{}JAN2019", "{}0 months"])
+def test_a_first_sample_whose_values_have_letters_is_kept(read, cell):
+    rows = [
+        [f"P{n}", cell.format(n), cell.format(9 - n), "yes" if n > 1 else "no"] for n in range(1, 9)
+    ]
+    assert len(read(path=saved([["id", "first", "last", "y"], *rows]), id="id")) == 8
+
+
+def test_new_rows_of_a_spectrum_are_not_taken_for_samples_in_columns(read):
+    rows = [[f"s{n}", n, n / 2, n % 2] for n in range(4)]
+    study = read(path=saved([["id", 400, 402, "y"], *rows]), id="id")
+    path = saved([["id", 400, 402], *(row[:-1] for row in rows)], "new.csv")
+    assert read_new_rows(Path(path), Dialect(), study).table["402"].equals(study.table["402"])
+
+
+@pytest.mark.parametrize("name", ["{}_s_at", "{}"])
+def test_samples_in_columns_are_found_where_genes_have_numbers_for_names(read, name):
+    lines = [[name.format(1000 + gene), *range(gene, gene + 4)] for gene in range(5)]
+    with pytest.raises(HeldoutError, match="samples seem to lie in columns"):
+        read(path=saved([["gene", *"abcd"], ["y", 0, 1, 0, 1], *lines]))
 
 
 def test_a_title_does_not_join_a_sound_header(read):

@@ -1,4 +1,5 @@
 import json
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ SPELLINGS = {
     "Python": str,
     "a set": lambda items: str(set(items)),
     "NumPy": lambda items: str(np.array(items)),
+    "R": lambda items: f"c({json.dumps(items)[1:-1]})" if items else "character(0)",
     "bare brackets": lambda items: f"[{', '.join(items)}]",
 }
 
@@ -63,6 +65,11 @@ def test_rare_items_are_pooled_unnamed_and_new_ones_join_them():
     [
         (["Paris, Texas", "Paris, France", "Lyon, France", "Austin, Texas"], "categorical"),
         (["Married, living together", "Single", "Widowed"], "categorical"),
+        ([f"{a},{b}" for a in "ACG" for b in "ACG"], "categorical"),
+        ([f"{a}, {b}" for a, b in permutations(["Lee", "Kim", "Ann"], 2)], "categorical"),
+        (list(map(";".join, permutations(ITEMS))), "categorical"),
+        (list(map(";".join, permutations(ITEMS, 3))), "categorical"),
+        (["[1, 1, 0]", "[0, 1]", "[0, 0, 1, 1]"], "categorical"),
         (["[0, 10]", "[10, 20]", "[20, 30]"], "categorical"),
         (["1,5", "2,5", "1,25", "2", "2,1", "5,2"], "numeric"),
         (["$1,200", "$2,100", "$100", "$200", "$1,100", "$2,200"], "numeric"),
@@ -71,6 +78,11 @@ def test_rare_items_are_pooled_unnamed_and_new_ones_join_them():
 )
 def test_other_cells_with_commas_are_no_lists(cells, kind):
     assert samples_of(plain(x=np.resize(cells, 200))).schema.features == {"x": kind}
+
+
+def test_a_comma_within_parentheses_belongs_to_its_item():
+    cells = [", ".join(items).replace(ITEMS[0], "pain (head, back)") for items in LISTS]
+    assert "x includes pain (head, back)" in samples_of(plain(x=cells)).schema.features
 
 
 def test_the_config_has_the_last_word():

@@ -37,6 +37,8 @@ def with_codes(values, codes):
         (np.arange(200) % 18, {"98": 3, "99": 7}),
         (np.arange(200) % 50, {"-1": 30}),
         (np.arange(200) % 5 + 1, {"9": 8}),
+        (np.arange(200) % 5 + 1, {"7": 3, "9": 4}),
+        (np.arange(200) % 31, {"77": 2, "99": 2}),
         (np.arange(200) % 2, {"-9": 8}),
         (DAYS, {"9999-12-31": 40}),
         (DAYS, {"0001-01-01": 1}),
@@ -133,6 +135,11 @@ def test_a_list_for_all_columns_can_stand_beside_those_for_one(read):
 def test_only_a_value_that_is_probably_no_measurement_stops_the_run(values, code, stops):
     cells = [*values, *[code] * (200 - len(values))]
     assert errors(plain(x=cells, other=np.arange(200) / 7)) == [["x"]] * stops
+
+
+def test_a_salary_of_zero_gets_only_a_warning():
+    table = plain(salary=[*range(40_000, 58_000, 100), *[0] * 20])
+    assert (errors(table), found(samples_of(table))) == ([], {"0": 20})
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.xlsx"])

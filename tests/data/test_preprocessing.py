@@ -77,7 +77,12 @@ def test_an_unseen_category_has_no_code_of_a_seen_one():
 
 
 def test_a_missing_category_is_a_level():
-    assert encode(Categorical, ["red", None]).tolist() == [[0, 1], [1, 0]]
+    assert encode(Categorical, ["red"] * 5 + [None], ["red", None]).tolist() == [[0, 1], [1, 0]]
+
+
+def test_a_few_rare_rows_get_no_input_that_every_unseen_category_would_share():
+    inputs = encode(Categorical, ["common"] * 5 + ["odd"] * 4, ["common", "odd", "new"])
+    assert inputs.tolist() == [[1], [0], [0]]
 
 
 def test_rare_and_unseen_categories_share_one_input():

@@ -62,3 +62,12 @@ def test_a_comma_in_a_cell_of_text_never_multiplies_numbers_by_a_thousand(read):
     with pytest.raises(HeldoutError, match=r"'dose'.*data.decimal"):
         read(path=path, exclude="answers")
     assert read(path=path, exclude="answers", decimal=".").table["dose"].to_pylist() == [1.234, 2]
+
+
+def test_a_cell_that_is_merged_downwards_holds_for_each_of_its_rows(read):
+    rows = [["Visits"], ["patient", "y"], ["a", 0], [None, 1], [None, 0], ["b", 1], [None, 0]]
+    book = openpyxl.load_workbook(path := workbook(visits=rows))
+    book.active.merge_cells("A3:A5")
+    book.save(path)
+    for keys in ({}, {"skip_rows": 1}):
+        assert read(path=path, **keys).table["patient"].to_pylist() == [*"aaab", None]

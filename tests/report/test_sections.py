@@ -210,6 +210,6 @@ def test_a_shift_without_a_finite_difference_is_not_called_small(tmp_path, ours,
     first = pa.chunked_array([ours])
     column = characteristic("x", [first, pa.chunked_array([theirs], first.type)])
     contrast = Contrast(groups=[("Development", 2), ("External", 2)], characteristics=[column])
-    sizes = {"development_rows": 2, "development_groups": 2, "parameters": {}}
+    sizes = {"parameters": {}}
     rows = Characteristics(by_outcome=contrast, against_development=contrast, **sizes)
     assert words in differing_columns(replace(made_up(tmp_path), characteristics=rows))

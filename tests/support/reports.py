@@ -78,8 +78,6 @@ def characteristics_of(word, size):
     return Characteristics(
         by_outcome=contrast,
         against_development=None,
-        development_rows=size,
-        development_groups=size,
         parameters={word: 4},
     )
 

@@ -13,7 +13,7 @@ from heldout.commands.frozen import Frozen
 from heldout.commands.stored import StoredScores
 from heldout.data.new_rows import NewRows
 from heldout.errors import HeldoutError
-from heldout.evaluation.ledger import read_ledger
+from heldout.evaluation.ledger import known_looks
 from heldout.phrases import counted, only_if, some
 from heldout.serving.card import CARD, REQUIREMENTS, Scored, model_card
 from heldout.serving.final import FinalModel
@@ -28,7 +28,7 @@ def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str
     _check_output(output, layout)
     frozen, stored = Frozen(layout), StoredScores(layout, checks_folders=False)
     sets = _current_scores(stored)
-    looks = len({line.look for line in read_ledger(layout.ledger) if not line.external})
+    looks = len({line.look for line in known_looks(layout) if not line.external})
     original, rows = FinalModel(layout.root, frozen.manifest(), "cpu", 1), frozen.some_rows()
     expected = original.predict(NewRows(rows, [])).table
     keepers = original.models_with_rows(rows)

@@ -45,7 +45,7 @@ def write_study(
     """Write the files, and return an account. `changes` are made to sections of the proposal."""
     refuse_to_overwrite(folder)
     try:
-        cells, reasons = read_cells(table, dialect, flags["target"]), []
+        cells, reasons = read_cells(table, dialect, flags["target"], is_target=True), []
     except SamplesInColumnsError:
         dialect = dialect.model_copy(update={"transpose": True})
         cells = read_cells(table, dialect, flags["target"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heldout.errors import HeldoutError
-from heldout.evaluation.ledger import Look, count_looks, read_ledger
+from heldout.evaluation.ledger import Look, count_looks, known_looks
 from heldout.phrases import counted, listed, only_if, wrapped
 from heldout.storage.files import require_file
 from heldout.storage.layout import Layout
@@ -50,7 +50,7 @@ def status(folder: Path, configfile: Path | None = None) -> Status:
         final = _forecast(snakefile, folder, configfile, "final")
     except HeldoutError as error:
         final = error
-    return Status(default, final, read_ledger(layout.ledger), is_held(layout))
+    return Status(default, final, known_looks(layout), is_held(layout))
 
 
 def _files_of(folder: Path, configfile: Path | None) -> tuple[Path, Path | None]:

@@ -7,7 +7,7 @@ from heldout.config.source import ConfigSource
 from heldout.config.study import Config
 from heldout.data.study import StudyRecord
 from heldout.errors import HeldoutError
-from heldout.evaluation.ledger import load_opening, read_ledger
+from heldout.evaluation.ledger import known_looks, load_opening
 from heldout.evaluation.results import PooledMetrics
 from heldout.phrases import only_if, quoted, suggestion
 from heldout.report.summary import Summary
@@ -68,7 +68,7 @@ class StoredScores:
             raise HeldoutError(f"The {rows} results are stale: {reason}. {run} again.")
 
     def _is_in_the_ledger(self, opening: Path) -> bool:
-        looks = {line.look for line in read_ledger(self._layout.ledger)}
+        looks = {line.look for line in known_looks(self._layout)}
         return opening.exists() and load_opening(opening).look in looks
 
     def _why_stale(self, results: list[Path], trail: Trail) -> str | None:

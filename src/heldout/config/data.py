@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self
 
@@ -19,9 +20,11 @@ MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A"]
 EVERY_COLUMN = "*"
 
 
-def listed_for(name: str | None, by_column: Mapping[str, list[str]]) -> list[str]:
-    own = (its for key, its in by_column.items() if name and fold_name(key) == fold_name(name))
-    return [word for words in own for word in words]
+def _by_folded_name(by_column: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    folded: dict[str, list[str]] = {}
+    for name, words in by_column.items():
+        folded.setdefault(fold_name(name), []).extend(words)
+    return folded
 
 
 class Dialect(Section):
@@ -56,7 +59,21 @@ class Dialect(Section):
         """Return the words for "no value" in a column or, for None, in all of them."""
         if isinstance(self.missing, list):
             return self.missing
-        return [*self.missing.get(EVERY_COLUMN, MISSING), *listed_for(name, self.missing)]
+        return [*self.missing.get(EVERY_COLUMN, MISSING), *self.missing_only_in(name)]
+
+    def missing_only_in(self, name: str | None) -> list[str]:
+        return self._missing_by_column.get(fold_name(name), []) if name else []
+
+    def not_missing_in(self, name: str) -> list[str]:
+        return self._not_missing_by_column.get(fold_name(name), [])
+
+    @cached_property
+    def _missing_by_column(self) -> dict[str, list[str]]:
+        return _by_folded_name(self.missing) if isinstance(self.missing, dict) else {}
+
+    @cached_property
+    def _not_missing_by_column(self) -> dict[str, list[str]]:
+        return _by_folded_name(self.not_missing)
 
     @field_validator("separator")
     @classmethod

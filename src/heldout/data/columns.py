@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.arrays import Floats, Mask
-from heldout.config.data import MISSING, Dialect, listed_for
+from heldout.config.data import MISSING, Dialect
 from heldout.data.blocks import in_blocks, is_short
 from heldout.data.categories import TRUTHS, spelling_key, unify
 from heldout.data.clock import (
@@ -115,12 +115,11 @@ class ColumnReader:
         if not (must or column.type == pa.string() or pa.types.is_list(column.type)):
             return {}
         text = as_text(column)
-        if must:
-            lists = Lists.of(text, match_case, form)
-        elif not (found := Lists.find(text, match_case)) or self._are_single_values(name, text):
+        if not must and (not Lists.could_be(text) or self._are_single_values(name, text)):
             return {}
-        else:
-            lists = found
+        lists = Lists.of(text, match_case, form) if must else Lists.find(text, match_case)
+        if lists is None:
+            return {}
         if form and (unknown := lists.unknown(form)):
             self.findings.append(
                 Finding(
@@ -255,8 +254,9 @@ class ColumnReader:
         coding = self.cells.codings.get(name)
         if isinstance(coding, ValueLabels) and not (self._follows or coding.are_quantities):
             # The file says itself which values are missing, so a label such as NA is a word.
-            by_column = self.dialect.missing if isinstance(self.dialect.missing, dict) else {}
-            missing -= {*MISSING} & {*coding.labels.values()} - {*listed_for(name, by_column)}
+            missing -= {*MISSING} & {*coding.labels.values()} - {
+                *self.dialect.missing_only_in(name)
+            }
         return _without_missing(self.cells.table[name], sorted(missing))
 
     def _are_single_values(self, name: str, text: pa.ChunkedArray) -> bool:

@@ -45,7 +45,7 @@ _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p"
 _MINUTE = np.timedelta64(1, "m")
 # Z, +01:00, GMT+1, EST or JavaScript's "GMT+0100 (Central European Time)", after a time of day.
 _ZONE = (
-    r"^(?P<time>.*(?:\d:\d\d(?:[.,]\d+)?|T\d+)(?: ?[AaPp][Mm])?)"
+    r"^(?P<time>.*(?:\d:\d\d(?:[.,]\d+)?|T\d+|\d{12})(?: ?[AaPp][Mm])?)"
     r" ?(?=[-+A-Z])(?P<name>Z|[A-Z]{3,4})?"
     r" ?(?:(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?(?: \(.*\))?$"
 )
@@ -90,9 +90,10 @@ def read_dates(
         return Written(dates[positions], offsets[positions], _order_of(form))
 
     if date_format is not None:
-        dates = _parse(values, re.sub(" ?(GMT|UTC)?(%[zZ]|Z)$", "", date_format))
-        if not np.isnat(dates).all():
-            return written(dates, date_format)
+        # The usual spellings of a zone have left the cells, and any other is still in them.
+        for form in (re.sub(" ?(GMT|UTC)?(%[zZ]|Z)$", "", date_format), date_format):
+            if not np.isnat(dates := _parse(values, form)).all():
+                return written(dates, form)
 
     is_iso = values.str.match(r"\d{4}-\d\d(-\d|$)", na=False)
     iso = _parse(values.where(is_iso), "ISO8601")
@@ -143,7 +144,7 @@ def _readings(values: "pd.Series[str]", order: str) -> dict[str, Dates]:
     if values.isna().all():
         return {}
     bare = values.str.replace(rf"(?i)^{_WEEKDAY}|(?<=\d){_ORDINAL}\b", "", regex=True)
-    spaced = bare.str.replace(r"[-/., ]+|(?<=\d)T", " ", regex=True)
+    spaced = bare.str.replace(r"[-/., ]+|(?<=\d)T|(?<=[A-Za-z]\d{4}):", " ", regex=True)
     spaced = spaced.str.replace(NAMED_MONTH, r"\1", regex=True, flags=re.IGNORECASE)
     probe = spaced.dropna().iloc[:200]
     has_dashes = values.str.match(r"\d\d-\d\d-\d\d\b", na=False).any()
@@ -153,14 +154,20 @@ def _readings(values: "pd.Series[str]", order: str) -> dict[str, Dates]:
         fitting = [day + time for time in _TIMES if not np.isnat(_parse(probe, day + time)).all()]
         if fitting:
             readings[fitting[0]] = np.fmin.reduce([_parse(spaced, form) for form in fitting])
-    fewest = min((np.isnat(dates).sum() for dates in readings.values()), default=0)
-    best = {form: dates for form, dates in readings.items() if np.isnat(dates).sum() == fewest}
-    if like_the_study := {form: its for form, its in best.items() if _order_of(form) == order}:
-        return like_the_study
+    unread = {form: int(np.isnat(dates).sum()) for form, dates in readings.items()}
+    fewest = min(unread.values(), default=0)
+    # One or two typing errors must not turn all the other dates round.
+    own = [form for form in unread if _order_of(form) == order and unread[form] <= fewest + 2]
+    if own:
+        return {(form := min(own, key=unread.__getitem__)): readings[form]}
+    best = {form: dates for form, dates in readings.items() if unread[form] == fewest}
     # 15/03/21 always fits with its year first too, but its days then scatter over 30 years.
     spans = {form: np.ptp(dates[~np.isnat(dates)]) for form, dates in best.items()}
     year_last = {form: its for form, its in best.items() if not form.startswith(_YEAR_FIRST)}
-    is_year_last = year_last and min(spans[form] for form in year_last) <= 2 * min(spans.values())
+    is_year_last = year_last and all(
+        2 * min(map(spans.__getitem__, year_last)) <= spans[form]
+        for form in best.keys() - year_last
+    )
     return year_last if is_year_last and not has_dashes else best
 
 

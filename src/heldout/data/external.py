@@ -22,7 +22,7 @@ from heldout.tasks.task import Task
 
 def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     schema = study.schema
-    cells = decoded_like(study, read_cells(path, dialect, schema.targets[0]))
+    cells = decoded_like(study, read_cells(path, dialect, schema.targets[0], is_target=True))
     reader = ColumnReader(cells, dialect, schema.forms)
     like = LikeTheStudy(reader, study, "data.external")
 

@@ -13,7 +13,8 @@ class Form(Record):
 
     unit: str = ""
     """What stood beside every number, such as % or $, and was dropped."""
-    decimal: str = "."
+    decimal: str = ""
+    """A comma, or a point that stood in a file with semicolons."""
     thousands: str = ""
     """The marks that are no decimal mark in a number such as 1,234."""
     is_flag: bool = False

@@ -29,6 +29,15 @@ def names_a_code(name: str) -> bool:
     return _has(name, r"codes?\b|\b(diag|icd|dx\b|cpt\b|drg\b|zip\b|procedure)")
 
 
+def names_an_amount(name: str) -> bool:
+    """Zero is a usual value of these: someone has no job, or paid nothing."""
+    return _has(
+        name,
+        r"\b(salary|wage|income|earnings|pay|bonus|hours|hrs|amount|amt|count|cost|fee|price|dose"
+        r"|balance|sales|revenue|spend|rent|loan|debt)s?\b",
+    )
+
+
 def names_a_date(name: str) -> bool:
     is_date = _has(name, r"(?<!up)(?<!candi)(?<!man)date\b|\b(dob|dt|datum|fecha|timestamp)\b")
     return is_date and not _has(name, r"\b(days|since|until|to date)\b")
@@ -43,7 +52,7 @@ def names_a_duration(name: str) -> bool:
     return _has(
         name,
         r"\b(dur|duration|elapsed|length|lap|pace|delay|spent|taken|total|mins?|minutes|secs?"
-        r"|seconds|hours|hrs|mm ?ss|ratio|tit(er|re))\b(?<!hh mm ss)"
+        r"|seconds|hours|hrs|mm ?ss|ratio|score|result|tit(er|re))\b(?<!hh mm ss)"
         r"|\b(run|race|finish|wait|waiting|travel|response|reaction|play|screen) ?time\b",
     )
 

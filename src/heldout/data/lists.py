@@ -1,8 +1,10 @@
 """Columns whose cells are lists, as of ticked boxes: `fever;rash` or `["fever", "rash"]`."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -41,20 +43,18 @@ class Lists:
             key=lambda lists: lists._share_among(form.items if form else lists._common),
         )
 
+    @staticmethod
+    def could_be(text: pa.ChunkedArray) -> bool:
+        """A quick look, which spares most columns the splitting."""
+        filled = text.drop_null()
+        several = pc.sum(pc.match_substring_regex(filled, f"[{_SEPARATORS}]")).as_py() or 0
+        return several >= max(FEWEST_ROWS, len(filled) / 20) or _are_bracketed(text)
+
     @classmethod
     def find(cls, text: pa.ChunkedArray, match_case: bool) -> Self | None:
         """Return them if the cells are lists, and not names such as "Paris, Texas" or sentences."""
-        filled = text.drop_null()
-        is_bracketed = len(filled) and pc.all(pc.match_substring_regex(filled, _BRACKETS)).as_py()
-        several = pc.sum(pc.match_substring_regex(filled, f"[{_SEPARATORS}]")).as_py() or 0
-        if not is_bracketed and several < max(FEWEST_ROWS, len(filled) / 20):
-            return None
-        lists = cls.of(text, match_case)
-        # Bands such as [0, 10], points and vectors have a length of their own, and an order.
-        is_fixed = len({len(items) for items in lists._items}) == 1
-        places = {pair for items in lists._items for pair in enumerate(items)}
-        are_numbers = all(key.lstrip("-")[:1].isdigit() for key in lists._counts)
-        if is_fixed and (are_numbers or len(places) == len(lists._counts)):
+        lists, is_bracketed = cls.of(text, match_case), _are_bracketed(text)
+        if lists._have_places(is_bracketed):
             return None
         recombines = is_bracketed or len(lists._common) < len(lists._items)
         return lists if recombines and lists._share_among(lists._common) > 0.5 else None
@@ -85,6 +85,21 @@ class Lists:
         common = (key for key, rows in self._counts.items() if rows >= FEWEST_ROWS)
         return sorted(common, key=lambda key: (-self._counts[key], key))
 
+    def _have_places(self, is_bracketed: bool) -> bool:
+        """Whether an item's place has a meaning, as in a vector, a band, a pair or a ranking."""
+        if sum(len(set(items)) < len(items) for items in self._items) > len(self._items) / 20:
+            return True
+        length, *other_lengths = {len(items) for items in self._items}
+        if other_lengths:
+            return False
+        are_numbers = all(key.lstrip("-")[:1].isdigit() for key in self._counts)
+        places = {pair for items in self._items for pair in enumerate(items)}
+        if are_numbers or len(self._counts) in (length, len(places)):
+            return True
+        # A form that asks for exactly three ticks gives them in its own order.
+        pairs = {pair for items in self._items for pair in combinations(items[:MAX_LEVELS], 2)}
+        return not is_bracketed and (length < 3 or any(pair[::-1] in pairs for pair in pairs))
+
     def _share_among(self, keys: list[str] | None) -> float:
         """Return the share of the items that are among these. Cells left whole count for none."""
         is_split = any(len(items) > 1 for items in self._items)
@@ -92,7 +107,8 @@ class Lists:
         return share if is_split else share / 2
 
     def _split(self, cell: str) -> list[str]:
-        parts = cell.split(self._separator)
+        cell = re.sub(r'(?s)^c\((".*")\)$|^character\(0\)$', r"[\1]", cell)  # As R writes them.
+        parts = re.split(rf"[{self._separator}](?![^()]{{0,200}}\))", cell)
         if cell[0] + cell[-1] in ("[]", "{}") or cell == "set()":
             try:
                 # pandas writes a NumPy array without commas, and Python would join its strings.
@@ -101,5 +117,8 @@ class Lists:
                 )
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 parts = cell[1:-1].split(self._separator)
-        keys = (spelling_key(part, self._match_case) for part in parts if tidy(part))
-        return list(dict.fromkeys(keys))
+        return [spelling_key(part, self._match_case) for part in parts if tidy(part)]
+
+
+def _are_bracketed(text: pa.ChunkedArray) -> bool:
+    return bool(pc.all(pc.match_substring_regex(text, _BRACKETS)).as_py())

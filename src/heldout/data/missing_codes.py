@@ -11,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.arrays import Floats, Integers
-from heldout.config.data import Dialect, listed_for
+from heldout.config.data import Dialect
 from heldout.data.blocks import in_blocks
 from heldout.data.disclosure import FEWEST_ROWS
 from heldout.data.findings import Finding
+from heldout.data.hints import names_an_amount
 from heldout.data.numbers import numbers_among
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, only_if, quoted
@@ -30,6 +31,8 @@ _USUAL_CODE = re.compile(
     r"-?(9+[6-9](\.9+)?|77+|88+|3276[78]|65535|214748364[78]|(1|9\.99+)e\+\d+"
     r"|9\.969\d*e\+36|3\.40\d*e\+38|1\.797\d*e\+308)|-[7-9]"
 )
+_OFF_THE_SCALE = (7, 8, 9)
+"""On a scale from 1 to 5."""
 _YEAR = 365.2425
 # Day zero of spreadsheets, databases, SAS and Unix, and the usual ends of time.
 _USUAL_DAYS = np.array(
@@ -59,7 +62,7 @@ def missing_codes(
             columns[name] = labels[name].cast(pa.float64())
     are_zeros_real = _are_zeros_usual(columns)
     for name, column in _suspects(columns):
-        for code in _codes_in(column):
+        for code in _codes_in(name, column):
             is_real = code.value == "0" and are_zeros_real
             if not (is_real or _is_declared_real(code.value, name, dialect)):
                 found[code.value][name] = code
@@ -116,7 +119,7 @@ def is_surely_a_code(value: str) -> bool:
 
 
 def _is_declared_real(value: str, name: str, dialect: Dialect) -> bool:
-    words = listed_for(name, dialect.not_missing)
+    words = dialect.not_missing_in(name)
     return value in (*words, *map(_written, numbers_among(words)))
 
 
@@ -150,13 +153,13 @@ def _suspects(columns: Mapping[str, pa.ChunkedArray]) -> Iterator[tuple[str, pa.
             )
 
 
-def _codes_in(column: pa.ChunkedArray) -> Iterator[Code]:
+def _codes_in(name: str, column: pa.ChunkedArray) -> Iterator[Code]:
     """Look inwards from both ends for a gap that cuts off a few values."""
     is_date = pa.types.is_timestamp(column.type)
     cells = _numbers(column)
     values, counts = np.unique(cells, return_counts=True)
     if not is_date and _is_zero_apart(cells[cells >= 0]):
-        yield Code("0", int(np.sum(cells == 0)), is_clear=True)
+        yield Code("0", int(np.sum(cells == 0)), is_clear=not names_an_amount(name))
     is_apart = _is_far_date if is_date else _is_far_number
     for ordered, rows in ((values, counts), (values[::-1], counts[::-1])):
         # Codes at the other end must not widen the range by which this one is judged.
@@ -166,8 +169,13 @@ def _codes_in(column: pa.ChunkedArray) -> Iterator[Code]:
         ):
             end -= 1
         for size in range(min(_CODES_PER_END, end - 1), 0, -1):
-            could_be = is_date or all(map(_could_be_code, ordered[:size]))
-            if could_be and is_apart(ordered[size - 1 : end], rows[size - 1 : end]):
+            could_be = is_date or all(
+                _could_be_code(its) or (its in _OFF_THE_SCALE and ordered[0] == 9)
+                for its in ordered[:size]
+            )
+            # 77 and 99 count together, but the negative tail of a difference does not.
+            cut_off = rows[:size].sum() if ordered[size - 1] > 0 else rows[size - 1]
+            if could_be and is_apart(ordered[size - 1 : end], np.r_[cut_off, rows[size:end]]):
                 for value, count in zip(ordered[:size], rows, strict=False):
                     is_clear = (
                         _is_usual_day(value) if is_date else _is_clear(value, ordered[size:end])
@@ -190,7 +198,7 @@ def _is_far_number(values: Floats, counts: Integers) -> bool:
             return count > 1 or code < -90
         if count > 2 and len(rest) > 1 and gap > max(spread, abs(code) / 3):
             return True
-    if code == 9:  # As on a scale from 1 to 5.
+    if code in _OFF_THE_SCALE:
         is_common = count >= max(5, 0.01 * int(counts.sum()))
         return is_common and nearest <= 5 and farthest >= 0 and 0 < spread == len(rest) - 1
     if is_only_negative and is_varied and count > 2:
@@ -203,7 +211,7 @@ def _is_far_number(values: Floats, counts: Integers) -> bool:
 def _is_clear(code: float, rest: Floats) -> bool:
     """A cap such as 99999 lies near the other values, as does a difference of -1."""
     gap, spread = abs(rest[0] - code), abs(rest[-1] - rest[0])
-    return bool(gap > _FAR * spread or code == 9 or (code < 0 <= rest[0] and gap > 5))
+    return bool(gap > _FAR * spread or code in _OFF_THE_SCALE or (code < 0 <= rest[0] and gap > 5))
 
 
 def _is_zero_apart(values: Floats) -> bool:

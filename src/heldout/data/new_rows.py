@@ -35,7 +35,10 @@ def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     if dialect.transpose:
         with suppress(HeldoutError):  # They may well come the usual way round.
             plain = dialect.model_copy(update={"transpose": False})
-            if read_cells(path, plain, first).finder.matches(first):
+            finder = read_cells(path, plain, first).finder
+            # One name alone can start a row that was taken for the header.
+            names = [*filter(None, [schema.id]), *schema.sources]
+            if sum(bool(finder.matches(name)) for name in names) >= min(2, len(names)):
                 dialect = plain
     cells = read_cells(path, dialect, schema.id or first)
     return type_new_rows(cells, dialect, study)

@@ -23,9 +23,11 @@ DETECTION_LIMIT = (
     r"(?i)^([<>≤≥]=? ?[-+]?[.,]?\d|([<>] ?|below |above )(l?lo[dq]|uloq|m?dl|detection)"
     r"|(l?lo[dq]|bloq|blq|bql|bdl|not detected|undetectable)$)"
 )
-_UNIT = r"[\pL%‰$€£¥₹°]+(?:/\pL+)*[23²³]?\.?"
+_UNIT = r"(?:[x\x{d7}]10\^\d+|[\pL%‰$€£¥₹°]+)(?:/[\d.]*\pL+)*[23²³]?\.?"
+_CURRENCY = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|KRW|SGD|HKD"
 WITH_A_UNIT = (
-    r"^(?P<open>\(?)(?P<sign>[-+\x{2212}]?)(?P<before>[A-Z]{0,2}[$€£¥₹]|[A-Z]{3} )? ?"
+    r"^(?P<open>\(?)(?P<sign>[-+\x{2212}]?)"
+    rf"(?P<before>[A-Z]{{0,2}}[$€£¥₹]|(?:{_CURRENCY}) )? ?"
     rf"(?P<number>[-+\x{{2212}}]?[\d.,{_SPACES}]*\d)[{_SPACES[:3]}]?(?P<after>{_UNIT})?(?P<close>\)?)$"
 )
 
@@ -63,7 +65,9 @@ class NumberReader:
         with_point = _parse(column, ".")
         has_comma, separator = _has(column, ","), self._cells.separator
         is_like_the_study = form and form.decimal == "," and separator not in (",", None)
-        if not (has_comma or self._commas_are_plausible or is_like_the_study):
+        if not (
+            has_comma or self._commas_are_plausible or is_like_the_study or unit in ("€", "EUR")
+        ):
             return with_point
 
         with_comma = _parse(column, ",")
@@ -84,7 +88,7 @@ class NumberReader:
             )
             if mark in form.thousands:
                 return as_thousands
-            if separator == ";" or mark in (".", form.decimal):
+            if mark == (form.decimal or ("," if separator == ";" else ".")):
                 return as_decimal
         if np.isnan(with_point).sum() - column.null_count > np.isfinite(with_point).sum():
             return with_point  # Mostly words, so the doubtful cells decide nothing.
@@ -105,6 +109,8 @@ class NumberReader:
             is_marked = cells is not None and cells.type == pa.string() and _has(cells, other)
             thousands = ".," if (known % 1 == 0).all() else other * is_marked
         is_flag = bool(len(known)) and bool(((known == 0) | (known == 1)).all())
+        if decimal == "." and not (self._cells.separator == ";" and self._settled_mark):
+            decimal = ""
         return Form(decimal=decimal, thousands=thousands, is_flag=is_flag)
 
     def read_plain(self, cells: pa.ChunkedArray) -> Floats:

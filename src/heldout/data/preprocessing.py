@@ -121,10 +121,10 @@ class Numeric(Record):
 
 
 class Categorical(Record):
-    """A 0/1 input per level, and one for all rare levels if there are any.
+    """A 0/1 input per level, and one for all rare levels if they have enough rows together.
 
-    None is the level of missing values. An unseen level counts as rare or, where there are no
-    rare levels, as all zeros.
+    None is the level of missing values. An unseen level counts as rare or, without that
+    input, as all zeros.
     """
 
     type: Literal["categorical"] = "categorical"
@@ -135,7 +135,10 @@ class Categorical(Record):
     def fit(cls, column: pa.ChunkedArray, named: Collection[str] = ()) -> Self:
         """Pool each level of only a few rows, unless the config has `named` it."""
         levels = common_levels(column, MAX_LEVELS, named)
-        return cls(levels=levels, pooled_levels=len(pc.unique(column)) - len(levels))
+        pooled = column.filter(pc.invert(pc.is_in(column, pa.array(levels, pa.string()))))
+        # One or two rows would otherwise decide the prediction for every unseen level.
+        has_input = len(pooled) >= FEWEST_ROWS or not levels
+        return cls(levels=levels, pooled_levels=len(pc.unique(pooled)) * has_input)
 
     @property
     def width(self) -> int:

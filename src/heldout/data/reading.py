@@ -180,7 +180,10 @@ def left_out(
 
 def _read_files(data: Data, split: SplitColumns) -> Cells:
     paths = {"": data.path} if isinstance(data.path, str) else data.path
-    files = {key: read_cells(Path(file), data, data.targets[0]) for key, file in paths.items()}
+    files = {
+        key: read_cells(Path(file), data, data.targets[0], is_target=True)
+        for key, file in paths.items()
+    }
     files = as_configured(files, data, split)
     return files[""] if isinstance(data.path, str) else stack(files)
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.arrays import Mask
-from heldout.config.data import MISSING, Dialect
+from heldout.config.data import Dialect
 from heldout.data.codes import Coding, ValueLabels
 from heldout.data.delimited import read_delimited
 from heldout.data.findings import Finding
@@ -34,6 +34,8 @@ from heldout.storage.files import require_file
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _OTHER_FORMATS = ".7z .arrow .bz2 .feather .h5 .json .jsonl .npz .pkl .por .rds .xz .zip .zst"
 _FRACTION = re.compile(r"-?\d+([.,]\d+)?")
+_SURVEY = re.compile(r'\{"ImportId".*|(Open-Ended )?Response')
+"""What Qualtrics and SurveyMonkey write below the columns' names."""
 _MOST_HEADER_ROWS = 3
 _NO_COLUMN = "(no column)"
 SAMPLE = "sample"
@@ -92,7 +94,7 @@ class Cells:
         )
 
 
-def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
+def read_cells(path: Path, dialect: Dialect, expected: str, *, is_target: bool = False) -> Cells:
     """Read a file in any format. `expected`, a column that it has, finds the header.
 
     A column is given by its value labels if all of its values have one.
@@ -110,9 +112,11 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
             table.add(name, column)
         else:
             unnamed += column.null_count < len(column)
-    if not dialect.transpose:
+    if is_target and not dialect.transpose:
         _refuse_samples_in_columns(path, table, expected)
     repeated = [name for name, count in Counter(table.column_names).items() if count > 1]
+    if repeated and dialect.transpose:
+        raise HeldoutError(f"{path} has several rows named {some(repeated)}. Rename them.")
     if repeated:
         raise HeldoutError(
             f"{path} has several columns named {some(repeated)}. Rename them or, if the file "
@@ -120,13 +124,17 @@ def read_cells(path: Path, dialect: Dialect, expected: str) -> Cells:
         )
     if len(table):
         is_data = pc.and_not(_is_filled(table), _repeats_header(table))
-        if notes := _rows_of_the_header(table):
+        if notes := _rows_of_the_header(table, dialect):
             is_data = pc.and_(is_data, pa.array(np.arange(len(table)) >= notes))
             message = (
                 f"In {path}, the {counted(notes, 'row')} below the columns' names held labels or "
                 "units, and no sample."
             )
-            findings.append(Finding(check="header_rows", count=notes, message=message))
+            first = (as_text(column[:1])[0].as_py() for column in table.columns)
+            examples = f"The first has {some([*filter(None, first)], 3)}."
+            findings.append(
+                Finding(check="header_rows", count=notes, message=message, examples=examples)
+            )
         if not pc.all(is_data).as_py():
             table = Spill.of_columns((n, table[n].filter(is_data)) for n in table.column_names)
     if not len(table):
@@ -182,52 +190,62 @@ def _refuse_samples_in_columns(path: Path, table: Spill, expected: str) -> None:
     if len(table.column_names) < 3 or not len(table):
         return
     first, *others = table.column_names
+    names = as_text(table[0])
+    are_classes = 2 * len(set(others)) <= len(others)
     if fold_name(first) == fold_name(expected):
-        are_labels = 2 * len(set(others)) <= len(others) or all(map(_FRACTION.fullmatch, others))
-        is_turned = are_labels and not any(
-            STARTS_A_VALUE.match(its or "") for its in as_text(table[0])[:ROWS_SEARCHED].to_pylist()
+        # A spectrum's columns are named by numbers too, but its target then lies below.
+        is_turned = are_classes or (
+            all(map(_FRACTION.fullmatch, others))
+            and not any(_FRACTION.fullmatch(its or "") for its in names[:ROWS_SEARCHED].to_pylist())
         )
     else:
-        is_turned = expected not in others and bool(
-            pc.any(pc.equal(as_text(table[0]), expected)).as_py()
-        )
-    if is_turned and (
-        2 * len(set(others)) <= len(others) or len(pc.unique(table[0])) == len(table)
-    ):
+        is_turned = expected not in others and bool(pc.any(pc.equal(names, expected)).as_py())
+    if is_turned and (are_classes or len(pc.unique(names)) == len(table)):
         raise SamplesInColumnsError(
             f"In {path}, {quoted(expected)} names a row, so the samples seem to lie in columns. "
             "Set data.transpose: true."
         )
 
 
-def _rows_of_the_header(table: Spill) -> int:
+def _rows_of_the_header(table: Spill, dialect: Dialect) -> int:
     """Count the rows that go on with the header, as Qualtrics' questions or a row of units do.
 
-    Such a row has words above columns of numbers, and no cell that comes again below.
+    Such a row has words above columns of numbers, and no cell that is like one below.
     """
     columns = []
-    for column in table.columns:
-        cells = as_text(column[:ROWS_SEARCHED]).to_pylist()
+    for name in table.column_names:
+        cells = as_text(table[name][:ROWS_SEARCHED]).to_pylist()
         if _is_a_value(cells[0] or ""):
             return 0  # Most tables end the search here, at their first number.
-        columns.append(cells)
+        columns.append((cells, {None, *dialect.missing_in(name)}))
 
     def is_header(row: int, end: int) -> bool:
         filled = [
-            (cells[row], {*cells[end:]} - {None, *MISSING}) for cells in columns if cells[row]
+            (cells[row], {*cells[end:]} - missing)
+            for cells, missing in columns
+            if cells[row] not in missing
         ]
-        if filled and all(cell.startswith('{"ImportId"') for cell, _ in filled):
+        of_a_survey = (_SURVEY.fullmatch(cell) and cell not in below for cell, below in filled)
+        if sum(map(bool, of_a_survey)) >= 2:
             return True
         above_numbers = sum(
-            bool(below) and all(map(STARTS_A_VALUE.match, below)) and cell not in MISSING
-            for cell, below in filled
+            bool(below) and all(map(STARTS_A_VALUE.match, below)) for _, below in filled
         )
-        is_new = not any(cell in below or _is_a_value(cell) for cell, below in filled)
-        return is_new and above_numbers >= min(2, len(filled)) > 0 and len(columns) > 1
+        is_new = not any(
+            _is_a_value(cell) or _shape(cell) in map(_shape, below) for cell, below in filled
+        )
+        cells = sum(bool(cells[row]) for cells, _ in columns)
+        return is_new and above_numbers >= min(2, cells) > 0 and len(columns) > 1
 
     # The last of them decides: Qualtrics' questions are known by the import IDs below them.
     ends = range(min(_MOST_HEADER_ROWS, len(table) - 1), 0, -1)
     return next((end for end in ends if is_header(end - 1, end)), 0)
+
+
+def _shape(cell: str) -> str:
+    """P1 is like P20, and 01JAN2020 like 15MAR2021. A word is only like itself."""
+    is_word = not re.search(r"\d", cell)
+    return cell if is_word else re.sub(r"[^\W\d]+", "a", re.sub(r"\d+([.,]\d+)*", "0", cell))
 
 
 def _is_a_value(cell: str) -> bool:

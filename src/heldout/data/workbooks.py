@@ -1,6 +1,7 @@
 """Excel workbooks, read as text like every other table."""
 
 import datetime
+from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,19 +19,24 @@ def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = {
-                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
+                name: _values(book, name, has_merges=path.suffix.lower() != ".ods")
                 for name in tables_named(path, book.sheet_names, dialect.sheet, "sheet")
             }
     except (CalamineError, OSError) as error:
         raise HeldoutError(f"{path} can't be read as a workbook: {error}. Save it again.") from None
 
     found = {}
-    for name, values in sheets.items():
-        rows = [[_text(cell, dialect) for cell in row] for row in values[dialect.skip_rows :]]
-        if header := find_header(rows[:ROWS_SEARCHED], dialect, expected):
-            found[name] = header, rows[header.first_data_row :]
+    for name, (values, merges) in sheets.items():
+        rows = [[_text(cell, dialect) for cell in row] for row in values]
+        skipped = dialect.skip_rows or 0
+        if header := find_header(rows[skipped : skipped + ROWS_SEARCHED], dialect, expected):
+            start = skipped + header.first_data_row
+            # A patient's ID that is merged over several rows is stored in the first alone.
+            for (top, left), (bottom, _) in merges:
+                if start <= top < len(rows) and left < len(rows[top]):
+                    for row in filter(any, rows[top + 1 : bottom + 1]):
+                        row[left] = rows[top][left]
+            found[name] = header, rows[start:]
     if not found:
         raise empty_file(path, dialect)
     names = [name for name, (header, _) in found.items() if header.recognised] or list(found)
@@ -43,6 +49,14 @@ def read_workbook(path: Path, dialect: Dialect, expected: str) -> pa.Table:
         )
     columns = [pa.array([row[at] for row in rows], pa.string()) for at in range(header.width)]
     return pa.table(columns, names=header.names)
+
+
+def _values(
+    book: CalamineWorkbook, name: str, *, has_merges: bool
+) -> tuple[Sequence[Sequence[object]], list[tuple[tuple[int, int], tuple[int, int]]]]:
+    """Return a sheet's cells, and the corners of its merged ranges."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+    return sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges if has_merges else []
 
 
 def _text(cell: object, dialect: Dialect) -> str:

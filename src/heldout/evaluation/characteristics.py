@@ -38,7 +38,5 @@ class Characteristics(Stored):
     by_outcome: Contrast
     against_development: Contrast | None
     """The rows that made the model beside those that test it, unless the two overlap."""
-    development_rows: int
-    development_groups: int
     parameters: dict[str, int]
     """How many coefficients each feature would have in a regression."""

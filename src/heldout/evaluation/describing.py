@@ -13,7 +13,6 @@ from heldout.data.samples import Samples, SamplesFile
 from heldout.evaluation.characteristics import Characteristics, Contrast
 from heldout.evaluation.distributions import characteristic
 from heldout.splits.assignment import Assignment
-from heldout.splits.units import group_codes
 from heldout.storage.files import NamedFiles
 from heldout.storage.parquet import read_from
 
@@ -49,14 +48,11 @@ def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
         own = _Rows(external, np.ones(len(labelled), bool))
         others = {"External": own}
 
-    groups = group_codes(stored.load([schema.group] if schema.group else []))[fitted]
     return Characteristics(
         by_outcome=_contrast([("All", own), *_outcomes(own, labelled).items()], study),
         against_development=_contrast([("Development", development), *others.items()], study)
         if others
         else None,
-        development_rows=int(fitted.sum()),
-        development_groups=len(np.unique(groups)),
         parameters={name: parameters_of(development.column(name)) for name in schema.features},
     )
 

@@ -41,7 +41,7 @@ def characteristic(
         found = [{"numbers": its} for its in numbers]
         difference = _between_means(*numbers[-2:]) if len(groups) > 1 else None
     else:
-        shown_as, found = "ends", [{"ends": _ends(its)} for its in known]
+        shown_as, found = "ends", [{"ends": _ends(its, together)} for its in known]
     return Characteristic(
         column=name,
         is_target=is_target,
@@ -91,11 +91,11 @@ def _skewness(values: Floats) -> float:
     return float((centred**3).mean() / centred.std() ** 3) if centred.std() else 0.0
 
 
-def _ends(times: pa.ChunkedArray) -> tuple[str, str] | None:
+def _ends(times: pa.ChunkedArray, together: pa.ChunkedArray) -> tuple[str, str] | None:
     if not len(times):
         return None
     if type_of(times) == "date":
-        periods = periods_of(times)
+        periods = np.asarray(times).astype(periods_of(together).dtype)
         return str(periods.min()), str(periods.max())
     first, last = (end.isoformat() for end in pc.min_max(times).as_py().values())
     return first, last

@@ -161,6 +161,16 @@ def record_look(
         return look
 
 
+def known_looks(layout: Layout) -> list[Look]:
+    """Return the ledger's looks, and those that it has lost. Nothing is written."""
+    return [*read_ledger(layout.ledger), *_lost_looks(layout)]
+
+
+def _lost_looks(layout: Layout) -> list[Look]:
+    looks = read_ledger(layout.ledger)
+    return [line for line in read_ledger(layout.ledger_copy) if not any(map(line.is_in, looks))]
+
+
 def restore_looks(layout: Layout) -> list[Look]:
     """Put back what a ledger has lost: from its copy, or else from the looks that results show.
 
@@ -170,9 +180,7 @@ def restore_looks(layout: Layout) -> list[Look]:
     if not (shown or layout.ledger_copy.exists()):
         return []
     with FileLock(f"{path}.lock"):
-        looks = read_ledger(path)
-        lost = [line for line in read_ledger(_copy_of(path)) if not any(map(line.is_in, looks))]
-        if lost:
+        if lost := _lost_looks(layout):
             _write_with_copy(path, [*_lines(path), *map(_encoded, lost)])
         elif _lines(path) != _lines(layout.ledger_copy):  # Lines can come from version control.
             _write(layout.ledger_copy, _lines(path))

@@ -55,6 +55,7 @@ def model_card(
     `keepers` are the models that keep training rows.
     """
     schema = manifest.inputs.columns
+    types = schema.types
     parts = [
         "# Model card",
         *(
@@ -73,11 +74,13 @@ def model_card(
         + only_if(manifest.own_files, " Both run the Python files in code/, so read those first."),
         "New rows need these columns, in any order."
         + only_if(schema.id, f" A file also needs IDs, in {_text(schema.id)}."),
-        _table(["Column", "Type"], ([_text(name), its] for name, its in schema.types.items())),
+        _table(["Column", "Type"], ([_text(n), types.get(n, "list")] for n in schema.sources)),
         "## Traces of the training rows",
         "heldout copied no table, ID column or prediction here. It names no feature's category "
         f"that has fewer than {FEWEST_ROWS} training rows, unless the config does, and it "
-        "stores no row's own date. (Fits from earlier releases can do both.) But a fitted "
+        "stores no row's own date. (Fits from earlier releases can do both.) "
+        + only_if(schema.lists, f"An item of a list is named if {FEWEST_ROWS} rows have it. ")
+        + "But a fitted "
         "model reflects its training rows, and these files can carry traces of them.",
         _table(["File", "Can hold"], _traces(manifest)),
     ]

@@ -140,6 +140,16 @@ def test_an_unseen_level_is_the_average_level():
     assert fit.fitted.predict(rows).values.mean() == pytest.approx(fit.values.mean())
 
 
+@pytest.mark.parametrize("penalty", ["none", "ridge"])
+def test_one_row_of_a_rare_level_does_not_decide_for_unseen_levels(penalty):
+    table = made_up()
+    table.loc[0, ["ward", "amount"]] = "odd", table["amount"].max() + 5 * table["amount"].std()
+    fit = Fit(table, "regression", penalty=penalty)
+    rows = fit.samples.table
+    rows = rows.set_column(rows.column_names.index("ward"), "ward", pa.array(["new"] * len(rows)))
+    assert fit.fitted.predict(rows).values.mean() == pytest.approx(fit.values.mean())
+
+
 def test_times_of_day_and_dates_have_cycles():
     table = made_up()
     minutes = np.random.default_rng(0).integers(0, 1440, len(table))

@@ -41,6 +41,8 @@ class Block(Record):
         inputs = _in_own_units(column, encoder, number.center, knots)
         scalings = [number] if is_number else []
         others = inputs[:, len(scalings) : encoder.width].mean(axis=0)
+        if isinstance(encoder, Categorical):
+            others /= others.sum()  # A few rows may have no input.
         scalings += [Scaling(center=mean) for mean in others]
         scalings += [Scaling.fit(term) for term in inputs[:, encoder.width :].T]
         centers, scales = [s.center for s in scalings], [s.scale for s in scalings]

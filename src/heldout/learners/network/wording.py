@@ -33,6 +33,6 @@ def how_it_trained(train: Train, task: Task, own: Mapping[str, str]) -> str:
     return (
         f"on {loss} with {own.get('optimizer', 'AdamW')} "
         f"for {only_if(stopping, 'up to ')}{counted(train.max_epochs, 'epoch')} "
-        f"({', '.join(details)}){stopping}, and kept the epoch with the best validation "
+        f"({', '.join(details)}){stopping}, and chose the epoch with the best validation "
         f"{metric_name(train.monitor)}"
     )

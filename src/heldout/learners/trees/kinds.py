@@ -146,7 +146,7 @@ class Boosted(Trees):
         return (
             f"with a learning rate of {self.learning_rate:g} for at most "
             f"{counted(self.rounds, 'round')}, stopped after {counted(self.patience, 'round')} "
-            f"without a lower validation {loss}, and kept the rounds up to the lowest"
+            f"without a lower validation {loss}, and chose the number of rounds with the lowest"
         )
 
 

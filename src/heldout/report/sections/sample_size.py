@@ -80,13 +80,9 @@ def size_sentence(evidence: Evidence) -> str:
     if not (needs := _needs(evidence)):
         return ""
     assumed, observed = (max(its.values(), default=0) for its in (needs.assumed, needs.observed))
-    if observed in (0, assumed):
-        asked = f"{assumed:,} rows"
-    else:
-        asked = (
-            f"{assumed:,} rows at an assumed R² of {ASSUMED_FIT}, or {observed:,} at the "
-            f"{needs.r2:.2f} seen here"
-        )
+    asked = f"{assumed:,} rows at an assumed R² of {ASSUMED_FIT}"
+    if observed not in (0, assumed):
+        asked += f", or {observed:,} at the {needs.r2:.2f} seen here"
     groups = f", which come from only {needs.groups:,} values of “{evidence.config.split.group}”"
     return (
         f"For a regression with {counted(needs.parameters, 'parameter')}, Riley's criteria ask for "
