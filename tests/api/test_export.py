@@ -71,12 +71,10 @@ def test_the_card_has_the_scores_the_versions_and_the_traces(exported, zoo_once)
     assert f"torch=={torch.__version__.partition('+')[0]}" in needs
 
 
-def test_the_card_has_a_test_score_only_while_the_ledger_or_its_copy_has_the_look(
-    finished, tmp_path
-):
+def test_the_card_counts_the_looks_of_a_lost_ledger_but_has_no_test_score(finished, tmp_path):
     (finished / "test-ledger.jsonl").unlink()
     card = (heldout.open(finished.folder).export(tmp_path / "a") / "model-card.md").read_text()
-    assert "### Test" in card
+    assert "has no test score**: the ledger has 1 look" in card
     (finished / "results/ledger-copy.jsonl").unlink()
     card = (heldout.open(finished.folder).export(tmp_path / "m") / "model-card.md").read_text()
     assert "has no test score" in card

@@ -81,7 +81,7 @@ BREAKS = [
     Break(
         3,
         "test_lost_lines_come_back_from_the_copy",
-        "read_ledger(_copy_of($path))",
+        "read_ledger($layout.ledger_copy)",
         "[]",
     ),
     Break(

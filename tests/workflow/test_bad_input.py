@@ -12,7 +12,7 @@ CASES = {
     "missing slice": ({"evaluate": {"slices": ["sight"]}}, "has no column 'sight'"),
     "wrong task": ({"data": {"target": "grade"}}, "set data.task to multiclass"),
     "duplicate ID": ({"data": {"id": "site"}}, "has 3 duplicate IDs"),
-    "too few rows": ({"table": patients(3, seed=2)}, "The split uses 3 rows. Add rows"),
+    "too few rows": ({"table": patients(3, seed=2)}, "The split uses 3 rows."),
     "group in two partitions": (
         {"split": {"method": "column", "column": "part", "group": "site"}},
         "Move each group's rows to one partition",

@@ -206,8 +206,7 @@ def test_the_imputer_holds_nothing_of_a_level_of_one_row():
     table = made_up()
     table.loc[0, ["ward", "x"]] = "alone", 110
     slopes = Fit(table, penalty="none").stored.if_missing["x"]
-    (name,) = {term for term in slopes if "ward" in term} - {"ward=a", "ward=c"}
-    assert abs(slopes[name]) < 6
+    assert {term for term in slopes if "ward" in term} == {"ward=a", "ward=c"}
 
 
 @pytest.mark.parametrize("count", [1, 2])
