@@ -14,7 +14,6 @@ dependencies:
   - platformdirs>=4
   - pyarrow>=17
   - pydantic>=2.9
-  - pyreadstat>=1.3.6
   - python-docx>=1.1
   - pyyaml>=6
   - scikit-learn>=1.6
@@ -25,6 +24,7 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
+      - pyreadstat>=1.3.6
       - python-calamine>=0.12
       - rtdl-num-embeddings>=0.0.12
       - tabm>=0.0.3
