@@ -71,6 +71,7 @@ def _adult(bench: Bench, step: int) -> dict:
     return {
         "data": {
             "path": str(bench.adult(step)),
+            "not_missing": {"capital_gain": [99999]},  # The census caps gains there.
             "target": "income",
             "task": "binary",
             "positive": ">50K",
