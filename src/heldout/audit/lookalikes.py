@@ -68,6 +68,7 @@ def hidden_groups(inspected: Inspected, split: Split) -> Iterator[Finding]:
     units = set(unit_ids([name for name in table.column_names if name != SAMPLE_ID]))
     found: dict[str, Floats] = {}
     measured = schema.features.keys() - inspected.whole_features - units
+    measured |= set(schema.lists.values())  # Their items are the features.
     for name in (n for n in without_a_role(inspected.samples) if n not in measured):
         column = table[name]
         if name not in schema.features:
