@@ -110,5 +110,4 @@ def test_the_id_of_a_category_is_no_group():
 def test_a_column_of_lists_is_no_group():
     ticked = np.random.default_rng(0).random((ROWS, 5)) < 0.5
     cells = [";".join(np.array([*"abcde"])[row]) for row in ticked]
-    audit = audit_of(plain(ROWS, x=cells, y=ticked.sum(axis=1) + NOISE / 2), task="regression")
-    assert named(audit, "possible_group") == []
+    assert named(audit_of(plain(ROWS, boxes=cells)), "possible_group") == []
