@@ -18,6 +18,7 @@ from heldout.commands.shape import Shape
 from heldout.config.data import EVERY_COLUMN, Dialect
 from heldout.config.loading import load_config
 from heldout.config.partitions import SPELLINGS
+from heldout.data.categories import rows_by_word
 from heldout.data.columns import ColumnReader
 from heldout.data.doubts import are_quantities
 from heldout.data.events import read_events, read_times, word_for_events
@@ -119,7 +120,7 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
         return
     if question := question_about_events(reader.cells, name):
         proposal.checks.append(question)
-    rows = _rows_by_label(reader, name)
+    rows = rows_by_word(reader.categories(name))
     kind, reason = _task(reader, name, len(rows))
     if kind == "multiclass" and "task" not in proposal.data and all(map(str.isdigit, rows)):
         proposal.checks.append(
@@ -135,14 +136,9 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
         _threshold(reader, proposal)
 
 
-def _rows_by_label(reader: ColumnReader, name: str) -> dict[str, int]:
-    counts = pc.value_counts(reader.categories(name).drop_null()).to_pylist()
-    return {item["values"]: item["counts"] for item in counts}
-
-
 def _threshold(reader: ColumnReader, proposal: Proposal) -> None:
     """Youden's rule favours neither class, and needs no calibration. F1 ignores true negatives."""
-    by_target = {name: _rows_by_label(reader, name) for name in proposal.targets}
+    by_target = {name: rows_by_word(reader.categories(name)) for name in proposal.targets}
     shares = [
         (count / sum(rows.values()), label, name)
         for name, rows in by_target.items()

@@ -27,6 +27,10 @@ def spelling_key(text: str, match_case: bool = False) -> str:
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", key)
 
 
+def rows_by_word(words: pa.ChunkedArray) -> dict[str, int]:
+    return {its["values"]: its["counts"] for its in pc.value_counts(words.drop_null()).to_pylist()}
+
+
 def unify(column: pa.ChunkedArray, match_case: bool, known: Iterable[str] = ()) -> Unified:
     """Give each word its `known` spelling, or else its most common one.
 

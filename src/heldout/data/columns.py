@@ -1,7 +1,6 @@
 """Giving each column a type: numeric, date, time of day or categorical."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import compress
 from typing import Literal
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 from heldout.arrays import Floats, Mask
 from heldout.config.data import MISSING, Dialect
 from heldout.data.blocks import in_blocks, is_short
-from heldout.data.categories import TRUTHS, spelling_key, unify
+from heldout.data.categories import TRUTHS, rows_by_word, spelling_key, unify
 from heldout.data.clock import (
     CLOCK_LIKE,
     are_dotted_times,
@@ -263,7 +262,7 @@ class ColumnReader:
         """Numbers and dates have commas too."""
         if self._are_dates(name, text):
             return True
-        bare = pc.unique(without_units(text)[0].filter(text.is_valid()))
+        bare = pc.unique(without_units(pa.chunked_array([pc.unique(text.drop_null())]))[0])
         return bool(are_numbers(pa.chunked_array([bare])).mean() > 0.9)
 
     def _without_unit(
@@ -271,9 +270,7 @@ class ColumnReader:
     ) -> tuple[pa.ChunkedArray, str]:
         """Return the bare numbers and their one unit. Cells without a number become null."""
         bare, units = without_units(column)
-        counts = Counter(
-            {its["values"]: its["counts"] for its in pc.value_counts(units.drop_null()).to_pylist()}
-        )
+        counts = rows_by_word(units)
         usual = max(sorted(counts), key=counts.__getitem__, default="")
         form = self.form(name)
         unit = form.unit if form else usual

@@ -176,12 +176,8 @@ def _refuse_stray_quotes(path: Path, lines: Iterator[str], separator: str) -> No
         return tuple(bool(STARTS_A_VALUE.match(cell)) for cell in cells)
 
     ours, theirs = tee(lines)
-    reader, shapes, joined, done = (
-        csv.reader(theirs, delimiter=separator, strict=True),
-        set(),
-        [],
-        0,
-    )
+    reader = csv.reader(theirs, delimiter=separator, strict=True)
+    shapes, joined, done = set(), [], 0
     for row in reader:
         own, done = list(islice(ours, reader.line_num - done)), reader.line_num
         if len(own) == 1:

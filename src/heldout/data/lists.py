@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
@@ -27,10 +28,10 @@ class Lists:
     def __init__(self, text: pa.ChunkedArray, separator: str, match_case: bool) -> None:
         self._text, self._separator, self._match_case = text, separator, match_case
         counts = pc.value_counts(text.drop_null())
-        self._cells, self._rows = counts.field("values"), counts.field("counts").to_pylist()
+        self._cells = counts.field("values")
         self._items = [self._split(cell) for cell in self._cells.to_pylist()]
         self._counts = Counter[str]()
-        for items, rows in zip(self._items, self._rows, strict=True):
+        for items, rows in zip(self._items, counts.field("counts").to_pylist(), strict=True):
             self._counts.update(dict.fromkeys(items, rows))
 
     @classmethod
@@ -80,7 +81,7 @@ class Lists:
     def unknown(self, form: Form) -> list[str]:
         return sorted(self._counts.keys() - (form.items or []))
 
-    @property
+    @cached_property
     def _common(self) -> list[str]:
         common = (key for key, rows in self._counts.items() if rows >= FEWEST_ROWS)
         return sorted(common, key=lambda key: (-self._counts[key], key))

@@ -60,12 +60,12 @@ def missing_codes(
     for name in labels:
         with suppress(pa.ArrowInvalid):  # A code can be a class too.
             columns[name] = labels[name].cast(pa.float64())
-    are_zeros_real = _are_zeros_usual(columns)
     for name, column in _suspects(columns):
         for code in _codes_in(name, column):
-            is_real = code.value == "0" and are_zeros_real
-            if not (is_real or _is_declared_real(code.value, name, dialect)):
+            if not _is_declared_real(code.value, name, dialect):
                 found[code.value][name] = code
+    if "0" in found and _are_zeros_usual(columns):
+        del found["0"]
 
     for value, codes in found.items():
         places = [
@@ -74,10 +74,8 @@ def missing_codes(
         ]
         if len(codes) > _SHOWN:
             places.append(f"and {counted(len(codes) - _SHOWN, 'more column')}")
-        rows, is_clear = (
-            sum(code.rows for code in codes.values()),
-            any(c.is_clear for c in codes.values()),
-        )
+        rows = sum(code.rows for code in codes.values())
+        is_clear = any(code.is_clear for code in codes.values())
         is_date = pa.types.is_timestamp(columns[min(codes)].type)
         is_own_date = is_date and not is_clear and rows < FEWEST_ROWS
         yield Finding(

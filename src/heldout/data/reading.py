@@ -55,7 +55,9 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
     names = [*features, *(name for name in roles.features if name in typed)]
     types = {stored_name(name): type_of(typed[name]) for name in in_order(names)}
     forms = {
-        name: form for name, form in sorted(reader.learned.items()) if name in typed or form.items
+        name: form
+        for name, form in sorted(reader.learned.items())
+        if (name in typed or form.items) and form != Form()
     }
     del features
     reader.findings += missing_codes(typed, labels, data)
@@ -81,7 +83,7 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
         group=roles.group and stored_name(roles.group, roles.id),
         split_column=split_column and stored_name(split_column, roles.id),
         features=types,
-        forms={name: form for name, form in forms.items() if form != Form()},
+        forms=forms,
         text_labels=[
             stored_name(name)
             for name in roles.targets

@@ -163,11 +163,11 @@ def record_look(
 
 def known_looks(layout: Layout) -> list[Look]:
     """Return the ledger's looks, and those that it has lost. Nothing is written."""
-    return [*read_ledger(layout.ledger), *_lost_looks(layout)]
-
-
-def _lost_looks(layout: Layout) -> list[Look]:
     looks = read_ledger(layout.ledger)
+    return [*looks, *_lost_from(looks, layout)]
+
+
+def _lost_from(looks: list[Look], layout: Layout) -> list[Look]:
     return [line for line in read_ledger(layout.ledger_copy) if not any(map(line.is_in, looks))]
 
 
@@ -180,7 +180,7 @@ def restore_looks(layout: Layout) -> list[Look]:
     if not (shown or layout.ledger_copy.exists()):
         return []
     with FileLock(f"{path}.lock"):
-        if lost := _lost_looks(layout):
+        if lost := _lost_from(read_ledger(path), layout):
             _write_with_copy(path, [*_lines(path), *map(_encoded, lost)])
         elif _lines(path) != _lines(layout.ledger_copy):  # Lines can come from version control.
             _write(layout.ledger_copy, _lines(path))
@@ -277,10 +277,6 @@ def _lines(path: Path) -> list[bytes]:
     return path.read_bytes().splitlines() if path.exists() else []
 
 
-def _copy_of(path: Path) -> Path:
-    return Layout(path.parent).ledger_copy
-
-
 def _encoded(look: Look) -> bytes:
     return json.dumps({"format": FORMAT, **look.as_line()}).encode()
 
@@ -299,7 +295,7 @@ def _add_to_line(path: Path, look: Look, **fields: Any) -> None:
 
 
 def _write_with_copy(path: Path, lines: list[bytes]) -> None:
-    for each in (path, _copy_of(path)):
+    for each in (path, Layout(path.parent).ledger_copy):
         _write(each, lines)
 
 

@@ -14,7 +14,6 @@ class Terms:
     the `event` column and the task's own settings."""
     baseline: str
     error: str
-    prediction: str = "Prediction"
     mean_prediction: str = "Mean prediction"
     loss_name: str = "task's own loss"
     regression: str = "a regression"

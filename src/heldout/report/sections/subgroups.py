@@ -77,18 +77,17 @@ def weak_subgroups(evidence: Evidence) -> list[str]:
     }
     metrics = dict.fromkeys([evidence.metric, *only_if(evidence.task.has_threshold, ["recall"])])
     compared = [
-        (metric, column, value)
+        (metric, column, value, found)
         for metric in metrics
         for column, scores in large.items()
         for value in scores
-        if value != _largest(scores) and _gap(scores, value, metric, evidence).interval
+        if value != _largest(scores) and (found := _gap(scores, value, metric, evidence)).interval
     ]
     if not compared:
         return ["The subgroups are too small to compare."]
     clear = defaultdict(list)
-    for metric, column, value in compared:
+    for metric, column, value, found in compared:
         scores, pair = large[column], [value, _largest(large[column])]
-        found = _gap(scores, value, metric, evidence)
         if _adjusted(found, len(compared), min(scores[its].units for its in pair)).excludes_zero:
             worse, better = pair[::-1] if is_better(found.value or 0, metric) else pair
             texts = [_estimate(scores[its], metric, evidence).text for its in (worse, better)]

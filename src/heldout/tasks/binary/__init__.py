@@ -31,7 +31,6 @@ class Binary(Classification):
         target="the binary target {name} (positive class “{positive}”)",
         baseline="class frequencies",
         error="the probability that was given to the wrong class",
-        prediction="P({positive})",
         mean_prediction="Mean P({positive})",
         subject="{name}: “{positive}”",
         loss_name="binary cross-entropy",

@@ -51,7 +51,6 @@ class Survival(Task):
         subject="{event} by a time of {horizon:g} ({name})",
         baseline="Kaplan-Meier risk",
         error="how far the risk was from what had happened by the horizon",
-        prediction="Risk",
         mean_prediction="Mean risk by the horizon",
         loss_name="Poisson loss for proportional hazards up to the horizon",
         regression="a Cox regression",
