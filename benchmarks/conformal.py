@@ -12,12 +12,11 @@ from itertools import product
 import numpy as np
 
 from heldout.config.select import Select
-from heldout.predictions.averaging import average
-from heldout.predictions.members import Member
-from heldout.predictions.values import Predictions
-from heldout.selection.applying import frozen_ensemble
-from heldout.selection.choosing import choose
-from heldout.tasks import task_for
+from heldout.core.predictions import Predictions, average
+from heldout.core.task import task_for
+from heldout.ensemble.applying import frozen_ensemble
+from heldout.ensemble.choosing import choose
+from heldout.ensemble.members import Member
 
 LEVEL, FOLDS, FEATURES, NEW_ROWS = 0.9, 5, 6, 2000
 SIZES = (100, 300, 2000)

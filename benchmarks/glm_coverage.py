@@ -14,14 +14,14 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit, ndtr
 
-from heldout.data.ids import SAMPLE_ID
-from heldout.data.prepared import Prepared
-from heldout.data.preprocessing import Preprocessing
-from heldout.data.samples import Samples, Schema
-from heldout.learners.glm.kind import Glm
-from heldout.learners.glm.splines import nonlinear_terms
-from heldout.learners.learner import FitContext
-from heldout.tasks import task_for
+from heldout.core.ids import SAMPLE_ID
+from heldout.core.samples import Samples, Schema
+from heldout.core.task import task_for
+from heldout.features.preprocessing import Preprocessing
+from heldout.models.glm.design import nonlinear_terms
+from heldout.models.glm.kind import Glm
+from heldout.models.learner import FitContext
+from heldout.models.prepared import Prepared
 
 ROWS, MISSING = 400, 0.35
 TASKS = {

@@ -5,13 +5,13 @@ import time
 
 import numpy as np
 
-from heldout.learners.glm.cox import fit_cox
+from heldout.core.follow_up import signed
+from heldout.core.predictions import Predictions
+from heldout.core.task import task_for
 from heldout.metrics.across_splits import Design, score_across
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import score_all
-from heldout.predictions.values import Predictions
-from heldout.tasks import task_for
-from heldout.tasks.survival.follow_up import signed
+from heldout.models.glm.cox import fit_cox
 
 TASK = task_for("survival", horizon=3.0)
 NAMES = (*TASK.metric_names, *TASK.costly_metric_names)

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from heldout.config.stages import Scoring
 from heldout.evaluation.building import build_metrics
-from heldout.evaluation.ledger import Count
 from heldout.evaluation.loading import load_labelled
+from heldout.study.ledger import Count
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Selecting
-from heldout.predictions.members import load_members, model_ensembles
-from heldout.selection.choosing import choose
-from heldout.selection.grid import Grid
+from heldout.ensemble.choosing import choose
+from heldout.ensemble.grid import Grid
+from heldout.ensemble.members import load_members, model_ensembles
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 

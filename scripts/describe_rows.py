@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.evaluation.describing import describe_rows
+from heldout.evaluation.characteristics import describe_rows
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

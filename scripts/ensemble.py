@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.predictions.members import load_members
-from heldout.selection.applying import frozen_ensemble
-from heldout.selection.record import Choices, Selection
-from heldout.selection.tables import save_ensemble
+from heldout.ensemble.applying import frozen_ensemble
+from heldout.ensemble.members import load_members
+from heldout.ensemble.record import Choices, Selection
+from heldout.ensemble.tables import save_ensemble
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 

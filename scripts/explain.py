@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.config.explaining import Explaining
-from heldout.evaluation.explanation import Explanation
-from heldout.evaluation.importance.rows import HeldOutRows
-from heldout.evaluation.importance.varying import Sweep
+from heldout.config.stages import Explaining
+from heldout.explain.dependence import Sweep
+from heldout.explain.explanation import Explanation
+from heldout.explain.rows import HeldOutRows
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

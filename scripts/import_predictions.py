@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Importing
-from heldout.predictions.imported import Columns, import_predictions
-from heldout.predictions.members import save_member
+from heldout.ensemble.members import save_member
+from heldout.reading.predictions import Columns, import_predictions
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 

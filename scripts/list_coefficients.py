@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.report.coefficients import load_glms, write_coefficients
+from heldout.report.spreadsheets import load_glms, write_coefficients
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.data.samples import load_samples
+from heldout.core.samples import load_samples
 from heldout.splits.supplied import values_to_leave_out
 from heldout.storage.files import write_json
 from heldout.workflow.job import running

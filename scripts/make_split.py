@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from heldout.audit.splits import audit_split
 from heldout.config.stages import Splitting
-from heldout.data.samples import open_samples
+from heldout.core.samples import open_samples
 from heldout.splits.feasibility import make_feasible_split
 from heldout.workflow.job import running
 

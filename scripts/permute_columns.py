@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.config.explaining import PredictingCopies
-from heldout.evaluation.importance.members import MemberInSplits
-from heldout.evaluation.importance.permuting import permuted_columns
-from heldout.evaluation.importance.rows import HeldOutRows
+from heldout.config.stages import PredictingCopies
+from heldout.explain.copies import MemberInSplits
+from heldout.explain.importance import permuted_columns
+from heldout.explain.rows import HeldOutRows
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

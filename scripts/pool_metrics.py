@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Pooling
-from heldout.evaluation.ledger import Count
 from heldout.evaluation.loading import load_splits
 from heldout.evaluation.pooling import pool_metrics
+from heldout.study.ledger import Count
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Selecting
-from heldout.selection.pooling import pool_files
+from heldout.ensemble.pooling import pool_files
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

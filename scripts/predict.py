@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Predicting
-from heldout.learners.predicting import StoredMember
-from heldout.predictions.members import save_member
-from heldout.selection.grid import stored_fits
+from heldout.ensemble.grid import stored_fits
+from heldout.ensemble.members import save_member
+from heldout.ensemble.predicting import StoredMember
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 

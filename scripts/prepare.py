@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from heldout.audit.record import load_passing_audit
 from heldout.config.stages import Preparing
-from heldout.data.prepared import save_prepared, save_rows
-from heldout.data.preprocessing import Preprocessing
+from heldout.features.preprocessing import Preprocessing
+from heldout.models.prepared import save_prepared, save_rows
 from heldout.splits.assignment import load_groups, load_partition
-from heldout.splits.training_rows import TrainingRows
+from heldout.splits.inner import TrainingRows
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.config.explaining import Ranking
-from heldout.evaluation.importance.ranking import rank_columns
-from heldout.evaluation.importance.rows import HeldOutRows
-from heldout.report.importance_csv import write_importance
+from heldout.config.stages import Ranking
+from heldout.explain.importance import rank_columns
+from heldout.explain.rows import HeldOutRows
+from heldout.report.spreadsheets import write_importance
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Reading
-from heldout.data.reading import read_samples
+from heldout.reading.samples import read_samples
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

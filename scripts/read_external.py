@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from heldout.audit.external import audit_external
 from heldout.config.stages import ReadingExternal
-from heldout.data.external import read_external
-from heldout.data.samples import load_samples
+from heldout.core.samples import load_samples
+from heldout.reading.new_rows import read_external
 from heldout.splits.methods import all_for_testing
 from heldout.workflow.job import running
 

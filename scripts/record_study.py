@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Recording
-from heldout.data.study import record_study
-from heldout.learners.glm.checks import check_glms
+from heldout.models.glm.checks import check_glms
+from heldout.reading.study_record import record_study
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.audit.overview import Overview
-from heldout.audit.record import load_passing_audit
-from heldout.data.samples import load_schema
+from heldout.audit.record import Overview, load_passing_audit
+from heldout.core.samples import load_schema
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

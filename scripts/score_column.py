@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import ScoringAColumn
-from heldout.predictions.members import save_member
-from heldout.predictions.values import Identified
-from heldout.selection.column_scores import column_predictions
+from heldout.core.predictions import Identified
+from heldout.ensemble.members import save_member
+from heldout.models.column import column_predictions
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.predictions.averaging import average
-from heldout.predictions.members import load_aligned, save_member
-from heldout.selection.grid import shares_of
+from heldout.core.predictions import average
+from heldout.ensemble.grid import shares_of
+from heldout.ensemble.members import load_aligned, save_member
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Training
-from heldout.data.prepared import load_prepared
-from heldout.learners.inner_folds import FoldTrainer
-from heldout.learners.learner import as_learner
-from heldout.splits.training_rows import TrainingRows
+from heldout.models.learner import as_learner
+from heldout.models.members import FoldTrainer
+from heldout.models.prepared import load_prepared
+from heldout.splits.inner import TrainingRows
 from heldout.workflow.job import running
 from heldout.workflow.tracking.sending import tracking
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heldout.data.demo import write_demo_table
+from heldout.init.demo import write_demo_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,4 +1,4 @@
-"""A new kind of model is one module and one line. A new task is one folder."""
+"""A new kind of model or a new task is one module, and one line in its registry."""
 
 import shutil
 
@@ -23,9 +23,11 @@ def test_a_toy_learner_and_a_toy_task_run_through_every_stage(tmp_path, monkeypa
     )
     study.write("l.csv", later)
     package, env = reinstall(study, tmp_path / "heldout")
-    shutil.copytree(TOYS / "median", package / "tasks/median")
-    shutil.copy(TOYS / "ridge.py", package / "learners")
-    line = '\n    "ridge": "heldout.learners.ridge:Ridge",'
+    shutil.copy(TOYS / "median.py", package / "tasks")
+    line = '\n    "median": "heldout.tasks.median:Median",'
+    replace_in(package / "core/task.py", "TASKS = {", "TASKS = {" + line)
+    shutil.copy(TOYS / "ridge.py", package / "models")
+    line = '\n    "ridge": "heldout.models.ridge:Ridge",'
     replace_in(package / "config/kinds.py", "KINDS = {", "KINDS = {" + line)
     monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])
 

@@ -12,7 +12,7 @@ from sklearn.metrics import root_mean_squared_error
 from examples.study.run import at_random, config_of, run, table_of
 from examples.study.studies import STUDIES
 from heldout.config.loading import load_config
-from heldout.evaluation.ledger import read_ledger
+from heldout.study.ledger import read_ledger
 from tests.support.studies import ROOT, Study
 
 each_study = pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.name)

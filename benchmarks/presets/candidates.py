@@ -1,7 +1,7 @@
 """The models that are compared on the choosing tables: the presets' own, and some alternatives."""
 
-from heldout.commands.presets import models_for, train_for
-from heldout.commands.shape import Shape
+from heldout.init.costs import Shape
+from heldout.init.presets import models_for, train_for
 
 _SMALL = Shape(rows=1000, columns=20, evidence=1000)
 _STANDARD = models_for("standard", _SMALL)

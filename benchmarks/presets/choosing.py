@@ -11,10 +11,10 @@ from benchmarks.presets.errors import mean_ratio
 from benchmarks.presets.portfolio import Portfolio
 from benchmarks.presets.tables import CHOOSING, FOLDS
 from heldout.config.select import Select
-from heldout.metrics.scorers import metric_value
-from heldout.selection.applying import weighted
-from heldout.selection.choosing import choose
-from heldout.selection.stacking import stacked_weights
+from heldout.ensemble.applying import weighted
+from heldout.ensemble.choosing import choose
+from heldout.ensemble.weights import stacked_weights
+from heldout.metrics.targets import metric_value
 
 RULES = ("best", "equal", "greedy", "stacked", 1.0, 4.0, 64.0, 256.0)
 """A number is `stacked` with that penalty."""

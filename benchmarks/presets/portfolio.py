@@ -13,14 +13,14 @@ import pandas as pd
 from benchmarks.presets.candidates import TRAIN
 from benchmarks.presets.tables import Table
 from heldout.config.loading import load_config
-from heldout.data.reading import read_samples
-from heldout.learners.inner_folds import FoldTrainer
-from heldout.learners.learner import FitContext
-from heldout.learners.predicting import StoredFit, StoredMember
-from heldout.predictions.members import load_aligned
-from heldout.predictions.values import Predictions
+from heldout.core.predictions import Predictions
+from heldout.ensemble.members import load_aligned
+from heldout.ensemble.predicting import StoredFit, StoredMember
+from heldout.models.learner import FitContext
+from heldout.models.members import FoldTrainer
+from heldout.reading.samples import read_samples
+from heldout.splits.inner import TrainingRows
 from heldout.splits.methods import make_split
-from heldout.splits.training_rows import TrainingRows
 from heldout.storage.layout import MemberFolder
 
 INNER_FOLDS = 5

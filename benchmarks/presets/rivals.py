@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks.presets.errors import error
 from benchmarks.presets.tables import Table
-from heldout.commands.compare.studies import current_scores
+from heldout.compare.studies import current_scores
 from heldout.storage.layout import Layout
 
 EFFORTS = ("quick", "standard", "thorough")

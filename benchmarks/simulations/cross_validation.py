@@ -16,13 +16,12 @@ from scipy.special import stdtrit
 
 from benchmarks.simulations.cross_validation_settings import EVERY_METRIC, MAIN, OTHERS, TUNING
 from benchmarks.simulations.cross_validation_studies import THRESHOLD, Population, Setting, Study
-from heldout.evaluation.differences_across import compare_across
-from heldout.metrics.across_splits import score_across
+from heldout.evaluation.comparisons import compare_across
+from heldout.metrics.across_splits import Pool, score_across
 from heldout.metrics.bootstrap import LEVEL, Bootstrap, Interval
-from heldout.metrics.estimate import Estimate
-from heldout.metrics.pools import Pool
+from heldout.metrics.estimates import Estimate
+from heldout.metrics.scorer import Values
 from heldout.metrics.scores import NO_INTERVAL
-from heldout.metrics.values import Values
 
 METHODS = ("heldout", "corrected t", "bootstrap")
 RIVAL_RESAMPLES = 200

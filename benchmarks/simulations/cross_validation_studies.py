@@ -15,12 +15,12 @@ from scipy.special import expit, ndtri
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
-from heldout.arrays import Floats, Integers
-from heldout.evaluation.dependence import equal_parts
+from heldout.core.arrays import Floats, Integers
+from heldout.core.predictions import Predictions
+from heldout.core.task import task_for
+from heldout.evaluation.labelled import equal_parts
 from heldout.metrics.across_splits import Design
-from heldout.metrics.scorers import reported, scorer_for
-from heldout.predictions.values import Predictions
-from heldout.tasks import task_for
+from heldout.metrics.targets import reported, scorer_for
 
 SEED = 0
 GROUP_SIZE = 5

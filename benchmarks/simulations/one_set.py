@@ -16,15 +16,14 @@ import pyarrow as pa
 from scipy.signal import lfilter
 from scipy.special import ndtri
 
-from heldout.arrays import Floats, Integers
+from heldout.core.arrays import Floats, Integers
+from heldout.core.predictions import Predictions
+from heldout.core.task import Task, task_for
 from heldout.evaluation.comparisons import compare
-from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.labelled import Dependence
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
-from heldout.metrics.scorers import scorer_for
 from heldout.metrics.scores import score_all
-from heldout.predictions.values import Predictions
-from heldout.tasks import task_for
-from heldout.tasks.task import Task
+from heldout.metrics.targets import scorer_for
 
 WITHIN_GROUP = 0.5  # The correlation of two samples' noise in one group.
 BETWEEN_MODELS = 0.5  # The correlation of two models' noise on one sample.

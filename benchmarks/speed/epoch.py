@@ -14,14 +14,13 @@ from torch.utils.data import DataLoader, TensorDataset
 from benchmarks.speed.timing import Bench, require_agreement
 from heldout.config.data import Data
 from heldout.config.split import SplitColumns
-from heldout.data.prepared import Prepared, load_prepared, save_prepared
-from heldout.data.preprocessing import Preprocessing
-from heldout.data.reading import read_samples
-from heldout.learners.network.devices import set_up_device
-from heldout.learners.network.kinds import Mlp
-from heldout.learners.network.loop import train_epoch
-from heldout.learners.network.objectives import targets_of
-from heldout.learners.network.training import begin
+from heldout.features.preprocessing import Preprocessing
+from heldout.models.network.fitting import begin, targets_of
+from heldout.models.network.kinds import Mlp
+from heldout.models.prepared import Prepared, load_prepared, save_prepared
+from heldout.reading.samples import read_samples
+from heldout.training.devices import set_up_device
+from heldout.training.loop import train_epoch
 
 MODEL = Mlp(kind="mlp", hidden=[256, 256], dropout=0.1)
 BATCH = MODEL.train.batch_size

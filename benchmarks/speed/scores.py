@@ -7,7 +7,7 @@ from torchmetrics import MetricCollection, classification
 
 from benchmarks.speed.plain_metrics import all_metrics
 from benchmarks.speed.timing import Bench, require_agreement
-from heldout.arrays import Floats
+from heldout.core.arrays import Floats
 from heldout.metrics import binary_metrics, bootstrap_intervals
 
 

@@ -25,8 +25,8 @@ from pathlib import Path
 from heldout.audit.splits import audit_split
 from heldout.config.data import Data
 from heldout.config.split import Split, SplitColumns
-from heldout.data.reading import read_samples
-from heldout.data.samples import open_samples
+from heldout.reading.samples import read_samples
+from heldout.core.samples import open_samples
 from heldout.splits.methods import make_split
 
 start = time.process_time()

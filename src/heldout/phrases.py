@@ -1,13 +1,31 @@
-"""Pieces of the sentences that users read."""
+"""Pieces of the sentences that users read, and matching names as people type them."""
 
 import difflib
 import json
+import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\ufeff"))
 Part = TypeVar("Part", str, list[Any])
+
+
+def tidy(text: str) -> str:
+    """Remove differences that can't be seen: kinds of space, and how accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def fold(text: str) -> str:
+    """Also remove letter case and full-width forms."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+def fold_name(name: str) -> str:
+    """Fold a column's name, so that `Body Mass` is `body_mass`."""
+    return re.sub(r"[ _]+", "_", fold(name))
 
 
 def only_if(condition: object, part: Part) -> Part:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import heldout
 from heldout.cli import main
 from heldout.errors import HeldoutError
-from tests.data.properties import seeded
+from tests.support.properties import seeded
 from tests.support.studies import Study
 
 pytestmark = pytest.mark.filterwarnings("ignore:In '.*well outside")

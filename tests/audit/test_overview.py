@@ -1,6 +1,6 @@
 import numpy as np
 
-from heldout.audit.overview import Overview
+from heldout.audit.record import Overview
 from tests.support.samples import audit_of, plain
 
 

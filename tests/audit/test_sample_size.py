@@ -6,8 +6,8 @@ from scipy.stats import t
 
 from heldout.audit.record import Labels
 from heldout.audit.sample_size import outcome_of, shortage
-from heldout.tasks import task_for
-from heldout.tasks.sample_size import PRECISE_MEAN, Outcome, for_a_mean, for_classes
+from heldout.core.sample_size import PRECISE_MEAN, Outcome, for_a_mean, for_classes
+from heldout.core.task import task_for
 from tests.support.predictions import BINARY
 from tests.support.samples import plain, samples_of
 

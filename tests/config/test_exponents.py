@@ -5,7 +5,7 @@ import yaml
 
 from heldout.config.loading import load_config
 from heldout.config.study import Config
-from heldout.learners.estimator.kind import Sklearn
+from heldout.models.estimator.kind import Sklearn
 from tests.support.studies import Study
 
 DATA = {"path": "table.csv", "target": "y", "task": "binary"}

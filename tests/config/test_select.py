@@ -2,7 +2,7 @@ import pytest
 
 from heldout.config.loading import load_config
 from heldout.config.stages import Opening
-from heldout.storage.jobs import JobKey
+from heldout.storage.layout import JobKey
 from tests.support.toys.median import Median
 
 

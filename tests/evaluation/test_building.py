@@ -6,9 +6,9 @@ from sklearn.metrics import roc_auc_score
 
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.cases import LISTED
-from heldout.evaluation.dependence import Dependence
-from heldout.evaluation.ledger import Count
+from heldout.evaluation.labelled import Dependence
 from heldout.evaluation.results import Metrics
+from heldout.study.ledger import Count
 from tests.support.predictions import (
     CALIBRATION,
     TASKS,

@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+from heldout.core.predictions import average
 from heldout.evaluation.comparisons import (
     compare,
     pairs_to_compare,
@@ -13,7 +14,6 @@ from heldout.evaluation.results import Comparison
 from heldout.metrics import delong_test
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import score_all
-from heldout.predictions.averaging import average
 from tests.support.predictions import REGRESSION, noisy, predicted
 from tests.support.reference import bootstrap_error, draws, student
 

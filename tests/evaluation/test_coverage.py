@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
+from heldout.core.task import task_for
+from heldout.ensemble.conformal import Conformal
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.coverage import coverage_across, coverage_of
-from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.labelled import Dependence
 from heldout.metrics.across_splits import Design
-from heldout.selection.conformal import Conformal
-from heldout.tasks import task_for
 from tests.support.predictions import BINARY, REGRESSION, labelled, predicted, side_by_side
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from heldout.evaluation.differences_across import compare_across
+from heldout.core.predictions import Predictions
+from heldout.evaluation.comparisons import compare_across
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.predictions.values import Predictions
 from tests.support.across import Splits, varied
 
 

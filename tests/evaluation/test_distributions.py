@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heldout.evaluation.distributions import characteristic
-from heldout.report.numbers import measurement
+from heldout.evaluation.characteristics import characteristic
+from heldout.report.wording import measurement
 from tests.support.predictions import column
 
 

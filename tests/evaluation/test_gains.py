@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import f1_score, log_loss, roc_auc_score
 
 from heldout.evaluation.building import build_metrics
-from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.labelled import Dependence
 from tests.support.predictions import column, labelled, noisy, predicted
 from tests.support.reference import bootstrap_error, draws, student
 

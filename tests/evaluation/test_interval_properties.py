@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from heldout.core.predictions import Predictions
+from heldout.core.task import task_for
 from heldout.evaluation.building import build_metrics
-from heldout.evaluation.dependence import Dependence
-from heldout.predictions.values import Predictions
-from heldout.tasks import task_for
+from heldout.evaluation.labelled import Dependence
 from tests.support.predictions import BINARY, REGRESSION, TASKS, column, labelled
 
 SEVERAL = [task_for(t.kind, targets=dict.fromkeys("xy", t)) for t in (BINARY, REGRESSION)]

@@ -3,19 +3,19 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from heldout.config.base import PARTITIONS
 from heldout.config.data import Dialect
 from heldout.config.evaluate import Evaluate
-from heldout.config.partitions import PARTITIONS
 from heldout.config.select import Select
 from heldout.config.stages import Scoring
-from heldout.data.samples import Samples, Schema
+from heldout.core.predictions import Predictions, save_predictions
+from heldout.core.samples import Samples, Schema
+from heldout.core.task import task_for
+from heldout.ensemble.choosing import choose
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.loading import load_labelled
-from heldout.predictions.values import Predictions, save_predictions
-from heldout.selection.choosing import choose
 from heldout.splits.assignment import Assignment
-from heldout.tasks import task_for
 from tests.support.predictions import column, noisy
 
 # The positive class sorts first.

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from heldout.config.data import Dialect
-from heldout.evaluation.slices import MAX_SLICES, slices_of
+from heldout.evaluation.subgroups import MAX_SLICES, slices_of
 
 
 def sizes(values, codes=()):

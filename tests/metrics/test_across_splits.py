@@ -6,9 +6,9 @@ from scipy import stats
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.metrics.half_samples import HalfSamples, deviations
-from heldout.metrics.scorers import metric_value, scorer_for
-from heldout.metrics.spread import spread
+from heldout.metrics.scores import spread
+from heldout.metrics.targets import metric_value, scorer_for
+from heldout.metrics.variation import HalfSamples, deviations
 from tests.support.across import KINDS, Splits, varied
 from tests.support.predictions import CALIBRATION, REGRESSION, TASKS, predicted, score, tied
 from tests.support.reference import reference

@@ -4,10 +4,8 @@ from scipy.special import ndtr, ndtri
 from sklearn.metrics import roc_curve
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
-from heldout.metrics.bands import bands_of
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.metrics.curves import curves_of, traced
-from heldout.metrics.traces import Roc
+from heldout.metrics.curves import Roc, bands_of, curves_of, traced
 from tests.support.predictions import from_logits, predicted, tied
 
 

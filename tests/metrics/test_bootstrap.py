@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from heldout.evaluation.dependence import Dependence
-from heldout.metrics.bootstrap import Bootstrap
+from heldout.evaluation.labelled import Dependence
+from heldout.metrics.bootstrap import MOST_UNITS, Bootstrap
 from heldout.metrics.scores import score_all
-from heldout.metrics.studentised import MOST_UNITS
 from tests.support.predictions import CALIBRATION, TASKS, column, predicted, score, tied
 from tests.support.reference import (
     calibration,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from heldout.tasks import task_for
+from heldout.core.task import task_for
 from tests.support.predictions import MULTICLASS, from_logits, predicted, score, tied
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from heldout.metrics.reliability import bins_of
+from heldout.metrics.calibration import bins_of
 from tests.support.predictions import CALIBRATION, from_logits, predicted, score, tied
 from tests.support.reference import calibration
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from heldout.metrics.scorers import metric_value
-from heldout.tasks import task_for
-from heldout.tasks.metric_names import DECIDED
+from heldout.core.metric_names import DECIDED
+from heldout.core.task import task_for
+from heldout.metrics.targets import metric_value
 from tests.support.predictions import TASKS, score, tied
 from tests.support.reference import reference
 

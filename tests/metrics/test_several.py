@@ -6,13 +6,12 @@ import pytest
 from sklearn.metrics import f1_score, mean_absolute_error, roc_auc_score
 
 from heldout.config.select import Select
+from heldout.core.predictions import Predictions
+from heldout.core.task import task_for
+from heldout.ensemble.choosing import choose
 from heldout.evaluation.building import build_metrics
-from heldout.evaluation.dependence import Dependence
-from heldout.evaluation.labelled import LabelledPredictions
+from heldout.evaluation.labelled import Dependence, LabelledPredictions
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.predictions.values import Predictions
-from heldout.selection.choosing import choose
-from heldout.tasks import task_for
 from tests.support.reference import studentised, wilson
 from tests.support.samples import audit_of, findings_of, plain
 

@@ -6,7 +6,7 @@ from scipy import stats
 
 from heldout.metrics import bootstrap_intervals
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.metrics.sizes import EffectiveSize
+from heldout.metrics.wilson import EffectiveSize
 from tests.support.predictions import MULTICLASS, REGRESSION, predicted, score
 
 

@@ -3,15 +3,14 @@ import pytest
 from scipy.stats import rankdata
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
+from heldout.core.follow_up import FollowUp, exposures, signed
+from heldout.core.predictions import Predictions, average, load_predictions, save_predictions
+from heldout.core.task import task_for
+from heldout.ensemble.applying import weighted
+from heldout.ensemble.calibration import fit_calibration
 from heldout.errors import HeldoutError
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.curves import curves_of
-from heldout.predictions.averaging import average
-from heldout.predictions.values import Predictions, load_predictions, save_predictions
-from heldout.selection.applying import weighted
-from heldout.selection.calibration import fit_calibration
-from heldout.tasks import task_for
-from heldout.tasks.survival.follow_up import FollowUp, exposures, signed
 from tests.support.predictions import column, score
 from tests.support.survival import TASK, censored, in_whole_years, kaplan_meier_risk, reference
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import matplotlib as mpl
 
+from heldout.core.task import task_for
 from heldout.report.evidence import load_evidence
 from heldout.report.figures.gallery import draw_all
 from heldout.report.outline import outline
 from heldout.report.page import as_html
 from heldout.storage.files import sha256
-from heldout.tasks import task_for
 from tests.support.reports import made_up, written
 
 

@@ -8,12 +8,12 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from heldout.config.split import Split
 from heldout.evaluation.results import Slice
-from heldout.report.estimates import Estimate, gap
 from heldout.report.flow import steps
 from heldout.report.sections.checks import leak_checks, leak_verdict
 from heldout.report.sections.external import external_verdict
 from heldout.report.sections.sample_size import size_verdict
 from heldout.report.sections.subgroups import subgroups, weak_subgroups
+from heldout.report.wording import Estimate, gap
 from tests.support.reports import made_up
 from tests.support.samples import audit_of, plain
 

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import docx
 import pytest
 
+from heldout.core.task import task_for
 from heldout.metrics import binary_metrics
-from heldout.tasks import task_for
 from tests.support.predictions import BINARY, REGRESSION
 from tests.support.reports import made_up, several, written
 

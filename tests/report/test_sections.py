@@ -7,12 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from heldout.evaluation.characteristics import Characteristics, Contrast
-from heldout.evaluation.distributions import characteristic
+from heldout.core.task import task_for
+from heldout.evaluation.characteristics import Characteristics, Contrast, characteristic
 from heldout.evaluation.results import Comparison
 from heldout.report.figures.learning import learning_curves
 from heldout.report.models import model_rows
-from heldout.report.numbers import apart_from_zero, difference_texts, threshold_text
 from heldout.report.sections.answer import answer
 from heldout.report.sections.differences import differences, gains
 from heldout.report.sections.methods import paragraphs
@@ -21,7 +20,7 @@ from heldout.report.sections.slider import views
 from heldout.report.sections.trust import cautions, use_of_the_rows
 from heldout.report.sweep import sweep
 from heldout.report.text import as_text
-from heldout.tasks import task_for
+from heldout.report.wording import apart_from_zero, difference_texts, threshold_text
 from tests.support.predictions import BINARY, REGRESSION
 from tests.support.reports import made_up
 

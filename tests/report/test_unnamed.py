@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 from heldout.config.split import Split
-from heldout.evaluation.characteristics import Contrast
-from heldout.evaluation.distributions import characteristic
+from heldout.evaluation.characteristics import Contrast, characteristic
 from heldout.report.files import write_tables
 from heldout.report.sections.rows import table_one
 from heldout.report.unnamed import with_unnamed_split, with_unnamed_subgroups

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heldout.core.predictions import Predictions
+from heldout.core.task import task_for
 from heldout.metrics.across_splits import Design, score_across
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.predictions.values import Predictions
-from heldout.tasks import task_for
 from tests.support.predictions import BINARY, TASKS, predicted
 
 SEVERAL = task_for("binary", targets={"x": BINARY, "y": BINARY})

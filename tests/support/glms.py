@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heldout.data.prepared import Prepared
-from heldout.data.preprocessing import Preprocessing
-from heldout.learners.glm.kind import Glm
-from heldout.learners.learner import FitContext
-from heldout.report.coefficients import write_coefficients
+from heldout.features.preprocessing import Preprocessing
+from heldout.models.glm.kind import Glm
+from heldout.models.learner import FitContext
+from heldout.models.prepared import Prepared
+from heldout.report.spreadsheets import write_coefficients
 from tests.support.samples import samples_of
 
 TARGETS = {"binary": "y", "multiclass": "kind", "regression": "amount"}

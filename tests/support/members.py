@@ -5,11 +5,11 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from heldout import user_code as imports
 from heldout.config.study import Config
-from heldout.data.prepared import load_prepared, save_prepared
-from heldout.data.preprocessing import Preprocessing
-from heldout.learners import imports
-from heldout.learners.learner import FitContext
+from heldout.features.preprocessing import Preprocessing
+from heldout.models.learner import FitContext
+from heldout.models.prepared import load_prepared, save_prepared
 from tests.support.samples import samples_of
 from tests.support.studies import SURVIVAL, followed, patients
 

@@ -3,14 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from heldout.evaluation.dependence import Dependence
-from heldout.evaluation.labelled import LabelledPredictions, LabelledSplits
+from heldout.core.predictions import Predictions, average
+from heldout.core.task import task_for
+from heldout.evaluation.labelled import Dependence, LabelledPredictions, LabelledSplits
 from heldout.metrics.across_splits import Design
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import score_all
-from heldout.predictions.averaging import average
-from heldout.predictions.values import Predictions
-from heldout.tasks import task_for
 
 CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_expected")
 BINARY = task_for("binary", classes=("no", "yes"))

@@ -7,25 +7,23 @@ import pyarrow as pa
 
 from heldout.audit.record import Audit, Labels, Partition
 from heldout.config.study import Config
+from heldout.core.predictions import Predictions, average
+from heldout.core.task import task_for
+from heldout.ensemble.applying import weighted
+from heldout.ensemble.choosing import choose
 from heldout.evaluation.building import build_metrics
-from heldout.evaluation.characteristics import Characteristics, Contrast
-from heldout.evaluation.distributions import characteristic
-from heldout.evaluation.explanation import Explanation, Importance, PartialDependence
-from heldout.evaluation.ledger import Count
+from heldout.evaluation.characteristics import Characteristics, Contrast, characteristic
 from heldout.evaluation.pooling import pool_metrics
-from heldout.learners.runs import NetworkRun
-from heldout.predictions.averaging import average
-from heldout.predictions.values import Predictions
+from heldout.explain.explanation import Explanation, Importance, PartialDependence
+from heldout.models.learner import NetworkRun
 from heldout.report.evidence import Evidence
 from heldout.report.files import write_pages
 from heldout.report.runs import MemberRun
 from heldout.report.summary import summarise
 from heldout.report.sweep import sweep
-from heldout.selection.applying import weighted
-from heldout.selection.choosing import choose
 from heldout.storage.layout import SetFolder
 from heldout.storage.parquet import write_table
-from heldout.tasks import task_for
+from heldout.study.ledger import Count
 from tests.support.predictions import BINARY, column, labelled, side_by_side
 
 

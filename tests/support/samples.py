@@ -10,8 +10,8 @@ import pandas as pd
 from heldout.audit.splits import audit_split
 from heldout.config.data import Data, Dialect
 from heldout.config.split import Split
-from heldout.data.external import read_external
-from heldout.data.reading import read_samples
+from heldout.reading.new_rows import read_external
+from heldout.reading.samples import read_samples
 from heldout.splits.methods import make_split
 
 

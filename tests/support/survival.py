@@ -6,9 +6,9 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.nonparametric import kaplan_meier_estimator
 from sksurv.util import Surv
 
-from heldout.predictions.values import Predictions
-from heldout.tasks import task_for
-from heldout.tasks.survival.follow_up import signed
+from heldout.core.follow_up import signed
+from heldout.core.predictions import Predictions
+from heldout.core.task import task_for
 
 TASK = task_for("survival", horizon=3.0)
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from heldout.cli import main
-from heldout.commands.verify import _differences
 from heldout.storage.layout import Layout
-from heldout.workflow.receipts import Trail
+from heldout.study.receipts import Trail
+from heldout.study.verify import _differences
 from tests.support.studies import Study, patients
 
 LATER = patients(60, seed=3, prefix="x")

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from heldout.config.split import Split
-from heldout.evaluation.explanation import Explanation
-from heldout.evaluation.importance.rows import HeldOutRows
+from heldout.explain.explanation import Explanation
+from heldout.explain.rows import HeldOutRows
 from tests.support.studies import Study, patients
 
 FEATURES = ["strong", "weak", "noise", "colour", "twin", "other_twin"]

@@ -4,9 +4,9 @@ import subprocess
 import pytest
 
 from heldout.config.study import Config
-from heldout.data.prepared import save_prepared
-from heldout.data.preprocessing import Preprocessing
-from heldout.storage.jobs import JobKey
+from heldout.features.preprocessing import Preprocessing
+from heldout.models.prepared import save_prepared
+from heldout.storage.layout import JobKey
 from heldout.workflow.needs import needs_of
 from tests.support.samples import samples_of
 from tests.support.studies import Study, patients

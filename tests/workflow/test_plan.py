@@ -6,11 +6,10 @@ from importlib.metadata import version
 import pytest
 
 from heldout.config.study import Config
-from heldout.storage.jobs import JobKey
-from heldout.storage.layout import Layout
+from heldout.storage.layout import JobKey, Layout
+from heldout.study.plan import Plan
+from heldout.study.receipts import Receipt
 from heldout.workflow import HOME
-from heldout.workflow.plan import Plan
-from heldout.workflow.receipts import Receipt
 from tests.support.editing import with_version
 from tests.support.studies import small_config
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 
-from heldout.commands.verify import verify
 from heldout.errors import HeldoutError
+from heldout.study.verify import verify
 from heldout.workflow.prefix import Prefix
 from tests.support.studies import ROOT, Run, Study, patients
 

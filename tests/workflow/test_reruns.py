@@ -118,9 +118,9 @@ def test_a_reinstall_of_the_same_code_reruns_nothing(developed, tmp_path):
 
 def test_an_edit_to_our_code_reruns_its_stage_and_what_then_differs(developed, tmp_path):
     package, env = reinstall(developed, tmp_path / "heldout")
-    replace_in(package / "tasks/binary/__init__.py", '"npv")', '"npv", "miss_rate")')
+    replace_in(package / "tasks/binary.py", '"npv")', '"npv", "miss_rate")')
     recall = '"recall": recall,'
-    replace_in(package / "metrics/confusion.py", recall, recall + '"miss_rate": 1 - recall,')
+    replace_in(package / "metrics/classification.py", recall, recall + '"miss_rate": 1 - recall,')
     jobs = ran(developed, env=env)
     assert {"select/split-0", *SCORING} <= jobs <= {"read", *SELECTING}
     metrics = developed.metrics("validation")["ensemble"]["metrics"]
@@ -132,7 +132,7 @@ def test_a_reworded_warning_of_the_reader_retrains_nothing(tmp_path):
     study = Study.create(tmp_path / "study", patients().assign(outcome=lambda t: t["outcome"][1:]))
     study.run()
     package, env = reinstall(study, tmp_path / "heldout")
-    replace_in(package / "data/reading.py", "with no label in", "lacking a label in")
+    replace_in(package / "reading/samples.py", "with no label in", "lacking a label in")
     run = study.run(env=env)
     assert "1 row lacking a label in" in run.words
     assert "train" not in run.stages

@@ -9,10 +9,11 @@ import pytest
 
 import heldout
 from heldout.config.study import Config
-from heldout.storage.jobs import JobKey
-from heldout.workflow import HOME, definitions, sources
-from heldout.workflow.receipts import Receipt
-from heldout.workflow.stages import STAGES, code_of
+from heldout.storage.layout import JobKey
+from heldout.study import definitions, sources
+from heldout.study.receipts import Receipt
+from heldout.study.stages import STAGES, code_of
+from heldout.workflow import HOME
 from tests.support.copies import replace_in
 from tests.support.studies import Study, patients, small_config
 
@@ -55,11 +56,11 @@ def rerun_by(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("data/tables.py", "has no rows below its header", "is empty"),
-        ("learners/network/loop.py", "Lower train.lr.", "Try a lower rate."),
-        ("learners/network/loop.py", "epoch %d/%d ", "Epoch %d of %d "),
-        ("learners/network/loop.py", '"""Update once per batch', '# A comment.\n    """Step once'),
-        ("learners/network/loop.py", "\ndef fit(", "\ndef unused(): ...\n\n\ndef fit("),
+        ("reading/tables.py", "has no rows below its header", "is empty"),
+        ("training/loop.py", "Lower train.lr.", "Try a lower rate."),
+        ("training/loop.py", "epoch %d/%d ", "Epoch %d of %d "),
+        ("training/loop.py", '"""Update once per batch', '# A comment.\n    """Step once'),
+        ("training/loop.py", "\ndef fit(", "\ndef unused(): ...\n\n\ndef fit("),
         ("config/kinds.py", "KINDS = {", 'KINDS = {"new": "new:New",'),
     ],
     ids=["reader's error", "loop's error", "log", "docstring", "unused function", "another kind"],
@@ -69,10 +70,10 @@ def test_words_and_unused_code_rerun_nothing(rerun_by, file, old, new):
 
 
 def test_a_new_metric_retrains_only_a_model_that_monitors_a_metric(rerun_by):
-    rerun_by("tasks/binary/__init__.py", '"npv")', '"npv", "miss_rate")')
+    rerun_by("tasks/binary.py", '"npv")', '"npv", "miss_rate")')
     rerun_by("tasks/classification.py", "lower_is_better = (", 'lower_is_better = ("miss_rate", ')
     jobs = rerun_by(
-        "metrics/confusion.py", '"recall": recall,', '"recall": recall, "miss_rate": 0,'
+        "metrics/classification.py", '"recall": recall,', '"recall": recall, "miss_rate": 0,'
     )
     assert "build_metrics" in jobs
     assert jobs & TRAINING == {"train monitored"}
@@ -82,13 +83,13 @@ def test_a_new_metric_retrains_only_a_model_that_monitors_a_metric(rerun_by):
 @pytest.mark.parametrize(
     ("file", "old", "new", "jobs"),
     [
-        ("learners/network/loop.py", "1e-12", "1e-9", TRAINING - {"train trees"}),
-        ("learners/network/tabm.py", '"normal"', '"ones"', {"train tabm", "predict tabm"}),
-        ("tasks/binary/__init__.py", "Loss()", "Loss(None)", TRAINING - {"train trees"}),
-        ("tasks/regression/__init__.py", "MSELoss", "L1Loss", set()),
-        ("learners/estimator/fitting.py", '{"random_seed"}', '{"seed"}', {"train trees"}),
+        ("training/loop.py", "1e-12", "1e-9", TRAINING - {"train trees"}),
+        ("models/network/tabm.py", '"normal"', '"ones"', {"train tabm", "predict tabm"}),
+        ("tasks/binary.py", "Loss()", "Loss(None)", TRAINING - {"train trees"}),
+        ("tasks/regression.py", "MSELoss", "L1Loss", set()),
+        ("models/estimator/fitting.py", '{"random_seed"}', '{"seed"}', {"train trees"}),
         (
-            "learners/network/kinds.py",
+            "models/network/kinds.py",
             "hidden layers of width",
             "layers of",
             {"report", "report_page"},
@@ -151,7 +152,7 @@ def is_counted(name, counted):
     """A constructor or a validator is a part of its class. Other methods count by themselves."""
     name = name.partition(".<")[0]
     module, _, inner = name.partition(":")
-    if module in ("heldout.storage.layout", "heldout.storage.jobs"):
+    if module in ("heldout.storage.layout", "heldout.storage.layout"):
         return True  # They say where a result goes, not what it is.
     is_its_own = inner in definitions.definitions_in(sources._file_of(module))
     return (name if is_its_own else name.rpartition(".")[0]) in counted

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from sksurv.metrics import concordance_index_censored
 
-from heldout.commands.verify import verify
 from heldout.storage.files import sha256
+from heldout.study.verify import verify
 from tests.support.studies import ROOT, SURVIVAL, Study, followed, patients
 
 TABLE = followed(patients(300))

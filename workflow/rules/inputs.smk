@@ -1,9 +1,9 @@
 """The functions that rules call with a job's wildcards."""
 
-from heldout.workflow.coefficients import has_coefficients
+from heldout.study.plan import has_coefficients
 from heldout.workflow.inputs import Inputs, any_of
-from heldout.workflow.plan import splits_of
-from heldout.workflow.receipts import Trail
+from heldout.study.plan import splits_of
+from heldout.study.receipts import Trail
 from heldout.workflow.training_files import alike_splits, outputs_of_prepare, training_rules
 
 

@@ -11,16 +11,16 @@ from pydantic_core import to_jsonable_python
 
 from heldout.api.study import Study
 from heldout.arguments import require
-from heldout.commands.init import refuse_to_overwrite, write_study
-from heldout.commands.presets import Effort
-from heldout.commands.reading_keys import dialect_from
 from heldout.config.data import Dialect
+from heldout.config.flags import dialect_from
 from heldout.config.study import Config
-from heldout.data.frames import frame_as_table
+from heldout.core.task import TASKS
 from heldout.errors import HeldoutError
+from heldout.init import refuse_to_overwrite, write_study
+from heldout.init.presets import Effort
 from heldout.phrases import quoted, suggestion
+from heldout.reading.tables import frame_as_table
 from heldout.storage.files import replacing
-from heldout.tasks import KINDS
 
 _TABLE = Path("table.parquet")
 _COLUMN_FLAGS = ("event", "id", "smiles", "group", "time")
@@ -76,7 +76,7 @@ def _sorted_out(target: object, overrides: dict[str, Any]) -> tuple[dict[str, An
     data = changes.setdefault("data", {})
     require("data", data, lambda keys: isinstance(keys, dict), "a dict of its keys")
     flags = {key: data[key] for key in _FLAGS if key in data} | given
-    require("task", flags.get("task"), (None, *KINDS).__contains__, f"one of {', '.join(KINDS)}")
+    require("task", flags.get("task"), (None, *TASKS).__contains__, f"one of {', '.join(TASKS)}")
 
     targets = [str(name) for name in (target if isinstance(target, list) else [target])]
     require("target", targets, bool, "a column, or a list of columns")

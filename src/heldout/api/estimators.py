@@ -11,10 +11,10 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from heldout.api.arguments import require_count, require_device, warn
-from heldout.arrays import Floats
-from heldout.data.categories import unify
+from heldout.core.arrays import Floats
 from heldout.errors import HeldoutError
 from heldout.phrases import some
+from heldout.reading.categories import unify
 from heldout.serving.final import FinalModel
 from heldout.serving.manifest import Manifest
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from heldout.data.ids import SAMPLE_ID
-from heldout.data.samples import load_samples
-from heldout.metrics.score import Score
+from heldout.core.ids import SAMPLE_ID
+from heldout.core.samples import load_samples
+from heldout.metrics.scores import Score
 from heldout.report.summary import Summary
 from heldout.storage.layout import EXTERNAL, Layout
 from heldout.storage.parquet import read_table

@@ -10,12 +10,12 @@ from heldout.api.arguments import require_count, require_device, warn
 from heldout.api.results import predictions_of, scores_of
 from heldout.api.running import run_snakemake
 from heldout.arguments import require
-from heldout.commands.export import run as export
-from heldout.commands.frozen import Frozen
-from heldout.commands.stored import StoredScores
 from heldout.errors import HeldoutError
 from heldout.serving.final import FinalModel
 from heldout.storage.layout import Layout
+from heldout.study.export import run as export
+from heldout.study.frozen import Frozen
+from heldout.study.stored import StoredScores
 
 
 def open(folder: str | os.PathLike[str]) -> "Study":

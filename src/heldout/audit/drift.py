@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 import pyarrow.compute as pc
 
-from heldout.arrays import Floats, Integers, Mask
 from heldout.audit.inspected import Inspected
-from heldout.data.findings import Finding
-from heldout.data.samples import Samples
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.samples import Samples
+from heldout.core.schema import Finding
 from heldout.phrases import counted, quoted, some
 
 _STRONG_SHIFT = 0.25

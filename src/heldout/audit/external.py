@@ -7,14 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.audit.drift import unseen_categories
-from heldout.audit.integrity import ids_at
-from heldout.audit.record import Audit
-from heldout.audit.scaffolds import scaffolds_of_study
-from heldout.audit.summaries import describe
+from heldout.audit.integrity import ids_at, scaffolds_of_study
+from heldout.audit.record import Audit, describe
 from heldout.config.split import Split
-from heldout.data.findings import Finding
-from heldout.data.ids import SAMPLE_ID, first_ids
-from heldout.data.samples import Samples
+from heldout.core.ids import SAMPLE_ID, first_ids
+from heldout.core.samples import Samples
+from heldout.core.schema import Finding
 from heldout.phrases import counted, quoted
 from heldout.splits.assignment import Assignment
 from heldout.splits.units import duplicate_codes

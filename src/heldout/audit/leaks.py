@@ -5,9 +5,9 @@ from itertools import compress
 
 import numpy as np
 
-from heldout.arrays import Floats, Mask
 from heldout.audit.inspected import Inspected, as_numbers, neighbours
-from heldout.data.findings import Finding
+from heldout.core.arrays import Floats, Mask
+from heldout.core.schema import Finding
 from heldout.phrases import quoted, some
 
 _MIX_R2 = 0.99

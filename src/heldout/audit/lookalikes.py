@@ -7,15 +7,15 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Floats, Integers
 from heldout.audit.inspected import Inspected, are_whole, as_numbers, neighbours
 from heldout.config.split import Split
-from heldout.data.columns import type_of
-from heldout.data.findings import Finding
-from heldout.data.hints import names_a_person, unit_ids
-from heldout.data.ids import SAMPLE_ID
-from heldout.data.samples import MOLECULE_COLUMNS, Samples
+from heldout.core.arrays import Floats, Integers
+from heldout.core.ids import SAMPLE_ID
+from heldout.core.samples import MOLECULE_COLUMNS, Samples
+from heldout.core.schema import Finding
 from heldout.phrases import only_if, quoted
+from heldout.reading.columns import type_of
+from heldout.reading.names import names_a_person, unit_ids
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])u?id|#)$|[a-z]U?I[dD]$")
 _DATES_AND_TIMES = ("date", "time-of-day")

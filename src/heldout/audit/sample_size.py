@@ -5,15 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Mask
-from heldout.audit.record import Labels
-from heldout.audit.summaries import describe_labels
-from heldout.data.columns import type_of
-from heldout.data.preprocessing import Categorical, Date, TimeOfDay
-from heldout.data.samples import Samples
+from heldout.audit.record import Labels, describe_labels
+from heldout.core.arrays import Mask
+from heldout.core.sample_size import ASSUMED_FIT, Outcome
+from heldout.core.samples import Samples
+from heldout.features.preprocessing import Categorical, Date, TimeOfDay
 from heldout.phrases import counted, only_if
+from heldout.reading.columns import type_of
 from heldout.splits.units import group_codes
-from heldout.tasks.sample_size import ASSUMED_FIT, Outcome
 
 
 def parameters_of(column: pa.ChunkedArray) -> int:

@@ -5,22 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from heldout.arrays import Integers
-from heldout.audit.contents import contents, inner_contents, rare_classes, sizes
 from heldout.audit.drift import shifted_features, unseen_categories
-from heldout.audit.duplicates import copies
-from heldout.audit.inspected import MIN_ROWS, Inspected
-from heldout.audit.integrity import parted_groups, time_order
+from heldout.audit.inspected import MIN_ROWS, Inspected, views
+from heldout.audit.integrity import copies, parted_groups, scaffolds_of_training, time_order
 from heldout.audit.leaks import linear_mix, mixable, single_features
 from heldout.audit.lookalikes import hidden_groups, identifiers, without_a_role
-from heldout.audit.record import Audit, Partition
-from heldout.audit.scaffolds import scaffolds_of_training
-from heldout.audit.summaries import describe, describe_labels
-from heldout.audit.views import views
-from heldout.config.partitions import PARTITIONS, TEST, UNUSED
+from heldout.audit.partitions import contents, inner_contents, rare_classes, sizes
+from heldout.audit.record import Audit, Partition, describe, describe_labels
+from heldout.config.base import PARTITIONS, TEST, UNUSED
 from heldout.config.split import Split
-from heldout.data.findings import Finding
-from heldout.data.samples import Samples
+from heldout.core.arrays import Integers
+from heldout.core.samples import Samples
+from heldout.core.schema import Finding
 from heldout.phrases import only_if
 from heldout.splits.assignment import Assignment
 from heldout.splits.inner import inner_splits, with_last_folds_held_out

@@ -15,6 +15,20 @@ from pydantic import (
 
 from heldout.phrases import quoted, suggestion
 
+PARTITIONS = ("train", "validation", "test", "unused")
+TRAIN, VALIDATION, TEST, UNUSED = range(4)
+
+SPELLINGS = {
+    "train": "train",
+    "training": "train",
+    "validation": "validation",
+    "val": "validation",
+    "valid": "validation",
+    "dev": "validation",
+    "test": "test",
+    "testing": "test",
+    "unused": "unused",
+}
 T = TypeVar("T")
 
 

@@ -9,11 +9,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
-from heldout.config.base import Keyword, Many, Name, Number, Section, Text, Whole, one_of
-from heldout.config.partitions import SPELLINGS
-from heldout.phrases import quoted
-from heldout.spelling import fold_name
-from heldout.tasks import TaskKind, task_for
+from heldout.config.base import SPELLINGS, Keyword, Many, Name, Number, Section, Text, Whole, one_of
+from heldout.core.task import TaskKind, task_for
+from heldout.phrases import fold_name, quoted
 
 # "None" and "-" are not here: they are often a class or a category.
 MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A"]

@@ -9,15 +9,15 @@ from heldout.config.models import Model
 from heldout.phrases import quoted, suggestion
 
 KINDS = {
-    "linear": "heldout.learners.network.kinds:Linear",
-    "mlp": "heldout.learners.network.kinds:Mlp",
-    "tabm": "heldout.learners.network.kinds:TabM",
-    "lightgbm": "heldout.learners.trees.kinds:LightGbm",
-    "catboost": "heldout.learners.trees.kinds:CatBoost",
-    "forest": "heldout.learners.trees.kinds:Forest",
-    "torch": "heldout.learners.network.kinds:Torch",
-    "glm": "heldout.learners.glm.kind:Glm",
-    "sklearn": "heldout.learners.estimator.kind:Sklearn",
+    "linear": "heldout.models.network.kinds:Linear",
+    "mlp": "heldout.models.network.kinds:Mlp",
+    "tabm": "heldout.models.network.kinds:TabM",
+    "lightgbm": "heldout.models.trees.kinds:LightGbm",
+    "catboost": "heldout.models.trees.kinds:CatBoost",
+    "forest": "heldout.models.trees.kinds:Forest",
+    "torch": "heldout.models.network.kinds:Torch",
+    "glm": "heldout.models.glm.kind:Glm",
+    "sklearn": "heldout.models.estimator.kind:Sklearn",
     "column": "heldout.config.models:ColumnScore",
     "predictions": "heldout.config.models:ImportedPredictions",
 }

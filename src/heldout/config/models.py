@@ -1,19 +1,39 @@
-"""What the config asks of every kind of model. The kinds that train are in `heldout.learners`."""
+"""What the config asks of every kind of model. The kinds that train are in `heldout.models`."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
-from heldout.config.base import Many, Name, Section, Text
-from heldout.config.resources import Resources
+from heldout.config.base import Count, Many, Name, Section, Text, Whole
 from heldout.config.search import Search, Space
 from heldout.config.train import Train
+from heldout.core.task import Task
 from heldout.phrases import listed, only_if
 from heldout.storage.records import Record
-from heldout.tasks.task import Task
 
 HOW_IT_RUNS: Any = {"resources": True, "train": {"checkpoint_seconds", "log"}}
+
+
+class Resources(Section):
+    threads: Count | None = None
+    """CPU threads."""
+    mem_mb: Count | None = None
+    """Memory in MB."""
+    runtime: Count | None = None
+    """The time limit in minutes."""
+    gpu: Annotated[Whole, Field(ge=0, le=1)] | None = None
+    """1 asks for a GPU, which `device: auto` then uses. Default: 1 with `device: cuda` or
+    a `gpu_model`."""
+    gpu_model: Text | None = None
+    """Slurm's name for a kind of GPU."""
+    slurm_partition: Text | None = None
+    """Default: the profile's."""
+    slurm_extra: str | None = None
+    """Further flags for sbatch."""
+
+    def given(self) -> dict[str, int | str]:
+        return self.model_dump(exclude_none=True)
 
 
 def _with_text_keys(value: Any) -> Any:

@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from heldout.config.base import Name, Section
 from heldout.config.kinds import KINDS, class_of
-from heldout.config.resources import Resources
+from heldout.config.models import Resources
 from heldout.config.study import Config
 
 _INTRO = """\

@@ -15,10 +15,10 @@ from heldout.config.models import Columns, ColumnScore, Model, Trainable
 from heldout.config.select import Select
 from heldout.config.split import Split, SplitColumns
 from heldout.config.study import Config
+from heldout.core.metric_names import DECIDED
 from heldout.storage.files import digest
-from heldout.storage.jobs import JobKey
+from heldout.storage.layout import JobKey
 from heldout.storage.records import Record
-from heldout.tasks.metric_names import DECIDED
 
 _NO_NEW_LOOK: Any = {
     **dict.fromkeys(["workers", "external", "resources", "conda", "reference"], True),
@@ -289,3 +289,40 @@ def _without_refit(config: Config) -> Split:
 
 def _dialect(config: Config) -> Dialect:
     return Dialect(**config.data.model_dump(include=set(Dialect.model_fields)))
+
+
+def has_importance(config: Config, job: JobKey) -> bool:
+    """With inner folds, the stored fits have trained on the validation rows."""
+    return config.evaluate.importance and (job.is_sealed or not config.split.inner_folds)
+
+
+class Explaining(Settings):
+    split: Split
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(split=Pooling.for_job(config, job).split)
+
+
+class PredictingCopies(Settings):
+    split: Split
+    member: Predicting
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        split = Explaining.for_job(config, job).split
+        return cls(split=split, member=Predicting.for_job(config, job))
+
+
+class Ranking(Settings):
+    split: Split
+    partition: str | None
+    has_intervals: bool
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(
+            split=Explaining.for_job(config, job).split,
+            partition=job.partition,
+            has_intervals=config.evaluate.bootstrap > 0,
+        )

@@ -14,9 +14,8 @@ from heldout.config.models import HOW_IT_RUNS, ColumnScore, ImportedPredictions,
 from heldout.config.select import FITTED_WEIGHTS, Select
 from heldout.config.split import Split
 from heldout.config.train import Train
+from heldout.core.task import Task, task_for
 from heldout.phrases import quoted, some, suggestion
-from heldout.tasks import task_for
-from heldout.tasks.task import Task
 
 
 class Config(Section):

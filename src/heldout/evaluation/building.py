@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from heldout.arrays import Mask
+from heldout.core.arrays import Mask
+from heldout.core.predictions import Predictions, average
 from heldout.evaluation.cases import disagreements, worst_errors
 from heldout.evaluation.comparisons import (
     compare,
@@ -23,16 +24,11 @@ from heldout.evaluation.results import (
     Slice,
     Uncertainty,
 )
-from heldout.metrics.bands import bands_of
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
-from heldout.metrics.curves import curves_of
-from heldout.metrics.score import Score
-from heldout.metrics.scores import NO_INTERVAL, Scored, score_all
-from heldout.metrics.sizes import FEW_EQUAL_UNITS, kish_count
-from heldout.metrics.spread import spread
+from heldout.metrics.curves import bands_of, curves_of
+from heldout.metrics.scores import NO_INTERVAL, Score, Scored, score_all, spread
+from heldout.metrics.wilson import FEW_EQUAL_UNITS, kish_count
 from heldout.phrases import counted
-from heldout.predictions.averaging import average
-from heldout.predictions.values import Predictions
 from heldout.splits.units import codes_of
 
 _SOURCES = {

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Floats
+from heldout.core.arrays import Floats
+from heldout.core.predictions import Predictions
+from heldout.core.task import Task, Threshold, threshold_of
 from heldout.evaluation.results import Case
-from heldout.predictions.values import Predictions
-from heldout.tasks.task import Task, Threshold, threshold_of
 
 LISTED = 20
 _PER_TARGET = 5

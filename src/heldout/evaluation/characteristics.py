@@ -1,8 +1,30 @@
-"""characteristics.json: the rows behind one report, as Table 1 of a paper describes them."""
+"""characteristics.json: the rows behind a report, for Table 1. Validation reads no test label."""
 
-from typing import Literal
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.audit.sample_size import parameters_of
+from heldout.core.arrays import Floats, Mask
+from heldout.core.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods_of
+from heldout.core.samples import Samples, SamplesFile
+from heldout.reading.columns import type_of
+from heldout.splits.assignment import Assignment
+from heldout.storage.files import NamedFiles
+from heldout.storage.parquet import read_from
 from heldout.storage.records import Record, Stored
+
+_LEVELS = 12
+_FEW_NUMBERS = 6
+_SKEWED = 1.0
+_YEARS = (1800, 2200)
+MAX_COLUMNS = 40
+_MAX_OUTCOMES = 6
 
 
 class Distribution(Record):
@@ -40,3 +62,168 @@ class Characteristics(Stored):
     """The rows that made the model beside those that test it, unless the two overlap."""
     parameters: dict[str, int]
     """How many coefficients each feature would have in a regression."""
+
+
+def characteristic(
+    name: str, groups: Sequence[pa.ChunkedArray], *, is_target: bool = False
+) -> Characteristic:
+    """All groups get the same levels and the same kind of summary."""
+    known = [group.drop_null() for group in groups]
+    together = pa.chunked_array([c for its in known for c in its.chunks], groups[0].type)
+    kind, is_whole, difference = type_of(together), False, None
+    found: list[dict[str, Any]]
+    if kind == "numeric":
+        values = np.asarray(together)
+        is_whole = bool((values == values.round()).all())
+    if kind == "categorical" or (is_whole and len(pc.unique(together)) <= _FEW_NUMBERS):
+        shown_as, counts = "counts", _counts(known, together, is_target)
+        found = [{"counts": its} for its in counts]
+        difference = _between_shares(*counts[-2:]) if len(groups) > 1 else None
+    elif kind == "numeric":
+        are_years = is_whole and _YEARS[0] <= values.min() and values.max() <= _YEARS[1]
+        shown_as = "median" if are_years or abs(_skewness(values)) > _SKEWED else "mean"
+        numbers = [_numbers(np.asarray(its)) for its in known]
+        found = [{"numbers": its} for its in numbers]
+        difference = _between_means(*numbers[-2:]) if len(groups) > 1 else None
+    else:
+        shown_as, found = "ends", [{"ends": _ends(its, together)} for its in known]
+    return Characteristic(
+        column=name,
+        is_target=is_target,
+        shown_as=shown_as,
+        is_whole=is_whole,
+        groups=[
+            Distribution(missing=group.null_count, **its)
+            for group, its in zip(groups, found, strict=True)
+        ],
+        difference=difference,
+    )
+
+
+def _counts(
+    groups: Sequence[pa.ChunkedArray], together: pa.ChunkedArray, is_target: bool
+) -> list[dict[str, int]]:
+    totals = pc.value_counts(together)
+    distinct = len(totals)
+    if not is_target:  # Groups can overlap, so a level needs enough rows in one of them.
+        common = pa.concat_arrays(list(map(nameable_levels, groups)))
+        totals = totals.filter(pc.is_in(totals.field("values"), common))
+    order = pc.sort_indices(totals, [("counts", "descending"), ("values", "ascending")])
+    levels = totals.field("values").take(order[:_LEVELS]).sort()
+    names = [its if isinstance(its, str) else f"{its:.0f}" for its in levels.to_pylist()]
+    found = []
+    for group in groups:
+        positions = np.asarray(pc.index_in(group, levels).fill_null(len(levels)), np.intp)
+        *sizes, others = np.bincount(positions, minlength=len(levels) + 1).tolist()
+        found.append(dict(zip(names, sizes, strict=True)))
+        if distinct > len(levels):
+            found[-1][OTHER] = found[-1].get(OTHER, 0) + others
+    return found
+
+
+def _numbers(values: Floats) -> dict[str, float]:
+    if not len(values):
+        return {}
+    unit = np.abs(values).max() or 1  # Keeps the squares from overflowing.
+    quartiles = 2 * np.quantile(values / 2, [0.25, 0.5, 0.75])
+    found = dict(zip(("q1", "median", "q3"), quartiles.tolist(), strict=True))
+    found["mean"] = float(unit * (values / unit).mean())
+    return found | ({"sd": float(unit * (values / unit).std(ddof=1))} if len(values) > 1 else {})
+
+
+def _skewness(values: Floats) -> float:
+    centred = (scaled := values / np.abs(values).max()) - scaled.mean()
+    return float((centred**3).mean() / centred.std() ** 3) if centred.std() else 0.0
+
+
+def _ends(times: pa.ChunkedArray, together: pa.ChunkedArray) -> tuple[str, str] | None:
+    if not len(times):
+        return None
+    if type_of(times) == "date":
+        periods = np.asarray(times).astype(periods_of(together).dtype)
+        return str(periods.min()), str(periods.max())
+    first, last = (end.isoformat() for end in pc.min_max(times).as_py().values())
+    return first, last
+
+
+def _between_means(first: dict[str, float], second: dict[str, float]) -> float | None:
+    if "sd" not in first or "sd" not in second or not (sd := math.hypot(first["sd"], second["sd"])):
+        return None
+    return abs(first["mean"] / sd - second["mean"] / sd) * math.sqrt(2)
+
+
+def _between_shares(*counts: dict[str, int]) -> float | None:
+    """Yang and Dalton's difference: the Mahalanobis distance between the levels' shares."""
+    sizes = np.array([list(its.values()) for its in counts], float)
+    if not sizes.sum(axis=1).all():
+        return None
+    first, second = sizes / sizes.sum(axis=1, keepdims=True)
+    if not first @ second:
+        return None  # With no level in common, it is infinite.
+    covariance = sum(np.diag(its) - np.outer(its, its) for its in (first, second)) / 2
+    squared = (first - second) @ np.linalg.pinv(covariance, 1e-10) @ (first - second)
+    return math.sqrt(max(squared, 0))
+
+
+@dataclass(frozen=True)
+class _Rows:
+    stored: SamplesFile
+    mask: Mask
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        """Read one at a time, since a long table's features need not fit in memory."""
+        return read_from(self.stored.file, [name], self.mask)[name]
+
+
+def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
+    stored = SamplesFile(inputs("samples")[0])
+    study = stored.load([])
+    schema, fitted, tested = study.schema, np.zeros(len(study), bool), np.zeros(len(study), bool)
+    for path in inputs("assignments"):
+        assignment = Assignment.load(path, study)
+        fitted |= assignment.rows("train") | assignment.rows("validation")
+        tested |= assignment.rows("test")
+
+    development, others = _Rows(stored, fitted), {}
+    own, labelled = _Rows(stored, fitted | (tested & is_sealed)), study
+    if is_sealed and not (fitted & tested).any():
+        others = {"Test": _Rows(stored, tested)}
+    for external in map(SamplesFile, inputs("external")):
+        labelled = external.load([])
+        own = _Rows(external, np.ones(len(labelled), bool))
+        others = {"External": own}
+
+    return Characteristics(
+        by_outcome=_contrast([("All", own), *_outcomes(own, labelled).items()], study),
+        against_development=_contrast([("Development", development), *others.items()], study)
+        if others
+        else None,
+        parameters={name: parameters_of(development.column(name)) for name in schema.features},
+    )
+
+
+def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
+    task, found = samples.schema.task, {}
+    if not task.targets:
+        for name, its in task.by_outcome(
+            samples.labels[rows.mask], samples.schema.targets[0]
+        ).items():
+            mask = rows.mask.copy()
+            mask[rows.mask] = its
+            found[name] = _Rows(rows.stored, mask)
+    has_few = any(0 < its.mask.sum() < FEWEST_ROWS for its in found.values())
+    return {} if has_few or len(found) > _MAX_OUTCOMES else found
+
+
+def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
+    schema = study.schema
+    names = [*schema.outcomes[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
+    return Contrast(
+        groups=[(title, int(rows.mask.sum())) for title, rows in groups],
+        characteristics=[
+            characteristic(
+                name, [rows.column(name) for _, rows in groups], is_target=name in schema.outcomes
+            )
+            for name in names
+        ],
+    )

@@ -6,15 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from heldout.arrays import Floats, Integers, Mask
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.predictions import Predictions
+from heldout.core.task import Task
+from heldout.ensemble.conformal import Conformal
 from heldout.evaluation.labelled import LabelledPredictions, LabelledSplits
 from heldout.metrics.bootstrap import Interval
-from heldout.metrics.shares import share_interval
-from heldout.metrics.sizes import EffectiveSize
-from heldout.predictions.values import Predictions
-from heldout.selection.conformal import Conformal
+from heldout.metrics.wilson import EffectiveSize, share_interval
 from heldout.storage.records import Record
-from heldout.tasks.task import Task
 
 
 class Covered(Record):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from heldout.data.ids import SAMPLE_ID
+from heldout.core.ids import SAMPLE_ID
 from heldout.storage.parquet import read_header, read_table, write_table
-from heldout.storage.provenance import Provenance
+from heldout.storage.records import Provenance
 
 
 def pool_folds(path: Path, ensembles: Sequence[Path], repeats: int, provenance: Provenance) -> None:

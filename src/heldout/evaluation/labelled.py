@@ -1,18 +1,45 @@
-"""What is scored."""
+"""What is scored, and which of its samples depend on each other and are resampled together."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal, Self
 
+import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Floats, Mask
 from heldout.config.stages import Stopping
-from heldout.evaluation.dependence import Dependence
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.metric_names import DECIDED
+from heldout.core.predictions import Predictions
+from heldout.core.task import Threshold
+from heldout.ensemble.conformal import Conformal
 from heldout.metrics.across_splits import Design
-from heldout.predictions.values import Predictions
-from heldout.selection.conformal import Conformal
-from heldout.tasks.metric_names import DECIDED
-from heldout.tasks.task import Threshold
+from heldout.metrics.bootstrap import FEW_UNITS
+from heldout.splits.chronological import starts_of, time_ranks
+from heldout.splits.units import codes_of, count
+
+
+@dataclass(frozen=True)
+class Dependence:
+    unit: Literal["sample", "group", "block"]
+    codes: Integers
+
+    @classmethod
+    def of(cls, groups: pa.ChunkedArray, times: pa.ChunkedArray | None = None) -> Self:
+        codes = codes_of(groups)
+        if times is not None:
+            # Blocks are as long as the count that an interval needs allows.
+            blocks = min(FEW_UNITS, math.isqrt(len(codes)))
+            return cls("block", equal_parts(starts_of(codes, time_ranks(times)), blocks))
+        return cls("sample" if count(codes) == len(codes) else "group", codes)
+
+
+def equal_parts(values: np.ndarray, parts: int) -> Integers:
+    """Number at most `parts` consecutive ranges of about equal size. Equal values never part."""
+    _, ranks, rows = np.unique(values, return_inverse=True, return_counts=True)
+    middles = (rows.cumsum() - rows / 2) / len(values)
+    return np.unique((middles * parts).astype(np.intp), return_inverse=True)[1][ranks]
 
 
 @dataclass(frozen=True)

@@ -9,19 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from heldout.arrays import Mask
 from heldout.config.stages import Pooling, Scoring
-from heldout.data.names import ColumnFinder
-from heldout.data.samples import load_samples
-from heldout.evaluation.dependence import Dependence
-from heldout.evaluation.labelled import LabelledPredictions, LabelledSplits
+from heldout.core.arrays import Mask
+from heldout.core.samples import load_samples
+from heldout.ensemble.members import by_model, load_aligned, load_members
+from heldout.ensemble.pooling import best_on_average
+from heldout.ensemble.record import Choices
+from heldout.evaluation.labelled import Dependence, LabelledPredictions, LabelledSplits
 from heldout.evaluation.results import SEVERAL_SPLITS
-from heldout.evaluation.slices import slices_of
+from heldout.evaluation.subgroups import slices_of
 from heldout.metrics.across_splits import Design
 from heldout.phrases import only_if
-from heldout.predictions.members import by_model, load_aligned, load_members
-from heldout.selection.pooling import best_on_average
-from heldout.selection.record import Choices
+from heldout.reading.names import ColumnFinder
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import NamedFiles
 

@@ -7,22 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Integers, Mask
+from heldout.core.arrays import Integers, Mask
+from heldout.core.predictions import Predictions
+from heldout.core.task import Threshold
 from heldout.evaluation.building import cautions, model_scores, predictors_of
 from heldout.evaluation.cases import disagreements, worst_errors
-from heldout.evaluation.comparisons import pairs_to_compare, with_p_values
+from heldout.evaluation.comparisons import compare_across, pairs_to_compare, with_p_values
 from heldout.evaluation.coverage import coverage_across
-from heldout.evaluation.differences_across import compare_across
 from heldout.evaluation.labelled import LabelledSplits
 from heldout.evaluation.results import PooledMetrics, Reference, Slice, Uncertainty
 from heldout.metrics.across_splits import score_across
-from heldout.metrics.bands import bands_of
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
-from heldout.metrics.curves import curves_of
-from heldout.metrics.score import Score
-from heldout.predictions.values import Predictions
+from heldout.metrics.curves import bands_of, curves_of
+from heldout.metrics.scores import Score
 from heldout.splits.units import codes_of
-from heldout.tasks.task import Threshold
 
 _SOURCES = {
     "samples": "intervals: for the model that the same procedure fits to all rows",

@@ -4,15 +4,13 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from heldout.config.stages import Stopping
+from heldout.core.task import TaskKind, Threshold, task_for
 from heldout.evaluation.coverage import Coverage
-from heldout.evaluation.ledger import Count
 from heldout.metrics.curves import Curve
-from heldout.metrics.score import Score
+from heldout.metrics.scores import Score
 from heldout.storage.files import write_json
-from heldout.storage.provenance import Provenance
-from heldout.storage.records import Record, Stored
-from heldout.tasks import TaskKind, task_for
-from heldout.tasks.task import Threshold
+from heldout.storage.records import Provenance, Record, Stored
+from heldout.study.ledger import Count
 
 DEFINITIONS = 2
 """Of the metrics. A file that doesn't say has the first, which were wrong for tied times."""

@@ -7,11 +7,10 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from heldout.arrays import Floats, Integers
-from heldout.metrics.bootstrap import Bootstrap, Interval
-from heldout.metrics.studentised import MOST_UNITS, Loss, Studentised
+from heldout.core.arrays import Floats, Integers
+from heldout.core.task import Task
+from heldout.metrics.bootstrap import MOST_UNITS, Bootstrap, Interval, Loss, Studentised
 from heldout.metrics.wilson import Wilson
-from heldout.tasks.task import Task
 
 
 @dataclass(frozen=True)

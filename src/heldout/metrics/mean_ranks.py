@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.arrays import Floats, Mask
+from heldout.core.arrays import Floats, Mask
 
 LEVEL = 0.95
 PERMUTATIONS = 100_000

@@ -1,21 +1,22 @@
-"""Scoring several predictors on the same samples and the same resamples."""
+"""Predictors' scores with their intervals, from the same samples and the same resamples."""
 
 import hashlib
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Floats
+from heldout.core.arrays import Floats
+from heldout.core.predictions import Predictions
+from heldout.core.task import Task, Threshold
 from heldout.metrics.bootstrap import Bootstrap
-from heldout.metrics.confusion import ZERO_IF_EMPTY
+from heldout.metrics.classification import ZERO_IF_EMPTY
 from heldout.metrics.intervals import Basis, Intervals, basis_of
-from heldout.metrics.score import Score
-from heldout.metrics.scorers import reported, scorer_for
-from heldout.metrics.values import Values
-from heldout.predictions.values import Predictions
-from heldout.tasks.task import Task, Threshold
+from heldout.metrics.scorer import Values
+from heldout.metrics.targets import reported, scorer_for
+from heldout.storage.records import Record
 
 # Resampling adds noise to every bin, so the bootstrap overstates it.
 NO_INTERVAL = {"ece"}
@@ -28,6 +29,31 @@ _WHY_NULL = {
     "r2": "the labels are all equal",
     "spearman": "the labels or the predictions are all equal",
 }
+
+
+class Score(Record):
+    metrics: dict[str, float | None]
+    confusion: dict[str, Any] | None = None
+    intervals: dict[str, tuple[float, float]] = {}
+    undefined: dict[str, str] = {}
+    """Why a metric is null, or is 0 by custom."""
+    undefined_resamples: dict[str, int] = {}
+    """How many resamples each interval had to leave out."""
+    classes: dict[str, "Score"] | None = None
+    classes_averaged: dict[str, int] | None = None
+    """How many classes each macro mean is over."""
+    targets: dict[str, "Score"] | None = None
+    targets_averaged: dict[str, int] | None = None
+    samples: int | None = None
+    """Of a target: how many have its label."""
+
+
+def spread(values: Sequence[float | None]) -> tuple[float | None, float | None]:
+    """Return the mean and the sample standard deviation. No value can be left out of them."""
+    known = [value for value in values if value is not None]
+    if len(known) < len(values):
+        return None, None
+    return statistics.fmean(known), statistics.stdev(known) if len(known) > 1 else None
 
 
 @dataclass(frozen=True)
@@ -164,3 +190,47 @@ def _with_classes(score: Score, point: Values, resampled: Values, intervals: Int
         for metric in next(iter(point.parts.values()))
     }
     return score.model_copy(update={"classes": classes, "classes_averaged": averaged})
+
+
+def mean_score(scores: Sequence[Score], *, where_defined: bool = False) -> Score:
+    """Average each metric, also of each class and target, and add up the counts.
+
+    A metric that is null in one score is null in the mean, unless `where_defined`.
+    """
+    first, metrics, undefined = scores[0], {}, {}
+    for name in first.metrics:
+        defined = [score for score in scores if name not in score.undefined]
+        counted = defined if where_defined and defined else scores
+        metrics[name] = spread([score.metrics[name] for score in counted])[0]
+        if reasons := [score.undefined[name] for score in counted if name in score.undefined]:
+            where = f"in {len(reasons)} of {len(scores)} splits, " if defined else ""
+            undefined[name] = where + reasons[0]
+
+    def of_parts(parts: Sequence[Mapping[str, Score] | None]) -> dict[str, Score]:
+        return {
+            name: mean_score([its[name] for its in parts if its], where_defined=where_defined)
+            for name in parts[0] or {}
+        }
+
+    parts: dict[str, Any] = {}
+    if first.classes:
+        parts["classes"] = of_parts([score.classes for score in scores])
+        parts["classes_averaged"] = _fewest([score.classes_averaged for score in scores])
+    if first.targets:
+        parts["targets"] = of_parts([score.targets for score in scores])
+        parts["targets_averaged"] = _fewest([score.targets_averaged for score in scores])
+    confusion = _summed([score.confusion for score in scores if score.confusion])
+    return Score(metrics=metrics, confusion=confusion, undefined=undefined, **parts)
+
+
+def _fewest(counts: Sequence[Mapping[str, int] | None]) -> dict[str, int]:
+    return {name: min(its[name] for its in counts if its) for name in counts[0] or {}}
+
+
+def _summed(confusions: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
+    if not confusions:
+        return None
+    return {
+        key: value if key == "classes" else np.sum([c[key] for c in confusions], axis=0).tolist()
+        for key, value in confusions[0].items()
+    }

@@ -8,24 +8,23 @@ from pathlib import Path
 from heldout.audit.record import Audit
 from heldout.config.models import Trainable
 from heldout.config.study import Config
-from heldout.data.names import chosen_columns
-from heldout.data.study import StudyRecord
+from heldout.core.task import Task, Terms
+from heldout.ensemble.record import Selection
 from heldout.evaluation.characteristics import Characteristics
-from heldout.evaluation.explanation import Explanation
 from heldout.evaluation.results import Metrics, PooledMetrics
-from heldout.learners.glm.fitted import StoredGlm
-from heldout.metrics.score import Score
+from heldout.explain.explanation import Explanation
+from heldout.metrics.scores import Score
+from heldout.models.glm.fitted import StoredGlm
 from heldout.phrases import only_if
-from heldout.report.coefficients import load_glms
+from heldout.reading.names import chosen_columns
+from heldout.reading.study_record import StudyRecord
 from heldout.report.runs import MemberRun, load_runs
+from heldout.report.spreadsheets import load_glms
 from heldout.report.summary import Summary, summarise
 from heldout.report.sweep import Sweep, validation_sweeps
 from heldout.report.unnamed import with_unnamed_split, with_unnamed_subgroups
-from heldout.selection.record import Selection
 from heldout.storage.files import NamedFiles, read_json
 from heldout.storage.layout import REFIT, SplitKey, split_name
-from heldout.tasks.task import Task
-from heldout.tasks.terms import Terms
 
 MAX_SWEEPS = 150
 SOURCES = (

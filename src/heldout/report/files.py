@@ -7,11 +7,11 @@ from heldout.report.figures.gallery import draw_all
 from heldout.report.latex import write_latex
 from heldout.report.outline import outline
 from heldout.report.page import write_page
-from heldout.report.spreadsheet import write_cases, write_csv
+from heldout.report.spreadsheets import write_cases, write_csv
 from heldout.report.text import write_text
 from heldout.report.word import write_word
 from heldout.storage.layout import SetFolder
-from heldout.storage.provenance import Provenance
+from heldout.storage.records import Provenance
 
 log = logging.getLogger(__name__)
 

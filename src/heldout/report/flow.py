@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from heldout.audit.record import Audit, Partition
 from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import span
 from heldout.report.sections.design import design, refit_rows
-from heldout.report.wording import capital
+from heldout.report.wording import capital, span
 
 _LEFT_OUT = {"unlabelled_rows": "no outcome", "invalid_smiles": "no valid SMILES"}
 _ROLES = {"train": "Training", "validation": "Tuning", "test": "Test", "unused": "Unused"}

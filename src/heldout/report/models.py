@@ -5,11 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from heldout.metrics.score import Score
-from heldout.metrics.spread import spread
-from heldout.report.estimates import Estimate, estimate
+from heldout.metrics.scores import Score, spread
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import apart_from_zero, number
+from heldout.report.wording import Estimate, apart_from_zero, estimate, number
 
 
 @dataclass(frozen=True)

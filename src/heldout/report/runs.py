@@ -6,9 +6,8 @@ from pathlib import Path
 
 from heldout.config.study import Config
 from heldout.config.train import Train
-from heldout.learners.learner import as_learner
-from heldout.learners.runs import NetworkRun
-from heldout.selection.record import Selection
+from heldout.ensemble.record import Selection
+from heldout.models.learner import NetworkRun, as_learner
 from heldout.storage.layout import Layout, SplitKey
 from heldout.storage.parquet import read_table
 

@@ -5,13 +5,12 @@ from typing import Any, Literal
 
 from heldout.audit.record import Audit
 from heldout.config.split import Split
+from heldout.core.task import Threshold
 from heldout.evaluation.comparisons import first_alike
 from heldout.evaluation.results import Comparison, Metrics, PooledMetrics
-from heldout.metrics.score import Score
-from heldout.metrics.spread import spread
+from heldout.metrics.scores import Score, spread
 from heldout.phrases import only_if
 from heldout.storage.records import Record, Stored
-from heldout.tasks.task import Threshold
 
 FROM_AUDIT = "Audit: "
 PredictorKind = Literal["ensemble", "equal_weight", "baseline", "model", "member", "mean", "sd"]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from heldout.arrays import Floats, Integers
-from heldout.data.samples import load_samples
+from heldout.core.arrays import Floats, Integers
+from heldout.core.samples import load_samples
+from heldout.ensemble.members import load_aligned
 from heldout.evaluation.results import Metrics
-from heldout.predictions.members import load_aligned
-from heldout.report.numbers import STEPS
+from heldout.report.wording import STEPS
 from heldout.splits.assignment import Assignment
 
 

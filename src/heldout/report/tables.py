@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from heldout.phrases import only_if
-from heldout.report.estimates import Estimate
 from heldout.report.evidence import Evidence
+from heldout.report.wording import Estimate
 
 MAX_ROWS = 300
 _FEW_SPLITS = 10

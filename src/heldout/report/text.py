@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from heldout.core.metric_names import mode_of
 from heldout.evaluation.results import Comparison
 from heldout.phrases import counted, only_if, quoted, table, wrapped
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import apart_from_zero, difference_texts, number, span_of
 from heldout.report.sections.answer import answer
 from heldout.report.sections.trust import FIRST_USE, weak_ensemble
 from heldout.report.summary import PredictorKind, Summary
+from heldout.report.wording import apart_from_zero, difference_texts, number, span_of
 from heldout.storage.files import replacing
-from heldout.tasks.metric_names import mode_of
 
 _BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2", "ipa")
 _LISTED = 12

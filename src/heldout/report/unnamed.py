@@ -4,9 +4,9 @@ from typing import Any, TypeVar
 
 from heldout.audit.record import Audit
 from heldout.config.split import Split
-from heldout.data.disclosure import FEWEST_ROWS, OTHER
-from heldout.data.hints import names_a_person, unit_ids
+from heldout.core.disclosure import FEWEST_ROWS, OTHER
 from heldout.evaluation.results import Metrics
+from heldout.reading.names import names_a_person, unit_ids
 
 AnyMetrics = TypeVar("AnyMetrics", bound=Metrics)
 

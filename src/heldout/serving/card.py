@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from heldout.config.study import Config
-from heldout.data.disclosure import FEWEST_ROWS
+from heldout.core.disclosure import FEWEST_ROWS
+from heldout.core.metric_names import metric_name
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS
-from heldout.metrics.score import Score
+from heldout.metrics.scores import Score
 from heldout.phrases import counted, listed, only_if, setting
-from heldout.report.numbers import number
 from heldout.report.summary import Summary
+from heldout.report.wording import number
 from heldout.serving.manifest import MANIFEST, Manifest
-from heldout.tasks.metric_names import metric_name
 
 CARD, REQUIREMENTS = "model-card.md", "requirements.txt"
 _TRACES = {

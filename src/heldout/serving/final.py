@@ -10,25 +10,24 @@ import pandas as pd
 import pyarrow as pa
 
 from heldout.config.data import Dialect
-from heldout.data.frames import cells_of
-from heldout.data.ids import SAMPLE_ID
-from heldout.data.missing_codes import refuse_codes
-from heldout.data.new_rows import NewRows, type_new_rows
-from heldout.data.samples import FILE_ROW
-from heldout.learners.learner import Predictor
-from heldout.learners.predicting import StoredFit, StoredMember
-from heldout.predictions.averaging import average
-from heldout.predictions.members import Member
-from heldout.predictions.values import Identified, Predictions
+from heldout.core.ids import SAMPLE_ID
+from heldout.core.predictions import Identified, Predictions, average
+from heldout.core.samples import FILE_ROW
+from heldout.core.task import Threshold, threshold_of
+from heldout.ensemble.applying import frozen_ensemble
+from heldout.ensemble.members import Member
+from heldout.ensemble.predicting import StoredFit, StoredMember
+from heldout.ensemble.tables import ensemble_table
+from heldout.models.learner import Predictor
 from heldout.progress import shown
-from heldout.selection.applying import frozen_ensemble
-from heldout.selection.tables import ensemble_table
+from heldout.reading.missing_codes import refuse_codes
+from heldout.reading.new_rows import NewRows, type_new_rows
+from heldout.reading.tables import cells_of
 from heldout.serving.isolation import Workspace
 from heldout.serving.kept_rows import keeps_rows
 from heldout.serving.manifest import FinalMember, Fit, Manifest
 from heldout.serving.ranges import outside_training
-from heldout.storage.provenance import Provenance, trace
-from heldout.tasks.task import Threshold, threshold_of
+from heldout.storage.records import Provenance, trace
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from types import ModuleType
 
 import numpy as np
 
+from heldout import user_code
 from heldout.errors import USER_MODULE
-from heldout.learners import user_code
-from heldout.learners.imports import start_recording
+from heldout.user_code import start_recording
 
 _ONE_AT_A_TIME = threading.RLock()  # All that is swapped here belongs to the whole process.
 

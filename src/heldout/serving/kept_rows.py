@@ -12,8 +12,8 @@ import pyarrow as pa
 from joblib import parallel_config
 from scipy import sparse
 
-from heldout.learners.estimator.nesting import is_a, parts_of
-from heldout.learners.learner import Predictor
+from heldout.models.estimator.nested import is_a, parts_of
+from heldout.models.learner import Predictor
 
 # Some of these keep only a few rows, or a value for each row, which a search could miss.
 _KEEPERS = (

@@ -6,9 +6,9 @@ from typing import Any, Self
 import pyarrow as pa
 
 from heldout.config.models import Columns
-from heldout.data.samples import Samples, Schema
+from heldout.core.samples import Samples, Schema
+from heldout.ensemble.record import Choices, Selection
 from heldout.errors import HeldoutError
-from heldout.selection.record import Choices, Selection
 from heldout.serving.ranges import Range
 from heldout.storage.files import sha256
 from heldout.storage.layout import SplitKey

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Floats
-from heldout.data.disclosure import periods_of
+from heldout.core.arrays import Floats
+from heldout.core.disclosure import periods_of
 from heldout.phrases import counted, quoted, some
 from heldout.storage.records import Record
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from heldout.data.disclosure import nameable_levels
-from heldout.data.names import chosen_columns
-from heldout.data.preprocessing import Categorical, Preprocessing
-from heldout.data.samples import open_samples
+from heldout.core.disclosure import nameable_levels
+from heldout.core.samples import open_samples
+from heldout.features.preprocessing import Categorical, Preprocessing
+from heldout.reading.names import chosen_columns
 from heldout.serving.manifest import Fit, Inputs
 from heldout.serving.ranges import Range
 from heldout.splits.assignment import Assignment

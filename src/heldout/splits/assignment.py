@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.arrays import Integers, Mask
-from heldout.config.partitions import PARTITIONS
-from heldout.data.ids import SAMPLE_ID, positions_in
-from heldout.data.samples import Samples, SamplesFile
+from heldout.config.base import PARTITIONS
+from heldout.core.arrays import Integers, Mask
+from heldout.core.ids import SAMPLE_ID, positions_in
+from heldout.core.samples import Samples, SamplesFile
 from heldout.splits.units import codes_of
 from heldout.storage.parquet import read_header, read_table, write_table
-from heldout.storage.provenance import Provenance
+from heldout.storage.records import Provenance
 
 NO_FOLD = -1
 _INNER_FOLD = "inner_fold"

@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from heldout.arrays import Integers
-from heldout.config.partitions import UNUSED
+from heldout.config.base import UNUSED
 from heldout.config.split import Split
+from heldout.core.arrays import Integers
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted
 from heldout.splits.dealing import leaving_none_empty

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from heldout.arrays import Integers
-from heldout.config.partitions import TEST, TRAIN, VALIDATION
+from heldout.config.base import TEST, TRAIN, VALIDATION
 from heldout.config.split import Split
-from heldout.data.samples import Samples
+from heldout.core.arrays import Integers
+from heldout.core.samples import Samples
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, listed, only_if, quoted
 from heldout.splits.assignment import Assignment
 from heldout.splits.chronological import time_ranks
+from heldout.splits.dealing import Pool
 from heldout.splits.inner import inner_splits
 from heldout.splits.methods import make_split
-from heldout.splits.pool import Pool
 from heldout.splits.supplied import values_to_leave_out
 from heldout.splits.units import count, tie
 from heldout.storage.layout import REFIT, SplitKey

@@ -5,21 +5,25 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from heldout.arrays import Integers
-from heldout.config.partitions import PARTITIONS, TEST, TRAIN, UNUSED, VALIDATION
+from heldout.config.base import PARTITIONS, TEST, TRAIN, UNUSED, VALIDATION
 from heldout.config.split import Split
-from heldout.data.ids import SAMPLE_ID
-from heldout.data.samples import SCAFFOLD, Samples
+from heldout.core.arrays import Integers
+from heldout.core.ids import SAMPLE_ID
+from heldout.core.samples import SCAFFOLD, Samples
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted
 from heldout.splits.assignment import Assignment
 from heldout.splits.chronological import by_time
+from heldout.splits.dealing import Pool
 from heldout.splits.inner import assign_inner_folds
-from heldout.splits.keeping import keeping
-from heldout.splits.pool import Pool
-from heldout.splits.scaffolds import as_in_moleculenet, require_scaffolds
-from heldout.splits.shuffled import nth_fold, nth_repeat, with_validation
-from heldout.splits.supplied import by_column, leaving_out, values_to_leave_out
+from heldout.splits.shuffled import (
+    as_in_moleculenet,
+    nth_fold,
+    nth_repeat,
+    require_scaffolds,
+    with_validation,
+)
+from heldout.splits.supplied import by_column, keeping, leaving_out, values_to_leave_out
 from heldout.splits.units import codes_of, first_rows, tie
 from heldout.storage.layout import REFIT, SplitKey
 

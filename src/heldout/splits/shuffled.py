@@ -1,13 +1,14 @@
-"""The `random` method: one split, repeats of it, or folds."""
+"""The `random` and `scaffold` methods: one split, repeats of it, or folds."""
 
 import numpy as np
 
-from heldout.arrays import Integers, Mask
-from heldout.config.partitions import TEST, TRAIN
+from heldout.config.base import TEST, TRAIN, VALIDATION
 from heldout.config.split import Split
+from heldout.core.arrays import Integers, Mask
+from heldout.core.samples import FILE_ROW, SCAFFOLD, Samples
 from heldout.errors import HeldoutError
-from heldout.phrases import counted
-from heldout.splits.pool import Pool
+from heldout.phrases import counted, quoted
+from heldout.splits.dealing import Pool
 from heldout.splits.units import count
 
 _REDRAWS = 100
@@ -56,3 +57,33 @@ def with_validation(
     partitions = partitions.copy()
     partitions[rows] = pool.where(rows).deal([1 - share, share], seed)
     return partitions
+
+
+def require_scaffolds(samples: Samples, pool: Pool) -> None:
+    if count(pool.groups) == 1:
+        raise HeldoutError(
+            f"One group holds every row: the scaffold {quoted(samples.table[SCAFFOLD][0])}. "
+            "Molecules without a ring all share one. Use another split.method."
+        )
+
+
+def as_in_moleculenet(samples: Samples, pool: Pool, split: Split) -> Integers:
+    """Take scaffolds by size, and among equal sizes the later first row first.
+
+    Each goes to training if it still fits there, else to validation if it fits, else to test.
+    """
+    units = pool.units()
+    sizes, first_rows = np.bincount(units), np.full(count(units), np.iinfo(np.intp).max)
+    np.minimum.at(first_rows, units, np.asarray(samples.table[FILE_ROW]))
+    train_end, validation_end, _ = np.cumsum(shares_of(split)).round(12) * len(units)
+
+    parts, filled = np.empty(len(sizes), np.intp), [0, 0, 0]
+    for unit in np.lexsort([-first_rows, -sizes]):
+        if filled[TRAIN] + sizes[unit] <= train_end:
+            parts[unit] = TRAIN
+        elif filled[TRAIN] + filled[VALIDATION] + sizes[unit] <= validation_end:
+            parts[unit] = VALIDATION
+        else:
+            parts[unit] = TEST
+        filled[parts[unit]] += sizes[unit]
+    return parts[units]

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from heldout.arrays import Integers
-from heldout.data.samples import Samples
+from heldout.core.arrays import Integers
+from heldout.core.samples import Samples
 
 
 def codes_of(values: pa.ChunkedArray | Integers) -> Integers:

@@ -1,17 +1,34 @@
-"""Where a study keeps each file. Nothing else spells these paths.
+"""Where a study keeps each file, and the keys that tell its jobs apart. Nothing else spells them.
 
 An argument that is left out stays a wildcard, so the rules use the same names as the library.
 """
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final, Literal
+from typing import Final, Literal, Self
+
+from pydantic import ConfigDict, Field
+
+from heldout.storage.records import Record
 
 EXTERNAL = "external/"
 """A set of rows is named "validation", "test" or "external/<name>"."""
 REFIT: Final = "refit"
 SplitKey = int | Literal["refit"]
 """A split's number or, for the final fit on all rows, `REFIT`."""
+NUMBERED_SPLIT = r"split-\d+"
+SPLIT = f"{NUMBERED_SPLIT}|{REFIT}"
+PARTITION = "validation|test"
+EXTERNAL_SET = f"{EXTERNAL}[^/]+"
+SET = f"{PARTITION}|{EXTERNAL_SET}"
+SEALED_SET = f"test|{EXTERNAL_SET}"
+TUNED_ON = f"(?:{SPLIT})/validation"
+TESTED_ON = rf"split-\d+/test|{EXTERNAL}[^/]+"
+SCORED = f"{TUNED_ON}|{TESTED_ON}"
+OF_A_SPLIT = f"(?:(?:{SPLIT})/)?"
+"""How a `model` wildcard starts, among the predictions for an external set."""
 
 
 def split_name(split: object) -> str:
@@ -180,3 +197,44 @@ class Layout:
         """An external set is predicted by the members of every split."""
         member = f"{split_name(split)}/{model}" if rows.startswith(EXTERNAL) else model
         return self.scored(rows, split).predictions(member, seed)
+
+
+class JobKey(Record):
+    model_config = ConfigDict(populate_by_name=True)
+
+    split: SplitKey | None = None
+    partition: str | None = None
+    external: str | None = Field(None, validation_alias="name")
+    model: str | None = None
+    seed: int | None = None
+
+    @classmethod
+    def of(cls, wildcards: Mapping[str, str]) -> Self:
+        keys = dict(wildcards.items())
+        rows = keys.pop("set", None) or keys.pop("scored", "")
+        if rows.startswith(EXTERNAL):
+            keys["name"] = rows.removeprefix(EXTERNAL)
+            if match := re.fullmatch(f"({SPLIT})/(.+)", keys.get("model", "")):
+                keys["split"], keys["model"] = match.groups()
+        elif rows:
+            split, _, keys["partition"] = rows.rpartition("/")
+            keys |= {"split": split} if split else {}
+        if "split" in keys:
+            keys["split"] = keys["split"].removeprefix("split-")
+        return cls.model_validate(keys)
+
+    @property
+    def set(self) -> str:
+        return EXTERNAL + self.external if self.external else str(self.partition)
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether its rows must be opened first."""
+        return bool(self.external) or self.partition == "test"
+
+    def rows_in_words(self) -> str:
+        if self.external:
+            return f"the external set {self.external}"
+        if self.split is None:
+            return f"the {self.partition} set"
+        return f"{self.partition} rows of {split_name(self.split)}"

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from heldout.arrays import Mask
 from heldout.storage.files import FORMAT, check_format, replacing
 
 _KEY = b"heldout"
@@ -46,14 +46,14 @@ def open_table(path: Path) -> pq.ParquetFile:
 
 
 def read_table(
-    path: Path, columns: Sequence[str] | None = None, rows: Mask | None = None
+    path: Path, columns: Sequence[str] | None = None, rows: np.ndarray | None = None
 ) -> pa.Table:
     with open_table(path) as file:
         return read_from(file, columns, rows)
 
 
 def read_from(
-    file: pq.ParquetFile, columns: Sequence[str] | None = None, rows: Mask | None = None
+    file: pq.ParquetFile, columns: Sequence[str] | None = None, rows: np.ndarray | None = None
 ) -> pa.Table:
     """Read a part at a time, so that other `rows` and the file's bytes take no memory."""
     parts, start = [], 0

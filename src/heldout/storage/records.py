@@ -1,12 +1,80 @@
-"""The bases of typed records."""
+"""The bases of typed records, and the provenance that leads a result back to its data."""
 
+import platform
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from importlib.metadata import distributions, packages_distributions
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypedDict
 
 from pydantic import BaseModel, ConfigDict
 
 from heldout.storage.files import read_json, write_json
-from heldout.storage.provenance import Provenance
+
+
+class Provenance(TypedDict):
+    settings: Mapping[str, Any]
+    inputs: Mapping[str, str]
+    """Each file's SHA-256."""
+    versions: Mapping[str, str]
+
+
+LIBRARIES = (
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "pyreadstat",
+    "python_calamine",
+    "rdkit",
+    "rtdl_num_embeddings",
+    "scipy",
+    "sklearn",
+    "skops",
+    "tabm",
+    "torch",
+)
+"""The libraries whose version can change a result, by the name that imports them."""
+
+
+def trace(
+    settings: Mapping[str, Any], inputs: Mapping[str, str], libraries: Iterable[str] = ()
+) -> Provenance:
+    """Return the settings, the inputs with their SHA-256, and the versions that are running."""
+    running = {"python": platform.python_version(), **versions(["heldout", *LIBRARIES, *libraries])}
+    return {"settings": settings, "inputs": inputs, "versions": running}
+
+
+def versions(libraries: Iterable[str], folder: str | None = None) -> dict[str, str]:
+    """Return the versions in this environment, or in another one's site-packages `folder`.
+
+    What isn't installed is left out: an environment may lack what its jobs don't use.
+    """
+    return {name: found[1] for name in sorted(libraries) if (found := _installed(name, folder))}
+
+
+def requirements(libraries: Iterable[str]) -> list[str]:
+    """Return what pip takes to install the running versions."""
+    return sorted("==".join(found) for name in libraries if (found := _installed(name, None)))
+
+
+@cache
+def _installed(library: str, folder: str | None) -> tuple[str, str] | None:
+    path = [folder] if folder else sys.path
+    for name in _distribution_names(library):
+        for found in distributions(name=name, path=path):
+            return name, found.version
+    return None
+
+
+def _distribution_names(library: str) -> Iterator[str]:
+    yield "scikit-learn" if library == "sklearn" else library
+    # The search is slow, so it is kept for names such as xgboost, from xgboost-cpu.
+    if library not in LIBRARIES:
+        yield from _providers().get(library, [])
+
+
+_providers = cache(packages_distributions)
 
 
 class Record(BaseModel):

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from heldout.arrays import Floats, Integers, Mask
-from heldout.tasks.log_odds import logit, sigmoid
-from heldout.tasks.regions import Sets
-from heldout.tasks.sample_size import Outcome, for_classes
-from heldout.tasks.task import Metrics, Task
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.links import logit, sigmoid
+from heldout.core.regions import Sets
+from heldout.core.sample_size import Outcome, for_classes
+from heldout.core.task import Metrics, Task
 
 if TYPE_CHECKING:
+    from heldout.figures.canvas import Drawing
     from heldout.report.evidence import Evidence
-    from heldout.report.figures.canvas import Drawing
 
 ROUNDING = 1e-3
 """Loose enough for probabilities that another tool rounded to three decimals."""
@@ -88,6 +88,6 @@ class Classification(Task):
         return math.expm1(2 * (own - null)) / math.expm1(-2 * null) if own and null else None
 
     def figures(self, evidence: "Evidence") -> Iterator["Drawing"]:
-        from heldout.report.figures.curves import classification
+        from heldout.figures.classification import classification
 
         return classification(evidence)

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from heldout.audit.overview import Overview
+from heldout.audit.record import Overview
 from heldout.phrases import changed_in_mid_run, only_if, wrapped
 from heldout.storage.layout import EXTERNAL, REFIT, Layout
-from heldout.workflow.coefficients import glms_of, has_coefficients
+from heldout.study.plan import Plan, glms_of, has_coefficients, is_configured
+from heldout.study.receipts import Trail
 from heldout.workflow.job import why_stopped
-from heldout.workflow.plan import Plan, is_configured
-from heldout.workflow.receipts import Trail
 
 _NAMES = Layout()
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from heldout.config.explaining import has_importance
+from heldout.config.stages import has_importance
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.learners.learner import Learner, as_learner
+from heldout.models.learner import Learner, as_learner
 from heldout.storage.files import require_file
-from heldout.storage.jobs import JobKey
-from heldout.storage.layout import REFIT, Layout, MemberFolder, SplitKey
-from heldout.workflow.coefficients import coefficients_split, glms_of, has_coefficients
+from heldout.storage.layout import REFIT, JobKey, Layout, MemberFolder, SplitKey
+from heldout.study.plan import coefficients_split, glms_of, has_coefficients
 from heldout.workflow.training_files import prepared_files, stored_files
 
 _LAYOUT = Layout()

@@ -17,15 +17,15 @@ from typing import Any, TypeVar
 
 from heldout.config.stages import Settings
 from heldout.errors import HeldoutError, is_from_user_code
-from heldout.evaluation.ledger import UsersFiles, load_opening
-from heldout.learners.imports import loaded_files, loaded_libraries
-from heldout.learners.learner import FitContext, Track
+from heldout.models.learner import FitContext, Track
 from heldout.storage.files import UNSETTLED, digest, sha256, statuses
 from heldout.storage.layout import Layout, MemberFolder, split_name
-from heldout.storage.provenance import Provenance, trace, versions
+from heldout.storage.records import Provenance, trace, versions
+from heldout.study.ledger import UsersFiles, load_opening
+from heldout.study.receipts import Receipt, Recipe, Trail, is_result, named_files, results_among
+from heldout.user_code import loaded_files, loaded_libraries
 from heldout.workflow.prefix import Prefix
 from heldout.workflow.processes import end_with_parent, peak_megabytes
-from heldout.workflow.receipts import Receipt, Recipe, Trail, is_result, named_files, results_among
 
 _STOPPED = "Stopped: "
 S = TypeVar("S", bound=Settings)

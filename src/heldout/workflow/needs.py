@@ -7,8 +7,8 @@ from pathlib import Path
 from heldout.config.split import Split
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.learners.learner import Learner
-from heldout.storage.jobs import JobKey
+from heldout.models.learner import Learner
+from heldout.storage.layout import JobKey
 
 # How much larger a table is in memory, at its peak, than in its file.
 _GROWTH = {".arrow": 3, ".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}

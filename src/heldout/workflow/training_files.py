@@ -4,9 +4,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from heldout.config.study import Config
-from heldout.learners.learner import Learner
-from heldout.storage.jobs import NUMBERED_SPLIT, SPLIT
-from heldout.storage.layout import REFIT, Layout, MemberFolder, SplitFolder, SplitKey
+from heldout.models.learner import Learner
+from heldout.storage.layout import (
+    NUMBERED_SPLIT,
+    REFIT,
+    SPLIT,
+    Layout,
+    MemberFolder,
+    SplitFolder,
+    SplitKey,
+)
 
 _PARTITIONS = ("train", "validation")
 

@@ -25,7 +25,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from heldout.storage.provenance import trace
+from heldout.storage.records import trace
 from heldout.workflow.processes import end_with_parent
 
 THREAD_KEYS = tuple(f"{name}_NUM_THREADS" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR"))

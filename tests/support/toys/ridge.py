@@ -5,11 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from heldout.learners.learner import Learner
-from heldout.learners.runs import Run
-from heldout.predictions.values import Predictions
+from heldout.core.predictions import Predictions
+from heldout.core.task import task_for
+from heldout.models.learner import Learner, Run
 from heldout.storage.files import read_json, write_json
-from heldout.tasks import task_for
 
 
 class Ridge(Learner):

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
+from heldout.figures.canvas import BLUE, INK, WIDTH, Canvas, Drawing, label, width_of
 from heldout.report.evidence import Evidence
-from heldout.report.figures.canvas import BLUE, INK, WIDTH, Canvas, Drawing, label, width_of
-from heldout.report.numbers import threshold_text
 from heldout.report.tables import count_text, counting_note
+from heldout.report.wording import threshold_text
 
 _MAX_NAMED = 20
 _MAX_WRITTEN = 10

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from heldout.evaluation.explanation import PartialDependence
+from heldout.explain.explanation import PartialDependence
+from heldout.figures.canvas import PALETTE, WIDTH, Canvas, Drawing, label, width_of
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
-from heldout.report.figures.canvas import PALETTE, WIDTH, Canvas, Drawing, label, width_of
 
 
 def partial_dependence(evidence: Evidence) -> Iterator[Drawing]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
+from heldout.figures.canvas import Drawing, styled
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
-from heldout.report.figures.canvas import Drawing, styled
 from heldout.report.figures.confusion import confusion
 from heldout.report.figures.dependence import partial_dependence
 from heldout.report.figures.flow import flow

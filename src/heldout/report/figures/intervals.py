@@ -9,28 +9,24 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from heldout.learners.glm.terms import INTERCEPT
+from heldout.core.metric_names import metric_name
+from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, WIDTH, Canvas, Drawing, label, width_of
+from heldout.models.glm.terms import INTERCEPT
 from heldout.phrases import only_if
-from heldout.report.coefficients import ratios_of
-from heldout.report.estimates import IN_TARGET_UNITS, Estimate, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.figures.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    WIDTH,
-    Canvas,
-    Drawing,
-    label,
-    width_of,
-)
 from heldout.report.models import model_rows
 from heldout.report.sections.drivers import importances
 from heldout.report.sections.equations import MOST_TERMS
+from heldout.report.spreadsheets import ratios_of
 from heldout.report.tables import lists_splits
-from heldout.report.wording import capital, direction, metric_title
-from heldout.tasks.metric_names import metric_name
+from heldout.report.wording import (
+    IN_TARGET_UNITS,
+    Estimate,
+    capital,
+    direction,
+    estimate,
+    metric_title,
+)
 
 _MAX_LINES, _MAX_COLUMNS = 60, 15
 _FAR = 3

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.ticker import MaxNLocator
 
+from heldout.core.metric_names import metric_name
+from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing, label
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
-from heldout.report.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing, label
 from heldout.report.runs import MemberRun
 from heldout.report.wording import metric_title
-from heldout.tasks.metric_names import metric_name
 
 _MAX_RUNS = 10
 _MAX_POINTS = 100

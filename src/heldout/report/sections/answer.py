@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
+from heldout.core.metric_names import metric_name
 from heldout.phrases import counted, listed, only_if
-from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import difference_texts, number
 from heldout.report.sections.design import design, refit_rows
-from heldout.report.wording import with_article
-from heldout.tasks.metric_names import metric_name
+from heldout.report.wording import Estimate, difference_texts, estimate, number, with_article
 
 _NAMED = 6
 

@@ -4,13 +4,12 @@ from statistics import fmean
 
 import numpy as np
 
-from heldout.report.estimates import IN_TARGET_UNITS, estimate
+from heldout.core.metric_names import metric_name, mode_of
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import number, threshold_text
 from heldout.report.parts import Verdict
 from heldout.report.sections.subgroups import weak_subgroups
 from heldout.report.tables import Row, Table
-from heldout.tasks.metric_names import metric_name, mode_of
+from heldout.report.wording import IN_TARGET_UNITS, estimate, number, threshold_text
 
 _A_PATTERN = 5
 

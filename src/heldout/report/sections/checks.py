@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from heldout.audit.overview import Overview, SplitFinding
-from heldout.audit.record import Audit
+from heldout.audit.record import Audit, Overview, SplitFinding
 from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict

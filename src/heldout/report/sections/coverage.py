@@ -3,8 +3,8 @@
 from heldout.evaluation.coverage import Covered
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import number
 from heldout.report.tables import Cell, Row, Table
+from heldout.report.wording import number
 
 
 def coverage(evidence: Evidence) -> Table | None:

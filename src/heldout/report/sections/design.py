@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from heldout.learners.learner import Learner, as_learner
+from heldout.models.learner import Learner, as_learner
 from heldout.phrases import listed, only_if
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import span
-from heldout.report.wording import ROLES
+from heldout.report.wording import ROLES, span
 
 
 def design(evidence: Evidence) -> str:

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from heldout.core.metric_names import metric_name, mode_of
 from heldout.evaluation.results import Comparison
 from heldout.phrases import only_if
-from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.models import model_rows
-from heldout.report.numbers import difference_texts, p_text
 from heldout.report.parts import Verdict
 from heldout.report.tables import Cell, Row, Table
-from heldout.tasks.metric_names import metric_name, mode_of
+from heldout.report.wording import Estimate, difference_texts, estimate, p_text
 
 _ALPHA = 0.05
 _UNADJUSTED = "not after adjusting for several comparisons"

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from heldout.evaluation.explanation import ENSEMBLE, Importance
+from heldout.core.metric_names import metric_name
+from heldout.explain.explanation import ENSEMBLE, Importance
 from heldout.phrases import counted, listed, only_if
-from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.tables import Cell, Row, Table
-from heldout.tasks.metric_names import metric_name
+from heldout.report.wording import Estimate, estimate
 
 NOT_CAUSAL = (
     "Importance says what the score depends on, and not what causes the outcome. Correlated "

@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from heldout.learners.glm.fitted import Coefficient, StoredGlm
-from heldout.learners.glm.terms import INTERCEPT
+from heldout.models.glm.fitted import Coefficient, StoredGlm
+from heldout.models.glm.terms import INTERCEPT
 from heldout.phrases import only_if
-from heldout.report.coefficients import ratios_of
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import p_text
 from heldout.report.parts import Section, Text
+from heldout.report.spreadsheets import ratios_of
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import capital
+from heldout.report.wording import capital, p_text
 
 MOST_TERMS = 60
 

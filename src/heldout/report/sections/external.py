@@ -1,13 +1,12 @@
 """An external set's scores beside the study's own."""
 
-from heldout.report.estimates import Estimate, estimate, gap
+from heldout.core.metric_names import metric_name
 from heldout.report.evidence import Evidence
 from heldout.report.models import other_metrics
 from heldout.report.parts import Verdict
 from heldout.report.sections.rows import differing_columns
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import is_better, metric_title, with_article
-from heldout.tasks.metric_names import metric_name
+from heldout.report.wording import Estimate, estimate, gap, is_better, metric_title, with_article
 
 
 def internal_and_external(evidence: Evidence) -> Table | None:

@@ -1,14 +1,12 @@
 """The scores of models, members and ensembles."""
 
+from heldout.core.metric_names import metric_name
 from heldout.phrases import listed, only_if, shortest
-from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
 from heldout.report.models import ModelRow, model_rows, other_metrics
-from heldout.report.numbers import threshold_text
 from heldout.report.sections.performance import baseline_note
 from heldout.report.tables import Cell, Row, Table, interval_note, lists_splits, uncertainty_note
-from heldout.report.wording import direction, metric_title
-from heldout.tasks.metric_names import metric_name
+from heldout.report.wording import direction, estimate, metric_title, threshold_text
 
 
 def scores(evidence: Evidence) -> Table:

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-from heldout.metrics.score import Score
+from heldout.core.task import threshold_of
+from heldout.metrics.scores import Score
 from heldout.phrases import only_if
-from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import threshold_text
 from heldout.report.tables import Cell, Row, Table, count_text, counting_note, uncertainty_note
-from heldout.report.wording import MEANINGS, full_title, metric_title
-from heldout.tasks.task import threshold_of
+from heldout.report.wording import MEANINGS, estimate, full_title, metric_title, threshold_text
 
 _CELLS = ("tp", "fp", "fn", "tn")
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from heldout.data.disclosure import FEWEST_ROWS, OTHER
+from heldout.core.disclosure import FEWEST_ROWS, OTHER
 from heldout.evaluation.characteristics import Characteristic, Contrast, Distribution
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import measurement
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import ROLES
+from heldout.report.wording import ROLES, measurement
 
 _NOTABLE = 0.25
 _NAMED = 4

@@ -5,13 +5,13 @@ from statistics import fmean
 
 from heldout.audit.sample_size import outcome_of
 from heldout.config.models import Trainable
-from heldout.data.names import chosen_columns
-from heldout.learners.glm.kind import Glm
+from heldout.core.sample_size import ASSUMED_FIT
+from heldout.models.glm.kind import Glm
 from heldout.phrases import counted, listed, only_if
+from heldout.reading.names import chosen_columns
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.tables import Row, Table
-from heldout.tasks.sample_size import ASSUMED_FIT
 
 _QUESTION = "Were there enough rows?"
 _REGRESSIONS = ("glm", "linear")

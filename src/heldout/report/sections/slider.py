@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from heldout.metrics.confusion import decision_metrics
+from heldout.metrics.classification import decision_metrics
 from heldout.phrases import only_if
-from heldout.report.estimates import estimate
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import threshold_text
 from heldout.report.sweep import Sweep
+from heldout.report.wording import estimate, threshold_text
 
 RATES = ("recall", "specificity", "precision", "npv", "f1", "accuracy")
 

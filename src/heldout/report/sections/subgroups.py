@@ -6,14 +6,13 @@ from dataclasses import replace
 
 from scipy.special import stdtrit
 
+from heldout.core.metric_names import metric_name
 from heldout.evaluation.results import Slice
 from heldout.metrics.bootstrap import LEVEL
 from heldout.phrases import only_if
-from heldout.report.estimates import Estimate, estimate, gap
 from heldout.report.evidence import Evidence
 from heldout.report.tables import Cell, Row, Table, uncertainty_note
-from heldout.report.wording import is_better, metric_title, with_article
-from heldout.tasks.metric_names import metric_name
+from heldout.report.wording import Estimate, estimate, gap, is_better, metric_title, with_article
 
 _FEW_ROWS, _FEW_OF_A_CLASS = 30, 10
 _FALSE_GAPS = 0.04

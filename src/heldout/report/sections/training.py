@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from heldout.metrics.spread import spread
+from heldout.core.metric_names import metric_name
+from heldout.metrics.scores import spread
 from heldout.phrases import only_if, shortest
 from heldout.report.evidence import Evidence
-from heldout.report.numbers import apart_from_zero, number, span
 from heldout.report.tables import Row, Table
-from heldout.report.wording import metric_title
-from heldout.tasks.metric_names import metric_name
+from heldout.report.wording import apart_from_zero, metric_title, number, span
 
 _LISTED_RUNS = 5
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from heldout.core.metric_names import metric_name, mode_of
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
-from heldout.report.estimates import Estimate, estimate
 from heldout.report.evidence import Evidence
 from heldout.report.summary import FROM_AUDIT
-from heldout.report.wording import is_better, with_article
-from heldout.tasks.metric_names import metric_name, mode_of
+from heldout.report.wording import Estimate, estimate, is_better, with_article
 
 FIRST_USE = "This is the first evaluation on these test rows."
 _NOTABLE, _GROSS = 1.05, 2

@@ -19,18 +19,17 @@ from snakemake.logging import logger
 from snakemake.script import PythonScript
 
 from heldout.errors import HeldoutError
-from heldout.evaluation.ledger import restore_looks
-from heldout.storage.jobs import JobKey
-from heldout.storage.layout import Layout
+from heldout.storage.layout import JobKey, Layout
+from heldout.study.ledger import restore_looks
+from heldout.study.plan import NO_RECEIPT, Plan
+from heldout.study.receipts import Recipe, named_files, results_among
+from heldout.study.superseded import move_stale_reports
 from heldout.workflow import HOME, closing
 from heldout.workflow.adapter import patches
 from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, prefix_of
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
 from heldout.workflow.inputs import Inputs
 from heldout.workflow.lock import hold_folder, is_held
-from heldout.workflow.plan import NO_RECEIPT, Plan
-from heldout.workflow.receipts import Recipe, named_files, results_among
-from heldout.workflow.superseded import move_stale_reports
 from heldout.workflow.tracking.extras import require_extras
 from heldout.workflow.tracking.failures import tracking_warnings
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
@@ -278,7 +277,7 @@ def _keep_looks(layout: Layout) -> None:
     with suppress(OSError, ValueError, KeyError):
         for look in restore_looks(layout):
             if not layout.scored_rows(look.rows_sha256).exists():
-                from heldout.evaluation.looks import keep_rows  # Other runs start faster without.
+                from heldout.study.looks import keep_rows  # Other runs start faster without.
 
                 keep_rows(look, layout)
 

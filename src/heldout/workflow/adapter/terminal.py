@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from heldout.audit.overview import Overview
+from heldout.audit.record import Overview
 from heldout.progress import BAR
 
 # Snakemake's words for a script that has already said what went wrong, or is about to.

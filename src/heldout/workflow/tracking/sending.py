@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from heldout.config.stages import Training
-from heldout.learners.learner import Track
+from heldout.models.learner import Track
 from heldout.phrases import setting
 from heldout.storage.layout import split_name
 from heldout.storage.parquet import read_table

@@ -1,1 +1,0 @@
-"""What each `heldout` command does. `heldout.cli` only parses their arguments."""

@@ -1,0 +1,1 @@
+"""What every stage shares: samples with their outcome, the task, and predictions."""

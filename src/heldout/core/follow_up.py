@@ -1,0 +1,120 @@
+"""Rows in the order of their times, and what Kaplan and Meier's estimate makes of them.
+
+A label is a time with a sign: positive for an event, and negative, even -0.0, if censored.
+Arrays of counts have the shape (resamples, rows), as scorers take them.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Integers, Mask
+
+
+def signed(times: Floats, events: Mask) -> Floats:
+    return np.asarray(np.copysign(times, np.where(events, 1, -1)))
+
+
+def times_and_events(labels: Floats) -> tuple[Floats, Mask]:
+    return np.abs(labels), ~np.signbit(labels)
+
+
+def censored_at(labels: Floats, horizon: float) -> Floats:
+    return np.where(np.abs(labels) > horizon, -horizon, labels)
+
+
+class FollowUp:
+    def __init__(self, labels: Floats) -> None:
+        self.times, self.events = times_and_events(labels)
+        self.steps, self.step_of_row = np.unique(self.times, return_inverse=True)
+        self.once = np.ones((1, len(labels)))
+
+    def steps_until(self, times: float | Floats) -> Integers:
+        """Count the distinct times up to each of these, inclusive."""
+        return np.asarray(np.searchsorted(self.steps, times, side="right"))
+
+    def tally(self, counts: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the events, the censored and those at risk, at each distinct time."""
+        size = len(self.steps)
+        sums = np.array([np.bincount(self._cells, row, 2 * size) for row in counts], np.float64)
+        censored, events = sums[:, :size], sums[:, size:]
+        return events, censored, (events + censored)[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+    def survival(self, counts: Floats) -> tuple[Floats, Floats]:
+        """Return the chances of having no event, and of staying uncensored, after 0, 1, ... steps.
+
+        At a tied time, events come before censoring.
+        """
+        events, censored, at_risk = self.tally(counts)
+        return _product_limit(events, at_risk), _product_limit(censored, at_risk - events)
+
+    def risk_by(self, time: float) -> float:
+        return float(1 - self.survival(self.once)[0][0, self.steps_until(time)])
+
+    def cumulative_hazards(self, relative: Floats | None = None) -> Floats:
+        """Return the hazard after 0, 1, ... steps, for a row whose relative hazard is 1.
+
+        Without ties it is Nelson and Aalen's or, given `relative`, Breslow's.
+        """
+        steps, _, hazards = self._hazards_of_events(
+            self.once if relative is None else relative[None]
+        )
+        return np.append(0, np.bincount(steps, hazards, len(self.steps)).cumsum())
+
+    def hazards_lived(self, times: Floats, events: Mask) -> Floats:
+        """Return the cumulative hazard of these rows that other rows would have lived through."""
+        steps, gone, hazards = self._hazards_of_events(self.once)
+        missed = np.append(0, np.bincount(steps, gone * hazards, len(self.steps)))
+        until = self.steps_until(times)
+        is_tied = events & (self.steps[until - 1] == times)
+        return np.asarray(self.cumulative_hazards()[until] - is_tied * missed[until])
+
+    def _hazards_of_events(self, relative: Floats) -> tuple[Integers, Floats, Floats]:
+        """Return each event's step, the share of the events at that step before it, and its hazard.
+
+        Tied events leave one by one, as in Efron's likelihood. If all stayed at risk to the end of
+        their step, coarse times such as whole years would give risks that are too low.
+        """
+        steps = np.sort(self.step_of_row[self.events])
+        gone = (np.arange(len(steps)) - steps.searchsorted(steps)) / np.bincount(steps)[steps]
+        leaving, _, at_risk = (its[0, steps] for its in self.tally(relative))
+        return steps, gone, _shares(np.ones(len(steps)), at_risk - gone * leaving)
+
+    def weights(self, uncensored: Floats, time: float) -> Floats:
+        """Return each row's inverse chance that its status at `time` is known, or 0 if it isn't.
+
+        An event comes before the censoring at its own time, so its chance is that of staying
+        uncensored until just before. The weighted share of events is then Kaplan and Meier's.
+        """
+        steps = np.where(self.times > time, self.steps_until(time), self.step_of_row)
+        return _shares((self.times > time) | self.events, uncensored.take(steps, axis=1))
+
+    @cached_property
+    def _cells(self) -> Integers:
+        return np.asarray(self.step_of_row + len(self.steps) * self.events)
+
+
+def exposures(labels: Floats, training: Floats, horizon: float) -> Floats:
+    """Return each row's share of the hazard up to the horizon, with the sign of its label.
+
+    Under proportional hazards, a row's events are then Poisson's, with its cumulative hazard at
+    the horizon times that share as their mean (LeBlanc and Crowley, 1992). The hazard is that of
+    the training rows, since others may all end before the horizon.
+    """
+    times, events = times_and_events(censored_at(labels, horizon))
+    rows = FollowUp(censored_at(training, horizon))
+    if not (hazards := rows.cumulative_hazards())[-1]:
+        return signed(times / horizon, events)
+    # An event needs some exposure, even if it comes before any in the training rows.
+    least = events * rows.hazards_lived(rows.times, rows.events)[rows.events].min()
+    return signed(np.maximum(rows.hazards_lived(times, events), least) / hazards[-1], events)
+
+
+def _product_limit(leaving: Floats, at_risk: Floats) -> Floats:
+    return np.pad(
+        (1 - _shares(leaving, at_risk)).cumprod(axis=1), [(0, 0), (1, 0)], constant_values=1
+    )
+
+
+def _shares(above: Floats | Mask, below: Floats) -> Floats:
+    return np.asarray(above / np.where(below > 0, below, np.inf))

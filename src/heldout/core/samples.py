@@ -1,0 +1,200 @@
+"""The table as read and typed, and its file."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from heldout.core.arrays import Floats, Mask
+from heldout.core.follow_up import signed
+from heldout.core.ids import SAMPLE_ID
+from heldout.core.schema import Finding, Form
+from heldout.core.task import AnyTask, Task
+from heldout.reading.columns import ColumnType, type_of
+from heldout.reading.names import item_column
+from heldout.reading.outcomes import encode
+from heldout.storage.parquet import header_of, open_table, read_from, read_header, write_table
+from heldout.storage.records import Provenance, Record
+
+# What is computed from a molecule.
+SCAFFOLD, FINGERPRINT, DESCRIPTORS, FILE_ROW = MOLECULE_COLUMNS = (
+    "(scaffold)",
+    "(fingerprint)",
+    "(descriptors)",
+    "(row in the file)",
+)
+FINGERPRINT_BITS = 2048
+_LONG_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """Stands in for a pa.Table. It reads a column each time, unless that is one of the `held`."""
+
+    file: pq.ParquetFile
+    """Kept open, since opening takes time for every column."""
+    column_names: list[str]
+    held: pa.Table
+    masks: tuple[Mask, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.held)
+
+    def __getitem__(self, name: str) -> pa.ChunkedArray:
+        if name in self.held.column_names:
+            return self.held[name]
+        column = self.file.read([name], use_threads=False)[name]
+        for rows in self.masks:
+            column = column.filter(rows)
+        return column
+
+    def filter(self, rows: Mask) -> Self:
+        return replace(self, held=self.held.filter(rows), masks=(*self.masks, rows))
+
+    def drop_columns(self, names: Collection[str]) -> Self:
+        return replace(self, column_names=[n for n in self.column_names if n not in names])
+
+
+class Schema(Record):
+    """The roles and types of the columns."""
+
+    task: AnyTask
+    targets: list[str]
+    event: str | None = None
+    """Of a time to an event: the column that holds `event_word`, or else a word for censoring."""
+    event_word: str | None = None
+    id: str | None
+    group: str | None
+    split_column: str | None
+    features: dict[str, ColumnType]
+    forms: dict[str, Form] = {}
+    """How the columns were written, by their names in the file."""
+    text_labels: list[str] = []
+    """The targets that a typed file, or a DataFrame, holds as text."""
+    text: list[str] = []
+    smiles: str | None = None
+    """This column holds canonical SMILES, and the table then has `MOLECULE_COLUMNS` too."""
+    invalid_smiles: Literal["error", "drop"] = "error"
+    descriptors: list[str] = []
+    unlabelled: int
+    """Rows that were left out for having no label."""
+    findings: list[Finding]
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        """The task of each target, whether there is one or several."""
+        return self.task.targets or {self.targets[0]: self.task}
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The columns that make the labels."""
+        return [*self.targets, *filter(None, [self.event])]
+
+    @property
+    def types(self) -> dict[str, str]:
+        smiles = {self.smiles: "molecules"} if self.smiles else {}
+        return {**self.features, **dict.fromkeys(self.text, "text"), **smiles}
+
+    @property
+    def inputs(self) -> list[str]:
+        """Every column that a model may learn from."""
+        return [*self.features, *self.text, *filter(None, [self.smiles])]
+
+    @property
+    def lists(self) -> dict[str, str]:
+        """For each feature that stands for an item, the column of lists that it comes from."""
+        pairs = ((name, item) for name, form in self.forms.items() for item in form.items or [])
+        return {item_column(name, item): name for name, item in pairs}
+
+    @property
+    def sources(self) -> list[str]:
+        """The columns of a user's file that the inputs come from."""
+        lists = self.lists
+        return list(dict.fromkeys(lists.get(name, name) for name in self.inputs))
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Labelled rows, in an order that doesn't depend on the file's if they have IDs.
+
+    Features are float64, timestamps, times or strings. Other columns stay text, for slices.
+    """
+
+    table: pa.Table
+    schema: Schema
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def ids(self) -> pa.ChunkedArray:
+        return self.table[SAMPLE_ID]
+
+    @property
+    def labels(self) -> Floats:
+        """Return (samples,) or, with several targets, (samples, targets) with NaN if blank."""
+        columns = [encode(self.table[name], task) for name, task in self.schema.tasks.items()]
+        if self.schema.event:
+            is_event = pc.equal(self.table[self.schema.event], self.schema.event_word)
+            return signed(columns[0], np.asarray(is_event))
+        return np.column_stack(columns) if self.schema.task.targets else columns[0]
+
+    @property
+    def times(self) -> pa.ChunkedArray | None:
+        """Return when each row is from, if the study is split by time."""
+        name = self.schema.split_column
+        return self.table[name] if name and type_of(self.table[name]) != "categorical" else None
+
+    def where(self, rows: Mask) -> Self:
+        return replace(self, table=self.table.filter(rows))
+
+    def of_target(self, name: str) -> tuple[Mask, Self]:
+        """Return the rows that have one target's label, and those as a study of it alone."""
+        schema, rows = self.schema, np.asarray(self.table[name].is_valid())
+        table = self.table.drop_columns([other for other in schema.targets if other != name])
+        single = schema.model_copy(update={"task": schema.tasks[name], "targets": [name]})
+        return rows, type(self)(table if rows.all() else table.filter(rows), single)
+
+    def save(self, path: Path, provenance: Provenance) -> None:
+        header = {"schema": self.schema.model_dump(mode="json"), "provenance": provenance}
+        write_table(path, self.table, header)
+
+
+def load_schema(path: Path) -> Schema:
+    return Schema.model_validate(read_header(path)["schema"])
+
+
+class SamplesFile:
+    """Stored samples, opened once for several loads."""
+
+    def __init__(self, path: Path) -> None:
+        self.file = open_table(path)
+        self._schema = Schema.model_validate(header_of(self.file.schema_arrow, path)["schema"])
+
+    def load(self, columns: Sequence[str] | None = None, rows: Mask | None = None) -> Samples:
+        """Load every column, or only the IDs, the targets, the split's column and `columns`."""
+        schema = self._schema
+        if columns is not None:
+            always = [SAMPLE_ID, *schema.outcomes, schema.split_column or SAMPLE_ID]
+            columns = list(dict.fromkeys([*always, *columns]))
+        return Samples(read_from(self.file, columns, rows), schema)
+
+
+def load_samples(
+    path: Path, columns: Sequence[str] | None = None, rows: Mask | None = None
+) -> Samples:
+    return SamplesFile(path).load(columns, rows)
+
+
+def open_samples(path: Path) -> Samples:
+    """Load samples for work that goes column by column. A long table's features stay on disk."""
+    stored = SamplesFile(path)
+    if stored.file.metadata.num_rows < _LONG_ROWS:
+        return stored.load()
+    held = stored.load(columns=[])
+    return replace(held, table=OnDisk(stored.file, stored.file.schema_arrow.names, held.table))

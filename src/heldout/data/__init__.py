@@ -1,1 +1,0 @@
-"""From users' files to typed samples, and from samples to a model's inputs."""

@@ -1,1 +1,0 @@
-"""Molecules, from SMILES to model inputs."""

@@ -1,0 +1,50 @@
+"""Temperature and Platt scaling. Both keep the order of a binary task's scores."""
+
+import numpy as np
+from scipy.special import softmax
+
+from heldout.config.select import CalibrationMethod
+from heldout.core.arrays import Floats
+from heldout.core.predictions import Predictions
+from heldout.ensemble.record import Calibration
+from heldout.metrics.calibration import MAX_SLOPE, MIN_SLOPE, root_of
+
+
+def fit_calibration(
+    method: CalibrationMethod, labels: Floats, predictions: Predictions
+) -> Calibration:
+    if method == "none":
+        return Calibration()
+    if predictions.task.targets:
+        targets = {
+            name: fit_calibration(method if len(np.unique(y)) > 1 else "none", y, its)
+            for name, _, y, its in predictions.of_targets(labels)
+        }
+        return Calibration(method=method, targets=targets)
+    sizes = np.abs(predictions.linked())
+    limit = sizes[np.isfinite(sizes)].max(initial=0) if np.isinf(sizes).any() else None
+    logits = Calibration(limit=limit).logits(predictions)
+    if method == "platt":
+        slope, intercept = predictions.task.line(labels, logits[:, 0])
+        return Calibration(method=method, slope=slope, intercept=intercept, limit=limit)
+    if not predictions.task.has_an_output_per_class:
+        logits = np.column_stack([np.zeros(len(labels)), logits])
+    slope = _inverse_temperature(labels, logits)
+    return Calibration(method=method, slope=slope, temperature=1 / slope, limit=limit)
+
+
+def _inverse_temperature(labels: Floats, logits: Floats) -> float:
+    if not np.ptp(logits, axis=1).any():
+        return 1.0  # Every temperature fits alike.
+    samples, classes = logits.shape
+    of_truth = logits[np.arange(samples), labels.astype(np.intp)]
+    if (of_truth >= logits.max(axis=1)).all():
+        # Without an error, the loss falls for ever as the temperature does. Laplace's rule of
+        # succession gives every class one imagined sample.
+        of_truth = (samples * of_truth + logits.sum(axis=1)) / (samples + classes)
+
+    def derivative(slope: float) -> float:
+        expected = np.vecdot(softmax(slope * logits, axis=1), logits)
+        return float(expected.sum() - of_truth.sum())
+
+    return root_of(derivative, MIN_SLOPE, MAX_SLOPE)

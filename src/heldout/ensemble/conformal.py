@@ -1,0 +1,82 @@
+"""Split conformal prediction: how far a range or a set must reach to hold a share of the labels."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Integers
+from heldout.core.predictions import Predictions
+from heldout.core.regions import Regions
+from heldout.phrases import counted, quoted
+from heldout.storage.records import Record
+
+
+class Conformal(Record):
+    level: float
+    samples: int
+    """The different validation rows that sized it."""
+    bound: float | None = None
+    """The largest nonconformity that a region admits. None if the rows are too few for any."""
+    targets: dict[str, "Conformal"] = {}
+    """With several targets, these stand in place of `bound`."""
+
+    def regions(self, predictions: Predictions) -> Regions:
+        """Return the ranges or sets of one target."""
+        bound = math.inf if self.bound is None else self.bound
+        return predictions.task.regions(predictions.values, bound)
+
+    def columns(self, predictions: Predictions) -> Iterator[tuple[str, np.ndarray]]:
+        if not self.targets:
+            yield from self.regions(predictions).columns().items()
+        for at, (target, task) in enumerate(predictions.task.targets.items()):
+            for name, column in self.targets[target].columns(predictions.of_output(at, task)):
+                yield f"{name}_{target}", column
+
+    def warnings(self) -> list[str]:
+        return [
+            f"select.conformal: {self.level} needs at least {rows_needed(self.level):,} validation "
+            f"rows, and {f'the target {quoted(target)}' if target else 'a split'} has "
+            f"{counted(its.samples, 'row')}. So its ranges are unbounded, or its sets hold every "
+            "class. Lower the level, or set split.inner_folds to use all training rows."
+            for target, its in (self.targets or {"": self}).items()
+            if its.bound is None
+        ]
+
+
+def fit_conformal(
+    level: float, labels: Floats, predictions: Predictions, rows: Integers | None = None
+) -> Conformal:
+    """Size the regions on validation predictions. `rows` numbers the samples, if some recur."""
+    rows = np.arange(len(labels)) if rows is None else rows
+    samples = len(np.unique(rows))
+    if predictions.task.targets:
+        targets = {
+            name: fit_conformal(level, its_labels, its, rows[is_labelled])
+            for name, is_labelled, its_labels, its in predictions.of_targets(labels)
+        }
+        return Conformal(level=level, samples=samples, targets=targets)
+    scores = predictions.task.nonconformity(labels, predictions.values)
+    return Conformal(level=level, samples=samples, bound=_quantile(scores, level, samples))
+
+
+def rows_needed(level: float) -> int:
+    return math.ceil(_as_written(level) / (1 - _as_written(level)))
+
+
+def _quantile(scores: Floats, level: float, samples: int) -> float | None:
+    """Return the ⌈(n + 1) level⌉-th smallest of n scores: a new one is as likely to take any rank.
+
+    Where several splits scored a row, its scores are not several rows' worth of evidence. So n
+    counts the rows, and the same share of all scores is taken.
+    """
+    rank = math.ceil((samples + 1) * _as_written(level))
+    if rank > samples:
+        return None
+    return float(np.sort(scores)[math.ceil(Fraction(rank, samples) * len(scores)) - 1])
+
+
+def _as_written(level: float) -> Fraction:
+    """In floating point 100 * 0.55 is above 55, which would round up to the wrong rank."""
+    return Fraction(str(level))

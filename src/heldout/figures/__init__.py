@@ -1,0 +1,1 @@
+"""Figures as functions of plain values, each drawn as SVG and PNG."""

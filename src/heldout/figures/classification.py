@@ -1,0 +1,194 @@
+"""ROC, calibration, decision and precision-recall curves: one, or one per class or target."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+
+from heldout.figures.canvas import GREY, INK, ORANGE, PALETTE, Canvas, Drawing
+from heldout.metrics.curves import Curve
+from heldout.phrases import only_if
+from heldout.report.evidence import Evidence
+
+_MAX_LINES = 120
+_BAND = "95% band"
+_DASHES = ("-", (0, (3, 1.2)))
+_REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 3))}
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """The stored curves of one kind, each with its class or target."""
+
+    curves: Sequence[tuple[str, Curve]]
+    names: Sequence[str]
+    remark: str
+
+    def draw(self, canvas: Canvas, x: str, y: str, **style: Any) -> dict[str, Artist]:
+        """Return the legend, which is empty if there are too many names to tell apart."""
+        is_named = 1 < len(self.names) <= len(PALETTE) * len(_DASHES)
+        style |= {"linewidth": 1.6 if len(self.curves) <= 3 else 1.0}
+        if len(self.curves) > 12:
+            style["alpha"] = 0.6 if len(self.curves) <= 30 else 0.3
+        legend: dict[str, Artist] = {}
+        for name, curve in self.curves:
+            dashes, colour = divmod(self.names.index(name) if is_named else 0, len(PALETTE))
+            (legend[name],) = canvas.axes.plot(
+                curve[x], curve[y], color=PALETTE[colour], linestyle=_DASHES[dashes], **style
+            )
+        return legend if is_named else {}
+
+
+def classification(evidence: Evidence) -> Iterator[Drawing]:
+    kinds = {
+        "roc": _roc,
+        "calibration": _calibration,
+        "net_benefit": _net_benefit,
+        "precision_recall": _precision_recall,
+    }
+    for kind, draw in kinds.items():
+        # Labels of one class have no ROC curve, and several classes no net benefit.
+        if (lines := _lines(evidence, kind)).curves:
+            yield draw(lines, evidence)
+
+
+def _lines(evidence: Evidence, kind: str) -> _Lines:
+    stored = evidence.overall.curves
+    parts = {"": stored} if kind in stored else stored.get("targets", stored.get("classes", {}))
+    curves = [(name, part[kind]) for name, part in parts.items() if kind in part]
+    names = [name for name, _ in curves[:_MAX_LINES]]
+    remark = only_if(any(names), f"A line per {'target' if evidence.task.targets else 'class'}.")
+    if len(curves) > _MAX_LINES:
+        remark += f" The first {_MAX_LINES} of {len(curves):,} are drawn."
+    remark += only_if(evidence.is_across_splits, " All splits' predictions are taken together.")
+    return _Lines(curves[:_MAX_LINES], names, remark)
+
+
+def _unit_square(x: str, y: str) -> Canvas:
+    canvas = Canvas(x, y)
+    canvas.axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return canvas
+
+
+def _only_counts(evidence: Evidence) -> dict[str, int] | None:
+    """Return the confusion counts if there is just one curve for them to belong to."""
+    return evidence.ensemble.confusion if evidence.task.has_threshold else None
+
+
+def _with_rivals(
+    canvas: Canvas, lines: _Lines, evidence: Evidence, kind: str, x: str, y: str, **style: Any
+) -> dict[str, Artist]:
+    """Draw the lines and, if there is just one, its band and the reference model's line."""
+    overall, legend = evidence.overall, lines.draw(canvas, x, y, zorder=3, **style)
+    if lines.names != [""]:
+        return legend
+    legend = {evidence.subject_title: canvas.axes.lines[-1]}
+    if band := overall.bands.get(kind):
+        legend[_BAND] = canvas.band(band["x"], band["low"], band["high"])
+    rival = overall.reference
+    if (
+        rival
+        and [rival.model] != evidence.weighted_models
+        and kind in ("roc", "net_benefit")
+        and kind in rival.curves
+    ):
+        its = rival.curves[kind]
+        (legend[rival.model],) = canvas.axes.plot(its[x], its[y], color=ORANGE, linewidth=1.1)
+    return legend
+
+
+def _band_note(legend: Mapping[str, Artist], evidence: Evidence) -> str:
+    note = " The band is pointwise, and leaves out the variation between fits."
+    return only_if(_BAND in legend and evidence.is_across_splits, note)
+
+
+def _roc(lines: _Lines, evidence: Evidence) -> Drawing:
+    canvas = _unit_square("1 − specificity", "Sensitivity")
+    canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
+    legend = _with_rivals(canvas, lines, evidence, "roc", "fpr", "tpr")
+    if counts := _only_counts(evidence):
+        fpr, tpr = (counts[a] / (counts[a] + counts[b]) for a, b in (("fp", "tn"), ("tp", "fn")))
+        (legend["the threshold"],) = canvas.axes.plot(fpr, tpr, "o", color=INK, ms=4.5, zorder=4)
+    caption = f"Closer to the top left is better, and the diagonal is chance. {lines.remark}"
+    return canvas.finish("roc", "ROC curve", caption + _band_note(legend, evidence), legend)
+
+
+def _precision_recall(lines: _Lines, evidence: Evidence) -> Drawing:
+    canvas = _unit_square("Sensitivity (recall)", "Positive predictive value (precision)")
+    # Steps from recall 0, as average precision sums them. Straight lines would flatter.
+    stepped = [
+        (name, {"recall": [0, *c["recall"]], "precision": [c["precision"][0], *c["precision"]]})
+        for name, c in lines.curves
+    ]
+    lines = replace(lines, curves=stepped)
+    legend = lines.draw(canvas, "recall", "precision", drawstyle="steps-pre")
+    caption = lines.remark
+    if counts := _only_counts(evidence):
+        canvas.axes.axhline((counts["tp"] + counts["fn"]) / sum(counts.values()), **_REFERENCE)
+        caption = f"The dashed line is the share of positives. {caption}"
+    return canvas.finish("precision_recall", "Precision and recall", caption, legend)
+
+
+def _calibration(lines: _Lines, evidence: Evidence) -> Drawing:
+    canvas = Canvas(*evidence.terms.calibration_axes, size=(2.75, 2.75))
+    top = min(1, 1.1 * max(max(c["predicted"] + c["observed"]) for _, c in lines.curves)) or 1
+    canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
+    is_flat = all(len(curve["predicted"]) == 1 for _, curve in lines.curves)
+    marker = "o" if is_flat else ""
+    legend = _with_rivals(
+        canvas, lines, evidence, "calibration", "predicted", "observed", marker=marker
+    )
+    canvas.axes.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
+    caption = (
+        f"A lowess curve, which follows the diagonal if the model is calibrated. {lines.remark}"
+    )
+    if risks := evidence.overall.curves.get("risks"):
+        legend |= _histograms(canvas, risks, top, evidence)
+        caption += " The histograms show the predictions, each on a scale of its own."
+    # The file keeps the name that it was released with.
+    return canvas.finish(
+        "reliability", "Calibration", caption + _band_note(legend, evidence), legend
+    )
+
+
+def _histograms(canvas: Canvas, risks: Curve, top: float, evidence: Evidence) -> dict[str, Artist]:
+    """Draw those with the outcome upwards and the others downwards, under the curve."""
+    axes, middle, legend = canvas.axes, -0.14 * top, dict[str, Artist]()
+    names = (
+        [f"“{name}”" for name in evidence.task.classes]
+        if evidence.task.positive
+        else evidence.terms.outcomes
+    )
+    axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= 1.02 * top])
+    for name, key, sign, colour in zip(
+        names[::-1], ("positive", "negative"), (1, -1), (INK, GREY), strict=True
+    ):
+        heights = 0.11 * top * np.divide(risks[key], max(*risks[key], 1))
+        legend[name] = axes.stairs(
+            middle + sign * heights, risks["edges"], baseline=middle, fill=True, color=colour
+        )
+    axes.set_ylim(-0.27 * top, 1.02 * top)
+    return legend
+
+
+def _net_benefit(lines: _Lines, evidence: Evidence) -> Drawing:
+    canvas = Canvas("Threshold probability", "Net benefit")
+    legend = _with_rivals(canvas, lines, evidence, "net_benefit", "threshold", "model")
+    if len(lines.names) == 1:
+        curve = lines.curves[0][1]
+        (legend["treat all"],) = canvas.axes.plot(
+            curve["threshold"], curve["treat_all"], **_REFERENCE
+        )
+    legend["treat none"] = canvas.axes.axhline(0, color=GREY, linewidth=0.9)
+    top = max(0.01, *(max(curve["model"] + curve["treat_all"]) for _, curve in lines.curves))
+    canvas.axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.25 * top))
+    caption = (
+        "Acting on the model helps at the thresholds where its curve is above the others. Net "
+        "benefit is true positives per row, minus false ones weighted by the threshold's odds. "
+        f"{lines.remark}"
+    )
+    return canvas.finish(
+        "net_benefit", "Decision curve", caption + _band_note(legend, evidence), legend
+    )

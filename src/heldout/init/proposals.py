@@ -1,0 +1,362 @@
+"""What `heldout init` proposes for a table, and what it asks the user to check."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.audit.lookalikes import SURE_GROUPS
+from heldout.audit.sample_size import shortage
+from heldout.audit.splits import audit_split
+from heldout.config.base import SPELLINGS
+from heldout.config.data import EVERY_COLUMN, Dialect
+from heldout.config.loading import load_config
+from heldout.core.schema import Finding, Form, notes_on
+from heldout.core.task import TaskKind
+from heldout.errors import HeldoutError
+from heldout.init.columns import (
+    are_codes,
+    holds_codes,
+    horizon_for,
+    namesakes,
+    question_about_events,
+)
+from heldout.init.costs import Shape
+from heldout.init.presets import Effort, Preset, preset_for, unchecked_preset
+from heldout.phrases import counted, fold, fold_name, only_if, quoted, shortest, some
+from heldout.reading.categories import rows_by_word
+from heldout.reading.columns import ColumnReader
+from heldout.reading.missing_codes import is_surely_a_code
+from heldout.reading.names import unit_ids
+from heldout.reading.outcomes import positive_class, read_events, read_times, word_for_events
+from heldout.reading.samples import read_samples
+from heldout.reading.tables import Cells
+from heldout.reading.type_warnings import are_quantities
+from heldout.splits.methods import make_split
+from heldout.storage.layout import REFIT
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
+_SUBGROUPS = ("sex", "gender", "age", "race", "ethnicity", "site", "centre", "center", "hospital")
+_WILL_STOP = "The run will stop until this is fixed."
+_MAX_CLASSES = 20
+_BALANCED = 1 / 3
+"""If a class has a smaller share, a model of middling strength seldom gives it even odds."""
+_TO_CHECK = (
+    "target_leak",
+    "linear_leak",
+    "possible_group",
+    "identifier",
+    "missing_code",
+    "limit_as_missing",
+    "rare_class",
+    "dates_as_numbers",
+    "quantities_as_categories",
+    "quantities_as_classes",
+    "header_rows",
+    "unnamed_columns",
+    "short_rows",
+    "unused_labels",
+    "sas_formats",
+    "unused_index",
+)
+
+
+@dataclass
+class Proposal:
+    """`data` and `split` start with what the flags say. Nothing there is ever replaced."""
+
+    data: dict[str, Any]
+    split: dict[str, Any]
+    effort: Effort
+    targets: list[str] = field(default_factory=list)
+    """All of them. `data` has the first, which decides the task."""
+    threshold: float | str = 0.5
+    rows: int = 0
+    reasons: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
+    suspects: list[str] = field(default_factory=list)
+    """Columns that may give the target away."""
+    group: str | None = None
+    date: str | None = None
+    codes: dict[str, list[str]] = field(default_factory=dict)
+    """By column, the values that may stand for "no value", and that the user must settle."""
+    forms: dict[str, Form] = field(default_factory=dict)
+    sample_size: tuple[bool, str] | None = None
+    subgroups: list[str] = field(default_factory=list)
+
+    def choose(self, section: str, key: str, value: Any, reason: str) -> None:
+        if key not in (keys := getattr(self, section)):
+            keys[key] = value
+            shown = some(value, 10) if isinstance(value, list) else quoted(value)
+            shown = shortest(value) if isinstance(value, float) else shown
+            self.reasons.append(f"{section}.{key} is {shown}: {reason}.")
+
+
+def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
+    """Fill in the proposal, and return the protocol and the models that go with it."""
+    proposal.rows = len(cells.table)
+    reader = ColumnReader(cells, dialect)
+    _target(reader, proposal)
+    _roles(cells, proposal)
+    try:
+        if proposal.data.get("smiles"):
+            return _for_molecules(proposal)
+        _group(cells, proposal)
+        _types(reader, proposal)
+        _subgroups(cells, proposal)
+        return _from_the_audit(proposal)
+    except HeldoutError as error:
+        proposal.checks.append(f"{_WILL_STOP} {error}")
+    columns = len(_without_a_role(cells, proposal))
+    shape = Shape.guessed(proposal.rows, columns, has_molecules=bool(proposal.data.get("smiles")))
+    return unchecked_preset(proposal.effort, shape, proposal.split.get("method", "random"))
+
+
+def _target(reader: ColumnReader, proposal: Proposal) -> None:
+    name = proposal.data["target"]
+    if "event" in proposal.data:
+        _time_to_event(reader, proposal)
+        return
+    if question := question_about_events(reader.cells, name):
+        proposal.checks.append(question)
+    rows = rows_by_word(reader.categories(name))
+    kind, reason = _task(reader, name, len(rows))
+    if kind == "multiclass" and "task" not in proposal.data and all(map(str.isdigit, rows)):
+        proposal.checks.append(
+            "The labels are numbers. If they are amounts, the task is regression."
+        )
+    proposal.choose("data", "task", kind, reason)
+    if proposal.data["task"] == "binary" and rows:
+        try:
+            positive, reason = positive_class(list(rows), None, "--"), "by custom"
+        except HeldoutError:
+            positive, reason = min(sorted(rows), key=rows.__getitem__), "it is the rarer class"
+        proposal.choose("data", "positive", positive, reason)
+        _threshold(reader, proposal)
+
+
+def _threshold(reader: ColumnReader, proposal: Proposal) -> None:
+    """Youden's rule favours neither class, and needs no calibration. F1 ignores true negatives."""
+    by_target = {name: rows_by_word(reader.categories(name)) for name in proposal.targets}
+    shares = [
+        (count / sum(rows.values()), label, name)
+        for name, rows in by_target.items()
+        for label, count in rows.items()
+    ]
+    share, label, name = min(shares)
+    if share < _BALANCED:
+        proposal.threshold = "youden"
+        proposal.reasons.append(
+            f"select.threshold is youden: only {100 * share:.2g}% of {quoted(name)} is "
+            f"{quoted(label)}, and a threshold of 0.5 can miss most such rows. Youden's rule "
+            "takes the one with the highest sensitivity plus specificity on validation rows. If "
+            "you know the risk at which you would act, write that."
+        )
+
+
+def _time_to_event(reader: ColumnReader, proposal: Proposal) -> None:
+    data = proposal.data
+    proposal.choose("data", "task", "survival", "--event says which times are censored")
+    times = np.asarray(read_times(reader, data["target"]))
+    proposal.choose("data", "horizon", *horizon_for(data["target"], times))
+    words = read_events(reader, data["event"], [])
+    word = word_for_events(data["event"], words, data.get("positive"))
+    events = counted(words.to_pylist().count(word), "row")
+    proposal.choose("data", "positive", word, f"by custom it marks an event, which {events} had")
+    others = _without_a_role(reader.cells, proposal)
+    if names := namesakes(others, [data["target"], data["event"]]):
+        proposal.suspects += names
+        proposal.checks.append(
+            f"{some(names)} may be another form of the outcome. If so, list it in data.exclude."
+        )
+
+
+def _task(reader: ColumnReader, name: str, distinct: int) -> tuple[TaskKind, str]:
+    if distinct == 2:
+        return "binary", "the target has two values"
+    try:
+        numbers = np.asarray(reader.numbers(name).drop_null())
+    except HeldoutError:
+        labels = reader.categories(name).drop_null()
+        if distinct > _MAX_CLASSES and not are_codes(name, labels):
+            if _is_mostly_numbers(labels):
+                return "regression", "most of the target's cells are numbers"
+            if are_quantities(pc.unique(labels)):
+                return "regression", "the target's cells are numbers with a unit or a sign"
+        return "multiclass", f"the target has {distinct:,} labels"
+    if distinct <= _MAX_CLASSES and (numbers == numbers.round()).all():
+        return "multiclass", f"the target has only {distinct} whole numbers"
+    return "regression", f"the target has {distinct:,} different numbers"
+
+
+def _is_mostly_numbers(text: pa.ChunkedArray) -> bool:
+    return bool(pc.mean(pc.match_substring_regex(text, r"^[-+]?[\d.,]+$")).as_py() > 0.5)
+
+
+def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
+    data = proposal.data
+    taken = {
+        *proposal.targets,
+        data.get("event"),
+        data.get("id"),
+        proposal.split.get("group"),
+        proposal.split.get("column"),
+        *data.get("exclude", []),
+    }
+    return [name for name in cells.table.column_names if name not in taken]
+
+
+def _roles(cells: Cells, proposal: Proposal) -> None:
+    data, split = proposal.data, proposal.split
+    for name in _without_a_role(cells, proposal):
+        values = pc.unique(cells.text(name))
+        words = {SPELLINGS.get(fold(word or "")) for word in values[:10].to_pylist()}
+        if len(values) < 10 and None not in words and {"train", "test"} <= words:
+            if "method" not in split:
+                proposal.choose("split", "method", "column", "the table comes with a split")
+                proposal.choose("split", "column", name, "it says train or test")
+        elif "smiles" in fold_name(name) or fold_name(name) == "mol":
+            proposal.choose("data", "smiles", name, "its name says that it holds molecules")
+        elif _ID_NAME.search(name) and len(values) == proposal.rows and not values.null_count:
+            proposal.choose("data", "id", name, "it is named like an ID, and differs in every row")
+    if data.get("smiles"):
+        proposal.choose("split", "method", "scaffold", "it tests on new kinds of molecule")
+
+
+def _group(cells: Cells, proposal: Proposal) -> None:
+    """Set the group where it is all but certain. The audit raises the other cases."""
+    if proposal.split.get("method", "random") != "random":
+        return  # A time or a supplied split may part a patient's rows on purpose.
+    repeating = {
+        name: values
+        for name in unit_ids(cells.table.column_names)
+        if name not in (*proposal.targets, proposal.data.get("id"))
+        and len(values := pc.unique(cells.text(name))) < proposal.rows
+    }
+    if proposal.split.get("group", "") is None and repeating:
+        proposal.choose("split", "ungrouped", list(repeating), "--group says that there is none")
+    elif len(repeating) == 1:
+        name, values = repeating.popitem()
+        if len(values) >= SURE_GROUPS and not values.null_count:
+            reason = (
+                f"it is named like the ID of a person or a record, and has {len(values):,} values "
+                f"in {proposal.rows:,} rows. The rows of each stay in one partition"
+            )
+            proposal.choose("split", "group", name, reason)
+
+
+def _types(reader: ColumnReader, proposal: Proposal) -> None:
+    if names := [
+        name for name in _without_a_role(reader.cells, proposal) if holds_codes(reader, name)
+    ]:
+        reason = "its cells mix numbers with codes that have letters, so all are read as codes"
+        proposal.choose("data", "categorical", names, reason)
+
+
+def _subgroups(cells: Cells, proposal: Proposal) -> None:
+    names = [name for name in _without_a_role(cells, proposal) if fold_name(name) in _SUBGROUPS]
+    if names:
+        proposal.subgroups = names
+        proposal.reasons.append(
+            f"evaluate.slices is {some(names, 10)}: reviewers ask for these subgroups' scores."
+        )
+
+
+def _from_the_audit(proposal: Proposal) -> Preset:
+    """Audit the proposed study. Identifiers are taken up, and the rest is for the user to judge."""
+    preset, findings = _audited(proposal)
+    if _list_the_sure_codes(proposal, findings):
+        preset, findings = _audited(proposal)
+    if identifiers := [finding for finding in findings if finding.check == "identifier"]:
+        for finding in identifiers:
+            if finding.count == proposal.rows:
+                proposal.choose("data", "id", finding.columns[0], "it differs in every row")
+        if rest := [f.columns[0] for f in identifiers if f.columns[0] != proposal.data.get("id")]:
+            proposal.choose(
+                "data", "exclude", rest, "such a column names rows, and predicts nothing"
+            )
+        preset, findings = _audited(proposal)
+
+    for finding in findings:
+        if finding.level == "error":
+            proposal.checks.append(f"{_WILL_STOP} {finding.with_examples}")
+        elif finding.check in _TO_CHECK:
+            proposal.checks.append(finding.with_examples)
+        if finding.check.endswith("_leak"):
+            proposal.suspects += [name for name in finding.columns if name not in proposal.suspects]
+        if finding.check == "missing_code":
+            _add(proposal.codes, finding)
+        if finding.check == "possible_group":
+            proposal.group = proposal.group or finding.columns[0]
+    proposal.reasons += notes_on(proposal.forms)
+    if proposal.sample_size:
+        is_short, sentence = proposal.sample_size
+        way_out = " Fewer features, chosen without looking at the outcome, overfit less."
+        (proposal.checks if is_short else proposal.reasons).append(
+            sentence + only_if(is_short, way_out)
+        )
+    if proposal.date and proposal.split.get("method") is None:
+        proposal.checks.append(
+            f"{quoted(proposal.date)} holds dates. If the model will predict later data, split by "
+            "time."
+        )
+    return preset
+
+
+def _list_the_sure_codes(proposal: Proposal, findings: list[Finding]) -> bool:
+    """Add codes such as -999 to data.missing, for the columns in which they lie apart."""
+    given, sure = proposal.data.get("missing", {}), dict[str, list[str]]()
+    for finding in findings:
+        if (
+            finding.check == "missing_code"
+            and finding.level == "error"
+            and is_surely_a_code(finding.value)
+        ):
+            _add(sure, finding)
+            proposal.reasons.append(
+                f"data.missing has {finding.value} for {some(finding.columns, 10)}: it is a usual "
+                "code for no value, and lies far from the others. If it is real, move it to "
+                "data.not_missing."
+            )
+    if sure:
+        keys = given if isinstance(given, dict) else {EVERY_COLUMN: given}
+        proposal.data["missing"] = keys | {
+            name: [*keys.get(name, []), *its] for name, its in sure.items()
+        }
+    return bool(sure)
+
+
+def _add(codes: dict[str, list[str]], finding: Finding) -> None:
+    for name in finding.columns:
+        codes.setdefault(name, []).append(finding.value)
+
+
+def _for_molecules(proposal: Proposal) -> Preset:
+    proposal.checks.append("Only the molecules are features. List others in data.features.")
+    preset, findings = _audited(proposal, invalid_smiles="drop")
+    for finding in findings:
+        if finding.check == "invalid_smiles":
+            reason = f"RDKit can't parse {counted(finding.count, 'row')}, which the report will say"
+            proposal.choose("data", "invalid_smiles", "drop", reason)
+        elif finding.level == "error":
+            proposal.checks.append(f"{_WILL_STOP} {finding.with_examples}")
+    return preset
+
+
+def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
+    keys = proposal.data | data | {"target": proposal.targets}
+    config = load_config({"data": keys, "split": proposal.split})
+    # Descriptors take most of the time that molecules need, and decide nothing here.
+    samples = read_samples(config.data, config.split.columns, wanted=["MolWt"])
+    proposal.forms = samples.schema.forms
+    dates = [name for name, kind in samples.schema.features.items() if kind == "date"]
+    proposal.date = dates[0] if dates else None
+    preset = preset_for(proposal.effort, samples, config.split)
+    split = config.split.model_copy(update=preset.design)
+    first = make_split(samples, split)
+    rows = ~make_split(samples, split, REFIT).rows("unused") if split.refit else first.rows("train")
+    proposal.sample_size = shortage(samples, rows)
+    return preset, audit_split(samples, first, split).findings

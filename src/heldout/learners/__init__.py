@@ -1,1 +1,0 @@
-"""The kinds of model. `learner` has what each must provide."""

@@ -1,0 +1,122 @@
+"""The metrics and curves of a binary task."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.links import SMALLEST_PROBABILITY
+from heldout.core.predictions import Predictions
+from heldout.metrics.bootstrap import Loss
+from heldout.metrics.calibration import Recalibration, expected_calibration_error
+from heldout.metrics.classification import RANKED, Ranking, decision_metrics
+from heldout.metrics.curves import (
+    MAX_POINTS,
+    Curve,
+    NetBenefit,
+    Roc,
+    SmoothCalibration,
+    Trace,
+    calibration_curves,
+    curve,
+    ranked_curves,
+    traced,
+)
+from heldout.metrics.intervals import Basis
+from heldout.metrics.scorer import Values, is_point, only, ratio
+from heldout.metrics.wilson import EffectiveSize, class_sizes, unseen_log_loss
+
+_BLOCK = 2**14  # Its terms stay in the processor's cache.
+
+
+class BinaryScorer:
+    def __init__(self, labels: Floats, predictions: Predictions, threshold: float | Floats) -> None:
+        self._predictions = predictions
+        self._is_positive = labels == 1
+        self._probabilities = predictions.values[:, 0]
+        self._thresholds = np.broadcast_to(threshold, len(labels))
+
+    def measure(self, counts: Floats, names: Collection[str]) -> Values:
+        sums = self._totals[:, None] if is_point(counts) else self._all_terms @ counts.T
+        tn, fp, fn, tp, log_losses, squared_errors = sums
+        total = tn + fp + fn + tp
+        metrics = decision_metrics(tn, fp, fn, tp)
+        metrics |= {"log_loss": log_losses / total, "brier_score": squared_errors / total}
+        if not RANKED.isdisjoint(names):
+            metrics |= self._ranking.measure(counts)
+        if "ece" in names:
+            metrics["ece"] = expected_calibration_error(
+                self._is_positive, self._probabilities, counts
+            )
+        if "observed_expected" in names:
+            metrics["observed_expected"] = ratio(tp + fn, counts @ self._probabilities)
+        if "calibration_slope" in names or "calibration_intercept" in names:
+            metrics |= self._recalibration.measure(counts)
+        return Values(only(names, metrics))
+
+    def basis(self, units: Integers) -> Basis:
+        _, fp, _, tp, log_losses, squared_errors = self._all_terms
+        size, scores = EffectiveSize(squared_errors, units), self._predictions.scores[:, 0]
+        sizes = class_sizes(size, self._is_positive, fp + tp > 0, scores)
+        sizes |= dict.fromkeys(["accuracy", "brier_score"], size.of_all())
+        losses = {"log_loss": Loss.mean_of(log_losses, units)}
+        return Basis(sizes, losses, unseen_log_loss(sizes["accuracy"]))
+
+    def confusion(self) -> dict[str, int]:
+        cells = self._totals[:4].astype(int).tolist()
+        return dict(zip(("tn", "fp", "fn", "tp"), cells, strict=True))
+
+    def _terms(self, rows: slice) -> Floats:
+        """Return whatever is a sum over samples: the four cells, and the two losses."""
+        truth, p = self._is_positive[rows], self._probabilities[rows]
+        decided = p >= self._thresholds[rows]
+        of_truth = np.where(truth, p, 1 - p).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        cells = [~truth & ~decided, ~truth & decided, truth & ~decided, truth & decided]
+        return np.stack([*cells, -np.log(of_truth), (p - truth) ** 2])
+
+    @cached_property
+    def _all_terms(self) -> Floats:
+        return self._terms(slice(None))
+
+    @cached_property
+    def _totals(self) -> Floats:
+        starts = range(0, len(self._is_positive), _BLOCK)
+        return sum((self._terms(slice(at, at + _BLOCK)).sum(axis=1) for at in starts), np.zeros(6))
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        return Ranking(self._is_positive, self._predictions.scores[:, 0])
+
+    @cached_property
+    def _recalibration(self) -> Recalibration:
+        log_odds = self._predictions.linked()[:, 0]
+        return Recalibration(self._is_positive, log_odds)
+
+
+def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
+    is_positive, probabilities = labels == 1, predictions.values[:, 0]
+    return {
+        **ranked_curves(is_positive, predictions.scores[:, 0], MAX_POINTS),
+        **calibration_curves(is_positive, probabilities),
+        "net_benefit": _net_benefit(is_positive, probabilities),
+    }
+
+
+def traces(labels: Floats, predictions: Predictions) -> dict[str, Trace]:
+    is_positive, probabilities = labels == 1, predictions.values[:, 0]
+    return {
+        "roc": Roc(is_positive, predictions.scores[:, 0]),
+        "calibration": SmoothCalibration(is_positive, probabilities),
+        "net_benefit": NetBenefit(is_positive, probabilities),
+    }
+
+
+def _net_benefit(is_positive: Mask, probabilities: Floats) -> Curve:
+    trace, share = NetBenefit(is_positive, probabilities), is_positive.mean()
+    return curve(
+        threshold=trace.x,
+        model=traced(trace, len(probabilities)),
+        treat_all=share - (1 - share) * trace.x / (1 - trace.x),
+    )

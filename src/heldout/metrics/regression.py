@@ -1,0 +1,77 @@
+"""The metrics and curves of a regression task."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Integers
+from heldout.core.predictions import Predictions
+from heldout.metrics.bootstrap import Loss, sums_by
+from heldout.metrics.curves import MAX_POINTS, curve
+from heldout.metrics.intervals import Basis
+from heldout.metrics.scorer import Values, only, ratio
+from heldout.metrics.wilson import EffectiveSize
+
+
+class RegressionScorer:
+    def __init__(self, labels: Floats, predictions: Predictions) -> None:
+        self._labels, self._scores = labels, predictions.scores[:, 0]
+        errors = predictions.values[:, 0] - labels
+        centred = labels - np.median(labels)  # Spares the variance a large cancellation.
+        self._terms = np.stack([np.abs(errors), errors**2, centred, centred**2])
+
+    def measure(self, counts: Floats, names: Collection[str]) -> Values:
+        mae, mse, mean, mean_square = self._terms @ counts.T / counts.sum(axis=1)
+        variance = mean_square - mean**2
+        variance[variance <= 1e-12 * mean_square] = 0  # What rounding leaves of equal labels.
+        metrics = {"mae": mae, "mse": mse, "rmse": np.sqrt(mse), "r2": 1 - ratio(mse, variance)}
+        if "spearman" in names:
+            first, second = (_centred_ranks(levels, counts) for levels in self._levels)
+            spreads = np.vecdot(counts * first, first) * np.vecdot(counts * second, second)
+            metrics["spearman"] = ratio(np.vecdot(counts * first, second), np.sqrt(spreads))
+        return Values(only(names, metrics))
+
+    def basis(self, units: Integers) -> Basis:
+        absolute, squared, centred, _ = self._terms
+        losses = {
+            "mae": Loss.mean_of(absolute, units),
+            "mse": Loss.mean_of(squared, units),
+            "rmse": Loss.mean_of(squared, units, power=0.5),
+        }
+        if (spread := sums_by(units, (centred - centred.mean()) ** 2)).any():
+            losses["r2"] = Loss(losses["mse"].losses, spread, sign=-1, offset=1)
+        # A sample that is ranked at random loses half the range, as it does for an AUC.
+        return Basis({"spearman": 2 * EffectiveSize(absolute, units).of_all()}, losses)
+
+    def confusion(self) -> None:
+        return None
+
+    @cached_property
+    def _levels(self) -> list[Integers]:
+        return [np.unique(v, return_inverse=True)[1] for v in (self._labels, self._scores)]
+
+
+def _centred_ranks(levels: Integers, counts: Floats) -> Floats:
+    """Rank the samples within each resample. Equal values share their mean rank."""
+    sizes = np.array([np.bincount(levels, row) for row in counts])
+    through = sizes.cumsum(axis=1)
+    return np.asarray((through - (sizes + through[:, -1:]) / 2).take(levels, axis=1))
+
+
+def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
+    values = predictions.values[:, 0]
+    order = np.lexsort([labels, values])
+    shown = order[np.unique(np.linspace(0, len(order) - 1, MAX_POINTS).astype(int))]
+    quarters = [rows for rows in np.array_split(np.argsort(values, kind="stable"), 4) if len(rows)]
+    return {
+        "scatter": curve(predicted=values[shown], observed=labels[shown]),
+        "quarters": {
+            "lowest": [values[rows[0]].item() for rows in quarters],
+            "highest": [values[rows[-1]].item() for rows in quarters],
+            "predicted": [values[rows].mean().item() for rows in quarters],
+            "observed": [labels[rows].mean().item() for rows in quarters],
+            "mae": [np.abs(values[rows] - labels[rows]).mean().item() for rows in quarters],
+        },
+    }

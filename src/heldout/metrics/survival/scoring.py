@@ -1,0 +1,161 @@
+"""The metrics of a time-to-event task. The censoring weights come from the scored rows.
+
+An event is compared with every row that outlasts it, and with those censored at its own time.
+"""
+
+import math
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.follow_up import FollowUp, censored_at
+from heldout.core.predictions import Predictions
+from heldout.metrics.intervals import Basis
+from heldout.metrics.scorer import Values, only, ratio
+from heldout.metrics.survival.cox import RiskSets
+from heldout.metrics.wilson import EffectiveSize, size_of_mean
+
+_EVENTS_FOR_ONE_STEP = 150
+"""With so many, one step of Newton's method takes a resample as good as all the way."""
+
+
+class Pairs:
+    """A merge sort's bookkeeping is done once. Each resample then needs only running sums."""
+
+    def __init__(self, times: Floats, events: Mask, scores: Floats) -> None:
+        # Tied events come by rising score, so none of them counts as concordant with another.
+        self._order = np.lexsort([scores, ~events, times])
+        times, events, size = times[self._order], events[self._order], len(times)
+        ranks = np.unique(scores[self._order], return_inverse=True)[1]
+        positions, at = np.arange(size), np.flatnonzero(events)
+        self.events: Integers = self._order[at]
+        """The rows of the events, in the order that `count` has them."""
+        self._outlasting = at[np.searchsorted(times[at], times[at], side="right") - 1] + 1
+
+        keys = ranks * size + positions
+        self._by_score = np.argsort(keys)
+        ends = ranks[at] * size + self._outlasting, (ranks[at] + 1) * size
+        self._tied = [keys[self._by_score].searchsorted(end) for end in ends]
+
+        self._levels = []
+        for level in range((size - 1).bit_length()):
+            keys, is_right = (positions >> (level + 1)) * size + ranks, positions >> level & 1 == 1
+            right = positions[is_right][np.argsort(keys[is_right])]
+            left = np.flatnonzero(~is_right[at])
+            own = keys[at[left]]
+            ends = keys[right].searchsorted(own - ranks[at[left]]), keys[right].searchsorted(own)
+            self._levels.append((right, left, *ends))
+
+    def count(self, counts: Floats) -> tuple[Floats, Floats]:
+        """Return each event's concordant and comparable rows, as (resamples, events).
+
+        A tie in the scores counts as half.
+        """
+        # With a column for each resample, every lookup moves a whole run of memory.
+        weights = np.ascontiguousarray(counts.T.take(self._order, axis=0), np.int32)
+        concordant = np.zeros((len(self.events), len(counts)), np.int32)
+        for right, left, first, last in self._levels:
+            sums = _running_sums(weights.take(right, axis=0))
+            concordant[left] += sums.take(last, axis=0) - sums.take(first, axis=0)
+        sums, by_score = _running_sums(weights), _running_sums(weights.take(self._by_score, axis=0))
+        tied = by_score[self._tied[1]] - by_score[self._tied[0]]
+        return (concordant + tied / 2).T, (sums[-1] - sums[self._outlasting]).T.astype(np.float64)
+
+
+def _running_sums(weights: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(weights) + 1, weights.shape[1]), np.int32)
+    np.cumsum(weights, axis=0, out=sums[1:])
+    return sums
+
+
+class SurvivalScorer:
+    def __init__(self, labels: Floats, predictions: Predictions, horizon: float) -> None:
+        self._labels, self._predictions, self._horizon = labels, predictions, horizon
+        self._rows, self._risks = FollowUp(labels), predictions.values[:, 0]
+        self._scores = predictions.scores[:, 0]
+        self._controls = self._rows.times > horizon
+        self._cases = self._rows.events & ~self._controls
+
+    def measure(self, counts: Floats, names: Collection[str]) -> Values:
+        rows, horizon, metrics = self._rows, self._horizon, {}
+        if "harrell_c" in names or "uno_c" in names:
+            events = self._pairs.events
+            concordant, comparable = (its * counts[:, events] for its in self._pairs.count(counts))
+            metrics["harrell_c"] = ratio(concordant.sum(axis=1), comparable.sum(axis=1))
+        if not set(names) - {"harrell_c"}:
+            return Values(metrics)
+
+        survival, uncensored = rows.survival(counts)
+        weights = rows.weights(uncensored, horizon)
+        if "uno_c" in names:
+            squares = weights[:, events] ** 2 * self._cases[events]
+            metrics["uno_c"] = ratio(np.vecdot(squares, concordant), np.vecdot(squares, comparable))
+        weights *= counts
+        cases, controls = weights @ self._cases, weights @ self._controls
+        # Unless some row outlasts the horizon, the rows say nothing about it.
+        total = np.where(controls > 0, counts.sum(axis=1), np.nan)
+        observed = 1 - survival[:, rows.steps_until(horizon)]
+        brier = weights @ (self._cases - self._risks) ** 2 / total
+        of_a_constant = (cases * (1 - observed) ** 2 + controls * observed**2) / total
+        metrics |= {
+            "roc_auc": ratio(self._ordered_pairs(weights), cases * controls),
+            "brier_score": brier,
+            "ipa": 1 - ratio(brier, of_a_constant),
+            "observed_expected": ratio(observed * total, counts @ self._risks),
+        }
+        if "calibration_slope" in names:
+            metrics["calibration_slope"] = self._slopes(counts)
+        return Values(only(names, metrics))
+
+    def basis(self, units: Integers) -> Basis:
+        size = EffectiveSize((self._cases - self._risks) ** 2, units)
+        cases, controls, everyone = size.of(self._cases), size.of(self._controls), size.of_all()
+        pairs = {
+            "harrell_c": (size.of(self._rows.events), everyone),
+            "uno_c": (cases, everyone),
+            "roc_auc": (cases, controls),
+        }
+        is_constant = not np.ptp(self._scores)
+        sizes = {
+            name: math.inf if is_constant else size_of_mean(its)
+            for name, its in pairs.items()
+            if all(its)
+        }
+        sizes["brier_score"] = size.of(self._cases | self._controls)
+        return Basis(sizes, symmetric=["calibration_slope"])
+
+    def confusion(self) -> dict[str, int]:
+        events = int(self._rows.events.sum())
+        return {"events": events, "censored": len(self._labels) - events}
+
+    def _slopes(self, counts: Floats) -> Floats:
+        sets, linear, slope = self._recalibration
+        if len(sets.events) < _EVENTS_FOR_ONE_STEP or np.isnan(slope):
+            return sets.slopes(linear, counts, np.nan_to_num(slope))
+        return slope + sets.newton_steps(linear, counts, np.array([slope]))
+
+    def _ordered_pairs(self, weights: Floats) -> Floats:
+        """Weigh the pairs in which a case ranks above a control. Ties count half."""
+        controls, below, through = self._ranked_controls
+        sums = np.pad(weights.take(controls, axis=1).cumsum(axis=1), [(0, 0), (1, 0)])
+        lower = sums.take(below, axis=1) + sums.take(through, axis=1)
+        return np.asarray(np.vecdot(weights.compress(self._cases, axis=1), lower) / 2)
+
+    @cached_property
+    def _ranked_controls(self) -> tuple[Integers, Integers, Integers]:
+        controls = np.flatnonzero(self._controls)[np.argsort(self._scores[self._controls])]
+        scores, own = self._scores[controls], self._scores[self._cases]
+        return controls, scores.searchsorted(own), scores.searchsorted(own, side="right")
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        return Pairs(self._rows.times, self._rows.events, self._scores)
+
+    @cached_property
+    def _recalibration(self) -> tuple[RiskSets, Floats, float]:
+        """Resamples lie near the whole sample, so they start from its slope."""
+        sets = RiskSets(censored_at(self._labels, self._horizon))
+        linear = self._predictions.linked()[:, 0]
+        return sets, linear, float(sets.slopes(linear, self._rows.once)[0])

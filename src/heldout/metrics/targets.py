@@ -1,0 +1,113 @@
+"""The scorer for one target or several: each on its labelled samples, and then their mean."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from math import hypot
+from typing import Any, TypeVar
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.predictions import Predictions
+from heldout.core.task import Threshold, threshold_of
+from heldout.metrics.bootstrap import mean_over_targets, sums_by
+from heldout.metrics.classification import ZERO_IF_EMPTY
+from heldout.metrics.intervals import Basis, basis_of
+from heldout.metrics.scorer import Scorer, Values, mean_where
+from heldout.metrics.wilson import size_of_mean
+
+_T = TypeVar("_T")
+
+
+class SeveralScorer:
+    def __init__(self, targets: Mapping[str, tuple[Mask, Scorer | None]]) -> None:
+        """Take each target's labelled rows and its scorer, which is None if it has no label."""
+        self._targets = targets
+
+    def measure(self, counts: Floats, names: Collection[str]) -> Values:
+        parts, labelled = {}, []
+        for target, (rows, scorer) in self._targets.items():
+            its_counts = counts.compress(rows, axis=1)
+            labelled.append(drawn := its_counts.any(axis=1))
+            parts[target] = {name: np.full(len(counts), np.nan) for name in names}
+            if scorer and drawn.any():
+                for name, values in scorer.measure(its_counts[drawn], names).metrics.items():
+                    parts[target][name][drawn] = values
+
+        means = {}
+        for name in names:
+            values = np.column_stack([part[name] for part in parts.values()])
+            counted = np.column_stack(labelled) if name in ZERO_IF_EMPTY else ~np.isnan(values)
+            means[name] = mean_where(values, counted)
+        return Values(means, parts)
+
+    def basis(self, units: Integers) -> Basis:
+        parts = {
+            target: _basis_of_target(scorer, rows, units)
+            for target, (rows, scorer) in self._targets.items()
+            if scorer
+        }
+        return Basis(
+            _combined([part.sizes for part in parts.values()], size_of_mean),
+            _combined([part.losses for part in parts.values()], mean_over_targets),
+            _combined([part.unseen for part in parts.values()], lambda its: hypot(*its) / len(its)),
+            parts,
+        )
+
+    def confusion(self) -> dict[str, Any]:
+        """Return each target's number of labels, and its counts."""
+        return {
+            target: (int(rows.sum()), scorer and scorer.confusion())
+            for target, (rows, scorer) in self._targets.items()
+        }
+
+
+def _basis_of_target(scorer: Scorer, rows: Mask, units: Integers) -> Basis:
+    """A target numbers only the units that have its label. The others get a weight of 0."""
+    labelled, codes = np.unique(units[rows], return_inverse=True)
+    basis, count = basis_of(scorer, codes), int(units.max()) + 1
+    losses = {
+        name: replace(
+            loss,
+            losses=sums_by(labelled, loss.losses, count),
+            weights=sums_by(labelled, loss.weights, count),
+        )
+        for name, loss in basis.losses.items()
+    }
+    return replace(basis, losses=losses)
+
+
+def _combined(tables: list[dict[str, _T]], combine: Callable[[list[_T]], _T]) -> dict[str, _T]:
+    names = dict.fromkeys(name for table in tables for name in table)
+    return {name: combine([table[name] for table in tables if name in table]) for name in names}
+
+
+def scorer_for(labels: Floats, predictions: Predictions, threshold: Threshold | Floats) -> Scorer:
+    """An array of thresholds has one for each label, as the rows of several splits need."""
+    if predictions.task.targets:
+        targets = {}
+        for at, (name, rows, its_labels, its) in enumerate(predictions.of_targets(labels)):
+            own = (
+                threshold[rows, at]
+                if isinstance(threshold, np.ndarray)
+                else threshold_of(threshold, name)
+            )
+            targets[name] = rows, scorer_for(its_labels, its, own) if rows.any() else None
+        return SeveralScorer(targets)
+    assert not isinstance(threshold, dict)
+    return predictions.task.scorer(labels, predictions, threshold)
+
+
+def metric_value(
+    name: str, labels: Floats, predictions: Predictions, threshold: Threshold = None
+) -> float | None:
+    values = scorer_for(labels, predictions, threshold).measure(np.ones((1, len(labels))), [name])
+    return reported(values.metrics)[name]
+
+
+def reported(point: Mapping[str, Floats]) -> dict[str, float | None]:
+    """Return point estimates as they are reported: an undefined one is None or, by custom, 0."""
+    return {
+        name: float(value[0]) if np.isfinite(value[0]) else 0.0 if name in ZERO_IF_EMPTY else None
+        for name, value in point.items()
+    }

@@ -1,0 +1,165 @@
+"""Cox regression. A solution's intercept is the log of the baseline hazard at the horizon."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+from scipy.special import chdtrc
+
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.metrics.survival.cox import RiskSets, log_baseline
+from heldout.models.glm.unpenalised import Solution, cluster_robust, whitened
+
+_VANISHING, _FLAT = 1e-10, 1e-5
+"""A penalty that keeps the steps finite, and the information below which a direction is open."""
+_MAX_STEPS = 200
+
+
+def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | None) -> Solution:
+    back, collinear = whitened(inputs)
+    back = back[1:, 1:]
+    design, sets = (inputs - inputs.mean(axis=0)) @ back, RiskSets(labels)
+    weights = _newton(design, sets, _VANISHING * np.eye(design.shape[1]))
+    information, means = _information(design, sets, weights)
+    sizes, axes = np.linalg.eigh(information)
+    unbounded, root = (
+        axes[:, sizes < _FLAT],
+        axes[:, sizes >= _FLAT] / np.sqrt(sizes[sizes >= _FLAT]),
+    )
+
+    # Grambsch and Therneau's test: do Schoenfeld's residuals drift with the rank of the time?
+    residuals = design[sets.events] - sets.mean_among_ties(means).T
+    ranks = sets.mean_among_ties(np.linspace(-1, 1, len(sets.events)))
+    drift = root @ (root.T @ (ranks @ residuals)) / (np.sqrt(np.mean(ranks**2)) or np.nan)
+
+    def derivatives(kept: Mask) -> tuple[Floats, Floats]:
+        own, its = design[kept], RiskSets(labels[kept])
+        return its.loss(own @ weights)[1] @ own, _information(own, its, weights)[0]
+
+    spread, freedom = root, np.inf
+    if groups is not None:
+        spread, freedom = cluster_robust(
+            root, groups, lambda: _scores(design, sets, weights), derivatives
+        )
+    if unbounded.size:  # For predicting, only those directions are shrunk to finite values.
+        onto = unbounded @ unbounded.T
+        weights += onto @ (_newton(design, sets, _VANISHING * np.eye(len(onto)) + onto) - weights)
+
+    def of_inputs(directions: Floats) -> Floats:
+        """The baseline moves against a direction, so that rows with events keep their hazard."""
+        slopes = back @ directions
+        return np.vstack([-inputs[sets.events].mean(axis=0) @ slopes, slopes])[:, None]
+
+    return Solution(
+        _with_baseline(inputs, labels, horizon, back @ weights),
+        collinear,
+        of_inputs(unbounded),
+        of_inputs(spread),
+        freedom,
+        drift=(of_inputs(drift[:, None]), of_inputs(root)),
+        plain=of_inputs(root),
+    )
+
+
+def drift_tests(drifts: Floats, roots: Floats) -> Floats:
+    """Return each term's p-value, given its drift and a square root of the covariance."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(chdtrc(1, drifts**2 / (roots**2).sum(axis=1)))
+
+
+def fit_penalised_cox(
+    inputs: Floats, labels: Floats, horizon: float, lasso_share: float, strength: float
+) -> Solution:
+    start = np.zeros(inputs.shape[1])
+    slopes = _penalised(inputs, RiskSets(labels), lasso_share, strength, start, 1e-14)
+    return Solution(_with_baseline(inputs, labels, horizon, slopes))
+
+
+def cox_strengths(inputs: Floats, labels: Floats, lasso_share: float) -> Floats:
+    """Return strengths from one that leaves next to no slope to next to no penalty."""
+    if not lasso_share:
+        top = np.ceil(np.log10(max(inputs.shape[1], 10)))
+        return np.asarray(10 ** np.arange(top, np.log10(1e-2 / len(inputs)), -0.5))
+    gradient = RiskSets(labels).loss(np.zeros(len(inputs)))[1] @ inputs / len(inputs)
+    return np.asarray((np.abs(gradient).max() or 1) / lasso_share * np.geomspace(1, 1e-3, 20))
+
+
+def cox_losses(
+    inputs: Floats, labels: Floats, lasso_share: float, held_out: Mask, strengths: Floats
+) -> Iterator[float]:
+    """Yield each strength's cross-validated loss: what the held-out rows add to the whole loss.
+
+    Risk sets add a large constant, which would hide when the loss turns up. So the loss without
+    inputs is set to two for each event.
+    """
+    whole, folds = RiskSets(labels), [(inputs[~rows], RiskSets(labels[~rows])) for rows in held_out]
+    fits = np.zeros((len(folds), inputs.shape[1]))
+
+    def added() -> float:
+        pairs = zip(folds, fits, strict=True)
+        return sum(whole.loss(inputs @ fit)[0] - sets.loss(x @ fit)[0] for (x, sets), fit in pairs)
+
+    constant = added() - 2 * len(whole.events)
+    for strength in strengths:
+        for fit, (x, sets) in zip(fits, folds, strict=True):
+            fit[:] = _penalised(x, sets, lasso_share, strength, fit, 1e-7)
+        yield max(added() - constant, 1e-9)
+
+
+def _penalised(
+    inputs: Floats, sets: RiskSets, share: float, strength: float, start: Floats, tolerance: float
+) -> Floats:
+    """For a lasso, each slope is a positive part minus a negative one, which makes it smooth."""
+    signs = np.array([[1.0], [-1.0]] if share else [[1.0]])
+
+    def objective(parts: Floats) -> tuple[float, Floats]:
+        slopes = (signs * parts.reshape(len(signs), -1)).sum(axis=0)
+        loss, gradient = sets.loss(inputs @ slopes)
+        ridge = strength * (1 - share) * slopes
+        value = loss / len(inputs) + ridge @ slopes / 2 + strength * share * parts.sum()
+        return value, (signs * (gradient @ inputs / len(inputs) + ridge) + strength * share).ravel()
+
+    parts = (signs * start).clip(min=0).ravel() if share else start
+    bounds = Bounds(0 if share else -np.inf, np.inf)
+    options: Any = {"ftol": tolerance, "gtol": 1e3 * tolerance, "maxiter": 2000}
+    found = minimize(objective, parts, method="L-BFGS-B", jac=True, bounds=bounds, options=options)
+    return np.asarray((signs * found.x.reshape(len(signs), -1)).sum(axis=0))
+
+
+def _with_baseline(inputs: Floats, labels: Floats, horizon: float, slopes: Floats) -> Floats:
+    return np.append(log_baseline(labels, inputs @ slopes, horizon), slopes)[:, None]
+
+
+def _newton(design: Floats, sets: RiskSets, penalty: Floats) -> Floats:
+    def objective(weights: Floats) -> tuple[float, Floats]:
+        loss, gradient = sets.loss(design @ weights)
+        return loss + float(weights @ penalty @ weights) / 2, gradient @ design + penalty @ weights
+
+    weights = np.zeros(design.shape[1])
+    for _ in range(_MAX_STEPS):
+        loss, gradient = objective(weights)
+        step = np.linalg.lstsq(_information(design, sets, weights)[0] + penalty, gradient)[0]
+        is_last = gradient @ step < 1e-11
+        while objective(weights - step)[0] > loss + 1e-9 * (1 + abs(loss)):
+            step /= 2
+        weights -= step
+        if is_last:
+            break
+    return weights
+
+
+def _information(design: Floats, sets: RiskSets, weights: Floats) -> tuple[Floats, Floats]:
+    """Also return the inputs' means in each risk set, as (inputs, events)."""
+    relative, totals = sets.hazards(design @ weights)
+    means = sets.sums(design.T * relative) / totals
+    return (design.T * (relative * sets.spread(1 / totals))) @ design - means @ means.T, means
+
+
+def _scores(design: Floats, sets: RiskSets, weights: Floats) -> Floats:
+    """Return each row's score residuals, for Lin and Wei's sandwich."""
+    relative, totals = sets.hazards(design @ weights)
+    means = _information(design, sets, weights)[1]
+    scores = relative * (sets.spread(means / totals) - design.T * sets.spread(1 / totals))
+    scores[:, sets.events] += design[sets.events].T - sets.mean_among_ties(means)
+    return np.asarray(scores.T)

@@ -1,0 +1,250 @@
+"""Fitting a glm to each target's labelled training rows."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Integers
+from heldout.core.task import Task
+from heldout.errors import HeldoutError
+from heldout.models.glm.checks import flagged_columns, reference_levels, spline_columns
+from heldout.models.glm.cox import cox_losses, cox_strengths, fit_cox, fit_penalised_cox
+from heldout.models.glm.design import Block, design_matrix, spans_of
+from heldout.models.glm.estimates import Estimates
+from heldout.models.glm.fitted import Coefficient, FittedGlm, StoredGlm
+from heldout.models.glm.imputation import completions, fit_imputer
+from heldout.models.glm.kind import IMPUTATIONS, Glm
+from heldout.models.glm.outcome import Outcome
+from heldout.models.glm.penalised import (
+    Lasso,
+    best_strength,
+    fit_lasso,
+    fit_ridge,
+    held_out_rows,
+    lasso_losses,
+    ridge_losses,
+    ridge_strengths,
+)
+from heldout.models.glm.terms import INTERCEPT, Terms, position_of
+from heldout.models.glm.unpenalised import Solution, fit_unpenalised
+from heldout.models.learner import FitContext, Run
+from heldout.models.prepared import Prepared
+from heldout.phrases import counted, listed, only_if, quoted
+from heldout.splits.units import codes_of, first_rows
+
+log = logging.getLogger(__name__)
+_INNER_IMPUTATIONS = 5
+"""An inner fold only predicts, and no one sees its intervals."""
+
+
+def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
+    started, task, preprocessing = time.perf_counter(), train.task, train.preprocessing
+    train.require_features()
+    kinds = {name: encoder.type for name, encoder in preprocessing.features.items()}
+    splines = spline_columns(model.splines, kinds, "A glm's ")
+    wanted = reference_levels(model.reference, kinds, task, train.spec.targets, "A glm's ")
+    flagged = flagged_columns(model.missing_indicators, kinds, "A glm's ")
+    blocks = {
+        name: Block.fit(
+            train.rows[name],
+            encoder,
+            model.knots if name in splines else 0,
+            imputes=model.penalty == "none" and name not in flagged,
+        )
+        for name, encoder in preprocessing.features.items()
+    }
+    spans, imputations = spans_of(blocks), IMPUTATIONS if context.is_kept else _INNER_IMPUTATIONS
+    terms = Terms(blocks, preprocessing, wanted)
+    all_inputs = design_matrix(blocks, preprocessing, train.rows, _molecular(train))
+    weights: list[list[float] | None] = []
+    strengths, coefficients = [], list[Coefficient]()
+    problems = [
+        f"In some training rows of a glm, {quoted(name)} has too few values for {model.knots} "
+        "knots, so it got a straight line."
+        for name in splines
+        if not blocks[name].knots
+    ]
+    problems += [
+        f"In some training rows of a glm, the reference level of {quoted(name)} is absent or too "
+        "rare for a term, so the most common level took its place."
+        for name in terms.lacking
+    ]
+    columns = train.labels.reshape(len(all_inputs), -1).T
+    for target, labels in zip(train.spec.targets, columns, strict=True):
+        rows = ~np.isnan(labels)
+        if not rows.any():
+            raise HeldoutError(f"{quoted(target)} has no label in the training rows. Remove it.")
+        inputs = all_inputs if rows.all() else all_inputs[rows]
+        outcome = Outcome.of(labels[rows], task)
+        groups = _if_shared(None if train.groups is None else train.groups[rows])
+        if len(outcome.classes) == 1:  # One of several targets can have one class.
+            strength, solution = 0.0, _of_one_class(inputs, outcome)
+        elif model.penalty == "none":
+            _require_enough_rows(terms, spans, inputs)
+            if groups is not None and not train.spec.has_groups:
+                groups = _if_dependent(groups, inputs, labels[rows])
+            strength, solution = 0.0, _unpenalised(inputs, spans, outcome, groups, imputations)
+        else:
+            strength, solution = _penalised(model, inputs, outcome, groups)
+        estimates = Estimates(terms, inputs, outcome, groups, solution)
+        strengths.append(strength)
+        weights += _of_each_output(solution.weights, outcome, task)
+        coefficients += _coefficients(estimates, task, target, wanted.get(target))
+        problems += estimates.problems()
+
+    problems = list(dict.fromkeys(problems))
+    for line in [*problems, *only_if(any(strengths), [f"Strength of the penalty: {strengths}."])]:
+        log.info("%s", line)
+    imputer, imputed = None, [name for name, block in blocks.items() if block.is_imputed]
+    if imputed:
+        width = max(span.stop for span in spans.values())
+        imputer = fit_imputer(all_inputs[:, :width], list(spans.values()))
+    stored = StoredGlm(
+        task=task,
+        blocks=blocks,
+        has_molecules=bool(preprocessing.molecules),
+        weights=weights,
+        strengths=strengths,
+        coefficients=coefficients,
+        problems=problems,
+        imputer=imputer,
+        if_missing=terms.if_missing(imputer, imputed) if imputer else {},
+        incomplete=[
+            term.name for term in terms.each if np.isnan(all_inputs[:, term.position]).any()
+        ],
+    )
+    seconds = round(time.perf_counter() - started, 3)
+    run = Run(seed=context.seed, threads=context.threads, seconds=seconds)
+    return FittedGlm(stored, preprocessing, run)
+
+
+def _molecular(train: Prepared) -> Floats:
+    """`Prepared.rows` has only the SMILES, so these come from the shared inputs."""
+    if not train.preprocessing.molecules:
+        return np.empty((len(train.rows), 0))
+    width = len(train.preprocessing.molecules.columns())
+    return train.inputs.unpack()[:, -width:].astype(np.float64)
+
+
+def _if_shared(groups: Integers | None) -> Integers | None:
+    return None if groups is None or len(np.unique(groups)) == len(groups) else groups
+
+
+def _if_dependent(groups: Integers, inputs: Floats, labels: Floats) -> Integers | None:
+    """Drop undeclared groups that are only rows with identical features, unless they are copies.
+
+    Copies share their outcome, which rows that coincide do only by chance. And they matter only
+    if there are enough of them to add a tenth to a variance.
+    """
+    codes = codes_of(groups)
+    firsts = first_rows(codes)
+    repeats = np.flatnonzero(firsts != np.arange(len(codes)))
+    if not np.array_equal(inputs[repeats], inputs[firsts[repeats]], equal_nan=True):
+        return groups  # Such as the molecules of a scaffold.
+    shares = np.unique(labels, return_counts=True)[1] / len(labels)
+    differ, by_chance = np.mean(labels[repeats] != labels[firsts[repeats]]), 1 - shares @ shares
+    are_many = len(repeats) >= 5 and np.bincount(codes)[codes].mean() > 1.1
+    return groups if are_many and differ < by_chance / 2 else None
+
+
+def _of_one_class(inputs: Floats, outcome: Outcome) -> Solution:
+    weights = np.zeros((1 + inputs.shape[1], 1))
+    weights[0] = np.log(2 * len(inputs) + 1) * (1 if outcome.classes[0] else -1)
+    return Solution(weights)
+
+
+def _unpenalised(
+    inputs: Floats,
+    spans: Mapping[str, slice],
+    outcome: Outcome,
+    groups: Integers | None,
+    imputations: int,
+) -> Solution:
+    def fit(complete: Floats) -> Solution:
+        if outcome.times is not None:
+            return fit_cox(complete, outcome.times, outcome.horizon, groups)
+        return fit_unpenalised(complete, outcome, groups)
+
+    if not np.isnan(inputs).any():
+        return fit(inputs)
+    completed = completions(inputs, list(spans.values()), outcome, groups, imputations)
+    return Solution.pooled([fit(each) for each in completed])
+
+
+def _penalised(
+    model: Glm, inputs: Floats, outcome: Outcome, groups: Integers | None
+) -> tuple[float, Solution]:
+    strength, share = model.strength or _choose(model, inputs, outcome, groups), model.lasso_share
+    if outcome.times is not None:
+        return strength, fit_penalised_cox(inputs, outcome.times, outcome.horizon, share, strength)
+    if share:
+        return strength, Solution(fit_lasso(inputs, outcome, share, strength))
+    return strength, Solution(fit_ridge(inputs, outcome, strength))
+
+
+def _choose(model: Glm, inputs: Floats, outcome: Outcome, groups: Integers | None) -> float:
+    held_out, share = held_out_rows(outcome, groups, model.strength_folds), model.lasso_share
+    if not held_out.any():
+        return 1 / len(inputs)  # Nothing can be held out. This is scikit-learn's default.
+    if (times := outcome.times) is not None:
+        strengths = cox_strengths(inputs, times, share)
+        return best_strength(strengths, cox_losses(inputs, times, share, held_out, strengths))
+    if share:
+        strengths = Lasso(inputs, outcome, share, np.ones(len(inputs), bool)).strengths()
+        return best_strength(strengths, lasso_losses(inputs, outcome, share, held_out, strengths))
+    strengths = ridge_strengths(inputs, outcome)
+    return best_strength(strengths, ridge_losses(inputs, outcome, held_out, strengths))
+
+
+def _require_enough_rows(terms: Terms, spans: Mapping[str, slice], inputs: Floats) -> None:
+    if (rows := len(inputs)) <= (count := len(terms.each) + 1):
+        most = Counter(term.column for term in terms.each).most_common(5)
+        raise HeldoutError(
+            f"A glm without a penalty needs more rows than terms, but has {counted(count, 'term')} "
+            f"and {counted(rows, 'training row')} in one fit. The columns with the most terms are "
+            f"{listed(f'{quoted(name)} ({its:,})' for name, its in most)}. Give it fewer "
+            "`features`, or use `penalty: ridge`."
+        )
+    for name, span in spans.items():
+        if (known := int(np.isfinite(inputs[:, span.start]).sum())) <= count:
+            raise HeldoutError(
+                f"A glm without a penalty can't impute {quoted(name)}, which has a value in only "
+                f"{counted(known, 'training row')} of one fit, for {counted(count, 'term')}. Put "
+                "it in the model's `exclude` or `missing_indicators`, or use `penalty: ridge`."
+            )
+
+
+def _of_each_output(weights: Floats, outcome: Outcome, task: Task) -> list[list[float] | None]:
+    weights = weights * outcome.scaling.scale
+    weights[0] += outcome.scaling.center
+    if not task.has_an_output_per_class:
+        return [weights[:, 0].tolist()]
+    by_class = dict(zip(outcome.classes, _per_class(weights, outcome).T.tolist(), strict=True))
+    return [by_class.get(label) for label in range(task.n_outputs)]
+
+
+def _per_class(weights: Floats, outcome: Outcome) -> Floats:
+    return np.pad(weights, ((0, 0), (1, 0))) if len(outcome.classes) == 2 else weights
+
+
+def _coefficients(
+    estimates: Estimates, task: Task, target: str, wanted: str | None
+) -> Iterator[Coefficient]:
+    outcome, name = estimates.outcome, target if task.targets else ""
+    if len(outcome.classes) == 1:
+        note = "no estimate: the training rows have one class"
+        yield Coefficient(term=INTERCEPT, outcome=name, note=note)
+    elif not task.has_an_output_per_class:
+        yield from estimates.coefficients(0, None, outcome=name)
+    elif len(classes := [task.classes[label] for label in outcome.classes]) == 2:
+        yield from estimates.coefficients(0, None, outcome=classes[1], reference_class=classes[0])
+    else:
+        base = position_of(wanted, classes)
+        base = int(np.bincount(outcome.labels).argmax()) if base is None else base
+        for at, each in enumerate(classes):
+            if at != base:
+                names = {"outcome": each, "reference_class": classes[base]}
+                yield from estimates.coefficients(at, base, **names)

@@ -1,0 +1,74 @@
+"""One target as a glm sees it, with its loss."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Integers
+from heldout.core.follow_up import times_and_events
+from heldout.core.task import Task
+from heldout.features.preprocessing import Scaling
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A linear predictor has the shape (outputs, ..., rows). Two classes share one output."""
+
+    values: Floats
+    """Of shape (outputs, rows): standardised numbers, or an indicator of each output's class."""
+    classes: list[int]
+    """Those that the rows have. Empty for regression."""
+    labels: Integers
+    """Positions in `classes`."""
+    scaling: Scaling
+    times: Floats | None = None
+    """For a Cox model, the task's own labels. The classes then say which rows had an event."""
+    horizon: float = 0
+
+    @classmethod
+    def of(cls, labels: Floats, task: Task) -> Self:
+        if task.has_events:
+            events = times_and_events(labels)[1].astype(np.intp)
+            return cls(
+                events[None].astype(np.float64),
+                [0, 1],
+                events,
+                Scaling(),
+                labels,
+                **task.settings(),
+            )
+        if not task.has_classes:
+            scaling = Scaling.fit(labels)
+            return cls(scaling.apply(labels)[None], [], np.zeros(len(labels), np.intp), scaling)
+        classes, positions = np.unique(labels.astype(np.intp), return_inverse=True)
+        indicators = np.eye(len(classes))[:, positions]
+        values = indicators[1:] if len(classes) == 2 else indicators
+        return cls(values, classes.tolist(), positions, Scaling())
+
+    def means(self, linear: Floats) -> Floats:
+        if not self.classes:
+            return linear
+        if len(linear) == 1:
+            return np.asarray(0.5 + 0.5 * np.tanh(linear / 2))
+        shares = np.exp(linear - linear.max(axis=0))
+        return np.asarray(shares / shares.sum(axis=0))
+
+    def losses(self, linear: Floats) -> Floats:
+        """Return each row's negative log-likelihood, or half of its squared error."""
+        values = self.values if linear.ndim == 2 else self.values[:, None]
+        if not self.classes:
+            return np.asarray((linear[0] - values[0]) ** 2 / 2)
+        if len(linear) == 1:
+            total = np.maximum(linear[0], 0) + np.log1p(np.exp(-np.abs(linear[0])))
+        else:
+            top = linear.max(axis=0)
+            total = top + np.log(np.exp(linear - top).sum(axis=0))
+        return np.asarray(total - (values * linear).sum(axis=0))
+
+    def intercepts(self, row_weights: Floats) -> Floats:
+        """Return the fit without inputs, for weights that sum to 1 along their last axis."""
+        means = self.values @ row_weights.T
+        if not self.classes:
+            return means
+        return np.asarray(np.log(means / (1 - means) if len(means) == 1 else means))

@@ -1,0 +1,136 @@
+"""What every kind of model that trains provides.
+
+A learner is its section of the config, so planning a run imports its module. It therefore imports
+its libraries inside its methods.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from heldout.config.models import Model, Trainable
+from heldout.config.split import Split
+from heldout.storage.records import Stored
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from heldout.core.predictions import Predictions
+    from heldout.features.preprocessing import Preprocessing
+    from heldout.models.prepared import Prepared
+    from heldout.storage.records import Provenance
+
+IN_A_FILE = r".+\.py:[A-Za-z_]\w*"
+STOPPING_SHARE = 0.2
+"""Of a fit's rows, those that tell it when to stop, if no others may."""
+Track = Callable[[str, Sequence[object]], None]
+"""Takes the name of a fit, and a dataclass for each of its epochs so far."""
+
+
+class Run(Stored):
+    seed: int
+    device: str = "cpu"
+    threads: int
+    seconds: float
+
+
+class NetworkRun(Run):
+    monitor: str
+    best_epoch: int
+    best_score: float
+    stopped_epoch: int
+    """The last epoch that ran."""
+    stopped_early: bool
+    resumed_from_epoch: int | None
+    parameters: int
+    own: dict[str, str] = {}
+    """The name of each `loss`, `optimizer` or `scheduler` that the user's file made."""
+
+
+class EstimatorRun(Run):
+    estimator: str
+
+
+class TreesRun(Run):
+    rounds: list[int]
+    """For each target, the boosting rounds that were kept, or a forest's trees."""
+
+
+class Predictor(Protocol):
+    def predict(self, rows: "pa.Table") -> "Predictions":
+        """Predict typed rows, with its own preprocessing. No row depends on the others."""
+
+
+class Fitted(Predictor, Protocol):
+    def save(self, folder: Path, provenance: "Provenance") -> None:
+        """Write the files in its learner's `stored`."""
+
+
+@dataclass(frozen=True)
+class FitContext:
+    seed: int
+    threads: int
+    progress: Path
+    """Where a long fit may keep the state from which it resumes."""
+    fingerprint: str
+    """A digest of the data, the settings and the code. State with another one is not to be used."""
+    checkpoint_seconds: float
+    name: str = ""
+    """Such as "split-0/net/seed-0", and then "/fold-1" for an inner fold."""
+    track: Track = lambda name, history: None
+    is_kept: bool = True
+    """If not, the fit only predicts its fold, and nothing else of it is seen."""
+
+
+class Learner(Trainable):
+    stored: ClassVar[dict[str, str]]
+    """A member's files. `weights` is all that `load_predictor` reads, and `run` holds a `Run`."""
+    rule_name: ClassVar[str | None] = None
+    """The name of the rule that trains it. Default: train_<kind>."""
+    needs_validation: ClassVar[bool] = False
+    """Whether validation rows decide when it stops. Then it also defines `fit_again`."""
+    holds_rows_unpacked: ClassVar[bool] = True
+    base_mem_mb: ClassVar[int] = 3000
+    base_minutes: ClassVar[int] = 10
+
+    @abstractmethod
+    def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
+        """`validation` is None only for a learner that doesn't need it."""
+
+    def fit_again(self, stopped: Fitted, train: "Prepared", context: FitContext) -> Fitted:
+        """Fit on all rows, for as long as `stopped` found best while some were held out."""
+        raise NotImplementedError
+
+    @classmethod
+    @abstractmethod
+    def load_predictor(
+        cls, weights: Path, preprocessing: "Preprocessing", device: str, threads: int
+    ) -> Predictor: ...
+
+    def stored_folds(self, split: Split) -> int | None:
+        """Return how many inner folds' fits a member averages, or None if it has a single fit.
+
+        In time, no inner fit learns from the newest rows, which matter most.
+        """
+        return split.inner_folds if self.needs_validation and split.method != "time" else None
+
+    @property
+    def reads_rows(self) -> bool:
+        """Whether `fit` needs `Prepared.rows`, the columns before preprocessing."""
+        return False
+
+    @property
+    def unused_code(self) -> tuple[str, ...]:
+        """What `fit` could reach, but never does with these settings. It reruns nothing."""
+        return ()
+
+    def training_minutes(self, mb: float) -> float:
+        """Estimate how long to ask a cluster for, given the size of the inputs."""
+        return mb / 5
+
+
+def as_learner(model: Model) -> Learner:
+    assert isinstance(model, Learner)
+    return model

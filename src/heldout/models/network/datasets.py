@@ -1,0 +1,78 @@
+"""Inputs that aren't a table: a user's Dataset, with heldout's labels beside it."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from typing import Any
+
+import pyarrow as pa
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, IterableDataset
+
+from heldout.errors import HeldoutError
+from heldout.models import Spec
+from heldout.models.network.kinds import Torch
+from heldout.training.batches import Batch, cut
+from heldout.user_code import function_at, hook_beside
+
+
+def fit_dataset(model: Torch, rows: pa.Table, spec: Spec) -> Any:
+    """Call the user's hook, and return its result as `predict` will load it."""
+    hook = hook_beside(str(model.dataset), "fit_dataset")
+    fitted = hook and hook(rows.to_pandas(), spec)
+    try:
+        return json.loads(json.dumps(fitted, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise HeldoutError(
+            f"What fit_dataset returned can't be stored: {error}. Return dicts, lists, text and "
+            "finite numbers; .tolist() turns an array into those."
+        ) from None
+
+
+class DatasetRows:
+    """Item n of the Dataset is row n. It never sees a label."""
+
+    def __init__(self, model: Torch, rows: pa.Table, spec: Spec, targets: Tensor) -> None:
+        path = str(model.dataset)
+        self._dataset = function_at(path)(rows.to_pandas(), spec)
+        self._collate = hook_beside(path, "collate")
+        self._workers, self._targets = model.workers, targets
+        size = len(self._dataset) if isinstance(self._dataset, Sized) else None
+        if size != len(rows) or isinstance(self._dataset, IterableDataset):
+            found = "no items to index" if size in (None, len(rows)) else f"{size:,} items"
+            raise HeldoutError(
+                f"{path} returned {found} for {len(rows):,} rows. Return a Dataset with a length, "
+                "whose item n is the input of row n."
+            )
+
+    def in_order(self, batch_size: int) -> Iterator[Batch]:
+        return self._batches(torch.arange(len(self._targets)).split(batch_size))
+
+    def shuffled(self, batch_size: int, generator: torch.Generator) -> Iterator[Batch]:
+        order = torch.randperm(len(self._targets), generator=generator)
+        return self._batches(cut(order, batch_size))
+
+    def _batches(self, batches: Sequence[Tensor]) -> Iterator[Batch]:
+        loader = DataLoader(
+            self._dataset,
+            batch_sampler=[rows.tolist() for rows in batches],
+            collate_fn=self._collate,
+            num_workers=self._workers,
+            # A spawned worker would run the job's whole script again.
+            multiprocessing_context="fork" if self._workers else None,
+        )
+        device = self._targets.device
+        for inputs, rows in zip(loader, batches, strict=True):
+            yield _moved(inputs, device), self._targets[rows.to(device)]
+
+
+def _moved(value: Any, device: torch.device) -> Any:
+    if hasattr(value, "to"):
+        moved = value.to(device)
+        return value if moved is None else moved
+    if isinstance(value, Mapping):
+        return {key: _moved(item, device) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = [_moved(item, device) for item in value]
+        return getattr(value, "_make", type(value))(items)
+    return value

@@ -1,0 +1,310 @@
+"""The train stage: one network with one seed."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import Tensor, nn
+
+from heldout.config.train import ClassWeight
+from heldout.core.arrays import Floats
+from heldout.early_stopping import EarlyStopping
+from heldout.errors import HeldoutError
+from heldout.models.learner import FitContext, NetworkRun
+from heldout.models.network.datasets import DatasetRows, fit_dataset
+from heldout.models.network.fitted import Blueprint, Checkpoint, NetworkPredictor
+from heldout.models.network.kinds import Network, has_dataset
+from heldout.models.network.layers import fit_bins
+from heldout.models.prepared import Prepared
+from heldout.phrases import quoted, some
+from heldout.reading.categories import spelling_key
+from heldout.storage.parquet import write_table
+from heldout.storage.records import Provenance
+from heldout.training import mean_loss
+from heldout.training.batches import Batch, Rows, table_rows
+from heldout.training.checkpoints import Resumer
+from heldout.training.devices import explaining_memory, in_batches_that_fit, set_up_device
+from heldout.training.epoch_hook import call_hook
+from heldout.training.loop import Epoch, Forward, Training, fit, repeat
+from heldout.training.losses import SummedLoss
+from heldout.training.optimizers import updater_for
+from heldout.user_code import seed_everything
+
+log = logging.getLogger(__name__)
+# YAML turns each of these words into a boolean.
+_BOOLEANS = {"True": ("yes", "on"), "False": ("no", "off")}
+
+
+def check_outputs(network: nn.Module, batch: Batch, blueprint: Blueprint) -> None:
+    # Not in inference mode: lazy layers make their weights in this first call.
+    with torch.no_grad():
+        outputs = network.eval()(batch[0])
+    wanted = len(batch[1]), blueprint.spec.n_outputs
+    if not isinstance(outputs, Tensor) or outputs.shape != wanted:
+        is_tensor = isinstance(outputs, Tensor)
+        found = f"shape {tuple(outputs.shape)}" if is_tensor else f"a {type(outputs).__name__}"
+        raise HeldoutError(
+            f"The network returned {found} for {wanted[0]} rows, where a tensor of shape {wanted} "
+            "belongs. Return logits or values of shape (rows, spec.n_outputs)."
+        )
+
+
+def check_reloaded(reloaded: float, best: float) -> None:
+    if not math.isclose(reloaded, best, rel_tol=1e-4, abs_tol=1e-7):
+        log.warning(
+            "Built again and given its best weights, your network has another validation loss "
+            "than in training, and predictions come from that copy. Keep all state in parameters "
+            "or buffers, and draw no random numbers outside training."
+        )
+
+
+def targets_of(data: Prepared, train: Prepared) -> Tensor:
+    """Return classes (N,), or else standardised values or 0/1 (N, n_outputs), NaN if masked."""
+    if data.task.has_an_output_per_class:
+        return torch.from_numpy(data.labels).long()
+    labels = data.labels_for_training(train)
+    return torch.from_numpy(data.preprocessing.target.apply(labels)).float()
+
+
+def loss_for(blueprint: Blueprint, train: Prepared, device: torch.device) -> SummedLoss:
+    own = blueprint.model.hook("build_loss")
+    loss_fn = own(blueprint.spec) if own else train.task.loss()
+    rule = blueprint.model.train.class_weight
+    if rule == "none":
+        return SummedLoss(loss_fn, device)
+    tasks = list(train.task.targets.values()) or [train.task]
+    columns = zip(tasks, train.labels.reshape(len(train.labels), -1).T, strict=True)
+    weights = [_class_weights(rule, task.classes, labels) for task, labels in columns]
+    return SummedLoss(loss_fn, device, torch.from_numpy(np.column_stack(weights)))
+
+
+def _class_weights(rule: ClassWeight, classes: tuple[str, ...], labels: Floats) -> Floats:
+    if not isinstance(rule, Mapping):
+        counts = np.bincount(labels[~np.isnan(labels)].astype(np.intp), minlength=len(classes))
+        return np.asarray(counts.sum() / len(classes) / counts.clip(min=1))
+    weights, keys = np.ones(len(classes)), [spelling_key(word) for word in classes]
+    for word, weight in rule.items():
+        spellings = [key for key in (spelling_key(word), *_BOOLEANS.get(word, ())) if key in keys]
+        if not spellings:
+            raise HeldoutError(
+                f"train.class_weight names {quoted(word)}, and the classes are {some(classes, 10)}."
+                " Correct the name."
+            )
+        weights[classes.index(word) if word in classes else keys.index(spellings[0])] = weight
+    return weights
+
+
+@dataclass(frozen=True)
+class Trained(NetworkPredictor):
+    history: list[Epoch]
+    run: NetworkRun
+
+    def save(self, folder: Path, provenance: Provenance) -> None:
+        files = {name: folder / file for name, file in Network.stored.items()}
+        self.checkpoint.save(files["weights"], provenance)
+        epochs = pa.Table.from_pylist([asdict(epoch) for epoch in self.history])
+        write_table(
+            files["history"], epochs, {"monitor": self.run.monitor, "provenance": provenance}
+        )
+        self.run.save(files["run"], provenance)
+
+
+@dataclass(frozen=True)
+class Start:
+    """A member before its first epoch."""
+
+    blueprint: Blueprint
+    training: Training
+    loss: SummedLoss
+    forward: Forward
+    batches: Callable[[torch.Generator], Iterable[Batch]]
+
+
+def begin(model: Network, seed: int, train: Prepared, device: torch.device) -> Start:
+    settings, blueprint = model.train, _blueprint(model, seed, train)
+    network = blueprint.build().to(device)
+    rows = _rows(blueprint, train, train, device, training=True)
+    if not model.is_built_in:
+        check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
+    loss = loss_for(blueprint, train, device)
+    stopper = EarlyStopping(settings.patience, settings.min_delta, settings.mode)
+    shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
+    return Start(
+        blueprint,
+        Training(network, updater_for(model, network), stopper, shuffler),
+        loss,
+        _forward(model, network, loss, device),
+        partial(rows.shuffled, settings.batch_size),
+    )
+
+
+def fit_network(
+    model: Network, train: Prepared, validation: Prepared, context: FitContext
+) -> Trained:
+    device = set_up_device(model.train.device, context.threads)
+    resumer = Resumer(context.progress, context.fingerprint, context.checkpoint_seconds)
+    with explaining_memory(model.train.batch_size):
+        return _train(model, context, train, validation, device, resumer)
+
+
+def fit_network_again(
+    model: Network, stopped: Trained, train: Prepared, context: FitContext
+) -> Trained:
+    """Train afresh to about the best epoch of `stopped`, whose history it keeps."""
+    started, device = time.perf_counter(), stopped.device
+    resumer = Resumer(context.progress, context.fingerprint, context.checkpoint_seconds)
+    best = stopped.run.best_epoch
+    with explaining_memory(model.train.batch_size):
+        start = begin(model, context.seed, train, device)
+        training = start.training
+        resumer.restore(training)
+        with resumer.saving_when_stopped():
+            repeat(
+                training,
+                start.forward,
+                batches=start.batches,
+                earlier=stopped.history[: math.ceil(1.25 * best)],
+                average_after=math.floor(0.75 * best),
+                after_epoch=resumer.after_epoch,
+            )
+    seconds = round(stopped.run.seconds + time.perf_counter() - started, 3)
+    checkpoint = Checkpoint(start.blueprint, training.best_state, len(training.history))
+    run = stopped.run.model_copy(update={"seconds": seconds})
+    return Trained(checkpoint, train.preprocessing, device, stopped.history, run)
+
+
+def _train(
+    model: Network,
+    context: FitContext,
+    train: Prepared,
+    validation: Prepared,
+    device: torch.device,
+    resumer: Resumer,
+) -> Trained:
+    started, settings = time.perf_counter(), model.train
+    start = begin(model, context.seed, train, device)
+    blueprint, training, loss = start.blueprint, start.training, start.loss
+    network, stopper = training.model, training.stopper
+    validation_rows = _rows(blueprint, validation, train, device, training=False)
+
+    def one_pass(network: nn.Module, rows: int) -> tuple[float, list[Tensor]]:
+        outputs: list[Tensor] = []
+        batches = validation_rows.in_order(rows)
+        return mean_loss(network, batches, loss, device, outputs.append), outputs
+
+    def validate(network: nn.Module = network) -> tuple[float, float]:
+        value, outputs = in_batches_that_fit(model, partial(one_pass, network))
+        if settings.monitor == "loss" or not math.isfinite(value):
+            return value, value
+        return value, _monitored(blueprint, validation, outputs)
+
+    hook = model.hook("on_epoch_end")
+
+    def after_epoch(training: Training) -> None:
+        context.track(context.name, training.history)
+        if hook:  # Before the state is saved, so that a kill can't make it miss an epoch.
+            call_hook(hook, training, context.name, blueprint.spec)
+        resumer.after_epoch(training)
+
+    resumed_from_epoch = resumer.restore(training)
+    with resumer.saving_when_stopped():
+        fit(
+            training,
+            start.forward,
+            batches=start.batches,
+            validate=validate,
+            max_epochs=settings.max_epochs,
+            after_epoch=after_epoch,
+        )
+    run = NetworkRun(
+        seed=context.seed,
+        monitor=settings.monitor,
+        best_epoch=stopper.best_epoch,
+        best_score=stopper.best_score,
+        stopped_epoch=stopper.last_epoch,
+        stopped_early=stopper.stopped,
+        resumed_from_epoch=resumed_from_epoch,
+        device=device.type,
+        threads=torch.get_num_threads(),
+        parameters=sum(parameter.numel() for parameter in network.parameters()),
+        own=_own_parts(model, start),
+        seconds=round(time.perf_counter() - started, 3),
+    )
+    checkpoint = Checkpoint(blueprint, training.best_state, run.best_epoch)
+    if not model.is_built_in:
+        reloaded, _ = validate(checkpoint.network(device))
+        check_reloaded(reloaded, training.history[run.best_epoch - 1].validation_loss)
+    return Trained(checkpoint, train.preprocessing, device, training.history, run)
+
+
+def _own_parts(model: Network, start: Start) -> dict[str, str]:
+    updater = start.training.updater
+    names = {
+        "loss": start.loss.name,
+        "optimizer": type(updater.optimizer).__name__,
+        "scheduler": type(updater.scheduler).__name__,
+    }
+    return {part: name for part, name in names.items() if model.hook(f"build_{part}")}
+
+
+def _blueprint(model: Network, seed: int, train: Prepared) -> Blueprint:
+    spec = train.spec.model_copy(update=model.model_dump(include={"params"}))
+    if has_dataset(model):
+        seed_everything(seed)
+        spec = spec.model_copy(update={"fitted": fit_dataset(model, train.rows, spec)})
+    else:
+        train.require_features()
+    dates = [name for name, its in train.preprocessing.features.items() if its.type == "date"]
+    return Blueprint(
+        model=model,
+        seed=seed,
+        spec=spec,
+        task=train.task,
+        target_scaling=train.preprocessing.target,
+        bins=fit_bins(train.inputs, spec, dates) if model.is_embedded else {},
+    )
+
+
+def _rows(
+    blueprint: Blueprint, data: Prepared, train: Prepared, device: torch.device, *, training: bool
+) -> Rows:
+    model, targets = blueprint.model, targets_of(data, train)
+    if has_dataset(model):
+        spec = blueprint.spec.model_copy(update={"training": training})
+        return DatasetRows(model, data.rows, spec, targets.to(device))
+    return table_rows(data.inputs, targets, device)
+
+
+def _forward(model: Network, network: nn.Module, loss: SummedLoss, device: torch.device) -> Forward:
+    of_outputs = loss.of_each_head if model.has_heads else loss
+
+    def in_fp32(batch: Batch) -> tuple[Tensor, Tensor]:
+        return of_outputs(network(batch[0]), batch[1])
+
+    def in_bf16(batch: Batch) -> tuple[Tensor, Tensor]:
+        with torch.autocast(device.type, torch.bfloat16):
+            outputs = network(batch[0])
+        return of_outputs(outputs.float(), batch[1])
+
+    return in_bf16 if model.train.precision == "bf16" else in_fp32
+
+
+def _monitored(blueprint: Blueprint, validation: Prepared, outputs: list[Tensor]) -> float:
+    # Imported here so that a model which monitors its loss doesn't depend on the metrics' code.
+    from heldout.metrics.targets import metric_value
+
+    metric = blueprint.model.train.monitor
+    value = metric_value(metric, validation.labels, blueprint.predictions(outputs))
+    if value is None:
+        raise HeldoutError(
+            f"train.monitor: {metric} is undefined on the validation rows, because their labels "
+            "or the predictions are all equal. Monitor loss, or lower train.lr."
+        )
+    return value

@@ -1,0 +1,39 @@
+"""TabM, from its authors' package."""
+
+import tabm
+from torch import Tensor, nn
+
+from heldout.core.task import task_for
+from heldout.models import Spec
+from heldout.models.network.kinds import TabM
+from heldout.models.network.layers import Bins, Embedded, use_cheap_dropout
+
+
+class TabMNetwork(nn.Module):
+    """In training it returns (N, heads, n_outputs), since each head has a loss of its own.
+
+    Otherwise it returns the logits of the heads' mean probability, or their mean value.
+    """
+
+    def __init__(self, model: TabM, spec: Spec, bins: Bins) -> None:
+        super().__init__()
+        self.task = task_for(spec.task)
+        self.embedded = Embedded(spec.n_features, bins)
+        self.heads = nn.Sequential(
+            tabm.EnsembleView(k=model.heads),
+            tabm.make_tabm_backbone(
+                d_in=sum(self.embedded.widths),
+                n_blocks=model.blocks,
+                d_block=model.width,
+                dropout=model.dropout,
+                k=model.heads,
+                start_scaling_init="normal" if bins else "random-signs",
+                start_scaling_init_chunks=self.embedded.widths,
+            ),
+            tabm.LinearEnsemble(model.width, spec.n_outputs, k=model.heads),
+        )
+        use_cheap_dropout(self.heads)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.heads(self.embedded(inputs))
+        return outputs if self.training else self.task.mean_of_heads(outputs)

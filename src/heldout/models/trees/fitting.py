@@ -1,0 +1,101 @@
+"""Growing trees for each target, on its labelled rows."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Integers
+from heldout.errors import HeldoutError
+from heldout.models.learner import TreesRun
+from heldout.models.prepared import Prepared
+from heldout.models.trees.columns import Categories, Coded, Coding, folds_of
+from heldout.models.trees.fitted import FittedTrees, Target
+from heldout.models.trees.kinds import Trees
+from heldout.models.trees.problem import Grown, Labelled, Labels, Problem
+from heldout.phrases import counted, quoted
+
+
+@dataclass(frozen=True)
+class _Rows:
+    coded: Coded
+    labels: Floats
+    """A column per target."""
+
+
+def fit_trees(
+    model: Trees,
+    train: Prepared,
+    validation: Prepared | None,
+    seed: int,
+    threads: int,
+    rounds: list[int] | None = None,
+) -> FittedTrees:
+    """`rounds` has the number of rounds for each target, if it is already decided."""
+    started = time.perf_counter()
+    train.require_features()
+    coding = Coding.fit(train)
+    partitions = [train, validation] if validation and model.needs_validation else [train]
+    rows = [_Rows(coding.of_prepared(p), p.labels_for_training(train)) for p in partitions]
+    groups = np.arange(len(train.labels)) if train.groups is None else train.groups
+    targets: list[Target] = []
+    grown: list[Grown | None] = []
+    for at, name in enumerate(train.task.targets or train.spec.targets):
+        _check_labels(model, name, [each.labels[:, at] for each in rows])
+        target, problem = _problem(model, train, coding, rows, at, folds_of(groups, seed))
+        problem = replace(problem, rounds=rounds[at]) if rounds else problem
+        targets.append(target)
+        grown.append(model.grow(problem, seed, threads) if _has_a_split(problem) else None)
+    kept = [trees.rounds if trees else 0 for trees in grown]
+    seconds = round(time.perf_counter() - started, 3)
+    run = TreesRun(seed=seed, threads=threads, seconds=seconds, rounds=kept)
+    return FittedTrees(
+        train.task, coding, targets, grown, train.preprocessing, threads, (model, run)
+    )
+
+
+def _check_labels(model: Trees, name: str, partitions: list[Floats]) -> None:
+    if np.isnan(partitions[0]).all():
+        raise HeldoutError(
+            f"The target {quoted(name)} has no label among the training rows. Remove that target."
+        )
+    labels = np.concatenate(partitions)
+    if model.target_scale == "log" and (negative := int((labels < 0).sum())):
+        raise HeldoutError(
+            f"target_scale: log needs a target that is never negative, but {quoted(name)} is "
+            f"negative in {counted(negative, 'row')}, down to {np.nanmin(labels):g}. "
+            "Use target_scale: linear."
+        )
+
+
+def _problem(
+    model: Trees, train: Prepared, coding: Coding, rows: list[_Rows], at: int, folds: Integers
+) -> tuple[Target, Problem]:
+    known = ~np.isnan(rows[0].labels[:, at])
+    coded, own = rows[0].coded.where(known), rows[0].labels[known, at]
+    labels = Labels.fit(own, train.task, is_log=model.target_scale == "log")
+    given = labels.for_library(own)
+    outcomes = labels.outcomes(given)
+    categories = Categories.fit(
+        coded, coding.sizes, outcomes, model.most_plain_levels, is_native=model.splits_categories
+    )
+    inputs = categories.training_inputs(coded, outcomes, folds[known])
+    validation = None
+    for other in rows[1:]:
+        held_out = labels.for_library(other.labels[:, at])
+        if (known := ~np.isnan(held_out)).any():
+            validation = Labelled(categories.inputs(other.coded.where(known)), held_out[known])
+    mean = outcomes.mean(axis=0).tolist()
+    target = Target(labels=labels, categories=categories, n_inputs=inputs.shape[1], mean=mean)
+    return target, Problem(
+        labels.objective,
+        len(labels.classes),
+        categories.native,
+        Labelled(inputs, given),
+        validation,
+    )
+
+
+def _has_a_split(problem: Problem) -> bool:
+    """One of several targets can have one class, or so few rows that no input varies."""
+    return bool(np.ptp(problem.train.labels) and np.ptp(problem.train.inputs, axis=0).any())

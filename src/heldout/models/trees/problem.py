@@ -1,0 +1,118 @@
+"""What a library of trees is given for one target, and the way back from its predictions."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol, Self
+
+import numpy as np
+
+from heldout.core.arrays import Floats
+from heldout.core.task import Task
+from heldout.features.preprocessing import Inputs, Scaling
+from heldout.storage.records import Record
+
+Objective = Literal["binary", "multiclass", "linear", "log", "hazard"]
+
+TWEEDIE_POWER = 1.5
+"""Between Poisson and gamma, so that a target may be 0."""
+ROUNDS_WITHOUT_VALIDATION = 100
+"""For one of several targets, which may have no label among the validation rows."""
+_FEWEST_SAMPLED = 20
+
+
+@dataclass(frozen=True)
+class Labelled:
+    inputs: Inputs
+    """NaN where a level is unseen."""
+    labels: Floats
+    """For a hazard: the events that a typical row would have had, negative if there was none."""
+
+    def weighted(self, objective: Objective) -> tuple[Floats, Floats | None]:
+        """Return labels and weights. A hazard's make Poisson's likelihood of each row's event."""
+        if objective != "hazard":
+            return self.labels, None
+        expected = np.abs(self.labels).clip(min=1e-12)
+        return (self.labels > 0) / expected, expected
+
+
+@dataclass(frozen=True)
+class Problem:
+    objective: Objective
+    n_classes: int
+    """They are numbered from 0, and each is among the training rows. 0 for regression."""
+    categories: list[int]
+    """The inputs that hold a level's number."""
+    train: Labelled
+    validation: Labelled | None
+    rounds: int = ROUNDS_WITHOUT_VALIDATION
+    """How long to boost if there are no validation rows."""
+
+    def most_rounds(self, limit: int) -> int:
+        return limit if self.validation else min(limit, max(self.rounds, 1))
+
+    def row_share(self, share: float) -> float:
+        """The libraries fail on a sample that has no row."""
+        return share if share * len(self.train.labels) >= _FEWEST_SAMPLED else 1.0
+
+
+class Grown(Protocol):
+    @property
+    def rounds(self) -> int:
+        """The boosting rounds that were kept, or a forest's trees."""
+
+    def predict(self, inputs: Inputs, threads: int) -> Floats:
+        """Return a column per class. With two classes, or for regression, return one column."""
+
+    def to_bytes(self) -> bytes: ...
+
+
+class Labels(Record):
+    objective: Objective
+    classes: list[int] = []
+    """The study's number for each class of the training rows."""
+    scaling: Scaling = Scaling()
+    """The libraries keep labels as 32-bit floats, and some of their limits are absolute."""
+
+    @classmethod
+    def fit(cls, labels: Floats, task: Task, *, is_log: bool) -> Self:
+        if task.has_classes:
+            classes = [int(label) for label in np.unique(labels)]
+            return cls(objective="multiclass" if len(classes) > 2 else "binary", classes=classes)
+        if task.has_events:
+            hazard = (labels > 0).sum() / (np.abs(labels).sum() or 1)
+            return cls(objective="hazard", scaling=Scaling(scale=hazard or 0.5 / len(labels)))
+        if is_log:
+            return cls(objective="log", scaling=Scaling(scale=labels.mean() or 1))
+        return cls(objective="linear", scaling=Scaling.fit(labels))
+
+    def for_library(self, labels: Floats) -> Floats:
+        """A class that the training rows lack becomes NaN, like a blank."""
+        if self.objective == "hazard":  # The trees then learn each row's hazard over the typical.
+            return labels * self.scaling.scale
+        if not self.classes:
+            return self.scaling.apply(labels)
+        return np.where(
+            np.isin(labels, self.classes), np.searchsorted(self.classes, labels), np.nan
+        )
+
+    def outcomes(self, given: Floats) -> Floats:
+        """Return the columns whose means the trees predict, from `for_library`'s labels."""
+        if self.objective == "multiclass":
+            return np.eye(len(self.classes))[given.astype(np.intp)]
+        if self.objective == "hazard":  # One more than the martingale residual.
+            return np.asarray(1 + (given > 0) - np.abs(given))[:, None]
+        return given[:, None]
+
+    def values(self, predicted: Floats, task: Task) -> Floats:
+        if self.objective == "hazard":
+            # A forest gives the events, and those that were expected.
+            ratios = predicted[:, :1] / (predicted[:, 1:] if predicted.shape[1] > 1 else 1)
+            return np.asarray(-np.expm1(-self.scaling.invert(ratios)))
+        if not self.classes:
+            return self.scaling.invert(predicted)
+        if self.objective == "binary":
+            if self.classes == [0, 1] and not task.has_an_output_per_class:
+                return predicted
+            predicted = np.hstack([1 - predicted, predicted])[:, : len(self.classes)]
+        values = np.zeros((len(predicted), max(task.n_outputs * task.has_an_output_per_class, 2)))
+        values[:, self.classes] = predicted / predicted.sum(axis=1, keepdims=True)
+        return values if task.has_an_output_per_class else values[:, 1:]

@@ -1,0 +1,64 @@
+"""Growing a forest with scikit-learn."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+
+from heldout.core.arrays import Floats, Integers
+from heldout.errors import HeldoutError
+from heldout.models.trees.nodes import Nodes
+from heldout.models.trees.problem import Problem
+
+if TYPE_CHECKING:
+    from heldout.models.trees.kinds import Forest
+
+
+def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> Nodes:
+    inputs, labels = problem.train.inputs, problem.train.labels
+    width = inputs.shape[1]
+    can_reach_limit = len(labels) > model.leaves * model.leaf_size
+    params: dict[str, Any] = {
+        "n_estimators": model.trees,
+        "min_samples_leaf": model.leaf_size,
+        "max_leaf_nodes": model.leaves if can_reach_limit else None,
+        "max_features": model.column_share or math.ceil(min(width / 2, 3 * width**0.5)),
+        "random_state": seed,
+        "n_jobs": threads,
+    }
+    if problem.objective == "log":
+        params["criterion"] = "poisson"
+    if problem.objective == "hazard":
+        observed = np.column_stack([labels > 0, np.abs(labels)])
+        labels = observed[:, 0] - observed[:, 1]
+    if problem.n_classes:
+        make = ExtraTreesClassifier if model.extra_trees else RandomForestClassifier
+    else:
+        make = ExtraTreesRegressor if model.extra_trees else RandomForestRegressor
+    try:
+        forest = make(**params | model.params).fit(inputs, labels)
+    except (TypeError, ValueError) as error:
+        raise HeldoutError(
+            f"The forest can't be fitted: {error} Check the model's params."
+        ) from None
+    trees = [tree.tree_ for tree in forest.estimators_]
+    if problem.objective == "hazard":
+        # A leaf's own rate can be wild, so events and expected events are averaged apart.
+        reached = forest.apply(inputs).T
+        means = [_means(*pair, observed) for pair in zip(trees, reached, strict=True)]
+        return Nodes.of(trees, means, observed.mean(axis=0).clip(min=1e-9))
+    outputs = slice(1 if problem.objective == "binary" else 0, None)
+    # One more vote, for the classes' frequencies, keeps every probability away from 0 and 1.
+    prior = np.bincount(labels.astype(np.intp)) / len(labels) if problem.n_classes else np.empty(0)
+    return Nodes.of(trees, [tree.value[:, 0, outputs] for tree in trees], prior[outputs])
+
+
+def _means(tree: Any, leaves: Integers, columns: Floats) -> Floats:
+    sums = np.column_stack([np.bincount(leaves, its, tree.node_count) for its in columns.T])
+    return np.asarray(sums / np.bincount(leaves, minlength=tree.node_count).clip(min=1)[:, None])

@@ -1,1 +1,0 @@
-"""Predictions: their values and files, ours and other tools', and their averages."""

@@ -1,0 +1,1 @@
+"""From a user's file to typed samples. Nothing here knows of models."""

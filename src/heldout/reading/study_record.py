@@ -1,0 +1,76 @@
+"""study.json: what was asked for, and what the data turned out to be."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow.parquet as pq
+
+from heldout.config.models import Columns
+from heldout.config.study import Config
+from heldout.core.samples import load_schema
+from heldout.core.task import Task, recorded_task
+from heldout.errors import HeldoutError
+from heldout.reading.names import ColumnFinder, chosen_columns
+from heldout.storage.files import read_json, write_json
+from heldout.storage.parquet import read_header
+from heldout.storage.records import Provenance
+
+_MAX_PERMUTED_COLUMNS = 500
+
+
+@dataclass(frozen=True)
+class StudyRecord:
+    config: Config
+    data: dict[str, str]
+    """The SHA-256 of each of the data's files."""
+    samples: int
+    unlabelled: int
+    task: Task
+    columns: dict[str, str]
+    """The type of each column that a model may learn from."""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path)
+        return cls(
+            config=Config.model_validate(stored["config"]),
+            data=stored["data"],
+            samples=stored["samples"],
+            unlabelled=stored["unlabelled"],
+            task=recorded_task(stored),
+            columns=stored["columns"],
+        )
+
+
+def record_study(
+    path: Path, config: Mapping[str, Any], samples: Path, provenance: Provenance
+) -> None:
+    # Scoring would find a misspelled slice too, but only after all training.
+    finder = ColumnFinder(pq.read_schema(samples).names, "the data")
+    for name in config["evaluate"]["slices"]:
+        finder.find(name, "evaluate.slices")
+
+    schema = load_schema(samples)
+    if config["evaluate"].get("importance") and len(schema.types) > _MAX_PERMUTED_COLUMNS:
+        raise HeldoutError(
+            f"evaluate.importance predicts the rows again for each column, so it takes at most "
+            f"{_MAX_PERMUTED_COLUMNS} columns, and the study has {len(schema.types):,}. Turn it "
+            "off, or list fewer in data.features."
+        )
+    for name, model in config["models"].items():
+        chosen_columns(Columns.model_validate(model), schema.inputs, f"models.{name}.")
+    content = {
+        "config": config,
+        "data": read_header(samples)["provenance"]["inputs"],
+        "samples": pq.read_metadata(samples).num_rows,
+        "unlabelled": schema.unlabelled,
+        **schema.task.header(),
+        "columns": schema.types,
+        "forms": {
+            name: its.model_dump(exclude_defaults=True) for name, its in schema.forms.items()
+        },
+        "provenance": provenance,
+    }
+    write_json(path, content)

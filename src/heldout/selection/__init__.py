@@ -1,1 +1,0 @@
-"""The choices that are made on validation data, and then frozen."""

@@ -1,0 +1,1 @@
+"""A study's folder: its receipts, its ledger, and whether its results are current."""

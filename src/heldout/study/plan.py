@@ -1,0 +1,163 @@
+"""Which stored results are still what the config asks for."""
+
+import sysconfig
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import filterfalse
+from pathlib import Path
+
+from heldout.config.models import Trainable
+from heldout.config.stages import has_importance
+from heldout.config.study import Config
+from heldout.storage.files import read_json
+from heldout.storage.layout import REFIT, JobKey, Layout, SplitKey
+from heldout.storage.records import LIBRARIES, versions
+from heldout.study.receipts import Disk, Receipt, Recipe, Trail
+from heldout.study.sources import Sources
+from heldout.study.stages import STAGES, code_of
+
+NO_RECEIPT = "it has no receipt"
+_EXPLAINING = ("permute_columns", "rank_columns", "vary_columns", "explain")
+
+
+def glms_of(config: Config) -> list[str]:
+    return [name for name, model in config.models.items() if model.kind == "glm"]
+
+
+def coefficients_split(config: Config) -> SplitKey | None:
+    """Return the refit or the only split. Several splits alone have no one model to describe."""
+    if not glms_of(config) or (config.split.is_several and not config.split.refit):
+        return None
+    return REFIT if config.split.refit else 0
+
+
+def has_coefficients(config: Config, *, is_final: bool) -> bool:
+    split = coefficients_split(config)
+    return split is not None and (is_final or split != REFIT or config.split.refits_before_final)
+
+
+def splits_of(config: Config, layout: Layout) -> range:
+    """Return the splits' numbers. Under `leave_out`, the stage `list_splits` must have run."""
+    split = config.split
+    if split.method == "leave_out":
+        return range(len(read_json(layout.left_out)["values"]) if layout.left_out.exists() else 0)
+    return range(split.count)
+
+
+def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
+    """Say whether the config still has a job's stage, split, model, seed and external set."""
+    job, split = recipe.wildcards, config.split
+    optional = {
+        "list_splits": split.method == "leave_out",
+        "list_coefficients": has_coefficients(config, is_final=True),
+        "prepare": config.trains,
+        "take_out_of_fold": split.trains_in_folds(job.split),
+        "pool_folds": split.has_folds,
+        "pool_metrics": split.is_several,
+        "pool_selections": bool(config.data.external) and not split.refit,
+        **dict.fromkeys(_EXPLAINING, has_importance(config, job)),
+    }
+    # With a refit, it alone predicts the external sets.
+    splits = [] if job.external and split.refit else splits_of(config, layout)
+    return (
+        optional.get(recipe.stage, recipe.stage in STAGES)
+        and (job.split is None or job.split in splits or (job.split == REFIT and split.refit))
+        and (job.model is None or _has_model(config, recipe.stage, job.model))
+        and (job.seed is None or job.seed in config.seeds_of(str(job.model)))
+        and (job.external is None or job.external in config.data.external)
+    )
+
+
+def _has_model(config: Config, stage: str, name: str) -> bool:
+    owner = name.partition("/")[0]
+    is_candidate = owner in config.models and name in config.candidates(owner)
+    by_stage = {
+        "train": is_candidate and isinstance(config.model(name), Trainable),
+        "score_column": name in config.column_scores(),
+        "import_predictions": name in config.imported(),
+        "pick_winner": name in config.grids,
+        "permute_columns": isinstance(config.models.get(name), Trainable),
+        "vary_columns": isinstance(config.models.get(name), Trainable)
+        and name in config.in_the_ensemble,
+    }
+    return by_stage.get(stage, is_candidate or name in config.models)
+
+
+def _is_part_of(part: object, whole: object) -> bool:
+    if isinstance(part, dict) and isinstance(whole, dict):
+        return all(key in whole and _is_part_of(its, whole[key]) for key, its in part.items())
+    return part == whole
+
+
+class Plan:
+    def __init__(
+        self, config: Config, layout: Layout, scripts: Path, deployment: Collection[str] = ()
+    ) -> None:
+        """`deployment` is what Snakemake gives jobs their software with, such as conda."""
+        self.config, self.layout = config, layout
+        self.reported: set[str] = set()
+        """The sets whose reports this run's targets need."""
+        self._scripts, self.deployment = scripts, set(deployment)
+        self.is_anothers: Callable[[str], bool] = lambda name: False
+        """Says whether a file may be gone, or have no receipt, because another rule makes it."""
+        self._disk = Disk(layout)
+
+    def code(self, stage: str, job: JobKey) -> Sources:
+        return code_of(stage, job, self.config, self._scripts)
+
+    def recipe(self, stage: str, job: JobKey) -> Recipe:
+        code = self.code(stage, job)
+        libraries = {name.partition(".")[0] for name in code.modules}.intersection(LIBRARIES)
+        if job.model and job.seed is not None:
+            libraries.update(self.config.model(job.model).libraries)
+        return Recipe(
+            stage=stage,
+            wildcards=job,
+            settings=STAGES[stage].settings.for_job(self.config, job).model_dump(mode="json"),
+            code=code.digest,
+            libraries=dict.fromkeys(sorted(libraries), ""),
+        )
+
+    def why_run(
+        self, path: Path, inputs: Mapping[str, list[str]], outputs: Iterable[str]
+    ) -> str | None:
+        """Say why the job with this receipt and these files must run, if it must."""
+        if not (receipt := Receipt.load(path)):
+            return NO_RECEIPT
+        if reason := self._why_stale(receipt):
+            return reason
+        if receipt.inputs != inputs:
+            return "its list of inputs changed"
+        return next((f"{name} is new" for name in outputs if name not in receipt.written), None)
+
+    def why_stale(self, files: Iterable[str | Path], trail: Trail) -> str | None:
+        """Say why some results, or any that they rest on, are out of date, if they are."""
+        receipts, unaccounted = trail.upstream_of(files)
+        for name in filterfalse(self.is_anothers, unaccounted):
+            return f"{name} has no receipt"
+        return next(filter(None, map(self._why_stale, reversed(receipts))), None)
+
+    def _why_stale(self, receipt: Receipt) -> str | None:
+        was = receipt.recipe
+        if not is_configured(was, self.config, self.layout):
+            return "the config no longer has it"
+        now = self.recipe(was.stage, was.wildcards)
+        # An upgrade adds keys to the settings, which the user has not changed.
+        is_upgrade = was.code != now.code and _is_part_of(was.settings, now.settings)
+        if was.settings != now.settings and not is_upgrade:
+            return f"the settings of {was.stage} changed"
+        if was.code != now.code:
+            return f"heldout's code for {was.stage} changed"
+        for library, version in self._versions_for(receipt).items():
+            if was.libraries[library] != version:
+                return f"{library} is now {version}"
+        for name in self._disk.changed_since(receipt):
+            if self._disk.hash_of(name):
+                return f"{name} changed"
+            if not self.is_anothers(name):
+                return f"{name} is gone"
+        return None
+
+    def _versions_for(self, receipt: Receipt) -> dict[str, str]:
+        """Return the versions that a job would get now. Those in a container can't be seen."""
+        is_elsewhere = self.deployment and receipt.site_packages != sysconfig.get_path("purelib")
+        return versions(receipt.recipe.libraries, receipt.site_packages if is_elsewhere else None)

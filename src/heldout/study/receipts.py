@@ -1,0 +1,151 @@
+"""What each job was asked to do, read and wrote.
+
+Snakemake keeps its own record in .snakemake/, which a copy of a study may lack, and goes by
+dates. Receipts lie among the results, and go by content.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator
+
+from heldout.storage.files import read_json, sha256, statuses, write_json
+from heldout.storage.layout import JobKey, Layout
+from heldout.storage.records import Record
+from heldout.study.ledger import history_digest
+from heldout.workflow.prefix import Prefix
+
+# The first release had stages of their own for external sets, and kept these receipts elsewhere.
+_RENAMED = {
+    "open_external": "open_test",
+    "predict_external": "predict",
+    "ensemble_external": "ensemble",
+    "build_external_metrics": "build_metrics",
+    "report_external": "report",
+}
+_MOVED = {*_RENAMED, "open_test.json"}
+
+
+class Recipe(Record):
+    """All that decides a job's results, besides its input files."""
+
+    stage: Annotated[str, AfterValidator(lambda name: _RENAMED.get(name, name))]
+    wildcards: JobKey
+    settings: dict[str, Any]
+    code: str
+    libraries: dict[str, str]
+    """Their versions. The job fills these in, since it may run in an environment of its own."""
+
+
+class Receipt(Record):
+    recipe: Recipe
+    inputs: dict[str, list[str]]
+    """The paths under each name in the rule."""
+    read: dict[str, str]
+    """Each path's SHA-256."""
+    written: dict[str, str]
+    warnings: list[str] = []
+    site_packages: str | None = None
+    """Where the job's libraries were installed."""
+    ledger: dict[str, str] = {}
+    """For a look that the job counted, a digest of the ledger's lines that bear on it."""
+
+    @property
+    def imported(self) -> dict[str, str]:
+        """The user's modules that the job ran, beyond its inputs and the folders among them."""
+        named = [Path(name).resolve() for names in self.inputs.values() for name in names]
+        own = {name: was for name, was in self.read.items() if not is_result(name)}
+        return {
+            n: was
+            for n, was in own.items()
+            if not any(map(Path(n).resolve().is_relative_to, named))
+        }
+
+    def save(self, path: Path) -> None:
+        write_json(path, self.model_dump(mode="json"))
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """Return None for a missing or unreadable receipt, which vouches for nothing."""
+        try:
+            return cls.model_validate(read_json(path))
+        except (FileNotFoundError, ValueError):
+            return None
+
+
+class Disk:
+    """Hashes files, each only once unless it is written again while this process lives."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._hashes: dict[object, str] = {}
+
+    def hash_of(self, name: str) -> str | None:
+        path = self._layout.root / name
+        if not path.exists():
+            return None
+        key = name, path.stat().st_ctime_ns, hash(tuple(s.st_ctime_ns for s in statuses(path)))
+        if key not in self._hashes:
+            self._hashes[key] = sha256(path)
+        return self._hashes[key]
+
+    def changed_since(self, receipt: Receipt) -> Iterator[str]:
+        yield from self.changed(receipt.read | receipt.written)
+        if not self.has_same_ledger(receipt):
+            yield str(Layout().ledger)
+
+    def has_same_ledger(self, receipt: Receipt) -> bool:
+        return all(
+            history_digest(self._layout.ledger, look) == was for look, was in receipt.ledger.items()
+        )
+
+    def changed(self, files: Mapping[str, str]) -> Iterator[str]:
+        return (name for name, recorded in files.items() if self.hash_of(name) != recorded)
+
+
+def named_files(files: Any, prefix: Prefix) -> dict[str, list[str]]:
+    """Return the files under each name in a job's inputs or outputs, as the study knows them."""
+    return {
+        name: [prefix.name_of(str(path)) for path in ([paths] if isinstance(paths, str) else paths)]
+        for name, paths in files.items()
+    }
+
+
+def results_among(outputs: Mapping[str, list[str]]) -> list[str]:
+    return [file for name, files in outputs.items() if name != "receipt" for file in files]
+
+
+def is_result(name: str) -> bool:
+    return Path(name).is_relative_to(Layout().folder)
+
+
+class Trail:
+    """The receipts on disk, linked from each file to the job that wrote it."""
+
+    def __init__(self, layout: Layout) -> None:
+        def is_in_place(path: Path) -> tuple[bool, Path]:
+            return path.relative_to(layout.receipts).parts[0] not in _MOVED, path
+
+        found = {
+            p: Receipt.load(p) for p in sorted(layout.receipts.rglob("*.json"), key=is_in_place)
+        }
+        self.damaged = [path for path, receipt in found.items() if not receipt]
+        self.writers = {name: r for r in found.values() if r for name in r.written}
+        self.receipts = list({id(receipt): receipt for receipt in self.writers.values()}.values())
+
+    def upstream_of(self, files: Iterable[str | Path]) -> tuple[list[Receipt], list[str]]:
+        """Return the receipts that results rest on, and the results among them that have none."""
+        receipts, unaccounted = [], []
+        queue, seen = list(map(str, files)), set()
+        for name in queue:
+            if name in seen:
+                continue
+            seen.add(name)
+            if receipt := self.writers.get(name):
+                receipts.append(receipt)
+                seen.update(receipt.written)
+                queue += receipt.read
+            elif is_result(name):
+                unaccounted.append(name)
+        return receipts, unaccounted

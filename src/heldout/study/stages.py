@@ -1,0 +1,82 @@
+"""The stages, by the name of their script, and the code that each of their jobs runs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from heldout.config import stages
+from heldout.config.stages import Explaining, PredictingCopies, Ranking
+from heldout.config.study import Config
+from heldout.models.learner import Learner
+from heldout.storage.layout import JobKey, Layout
+from heldout.study.sources import Sources, sources_of
+
+
+@dataclass(frozen=True)
+class Stage:
+    job: str
+    """The name of a job's log and receipt, with the wildcards that tell the jobs apart."""
+    settings: type[stages.Settings] = stages.Settings
+
+
+_PREDICTION = "predict/{scored}/{model}/seed-{seed}"
+STAGES = {
+    "read": Stage("read", stages.Reading),
+    "read_external": Stage("read_external/{name}", stages.ReadingExternal),
+    "record_study": Stage("record_study", stages.Recording),
+    "list_splits": Stage("list_splits"),
+    "make_split": Stage("make_split/{split}", stages.Splitting),
+    "review_audits": Stage("review_audits"),
+    "prepare": Stage("prepare/{split}", stages.Preparing),
+    "train": Stage("train/{split}/{model}/seed-{seed}", stages.Training),
+    "predict": Stage(_PREDICTION, stages.Predicting),
+    "import_predictions": Stage(_PREDICTION, stages.Importing),
+    "score_column": Stage(_PREDICTION, stages.ScoringAColumn),
+    # `heldout predict` finds a member's columns in the settings of its validation predictions.
+    "take_out_of_fold": Stage(_PREDICTION, stages.Predicting),
+    "pick_winner": Stage("pick_winner/{split}/{model}", stages.Picking),
+    "select": Stage("select/{split}", stages.Selecting),
+    "pool_selections": Stage("pool_selections", stages.Selecting),
+    "open_test": Stage("open_test/{set}", stages.Opening),
+    "count_looks": Stage("count_looks/{set}"),
+    "ensemble": Stage("ensemble/{scored}"),
+    "build_metrics": Stage("build_metrics/{scored}", stages.Scoring),
+    "pool_folds": Stage("pool_folds", stages.Splitting),
+    "pool_metrics": Stage("pool_metrics/{set}", stages.Pooling),
+    "permute_columns": Stage("permute_columns/{set}/{model}/seed-{seed}", PredictingCopies),
+    "rank_columns": Stage("rank_columns/{set}", Ranking),
+    "vary_columns": Stage("vary_columns/{set}/{model}/seed-{seed}", PredictingCopies),
+    "explain": Stage("explain/{set}", Explaining),
+    "list_coefficients": Stage("list_coefficients"),
+    "describe_rows": Stage("describe_rows/{set}"),
+    "report": Stage("report/{set}"),
+    "report_page": Stage("report_page/{set}"),
+}
+
+
+def receipt_of(stage: str) -> Path:
+    return Layout().receipt(STAGES[stage].job)
+
+
+def log_of(stage: str) -> Path:
+    return Layout().log(STAGES[stage].job)
+
+
+def script_of(stage: str) -> str:
+    # A script named select.py would hide Python's own module.
+    return {"select": "choose.py", "report_page": "report.py"}.get(stage, f"{stage}.py")
+
+
+def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
+    """Follow a stage's script, with the study's task and with the kinds of model that it uses."""
+    models = [config.model(job.model)] if job.model and job.seed is not None else []
+    models += config.models.values() if stage.startswith("report") else []
+    skipped = ["heldout.config.kinds:KINDS"]
+    skipped += [] if config.data.smiles else ["heldout.reading.molecules"]
+    if stage == "train":
+        skipped += (
+            name for model in models if isinstance(model, Learner) for name in model.unused_code
+        )
+    roots = {f"{type(each).__module__}:{type(each).__name__}" for each in (config.task, *models)}
+    if job.seed is not None:
+        roots.add("heldout.models:Spec.n_features")  # A user's code calls it.
+    return sources_of(scripts / script_of(stage), tuple(sorted(roots)), tuple(skipped))

@@ -1,0 +1,118 @@
+"""How a network's weights are updated: the optimizer, its schedule and gradient clipping."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import unwrap
+
+import torch
+from torch import Tensor, nn, optim
+from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnPlateau
+
+from heldout.config.train import Train
+from heldout.errors import HeldoutError
+from heldout.models.network.kinds import Network
+
+_STATE = ("step", "exp_avg", "exp_avg_sq")
+_KEYS = ("lr", "weight_decay", "eps", "amsgrad", "maximize")
+
+
+class AdamW(optim.AdamW):
+    """torch's own, less its wrappers. They import its compiler, which costs a job two seconds,
+    and take longer in each step than the update of a small network does.
+    """
+
+    add_param_group = unwrap(optim.AdamW.add_param_group)
+    state_dict = unwrap(optim.AdamW.state_dict)
+    _usual_step = torch.no_grad()(unwrap(optim.AdamW.step))
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        for weight in self.param_groups[0]["params"]:
+            weight.grad = None
+
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        weights = group["params"]
+        gradients = [weight.grad for weight in weights]
+        is_plain = self._is_alike and len(self.state) == len(weights)
+        if not is_plain or any(each is None or each.is_sparse for each in gradients):
+            self._usual_step()
+            return
+        steps, means, squares = ([self.state[w][key] for w in weights] for key in _STATE)
+        (beta1, beta2), keys = group["betas"], {key: group[key] for key in _KEYS}
+        with torch.no_grad():
+            torch._foreach_add_(steps, 1)
+            torch._fused_adamw_(
+                weights, gradients, means, squares, [], steps, beta1=beta1, beta2=beta2, **keys
+            )
+
+    step.hooked = True  # type: ignore[attr-defined]  # Or torch would wrap it for its profiler.
+
+    @cached_property
+    def _is_alike(self) -> bool:
+        """Whether one call of the fused kernel can take all the weights."""
+        (group,) = self.param_groups
+        kinds = {(weight.device, weight.dtype) for weight in group["params"]}
+        return bool(group["fused"]) and len(kinds) == 1
+
+
+@dataclass(frozen=True)
+class Updater:
+    optimizer: optim.Optimizer
+    scheduler: LRScheduler | None = None
+    max_norm: float | None = None
+
+    @property
+    def lr(self) -> float:
+        return float(self.optimizer.param_groups[0]["lr"])
+
+    def step(self, loss: Tensor) -> None:
+        self.optimizer.zero_grad()
+        loss.backward()
+        if self.max_norm is not None:
+            groups = self.optimizer.param_groups
+            nn.utils.clip_grad_norm_(
+                [p for group in groups for p in group["params"]], self.max_norm
+            )
+        self.optimizer.step()
+
+    def end_epoch(self, score: float) -> None:
+        if isinstance(self.scheduler, ReduceLROnPlateau):
+            self.scheduler.step(score)
+        elif self.scheduler is not None:
+            self.scheduler.step()
+
+
+def updater_for(model: Network, network: nn.Module) -> Updater:
+    train = model.train
+    optimizer = (model.hook("build_optimizer") or _adamw)(network, train)
+    if not isinstance(optimizer, optim.Optimizer):
+        raise HeldoutError(f"build_optimizer returned {optimizer!r}. Return a torch optimizer.")
+    own_scheduler = model.hook("build_scheduler")
+    if own_scheduler and train.schedule != "constant":
+        raise HeldoutError(
+            f"train.schedule is {train.schedule}, and the model's file has build_scheduler. "
+            "Remove one."
+        )
+    scheduler = (own_scheduler or _scheduler)(optimizer, train)
+    return Updater(optimizer, scheduler, train.clip_grad_norm)
+
+
+def _adamw(network: nn.Module, train: Train) -> optim.Optimizer:
+    weights = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    if not weights:
+        raise HeldoutError(
+            "The network has no parameter to train. Keep its layers in attributes or in an "
+            "nn.ModuleList, and leave some unfrozen."
+        )
+    can_fuse = not any(weight.is_complex() for weight in weights)
+    return AdamW(weights, lr=train.lr, weight_decay=train.weight_decay, fused=can_fuse)
+
+
+def _scheduler(optimizer: optim.Optimizer, train: Train) -> LRScheduler | None:
+    match train.schedule:
+        case "constant":
+            return None
+        case "cosine":
+            return CosineAnnealingLR(optimizer, train.max_epochs)
+        case "plateau":
+            return ReduceLROnPlateau(optimizer, train.mode, factor=0.5, patience=3, threshold=0)

@@ -1,0 +1,154 @@
+"""`heldout compare`, on copies of real studies."""
+
+import tarfile
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from heldout.compare.board import Board
+from heldout.compare.studies import current_scores, load_study
+from heldout.compare.wording import cautions
+from heldout.errors import HeldoutError
+from heldout.metrics.scores import Score
+from heldout.study.ledger import Count
+from tests.support.studies import ROOT, patients
+
+
+@pytest.fixture
+def a(finished_once, tmp_path):
+    return finished_once.copy(tmp_path / "a", ".snakemake")
+
+
+@pytest.fixture
+def b(finished_once, tmp_path):
+    return finished_once.copy(tmp_path / "b", ".snakemake")
+
+
+def read(name):
+    return pd.read_csv(f"out/{name}.csv")
+
+
+def scoring(study, name, metric, ensemble, baseline, /, **models):
+    """A real study with other scores."""
+
+    def score(value):
+        return Score(metrics={metric: value})
+
+    model = study.metrics.models["net"]
+    models = {n: model.model_copy(update={"ensemble": score(v)}) for n, v in models.items()}
+    scores = {"ensemble": score(ensemble), "baseline": score(baseline), "models": models}
+    metrics = study.metrics.model_copy(update={"metric": metric, **scores})
+    return replace(study, name=name, metrics=metrics)
+
+
+def test_the_scores_are_the_studies_own(heldout, a, b):
+    printed = heldout("compare a b --output out")
+    scores = read("scores").query("study == 'a'")
+    net = scores.set_index("model").loc["net"]
+    rows = a.table("split-0/test/predictions/net/seed-0.parquet").merge(
+        patients(), left_on="sample_id", right_on="id"
+    )
+    assert net["score"] == pytest.approx(
+        roc_auc_score(rows["outcome"] == "relapse", rows["probability"])
+    )
+    stored = a.metrics("test")["models"]["net"]["ensemble"]["intervals"]["roc_auc"]
+    assert [net["low"], net["high"]] == pytest.approx(stored)
+    assert list(net[["set", "better", "looks", "samples"]]) == ["test", "higher", 1, 36]
+    assert list(scores["predictor"]) == ["ensemble", "model", "model", "baseline"]
+    assert list(scores["rank"]) == list(scores["score"].round(9).rank(ascending=False))
+    assert list(read("ranks")["mean_rank"]) == sorted(scores["rank"])
+    assert "“a” and “b” read the same table" in printed
+    assert "No difference in rank is larger than chance" in printed
+
+
+def test_ranks_follow_each_metrics_direction_and_need_a_score_in_every_study(finished_once):
+    real = load_study(finished_once.folder, "test")
+    board = Board(
+        [
+            scoring(real, "x", "roc_auc", 0.9, 0.5, net=0.9, line=0.7, only=1.0, void=0.8),
+            scoring(real, "y", "rmse", 2.0, 9.0, line=3.0, net=1.0, void=None),
+        ]
+    )
+    means = {entry.title: board.ranks.means[at] for at, entry in board.by_rank}
+    assert means == {"net": 1.25, "Selected ensemble": 1.75, "line": 3, "Baseline (no features)": 4}
+    assert "Not ranked, for want of a score in every study: only and void." in cautions(board)
+
+
+def test_a_model_may_be_named_baseline(finished_once):
+    study = scoring(load_study(finished_once.folder, "test"), "x", "rmse", 1.0, 9.0, baseline=9.0)
+    assert [entry.predictor for entry in Board([study]).ranked] == ["ensemble", "model", "baseline"]
+
+
+def test_a_test_set_that_was_used_again_is_named(finished_once):
+    study = load_study(finished_once.folder, "test")
+    study = replace(study, name="x", metrics=study.metrics.with_looks(Count(looks=3, results=2)))
+    used, results = cautions(Board([study]))
+    assert "The test set of “x” was used 3 times" in used
+    assert "2 different results" in results
+
+
+def test_validation_and_test_scores_are_never_mixed(heldout, a, developed):
+    assert "only validation scores for 'study'" in heldout("compare a study --output out", 1)
+    assert not (a / "../out").exists()
+    assert "optimistic" in heldout("compare a study --set validation --output out")
+    expected = developed.metrics("validation")["ensemble"]["metrics"]["roc_auc"]
+    ensembles = read("scores").query("predictor == 'ensemble'")
+    assert list(ensembles["score"]) == pytest.approx([expected] * 2)
+
+    printed = heldout("compare a study --set test --output out", 1)
+    assert "“study” is unfinished: it has no test scores yet. It is left out." in printed
+    assert read("ranks").empty
+    assert not (developed / "test-ledger.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda study: study.set(models={"more": {"kind": "glm"}}), "the settings of"),
+        (lambda study: study.write("table.csv", patients(seed=1)), "table.csv changed"),
+        (lambda study: (study / "test-ledger.jsonl").unlink(), "test-ledger.jsonl is gone"),
+        (lambda study: (study / "config.yaml").write_text("data: ["), "its config.yaml is not"),
+    ],
+)
+def test_a_stale_study_is_left_out(heldout, a, b, change, reason):
+    change(b)
+    assert f"“b” is stale: {reason}" in heldout("compare a b --output out", 1)
+    (row,) = read("scores").query("study == 'b'").itertuples()
+    assert (row.status, pd.isna(row.score)) == ("stale", True)
+    with pytest.raises(HeldoutError, match="is stale"):
+        current_scores(b.folder, "test")
+
+
+def test_a_copy_without_its_table_counts_with_a_warning(heldout, a):
+    (a / "table.csv").unlink()
+    assert "“a” lacks table.csv" in heldout("compare a --output out")
+
+
+def test_the_first_releases_scores_are_shown_only_as_stale(heldout, tmp_path):
+    with tarfile.open(ROOT / "tests/formats/study-1.tar.xz") as archive:
+        archive.extractall(tmp_path / "old", filter="data")
+    assert "No study has current scores" in heldout("compare old --output out", 1)
+    assert "old (stale)" in heldout("compare old --allow-stale --output out")
+    assert set(read("scores")["status"]) == {"stale"}
+
+
+def test_only_its_own_files_are_replaced(heldout, a, tmp_path):
+    heldout("compare a --output out")
+    heldout("compare a --set validation --output out")
+    (tmp_path / "out/comparison.html").write_text("mine")
+    assert "would be overwritten" in heldout("compare a --output out", 1)
+    assert (tmp_path / "out/comparison.html").read_text() == "mine"
+    assert set(read("scores")["set"]) == {"validation"}
+    assert "which is a file" in heldout("compare a --output a/table.csv", 1)
+
+
+def test_folders_are_told_apart_and_their_names_stay_text(heldout, a, tmp_path):
+    a.copy(tmp_path / "=<script>/a")
+    heldout("compare a =<script>/a --output out")
+    assert set(read("scores")["study"]) == {f"{tmp_path.name}/a", "'=<script>/a"}
+    page = (tmp_path / "out/comparison.html").read_text()
+    assert ("<script>" in page, "=&lt;script&gt;/a" in page) == (False, True)
+    assert "given twice" in heldout("compare a ./a/ --output out", 1)
+    assert "nowhere holds no study" in heldout("compare a nowhere --output out", 1)

@@ -1,0 +1,184 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from scipy.special import expit, logit
+from scipy.stats import norm
+from sklearn.metrics import balanced_accuracy_score
+
+from heldout import create
+from heldout.config.data import Data
+from heldout.config.split import SplitColumns
+from heldout.ensemble.threshold import choose_threshold
+from heldout.reading.samples import read_samples
+from tests.support.samples import plain
+
+STOP = "The run will stop"
+ROW = np.arange(200)
+CLOCK = [f"{row % 24:02}:{row % 60:02}" for row in ROW]
+
+
+@pytest.fixture
+def init(heldout):
+    def run(flags="", **columns):
+        filled = {name: np.resize(np.array(cells, object), 200) for name, cells in columns.items()}
+        pd.DataFrame(plain(**filled)).to_csv("t.csv", index=False)
+        printed = heldout(f"init t.csv --target y {flags}")
+        return yaml.safe_load(Path("config.yaml").read_text()), printed
+
+    return run
+
+
+@pytest.mark.parametrize("frame", ["${}", "{} kg", "USD {}", "{}%", "$1,2{}.50"])
+def test_a_target_of_amounts_is_regression(init, frame):
+    config, printed = init(y=[frame.format(n) for n in range(10, 75)])
+    assert config["data"]["task"] == "regression"
+    assert STOP not in printed
+    assert "without their unit in 'y'" in printed
+
+
+def test_a_target_of_many_codes_is_multiclass(init):
+    config, _ = init(y=[*range(400, 700, 10), *(f"V{n}" for n in range(50, 56))])
+    assert config["data"]["task"] == "multiclass"
+
+
+@pytest.mark.parametrize(
+    ("labels", "rule"), [([1, *[0] * 24], "youden"), ([0, *[1] * 24], "youden"), ([0, 1], 0.5)]
+)
+def test_the_threshold_suits_the_classes(init, labels, rule):
+    config, printed = init(y=labels)
+    assert config["select"]["threshold"] == rule
+    assert ("select.threshold is youden: only 4%" in printed) == (rule == "youden")
+
+
+def test_the_proposed_threshold_finds_a_rare_class(init):
+    """Scores are normal, 1.5 apart, so the best rule has Φ(0.75) of each class right."""
+    rule = init(y=[1, *[0] * 24])[0]["select"]["threshold"]
+    random = np.random.default_rng(0)
+    labels = random.random((2, 50_000)) < 0.04
+    risks = expit(1.5 * random.normal(1.5 * labels) - 1.5**2 / 2 + logit(0.04))
+    found = risks[1] >= choose_threshold(rule, 1.0 * labels[0], risks[0])[0]
+    assert balanced_accuracy_score(labels[1], found) == pytest.approx(norm.cdf(0.75), abs=0.015)
+
+
+def test_the_rarest_of_several_targets_decides_the_threshold(tmp_path, capsys):
+    create(tmp_path, pd.DataFrame(plain(y=ROW % 2, z=1 * (ROW % 10 == 0))), ["y", "z"])
+    assert yaml.safe_load((tmp_path / "config.yaml").read_text())["select"]["threshold"] == "youden"
+    assert "only 10% of 'z'" in capsys.readouterr().out
+
+
+def test_a_third_event_code_stops_init(heldout):
+    pd.DataFrame(plain(years=ROW + 1, y=ROW % 3)).to_csv("t.csv", index=False)
+    printed = heldout("init t.csv --target years --event y --positive 1", status=1)
+    assert "combined endpoint" in " ".join(printed.split())
+    assert not Path("config.yaml").exists()
+
+
+@pytest.mark.parametrize("code", [-200, 0])
+def test_a_code_that_could_be_real_is_left_to_the_user(init, code):
+    config, printed = init(level=[code, *np.arange(100, 119) / 2])
+    assert f"{code} lies apart from the other values (10 rows of 'level')" in printed
+    assert STOP in printed
+    assert "missing" not in config["data"]
+    assert f'# not_missing: {{level: ["{code}"]}}' in Path("config.yaml").read_text()
+
+
+def test_a_usual_code_is_listed_for_the_column_in_which_it_lies_apart(init):
+    config, printed = init(level=[-999, *range(100, 119)], balance=range(-1999, 2000, 100))
+    assert config["data"]["missing"] == {"level": ["-999"]}
+    assert STOP not in printed
+
+
+def test_a_repeated_record_id_becomes_the_group(init):
+    config, printed = init(record_id=ROW // 4)
+    assert config["split"]["group"] == "record_id"
+    assert "split.group is 'record_id'" in printed
+
+
+@pytest.mark.parametrize(
+    ("flags", "columns"),
+    [
+        ("--group ''", {}),
+        ("--time x", {}),
+        ("", {"user_id": ROW % 30}),
+        ("", {"record_id": [None, *ROW // 4]}),
+    ],
+    ids=["refused", "by time", "two candidates", "a blank"],
+)
+def test_a_group_in_doubt_is_left_to_the_user(init, flags, columns):
+    config, printed = init(flags, **{"record_id": ROW // 4} | columns)
+    assert "group" not in config["split"]
+    assert "set split.group to 'record_id'" in printed
+    assert (STOP in printed) == (not flags)
+    assert config["split"].get("ungrouped") == (["record_id"] if "--group" in flags else None)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("dep", CLOCK),
+        ("t", [f"{hour:02}.00.00" for hour in range(24)]),
+        ("t", ["9:30 AM", "11:00 AM"]),
+        ("appointment", ["08:30", "09:15", "NA"]),
+    ],
+)
+def test_times_of_day_need_no_key(init, name, cells):
+    config, printed = init(**{name: cells})
+    assert (
+        read_samples(Data(**config["data"]), SplitColumns()).schema.features[name] == "time-of-day"
+    )
+    assert "categories" not in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("duration", CLOCK),
+        ("t", [*CLOCK[:20], "25:10"]),
+        ("lap_time", ["3:45", "12:30", "4:10"]),
+        ("t", [f"{hour}h 15m" for hour in range(20)]),
+    ],
+)
+def test_durations_are_named_and_are_no_times_of_day(init, name, cells):
+    config, printed = init(**{name: cells})
+    assert "time_of_day" not in config["data"]
+    assert f"'{name}' is read as {len(set(cells))} categories" in printed
+
+
+@pytest.mark.parametrize("cells", [["13.05.21", "01.02.03"], ["01.02.03", "04.05.06"]])
+def test_dotted_dates_are_no_times_of_day(init, cells):
+    assert "time_of_day" not in init(start=cells)[0]["data"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("c", [428, 401, 38, 250.83, "V57", "E888"]),
+        ("c", [428, 401, "V57"]),
+        ("diag_1", [*np.arange(199) + 0.5, "V5"]),
+    ],
+)
+def test_codes_among_numbers_are_listed_as_categorical(init, name, cells):
+    config, printed = init(**{name: cells})
+    assert config["data"]["categorical"] == [name]
+    assert f"data.categorical is '{name}'" in printed
+    assert STOP not in printed
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*range(100, 140), "pending"],
+        [*range(100, 140), "E01"],
+        [*range(100, 140), "120H", "85L"],
+        [*np.arange(40) * 9.1, "E01"],
+        [*ROW[1:] * 50, "p99"],
+        [428, 401, 38, "V57", "unknown"],
+    ],
+)
+def test_a_stray_word_among_measurements_still_stops_the_run(init, cells):
+    config, printed = init(c=cells)
+    assert "categorical" not in config["data"]
+    assert STOP in printed

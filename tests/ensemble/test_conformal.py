@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from mapie.classification import SplitConformalClassifier
+from mapie.regression import SplitConformalRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from heldout.config.select import Select
+from heldout.core.predictions import Predictions
+from heldout.core.task import task_for
+from heldout.ensemble.choosing import choose
+from heldout.ensemble.conformal import fit_conformal, rows_needed
+from heldout.ensemble.pooling import pool
+from heldout.ensemble.record import Selection
+from heldout.ensemble.tables import ensemble_table
+from heldout.errors import HeldoutError
+from tests.support.predictions import BINARY, REGRESSION, TASKS, column, noisy, predicted, tied
+
+CASES = [(19, 0.9), (20, 0.8), (99, 0.9), (100, 0.95), (333, 0.9)]
+
+
+def zeros(rows):
+    return Predictions(REGRESSION, np.zeros((rows, 1)))
+
+
+def chosen(labels, predictions, **keys):
+    select = Select(**{"metric": predictions.task.headline, "conformal": 0.9} | keys)
+    return choose(select, {"model": predictions}, labels, labels)
+
+
+@pytest.mark.parametrize(("rows", "level"), CASES)
+def test_ranges_equal_mapies(rows, level):
+    random = np.random.default_rng(rows)
+    x = random.normal(size=(rows + 100, 2))
+    y = x[:, 0] + random.standard_t(2, len(x))
+    model = LinearRegression().fit(x[-50:], y[-50:])
+    theirs = SplitConformalRegressor(model, level).conformalize(x[:rows], y[:rows])
+    conformal = fit_conformal(level, y[:rows], predicted(model.predict(x[:rows]), REGRESSION))
+    ours = conformal.regions(predicted(model.predict(x), REGRESSION))
+    np.testing.assert_allclose(
+        np.column_stack([ours.low, ours.high]), theirs.predict_interval(x)[1][..., 0], atol=1e-12
+    )
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass"])
+@pytest.mark.parametrize(("rows", "level"), CASES)
+def test_sets_equal_mapies(kind, rows, level):
+    random, task = np.random.default_rng(rows), TASKS[kind]
+    x = random.normal(size=(rows + 500, len(task.classes)))
+    y = (x + random.gumbel(size=x.shape)).argmax(axis=1)
+    model = LogisticRegression().fit(x[-50:], y[-50:])
+    theirs = SplitConformalClassifier(model, level, "lac").conformalize(x[:rows], y[:rows])
+    predictions = predicted(model.predict_proba(x)[:, -task.n_outputs :], task)
+    conformal = fit_conformal(level, 1.0 * y[:rows], predictions.take(np.arange(rows)))
+    ours = conformal.regions(predictions).inside
+    np.testing.assert_array_equal(ours, theirs.predict_set(x)[1][..., 0])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", TASKS)
+def test_each_row_is_covered_by_the_others_as_often_as_promised_even_with_ties(kind, seed):
+    labels, predictions = tied(kind, seed, size=37)
+    hits = []
+    for row in range(37):
+        others = np.arange(37) != row
+        conformal = fit_conformal(0.8, labels[others], predictions.take(others))
+        hits.append(conformal.regions(predictions).hold(labels)[row])
+    assert np.mean(hits) >= 0.8
+
+
+@pytest.mark.parametrize(("rows", "level", "rank"), [(9, 0.9, 9), (99, 0.55, 55), (100, 0.9, 91)])
+def test_the_bound_is_the_textbooks_order_statistic(rows, level, rank):
+    errors = np.random.default_rng(0).permutation(rows) + 1.0
+    assert fit_conformal(level, errors, zeros(rows)).bound == rank
+
+
+def test_rounding_leaves_out_no_label_that_ties_with_the_bound():
+    for label, value in np.random.default_rng(0).normal(0, 10, (200, 2)).round(1):
+        labels, predictions = np.full(9, label), predicted([value] * 9, REGRESSION)
+        assert fit_conformal(0.9, labels, predictions).regions(predictions).hold(labels).all()
+
+
+@pytest.mark.parametrize(("level", "needed"), [(0.5, 1), (0.9, 9), (0.93, 14), (0.99, 99)])
+def test_the_rows_needed_are_the_fewest_that_give_a_bound(level, needed):
+    assert rows_needed(level) == needed
+    assert fit_conformal(level, np.ones(needed), zeros(needed)).bound == 1
+    assert fit_conformal(level, np.ones(needed - 1), zeros(needed - 1)).bound is None
+
+
+@pytest.mark.parametrize("kind", TASKS)
+def test_too_few_rows_leave_nothing_out_and_say_how_many_are_needed(kind, tmp_path):
+    labels, predictions = tied(kind, 0, size=18)
+    chosen(labels, predictions, conformal=0.95).save(tmp_path / "selection.json", {})
+    selection = Selection.load(tmp_path / "selection.json")
+    assert "at least 19 validation rows, and a split has 18 rows" in selection.warnings[0]
+    sizes = selection.conformal.regions(predictions).sizes()
+    assert (sizes == (len(predictions.task.classes) or np.inf)).all()
+
+
+def test_it_is_sized_after_calibration_and_changes_no_other_choice():
+    labels = np.resize([0.0, 1.0], 200)
+    predictions = noisy(labels, 2, seed=0)
+    selection = chosen(labels, predictions, calibration="platt")
+    calibrated = selection.calibration.apply(predictions)
+    assert selection.conformal.regions(calibrated).hold(labels).sum() == 181
+    without = chosen(labels, predictions, calibration="platt", conformal=None)
+    assert selection.model_copy(update={"conformal": None}) == without
+    names = ensemble_table(column(map(str, range(200))), calibrated, without).column_names
+    assert names == ["sample_id", "probability", "log_odds"]
+
+
+@pytest.mark.parametrize(("rows", "bound"), [(8, None), (20, 19)])
+def test_a_row_that_several_splits_share_counts_once(rows, bound):
+    labels, ensemble = np.arange(rows) + 1.0, zeros(rows)
+    splits = [[its] * 5 for its in (chosen(labels, ensemble), labels, ensemble)]
+    pooled = pool(Select(conformal=0.9), *splits, np.tile(np.arange(rows), 5)).conformal
+    assert (pooled.samples, pooled.bound) == (rows, bound)
+
+
+def test_each_target_is_sized_on_its_own_labelled_rows():
+    task = task_for("regression", targets=dict.fromkeys(["a", "b"], REGRESSION))
+    labels = np.column_stack([np.arange(20.0), [1.0] * 5 + [np.nan] * 15])
+    predictions = predicted(np.zeros((20, 2)), task)
+    conformal = fit_conformal(0.9, labels, predictions)
+    first = {name: values[0] for name, values in conformal.columns(predictions)}
+    assert first == pytest.approx({"low_a": -18, "high_a": 18, "low_b": -np.inf, "high_b": np.inf})
+    (warning,) = conformal.warnings()
+    assert "the target 'b' has 5 rows" in warning
+
+
+def test_two_targets_never_share_a_column():
+    targets = {"b": task_for("binary", classes=("no", "yes_a")), "a_b": BINARY}
+    labels = np.resize([0.0, 0.0, 1.0, 1.0], (20, 2))
+    predictions = predicted(np.full((20, 2), 0.4), task_for("binary", targets=targets))
+    with pytest.raises(HeldoutError, match="share the column 'in_set_yes_a_b'"):
+        ensemble_table(column(map(str, range(20))), predictions, chosen(labels, predictions))

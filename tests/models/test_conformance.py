@@ -1,0 +1,170 @@
+"""What every learner must do, on every task that it supports. A new kind adds a line to MODELS."""
+
+import contextlib
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from heldout.config.kinds import KINDS, class_of
+from heldout.core.task import TASKS
+from heldout.models.learner import FitContext, Learner, Run
+from tests.support.members import TARGETS, Bench
+from tests.support.studies import patients
+
+OWN_NETWORK = """
+from torch import nn
+
+def build(spec):
+    return nn.Sequential(nn.Linear(spec.n_features, 8), nn.GELU(), nn.Linear(8, spec.n_outputs))
+"""
+FOREST = {"kind": "sklearn", "params": {"n_estimators": 10, "min_samples_leaf": 5}}
+
+
+def forest(task):
+    ending = "Classifier" if task in ("binary", "multiclass") else "Regressor"
+    return FOREST | {"estimator": f"sklearn.ensemble.RandomForest{ending}"}
+
+
+def boosted(task):
+    return forest(task)["estimator"].replace("RandomForest", "HistGradientBoosting")
+
+
+BY_NAME = {"inputs": "table", "params": {"max_iter": 20, "max_features": 0.5}}
+MODELS = {
+    "linear": lambda task: {"kind": "linear"},
+    "mlp": lambda task: {"kind": "mlp", "hidden": [16], "embeddings": "piecewise"},
+    "tabm": lambda task: {"kind": "tabm", "heads": 2, "width": 16},
+    "lightgbm": lambda task: {"kind": "lightgbm", "rounds": 60},
+    "catboost": lambda task: {"kind": "catboost", "rounds": 60, "depth": 4},
+    "forest": lambda task: {"kind": "forest", "trees": 20},
+    "torch": lambda task: {"kind": "torch", "build": "own.py:build"},
+    "glm": lambda task: {"kind": "glm"},
+    "sklearn": forest,
+    "sklearn table": lambda task: forest(task) | {"estimator": boosted(task), **BY_NAME},
+    "ridge": lambda task: {"kind": "ridge"} if task == "regression" else None,
+}
+CASES = [
+    (kind, task)
+    for kind, model in MODELS.items()
+    for task in TARGETS
+    if model(task) and not (kind.startswith("sklearn") and task == "survival")
+]
+
+
+class Case:
+    def __init__(self, kind, task):
+        self.model, self.task = MODELS[kind](task), task
+        self.bench = Bench(task)
+        self.rows = self.bench.validation.table
+        self.fitted = self.bench.fit(self.model, seed=1)
+        self.values = self.fitted.predict(self.rows).values
+
+    def predict(self, rows):
+        return self.fitted.predict(rows).values
+
+    def with_column(self, name, value):
+        column = pa.array([value] * len(self.rows), self.rows[name].type)
+        return self.rows.set_column(self.rows.column_names.index(name), name, column)
+
+
+@pytest.fixture(scope="module", params=CASES, ids="-".join)
+def case(request, tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("case")), pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(".")  # So that the path is restored.
+        patch.setitem(KINDS, "ridge", "tests.support.toys.ridge:Ridge")
+        Path("own.py").write_text(OWN_NETWORK)
+        yield Case(*request.param)
+
+
+def test_every_kind_that_trains_and_every_task_is_here():
+    assert {kind for kind in KINDS if issubclass(class_of(kind), Learner)} <= MODELS.keys()
+    assert {data["task"] for data in TARGETS.values()} == set(TASKS)
+
+
+def test_it_gives_possible_predictions_that_beat_the_baseline(case):
+    task, labels = case.bench.validation.schema.task, case.bench.validation.labels
+    assert case.values.shape == (len(case.rows), task.n_outputs)
+    assert not any(wrong.any() for wrong, *_ in task.impossible(case.values))
+    truth = labels.reshape(len(labels), -1)
+    if task.has_an_output_per_class:
+        truth = np.eye(task.n_outputs)[labels.astype(int)]
+    if task.has_events:  # Among the rows whose status at the horizon is known.
+        is_early = np.abs(truth) <= task.horizon
+        truth = np.where(is_early & np.signbit(truth), np.nan, is_early)
+    errors, baseline = (
+        np.nanmean((truth - v) ** 2, 0) for v in (case.values, task.baseline(labels))
+    )
+    assert (errors / baseline).mean() < 0.85
+
+
+def test_saving_and_loading_give_the_same_predictions(case, tmp_path):
+    learner = case.bench.learner
+    case.fitted.save(tmp_path, {})
+    assert {path.name for path in tmp_path.iterdir()} == set(learner.stored.values())
+    assert Run.load(tmp_path / learner.stored["run"]).seed == 1
+    weights = (tmp_path / learner.stored["weights"]).rename(
+        tmp_path.with_name(tmp_path.name + ".w")
+    )
+    loaded = learner.load_predictor(weights, case.bench.preprocessing, "cpu", 1)
+    assert np.array_equal(loaded.predict(case.rows).values, case.values)
+
+
+def test_the_order_of_rows_and_columns_changes_no_prediction(case):
+    order = np.random.default_rng(0).permutation(len(case.rows))
+    shuffled = case.rows.take(order).select(case.rows.column_names[::-1])
+    np.testing.assert_allclose(case.predict(shuffled), case.values[order], rtol=1e-12)
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_the_batch_size_changes_no_prediction(case, size):
+    parts = [case.predict(case.rows.slice(start, size)) for start in range(0, 14, size)]
+    np.testing.assert_allclose(np.concatenate(parts), case.values[:14], rtol=1e-12)
+
+
+def test_it_never_sees_a_label_when_it_predicts(case):
+    unlabelled = case.rows.drop_columns(case.bench.validation.schema.targets)
+    assert np.array_equal(case.predict(unlabelled), case.values)
+
+
+def test_the_seed_decides_a_fit_and_the_order_of_the_files_columns_does_not(case):
+    table = patients(600)
+    bench = Bench(case.task, table[table.columns[::-1]].copy(), features=["colour", "b", "a"])
+    same, other = (bench.fit(case.model, seed).predict(case.rows).values for seed in (1, 2))
+    assert np.array_equal(same, case.values)
+    assert np.allclose(other, case.values) != case.bench.learner.is_seeded
+
+
+@pytest.mark.parametrize(("column", "value"), [("colour", "teal"), ("colour", None), ("a", None)])
+def test_unseen_categories_and_missing_values_are_predicted(case, column, value):
+    values = case.predict(case.with_column(column, value))
+    assert not any(w.any() for w, *_ in case.bench.validation.schema.task.impossible(values))
+    assert np.ptp(values, axis=0).all()
+
+
+def test_a_blank_where_training_had_none_is_a_typical_value_as_the_methods_say(case):
+    learner, known = case.bench.learner, case.bench.samples["train"].table["a"]
+    if learner.kind == "sklearn" and learner.inputs == "table":
+        pytest.skip("the estimator gets the blank itself, and the methods claim nothing")
+    known = np.asarray(known)
+    tried = None, known.mean(), *np.quantile(known, [0.49, 0.51, 0, 1])
+    blank, *others = (case.predict(case.with_column("a", a)) for a in tried)
+    distances = [np.abs(blank - each).mean() for each in others]
+    assert min(distances[:3]) < 0.1 * min(distances[3:])
+
+
+def test_fitting_again_on_the_same_rows_comes_close_to_the_fit_that_stopped(case):
+    learner, context = case.bench.learner, FitContext(1, 1, **Bench.resuming)
+    if not learner.needs_validation:
+        pytest.skip("it doesn't stop early")
+    again = learner.fit_again(case.fitted, case.bench.prepared["train"], context)
+    distance = np.abs(again.predict(case.rows).values - case.values).mean(axis=0)
+    assert (distance < 0.25 * case.values.std(axis=0)).all()
+
+
+@pytest.mark.parametrize("keys", [{"exclude": ["B"]}, {"features": ["colour", "a"]}])
+def test_a_models_own_columns_give_what_a_study_of_those_columns_would(case, keys):
+    own = Bench(case.task).fit(case.model | keys).predict(case.rows.drop_columns("b"))
+    narrow = Bench(case.task, features=["a", "colour"]).fit(case.model).predict(case.rows)
+    assert np.array_equal(own.values, narrow.values)
