@@ -11,8 +11,8 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from heldout.errors import HeldoutError
+from heldout.storage.migrate import FORMAT, LaterFormatError, upgraded
 
-FORMAT = 1
 UNSETTLED = "changed while it was in use"
 """Stands for the hash of a file whose content is not known. No file matches it."""
 
@@ -66,14 +66,6 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def check_format(content: Mapping[str, Any], path: Path) -> None:
-    if content.get("format") != FORMAT:
-        raise HeldoutError(
-            f"{path} has format {content.get('format')}, and this heldout reads format {FORMAT}. "
-            "If a later heldout wrote it, upgrade."
-        )
-
-
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     text = to_json({"format": FORMAT, **content}, indent=2)  # json.dumps indents ten times slower.
     from_json(text, allow_inf_nan=False)  # Refuses NaN, which no other reader of JSON would take.
@@ -86,5 +78,14 @@ def read_json(path: Path) -> dict[str, Any]:
         content: dict[str, Any] = json.loads(path.read_bytes())
     except ValueError as error:
         raise HeldoutError(f"{path} is damaged ({error}). Delete it and run again.") from None
-    check_format(content, path)
-    return content
+    return upgraded(content, path)
+
+
+def refuse_a_later_format(path: Path) -> None:
+    """A JSON file that is missing or damaged passes, since it can be made again."""
+    try:
+        read_json(path)
+    except LaterFormatError:
+        raise
+    except (OSError, HeldoutError):
+        return

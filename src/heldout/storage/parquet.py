@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from heldout.storage.files import FORMAT, check_format, replacing
+from heldout.storage.files import replacing
+from heldout.storage.migrate import FORMAT, upgraded
 
 _KEY = b"heldout"
 _GROUP_ROWS = 2**18
@@ -24,9 +25,7 @@ def header_of(schema: pa.Schema, path: Path) -> dict[str, Any]:
     """Return the header, which is empty in a file from another tool."""
     if _KEY not in (schema.metadata or {}):
         return {}
-    header: dict[str, Any] = json.loads(schema.metadata[_KEY])
-    check_format(header, path)
-    return header
+    return upgraded(json.loads(schema.metadata[_KEY]), path)
 
 
 def write_table(path: Path, table: pa.Table, header: Mapping[str, Any]) -> None:
