@@ -15,7 +15,7 @@ USER_MODULE = "heldout_user_"
 def is_from_user_code(error: BaseException) -> bool:
     """Say whether an error passed through a user's file. It then keeps its traceback."""
     frames = traceback.walk_tb(error.__traceback__)
-    return any(frame.f_globals.get("__name__", "").startswith(USER_MODULE) for frame, _ in frames)
+    return any(str(frame.f_globals.get("__name__")).startswith(USER_MODULE) for frame, _ in frames)
 
 
 def stop_on_windows() -> None:

@@ -304,7 +304,7 @@ BREAKS = [
     Break(
         17,
         "test_subgroups_have_one_set_of_bands",
-        "not $scoring.bands_from_all_rows",
+        "not $scoring.splits_share_rows",
         "True",
     ),
     Break(

@@ -57,7 +57,7 @@ def test_verify_tells_a_corrected_definition_from_an_edit(tmp_path):
         was, content = sha256(path), json.loads(path.read_text())
         content["ensemble"]["metrics"][metric] = 0.999
         if is_earlier:
-            content["provenance"].pop("definitions", None)
+            content["format"] = 1
         path.write_text(json.dumps(content))
         for receipt in (study / "results/receipts").rglob("*.json"):
             receipt.write_text(receipt.read_text().replace(was, sha256(path)))

@@ -209,10 +209,7 @@ class Scoring(Settings):
     codes: list[str]
     """Columns whose numbers are names."""
     splits_share_rows: bool
-    bands_from_all_rows: bool = False
-    """Whether a numeric subgroup's bands are cut once, for all splits."""
-    baseline_shares_the_threshold: bool = True
-    """As in stored studies. Otherwise the baseline always guesses the commoner class."""
+    """If so, a numeric subgroup's bands are cut once, for all splits."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -226,8 +223,6 @@ class Scoring(Settings):
                 filter(None, [*config.data.categorical, config.data.id, config.split.group])
             ),
             splits_share_rows=config.split.is_several,
-            bands_from_all_rows=config.split.is_several,
-            baseline_shares_the_threshold=False,
         )
 
 

@@ -67,13 +67,12 @@ class LabelledPredictions:
     conformal: Conformal | None = None
     is_one_of_several: bool = False
     """If so, the report draws all splits together, and this one needs no bands."""
-    baseline_shares_the_threshold: bool = False
 
     @property
     def baseline_threshold(self) -> Threshold:
         """At one half, a constant probability is a guess of the commoner class."""
-        if self.baseline_shares_the_threshold or self.threshold is None:
-            return self.threshold
+        if self.threshold is None:
+            return None
         return dict.fromkeys(self.threshold, 0.5) if isinstance(self.threshold, dict) else 0.5
 
     @property

@@ -115,11 +115,10 @@ class _Table:
             slices=self.slices_among(rows),
             notes=self._notes,
             is_one_of_several=scoring.splits_share_rows and scoring.partition != "external",
-            baseline_shares_the_threshold=scoring.baseline_shares_the_threshold,
         )
 
     def slices_among(self, rows: Mask) -> dict[str, dict[str, Mask]]:
-        if not self._scoring.bands_from_all_rows:
+        if not self._scoring.splits_share_rows:
             return self._slices(self.samples.table.filter(rows))
         return {
             column: {name: its[rows] for name, its in slices.items() if its[rows].any()}

@@ -12,8 +12,6 @@ from heldout.storage.files import write_json
 from heldout.storage.records import Provenance, Record, Stored
 from heldout.study.ledger import Count
 
-DEFINITIONS = 2
-"""Of the metrics. A file that doesn't say has the first, which were wrong for tied times."""
 NO_DIFFERENCE = (0.0, 0.0)
 OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
 
@@ -102,7 +100,7 @@ class Metrics(Stored):
     uncertainty: Uncertainty
     comparisons: list[Comparison]
     gains: list[Comparison] = []
-    """What averaging gained, with intervals and no tests. A stored file may lack it."""
+    """What averaging gained, with intervals and no tests."""
     slices: dict[str, dict[str, Slice]]
     curves: dict[str, Any]
     bands: dict[str, Curve] = {}
@@ -164,7 +162,7 @@ class Metrics(Stored):
 
     def save(self, path: Path, provenance: Provenance) -> None:
         content = self.model_dump(mode="json", exclude_unset=True)
-        rule = {"decision_rule": task_for(self.task).decision_rule, "definitions": DEFINITIONS}
+        rule = {"decision_rule": task_for(self.task).decision_rule}
         write_json(path, {**content, "provenance": {**provenance, **rule}})
 
 

@@ -15,8 +15,9 @@ from filelock import FileLock
 from heldout.config.stages import have_same_defaults
 from heldout.errors import HeldoutError
 from heldout.phrases import changed_in_mid_run
-from heldout.storage.files import FORMAT, check_format, digest, read_json, replacing
+from heldout.storage.files import digest, read_json, replacing
 from heldout.storage.layout import Layout
+from heldout.storage.migrate import FORMAT, LaterFormatError, overlap_by_ids, upgraded
 from heldout.storage.records import Record, Stored
 
 _ADDED = ("shares_rows", "variant_of", "unlisted")
@@ -75,12 +76,7 @@ class Look(Record):
                 return is_shared
         if self.shares_rows is not None or other.shares_rows is not None:
             return self.external == other.external or self.rows == other.rows
-        # Two lines of earlier releases count as they did in the reports that were made of them.
-        if set(self.targets).isdisjoint(other.targets):
-            return False
-        if self.ids is not None and other.ids is not None:
-            return not set(self.ids).isdisjoint(other.ids)
-        return self.external == other.external
+        return overlap_by_ids(dict(self), dict(other))
 
     def is_in(self, line: "Look") -> bool:
         return self.look == line.look and (self.result is None or self.has_the_outcome_of(line))
@@ -114,10 +110,8 @@ def read_ledger(path: Path) -> list[Look]:
         if not line.strip():
             continue
         try:
-            content = dict(json.loads(line))
-            check_format(content, path)
-            looks.append(Look.model_validate(content))
-        except HeldoutError:
+            looks.append(_decoded(line, path))
+        except LaterFormatError:
             raise
         except (ValueError, TypeError):
             raise HeldoutError(
@@ -281,15 +275,17 @@ def _encoded(look: Look) -> bytes:
     return json.dumps({"format": FORMAT, **look.as_line()}).encode()
 
 
+def _decoded(line: bytes, path: Path) -> Look:
+    return Look.model_validate(upgraded(dict(json.loads(line)), path))
+
+
 def _append(path: Path, look: Look) -> None:
     _write_with_copy(path, [*_lines(path), _encoded(look)])
 
 
 def _add_to_line(path: Path, look: Look, **fields: Any) -> None:
     lines = _lines(path)
-    at = next(
-        n for n, line in enumerate(lines) if line.strip() and Look.model_validate_json(line) == look
-    )
+    at = next(n for n, line in enumerate(lines) if line.strip() and _decoded(line, path) == look)
     lines[at] = json.dumps(json.loads(lines[at]) | fields).encode()
     _write_with_copy(path, lines)
 

@@ -143,7 +143,7 @@ class Plan:
         now = self.recipe(was.stage, was.wildcards)
         # An upgrade adds keys to the settings, which the user has not changed.
         is_upgrade = was.code != now.code and _is_part_of(was.settings, now.settings)
-        if was.settings != now.settings and not is_upgrade:
+        if was.settings != now.settings and not (is_upgrade or receipt.age):
             return f"the settings of {was.stage} changed"
         if was.code != now.code:
             return f"heldout's code for {was.stage} changed"

@@ -6,31 +6,22 @@ dates. Receipts lie among the results, and go by content.
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import AfterValidator
+from pydantic import Field
 
 from heldout.storage.files import read_json, sha256, statuses, write_json
 from heldout.storage.layout import JobKey, Layout
+from heldout.storage.migrate import LaterFormatError
 from heldout.storage.records import Record
 from heldout.study.ledger import history_digest
 from heldout.workflow.prefix import Prefix
-
-# The first release had stages of their own for external sets, and kept these receipts elsewhere.
-_RENAMED = {
-    "open_external": "open_test",
-    "predict_external": "predict",
-    "ensemble_external": "ensemble",
-    "build_external_metrics": "build_metrics",
-    "report_external": "report",
-}
-_MOVED = {*_RENAMED, "open_test.json"}
 
 
 class Recipe(Record):
     """All that decides a job's results, besides its input files."""
 
-    stage: Annotated[str, AfterValidator(lambda name: _RENAMED.get(name, name))]
+    stage: str
     wildcards: JobKey
     settings: dict[str, Any]
     code: str
@@ -50,6 +41,8 @@ class Receipt(Record):
     """Where the job's libraries were installed."""
     ledger: dict[str, str] = {}
     """For a look that the job counted, a digest of the ledger's lines that bear on it."""
+    age: int = Field(0, exclude=True)
+    """Above 0 if it was upgraded. Of two receipts for one file, the younger counts."""
 
     @property
     def imported(self) -> dict[str, str]:
@@ -70,7 +63,9 @@ class Receipt(Record):
         """Return None for a missing or unreadable receipt, which vouches for nothing."""
         try:
             return cls.model_validate(read_json(path))
-        except (FileNotFoundError, ValueError):
+        except LaterFormatError:
+            raise
+        except (FileNotFoundError, KeyError, ValueError):
             return None
 
 
@@ -124,14 +119,10 @@ class Trail:
     """The receipts on disk, linked from each file to the job that wrote it."""
 
     def __init__(self, layout: Layout) -> None:
-        def is_in_place(path: Path) -> tuple[bool, Path]:
-            return path.relative_to(layout.receipts).parts[0] not in _MOVED, path
-
-        found = {
-            p: Receipt.load(p) for p in sorted(layout.receipts.rglob("*.json"), key=is_in_place)
-        }
+        found = {path: Receipt.load(path) for path in sorted(layout.receipts.rglob("*.json"))}
         self.damaged = [path for path, receipt in found.items() if not receipt]
-        self.writers = {name: r for r in found.values() if r for name in r.written}
+        oldest_first = sorted(filter(None, found.values()), key=lambda receipt: -receipt.age)
+        self.writers = {name: receipt for receipt in oldest_first for name in receipt.written}
         self.receipts = list({id(receipt): receipt for receipt in self.writers.values()}.values())
 
     def upstream_of(self, files: Iterable[str | Path]) -> tuple[list[Receipt], list[str]]:

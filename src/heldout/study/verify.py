@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from heldout.config.stages import Pooling, Scoring
 from heldout.config.study import Config
-from heldout.core.disclosure import OTHER
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.loading import load_labelled, load_splits
@@ -24,12 +24,6 @@ from heldout.study.receipts import Disk, Receipt, Trail, is_result
 _LISTED = 30
 _SCORING = ("build_metrics", "pool_metrics")
 _NUMBERS = {"metrics", "confusion", "mean", "sd", "samples", "threshold"}
-_CORRECTED = {"brier_score", "ipa", "roc_auc", "uno_c"}
-_WAS_CORRECTED = (
-    "An earlier release scored this study. Its Brier score, IPA, AUC and Uno's C were wrong where "
-    "an event shared its time with a censored row or the horizon, and their definitions have been "
-    "corrected, so they now come out otherwise. Run the study again for the right values."
-)
 
 
 @dataclass(frozen=True)
@@ -90,11 +84,11 @@ def verify(root: Path) -> Outcome:
         unaccounted = [n for n in receipt.read if is_result(n)]
         problems += [f"{name} has no receipt." for name in unaccounted if name not in trail.writers]
         if receipt.recipe.stage in _SCORING and not differing and result not in edited:
-            for is_corrected, difference in _differences(receipt, root, result):
-                if not is_corrected:
+            for difference, why in _differences(receipt, root, result):
+                if not why:
                     problems.append(difference)
                     break
-                notes.append(_WAS_CORRECTED)
+                notes.append(why)
             recomputed += 1
 
     files = written.keys() | {name for r in receipts for name in r.read if hash_of(name)}
@@ -125,21 +119,17 @@ def _scored_again(receipt: Receipt, root: Path) -> Metrics:
     return build_metrics(load_labelled(Scoring(**receipt.recipe.settings), inputs), 0)
 
 
-def _differences(receipt: Receipt, root: Path, path: str) -> Iterator[tuple[bool, str]]:
-    """Yield each number that comes out otherwise, and whether a corrected definition is why."""
+def _differences(receipt: Receipt, root: Path, path: str) -> Iterator[tuple[str, str | None]]:
+    """Yield each stored number that comes out otherwise, and why if its definition has changed."""
     content = read_json(root / path)
-    stored = dict(_numbers(content))
-    is_earlier = "definitions" not in content["provenance"]
+    stored, redefined = dict(_numbers(content)), content.get("redefined", {})
     for key, value in _numbers(_scored_again(receipt, root).model_dump(mode="json")):
-        was = stored.get(key, value)  # An earlier release stored fewer metrics.
+        name, was = ".".join(key), stored.get(key, value)
         if isinstance(value, float) and isinstance(was, float):
             value = was if math.isclose(was, value, abs_tol=1e-9) else value
-        # Rare levels were subgroups of their own, so the rest was another set of rows.
-        if was != value and not (is_earlier and OTHER in key):
-            yield (
-                is_earlier and content["task"] == "survival" and key[-1] in _CORRECTED,
-                f"{path} says {was} for {'.'.join(key)}, and the predictions give {value}.",
-            )
+        if was != value:
+            why = next((redefined[like] for like in redefined if fnmatchcase(name, like)), None)
+            yield f"{path} says {was} for {name}, and the predictions give {value}.", why
 
 
 def _numbers(content: Any, key: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

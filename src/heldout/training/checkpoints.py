@@ -14,7 +14,8 @@ from pathlib import Path
 
 import torch
 
-from heldout.storage.files import FORMAT, replacing
+from heldout.storage.files import replacing
+from heldout.storage.migrate import FORMAT
 from heldout.training.loop import Training
 from heldout.user_code import code_in_use, is_code_unchanged
 

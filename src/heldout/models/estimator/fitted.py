@@ -21,7 +21,8 @@ from heldout.models.estimator.kind import Sklearn
 from heldout.models.estimator.nested import BOOSTERS, libraries_of, predicting_on
 from heldout.models.learner import EstimatorRun
 from heldout.phrases import some
-from heldout.storage.files import FORMAT, check_format, replacing
+from heldout.storage.files import replacing
+from heldout.storage.migrate import FORMAT, upgraded
 from heldout.storage.records import Provenance, requirements
 from heldout.user_code import function_at, local_packages, start_recording
 
@@ -79,8 +80,7 @@ class Estimators:
     @classmethod
     def load(cls, path: Path, preprocessing: Preprocessing, threads: int) -> Self:
         with zipfile.ZipFile(path) as archive:
-            header = json.loads(archive.read(_HEADER))
-        check_format(header, path)
+            header = upgraded(json.loads(archive.read(_HEADER)), path)
         model, task = Sklearn(**header["model"]), task_for(**header["task"])
         data = path.read_bytes()
         start_recording()  # Loading imports the estimator's package, which may be the user's.
@@ -91,9 +91,8 @@ class Estimators:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # Of other versions, which the probe judges.
                 estimators = skops.io.loads(data, trusted)
-                classes = header.get("classes", [None] * len(estimators))
-                frames = Frames(**header["frames"]) if header.get("frames") else None
-                parts = header["n_features"], estimators, classes, frames
+                frames = Frames(**header["frames"]) if header["frames"] else None
+                parts = header["n_features"], estimators, header["classes"], frames
                 fitted = cls(model, task, *parts, preprocessing, threads)
                 np.testing.assert_allclose(fitted._probe(), header["probe"], 1e-6, 1e-9)
         except Exception as error:

@@ -20,7 +20,8 @@ from heldout.models import Spec
 from heldout.models.network.datasets import DatasetRows
 from heldout.models.network.kinds import Network, has_dataset
 from heldout.models.network.layers import Bins
-from heldout.storage.files import FORMAT, check_format, replacing
+from heldout.storage.files import replacing
+from heldout.storage.migrate import FORMAT, upgraded
 from heldout.storage.records import Provenance, Record
 from heldout.training import evaluating
 from heldout.training.devices import (
@@ -83,8 +84,7 @@ class Checkpoint:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        content = torch.load(path, map_location="cpu", weights_only=True)
-        check_format(content, path)
+        content = upgraded(torch.load(path, map_location="cpu", weights_only=True), path)
         blueprint = Blueprint.model_validate(content["blueprint"])
         return cls(blueprint, content["state_dict"], content["epoch"])
 

@@ -67,11 +67,11 @@ class Coding(Record):
     """Ranks keep a column's order, which its values may lose in the libraries' 32-bit floats."""
     levels: dict[str, list[str | None]]
     """Those of the training rows. None is the level of missing values."""
-    pooled: list[str] = []
+    pooled: list[str]
     """The categories with one more level, for all that are rare or unseen."""
-    periods: dict[int, list[float]] = {}
+    periods: dict[int, list[float]]
     """For each number that comes from a date, the cut points of the periods that are ranked."""
-    flagged: list[int] | None = None
+    flagged: list[int] | None
     """The numbers that some training rows lack. With None, blanks are left to the library."""
 
     @classmethod

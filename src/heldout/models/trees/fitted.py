@@ -19,7 +19,8 @@ from heldout.features.preprocessing import Preprocessing
 from heldout.models.learner import Learner, TreesRun
 from heldout.models.trees.columns import Categories, Coded, Coding
 from heldout.models.trees.problem import Grown, Labels
-from heldout.storage.files import FORMAT, check_format, replacing
+from heldout.storage.files import replacing
+from heldout.storage.migrate import FORMAT, upgraded
 from heldout.storage.records import Provenance, Record, requirements
 
 _HEADER = "heldout.json"
@@ -89,14 +90,15 @@ class FittedTrees:
             header = json.loads(files[_HEADER])
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
             raise HeldoutError(f"{path} is damaged ({error}). Delete it and run again.") from None
-        check_format(header, path)
+        header = upgraded(header | {"files": files}, path)
         task, coding = task_for(**header["task"]), Coding(**header["coding"])
         targets = [Target(**target) for target in header["targets"]]
-        stored = [files.get(f"target-{at}") for at in range(len(targets))]
+        stored = [header["files"].get(f"target-{at}") for at in range(len(targets))]
         try:
             grown = [restore(content) if content else None for content in stored]
             fitted = cls(task, coding, targets, grown, preprocessing, threads)
-            np.testing.assert_allclose(fitted._probe(), header["probe"], 1e-6, 1e-9)
+            if header["probe"]:
+                np.testing.assert_allclose(fitted._probe(), header["probe"], 1e-6, 1e-9)
         except Exception as error:
             problem = "other predictions" if isinstance(error, AssertionError) else repr(error)
             raise HeldoutError(

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.core.arrays import Floats, Integers
+from heldout.core.arrays import Floats
 from heldout.features.preprocessing import Inputs
 
 _PATHS_AT_ONCE = 2**16
@@ -24,8 +24,6 @@ class Nodes:
     columns: NDArray[np.int32]
     thresholds: NDArray[np.float32]
     leaves: NDArray[np.float32]
-    flagged: Integers
-    """The inputs whose blanks it flags itself, if it was stored without `Coding.flagged`."""
     prior: Floats
     """One more vote, unless it is empty."""
 
@@ -50,11 +48,7 @@ class Nodes:
                 )
             )
             splits, leaves = splits + len(children), leaves + len(children) + 1
-        arrays: list[Any] = [
-            *map(np.concatenate, zip(*parts, strict=True)),
-            np.empty(0, np.intp),
-            prior,
-        ]
+        arrays: list[Any] = [*map(np.concatenate, zip(*parts, strict=True)), prior]
         return cls(*arrays)
 
     @classmethod
@@ -72,7 +66,6 @@ class Nodes:
         return file.getvalue()
 
     def predict(self, inputs: Inputs, threads: int) -> Floats:
-        inputs = np.hstack([np.nan_to_num(inputs), np.isnan(inputs[:, self.flagged])])
         size = max(_PATHS_AT_ONCE // len(self.roots), 1)
         blocks = [inputs[start : start + size] for start in range(0, len(inputs), size)]
         with ThreadPoolExecutor(threads) as pool:

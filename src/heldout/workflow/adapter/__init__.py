@@ -19,6 +19,7 @@ from snakemake.logging import logger
 from snakemake.script import PythonScript
 
 from heldout.errors import HeldoutError
+from heldout.storage.files import refuse_a_later_format
 from heldout.storage.layout import JobKey, Layout
 from heldout.study.ledger import restore_looks
 from heldout.study.plan import NO_RECEIPT, Plan
@@ -66,6 +67,7 @@ class Adapter:
         with without_traceback():
             self.prefix = prefix_of(workflow)
             study = config_of(workflow, config, self.prefix)
+            refuse_a_later_format(Layout(self.prefix.folder).study)
         # A workflow that is deployed from a URL has no folder, but is the one that was installed.
         scripts = Path(workflow.current_basedir.get_path_or_uri(secret_free=True), "../../scripts")
         deployment = list(map(str, workflow.deployment_settings.deployment_method))
