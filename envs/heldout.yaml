@@ -11,7 +11,6 @@ dependencies:
   - matplotlib-base>=3.9
   - numpy>=2.0
   - pandas>=2.2.2
-  - platformdirs>=4
   - pyarrow>=17
   - pydantic>=2.9
   - python-docx>=1.1

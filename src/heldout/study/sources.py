@@ -1,101 +1,112 @@
-"""The code that decides a job's result: the definitions that its script can reach.
+"""The code that decides a job's result: the modules that its script, task and model import."""
 
-Names are followed through imports. A method counts once its class is reached and some reached
-code uses an attribute of its name. So a new metric or a reworded message is no part of training.
-"""
-
-from collections import defaultdict
-from collections.abc import Iterator
+import ast
+import fnmatch
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import heldout
+from heldout.config.kinds import KINDS
 from heldout.storage.files import digest, sha256
-from heldout.study.definitions import Definitions, definitions_in
 
 _PACKAGE = Path(heldout.__file__).parent
-_SCRIPT = "script"
-# A class with any other base from a library may have its methods called by that library.
-_PASSIVE_BASES = {"BaseModel", "NamedTuple", "Protocol"}
+# The workflow only runs jobs, and the registry only names the class that counts in its place.
+_UNCOUNTED = ("heldout.workflow", "heldout.config.kinds")
+# A task's methods also import its figures and its loss, which few jobs ask it for.
+_ON_DEMAND = ("heldout*.figures*", "heldout.training*", "torch*")
+_MOLECULES = "heldout.reading.molecules"
+_TEMPLATES = (".html", ".css", ".js")
 
 
 @dataclass(frozen=True)
 class Sources:
-    definitions: frozenset[str]
-    """Each as "module:name" or "module:Class.member"."""
     modules: tuple[str, ...]
-    """Those that hold them, and those that they use from libraries."""
+    """heldout's own, and those that they import from libraries."""
     digest: str
 
+    @property
+    def own_modules(self) -> list[str]:
+        return list(filter(_file_of, self.modules))
+
 
 @cache
-def sources_of(script: Path, roots: tuple[str, ...] = (), skipped: tuple[str, ...] = ()) -> Sources:
-    """Follow a script, and `roots` that it finds by name, but not into what starts as `skipped`."""
-    reached: dict[str, object] = {}
-    attributes: set[str] = set()
-    waiting: dict[str, list[str]] = defaultdict(list)
+def sources_of(
+    script: Path,
+    task: type,
+    fitted: tuple[type, ...] = (),
+    described: tuple[type, ...] = (),
+    *,
+    has_molecules: bool = False,
+) -> Sources:
+    """The job trains or predicts with the kinds of model in `fitted`, and only names `described`.
 
-    def inside(module: str) -> Definitions:
-        return definitions_in(script if module == _SCRIPT else _file_of(module))
+    An import inside a function counts too, unless the job has no use for it.
+    """
+    idle = {*KINDS.values(), *_with_bases(described)} - _with_bases(fitted)
+    unused = [] if has_molecules else [_MOLECULES]
+    roots = [name for name, _ in _imports_of(script)]
+    own = _follow([*roots, *(kind.__module__ for kind in (*fitted, *described))], idle, unused)
+    unused += [pattern for pattern in _ON_DEMAND if not fnmatch.filter(own, pattern)]
+    modules = sorted(own | _follow([task.__module__], idle, unused))
+    hashes = {name: _hashes_of(path) for name in modules if (path := _file_of(name))}
+    classes = sorted(_with_bases((task, *fitted)))
+    return Sources(tuple(modules), digest([_hashes_of(script), hashes, classes]))
 
-    queue = [*(f"{_SCRIPT}:{name}" for name in inside(_SCRIPT)), *roots]
-    for key in queue:
-        module, _, name = key.partition(":")
-        if key in reached or key.startswith(("heldout.workflow", *skipped)):
+
+def _with_bases(classes: Iterable[type]) -> set[str]:
+    return {f"{base.__module__}:{base.__name__}" for each in classes for base in each.__mro__}
+
+
+def _follow(roots: list[str], idle: Set[str], unused: list[str]) -> set[str]:
+    """Leave out what `idle` classes import, and what a function imports if it is `unused`."""
+    found, queue = set(), list(roots)
+    for name in queue:
+        if name in found or name.startswith(_UNCOUNTED):
             continue
-        if module != _SCRIPT and module.partition(".")[0] != "heldout":
-            reached[key] = None
-            continue
-        definitions = inside(module)
-        if name not in definitions:  # It is passed on from another module.
-            reached[key] = definitions[""].imports[name]
-            queue.append(definitions[""].imports[name])
-            continue
-
-        found = definitions[name]
-        known = definitions[""].imports | {n: f"{module}:{n}" for n in definitions} | found.imports
-        used = [known[each] for each in found.names if each in known]
-        reached[key] = found.digest, used, _templates(module) if not name else None
-        queue += [f"{module}:", *used]
-        for attribute in set(found.attributes) - attributes:
-            attributes.add(attribute)
-            queue += waiting.pop(attribute, [])
-        for member in _members(definitions, name):
-            is_used = member in attributes or (module != _SCRIPT and _is_driven(key))
-            (queue if is_used else waiting[member]).append(f"{key}.{member}")
-
-    modules = {key.partition(":")[0] for key in reached} - {_SCRIPT}
-    return Sources(frozenset(reached), tuple(sorted(modules)), digest(reached))
-
-
-def _members(definitions: Definitions, name: str) -> Iterator[str]:
-    return (each.partition(".")[2] for each in definitions if each.startswith(f"{name}."))
+        found.add(name)
+        if path := _file_of(name):
+            queue.append(name.rpartition(".")[0] or name)
+            for module, within in _imports_of(path):
+                is_unused = within and any(fnmatch.fnmatch(module, each) for each in unused)
+                if not (is_unused or f"{name}:{within}" in idle):
+                    queue.append(module)
+    return found
 
 
 @cache
-def _is_driven(key: str) -> bool:
-    """Say whether a library calls a class's methods, as torch calls `forward`."""
-    module, _, name = key.partition(":")
-    if module.partition(".")[0] != "heldout":
-        return name not in _PASSIVE_BASES
-    definitions = definitions_in(_file_of(module))
-    imports = definitions[""].imports
-    if name not in definitions:
-        return name not in imports or _is_driven(imports[name])
-    return any(_is_driven(f"{module}:{base}") for base in definitions[name].bases)
+def _imports_of(path: Path) -> list[tuple[str, str]]:
+    """Return each imported module, with the name of any class or function that imports it."""
+    statements = ast.parse(path.read_bytes()).body
+    return [(module, getattr(top, "name", "")) for top in statements for module in _imported(top)]
+
+
+def _imported(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Import(names):
+            yield from (each.name for each in names)
+        case ast.ImportFrom(str(module), names):
+            yield module
+            yield from filter(_file_of, (f"{module}.{each.name}" for each in names))
+        case ast.If(ast.Name("TYPE_CHECKING"), _, otherwise):
+            yield from (module for each in otherwise for module in _imported(each))
+        case _:  # Expressions hold no import, and are most of a module.
+            for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+                yield from (name for each in getattr(node, block, ()) for name in _imported(each))
 
 
 @cache
-def _file_of(module: str) -> Path:
-    path = _PACKAGE.joinpath(*module.split(".")[1:])
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+def _file_of(module: str) -> Path | None:
+    package, *inner = module.split(".")
+    if package != "heldout":
+        return None
+    path = _PACKAGE.joinpath(*inner)
+    return next(filter(Path.is_file, (path / "__init__.py", path.with_suffix(".py"))), None)
 
 
 @cache
-def _templates(module: str) -> list[str]:
-    """Return the hashes of the files that a package fills in, which count as its code."""
-    if module == _SCRIPT or _file_of(module).name != "__init__.py":
-        return []
-    files = sorted(_file_of(module).parent.iterdir())
-    return [sha256(path) for path in files if path.suffix in (".html", ".css", ".js")]
+def _hashes_of(path: Path) -> list[str]:
+    """The templates that a package fills in count as its code."""
+    beside = sorted(path.parent.iterdir()) if path.name == "__init__.py" else []
+    return [sha256(file) for file in (path, *(f for f in beside if f.suffix in _TEMPLATES))]

@@ -21,6 +21,7 @@ import traceback
 import weakref
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -41,6 +42,7 @@ _LOADED_LATE = {
         "matplotlib.backends.backend_svg",
     ),
     "pyarrow": ("pandas", "pyarrow.pandas_compat"),
+    "scipy": ("scipy.optimize",),
     "torch": ("torch.utils.serialization.config", "torch.profiler._cupti_monitor"),
 }
 _tried: set[str] = set()
@@ -160,11 +162,14 @@ def _report_ends(jobs: dict[int, Connection]) -> None:
 
 def _import(modules: list[str]) -> None:
     """Import what a job needs, and do once what each job would do on its first use of that."""
-    later = [inner for name in modules for inner in _LOADED_LATE.get(name.partition(".")[0], ())]
-    if not (missing := [name for name in (*modules, *later) if name not in _tried]):
+    if _tried.issuperset(modules):
         return
     gc.disable()
-    for name in missing:
+    # The second part is worked out only once the first has brought its libraries.
+    later = (
+        name for library, its in _LOADED_LATE.items() if library in sys.modules for name in its
+    )
+    for name in chain(modules, later):
         _tried.add(name)
         with suppress(Exception):  # The job will meet it again, and report it.
             importlib.import_module(name)

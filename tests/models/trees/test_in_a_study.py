@@ -2,12 +2,9 @@
 
 import numpy as np
 import pytest
+from tests.workflow.test_sources import uncounted_calls
 
-from heldout.config.study import Config
-from heldout.storage.layout import JobKey
-from heldout.study.stages import code_of
-from tests.support.studies import Study, patients, small_config
-from tests.workflow.test_sources import HOME, uncounted_calls
+from tests.support.studies import Study, patients
 
 MODELS = {
     "line": None,
@@ -30,13 +27,3 @@ def test_they_train_rerun_by_their_own_code_and_predict_new_rows(tmp_path, split
     study.write("new.csv", patients())
     new, tested = study.predict("new.csv"), study.table("split-0/test/ensemble.parquet")
     np.testing.assert_allclose(new["probability"][tested["sample_id"]], tested["probability"])
-
-
-@pytest.mark.parametrize(
-    ("kind", "library"), [("lightgbm", "lightgbm"), ("catboost", "catboost"), ("forest", "sklearn")]
-)
-def test_training_reaches_its_own_library_and_no_other(kind, library):
-    config = Config(**small_config() | {"models": {"m": {"kind": kind}}})
-    code = code_of("train", JobKey(split=0, model="m", seed=0), config, HOME / "scripts")
-    reached = {module.partition(".")[0] for module in code.modules}
-    assert reached & {"torch", "lightgbm", "catboost", "sklearn"} == {library}

@@ -188,7 +188,7 @@ class Adapter:
             script=file,
             folder=str(Path.cwd()),
             environment=environment,
-            modules=[*_IN_EVERY_JOB, *self.plan.code(recipe.stage, recipe.wildcards).modules],
+            modules=[*_IN_EVERY_JOB, *self.plan.code(recipe.stage, recipe.wildcards).own_modules],
             own_modules=own,
         )
         if status := self._warm.run(request):
@@ -199,7 +199,7 @@ class Adapter:
         for job in (job for level in dag.toposorted(set(dag.needrun_jobs())) for job in level):
             adapter, stage = patches.owner_of(job)
             if adapter is self:
-                yield from self.plan.code(stage, JobKey.of(job.wildcards)).modules
+                yield from self.plan.code(stage, JobKey.of(job.wildcards)).own_modules
 
     @property
     def _has_a_part(self) -> bool:
