@@ -121,11 +121,6 @@ class Learner(Trainable):
         """Whether `fit` needs `Prepared.rows`, the columns before preprocessing."""
         return False
 
-    @property
-    def unused_code(self) -> tuple[str, ...]:
-        """What `fit` could reach, but never does with these settings. It reruns nothing."""
-        return ()
-
     def training_minutes(self, mb: float) -> float:
         """Estimate how long to ask a cluster for, given the size of the inputs."""
         return mb / 5

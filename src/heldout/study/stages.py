@@ -6,7 +6,6 @@ from pathlib import Path
 from heldout.config import stages
 from heldout.config.stages import Explaining, PredictingCopies, Ranking
 from heldout.config.study import Config
-from heldout.models.learner import Learner
 from heldout.storage.layout import JobKey, Layout
 from heldout.study.sources import Sources, sources_of
 
@@ -68,15 +67,12 @@ def script_of(stage: str) -> str:
 
 def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
     """Follow a stage's script, with the study's task and with the kinds of model that it uses."""
-    models = [config.model(job.model)] if job.model and job.seed is not None else []
-    models += config.models.values() if stage.startswith("report") else []
-    skipped = ["heldout.config.kinds:KINDS"]
-    skipped += [] if config.data.smiles else ["heldout.reading.molecules"]
-    if stage == "train":
-        skipped += (
-            name for model in models if isinstance(model, Learner) for name in model.unused_code
-        )
-    roots = {f"{type(each).__module__}:{type(each).__name__}" for each in (config.task, *models)}
-    if job.seed is not None:
-        roots.add("heldout.models:Spec.n_features")  # A user's code calls it.
-    return sources_of(scripts / script_of(stage), tuple(sorted(roots)), tuple(skipped))
+    fitted = [config.model(job.model)] if job.model and job.seed is not None else []
+    described = config.models.values() if stage.startswith("report") else []
+    return sources_of(
+        scripts / script_of(stage),
+        type(config.task),
+        tuple(map(type, fitted)),
+        tuple(map(type, described)),
+        has_molecules=bool(config.data.smiles),
+    )

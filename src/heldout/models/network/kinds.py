@@ -117,11 +117,6 @@ class Network(Learner):
     def is_embedded(self) -> bool:
         return False
 
-    @property
-    def unused_code(self) -> tuple[str, ...]:
-        metrics = ("heldout.models.network.fitting:_monitored", "heldout.core.metric_names")
-        return metrics if self.train.monitor == "loss" else ()
-
     def training_minutes(self, mb: float) -> float:
         return self.train.max_epochs * mb / self.mb_per_epoch_minute
 
