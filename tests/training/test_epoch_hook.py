@@ -29,10 +29,9 @@ def build(spec):
 
 def build_optimizer(model, train):
     global OPTIMIZER
-    OPTIMIZER = AdamW(model.parameters(), train.lr)
+    OPTIMIZER = torch.optim.AdamW(model.parameters(), train.lr)
     return OPTIMIZER
 
-from heldout.training.optimizers import AdamW
 """
 RECORDING = """
     if os.path.exists("stop") and end.epoch == 3:

@@ -78,7 +78,7 @@ def test_more_threads_or_a_module_of_the_same_name_start_afresh(run, keys):
 
 def test_the_warm_process_has_one_thread_and_no_socket_with_an_address(run):
     libraries = ("torch", "pandas", "pyarrow.parquet", "sklearn.ensemble", "scipy.special")
-    libraries += ("lightgbm", "catboost")
+    libraries += ("lightgbm", "catboost", "heldout.training.optimizers")
     assert run(FACTS, libraries) == 0
     process = Path(f"/proc/{run.facts()['parent']}")
     assert len(list((process / "task").iterdir())) == 1

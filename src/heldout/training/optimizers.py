@@ -1,58 +1,13 @@
 """How a network's weights are updated: the optimizer, its schedule and gradient clipping."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from inspect import unwrap
 
-import torch
 from torch import Tensor, nn, optim
 from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnPlateau
 
 from heldout.config.train import Train
 from heldout.errors import HeldoutError
 from heldout.models.network.kinds import Network
-
-_STATE = ("step", "exp_avg", "exp_avg_sq")
-_KEYS = ("lr", "weight_decay", "eps", "amsgrad", "maximize")
-
-
-class AdamW(optim.AdamW):
-    """torch's own, less its wrappers. They import its compiler, which costs a job two seconds,
-    and take longer in each step than the update of a small network does.
-    """
-
-    add_param_group = unwrap(optim.AdamW.add_param_group)
-    state_dict = unwrap(optim.AdamW.state_dict)
-    _usual_step = torch.no_grad()(unwrap(optim.AdamW.step))
-
-    def zero_grad(self, set_to_none: bool = True) -> None:
-        for weight in self.param_groups[0]["params"]:
-            weight.grad = None
-
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        weights = group["params"]
-        gradients = [weight.grad for weight in weights]
-        is_plain = self._is_alike and len(self.state) == len(weights)
-        if not is_plain or any(each is None or each.is_sparse for each in gradients):
-            self._usual_step()
-            return
-        steps, means, squares = ([self.state[w][key] for w in weights] for key in _STATE)
-        (beta1, beta2), keys = group["betas"], {key: group[key] for key in _KEYS}
-        with torch.no_grad():
-            torch._foreach_add_(steps, 1)
-            torch._fused_adamw_(
-                weights, gradients, means, squares, [], steps, beta1=beta1, beta2=beta2, **keys
-            )
-
-    step.hooked = True  # type: ignore[attr-defined]  # Or torch would wrap it for its profiler.
-
-    @cached_property
-    def _is_alike(self) -> bool:
-        """Whether one call of the fused kernel can take all the weights."""
-        (group,) = self.param_groups
-        kinds = {(weight.device, weight.dtype) for weight in group["params"]}
-        return bool(group["fused"]) and len(kinds) == 1
 
 
 @dataclass(frozen=True)
@@ -105,7 +60,7 @@ def _adamw(network: nn.Module, train: Train) -> optim.Optimizer:
             "nn.ModuleList, and leave some unfrozen."
         )
     can_fuse = not any(weight.is_complex() for weight in weights)
-    return AdamW(weights, lr=train.lr, weight_decay=train.weight_decay, fused=can_fuse)
+    return optim.AdamW(weights, lr=train.lr, weight_decay=train.weight_decay, fused=can_fuse)
 
 
 def _scheduler(optimizer: optim.Optimizer, train: Train) -> LRScheduler | None:

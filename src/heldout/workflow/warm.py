@@ -43,6 +43,7 @@ _LOADED_LATE = {
     ),
     "pyarrow": ("pandas", "pyarrow.pandas_compat"),
     "scipy": ("scipy.optimize",),
+    "heldout.training.optimizers": ("torch._dynamo",),  # Any optimizer loads it, in a second.
     "torch": ("torch.utils.serialization.config", "torch.profiler._cupti_monitor"),
 }
 _tried: set[str] = set()
