@@ -12,7 +12,8 @@ from pathlib import Path
 
 import yaml
 
-from heldout.workflow import HOME, SNAKEFILE
+from heldout.storage.layout import HOME
+from heldout.workflow import SNAKEFILE
 
 size = int(sys.argv[1]) if sys.argv[1:] else 10
 config = yaml.safe_load((HOME / "config.yaml").read_text()) | {

@@ -11,7 +11,8 @@ from pathlib import Path
 import yaml
 
 from benchmarks.speed.timing import Bench, require_agreement
-from heldout.workflow import HOME, SNAKEFILE
+from heldout.storage.layout import HOME
+from heldout.workflow import SNAKEFILE
 
 ROOT = Path(__file__).parents[2]
 

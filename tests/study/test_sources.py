@@ -9,11 +9,10 @@ import pytest
 
 import heldout
 from heldout.config.study import Config
-from heldout.storage.layout import JobKey
+from heldout.storage.layout import HOME, JobKey
 from heldout.study import sources
 from heldout.study.receipts import Receipt
 from heldout.study.stages import STAGES, code_of
-from heldout.workflow import HOME
 from tests.support.studies import Study, patients, small_config
 
 KINDS = ("mlp", "tabm", "glm", "lightgbm", "catboost")

@@ -58,7 +58,7 @@ def create(
     name = path.relative_to(root) if path.is_relative_to(root) else path
     changes["data"] = changes.get("data", {}) | {"path": str(name)}
     try:
-        print(write_study(root, path, dialect, effort, flags, changes))
+        print(write_study(root, path, dialect, effort, flags, changes).account())
     except BaseException:
         if isinstance(table, pd.DataFrame):
             path.unlink()  # Or it would stand in the way of the corrected call.

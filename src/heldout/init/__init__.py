@@ -1,37 +1,52 @@
-"""`heldout init`: a study for a table, in the current folder."""
+"""`heldout init` and `heldout.create`: a new study for a table. Nothing here prints."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
-import yaml
-from jinja2 import Environment, PackageLoader
-
 from heldout.config.data import Dialect
-from heldout.config.flags import dialect_from, pointing_to_the_flag
 from heldout.config.loading import load_config
-from heldout.core.task import task_for
 from heldout.errors import HeldoutError
-from heldout.init.config_text import as_yaml, with_changes
+from heldout.init.config_file import config_text, proposed_config, with_changes
 from heldout.init.costs import as_a_range
-from heldout.init.presets import Effort, Preset
+from heldout.init.presets import Effort
 from heldout.init.proposals import Proposal, propose
 from heldout.phrases import counted, listed, some, wrapped
 from heldout.reading.tables import Cells, SamplesInColumnsError, read_cells
-from heldout.workflow import HOME
+from heldout.storage.layout import HOME
 
 _COLUMN_FLAGS = ("target", "event", "id", "smiles", "group", "time")
-_NEXT = """
-
-Next:
-  snakemake --cores 2         trains, and scores the validation rows
-  snakemake --cores 2 final   opens the test set, once every choice is made"""
 
 
-def run(table: Path, read: Sequence[str], effort: Effort, **flags: Any) -> str:
-    dialect = dialect_from(read)
-    with pointing_to_the_flag():
-        return write_study(Path(), table, dialect, effort, flags, {}) + _NEXT
+@dataclass(frozen=True)
+class NewStudy:
+    """What was found in the table and chosen for it."""
+
+    table: Path
+    rows: int
+    columns: int
+    reasons: list[str]
+    checks: list[str]
+    """What only the user can settle."""
+    effort: Effort
+    cpu_seconds: float
+    changed: list[str]
+    """The sections that the caller changed after the proposal."""
+
+    def account(self) -> str:
+        size = f"{counted(self.rows, 'row')} and {counted(self.columns, 'column')}"
+        lines = [f"{self.table} has {size}. Wrote config.yaml, Snakefile and profiles/."]
+        for title, items in (("Chosen:", self.reasons), ("To check in config.yaml:", self.checks)):
+            if items:
+                lines += ["", title, *(wrapped(item, "  - ") for item in items)]
+        duration = as_a_range(self.cpu_seconds)
+        lines += ["", f"With --effort {self.effort}, expect about {duration} on two cores."]
+        if self.changed:
+            changed = listed(self.changed)
+            lines += [f"That is the proposal. Your changes to {changed} come on top."]
+        return "\n".join(lines)
 
 
 def write_study(
@@ -39,10 +54,10 @@ def write_study(
     table: Path,
     dialect: Dialect,
     effort: Effort,
-    flags: dict[str, Any],
+    flags: Mapping[str, Any],
     changes: Mapping[str, Any],
-) -> str:
-    """Write the files, and return an account. `changes` are made to sections of the proposal."""
+) -> NewStudy:
+    """`flags` guide the proposal, and `changes` are made to its sections afterwards."""
     refuse_to_overwrite(folder)
     try:
         cells, reasons = read_cells(table, dialect, flags["target"], is_target=True), []
@@ -57,21 +72,28 @@ def write_study(
     proposal.data = {"path": str(table), **dialect.model_dump(exclude_unset=True), **proposal.data}
     preset = propose(cells, dialect, proposal)
 
-    files = {name: _render(name, proposal, preset) for name in ("config.yaml", "Snakefile")}
-    files["config.yaml"] = with_changes(files["config.yaml"], changes)
-    load_config(yaml.safe_load(files["config.yaml"]))
-    for name, text in (files | _profiles()).items():
+    proposed = proposed_config(proposal, preset)
+    config = with_changes(proposed, changes)
+    load_config(config)
+    files = {"config.yaml": config_text(config, proposed, proposal), **_fixed_files()}
+    for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)
-    account = _account(cells, proposal, preset)
-    if changed := [name for name, its in changes.items() if name != "data" or len(its) > 1]:
-        return f"{account}\nThat is the proposal. Your changes to {listed(changed)} come on top."
-    return account
+    return NewStudy(
+        table=cells.path,
+        rows=proposal.rows,
+        columns=len(cells.table.column_names),
+        reasons=[*proposal.reasons, *preset.reasons],
+        checks=proposal.checks,
+        effort=effort,
+        cpu_seconds=preset.seconds,
+        changed=[name for name, its in changes.items() if name != "data" or len(its) > 1],
+    )
 
 
 def refuse_to_overwrite(folder: Path, *more: Path) -> None:
-    names = ["config.yaml", "Snakefile", *_profiles(), *map(str, more)]
+    names = ["config.yaml", *_fixed_files(), *map(str, more)]
     if taken := [name for name in names if (folder / name).exists()]:
         where = "This folder" if folder == Path() else folder
         raise HeldoutError(
@@ -80,11 +102,14 @@ def refuse_to_overwrite(folder: Path, *more: Path) -> None:
         )
 
 
-def _profiles() -> dict[str, str]:
-    return {str(p.relative_to(HOME)): p.read_text("utf-8") for p in HOME.glob("profiles/*/*.yaml")}
+def _fixed_files() -> dict[str, str]:
+    """Return the text of the files that are the same in every study."""
+    paths = {"Snakefile": resources.files("heldout") / "templates/Snakefile.txt"}
+    paths |= {str(path.relative_to(HOME)): path for path in HOME.glob("profiles/*/*.yaml")}
+    return {name: path.read_text("utf-8") for name, path in paths.items()}
 
 
-def _from_flags(cells: Cells, effort: Effort, flags: dict[str, Any]) -> Proposal:
+def _from_flags(cells: Cells, effort: Effort, flags: Mapping[str, Any]) -> Proposal:
     given = {key: value for key, value in flags.items() if value is not None}
     for key in given.keys() & _COLUMN_FLAGS:
         given[key] = None if given[key] == "" else cells.finder.find(given[key], f"--{key}")
@@ -94,31 +119,3 @@ def _from_flags(cells: Cells, effort: Effort, flags: dict[str, Any]) -> Proposal
     if time := given.pop("time", None):
         split = {"method": "time", "column": time} | split
     return Proposal(data=given, split=split, effort=effort)
-
-
-def _render(name: str, proposal: Proposal, preset: Preset) -> str:
-    templates = Environment(
-        loader=PackageLoader("heldout"), trim_blocks=True, keep_trailing_newline=True
-    )
-    templates.filters["yaml"] = as_yaml
-    schema = HOME / "workflow/schemas/config.schema.json"
-    task = task_for(proposal.data["task"])
-    return templates.get_template(f"{name}.jinja").render(
-        schema=schema.as_uri(), preset=preset, task=task, **vars(proposal)
-    )
-
-
-def _account(cells: Cells, proposal: Proposal, preset: Preset) -> str:
-    size = f"{counted(proposal.rows, 'row')} and {counted(len(cells.table.column_names), 'column')}"
-    lines = [f"{cells.path} has {size}. Wrote config.yaml, Snakefile and profiles/."]
-    for title, items in (
-        ("Chosen:", [*proposal.reasons, *preset.reasons]),
-        ("To check in config.yaml:", proposal.checks),
-    ):
-        if items:
-            lines += ["", title, *(wrapped(item, "  - ") for item in items)]
-    lines += [
-        "",
-        f"With --effort {proposal.effort}, expect about {as_a_range(preset.seconds)} on two cores.",
-    ]
-    return "\n".join(lines)

@@ -18,6 +18,7 @@ _NUMBER = r"^\d+(\.\d+)?$"
 # Not 12kg, 120H or ERR01, which are found among measurements.
 _CODE = r"(?i)^([a-z]{1,2}-?\d\d[\da-z.]*|\d{4,}[a-z])$"
 _ANY_CODE = r"(?i)^([a-z]+[-.]?\d|\d+[-.]?[a-z])[-\da-z.]*$"
+
 _TIME = re.compile(
     r"time|days?|weeks?|months?|years?|yrs|dur|fu|follow|tenure|surv|^(os|pfs|dfs|rfs)", re.I
 )

@@ -20,12 +20,12 @@ from snakemake.script import PythonScript
 
 from heldout.errors import HeldoutError
 from heldout.storage.files import refuse_a_later_format
-from heldout.storage.layout import JobKey, Layout
+from heldout.storage.layout import HOME, JobKey, Layout
 from heldout.study.ledger import restore_looks
 from heldout.study.plan import NO_RECEIPT, Plan
 from heldout.study.receipts import Recipe, named_files, results_among
 from heldout.study.superseded import move_stale_reports
-from heldout.workflow import HOME, closing
+from heldout.workflow import closing
 from heldout.workflow.adapter import patches
 from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, prefix_of
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
