@@ -12,6 +12,7 @@ from itertools import product
 import numpy as np
 
 from heldout.config.select import Select
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import task_for
 from heldout.ensemble.applying import frozen_ensemble
@@ -97,7 +98,7 @@ def coverage(name, rows, seed):
         metric=task.headline, weights="stacked", calibration=calibration, conformal=LEVEL
     )
     out_of_fold = {model: its for model, (its, _) in fitted.items()}
-    selection = choose(select, out_of_fold, labels[:rows], labels[:rows])
+    selection = choose(select, out_of_fold, Outcome(labels[:rows]), Outcome(labels[:rows]))
     members = [Member(0, model, 0, its) for model, (_, its) in fitted.items()]
     regions = selection.conformal.regions(frozen_ensemble([selection], members))
     return regions.hold(labels[rows:]).mean()

@@ -15,7 +15,8 @@ import pyarrow as pa
 from scipy.special import expit, ndtr
 
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import Samples, Schema
+from heldout.core.samples import Samples
+from heldout.core.schema import Schema
 from heldout.core.task import task_for
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.glm.design import nonlinear_terms

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from heldout.core.follow_up import signed
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 from heldout.metrics.across_splits import Design, score_across
@@ -14,7 +14,7 @@ from heldout.metrics.scores import score_all
 from heldout.models.glm.cox import fit_cox
 
 TASK = task_for("survival", horizon=3.0)
-NAMES = (*TASK.metric_names, *TASK.costly_metric_names)
+NAMES = [metric.name for metric in TASK.metrics]
 SLOPES = np.array([0.6, -0.4, 0.3, 0, 0])
 RUNS, RESAMPLES = 800, 300
 LONGEST = {"light": 40, "heavy": 5}
@@ -25,26 +25,26 @@ def draw(random, rows, censoring):
     inputs = random.normal(size=(rows, len(SLOPES)))
     until = 6 * (random.exponential(size=rows) / np.exp(inputs @ SLOPES)) ** 0.8
     lost = random.uniform(0, LONGEST[censoring], rows)
-    return inputs, signed(np.minimum(until, lost).round(2), until <= lost)
+    return inputs, Outcome(np.minimum(until, lost).round(2), until <= lost)
 
 
 def predicted(inputs, weights):
     return Predictions.from_outputs(TASK, (weights[0] + inputs @ weights[1:])[:, None])
 
 
-def scored(labels, predictions, resamples, names=NAMES):
-    bootstrap = Bootstrap(np.arange(len(labels)), resamples)
-    return score_all(labels, [(predictions, names)], None, bootstrap)[0].score
+def scored(outcome, predictions, resamples, names=NAMES):
+    bootstrap = Bootstrap(np.arange(len(outcome)), resamples)
+    return score_all(outcome, [(predictions, names)], None, bootstrap)[0].score
 
 
 def on_a_test_set(random, rows, censoring):
     """Yield each run's score and the truth, for one fixed and somewhat wrong model."""
     weights = np.array([-0.8, 0.7, -0.3, 0.3, 0.2, 0])
-    inputs, labels = draw(random, 400_000, censoring)
-    truth = scored(labels, predicted(inputs, weights), 0)
+    inputs, outcome = draw(random, 400_000, censoring)
+    truth = scored(outcome, predicted(inputs, weights), 0)
     for _ in range(RUNS):
-        inputs, labels = draw(random, rows, censoring)
-        yield scored(labels, predicted(inputs, weights), RESAMPLES), truth
+        inputs, outcome = draw(random, rows, censoring)
+        yield scored(outcome, predicted(inputs, weights), RESAMPLES), truth
 
 
 def cross_validated(random, rows, censoring):
@@ -52,9 +52,9 @@ def cross_validated(random, rows, censoring):
     everyone, their_labels = draw(random, 10_000, censoring)
     folds = [np.arange(fold, rows, 5) for fold in range(5)]
     for _ in range(RUNS // 2):
-        inputs, labels = draw(random, rows, censoring)
+        inputs, outcome = draw(random, rows, censoring)
         *fits, refit = (
-            fit_cox(np.delete(inputs, its, 0), np.delete(labels, its), TASK.horizon, None).weights[
+            fit_cox(np.delete(inputs, its, 0), np.delete(outcome, its), TASK.horizon, None).weights[
                 :, 0
             ]
             for its in [*folds, []]
@@ -64,7 +64,7 @@ def cross_validated(random, rows, censoring):
             Design("shuffled", folds, [range(5)], 0.25),
             Bootstrap(np.arange(rows), RESAMPLES),
         )
-        (found,) = score_across(labels, [(each, TASK.metric_names)], [None] * 5, design, bootstrap)
+        (found,) = score_across(outcome, [(each, TASK.metric_names)], [None] * 5, design, bootstrap)
         yield found.score, scored(their_labels, predicted(everyone, refit), 0, TASK.metric_names)
 
 
@@ -84,9 +84,9 @@ def speed():
     from sksurv.metrics import concordance_index_censored
 
     for rows, resamples in ((5_000, 2000), (20_000, 2000), (80_000, 200), (320_000, 50)):
-        inputs, labels = draw(np.random.default_rng(0), rows, "light")
+        inputs, outcome = draw(np.random.default_rng(0), rows, "light")
         predictions, started = predicted(inputs, np.append(0, SLOPES)), time.process_time()
-        own = scored(labels, predictions, resamples, ["harrell_c"]).metrics["harrell_c"]
+        own = scored(outcome, predictions, resamples, ["harrell_c"]).metrics["harrell_c"]
         seconds = (time.process_time() - started) * 2000 / resamples
         print(
             f"{rows:,} rows: {seconds:.1f} s per 2,000 resamples, or "
@@ -95,7 +95,7 @@ def speed():
         if rows == 20_000:
             started = time.process_time()
             theirs = concordance_index_censored(
-                ~np.signbit(labels), abs(labels), predictions.scores[:, 0]
+                outcome.had_event, outcome.values, predictions.scores[:, 0]
             )
             once = time.process_time() - started
             assert abs(own - theirs[0]) < 1e-8

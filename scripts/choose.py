@@ -22,8 +22,8 @@ with running(snakemake) as job:
     selection = choose(
         settings.select,
         models,
-        validation.labels,
-        train.labels,
+        validation.outcome,
+        train.outcome,
         [Grid.load(path) for path in job.inputs("grids")],
         settings.class_weighted,
         settings.outside,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     samples = load_partition(job.input("samples"), job.input("assignment"), "validation", [])
     settings = job.settings(Picking)
-    judge = Judge(str(settings.select.metric), samples.labels, settings.select.threshold)
+    judge = Judge(str(settings.select.metric), samples.outcome, settings.select.threshold)
     members = load_members(job.inputs("members"), samples)
     grid = pick_winner(settings.candidates, members, judge, settings.select.weights)
     grid.save(job.output("grid"), job.provenance)

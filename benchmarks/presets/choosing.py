@@ -23,13 +23,13 @@ RULES = ("best", "equal", "greedy", "stacked", 1.0, 4.0, 64.0, 256.0)
 def error_of(portfolio: Portfolio, names: Sequence[str], rule: str | float) -> float:
     members = {name: portfolio.member(name, CANDIDATES[name]) for name in names}
     out_of_fold = {name: member.out_of_fold for name, member in members.items()}
-    labels, metric = portfolio.train.labels, portfolio.train.schema.task.headline
+    outcome, metric = portfolio.train.outcome, portfolio.train.schema.task.headline
     if isinstance(rule, str):
-        weights = choose(Select(metric=metric, weights=rule), out_of_fold, labels, labels).weights
+        weights = choose(Select(metric=metric, weights=rule), out_of_fold, outcome, outcome).weights
     else:
-        weights = stacked_weights(out_of_fold, labels, rule)
+        weights = stacked_weights(out_of_fold, outcome, rule)
     test = weighted({name: member.test for name, member in members.items()}, weights)
-    score = metric_value(metric, portfolio.test.labels, test)
+    score = metric_value(metric, portfolio.test.outcome, test)
     return 1 - score if metric == "roc_auc" else score
 
 

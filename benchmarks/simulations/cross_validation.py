@@ -16,11 +16,12 @@ from scipy.special import stdtrit
 
 from benchmarks.simulations.cross_validation_settings import EVERY_METRIC, MAIN, OTHERS, TUNING
 from benchmarks.simulations.cross_validation_studies import THRESHOLD, Population, Setting, Study
+from heldout.core.outcome import Outcome
+from heldout.core.scoring import Values
 from heldout.evaluation.comparisons import compare_across
 from heldout.metrics.across_splits import Pool, score_across
 from heldout.metrics.bootstrap import LEVEL, Bootstrap, Interval
 from heldout.metrics.estimates import Estimate
-from heldout.metrics.scorer import Values
 from heldout.metrics.scores import NO_INTERVAL
 
 METHODS = ("heldout", "corrected t", "bootstrap")
@@ -47,7 +48,7 @@ def out_of_fold_bootstrap(study: Study, model: int, metrics: list[str]) -> dict[
     rows, predictions = study.design.rows, study.predictions[model]
     first = study.design.rounds[0]
     pool = Pool.join(
-        [Pool(rows[k], study.labels[rows[k]], predictions[k], THRESHOLD) for k in first]
+        [Pool(rows[k], Outcome(study.labels[rows[k]]), predictions[k], THRESHOLD) for k in first]
     )
     units = np.unique(study.units[pool.rows], return_inverse=True)[1]
     bootstrap, scorer = Bootstrap(units, RIVAL_RESAMPLES), pool.scorer()
@@ -62,7 +63,9 @@ def observe(
     design, bootstrap = study.design, Bootstrap(study.units, resamples)
     predictors = [(predictions, metrics) for predictions in study.predictions]
     thresholds = [THRESHOLD] * len(design.rows)
-    scored = score_across(study.labels, predictors, thresholds, design, bootstrap, pooled=pooled)
+    scored = score_across(
+        Outcome(study.labels), predictors, thresholds, design, bootstrap, pooled=pooled
+    )
     truths = [{name: np.nanmean(its[name]) for name in metrics} for its in study.truths]
     for model, its in enumerate(scored):
         rival = out_of_fold_bootstrap(study, model, metrics)
@@ -104,7 +107,7 @@ def measure(setting: Setting, family: str, runs: int, resamples: int) -> Iterato
 def metrics_of(setting: Setting, *, every: bool) -> list[str]:
     if not every:
         return ["roc_auc", "brier_score", "accuracy"] if setting.positives else ["rmse"]
-    names = [*setting.task.metric_names, *setting.task.costly_metric_names]
+    names = [metric.name for metric in setting.task.metrics]
     return [name for name in names if name not in NO_INTERVAL]
 
 

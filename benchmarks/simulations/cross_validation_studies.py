@@ -16,6 +16,7 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
 from heldout.core.arrays import Floats, Integers
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 from heldout.evaluation.labelled import equal_parts
@@ -160,7 +161,7 @@ class Population:
         features, labels, sites = self.new_rows
         predictions, values = model(features), []
         for rows in sites:
-            scorer = scorer_for(labels[rows], predictions.take(rows), THRESHOLD)
+            scorer = scorer_for(Outcome(labels[rows]), predictions.take(rows), THRESHOLD)
             values.append(
                 reported(scorer.measure(np.ones((1, len(labels[rows]))), metrics).metrics)
             )

@@ -17,6 +17,7 @@ from scipy.signal import lfilter
 from scipy.special import ndtri
 
 from heldout.core.arrays import Floats, Integers
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import Task, task_for
 from heldout.evaluation.comparisons import compare
@@ -179,7 +180,8 @@ def truths(case: Case) -> list[dict[str, float]]:
     labels, (model, _, worse) = simulate(case, np.random.default_rng(0))
     everyone = np.ones((1, case.rows))
     values = (
-        scorer_for(labels, its, 0.5).measure(everyone, case.metrics) for its in (model, worse)
+        scorer_for(Outcome(labels), its, 0.5).measure(everyone, case.metrics)
+        for its in (model, worse)
     )
     return [{name: value[0] for name, value in its.metrics.items()} for its in values]
 
@@ -191,26 +193,28 @@ def outcomes(
     dependence = {"groups": 0, "unequal": False, "groups_ignored": False, "autocorrelation": 0}
     truth, of_worse = truths(replace(case, name="", rows=POPULATION, **dependence))
     labels, models = simulate(case, random)
-    a, b, worse = score_all(labels, [(model, case.metrics) for model in models], 0.5, bootstrap)
+    a, b, worse = score_all(
+        Outcome(labels), [(model, case.metrics) for model in models], 0.5, bootstrap
+    )
     for name in case.metrics:
         if interval := a.score.intervals.get(name):
             yield "covered", name, interval[0] <= truth[name] <= interval[1]
             yield "width", name, interval[1] - interval[0]
             yield "miss", name, abs(a.score.metrics[name] - truth[name])
         if (
-            p_value := compare(("a", a), ("b", b), name, labels, bootstrap).p_unadjusted
+            p_value := compare(("a", a), ("b", b), name, Outcome(labels), bootstrap).p_unadjusted
         ) is not None:
             yield "rejected", name, p_value < 1 - LEVEL
-        if interval := compare(("a", a), ("b", worse), name, labels, bootstrap).interval:
+        if interval := compare(("a", a), ("b", worse), name, Outcome(labels), bootstrap).interval:
             yield "difference", name, interval[0] <= truth[name] - of_worse[name] <= interval[1]
 
     if "roc_auc" in case.metrics:
         _, (unrelated, *_) = simulate(case, random)
         constant = Predictions.from_outputs(case.task, np.zeros_like(unrelated.values))
         a, b = score_all(
-            labels, [(its, ["roc_auc"]) for its in (unrelated, constant)], 0.5, bootstrap
+            Outcome(labels), [(its, ["roc_auc"]) for its in (unrelated, constant)], 0.5, bootstrap
         )
-        p_value = compare(("a", a), ("b", b), "roc_auc", labels, bootstrap).p_unadjusted
+        p_value = compare(("a", a), ("b", b), "roc_auc", Outcome(labels), bootstrap).p_unadjusted
         if p_value is not None:
             yield "rejected", "against chance", p_value < 1 - LEVEL
 

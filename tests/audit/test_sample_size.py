@@ -5,8 +5,7 @@ import pytest
 from scipy.stats import t
 
 from heldout.audit.record import Labels
-from heldout.audit.sample_size import outcome_of, shortage
-from heldout.core.sample_size import PRECISE_MEAN, Outcome, for_a_mean, for_classes
+from heldout.audit.sample_size import PRECISE_MEAN, for_a_mean, for_classes, rows_needed, shortage
 from heldout.core.task import task_for
 from tests.support.predictions import BINARY
 from tests.support.samples import plain, samples_of
@@ -22,9 +21,9 @@ from tests.support.samples import plain, samples_of
 )
 def test_a_binary_outcome(share, parameters, fit, rows):
     # pmsampsize rounds the Cox-Snell R² to three decimals.
-    assert list(BINARY.rows_needed(Outcome([share]), parameters, fit).values()) == pytest.approx(
-        rows, rel=0.006
-    )
+    assert list(
+        rows_needed(BINARY, Labels(rows=1), [share], parameters, fit).values()
+    ) == pytest.approx(rows, rel=0.006)
 
 
 @pytest.mark.parametrize(
@@ -61,8 +60,10 @@ def test_a_time_to_an_event(r2, parameters, rate, follow_up, horizon, rows):
     """The example in the R package's manual, and cases from its tests. It rounds on the way."""
     share, risk = rate * follow_up, 1 - np.exp(-rate * horizon)
     fit = r2 / (1 - np.exp(2 * (share * np.log(share) - share)))
-    outcome = outcome_of(Labels(rows=100_000, events=round(100_000 * share)), [risk])
-    *found, for_the_risk = task_for("survival").rows_needed(outcome, parameters, fit).values()
+    train = Labels(rows=100_000, events=round(100_000 * share))
+    *found, for_the_risk = rows_needed(
+        task_for("survival"), train, [risk], parameters, fit
+    ).values()
     assert found == pytest.approx(rows, rel=0.012)
     lowest = rate - 1.96 * np.sqrt(rate / (follow_up * np.array([for_the_risk - 1, for_the_risk])))
     margins = risk - (1 - np.exp(-lowest * horizon))

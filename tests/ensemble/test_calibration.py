@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax, logit
 
+from heldout.core.outcome import Outcome
 from heldout.ensemble.calibration import MAX_SLOPE, MIN_SLOPE, fit_calibration
 from heldout.metrics.targets import metric_value
 from tests.support.predictions import MULTICLASS, from_logits, noisy, predicted, tied
@@ -12,7 +13,7 @@ METHODS = ["temperature", "platt"]
 
 
 def calibrated(method, labels, predictions):
-    return fit_calibration(method, np.array(labels, float), predictions).apply(predictions)
+    return fit_calibration(method, Outcome(np.array(labels, float)), predictions).apply(predictions)
 
 
 @pytest.mark.parametrize("stretch", [0.3, 4])
@@ -30,9 +31,11 @@ def test_the_temperature_minimises_the_log_loss(kind, stretch):
         return -log_softmax(logits / temperature, axis=1)[np.arange(300), labels.astype(int)].mean()
 
     best = minimize_scalar(loss, bounds=(0.05, 100), options={"xatol": 1e-9})
-    fitted = fit_calibration("temperature", labels, predictions)
+    fitted = fit_calibration("temperature", Outcome(labels), predictions)
     assert fitted.temperature == pytest.approx(best.x, rel=1e-5)
-    assert metric_value("log_loss", labels, fitted.apply(predictions)) == pytest.approx(best.fun)
+    assert metric_value("log_loss", Outcome(labels), fitted.apply(predictions)) == pytest.approx(
+        best.fun
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -42,7 +45,7 @@ def test_platt_is_a_logistic_fit_to_platts_targets(seed):
     targets = np.where(labels == 1, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     # A soft target is a positive and a negative copy of its sample, weighted.
     expected = logistic_fit(np.tile(x, 2), np.repeat([1, 0], 80), np.append(targets, 1 - targets))
-    fitted = fit_calibration("platt", labels, from_logits(x))
+    fitted = fit_calibration("platt", Outcome(labels), from_logits(x))
     assert (fitted.intercept, fitted.slope) == pytest.approx(expected, abs=1e-8)
     assert fitted.apply(from_logits(x)).values[:, 0] == pytest.approx(
         expit(expected[0] + expected[1] * x)
@@ -61,7 +64,7 @@ def test_platt_undoes_class_weights_and_a_temperature_does_not():
 @pytest.mark.parametrize("method", METHODS)
 def test_separable_data_gets_a_bounded_fit_that_keeps_the_order(method, scale):
     labels, predictions = np.array([0.0, 0, 1, 1]), from_logits(scale * np.array([-2, -1, 1, 3]))
-    fitted = fit_calibration(method, labels, predictions)
+    fitted = fit_calibration(method, Outcome(labels), predictions)
     assert MIN_SLOPE <= fitted.slope <= MAX_SLOPE
     assert (np.diff(fitted.apply(predictions).own_scores[:, 0]) > 0).all()
 
@@ -80,13 +83,13 @@ def test_separable_classes_get_laplaces_rule_of_succession():
 @pytest.mark.parametrize("method", METHODS)
 def test_a_model_worse_than_chance_is_not_turned_around(method):
     labels = 1.0 * (np.arange(60) % 2)
-    fitted = fit_calibration(method, labels, noisy(1 - labels, 1, seed=0))
+    fitted = fit_calibration(method, Outcome(labels), noisy(1 - labels, 1, seed=0))
     assert fitted.slope == pytest.approx(MIN_SLOPE)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_scores_that_say_nothing_keep_their_scale(method):
-    assert fit_calibration(method, np.array([0.0, 0, 1]), predicted([0.5] * 3)).slope == 1
+    assert fit_calibration(method, Outcome(np.array([0.0, 0, 1])), predicted([0.5] * 3)).slope == 1
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -95,7 +98,7 @@ def test_votes_with_certain_mistakes_are_calibrated_nearly_to_the_truth(method):
     risks = random.random(1000)
     labels, votes = 1.0 * (random.random(1000) < risks), predicted(random.binomial(10, risks) / 10)
     truth, before, after = (
-        metric_value("log_loss", labels, predictions)
+        metric_value("log_loss", Outcome(labels), predictions)
         for predictions in (predicted(risks), votes, calibrated(method, labels, votes))
     )
     assert after < truth + 0.05 < before
@@ -111,6 +114,6 @@ def test_multiclass_votes_with_certain_mistakes_are_softened():
 def test_new_scores_past_those_seen_on_validation_keep_their_order(method):
     labels, votes = np.array([0.0, 0, 1, 0, 1, 1]), predicted([0, 0.2, 0.4, 0.6, 0.8, 1])
     new = from_logits([-np.inf, -700, -40, -3, 0, 3, 40, 41, np.inf])
-    log_odds = fit_calibration(method, labels, votes).apply(new).own_scores[:, 0]
+    log_odds = fit_calibration(method, Outcome(labels), votes).apply(new).own_scores[:, 0]
     assert np.isfinite(log_odds).all()
     assert (np.diff(log_odds) > 0).all()

@@ -4,6 +4,7 @@ from scipy.special import expit, logit
 from sklearn import metrics
 
 from heldout.config.select import Select
+from heldout.core.outcome import Outcome
 from heldout.ensemble.applying import frozen_ensemble
 from heldout.ensemble.choosing import choose
 from heldout.ensemble.members import Member, model_ensembles
@@ -24,7 +25,9 @@ def members_of(split):
 
 
 def selected(split, select=SELECT):
-    return choose(select, model_ensembles(members_of(split)), LABELS, LABELS[: 10 + split])
+    return choose(
+        select, model_ensembles(members_of(split)), Outcome(LABELS), Outcome(LABELS[: 10 + split])
+    )
 
 
 def best_f1(labels, p):
@@ -53,7 +56,9 @@ def test_the_threshold_is_fitted_on_the_calibrated_ensemble():
 
 
 def test_stored_choices_load_back_unchanged(tmp_path):
-    selection = choose(SELECT, dict.fromkeys("ab", predicted([0, 0.3, 1] * 30)), LABELS, LABELS)
+    selection = choose(
+        SELECT, dict.fromkeys("ab", predicted([0, 0.3, 1] * 30)), Outcome(LABELS), Outcome(LABELS)
+    )
     selection.save(tmp_path / "selection.json", {})
     assert selection.calibration.limit is not None
     assert Selection.load(tmp_path / "selection.json") == selection
@@ -66,7 +71,7 @@ def test_stored_choices_load_back_unchanged(tmp_path):
 def test_the_baseline_comes_from_the_training_labels(kind, baseline):
     labels, model = tied(kind, 0)
     select = Select(metric="rmse" if kind == "regression" else "accuracy")
-    selection = choose(select, {"a": model}, labels, np.array([0.0, 0, 0, 1]))
+    selection = choose(select, {"a": model}, Outcome(labels), Outcome(np.array([0.0, 0, 0, 1])))
     assert selection.baseline == baseline
     assert selection.threshold == (0.5 if kind == "binary" else None)
 

@@ -5,6 +5,7 @@ from mapie.regression import SplitConformalRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from heldout.config.select import Select
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 from heldout.ensemble.choosing import choose
@@ -24,7 +25,7 @@ def zeros(rows):
 
 def chosen(labels, predictions, **keys):
     select = Select(**{"metric": predictions.task.headline, "conformal": 0.9} | keys)
-    return choose(select, {"model": predictions}, labels, labels)
+    return choose(select, {"model": predictions}, Outcome(labels), Outcome(labels))
 
 
 @pytest.mark.parametrize(("rows", "level"), CASES)
@@ -34,7 +35,9 @@ def test_ranges_equal_mapies(rows, level):
     y = x[:, 0] + random.standard_t(2, len(x))
     model = LinearRegression().fit(x[-50:], y[-50:])
     theirs = SplitConformalRegressor(model, level).conformalize(x[:rows], y[:rows])
-    conformal = fit_conformal(level, y[:rows], predicted(model.predict(x[:rows]), REGRESSION))
+    conformal = fit_conformal(
+        level, Outcome(y[:rows]), predicted(model.predict(x[:rows]), REGRESSION)
+    )
     ours = conformal.regions(predicted(model.predict(x), REGRESSION))
     np.testing.assert_allclose(
         np.column_stack([ours.low, ours.high]), theirs.predict_interval(x)[1][..., 0], atol=1e-12
@@ -50,7 +53,7 @@ def test_sets_equal_mapies(kind, rows, level):
     model = LogisticRegression().fit(x[-50:], y[-50:])
     theirs = SplitConformalClassifier(model, level, "lac").conformalize(x[:rows], y[:rows])
     predictions = predicted(model.predict_proba(x)[:, -task.n_outputs :], task)
-    conformal = fit_conformal(level, 1.0 * y[:rows], predictions.take(np.arange(rows)))
+    conformal = fit_conformal(level, Outcome(1.0 * y[:rows]), predictions.take(np.arange(rows)))
     ours = conformal.regions(predictions).inside
     np.testing.assert_array_equal(ours, theirs.predict_set(x)[1][..., 0])
 
@@ -62,7 +65,7 @@ def test_each_row_is_covered_by_the_others_as_often_as_promised_even_with_ties(k
     hits = []
     for row in range(37):
         others = np.arange(37) != row
-        conformal = fit_conformal(0.8, labels[others], predictions.take(others))
+        conformal = fit_conformal(0.8, Outcome(labels[others]), predictions.take(others))
         hits.append(conformal.regions(predictions).hold(labels)[row])
     assert np.mean(hits) >= 0.8
 
@@ -70,20 +73,22 @@ def test_each_row_is_covered_by_the_others_as_often_as_promised_even_with_ties(k
 @pytest.mark.parametrize(("rows", "level", "rank"), [(9, 0.9, 9), (99, 0.55, 55), (100, 0.9, 91)])
 def test_the_bound_is_the_textbooks_order_statistic(rows, level, rank):
     errors = np.random.default_rng(0).permutation(rows) + 1.0
-    assert fit_conformal(level, errors, zeros(rows)).bound == rank
+    assert fit_conformal(level, Outcome(errors), zeros(rows)).bound == rank
 
 
 def test_rounding_leaves_out_no_label_that_ties_with_the_bound():
     for label, value in np.random.default_rng(0).normal(0, 10, (200, 2)).round(1):
         labels, predictions = np.full(9, label), predicted([value] * 9, REGRESSION)
-        assert fit_conformal(0.9, labels, predictions).regions(predictions).hold(labels).all()
+        assert (
+            fit_conformal(0.9, Outcome(labels), predictions).regions(predictions).hold(labels).all()
+        )
 
 
 @pytest.mark.parametrize(("level", "needed"), [(0.5, 1), (0.9, 9), (0.93, 14), (0.99, 99)])
 def test_the_rows_needed_are_the_fewest_that_give_a_bound(level, needed):
     assert rows_needed(level) == needed
-    assert fit_conformal(level, np.ones(needed), zeros(needed)).bound == 1
-    assert fit_conformal(level, np.ones(needed - 1), zeros(needed - 1)).bound is None
+    assert fit_conformal(level, Outcome(np.ones(needed)), zeros(needed)).bound == 1
+    assert fit_conformal(level, Outcome(np.ones(needed - 1)), zeros(needed - 1)).bound is None
 
 
 @pytest.mark.parametrize("kind", TASKS)
@@ -120,7 +125,7 @@ def test_each_target_is_sized_on_its_own_labelled_rows():
     task = task_for("regression", targets=dict.fromkeys(["a", "b"], REGRESSION))
     labels = np.column_stack([np.arange(20.0), [1.0] * 5 + [np.nan] * 15])
     predictions = predicted(np.zeros((20, 2)), task)
-    conformal = fit_conformal(0.9, labels, predictions)
+    conformal = fit_conformal(0.9, Outcome(labels), predictions)
     first = {name: values[0] for name, values in conformal.columns(predictions)}
     assert first == pytest.approx({"low_a": -18, "high_a": 18, "low_b": -np.inf, "high_b": np.inf})
     (warning,) = conformal.warnings()

@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from sklearn.metrics import brier_score_loss, mean_squared_error
 
 from heldout.config.select import Select
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 from heldout.ensemble.choosing import choose
@@ -60,7 +61,7 @@ def by_a_general_solver(kind, targets):
 def test_the_weights_are_those_of_a_general_solver(kind, seed):
     labels, models = drawn(kind, seed)
     select = Select(metric=TASKS[kind].headline, weights="stacked")
-    selection = choose(select, models, labels, labels)
+    selection = choose(select, models, Outcome(labels), Outcome(labels))
     expected = by_a_general_solver(kind, [(labels, [m.values for m in models.values()])])
     assert list(selection.weights.values()) == pytest.approx(expected, abs=1e-4)
     assert selection.evidence["weights"]["rule"] == "stacked"
@@ -78,7 +79,7 @@ def test_several_targets_count_their_labelled_rows_in_their_own_units(kind):
         (first, [m.values for m in a.values()]),
         (scale * second[known], [values[known] for values in b.values()]),
     ]
-    found = list(stacked_weights(models, labels).values())
+    found = list(stacked_weights(models, Outcome(labels)).values())
     assert found == pytest.approx(by_a_general_solver(kind, targets), abs=1e-4)
 
 
@@ -87,7 +88,9 @@ def test_the_same_evidence_on_fewer_rows_stays_nearer_to_equal_weights():
 
     def lead(copies):
         rows = np.tile(np.arange(30), copies)
-        return stacked_weights({n: m.take(rows) for n, m in models.items()}, labels[rows])["m0"]
+        return stacked_weights({n: m.take(rows) for n, m in models.items()}, Outcome(labels[rows]))[
+            "m0"
+        ]
 
     assert 0.5 < lead(1) < lead(3) < lead(100)
 
@@ -100,15 +103,17 @@ def test_the_same_evidence_on_fewer_rows_stays_nearer_to_equal_weights():
 def test_degenerate_models(offsets, expected):
     labels = np.arange(10.0)
     models = {f"m{n}": predicted(labels + off, REGRESSION) for n, off in enumerate(offsets)}
-    assert list(stacked_weights(models, labels).values()) == pytest.approx(expected, abs=1e-6)
+    assert list(stacked_weights(models, Outcome(labels)).values()) == pytest.approx(
+        expected, abs=1e-6
+    )
 
 
 @seeded
 @given(st.sampled_from(list(TASKS)), st.integers(0, 99), st.integers(2, 60), st.integers(1, 6))
 def test_the_mix_is_no_worse_than_equal_weights_whatever_the_order(kind, seed, rows, count):
     labels, models = drawn(kind, seed, rows, count)
-    weights = stacked_weights(models, labels)
-    assert weights == stacked_weights(dict(reversed(models.items())), labels)
+    weights = stacked_weights(models, Outcome(labels))
+    assert weights == stacked_weights(dict(reversed(models.items())), Outcome(labels))
     assert min(weights.values()) >= 0
     assert sum(weights.values()) == pytest.approx(1)
     mixed = sum(weights[name] * model.values for name, model in models.items())
@@ -121,5 +126,7 @@ def test_the_mix_is_no_worse_than_equal_weights_whatever_the_order(kind, seed, r
 def test_the_unit_of_the_target_changes_no_weight(seed, power):
     labels, models = drawn("regression", seed)
     scaled = {n: predicted(m.values * 10.0**power, REGRESSION) for n, m in models.items()}
-    expected = stacked_weights(models, labels)
-    assert stacked_weights(scaled, labels * 10.0**power) == pytest.approx(expected, abs=1e-9)
+    expected = stacked_weights(models, Outcome(labels))
+    assert stacked_weights(scaled, Outcome(labels * 10.0**power)) == pytest.approx(
+        expected, abs=1e-9
+    )

@@ -3,6 +3,7 @@ import pytest
 from sklearn import metrics
 
 from heldout.config.select import Select
+from heldout.core.outcome import Outcome
 from heldout.ensemble.choosing import choose
 from heldout.ensemble.weights import GREEDY_STEPS
 from tests.support.predictions import REGRESSION, from_logits, noisy, predicted
@@ -12,7 +13,7 @@ MODELS = {"a": noisy(LABELS, 3, 0), "b": noisy(LABELS, 1.5, 1), "c": noisy(LABEL
 
 
 def chosen(models=MODELS, labels=LABELS, metric="roc_auc", **select):
-    return choose(Select(metric=metric, **select), models, labels, labels)
+    return choose(Select(metric=metric, **select), models, Outcome(labels), Outcome(labels))
 
 
 def test_equal_weights_sum_to_one():

@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import average
 from heldout.evaluation.comparisons import (
     compare,
@@ -24,8 +25,8 @@ GOOD, POOR = noisy(LABELS, 1, seed=0), noisy(LABELS, 2, seed=1)
 
 def compared(first, second, metric, units=None, resamples=30, labels=LABELS):
     bootstrap = Bootstrap(np.arange(len(labels)) if units is None else units, resamples)
-    a, b = score_all(labels, [(first, [metric]), (second, [metric])], 0.5, bootstrap)
-    return compare(("a", a), ("b", b), metric, labels, bootstrap)
+    a, b = score_all(Outcome(labels), [(first, [metric]), (second, [metric])], 0.5, bootstrap)
+    return compare(("a", a), ("b", b), metric, Outcome(labels), bootstrap)
 
 
 def with_raw_p(p_value, difference=0.1, interval=(-1, 1)):
@@ -87,7 +88,7 @@ def test_delong_is_not_used_with_few_of_a_class_or_near_a_bound():
 @pytest.mark.parametrize("metric", ["roc_auc", "balanced_accuracy"])
 def test_the_gain_over_a_constant_is_the_scores_own_interval_less_a_half(metric, noise):
     model, constant = noisy(LABELS, noise, seed=0), predicted([0.25] * len(ROWS))
-    (scored,) = score_all(LABELS, [(model, [metric])], 0.5, Bootstrap(ROWS, 30))
+    (scored,) = score_all(Outcome(LABELS), [(model, [metric])], 0.5, Bootstrap(ROWS, 30))
     low, high = scored.score.intervals[metric]
     assert compared(model, constant, metric).interval == pytest.approx((low - 0.5, high - 0.5))
     assert compared(constant, model, metric).interval == pytest.approx((0.5 - high, 0.5 - low))

@@ -53,13 +53,13 @@ def test_intervals_are_possible_and_agree_with_their_tests(task):
         scores = metrics.ensemble, metrics.models["b"].ensemble, metrics.slices["third"]["first"]
         for score in (part for whole in (*scores, metrics.baseline) for part in with_parts(whole)):
             for name, (low, high) in score.intervals.items():
-                lowest, highest = task.range_of(name)
+                lowest, highest = task.metric(name).bounds
                 assert lowest <= low <= high <= highest, (seed, name)
                 assert np.isfinite([low, high]).all(), (seed, name)
                 assert low < high or (name in CONSTANT_BY_CONSTRUCTION and low == 0.5), (seed, name)
                 assert low - 1e-12 <= score.metrics[name] <= high + 1e-12, (seed, name)
 
-        lowest, highest = task.range_of(metrics.metric)
+        lowest, highest = task.metric(metrics.metric).bounds
         for comparison in (c for c in (*metrics.comparisons, *metrics.gains) if c.interval):
             low, high = comparison.interval
             assert lowest - highest <= low <= high <= highest - lowest, seed

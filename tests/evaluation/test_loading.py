@@ -8,8 +8,10 @@ from heldout.config.data import Dialect
 from heldout.config.evaluate import Evaluate
 from heldout.config.select import Select
 from heldout.config.stages import Scoring
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions, save_predictions
-from heldout.core.samples import Samples, Schema
+from heldout.core.samples import Samples
+from heldout.core.schema import Schema
 from heldout.core.task import task_for
 from heldout.ensemble.choosing import choose
 from heldout.errors import HeldoutError
@@ -42,7 +44,9 @@ def scored(folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None):
     partitions = np.where(np.isin(ROWS, TEST), PARTITIONS.index("test"), PARTITIONS.index("train"))
     Assignment(IDS, partitions, column(map(str, ROWS // 2))).save(paths["assignment"], {})
     select = Select(metric="roc_auc", threshold=threshold)
-    choose(select, {"net": MODEL}, LABELS, np.array([1.0, 0, 0, 0])).save(paths["selection"], {})
+    choose(select, {"net": MODEL}, Outcome(LABELS), Outcome(np.array([1.0, 0, 0, 0]))).save(
+        paths["selection"], {}
+    )
     predictions = Predictions(task, MODEL.values, MODEL.own_scores).take(rows)
     member = {"member": {"split": 0, "model": "net", "seed": 7}}
     for name in ("ensemble", "members"):

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
+from heldout.core.outcome import Outcome
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import spread
 from heldout.metrics.targets import metric_value, scorer_for
@@ -115,7 +116,7 @@ def test_one_undefined_split_leaves_no_mean_and_says_why():
 def test_half_samples_give_the_variance_of_a_mean_over_units(group):
     errors = np.random.default_rng(0).exponential(size=400)
     halves = HalfSamples.of(Bootstrap(np.arange(400) // group, 2000))
-    scorer = scorer_for(np.zeros(400), predicted(errors, REGRESSION), None)
+    scorer = scorer_for(Outcome(np.zeros(400)), predicted(errors, REGRESSION), None)
     replicates = halves.measure(scorer, np.arange(400), ["mae"]).metrics["mae"]
     error = np.linalg.norm(deviations(replicates, halves.units))
     assert error == pytest.approx(stats.sem(errors.reshape(-1, group).mean(axis=1)), rel=0.01)
@@ -124,7 +125,9 @@ def test_half_samples_give_the_variance_of_a_mean_over_units(group):
 def test_many_units_share_few_replicates():
     labels, predictions = tied("binary", 0, 5000)
     halves = HalfSamples.of(Bootstrap(np.arange(5000), 2000))
-    found = halves.measure(scorer_for(labels, predictions, 0.5), np.arange(5000), ["accuracy"])
+    found = halves.measure(
+        scorer_for(Outcome(labels), predictions, 0.5), np.arange(5000), ["accuracy"]
+    )
     error = np.linalg.norm(deviations(found.metrics["accuracy"], halves.units))
     assert len(found.metrics["accuracy"]) == 512
     assert error == pytest.approx(stats.sem((predictions.values[:, 0] >= 0.5) == labels), rel=0.1)
@@ -270,7 +273,7 @@ def test_equal_predictors_are_measured_once():
 @pytest.mark.parametrize("seed", range(48))
 def test_an_interval_holds_its_estimate_and_stays_in_range(seed):
     study, pooled = varied(seed), seed % 3 == 0
-    names = [*study.task.metric_names, *study.task.costly_metric_names]
+    names = [metric.name for metric in study.task.metrics]
     for model in (study.model(), study.model(0.1, 5), study.model(0.1, -5), study.baseline()):
         its = study
         if pooled:
@@ -280,7 +283,7 @@ def test_an_interval_holds_its_estimate_and_stays_in_range(seed):
         whole = scored.score
         for found in (whole, *(whole.classes or whole.targets or {}).values()):
             for name, (low, high) in found.intervals.items():
-                lowest, highest = study.task.range_of(name)
+                lowest, highest = study.task.metric(name).bounds
                 assert lowest <= low <= found.metrics[name] <= high <= highest
                 assert np.isfinite([low, high]).all()
                 assert low < high or found.metrics[name] == pytest.approx(1 / 2)

@@ -4,6 +4,7 @@ from scipy.special import ndtr, ndtri
 from sklearn.metrics import roc_curve
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
+from heldout.core.outcome import Outcome
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.curves import Roc, bands_of, curves_of, traced
 from tests.support.predictions import from_logits, predicted, tied
@@ -13,7 +14,8 @@ def test_net_benefit_equals_that_of_dcurves():
     """From dcurves 1.1.7, which can't be installed beside pandas 3."""
     expected = {1: 0.419191919192, 10: 0.372222222222, 25: 0.283333333333, 33: 0.221268656716}
     expected |= {50: 0.075, 75: 0, 90: -0.0375, 99: 0}
-    curve = curves_of(*tied("binary", 0))["net_benefit"]
+    labels, predictions = tied("binary", 0)
+    curve = curves_of(Outcome(labels), predictions)["net_benefit"]
     assert {at: curve["model"][at - 1] for at in expected} == pytest.approx(expected, abs=1e-11)
     assert [curve["treat_all"][at - 1] for at in (25, 75)] == pytest.approx([0.233333333333, -1.3])
 
@@ -23,7 +25,7 @@ def test_the_calibration_curve_is_lowess(seed):
     random = np.random.default_rng(seed)
     risks = random.beta(1, 2, 300)
     labels = 1.0 * (random.random(300) < risks**1.5)
-    curve = curves_of(labels, predicted(risks))["calibration"]
+    curve = curves_of(Outcome(labels), predicted(risks))["calibration"]
     expected = lowess(labels, risks, frac=2 / 3, it=0, xvals=np.array(curve["predicted"]))
     assert curve["observed"] == pytest.approx(expected.clip(0, 1), abs=2e-3)
 
@@ -32,7 +34,7 @@ def test_the_calibration_curve_is_lowess(seed):
 def test_few_distinct_risks_give_their_own_proportions(risks):
     risks = np.resize(risks, 60)
     labels = 1.0 * (np.random.default_rng(0).random(60) < 0.5)
-    observed = curves_of(labels, predicted(risks))["calibration"]["observed"]
+    observed = curves_of(Outcome(labels), predicted(risks))["calibration"]["observed"]
     ends = [labels[risks == end].mean() for end in (risks.min(), risks.max())]
     assert [observed[0], observed[-1]] == pytest.approx(ends)
     assert np.isfinite(observed).all()
@@ -60,7 +62,7 @@ def test_the_bands_cover_the_true_curves_even_if_each_row_is_there_three_times(c
     for _ in range(60):
         labels = 1.0 * (random.random(150) < 0.5)
         logits = 1.5 * (1.5 * labels - 0.75 + random.normal(size=150))
-        bands = bands_of(labels[rows], from_logits(logits[rows]), Bootstrap(rows, 60))
+        bands = bands_of(Outcome(labels[rows]), from_logits(logits[rows]), Bootstrap(rows, 60))
         for name, band in bands.items():
             x, low, high = (np.array(its)[5:-5] for its in band.values())
             hits[name].append(np.mean((low <= truth[name](x)) & (truth[name](x) <= high)))

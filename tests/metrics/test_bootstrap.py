@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from heldout.core.outcome import Outcome
 from heldout.evaluation.labelled import Dependence
 from heldout.metrics.bootstrap import MOST_UNITS, Bootstrap
 from heldout.metrics.scores import score_all
@@ -37,12 +38,14 @@ def test_intervals_match_scikit_learn_on_the_same_draws(kind, unit):
     labels, predictions = tied(kind, 1, SIZE)
     units, task = UNITS[unit].codes, predictions.task
     resampled = [reference(labels[rows], predictions.take(rows)) for rows in draws(units, 12)]
-    (found,) = score_all(labels, [(predictions, task.metric_names)], 0.5, Bootstrap(units, 12))
+    (found,) = score_all(
+        Outcome(labels), [(predictions, task.metric_names)], 0.5, Bootstrap(units, 12)
+    )
     assert found.score.intervals.keys() == set(task.metric_names) - {"ece"}
     for name, interval in found.score.intervals.items():
         values = [of_draw[name] for of_draw in resampled]
         assert found.resampled[name] == pytest.approx(values, rel=0, abs=1e-9), name
-        if np.isfinite(bounds := task.range_of(name)).all():
+        if np.isfinite(bounds := task.metric(name).bounds).all():
             estimate, size = found.score.metrics[name], found.sizes[name]
             expected = wilson(estimate, values, max(units) + 1, size, bounds)
             assert interval == pytest.approx(expected, rel=0, abs=1e-9), name

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from heldout.core.metric_names import DECIDED
+from heldout.core.outcome import Outcome
 from heldout.core.task import task_for
 from heldout.metrics.targets import metric_value
-from tests.support.predictions import TASKS, score, tied
+from tests.support.predictions import BINARY, TASKS, score, tied
 from tests.support.reference import reference
 
 pytestmark = pytest.mark.parametrize("seed", range(4))
@@ -31,17 +31,31 @@ def test_row_order_changes_no_metric(kind, seed):
 @pytest.mark.parametrize("kind", TASKS)
 def test_a_metric_measured_alone_equals_the_one_measured_with_the_rest(kind, seed):
     labels, predictions = tied(kind, seed)
-    alone = {name: metric_value(name, labels, predictions) for name in task_for(kind).metric_names}
+    alone = {
+        name: metric_value(name, Outcome(labels), predictions)
+        for name in task_for(kind).metric_names
+    }
     assert alone == score(labels, predictions).metrics
 
 
 def test_a_threshold_changes_the_decided_metrics_and_no_others(seed):
     labels, predictions = tied("binary", seed)
     low, high = (score(labels, predictions, threshold=t).metrics for t in (0.15, 0.6))
-    assert {name for name in low if low[name] != high[name]} == DECIDED
+    assert {name for name in low if low[name] != high[name]} == {
+        metric.name for metric in BINARY.metrics if metric.needs_threshold
+    }
 
 
 def test_binary_confusion_counts_agree_with_scikit_learn(seed):
     labels, predictions = tied("binary", seed)
     tn, fp, fn, tp = metrics.confusion_matrix(labels, predictions.values[:, 0] >= 0.5).ravel()
     assert score(labels, predictions).confusion == {"tn": tn, "fp": fp, "fn": fn, "tp": tp}
+
+
+@pytest.mark.parametrize("kind", TASKS)
+def test_a_whole_weight_scores_like_its_row_repeated(kind, seed):
+    labels, predictions = tied(kind, seed)
+    weights = np.random.default_rng(seed).integers(1, 4, len(labels))
+    rows = np.repeat(np.arange(len(labels)), weights)
+    expected = reference(labels[rows], predictions.take(rows), 0.5)
+    assert score(Outcome(labels, weights=weights), predictions).metrics == pytest.approx(expected)

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import f1_score, mean_absolute_error, roc_auc_score
 
 from heldout.config.select import Select
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 from heldout.ensemble.choosing import choose
@@ -36,7 +37,7 @@ def scored(labels, predictions, threshold, metric, resamples=30):
     labelled = LabelledPredictions(
         "test",
         ids,
-        labels,
+        Outcome(labels),
         Dependence.of(ids),
         predictions,
         members,
@@ -110,9 +111,11 @@ def test_the_mean_of_two_copies_of_a_target_has_its_interval():
 def test_each_target_gets_the_choices_that_it_would_get_alone(example):
     labels, predictions = example
     select = Select(metric="roc_auc", calibration="platt", threshold="f1")
-    together = choose(select, {"m": predictions}, labels, labels)
-    for at, (name, _, its_labels, its) in enumerate(list(predictions.of_targets(labels))[:2]):
-        alone = choose(select, {"m": its}, its_labels, its_labels)
+    together = choose(select, {"m": predictions}, Outcome(labels), Outcome(labels))
+    for at, (name, _, its_outcome, its) in enumerate(
+        list(predictions.of_targets(Outcome(labels)))[:2]
+    ):
+        alone = choose(select, {"m": its}, its_outcome, its_outcome)
         assert together.threshold[name] == alone.threshold
         assert together.calibration.targets[name] == alone.calibration
         assert together.baseline[at] == alone.baseline[0]

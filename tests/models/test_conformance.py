@@ -84,17 +84,17 @@ def test_every_kind_that_trains_and_every_task_is_here():
 
 
 def test_it_gives_possible_predictions_that_beat_the_baseline(case):
-    task, labels = case.bench.validation.schema.task, case.bench.validation.labels
+    task, outcome = case.bench.validation.schema.task, case.bench.validation.outcome
     assert case.values.shape == (len(case.rows), task.n_outputs)
-    assert not any(wrong.any() for wrong, *_ in task.impossible(case.values))
-    truth = labels.reshape(len(labels), -1)
+    assert not any(wrong.any() for wrong, *_ in task.link.impossible(case.values, None))
+    truth = outcome.columns
     if task.has_an_output_per_class:
-        truth = np.eye(task.n_outputs)[labels.astype(int)]
+        truth = np.eye(task.n_outputs)[outcome.values.astype(int)]
     if task.has_events:  # Among the rows whose status at the horizon is known.
-        is_early = np.abs(truth) <= task.horizon
-        truth = np.where(is_early & np.signbit(truth), np.nan, is_early)
+        is_early = truth <= task.horizon
+        truth = np.where(is_early & ~outcome.had_event[:, None], np.nan, is_early)
     errors, baseline = (
-        np.nanmean((truth - v) ** 2, 0) for v in (case.values, task.baseline(labels))
+        np.nanmean((truth - v) ** 2, 0) for v in (case.values, task.baseline(outcome))
     )
     assert (errors / baseline).mean() < 0.85
 

@@ -106,7 +106,9 @@ def test_a_network_predicts_each_fold_with_its_own_fit_and_new_rows_with_their_m
 def test_a_folds_labels_change_none_of_its_own_predictions(model, rows):
     train(model, rows)
     before, (_, held_out), table = out_of_fold(), rows.fold(1), rows.samples.table
-    turned = pa.array(np.where(held_out, 2000 - rows.samples.labels, rows.samples.labels))
+    turned = pa.array(
+        np.where(held_out, 2000 - rows.samples.outcome.values, rows.samples.outcome.values)
+    )
     table = table.set_column(table.column_names.index("cost"), "cost", turned)
     train(model, replace(rows, samples=replace(rows.samples, table=table)), fingerprint="other")
     assert np.array_equal(out_of_fold()[held_out], before[held_out])
@@ -119,7 +121,7 @@ def test_on_noise_the_out_of_fold_auc_of_boosting_is_a_half():
         noise = dict(zip("abcde", random.normal(size=(5, 120)), strict=True))
         rows = training_rows(samples_of(noise | {"y": np.arange(120) % 2}))
         train(STOPPING["lightgbm"], rows, fingerprint=str(study))
-        aucs.append(roc_auc_score(rows.samples.labels, out_of_fold("probability")))
+        aucs.append(roc_auc_score(rows.samples.outcome.values, out_of_fold("probability")))
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.03)
 
 
@@ -187,5 +189,5 @@ def test_rows_prepared_in_memory_equal_those_from_the_file(task):
     bench = Bench(task)
     stored, made = bench.prepared["train"], Prepared.of(bench.samples["train"], bench.preprocessing)
     np.testing.assert_array_equal(made.inputs.unpack(), stored.inputs.unpack())
-    np.testing.assert_array_equal(made.labels, stored.labels)
+    np.testing.assert_array_equal(made.outcome.values, stored.outcome.values)
     assert (made.spec, made.task, made.rows) == (stored.spec, stored.task, stored.rows)

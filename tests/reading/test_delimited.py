@@ -76,7 +76,7 @@ def test_a_key_settles_what_the_file_does_not_show(read, content, keys):
 def test_a_label_spelled_like_the_target_is_not_taken_for_the_header(read):
     samples = read(",x,spam\n0,1.5,spam\n1,2.5,ham\n", target="spam", positive="spam")
     assert samples.table["x"].to_pylist() == [1.5, 2.5]
-    assert samples.labels.tolist() == [1, 0]
+    assert samples.outcome.values.tolist() == [1, 0]
 
 
 def test_a_quoted_cell_may_hold_separators_and_line_breaks(read):

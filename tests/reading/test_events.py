@@ -26,8 +26,8 @@ ROWS = {"x": [1, 2, 3, 4], "years": [0, 0, 2.5, 6], "died": [1, 0, 1, 0]}
 )
 def test_any_two_words_give_the_same_labels(words, positive):
     samples = samples_of(ROWS | {"died": words}, **SURVIVAL, positive=positive)
-    assert np.abs(samples.labels).tolist() == ROWS["years"]
-    assert np.signbit(samples.labels).tolist() == [False, True, False, True]
+    assert samples.outcome.values.tolist() == ROWS["years"]
+    assert (~samples.outcome.had_event).tolist() == [False, True, False, True]
     assert list(samples.schema.features) == ["x"]
 
 
@@ -62,7 +62,7 @@ def test_a_column_named_censored_must_say_which_code_is_the_event():
     rows["censored"] = [0, 1, 0, 1]
     with pytest.raises(HeldoutError, match=r"'censored' holds '0', '1'. Set data.positive"):
         samples_of(rows, **keys)
-    assert np.signbit(samples_of(rows, **keys, positive=0).labels).tolist() == [0, 1, 0, 1]
+    assert (~samples_of(rows, **keys, positive=0).outcome.had_event).tolist() == [0, 1, 0, 1]
 
 
 def test_the_audit_sees_partitions_whose_follow_up_ends_before_the_horizon():
@@ -81,7 +81,7 @@ def test_the_audit_sees_partitions_whose_follow_up_ends_before_the_horizon():
 
 def test_an_external_set_keeps_to_the_studys_codes_and_horizon():
     study = samples_of(ROWS, **SURVIVAL)
-    assert external_of(ROWS | {"died": [1] * 4}, study).labels.tolist() == ROWS["years"]
+    assert external_of(ROWS | {"died": [1] * 4}, study).outcome.values.tolist() == ROWS["years"]
     with pytest.raises(HeldoutError, match="with those of the study"):
         external_of(ROWS | {"died": [2, 1, 2, 1]}, study)
     with pytest.raises(HeldoutError, match="is followed beyond 3"):

@@ -22,7 +22,7 @@ def external(read, write):
 def test_an_external_set_takes_the_names_spellings_and_classes_of_the_study(external):
     samples = external("Y;SITE;extra;Dose;ID\nINACTIVE;north;1;0,5;q\nActive;West;2;NA;p\n")
     assert samples.ids.to_pylist() == ["p", "q"]
-    assert samples.labels.tolist() == [1, 0]
+    assert samples.outcome.values.tolist() == [1, 0]
     assert samples.table["site"].to_pylist() == ["West", "North"]
     assert samples.table["dose"].to_pylist() == [None, 0.5]
     assert set(samples.schema.features) == {"dose", "site"}

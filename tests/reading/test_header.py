@@ -79,7 +79,7 @@ def test_an_upper_row_tells_repeated_names_apart(read, name, header):
     path = saved([*header, [0, 1, 2, 3, 4], [1, 5, 6, 7, 8]], name)
     expected = {"Before size": 1, "Before tone": 2, "After size": 3, "After tone": 4}
     assert read(path=path).table.drop_columns(["sample_id", "y"]).to_pylist()[0] == expected
-    assert read(path=path, target="after size", task="regression").labels.tolist() == [3, 7]
+    assert read(path=path, target="after size", task="regression").outcome.values.tolist() == [3, 7]
 
 
 @pytest.mark.parametrize("cell", ["0{}JAN2019", "{}0 months"])
@@ -119,7 +119,7 @@ def test_samples_in_columns_are_named_and_then_read(read, name, task, place):
     with pytest.raises(HeldoutError, match=r"samples seem to lie in columns.*data\.transpose"):
         read(path=path, task=task)
     study = read(path=path, task=task, transpose=True, id="sample")
-    assert (study.ids.to_pylist(), study.labels.tolist()) == (list("abcdef"), labels)
+    assert (study.ids.to_pylist(), study.outcome.values.tolist()) == (list("abcdef"), labels)
     assert study.table["G3"].to_pylist() == [3 + n / 8 for n in range(6)]
 
     plain = saved(zip(["sample", *"abcdef"], *lines, strict=True), "plain.csv")

@@ -9,13 +9,13 @@ def table(*labels):
 
 @pytest.mark.parametrize("labels", [(1, 0), (1.0, 0.0), ("TRUE", "FALSE"), ("Yes", "No")])
 def test_an_obvious_positive_class_may_be_left_out(read, labels):
-    assert read(table(*labels)).labels.tolist() == [1, 0]
+    assert read(table(*labels)).outcome.values.tolist() == [1, 0]
 
 
 def test_the_positive_class_is_the_declared_one_not_the_last_in_order(read):
     samples = read(table("active", "active", "inactive", "inactive"), positive="active")
     assert samples.schema.task.classes == ("inactive", "active")
-    assert samples.labels.tolist() == [1, 1, 0, 0]
+    assert samples.outcome.values.tolist() == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -29,21 +29,21 @@ def test_the_positive_class_is_the_declared_one_not_the_last_in_order(read):
     ],
 )
 def test_the_positive_class_is_found_however_yaml_typed_it(read, labels, positive):
-    assert read(table(*labels), positive=positive).labels.tolist() == [1, 0]
+    assert read(table(*labels), positive=positive).outcome.values.tolist() == [1, 0]
 
 
 def test_labels_in_another_letter_case_are_one_class(read):
-    assert read(table("yes", "YES", " Yes", "no")).labels.tolist() == [1, 1, 1, 0]
+    assert read(table("yes", "YES", " Yes", "no")).outcome.values.tolist() == [1, 1, 1, 0]
 
 
 def test_numbered_classes_are_in_numeric_order(read):
     samples = read(table(10, 2, 1), task="multiclass")
     assert samples.schema.task.classes == ("1", "2", "10")
-    assert samples.labels.tolist() == [2, 1, 0]
+    assert samples.outcome.values.tolist() == [2, 1, 0]
 
 
 def test_regression_labels_are_the_values(read):
-    assert read("x;y\n1;0,5\n2;-3\n", task="regression").labels.tolist() == [0.5, -3]
+    assert read("x;y\n1;0,5\n2;-3\n", task="regression").outcome.values.tolist() == [0.5, -3]
 
 
 @pytest.mark.parametrize(

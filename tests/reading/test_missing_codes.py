@@ -81,7 +81,7 @@ def test_one_warning_covers_the_target_and_the_features():
         assert words in finding.message
     mended = samples_of(columns, task="regression", missing=[-200])
     assert found(mended) == {}
-    assert mended.labels.mean() == pytest.approx(coded[coded > 0].mean())
+    assert mended.outcome.values.mean() == pytest.approx(coded[coded > 0].mean())
 
 
 def test_a_code_among_classes_is_named():

@@ -15,7 +15,7 @@ def test_inputs_stay_beside_their_labels_across_batches(read, tmp_path):
 
     prepared = load_prepared(tmp_path / "train.arrow")
     assert np.array_equal(prepared.inputs.unpack(), preprocessing.transform(samples.table))
-    assert np.array_equal(prepared.labels, np.arange(40_000))
+    assert np.array_equal(prepared.outcome.values, np.arange(40_000))
     assert (prepared.task, prepared.preprocessing) == (samples.schema.task, preprocessing)
 
 

@@ -27,7 +27,7 @@ def test_files_may_differ_in_format(read, write):
     pd.DataFrame({"x": [0.5], "y": [1.0]}).to_parquet("b.parquet")
     samples = read(path={"train": write("x,y\n1,0\n2,1\n"), "test": "b.parquet"})
     assert samples.table["x"].to_pylist() == [0.5, 1, 2]
-    assert samples.labels.tolist() == [1, 0, 1]
+    assert samples.outcome.values.tolist() == [1, 0, 1]
 
 
 @pytest.mark.parametrize(

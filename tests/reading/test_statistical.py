@@ -70,8 +70,8 @@ def test_codes_that_share_a_label_stay_apart(read, name):
 
 def test_classes_are_labels_and_a_regression_target_is_numbers(read, name):
     save(name, [1, 2, 3], {"y": {1: "Died", 2: "Alive"}}, y=[1, 2, 2])
-    assert read(path=name, positive="Died").labels.tolist() == [1, 0, 0]
-    assert read(path=name, task="regression").labels.tolist() == [1, 2, 2]
+    assert read(path=name, positive="Died").outcome.values.tolist() == [1, 0, 0]
+    assert read(path=name, task="regression").outcome.values.tolist() == [1, 2, 2]
 
 
 def test_ids_and_times_are_read_by_their_codes(read, name):
@@ -152,14 +152,14 @@ def test_other_rows_are_read_by_label_only_if_the_study_was(read, labels, traine
     path = Path(save("b.sav", new, labels))
     assert values(read_new_rows(path, Dialect(), study)) == expected
     external = read_external(path, Dialect(), study)
-    assert (values(external), external.labels.tolist()) == (expected, [0, 1])
+    assert (values(external), external.outcome.values.tolist()) == (expected, [0, 1])
 
 
 def test_a_study_of_codes_reads_a_labelled_file_by_its_codes(read, name):
     study = read("x,y\n1,0\n2,1\n", categorical="x")
     path = Path(save(name, [2, 1], {"x": SEX, "y": {0: "Alive", 1: "Died"}}))
     external = read_external(path, Dialect(), study)
-    assert (values(external), external.labels.tolist()) == (["2", "1"], [0, 1])
+    assert (values(external), external.outcome.values.tolist()) == (["2", "1"], [0, 1])
 
 
 def test_new_rows_with_codes_for_the_labels_of_the_study_get_a_warning(read, write, name):

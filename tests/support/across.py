@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 from heldout.metrics.across_splits import Design, score_across
@@ -68,7 +69,7 @@ class Splits:
 
     def baseline(self):
         """Its constant differs a little between the splits, as a real one's does."""
-        constant = np.array(self.task.baseline(self.labels))
+        constant = np.array(self.task.baseline(Outcome(self.labels)))
         found = []
         for rows in self.design.rows:
             moved = constant + self.random.uniform(0, 0.05, len(constant))
@@ -78,7 +79,7 @@ class Splits:
 
     def score(self, *models, names=None, pooled=False):
         predictors = [(model, names or self.task.metric_names) for model in models]
-        given = self.labels, predictors, self.thresholds, self.design, self.bootstrap
+        given = Outcome(self.labels), predictors, self.thresholds, self.design, self.bootstrap
         return score_across(*given, pooled=pooled)
 
 

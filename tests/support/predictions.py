@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import task_for
 from heldout.evaluation.labelled import Dependence, LabelledPredictions, LabelledSplits
@@ -47,10 +48,10 @@ def noisy(labels, noise, seed):
 
 
 def score(labels, predictions, names=None, threshold=0.5, bootstrap=None):
-    labels = np.array(labels, float)
+    outcome = labels if isinstance(labels, Outcome) else Outcome(labels)
     names = names or predictions.task.metric_names
     bootstrap = bootstrap or Bootstrap(np.arange(len(labels)), 0)
-    return score_all(labels, [(predictions, names)], threshold, bootstrap)[0].score
+    return score_all(outcome, [(predictions, names)], threshold, bootstrap)[0].score
 
 
 def column(values):
@@ -65,14 +66,14 @@ def labelled(labels, models, **changes):
     fields = {
         "partition": "test",
         "ids": ids,
-        "labels": labels,
+        "outcome": Outcome(labels),
         "dependence": Dependence.of(ids),
         "ensemble": ensemble,
         "members": {
             model: {f"seed-{seed}": member for seed, member in enumerate(members)}
             for model, members in models.items()
         },
-        "baseline": predicted([task.baseline(labels)] * len(labels), task),
+        "baseline": predicted([task.baseline(Outcome(labels))] * len(labels), task),
         "threshold": 0.5 if task.kind == "binary" else None,
         "metric": task.headline,
         "best_model": next(iter(models)),
@@ -82,16 +83,16 @@ def labelled(labels, models, **changes):
 
 def side_by_side(splits, kind="shuffled"):
     """Take labelled predictions of one size as the folds of one table."""
-    labels = np.concatenate([split.labels for split in splits])
+    outcome = Outcome.join([split.outcome for split in splits])
     ids = column(
         f"{name}-{at}" for at, split in enumerate(splits) for name in split.ids.to_pylist()
     )
-    rows = np.arange(len(labels)).reshape(len(splits), -1)
+    rows = np.arange(len(outcome)).reshape(len(splits), -1)
     return LabelledSplits(
         splits=splits,
         design=Design(kind, list(rows), [range(len(splits))], 1 / (len(splits) - 1)),
         ids=ids,
-        labels=labels,
+        outcome=outcome,
         dependence=Dependence.of(ids),
         best_model=splits[0].best_model,
         slices={

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from heldout.audit.record import Audit, Labels, Partition
 from heldout.config.study import Config
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import task_for
 from heldout.ensemble.applying import weighted
@@ -115,7 +116,7 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
     for split in splits:
         labels, members = labels_and_members(task, config, size, np.random.default_rng(split))
         models = {name: average(seeds) for name, seeds in members.items()}
-        selections.append(chosen := choose(select, models, labels, labels))
+        selections.append(chosen := choose(select, models, Outcome(labels), Outcome(labels)))
         ensemble = chosen.calibration.apply(weighted(models, chosen.weights))
         entries = labelled(
             labels,
@@ -133,7 +134,7 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
         by_split.append(entries)
         results.append(on_record(build_metrics(entries, config.evaluate.bootstrap)))
         if task.kind == "binary" and task.targets:
-            for name, _, its_labels, its in ensemble.of_targets(labels):
+            for name, _, its_labels, its in ensemble.of_targets(Outcome(labels)):
                 sweeps.append(
                     sweep(its_labels, its.values[:, 0], chosen.threshold[name], split, name)
                 )

@@ -6,7 +6,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.nonparametric import kaplan_meier_estimator
 from sksurv.util import Surv
 
-from heldout.core.follow_up import signed
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 
@@ -14,50 +14,50 @@ TASK = task_for("survival", horizon=3.0)
 
 
 def censored(seed, rows=120, longest=8.0, digits=0):
-    """Return labels and predictions. Rounding ties the times, some at 0, and the scores."""
+    """Return an outcome and predictions. Rounding ties the times, some at 0, and the scores."""
     random = np.random.default_rng(seed)
     linear = random.normal(-0.7, 0.8, rows)
     until, lost = (
         3 * random.exponential(size=rows) / np.exp(linear),
         random.uniform(0, longest, rows),
     )
-    labels = signed(np.minimum(until, lost).round(digits), until <= lost)
+    outcome = Outcome(np.minimum(until, lost).round(digits), until <= lost)
     scores = (linear + random.normal(0, 0.4, rows)).round(digits + 1)
-    return labels, Predictions.from_outputs(TASK, scores[:, None])
+    return outcome, Predictions.from_outputs(TASK, scores[:, None])
 
 
-def as_outcome(labels):
-    return Surv.from_arrays(~np.signbit(labels), np.abs(labels))
+def as_surv(outcome):
+    return Surv.from_arrays(outcome.had_event, outcome.values)
 
 
-def kaplan_meier_risk(labels, time):
-    times, survival = kaplan_meier_estimator(~np.signbit(labels), np.abs(labels))
+def kaplan_meier_risk(outcome, time):
+    times, survival = kaplan_meier_estimator(outcome.had_event, outcome.values)
     return 1 - survival[times <= time][-1]
 
 
 def in_whole_years(seed, rows, lost_per_year=0.2):
-    """Return censored labels, the same without censoring, and the true log hazard per year."""
+    """Return censored times, the same without censoring, and the true log hazard per year."""
     random = np.random.default_rng(seed)
     linear = random.normal(np.log(0.15), 0.7, rows)
     until = np.ceil(random.exponential(size=rows) / np.exp(linear))
     lost = np.ceil(random.exponential(size=rows) / lost_per_year)
-    return signed(np.minimum(until, lost), until <= lost), until, linear
+    return Outcome(np.minimum(until, lost), until <= lost), until, linear
 
 
-def reference(labels, predictions):
+def reference(outcome, predictions):
     """scikit-survival weighs an event by the censoring at its own time, so events are moved to
     just before it. That keeps every order, and leaves no event tied with a censoring."""
-    tied, labels = labels, np.where(np.signbit(labels), labels - 1, labels + 1 - 1e-8)
-    y, horizon = as_outcome(labels), predictions.task.horizon + 1
+    tied, outcome = outcome, Outcome(outcome.values + 1 - 1e-8 * outcome.had_event, outcome.events)
+    y, horizon = as_surv(outcome), predictions.task.horizon + 1
     risks, scores = predictions.values[:, 0], predictions.scores[:, 0]
-    observed = kaplan_meier_risk(labels, horizon)
+    observed = kaplan_meier_risk(outcome, horizon)
     # It refuses an event at the last time, if the chance of being uncensored then falls to 0.
     early = Surv.from_arrays(y["event"] & (y["time"] <= horizon), y["time"])
     brier, constant = (
         metrics.brier_score(y, early, 1 - its, horizon)[1][0]
         for its in (risks, np.full(len(y), observed))
     )
-    cut = Surv.from_arrays(early["event"], np.minimum(np.abs(tied), horizon - 1))
+    cut = Surv.from_arrays(early["event"], np.minimum(tied.values, horizon - 1))
     cox = CoxPHSurvivalAnalysis(ties="efron", tol=1e-13).fit(scores[:, None], cut)
     return {
         "harrell_c": metrics.concordance_index_censored(y["event"], y["time"], scores)[0],

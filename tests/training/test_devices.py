@@ -59,7 +59,7 @@ def test_bf16_changes_training_and_not_evaluation(tmp_path, monkeypatch, device)
         bench.fit(MLP, device=device, precision=p).run.best_score for p in ("fp32", "bf16")
     )
     assert 0 < abs(full - half) < 0.05
-    assert log_loss(bench.validation.labels, bench.predict()) == pytest.approx(half, 1e-5)
+    assert log_loss(bench.validation.outcome.values, bench.predict()) == pytest.approx(half, 1e-5)
 
 
 @pytest.mark.cuda

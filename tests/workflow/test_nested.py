@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import heldout
-from heldout.core.metric_names import metric_name
+from heldout.core.task import metric_name
 from tests.support.studies import Study, patients
 
 LOGISTIC = {"kind": "sklearn", "estimator": "sklearn.linear_model.LogisticRegression"}

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from heldout.api.arguments import require_count, require_device, warn
 from heldout.core.arrays import Floats
+from heldout.core.predictions import value_columns
 from heldout.errors import HeldoutError
 from heldout.phrases import some
 from heldout.reading.categories import unify
@@ -75,7 +76,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
 class Regressor(RegressorMixin, Model):  # type: ignore[misc]
     def predict(self, rows: Any) -> Floats:
         """Return values, or risks by the horizon: (rows,), or (rows, targets) for several."""
-        values = self._table(rows)[self._schema.task.value_columns].to_numpy(np.float64, copy=True)
+        values = self._table(rows)[value_columns(self._schema.task)].to_numpy(np.float64, copy=True)
         return values if self._schema.task.targets else values[:, 0]
 
     def score(self, *data: Any, **options: Any) -> float:
@@ -95,7 +96,7 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
     def predict_proba(self, rows: Any) -> Any:
         """Return (rows, classes), in the order of `classes_`."""
         task = self._schema.task
-        values, each = self._table(rows)[task.value_columns].to_numpy(np.float64), []
+        values, each = self._table(rows)[value_columns(task)].to_numpy(np.float64), []
         for at, (name, its) in enumerate(self._schema.tasks.items()):
             by_class = values
             if not its.has_an_output_per_class:

@@ -12,11 +12,10 @@ import pyarrow as pa
 
 from heldout.config.base import TEST, TRAIN, UNUSED, VALIDATION
 from heldout.core.arrays import Floats, Integers, Mask
-from heldout.core.follow_up import times_and_events
-from heldout.core.samples import Samples
+from heldout.core.samples import Samples, type_of
+from heldout.core.schema import ColumnType
 from heldout.core.task import task_for
 from heldout.phrases import only_if
-from heldout.reading.columns import ColumnType, type_of
 from heldout.reading.text import in_blocks, is_short
 from heldout.splits.assignment import Assignment
 from heldout.splits.units import codes_of, count
@@ -36,7 +35,8 @@ def views(samples: Samples) -> Iterator[tuple[str, Mask, Samples]]:
                 *samples.of_target(name),
             )
         return
-    (time,), (times, events) = schema.targets, times_and_events(samples.labels)
+    (time,), outcome = schema.targets, samples.outcome
+    times, events = outcome.values, outcome.had_event
     is_early, everyone = times <= schema.task.settings()["horizon"], np.ones(len(times), bool)
     for title, rows, answers in (
         ("the event", everyone, events),
@@ -83,7 +83,7 @@ class Inspected:
         rows = np.flatnonzero(partitions <= VALIDATION)
         rows = np.random.default_rng(0).permutation(rows)[:MAX_ROWS]
         chosen = Samples(_take(samples.table, rows), samples.schema)
-        labels = chosen.labels
+        labels = chosen.outcome.values
         return cls(
             samples=chosen,
             labels=labels,

@@ -104,8 +104,10 @@ def _conflicting_labels(
     samples: Samples, codes: Integers, partitions: Integers
 ) -> Iterator[Finding]:
     conflicting = np.zeros(len(samples), bool)
-    for labels in samples.labels.reshape(len(samples), -1).T:
-        conflicting |= varies_within(codes, labels, (partitions <= VALIDATION) & ~np.isnan(labels))
+    for rows, outcome in samples.outcome.targets():
+        labels = np.zeros(len(samples))
+        labels[rows] = outcome.codes()
+        conflicting |= varies_within(codes, labels, (partitions <= VALIDATION) & rows)
     if conflicting.any():
         ids = ids_at(samples, conflicting)
         yield Finding(

@@ -11,10 +11,9 @@ from heldout.audit.inspected import Inspected, are_whole, as_numbers, neighbours
 from heldout.config.split import Split
 from heldout.core.arrays import Floats, Integers
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import MOLECULE_COLUMNS, Samples
+from heldout.core.samples import MOLECULE_COLUMNS, Samples, type_of
 from heldout.core.schema import Finding
 from heldout.phrases import only_if, quoted
-from heldout.reading.columns import type_of
 from heldout.reading.names import names_a_person, unit_ids
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])u?id|#)$|[a-z]U?I[dD]$")

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.core.arrays import Floats, Mask
-from heldout.core.samples import Samples
+from heldout.core.outcome import Outcome
+from heldout.core.samples import Samples, type_of
 from heldout.core.schema import Finding, refuse_errors
 from heldout.core.task import Task
 from heldout.phrases import counted, only_if, some, table, wrapped
-from heldout.reading.columns import type_of
 from heldout.reading.text import Block, in_blocks
 from heldout.storage.layout import Layout
 from heldout.storage.records import Record, Stored
@@ -96,23 +96,22 @@ def describe(
 def describe_labels(
     samples: Samples, partitions: Mapping[str, Mask], groups: pa.ChunkedArray
 ) -> dict[str, Partition]:
-    schema, all_labels = samples.schema, samples.labels.reshape(len(samples), -1)
+    schema, outcome = samples.schema, samples.outcome
     described = {}
     for partition, rows in partitions.items():
-        columns = all_labels[rows].T
-        labels = {
-            name: _labels(column[~np.isnan(column)], task, partition in _SEALED)
-            for (name, task), column in zip(schema.tasks.items(), columns, strict=True)
-        }
+        each = zip(schema.tasks.items(), outcome[rows].targets(), strict=True)
+        labels = {name: _labels(its, task, partition in _SEALED) for (name, task), (_, its) in each}
         overall = Labels(rows=int(rows.sum())) if schema.task.targets else labels.popitem()[1]
         size = len(pc.unique(groups.filter(rows)))
         described[partition] = Partition(**dict(overall), groups=size, targets=labels)
     return described
 
 
-def _labels(labels: Floats, task: Task, sealed: bool) -> Labels:
-    if (events := task.events(labels)) is not None:
-        return Labels(rows=len(labels), events=events, outlasting=task.outlasting(labels))
+def _labels(outcome: Outcome, task: Task, sealed: bool) -> Labels:
+    labels = outcome.values
+    if task.has_events:
+        outlasting = int((labels > task.settings()["horizon"]).sum())
+        return Labels(rows=len(labels), events=int(outcome.had_event.sum()), outlasting=outlasting)
     if not task.has_classes:
         summary = None if sealed else _of_numbers(labels[None])[0]
         return Labels(rows=len(labels), target=summary)

@@ -17,7 +17,9 @@ from heldout.config.evaluate import Evaluate
 from heldout.config.flags import dialect_from, pointing_to_the_flag
 from heldout.core.arrays import Floats
 from heldout.core.ids import SAMPLE_ID, check_ids, positions_in
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions, align, average
+from heldout.core.samples import encode
 from heldout.core.task import Task, TaskKind, task_for
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
@@ -26,7 +28,7 @@ from heldout.evaluation.results import Metrics
 from heldout.phrases import counted, quoted, some
 from heldout.reading.categories import spelling_key
 from heldout.reading.columns import ColumnReader
-from heldout.reading.outcomes import encode, positive_class, task_of
+from heldout.reading.outcomes import positive_class, task_of
 from heldout.reading.predictions import Columns, ImportedFile
 from heldout.reading.tables import read_cells
 from heldout.report.summary import summarise_one
@@ -112,8 +114,8 @@ def agreed_task(
     positive = _the_one(positives, "positive class")
 
     for file in files:
-        if file.recorded and file.recorded.is_named:
-            return file.recorded, str(file.cells.path)
+        if file.named_task:
+            return file.named_task, str(file.cells.path)
     if task.has_an_output_per_class:
         classes = tuple(sorted(files[0].class_columns(task)))
         return task_for(kind, classes=classes), str(files[0].cells.path)
@@ -244,20 +246,20 @@ def _score(
 ) -> Metrics:
     task = ensemble.task
     rows = positions_in(file.ids, ids, source=request.labels, reference="the predictions")
-    labels = file.labels(task)[rows]
+    outcome = Outcome(file.labels(task)[rows])
     groups = file.groups(request.group_column).take(rows) if request.group_column else ids
     threshold = 0.5 if request.threshold is None else request.threshold
     labelled = LabelledPredictions(
         partition=None,
         ids=ids,
-        labels=labels,
+        outcome=outcome,
         dependence=Dependence.of(groups),
         ensemble=ensemble,
         members={
             name: {"seed-0": member}
             for name, member in zip(_model_names(request.predictions), members, strict=True)
         },
-        baseline=Predictions(task, np.tile(task.baseline(labels), (len(labels), 1))),
+        baseline=Predictions(task, np.tile(task.baseline(outcome), (len(outcome), 1))),
         threshold=threshold if task.has_threshold else None,
         metric=task.headline,
         notes=["With no training rows, the baseline is the prior or mean of these labels."],

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from heldout.compare.studies import Rows, Study
-from heldout.core.metric_names import mode_of
+from heldout.core.task import mode_of
 from heldout.evaluation.results import Metrics
 from heldout.metrics.mean_ranks import MeanRanks, mean_ranks
 from heldout.report.wording import Estimate, estimate

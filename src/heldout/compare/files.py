@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from heldout.compare.board import Board
-from heldout.core.metric_names import mode_of
+from heldout.core.task import mode_of
 from heldout.errors import HeldoutError
 from heldout.report.spreadsheets import defused
 from heldout.storage.files import read_json, replacing, sha256, write_json

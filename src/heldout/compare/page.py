@@ -5,7 +5,8 @@ from jinja2 import PackageLoader
 from heldout.compare.board import Board
 from heldout.compare.tables import ranks_table, scores_table, studies_table
 from heldout.compare.wording import answer, cautions
-from heldout.figures.canvas import BLUE, GREY, INK, WIDTH, Canvas, Drawing, label, styled, width_of
+from heldout.core.presentation import Drawing
+from heldout.figures.canvas import BLUE, GREY, INK, WIDTH, Canvas, label, styled, width_of
 from heldout.metrics.mean_ranks import MeanRanks
 from heldout.report.page import template
 from heldout.report.parts import Figures, Section

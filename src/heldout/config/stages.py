@@ -15,7 +15,7 @@ from heldout.config.models import Columns, ColumnScore, Model, Trainable
 from heldout.config.select import Select
 from heldout.config.split import Split, SplitColumns
 from heldout.config.study import Config
-from heldout.core.metric_names import DECIDED
+from heldout.core.task import metric_named
 from heldout.storage.files import digest
 from heldout.storage.layout import JobKey
 from heldout.storage.records import Record
@@ -136,7 +136,7 @@ class Picking(Settings):
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         rule = config.select.model_dump(
-            include={"threshold"} if config.metric in DECIDED else set()
+            include={"threshold"} if metric_named(config.metric).needs_threshold else set()
         )
         candidates = {name: each.values for name, each in config.grids[str(job.model)].items()}
         if config.averages_trials(str(job.model)):

@@ -45,7 +45,8 @@ class Config(Section):
 
     @property
     def metric(self) -> str:
-        return self.select.metric or self.task.default_metric(len(self.data.targets))
+        of_several = self.task.headline_of_several if len(self.data.targets) > 1 else None
+        return self.select.metric or of_several or self.task.headline
 
     @cached_property
     def grids(self) -> dict[str, dict[str, Candidate]]:
@@ -242,7 +243,7 @@ class Config(Section):
                 f"select.calibration: {select.calibration} is not for a {task.kind} task. Use "
                 f"{others}"
             )
-        if select.conformal and not task.has_regions:
+        if select.conformal and not (task.has_classes or task.predicts_a_mean):
             raise ValueError(
                 f"select.conformal: a {task.kind} task has no conformal ranges or sets. Remove it"
             )

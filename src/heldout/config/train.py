@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
 from heldout.config.base import Count, Keyword, Many, Nullable, Number, Section, one_of
-from heldout.core.metric_names import mode_of
+from heldout.core.task import mode_of
 
 ClassWeight = Keyword[Literal["none", "balanced"]] | dict[str, Annotated[Number, Field(gt=0)]]
 

@@ -14,9 +14,10 @@ from heldout.arguments import NOT_A_NUMBER, brief
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.ids import SAMPLE_ID, check_ids, first_ids, order_of, positions_in
 from heldout.core.links import logit
-from heldout.core.task import Task, recorded_task
+from heldout.core.outcome import Outcome
+from heldout.core.task import Task, described, recorded_task
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, some
+from heldout.phrases import counted, only_if, some
 from heldout.storage.parquet import read_header, read_table, write_table
 
 
@@ -42,7 +43,7 @@ class Predictions:
     @classmethod
     def from_outputs(cls, task: Task, outputs: Floats) -> Self:
         """Take a model's logits or, for regression, its values."""
-        return cls(task, *task.from_outputs(outputs))
+        return cls(task, *task.link.predict(outputs))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -54,30 +55,37 @@ class Predictions:
 
     def as_scores(self) -> Floats:
         """Return what a file holds beside the values."""
-        return self.task.link(self.values) if self.own_scores is None else self.own_scores
+        return self.task.link.outputs(self.values) if self.own_scores is None else self.own_scores
 
     def linked(self) -> Floats:
         """Return the values on the scale of a linear predictor, such as log-odds."""
-        return self.as_scores() if self.task.scores_restate_values else self.task.link(self.values)
+        link = self.task.link
+        return self.as_scores() if link.scores_restate_values else link.outputs(self.values)
 
     def take(self, rows: Integers | Mask) -> Self:
         scores = None if self.own_scores is None else self.own_scores[rows]
         return replace(self, values=self.values[rows], own_scores=scores)
 
-    def of_targets(self, labels: Floats) -> Iterator[tuple[str, Mask, Floats, Self]]:
-        """Yield each target's name and labelled rows, with their labels and predictions."""
-        for at, (name, task) in enumerate(self.task.targets.items()):
-            rows = ~np.isnan(labels[:, at])
-            yield name, rows, labels[rows, at], self.of_output(at, task).take(rows)
+    def decisions(self, threshold: float | None) -> Integers | None:
+        """Return each sample's decided class, for one target."""
+        if self.task.has_threshold:
+            return (self.values[:, 0] >= (0.5 if threshold is None else threshold)).astype(np.intp)
+        return self.values.argmax(axis=1) if self.task.has_classes else None
+
+    def of_targets(self, outcome: Outcome) -> Iterator[tuple[str, Mask, Outcome, Self]]:
+        """Yield each target's name and labelled rows, with their outcome and predictions."""
+        targets = zip(self.task.targets.items(), outcome.targets(), strict=True)
+        for at, ((name, task), (rows, its)) in enumerate(targets):
+            yield name, rows, its, self.of_output(at, task).take(rows)
 
     def of_output(self, at: int, task: Task) -> Self:
         scores = None if self.own_scores is None else self.own_scores[:, [at]]
         return type(self)(task, self.values[:, [at]], scores)
 
     def to_table(self, ids: pa.ChunkedArray) -> pa.Table:
-        columns = {SAMPLE_ID: ids} | dict(zip(self.task.value_columns, self.values.T, strict=True))
-        if self.task.score_columns:
-            columns |= zip(self.task.score_columns, self.as_scores().T, strict=True)
+        columns = {SAMPLE_ID: ids} | dict(zip(value_columns(self.task), self.values.T, strict=True))
+        if names := score_columns(self.task):
+            columns |= zip(names, self.as_scores().T, strict=True)
         return pa.table(columns)
 
 
@@ -96,22 +104,19 @@ class Identified:
         def stacked(names: list[str]) -> Floats:
             return np.column_stack([np.asarray(table[name], np.float64) for name in names])
 
-        if absent := [n for n in [SAMPLE_ID, *task.value_columns] if n not in table.column_names]:
+        if absent := [n for n in [SAMPLE_ID, *value_columns(task)] if n not in table.column_names]:
             raise HeldoutError(f"{source} lacks the columns {some(absent)}. Add or rename them.")
-        names = task.score_columns
+        names = score_columns(task)
         scores = stacked(names) if names and set(names) <= set(table.column_names) else None
-        predictions = Predictions(task, stacked(task.value_columns), scores)
+        predictions = Predictions(task, stacked(value_columns(task)), scores)
         result = cls(table[SAMPLE_ID].cast(pa.string()), predictions, source)
         result.check_values()
         return result
 
     def check_values(self) -> None:
         predictions = self.predictions
-        task, values, scores = predictions.task, predictions.values, predictions.own_scores
-        for problem in task.impossible(values):
+        for problem in predictions.task.link.impossible(predictions.values, predictions.own_scores):
             self._refuse(*problem)
-        if scores is not None:
-            self._refuse(*task.impossible_scores(values, scores))
 
     def in_order_of(self, ids: pa.ChunkedArray, reference: str) -> Predictions:
         rows = positions_in(self.ids, ids, source=self.source, reference=reference)
@@ -124,6 +129,18 @@ class Identified:
                 f"{self.source} has {counted(len(ids), 'row')} with {what} ({first_ids(ids)}). "
                 + way_out
             )
+
+
+def value_columns(task: Task) -> list[str]:
+    return _columns(task, task.link.value_name)
+
+
+def score_columns(task: Task) -> list[str]:
+    return _columns(task, task.link.score_name) if task.link.score_name else []
+
+
+def _columns(task: Task, stem: str) -> list[str]:
+    return [f"{stem}_{name}" for name in task.outputs] or [stem]
 
 
 def save_predictions(
@@ -160,8 +177,8 @@ def align(tables: Sequence[Identified]) -> tuple[pa.ChunkedArray, list[Predictio
 def require_task(table: Identified, task: Task, reference: str) -> None:
     if table.predictions.task != task:
         raise HeldoutError(
-            f"{table.source} is {_described(table.predictions.task)}, but {reference} is "
-            f"{_described(task)}. Only predictions of the same thing can be combined."
+            f"{table.source} is {_with_classes(table.predictions.task)}, but {reference} is "
+            f"{_with_classes(task)}. Only predictions of the same thing can be combined."
         )
 
 
@@ -177,7 +194,7 @@ def average(members: Sequence[Predictions], weights: Sequence[float] | None = No
     relative, task = relative[relative > 0, None, None], used[0].task
     values = np.stack([member.values for member in used])
     mean = _between(np.sort(relative * values, axis=0).sum(axis=0) / fsum(relative.flat), values)
-    if not task.scores_restate_values or all(member.own_scores is None for member in used):
+    if not task.link.scores_restate_values or all(member.own_scores is None for member in used):
         return Predictions(task, mean)
 
     log_odds = np.stack([member.linked() for member in used])
@@ -219,9 +236,9 @@ def _checked_weights(weights: Sequence[float] | None, count: int) -> Floats:
     return np.asarray(given / given.max())
 
 
-def _described(task: Task) -> str:
+def _with_classes(task: Task) -> str:
     if task.targets:
-        return "; ".join(f"{name!r} {_described(its)}" for name, its in task.targets.items())
+        return "; ".join(f"{name!r} {_with_classes(its)}" for name, its in task.targets.items())
     if task.positive is not None:
         return f"binary with the classes {some(task.classes)} and {task.positive!r} positive"
-    return f"{task.kind} with the classes {some(task.classes, 10)}" if task.classes else task.name
+    return described(task) + only_if(task.classes, f" with the classes {some(task.classes, 10)}")

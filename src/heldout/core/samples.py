@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +11,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from heldout.core.arrays import Floats, Mask
-from heldout.core.follow_up import signed
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.schema import Finding, Form
-from heldout.core.task import AnyTask, Task
-from heldout.reading.columns import ColumnType, type_of
-from heldout.reading.names import item_column
-from heldout.reading.outcomes import encode
+from heldout.core.outcome import Outcome
+from heldout.core.schema import ColumnType, Schema
+from heldout.core.task import Task
 from heldout.storage.parquet import header_of, open_table, read_from, read_header, write_table
-from heldout.storage.records import Provenance, Record
+from heldout.storage.records import Provenance
 
 # What is computed from a molecule.
 SCAFFOLD, FINGERPRINT, DESCRIPTORS, FILE_ROW = MOLECULE_COLUMNS = (
@@ -60,64 +57,6 @@ class OnDisk:
         return replace(self, column_names=[n for n in self.column_names if n not in names])
 
 
-class Schema(Record):
-    """The roles and types of the columns."""
-
-    task: AnyTask
-    targets: list[str]
-    event: str | None = None
-    """Of a time to an event: the column that holds `event_word`, or else a word for censoring."""
-    event_word: str | None = None
-    id: str | None
-    group: str | None
-    split_column: str | None
-    features: dict[str, ColumnType]
-    forms: dict[str, Form] = {}
-    """How the columns were written, by their names in the file."""
-    text_labels: list[str] = []
-    """The targets that a typed file, or a DataFrame, holds as text."""
-    text: list[str] = []
-    smiles: str | None = None
-    """This column holds canonical SMILES, and the table then has `MOLECULE_COLUMNS` too."""
-    invalid_smiles: Literal["error", "drop"] = "error"
-    descriptors: list[str] = []
-    unlabelled: int
-    """Rows that were left out for having no label."""
-    findings: list[Finding]
-
-    @property
-    def tasks(self) -> dict[str, Task]:
-        """The task of each target, whether there is one or several."""
-        return self.task.targets or {self.targets[0]: self.task}
-
-    @property
-    def outcomes(self) -> list[str]:
-        """The columns that make the labels."""
-        return [*self.targets, *filter(None, [self.event])]
-
-    @property
-    def types(self) -> dict[str, str]:
-        smiles = {self.smiles: "molecules"} if self.smiles else {}
-        return {**self.features, **dict.fromkeys(self.text, "text"), **smiles}
-
-    @property
-    def inputs(self) -> list[str]:
-        """Every column that a model may learn from."""
-        return [*self.features, *self.text, *filter(None, [self.smiles])]
-
-    @property
-    def lists(self) -> dict[str, str]:
-        """For each feature that stands for an item, the column of lists that it comes from."""
-        pairs = ((name, item) for name, form in self.forms.items() for item in form.items or [])
-        return {item_column(name, item): name for name, item in pairs}
-
-    @property
-    def sources(self) -> list[str]:
-        """The columns of a user's file that the inputs come from."""
-        lists = self.lists
-        return list(dict.fromkeys(lists.get(name, name) for name in self.inputs))
-
-
 @dataclass(frozen=True)
 class Samples:
     """Labelled rows, in an order that doesn't depend on the file's if they have IDs.
@@ -136,13 +75,11 @@ class Samples:
         return self.table[SAMPLE_ID]
 
     @property
-    def labels(self) -> Floats:
-        """Return (samples,) or, with several targets, (samples, targets) with NaN if blank."""
-        columns = [encode(self.table[name], task) for name, task in self.schema.tasks.items()]
-        if self.schema.event:
-            is_event = pc.equal(self.table[self.schema.event], self.schema.event_word)
-            return signed(columns[0], np.asarray(is_event))
-        return np.column_stack(columns) if self.schema.task.targets else columns[0]
+    def outcome(self) -> Outcome:
+        schema = self.schema
+        columns = [encode(self.table[name], task) for name, task in schema.tasks.items()]
+        events = pc.equal(self.table[schema.event], schema.event_word) if schema.event else None
+        return Outcome(np.column_stack(columns) if schema.task.targets else columns[0], events)
 
     @property
     def times(self) -> pa.ChunkedArray | None:
@@ -198,3 +135,18 @@ def open_samples(path: Path) -> Samples:
         return stored.load()
     held = stored.load(columns=[])
     return replace(held, table=OnDisk(stored.file, stored.file.schema_arrow.names, held.table))
+
+
+def type_of(column: pa.ChunkedArray | pa.Field) -> ColumnType:
+    if pa.types.is_floating(column.type):
+        return "numeric"
+    if pa.types.is_time(column.type):
+        return "time-of-day"
+    return "date" if pa.types.is_timestamp(column.type) else "categorical"
+
+
+def encode(labels: pa.ChunkedArray, task: Task) -> Floats:
+    """Return the values for regression, or else each label's position in `task.classes`."""
+    if task.has_classes:
+        labels = pc.index_in(labels, pa.array(task.classes, pa.string()))
+    return np.asarray(labels.cast(pa.float64()))

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
+from heldout.core.task import AnyTask, Task
 from heldout.errors import HeldoutError
 from heldout.phrases import listed, only_if, quoted, some
 from heldout.storage.records import Record
 
+ColumnType = Literal["numeric", "date", "time-of-day", "categorical"]
+
+ITEM = " includes "
 MAX_IDS = 20
 _SHOWN = 10
 
@@ -66,3 +70,66 @@ def notes_on(forms: Mapping[str, Form]) -> Iterator[str]:
             f"The lists in {some(lists, _SHOWN)} give a 0/1 feature for each item. To take each "
             "cell as one category, list the column in data.categorical."
         )
+
+
+class Schema(Record):
+    """The roles and types of the columns."""
+
+    task: AnyTask
+    targets: list[str]
+    event: str | None = None
+    """Of a time to an event: the column that holds `event_word`, or else a word for censoring."""
+    event_word: str | None = None
+    id: str | None
+    group: str | None
+    split_column: str | None
+    features: dict[str, ColumnType]
+    forms: dict[str, Form] = {}
+    """How the columns were written, by their names in the file."""
+    text_labels: list[str] = []
+    """The targets that a typed file, or a DataFrame, holds as text."""
+    text: list[str] = []
+    smiles: str | None = None
+    """This column holds canonical SMILES, and the table then has `MOLECULE_COLUMNS` too."""
+    invalid_smiles: Literal["error", "drop"] = "error"
+    descriptors: list[str] = []
+    unlabelled: int
+    """Rows that were left out for having no label."""
+    findings: list[Finding]
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        """The task of each target, whether there is one or several."""
+        return self.task.targets or {self.targets[0]: self.task}
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The columns that make the labels."""
+        return [*self.targets, *filter(None, [self.event])]
+
+    @property
+    def types(self) -> dict[str, str]:
+        smiles = {self.smiles: "molecules"} if self.smiles else {}
+        return {**self.features, **dict.fromkeys(self.text, "text"), **smiles}
+
+    @property
+    def inputs(self) -> list[str]:
+        """Every column that a model may learn from."""
+        return [*self.features, *self.text, *filter(None, [self.smiles])]
+
+    @property
+    def lists(self) -> dict[str, str]:
+        """For each feature that stands for an item, the column of lists that it comes from."""
+        pairs = ((name, item) for name, form in self.forms.items() for item in form.items or [])
+        return {item_column(name, item): name for name, item in pairs}
+
+    @property
+    def sources(self) -> list[str]:
+        """The columns of a user's file that the inputs come from."""
+        lists = self.lists
+        return list(dict.fromkeys(lists.get(name, name) for name in self.inputs))
+
+
+def item_column(name: str, item: str) -> str:
+    """Name the 0/1 feature for one item of a column of lists."""
+    return f"{name}{ITEM}{item}"

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from heldout.arguments import NOT_A_NUMBER, is_iterable, require
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.predictions import Identified, align, average
+from heldout.core.predictions import Identified, align, average, score_columns, value_columns
 from heldout.core.task import Task, task_for
 from heldout.errors import HeldoutError
 from heldout.phrases import some
@@ -71,7 +71,7 @@ def _identified(table: Any, source: str) -> Identified:
     try:
         numbers = {
             name: np.asarray(columns[name], np.float64)
-            for name in [*task.value_columns, *task.score_columns]
+            for name in [*value_columns(task), *score_columns(task)]
             if name in columns
         }
         arrow = pa.table({SAMPLE_ID: pa.array(ids, pa.string()), **numbers})

@@ -10,7 +10,7 @@ from heldout.ensemble.record import Selection
 def weighted(models: Mapping[str, Predictions], weights: Mapping[str, float]) -> Predictions:
     used = {name: weight for name, weight in weights.items() if weight}
     mean = average([models[name] for name in used], list(used.values()))
-    if len(models) > 1 and not mean.task.scores_restate_values:
+    if len(models) > 1 and not mean.task.link.scores_restate_values:
         # One model's own scale must not be pooled with the folds that chose another model.
         return Predictions(mean.task, mean.values)
     return mean

@@ -5,31 +5,32 @@ from scipy.special import softmax
 
 from heldout.config.select import CalibrationMethod
 from heldout.core.arrays import Floats
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.ensemble.record import Calibration
 from heldout.metrics.calibration import MAX_SLOPE, MIN_SLOPE, root_of
 
 
 def fit_calibration(
-    method: CalibrationMethod, labels: Floats, predictions: Predictions
+    method: CalibrationMethod, outcome: Outcome, predictions: Predictions
 ) -> Calibration:
     if method == "none":
         return Calibration()
     if predictions.task.targets:
         targets = {
-            name: fit_calibration(method if len(np.unique(y)) > 1 else "none", y, its)
-            for name, _, y, its in predictions.of_targets(labels)
+            name: fit_calibration(method if len(np.unique(y.values)) > 1 else "none", y, its)
+            for name, _, y, its in predictions.of_targets(outcome)
         }
         return Calibration(method=method, targets=targets)
     sizes = np.abs(predictions.linked())
     limit = sizes[np.isfinite(sizes)].max(initial=0) if np.isinf(sizes).any() else None
     logits = Calibration(limit=limit).logits(predictions)
     if method == "platt":
-        slope, intercept = predictions.task.line(labels, logits[:, 0])
+        slope, intercept = predictions.task.line(outcome, logits[:, 0])
         return Calibration(method=method, slope=slope, intercept=intercept, limit=limit)
     if not predictions.task.has_an_output_per_class:
-        logits = np.column_stack([np.zeros(len(labels)), logits])
-    slope = _inverse_temperature(labels, logits)
+        logits = np.column_stack([np.zeros(len(outcome)), logits])
+    slope = _inverse_temperature(outcome.values, logits)
     return Calibration(method=method, slope=slope, temperature=1 / slope, limit=limit)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from heldout.config.select import Select
-from heldout.core.arrays import Floats
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.ensemble.applying import weighted
 from heldout.ensemble.calibration import fit_calibration
@@ -23,38 +23,38 @@ log = logging.getLogger(__name__)
 def choose(
     select: Select,
     models: Mapping[str, Predictions],
-    labels: Floats,
-    train_labels: Floats,
+    outcome: Outcome,
+    train_outcome: Outcome,
     grids: Sequence[Grid] = (),
     class_weighted: Sequence[str] = (),
     outside: Sequence[str] = (),
 ) -> Selection:
-    """Make every choice from the models' predictions for the validation `labels`."""
+    """Make every choice from the models' predictions for the validation `outcome`."""
     metric = str(select.metric)
-    judge = Judge(metric, labels, select.threshold)
+    judge = Judge(metric, outcome, select.threshold)
     scores = {name: judge.score(predictions) for name, predictions in models.items()}
     inside = {name: predictions for name, predictions in models.items() if name not in outside}
     best_model = best_of({name: scores[name] for name in inside}, metric)
 
-    evidence: dict[str, Any] = {"samples": len(labels)}
+    evidence: dict[str, Any] = {"samples": len(outcome)}
     weights, evidence["weights"] = choose_weights(select.weights, inside, best_model, judge)
     weights = {name: weights.get(name, 0.0) for name in models}
     averaged = weighted(models, weights)
     evidence["weights"]["score"] = judge.score(averaged)
 
-    calibration = fit_calibration(select.calibration, labels, averaged)
+    calibration = fit_calibration(select.calibration, outcome, averaged)
     calibrated = calibration.apply(averaged)
     if calibration.method != "none":
-        loss = averaged.task.lower_is_better[0]
+        loss = next(metric.name for metric in averaged.task.metrics if metric.lower_is_better)
         evidence["calibration"] = {
-            f"{loss}_before": metric_value(loss, labels, averaged),
-            f"{loss}_after": metric_value(loss, labels, calibrated),
+            f"{loss}_before": metric_value(loss, outcome, averaged),
+            f"{loss}_after": metric_value(loss, outcome, calibrated),
         }
 
     threshold = None
     if averaged.task.has_threshold:
-        threshold, evidence["threshold"] = threshold_for(select.threshold, labels, calibrated)
-    conformal = fit_conformal(select.conformal, labels, calibrated) if select.conformal else None
+        threshold, evidence["threshold"] = threshold_for(select.threshold, outcome, calibrated)
+    conformal = fit_conformal(select.conformal, outcome, calibrated) if select.conformal else None
     winners = {grid.model: grid.winner for grid in grids}
     shifted = [m for m in models if weights[m] and winners.get(m, m) in class_weighted]
     warnings = _distortions(select, shifted) + (conformal.warnings() if conformal else [])
@@ -69,7 +69,7 @@ def choose(
         calibration=calibration,
         threshold=threshold,
         conformal=conformal,
-        baseline=averaged.task.baseline(train_labels if len(train_labels) else labels),
+        baseline=averaged.task.baseline(train_outcome if len(train_outcome) else outcome),
         winners=winners,
         grids={grid.model: grid for grid in grids},
         warnings=warnings,

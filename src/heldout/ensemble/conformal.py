@@ -2,15 +2,61 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from fractions import Fraction
+from typing import Self
 
 import numpy as np
 
-from heldout.core.arrays import Floats, Integers
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
-from heldout.core.regions import Regions
 from heldout.phrases import counted, quoted
 from heldout.storage.records import Record
+
+_TIE = 1e-8
+"""Probabilities this close are equal, so that rounding drops no class that ties with the bound."""
+
+
+@dataclass(frozen=True)
+class Ranges:
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def around(cls, centres: Floats, reach: float) -> Self:
+        # Rounding could leave out a label whose error is exactly `reach`, and many may tie there.
+        padded = reach + 2 * np.finfo(np.float64).eps * (np.abs(centres) + reach)
+        return cls(centres - padded, centres + padded)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {"low": self.low, "high": self.high}
+
+    def hold(self, labels: Floats) -> Mask:
+        return (self.low <= labels) & (labels <= self.high)
+
+    def sizes(self) -> Floats:
+        return self.high - self.low
+
+
+@dataclass(frozen=True)
+class Sets:
+    classes: tuple[str, ...]
+    inside: Mask
+    """Of shape (samples, classes)."""
+
+    @classmethod
+    def up_to(cls, classes: tuple[str, ...], nonconformity: Floats, bound: float) -> Self:
+        return cls(classes, nonconformity <= bound + _TIE)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {f"in_set_{name}": self.inside[:, at] for at, name in enumerate(self.classes)}
+
+    def hold(self, labels: Floats) -> Mask:
+        return self.inside[np.arange(len(labels)), labels.astype(np.intp)]
+
+    def sizes(self) -> Floats:
+        return np.asarray(self.inside.sum(axis=1), np.float64)
 
 
 class Conformal(Record):
@@ -22,10 +68,12 @@ class Conformal(Record):
     targets: dict[str, "Conformal"] = {}
     """With several targets, these stand in place of `bound`."""
 
-    def regions(self, predictions: Predictions) -> Regions:
+    def regions(self, predictions: Predictions) -> Ranges | Sets:
         """Return the ranges or sets of one target."""
         bound = math.inf if self.bound is None else self.bound
-        return predictions.task.regions(predictions.values, bound)
+        if predictions.task.has_classes:
+            return Sets.up_to(predictions.task.classes, 1 - _by_class(predictions), bound)
+        return Ranges.around(predictions.values[:, 0], bound)
 
     def columns(self, predictions: Predictions) -> Iterator[tuple[str, np.ndarray]]:
         if not self.targets:
@@ -46,19 +94,31 @@ class Conformal(Record):
 
 
 def fit_conformal(
-    level: float, labels: Floats, predictions: Predictions, rows: Integers | None = None
+    level: float, outcome: Outcome, predictions: Predictions, rows: Integers | None = None
 ) -> Conformal:
     """Size the regions on validation predictions. `rows` numbers the samples, if some recur."""
-    rows = np.arange(len(labels)) if rows is None else rows
+    rows = np.arange(len(outcome)) if rows is None else rows
     samples = len(np.unique(rows))
     if predictions.task.targets:
         targets = {
-            name: fit_conformal(level, its_labels, its, rows[is_labelled])
-            for name, is_labelled, its_labels, its in predictions.of_targets(labels)
+            name: fit_conformal(level, its_outcome, its, rows[is_labelled])
+            for name, is_labelled, its_outcome, its in predictions.of_targets(outcome)
         }
         return Conformal(level=level, samples=samples, targets=targets)
-    scores = predictions.task.nonconformity(labels, predictions.values)
+    scores = nonconformity(outcome, predictions)
     return Conformal(level=level, samples=samples, bound=_quantile(scores, level, samples))
+
+
+def nonconformity(outcome: Outcome, predictions: Predictions) -> Floats:
+    """Return how badly each label fits its prediction, for one target."""
+    if predictions.task.has_classes:
+        return 1 - _by_class(predictions)[np.arange(len(outcome)), outcome.values.astype(np.intp)]
+    return abs(outcome.values - predictions.values[:, 0])
+
+
+def _by_class(predictions: Predictions) -> Floats:
+    values = predictions.values
+    return np.hstack([1 - values, values]) if predictions.task.has_threshold else values
 
 
 def rows_needed(level: float) -> int:

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.config.select import Select
-from heldout.core.arrays import Floats, Integers
+from heldout.core.arrays import Integers
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.ensemble.conformal import fit_conformal
 from heldout.ensemble.members import load_aligned
@@ -26,7 +27,7 @@ def best_on_average(selections: Sequence[Choices]) -> str:
 def pool(
     select: Select,
     selections: Sequence[Selection],
-    labels: Sequence[Floats],
+    outcomes: Sequence[Outcome],
     ensembles: Sequence[Predictions],
     rows: Integers | None = None,
 ) -> Choices:
@@ -39,10 +40,10 @@ def pool(
     pooled = Predictions(ensembles[0].task, np.concatenate([e.values for e in ensembles]))
     if first.threshold is not None:
         threshold, evidence["threshold"] = threshold_for(
-            select.threshold, np.concatenate(labels), pooled
+            select.threshold, Outcome.join(outcomes), pooled
         )
     if select.conformal:
-        conformal = fit_conformal(select.conformal, np.concatenate(labels), pooled, rows)
+        conformal = fit_conformal(select.conformal, Outcome.join(outcomes), pooled, rows)
     return Choices(
         metric=first.metric,
         best_model=best_on_average(selections),
@@ -71,7 +72,7 @@ def pool_files(
     return pool(
         select,
         [Selection.load(path) for path in selections],
-        [validation.labels for validation in validations],
+        [validation.outcome for validation in validations],
         list(map(load_aligned, ensembles, validations)),
         codes_of(pa.chunked_array([part for its in validations for part in its.ids.chunks])),
     )

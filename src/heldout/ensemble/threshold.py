@@ -6,6 +6,7 @@ import numpy as np
 
 from heldout.config.select import ThresholdRule
 from heldout.core.arrays import Floats
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import Threshold
 from heldout.errors import HeldoutError
@@ -15,18 +16,20 @@ _SHOWN = ("precision", "recall", "specificity", "f1")
 
 
 def threshold_for(
-    rule: ThresholdRule, labels: Floats, predictions: Predictions
+    rule: ThresholdRule, outcome: Outcome, predictions: Predictions
 ) -> tuple[Threshold, dict[str, Any]]:
     """Return the threshold of a binary task, or one for each of its targets, and the evidence."""
     if not predictions.task.targets:
-        return choose_threshold(rule, labels, predictions.values[:, 0])
+        return choose_threshold(rule, outcome.values, predictions.values[:, 0])
     thresholds, evidence = {}, {}
-    for name, _, its_labels, its in predictions.of_targets(labels):
-        if not isinstance(rule, float) and len(np.unique(its_labels)) < 2:
+    for name, _, its_outcome, its in predictions.of_targets(outcome):
+        if not isinstance(rule, float) and len(np.unique(its_outcome.values)) < 2:
             thresholds[name], evidence[name] = 0.5, {"rule": "0.5, for want of both classes"}
             continue
         try:
-            thresholds[name], evidence[name] = choose_threshold(rule, its_labels, its.values[:, 0])
+            thresholds[name], evidence[name] = choose_threshold(
+                rule, its_outcome.values, its.values[:, 0]
+            )
         except HeldoutError as error:
             raise HeldoutError(f"Target {name!r}: {error}") from None
     return thresholds, {"rule": "given" if isinstance(rule, float) else rule, "targets": evidence}

@@ -13,8 +13,9 @@ import numpy as np
 
 from heldout.config.select import ThresholdRule, WeightsRule
 from heldout.core.arrays import Floats
-from heldout.core.metric_names import DECIDED, mode_of
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
+from heldout.core.task import metric_named, mode_of
 from heldout.ensemble.applying import weighted
 from heldout.ensemble.threshold import threshold_for
 from heldout.errors import HeldoutError
@@ -26,15 +27,15 @@ GREEDY_STEPS = 25
 
 
 def stacked_weights(
-    models: Mapping[str, Predictions], labels: Floats, penalty: float = PENALTY
+    models: Mapping[str, Predictions], outcome: Outcome, penalty: float = PENALTY
 ) -> dict[str, float]:
     """Return the weights, from 0 and with a sum of 1. The penalty makes them unique."""
     from scipy.optimize import nnls  # Slow to import, and planning never comes here.
 
     names = sorted(models)  # So the order of the config changes no digit.
-    errors = list(_errors([models[name] for name in names], labels))
+    errors = list(_errors([models[name] for name in names], outcome))
     distances = np.sqrt(penalty) * (np.eye(len(names)) - 1 / len(names))
-    terms = np.vstack([*errors, distances]) / np.sqrt(len(labels))
+    terms = np.vstack([*errors, distances]) / np.sqrt(len(outcome))
     # The objective is |terms @ w|². It is homogeneous in w, so asking for a sum near 1 and then
     # rescaling gives its exact minimum among the weights that sum to 1.
     system = np.vstack([terms, np.ones(len(names))])
@@ -42,11 +43,11 @@ def stacked_weights(
     return dict(zip(names, (weights / weights.sum()).tolist(), strict=True))
 
 
-def _errors(models: list[Predictions], labels: Floats) -> Iterator[Floats]:
+def _errors(models: list[Predictions], outcome: Outcome) -> Iterator[Floats]:
     """Yield each target's errors, a column per model, scaled by those of its best model."""
-    targets = [[(labels, model)] for model in models]
+    targets = [[(outcome, model)] for model in models]
     if models[0].task.targets:
-        targets = [[(y, its) for _, _, y, its in model.of_targets(labels)] for model in models]
+        targets = [[(y, its) for _, _, y, its in model.of_targets(outcome)] for model in models]
     for target in zip(*targets, strict=True):
         errors = np.column_stack([its.task.errors(y, its.values).ravel() for y, its in target])
         if errors.any():
@@ -60,18 +61,18 @@ class Judge:
     """Scores candidates on the validation rows."""
 
     metric: str
-    labels: Floats
+    outcome: Outcome
     threshold: ThresholdRule
 
     def score(self, predictions: Predictions) -> float | None:
         """Score at the threshold that the candidate would get. None if it can't meet the floor."""
-        if not predictions.task.has_threshold or self.metric not in DECIDED:
-            return metric_value(self.metric, self.labels, predictions)
+        if not predictions.task.has_threshold or not metric_named(self.metric).needs_threshold:
+            return metric_value(self.metric, self.outcome, predictions)
         try:
-            threshold, _ = threshold_for(self.threshold, self.labels, predictions)
+            threshold, _ = threshold_for(self.threshold, self.outcome, predictions)
         except HeldoutError:
             return None
-        return metric_value(self.metric, self.labels, predictions, threshold)
+        return metric_value(self.metric, self.outcome, predictions, threshold)
 
 
 def best_of(scores: Mapping[Any, float | None], metric: str) -> Any:
@@ -93,7 +94,7 @@ def choose_weights(
     elif rule == "best":
         shares = {best_model: 1}
     elif rule == "stacked":
-        shares, evidence["penalty"] = stacked_weights(models, judge.labels), PENALTY
+        shares, evidence["penalty"] = stacked_weights(models, judge.outcome), PENALTY
     else:
         shares, evidence["steps"] = _greedy(models, judge)
     total = sum(shares.values())

@@ -39,12 +39,12 @@ _SOURCES = {
 
 
 def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
-    task, ids, labels = labelled.ensemble.task, labelled.ids, labelled.labels
+    task, ids, outcome = labelled.ensemble.task, labelled.ids, labelled.outcome
     bootstrap = Bootstrap(labelled.dependence.codes, resamples)
     scored = _score_predictors(labelled, bootstrap)
     rivals = [] if labelled.favours_the_ensemble else list(labelled.members)
     comparisons = [
-        compare((a, scored[a]), (b, scored[b]), labelled.metric, labels, bootstrap)
+        compare((a, scored[a]), (b, scored[b]), labelled.metric, outcome, bootstrap)
         for a, b in pairs_to_compare(rivals, labelled.best_model, labelled.reference)
     ]
     gains = [] if labelled.favours_the_ensemble else list(_gains(labelled, scored, bootstrap))
@@ -53,14 +53,14 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
     ensemble = scores["ensemble"]
     is_drawn, reference = not labelled.is_one_of_several, None
     if is_drawn and (rival := labelled.rival):
-        curves = curves_of(labels, scored[f"models.{rival}"].predictions)
+        curves = curves_of(outcome, scored[f"models.{rival}"].predictions)
         reference = Reference(model=rival, curves=curves)
     return Metrics(
         partition=labelled.partition,
         task=task.kind,
         classes=task.classes,
         positive=task.positive,
-        samples=len(labels),
+        samples=len(outcome),
         threshold=labelled.threshold,
         metric=labelled.metric,
         best_model=labelled.best_model,
@@ -82,11 +82,11 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
             column: {name: _slice(labelled, rows, resamples) for name, rows in slices.items()}
             for column, slices in labelled.slices.items()
         },
-        curves=curves_of(labels, labelled.ensemble),
-        bands=bands_of(labels, labelled.ensemble, bootstrap) if is_drawn else {},
+        curves=curves_of(outcome, labelled.ensemble),
+        bands=bands_of(outcome, labelled.ensemble, bootstrap) if is_drawn else {},
         reference=reference,
-        worst_errors=worst_errors(ids, labels, labelled.ensemble, labelled.threshold),
-        disagreements=disagreements(ids, labels, labelled.ensemble, members),
+        worst_errors=worst_errors(ids, outcome, labelled.ensemble, labelled.threshold),
+        disagreements=disagreements(ids, outcome, labelled.ensemble, members),
         undefined=ensemble.undefined,
         notes=[*labelled.notes, *cautions(labelled, ensemble, bootstrap)],
     )
@@ -95,7 +95,7 @@ def build_metrics(labelled: LabelledPredictions, resamples: int) -> Metrics:
 def predictors_of(labelled: LabelledPredictions) -> dict[str, tuple[Predictions, tuple[str, ...]]]:
     """Return all that is scored, with the names of its metrics."""
     task = labelled.ensemble.task
-    plain, full = task.metric_names, (*task.metric_names, *task.costly_metric_names)
+    plain, full = task.metric_names, tuple(metric.name for metric in task.metrics)
     models = {model: average(list(seeds.values())) for model, seeds in labelled.members.items()}
     inside = [its for model, its in models.items() if model not in labelled.outside]
     predictors = {
@@ -111,11 +111,11 @@ def predictors_of(labelled: LabelledPredictions) -> dict[str, tuple[Predictions,
 
 def _score_predictors(labelled: LabelledPredictions, bootstrap: Bootstrap) -> dict[str, Scored]:
     predictors = predictors_of(labelled)
-    scored = score_all(labelled.labels, list(predictors.values()), labelled.threshold, bootstrap)
+    scored = score_all(labelled.outcome, list(predictors.values()), labelled.threshold, bootstrap)
     named = dict(zip(predictors, scored, strict=True))
     if (threshold := labelled.baseline_threshold) != labelled.threshold:
         baseline = [predictors["baseline"]]
-        (named["baseline"],) = score_all(labelled.labels, baseline, threshold, bootstrap)
+        (named["baseline"],) = score_all(labelled.outcome, baseline, threshold, bootstrap)
     return named
 
 
@@ -142,10 +142,10 @@ def _gains(
         yield compare_with_members(equal, everyone, labelled.metric, bootstrap)
         if labelled.best_model:
             best = named(f"models.{labelled.best_model}")
-            yield compare(equal, best, labelled.metric, labelled.labels, bootstrap)
+            yield compare(equal, best, labelled.metric, labelled.outcome, bootstrap)
     elif np.array_equal(labelled.ensemble.values, scored["equal_weight"].predictions.values):
         return  # One model, and no calibration.
-    yield compare(named("ensemble"), equal, labelled.metric, labelled.labels, bootstrap)
+    yield compare(named("ensemble"), equal, labelled.metric, labelled.outcome, bootstrap)
 
 
 def model_scores(
@@ -168,7 +168,7 @@ def model_scores(
 def _slice(labelled: LabelledPredictions, rows: Mask, resamples: int) -> Slice:
     bootstrap = Bootstrap(codes_of(labelled.dependence.codes[rows]), resamples)
     predictor = labelled.ensemble.take(rows), labelled.subgroup_metrics
-    (scored,) = score_all(labelled.labels[rows], [predictor], labelled.threshold, bootstrap)
+    (scored,) = score_all(labelled.outcome[rows], [predictor], labelled.threshold, bootstrap)
     fields = scored.score.model_dump(exclude_unset=True)
     return Slice(samples=int(rows.sum()), units=bootstrap.n_units, **fields)
 

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from heldout.audit.sample_size import parameters_of
 from heldout.core.arrays import Floats, Mask
 from heldout.core.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods_of
-from heldout.core.samples import Samples, SamplesFile
-from heldout.reading.columns import type_of
+from heldout.core.outcome import Outcome
+from heldout.core.samples import Samples, SamplesFile, type_of
+from heldout.core.schema import Schema
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import NamedFiles
 from heldout.storage.parquet import read_from
@@ -205,9 +206,7 @@ def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
 def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
     task, found = samples.schema.task, {}
     if not task.targets:
-        for name, its in task.by_outcome(
-            samples.labels[rows.mask], samples.schema.targets[0]
-        ).items():
+        for name, its in _by_outcome(samples.outcome[rows.mask], samples.schema).items():
             mask = rows.mask.copy()
             mask[rows.mask] = its
             found[name] = _Rows(rows.stored, mask)
@@ -227,3 +226,15 @@ def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
             for name in names
         ],
     )
+
+
+def _by_outcome(outcome: Outcome, schema: Schema) -> dict[str, Mask]:
+    """Return the rows of each column of Table 1."""
+    if schema.task.has_events:
+        return {"Censored": ~outcome.had_event, "Event": outcome.had_event}
+    if schema.task.has_classes:
+        return {name: outcome.values == at for at, name in enumerate(schema.task.classes)}
+    (target,), median = schema.targets, float(np.median(outcome.values))
+    is_low = outcome.values <= median
+    halves = {f"{target} ≤ {median:g}": is_low, f"{target} > {median:g}": ~is_low}
+    return {} if is_low.all() else halves

@@ -11,8 +11,9 @@ from scipy.optimize import brentq
 from scipy.special import stdtr, stdtrit
 
 from heldout.core.arrays import Floats
-from heldout.core.metric_names import DECIDED
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
+from heldout.core.task import metric_named
 from heldout.evaluation.results import NO_DIFFERENCE, Comparison
 from heldout.metrics.across_splits import ScoredAcross
 from heldout.metrics.bootstrap import LEVEL, Bootstrap, Interval
@@ -45,14 +46,18 @@ def pairs_to_compare(
 
 
 def compare(
-    a: tuple[str, Scored], b: tuple[str, Scored], metric: str, labels: Floats, bootstrap: Bootstrap
+    a: tuple[str, Scored],
+    b: tuple[str, Scored],
+    metric: str,
+    outcome: Outcome,
+    bootstrap: Bootstrap,
 ) -> Comparison:
     """Compare two named predictors on the same samples, with an unadjusted p-value."""
     (a_name, first), (b_name, second) = a, b
     values = np.array([first.score.metrics[metric], second.score.metrics[metric]], float)
     difference = None if np.isnan(values).any() else float(minus(*values))
     interval, method, p_value = None, None, None
-    if difference is not None and (test := _delong(first, second, metric, labels, bootstrap)):
+    if difference is not None and (test := _delong(first, second, metric, outcome, bootstrap)):
         is_kept = bootstrap.resamples or test.interval == NO_DIFFERENCE
         interval, method, p_value = test.interval if is_kept else None, "delong", test.p_value
     elif difference is not None and metric in first.resampled:
@@ -140,20 +145,23 @@ def first_alike(comparison: Comparison, among: Sequence[Comparison]) -> int:
 
 
 def _delong(
-    first: Scored, second: Scored, metric: str, labels: Floats, bootstrap: Bootstrap
+    first: Scored, second: Scored, metric: str, outcome: Outcome, bootstrap: Bootstrap
 ) -> DeLong | None:
     """Return DeLong's test, where its variance can be trusted."""
-    task, fewest = first.predictions.task, min(labels.sum(), len(labels) - labels.sum())
+    positives = outcome.values.sum()
+    task, fewest = first.predictions.task, min(positives, len(outcome) - positives)
     if (
         metric != "roc_auc"
         or not task.has_threshold
         or task.targets
-        or bootstrap.n_units < len(labels)
+        or bootstrap.n_units < len(outcome)
         or fewest < _DELONG_CLASS
         or _is_fixed(first, metric) != _is_fixed(second, metric)
     ):
         return None
-    test = delong(labels == 1, first.predictions.scores[:, 0], second.predictions.scores[:, 0])
+    test = delong(
+        outcome.values == 1, first.predictions.scores[:, 0], second.predictions.scores[:, 0]
+    )
     # That variance vanishes as an AUC comes within one sample of a bound.
     reach = max(abs((scored.score.metrics[metric] or 0) - 0.5) for scored in (first, second))
     is_sound = (0.5 - reach) * fewest >= 1 and test.standard_error > _ROUNDING
@@ -187,9 +195,9 @@ def _smallest_error(scored: Scored, metric: str, bootstrap: Bootstrap) -> float:
     That sample would move a metric of decisions by a whole step. Other metrics move by degrees,
     so for them the step counts only where it is large beside the score's own standard error.
     """
-    low, high = scored.predictions.task.range_of(metric)
+    low, high = scored.predictions.task.metric(metric).bounds
     step = (high - low) / scored.sizes[metric]
-    if metric in DECIDED or not step:
+    if metric_named(metric).needs_threshold or not step:
         return step
     error = bootstrap.standard_error(scored.resampled[metric]) or 0
     return step**3 / (step**2 + error**2)
@@ -202,7 +210,7 @@ def _against_fixed(first: Scored, second: Scored, metric: str, bootstrap: Bootst
     error = bootstrap.standard_error(free.resampled[metric])
     if estimate is None or null is None or error is None:
         return None, None
-    bounds = free.predictions.task.range_of(metric)
+    bounds = free.predictions.task.metric(metric).bounds
     wilson = Wilson.of(estimate, bounds, error, free.sizes[metric], bootstrap.freedom)
     low, high = sorted(sign * (end - null) for end in wilson.interval())
     return (low, high), wilson.p_value(null)
@@ -214,7 +222,7 @@ def _is_fixed(scored: Scored, metric: str) -> bool:
 
 def _possible(first: Scored, others: Sequence[Scored], metric: str) -> Interval:
     """Return the differences that keep each score in its range, given the other's interval."""
-    low, high = first.predictions.task.range_of(metric)
+    low, high = first.predictions.task.metric(metric).bounds
 
     def ends_of(scored: Scored) -> Interval:
         is_zero_by_custom = metric in scored.score.undefined
@@ -342,7 +350,10 @@ def _shrinkage(a: Estimate, b: Estimate, metric: str) -> float:
         # Two predictors can agree on every row at hand, and differ on the next. That row moves a
         # metric of decisions by a whole step, and others by less, unless they are at a bound.
         if step:
-            paired = max(paired, step if metric in DECIDED else step**3 / (step + variance) ** 2)
+            paired = max(
+                paired,
+                step if metric_named(metric).needs_threshold else step**3 / (step + variance) ** 2,
+            )
     return math.sqrt(paired / independent) if independent else 1.0
 
 

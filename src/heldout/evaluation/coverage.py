@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import Task
-from heldout.ensemble.conformal import Conformal
+from heldout.ensemble.conformal import Conformal, nonconformity
 from heldout.evaluation.labelled import LabelledPredictions, LabelledSplits
 from heldout.metrics.bootstrap import Interval
 from heldout.metrics.wilson import EffectiveSize, share_interval
@@ -44,7 +45,7 @@ class Coverage(Record):
 
 
 def coverage_of(labelled: LabelledPredictions, resamples: int) -> Coverage | None:
-    rows = [np.arange(len(labelled.labels))]
+    rows = [np.arange(len(labelled.outcome))]
     survey = _Survey(labelled.dependence.codes, labelled.slices, bool(resamples))
     return _measure([labelled], rows, survey)
 
@@ -136,7 +137,7 @@ def _measure(
         trials
         for at, (split, its_rows) in enumerate(zip(splits, rows, strict=True))
         if split.conformal
-        for trials in _trials(split.conformal, split.labels, split.ensemble, its_rows, at)
+        for trials in _trials(split.conformal, split.outcome, split.ensemble, its_rows, at)
     ]
     if not (splits[0].conformal and any(len(part.rows) for part in parts)):
         return None
@@ -145,24 +146,24 @@ def _measure(
 
 def _trials(
     conformal: Conformal,
-    labels: Floats,
+    outcome: Outcome,
     ensemble: Predictions,
     rows: Integers,
     split: int,
     target: int = 0,
 ) -> Iterator[_Trials]:
     if conformal.targets:
-        for at, (name, is_labelled, its_labels, its) in enumerate(ensemble.of_targets(labels)):
+        for at, (name, is_labelled, its_outcome, its) in enumerate(ensemble.of_targets(outcome)):
             own = conformal.targets[name]
-            yield from _trials(own, its_labels, its, rows[is_labelled], split, at)
+            yield from _trials(own, its_outcome, its, rows[is_labelled], split, at)
         return
     regions = conformal.regions(ensemble)
     yield _Trials(
         rows=rows,
         splits=np.full(len(rows), split),
         targets=np.full(len(rows), target),
-        labels=labels,
-        hits=regions.hold(labels),
+        labels=outcome.values,
+        hits=regions.hold(outcome.values),
         sizes=regions.sizes(),
-        nonconformity=ensemble.task.nonconformity(labels, ensemble.values),
+        nonconformity=nonconformity(outcome, ensemble),
     )

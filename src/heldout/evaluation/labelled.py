@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.config.stages import Stopping
-from heldout.core.arrays import Floats, Integers, Mask
-from heldout.core.metric_names import DECIDED
+from heldout.core.arrays import Integers, Mask
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
-from heldout.core.task import Threshold
+from heldout.core.task import Threshold, metric_named
 from heldout.ensemble.conformal import Conformal
 from heldout.metrics.across_splits import Design
 from heldout.metrics.bootstrap import FEW_UNITS
@@ -48,7 +48,7 @@ class LabelledPredictions:
 
     partition: str | None
     ids: pa.ChunkedArray
-    labels: Floats
+    outcome: Outcome
     dependence: Dependence
     ensemble: Predictions
     members: Mapping[str, Mapping[str, Predictions]]
@@ -95,7 +95,7 @@ class LabelledPredictions:
     @property
     def favours_the_ensemble(self) -> bool:
         """Whether `metric` rests on a threshold that was fitted to the ensemble alone."""
-        return self.is_threshold_fitted and self.metric in DECIDED
+        return self.is_threshold_fitted and metric_named(self.metric).needs_threshold
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class LabelledSplits:
     splits: Sequence[LabelledPredictions]
     design: Design
     ids: pa.ChunkedArray
-    labels: Floats
+    outcome: Outcome
     dependence: Dependence
     best_model: str | None
     slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)

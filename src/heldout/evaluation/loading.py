@@ -63,7 +63,7 @@ def load_splits(settings: Pooling, inputs: NamedFiles) -> LabelledSplits:
         splits=[table.labelled(*its) for its in files],
         design=design,
         ids=scored.ids,
-        labels=scored.labels,
+        outcome=scored.outcome,
         dependence=Dependence.of(groups, scored.times),
         best_model=best_on_average(choices),
         slices=table.slices_among(is_scored),
@@ -95,7 +95,7 @@ class _Table:
         return LabelledPredictions(
             partition=scoring.partition,
             ids=scored.ids,
-            labels=scored.labels,
+            outcome=scored.outcome,
             dependence=Dependence.of(assigned.groups.filter(rows), scored.times),
             ensemble=load_aligned(ensemble, scored),
             members=by_model(load_members(members, scored)),

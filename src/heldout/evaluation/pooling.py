@@ -29,17 +29,17 @@ _SOURCES = {
 
 
 def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
-    first, design, labels = study.splits[0], study.design, study.labels
+    first, design, outcome = study.splits[0], study.design, study.outcome
     task, bootstrap = first.ensemble.task, Bootstrap(study.dependence.codes, resamples)
     by_split = list(map(predictors_of, study.splits))
     predictions = {name: [its[name][0] for its in by_split] for name in by_split[0]}
     predictors = [(predictions[name], metrics) for name, (_, metrics) in by_split[0].items()]
     thresholds = [split.threshold for split in study.splits]
-    found = score_across(labels, predictors, thresholds, design, bootstrap)
+    found = score_across(outcome, predictors, thresholds, design, bootstrap)
     scored = dict(zip(predictions, found, strict=True))
     if (halves := [split.baseline_threshold for split in study.splits]) != thresholds:
         baseline = [(predictions["baseline"], task.metric_names)]
-        (scored["baseline"],) = score_across(labels, baseline, halves, design, bootstrap)
+        (scored["baseline"],) = score_across(outcome, baseline, halves, design, bootstrap)
     scores = {name: its.score for name, its in scored.items()}
 
     rivals = [] if first.favours_the_ensemble else list(first.members)
@@ -54,18 +54,18 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
         _mean_per_row([split.members[model][seed] for split in study.splits], rows)
         for model, seed in first.in_the_ensemble
     ]
-    everyone = np.ones(len(labels), bool)
+    everyone = np.ones(len(outcome), bool)
     # Not from each row's mean prediction, which is better than any one model's.
     together, reference = Predictions.join(predictions["ensemble"]), None
     if rival := replace(first, best_model=study.best_model).rival:
-        curves = curves_of(labels[rows], Predictions.join(predictions[f"models.{rival}"]))
+        curves = curves_of(outcome[rows], Predictions.join(predictions[f"models.{rival}"]))
         reference = Reference(model=rival, curves=curves)
     return PooledMetrics(
         partition=first.partition,
         task=task.kind,
         classes=task.classes,
         positive=task.positive,
-        samples=len(labels),
+        samples=len(outcome),
         splits=len(study.splits),
         times_scored=times.pop() if len(times) == 1 else None,
         threshold=first.threshold if all(its == first.threshold for its in thresholds) else None,
@@ -79,7 +79,12 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
             model: model_scores(first, model, scores).model_copy(update={"stopping": None})
             for model in first.members
         },
-        calibration=_together(study, everyone, task.calibration_metric_names, resamples),
+        calibration=_together(
+            study,
+            everyone,
+            [metric.name for metric in task.metrics if metric.needs_many_rows],
+            resamples,
+        ),
         new_site=scored["ensemble"].new_site,
         uncertainty=Uncertainty(
             level=LEVEL,
@@ -93,11 +98,11 @@ def pool_metrics(study: LabelledSplits, resamples: int) -> PooledMetrics:
             column: {name: _slice(study, its, resamples) for name, its in slices.items()}
             for column, slices in study.slices.items()
         },
-        curves=curves_of(labels[rows], together),
-        bands=bands_of(labels[rows], together, replace(bootstrap, units=bootstrap.units[rows])),
+        curves=curves_of(outcome[rows], together),
+        bands=bands_of(outcome[rows], together, replace(bootstrap, units=bootstrap.units[rows])),
         reference=reference,
-        worst_errors=worst_errors(study.ids, labels, ensemble, _mean_threshold(thresholds)),
-        disagreements=disagreements(study.ids, labels, ensemble, members),
+        worst_errors=worst_errors(study.ids, outcome, ensemble, _mean_threshold(thresholds)),
+        disagreements=disagreements(study.ids, outcome, ensemble, members),
         undefined=scores["ensemble"].undefined,
         notes=[*first.notes, *cautions(first, scores["ensemble"], bootstrap)],
     )
@@ -122,7 +127,7 @@ def _together(
         split.ensemble.take(rows[its]) for split, its in zip(study.splits, design.rows, strict=True)
     ]
     (scored,) = score_across(
-        study.labels[rows],
+        study.outcome[rows],
         [(ensembles, names)],
         [split.threshold for split in study.splits],
         replace(design, rows=[places[its[rows[its]]] for its in design.rows]),

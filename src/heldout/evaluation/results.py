@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from heldout.config.stages import Stopping
+from heldout.core.scoring import Curve
 from heldout.core.task import TaskKind, Threshold, task_for
 from heldout.evaluation.coverage import Coverage
-from heldout.metrics.curves import Curve
 from heldout.metrics.scores import Score
 from heldout.storage.files import write_json
 from heldout.storage.records import Provenance, Record, Stored
@@ -164,7 +164,10 @@ class Metrics(Stored):
 
     def save(self, path: Path, provenance: Provenance) -> None:
         content = self.model_dump(mode="json", exclude_unset=True)
-        rule = {"decision_rule": task_for(self.task).decision_rule, "definitions": DEFINITIONS}
+        rule = {
+            "decision_rule": task_for(self.task).terms.decision_rule,
+            "definitions": DEFINITIONS,
+        }
         write_json(path, {**content, "provenance": {**provenance, **rule}})
 
 

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from heldout.config.data import Dialect
 from heldout.core.arrays import Mask
 from heldout.core.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods_of
+from heldout.core.samples import type_of
 from heldout.errors import HeldoutError
 from heldout.evaluation.labelled import equal_parts
-from heldout.reading.columns import ColumnReader, type_of
+from heldout.reading.columns import ColumnReader
 from heldout.reading.names import ColumnFinder
 from heldout.reading.tables import Cells
 

@@ -9,7 +9,13 @@ import pyarrow as pa
 
 from heldout.config.stages import Predicting
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.predictions import Identified, Predictions, average, load_predictions
+from heldout.core.predictions import (
+    Identified,
+    Predictions,
+    average,
+    load_predictions,
+    value_columns,
+)
 from heldout.ensemble.applying import frozen_ensemble
 from heldout.ensemble.grid import stored_fits
 from heldout.ensemble.members import Member
@@ -99,7 +105,7 @@ class MemberInSplits:
         self, path: Path, rows: HeldOutRows, tables: dict[int, pa.Table], provenance: Provenance
     ) -> None:
         task = rows.samples.schema.task
-        empty = Predictions(task, np.empty((0, len(task.value_columns)))).to_table(
+        empty = Predictions(task, np.empty((0, len(value_columns(task))))).to_table(
             rows.samples.ids[:0]
         )
         header = {

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.core.disclosure import nameable_levels, periods_of
+from heldout.core.samples import type_of
 from heldout.ensemble.record import Selection
 from heldout.explain.copies import Change, MemberInSplits, ensembles_of, load_by_part
 from heldout.explain.explanation import ENSEMBLE, Explanation, PartialDependence
 from heldout.explain.rows import HeldOutRows
-from heldout.reading.columns import type_of
 from heldout.storage.files import NamedFiles
 
 LEADING_COLUMNS = 6

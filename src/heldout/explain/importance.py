@@ -74,19 +74,19 @@ class PermutationScorer:
 
     def _pools(self, predictions: Sequence[Predictions]) -> Iterator[list[Pool]]:
         """Yield each part's copies, the unchanged one first."""
-        labels = self.rows.samples.labels
+        outcome = self.rows.samples.outcome
         for rows, its, cut in zip(self.rows.design.rows, predictions, self.thresholds, strict=True):
-            its_labels = labels[rows]
-            yield [Pool(rows, its_labels, copy, cut) for copy in copies_in(its, len(rows))]
+            its_outcome = outcome[rows]
+            yield [Pool(rows, its_outcome, copy, cut) for copy in copies_in(its, len(rows))]
 
     def _score(self, pool: Pool) -> float | None:
         assert not isinstance(pool.threshold, np.ndarray)
-        return metric_value(self.metric, pool.labels, pool.predictions, pool.threshold)
+        return metric_value(self.metric, pool.outcome, pool.predictions, pool.threshold)
 
     def _worsening(self, scores: Floats) -> Floats:
         """From scores of shape (parts, copies) to the mean loss, of shape (parts, columns)."""
         rise = (scores[:, 1:] - scores[:, :1]).reshape(len(scores), len(self.rows.columns), -1)
-        is_loss = self.metric in self.rows.samples.schema.task.lower_is_better
+        is_loss = self.rows.samples.schema.task.metric(self.metric).lower_is_better
         return np.asarray((rise if is_loss else 0 - rise).mean(axis=2))
 
     def _are_unchanged(self, pools: Sequence[Sequence[Pool]]) -> Mask:

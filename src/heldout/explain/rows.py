@@ -11,7 +11,8 @@ import pyarrow as pa
 from heldout.config.split import Split
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import DESCRIPTORS, FINGERPRINT, Samples, SamplesFile, Schema
+from heldout.core.samples import DESCRIPTORS, FINGERPRINT, Samples, SamplesFile
+from heldout.core.schema import Schema
 from heldout.evaluation.labelled import Dependence
 from heldout.metrics.across_splits import Design
 from heldout.splits.assignment import Assignment

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from heldout.core.arrays import Floats
 from heldout.core.samples import DESCRIPTORS, FINGERPRINT, FINGERPRINT_BITS, Samples
-from heldout.models import InputColumn
+from heldout.features import Input
 from heldout.storage.records import Record
 
 _KNOTS = 65
@@ -46,13 +46,13 @@ class Molecular(Record):
         ranks = dict(zip(schema.descriptors, map(Ranks.fit, values.T), strict=True))
         return cls(column=str(schema.smiles), descriptors=ranks)
 
-    def columns(self) -> list[InputColumn]:
+    def columns(self) -> list[Input]:
         names = {
             "fingerprint": map(str, range(FINGERPRINT_BITS)),
             "descriptor": [name for name, ranks in self.descriptors.items() if ranks],
         }
         return [
-            InputColumn(column=self.column, kind=kind, name=name)
+            Input(column=self.column, kind=kind, name=name)
             for kind, its_names in names.items()
             for name in its_names
         ]

@@ -14,8 +14,8 @@ from heldout.core.arrays import Floats
 from heldout.core.disclosure import FEWEST_ROWS, MAX_LEVELS, RARE, nameable_levels
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.samples import Samples
+from heldout.features import Input
 from heldout.features.molecules import Molecular
-from heldout.models import InputColumn
 from heldout.phrases import fold_name, only_if
 from heldout.reading.categories import spelling_key
 from heldout.storage.records import Record, Stored
@@ -77,8 +77,7 @@ class TargetScaling(Record):
     def fit(cls, train: Samples) -> Self:
         if train.schema.task.predicts_probabilities:
             return cls()
-        labels = train.labels.reshape(len(train), -1)
-        return cls(columns=[Scaling.fit(column[~np.isnan(column)]) for column in labels.T])
+        return cls(columns=[Scaling.fit(its.values) for _, its in train.outcome.targets()])
 
     def apply(self, labels: Floats) -> Floats:
         scaled = [scaling.apply(labels[:, at]) for at, scaling in enumerate(self.columns)]
@@ -105,9 +104,9 @@ class Numeric(Record):
     def width(self) -> int:
         return 1 + self.flags_missing
 
-    def columns(self, name: str) -> list[InputColumn]:
+    def columns(self, name: str) -> list[Input]:
         kinds = ["numeric", "missing"][: self.width]
-        return [InputColumn(column=name, kind=kind) for kind in kinds]
+        return [Input(column=name, kind=kind) for kind in kinds]
 
     def write(self, column: pa.ChunkedArray, out: Inputs) -> None:
         scaled = self.scaling.apply(np.asarray(column))
@@ -143,9 +142,9 @@ class Categorical(Record):
     def width(self) -> int:
         return len(self.levels) + (self.pooled_levels > 0)
 
-    def columns(self, name: str) -> list[InputColumn]:
+    def columns(self, name: str) -> list[Input]:
         return [
-            InputColumn(column=name, kind="missing" if level is None else "category", name=level)
+            Input(column=name, kind="missing" if level is None else "category", name=level)
             for level in [*self.levels, RARE][: self.width]
         ]
 
@@ -180,9 +179,9 @@ class Date(Record):
     def width(self) -> int:
         return self.trend.width + 2 * len(self.cycles)
 
-    def columns(self, name: str) -> list[InputColumn]:
+    def columns(self, name: str) -> list[Input]:
         waves = [f"{cycle} {wave}" for cycle in self.cycles for wave in _WAVES]
-        cycles = [InputColumn(column=name, kind="cycle", name=wave) for wave in waves]
+        cycles = [Input(column=name, kind="cycle", name=wave) for wave in waves]
         return [*self.trend.columns(name), *cycles]
 
     def write(self, column: pa.ChunkedArray, out: Inputs) -> None:
@@ -207,9 +206,9 @@ class TimeOfDay(Record):
     def width(self) -> int:
         return 2 + self.flags_missing
 
-    def columns(self, name: str) -> list[InputColumn]:
-        waves = [InputColumn(column=name, kind="cycle", name=f"day {w}") for w in _WAVES]
-        return [*waves, InputColumn(column=name, kind="missing")][: self.width]
+    def columns(self, name: str) -> list[Input]:
+        waves = [Input(column=name, kind="cycle", name=f"day {w}") for w in _WAVES]
+        return [*waves, Input(column=name, kind="missing")][: self.width]
 
     def write(self, column: pa.ChunkedArray, out: Inputs) -> None:
         days = np.asarray(_days(column))
@@ -267,7 +266,7 @@ class Preprocessing(Stored):
             }
         )
 
-    def columns(self) -> list[InputColumn]:
+    def columns(self) -> list[Input]:
         """Say what each input is."""
         columns = [c for name, encoder in self.features.items() for c in encoder.columns(name)]
         return columns + (self.molecules.columns() if self.molecules else [])

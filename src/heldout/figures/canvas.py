@@ -8,7 +8,6 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
@@ -16,6 +15,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+
+from heldout.core.presentation import Drawing
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"
@@ -54,17 +55,6 @@ _WIDER_FONTS = (
     "Hiragino Sans",
     "Arial Unicode MS",
 )
-
-
-@dataclass(frozen=True)
-class Drawing:
-    name: str
-    """Of its files. It holds no text from the data."""
-    title: str
-    caption: str
-    svg: bytes
-    png: bytes
-    inches: tuple[float, float]
 
 
 @contextmanager

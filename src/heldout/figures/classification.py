@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 
-from heldout.figures.canvas import GREY, INK, ORANGE, PALETTE, Canvas, Drawing
-from heldout.metrics.curves import Curve
+from heldout.core.presentation import Drawing, Plotted
+from heldout.core.scoring import Curve
+from heldout.figures.canvas import GREY, INK, ORANGE, PALETTE, Canvas
 from heldout.phrases import only_if
-from heldout.report.evidence import Evidence
 
 _MAX_LINES = 120
 _BAND = "95% band"
@@ -41,7 +41,7 @@ class _Lines:
         return legend if is_named else {}
 
 
-def classification(evidence: Evidence) -> Iterator[Drawing]:
+def classification(plotted: Plotted) -> Iterator[Drawing]:
     kinds = {
         "roc": _roc,
         "calibration": _calibration,
@@ -50,19 +50,19 @@ def classification(evidence: Evidence) -> Iterator[Drawing]:
     }
     for kind, draw in kinds.items():
         # Labels of one class have no ROC curve, and several classes no net benefit.
-        if (lines := _lines(evidence, kind)).curves:
-            yield draw(lines, evidence)
+        if (lines := _lines(plotted, kind)).curves:
+            yield draw(lines, plotted)
 
 
-def _lines(evidence: Evidence, kind: str) -> _Lines:
-    stored = evidence.overall.curves
+def _lines(plotted: Plotted, kind: str) -> _Lines:
+    stored = plotted.curves
     parts = {"": stored} if kind in stored else stored.get("targets", stored.get("classes", {}))
     curves = [(name, part[kind]) for name, part in parts.items() if kind in part]
     names = [name for name, _ in curves[:_MAX_LINES]]
-    remark = only_if(any(names), f"A line per {'target' if evidence.task.targets else 'class'}.")
+    remark = only_if(any(names), f"A line per {'target' if len(plotted.targets) > 1 else 'class'}.")
     if len(curves) > _MAX_LINES:
         remark += f" The first {_MAX_LINES} of {len(curves):,} are drawn."
-    remark += only_if(evidence.is_across_splits, " All splits' predictions are taken together.")
+    remark += only_if(plotted.is_pooled, " All splits' predictions are taken together.")
     return _Lines(curves[:_MAX_LINES], names, remark)
 
 
@@ -72,50 +72,39 @@ def _unit_square(x: str, y: str) -> Canvas:
     return canvas
 
 
-def _only_counts(evidence: Evidence) -> dict[str, int] | None:
-    """Return the confusion counts if there is just one curve for them to belong to."""
-    return evidence.ensemble.confusion if evidence.task.has_threshold else None
-
-
 def _with_rivals(
-    canvas: Canvas, lines: _Lines, evidence: Evidence, kind: str, x: str, y: str, **style: Any
+    canvas: Canvas, lines: _Lines, plotted: Plotted, kind: str, x: str, y: str, **style: Any
 ) -> dict[str, Artist]:
     """Draw the lines and, if there is just one, its band and the reference model's line."""
-    overall, legend = evidence.overall, lines.draw(canvas, x, y, zorder=3, **style)
+    legend = lines.draw(canvas, x, y, zorder=3, **style)
     if lines.names != [""]:
         return legend
-    legend = {evidence.subject_title: canvas.axes.lines[-1]}
-    if band := overall.bands.get(kind):
+    legend = {plotted.name: canvas.axes.lines[-1]}
+    if band := plotted.bands.get(kind):
         legend[_BAND] = canvas.band(band["x"], band["low"], band["high"])
-    rival = overall.reference
-    if (
-        rival
-        and [rival.model] != evidence.weighted_models
-        and kind in ("roc", "net_benefit")
-        and kind in rival.curves
-    ):
-        its = rival.curves[kind]
-        (legend[rival.model],) = canvas.axes.plot(its[x], its[y], color=ORANGE, linewidth=1.1)
+    name, curves = plotted.reference or ("", {})
+    if kind in ("roc", "net_benefit") and (its := curves.get(kind)):
+        (legend[name],) = canvas.axes.plot(its[x], its[y], color=ORANGE, linewidth=1.1)
     return legend
 
 
-def _band_note(legend: Mapping[str, Artist], evidence: Evidence) -> str:
+def _band_note(legend: Mapping[str, Artist], plotted: Plotted) -> str:
     note = " The band is pointwise, and leaves out the variation between fits."
-    return only_if(_BAND in legend and evidence.is_across_splits, note)
+    return only_if(_BAND in legend and plotted.is_pooled, note)
 
 
-def _roc(lines: _Lines, evidence: Evidence) -> Drawing:
+def _roc(lines: _Lines, plotted: Plotted) -> Drawing:
     canvas = _unit_square("1 − specificity", "Sensitivity")
     canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
-    legend = _with_rivals(canvas, lines, evidence, "roc", "fpr", "tpr")
-    if counts := _only_counts(evidence):
+    legend = _with_rivals(canvas, lines, plotted, "roc", "fpr", "tpr")
+    if counts := plotted.confusion:
         fpr, tpr = (counts[a] / (counts[a] + counts[b]) for a, b in (("fp", "tn"), ("tp", "fn")))
         (legend["the threshold"],) = canvas.axes.plot(fpr, tpr, "o", color=INK, ms=4.5, zorder=4)
     caption = f"Closer to the top left is better, and the diagonal is chance. {lines.remark}"
-    return canvas.finish("roc", "ROC curve", caption + _band_note(legend, evidence), legend)
+    return canvas.finish("roc", "ROC curve", caption + _band_note(legend, plotted), legend)
 
 
-def _precision_recall(lines: _Lines, evidence: Evidence) -> Drawing:
+def _precision_recall(lines: _Lines, plotted: Plotted) -> Drawing:
     canvas = _unit_square("Sensitivity (recall)", "Positive predictive value (precision)")
     # Steps from recall 0, as average precision sums them. Straight lines would flatter.
     stepped = [
@@ -125,45 +114,40 @@ def _precision_recall(lines: _Lines, evidence: Evidence) -> Drawing:
     lines = replace(lines, curves=stepped)
     legend = lines.draw(canvas, "recall", "precision", drawstyle="steps-pre")
     caption = lines.remark
-    if counts := _only_counts(evidence):
+    if counts := plotted.confusion:
         canvas.axes.axhline((counts["tp"] + counts["fn"]) / sum(counts.values()), **_REFERENCE)
         caption = f"The dashed line is the share of positives. {caption}"
     return canvas.finish("precision_recall", "Precision and recall", caption, legend)
 
 
-def _calibration(lines: _Lines, evidence: Evidence) -> Drawing:
-    canvas = Canvas(*evidence.terms.calibration_axes, size=(2.75, 2.75))
+def _calibration(lines: _Lines, plotted: Plotted) -> Drawing:
+    canvas = Canvas(*plotted.terms.calibration_axes, size=(2.75, 2.75))
     top = min(1, 1.1 * max(max(c["predicted"] + c["observed"]) for _, c in lines.curves)) or 1
     canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
     is_flat = all(len(curve["predicted"]) == 1 for _, curve in lines.curves)
     marker = "o" if is_flat else ""
     legend = _with_rivals(
-        canvas, lines, evidence, "calibration", "predicted", "observed", marker=marker
+        canvas, lines, plotted, "calibration", "predicted", "observed", marker=marker
     )
     canvas.axes.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
     caption = (
         f"A lowess curve, which follows the diagonal if the model is calibrated. {lines.remark}"
     )
-    if risks := evidence.overall.curves.get("risks"):
-        legend |= _histograms(canvas, risks, top, evidence)
+    if risks := plotted.curves.get("risks"):
+        legend |= _histograms(canvas, risks, top, plotted)
         caption += " The histograms show the predictions, each on a scale of its own."
     # The file keeps the name that it was released with.
     return canvas.finish(
-        "reliability", "Calibration", caption + _band_note(legend, evidence), legend
+        "reliability", "Calibration", caption + _band_note(legend, plotted), legend
     )
 
 
-def _histograms(canvas: Canvas, risks: Curve, top: float, evidence: Evidence) -> dict[str, Artist]:
+def _histograms(canvas: Canvas, risks: Curve, top: float, plotted: Plotted) -> dict[str, Artist]:
     """Draw those with the outcome upwards and the others downwards, under the curve."""
     axes, middle, legend = canvas.axes, -0.14 * top, dict[str, Artist]()
-    names = (
-        [f"“{name}”" for name in evidence.task.classes]
-        if evidence.task.positive
-        else evidence.terms.outcomes
-    )
     axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= 1.02 * top])
     for name, key, sign, colour in zip(
-        names[::-1], ("positive", "negative"), (1, -1), (INK, GREY), strict=True
+        plotted.outcomes[::-1], ("positive", "negative"), (1, -1), (INK, GREY), strict=True
     ):
         heights = 0.11 * top * np.divide(risks[key], max(*risks[key], 1))
         legend[name] = axes.stairs(
@@ -173,9 +157,9 @@ def _histograms(canvas: Canvas, risks: Curve, top: float, evidence: Evidence) ->
     return legend
 
 
-def _net_benefit(lines: _Lines, evidence: Evidence) -> Drawing:
+def _net_benefit(lines: _Lines, plotted: Plotted) -> Drawing:
     canvas = Canvas("Threshold probability", "Net benefit")
-    legend = _with_rivals(canvas, lines, evidence, "net_benefit", "threshold", "model")
+    legend = _with_rivals(canvas, lines, plotted, "net_benefit", "threshold", "model")
     if len(lines.names) == 1:
         curve = lines.curves[0][1]
         (legend["treat all"],) = canvas.axes.plot(
@@ -190,5 +174,5 @@ def _net_benefit(lines: _Lines, evidence: Evidence) -> Drawing:
         f"{lines.remark}"
     )
     return canvas.finish(
-        "net_benefit", "Decision curve", caption + _band_note(legend, evidence), legend
+        "net_benefit", "Decision curve", caption + _band_note(legend, plotted), legend
     )

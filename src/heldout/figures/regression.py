@@ -5,24 +5,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.core.arrays import Floats
-from heldout.figures.canvas import BLUE, GREY, Canvas, Drawing, label
+from heldout.core.presentation import Drawing, Plotted
+from heldout.figures.canvas import BLUE, GREY, Canvas, label
 from heldout.phrases import only_if
-from heldout.report.evidence import Evidence
 
 _MAX_TARGETS = 12
 
 
-def regression(evidence: Evidence) -> Iterator[Drawing]:
-    overall, is_several = evidence.overall, bool(evidence.task.targets)
-    for position, target in enumerate(evidence.targets[:_MAX_TARGETS], 1):
-        if not (curves := overall.curves["targets"].get(target) if is_several else overall.curves):
+def regression(plotted: Plotted) -> Iterator[Drawing]:
+    is_several = len(plotted.targets) > 1
+    for position, (target, total) in enumerate(list(plotted.targets.items())[:_MAX_TARGETS], 1):
+        if not (curves := plotted.curves["targets"].get(target) if is_several else plotted.curves):
             continue
         predicted, true = (np.array(curves["scatter"][key]) for key in ("predicted", "observed"))
-        scores = [(m.ensemble.targets or {})[target] if is_several else m for m in evidence.results]
-        total = sum(score.samples or 0 for score in scores)
         remark = f"{len(true):,} of {total:,} predictions, evenly spaced by rank."
         remark = only_if(len(true) < total, remark)
-        if len(evidence.targets) > _MAX_TARGETS:
+        if len(plotted.targets) > _MAX_TARGETS:
             remark += f" Only the first {_MAX_TARGETS} targets are drawn."
         suffix, of = (f"-{position}", f": {target}") if is_several else ("", "")
 

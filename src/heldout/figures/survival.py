@@ -7,29 +7,29 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 
-from heldout.figures.canvas import BLUE, GREEN, GREY, ORANGE, Canvas, Drawing, label
+from heldout.core.presentation import Drawing, Plotted
+from heldout.figures.canvas import BLUE, GREEN, GREY, ORANGE, Canvas, label
 from heldout.figures.classification import classification
 from heldout.phrases import only_if
-from heldout.report.evidence import Evidence
 
 _COLOURS = (BLUE, GREEN, "#b87e00", ORANGE)
 _HEIGHT, _LINE = 2.1, 0.17
 
 
-def survival(evidence: Evidence, horizon: float) -> Iterator[Drawing]:
-    axis = f"Time ({label(evidence.targets[0])})"
-    yield _kaplan_meier(evidence, axis)
+def survival(plotted: Plotted, horizon: float) -> Iterator[Drawing]:
+    axis = f"Time ({label(next(iter(plotted.targets)))})"
+    yield _kaplan_meier(plotted, axis)
     at_the_horizon = f" The outcome is an event by {horizon:g}, with weights for the censored rows."
-    for drawing in classification(evidence):
+    for drawing in classification(plotted):
         yield replace(drawing, caption=drawing.caption + at_the_horizon)
-    if evidence.overall.curves.get("over_time", {}).get("time"):
-        yield from _over_time(evidence, axis)
-    yield _follow_up(evidence, axis, horizon)
+    if plotted.curves.get("over_time", {}).get("time"):
+        yield from _over_time(plotted, axis)
+    yield _follow_up(plotted, axis, horizon)
 
 
-def _kaplan_meier(evidence: Evidence, axis: str) -> Drawing:
-    times, ticks = evidence.overall.curves["axis"].values()
-    groups = list(evidence.overall.curves["risk_groups"].values())
+def _kaplan_meier(plotted: Plotted, axis: str) -> Drawing:
+    times, ticks = plotted.curves["axis"].values()
+    groups = list(plotted.curves["risk_groups"].values())
     bottom = 0.72 + _LINE * len(groups)
     canvas = Canvas(
         axis, "Proportion without the event", size=(2.45, _HEIGHT), left=1.05, bottom=bottom
@@ -54,19 +54,19 @@ def _kaplan_meier(evidence: Evidence, axis: str) -> Drawing:
             weight="bold",
         )
         for tick, count in zip(ticks, group["at_risk"], strict=True):
-            write(tick, line, f"{count / evidence.times_scored:.0f}", ha="center", color=colour)
+            write(tick, line, f"{count / plotted.times_scored:.0f}", ha="center", color=colour)
     axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
     axes.set(xlim=(-0.01 * ticks[-1], 1.01 * ticks[-1]), ylim=(0, 1.02))
     caption = (
         "The rows are cut into groups by their predicted risk, as evenly as tied risks allow. A "
         "curve ends at the horizon, or with its group's last row."
     )
-    caption += only_if(evidence.times_scored > 1, " Numbers at risk are means over the repeats.")
+    caption += only_if(plotted.times_scored > 1, " Numbers at risk are means over the repeats.")
     return canvas.finish("kaplan_meier", "Kaplan-Meier curves", caption)
 
 
-def _over_time(evidence: Evidence, axis: str) -> Iterator[Drawing]:
-    points = evidence.overall.curves["over_time"]
+def _over_time(plotted: Plotted, axis: str) -> Iterator[Drawing]:
+    points = plotted.curves["over_time"]
     canvas = Canvas(axis, "ROC AUC", size=(2.75, 1.9))
     canvas.axes.plot(points["time"], points["roc_auc"], "o-", color=BLUE, markersize=3)
     canvas.axes.axhline(0.5, color=GREY, linewidth=0.9, linestyle="--")
@@ -76,7 +76,7 @@ def _over_time(evidence: Evidence, axis: str) -> Iterator[Drawing]:
 
     canvas, legend = Canvas(axis, "Brier score", size=(2.75, 1.9)), dict[str, Artist]()
     constant = np.divide(points["brier_score"], 1 - np.minimum(points["ipa"], 1 - 1e-12))
-    (legend[evidence.subject_title],) = canvas.axes.plot(
+    (legend[plotted.name],) = canvas.axes.plot(
         points["time"], points["brier_score"], "o-", color=BLUE, markersize=3
     )
     (legend["one risk for all"],) = canvas.axes.plot(points["time"], constant, "--", color=GREY)
@@ -88,8 +88,8 @@ def _over_time(evidence: Evidence, axis: str) -> Iterator[Drawing]:
     yield canvas.finish("brier_over_time", "Brier score over time", caption, legend)
 
 
-def _follow_up(evidence: Evidence, axis: str, horizon: float) -> Drawing:
-    points = evidence.overall.curves["follow_up"]
+def _follow_up(plotted: Plotted, axis: str, horizon: float) -> Drawing:
+    points = plotted.curves["follow_up"]
     canvas = Canvas(axis, "Proportion still followed", size=(2.75, 1.9))
     canvas.axes.step(points["time"], points["followed"], where="post", color=BLUE)
     canvas.axes.axvline(horizon, color=GREY, linewidth=0.9, linestyle="--")

@@ -1,4 +1,8 @@
-"""The metrics as functions for a user's own script. These check their input."""
+"""Metrics, their intervals and paired comparisons, as functions of arrays.
+
+Each task's scorer has a module. The functions here are for a user's own script, and check their
+input.
+"""
 
 import sys
 from numbers import Integral
@@ -9,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from heldout.arguments import NOT_A_NUMBER, require
 from heldout.core.arrays import Floats, Integers
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 from heldout.errors import HeldoutError
@@ -29,7 +34,7 @@ def binary_metrics(
     None. Precision, recall and their kin are 0 where they would divide by zero.
     """
     truth, predictions = _checked(labels, scores, threshold, kind)
-    scorer = scorer_for(truth, predictions, threshold)
+    scorer = scorer_for(Outcome(truth), predictions, threshold)
     return reported(scorer.measure(np.ones((1, len(truth))), predictions.task.metric_names).metrics)
 
 
@@ -54,7 +59,7 @@ def bootstrap_intervals(
     order = np.lexsort([truth, predictions.scores[:, 0], codes])
     units = np.arange(len(truth)) if groups is None else codes[order]
     (scored,) = score_all(
-        truth[order],
+        Outcome(truth[order]),
         [(predictions.take(order), predictions.task.metric_names)],
         threshold,
         Bootstrap(units, resamples, seed),

@@ -8,12 +8,13 @@ from typing import Literal, Self
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
+from heldout.core.scoring import Scorer
 from heldout.core.task import Threshold, threshold_of
 from heldout.metrics.bootstrap import Bootstrap, Interval
 from heldout.metrics.estimates import Estimate, Replicated
 from heldout.metrics.intervals import basis_of
-from heldout.metrics.scorer import Scorer
 from heldout.metrics.scores import NO_INTERVAL, Score, mean_score, score_all
 from heldout.metrics.targets import scorer_for
 from heldout.metrics.variation import HalfSamples
@@ -22,7 +23,7 @@ from heldout.metrics.variation import HalfSamples
 @dataclass(frozen=True)
 class Pool:
     rows: Integers
-    labels: Floats
+    outcome: Outcome
     predictions: Predictions
     threshold: Threshold | Floats
 
@@ -31,25 +32,25 @@ class Pool:
         has_threshold = pools[0].threshold is not None
         return cls(
             np.concatenate([pool.rows for pool in pools]),
-            np.concatenate([pool.labels for pool in pools]),
+            Outcome.join([pool.outcome for pool in pools]),
             Predictions.join([pool.predictions for pool in pools]),
             np.concatenate([pool._thresholds() for pool in pools]) if has_threshold else None,
         )
 
     def scorer(self) -> Scorer:
-        return scorer_for(self.labels, self.predictions, self.threshold)
+        return scorer_for(self.outcome, self.predictions, self.threshold)
 
     def score(self, names: Sequence[str]) -> Score:
         """Return the metrics without intervals."""
         none = Bootstrap(np.arange(len(self.rows)), 0)
-        return score_all(self.labels, [(self.predictions, names)], self.threshold, none)[0].score
+        return score_all(self.outcome, [(self.predictions, names)], self.threshold, none)[0].score
 
     def _thresholds(self) -> Floats:
         threshold = self.threshold
         if isinstance(threshold, dict):
             by_target = [threshold_of(threshold, name) for name in self.predictions.task.targets]
             threshold = np.array(by_target, float)
-        return np.broadcast_to(np.asarray(threshold, float), self.labels.shape)
+        return np.broadcast_to(np.asarray(threshold, float), self.outcome.values.shape)
 
 
 def ranked_alike(splits: Sequence[Pool]) -> list[Pool]:
@@ -92,7 +93,7 @@ class ScoredAcross:
 
 
 def score_across(
-    labels: Floats,
+    outcome: Outcome,
     predictors: Sequence[tuple[Sequence[Predictions], Sequence[str]]],
     thresholds: Sequence[Threshold],
     design: Design,
@@ -109,7 +110,7 @@ def score_across(
     for key, (predictions, names) in dict(zip(keys, predictors, strict=True)).items():
         given = zip(design.rows, predictions, thresholds, strict=True)
         splits = {
-            at: Pool(rows, labels[rows], its, threshold)
+            at: Pool(rows, outcome[rows], its, threshold)
             for at, (rows, its, threshold) in enumerate(given)
             if len(rows) or not pooled
         }
@@ -118,7 +119,7 @@ def score_across(
         rounds = [its for its in rounds if its]
         averaged = map(Pool.join, rounds) if pooled else splits.values()
         scores = [pool.score(names) for pool in averaged]
-        mean = _with_samples(mean_score(scores, where_defined=pooled), labels)
+        mean = _with_samples(mean_score(scores, where_defined=pooled), outcome)
         scored[key] = ScoredAcross(mean, predictions)
         if bootstrap.resamples:
             found = _replicated(rounds, mean, scores, design, bootstrap, pooled=pooled)
@@ -172,10 +173,10 @@ def _replicated(
     )
 
 
-def _with_samples(score: Score, labels: Floats) -> Score:
+def _with_samples(score: Score, outcome: Outcome) -> Score:
     if not score.targets:
         return score
-    labelled = (~np.isnan(labels)).sum(axis=0).tolist()
+    labelled = (~np.isnan(outcome.values)).sum(axis=0).tolist()
     targets = {
         name: its.model_copy(update={"samples": samples})
         for (name, its), samples in zip(score.targets.items(), labelled, strict=True)

@@ -8,35 +8,33 @@ import numpy as np
 
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.links import SMALLEST_PROBABILITY
-from heldout.core.predictions import Predictions
+from heldout.core.outcome import Outcome
+from heldout.core.scoring import Curve, Predicted, Scorer, Trace, Values, is_point, only, ratio
 from heldout.metrics.bootstrap import Loss
 from heldout.metrics.calibration import Recalibration, expected_calibration_error
 from heldout.metrics.classification import RANKED, Ranking, decision_metrics
 from heldout.metrics.curves import (
     MAX_POINTS,
-    Curve,
     NetBenefit,
     Roc,
     SmoothCalibration,
-    Trace,
     calibration_curves,
     curve,
     ranked_curves,
     traced,
 )
 from heldout.metrics.intervals import Basis
-from heldout.metrics.scorer import Values, is_point, only, ratio
 from heldout.metrics.wilson import EffectiveSize, class_sizes, unseen_log_loss
 
 _BLOCK = 2**14  # Its terms stay in the processor's cache.
 
 
-class BinaryScorer:
-    def __init__(self, labels: Floats, predictions: Predictions, threshold: float | Floats) -> None:
+class BinaryScorer(Scorer):
+    def __init__(self, outcome: Outcome, predictions: Predicted, threshold: float | Floats) -> None:
         self._predictions = predictions
-        self._is_positive = labels == 1
+        self._is_positive = outcome.values == 1
         self._probabilities = predictions.values[:, 0]
-        self._thresholds = np.broadcast_to(threshold, len(labels))
+        self._thresholds = np.broadcast_to(threshold, len(outcome))
 
     def measure(self, counts: Floats, names: Collection[str]) -> Values:
         sums = self._totals[:, None] if is_point(counts) else self._all_terms @ counts.T
@@ -68,6 +66,20 @@ class BinaryScorer:
         cells = self._totals[:4].astype(int).tolist()
         return dict(zip(("tn", "fp", "fn", "tp"), cells, strict=True))
 
+    def curves(self) -> dict[str, Any]:
+        return {
+            **ranked_curves(self._is_positive, self._predictions.scores[:, 0], MAX_POINTS),
+            **calibration_curves(self._is_positive, self._probabilities),
+            "net_benefit": _net_benefit(self._is_positive, self._probabilities),
+        }
+
+    def traces(self) -> dict[str, Trace]:
+        return {
+            "roc": Roc(self._is_positive, self._predictions.scores[:, 0]),
+            "calibration": SmoothCalibration(self._is_positive, self._probabilities),
+            "net_benefit": NetBenefit(self._is_positive, self._probabilities),
+        }
+
     def _terms(self, rows: slice) -> Floats:
         """Return whatever is a sum over samples: the four cells, and the two losses."""
         truth, p = self._is_positive[rows], self._probabilities[rows]
@@ -93,24 +105,6 @@ class BinaryScorer:
     def _recalibration(self) -> Recalibration:
         log_odds = self._predictions.linked()[:, 0]
         return Recalibration(self._is_positive, log_odds)
-
-
-def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
-    is_positive, probabilities = labels == 1, predictions.values[:, 0]
-    return {
-        **ranked_curves(is_positive, predictions.scores[:, 0], MAX_POINTS),
-        **calibration_curves(is_positive, probabilities),
-        "net_benefit": _net_benefit(is_positive, probabilities),
-    }
-
-
-def traces(labels: Floats, predictions: Predictions) -> dict[str, Trace]:
-    is_positive, probabilities = labels == 1, predictions.values[:, 0]
-    return {
-        "roc": Roc(is_positive, predictions.scores[:, 0]),
-        "calibration": SmoothCalibration(is_positive, probabilities),
-        "net_benefit": NetBenefit(is_positive, probabilities),
-    }
 
 
 def _net_benefit(is_positive: Mask, probabilities: Floats) -> Curve:

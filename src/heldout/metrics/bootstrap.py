@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from heldout.core.arrays import Floats, Integers
-from heldout.metrics.scorer import ratio
+from heldout.core.scoring import ratio
 from heldout.progress import shown
 
 LEVEL = 0.95

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.scoring import is_point, mean_where, ratio
 from heldout.metrics.bootstrap import LEVEL, Interval
-from heldout.metrics.scorer import is_point, mean_where, ratio
 
 # Reported as 0 where they would divide by zero, as is the custom.
 ZERO_IF_EMPTY = {

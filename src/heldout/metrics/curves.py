@@ -1,16 +1,18 @@
 """Curves for figures, and their pointwise 95% bands, with the trained models held fixed."""
 
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
+from heldout.core.scoring import Curve, Trace, ratio
 from heldout.metrics.bootstrap import Bootstrap, Interval
 from heldout.metrics.calibration import bins_of
 from heldout.metrics.classification import OperatingPoints
-from heldout.metrics.scorer import ratio
+from heldout.metrics.targets import scorer_for
 from heldout.metrics.wilson import Wilson
 
 _LEVELS = 1000
@@ -18,18 +20,8 @@ _POINTS = 60
 MAX_POINTS = 200
 _HISTOGRAM_BARS = 40
 
-Curve = dict[str, list[float]]
 MOST_RESAMPLES = 200
 """A band rests on a standard error, which needs far fewer than a percentile would."""
-
-
-class Trace(Protocol):
-    x: Floats
-    sizes: Floats | None
-    """If its values are proportions: how many rows each rests on."""
-
-    def measure(self, counts: Floats) -> Floats:
-        """Return (resamples, len(x)) for counts of shape (resamples, samples)."""
 
 
 class Roc:
@@ -108,11 +100,8 @@ def _tally(levels: Integers, is_positive: Mask, counts: Floats, size: int = 0) -
     return sums.reshape(len(counts), 2, size).swapaxes(0, 1)
 
 
-def curves_of(labels: Floats, predictions: Predictions) -> dict[str, Any]:
-    if predictions.task.targets:
-        parts = predictions.of_targets(labels)
-        return {"targets": {name: curves_of(y, its) for name, _, y, its in parts if len(y)}}
-    return predictions.task.curves(labels, predictions)
+def curves_of(outcome: Outcome, predictions: Predictions) -> dict[str, Any]:
+    return scorer_for(outcome, predictions, None).curves()
 
 
 def ranked_curves(is_positive: Mask, scores: Floats, max_points: int) -> dict[str, Curve]:
@@ -160,9 +149,8 @@ def curve(**columns: np.ndarray) -> Curve:
     return {name: values.tolist() for name, values in columns.items()}
 
 
-def bands_of(labels: Floats, predictions: Predictions, bootstrap: Bootstrap) -> dict[str, Curve]:
-    task = predictions.task
-    traces = {} if task.targets else task.traces(labels, predictions)
+def bands_of(outcome: Outcome, predictions: Predictions, bootstrap: Bootstrap) -> dict[str, Curve]:
+    traces = scorer_for(outcome, predictions, None).traces()
     if not (traces and bootstrap.resamples and bootstrap.freedom):
         return {}
     bootstrap = replace(bootstrap, resamples=min(bootstrap.resamples, MOST_RESAMPLES))

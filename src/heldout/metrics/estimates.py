@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from heldout.core.arrays import Floats
+from heldout.core.scoring import Values
 from heldout.core.task import Task
 from heldout.metrics.bootstrap import Interval
 from heldout.metrics.intervals import Basis
-from heldout.metrics.scorer import Values
 from heldout.metrics.scores import Score
 from heldout.metrics.variation import Variation, deviations
 from heldout.metrics.wilson import Wilson
@@ -137,7 +137,7 @@ class Replicated:
             value=value,
             pooled=value if pooled is None or name in _NEVER_POOLED else pooled,
             variation=variation,
-            bounds=self.task.range_of(name),
+            bounds=self.task.metric(name).bounds,
             size=self._size(name),
             unseen=float(np.mean(unseen)) * self.round_share,
         )

@@ -73,7 +73,7 @@ class Intervals:
             part.add(counts)
 
     def of(self, name: str, estimate: float, resampled: Floats) -> Interval | None:
-        bounds, size = self.task.range_of(name), self.sizes.get(name)
+        bounds, size = self.task.metric(name).bounds, self.sizes.get(name)
         if size and (error := self._bootstrap.standard_error(resampled)) is not None:
             if size == math.inf:
                 return estimate, estimate

@@ -1,6 +1,6 @@
 """The metrics and curves of a multiclass task."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,29 +8,29 @@ import numpy as np
 
 from heldout.core.arrays import Floats, Integers
 from heldout.core.links import SMALLEST_PROBABILITY
-from heldout.core.predictions import Predictions
+from heldout.core.outcome import Outcome
+from heldout.core.scoring import Predicted, Scorer, Trace, Values, mean_where, only, ratio
 from heldout.metrics.bootstrap import Loss
 from heldout.metrics.calibration import expected_calibration_error
 from heldout.metrics.classification import RANKED, Ranking
-from heldout.metrics.curves import SmoothCalibration, Trace, calibration_curves, ranked_curves
+from heldout.metrics.curves import SmoothCalibration, calibration_curves, ranked_curves
 from heldout.metrics.intervals import Basis
-from heldout.metrics.scorer import Values, mean_where, only, ratio
 from heldout.metrics.wilson import EffectiveSize, class_sizes, size_of_mean, unseen_log_loss
 
 _POINTS_PER_CLASS = 50
 
 
-class MulticlassScorer:
+class MulticlassScorer(Scorer):
     """Decides for the likeliest class, or the first of several.
 
     Precision, recall and F1 are averaged over the classes that occur in the labels or the
     decisions. AUC and AP set each class against the rest, and are averaged where defined.
     """
 
-    def __init__(self, labels: Floats, predictions: Predictions) -> None:
+    def __init__(self, outcome: Outcome, predictions: Predicted, classes: Sequence[str]) -> None:
         self._predictions = predictions
-        self._classes = predictions.task.classes
-        self._truth = labels.astype(np.intp)
+        self._classes = classes
+        self._truth = outcome.values.astype(np.intp)
         p = predictions.values
         self._decided = p.argmax(axis=1)
         of_truth = p[np.arange(len(p)), self._truth]
@@ -95,25 +95,23 @@ class MulticlassScorer:
         cells = np.bincount(self._truth * size + self._decided, minlength=size * size)
         return {"classes": list(self._classes), "matrix": cells.reshape(size, size).tolist()}
 
+    def curves(self) -> dict[str, Any]:
+        values, scores = self._predictions.values, self._predictions.scores
+        return {
+            **calibration_curves(self._decided == self._truth, values.max(axis=1)),
+            "classes": {
+                name: ranked_curves(self._truth == at, scores[:, at], _POINTS_PER_CLASS)
+                for at, name in enumerate(self._classes)
+            },
+        }
+
+    def traces(self) -> dict[str, Trace]:
+        confidence = self._predictions.values.max(axis=1)
+        return {"calibration": SmoothCalibration(self._decided == self._truth, confidence)}
+
     def _by_class(self, classes: Integers, counts: Floats) -> Floats:
         return np.array([np.bincount(classes, row, len(self._classes)) for row in counts])
 
     @cached_property
     def _rankings(self) -> list[Ranking]:
         return [Ranking(self._truth == at, s) for at, s in enumerate(self._predictions.scores.T)]
-
-
-def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
-    values, scores = predictions.values, predictions.scores
-    return {
-        **calibration_curves(values.argmax(axis=1) == labels, values.max(axis=1)),
-        "classes": {
-            name: ranked_curves(labels == at, scores[:, at], _POINTS_PER_CLASS)
-            for at, name in enumerate(predictions.task.classes)
-        },
-    }
-
-
-def traces(labels: Floats, predictions: Predictions) -> dict[str, Trace]:
-    values = predictions.values
-    return {"calibration": SmoothCalibration(values.argmax(axis=1) == labels, values.max(axis=1))}

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers
-from heldout.core.predictions import Predictions
+from heldout.core.outcome import Outcome
+from heldout.core.scoring import Predicted, Scorer, Values, only, ratio
 from heldout.metrics.bootstrap import Loss, sums_by
 from heldout.metrics.curves import MAX_POINTS, curve
 from heldout.metrics.intervals import Basis
-from heldout.metrics.scorer import Values, only, ratio
 from heldout.metrics.wilson import EffectiveSize
 
 
-class RegressionScorer:
-    def __init__(self, labels: Floats, predictions: Predictions) -> None:
-        self._labels, self._scores = labels, predictions.scores[:, 0]
-        errors = predictions.values[:, 0] - labels
+class RegressionScorer(Scorer):
+    def __init__(self, outcome: Outcome, predictions: Predicted) -> None:
+        self._labels = labels = outcome.values
+        self._values, self._scores = predictions.values[:, 0], predictions.scores[:, 0]
+        errors = self._values - labels
         centred = labels - np.median(labels)  # Spares the variance a large cancellation.
         self._terms = np.stack([np.abs(errors), errors**2, centred, centred**2])
 
@@ -45,8 +46,23 @@ class RegressionScorer:
         # A sample that is ranked at random loses half the range, as it does for an AUC.
         return Basis({"spearman": 2 * EffectiveSize(absolute, units).of_all()}, losses)
 
-    def confusion(self) -> None:
-        return None
+    def curves(self) -> dict[str, Any]:
+        labels, values = self._labels, self._values
+        order = np.lexsort([labels, values])
+        shown = order[np.unique(np.linspace(0, len(order) - 1, MAX_POINTS).astype(int))]
+        quarters = [
+            rows for rows in np.array_split(np.argsort(values, kind="stable"), 4) if len(rows)
+        ]
+        return {
+            "scatter": curve(predicted=values[shown], observed=labels[shown]),
+            "quarters": {
+                "lowest": [values[rows[0]].item() for rows in quarters],
+                "highest": [values[rows[-1]].item() for rows in quarters],
+                "predicted": [values[rows].mean().item() for rows in quarters],
+                "observed": [labels[rows].mean().item() for rows in quarters],
+                "mae": [np.abs(values[rows] - labels[rows]).mean().item() for rows in quarters],
+            },
+        }
 
     @cached_property
     def _levels(self) -> list[Integers]:
@@ -58,20 +74,3 @@ def _centred_ranks(levels: Integers, counts: Floats) -> Floats:
     sizes = np.array([np.bincount(levels, row) for row in counts])
     through = sizes.cumsum(axis=1)
     return np.asarray((through - (sizes + through[:, -1:]) / 2).take(levels, axis=1))
-
-
-def curves(labels: Floats, predictions: Predictions) -> dict[str, Any]:
-    values = predictions.values[:, 0]
-    order = np.lexsort([labels, values])
-    shown = order[np.unique(np.linspace(0, len(order) - 1, MAX_POINTS).astype(int))]
-    quarters = [rows for rows in np.array_split(np.argsort(values, kind="stable"), 4) if len(rows)]
-    return {
-        "scatter": curve(predicted=values[shown], observed=labels[shown]),
-        "quarters": {
-            "lowest": [values[rows[0]].item() for rows in quarters],
-            "highest": [values[rows[-1]].item() for rows in quarters],
-            "predicted": [values[rows].mean().item() for rows in quarters],
-            "observed": [labels[rows].mean().item() for rows in quarters],
-            "mae": [np.abs(values[rows] - labels[rows]).mean().item() for rows in quarters],
-        },
-    }

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from heldout.core.arrays import Floats
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
+from heldout.core.scoring import Values
 from heldout.core.task import Task, Threshold
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.classification import ZERO_IF_EMPTY
 from heldout.metrics.intervals import Basis, Intervals, basis_of
-from heldout.metrics.scorer import Values
 from heldout.metrics.targets import reported, scorer_for
 from heldout.storage.records import Record
 
@@ -36,7 +37,7 @@ class Score(Record):
     confusion: dict[str, Any] | None = None
     intervals: dict[str, tuple[float, float]] = {}
     undefined: dict[str, str] = {}
-    """Why a metric is null, or is 0 by custom."""
+    """Why a metric is null, or is 0 by convention."""
     undefined_resamples: dict[str, int] = {}
     """How many resamples each interval had to leave out."""
     classes: dict[str, "Score"] | None = None
@@ -67,7 +68,7 @@ class Scored:
 
 
 def score_all(
-    labels: Floats,
+    outcome: Outcome,
     predictors: Sequence[tuple[Predictions, Sequence[str]]],
     threshold: Threshold | Floats,
     bootstrap: Bootstrap,
@@ -75,7 +76,7 @@ def score_all(
     """Score each of (predictions, metric names). Equal predictors are measured once."""
     keys = [(_digest(predictions), tuple(names)) for predictions, names in predictors]
     distinct = {key: predictions for key, (predictions, _) in zip(keys, predictors, strict=True)}
-    shared = {digest: scorer_for(labels, its, threshold) for (digest, _), its in distinct.items()}
+    shared = {digest: scorer_for(outcome, its, threshold) for (digest, _), its in distinct.items()}
     scorers = {key: shared[key[0]] for key in distinct}
     # A model with one seed is its own member, which is asked for fewer metrics.
     resampled_names: dict[bytes, set[str]] = {digest: set() for digest in shared}
@@ -90,8 +91,9 @@ def score_all(
 
     chunks: dict[bytes, list[Values]] = {digest: [] for digest in shared}
     for counts in bootstrap.counts():
+        weighted = counts * outcome.weights
         for digest, scorer in shared.items():
-            chunks[digest].append(scorer.measure(counts, resampled_names[digest]))
+            chunks[digest].append(scorer.measure(weighted, resampled_names[digest]))
         if studentising:
             of_units = bootstrap.by_unit(counts)
             for its in studentising:
@@ -99,7 +101,7 @@ def score_all(
 
     scored = {}
     for key, scorer in scorers.items():
-        point = scorer.measure(np.ones((1, len(labels))), key[1])
+        point = scorer.measure(outcome.weights[None], key[1])
         resampled = Values.join(chunks[key[0]]).only(key[1]) if chunks[key[0]] else Values({})
         has_targets, confusion = distinct[key].task.targets, scorer.confusion()
         its = intervals[key]

@@ -8,18 +8,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
+from heldout.core.scoring import Scorer, Values, mean_where
 from heldout.core.task import Threshold, threshold_of
 from heldout.metrics.bootstrap import mean_over_targets, sums_by
 from heldout.metrics.classification import ZERO_IF_EMPTY
 from heldout.metrics.intervals import Basis, basis_of
-from heldout.metrics.scorer import Scorer, Values, mean_where
 from heldout.metrics.wilson import size_of_mean
 
 _T = TypeVar("_T")
 
 
-class SeveralScorer:
+class SeveralScorer(Scorer):
     def __init__(self, targets: Mapping[str, tuple[Mask, Scorer | None]]) -> None:
         """Take each target's labelled rows and its scorer, which is None if it has no label."""
         self._targets = targets
@@ -61,6 +62,9 @@ class SeveralScorer:
             for target, (rows, scorer) in self._targets.items()
         }
 
+    def curves(self) -> dict[str, Any]:
+        return {"targets": {name: its.curves() for name, (_, its) in self._targets.items() if its}}
+
 
 def _basis_of_target(scorer: Scorer, rows: Mask, units: Integers) -> Basis:
     """A target numbers only the units that have its label. The others get a weight of 0."""
@@ -82,31 +86,31 @@ def _combined(tables: list[dict[str, _T]], combine: Callable[[list[_T]], _T]) ->
     return {name: combine([table[name] for table in tables if name in table]) for name in names}
 
 
-def scorer_for(labels: Floats, predictions: Predictions, threshold: Threshold | Floats) -> Scorer:
+def scorer_for(outcome: Outcome, predictions: Predictions, threshold: Threshold | Floats) -> Scorer:
     """An array of thresholds has one for each label, as the rows of several splits need."""
     if predictions.task.targets:
         targets = {}
-        for at, (name, rows, its_labels, its) in enumerate(predictions.of_targets(labels)):
+        for at, (name, rows, its_outcome, its) in enumerate(predictions.of_targets(outcome)):
             own = (
                 threshold[rows, at]
                 if isinstance(threshold, np.ndarray)
                 else threshold_of(threshold, name)
             )
-            targets[name] = rows, scorer_for(its_labels, its, own) if rows.any() else None
+            targets[name] = rows, scorer_for(its_outcome, its, own) if rows.any() else None
         return SeveralScorer(targets)
     assert not isinstance(threshold, dict)
-    return predictions.task.scorer(labels, predictions, threshold)
+    return predictions.task.scorer(outcome, predictions, threshold)
 
 
 def metric_value(
-    name: str, labels: Floats, predictions: Predictions, threshold: Threshold = None
+    name: str, outcome: Outcome, predictions: Predictions, threshold: Threshold = None
 ) -> float | None:
-    values = scorer_for(labels, predictions, threshold).measure(np.ones((1, len(labels))), [name])
+    values = scorer_for(outcome, predictions, threshold).measure(outcome.weights[None], [name])
     return reported(values.metrics)[name]
 
 
 def reported(point: Mapping[str, Floats]) -> dict[str, float | None]:
-    """Return point estimates as they are reported: an undefined one is None or, by custom, 0."""
+    """Return point estimates as reported: an undefined one is None or, by convention, 0."""
     return {
         name: float(value[0]) if np.isfinite(value[0]) else 0.0 if name in ZERO_IF_EMPTY else None
         for name, value in point.items()

@@ -17,8 +17,8 @@ from scipy.linalg import hadamard
 from scipy.special import ndtri, stdtrit
 
 from heldout.core.arrays import Floats, Integers
+from heldout.core.scoring import Scorer, Values
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
-from heldout.metrics.scorer import Scorer, Values
 
 _FEWEST_COLUMNS = 63
 _MOST_COLUMNS = 511  # A standard error is then within about 3%.

@@ -11,11 +11,13 @@ from heldout.config.data import Dialect
 from heldout.config.stages import ScoringAColumn
 from heldout.core.arrays import Floats
 from heldout.core.ids import first_ids
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.samples import SamplesFile, load_samples
 from heldout.core.task import Task
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Scaling
+from heldout.metrics.survival.follow_up import martingale_residuals
 from heldout.phrases import counted, only_if, quoted, some
 from heldout.reading.columns import ColumnReader
 from heldout.reading.names import ColumnFinder
@@ -74,10 +76,11 @@ def column_predictions(settings: ScoringAColumn, inputs: NamedFiles, partition: 
     if not train.any():
         raise HeldoutError(f"There are no training rows to fit the score {quoted(names[0])} on.")
 
-    sign, labels = -1 if model.reverse else 1, study.labels.reshape(len(study), -1)[train]
+    sign = -1 if model.reverse else 1
+    targets = zip(study.schema.tasks.values(), study.outcome[train].targets(), strict=True)
     outputs = [
-        _on_a_line(its_task, labels[:, at], sign * known[train, at], sign * new[:, at], names[at])
-        for at, its_task in enumerate(study.schema.tasks.values())
+        _on_a_line(its_task, outcome, sign * known[train, at][rows], sign * new[:, at], names[at])
+        for at, (its_task, (rows, outcome)) in enumerate(targets)
     ]
     return Predictions.from_outputs(task, np.column_stack(outputs))
 
@@ -87,19 +90,18 @@ def _are_probabilities(scores: Floats) -> bool:
     return bool(((scores >= 0) & (scores <= 1)).all() and (scores % 1).any())
 
 
-def _on_a_line(task: Task, labels: Floats, known: Floats, new: Floats, name: str) -> Floats:
+def _on_a_line(task: Task, outcome: Outcome, known: Floats, new: Floats, name: str) -> Floats:
     """Return outputs that rise with the score, so that its ranking stays."""
-    known, labels = known[~np.isnan(labels)], labels[~np.isnan(labels)]
     scaling = Scaling.fit(known)
     known, new = scaling.apply(known), scaling.apply(new)
-    severity = task.severity(labels)
-    if np.mean(known * (severity - severity.mean())) < -3 * severity.std() / np.sqrt(len(labels)):
-        outcome = "risk" if task.predicts_probabilities else "target"
-        outcome += only_if(task.positive, f" of {quoted(task.positive)}")
+    severity = martingale_residuals(outcome) if task.has_events else outcome.values
+    if np.mean(known * (severity - severity.mean())) < -3 * severity.std() / np.sqrt(len(known)):
+        what = "risk" if task.predicts_probabilities else "target"
+        what += only_if(task.positive, f" of {quoted(task.positive)}")
         log.warning(
             f"The score {quoted(name)} points the wrong way: on the training rows, what it ranks "
-            f"higher has a lower {outcome}. That flatters every model beside it. If so by design, "
+            f"higher has a lower {what}. That flatters every model beside it. If so by design, "
             "change `reverse` for it."
         )
-    slope, intercept = task.line(labels, known)
+    slope, intercept = task.line(outcome, known)
     return intercept + slope * new

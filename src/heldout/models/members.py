@@ -20,7 +20,7 @@ from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner
 from heldout.models.prepared import Prepared
-from heldout.splits.dealing import Pool, deal
+from heldout.splits.dealing import Pool, deal, strata
 from heldout.splits.inner import TrainingRows
 from heldout.splits.units import codes_of
 from heldout.storage.files import digest, read_json, replacing, sha256, write_json
@@ -131,7 +131,7 @@ def _stopping_rows(samples: Samples, groups: Integers, seed: int) -> Mask:
     if len(rows) < 2:
         raise HeldoutError("A fit has one training row, too few to stop on. Use fewer inner folds.")
     units = codes_of(groups) if np.ptp(groups) else rows
-    classes = Pool(units, rows, samples.schema.task.strata(samples.labels)).classes
+    classes = Pool(units, rows, strata(samples)).classes
     return np.asarray(deal(units, classes, [1 - STOPPING_SHARE, STOPPING_SHARE], [seed]) == 1)
 
 

@@ -10,12 +10,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from heldout.config.models import Columns
-from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.arrays import Integers, Mask
+from heldout.core.outcome import Outcome
 from heldout.core.samples import Samples
 from heldout.core.task import Task, task_for
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Inputs, Preprocessing
-from heldout.models import Spec
+from heldout.models import InputColumn, Spec
 from heldout.reading.names import chosen_columns
 from heldout.storage.files import replacing
 from heldout.storage.parquet import header_of, read_table, with_header, write_table
@@ -67,7 +68,7 @@ class Packed:
 @dataclass(frozen=True)
 class Prepared:
     inputs: Packed
-    labels: Floats
+    outcome: Outcome
     task: Task
     preprocessing: Preprocessing
     spec: Spec
@@ -87,8 +88,7 @@ class Prepared:
         numbers, bits = np.vstack([p.numbers for p in parts]), np.vstack([p.bits for p in parts])
         task, rows = samples.schema.task, preprocessing.raw(samples.table)
         inputs = Packed(numbers, bits, is_bit)
-        labels = samples.labels.copy()  # Arrow's memory is read-only, which torch warns of.
-        return cls(inputs, labels, task, preprocessing, spec, rows, _if_shared(groups))
+        return cls(inputs, samples.outcome, task, preprocessing, spec, rows, _if_shared(groups))
 
     def only(self, columns: Columns) -> Self:
         """Return what a model with its own `features` or `exclude` may see."""
@@ -100,13 +100,9 @@ class Prepared:
             self,
             inputs=self.inputs.only(np.array([c.column in names for c in self.spec.columns], bool)),
             preprocessing=preprocessing,
-            spec=self.spec.model_copy(update={"columns": tuple(preprocessing.columns())}),
+            spec=self.spec.model_copy(update={"columns": _columns(preprocessing)}),
             rows=None if self.rows is None else preprocessing.raw(self.rows),
         )
-
-    def labels_for_training(self, train: "Prepared") -> Floats:
-        """Return a column for each target, as the task's loss takes them."""
-        return self.task.for_training(self.labels, train.labels).reshape(len(self.labels), -1)
 
     def require_features(self) -> None:
         if not self.spec.n_features:
@@ -125,17 +121,20 @@ def save_prepared(path: Path, samples: Samples, preprocessing: Preprocessing) ->
         "preprocessing": preprocessing.model_dump(mode="json"),
         "spec": spec.model_dump(mode="json"),
     }
-    labels, start, is_bit = samples.labels.reshape(len(samples), -1), 0, _are_bits(spec)
+    outcome, start, is_bit = samples.outcome, 0, _are_bits(spec)
     fields = {"numbers": pa.float32(), "bits": pa.uint8(), "labels": pa.float64()}
+    fields |= {"events": pa.bool_(), "weights": pa.float64()}
     schema = pa.schema({name: pa.list_(kind) for name, kind in fields.items()})
     schema = with_header(schema.empty_table(), header).schema
     with replacing(path) as scratch, pa.ipc.new_file(scratch, schema) as writer:
         for inputs in preprocessing.batches(samples.table):
-            packed = Packed.of(inputs, is_bit)
+            packed, its = Packed.of(inputs, is_bit), outcome[start : start + len(inputs)]
             parts: list[np.ndarray] = [
                 packed.numbers,
                 packed.bits,
-                labels[start : start + len(inputs)],
+                its.columns,
+                its.had_event[:, None],
+                its.weights[:, None],
             ]
             writer.write(pa.record_batch([_as_lists(part) for part in parts], schema=schema))
             start += len(inputs)
@@ -149,12 +148,16 @@ def load_prepared(path: Path, rows: Path | None = None) -> Prepared:
     with pa.OSFile(str(path)) as file:
         reader = pa.ipc.open_file(file)
         header = header_of(reader.schema, path)
-        numbers, bits, labels = _matrices(reader, header["rows"])
+        numbers, bits, labels, events, weights = _matrices(reader, header["rows"])
     task, spec = task_for(**header["task"]), Spec.model_validate(header["spec"])
     table = read_table(rows) if rows else None
     return Prepared(
         inputs=Packed(numbers, bits, _are_bits(spec)),
-        labels=labels if task.targets else labels[:, 0],
+        outcome=Outcome(
+            labels if task.targets else labels[:, 0],
+            events[:, 0] if task.has_events else None,
+            weights[:, 0],
+        ),
         task=task,
         preprocessing=Preprocessing.model_validate(header["preprocessing"]),
         spec=spec,
@@ -177,9 +180,13 @@ def _spec(samples: Samples, preprocessing: Preprocessing) -> Spec:
         n_outputs=task.n_outputs,
         classes=task.classes,
         targets=samples.schema.targets,
-        columns=preprocessing.columns(),
+        columns=_columns(preprocessing),
         has_groups=samples.schema.group is not None,
     )
+
+
+def _columns(preprocessing: Preprocessing) -> tuple[InputColumn, ...]:
+    return tuple(InputColumn(**each._asdict()) for each in preprocessing.columns())
 
 
 def _are_bits(spec: Spec) -> Mask:

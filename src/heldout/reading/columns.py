@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 from itertools import compress
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,7 @@ import pyarrow.compute as pc
 
 from heldout.config.data import MISSING, Dialect
 from heldout.core.arrays import Floats, Mask
-from heldout.core.schema import Finding, Form
+from heldout.core.schema import ColumnType, Finding, Form
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
 from heldout.reading.categories import TRUTHS, rows_by_word, spelling_key, unify
@@ -39,8 +38,6 @@ from heldout.reading.numbers import (
 from heldout.reading.tables import Cells, as_text
 from heldout.reading.text import in_blocks, is_short
 
-ColumnType = Literal["numeric", "date", "time-of-day", "categorical"]
-
 _MANY_VALUES = 10
 _ZERO = r"^0([.,]0+)?$"
 """It is the same in any unit."""
@@ -50,14 +47,6 @@ _A_LIMIT = (
     "for a lower one, half of it."
 )
 _A_UNIT = "has a unit or a sign that the other numbers lack. Write them all alike."
-
-
-def type_of(column: pa.ChunkedArray | pa.Field) -> ColumnType:
-    if pa.types.is_floating(column.type):
-        return "numeric"
-    if pa.types.is_time(column.type):
-        return "time-of-day"
-    return "date" if pa.types.is_timestamp(column.type) else "categorical"
 
 
 class ColumnReader:

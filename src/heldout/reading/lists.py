@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.core.disclosure import FEWEST_ROWS, MAX_LEVELS, RARE
-from heldout.core.schema import Form
+from heldout.core.schema import Form, item_column
 from heldout.phrases import tidy
 from heldout.reading.categories import spelling_key
-from heldout.reading.names import item_column
 
 _SEPARATORS = ";|,"
 _BRACKETS = r"(?s)^(\[.*\]|\{.*\}|set\(\))$"

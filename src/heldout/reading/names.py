@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from heldout.config.models import Columns
+from heldout.core.schema import ITEM
 from heldout.errors import HeldoutError
 from heldout.phrases import fold_name, quoted, some, suggestion
 
-_ITEM = " includes "
 _PERSON = "patient|subject|participant|individual|person|user|customer|speaker|donor"
 _SUFFIX = "(id|no|nr|nbr|num|number|code|#)"
 _UNIT_ID = (
@@ -48,18 +48,13 @@ class ColumnFinder:
         )
 
 
-def item_column(name: str, item: str) -> str:
-    """Name the 0/1 feature for one item of a column of lists."""
-    return f"{name}{_ITEM}{item}"
-
-
 def chosen_columns(columns: Columns, available: Sequence[str], key: str) -> set[str]:
     """Return those of the study's features that the model under `key` learns from."""
     parts, whole_columns = defaultdict(set), set(available)
     for name in available:
         parts[name].add(name)
         # A column of lists stands for all of its items.
-        if (whole := name.partition(_ITEM)[0]) not in whole_columns:
+        if (whole := name.partition(ITEM)[0]) not in whole_columns:
             parts[whole].add(name)
     finder = ColumnFinder(parts, "the study's list of features")
 

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import Samples
+from heldout.core.samples import Samples, type_of
 from heldout.core.schema import Finding
 from heldout.core.task import Task
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
-from heldout.reading.columns import ColumnReader, type_of
+from heldout.reading.columns import ColumnReader
 from heldout.reading.formats.source import Coding, Periods
 from heldout.reading.missing_codes import missing_codes
 from heldout.reading.outcomes import check_follow_up, read_events, read_times

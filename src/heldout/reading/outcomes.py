@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.core.arrays import Floats
 from heldout.core.task import Task, TaskKind, task_for
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, only_if, quoted, some
@@ -96,13 +95,6 @@ def positive_class(classes: list[str], positive: str | bool | None, prefix: str)
         f"{prefix}positive {problem}, and the classes are {some(classes)}. "
         "Set it to the class that the probability should be about."
     )
-
-
-def encode(labels: pa.ChunkedArray, task: Task) -> Floats:
-    """Return the values for regression, or else each label's position in `task.classes`."""
-    if task.has_classes:
-        labels = pc.index_in(labels, pa.array(task.classes, pa.string()))
-    return np.asarray(labels.cast(pa.float64()))
 
 
 def _number(word: str) -> float | None:

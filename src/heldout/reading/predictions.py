@@ -9,7 +9,13 @@ import pyarrow as pa
 
 from heldout.config.data import Dialect
 from heldout.core.ids import SAMPLE_ID, check_ids
-from heldout.core.predictions import Identified, Predictions, require_task
+from heldout.core.predictions import (
+    Identified,
+    Predictions,
+    require_task,
+    score_columns,
+    value_columns,
+)
 from heldout.core.samples import Samples
 from heldout.core.task import Task, TaskKind, recorded_task
 from heldout.errors import HeldoutError
@@ -61,9 +67,15 @@ class ImportedFile:
             return "multiclass"
         return "regression" if self.cells.finder.matches("prediction") else None
 
+    @property
+    def named_task(self) -> Task | None:
+        """Its recorded task, if that says what the outputs are about. Bare probabilities don't."""
+        task = self.recorded
+        return task if task and (task.classes or task.targets or not task.has_classes) else None
+
     def class_columns(self, task: Task) -> dict[str, str]:
         """Return the column of each class or target."""
-        stem = self.columns.value or task.value_name
+        stem = self.columns.value or task.link.value_name
         if len(found := self._by_class(stem)) < 2:
             raise HeldoutError(
                 f"{self.cells.path} has the columns {some(self.cells.table.column_names, 10)}. "
@@ -78,20 +90,20 @@ class ImportedFile:
         ids = self.cells.text(find(self.columns.id or SAMPLE_ID, self.columns.id_key))
         check_ids(ids, path)
         # A file that names its classes is read as what it says, and then held to the task.
-        own = self.recorded if self.recorded and self.recorded.is_named else task
+        own = self.named_task or task
         if own.outputs:
             values = self._in_class_order(self.class_columns(own), own, reference)
-            log_odds = self._by_class(own.score_name or "log_odds")
+            log_odds = self._by_class(own.link.score_name or "log_odds")
             is_whole = len(log_odds) == len(values)
             odds = self._in_class_order(log_odds, own, reference) if is_whole else []
         else:
-            values = [find(self.columns.value or own.value_columns[0], self.columns.value_key)]
-            odds = self.cells.finder.matches(own.score_name or "log_odds")
+            values = [find(self.columns.value or value_columns(own)[0], self.columns.value_key)]
+            odds = self.cells.finder.matches(own.link.score_name or "log_odds")
 
-        columns = dict(zip(own.value_columns, values, strict=True))
+        columns = dict(zip(value_columns(own), values, strict=True))
         # Beside a column of the user's choice, the log-odds may be another column's.
-        if self.columns.value in (None, own.value_name):
-            columns |= zip(own.score_columns, odds, strict=False)
+        if self.columns.value in (None, own.link.value_name):
+            columns |= zip(score_columns(own), odds, strict=False)
         table = pa.table({SAMPLE_ID: ids} | {k: self._numbers(v) for k, v in columns.items()})
         result = Identified.from_table(table, own, str(path))
         require_task(result, task, reference)

@@ -12,12 +12,12 @@ from heldout.config.data import Data
 from heldout.config.split import SplitColumns
 from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID, check_ids, order_of
-from heldout.core.samples import Samples, Schema
-from heldout.core.schema import MAX_IDS, Finding, Form
+from heldout.core.samples import Samples, type_of
+from heldout.core.schema import MAX_IDS, Finding, Form, Schema
 from heldout.core.task import Task, task_for
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
-from heldout.reading.columns import ColumnReader, type_of
+from heldout.reading.columns import ColumnReader
 from heldout.reading.configured import as_configured
 from heldout.reading.formats.spill import Spill
 from heldout.reading.missing_codes import missing_codes

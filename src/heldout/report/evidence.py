@@ -8,7 +8,8 @@ from pathlib import Path
 from heldout.audit.record import Audit
 from heldout.config.models import Trainable
 from heldout.config.study import Config
-from heldout.core.task import Task, Terms
+from heldout.core.presentation import Terms
+from heldout.core.task import Task
 from heldout.ensemble.record import Selection
 from heldout.evaluation.characteristics import Characteristics
 from heldout.evaluation.results import Metrics, PooledMetrics

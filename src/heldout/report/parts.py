@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from heldout.report.tables import Table
 
 if TYPE_CHECKING:
-    from heldout.figures.canvas import Drawing
+    from heldout.core.presentation import Drawing
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,10 @@ def validation_sweeps(
         rows = everything.where(Assignment.load(assignment, everything).rows("validation"))
         predictions = load_aligned(ensemble, rows)
         if isinstance(metrics.threshold, dict):
-            for target, _, labels, its in predictions.of_targets(rows.labels):
-                if len(labels):
-                    yield sweep(labels, its.values[:, 0], metrics.threshold[target], split, target)
+            for target, _, y, its in predictions.of_targets(rows.outcome):
+                if len(y):
+                    yield sweep(
+                        y.values, its.values[:, 0], metrics.threshold[target], split, target
+                    )
         elif metrics.threshold is not None:
-            yield sweep(rows.labels, predictions.values[:, 0], metrics.threshold, split)
+            yield sweep(rows.outcome.values, predictions.values[:, 0], metrics.threshold, split)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from heldout.core.metric_names import mode_of
+from heldout.core.task import mode_of
 from heldout.evaluation.results import Comparison
 from heldout.phrases import counted, only_if, quoted, table, wrapped
 from heldout.report.evidence import Evidence

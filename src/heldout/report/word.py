@@ -13,7 +13,7 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Inches, Pt, RGBColor
 from docx.text.paragraph import Paragraph
 
-from heldout.figures.canvas import Drawing
+from heldout.core.presentation import Drawing
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Cautions, Figures, Part, Section, Text

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.core.metric_names import metric_name, mode_of
+from heldout.core.task import metric_name, mode_of
 from heldout.metrics.scores import Score
 from heldout.phrases import only_if
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from heldout.config.study import Config
 from heldout.core.disclosure import FEWEST_ROWS
-from heldout.core.metric_names import metric_name
+from heldout.core.task import described, metric_name
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS
 from heldout.metrics.scores import Score
 from heldout.phrases import counted, listed, only_if, setting
@@ -91,7 +91,7 @@ def _model(manifest: Manifest, config: Config) -> Iterator[str]:
     schema, choices, selections = manifest.inputs.columns, manifest.choices, manifest.selections
     task, threshold = schema.task, choices.threshold
     facts = {
-        "Task": task.name,
+        "Task": described(task),
         "Outcome": listed(schema.outcomes),
         "Classes": ", ".join(task.classes),
         "Positive class": task.positive,

@@ -140,7 +140,9 @@ def _decisions_and_spreads(
     columns = {}
     for at, (target, its_task) in enumerate((task.targets or {"": task}).items()):
         suffix, outputs = (f"_{target}", [at]) if target else ("", slice(None))
-        decided = its_task.decisions(values[:, outputs], threshold_of(threshold, target))
+        decided = Predictions(its_task, values[:, outputs]).decisions(
+            threshold_of(threshold, target)
+        )
         if decided is not None:
             columns[f"decision{suffix}"] = np.array(its_task.classes, object)[decided]
         shown = decided if task.has_an_output_per_class else at

@@ -6,7 +6,8 @@ from typing import Any, Self
 import pyarrow as pa
 
 from heldout.config.models import Columns
-from heldout.core.samples import Samples, Schema
+from heldout.core.samples import Samples
+from heldout.core.schema import Schema
 from heldout.ensemble.record import Choices, Selection
 from heldout.errors import HeldoutError
 from heldout.serving.ranges import Range

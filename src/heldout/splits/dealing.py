@@ -22,6 +22,7 @@ Into = Literal["partitions", "folds", "additions"]
 """What the parts are. Partitions and folds each get every class that has units enough. Of a
 scarcer class, training gets the first unit, and no fold gets two. Additions to an earlier split
 follow the shares alone."""
+_FEW_CENSORED = 0.05
 _FEW_UNITS = 30
 
 
@@ -146,7 +147,7 @@ class Pool:
             copies = duplicate_codes(
                 samples.table, [schema.smiles] if schema.smiles else schema.inputs
             )
-        labels = schema.task.strata(samples.labels)
+        labels = strata(samples)
         if split.method == "scaffold":
             groups = tie(groups, codes_of(samples.table[SCAFFOLD]))
         return cls(groups, copies, labels, largest_train=split.method == "scaffold")
@@ -209,3 +210,13 @@ def misses(parts: Integers, shares: Sequence[float]) -> bool:
     wanted = np.asarray(shares) * len(parts)
     errors = np.abs(np.bincount(parts, minlength=len(shares)) - wanted)
     return bool((errors > np.minimum(0.05 * len(parts), wanted / 2).clip(min=2)).any())
+
+
+def strata(samples: Samples) -> Integers:
+    """Return what a split balances: the class in each target, or whether there was an event."""
+    outcome = samples.outcome
+    if samples.schema.task.has_classes:
+        return np.nan_to_num(outcome.values).astype(np.intp)
+    # Every fold must get each stratum, and none needs a censored row.
+    events = outcome.had_event
+    return np.asarray(events & (1 - events.mean() > _FEW_CENSORED), np.intp)

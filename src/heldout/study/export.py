@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from heldout.core.predictions import value_columns
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, only_if, some
 from heldout.reading.new_rows import NewRows
@@ -130,6 +131,6 @@ def _try_out(folder: Path, rows: pa.Table, expected: pa.Table) -> None:
         found = model.predict(NewRows(rows, [])).table
     except (OSError, ImportError) as error:
         raise HeldoutError(f"The exported model can't predict: {error}. {way_out}") from None
-    for name in model.study.schema.task.value_columns:
+    for name in value_columns(model.study.schema.task):
         if not np.allclose(found[name], expected[name], rtol=1e-6, atol=1e-9):
             raise HeldoutError(f"The exported model predicts otherwise than the study. {way_out}")

@@ -13,12 +13,11 @@ from heldout.config.stages import Opening
 from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.predictions import load_predictions
-from heldout.core.samples import Samples, open_samples
+from heldout.core.samples import Samples, open_samples, type_of
 from heldout.ensemble.record import Selection
 from heldout.errors import HeldoutError
 from heldout.models.column import load_scores
 from heldout.phrases import changed_in_mid_run, fold_name
-from heldout.reading.columns import type_of
 from heldout.splits.assignment import NO_FOLD, Assignment
 from heldout.storage.files import NamedFiles, digest, read_json, sha256, write_json
 from heldout.storage.layout import Layout

@@ -1,29 +1,51 @@
-"""Two classes. They are (negative, positive), so label 1 is the positive class."""
+"""Two classes. They are (negative, positive), so 1 stands for the positive class."""
 
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from heldout.core.arrays import Floats, Integers
-from heldout.core.links import sigmoid
-from heldout.core.task import Terms
-from heldout.tasks.classification import Classification
+from heldout.core.arrays import Floats
+from heldout.core.links import Logit
+from heldout.core.outcome import Outcome
+from heldout.core.presentation import Drawing, Plotted, Terms
+from heldout.core.scoring import Metric, Predicted, Scorer
+from heldout.core.task import Task
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import nn
 
-    from heldout.core.predictions import Predictions
-    from heldout.metrics.curves import Trace
-    from heldout.metrics.scorer import Scorer
+OF_ANY_CLASSES = (
+    Metric("roc_auc", "ROC AUC", (0, 1)),
+    Metric("average_precision", "average precision", (0, 1)),
+    Metric("log_loss", "log loss", (0, math.inf), lower_is_better=True),
+    Metric("brier_score", "Brier score", (0, 1), lower_is_better=True),
+    Metric("ece", "expected calibration error", (0, 1), lower_is_better=True, needs_many_rows=True),
+    Metric("accuracy", "accuracy", (0, 1), needs_threshold=True),
+    Metric("balanced_accuracy", "balanced accuracy", (0, 1), needs_threshold=True),
+    Metric("precision", "positive predictive value", (0, 1), needs_threshold=True),
+    Metric("recall", "sensitivity", (0, 1), needs_threshold=True),
+    Metric("f1", "F1", (0, 1), needs_threshold=True),
+    Metric("mcc", "Matthews correlation", (-1, 1), needs_threshold=True),
+)
+SLOPE = Metric("calibration_slope", "calibration slope", is_costly=True, needs_many_rows=True)
+OBSERVED_EXPECTED = replace(
+    SLOPE, name="observed_expected", label="observed/expected ratio", bounds=(0, math.inf)
+)
 
 
-class Binary(Classification):
-    has_threshold = True
+class Binary(Task):
+    has_classes = has_threshold = predicts_probabilities = True
+    link = Logit()
     calibrations = ("temperature", "platt")
-    decision_rule = "probability >= threshold"
-    metric_names = (*Classification.metric_names, "specificity", "npv")
-    costly_metric_names = ("calibration_slope", "calibration_intercept", "observed_expected")
-    calibration_metric_names = ("ece", *costly_metric_names)
+    metrics = (
+        *OF_ANY_CLASSES,
+        Metric("specificity", "specificity", (0, 1), needs_threshold=True),
+        Metric("npv", "negative predictive value", (0, 1), needs_threshold=True),
+        SLOPE,
+        replace(SLOPE, name="calibration_intercept", label="calibration intercept"),
+        OBSERVED_EXPECTED,
+    )
     headline = "roc_auc"
     terms = Terms(
         beside_the_headline=("roc_auc", "brier_score", "recall", "specificity"),
@@ -40,26 +62,13 @@ class Binary(Classification):
         ratio="odds ratio",
         per_subgroup=("roc_auc", "recall", "specificity", "observed_expected"),
         calibration_axes=("Predicted probability", "Observed proportion"),
+        decision_rule="probability >= threshold",
     )
 
-    def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats]:
-        return sigmoid(outputs), outputs
-
-    def by_class(self, values: Floats) -> Floats:
-        return np.hstack([1 - values, values])
-
-    def decisions(self, values: Floats, threshold: float | None) -> Integers:
-        return (values[:, 0] >= (0.5 if threshold is None else threshold)).astype(np.intp)
-
-    def line(self, labels: Floats, scores: Floats) -> tuple[float, float]:
+    def line(self, outcome: Outcome, scores: Floats) -> tuple[float, float]:
         from heldout.metrics.calibration import platt_line
 
-        return platt_line(labels, scores)
-
-    def mean_of_heads(self, outputs: "Tensor") -> "Tensor":
-        from torch.nn.functional import logsigmoid
-
-        return logsigmoid(outputs).logsumexp(1) - logsigmoid(-outputs).logsumexp(1)
+        return platt_line(outcome.values, scores)
 
     def loss(self) -> "nn.Module":
         from torch import nn
@@ -67,18 +76,13 @@ class Binary(Classification):
         return nn.BCEWithLogitsLoss()
 
     def scorer(
-        self, labels: Floats, predictions: "Predictions", threshold: float | Floats | None
-    ) -> "Scorer":
+        self, outcome: Outcome, predictions: Predicted, threshold: float | Floats | None
+    ) -> Scorer:
         from heldout.metrics.binary import BinaryScorer
 
-        return BinaryScorer(labels, predictions, 0.5 if threshold is None else threshold)
+        return BinaryScorer(outcome, predictions, 0.5 if threshold is None else threshold)
 
-    def curves(self, labels: Floats, predictions: "Predictions") -> dict[str, Any]:
-        from heldout.metrics.binary import curves
+    def figures(self, plotted: Plotted) -> Iterator[Drawing]:
+        from heldout.figures.classification import classification
 
-        return curves(labels, predictions)
-
-    def traces(self, labels: Floats, predictions: "Predictions") -> dict[str, "Trace"]:
-        from heldout.metrics.binary import traces
-
-        return traces(labels, predictions)
+        return classification(plotted)

@@ -1,28 +1,31 @@
 """One of several classes, with a probability for each."""
 
-import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from heldout.core.arrays import Floats, Integers, Mask
-from heldout.core.task import Terms
-from heldout.tasks.classification import ROUNDING, Classification
+from heldout.core.arrays import Floats
+from heldout.core.links import Softmax
+from heldout.core.outcome import Outcome
+from heldout.core.presentation import Drawing, Plotted, Terms
+from heldout.core.scoring import Predicted, Scorer
+from heldout.core.task import Task
+from heldout.tasks.binary import OF_ANY_CLASSES
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
-
-    from heldout.core.predictions import Predictions
-    from heldout.metrics.curves import Trace
-    from heldout.metrics.scorer import Scorer
+    from torch import nn
 
 
-class Multiclass(Classification):
-    has_an_output_per_class = True
+class Multiclass(Task):
+    has_classes = has_an_output_per_class = predicts_probabilities = True
+    link = Softmax()
     calibrations = ("temperature",)
-    decision_rule = "the class with the largest probability"
-    metric_ranges = Classification.metric_ranges | {"brier_score": (0, 2)}
+    metrics = tuple(
+        replace(metric, bounds=(0, 2)) if metric.name == "brier_score" else metric
+        for metric in OF_ANY_CLASSES
+    )
     headline = "log_loss"
     terms = Terms(
         beside_the_headline=("log_loss", "accuracy", "balanced_accuracy", "f1"),
@@ -41,40 +44,15 @@ class Multiclass(Classification):
         calibration_axes=("Probability of the predicted class", "Proportion correct"),
         means_note="Sensitivity, positive predictive value, F1, ROC AUC and average precision are "
         "unweighted means over the classes.",
+        decision_rule="the class with the largest probability",
     )
 
-    def baseline(self, labels: Floats) -> list[float]:
-        shares = np.bincount(labels.astype(np.intp), minlength=self.n_outputs) / len(labels)
-        return [float(share) for share in shares]
+    def baseline(self, outcome: Outcome) -> list[float]:
+        counts = np.bincount(outcome.values.astype(np.intp), minlength=self.n_outputs)
+        return [float(share) for share in counts / len(outcome)]
 
-    def errors(self, labels: Floats, values: Floats) -> Floats:
-        return np.asarray(values - (labels[:, None] == np.arange(self.n_outputs)))
-
-    def from_outputs(self, outputs: Floats) -> tuple[Floats, Floats]:
-        from scipy.special import log_softmax  # Slow to import, and planning never comes here.
-
-        log_p = log_softmax(outputs, axis=1)
-        with np.errstate(divide="ignore"):
-            log_rest = np.log1p(-np.exp(log_p))
-        # Only the likeliest class can round to 1, so only its rest is summed from the others.
-        is_top = np.arange(outputs.shape[1]) == outputs.argmax(axis=1, keepdims=True)
-        log_rest[is_top] = np.logaddexp.reduce(np.where(is_top, -np.inf, log_p), axis=1)
-        return np.exp(log_p), log_p - log_rest
-
-    def impossible(self, values: Floats) -> Iterator[tuple[Mask, str, str]]:
-        yield from super().impossible(values)
-        is_off = np.abs(values.sum(axis=1, keepdims=True) - 1) > ROUNDING * self.n_outputs**0.5
-        yield is_off, "probabilities that don't sum to 1", "Give a probability for every class."
-
-    def answers(self, labels: Floats, values: Floats) -> tuple[np.ndarray, Floats]:
-        of_truth = values[np.arange(len(labels)), labels.astype(np.intp)]
-        return np.array(self.classes, object)[values.argmax(axis=1)], 1 - of_truth
-
-    def decisions(self, values: Floats, threshold: float | None) -> Integers:
-        return np.asarray(values.argmax(axis=1))
-
-    def mean_of_heads(self, outputs: "Tensor") -> "Tensor":
-        return outputs.log_softmax(2).logsumexp(1) - math.log(outputs.shape[1])
+    def errors(self, outcome: Outcome, values: Floats) -> Floats:
+        return np.asarray(values - (outcome.columns == np.arange(self.n_outputs)))
 
     def loss(self) -> "nn.Module":
         from torch import nn
@@ -82,18 +60,13 @@ class Multiclass(Classification):
         return nn.CrossEntropyLoss()
 
     def scorer(
-        self, labels: Floats, predictions: "Predictions", threshold: float | Floats | None
-    ) -> "Scorer":
+        self, outcome: Outcome, predictions: Predicted, threshold: float | Floats | None
+    ) -> Scorer:
         from heldout.metrics.multiclass import MulticlassScorer
 
-        return MulticlassScorer(labels, predictions)
+        return MulticlassScorer(outcome, predictions, self.classes)
 
-    def curves(self, labels: Floats, predictions: "Predictions") -> dict[str, Any]:
-        from heldout.metrics.multiclass import curves
+    def figures(self, plotted: Plotted) -> Iterator[Drawing]:
+        from heldout.figures.classification import classification
 
-        return curves(labels, predictions)
-
-    def traces(self, labels: Floats, predictions: "Predictions") -> dict[str, "Trace"]:
-        from heldout.metrics.multiclass import traces
-
-        return traces(labels, predictions)
+        return classification(plotted)

@@ -50,7 +50,7 @@ def test_an_estimator_learns_and_is_the_same_after_loading(name, task, tmp_path)
     path = name.format("Regressor" if task == "several" else "Classifier")
     fitted = bench.fit({"kind": "sklearn", "estimator": path, "params": ESTIMATORS[name]})
     values = bench.predict()
-    assert skill(task, bench.validation.labels, values) > 0.35
+    assert skill(task, bench.validation.outcome, values) > 0.35
     assert np.array_equal(values, fitted.predict(bench.validation.table).values)
     np.testing.assert_allclose(bench.predict(bench.validation.table[7:8]), values[7:8], rtol=1e-12)
     assert {path.suffix for path in tmp_path.iterdir()} == {".arrow", ".json", ".skops"}
@@ -60,7 +60,9 @@ def test_a_member_is_the_estimator_with_its_seed_on_the_training_rows():
     bench = Bench("regression")
     bench.fit(FOREST, seed=7)
     train, validation = bench.prepared.values()
-    reference = RandomForestRegressor(5, random_state=7).fit(train.inputs.unpack(), train.labels)
+    reference = RandomForestRegressor(5, random_state=7).fit(
+        train.inputs.unpack(), train.outcome.values
+    )
     assert np.array_equal(bench.predict()[:, 0], reference.predict(validation.inputs.unpack()))
 
 
@@ -74,7 +76,7 @@ def test_a_users_function_gives_a_pipeline_whose_steps_are_seeded():
     bench = Bench()
     fitted = bench.fit({"kind": "sklearn", "estimator": "mine.py:make", "params": {"n": 4}}, seed=3)
     assert [step.random_state for step in fitted.estimators[0]] == [3, 3]
-    assert skill("binary", bench.validation.labels, bench.predict()) > 0.5
+    assert skill("binary", bench.validation.outcome, bench.predict()) > 0.5
 
 
 @pytest.mark.parametrize(
@@ -182,7 +184,7 @@ def test_xgboost_gives_a_class_that_it_never_saw_no_probability(estimator, param
     )
     bench, (low, high) = Bench("multiclass"), sorted({0, 1, 2} - {absent})
     train, validation = bench.prepared.values()
-    labels = np.where(train.labels == absent, high, train.labels)
+    labels = np.where(train.outcome.values == absent, high, train.outcome.values)
     bench.prepared["train"] = replace(train, labels=labels)
     params = params | {"n_estimators": 5, "n_jobs": 1}
     bench.fit({"kind": "sklearn", "estimator": estimator, "params": params})

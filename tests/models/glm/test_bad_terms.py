@@ -12,7 +12,7 @@ from heldout.core.task import task_for
 from heldout.errors import HeldoutError
 from heldout.models.glm.checks import check_glms
 from heldout.models.glm.kind import Glm
-from heldout.models.glm.outcome import Outcome
+from heldout.models.glm.response import Outcome
 from heldout.models.glm.unpenalised import fit_unpenalised
 from tests.support.glms import Fit, made_up
 

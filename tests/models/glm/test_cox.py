@@ -4,7 +4,7 @@ import pytest
 from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
-from heldout.core.follow_up import signed
+from heldout.core.outcome import Outcome
 from heldout.models.glm.cox import fit_cox
 from tests.support.glms import Fit, made_up
 
@@ -123,7 +123,7 @@ def test_collinear_columns_are_named():
 def test_one_early_death_leaves_only_its_own_term_without_an_estimate():
     table = table_of(digits=1).assign(years=lambda t: t["years"] + 1, rare=0)
     table.loc[0, ["years", "died", "rare"]] = 0.5, 1, 1
-    labels, inputs = signed(table["years"], table["died"]), table[["amount", "rare"]].to_numpy()
+    labels, inputs = Outcome(table["years"], table["died"]), table[["amount", "rare"]].to_numpy()
     inputs = (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
     found, without = fit_cox(inputs, labels, 2, None), fit_cox(inputs[1:, :1], labels[1:], 2, None)
     amount, rare = np.abs(found.unbounded[1:, 0, 0])

@@ -8,8 +8,8 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 
 from heldout.core.task import task_for
-from heldout.models.glm.outcome import Outcome
 from heldout.models.glm.penalised import held_out_rows, lasso_losses, ridge_losses
+from heldout.models.glm.response import Outcome
 from tests.support.glms import TARGETS, Fit, made_up
 
 SHARES = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}
@@ -98,5 +98,5 @@ def test_molecules_are_learned_from_their_fingerprints():
     pytest.importorskip("rdkit")
     smiles = ["C" * length + end for length in range(1, 16) for end in ("O", "N")]
     fit = Fit({"s": smiles, "y": [0, 1] * 15}, data={"smiles": "s", "features": None})
-    assert ((fit.values[:, 0] > 0.5) == fit.samples.labels).all()
+    assert ((fit.values[:, 0] > 0.5) == fit.samples.outcome.values).all()
     assert "s (fingerprint 2047)" in fit.table.index

@@ -33,14 +33,15 @@ def users(*code, **keys):
     return {"kind": "torch", "build": "mine.py:build", **keys}
 
 
-def skill(task, labels, values):
+def skill(task, outcome, values):
     """Above 0.3 or so, a model has learned."""
+    labels = outcome.values
     if task == "binary":
         return 2 * roc_auc_score(labels, values) - 1
     if task == "multiclass":
         return 1.5 * (values.argmax(axis=1) == labels).mean() - 0.5
     if task == "survival":
-        return 2 * concordance_index_censored(~np.signbit(labels), abs(labels), values[:, 0])[0] - 1
+        return 2 * concordance_index_censored(outcome.had_event, labels, values[:, 0])[0] - 1
     columns = zip(labels.reshape(len(labels), -1).T, values.T, strict=True)
     return min(r2_score(y[~np.isnan(y)], p[~np.isnan(y)]) for y, p in columns)
 
@@ -51,7 +52,7 @@ def test_each_network_learns_each_task_and_predicts_a_row_alone_alike(name, task
     bench = Bench(task)
     bench.fit(NETWORKS[name])
     values = bench.predict()
-    assert skill(task, bench.validation.labels, values) > 0.4
+    assert skill(task, bench.validation.outcome, values) > 0.4
     np.testing.assert_allclose(bench.predict(bench.validation.table[7:8]), values[7:8], rtol=1e-12)
 
 
@@ -62,14 +63,16 @@ def test_predictions_come_from_the_best_epoch(name, task):
     trained = bench.fit(NETWORKS[name], lr=0.1, max_epochs=40, patience=4)
     losses = [epoch.validation_loss for epoch in trained.history]
     assert trained.run.best_epoch == np.argmin(losses) + 1 == trained.run.stopped_epoch - 4
-    assert log_loss(bench.validation.labels, bench.predict()) == pytest.approx(min(losses), 1e-5)
+    assert log_loss(bench.validation.outcome.values, bench.predict()) == pytest.approx(
+        min(losses), 1e-5
+    )
 
 
 def test_a_monitored_metric_is_maximised():
     bench = Bench()
     trained = bench.fit(NETWORKS["mlp"], monitor="roc_auc")
     best = max(epoch.score for epoch in trained.history)
-    assert roc_auc_score(bench.validation.labels, bench.predict()) == pytest.approx(best)
+    assert roc_auc_score(bench.validation.outcome.values, bench.predict()) == pytest.approx(best)
 
 
 def test_a_seed_decides_a_member():
@@ -92,8 +95,10 @@ def test_a_seed_decides_a_member():
 def test_class_weights_give_the_weighted_mean_loss(task, rule, weights):
     bench = Bench(task)
     trained = bench.fit(NETWORKS["tabm"], class_weight=rule)
-    labels = bench.validation.labels.astype(int)
-    weights = np.array(weights or 1 / np.bincount(bench.samples["train"].labels.astype(int)))
+    labels = bench.validation.outcome.values.astype(int)
+    weights = np.array(
+        weights or 1 / np.bincount(bench.samples["train"].outcome.values.astype(int))
+    )
     expected = log_loss(labels, bench.predict(), sample_weight=weights[labels])
     assert trained.run.best_score == pytest.approx(expected, 1e-5)
 
@@ -140,9 +145,9 @@ def test_hooks_supply_the_loss_the_optimizer_and_the_scheduler_and_clipping_hold
     assert [epoch.lr for epoch in trained.history] == [0.01, 0.005]
     weights = torch.cat([value.flatten() for value in trained.checkpoint.state.values()])
     assert weights.norm() == pytest.approx(0.015, 0.01)
-    errors = np.abs(bench.predict()[:, 0] - bench.validation.labels)
+    errors = np.abs(bench.predict()[:, 0] - bench.validation.outcome.values)
     assert trained.run.best_score == pytest.approx(
-        1000 * errors.mean() / bench.samples["train"].labels.std(), 1e-4
+        1000 * errors.mean() / bench.samples["train"].outcome.values.std(), 1e-4
     )
 
 
@@ -187,7 +192,7 @@ def test_lazy_layers_float32_constants_and_random_attributes_survive_the_checkpo
     """
     bench = Bench()
     trained = bench.fit(users(code))
-    assert log_loss(bench.validation.labels, bench.predict()) == pytest.approx(
+    assert log_loss(bench.validation.outcome.values, bench.predict()) == pytest.approx(
         trained.run.best_score, 1e-5
     )
     assert not caplog.messages
@@ -214,7 +219,7 @@ def test_the_network_that_predicts_is_the_one_that_trained(part, hidden):
     """
     bench = Bench()
     trained = bench.fit(users(code))
-    assert log_loss(bench.validation.labels, bench.predict()) == pytest.approx(
+    assert log_loss(bench.validation.outcome.values, bench.predict()) == pytest.approx(
         trained.run.best_score, 1e-5
     )
 
@@ -270,7 +275,7 @@ def test_a_dataset_gets_text_as_written_and_fits_on_training_rows_only(workers):
         users(WORDS, dataset="mine.py:notes", workers=workers), lr=0.3, max_epochs=2
     )
     assert trained.checkpoint.blueprint.spec.fitted == {"words": ["Not  ill", "not ill"]}
-    assert np.array_equal(bench.predict()[:-1, 0] > 0.5, bench.validation.labels[:-1] == 1)
+    assert np.array_equal(bench.predict()[:-1, 0] > 0.5, bench.validation.outcome.values[:-1] == 1)
 
 
 @pytest.mark.parametrize(
@@ -297,7 +302,7 @@ def test_a_member_trained_on_a_gpu_predicts_alike_on_a_cpu(name, task):
     bench = Bench(task)
     assert bench.fit(NETWORKS[name], device="cuda").run.device == "cuda"
     np.testing.assert_allclose(bench.predict(device="cuda"), bench.predict(), rtol=1e-5)
-    assert skill(task, bench.validation.labels, bench.predict()) > 0.4
+    assert skill(task, bench.validation.outcome, bench.predict()) > 0.4
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])

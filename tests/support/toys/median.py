@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from heldout.core.task import Task, Terms
+from heldout.core.presentation import Terms
+from heldout.core.scoring import Metric, Scorer, Values
+from heldout.core.task import Task
 
 
 class Median(Task):
-    metric_names = lower_is_better = ("pinball",)
+    metrics = (Metric("pinball", "pinball loss", lower_is_better=True),)
     headline = "pinball"
     terms = Terms(
         beside_the_headline=(),
@@ -16,36 +18,31 @@ class Median(Task):
         error="the absolute difference",
     )
 
-    def baseline(self, labels):
-        return [float(np.median(labels))]
+    def baseline(self, outcome):
+        return [float(np.median(outcome.values))]
 
     def loss(self):
         from torch import nn
 
         return nn.L1Loss()
 
-    def scorer(self, labels, predictions, threshold):
-        return Pinball(np.abs(predictions.values[:, 0] - labels) / 2)
+    def scorer(self, outcome, predictions, threshold):
+        return Pinball(outcome.values - predictions.values[:, 0])
 
-    def curves(self, labels, predictions):
-        return {"errors": np.sort(labels - predictions.values[:, 0]).tolist()}
-
-    def figures(self, evidence):
+    def figures(self, plotted):
         from heldout.figures.canvas import Canvas
 
         canvas = Canvas("Rank", "Error")
-        canvas.axes.plot(evidence.results[0].curves["errors"])
+        canvas.axes.plot(plotted.curves["errors"])
         yield canvas.finish("errors", "Errors", "Half of them should lie above zero.")
 
 
-class Pinball:
-    def __init__(self, losses):
-        self.losses = losses
+class Pinball(Scorer):
+    def __init__(self, errors):
+        self.errors = errors
 
     def measure(self, counts, names):
-        from heldout.metrics.scorer import Values
+        return Values({"pinball": counts @ np.abs(self.errors) / 2 / counts.sum(axis=1)})
 
-        return Values({"pinball": counts @ self.losses / counts.sum(axis=1)})
-
-    def confusion(self):
-        return None
+    def curves(self):
+        return {"errors": np.sort(self.errors).tolist()}

@@ -21,10 +21,10 @@ class Ridge(Learner):
     stored = {"weights": "ridge.json", "run": "run.json"}
 
     def fit(self, train, validation, context):
-        rows = np.random.default_rng(context.seed).choice(len(train.labels), len(train.labels))
+        rows = np.random.default_rng(context.seed).choice(len(train.outcome), len(train.outcome))
         inputs = _with_ones(train.inputs.unpack())[rows]
         gram = inputs.T @ inputs + self.penalty * np.diag([0] + [1] * train.spec.n_features)
-        slopes = np.linalg.solve(gram, inputs.T @ train.labels[rows])
+        slopes = np.linalg.solve(gram, inputs.T @ train.outcome.values[rows])
         return Line(train.task.kind, slopes.tolist(), context.seed, train.preprocessing)
 
     @classmethod

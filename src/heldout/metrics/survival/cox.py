@@ -3,8 +3,10 @@
 import numpy as np
 
 from heldout.core.arrays import Floats
-from heldout.core.follow_up import FollowUp, censored_at, times_and_events
+from heldout.core.outcome import Outcome
 from heldout.errors import HeldoutError
+from heldout.metrics.calibration import MAX_SLOPE, MIN_SLOPE
+from heldout.metrics.survival.follow_up import FollowUp
 
 _MAX_STEPS, _SETTLED = 50, 1e-4
 
@@ -12,8 +14,8 @@ _MAX_STEPS, _SETTLED = 50, 1e-4
 class RiskSets:
     """Arrays have the rows, or the events in the order of time, along their last axis."""
 
-    def __init__(self, labels: Floats) -> None:
-        times, is_event = times_and_events(labels)
+    def __init__(self, outcome: Outcome) -> None:
+        times, is_event = outcome.values, outcome.had_event
         self._latest_first = np.argsort(-times, kind="stable")
         self.events = np.flatnonzero(is_event)[np.argsort(times[is_event], kind="stable")]
         self.event_times = at = times[self.events]
@@ -86,25 +88,24 @@ class RiskSets:
             return np.asarray(gradient / np.where(is_curved, information, np.nan))
 
 
-def log_baseline(labels: Floats, linear: Floats, horizon: float) -> float:
+def log_baseline(outcome: Outcome, linear: Floats, horizon: float) -> float:
     """Return the log of the cumulative hazard at the horizon, where `linear` is 0."""
-    rows, top = FollowUp(labels), linear.max()
+    rows, top = FollowUp(outcome), linear.max()
     hazards = rows.cumulative_hazards(np.exp((linear - top).clip(min=-600)))
     # Without an event by then, take half of one.
-    return float(np.log(hazards[rows.steps_until(horizon)] or 0.5 / len(labels)) - top)
+    return float(np.log(hazards[rows.steps_until(horizon)] or 0.5 / len(outcome)) - top)
 
 
-def cox_line(labels: Floats, scores: Floats, horizon: float) -> tuple[float, float]:
-    from heldout.metrics.calibration import MAX_SLOPE, MIN_SLOPE
+def cox_line(outcome: Outcome, scores: Floats, horizon: float) -> tuple[float, float]:
 
-    if (last := np.abs(labels).max()) < horizon:
+    if (last := outcome.values.max()) < horizon:
         raise HeldoutError(
             f"Risks by the horizon, {horizon:g}, can't be fitted to rows that are followed for "
             f"{last:g} at most. Choose an earlier data.horizon, or remove select.calibration."
         )
-    (slope,) = RiskSets(censored_at(labels, horizon)).slopes(scores, np.ones((1, len(labels))))
+    (slope,) = RiskSets(outcome.censored_at(horizon)).slopes(scores, np.ones((1, len(outcome))))
     slope = float(np.clip(slope, MIN_SLOPE, MAX_SLOPE)) if np.isfinite(slope) else 1.0
-    return slope, log_baseline(labels, slope * scores, horizon)
+    return slope, log_baseline(outcome, slope * scores, horizon)
 
 
 def _running_sums(values: Floats) -> Floats:

@@ -5,21 +5,19 @@ from typing import Any
 import numpy as np
 
 from heldout.core.arrays import Floats, Mask
-from heldout.core.follow_up import FollowUp
-from heldout.core.predictions import Predictions
+from heldout.core.outcome import Outcome
+from heldout.core.scoring import Curve, Predicted, Trace
 from heldout.metrics.curves import (
-    Curve,
     NetBenefit,
     Roc,
     SmoothCalibration,
-    Trace,
     calibration_curves,
     curve,
     traced,
 )
-from heldout.metrics.survival.scoring import SurvivalScorer
+from heldout.metrics.survival.follow_up import FollowUp
 
-_POINTS, _TIMES, _TICKS = 150, 12, 4
+_POINTS, _TICKS = 150, 4
 _ROWS_FOR_QUARTERS = 200
 
 
@@ -35,8 +33,8 @@ class AtTheHorizon:
         return self._trace.measure((counts * weights).compress(self._known, axis=1))
 
 
-def traces(labels: Floats, predictions: Predictions, horizon: float) -> dict[str, Trace]:
-    rows = FollowUp(labels)
+def traces(outcome: Outcome, predictions: Predicted, horizon: float) -> dict[str, Trace]:
+    rows = FollowUp(outcome)
     known, cases = _status(rows, horizon)
     if cases.all() or not cases.any():
         return {}
@@ -49,13 +47,13 @@ def traces(labels: Floats, predictions: Predictions, horizon: float) -> dict[str
     return {name: AtTheHorizon(its, rows, known, horizon) for name, its in plain.items()}
 
 
-def curves(labels: Floats, predictions: Predictions, horizon: float) -> dict[str, Any]:
-    rows = FollowUp(labels)
-    found = {"follow_up": _follow_up(rows), **_risk_groups(labels, predictions, horizon)}
-    if not (weighted := traces(labels, predictions, horizon)):
+def curves(outcome: Outcome, predictions: Predicted, horizon: float) -> dict[str, Any]:
+    rows = FollowUp(outcome)
+    found = {"follow_up": _follow_up(rows), **_risk_groups(outcome, predictions, horizon)}
+    if not (weighted := traces(outcome, predictions, horizon)):
         return found
     x = {name: its.x for name, its in weighted.items()}
-    y = {name: traced(its, len(labels)) for name, its in weighted.items()}
+    y = {name: traced(its, len(outcome)) for name, its in weighted.items()}
     (known, cases), risk = _status(rows, horizon), rows.risk_by(horizon)
     odds = x["net_benefit"] / (1 - x["net_benefit"])
     return found | {
@@ -65,7 +63,6 @@ def curves(labels: Floats, predictions: Predictions, horizon: float) -> dict[str
         "net_benefit": curve(
             threshold=x["net_benefit"], model=y["net_benefit"], treat_all=risk - (1 - risk) * odds
         ),
-        "over_time": _over_time(labels, predictions, horizon),
     }
 
 
@@ -82,16 +79,16 @@ def _follow_up(rows: FollowUp) -> Curve:
     return curve(time=times, followed=uncensored[rows.steps_until(times)], median=median)
 
 
-def _risk_groups(labels: Floats, predictions: Predictions, horizon: float) -> dict[str, Any]:
+def _risk_groups(outcome: Outcome, predictions: Predicted, horizon: float) -> dict[str, Any]:
     """Cut the rows into about equal groups by their risk. Equal risks stay together."""
-    risks, count = predictions.values[:, 0], 4 if len(labels) >= _ROWS_FOR_QUARTERS else 3
+    risks, count = predictions.values[:, 0], 4 if len(outcome) >= _ROWS_FOR_QUARTERS else 3
     in_order = np.sort(risks)
     middles = (in_order.searchsorted(risks) + in_order.searchsorted(risks, side="right")) / 2
     groups = (count * middles / len(risks)).astype(np.intp)
     times, ticks = (np.linspace(0, horizon, n) for n in (_POINTS, _ticks_up_to(horizon)))
     found = []
     for members in (groups == group for group in np.unique(groups)):
-        rows, own = FollowUp(labels[members]), risks[members]
+        rows, own = FollowUp(outcome[members]), risks[members]
         survival = rows.survival(rows.once)[0][0]
         # Nothing is known beyond the last row, unless all have had the event.
         known = times[(times <= rows.steps[-1]) | (survival[-1] == 0)]
@@ -111,21 +108,3 @@ def _risk_groups(labels: Floats, predictions: Predictions, horizon: float) -> di
 def _ticks_up_to(horizon: float) -> int:
     """Prefer whole numbers."""
     return next((parts + 1 for parts in (5, 4, 3) if horizon % parts == 0), _TICKS + 1)
-
-
-def _over_time(labels: Floats, predictions: Predictions, horizon: float) -> Curve:
-    """Score earlier times. A risk is carried back by proportional hazards, as these rows' fall."""
-    rows, linear = FollowUp(labels), predictions.linked()[:, 0]
-    hazards = rows.cumulative_hazards(np.exp(linear - linear.max()))
-    points: dict[str, list[float]] = {
-        name: [] for name in ("time", "roc_auc", "brier_score", "ipa")
-    }
-    for time in np.linspace(0, horizon, _TIMES + 1)[1:].tolist():
-        share = hazards[rows.steps_until(time)] / hazards[rows.steps_until(horizon)]
-        risks = -np.expm1(-share * np.exp(linear))[:, None]
-        then = Predictions(predictions.task, risks, predictions.scores)
-        metrics = SurvivalScorer(labels, then, time).measure(rows.once, list(points)).metrics
-        if np.isfinite(list(metrics.values())).all():
-            for name, values in points.items():
-                values.append(time if name == "time" else float(metrics[name][0]))
-    return points

@@ -6,17 +6,20 @@ An event is compared with every row that outlasts it, and with those censored at
 import math
 from collections.abc import Collection
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers, Mask
-from heldout.core.follow_up import FollowUp, censored_at
-from heldout.core.predictions import Predictions
+from heldout.core.outcome import Outcome
+from heldout.core.scoring import Curve, Predicted, Scorer, Trace, Values, only, ratio
 from heldout.metrics.intervals import Basis
-from heldout.metrics.scorer import Values, only, ratio
 from heldout.metrics.survival.cox import RiskSets
+from heldout.metrics.survival.curves import curves, traces
+from heldout.metrics.survival.follow_up import FollowUp
 from heldout.metrics.wilson import EffectiveSize, size_of_mean
 
+_TIMES = 12
 _EVENTS_FOR_ONE_STEP = 150
 """With so many, one step of Newton's method takes a resample as good as all the way."""
 
@@ -70,10 +73,10 @@ def _running_sums(weights: np.ndarray) -> np.ndarray:
     return sums
 
 
-class SurvivalScorer:
-    def __init__(self, labels: Floats, predictions: Predictions, horizon: float) -> None:
-        self._labels, self._predictions, self._horizon = labels, predictions, horizon
-        self._rows, self._risks = FollowUp(labels), predictions.values[:, 0]
+class SurvivalScorer(Scorer):
+    def __init__(self, outcome: Outcome, predictions: Predicted, horizon: float) -> None:
+        self._outcome, self._predictions, self._horizon = outcome, predictions, horizon
+        self._rows, self._risks = FollowUp(outcome), predictions.values[:, 0]
         self._scores = predictions.scores[:, 0]
         self._controls = self._rows.times > horizon
         self._cases = self._rows.events & ~self._controls
@@ -128,7 +131,29 @@ class SurvivalScorer:
 
     def confusion(self) -> dict[str, int]:
         events = int(self._rows.events.sum())
-        return {"events": events, "censored": len(self._labels) - events}
+        return {"events": events, "censored": len(self._outcome) - events}
+
+    def curves(self) -> dict[str, Any]:
+        found = curves(self._outcome, self._predictions, self._horizon)
+        return found | {"over_time": self._over_time()} if "roc" in found else found
+
+    def traces(self) -> dict[str, Trace]:
+        return traces(self._outcome, self._predictions, self._horizon)
+
+    def _over_time(self) -> Curve:
+        """Score earlier times. A risk is carried back by these rows' proportional hazards."""
+        rows, linear = self._rows, self._predictions.linked()[:, 0]
+        hazards = rows.cumulative_hazards(np.exp(linear - linear.max()))
+        points: Curve = {name: [] for name in ("time", "roc_auc", "brier_score", "ipa")}
+        for time in np.linspace(0, self._horizon, _TIMES + 1)[1:].tolist():
+            share = hazards[rows.steps_until(time)] / hazards[rows.steps_until(self._horizon)]
+            then = SurvivalScorer(self._outcome, self._predictions, time)
+            then._risks = -np.expm1(-share * np.exp(linear))
+            metrics = then.measure(rows.once, list(points)).metrics
+            if np.isfinite(list(metrics.values())).all():
+                for name, values in points.items():
+                    values.append(time if name == "time" else float(metrics[name][0]))
+        return points
 
     def _slopes(self, counts: Floats) -> Floats:
         sets, linear, slope = self._recalibration
@@ -156,6 +181,6 @@ class SurvivalScorer:
     @cached_property
     def _recalibration(self) -> tuple[RiskSets, Floats, float]:
         """Resamples lie near the whole sample, so they start from its slope."""
-        sets = RiskSets(censored_at(self._labels, self._horizon))
+        sets = RiskSets(self._outcome.censored_at(self._horizon))
         linear = self._predictions.linked()[:, 0]
         return sets, linear, float(sets.slopes(linear, self._rows.once)[0])

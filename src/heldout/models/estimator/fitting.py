@@ -33,9 +33,8 @@ def fit_estimators(model: Sklearn, train: Prepared, seed: int, threads: int) -> 
         train.require_features()
     seed_everything(seed)
     estimators, classes = [], []
-    for labels in train.labels.reshape(len(inputs), -1).T:
-        rows = ~np.isnan(labels)
-        estimator, labels = _seeded(model, seed), labels[rows]
+    for rows, outcome in train.outcome.targets():
+        estimator, labels = _seeded(model, seed), outcome.values
         renumbered = None
         if train.task.has_an_output_per_class and len(np.unique(labels)) < train.task.n_outputs:
             renumbered, labels = _without_gaps(estimator, labels)

@@ -8,6 +8,7 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import chdtrc
 
 from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.outcome import Outcome
 from heldout.metrics.survival.cox import RiskSets, log_baseline
 from heldout.models.glm.unpenalised import Solution, cluster_robust, whitened
 
@@ -16,10 +17,10 @@ _VANISHING, _FLAT = 1e-10, 1e-5
 _MAX_STEPS = 200
 
 
-def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | None) -> Solution:
+def fit_cox(inputs: Floats, outcome: Outcome, horizon: float, groups: Integers | None) -> Solution:
     back, collinear = whitened(inputs)
     back = back[1:, 1:]
-    design, sets = (inputs - inputs.mean(axis=0)) @ back, RiskSets(labels)
+    design, sets = (inputs - inputs.mean(axis=0)) @ back, RiskSets(outcome)
     weights = _newton(design, sets, _VANISHING * np.eye(design.shape[1]))
     information, means = _information(design, sets, weights)
     sizes, axes = np.linalg.eigh(information)
@@ -34,7 +35,7 @@ def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | N
     drift = root @ (root.T @ (ranks @ residuals)) / (np.sqrt(np.mean(ranks**2)) or np.nan)
 
     def derivatives(kept: Mask) -> tuple[Floats, Floats]:
-        own, its = design[kept], RiskSets(labels[kept])
+        own, its = design[kept], RiskSets(outcome[kept])
         return its.loss(own @ weights)[1] @ own, _information(own, its, weights)[0]
 
     spread, freedom = root, np.inf
@@ -52,7 +53,7 @@ def fit_cox(inputs: Floats, labels: Floats, horizon: float, groups: Integers | N
         return np.vstack([-inputs[sets.events].mean(axis=0) @ slopes, slopes])[:, None]
 
     return Solution(
-        _with_baseline(inputs, labels, horizon, back @ weights),
+        _with_baseline(inputs, outcome, horizon, back @ weights),
         collinear,
         of_inputs(unbounded),
         of_inputs(spread),
@@ -69,31 +70,34 @@ def drift_tests(drifts: Floats, roots: Floats) -> Floats:
 
 
 def fit_penalised_cox(
-    inputs: Floats, labels: Floats, horizon: float, lasso_share: float, strength: float
+    inputs: Floats, outcome: Outcome, horizon: float, lasso_share: float, strength: float
 ) -> Solution:
     start = np.zeros(inputs.shape[1])
-    slopes = _penalised(inputs, RiskSets(labels), lasso_share, strength, start, 1e-14)
-    return Solution(_with_baseline(inputs, labels, horizon, slopes))
+    slopes = _penalised(inputs, RiskSets(outcome), lasso_share, strength, start, 1e-14)
+    return Solution(_with_baseline(inputs, outcome, horizon, slopes))
 
 
-def cox_strengths(inputs: Floats, labels: Floats, lasso_share: float) -> Floats:
+def cox_strengths(inputs: Floats, outcome: Outcome, lasso_share: float) -> Floats:
     """Return strengths from one that leaves next to no slope to next to no penalty."""
     if not lasso_share:
         top = np.ceil(np.log10(max(inputs.shape[1], 10)))
         return np.asarray(10 ** np.arange(top, np.log10(1e-2 / len(inputs)), -0.5))
-    gradient = RiskSets(labels).loss(np.zeros(len(inputs)))[1] @ inputs / len(inputs)
+    gradient = RiskSets(outcome).loss(np.zeros(len(inputs)))[1] @ inputs / len(inputs)
     return np.asarray((np.abs(gradient).max() or 1) / lasso_share * np.geomspace(1, 1e-3, 20))
 
 
 def cox_losses(
-    inputs: Floats, labels: Floats, lasso_share: float, held_out: Mask, strengths: Floats
+    inputs: Floats, outcome: Outcome, lasso_share: float, held_out: Mask, strengths: Floats
 ) -> Iterator[float]:
     """Yield each strength's cross-validated loss: what the held-out rows add to the whole loss.
 
     Risk sets add a large constant, which would hide when the loss turns up. So the loss without
     inputs is set to two for each event.
     """
-    whole, folds = RiskSets(labels), [(inputs[~rows], RiskSets(labels[~rows])) for rows in held_out]
+    whole, folds = (
+        RiskSets(outcome),
+        [(inputs[~rows], RiskSets(outcome[~rows])) for rows in held_out],
+    )
     fits = np.zeros((len(folds), inputs.shape[1]))
 
     def added() -> float:
@@ -127,8 +131,8 @@ def _penalised(
     return np.asarray((signs * found.x.reshape(len(signs), -1)).sum(axis=0))
 
 
-def _with_baseline(inputs: Floats, labels: Floats, horizon: float, slopes: Floats) -> Floats:
-    return np.append(log_baseline(labels, inputs @ slopes, horizon), slopes)[:, None]
+def _with_baseline(inputs: Floats, outcome: Outcome, horizon: float, slopes: Floats) -> Floats:
+    return np.append(log_baseline(outcome, inputs @ slopes, horizon), slopes)[:, None]
 
 
 def _newton(design: Floats, sets: RiskSets, penalty: Floats) -> Floats:

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.models.glm.cox import drift_tests
 from heldout.models.glm.fitted import Coefficient
-from heldout.models.glm.outcome import Outcome
+from heldout.models.glm.response import Response
 from heldout.models.glm.terms import INTERCEPT, Term, Terms
 from heldout.models.glm.unpenalised import Solution, separates_alone
 from heldout.phrases import quoted, some
@@ -25,13 +25,13 @@ class Estimates:
     terms: Terms
     inputs: Floats
     """NaN where they are imputed."""
-    outcome: Outcome
+    response: Response
     groups: Integers | None
     solution: Solution
 
     def coefficients(self, output: int, base: int | None, **names: str) -> Iterator[Coefficient]:
         """Yield those of one output or, with a `base`, of one class against that class."""
-        solution, scaling = self.solution, self.outcome.scaling
+        solution, scaling = self.solution, self.response.scaling
 
         def contrast(weights: Floats) -> Floats:
             return weights[:, output] - (0 if base is None else weights[:, base])
@@ -61,7 +61,7 @@ class Estimates:
             numbers, notes = {}, [term.note]
             if reason:
                 notes.append(f"no estimate: {reason}")
-            elif term.position < 0 and self.outcome.times is not None:
+            elif term.position < 0 and self.response.times is not None:
                 numbers = {"estimate": value}
                 notes.append("the log of the baseline's cumulative hazard at the horizon")
             elif solution.root is None:
@@ -78,7 +78,7 @@ class Estimates:
                 notes.append(f"pooled over {solution.between.shape[-1]} imputations")
             yield Coefficient(
                 term=term.name,
-                has_ratio=term.has_ratio and bool(self.outcome.classes),
+                has_ratio=term.has_ratio and bool(self.response.classes),
                 is_flag=term.is_flag,
                 reference=term.reference,
                 note="; ".join(filter(None, notes)),
@@ -113,7 +113,7 @@ class Estimates:
         if self.solution.unbounded is None or not self.solution.unbounded.size:
             return
         terms = self._where(self._moves_with(self.solution.unbounded))
-        if self.outcome.times is not None:
+        if self.response.times is not None:
             yield (
                 f"{_UNPENALISED} the terms of {some(_columns(terms), 10)} have no finite estimate, "
                 "as when a level has no event. They were shrunk for predicting. Merge rare levels, "
@@ -126,7 +126,7 @@ class Estimates:
             for at in (term.position, term.against)
             if at is not None
             and np.ptp(values := self.inputs[known := ~np.isnan(self.inputs[:, at]), at])
-            and separates_alone(values, self.outcome.labels[known])
+            and separates_alone(values, self.response.labels[known])
         ]
         subjects = [f"{quoted(column)} separates" for column in _columns(alone)]
         for subject in subjects or [f"{some(_columns(terms), 10)} together separate"]:

@@ -17,7 +17,6 @@ from heldout.models.glm.estimates import Estimates
 from heldout.models.glm.fitted import Coefficient, FittedGlm, StoredGlm
 from heldout.models.glm.imputation import completions, fit_imputer
 from heldout.models.glm.kind import IMPUTATIONS, Glm
-from heldout.models.glm.outcome import Outcome
 from heldout.models.glm.penalised import (
     Lasso,
     best_strength,
@@ -28,6 +27,7 @@ from heldout.models.glm.penalised import (
     ridge_losses,
     ridge_strengths,
 )
+from heldout.models.glm.response import Response
 from heldout.models.glm.terms import INTERCEPT, Terms, position_of
 from heldout.models.glm.unpenalised import Solution, fit_unpenalised
 from heldout.models.learner import FitContext, Run
@@ -72,26 +72,24 @@ def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
         "rare for a term, so the most common level took its place."
         for name in terms.lacking
     ]
-    columns = train.labels.reshape(len(all_inputs), -1).T
-    for target, labels in zip(train.spec.targets, columns, strict=True):
-        rows = ~np.isnan(labels)
+    for target, (rows, outcome) in zip(train.spec.targets, train.outcome.targets(), strict=True):
         if not rows.any():
             raise HeldoutError(f"{quoted(target)} has no label in the training rows. Remove it.")
         inputs = all_inputs if rows.all() else all_inputs[rows]
-        outcome = Outcome.of(labels[rows], task)
+        response = Response.of(outcome, task)
         groups = _if_shared(None if train.groups is None else train.groups[rows])
-        if len(outcome.classes) == 1:  # One of several targets can have one class.
-            strength, solution = 0.0, _of_one_class(inputs, outcome)
+        if len(response.classes) == 1:  # One of several targets can have one class.
+            strength, solution = 0.0, _of_one_class(inputs, response)
         elif model.penalty == "none":
             _require_enough_rows(terms, spans, inputs)
             if groups is not None and not train.spec.has_groups:
-                groups = _if_dependent(groups, inputs, labels[rows])
-            strength, solution = 0.0, _unpenalised(inputs, spans, outcome, groups, imputations)
+                groups = _if_dependent(groups, inputs, outcome.codes())
+            strength, solution = 0.0, _unpenalised(inputs, spans, response, groups, imputations)
         else:
-            strength, solution = _penalised(model, inputs, outcome, groups)
-        estimates = Estimates(terms, inputs, outcome, groups, solution)
+            strength, solution = _penalised(model, inputs, response, groups)
+        estimates = Estimates(terms, inputs, response, groups, solution)
         strengths.append(strength)
-        weights += _of_each_output(solution.weights, outcome, task)
+        weights += _of_each_output(solution.weights, response, task)
         coefficients += _coefficients(estimates, task, target, wanted.get(target))
         problems += estimates.problems()
 
@@ -133,7 +131,7 @@ def _if_shared(groups: Integers | None) -> Integers | None:
     return None if groups is None or len(np.unique(groups)) == len(groups) else groups
 
 
-def _if_dependent(groups: Integers, inputs: Floats, labels: Floats) -> Integers | None:
+def _if_dependent(groups: Integers, inputs: Floats, labels: Integers) -> Integers | None:
     """Drop undeclared groups that are only rows with identical features, unless they are copies.
 
     Copies share their outcome, which rows that coincide do only by chance. And they matter only
@@ -150,53 +148,55 @@ def _if_dependent(groups: Integers, inputs: Floats, labels: Floats) -> Integers 
     return groups if are_many and differ < by_chance / 2 else None
 
 
-def _of_one_class(inputs: Floats, outcome: Outcome) -> Solution:
+def _of_one_class(inputs: Floats, response: Response) -> Solution:
     weights = np.zeros((1 + inputs.shape[1], 1))
-    weights[0] = np.log(2 * len(inputs) + 1) * (1 if outcome.classes[0] else -1)
+    weights[0] = np.log(2 * len(inputs) + 1) * (1 if response.classes[0] else -1)
     return Solution(weights)
 
 
 def _unpenalised(
     inputs: Floats,
     spans: Mapping[str, slice],
-    outcome: Outcome,
+    response: Response,
     groups: Integers | None,
     imputations: int,
 ) -> Solution:
     def fit(complete: Floats) -> Solution:
-        if outcome.times is not None:
-            return fit_cox(complete, outcome.times, outcome.horizon, groups)
-        return fit_unpenalised(complete, outcome, groups)
+        if response.times is not None:
+            return fit_cox(complete, response.times, response.horizon, groups)
+        return fit_unpenalised(complete, response, groups)
 
     if not np.isnan(inputs).any():
         return fit(inputs)
-    completed = completions(inputs, list(spans.values()), outcome, groups, imputations)
+    completed = completions(inputs, list(spans.values()), response, groups, imputations)
     return Solution.pooled([fit(each) for each in completed])
 
 
 def _penalised(
-    model: Glm, inputs: Floats, outcome: Outcome, groups: Integers | None
+    model: Glm, inputs: Floats, response: Response, groups: Integers | None
 ) -> tuple[float, Solution]:
-    strength, share = model.strength or _choose(model, inputs, outcome, groups), model.lasso_share
-    if outcome.times is not None:
-        return strength, fit_penalised_cox(inputs, outcome.times, outcome.horizon, share, strength)
+    strength, share = model.strength or _choose(model, inputs, response, groups), model.lasso_share
+    if response.times is not None:
+        return strength, fit_penalised_cox(
+            inputs, response.times, response.horizon, share, strength
+        )
     if share:
-        return strength, Solution(fit_lasso(inputs, outcome, share, strength))
-    return strength, Solution(fit_ridge(inputs, outcome, strength))
+        return strength, Solution(fit_lasso(inputs, response, share, strength))
+    return strength, Solution(fit_ridge(inputs, response, strength))
 
 
-def _choose(model: Glm, inputs: Floats, outcome: Outcome, groups: Integers | None) -> float:
-    held_out, share = held_out_rows(outcome, groups, model.strength_folds), model.lasso_share
+def _choose(model: Glm, inputs: Floats, response: Response, groups: Integers | None) -> float:
+    held_out, share = held_out_rows(response, groups, model.strength_folds), model.lasso_share
     if not held_out.any():
         return 1 / len(inputs)  # Nothing can be held out. This is scikit-learn's default.
-    if (times := outcome.times) is not None:
+    if (times := response.times) is not None:
         strengths = cox_strengths(inputs, times, share)
         return best_strength(strengths, cox_losses(inputs, times, share, held_out, strengths))
     if share:
-        strengths = Lasso(inputs, outcome, share, np.ones(len(inputs), bool)).strengths()
-        return best_strength(strengths, lasso_losses(inputs, outcome, share, held_out, strengths))
-    strengths = ridge_strengths(inputs, outcome)
-    return best_strength(strengths, ridge_losses(inputs, outcome, held_out, strengths))
+        strengths = Lasso(inputs, response, share, np.ones(len(inputs), bool)).strengths()
+        return best_strength(strengths, lasso_losses(inputs, response, share, held_out, strengths))
+    strengths = ridge_strengths(inputs, response)
+    return best_strength(strengths, ridge_losses(inputs, response, held_out, strengths))
 
 
 def _require_enough_rows(terms: Terms, spans: Mapping[str, slice], inputs: Floats) -> None:
@@ -217,33 +217,33 @@ def _require_enough_rows(terms: Terms, spans: Mapping[str, slice], inputs: Float
             )
 
 
-def _of_each_output(weights: Floats, outcome: Outcome, task: Task) -> list[list[float] | None]:
-    weights = weights * outcome.scaling.scale
-    weights[0] += outcome.scaling.center
+def _of_each_output(weights: Floats, response: Response, task: Task) -> list[list[float] | None]:
+    weights = weights * response.scaling.scale
+    weights[0] += response.scaling.center
     if not task.has_an_output_per_class:
         return [weights[:, 0].tolist()]
-    by_class = dict(zip(outcome.classes, _per_class(weights, outcome).T.tolist(), strict=True))
+    by_class = dict(zip(response.classes, _per_class(weights, response).T.tolist(), strict=True))
     return [by_class.get(label) for label in range(task.n_outputs)]
 
 
-def _per_class(weights: Floats, outcome: Outcome) -> Floats:
-    return np.pad(weights, ((0, 0), (1, 0))) if len(outcome.classes) == 2 else weights
+def _per_class(weights: Floats, response: Response) -> Floats:
+    return np.pad(weights, ((0, 0), (1, 0))) if len(response.classes) == 2 else weights
 
 
 def _coefficients(
     estimates: Estimates, task: Task, target: str, wanted: str | None
 ) -> Iterator[Coefficient]:
-    outcome, name = estimates.outcome, target if task.targets else ""
-    if len(outcome.classes) == 1:
+    response, name = estimates.response, target if task.targets else ""
+    if len(response.classes) == 1:
         note = "no estimate: the training rows have one class"
         yield Coefficient(term=INTERCEPT, outcome=name, note=note)
     elif not task.has_an_output_per_class:
         yield from estimates.coefficients(0, None, outcome=name)
-    elif len(classes := [task.classes[label] for label in outcome.classes]) == 2:
+    elif len(classes := [task.classes[label] for label in response.classes]) == 2:
         yield from estimates.coefficients(0, None, outcome=classes[1], reference_class=classes[0])
     else:
         base = position_of(wanted, classes)
-        base = int(np.bincount(outcome.labels).argmax()) if base is None else base
+        base = int(np.bincount(response.labels).argmax()) if base is None else base
         for at, each in enumerate(classes):
             if at != base:
                 names = {"outcome": each, "reference_class": classes[base]}

@@ -16,10 +16,10 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.disclosure import FEWEST_ROWS
-from heldout.core.follow_up import FollowUp
+from heldout.metrics.survival.follow_up import FollowUp
 from heldout.models.glm.cox import fit_penalised_cox
 from heldout.models.glm.design import Imputer, rows_by_pattern
-from heldout.models.glm.outcome import Outcome
+from heldout.models.glm.response import Response
 from heldout.models.glm.unpenalised import whitened
 
 _ROUNDS = 5
@@ -30,14 +30,14 @@ _PRIOR_SPREAD = 2.5
 
 
 def completions(
-    inputs: Floats, spans: Sequence[slice], outcome: Outcome, groups: Integers | None, count: int
+    inputs: Floats, spans: Sequence[slice], response: Response, groups: Integers | None, count: int
 ) -> Iterator[Floats]:
     """Yield the inputs with each gap drawn given its row's other inputs and outcome.
 
     Each completion has its own Bayesian bootstrap of the groups. Without one, all would share an
     imputation model, and the intervals would leave out its uncertainty.
     """
-    random, given = np.random.default_rng(0), _as_predictors(outcome, inputs)
+    random, given = np.random.default_rng(0), _as_predictors(response, inputs)
     codes = np.arange(len(inputs)) if groups is None else np.unique(groups, return_inverse=True)[1]
     not_normal = [span for span in spans if _is_not_normal(inputs[:, span])]
     for _ in range(count):
@@ -74,18 +74,18 @@ def fit_imputer(inputs: Floats, spans: Sequence[slice]) -> Imputer:
     return Imputer(intercepts=(means - slopes @ means).tolist(), slopes=slopes.tolist())
 
 
-def _as_predictors(outcome: Outcome, inputs: Floats) -> Floats:
+def _as_predictors(response: Response, inputs: Floats) -> Floats:
     """Return the outcome as the imputation models take it.
 
     For Cox's model, White and Royston (2009) advise the event and Nelson and Aalen's hazard. With
     strong predictors that weakens hazard ratios, so each row's own cumulative hazard is added, from
     a model of the complete inputs.
     """
-    if outcome.times is None:
-        return outcome.values.T
-    follow_up, events = FollowUp(outcome.times), outcome.values[0]
+    if response.times is None:
+        return response.values.T
+    follow_up, events = FollowUp(response.times), response.values[0]
     complete = np.where(np.isnan(inputs).any(axis=0), 0, inputs)
-    model = fit_penalised_cox(complete, outcome.times, outcome.horizon, 0, 1 / len(inputs))
+    model = fit_penalised_cox(complete, response.times, response.horizon, 0, 1 / len(inputs))
     linear = complete @ model.weights[1:, 0]
     relative, steps = np.exp(linear - linear.max()), follow_up.step_of_row + 1
     own = follow_up.cumulative_hazards(relative)[steps] * relative

@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression, Ridge, enet_path
 
 from heldout.core.arrays import Floats, Integers, Mask
-from heldout.models.glm.outcome import Outcome
+from heldout.models.glm.response import Response
 
 _FEW_WEIGHTS = 600
 """Up to here, a matrix with a row and a column for each weight is cheap."""
@@ -25,30 +25,30 @@ _MAX_STEPS = 500
 _WORSE, _FAR_WORSE = 1.01, 1.05
 
 
-def fit_ridge(inputs: Floats, outcome: Outcome, strength: float, tol: float = 1e-9) -> Floats:
+def fit_ridge(inputs: Floats, response: Response, strength: float, tol: float = 1e-9) -> Floats:
     total = strength * len(inputs)
-    if outcome.classes:
-        is_small = inputs.shape[1] * len(outcome.values) <= _FEW_WEIGHTS
+    if response.classes:
+        is_small = inputs.shape[1] * len(response.values) <= _FEW_WEIGHTS
         solver = "newton-cholesky" if is_small else "newton-cg"
         model = LogisticRegression(C=1 / total, solver=solver, tol=tol, max_iter=1000)
     else:
         model = Ridge(alpha=total)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Of line searches that end at the limit of precision.
-        model.fit(inputs, outcome.labels if outcome.classes else outcome.values[0])
+        model.fit(inputs, response.labels if response.classes else response.values[0])
     return np.vstack([np.atleast_1d(model.intercept_), np.atleast_2d(model.coef_).T])
 
 
-def ridge_strengths(inputs: Floats, outcome: Outcome) -> Floats:
+def ridge_strengths(inputs: Floats, response: Response) -> Floats:
     """Return half-decades, from a strength that leaves next to no slope to next to no penalty."""
     top = np.ceil(np.log10(max(inputs.shape[1], 10)))
     # Classes that a small table happens to separate would get certain predictions from less.
-    least = (1e-2 if outcome.classes else 1e-3) / len(inputs)
+    least = (1e-2 if response.classes else 1e-3) / len(inputs)
     return np.asarray(10 ** np.arange(top, np.log10(least), -0.5))
 
 
 def ridge_losses(
-    inputs: Floats, outcome: Outcome, held_out: Mask, strengths: Floats
+    inputs: Floats, response: Response, held_out: Mask, strengths: Floats
 ) -> Iterator[float]:
     """Yield each strength's cross-validated loss.
 
@@ -61,13 +61,13 @@ def ridge_losses(
         inputs = inputs @ np.linalg.eigh(inputs.T @ inputs)[1]
     variances = inputs.var(axis=0)
     spread = np.append(1, variances if is_narrow else np.full_like(variances, variances.mean()))
-    spread *= outcome.values.var(axis=1).mean() if outcome.classes else 1
+    spread *= response.values.var(axis=1).mean() if response.classes else 1
     # On a large table, reading the inputs is the cost, and single precision halves it.
     precision: Any = np.float32 if inputs.size > 10**6 else np.float64
     design: Floats = np.column_stack([np.ones(len(inputs)), inputs]).astype(precision)
     row_weights = ~held_out / (~held_out).sum(axis=1, keepdims=True)
-    weights = np.zeros((len(outcome.values), len(held_out), len(spread)))
-    weights[:, :, 0] = outcome.intercepts(row_weights)
+    weights = np.zeros((len(response.values), len(held_out), len(spread)))
+    weights[:, :, 0] = response.intercepts(row_weights)
 
     def times(left: Floats, right: Floats) -> Floats:
         product = left.reshape(-1, len(right)).astype(right.dtype, copy=False) @ right
@@ -76,8 +76,8 @@ def ridge_losses(
     def objective(flat: Floats, penalties: Floats, units: Floats) -> tuple[float, Floats]:
         trial = flat.reshape(weights.shape) * units
         linear = times(trial, design.T)
-        loss = (outcome.losses(linear) * row_weights).sum() + (penalties * trial**2).sum() / 2
-        errors = (outcome.means(linear) - outcome.values[:, None]) * row_weights
+        loss = (response.losses(linear) * row_weights).sum() + (penalties * trial**2).sum() / 2
+        errors = (response.means(linear) - response.values[:, None]) * row_weights
         return loss, ((times(errors, design) + penalties * trial) * units).ravel()
 
     for strength in strengths:
@@ -92,17 +92,17 @@ def ridge_losses(
             options={"ftol": 1e-6, "gtol": 1e-4, "maxiter": 200, "maxcor": 6},
         )
         weights = found.x.reshape(weights.shape) * units
-        yield float(outcome.losses(times(weights, design.T))[held_out].sum())
+        yield float(response.losses(times(weights, design.T))[held_out].sum())
 
 
 class Lasso:
     """A fit on some of the rows, which each new strength starts from."""
 
-    def __init__(self, inputs: Floats, outcome: Outcome, share: float, rows: Mask) -> None:
-        self._inputs, self._outcome, self._share = inputs, outcome, share
+    def __init__(self, inputs: Floats, response: Response, share: float, rows: Mask) -> None:
+        self._inputs, self._outcome, self._share = inputs, response, share
         self._row_weights = rows / rows.sum()
-        self.weights = np.zeros((1 + inputs.shape[1], len(outcome.values)))
-        self.weights[0] = outcome.intercepts(self._row_weights)
+        self.weights = np.zeros((1 + inputs.shape[1], len(response.values)))
+        self.weights[0] = response.intercepts(self._row_weights)
         self.linear = np.repeat(self.weights[0][:, None], len(inputs), axis=1)
 
     def strengths(self) -> Floats:
@@ -164,8 +164,8 @@ class Lasso:
             weights[:], linear[:] = (weights + were[0]) / 2, (linear + were[1]) / 2
 
 
-def fit_lasso(inputs: Floats, outcome: Outcome, share: float, strength: float) -> Floats:
-    lasso = Lasso(inputs, outcome, share, np.ones(len(inputs), bool))
+def fit_lasso(inputs: Floats, response: Response, share: float, strength: float) -> Floats:
+    lasso = Lasso(inputs, response, share, np.ones(len(inputs), bool))
     for stronger in lasso.strengths()[::2]:
         if stronger > strength:
             lasso.fit(stronger, 1e-2)
@@ -175,29 +175,29 @@ def fit_lasso(inputs: Floats, outcome: Outcome, share: float, strength: float) -
 
 
 def lasso_losses(
-    inputs: Floats, outcome: Outcome, share: float, held_out: Mask, strengths: Floats
+    inputs: Floats, response: Response, share: float, held_out: Mask, strengths: Floats
 ) -> Iterator[float]:
     """Yield each strength's cross-validated loss."""
-    folds = [(Lasso(inputs, outcome, share, ~rows), rows) for rows in held_out]
+    folds = [(Lasso(inputs, response, share, ~rows), rows) for rows in held_out]
     for strength in strengths:
         for lasso, _ in folds:
             lasso.fit(strength, 3e-3)
-        yield float(sum(outcome.losses(lasso.linear)[rows].sum() for lasso, rows in folds))
+        yield float(sum(response.losses(lasso.linear)[rows].sum() for lasso, rows in folds))
 
 
-def held_out_rows(outcome: Outcome, groups: Integers | None, count: int) -> Mask:
+def held_out_rows(response: Response, groups: Integers | None, count: int) -> Mask:
     """Return the rows of each fold, as (folds, rows). Groups stay together, and nothing is random.
 
     Groups go to the folds in turn, in the order of their mean label, which balances the folds.
     """
-    labels = outcome.labels if outcome.classes else outcome.values[0]
+    labels = response.labels if response.classes else response.values[0]
     if groups is None or not np.ptp(groups):
         groups = np.arange(len(labels))
     codes = np.unique(groups, return_inverse=True)[1]
     order = np.argsort(np.bincount(codes, labels) / np.bincount(codes), kind="stable")
     folds = np.argsort(order)[codes] % count
-    for label in range(len(outcome.classes) or 1):
-        its = outcome.labels == label
+    for label in range(len(response.classes) or 1):
+        its = response.labels == label
         if its.any() and not np.ptp(folds[its]):  # Every fit needs every class.
             folds[np.isin(codes, codes[its])] = -1
     return np.asarray(folds == np.unique(folds[folds >= 0])[:, None])

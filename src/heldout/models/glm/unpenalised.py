@@ -15,8 +15,8 @@ from scipy.special import log_softmax
 
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.errors import HeldoutError
-from heldout.models.glm.outcome import Outcome
 from heldout.models.glm.penalised import fit_ridge
+from heldout.models.glm.response import Response
 
 _UNLIKELY = 1e-3
 _HUGE = 100
@@ -167,16 +167,16 @@ def whitened(inputs: Floats) -> tuple[Floats, Floats]:
     return back, axes[:, None, rank:]
 
 
-def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -> Solution:
+def fit_unpenalised(inputs: Floats, response: Response, groups: Integers | None) -> Solution:
     rows, (back, collinear) = len(inputs), whitened(inputs)
     design = back[0] + inputs @ back[1:]
 
-    if outcome.classes:
-        weights, unbounded, shares, root = _logistic(design, outcome)
-        errors = np.eye(len(outcome.classes))[outcome.labels, 1:] - shares
+    if response.classes:
+        weights, unbounded, shares, root = _logistic(design, response)
+        errors = np.eye(len(response.classes))[response.labels, 1:] - shares
     else:
-        weights = np.linalg.lstsq(design, outcome.values.T)[0]
-        unbounded, errors = np.zeros((len(weights), 0)), outcome.values.T - design @ weights
+        weights = np.linalg.lstsq(design, response.values.T)[0]
+        unbounded, errors = np.zeros((len(weights), 0)), response.values.T - design @ weights
         root = np.eye(len(weights)) / np.sqrt(rows)
 
     def scores() -> Floats:
@@ -185,11 +185,11 @@ def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -
 
     def derivatives(kept: Mask) -> tuple[Floats, Floats]:
         own = design[kept]
-        information = _information(own, shares[kept]) if outcome.classes else own.T @ own
+        information = _information(own, shares[kept]) if response.classes else own.T @ own
         return (own.T @ errors[kept]).ravel(), information
 
     plain, freedom = root, np.inf
-    if not outcome.classes:
+    if not response.classes:
         freedom = rows - root.shape[1]
         plain = root * np.sqrt((errors**2).sum() / freedom)
     root, freedom = (
@@ -198,7 +198,7 @@ def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -
 
     def of_inputs(flat: Floats) -> Floats:
         found = np.tensordot(back, flat.reshape(*weights.shape, flat.shape[1]), 1)
-        return np.pad(found, ((0, 0), (len(outcome.values) - weights.shape[1], 0), (0, 0)))
+        return np.pad(found, ((0, 0), (len(response.values) - weights.shape[1], 0), (0, 0)))
 
     return Solution(
         of_inputs(weights.reshape(-1, 1))[:, :, 0],
@@ -210,22 +210,22 @@ def fit_unpenalised(inputs: Floats, outcome: Outcome, groups: Integers | None) -
     )
 
 
-def _logistic(design: Floats, outcome: Outcome) -> tuple[Floats, Floats, Floats, Floats]:
+def _logistic(design: Floats, response: Response) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the weights, their unbounded directions, the fitted shares and a covariance root."""
     rows, width = design.shape
     if width > 1:
-        weights = fit_ridge(design[:, 1:], outcome, _VANISHING / rows, tol=1e-9 / rows)
+        weights = fit_ridge(design[:, 1:], response, _VANISHING / rows, tol=1e-9 / rows)
     else:
-        weights = outcome.intercepts(np.full(rows, 1 / rows))[None]
+        weights = response.intercepts(np.full(rows, 1 / rows))[None]
     if weights.shape[1] > 1:
         weights = weights[:, 1:] - weights[:, :1]
-    unbounded = unbounded_directions(design, outcome.labels, weights)
+    unbounded = unbounded_directions(design, response.labels, weights)
 
     shares = np.exp(log_probabilities(design, weights))[:, 1:]
     bounded = np.linalg.qr(unbounded, "complete")[0][:, unbounded.shape[1] :]
     sizes, axes = np.linalg.eigh(bounded.T @ _information(design, shares) @ bounded)
     if unbounded.size:
-        weights = shrunk(design, outcome.labels, weights, unbounded)
+        weights = shrunk(design, response.labels, weights, unbounded)
     return weights, unbounded, shares, bounded @ axes / np.sqrt(np.maximum(sizes, 1e-12))
 
 

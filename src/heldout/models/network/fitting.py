@@ -66,11 +66,17 @@ def check_reloaded(reloaded: float, best: float) -> None:
 
 
 def targets_of(data: Prepared, train: Prepared) -> Tensor:
-    """Return classes (N,), or else standardised values or 0/1 (N, n_outputs), NaN if masked."""
+    """Return classes (N,), or else standardised values or 0/1 (N, n_outputs), NaN if masked.
+
+    A loss takes one tensor, so here alone an exposure without an event gets a minus sign.
+    """
+    outcome = data.task.for_training(data.outcome, train.outcome)
     if data.task.has_an_output_per_class:
-        return torch.from_numpy(data.labels).long()
-    labels = data.labels_for_training(train)
-    return torch.from_numpy(data.preprocessing.target.apply(labels)).float()
+        return torch.tensor(outcome.values).long()
+    targets = data.preprocessing.target.apply(outcome.columns)
+    if data.task.has_events:
+        targets = np.where(outcome.had_event[:, None], targets, -targets)
+    return torch.tensor(targets).float()
 
 
 def loss_for(blueprint: Blueprint, train: Prepared, device: torch.device) -> SummedLoss:
@@ -80,7 +86,7 @@ def loss_for(blueprint: Blueprint, train: Prepared, device: torch.device) -> Sum
     if rule == "none":
         return SummedLoss(loss_fn, device)
     tasks = list(train.task.targets.values()) or [train.task]
-    columns = zip(tasks, train.labels.reshape(len(train.labels), -1).T, strict=True)
+    columns = zip(tasks, train.outcome.columns.T, strict=True)
     weights = [_class_weights(rule, task.classes, labels) for task, labels in columns]
     return SummedLoss(loss_fn, device, torch.from_numpy(np.column_stack(weights)))
 
@@ -301,7 +307,7 @@ def _monitored(blueprint: Blueprint, validation: Prepared, outputs: list[Tensor]
     from heldout.metrics.targets import metric_value
 
     metric = blueprint.model.train.monitor
-    value = metric_value(metric, validation.labels, blueprint.predictions(outputs))
+    value = metric_value(metric, validation.outcome, blueprint.predictions(outputs))
     if value is None:
         raise HeldoutError(
             f"train.monitor: {metric} is undefined on the validation rows, because their labels "

@@ -11,8 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from heldout.config.base import Count, Keyword, Many, Number, Whole
 from heldout.config.models import Params
 from heldout.config.train import Train
-from heldout.core.metric_names import metric_name
-from heldout.core.task import Task
+from heldout.core.task import Task, metric_name
 from heldout.models.learner import IN_A_FILE, FitContext, Fitted, Learner, Predictor
 from heldout.phrases import counted, keywords, listed, only_if, quoted, setting
 from heldout.user_code import file_of

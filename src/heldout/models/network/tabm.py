@@ -1,7 +1,10 @@
 """TabM, from its authors' package."""
 
+import math
+
 import tabm
 from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
 
 from heldout.core.task import task_for
 from heldout.models import Spec
@@ -36,4 +39,12 @@ class TabMNetwork(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.heads(self.embedded(inputs))
-        return outputs if self.training else self.task.mean_of_heads(outputs)
+        return outputs if self.training else self._mean_of_heads(outputs)
+
+    def _mean_of_heads(self, outputs: Tensor) -> Tensor:
+        """Return the outputs of the heads' mean prediction, from (samples, heads, outputs)."""
+        if self.task.has_an_output_per_class:
+            return outputs.log_softmax(2).logsumexp(1) - math.log(outputs.shape[1])
+        if self.task.has_classes:
+            return logsigmoid(outputs).logsumexp(1) - logsigmoid(-outputs).logsumexp(1)
+        return outputs.mean(1)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from heldout.core.arrays import Floats, Integers
+from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.outcome import Outcome
 from heldout.errors import HeldoutError
 from heldout.models.learner import TreesRun
 from heldout.models.prepared import Prepared
@@ -19,8 +20,8 @@ from heldout.phrases import counted, quoted
 @dataclass(frozen=True)
 class _Rows:
     coded: Coded
-    labels: Floats
-    """A column per target."""
+    targets: list[tuple[Mask, Outcome]]
+    """Each one's labelled rows, and their outcome."""
 
 
 def fit_trees(
@@ -36,12 +37,15 @@ def fit_trees(
     train.require_features()
     coding = Coding.fit(train)
     partitions = [train, validation] if validation and model.needs_validation else [train]
-    rows = [_Rows(coding.of_prepared(p), p.labels_for_training(train)) for p in partitions]
-    groups = np.arange(len(train.labels)) if train.groups is None else train.groups
+    rows = [
+        _Rows(coding.of_prepared(p), [*p.task.for_training(p.outcome, train.outcome).targets()])
+        for p in partitions
+    ]
+    groups = np.arange(len(train.outcome)) if train.groups is None else train.groups
     targets: list[Target] = []
     grown: list[Grown | None] = []
     for at, name in enumerate(train.task.targets or train.spec.targets):
-        _check_labels(model, name, [each.labels[:, at] for each in rows])
+        _check_labels(model, name, [each.targets[at][1].values for each in rows])
         target, problem = _problem(model, train, coding, rows, at, folds_of(groups, seed))
         problem = replace(problem, rounds=rounds[at]) if rounds else problem
         targets.append(target)
@@ -55,7 +59,7 @@ def fit_trees(
 
 
 def _check_labels(model: Trees, name: str, partitions: list[Floats]) -> None:
-    if np.isnan(partitions[0]).all():
+    if not len(partitions[0]):
         raise HeldoutError(
             f"The target {quoted(name)} has no label among the training rows. Remove that target."
         )
@@ -63,7 +67,7 @@ def _check_labels(model: Trees, name: str, partitions: list[Floats]) -> None:
     if model.target_scale == "log" and (negative := int((labels < 0).sum())):
         raise HeldoutError(
             f"target_scale: log needs a target that is never negative, but {quoted(name)} is "
-            f"negative in {counted(negative, 'row')}, down to {np.nanmin(labels):g}. "
+            f"negative in {counted(negative, 'row')}, down to {labels.min():g}. "
             "Use target_scale: linear."
         )
 
@@ -71,8 +75,8 @@ def _check_labels(model: Trees, name: str, partitions: list[Floats]) -> None:
 def _problem(
     model: Trees, train: Prepared, coding: Coding, rows: list[_Rows], at: int, folds: Integers
 ) -> tuple[Target, Problem]:
-    known = ~np.isnan(rows[0].labels[:, at])
-    coded, own = rows[0].coded.where(known), rows[0].labels[known, at]
+    known, own = rows[0].targets[at]
+    coded = rows[0].coded.where(known)
     labels = Labels.fit(own, train.task, is_log=model.target_scale == "log")
     given = labels.for_library(own)
     outcomes = labels.outcomes(given)
@@ -82,9 +86,10 @@ def _problem(
     inputs = categories.training_inputs(coded, outcomes, folds[known])
     validation = None
     for other in rows[1:]:
-        held_out = labels.for_library(other.labels[:, at])
-        if (known := ~np.isnan(held_out)).any():
-            validation = Labelled(categories.inputs(other.coded.where(known)), held_out[known])
+        known, held_out = other.targets[at][0], labels.for_library(other.targets[at][1])
+        if (is_seen := ~np.isnan(held_out.values)).any():
+            coded = other.coded.where(known).where(is_seen)
+            validation = Labelled(categories.inputs(coded), held_out[is_seen])
     mean = outcomes.mean(axis=0).tolist()
     target = Target(labels=labels, categories=categories, n_inputs=inputs.shape[1], mean=mean)
     return target, Problem(
@@ -98,4 +103,6 @@ def _problem(
 
 def _has_a_split(problem: Problem) -> bool:
     """One of several targets can have one class, or so few rows that no input varies."""
-    return bool(np.ptp(problem.train.labels) and np.ptp(problem.train.inputs, axis=0).any())
+    return bool(
+        np.ptp(problem.train.outcome.codes()) and np.ptp(problem.train.inputs, axis=0).any()
+    )

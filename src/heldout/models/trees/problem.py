@@ -6,6 +6,7 @@ from typing import Literal, Protocol, Self
 import numpy as np
 
 from heldout.core.arrays import Floats
+from heldout.core.outcome import Outcome
 from heldout.core.task import Task
 from heldout.features.preprocessing import Inputs, Scaling
 from heldout.storage.records import Record
@@ -23,15 +24,15 @@ _FEWEST_SAMPLED = 20
 class Labelled:
     inputs: Inputs
     """NaN where a level is unseen."""
-    labels: Floats
-    """For a hazard: the events that a typical row would have had, negative if there was none."""
+    outcome: Outcome
+    """For a hazard, its values are the events that a typical row would have had."""
 
     def weighted(self, objective: Objective) -> tuple[Floats, Floats | None]:
         """Return labels and weights. A hazard's make Poisson's likelihood of each row's event."""
         if objective != "hazard":
-            return self.labels, None
-        expected = np.abs(self.labels).clip(min=1e-12)
-        return (self.labels > 0) / expected, expected
+            return self.outcome.values, None
+        expected = self.outcome.values.clip(min=1e-12)
+        return self.outcome.had_event / expected, expected
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Problem:
 
     def row_share(self, share: float) -> float:
         """The libraries fail on a sample that has no row."""
-        return share if share * len(self.train.labels) >= _FEWEST_SAMPLED else 1.0
+        return share if share * len(self.train.outcome) >= _FEWEST_SAMPLED else 1.0
 
 
 class Grown(Protocol):
@@ -73,34 +74,37 @@ class Labels(Record):
     """The libraries keep labels as 32-bit floats, and some of their limits are absolute."""
 
     @classmethod
-    def fit(cls, labels: Floats, task: Task, *, is_log: bool) -> Self:
+    def fit(cls, outcome: Outcome, task: Task, *, is_log: bool) -> Self:
+        labels = outcome.values
         if task.has_classes:
             classes = [int(label) for label in np.unique(labels)]
             return cls(objective="multiclass" if len(classes) > 2 else "binary", classes=classes)
         if task.has_events:
-            hazard = (labels > 0).sum() / (np.abs(labels).sum() or 1)
+            hazard = outcome.had_event.sum() / (labels.sum() or 1)
             return cls(objective="hazard", scaling=Scaling(scale=hazard or 0.5 / len(labels)))
         if is_log:
             return cls(objective="log", scaling=Scaling(scale=labels.mean() or 1))
         return cls(objective="linear", scaling=Scaling.fit(labels))
 
-    def for_library(self, labels: Floats) -> Floats:
+    def for_library(self, outcome: Outcome) -> Outcome:
         """A class that the training rows lack becomes NaN, like a blank."""
+        labels = outcome.values
         if self.objective == "hazard":  # The trees then learn each row's hazard over the typical.
-            return labels * self.scaling.scale
-        if not self.classes:
-            return self.scaling.apply(labels)
-        return np.where(
-            np.isin(labels, self.classes), np.searchsorted(self.classes, labels), np.nan
-        )
+            labels = labels * self.scaling.scale
+        elif self.classes:
+            known = np.isin(labels, self.classes)
+            labels = np.where(known, np.searchsorted(self.classes, labels), np.nan)
+        else:
+            labels = self.scaling.apply(labels)
+        return Outcome(labels, outcome.events, outcome.weights)
 
-    def outcomes(self, given: Floats) -> Floats:
-        """Return the columns whose means the trees predict, from `for_library`'s labels."""
+    def outcomes(self, given: Outcome) -> Floats:
+        """Return the columns whose means the trees predict, from `for_library`'s outcome."""
         if self.objective == "multiclass":
-            return np.eye(len(self.classes))[given.astype(np.intp)]
+            return np.eye(len(self.classes))[given.values.astype(np.intp)]
         if self.objective == "hazard":  # One more than the martingale residual.
-            return np.asarray(1 + (given > 0) - np.abs(given))[:, None]
-        return given[:, None]
+            return np.asarray(1 + given.had_event - given.values)[:, None]
+        return given.columns
 
     def values(self, predicted: Floats, task: Task) -> Floats:
         if self.objective == "hazard":

@@ -72,7 +72,7 @@ def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) 
         "depth": model.depth,
         "l2_leaf_reg": model.l2,
         "rsm": model.column_share,
-        "border_count": model.bins_for(len(problem.train.labels)) - 1,
+        "border_count": model.bins_for(len(problem.train.outcome)) - 1,
         "one_hot_max_size": model.target_encoding_above,
         "counter_calc_method": "SkipTest",  # Validation rows are not to be counted.
         "random_seed": seed,

@@ -59,7 +59,7 @@ def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) 
         "bagging_fraction": problem.row_share(model.row_share),
         "feature_fraction_bynode": model.column_share,
         "extra_trees": model.extra_trees,
-        "max_bin": model.bins_for(len(problem.train.labels)),
+        "max_bin": model.bins_for(len(problem.train.outcome)),
         "seed": seed - 2**32 * (seed >= 2**31),  # It takes a signed number.
         "num_threads": threads,
         "deterministic": True,
@@ -75,7 +75,7 @@ def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) 
         params["early_stopping_round"] = model.patience
         labels, weights = problem.validation.weighted(problem.objective)
         if problem.objective == "binary":
-            weights = _class_weights(params, problem.train.labels)[labels.astype(np.intp)]
+            weights = _class_weights(params, problem.train.outcome.values)[labels.astype(np.intp)]
         watched.append(train.create_valid(problem.validation.inputs, labels, weights))
     try:
         # It returns the rounds up to the best one, read back from their text.

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> Nodes:
-    inputs, labels = problem.train.inputs, problem.train.labels
+    inputs, labels = problem.train.inputs, problem.train.outcome.values
     width = inputs.shape[1]
     can_reach_limit = len(labels) > model.leaves * model.leaf_size
     params: dict[str, Any] = {
@@ -35,7 +35,7 @@ def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> N
     if problem.objective == "log":
         params["criterion"] = "poisson"
     if problem.objective == "hazard":
-        observed = np.column_stack([labels > 0, np.abs(labels)])
+        observed = np.column_stack([problem.train.outcome.had_event, labels])
         labels = observed[:, 0] - observed[:, 1]
     if problem.n_classes:
         make = ExtraTreesClassifier if model.extra_trees else RandomForestClassifier

@@ -3,7 +3,8 @@
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
-from heldout.figures.canvas import BLUE, INK, WIDTH, Canvas, Drawing, label, width_of
+from heldout.core.presentation import Drawing
+from heldout.figures.canvas import BLUE, INK, WIDTH, Canvas, label, width_of
 from heldout.report.evidence import Evidence
 from heldout.report.tables import count_text, counting_note
 from heldout.report.wording import threshold_text

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from heldout.core.presentation import Drawing
 from heldout.explain.explanation import PartialDependence
-from heldout.figures.canvas import PALETTE, WIDTH, Canvas, Drawing, label, width_of
+from heldout.figures.canvas import PALETTE, WIDTH, Canvas, label, width_of
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 

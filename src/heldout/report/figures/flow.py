@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from heldout.figures.canvas import GREY, WIDTH, Canvas, Drawing, label
+from heldout.core.presentation import Drawing
+from heldout.figures.canvas import GREY, WIDTH, Canvas, label
 from heldout.report.evidence import Evidence
 from heldout.report.flow import Step, steps
 

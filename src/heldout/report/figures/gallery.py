@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from heldout.figures.canvas import Drawing, styled
+from heldout.core.presentation import Drawing, Plotted
+from heldout.figures.canvas import styled
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.figures.confusion import confusion
@@ -55,7 +56,7 @@ def draw_all(evidence: Evidence) -> Gallery:
             breakdown = [confusion(evidence)] if evidence.task.has_classes else []
         gallery = Gallery(
             comparisons=list(comparisons(evidence)),
-            curves=list(evidence.task.figures(evidence)),
+            curves=list(evidence.task.figures(_plotted(evidence))),
             breakdown=breakdown,
             learning=list(learning_curves(evidence)),
             flow=flow(evidence),
@@ -65,3 +66,27 @@ def draw_all(evidence: Evidence) -> Gallery:
         )
     lacks_glyphs = any("Glyph" in str(its.message) for its in warned)
     return replace(gallery, warning=only_if(lacks_glyphs, _NO_FONT))
+
+
+def _plotted(evidence: Evidence) -> Plotted:
+    task, overall, rival = evidence.task, evidence.overall, evidence.overall.reference
+    classes = [f"“{name}”" for name in task.classes]
+
+    def predictions_of(target: str) -> int:
+        scores = [(its.ensemble.targets or {}).get(target, its) for its in evidence.results]
+        return sum(score.samples or 0 for score in scores)
+
+    return Plotted(
+        name=evidence.subject_title,
+        curves=overall.curves,
+        bands=overall.bands,
+        reference=(rival.model, rival.curves)
+        if rival and [rival.model] != evidence.weighted_models
+        else None,
+        confusion=evidence.ensemble.confusion if task.has_threshold else None,
+        targets={target: predictions_of(target) for target in evidence.targets},
+        outcomes=classes if task.positive else evidence.terms.outcomes,
+        terms=evidence.terms,
+        is_pooled=evidence.is_across_splits,
+        times_scored=evidence.times_scored,
+    )

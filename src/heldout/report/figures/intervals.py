@@ -9,8 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from heldout.core.metric_names import metric_name
-from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, WIDTH, Canvas, Drawing, label, width_of
+from heldout.core.presentation import Drawing
+from heldout.core.task import metric_name
+from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, WIDTH, Canvas, label, width_of
 from heldout.models.glm.terms import INTERCEPT
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.ticker import MaxNLocator
 
-from heldout.core.metric_names import metric_name
-from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, Drawing, label
+from heldout.core.presentation import Drawing
+from heldout.core.task import metric_name
+from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, Canvas, label
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.runs import MemberRun

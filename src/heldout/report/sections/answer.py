@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heldout.core.metric_names import metric_name
+from heldout.core.task import metric_name
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.sections.design import design, refit_rows

@@ -4,7 +4,7 @@ from statistics import fmean
 
 import numpy as np
 
-from heldout.core.metric_names import metric_name, mode_of
+from heldout.core.task import metric_name, mode_of
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.sections.subgroups import weak_subgroups

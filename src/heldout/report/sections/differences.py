@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from heldout.core.metric_names import metric_name, mode_of
+from heldout.core.task import metric_name, mode_of
 from heldout.evaluation.results import Comparison
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.core.metric_names import metric_name
+from heldout.core.task import metric_name
 from heldout.explain.explanation import ENSEMBLE, Importance
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence

@@ -1,6 +1,6 @@
 """An external set's scores beside the study's own."""
 
-from heldout.core.metric_names import metric_name
+from heldout.core.task import metric_name
 from heldout.report.evidence import Evidence
 from heldout.report.models import other_metrics
 from heldout.report.parts import Verdict

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from heldout.config.models import Trainable
 from heldout.core.disclosure import FEWEST_ROWS
-from heldout.core.metric_names import metric_name
+from heldout.core.task import metric_name
 from heldout.metrics.bootstrap import MOST_UNITS
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence

@@ -1,6 +1,6 @@
 """The scores of models, members and ensembles."""
 
-from heldout.core.metric_names import metric_name
+from heldout.core.task import metric_name
 from heldout.phrases import listed, only_if, shortest
 from heldout.report.evidence import Evidence
 from heldout.report.models import ModelRow, model_rows, other_metrics

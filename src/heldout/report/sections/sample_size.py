@@ -1,11 +1,11 @@
 """Whether there were enough rows, by Riley's criteria."""
 
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 
-from heldout.audit.sample_size import outcome_of
+from heldout.audit.sample_size import ASSUMED_FIT, fit_of, rows_needed
 from heldout.config.models import Trainable
-from heldout.core.sample_size import ASSUMED_FIT
 from heldout.models.glm.kind import Glm
 from heldout.phrases import counted, listed, only_if
 from heldout.reading.names import chosen_columns
@@ -106,12 +106,12 @@ def _needs(evidence: Evidence) -> _Needs | None:
         key=lambda its: sum(part.rows for part in its),
     )
     baseline = list(map(fmean, zip(*(its.baseline for its in evidence.selections), strict=True)))
-    outcome = outcome_of(parts[0], baseline)
-    if not (assumed := task.rows_needed(outcome, parameters, ASSUMED_FIT)):
+    needed = partial(rows_needed, task, parts[0], baseline, parameters)
+    if not (assumed := needed(ASSUMED_FIT)):
         return None
     score = evidence.internal or evidence.overall
-    fit = task.fit_of(score.ensemble.metrics, score.baseline.metrics) or 0
-    observed = task.rows_needed(outcome, parameters, min(fit, _FITS[1])) if fit >= _FITS[0] else {}
+    fit = fit_of(score.ensemble.metrics, score.baseline.metrics)
+    observed = needed(min(fit, _FITS[1])) if fit >= _FITS[0] else {}
     rows = sum(part.rows for part in parts)
     groups = sum(part.groups for part in parts) if split.group else rows
     return _Needs(rows, groups, parameters, assumed, fit, observed)

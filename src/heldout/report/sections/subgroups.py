@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from scipy.special import stdtrit
 
-from heldout.core.metric_names import metric_name
+from heldout.core.task import metric_name
 from heldout.evaluation.results import Slice
 from heldout.metrics.bootstrap import LEVEL
 from heldout.phrases import only_if

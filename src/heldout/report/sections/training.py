@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from heldout.core.metric_names import metric_name
+from heldout.core.task import metric_name
 from heldout.metrics.scores import spread
 from heldout.phrases import only_if, shortest
 from heldout.report.evidence import Evidence

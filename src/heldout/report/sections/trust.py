@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from heldout.core.metric_names import metric_name, mode_of
+from heldout.core.task import metric_name, mode_of
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
 from heldout.report.evidence import Evidence
 from heldout.report.summary import FROM_AUDIT
@@ -58,7 +58,7 @@ def weak_ensemble(evidence: Evidence) -> Iterator[str]:
     rival = estimate(evidence.overall.models[best].ensemble, metric, own.like)
     if own.value is None or rival.value is None or not is_better(rival.value - own.value, metric):
         return
-    ideal = evidence.task.range_of(metric)[mode_of(metric) == "max"]
+    ideal = evidence.task.metric(metric).bounds[mode_of(metric) == "max"]
     is_clear = any(
         Estimate(found.difference, found.interval, None).excludes_zero
         for found in evidence.summary.comparisons

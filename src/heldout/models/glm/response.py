@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers
-from heldout.core.follow_up import times_and_events
+from heldout.core.outcome import Outcome
 from heldout.core.task import Task
 from heldout.features.preprocessing import Scaling
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Response:
     """A linear predictor has the shape (outputs, ..., rows). Two classes share one output."""
 
     values: Floats
@@ -22,20 +22,21 @@ class Outcome:
     labels: Integers
     """Positions in `classes`."""
     scaling: Scaling
-    times: Floats | None = None
-    """For a Cox model, the task's own labels. The classes then say which rows had an event."""
+    times: Outcome | None = None
+    """For a Cox model, the times and their events. The classes then say which rows had an event."""
     horizon: float = 0
 
     @classmethod
-    def of(cls, labels: Floats, task: Task) -> Self:
+    def of(cls, outcome: Outcome, task: Task) -> Self:
+        labels = outcome.values
         if task.has_events:
-            events = times_and_events(labels)[1].astype(np.intp)
+            events = outcome.had_event.astype(np.intp)
             return cls(
                 events[None].astype(np.float64),
                 [0, 1],
                 events,
                 Scaling(),
-                labels,
+                outcome,
                 **task.settings(),
             )
         if not task.has_classes:

@@ -1,17 +1,50 @@
-"""What every task's scorer takes and returns.
+"""What a metric is, and what every task's scorer takes and returns.
 
 A scorer sorts its samples once. It then measures `counts` of shape (resamples, samples), which
-say how often each sample was drawn. The point estimate is the case of a single row of ones, so
-it and the bootstrap share one implementation.
+say how much each sample counts. The point estimate is the case of a single row, the samples' own
+weights, so it and the bootstrap share one implementation.
 """
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from heldout.core.arrays import Floats, Mask
+
+Curve = dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    """In the config and in stored files."""
+    label: str
+    """As it stands within a sentence."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    """The values that it can take. No interval goes past them."""
+    _: KW_ONLY
+    lower_is_better: bool = False
+    needs_threshold: bool = False
+    is_costly: bool = False
+    """Then only ensembles get it, and it can't make a choice."""
+    needs_many_rows: bool = False
+    """Whether a small fold biases it, so that the report takes it from all folds' rows together."""
+
+
+class Predicted(Protocol):
+    """What a scorer needs of `Predictions`. Each array has the shape (samples, outputs)."""
+
+    @property
+    def values(self) -> Floats: ...
+
+    @property
+    def scores(self) -> Floats: ...
+
+    def linked(self) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -37,11 +70,32 @@ class Values:
         return type(self)(only(names, self.metrics), parts)
 
 
-class Scorer(Protocol):
+class Trace(Protocol):
+    x: Floats
+    sizes: Floats | None
+    """If its values are proportions: how many rows each rests on."""
+
+    def measure(self, counts: Floats) -> Floats:
+        """Return (resamples, len(x)) for counts of shape (resamples, samples)."""
+
+
+class Scorer(ABC):
+    """The metrics and curves of some predictions, against their outcome."""
+
+    @abstractmethod
     def measure(self, counts: Floats, names: Collection[str]) -> Values:
         """Return the metrics in `names`, and skip costly work that they don't need."""
 
-    def confusion(self) -> dict[str, Any] | None: ...
+    def confusion(self) -> dict[str, Any] | None:
+        return None
+
+    def curves(self) -> dict[str, Any]:
+        """Return what the task's figures will draw, as plain values."""
+        return {}
+
+    def traces(self) -> dict[str, Trace]:
+        """Return those of the curves that get a band."""
+        return {}
 
 
 def is_point(counts: Floats) -> bool:

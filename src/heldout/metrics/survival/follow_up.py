@@ -1,6 +1,5 @@
 """Rows in the order of their times, and what Kaplan and Meier's estimate makes of them.
 
-A label is a time with a sign: positive for an event, and negative, even -0.0, if censored.
 Arrays of counts have the shape (resamples, rows), as scorers take them.
 """
 
@@ -9,25 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers, Mask
-
-
-def signed(times: Floats, events: Mask) -> Floats:
-    return np.asarray(np.copysign(times, np.where(events, 1, -1)))
-
-
-def times_and_events(labels: Floats) -> tuple[Floats, Mask]:
-    return np.abs(labels), ~np.signbit(labels)
-
-
-def censored_at(labels: Floats, horizon: float) -> Floats:
-    return np.where(np.abs(labels) > horizon, -horizon, labels)
+from heldout.core.outcome import Outcome
 
 
 class FollowUp:
-    def __init__(self, labels: Floats) -> None:
-        self.times, self.events = times_and_events(labels)
+    def __init__(self, outcome: Outcome) -> None:
+        self.times, self.events = outcome.values, outcome.had_event
         self.steps, self.step_of_row = np.unique(self.times, return_inverse=True)
-        self.once = np.ones((1, len(labels)))
+        self.once = np.ones((1, len(outcome)))
 
     def steps_until(self, times: float | Floats) -> Integers:
         """Count the distinct times up to each of these, inclusive."""
@@ -94,20 +82,33 @@ class FollowUp:
         return np.asarray(self.step_of_row + len(self.steps) * self.events)
 
 
-def exposures(labels: Floats, training: Floats, horizon: float) -> Floats:
-    """Return each row's share of the hazard up to the horizon, with the sign of its label.
+def exposures(outcome: Outcome, training: Outcome, horizon: float) -> Outcome:
+    """Return each row's share of the hazard up to the horizon, with the events by then.
 
     Under proportional hazards, a row's events are then Poisson's, with its cumulative hazard at
     the horizon times that share as their mean (LeBlanc and Crowley, 1992). The hazard is that of
     the training rows, since others may all end before the horizon.
     """
-    times, events = times_and_events(censored_at(labels, horizon))
-    rows = FollowUp(censored_at(training, horizon))
-    if not (hazards := rows.cumulative_hazards())[-1]:
-        return signed(times / horizon, events)
-    # An event needs some exposure, even if it comes before any in the training rows.
-    least = events * rows.hazards_lived(rows.times, rows.events)[rows.events].min()
-    return signed(np.maximum(rows.hazards_lived(times, events), least) / hazards[-1], events)
+    early, rows = outcome.censored_at(horizon), FollowUp(training.censored_at(horizon))
+    times, events, shares = early.values, early.had_event, early.values / horizon
+    if total := rows.cumulative_hazards()[-1]:
+        # An event needs some exposure, even if it comes before any in the training rows.
+        least = events * rows.hazards_lived(rows.times, rows.events)[rows.events].min()
+        shares = np.maximum(rows.hazards_lived(times, events), least) / total
+    return Outcome(shares, events & (shares > 0), outcome.weights)
+
+
+def martingale_residuals(outcome: Outcome) -> Floats:
+    rows = FollowUp(outcome)
+    return np.asarray(rows.events - rows.hazards_lived(rows.times, rows.events))
+
+
+def brier_errors(outcome: Outcome, risks: Floats, horizon: float) -> Floats:
+    """Return what squared is each row's Brier score: 0 if no row outlasts the horizon."""
+    rows = FollowUp(outcome)
+    weights = rows.weights(rows.survival(rows.once)[1], horizon)
+    weights *= rows.steps[-1] > horizon
+    return np.asarray(np.sqrt(weights.T) * (risks - (rows.times <= horizon)[:, None]))
 
 
 def _product_limit(leaving: Floats, at_risk: Floats) -> Floats:

@@ -1,0 +1,69 @@
+"""What happened to each sample, and how much each one counts."""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from heldout.core.arrays import Floats, Integers, Mask
+
+
+class Outcome:
+    """It is indexed by rows, as an array is, so its parts can't come apart."""
+
+    values: Floats
+    """A number, a time, or a position in the task's classes. With several targets there is a
+    column for each, with NaN where a label is blank."""
+    events: Integers | None
+    """Of times: 1 where the event ended the time, and 0 where it was censored."""
+    weights: Floats
+    """A resample of the rows is only other weights."""
+
+    def __init__(
+        self, values: ArrayLike, events: ArrayLike | None = None, weights: ArrayLike | None = None
+    ) -> None:
+        self.values = np.asarray(values, np.float64)
+        self.events = None if events is None else np.asarray(events, np.intp)
+        self.weights = np.ones(len(self)) if weights is None else np.asarray(weights, np.float64)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Put some samples' outcomes after others'."""
+        events = [part.events for part in parts if part.events is not None]
+        return cls(
+            np.concatenate([part.values for part in parts]),
+            np.concatenate(events) if events else None,
+            np.concatenate([part.weights for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Integers | Mask | slice) -> Self:
+        events = None if self.events is None else self.events[rows]
+        return type(self)(self.values[rows], events, self.weights[rows])
+
+    @property
+    def columns(self) -> Floats:
+        """The values as (samples, targets), whether there is one target or several."""
+        return self.values[:, None] if self.values.ndim == 1 else self.values
+
+    @property
+    def had_event(self) -> Mask:
+        return np.zeros(len(self), bool) if self.events is None else self.events == 1
+
+    def targets(self) -> Iterator[tuple[Mask, Self]]:
+        """Yield the rows that have each target's label, and their outcome in that target alone."""
+        for column in self.columns.T:
+            rows = ~np.isnan(column)
+            yield rows, type(self)(column, self.events, self.weights)[rows]
+
+    def censored_at(self, horizon: float) -> Self:
+        """Return the times as if follow-up had ended at the horizon."""
+        events = self.had_event & (self.values <= horizon)
+        return type(self)(np.minimum(self.values, horizon), events, self.weights)
+
+    def codes(self) -> Integers:
+        """Number the distinct outcomes of one target."""
+        return np.asarray(2 * np.unique(self.values, return_inverse=True)[1] + self.had_event)

@@ -1,0 +1,75 @@
+"""What passes between a task and the report: its words, and its figures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from heldout.core.scoring import Curve
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A task's words, and the metrics that its tables show."""
+
+    beside_the_headline: tuple[str, ...]
+    """The metrics in the table of models."""
+    per_part: tuple[str, ...]
+    """The metrics of each class or target."""
+    target: str
+    """Describes a single target, from its `name`, its `positive` class, its count of `classes`,
+    the `event` column and the task's own settings."""
+    baseline: str
+    error: str
+    mean_prediction: str = "Mean prediction"
+    loss_name: str = "task's own loss"
+    regression: str = "a regression"
+    """What a glm is called."""
+    linear_predictor: str = "prediction"
+    from_linear_predictor: str = ""
+    ratio: str = "ratio"
+    per_subgroup: tuple[str, ...] = ()
+    calibration_axes: tuple[str, str] = ("", "")
+    outcomes: tuple[str, str] = ("wrong", "right")
+    """The rows under a calibration curve, unless they are two classes."""
+    why_undefined: str = ""
+    """One reason for any metric that is undefined, if the usual ones don't apply."""
+    subject: str = "{name}"
+    """What is predicted, in a title. It is filled in as `target` is."""
+    platt: str = "Platt scaling"
+    methods_note: str = ""
+    means_note: str = ""
+    decision_rule: str | None = None
+
+
+@dataclass(frozen=True)
+class Plotted:
+    """What a task's figures are drawn from."""
+
+    name: str
+    """Of the ensemble or the model that is drawn."""
+    curves: Mapping[str, Any]
+    """What its scorer returned. With several targets, each one's are under `targets`."""
+    bands: Mapping[str, Curve]
+    reference: tuple[str, Mapping[str, Any]] | None
+    """The name and the curves of another model, to draw beside it."""
+    confusion: Mapping[str, int] | None
+    """At the threshold, if there is just one."""
+    targets: Mapping[str, int]
+    """How many predictions each target has."""
+    outcomes: Sequence[str]
+    """What to call the rows without the outcome, and those with it."""
+    terms: Terms
+    is_pooled: bool
+    """Whether the predictions of several splits are taken together."""
+    times_scored: int
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    """Of its files. It holds no text from the data."""
+    title: str
+    caption: str
+    svg: bytes
+    png: bytes
+    inches: tuple[float, float]
