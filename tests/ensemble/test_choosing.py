@@ -86,7 +86,7 @@ def test_several_splits_average_their_calibrated_ensembles():
 def test_several_splits_fit_one_threshold_to_their_pooled_validation_rows():
     selections = [selected(0), selected(1)]
     ensembles = [frozen_ensemble([selections[n]], members_of(n)) for n in (0, 1)]
-    choices = pool(SELECT, selections, [LABELS, LABELS], ensembles)
+    choices = pool(SELECT, selections, [Outcome(LABELS)] * 2, ensembles)
     labels, p = np.tile(LABELS, 2), np.concatenate([e.values[:, 0] for e in ensembles])
     assert metrics.f1_score(labels, p >= choices.threshold) == pytest.approx(best_f1(labels, p))
     assert choices.scores["a"] == pytest.approx(np.mean([s.scores["a"] for s in selections]))

@@ -116,7 +116,7 @@ def test_it_is_sized_after_calibration_and_changes_no_other_choice():
 @pytest.mark.parametrize(("rows", "bound"), [(8, None), (20, 19)])
 def test_a_row_that_several_splits_share_counts_once(rows, bound):
     labels, ensemble = np.arange(rows) + 1.0, zeros(rows)
-    splits = [[its] * 5 for its in (chosen(labels, ensemble), labels, ensemble)]
+    splits = [[its] * 5 for its in (chosen(labels, ensemble), Outcome(labels), ensemble)]
     pooled = pool(Select(conformal=0.9), *splits, np.tile(np.arange(rows), 5)).conformal
     assert (pooled.samples, pooled.bound) == (rows, bound)
 

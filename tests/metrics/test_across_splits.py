@@ -49,7 +49,8 @@ def test_the_score_is_the_mean_of_the_splits(kind):
     references = [reference(*split) for split in by_split(study, model)]
     for name, value in scored.score.metrics.items():
         assert value == pytest.approx(np.mean([its[name] for its in references]))
-        assert value == spread([metric_value(name, *s) for s in by_split(study, model)])[0]
+        each = [metric_value(name, Outcome(y), *rest) for y, *rest in by_split(study, model)]
+        assert value == spread(each)[0]
     assert set(scored.score.intervals) == set(study.task.metric_names) - {"ece"}
 
 
