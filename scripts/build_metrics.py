@@ -1,10 +1,10 @@
-"""Score a partition, or an external set."""
+"""Score a set of rows, in one split or in all of them together."""
 
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Scoring
-from heldout.evaluation.building import build_metrics
-from heldout.evaluation.loading import load_labelled
+from heldout.evaluation.labelled import load_labelled
+from heldout.evaluation.scoring import build_metrics
 from heldout.study.ledger import Count
 from heldout.workflow.job import running
 
@@ -16,5 +16,5 @@ with running(snakemake) as job:
     labelled = load_labelled(scoring, job.inputs)
     metrics = build_metrics(labelled, scoring.evaluate.bootstrap)
     for looks in job.inputs("looks"):
-        metrics = metrics.with_looks(Count.load(looks))
+        metrics = metrics.with_looks(**dict(Count.load(looks)))
     metrics.save(job.output("metrics"), job.provenance)

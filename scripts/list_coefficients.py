@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.report.spreadsheets import load_glms, write_coefficients
+from heldout.report.runs import load_glms
+from heldout.report.spreadsheets import write_coefficients
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

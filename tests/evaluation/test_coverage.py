@@ -6,10 +6,9 @@ from statsmodels.stats.proportion import proportion_confint
 
 from heldout.core.task import task_for
 from heldout.ensemble.conformal import Conformal
-from heldout.evaluation.building import build_metrics
-from heldout.evaluation.coverage import coverage_across, coverage_of
+from heldout.evaluation.coverage import coverage_of
 from heldout.evaluation.labelled import Dependence
-from heldout.metrics.across_splits import Design
+from heldout.evaluation.scoring import build_metrics
 from tests.support.predictions import BINARY, REGRESSION, labelled, predicted, side_by_side
 
 
@@ -35,7 +34,7 @@ def test_sets_are_counted_overall_and_by_subgroup_and_true_class():
     assert found.overall.model_dump() == overall | {"interval": None}
     assert {n: its.coverage for n, its in found.slices["sex"].items()} == {"f": 1, "m": 1 / 3}
     assert {n: its.coverage for n, its in found.classes.items()} == {"no": 2 / 3, "yes": 0.5}
-    assert build_metrics(replace(scored, conformal=None), 0).conformal is None
+    assert build_metrics(labelled([0, 0, 0, 1, 1], {"m": [model]}), 0).conformal is None
 
 
 def test_unbounded_ranges_cover_everything_and_have_no_size():
@@ -58,9 +57,7 @@ def test_copies_within_a_group_and_repeats_add_no_certainty():
     copied = coverage_of(with_errors(errors.repeat(5), dependence=groups), 100).overall
     assert copied.interval == pytest.approx(expected.interval, abs=1e-3)
 
-    design = Design("shuffled", [np.arange(100)] * 3, [[0], [1], [2]], 0.25)
-    study = replace(side_by_side([once] * 3), design=design, dependence=once.dependence)
-    repeated = coverage_across(study, 100).overall
+    repeated = coverage_of(replace(once, splits=once.splits * 3), 100).overall
     assert repeated.samples == 100
     assert repeated.interval == pytest.approx(expected.interval)
 
@@ -78,7 +75,7 @@ def test_the_interval_holds_the_true_coverage_of_grouped_rows():
 def test_each_split_keeps_its_own_bound_and_sites_that_differ_widen_the_interval():
     splits = [with_errors(np.arange(1, 101), bound) for bound in (60, 100, 80, 100)]
     folds, sites = (
-        coverage_across(side_by_side(splits, kind), 100).overall for kind in ("shuffled", "sites")
+        coverage_of(side_by_side(splits, kind), 100).overall for kind in ("shuffled", "sites")
     )
     assert folds.coverage == sites.coverage == 0.85
     assert width(sites) > 3 * width(folds)

@@ -5,8 +5,8 @@ import pytest
 
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.evaluation.building import build_metrics
 from heldout.evaluation.labelled import Dependence
+from heldout.evaluation.scoring import build_metrics
 from tests.support.predictions import BINARY, REGRESSION, TASKS, column, labelled
 
 SEVERAL = [task_for(t.kind, targets=dict.fromkeys("xy", t)) for t in (BINARY, REGRESSION)]

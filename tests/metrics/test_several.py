@@ -1,7 +1,6 @@
 """Several targets, against the same code and scikit-learn on each target alone."""
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from sklearn.metrics import f1_score, mean_absolute_error, roc_auc_score
 
@@ -9,9 +8,9 @@ from heldout.config.select import Select
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 from heldout.ensemble.choosing import choose
-from heldout.evaluation.building import build_metrics
-from heldout.evaluation.labelled import Dependence, LabelledPredictions
+from heldout.evaluation.scoring import build_metrics
 from heldout.metrics.bootstrap import Bootstrap
+from tests.support.predictions import labelled
 from tests.support.reference import studentised, wilson
 from tests.support.samples import audit_of, findings_of, plain
 
@@ -31,20 +30,11 @@ def example():
 
 
 def scored(labels, predictions, threshold, metric, resamples=30):
-    ids = pa.chunked_array([[str(row) for row in range(len(labels))]])
-    members = {"m": {"seed-0": predictions, "seed-1": predictions}}
-    labelled = LabelledPredictions(
-        "test",
-        ids,
-        labels,
-        Dependence.of(ids),
-        predictions,
-        members,
-        predictions,
-        threshold,
-        metric,
+    changes = {"ensemble": predictions, "baseline": predictions, "best_model": None}
+    given = labelled(
+        labels, {"m": [predictions] * 2}, threshold=threshold, metric=metric, **changes
     )
-    return build_metrics(labelled, resamples)
+    return build_metrics(given, resamples)
 
 
 def of_column(metric, labels, values, at):

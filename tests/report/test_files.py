@@ -64,7 +64,7 @@ def test_snakemakes_own_report_gathers_the_figures_with_captions(finished):
 
 
 def test_the_text_summary_needs_no_matplotlib():
-    modules = ", ".join(f"heldout.report.{name}" for name in ("summary", "text", "spreadsheet"))
+    modules = ", ".join(f"heldout.report.{name}" for name in ("summary", "text", "spreadsheets"))
     code = f"import sys, {modules}; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -90,7 +90,7 @@ def test_a_tiny_subgroup_is_marked_and_never_named_as_the_weakest(tmp_path):
         "c": subgroup(8, 0.2, 0.1),
     }
     metrics = evidence.overall.model_copy(update={"slices": {"ward": wards}})
-    evidence = replace(evidence, results=[metrics])
+    evidence = replace(evidence, overall=metrics)
     (table,) = subgroups(evidence)
     assert [row.cells[0] for row in table.rows] == ["a", "b", "c †"]
     assert "Too small to judge" in table.note

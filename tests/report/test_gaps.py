@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from heldout.evaluation.building import build_metrics
 from heldout.evaluation.results import Slice
+from heldout.evaluation.scoring import build_metrics
 from heldout.report.sections.subgroups import weak_subgroups
 from tests.support.predictions import REGRESSION, labelled, noisy
 from tests.support.reports import made_up
@@ -15,7 +15,7 @@ from tests.support.reports import made_up
 
 def finds_a_gap(evidence, slices):
     metrics = evidence.overall.model_copy(update={"slices": slices})
-    return "against" in " ".join(weak_subgroups(replace(evidence, results=[metrics])))
+    return "against" in " ".join(weak_subgroups(replace(evidence, overall=metrics)))
 
 
 def with_error(rmse, error=0.1):

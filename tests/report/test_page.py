@@ -75,7 +75,7 @@ def test_each_split_and_target_has_its_own_counts(tmp_path, visit):
     sections = {"split": {"repeats": 2}, "select": {"threshold": "youden"}}
     evidence = made_up(tmp_path, several(BINARY, "xy"), partition="validation", **sections)
     page = visit(written(evidence, tmp_path))
-    for split, score in enumerate(metrics.ensemble for metrics in evidence.results):
+    for split, score in enumerate(metrics.ensemble for metrics in evidence.by_split):
         for target, its in score.targets.items():
             page.select_option("#slider select", f"split-{split}, {target}")
             assert counts_on(page) == its.confusion

@@ -9,7 +9,8 @@ import pytest
 
 from heldout.core.task import task_for
 from heldout.evaluation.characteristics import Characteristics, Contrast, characteristic
-from heldout.evaluation.results import Comparison
+from heldout.evaluation.results import Comparison, Metrics
+from heldout.evaluation.scoring import build_metrics
 from heldout.report.figures.learning import learning_curves
 from heldout.report.models import model_rows
 from heldout.report.sections.answer import answer
@@ -18,13 +19,19 @@ from heldout.report.sections.methods import paragraphs
 from heldout.report.sections.rows import differing_columns
 from heldout.report.sections.slider import views
 from heldout.report.sections.trust import cautions, use_of_the_rows
+from heldout.report.summary import rows_of, summarise
 from heldout.report.sweep import sweep
 from heldout.report.text import as_text
 from heldout.report.wording import apart_from_zero, difference_texts, threshold_text
-from tests.support.predictions import BINARY, REGRESSION
-from tests.support.reports import made_up
+from heldout.storage.migrate import metrics_of_all_splits
+from tests.support.predictions import BINARY, REGRESSION, labelled, predicted
+from tests.support.reports import made_up, several
 
 TWO = {"a": {"kind": "linear"}, "b": {"kind": "mlp"}}
+
+
+def terminal(evidence, name="ensemble"):
+    return as_text(evidence.overall, evidence.by_split, "Test", name=name)
 
 
 def paragraph(evidence):
@@ -44,33 +51,33 @@ def paragraph(evidence):
 def test_only_a_first_evaluation_on_test_rows_is_called_one(case, label, tmp_path):
     evidence = made_up(tmp_path, **case)
     assert use_of_the_rows(evidence).label == label
-    for words in (paragraph(evidence), as_text(evidence.summary, "Test")):
+    for words in (paragraph(evidence), terminal(evidence)):
         assert ("first evaluation" in words) == (label in ("Test set used once", "Cross-validated"))
 
 
 def test_the_terminal_counts_only_the_targets_in_the_mean(tmp_path):
-    summary = made_up(tmp_path, task_for("binary", targets=dict.fromkeys("abc", BINARY))).summary
-    undefined = {"metrics": {"roc_auc": None}}
-    rows = [row.model_copy(update=undefined) if row.target == "c" else row for row in summary.rows]
-    assert "mean over 2 targets" in as_text(summary.model_copy(update={"rows": rows}), "Test")
+    task = task_for("binary", targets=dict.fromkeys("abc", BINARY))
+    labels, model = [[0, 1, 0], [1, 0, 0]], predicted([[0.2] * 3, [0.7] * 3], task)
+    metrics = build_metrics(labelled(labels, {"m": [model]}), 0)
+    assert "mean over 2 targets" in as_text(metrics, [metrics], "Test")
 
 
 def test_samples_seeds_and_splits_are_kept_apart(tmp_path):
     evidence = made_up(tmp_path, split={"folds": 3}, models=TWO)
-    mean = statistics.mean(metrics.ensemble.metrics["roc_auc"] for metrics in evidence.results)
+    mean = statistics.mean(metrics.ensemble.metrics["roc_auc"] for metrics in evidence.by_split)
     assert f"is {mean:.3f} (95% interval " in answer(evidence)[0]
     assert "on 360 test rows, from 3-fold cross-validation, stratified" in answer(evidence)[0]
 
     model = next(p for p in model_rows(evidence) if p.name == "b")
     stored = [
-        evidence.summary.row(split, predictor, "b").metrics["roc_auc"]
-        for split, predictor in [
-            ("mean", "model"),
-            ("mean", "mean"),
-            ("mean", "sd"),
-        ]
+        row.metrics["roc_auc"]
+        for row in summarise(evidence).rows
+        if (row.split, row.model, row.seed) == ("mean", "b", None)
     ]
-    assert [model.headline.value, model.seed_mean, model.seed_sd] == pytest.approx(stored)
+    assert [model.headline.value, model.seed_mean] == pytest.approx(stored[:2])
+    within = [its.models["b"].sd["roc_auc"] for its in evidence.by_split]
+    assert stored[2] == pytest.approx(statistics.mean(within))
+    assert model.seeds == f"{stored[1]:.3f} ± {stored[2]:.3f}"
 
 
 def test_the_methods_name_what_ran(tmp_path):
@@ -111,7 +118,7 @@ def test_one_model_goes_by_its_name_and_its_settings_are_short(tmp_path):
     evidence = made_up(tmp_path, models={"mine": model}, seeds=[0], select={"weights": {"mine": 1}})
     assert "C=1e+09, tol=0.12345678" in paragraph(evidence)
     assert [row.name for row in model_rows(evidence)] == ["mine", "Baseline"]
-    said = [paragraph(evidence), *answer(evidence), as_text(evidence.summary, "Test", name="mine")]
+    said = [paragraph(evidence), *answer(evidence), terminal(evidence, name="mine")]
     assert not [word for word in ("ensemble", "averaged", "±") if word in " ".join(said)]
 
 
@@ -138,8 +145,8 @@ def test_a_verdict_goes_by_the_adjusted_p_and_the_direction(metric, p_value, ver
     evidence = made_up(tmp_path)
     found = {"difference": 0.1, "interval": (0.05, 0.15), "p_value": p_value, "p_unadjusted": 0.001}
     comparisons = [Comparison(a="ensemble", b="baseline", metric=metric, **found)]
-    summary = evidence.summary.model_copy(update={"comparisons": comparisons})
-    (row,) = differences(replace(evidence, summary=summary)).rows
+    overall = evidence.overall.model_copy(update={"comparisons": comparisons})
+    (row,) = differences(replace(evidence, overall=overall)).rows
     assert row.cells[-1] == verdict
 
 
@@ -155,7 +162,7 @@ def test_no_verdict_contradicts_its_interval(metric, split, tmp_path):
 def test_a_fitted_threshold_wins_no_comparison_across_splits_either(tmp_path):
     select = {"metric": "f1", "threshold": "f1"}
     evidence = made_up(tmp_path, models=TWO, split={"folds": 3}, select=select)
-    assert [comparison.b for comparison in evidence.summary.comparisons] == ["baseline"]
+    assert [comparison.b for comparison in evidence.overall.comparisons] == ["baseline"]
 
 
 def test_a_small_difference_keeps_its_digits():
@@ -167,7 +174,7 @@ def test_the_table_of_gains_follows_the_averaging_within_one_split(tmp_path):
     evidence = made_up(tmp_path, models=TWO)
     rows = gains(evidence).rows
     assert [row.cells[0].split(" − ")[0] for row in rows[:3]] == ["a", "b", "equal weights"]
-    scores = evidence.results[0].models["b"]
+    scores = evidence.by_split[0].models["b"]
     gain = scores.ensemble.metrics["roc_auc"] - scores.mean["roc_auc"]
     assert float(rows[1].cells[1].text) == pytest.approx(gain, abs=5e-4)
     assert gains(made_up(tmp_path, models=TWO, split={"folds": 3})) is None
@@ -212,3 +219,11 @@ def test_a_shift_without_a_finite_difference_is_not_called_small(tmp_path, ours,
     sizes = {"parameters": {}}
     rows = Characteristics(by_outcome=contrast, against_development=contrast, **sizes)
     assert words in differing_columns(replace(made_up(tmp_path), characteristics=rows))
+
+
+def test_a_first_releases_summary_gives_the_scores_of_all_splits(tmp_path):
+    evidence = made_up(tmp_path, several(BINARY, "ab"), split={"folds": 3}, models=TWO)
+    stored = (its.model_dump(mode="json") for its in (summarise(evidence), evidence.by_split[0]))
+    found = Metrics(**metrics_of_all_splits(*stored))
+    expected = [row for row in summarise(evidence).rows if row.split == "mean"]
+    assert (found.splits, list(rows_of(found, "mean"))) == (3, expected)

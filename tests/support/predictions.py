@@ -1,12 +1,13 @@
 """Small inputs for the tests of metrics and choices."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import task_for
-from heldout.evaluation.labelled import Dependence, LabelledPredictions, LabelledSplits
-from heldout.metrics.across_splits import Design
+from heldout.evaluation.labelled import Dependence, LabelledSet, SplitPredictions
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import score_all
 
@@ -62,11 +63,8 @@ def labelled(labels, models, **changes):
     labels = np.array(labels, float)
     ensemble = average([average(members) for members in models.values()])
     task, ids = ensemble.task, column(f"s{row:03}" for row in range(len(labels)))
-    fields = {
-        "partition": "test",
-        "ids": ids,
-        "labels": labels,
-        "dependence": Dependence.of(ids),
+    split = {
+        "rows": np.arange(len(labels)),
         "ensemble": ensemble,
         "members": {
             model: {f"seed-{seed}": member for seed, member in enumerate(members)}
@@ -74,28 +72,36 @@ def labelled(labels, models, **changes):
         },
         "baseline": predicted([task.baseline(labels)] * len(labels), task),
         "threshold": 0.5 if task.kind == "binary" else None,
+        "conformal": None,
+    }
+    split = {name: changes.pop(name, default) for name, default in split.items()}
+    fields = {
+        "partition": "test",
+        "ids": ids,
+        "labels": labels,
+        "dependence": Dependence.of(ids),
+        "splits": [SplitPredictions(**split)],
         "metric": task.headline,
         "best_model": next(iter(models)),
     }
-    return LabelledPredictions(**fields | changes)
+    return LabelledSet(**fields | changes)
 
 
-def side_by_side(splits, kind="shuffled"):
+def side_by_side(sets, variation="shuffled"):
     """Take labelled predictions of one size as the folds of one table."""
-    labels = np.concatenate([split.labels for split in splits])
-    ids = column(
-        f"{name}-{at}" for at, split in enumerate(splits) for name in split.ids.to_pylist()
-    )
-    rows = np.arange(len(labels)).reshape(len(splits), -1)
-    return LabelledSplits(
-        splits=splits,
-        design=Design(kind, list(rows), [range(len(splits))], 1 / (len(splits) - 1)),
+    ids = column(f"{name}-{at}" for at, its in enumerate(sets) for name in its.ids.to_pylist())
+    rows = np.arange(len(ids)).reshape(len(sets), -1)
+    return replace(
+        sets[0],
         ids=ids,
-        labels=labels,
+        labels=np.concatenate([its.labels for its in sets]),
         dependence=Dependence.of(ids),
-        best_model=splits[0].best_model,
+        splits=[replace(its.splits[0], rows=own) for its, own in zip(sets, rows, strict=True)],
+        variation=variation,
+        folds=len(sets),
+        scored_to_fitted=1 / max(len(sets) - 1, 1),
         slices={
-            name: {value: np.tile(its, len(splits)) for value, its in values.items()}
-            for name, values in splits[0].slices.items()
+            name: {value: np.tile(its, len(sets)) for value, its in values.items()}
+            for name, values in sets[0].slices.items()
         },
     )

@@ -11,19 +11,16 @@ from heldout.core.predictions import Predictions, average
 from heldout.core.task import task_for
 from heldout.ensemble.applying import weighted
 from heldout.ensemble.choosing import choose
-from heldout.evaluation.building import build_metrics
 from heldout.evaluation.characteristics import Characteristics, Contrast, characteristic
-from heldout.evaluation.pooling import pool_metrics
+from heldout.evaluation.scoring import build_metrics
 from heldout.explain.explanation import Explanation, Importance, PartialDependence
 from heldout.models.learner import NetworkRun
 from heldout.report.evidence import Evidence
 from heldout.report.files import write_pages
 from heldout.report.runs import MemberRun
-from heldout.report.summary import summarise
 from heldout.report.sweep import sweep
 from heldout.storage.layout import SetFolder
 from heldout.storage.parquet import write_table
-from heldout.study.ledger import Count
 from tests.support.predictions import BINARY, column, labelled, side_by_side
 
 
@@ -108,8 +105,7 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
     splits = range(2 if is_left_out else config.split.count)
 
     def on_record(metrics):
-        count = Count(looks=looks, results=1)
-        return metrics if partition == "validation" else metrics.with_looks(count)
+        return metrics if partition == "validation" else metrics.with_looks(looks, results=1)
 
     results, selections, sweeps, by_split = [], [], [], []
     for split in splits:
@@ -141,20 +137,19 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
             sweeps.append(sweep(labels, ensemble.values[:, 0], chosen.threshold, split))
 
     audits = [audit_of(task, size, word, word if is_left_out else None) for _ in splits]
-    pooled = None
+    overall = results[0]
     if len(splits) > 1:
-        study = side_by_side(by_split, config.split.variation)
-        pooled = on_record(pool_metrics(study, config.evaluate.bootstrap))
+        together = side_by_side(by_split, config.split.variation)
+        overall = on_record(build_metrics(together, config.evaluate.bootstrap))
     return Evidence(
         config=config,
         task=task,
         samples=3 * size,
         unlabelled=0,
         columns={word: "categorical"},
-        summary=summarise(results, pooled, audits, config.split),
-        pooled=pooled,
+        overall=overall,
         splits=splits,
-        results=results,
+        by_split=results,
         audits=audits,
         selections=selections,
         runs={

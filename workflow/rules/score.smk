@@ -28,10 +28,10 @@ rule pool_metrics:
     """Give one score, with one interval, for the validation or test rows of all splits."""
     input:
         samples=layout.samples,
-        assignments=its(Inputs.assignments),
-        selections=its(Inputs.selections),
+        assignment=its(Inputs.assignments),
+        selection=its(Inputs.selections),
         members=its(Inputs.members),
-        ensembles=its(Inputs.scored_ensembles),
+        ensemble=its(Inputs.scored_ensembles),
         looks=its(Inputs.looks),
     output:
         metrics=layout.set().metrics,
@@ -50,7 +50,7 @@ rule pool_metrics:
     message:
         "Scoring the {wildcards.set} rows of all splits together"
     script:
-        "../../scripts/pool_metrics.py"
+        "../../scripts/build_metrics.py"
 
 
 rule pool_folds:

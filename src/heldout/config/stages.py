@@ -213,6 +213,8 @@ class Scoring(Settings):
     """Whether a numeric subgroup's bands are cut once, for all splits."""
     baseline_shares_the_threshold: bool = True
     """As in stored studies. Otherwise the baseline always guesses the commoner class."""
+    split: Split | None = None
+    """Only for the job that scores all splits together."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -231,13 +233,10 @@ class Scoring(Settings):
         )
 
 
-class Pooling(Settings):
-    scoring: Scoring
-    split: Split
-
+class Pooling(Scoring):
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        return cls(scoring=Scoring.for_job(config, job), split=_without_refit(config))
+        return super().for_job(config, job).model_copy(update={"split": _without_refit(config)})
 
 
 def _deciding(model: Model) -> dict[str, Any]:

@@ -27,9 +27,10 @@ _ROUNDING = 1e-10
 # With fewer samples of a class, DeLong's normal approximation rejects too often.
 _DELONG_CLASS = 20
 
+_FAR = 1000.0  # Times the 95% margin.
+
 _Test = tuple[Interval | None, float | None]
 """An interval, and the p-value that is under 0.05 exactly if it excludes 0."""
-_FAR = 1000.0  # Times the 95% margin.
 
 
 def pairs_to_compare(
@@ -50,7 +51,7 @@ def compare(
     """Compare two named predictors on the same samples, with an unadjusted p-value."""
     (a_name, first), (b_name, second) = a, b
     values = np.array([first.score.metrics[metric], second.score.metrics[metric]], float)
-    difference = None if np.isnan(values).any() else float(minus(*values))
+    difference = None if np.isnan(values).any() else float(_minus(*values))
     interval, method, p_value = None, None, None
     if difference is not None and (test := _delong(first, second, metric, labels, bootstrap)):
         is_kept = bootstrap.resamples or test.interval == NO_DIFFERENCE
@@ -91,7 +92,7 @@ def compare_with_members(
     def point(scored: Scored) -> Floats:
         return np.array(scored.score.metrics[metric], float)
 
-    difference, interval = float(minus(point(ensemble), mean(point))), None
+    difference, interval = float(_minus(point(ensemble), mean(point))), None
     if math.isnan(difference):
         return Comparison(a=a_name, b=b_name, metric=metric, difference=None)
     everyone = [ensemble, *chain(*members)]
@@ -115,7 +116,7 @@ def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Co
     """Add Holm's adjustment or, for data that the choices were made on, remove the p-values."""
     if not tested:
         return [c.model_copy(update={"p_value": None, "p_unadjusted": None}) for c in comparisons]
-    firsts = [first_alike(comparison, comparisons) for comparison in comparisons]
+    firsts = [_first_alike(comparison, comparisons) for comparison in comparisons]
     family = sorted(
         (c.p_unadjusted, position)
         for position, c in enumerate(comparisons)
@@ -130,7 +131,12 @@ def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Co
     ]
 
 
-def first_alike(comparison: Comparison, among: Sequence[Comparison]) -> int:
+def distinct(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Leave out those that repeat an earlier one, since the ensemble is just one of the models."""
+    return [its for at, its in enumerate(comparisons) if _first_alike(its, comparisons) == at]
+
+
+def _first_alike(comparison: Comparison, among: Sequence[Comparison]) -> int:
     """Return its position or, where the ensemble is just one model, that of the same test of it."""
     own = next(at for at, other in enumerate(among) if other is comparison)
     if comparison.a != "ensemble":
@@ -234,29 +240,29 @@ def _without_resampling(
 
 def _are_same(predictors: Sequence[Scored], metric: str) -> bool:
     first, *others = (scored.predictions for scored in predictors)
-    return all(are_alike(first, other, metric) for other in others)
+    return all(_are_alike(first, other, metric) for other in others)
 
 
-def are_alike(first: Predictions, second: Predictions, metric: str) -> bool:
+def _are_alike(first: Predictions, second: Predictions, metric: str) -> bool:
     """Say whether they predict the same or, for a metric of ranks, rank the samples the same."""
 
     def ranks(predictions: Predictions) -> np.ndarray:
         return np.array([np.unique(its, return_inverse=True)[1] for its in predictions.scores.T])
 
-    is_equal = not minus(first.values, second.values).any()
+    is_equal = not _minus(first.values, second.values).any()
     return is_equal or (metric in RANKED and np.array_equal(ranks(first), ranks(second)))
 
 
-def minus(first: Floats | float, second: Floats | float) -> Floats:
+def _minus(first: Floats | float, second: Floats | float) -> Floats:
     return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)
 
 
 def _paired(first: Floats, second: Floats, metric: str) -> Floats:
     """Return the difference per resample, NaN where it is undefined."""
     if metric not in ZERO_IF_EMPTY:
-        return minus(first, second)
+        return _minus(first, second)
     # A predictor that never says yes scores 0 against one that does, as in the point estimates.
-    differences = minus(np.nan_to_num(first), np.nan_to_num(second))
+    differences = _minus(np.nan_to_num(first), np.nan_to_num(second))
     return np.where(np.isnan(first) & np.isnan(second), np.nan, differences)
 
 
@@ -277,9 +283,9 @@ def compare_across(
     one, other = first.score.metrics[metric], second.score.metrics[metric]
     if one is None or other is None:
         return Comparison(a=a_name, b=b_name, metric=metric, difference=None)
-    difference, interval, p_value = _minus(one, other), None, None
+    difference, interval, p_value = float(_minus(one, other)), None, None
     pairs = zip(first.predictions, second.predictions, strict=True)
-    if difference == 0 and all(are_alike(*pair, metric) for pair in pairs):
+    if difference == 0 and all(_are_alike(*pair, metric) for pair in pairs):
         interval, p_value = NO_DIFFERENCE, 1.0
     elif (left := _estimate(first, second, metric)) and (right := _estimate(second, first, metric)):
         interval, p_value = _test(left, right, metric)
@@ -309,7 +315,7 @@ def _test(a: Estimate, b: Estimate, metric: str) -> tuple[Interval, float]:
     The margins lean away from the bounds, so the difference implies no impossible score.
     """
     shrinkage = _shrinkage(a, b, metric)
-    centres = _minus(a.value, b.value), _minus(a.pooled, b.pooled)
+    centres = float(_minus(a.value, b.value)), float(_minus(a.pooled, b.pooled))
 
     def interval(stretch: float) -> Interval:
         (a_low, a_high), (b_low, b_high) = a.around(a.value, stretch), b.around(b.value, stretch)
@@ -344,7 +350,3 @@ def _shrinkage(a: Estimate, b: Estimate, metric: str) -> float:
         if step:
             paired = max(paired, step if metric in DECIDED else step**3 / (step + variance) ** 2)
     return math.sqrt(paired / independent) if independent else 1.0
-
-
-def _minus(first: float, second: float) -> float:
-    return float(minus(first, second))

@@ -10,50 +10,26 @@ from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.predictions import Predictions
 from heldout.core.task import Task
 from heldout.ensemble.conformal import Conformal
-from heldout.evaluation.labelled import LabelledPredictions, LabelledSplits
+from heldout.evaluation.labelled import LabelledSet
+from heldout.evaluation.results import Coverage, Covered
 from heldout.metrics.bootstrap import Interval
 from heldout.metrics.wilson import EffectiveSize, share_interval
-from heldout.storage.records import Record
 
 
-class Covered(Record):
-    samples: int
-    """Each row counts once, however many splits score it."""
-    coverage: float
-    interval: tuple[float, float] | None = None
-    """None if intervals are off, or if all rows are of one group."""
-    size: float | None = None
-    """The mean width, or the mean number of classes. None if a range is unbounded."""
-    single: float | None = None
-    """The share of sets with one class."""
-    empty: float | None = None
-
-
-class Coverage(Record):
-    """With several targets, `overall` and `slices` take all of their labels together.
-
-    A subgroup, class or target without labelled rows is left out.
-    """
-
-    level: float
-    overall: Covered
-    slices: dict[str, dict[str, Covered]] = {}
-    classes: dict[str, Covered] = {}
-    """By the true class."""
-    targets: dict[str, "Coverage"] = {}
-
-
-def coverage_of(labelled: LabelledPredictions, resamples: int) -> Coverage | None:
-    rows = [np.arange(len(labelled.labels))]
-    survey = _Survey(labelled.dependence.codes, labelled.slices, bool(resamples))
-    return _measure([labelled], rows, survey)
-
-
-def coverage_across(study: LabelledSplits, resamples: int) -> Coverage | None:
+def coverage_of(labelled: LabelledSet, resamples: int) -> Coverage | None:
     """Take all splits' rows together, each with the regions of its own split."""
-    splits_differ = study.design.kind != "shuffled"
-    survey = _Survey(study.dependence.codes, study.slices, bool(resamples), splits_differ)
-    return _measure(study.splits, study.design.rows, survey)
+    conformal, labels = labelled.splits[0].conformal, labelled.labels
+    parts = [
+        trials
+        for at, split in enumerate(labelled.splits)
+        if split.conformal
+        for trials in _trials(split.conformal, labels[split.rows], split.ensemble, split.rows, at)
+    ]
+    if not (conformal and any(len(part.rows) for part in parts)):
+        return None
+    splits_differ = labelled.variation != "shuffled"
+    survey = _Survey(labelled.dependence.codes, labelled.slices, bool(resamples), splits_differ)
+    return survey.coverage(conformal.level, labelled.task, _Trials.join(parts))
 
 
 @dataclass(frozen=True)
@@ -86,7 +62,7 @@ class _Survey:
     units: Integers
     slices: Mapping[str, Mapping[str, Mask]]
     has_intervals: bool
-    splits_differ: bool = False
+    splits_differ: bool
     """Whether the splits are sites or periods, whose coverages differ by more than chance."""
 
     def coverage(self, level: float, task: Task, trials: _Trials) -> Coverage:
@@ -127,20 +103,6 @@ class _Survey:
         groupings = [self.units[trials.rows], *([trials.splits] if self.splits_differ else [])]
         ends = [end for each in groupings for end in share_interval(trials.hits, each, size) or ()]
         return (min(ends), max(ends)) if ends else None
-
-
-def _measure(
-    splits: Sequence[LabelledPredictions], rows: Sequence[Integers], survey: _Survey
-) -> Coverage | None:
-    parts = [
-        trials
-        for at, (split, its_rows) in enumerate(zip(splits, rows, strict=True))
-        if split.conformal
-        for trials in _trials(split.conformal, split.labels, split.ensemble, its_rows, at)
-    ]
-    if not (splits[0].conformal and any(len(part.rows) for part in parts)):
-        return None
-    return survey.coverage(splits[0].conformal.level, splits[0].ensemble.task, _Trials.join(parts))
 
 
 def _trials(

@@ -1,27 +1,42 @@
-"""What is scored, and which of its samples depend on each other and are resampled together."""
+"""What is scored: a set's labelled rows, and what each split's models predict for them."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from heldout.config.stages import Stopping
+from heldout.config.split import Split
+from heldout.config.stages import Scoring, Stopping
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.metric_names import DECIDED
 from heldout.core.predictions import Predictions
-from heldout.core.task import Threshold
+from heldout.core.samples import Samples, load_samples
+from heldout.core.task import Task, Threshold
 from heldout.ensemble.conformal import Conformal
+from heldout.ensemble.members import by_model, load_aligned, load_members
+from heldout.ensemble.pooling import best_on_average
+from heldout.ensemble.record import Choices
+from heldout.evaluation.results import SEVERAL_SPLITS
+from heldout.evaluation.subgroups import equal_parts, slices_of
 from heldout.metrics.across_splits import Design
 from heldout.metrics.bootstrap import FEW_UNITS
+from heldout.phrases import only_if
+from heldout.reading.names import ColumnFinder
+from heldout.splits.assignment import Assignment
 from heldout.splits.chronological import starts_of, time_ranks
 from heldout.splits.units import codes_of, count
+from heldout.storage.files import NamedFiles
 
 
 @dataclass(frozen=True)
 class Dependence:
+    """Which samples depend on each other, and so must be resampled together."""
+
     unit: Literal["sample", "group", "block"]
     codes: Integers
 
@@ -35,27 +50,34 @@ class Dependence:
         return cls("sample" if count(codes) == len(codes) else "group", codes)
 
 
-def equal_parts(values: np.ndarray, parts: int) -> Integers:
-    """Number at most `parts` consecutive ranges of about equal size. Equal values never part."""
-    _, ranks, rows = np.unique(values, return_inverse=True, return_counts=True)
-    middles = (rows.cumsum() - rows / 2) / len(values)
-    return np.unique((middles * parts).astype(np.intp), return_inverse=True)[1][ranks]
-
-
 @dataclass(frozen=True)
-class LabelledPredictions:
-    """Labels, and every predictor that is scored on them, all in the order of `ids`."""
+class SplitPredictions:
+    """What one split's models predict for the rows that it scores, and what it chose."""
 
-    partition: str | None
-    ids: pa.ChunkedArray
-    labels: Floats
-    dependence: Dependence
+    rows: Integers
+    """Positions in the set."""
     ensemble: Predictions
     members: Mapping[str, Mapping[str, Predictions]]
     """By model, then by seed."""
     baseline: Predictions
     threshold: Threshold
+    conformal: Conformal | None = None
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    """Every row that one of the splits scores, in the order of `ids`. There may be just one."""
+
+    partition: str | None
+    ids: pa.ChunkedArray
+    labels: Floats
+    dependence: Dependence
+    splits: Sequence[SplitPredictions]
     metric: str
+    variation: Literal["shuffled", "periods", "sites"] = "shuffled"
+    folds: int = 1
+    """How many splits in a row score no sample twice."""
+    scored_to_fitted: float = 1
     is_threshold_fitted: bool = False
     best_model: str | None = None
     reference: str | None = None
@@ -64,33 +86,37 @@ class LabelledPredictions:
     stopping: Mapping[str, Stopping] = field(default_factory=dict)
     slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
     notes: Sequence[str] = ()
-    conformal: Conformal | None = None
-    is_one_of_several: bool = False
-    """If so, the report draws all splits together, and this one needs no bands."""
+    is_drawn: bool = True
+    """One split among several is not, so it needs no bands and no curves of a reference."""
     baseline_shares_the_threshold: bool = False
 
     @property
-    def baseline_threshold(self) -> Threshold:
+    def task(self) -> Task:
+        return self.splits[0].ensemble.task
+
+    @property
+    def seeds(self) -> dict[str, list[str]]:
+        """Each model's, which are the same in all splits."""
+        return {model: list(seeds) for model, seeds in self.splits[0].members.items()}
+
+    @property
+    def design(self) -> Design:
+        numbers = range(len(self.splits))
+        rounds = [numbers[start : start + self.folds] for start in numbers[:: self.folds]]
+        rows = [split.rows for split in self.splits]
+        return Design(self.variation, rows, rounds, self.scored_to_fitted)
+
+    @property
+    def thresholds(self) -> list[Threshold]:
+        return [split.threshold for split in self.splits]
+
+    @property
+    def baseline_thresholds(self) -> list[Threshold]:
         """At one half, a constant probability is a guess of the commoner class."""
-        if self.baseline_shares_the_threshold or self.threshold is None:
-            return self.threshold
-        return dict.fromkeys(self.threshold, 0.5) if isinstance(self.threshold, dict) else 0.5
-
-    @property
-    def rival(self) -> str | None:
-        """The model whose curves stand beside the ensemble's."""
-        return (self.reference or self.best_model) if len(self.members) > 1 else None
-
-    @property
-    def subgroup_metrics(self) -> tuple[str, ...]:
-        task = self.ensemble.task
-        return tuple(dict.fromkeys([*task.metric_names, *task.terms.per_subgroup]))
-
-    @property
-    def in_the_ensemble(self) -> list[tuple[str, str]]:
-        """The model and the seed of each member that may be averaged."""
-        inside = (model for model in self.members if model not in self.outside)
-        return [(model, seed) for model in inside for seed in self.members[model]]
+        first = self.splits[0].threshold
+        if self.baseline_shares_the_threshold or first is None:
+            return self.thresholds
+        return [dict.fromkeys(first, 0.5) if isinstance(first, dict) else 0.5] * len(self.splits)
 
     @property
     def favours_the_ensemble(self) -> bool:
@@ -98,14 +124,95 @@ class LabelledPredictions:
         return self.is_threshold_fitted and self.metric in DECIDED
 
 
-@dataclass(frozen=True)
-class LabelledSplits:
-    """Several splits' predictions, and every row that one of them scores, in the order of `ids`."""
+def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
+    """Gather a set's stored files. Each input but the samples has its files split by split."""
+    columns, notes = _subgroup_columns(scoring, path := inputs("samples")[0])
+    samples = load_samples(path, list(columns.values()))
+    assignments = [Assignment.load(path, samples) for path in inputs("assignment")]
+    choices = [Choices.load(path) for path in inputs("selection")]
+    members = np.array(inputs("members")).reshape(len(assignments), -1).tolist()
 
-    splits: Sequence[LabelledPredictions]
-    design: Design
-    ids: pa.ChunkedArray
-    labels: Floats
-    dependence: Dependence
-    best_model: str | None
-    slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
+    partition = "validation" if scoring.partition == "validation" else "test"
+    masks = [assigned.rows(partition) for assigned in assignments]
+    is_scored = np.logical_or.reduce(masks)
+    scored, first = samples.where(is_scored), choices[0]
+
+    def predictions_of(
+        rows: Mask, chosen: Choices, ensemble: Path, its_members: list[Path]
+    ) -> SplitPredictions:
+        own = samples.where(rows)
+        return SplitPredictions(
+            rows=np.flatnonzero(rows[is_scored]),
+            ensemble=load_aligned(ensemble, own),
+            members=by_model(load_members(its_members, own)),
+            baseline=chosen.baseline_for(own.schema.task, len(own)),
+            threshold=chosen.threshold,
+            conformal=chosen.conformal,
+        )
+
+    by_split = zip(masks, choices, inputs("ensemble"), members, strict=True)
+    split, is_test = scoring.split or Split(), partition == "test"
+    shares_rows = scoring.splits_share_rows and scoring.partition != "external"
+    return LabelledSet(
+        partition=scoring.partition,
+        ids=scored.ids,
+        labels=scored.labels,
+        dependence=Dependence.of(_groups(assignments, masks), scored.times),
+        splits=[predictions_of(*its) for its in by_split],
+        metric=first.metric,
+        variation=split.variation if is_test else "shuffled",
+        folds=len(masks) // split.repeats if is_test and split.has_folds else 1,
+        scored_to_fitted=_scored_to_fitted(assignments, partition, split.inner_folds),
+        is_threshold_fitted=first.is_threshold_fitted,
+        best_model=best_on_average(choices),
+        reference=scoring.evaluate.reference,
+        outside=first.outside,
+        stopping={} if scoring.split else _stopping(scoring, first),
+        slices=_subgroups(scoring, samples, columns, is_scored),
+        notes=[*notes, *only_if(shares_rows, [SEVERAL_SPLITS])],
+        is_drawn=bool(scoring.split) or not shares_rows,
+        baseline_shares_the_threshold=scoring.baseline_shares_the_threshold,
+    )
+
+
+def _groups(assignments: Sequence[Assignment], masks: Sequence[Mask]) -> pa.ChunkedArray:
+    """A supplied split may name a row's group differently, so the split that scores it decides."""
+    rows = np.flatnonzero(np.logical_or.reduce(masks))
+    names = pa.concat_arrays([assigned.groups.combine_chunks() for assigned in assignments])
+    return pa.chunked_array([names.take(np.argmax(masks, 0)[rows] * len(masks[0]) + rows)])
+
+
+def _scored_to_fitted(
+    assignments: Sequence[Assignment], partition: str, inner_folds: int | None
+) -> float:
+    if partition == "validation" and inner_folds:  # A fit on the other folds predicted each row.
+        return 1 / (inner_folds - 1)
+    scored = [assigned.rows(partition) for assigned in assignments]
+    fitted = [a.rows("train") | (a.rows("validation") & (partition == "test")) for a in assignments]
+    return int(np.sum(scored)) / max(1, int(np.sum(fitted)))
+
+
+def _stopping(scoring: Scoring, choices: Choices) -> dict[str, Stopping]:
+    """Return each network's rule. With a grid it is the winner's, and so one split's own."""
+    rules = {model: scoring.stopping.get(choices.winner_of(model)) for model in choices.scores}
+    return {model: rule for model, rule in rules.items() if rule}
+
+
+def _subgroup_columns(scoring: Scoring, samples: Path) -> tuple[dict[str, str], list[str]]:
+    """Return the table's name for each, and a note on each that an external set lacks."""
+    finder = ColumnFinder(pq.read_schema(samples).names, "the data")
+    wanted, is_external = scoring.evaluate.slices, scoring.partition == "external"
+    absent = [name for name in wanted if is_external and not finder.matches(name)]
+    columns = {name: finder.find(name, "evaluate.slices") for name in wanted if name not in absent}
+    return columns, [f"This set has no column {n!r}, so it has no such subgroups." for n in absent]
+
+
+def _subgroups(
+    scoring: Scoring, samples: Samples, columns: Mapping[str, str], rows: Mask
+) -> dict[str, dict[str, Mask]]:
+    is_cut = np.ones(len(rows), bool) if scoring.bands_from_all_rows else rows
+    table, kept, found = samples.where(is_cut).table, rows[is_cut], {}
+    for name, column in columns.items():
+        slices = slices_of(table, column, scoring.dialect, scoring.codes)
+        found[name] = {value: its[kept] for value, its in slices.items() if its[kept].any()}
+    return found

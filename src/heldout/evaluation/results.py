@@ -1,16 +1,14 @@
-"""metrics.json."""
+"""metrics.json: all that is known of how well a set of rows is predicted."""
 
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from heldout.config.stages import Stopping
 from heldout.core.task import TaskKind, Threshold, task_for
-from heldout.evaluation.coverage import Coverage
 from heldout.metrics.curves import Curve
 from heldout.metrics.scores import Score
 from heldout.storage.files import write_json
 from heldout.storage.records import Provenance, Record, Stored
-from heldout.study.ledger import Count
 
 DEFINITIONS = 2
 """Of the metrics. A file that doesn't say has the first, which were wrong for tied times."""
@@ -77,6 +75,33 @@ class Reference(Record):
     curves: dict[str, Any]
 
 
+class Covered(Record):
+    samples: int
+    """Each row counts once, however many splits score it."""
+    coverage: float
+    interval: tuple[float, float] | None = None
+    """None if intervals are off, or if all rows are of one group."""
+    size: float | None = None
+    """The mean width, or the mean number of classes. None if a range is unbounded."""
+    single: float | None = None
+    """The share of sets with one class."""
+    empty: float | None = None
+
+
+class Coverage(Record):
+    """With several targets, `overall` and `slices` take all of their labels together.
+
+    A subgroup, class or target without labelled rows is left out.
+    """
+
+    level: float
+    overall: Covered
+    slices: dict[str, dict[str, Covered]] = {}
+    classes: dict[str, Covered] = {}
+    """By the true class."""
+    targets: dict[str, "Coverage"] = {}
+
+
 class Uncertainty(Record):
     level: float
     resamples: int
@@ -86,23 +111,35 @@ class Uncertainty(Record):
 
 
 class Metrics(Stored):
+    """Of a set's rows, in any number of splits. Each score is their mean, and counts are summed."""
+
     partition: str | None
     task: TaskKind
     classes: tuple[str, ...]
     positive: str | None
     samples: int
+    """Each row counts once."""
+    splits: int = 1
+    times_scored: int | None = 1
+    """How many splits score each row, if that is the same for all rows."""
     threshold: Threshold
+    """None also if the splits' thresholds differ."""
     metric: str
     best_model: str | None
     """The model that was best on validation data."""
     ensemble: Score
+    """The headline. Every report, table and model card takes it from here."""
     equal_weight: Score
     baseline: Score
     models: dict[str, ModelScores]
+    calibration: Score | None = None
+    """Of several splits: from all rows of a repeat together, since single folds are too small."""
+    new_site: dict[str, tuple[float, float]] = {}
+    """Under `leave_out`: each metric's 95% prediction interval for the ensemble at another site."""
     uncertainty: Uncertainty
     comparisons: list[Comparison]
     gains: list[Comparison] = []
-    """What averaging gained, with intervals and no tests. A stored file may lack it."""
+    """What averaging gained, with intervals and no tests. Only one split has them."""
     slices: dict[str, dict[str, Slice]]
     curves: dict[str, Any]
     bands: dict[str, Curve] = {}
@@ -128,22 +165,23 @@ class Metrics(Stored):
 
     def shown_score(self, metric: str) -> Score:
         """Return the ensemble's score that a report takes this metric from."""
-        return self.ensemble
+        together = self.calibration
+        return together if together and metric in together.metrics else self.ensemble
 
-    def with_looks(self, count: Count) -> Self:
+    def with_looks(self, looks: int, results: int, is_first_result_lost: bool = False) -> Self:
         """Add the ledger's count of the looks at these rows, this one included."""
-        looks, notes = count.looks, list(self.notes)
-        if count.is_first_result_lost:
+        notes = list(self.notes)
+        if is_first_result_lost:
             notes.insert(
                 0,
                 "An earlier release opened these rows with the same settings, and its predictions "
                 "are no longer on disk. Whether this result equals that one could not be checked.",
             )
-        if count.results > 1:
+        if results > 1:
             notes.insert(
                 0,
                 "These rows were scored again with another result, though the data, settings and "
-                f"your code were the same: the ledger has {count.results} results for them. "
+                f"your code were the same: the ledger has {results} results for them. "
                 "A new version of a library, another device or a model that ignores its seed can "
                 "do that. Report it, and don't choose among the results.",
             )
@@ -156,7 +194,7 @@ class Metrics(Stored):
         return self.model_copy(
             update={
                 "looks": looks,
-                "results": count.results,
+                "results": results,
                 "independent": looks == 1,
                 "notes": notes,
             }
@@ -166,22 +204,3 @@ class Metrics(Stored):
         content = self.model_dump(mode="json", exclude_unset=True)
         rule = {"decision_rule": task_for(self.task).decision_rule, "definitions": DEFINITIONS}
         write_json(path, {**content, "provenance": {**provenance, **rule}})
-
-
-class PooledMetrics(Metrics):
-    """Of several splits. Each score is their mean, and `samples` counts each row once.
-
-    `threshold` is None if the splits' thresholds differ. Confusion counts are summed.
-    """
-
-    splits: int
-    times_scored: int | None
-    """How many splits score each row, if that is the same for all rows."""
-    calibration: Score | None
-    """Calibration metrics from all rows of a repeat together. Single folds are too small."""
-    new_site: dict[str, tuple[float, float]]
-    """Under `leave_out`: each metric's 95% prediction interval for the ensemble at another site."""
-
-    def shown_score(self, metric: str) -> Score:
-        together = self.calibration
-        return together if together and metric in together.metrics else self.ensemble

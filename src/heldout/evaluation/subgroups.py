@@ -8,10 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
-from heldout.core.arrays import Mask
+from heldout.core.arrays import Integers, Mask
 from heldout.core.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods_of
 from heldout.errors import HeldoutError
-from heldout.evaluation.labelled import equal_parts
 from heldout.reading.columns import ColumnReader, type_of
 from heldout.reading.names import ColumnFinder
 from heldout.reading.tables import Cells
@@ -59,6 +58,13 @@ def _quartiles(column: pa.ChunkedArray) -> dict[str, Mask]:
     ends = [end(values[rows[is_known]]) for rows in parts for end in (np.min, np.max)]
     names = _shortened(list(map(float, ends))) if kind == "numeric" else list(map(str, ends))
     return {f"{names[2 * at]} to {names[2 * at + 1]}": rows for at, rows in enumerate(parts)}
+
+
+def equal_parts(values: np.ndarray, parts: int) -> Integers:
+    """Number at most `parts` consecutive ranges of about equal size. Equal values never part."""
+    _, ranks, rows = np.unique(values, return_inverse=True, return_counts=True)
+    middles = (rows.cumsum() - rows / 2) / len(values)
+    return np.unique((middles * parts).astype(np.intp), return_inverse=True)[1][ranks]
 
 
 def _shortened(numbers: list[float]) -> list[str]:

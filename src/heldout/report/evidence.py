@@ -11,16 +11,14 @@ from heldout.config.study import Config
 from heldout.core.task import Task, Terms
 from heldout.ensemble.record import Selection
 from heldout.evaluation.characteristics import Characteristics
-from heldout.evaluation.results import Metrics, PooledMetrics
+from heldout.evaluation.results import Metrics
 from heldout.explain.explanation import Explanation
 from heldout.metrics.scores import Score
 from heldout.models.glm.fitted import StoredGlm
 from heldout.phrases import only_if
 from heldout.reading.names import chosen_columns
 from heldout.reading.study_record import StudyRecord
-from heldout.report.runs import MemberRun, load_runs
-from heldout.report.spreadsheets import load_glms
-from heldout.report.summary import Summary, summarise
+from heldout.report.runs import MemberRun, load_glms, load_runs
 from heldout.report.sweep import Sweep, validation_sweeps
 from heldout.report.unnamed import with_unnamed_split, with_unnamed_subgroups
 from heldout.storage.files import NamedFiles, read_json
@@ -48,11 +46,10 @@ class Evidence:
     unlabelled: int
     columns: Mapping[str, str]
     """The type of each column that a model may learn from."""
-    summary: Summary
-    results: Sequence[Metrics]
-    """One per split. An external set has one, for the refit or the mean of all splits."""
-    pooled: PooledMetrics | None
-    """With several `results`, all of them together."""
+    overall: Metrics
+    """The set's scores, over all of its splits."""
+    by_split: Sequence[Metrics]
+    """An external set has one, for the refit or the mean of all splits."""
     splits: Sequence[SplitKey]
     """Those that `audits` and `selections` are of."""
     audits: Sequence[Audit]
@@ -113,12 +110,8 @@ class Evidence:
         return [self.subject] == self.config.in_the_ensemble
 
     @property
-    def overall(self) -> Metrics:
-        return self.pooled or self.results[0]
-
-    @property
     def metric(self) -> str:
-        return self.summary.metric
+        return self.overall.metric
 
     @property
     def terms(self) -> Terms:
@@ -126,12 +119,7 @@ class Evidence:
 
     @property
     def is_validation(self) -> bool:
-        return self.summary.partition == "validation"
-
-    @property
-    def is_across_splits(self) -> bool:
-        """Whether each score is a mean over splits."""
-        return self.pooled is not None
+        return self.overall.partition == "validation"
 
     @property
     def is_of_the_refit(self) -> bool:
@@ -140,7 +128,7 @@ class Evidence:
     @property
     def times_scored(self) -> int:
         """What summed counts are divided by, so that each row counts once."""
-        return (self.pooled and self.pooled.times_scored) or 1
+        return self.overall.times_scored or 1
 
     @property
     def ensemble(self) -> Score:
@@ -171,12 +159,6 @@ class Evidence:
             for split, audit in zip(self.splits, self.audits, strict=True)
         ]
 
-    @property
-    def rows_name(self) -> str:
-        if self.external:
-            return f"external set {self.external}"
-        return f"{self.summary.partition} set" + only_if(self.is_across_splits, "s")
-
 
 def load_evidence(
     inputs: NamedFiles,
@@ -187,18 +169,14 @@ def load_evidence(
     """`hashes` are those of the `SOURCES`."""
     study = StudyRecord.load(inputs("study")[0])
     config = study.config
-    results = [with_unnamed_subgroups(Metrics.load(path)) for path in inputs("metrics")]
+    by_split = [with_unnamed_subgroups(Metrics.load(path)) for path in inputs("metrics")]
+    pooled = (with_unnamed_subgroups(Metrics.load(path)) for path in inputs("pooled_metrics"))
     audits = [with_unnamed_split(Audit.load(path), config.split) for path in inputs("audits")]
-    external_audits = [Audit.load(path) for path in inputs("external_audit")]
     selections = [Selection.load(path) for path in inputs("selections")]
-    pooled = next(
-        map(with_unnamed_subgroups, map(PooledMetrics.load, inputs("pooled_metrics"))), None
-    )
     splits: Sequence[SplitKey] = [REFIT] if external and config.split.refit else range(len(audits))
-    kind = PooledMetrics if config.split.is_several else Metrics
     sweeps: list[Sweep] = []
     for samples in inputs("samples"):
-        found = validation_sweeps(samples, inputs("assignments"), inputs("ensembles"), results)
+        found = validation_sweeps(samples, inputs("assignments"), inputs("ensembles"), by_split)
         sweeps += islice(found, MAX_SWEEPS)
     return Evidence(
         config=config,
@@ -206,9 +184,8 @@ def load_evidence(
         samples=study.samples,
         unlabelled=study.unlabelled,
         columns=study.columns,
-        summary=summarise(results, pooled, external_audits or audits, config.split),
-        results=results,
-        pooled=pooled,
+        overall=next(pooled, by_split[0]),  # One split's scores are those of all.
+        by_split=by_split,
         splits=splits,
         audits=audits,
         selections=selections,
@@ -218,9 +195,9 @@ def load_evidence(
         versions=_versions([*inputs("runs"), *inputs("selections"), *inputs("metrics")]),
         external=external,
         warnings=warnings,
-        external_audit=next(iter(external_audits), None),
+        external_audit=next(map(Audit.load, inputs("external_audit")), None),
         characteristics=next(map(Characteristics.load, inputs("characteristics")), None),
-        internal=next(map(kind.load, inputs("internal")), None),
+        internal=next(map(Metrics.load, inputs("internal")), None),
         explanation=next(map(Explanation.load, inputs("explanation")), None),
         glms=load_glms(inputs),
         refit=next(map(Selection.load, inputs("refit")), None),

@@ -8,6 +8,7 @@ from heldout.report.latex import write_latex
 from heldout.report.outline import outline
 from heldout.report.page import write_page
 from heldout.report.spreadsheets import write_cases, write_csv
+from heldout.report.summary import summarise
 from heldout.report.text import write_text
 from heldout.report.word import write_word
 from heldout.storage.layout import SetFolder
@@ -17,8 +18,9 @@ log = logging.getLogger(__name__)
 
 
 def write_tables(folder: SetFolder, evidence: Evidence, provenance: Provenance) -> None:
-    evidence.summary.save(folder.summary, provenance)
-    write_csv(folder.table, evidence.summary)
+    summary = summarise(evidence)
+    summary.save(folder.summary, provenance)
+    write_csv(folder.table, summary)
     write_text(folder.text, evidence)
     write_latex(folder.latex, evidence)
     overall, task = evidence.overall, evidence.task

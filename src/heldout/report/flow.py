@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from heldout.audit.record import Audit, Partition
 from heldout.phrases import counted, only_if
+from heldout.report.design import design, refit_rows
 from heldout.report.evidence import Evidence
-from heldout.report.sections.design import design, refit_rows
 from heldout.report.wording import capital, span
 
 _LEFT_OUT = {"unlabelled_rows": "no outcome", "invalid_smiles": "no valid SMILES"}

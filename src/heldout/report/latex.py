@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from heldout.phrases import only_if
+from heldout.report.design import words
 from heldout.report.evidence import Evidence
 from heldout.report.models import model_rows, other_metrics
 from heldout.report.sections.answer import scored_rows
 from heldout.report.sections.trust import use_of_the_rows
-from heldout.report.tables import uncertainty_note
 from heldout.report.wording import capital, direction, metric_title
 from heldout.storage.files import replacing
 
@@ -60,7 +60,7 @@ def as_latex(evidence: Evidence) -> str:
         f"{capital(scored_rows(evidence))}.",
         f"{metric_title(evidence.metric)}: {direction(evidence.metric)}.",
         only_if(evidence.task.targets, averaged),
-        uncertainty_note(evidence),
+        words(evidence).values,
         use_of_the_rows(evidence).sentence,
     ]
     lines = [

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from heldout.evaluation.results import Metrics
 from heldout.metrics.scores import Score, spread
 from heldout.report.evidence import Evidence
 from heldout.report.wording import Estimate, apart_from_zero, estimate, number
@@ -20,14 +21,8 @@ class ModelRow:
     members: Sequence["ModelRow"] = ()
     """Of a model with several seeds."""
     seed_mean: float | None = None
-    seed_sd: float | None = None
-
-    @property
-    def seeds(self) -> str:
-        if self.seed_mean is None or self.seed_sd is None:
-            return ""
-        like = self.headline.like
-        return f"{number(self.seed_mean, like)} ± {apart_from_zero(self.seed_sd, like)}"
+    seeds: str = ""
+    """Their mean and sd."""
 
 
 def other_metrics(evidence: Evidence) -> list[str]:
@@ -50,7 +45,6 @@ def model_rows(evidence: Evidence) -> Iterator[ModelRow]:
     if len(evidence.config.in_the_ensemble) > 1 and not is_equal:
         yield ModelRow("Equal weights", "equal_weight", *measured(overall.equal_weight))
     for name, model in overall.models.items():
-        by_split = [metrics.models[name] for metrics in evidence.results]
         seeds = model.members if len(model.members) > 1 else {}
         yield ModelRow(
             name,
@@ -62,6 +56,15 @@ def model_rows(evidence: Evidence) -> Iterator[ModelRow]:
                 for seed, score in seeds.items()
             ],
             seed_mean=model.mean[metric] if seeds else None,
-            seed_sd=spread([its.sd[metric] for its in by_split])[0],
+            seeds=over_seeds(overall, evidence.by_split, name, likes[metric]),
         )
     yield ModelRow("Baseline", "baseline", *measured(overall.baseline))
+
+
+def over_seeds(
+    overall: Metrics, by_split: Sequence[Metrics], model: str, like: float | None
+) -> str:
+    """Write the mean and sd of a model's members. The sd is taken within each split."""
+    mean = overall.models[model].mean[overall.metric]
+    sd, _ = spread([its.models[model].sd[overall.metric] for its in by_split])
+    return "" if sd is None else f"{number(mean, like)} ± {apart_from_zero(sd, like)}"

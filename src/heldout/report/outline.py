@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from heldout.evaluation.results import SEVERAL_SPLITS
 from heldout.phrases import only_if
+from heldout.report.design import words
 from heldout.report.evidence import Evidence
 from heldout.report.figures.gallery import Gallery
 from heldout.report.parts import Cautions, Part, Section, Slider, Text, figures, section
@@ -50,8 +50,7 @@ def outline(evidence: Evidence, gallery: Gallery) -> list[Section]:
 
 
 def _trust(evidence: Evidence, gallery: Gallery) -> Section | None:
-    use = use_of_the_rows(evidence).sentence
-    use += only_if(evidence.is_across_splits, f" {SEVERAL_SPLITS}")
+    use = f"{use_of_the_rows(evidence).sentence} {words(evidence).caveat}".strip()
     findings = other_findings(evidence)
     warnings = [*cautions(evidence), *findings, *filter(None, [gallery.warning])]
     more = only_if(

@@ -1,4 +1,4 @@
-"""Each network's members, with their learning curves."""
+"""What a report reads under runs/: the networks' learning curves, and the glms' coefficients."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,12 @@ from pathlib import Path
 
 from heldout.config.study import Config
 from heldout.config.train import Train
+from heldout.ensemble.grid import Grid
 from heldout.ensemble.record import Selection
+from heldout.models.glm.fitted import StoredGlm
 from heldout.models.learner import NetworkRun, as_learner
-from heldout.storage.layout import Layout, SplitKey
+from heldout.storage.files import NamedFiles
+from heldout.storage.layout import Layout, MemberFolder, SplitKey
 from heldout.storage.parquet import read_table
 
 
@@ -48,3 +51,15 @@ def load_runs(
                         yield MemberRun(split, seed, train, ending, history)
 
     return {model: runs for model in config.models if (runs := list(runs_of(model)))}
+
+
+def load_glms(inputs: NamedFiles) -> dict[str, StoredGlm]:
+    """Return each glm's fit on all training rows. Of a grid, it is the winner's."""
+    grids = map(Grid.load, inputs("grids"))
+    losers = {name for grid in grids for name in grid.candidates.keys() - {grid.winner}}
+    names = {path: MemberFolder(path.parent).model for path in inputs("weights")}
+    return {
+        name.partition("/")[0]: StoredGlm.load(path)
+        for path, name in names.items()
+        if name not in losers
+    }

@@ -7,14 +7,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from heldout.core.task import Task
-from heldout.ensemble.grid import Grid
 from heldout.evaluation.results import Case
 from heldout.explain.explanation import Explanation, Importance
 from heldout.models.glm.fitted import Coefficient, StoredGlm
 from heldout.phrases import only_if
 from heldout.report.summary import Summary
-from heldout.storage.files import NamedFiles, replacing
-from heldout.storage.layout import MemberFolder
+from heldout.storage.files import replacing
 
 _ESTIMATES = ("estimate", "low", "high")
 _RATIOS = ("ratio", "ratio_low", "ratio_high")
@@ -67,18 +65,6 @@ def write_importance(path: Path, explanation: Explanation) -> None:
         writer.writeheader()
         for row in explanation.importance:
             writer.writerow(row.model_dump() | {"column": defused(row.column)})
-
-
-def load_glms(inputs: NamedFiles) -> dict[str, StoredGlm]:
-    """Return each glm's fit on all training rows. Of a grid, it is the winner's."""
-    grids = map(Grid.load, inputs("grids"))
-    losers = {name for grid in grids for name in grid.candidates.keys() - {grid.winner}}
-    names = {path: MemberFolder(path.parent).model for path in inputs("weights")}
-    return {
-        name.partition("/")[0]: StoredGlm.load(path)
-        for path, name in names.items()
-        if name not in losers
-    }
 
 
 def write_coefficients(path: Path, models: Mapping[str, StoredGlm]) -> None:

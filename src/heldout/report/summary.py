@@ -1,18 +1,14 @@
-"""summary.json: each split's scores, their mean and spread, and comparisons across splits."""
+"""summary.json: a set's scores as a table, split by split and over all splits."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from heldout.audit.record import Audit
-from heldout.config.split import Split
 from heldout.core.task import Threshold
-from heldout.evaluation.comparisons import first_alike
-from heldout.evaluation.results import Comparison, Metrics, PooledMetrics
+from heldout.evaluation.results import Comparison, Metrics
 from heldout.metrics.scores import Score, spread
-from heldout.phrases import only_if
+from heldout.report.evidence import Evidence
 from heldout.storage.records import Record, Stored
 
-FROM_AUDIT = "Audit: "
 PredictorKind = Literal["ensemble", "equal_weight", "baseline", "model", "member", "mean", "sd"]
 
 
@@ -36,6 +32,8 @@ class SplitFacts(Record):
 
 
 class Summary(Stored):
+    """Written for users. heldout itself reads `Metrics`."""
+
     partition: str | None
     metric: str
     best_model: str | None
@@ -47,43 +45,19 @@ class Summary(Stored):
     notes: list[str]
     looks: int | None
     independent: bool | None
-    results: int | None = None
-    samples: int | None = None
+    results: int | None
+    samples: int
     """The rows that are scored, each counted once."""
-    new_site: dict[str, tuple[float, float]] = {}
+    new_site: dict[str, tuple[float, float]]
     """Under `leave_out`: the prediction intervals of the ensemble's metrics at another site."""
 
-    @property
-    def distinct_comparisons(self) -> list[Comparison]:
-        every = self.comparisons
-        return [each for at, each in enumerate(every) if first_alike(each, every) == at]
 
-    def row(
-        self, split: int | str, predictor: PredictorKind, model: str | None = None
-    ) -> SummaryRow:
-        wanted = split, predictor, model
-        return next(row for row in self.rows if (row.split, row.predictor, row.model) == wanted)
-
-
-def summarise_one(metrics: Metrics) -> Summary:
-    facts = SplitFacts(samples=metrics.samples, held_out=None, threshold=metrics.threshold)
-    shared = {"partition", "metric", "best_model", "comparisons", "notes", "looks", "independent"}
-    return Summary(
-        **{name: getattr(metrics, name) for name in shared},
-        splits=[facts],
-        samples=metrics.samples,
-        rows=list(_rows(0, metrics)),
-        pooled_confusion=None,
-    )
-
-
-def summarise(
-    results: Sequence[Metrics], pooled: PooledMetrics | None, audits: Sequence[Audit], split: Split
-) -> Summary:
-    overall = pooled or results[0]
-    by_split = [list(_rows(number, metrics)) for number, metrics in enumerate(results)]
-    rows = [row for its_rows in by_split for row in its_rows]
-    rows += _across_splits(by_split, pooled) if pooled else []
+def summarise(evidence: Evidence) -> Summary:
+    overall, split = evidence.overall, evidence.config.split
+    audits = [evidence.external_audit] if evidence.external_audit else evidence.audits
+    by_split = [list(rows_of(its, number)) for number, its in enumerate(evidence.by_split)]
+    rows = [row for its in by_split for row in its]
+    rows += _over_splits(overall, by_split) if overall.splits > 1 else []
     is_tiled = split.has_folds and split.repeats == 1 and overall.partition == "test"
     return Summary(
         partition=overall.partition,
@@ -91,23 +65,27 @@ def summarise(
         best_model=overall.best_model,
         samples=overall.samples,
         splits=[
-            SplitFacts(
-                samples=metrics.samples, held_out=audit.held_out, threshold=metrics.threshold
-            )
-            for metrics, audit in zip(results, audits, strict=True)
+            SplitFacts(samples=its.samples, held_out=audit.held_out, threshold=its.threshold)
+            for its, audit in zip(evidence.by_split, audits, strict=True)
         ],
         rows=rows,
         comparisons=overall.comparisons,
-        new_site=pooled.new_site if pooled else {},
+        new_site=overall.new_site,
         pooled_confusion=_confusion(overall.ensemble) if is_tiled else None,
-        notes=overall.notes + only_if(overall.partition == "external", _warnings(audits[0])),
+        notes=notes_of(evidence),
         looks=overall.looks,
         independent=overall.independent,
         results=overall.results,
     )
 
 
-def _rows(split: int, metrics: Metrics) -> Iterator[SummaryRow]:
+def notes_of(evidence: Evidence) -> list[str]:
+    """Add what the audit of an external set found, which a page shows among its checks."""
+    findings = evidence.external_audit.findings if evidence.external_audit else []
+    return [*evidence.overall.notes, *(f"Audit: {finding.message}" for finding in findings)]
+
+
+def rows_of(metrics: Metrics, split: int | Literal["mean"]) -> Iterator[SummaryRow]:
     def scored(predictor: PredictorKind, score: Score, **names: Any) -> SummaryRow:
         values = {"metrics": score.metrics, "intervals": score.intervals}
         return SummaryRow(split=split, predictor=predictor, **names, **values)
@@ -125,25 +103,18 @@ def _rows(split: int, metrics: Metrics) -> Iterator[SummaryRow]:
     yield scored("baseline", metrics.baseline)
 
 
-def _across_splits(
-    by_split: Sequence[Sequence[SummaryRow]], pooled: PooledMetrics
-) -> Iterator[SummaryRow]:
-    for position, statistic in enumerate(("mean", "sd")):
-        for together, *rows in zip(_rows(0, pooled), *by_split, strict=True):
-            values = {
-                name: spread([row.metrics[name] for row in rows])[position]
-                for name in together.metrics
-            }
-            intervals = together.intervals if statistic == "mean" else {}
-            yield together.model_copy(
-                update={"split": statistic, "metrics": values, "intervals": intervals}
-            )
+def _over_splits(overall: Metrics, by_split: Sequence[Sequence[SummaryRow]]) -> list[SummaryRow]:
+    """A score is the set's own. The seeds' mean and sd are taken within each split."""
+    means, sds = [], []
+    for row, *rows in zip(rows_of(overall, "mean"), *by_split, strict=True):
+        spreads = {name: spread([its.metrics[name] for its in rows]) for name in row.metrics}
+        mean, sd = ({name: its[at] for name, its in spreads.items()} for at in (0, 1))
+        is_of_seeds = row.predictor in ("mean", "sd")
+        means.append(row.model_copy(update={"metrics": mean}) if is_of_seeds else row)
+        sds.append(row.model_copy(update={"split": "sd", "metrics": sd, "intervals": {}}))
+    return means + sds
 
 
 def _confusion(score: Score) -> dict[str, Any] | None:
     by_target = {name: its.confusion for name, its in (score.targets or {}).items()}
     return {"targets": by_target} if any(by_target.values()) else score.confusion
-
-
-def _warnings(audit: Audit) -> list[str]:
-    return [f"{FROM_AUDIT}{finding.message}" for finding in audit.findings]

@@ -1,14 +1,12 @@
 """Stored results as a report gets them: no split or subgroup bears a person's ID."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from heldout.audit.record import Audit
 from heldout.config.split import Split
 from heldout.core.disclosure import FEWEST_ROWS, OTHER
 from heldout.evaluation.results import Metrics
 from heldout.reading.names import names_a_person, unit_ids
-
-AnyMetrics = TypeVar("AnyMetrics", bound=Metrics)
 
 
 def with_unnamed_split(audit: Audit, split: Split) -> Audit:
@@ -19,7 +17,7 @@ def with_unnamed_split(audit: Audit, split: Split) -> Audit:
     return audit.model_copy(update={"held_out": None}) if is_private else audit
 
 
-def with_unnamed_subgroups(metrics: AnyMetrics) -> AnyMetrics:
+def with_unnamed_subgroups(metrics: Metrics) -> Metrics:
     """Number the subgroups that are people, in the order in which metrics.json has them."""
     numbers = {
         (column, value): f"unnamed {number}"

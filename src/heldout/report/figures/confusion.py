@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
 from heldout.figures.canvas import BLUE, INK, WIDTH, Canvas, Drawing, label, width_of
+from heldout.report.design import count_text, words
 from heldout.report.evidence import Evidence
-from heldout.report.tables import count_text, counting_note
 from heldout.report.wording import threshold_text
 
 _MAX_NAMED = 20
@@ -18,7 +18,7 @@ def confusion(evidence: Evidence) -> Drawing:
         counts.get("matrix") or [[counts["tn"], counts["fp"]], [counts["fn"], counts["tp"]]]
     )
     shares = matrix / matrix.sum(axis=1, keepdims=True).clip(min=1)
-    caption = f"Shade is the share of the true class, from 0 to 1. {counting_note(evidence)}"
+    caption = f"Shade is the share of the true class, from 0 to 1. {words(evidence).counts}"
     if evidence.task.has_threshold:
         threshold = evidence.overall.threshold
         frozen = threshold_text(threshold) if isinstance(threshold, float) else "each split's own"

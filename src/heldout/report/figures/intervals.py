@@ -13,12 +13,12 @@ from heldout.core.metric_names import metric_name
 from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, WIDTH, Canvas, Drawing, label, width_of
 from heldout.models.glm.terms import INTERCEPT
 from heldout.phrases import only_if
+from heldout.report.design import listed_splits
 from heldout.report.evidence import Evidence
 from heldout.report.models import model_rows
 from heldout.report.sections.drivers import importances
 from heldout.report.sections.equations import MOST_TERMS
 from heldout.report.spreadsheets import ratios_of
-from heldout.report.tables import lists_splits
 from heldout.report.wording import (
     IN_TARGET_UNITS,
     Estimate,
@@ -58,10 +58,10 @@ def comparisons(evidence: Evidence) -> Iterator[Drawing]:
         caption += f" The baseline, at {lines.pop().estimate.text}, is off the scale."
     yield _draw("models", "Models compared", caption, lines, _axis(evidence.metric))
 
-    if evidence.is_across_splits and lists_splits(evidence):
+    if splits := listed_splits(evidence):
         lines = [
             _Line(name, estimate(metrics.ensemble, evidence.metric), BLUE)
-            for name, metrics in zip(evidence.split_names, evidence.results, strict=True)
+            for name, metrics in splits.items()
         ]
         caption = f"The score of {evidence.subject} in each split."
         yield _draw("splits", "Splits", caption, lines, _axis(evidence.metric))

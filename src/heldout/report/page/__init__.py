@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
+from heldout.report.design import words
 from heldout.report.evidence import MAX_SWEEPS, Evidence
 from heldout.report.parts import Section
 from heldout.report.sections.answer import headline, main_sentence, make_up, what_it_holds_for
@@ -39,6 +40,7 @@ def as_html(evidence: Evidence, sections: Sequence[Section]) -> str:
     return template("report.html").render(
         evidence=evidence,
         title=title(evidence),
+        rows=words(evidence).rows,
         answer=main_sentence(evidence),
         make_up=make_up(evidence),
         holds_for=what_it_holds_for(evidence),

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from heldout.core.metric_names import metric_name
 from heldout.phrases import counted, listed, only_if
+from heldout.report.design import design, refit_rows, words
 from heldout.report.evidence import Evidence
-from heldout.report.sections.design import design, refit_rows
 from heldout.report.wording import Estimate, difference_texts, estimate, number, with_article
 
 _NAMED = 6
@@ -14,7 +14,7 @@ _NAMED = 6
 def scored_rows(evidence: Evidence) -> str:
     samples = evidence.overall.samples
     if evidence.external:
-        return f"the {counted(samples, 'row')} of the {evidence.rows_name}"
+        return f"the {counted(samples, 'row')} of the {words(evidence).rows}"
     noun = "validation (tuning) row" if evidence.is_validation else "test row"
     return f"{counted(samples, noun)}, from {design(evidence)}"
 
@@ -67,7 +67,7 @@ def make_up(evidence: Evidence) -> str:
 
 def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
     name = evidence.config.evaluate.reference
-    for found in evidence.summary.comparisons:
+    for found in evidence.overall.comparisons:
         if (found.a, found.b) == ("ensemble", f"models.{name}") and not found.is_with_itself:
             score = estimate(evidence.overall.score_of(found.b), evidence.metric, like)
             difference, interval = difference_texts(found.difference, found.interval, like)
@@ -78,9 +78,9 @@ def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
 
 
 def _sites(evidence: Evidence, like: float | None) -> Iterator[str]:
-    if not (ends := evidence.summary.new_site.get(evidence.metric)):
+    if not (ends := evidence.overall.new_site.get(evidence.metric)):
         return
-    scores = [metrics.ensemble.metrics[evidence.metric] or 0.0 for metrics in evidence.results]
+    scores = [metrics.ensemble.metrics[evidence.metric] or 0.0 for metrics in evidence.by_split]
     lowest, highest, low, high = (number(n, like) for n in (min(scores), max(scores), *ends))
     yield (
         f"That is the mean of {len(scores)} scores from {lowest} to {highest}. For a new value of "
@@ -92,7 +92,7 @@ def _final_model(evidence: Evidence) -> Iterator[str]:
     if evidence.is_of_the_refit:
         yield f"These rows were predicted by the final model, refitted on {refit_rows(evidence)}."
     elif evidence.refit and not evidence.is_validation:
-        score = "cross-validated" if evidence.is_across_splits else "test"
+        score = words(evidence).score
         yield (
             f"The final model was refitted on {refit_rows(evidence)}. The {score} score is an "
             "estimate for this model."

@@ -1,6 +1,6 @@
 """How often the conformal ranges or sets held the true value."""
 
-from heldout.evaluation.coverage import Covered
+from heldout.evaluation.results import Covered
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.tables import Cell, Row, Table

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from heldout.core.metric_names import metric_name, mode_of
+from heldout.evaluation.comparisons import distinct
 from heldout.evaluation.results import Comparison
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
@@ -52,13 +53,13 @@ def ensembling(evidence: Evidence) -> Iterator[str]:
             f"For {helped} of {len(by_model)} models, averaging the seeds' predictions beat the "
             f"seeds' mean {metric_name(metric)}."
         )
-    best = models.get(evidence.summary.best_model or "")
+    best = models.get(evidence.overall.best_model or "")
     if len(evidence.config.in_the_ensemble) > 1 and best:
         yield (
             f"The ensemble scores {ensemble.text}, and {best.name}, its best "
             f"model on the tuning rows, scores {best.headline.text}."
         )
-        for comparison in (c for c in evidence.summary.comparisons if not c.is_with_itself):
+        for comparison in (c for c in evidence.overall.comparisons if not c.is_with_itself):
             if (comparison.a, comparison.b) == ("ensemble", f"models.{best.name}"):
                 yield _ENSEMBLE_VERDICTS.get(
                     _verdict(comparison), "That difference was not tested."
@@ -69,7 +70,7 @@ def comparison_verdict(evidence: Evidence) -> Verdict | None:
     """Compare with the reference model or, if none is set, with the baseline."""
     reference = evidence.config.evaluate.reference
     rival = f"models.{reference}" if reference and reference != evidence.subject else "baseline"
-    pairs = {(found.a, found.b): found for found in evidence.summary.comparisons}
+    pairs = {(found.a, found.b): found for found in evidence.overall.comparisons}
     if not (found := pairs.get(("ensemble", rival))) or found.difference is None:
         return None
     own = estimate(evidence.ensemble, evidence.metric)
@@ -141,7 +142,7 @@ def _table(title: str, comparisons: Sequence[Comparison], evidence: Evidence) ->
 def _comparisons(evidence: Evidence) -> list[Comparison]:
     return [
         c
-        for c in evidence.summary.distinct_comparisons
+        for c in distinct(evidence.overall.comparisons)
         if c.b == "baseline" or not c.is_with_itself
     ]
 

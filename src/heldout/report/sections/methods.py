@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from heldout.config.models import Trainable
 from heldout.core.disclosure import FEWEST_ROWS
 from heldout.core.metric_names import metric_name
-from heldout.metrics.bootstrap import MOST_UNITS
 from heldout.phrases import counted, listed, only_if
+from heldout.report.design import description, words
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Text
 from heldout.report.sections.checks import audit_sentence
 from heldout.report.sections.coverage import coverage_sentence
-from heldout.report.sections.design import description
 from heldout.report.sections.sample_size import size_sentence
 from heldout.report.sections.trust import use_of_the_rows
-from heldout.report.tables import resampled_units
 from heldout.report.wording import threshold_text
 
 _NAMED_TARGETS, _NAMED_FEATURES = 12, 30
@@ -28,17 +26,6 @@ _ENCODINGS = {
     "molecules": "molecules were encoded as Morgan count fingerprints (radius 2, 2,048 "
     "positions) and ranked RDKit descriptors",
 }
-_ACROSS_SPLITS = {
-    "shuffled": "Its approximate 95% interval is for the model that is fitted to all rows. The "
-    "variance was estimated from the held-out predictions by balanced repeated replication of {}, "
-    "and increased to allow for the overlap of training sets and for variation between fits.",
-    **{
-        kind: f"Its 95% interval is Student's, on the scores of the {kind}. It was widened to "
-        "allow for the overlap of training sets, by balanced repeated replication of {}."
-        for kind in ("periods", "sites")
-    },
-}
-_STUDENTISED = "studentised intervals for losses, "
 _TESTS = {
     "delong": "DeLong's method",
     "bootstrap": "a paired bootstrap",
@@ -197,7 +184,7 @@ def _balance(evidence: Evidence) -> Iterator[str]:
 
 def _choices(evidence: Evidence) -> Iterator[str]:
     select, metric = evidence.config.select, metric_name(evidence.metric)
-    selections, each = evidence.selections, only_if(len(evidence.selections) > 1, " in each split")
+    selections, each = evidence.selections, words(evidence).each_split
     weights = {name: weight for name, weight in selections[0].weights.items() if weight}
     shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
     if evidence.task.predicts_probabilities:
@@ -230,9 +217,8 @@ def _choices(evidence: Evidence) -> Iterator[str]:
     if select.calibration != "none":
         method = evidence.terms.platt if select.calibration == "platt" else "temperature scaling"
         yield f"Probabilities were then calibrated by {method} on the tuning rows{each}."
-    if evidence.external and len(selections) > 1:
-        yield f"For the external set, the {len(selections)} splits' ensembles were averaged."
-    if evidence.results[0].threshold is not None:
+    yield words(evidence).external_method
+    if evidence.by_split[0].threshold is not None:
         yield _threshold(evidence)
     yield coverage_sentence(evidence)
 
@@ -247,60 +233,44 @@ def _threshold(evidence: Evidence) -> str:
         aim = f"aiming at a {name} of at least {floor}"
     else:
         aim = "to maximise " + {"f1": "F1", "youden": "Youden's index"}[rule]
-    value = evidence.results[0].threshold
-    where = "on the tuning rows" + only_if(evidence.task.targets, " for each target")
-    if evidence.is_across_splits:
-        where += " in each split"
-    elif len(evidence.selections) > 1:
-        where += ", pooled over the splits,"
-    elif isinstance(value, float):
+    value, splits = evidence.overall.threshold, words(evidence).threshold
+    where = "on the tuning rows" + only_if(evidence.task.targets, " for each target") + splits
+    if isinstance(value, float) and not splits:
         return f"{start} was at least {threshold_text(value)}, a threshold chosen {where} {aim}."
     return f"{start} reached a threshold that was chosen {where} {aim}."
 
 
 def _evaluation(evidence: Evidence) -> Iterator[str]:
-    first, count = evidence.overall, len(evidence.results)
+    overall = evidence.overall
     name = metric_name(evidence.metric) + only_if(
         evidence.task.targets, ", averaged over the targets,"
     )
-    size = f" ({counted(first.samples, 'row')})"
-    yield f"The primary metric was {name} on the {evidence.rows_name}{size}."
+    size = f" ({counted(overall.samples, 'row')})"
+    yield f"The primary metric was {name} on the {words(evidence).rows}{size}."
     train = evidence.audits[0].partitions.get("train")
     source = "training" if train and train.rows else "validation"
     yield f"The baseline predicted the {source} {evidence.terms.baseline}."
     if internal := evidence.internal:
         yield (
             f"We compared it with the internal score on the study's own {internal.samples:,} test "
-            "rows" + only_if(first.uncertainty.resamples, ", by Newcombe's interval") + "."
+            "rows" + only_if(overall.uncertainty.resamples, ", by Newcombe's interval") + "."
         )
-    if count > 1:
-        yield f"We report the mean over the {count} splits."
-    if (resamples := first.uncertainty.resamples) and count > 1:
-        yield _ACROSS_SPLITS[evidence.config.split.variation].format(resampled_units(evidence))
-    elif resamples:
-        others = only_if(first.uncertainty.units <= MOST_UNITS, _STUDENTISED)
-        others = "Student's interval for the slope, " if evidence.task.has_events else others
-        yield (
-            f"95% intervals come from {resamples:,} bootstrap resamples of "
-            f"{resampled_units(evidence)}, with the trained models held fixed: Wilson intervals at "
-            f"the effective sample size for bounded scores, {others}and "
-            "expanded percentile intervals otherwise."
-        )
+    yield words(evidence).intervals
     yield evidence.terms.methods_note
-    if median := first.curves.get("follow_up", {}).get("median"):
+    if median := overall.curves.get("follow_up", {}).get("median"):
         yield f"In those rows the median follow-up was {median[0]:.4g}, by reverse Kaplan-Meier."
-    if "calibration" in first.curves:
+    if "calibration" in overall.curves:
         yield "Calibration was assessed with a lowess curve of the outcome on the predictions."
-    if "net_benefit" in first.curves:
+    if "net_benefit" in overall.curves:
         yield "Clinical usefulness was assessed by decision curve analysis."
-    if first.slices:
-        yield f"We scored subgroups by {listed(f'“{name}”' for name in first.slices)}."
+    if overall.slices:
+        yield f"We scored subgroups by {listed(f'“{name}”' for name in overall.slices)}."
     if explanation := evidence.explanation:
         yield (
             f"A predictor's importance was the loss in {metric_name(evidence.metric)} when it was "
             f"permuted among {counted(explanation.samples, 'held-out row')}."
         )
-    comparisons = [c for c in evidence.summary.comparisons if c.interval or c.p_value is not None]
+    comparisons = [c for c in evidence.overall.comparisons if c.interval or c.p_value is not None]
     if methods := dict.fromkeys(_TESTS[c.method] for c in comparisons if c.method):
         is_tested = any(comparison.p_value is not None for comparison in comparisons)
         adjusted = only_if(is_tested, ", and p-values were adjusted by Holm's method")

@@ -2,10 +2,11 @@
 
 from heldout.core.metric_names import metric_name
 from heldout.phrases import listed, only_if, shortest
+from heldout.report.design import interval_note, listed_splits, words
 from heldout.report.evidence import Evidence
 from heldout.report.models import ModelRow, model_rows, other_metrics
 from heldout.report.sections.performance import baseline_note
-from heldout.report.tables import Cell, Row, Table, interval_note, lists_splits, uncertainty_note
+from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import direction, estimate, metric_title, threshold_text
 
 
@@ -23,17 +24,14 @@ def scores(evidence: Evidence) -> Table:
         cells.append(only_if(has_weight, weight))
         return Row(cells, model.kind + only_if(model.name == evidence.subject, " ensemble"))
 
-    notes = [uncertainty_note(evidence)]
+    said = words(evidence)
+    notes = [said.values]
     if evidence.task.targets:
         notes.append("Each metric is the mean over the targets where it is defined.")
     if has_seeds:
-        notes.append("A model's row scores the average of its seeds' predictions.")
-        if evidence.is_across_splits:
-            notes.append("The seeds' mean and sd are taken within each split, then averaged.")
-    if len(evidence.selections) > 1 and len(evidence.config.in_the_ensemble) > 1:
-        notes.append("Each split weights the models anew, and so does any final model.")
-    if evidence.external and len(evidence.selections) > 1:
-        notes.append("Every prediction is the mean of all splits' predictions.")
+        notes += ["A model's row scores the average of its seeds' predictions.", said.seeds]
+    if len(evidence.config.in_the_ensemble) > 1:
+        notes.append(said.weights)
     return Table(
         f"Scores ({metric_name(evidence.metric)}: {direction(evidence.metric)})",
         [
@@ -41,10 +39,10 @@ def scores(evidence: Evidence) -> Table:
             metric_title(evidence.metric),
             *only_if(has_seeds, ["Seeds: mean ± sd"]),
             *map(metric_title, others),
-            "Mean weight" if len(evidence.selections) > 1 else "Weight",
+            said.weight,
         ],
         [row(each) for model in models for each in (model, *model.members)],
-        " ".join([*notes, baseline_note(evidence)]),
+        " ".join(filter(None, [*notes, said.external, baseline_note(evidence)])),
         style="scores",
     )
 
@@ -70,12 +68,12 @@ def final_model(evidence: Evidence) -> str:
 
 
 def per_split(evidence: Evidence) -> Table | None:
-    if not (evidence.is_across_splits and lists_splits(evidence)):
+    if not (splits := listed_splits(evidence)):
         return None
     like = estimate(evidence.ensemble, evidence.metric).like
-    has_threshold = isinstance(evidence.results[0].threshold, float)
+    has_threshold = isinstance(evidence.by_split[0].threshold, float)
     rows = []
-    for name, metrics in zip(evidence.split_names, evidence.results, strict=True):
+    for name, metrics in splits.items():
         score = Cell.of(estimate(metrics.ensemble, evidence.metric, like))
         threshold = [threshold_text(t) for t in [metrics.threshold] if isinstance(t, float)]
         rows.append(Row([name, score, f"{metrics.samples:,}", *threshold]))

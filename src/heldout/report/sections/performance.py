@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from heldout.core.task import threshold_of
 from heldout.metrics.scores import Score
 from heldout.phrases import only_if
+from heldout.report.design import count_text, words
 from heldout.report.evidence import Evidence
-from heldout.report.tables import Cell, Row, Table, count_text, counting_note, uncertainty_note
+from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import MEANINGS, estimate, full_title, metric_title, threshold_text
 
 _CELLS = ("tp", "fp", "fn", "tn")
@@ -26,11 +27,11 @@ def all_metrics(evidence: Evidence) -> Table:
         named = Cell(title + only_if(is_together, "*"), MEANINGS.get(name, ""))
         rows.append(Row([named, Cell.of(own), baseline], style))
         undefined |= {title: score.undefined[name]} if name in score.undefined else {}
-    notes = [uncertainty_note(evidence)]
+    notes = [words(evidence).values]
     if together:
         notes.append("* From all folds together, since one fold is too small to show calibration.")
-    if evidence.is_across_splits and evidence.task.has_classes:
-        notes.append("A mean over small splits can differ from what their summed counts give.")
+    if evidence.task.has_classes:
+        notes.append(words(evidence).small_splits)
     if evidence.task.targets:
         notes.append("Each is the mean over the targets where it is defined.")
     elif evidence.terms.means_note:
@@ -38,7 +39,11 @@ def all_metrics(evidence: Evidence) -> Table:
     notes += [f"{name}: {why.removeprefix('reported as 0: ')}." for name, why in undefined.items()]
     header = ["Metric", evidence.subject_title, "Baseline"]
     return Table(
-        "Every metric", header, rows, " ".join([*notes, baseline_note(evidence)]), style="stacked"
+        "Every metric",
+        header,
+        rows,
+        " ".join(filter(None, [*notes, baseline_note(evidence)])),
+        style="stacked",
     )
 
 
@@ -71,7 +76,7 @@ def per_target(evidence: Evidence) -> Table | None:
         score = evidence.score_of_target(target)
         rows.append(Row([target, f"{score.samples or 0:,}", *_cells(score, names)]))
     header = ["Target", "Labelled", *map(metric_title, names)]
-    return Table("Each target", header, rows, uncertainty_note(evidence), style="stacked")
+    return Table("Each target", header, rows, words(evidence).values, style="stacked")
 
 
 def confusion_per_target(evidence: Evidence) -> Table | None:
@@ -80,16 +85,16 @@ def confusion_per_target(evidence: Evidence) -> Table | None:
     rows = []
     for target, task in evidence.task.targets.items():
         counts = evidence.score_of_target(target).confusion or {}
-        used = {threshold_of(metrics.threshold, target) for metrics in evidence.results}
+        used = {threshold_of(metrics.threshold, target) for metrics in evidence.by_split}
         threshold = threshold_text(used.pop() or 0) if len(used) == 1 else "per split"
         cells = [count_text(counts.get(cell, 0), evidence) for cell in _CELLS]
         rows.append(Row([target, task.positive or "", threshold, *cells]))
     header = ["Target", "Positive", "Threshold", *map(str.upper, _CELLS)]
-    return Table("Confusion counts", header, rows, counting_note(evidence), words=(0, 1))
+    return Table("Confusion counts", header, rows, words(evidence).counts, words=(0, 1))
 
 
 def _parts_note(evidence: Evidence) -> str:
-    notes = uncertainty_note(evidence), counting_note(evidence)
+    notes = words(evidence).values, words(evidence).counts
     return " ".join(filter(None, notes))
 
 

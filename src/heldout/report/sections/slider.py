@@ -19,8 +19,8 @@ def views(evidence: Evidence) -> list[dict[str, Any]]:
 
 
 def _view(sweep: Sweep, evidence: Evidence) -> dict[str, Any]:
-    score, task = evidence.results[sweep.split].ensemble, evidence.task
-    names = only_if(evidence.is_across_splits, [evidence.split_names[sweep.split]])
+    score, task = evidence.by_split[sweep.split].ensemble, evidence.task
+    names = only_if(evidence.overall.splits > 1, [evidence.split_names[sweep.split]])
     if sweep.target is not None:
         score, task = (score.targets or {})[sweep.target], task.targets[sweep.target]
         names.append(sweep.target)

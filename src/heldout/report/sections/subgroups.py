@@ -10,8 +10,9 @@ from heldout.core.metric_names import metric_name
 from heldout.evaluation.results import Slice
 from heldout.metrics.bootstrap import LEVEL
 from heldout.phrases import only_if
+from heldout.report.design import words
 from heldout.report.evidence import Evidence
-from heldout.report.tables import Cell, Row, Table, uncertainty_note
+from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import Estimate, estimate, gap, is_better, metric_title, with_article
 
 _FEW_ROWS, _FEW_OF_A_CLASS = 30, 10
@@ -21,10 +22,7 @@ _FALSE_GAPS = 0.04
 
 def subgroups(evidence: Evidence) -> Iterator[Table]:
     names = _metrics(evidence)
-    note = uncertainty_note(evidence)
-    if evidence.is_across_splits:
-        note = "A subgroup is scored on its rows from all folds together."
-        note += only_if(evidence.overall.uncertainty.resamples, " Ranges are 95% intervals.")
+    note = words(evidence).subgroups
     few = f" † Too small to judge: it has under {_FEW_ROWS} rows or groups"
     few += only_if(evidence.task.has_threshold, f", or under {_FEW_OF_A_CLASS} of a class")
     few += only_if(evidence.task.has_events, f", or under {_FEW_OF_A_CLASS} events") + "."

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from heldout.core.metric_names import metric_name, mode_of
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
+from heldout.report.design import words
 from heldout.report.evidence import Evidence
-from heldout.report.summary import FROM_AUDIT
 from heldout.report.wording import Estimate, estimate, is_better, with_article
 
 FIRST_USE = "This is the first evaluation on these test rows."
@@ -21,37 +21,35 @@ class Use:
 
 
 def use_of_the_rows(evidence: Evidence) -> Use:
-    summary = evidence.summary
+    overall = evidence.overall
     if evidence.is_validation:
         sentence = "Validation (tuning) scores are optimistic: the choices were made on these rows."
         return Use("Tuning data, so optimistic", sentence)
-    if summary.looks is None:
+    if overall.looks is None:
         return Use("Use not recorded", "The ledger has no count of evaluations on these rows.")
-    if not summary.independent:
-        sentence = f"{USED_AGAIN} {summary.looks} times, so the score may be optimistic."
-        return Use(f"Test set used {summary.looks} times", sentence)
-    if (summary.results or 1) > 1:
+    if not overall.independent:
+        sentence = f"{USED_AGAIN} {overall.looks} times, so the score may be optimistic."
+        return Use(f"Test set used {overall.looks} times", sentence)
+    if (overall.results or 1) > 1:
         sentence = (
             "These test rows were scored again with another result, though the settings were the "
             "same."
         )
         return Use("Scored again", sentence)
-    return Use(
-        "Cross-validated" if evidence.is_across_splits else "Test set used once", FIRST_USE, True
-    )
+    return Use(words(evidence).first_use, FIRST_USE, is_first=True)
 
 
 def cautions(evidence: Evidence) -> list[str]:
     """Return the stored notes, but for those that the page has in another place."""
-    said = OPTIMISTIC, FROM_AUDIT, SEVERAL_SPLITS, USED_AGAIN
+    said = OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
     warnings = [warning for selection in evidence.selections for warning in selection.warnings]
-    notes = [note for note in evidence.summary.notes if not note.startswith(said)]
+    notes = [note for note in evidence.overall.notes if not note.startswith(said)]
     return list(dict.fromkeys([*weak_ensemble(evidence), *notes, *warnings, *evidence.warnings]))
 
 
 def weak_ensemble(evidence: Evidence) -> Iterator[str]:
     """Warn if it trails the best model by 5% of its error and by more than noise, or by far."""
-    best, metric = evidence.summary.best_model, evidence.metric
+    best, metric = evidence.overall.best_model, evidence.metric
     if not best or evidence.is_one_model:
         return
     own = estimate(evidence.ensemble, metric)
@@ -61,7 +59,7 @@ def weak_ensemble(evidence: Evidence) -> Iterator[str]:
     ideal = evidence.task.range_of(metric)[mode_of(metric) == "max"]
     is_clear = any(
         Estimate(found.difference, found.interval, None).excludes_zero
-        for found in evidence.summary.comparisons
+        for found in evidence.overall.comparisons
         if (found.a, found.b) == ("ensemble", f"models.{best}")
     )
     if abs(own.value - ideal) > (_NOTABLE if is_clear else _GROSS) * abs(rival.value - ideal):

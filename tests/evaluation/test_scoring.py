@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from heldout.evaluation.building import build_metrics
 from heldout.evaluation.cases import LISTED
 from heldout.evaluation.labelled import Dependence
 from heldout.evaluation.results import Metrics
-from heldout.study.ledger import Count
+from heldout.evaluation.scoring import build_metrics
 from tests.support.predictions import (
     CALIBRATION,
     TASKS,
@@ -17,6 +16,7 @@ from tests.support.predictions import (
     labelled,
     noisy,
     predicted,
+    side_by_side,
     tied,
 )
 from tests.support.reference import draws, reference, wilson
@@ -161,7 +161,7 @@ def test_a_slice_is_scored_on_its_own_rows_and_resamples_its_own_groups():
     rows, dependence = ROWS >= 40, Dependence.of(column(ROWS // 4))
     given = labelled(LABELS, MODELS, dependence=dependence, slices={"half": {"late": rows}})
     found = build_metrics(given, 10).slices["half"]["late"]
-    labels, ensemble = LABELS[rows], given.ensemble.take(rows)
+    labels, ensemble = LABELS[rows], given.splits[0].ensemble.take(rows)
     aucs = [roc_auc_score(labels[r], ensemble.values[r]) for r in draws(np.arange(40) // 4, 10)]
     assert (found.samples, found.units) == (40, 10)
     calibration = {"observed_expected": labels.sum() / ensemble.values.sum()}
@@ -183,7 +183,19 @@ def test_the_worst_errors_and_widest_disagreements_are_listed_by_id():
 
 @pytest.mark.parametrize("looks", [1, 2])
 def test_a_second_look_is_not_independent(looks, tmp_path):
-    metrics = build_metrics(labelled(LABELS, MODELS), 0).with_looks(Count(looks=looks, results=1))
+    metrics = build_metrics(labelled(LABELS, MODELS), 0).with_looks(looks, results=1)
     file = saved(metrics, tmp_path)
     assert (file["looks"], file["independent"]) == (looks, looks == 1)
     assert noted(metrics, "have been used") == (looks > 1)
+
+
+def test_one_split_and_several_store_the_same_keys(tmp_path):
+    halves = [
+        labelled(LABELS[rows], {n: [its.take(rows) for its in m] for n, m in MODELS.items()})
+        for rows in (ROWS[:40], ROWS[40:])
+    ]
+    one, several = (build_metrics(its, 20) for its in (halves[0], side_by_side(halves)))
+    assert saved(one, tmp_path).keys() == saved(several, tmp_path).keys()
+    assert (one.splits, one.samples, several.splits, several.samples) == (1, 40, 2, 80)
+    aucs = [roc_auc_score(its.labels, its.splits[0].ensemble.values) for its in halves]
+    assert several.ensemble.metrics["roc_auc"] == pytest.approx(np.mean(aucs))

@@ -7,15 +7,16 @@ from heldout.config.base import PARTITIONS
 from heldout.config.data import Dialect
 from heldout.config.evaluate import Evaluate
 from heldout.config.select import Select
+from heldout.config.split import Split
 from heldout.config.stages import Scoring
 from heldout.core.predictions import Predictions, save_predictions
 from heldout.core.samples import Samples, Schema
 from heldout.core.task import task_for
 from heldout.ensemble.choosing import choose
 from heldout.errors import HeldoutError
-from heldout.evaluation.building import build_metrics
-from heldout.evaluation.loading import load_labelled
-from heldout.splits.assignment import Assignment
+from heldout.evaluation.labelled import load_labelled
+from heldout.evaluation.scoring import build_metrics
+from heldout.splits.assignment import NO_FOLD, Assignment
 from tests.support.predictions import column, noisy
 
 # The positive class sorts first.
@@ -24,6 +25,18 @@ ROWS, TEST = np.arange(60), np.arange(20, 60)
 IDS = column(f"{row:03}" for row in ROWS)
 LABELS = 1.0 * (ROWS % 3 == 0)
 MODEL = noisy(LABELS, 1, seed=0)
+
+
+def scoring_of(partition, split=None):
+    return Scoring(
+        partition=partition,
+        evaluate=Evaluate(slices=["site"]),
+        stopping={},
+        dialect=Dialect(),
+        codes=[],
+        splits_share_rows=bool(split),
+        split=split,
+    )
 
 
 def scored(folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None):
@@ -48,15 +61,7 @@ def scored(folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None):
     for name in ("ensemble", "members"):
         save_predictions(paths[name], IDS.take(rows), predictions, member)
 
-    scoring = Scoring(
-        partition="test",
-        evaluate=Evaluate(slices=["site"]),
-        stopping={},
-        dialect=Dialect(),
-        codes=[],
-        splits_share_rows=False,
-    )
-    return build_metrics(load_labelled(scoring, lambda name: [paths[name]]), 20)
+    return build_metrics(load_labelled(scoring_of("test"), lambda name: [paths[name]]), 20)
 
 
 def test_the_partitions_rows_are_scored_for_the_declared_positive_class(tmp_path):
@@ -107,3 +112,34 @@ def test_a_file_for_the_other_positive_class_is_refused(tmp_path):
 def test_a_fitted_threshold_is_said_to_favour_the_ensemble(tmp_path, threshold, noted):
     notes = scored(tmp_path, threshold=threshold).notes
     assert any("fitted for the selected ensemble" in note for note in notes) == noted
+
+
+@pytest.mark.parametrize(
+    ("partition", "inner_folds", "expected"),
+    [
+        ("test", None, 20 / 40),
+        ("test", 4, 20 / 40),
+        ("validation", None, 10 / 30),
+        ("validation", 5, 1 / 4),
+    ],
+)
+def test_a_row_that_made_the_model_counts_once(tmp_path, partition, inner_folds, expected):
+    """Of 60 rows, each of three folds tests 20. Inner folds both train and tune on the rest."""
+    scored(tmp_path)
+    files = {"samples": [tmp_path / "samples"], "selection": [tmp_path / "selection"] * 3}
+    for fold in range(3):
+        turn = (ROWS + 20 * fold) % 60
+        names = np.select(
+            [turn < 20, (turn < 30) & (not inner_folds)], ["test", "validation"], "train"
+        )
+        inner = np.where(turn < 20, NO_FOLD, turn % inner_folds) if inner_folds else None
+        assigned = Assignment(IDS, np.array([*map(PARTITIONS.index, names)]), IDS, None, inner)
+        assigned.save(assignment := tmp_path / f"assignment-{fold}", {})
+        rows = np.flatnonzero(assigned.rows(partition))
+        member = {"member": {"split": fold, "model": "net", "seed": 0}}
+        predictions = Predictions(TASK, MODEL.values[rows])
+        save_predictions(own := tmp_path / f"net-{fold}", IDS.take(rows), predictions, member)
+        for name, path in {"assignment": assignment, "ensemble": own, "members": own}.items():
+            files.setdefault(name, []).append(path)
+    settings = scoring_of(partition, split=Split(folds=3, inner_folds=inner_folds))
+    assert load_labelled(settings, files.get).scored_to_fitted == pytest.approx(expected)

@@ -1,0 +1,214 @@
+"""From a set's predictions, in one split or in several, to everything in metrics.json."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from heldout.core.arrays import Integers, Mask
+from heldout.core.predictions import Predictions, average
+from heldout.core.task import Task, Threshold
+from heldout.evaluation.cases import disagreements, worst_errors
+from heldout.evaluation.comparisons import pairs_to_compare, with_p_values
+from heldout.evaluation.coverage import coverage_of
+from heldout.evaluation.labelled import LabelledSet
+from heldout.evaluation.results import (
+    OPTIMISTIC,
+    Metrics,
+    ModelScores,
+    Reference,
+    Slice,
+    Uncertainty,
+)
+from heldout.evaluation.uncertainty import Method, S, ToScore, method_for
+from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
+from heldout.metrics.curves import bands_of, curves_of
+from heldout.metrics.scores import NO_INTERVAL, Score, spread
+from heldout.metrics.wilson import FEW_EQUAL_UNITS, kish_count
+from heldout.phrases import counted
+
+
+def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
+    task, ids, labels = labelled.task, labelled.ids, labelled.labels
+    bootstrap = Bootstrap(labelled.dependence.codes, resamples)
+    method, to_score = method_for(labelled, bootstrap), _to_score(labelled)
+    scored = _score(method, to_score)
+    scores = {name: its.score for name, its in scored.items()}
+    headline = scores["ensemble"]
+
+    rivals = [] if labelled.favours_the_ensemble else list(labelled.seeds)
+    pairs = pairs_to_compare(rivals, labelled.best_model, labelled.reference)
+    comparisons = [method.compare(scored, a, b) for a, b in pairs]
+    gains = list(method.gains(scored)) if rivals else []
+
+    # Curves take every prediction as it is. A row's mean is better than any one model's.
+    rows = np.concatenate([split.rows for split in labelled.splits])
+    together, bands, reference = Predictions.join(to_score["ensemble"][0]), {}, None
+    if labelled.is_drawn:
+        bands = bands_of(labels[rows], together, replace(bootstrap, units=bootstrap.units[rows]))
+        if len(labelled.seeds) > 1 and (rival := labelled.reference or labelled.best_model):
+            curves = curves_of(labels[rows], Predictions.join(to_score[f"models.{rival}"][0]))
+            reference = Reference(model=rival, curves=curves)
+
+    ensemble = _mean_per_row(to_score["ensemble"][0], rows)
+    members = [
+        _mean_per_row(to_score[f"{seed}/{model}"][0], rows)
+        for model, seeds in labelled.seeds.items()
+        if model not in labelled.outside
+        for seed in seeds
+    ]
+    return Metrics(
+        partition=labelled.partition,
+        task=task.kind,
+        classes=task.classes,
+        positive=task.positive,
+        samples=len(labels),
+        splits=len(labelled.splits),
+        times_scored=_shared(np.unique(np.bincount(rows)).tolist()),
+        threshold=_shared(labelled.thresholds),
+        metric=labelled.metric,
+        best_model=labelled.best_model,
+        ensemble=headline,
+        equal_weight=scores["equal_weight"],
+        baseline=scores["baseline"],
+        models={model: _model_scores(labelled, model, scores) for model in labelled.seeds},
+        calibration=method.calibration(),
+        new_site=method.new_site(scored["ensemble"]),
+        conformal=coverage_of(labelled, resamples),
+        uncertainty=Uncertainty(
+            level=LEVEL,
+            resamples=resamples,
+            unit=labelled.dependence.unit,
+            units=bootstrap.n_units,
+            sources=method.sources,
+        ),
+        comparisons=with_p_values(comparisons, tested=labelled.partition != "validation"),
+        gains=with_p_values(gains, tested=False),
+        slices={
+            column: {name: _subgroup(method, task, its) for name, its in slices.items()}
+            for column, slices in labelled.slices.items()
+        },
+        curves=curves_of(labels[rows], together),
+        bands=bands,
+        reference=reference,
+        worst_errors=worst_errors(ids, labels, ensemble, _mean_threshold(labelled.thresholds)),
+        disagreements=disagreements(ids, labels, ensemble, members),
+        undefined=headline.undefined,
+        notes=[*labelled.notes, *_cautions(labelled, headline, bootstrap)],
+    )
+
+
+def _to_score(labelled: LabelledSet) -> dict[str, ToScore]:
+    """Return all that is scored, by its name in a `Comparison`. A member is "<seed>/<model>"."""
+    task, splits = labelled.task, labelled.splits
+    plain, full = task.metric_names, (*task.metric_names, *task.costly_metric_names)
+    models = {
+        model: [average(list(split.members[model].values())) for split in splits]
+        for model in labelled.seeds
+    }
+    inside = [its for model, its in models.items() if model not in labelled.outside]
+    found: dict[str, ToScore] = {
+        "ensemble": ([split.ensemble for split in splits], full),
+        "equal_weight": (list(map(average, zip(*inside, strict=True))), full),
+        "baseline": ([split.baseline for split in splits], plain),
+    }
+    for model, seeds in labelled.seeds.items():
+        found[f"models.{model}"] = models[model], full
+        for seed in seeds:
+            found[f"{seed}/{model}"] = [split.members[model][seed] for split in splits], plain
+    return found
+
+
+def _score(method: Method[S], to_score: Mapping[str, ToScore]) -> dict[str, S]:
+    thresholds, of_baseline = method.labelled.thresholds, method.labelled.baseline_thresholds
+    scored = dict(zip(to_score, method.score(list(to_score.values()), thresholds), strict=True))
+    if of_baseline != thresholds:
+        (scored["baseline"],) = method.score([to_score["baseline"]], of_baseline)
+    return scored
+
+
+def _model_scores(labelled: LabelledSet, model: str, scores: Mapping[str, Score]) -> ModelScores:
+    members = {seed: scores[f"{seed}/{model}"] for seed in labelled.seeds[model]}
+    spreads = {
+        name: spread([member.metrics[name] for member in members.values()])
+        for name in labelled.task.metric_names
+    }
+    return ModelScores(
+        ensemble=scores[f"models.{model}"],
+        members=members,
+        mean={name: mean for name, (mean, _) in spreads.items()},
+        sd={name: sd for name, (_, sd) in spreads.items()},
+        stopping=labelled.stopping.get(model),
+    )
+
+
+def _subgroup(method: Method[Any], task: Task, rows: Mask) -> Slice:
+    names = tuple(dict.fromkeys([*task.metric_names, *task.terms.per_subgroup]))
+    fields = method.score_rows(rows, names).model_dump(exclude_unset=True)
+    units = len(np.unique(method.bootstrap.units[rows]))
+    return Slice(samples=int(rows.sum()), units=units, **fields)
+
+
+def _shared(values: Sequence[Any]) -> Any:
+    """Return what all of them are, or None if they differ."""
+    return values[0] if all(value == values[0] for value in values) else None
+
+
+def _mean_per_row(splits: Sequence[Predictions], rows: Integers) -> Predictions:
+    columns = np.concatenate([its.values for its in splits]).T
+    sums = np.column_stack([np.bincount(rows, column) for column in columns])
+    return Predictions(splits[0].task, sums / np.bincount(rows)[:, None])
+
+
+def _mean_threshold(thresholds: Sequence[Any]) -> Threshold:
+    if isinstance(first := thresholds[0], dict):
+        return {target: fmean(its[target] for its in thresholds) for target in first}
+    return None if first is None else fmean(thresholds)
+
+
+def _cautions(labelled: LabelledSet, ensemble: Score, bootstrap: Bootstrap) -> Iterator[str]:
+    metric, unit = labelled.metric, labelled.dependence.unit
+    if labelled.is_threshold_fitted:
+        yield (
+            "The threshold was fitted for the selected ensemble. Each model and seed is scored "
+            "at it too, so its accuracy, F1 and the like may be lower than at its own."
+        )
+    if labelled.favours_the_ensemble:
+        yield f"Models are not compared in {metric}, since that threshold favours the ensemble."
+    if labelled.partition == "validation":
+        yield OPTIMISTIC
+    if metric in ensemble.undefined:
+        yield f"{metric} is undefined: {ensemble.undefined[metric]}."
+    averaged = (ensemble.targets_averaged or {}).get(metric)
+    if averaged and averaged < len(ensemble.targets or {}):
+        yield f"{metric} is the mean over the {counted(averaged, 'target')} where it is defined."
+    if not bootstrap.resamples:
+        return
+    if bootstrap.n_units < FEW_UNITS:
+        yield (
+            f"Intervals rest on only {counted(bootstrap.n_units, unit)}, fewer than {FEW_UNITS}, "
+            "and may be too narrow."
+        )
+    elif (equal := kish_count(bootstrap.units)) < FEW_EQUAL_UNITS:
+        yield (
+            f"The {counted(bootstrap.n_units, unit)} are so unequal in size that they count as "
+            f"about {equal:.0f}, so intervals may be too narrow."
+        )
+    if left_out := ensemble.undefined_resamples.get(metric):
+        yield (
+            f"{metric} was undefined in {left_out:,} of {bootstrap.resamples:,} resamples, "
+            "which its interval leaves out."
+        )
+    if fixed := [name for name, (low, high) in ensemble.intervals.items() if low == high]:
+        yield (
+            f"The interval of {', '.join(fixed)} has no width, since every sample has the same "
+            "prediction."
+        )
+    explained = {*ensemble.intervals, *ensemble.undefined, *NO_INTERVAL}
+    if bootstrap.n_units > 1 and (lacking := [n for n in ensemble.metrics if n not in explained]):
+        yield (
+            f"There is no interval for {', '.join(lacking)}, since the resamples show no spread. "
+            "That reflects too few samples, not certainty."
+        )

@@ -1,0 +1,150 @@
+"""How a set's scores get their intervals and tests: the one thing that the design decides.
+
+One split's models are held fixed, and its rows are resampled (docs/uncertainty.md). Several splits
+give one interval for the model that is fitted to all rows (docs/cross-validated-interval.md).
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from heldout.core.arrays import Mask
+from heldout.core.predictions import Predictions
+from heldout.core.task import Threshold
+from heldout.evaluation.comparisons import compare, compare_across, compare_with_members
+from heldout.evaluation.labelled import LabelledSet
+from heldout.evaluation.results import Comparison
+from heldout.metrics.across_splits import ScoredAcross, score_across
+from heldout.metrics.bootstrap import Bootstrap, Interval
+from heldout.metrics.scores import Score, Scored, score_all
+from heldout.splits.units import codes_of
+
+S = TypeVar("S", Scored, ScoredAcross)
+ToScore = tuple[Sequence[Predictions], Sequence[str]]
+"""Predictions in each split, and the names of the metrics to take of them."""
+
+
+def method_for(labelled: LabelledSet, bootstrap: Bootstrap) -> "Method[Any]":
+    return (OneSplit if len(labelled.splits) == 1 else AcrossSplits)(labelled, bootstrap)
+
+
+@dataclass(frozen=True)
+class Method(ABC, Generic[S]):
+    """An `S` is a score, with whatever a paired comparison needs of it."""
+
+    labelled: LabelledSet
+    bootstrap: Bootstrap
+    sources: ClassVar[dict[str, str]]
+    """What varies, and where that shows."""
+
+    @abstractmethod
+    def score(self, predictions: Sequence[ToScore], thresholds: Sequence[Threshold]) -> list[S]:
+        """Score each on the same resamples."""
+
+    @abstractmethod
+    def score_rows(self, rows: Mask, names: Sequence[str]) -> Score:
+        """Score the ensemble on some rows, with all folds of a repeat taken together."""
+
+    @abstractmethod
+    def compare(self, scored: Mapping[str, S], a: str, b: str) -> Comparison:
+        """Return `a` minus `b`, with an unadjusted p-value."""
+
+    def gains(self, scored: Mapping[str, S]) -> Iterator[Comparison]:
+        """Follow the averaging step by step: over seeds, over models, and with the weights."""
+        return iter(())
+
+    def calibration(self) -> Score | None:
+        """Return the ensemble's calibration, where its score doesn't show that well."""
+        return None
+
+    def new_site(self, scored: S) -> dict[str, Interval]:
+        """Return where each metric would fall at one more site."""
+        return {}
+
+    def _resampling(self, rows: Mask) -> Bootstrap:
+        return Bootstrap(codes_of(self.bootstrap.units[rows]), self.bootstrap.resamples)
+
+
+class OneSplit(Method[Scored]):
+    sources: ClassVar = {
+        "samples": "intervals: a bootstrap over the units, with the trained models held fixed",
+        "seeds": "sd: the spread over a model's members",
+        "splits": "summary.csv: the spread over repeats or folds",
+    }
+
+    def score(
+        self, predictions: Sequence[ToScore], thresholds: Sequence[Threshold]
+    ) -> list[Scored]:
+        own = [(its, names) for (its,), names in predictions]
+        return score_all(self.labelled.labels, own, thresholds[0], self.bootstrap)
+
+    def score_rows(self, rows: Mask, names: Sequence[str]) -> Score:
+        (split,), labels = self.labelled.splits, self.labelled.labels[rows]
+        ensemble = split.ensemble.take(rows), names
+        return score_all(labels, [ensemble], split.threshold, self._resampling(rows))[0].score
+
+    def compare(self, scored: Mapping[str, Scored], a: str, b: str) -> Comparison:
+        metric, labels = self.labelled.metric, self.labelled.labels
+        return compare((a, scored[a]), (b, scored[b]), metric, labels, self.bootstrap)
+
+    def gains(self, scored: Mapping[str, Scored]) -> Iterator[Comparison]:
+        labelled = self.labelled
+
+        def over_members(a: str, b: str, models: Sequence[str]) -> Comparison:
+            members = [[scored[f"{s}/{model}"] for s in labelled.seeds[model]] for model in models]
+            pair = (a, scored[a]), (b, members)
+            return compare_with_members(*pair, labelled.metric, self.bootstrap)
+
+        for model, seeds in labelled.seeds.items():
+            if len(seeds) > 1:
+                yield over_members(f"models.{model}", f"members.{model}", [model])
+        ensemble, equal = (scored[name].predictions for name in ("ensemble", "equal_weight"))
+        inside = [model for model in labelled.seeds if model not in labelled.outside]
+        if len(inside) > 1:
+            yield over_members("equal_weight", "members", inside)
+            if labelled.best_model:
+                yield self.compare(scored, "equal_weight", f"models.{labelled.best_model}")
+        elif np.array_equal(ensemble.values, equal.values):
+            return  # One model, and no calibration.
+        yield self.compare(scored, "ensemble", "equal_weight")
+
+
+class AcrossSplits(Method[ScoredAcross]):
+    sources: ClassVar = {
+        "samples": "intervals: for the model that the same procedure fits to all rows",
+        "seeds": "sd: the spread of a model's members' mean scores",
+    }
+
+    def score(
+        self, predictions: Sequence[ToScore], thresholds: Sequence[Threshold]
+    ) -> list[ScoredAcross]:
+        labels, design = self.labelled.labels, self.labelled.design
+        return score_across(labels, predictions, thresholds, design, self.bootstrap)
+
+    def score_rows(self, rows: Mask, names: Sequence[str]) -> Score:
+        labelled, places = self.labelled, rows.cumsum() - 1
+        ensembles = [split.ensemble.take(rows[split.rows]) for split in labelled.splits]
+        kept = [places[split.rows[rows[split.rows]]] for split in labelled.splits]
+        (scored,) = score_across(
+            labelled.labels[rows],
+            [(ensembles, names)],
+            labelled.thresholds,
+            replace(labelled.design, rows=kept),
+            self._resampling(rows),
+            pooled=True,
+        )
+        return scored.score
+
+    def compare(self, scored: Mapping[str, ScoredAcross], a: str, b: str) -> Comparison:
+        return compare_across((a, scored[a]), (b, scored[b]), self.labelled.metric)
+
+    def calibration(self) -> Score | None:
+        """One fold is too small to show it."""
+        names = self.labelled.task.calibration_metric_names
+        return self.score_rows(np.ones(len(self.labelled.ids), bool), names) if names else None
+
+    def new_site(self, scored: ScoredAcross) -> dict[str, Interval]:
+        return scored.new_site

@@ -1,0 +1,261 @@
+"""The study's design in words: a phrase for the answer, the methods, and notes under tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from heldout.evaluation.results import SEVERAL_SPLITS, Metrics
+from heldout.metrics.bootstrap import MOST_UNITS
+from heldout.models.learner import Learner, as_learner
+from heldout.phrases import listed, only_if
+from heldout.report.evidence import Evidence
+from heldout.report.wording import ROLES, span
+
+_FEW_SPLITS = 10
+_NO_INTERVALS = "No intervals were computed."
+_ACROSS_SPLITS = {
+    "shuffled": "Its approximate 95% interval is for the model that is fitted to all rows. The "
+    "variance was estimated from the held-out predictions by balanced repeated replication of {}, "
+    "and increased to allow for the overlap of training sets and for variation between fits.",
+    **{
+        kind: f"Its 95% interval is Student's, on the scores of the {kind}. It was widened to "
+        "allow for the overlap of training sets, by balanced repeated replication of {}."
+        for kind in ("periods", "sites")
+    },
+}
+
+
+def design(evidence: Evidence) -> str:
+    """Go on from "from"."""
+    split, count = evidence.config.split, len(evidence.audits)
+    nested = only_if(split.inner_folds, "nested ")
+    splits = "one {}split" if count == 1 else f"{count} {{}}splits"
+    if split.method == "leave_out":
+        phrase = f"leaving out each of the {count} values of “{split.column}” in turn"
+    elif split.method == "column":
+        phrase = "a predefined split"
+    elif split.method == "time" and split.folds:
+        phrase = f"{count} periods of “{split.column}”, each predicted from the rows before it"
+    elif split.method == "time":
+        phrase = f"one split in the order of “{split.column}”"
+    elif split.folds:
+        phrase = f"{split.folds}-fold {nested}cross-validation"
+    else:
+        phrase = splits.format(only_if(split.method == "random", "random "))
+    details = [
+        only_if(split.folds and split.repeats > 1, f"repeated {split.repeats} times"),
+        only_if(
+            split.method == "random" and evidence.task.predicts_probabilities,
+            "stratified by outcome",
+        ),
+        only_if(split.method == "scaffold", "grouped by Bemis-Murcko scaffold"),
+        only_if(split.order == "moleculenet", "in MoleculeNet's order"),
+        only_if(split.group, f"grouped by “{split.group}”"),
+        only_if(split.inner_folds, f"with {split.inner_folds} inner folds for tuning"),
+    ]
+    return ", ".join([phrase, *filter(None, details)])
+
+
+def description(evidence: Evidence) -> str:
+    return " ".join([*_partitions(evidence), *_inner_folds(evidence), *_refit(evidence)])
+
+
+def _partitions(evidence: Evidence) -> Iterator[str]:
+    split, audits = evidence.config.split, evidence.audits
+    sizes = listed(
+        f"{span(rows)} {role.replace('validation', 'validation (tuning)')}"
+        for name, role in ROLES.items()
+        if any(rows := [a.partitions[name].rows if name in a.partitions else 0 for a in audits])
+    )
+    if evidence.is_of_the_refit:
+        yield f"The final model was refitted with no test set, on {sizes} rows."
+    else:
+        which = "Each split" if len(audits) > 1 else "It"
+        yield f"The scores come from {design(evidence)}. {which} had {sizes} rows."
+        if split.keep:
+            yield "Rows of an earlier assignment kept their partition."
+    if split.group:
+        yield f"Rows with the same “{split.group}” always stayed together."
+    is_dealt = split.method in ("random", "leave_out") and not split.keep
+    if is_dealt and split.duplicates == "together" and evidence.columns:
+        yield "Rows with identical features were kept together."
+
+
+def _inner_folds(evidence: Evidence) -> Iterator[str]:
+    config = evidence.config
+    if not (count := config.split.inner_folds):
+        return
+    how = f"{count}-fold cross-validation within the training rows"
+    if config.split.method == "time":
+        how = f"{count} periods in the later half of the training rows, each predicted from "
+        how += "the rows before it"
+    yield f"The validation (tuning) predictions, on which every choice was made, came from {how}."
+    averages = {
+        name: model.stored_folds(config.split)
+        for name, model in config.models.items()
+        if isinstance(model, Learner)
+    }
+    if stopping := [name for name in averages if as_learner(config.models[name]).needs_validation]:
+        yield (
+            f"Each fit of {listed(stopping)} held out a random fifth of its own rows to decide "
+            "how long to train, and was then trained again on all of its rows for up to a quarter "
+            "longer."
+        )
+    if networks := [name for name in stopping if config.models[name].training]:
+        yield f"The weights of {listed(networks)} were averaged over the last epochs of that run."
+    if averaged := [name for name in averages if averages[name]]:
+        yield f"For {listed(averaged)}, the {count} inner fits were averaged."
+    if single := [name for name in averages if not averages[name]]:
+        yield f"For {listed(single)}, one more fit used all training rows."
+
+
+def _refit(evidence: Evidence) -> Iterator[str]:
+    if evidence.refit and not evidence.is_of_the_refit:
+        yield f"The whole procedure was then run on {refit_rows(evidence)}, for the final model."
+
+
+def refit_rows(evidence: Evidence) -> str:
+    assert evidence.refit_audit
+    unused, total = evidence.refit_audit.partitions.get("unused"), evidence.samples
+    rows = f"{total - unused.rows:,} of the {total:,} rows" if unused else f"all {total:,} rows"
+    tuning = evidence.refit_audit.partitions.get("validation")
+    return rows + (
+        f", of which {tuning.rows:,} served for tuning and then joined the training rows"
+        if tuning
+        else ""
+    )
+
+
+@dataclass(frozen=True)
+class Words:
+    """All that a report says one way of one split, and another way of several.
+
+    What is blank is not said.
+    """
+
+    rows: str
+    """The name of the scored set."""
+    values: str
+    """Under a table: what stands beside each value."""
+    subgroups: str
+    """The same, under a table of subgroups."""
+    intervals: str
+    """For the methods: how the score and its interval were made."""
+    score: str = "test"
+    first_use: str = "Test set used once"
+    caveat: str = ""
+    counts: str = ""
+    """Explains what `count_text` writes."""
+    seeds: str = ""
+    small_splits: str = ""
+    curves: str = ""
+    band: str = ""
+    threshold: str = ""
+    """Goes on from "chosen on the tuning rows"."""
+    each_split: str = ""
+    """Goes on from a choice that every split makes for itself."""
+    weight: str = "Weight"
+    weights: str = ""
+    external: str = ""
+    """Under a table: whose predictions an external set has."""
+    external_method: str = ""
+
+
+def words(evidence: Evidence) -> Words:
+    """An external set is scored once, though the models of several splits may predict it."""
+    found = _of_one_split(evidence)
+    if len(evidence.splits) > 1:
+        found = _of_several_fits(found, evidence)
+    if evidence.overall.splits > 1:
+        found = _of_a_mean(found, evidence)
+    return found
+
+
+def _of_one_split(evidence: Evidence) -> Words:
+    uncertainty, external = evidence.overall.uncertainty, evidence.external
+    others = only_if(uncertainty.units <= MOST_UNITS, "studentised intervals for losses, ")
+    others = "Student's interval for the slope, " if evidence.task.has_events else others
+    intervals = (
+        f"95% intervals come from {uncertainty.resamples:,} bootstrap resamples of "
+        f"{_resampled_units(evidence)}, with the trained models held fixed: Wilson intervals at "
+        f"the effective sample size for bounded scores, {others}and expanded percentile intervals "
+        "otherwise."
+    )
+    values = interval_note(evidence) if uncertainty.resamples else _NO_INTERVALS
+    return Words(
+        rows=f"external set {external}" if external else f"{evidence.overall.partition} set",
+        values=values,
+        subgroups=values,
+        intervals=only_if(uncertainty.resamples, intervals),
+    )
+
+
+def _of_several_fits(found: Words, evidence: Evidence) -> Words:
+    count, external = len(evidence.splits), evidence.external
+    return replace(
+        found,
+        threshold=", pooled over the splits,",
+        each_split=" in each split",
+        weight="Mean weight",
+        weights="Each split weights the models anew, and so does any final model.",
+        external=only_if(external, "Every prediction is the mean of all splits' predictions."),
+        external_method=only_if(
+            external, f"For the external set, the {count} splits' ensembles were averaged."
+        ),
+    )
+
+
+def _of_a_mean(found: Words, evidence: Evidence) -> Words:
+    count, times = evidence.overall.splits, evidence.overall.times_scored
+    has_intervals = evidence.overall.uncertainty.resamples
+    ranges = only_if(has_intervals, " Ranges are 95% intervals.")
+    method = " " + _ACROSS_SPLITS[evidence.config.split.variation].format(
+        _resampled_units(evidence)
+    )
+    counts = {
+        None: "Counts are summed over the splits, so a row may count more than once.",
+        1: "Counts are summed over the splits, which share no row.",
+    }.get(times, f"Each row was predicted {times} times, so counts are divided by {times}.")
+    return replace(
+        found,
+        rows=f"{found.rows}s",
+        values=f"Values are means over {count} splits.{ranges or f' {_NO_INTERVALS}'}",
+        subgroups=f"A subgroup is scored on its rows from all folds together.{ranges}",
+        intervals=f"We report the mean over the {count} splits.{only_if(has_intervals, method)}",
+        score="cross-validated",
+        first_use="Cross-validated",
+        caveat=SEVERAL_SPLITS,
+        counts=counts,
+        seeds="The seeds' mean and sd are taken within each split, then averaged.",
+        small_splits="A mean over small splits can differ from what their summed counts give.",
+        curves=" All splits' predictions are taken together.",
+        band=" The band is pointwise, and leaves out the variation between fits.",
+        threshold=" in each split",
+    )
+
+
+def interval_note(evidence: Evidence) -> str:
+    """Say what the intervals of a single split's scores are."""
+    return f"Ranges are 95% intervals from resampling {_resampled_units(evidence)}."
+
+
+def _resampled_units(evidence: Evidence) -> str:
+    unit, count = evidence.overall.uncertainty.unit, evidence.overall.uncertainty.units
+    if unit != "group":
+        return "the rows" if unit == "sample" else f"{count:,} blocks in time"
+    if group := evidence.config.split.group:
+        return f"the {count:,} values of “{group}”"
+    kind = "scaffold" if evidence.config.split.method == "scaffold" else "features"
+    return f"the {count:,} sets of rows with the same {kind}"
+
+
+def count_text(count: int, evidence: Evidence) -> str:
+    """Write a count that was summed over the splits."""
+    return f"{count / evidence.times_scored:,.1f}".removesuffix(".0")
+
+
+def listed_splits(evidence: Evidence) -> dict[str, Metrics]:
+    """Return the splits that are worth a line: sites and periods, but not many random folds."""
+    count, is_random = evidence.overall.splits, evidence.config.split.variation == "shuffled"
+    if count == 1 or (is_random and count > _FEW_SPLITS):
+        return {}
+    return dict(zip(evidence.split_names, evidence.by_split, strict=True))
