@@ -7,8 +7,8 @@ import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from heldout.config.split import Split
-from heldout.evaluation.results import Slice
-from heldout.report.flow import steps
+from heldout.evaluation.results import Subgroup
+from heldout.report.figures.flow import steps
 from heldout.report.sections.checks import leak_checks, leak_verdict
 from heldout.report.sections.external import external_verdict
 from heldout.report.sections.sample_size import size_verdict
@@ -79,7 +79,7 @@ def test_an_interval_that_just_excludes_zero_shows_it():
 def subgroup(rows, auc, margin):
     counts = dict.fromkeys(["tn", "fp", "fn", "tp"], rows // 4)
     scores = {"metrics": {"roc_auc": auc}, "intervals": {"roc_auc": (auc - margin, auc + margin)}}
-    return Slice(samples=rows, units=rows, confusion=counts, **scores)
+    return Subgroup(samples=rows, units=rows, confusion=counts, **scores)
 
 
 def test_a_tiny_subgroup_is_marked_and_never_named_as_the_weakest(tmp_path):

@@ -12,10 +12,10 @@ from heldout.evaluation.characteristics import Characteristics, Contrast, charac
 from heldout.evaluation.results import Comparison, Metrics
 from heldout.evaluation.scoring import build_metrics
 from heldout.report.figures.learning import learning_curves
-from heldout.report.models import model_rows
 from heldout.report.sections.answer import answer
-from heldout.report.sections.differences import differences, gains
+from heldout.report.sections.comparisons import differences, gains
 from heldout.report.sections.methods import paragraphs
+from heldout.report.sections.models import model_rows
 from heldout.report.sections.rows import differing_columns
 from heldout.report.sections.slider import views
 from heldout.report.sections.trust import cautions, use_of_the_rows

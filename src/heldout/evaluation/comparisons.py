@@ -45,6 +45,42 @@ def pairs_to_compare(
     return [*rivals, *(("ensemble", other) for other in dict.fromkeys([against, best, "baseline"]))]
 
 
+def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Comparison]:
+    """Add Holm's adjustment or, for data that the choices were made on, remove the p-values."""
+    if not tested:
+        return [c.model_copy(update={"p_value": None, "p_unadjusted": None}) for c in comparisons]
+    firsts = [_first_alike(comparison, comparisons) for comparison in comparisons]
+    family = sorted(
+        (c.p_unadjusted, position)
+        for position, c in enumerate(comparisons)
+        if c.p_unadjusted is not None and not c.is_with_itself and firsts[position] == position
+    )
+    adjusted, floor = {}, 0.0
+    for rank, (p_value, position) in enumerate(family):
+        floor = adjusted[position] = max(floor, min(1.0, (len(family) - rank) * p_value))
+    return [
+        c.model_copy(update={"p_value": adjusted.get(first, c.p_unadjusted)})
+        for first, c in zip(firsts, comparisons, strict=True)
+    ]
+
+
+def distinct(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Leave out those that repeat an earlier one, since the ensemble is just one of the models."""
+    return [its for at, its in enumerate(comparisons) if _first_alike(its, comparisons) == at]
+
+
+def _first_alike(comparison: Comparison, among: Sequence[Comparison]) -> int:
+    """Return its position or, where the ensemble is just one model, that of the same test of it."""
+    own = next(at for at, other in enumerate(among) if other is comparison)
+    if comparison.a != "ensemble":
+        return own
+    renamed = (other.model_copy(update={"a": "ensemble"}) for other in among)
+    return next((at for at, other in enumerate(renamed) if other == comparison), own)
+
+
+# Within one split
+
+
 def compare(
     a: tuple[str, Scored], b: tuple[str, Scored], metric: str, labels: Floats, bootstrap: Bootstrap
 ) -> Comparison:
@@ -110,39 +146,6 @@ def compare_with_members(
     return Comparison(
         a=a_name, b=b_name, metric=metric, difference=difference, interval=interval, method=method
     )
-
-
-def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Comparison]:
-    """Add Holm's adjustment or, for data that the choices were made on, remove the p-values."""
-    if not tested:
-        return [c.model_copy(update={"p_value": None, "p_unadjusted": None}) for c in comparisons]
-    firsts = [_first_alike(comparison, comparisons) for comparison in comparisons]
-    family = sorted(
-        (c.p_unadjusted, position)
-        for position, c in enumerate(comparisons)
-        if c.p_unadjusted is not None and not c.is_with_itself and firsts[position] == position
-    )
-    adjusted, floor = {}, 0.0
-    for rank, (p_value, position) in enumerate(family):
-        floor = adjusted[position] = max(floor, min(1.0, (len(family) - rank) * p_value))
-    return [
-        c.model_copy(update={"p_value": adjusted.get(first, c.p_unadjusted)})
-        for first, c in zip(firsts, comparisons, strict=True)
-    ]
-
-
-def distinct(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """Leave out those that repeat an earlier one, since the ensemble is just one of the models."""
-    return [its for at, its in enumerate(comparisons) if _first_alike(its, comparisons) == at]
-
-
-def _first_alike(comparison: Comparison, among: Sequence[Comparison]) -> int:
-    """Return its position or, where the ensemble is just one model, that of the same test of it."""
-    own = next(at for at, other in enumerate(among) if other is comparison)
-    if comparison.a != "ensemble":
-        return own
-    renamed = (other.model_copy(update={"a": "ensemble"}) for other in among)
-    return next((at for at, other in enumerate(renamed) if other == comparison), own)
 
 
 def _delong(
@@ -243,20 +246,6 @@ def _are_same(predictors: Sequence[Scored], metric: str) -> bool:
     return all(_are_alike(first, other, metric) for other in others)
 
 
-def _are_alike(first: Predictions, second: Predictions, metric: str) -> bool:
-    """Say whether they predict the same or, for a metric of ranks, rank the samples the same."""
-
-    def ranks(predictions: Predictions) -> np.ndarray:
-        return np.array([np.unique(its, return_inverse=True)[1] for its in predictions.scores.T])
-
-    is_equal = not _minus(first.values, second.values).any()
-    return is_equal or (metric in RANKED and np.array_equal(ranks(first), ranks(second)))
-
-
-def _minus(first: Floats | float, second: Floats | float) -> Floats:
-    return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)
-
-
 def _paired(first: Floats, second: Floats, metric: str) -> Floats:
     """Return the difference per resample, NaN where it is undefined."""
     if metric not in ZERO_IF_EMPTY:
@@ -271,6 +260,9 @@ def _t_test(difference: float, error: float | None, freedom: float) -> float | N
     if error is None or error <= 1e-12 * abs(difference):
         return 1.0 if error == difference == 0 else None
     return float(2 * stdtr(freedom, -abs(difference) / error))
+
+
+# Over several splits
 
 
 def compare_across(
@@ -350,3 +342,20 @@ def _shrinkage(a: Estimate, b: Estimate, metric: str) -> float:
         if step:
             paired = max(paired, step if metric in DECIDED else step**3 / (step + variance) ** 2)
     return math.sqrt(paired / independent) if independent else 1.0
+
+
+# For both
+
+
+def _are_alike(first: Predictions, second: Predictions, metric: str) -> bool:
+    """Say whether they predict the same or, for a metric of ranks, rank the samples the same."""
+
+    def ranks(predictions: Predictions) -> np.ndarray:
+        return np.array([np.unique(its, return_inverse=True)[1] for its in predictions.scores.T])
+
+    is_equal = not _minus(first.values, second.values).any()
+    return is_equal or (metric in RANKED and np.array_equal(ranks(first), ranks(second)))
+
+
+def _minus(first: Floats | float, second: Floats | float) -> Floats:
+    return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)

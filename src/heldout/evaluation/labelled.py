@@ -22,7 +22,7 @@ from heldout.ensemble.members import by_model, load_aligned, load_members
 from heldout.ensemble.pooling import best_on_average
 from heldout.ensemble.record import Choices
 from heldout.evaluation.results import SEVERAL_SPLITS
-from heldout.evaluation.subgroups import equal_parts, slices_of
+from heldout.evaluation.subgroups import equal_parts, subgroups_of
 from heldout.metrics.across_splits import Design
 from heldout.metrics.bootstrap import FEW_UNITS
 from heldout.phrases import only_if
@@ -88,7 +88,6 @@ class LabelledSet:
     notes: Sequence[str] = ()
     is_drawn: bool = True
     """One split among several is not, so it needs no bands and no curves of a reference."""
-    baseline_shares_the_threshold: bool = False
 
     @property
     def task(self) -> Task:
@@ -113,8 +112,7 @@ class LabelledSet:
     @property
     def baseline_thresholds(self) -> list[Threshold]:
         """At one half, a constant probability is a guess of the commoner class."""
-        first = self.splits[0].threshold
-        if self.baseline_shares_the_threshold or first is None:
+        if (first := self.splits[0].threshold) is None:
             return self.thresholds
         return [dict.fromkeys(first, 0.5) if isinstance(first, dict) else 0.5] * len(self.splits)
 
@@ -171,7 +169,6 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         slices=_subgroups(scoring, samples, columns, is_scored),
         notes=[*notes, *only_if(shares_rows, [SEVERAL_SPLITS])],
         is_drawn=bool(scoring.split) or not shares_rows,
-        baseline_shares_the_threshold=scoring.baseline_shares_the_threshold,
     )
 
 
@@ -210,9 +207,9 @@ def _subgroup_columns(scoring: Scoring, samples: Path) -> tuple[dict[str, str], 
 def _subgroups(
     scoring: Scoring, samples: Samples, columns: Mapping[str, str], rows: Mask
 ) -> dict[str, dict[str, Mask]]:
-    is_cut = np.ones(len(rows), bool) if scoring.bands_from_all_rows else rows
+    is_cut = np.ones(len(rows), bool) if scoring.splits_share_rows else rows
     table, kept, found = samples.where(is_cut).table, rows[is_cut], {}
     for name, column in columns.items():
-        slices = slices_of(table, column, scoring.dialect, scoring.codes)
+        slices = subgroups_of(table, column, scoring.dialect, scoring.codes)
         found[name] = {value: its[kept] for value, its in slices.items() if its[kept].any()}
     return found

@@ -10,8 +10,6 @@ from heldout.metrics.scores import Score
 from heldout.storage.files import write_json
 from heldout.storage.records import Provenance, Record, Stored
 
-DEFINITIONS = 2
-"""Of the metrics. A file that doesn't say has the first, which were wrong for tied times."""
 NO_DIFFERENCE = (0.0, 0.0)
 OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
 
@@ -63,7 +61,7 @@ class Case(Record):
     sd: float | None = None
 
 
-class Slice(Score):
+class Subgroup(Score):
     samples: int
     units: int
 
@@ -140,7 +138,7 @@ class Metrics(Stored):
     comparisons: list[Comparison]
     gains: list[Comparison] = []
     """What averaging gained, with intervals and no tests. Only one split has them."""
-    slices: dict[str, dict[str, Slice]]
+    slices: dict[str, dict[str, Subgroup]]
     curves: dict[str, Any]
     bands: dict[str, Curve] = {}
     """Pointwise 95% intervals for some of the curves."""
@@ -202,5 +200,5 @@ class Metrics(Stored):
 
     def save(self, path: Path, provenance: Provenance) -> None:
         content = self.model_dump(mode="json", exclude_unset=True)
-        rule = {"decision_rule": task_for(self.task).decision_rule, "definitions": DEFINITIONS}
+        rule = {"decision_rule": task_for(self.task).decision_rule}
         write_json(path, {**content, "provenance": {**provenance, **rule}})

@@ -19,7 +19,7 @@ from heldout.evaluation.results import (
     Metrics,
     ModelScores,
     Reference,
-    Slice,
+    Subgroup,
     Uncertainty,
 )
 from heldout.evaluation.uncertainty import Method, S, ToScore, method_for
@@ -144,11 +144,11 @@ def _model_scores(labelled: LabelledSet, model: str, scores: Mapping[str, Score]
     )
 
 
-def _subgroup(method: Method[Any], task: Task, rows: Mask) -> Slice:
+def _subgroup(method: Method[Any], task: Task, rows: Mask) -> Subgroup:
     names = tuple(dict.fromkeys([*task.metric_names, *task.terms.per_subgroup]))
     fields = method.score_rows(rows, names).model_dump(exclude_unset=True)
     units = len(np.unique(method.bootstrap.units[rows]))
-    return Slice(samples=int(rows.sum()), units=units, **fields)
+    return Subgroup(samples=int(rows.sum()), units=units, **fields)
 
 
 def _shared(values: Sequence[Any]) -> Any:

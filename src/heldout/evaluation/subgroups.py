@@ -19,7 +19,7 @@ MAX_SLICES = 50
 _MAX_DISTINCT_QUANTITIES = 20
 
 
-def slices_of(table: pa.Table, name: str, dialect: Dialect, codes: list[str]) -> dict[str, Mask]:
+def subgroups_of(table: pa.Table, name: str, dialect: Dialect, codes: list[str]) -> dict[str, Mask]:
     """Return the rows of each value or, for a quantity with many values, of each quartile.
 
     Columns in `codes` are never quantities. Rare values, and any past `MAX_SLICES`, are pooled.

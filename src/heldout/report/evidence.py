@@ -1,13 +1,16 @@
-"""All that a report may say, gathered from the stored files."""
+"""All that a report may say, from the stored files. No split or subgroup bears a person's ID."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from heldout.audit.record import Audit
 from heldout.config.models import Trainable
+from heldout.config.split import Split
 from heldout.config.study import Config
+from heldout.core.disclosure import FEWEST_ROWS, OTHER
 from heldout.core.task import Task, Terms
 from heldout.ensemble.record import Selection
 from heldout.evaluation.characteristics import Characteristics
@@ -16,11 +19,10 @@ from heldout.explain.explanation import Explanation
 from heldout.metrics.scores import Score
 from heldout.models.glm.fitted import StoredGlm
 from heldout.phrases import only_if
-from heldout.reading.names import chosen_columns
+from heldout.reading.names import chosen_columns, names_a_person, unit_ids
 from heldout.reading.study_record import StudyRecord
 from heldout.report.runs import MemberRun, load_glms, load_runs
 from heldout.report.sweep import Sweep, validation_sweeps
-from heldout.report.unnamed import with_unnamed_split, with_unnamed_subgroups
 from heldout.storage.files import NamedFiles, read_json
 from heldout.storage.layout import REFIT, SplitKey, split_name
 
@@ -203,6 +205,38 @@ def load_evidence(
         refit=next(map(Selection.load, inputs("refit")), None),
         refit_audit=next(map(Audit.load, inputs("refit_audit")), None),
     )
+
+
+def with_unnamed_split(audit: Audit, split: Split) -> Audit:
+    """Drop the value that `leave_out` tests on, if it is a person or has few rows."""
+    if audit.held_out is None:
+        return audit
+    is_private = _holds_people(split.column or "") or audit.partitions["test"].rows < FEWEST_ROWS
+    return audit.model_copy(update={"held_out": None}) if is_private else audit
+
+
+def with_unnamed_subgroups(metrics: Metrics) -> Metrics:
+    """Number the subgroups that are people, in the order in which metrics.json has them."""
+    numbers = {
+        (column, value): f"unnamed {number}"
+        for column in filter(_holds_people, metrics.slices)
+        for number, value in enumerate(metrics.slices[column], 1)
+        if value != OTHER
+    }
+
+    def renamed(record: Any) -> Any:
+        slices = {
+            column: {numbers.get((column, value), value): its for value, its in values.items()}
+            for column, values in record.slices.items()
+        }
+        return record.model_copy(update={"slices": slices})
+
+    conformal = metrics.conformal and renamed(metrics.conformal)
+    return metrics.model_copy(update={"slices": renamed(metrics).slices, "conformal": conformal})
+
+
+def _holds_people(column: str) -> bool:
+    return names_a_person(column) or bool(unit_ids([column]))
 
 
 def _versions(files: Iterable[Path]) -> dict[str, str]:

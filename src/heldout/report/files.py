@@ -2,6 +2,7 @@
 
 import logging
 
+from heldout.report.docx import write_word
 from heldout.report.evidence import Evidence
 from heldout.report.figures.gallery import draw_all
 from heldout.report.latex import write_latex
@@ -10,7 +11,6 @@ from heldout.report.page import write_page
 from heldout.report.spreadsheets import write_cases, write_csv
 from heldout.report.summary import summarise
 from heldout.report.text import write_text
-from heldout.report.word import write_word
 from heldout.storage.layout import SetFolder
 from heldout.storage.records import Provenance
 

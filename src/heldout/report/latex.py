@@ -6,8 +6,8 @@ from pathlib import Path
 from heldout.phrases import only_if
 from heldout.report.design import words
 from heldout.report.evidence import Evidence
-from heldout.report.models import model_rows, other_metrics
 from heldout.report.sections.answer import scored_rows
+from heldout.report.sections.models import model_rows, other_metrics
 from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.wording import capital, direction, metric_title
 from heldout.storage.files import replacing

@@ -53,12 +53,6 @@ def write_cases(path: Path, cases: Sequence[Case], measure: str, task: Task) -> 
             writer.writerow(defused(its) if isinstance(its, str) else its for its in cells)
 
 
-def defused(cell: str) -> str:
-    """Keep a spreadsheet from running a user's text as a formula."""
-    is_risky = cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_risky and not re.fullmatch(r"[-+][\d.]*", cell) else cell
-
-
 def write_importance(path: Path, explanation: Explanation) -> None:
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(Importance.model_fields), lineterminator="\n")
@@ -103,3 +97,9 @@ def ratios_of(row: Coefficient) -> list[float | None]:
         math.exp(number) if row.has_ratio and number is not None and number < _LARGEST_LOG else None
         for number in (row.estimate, row.low, row.high)
     ]
+
+
+def defused(cell: str) -> str:
+    """Keep a spreadsheet from running a user's text as a formula."""
+    is_risky = cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_risky and not re.fullmatch(r"[-+][\d.]*", cell) else cell

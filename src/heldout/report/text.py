@@ -9,8 +9,8 @@ from heldout.evaluation.results import Comparison, Metrics
 from heldout.metrics.scores import Score
 from heldout.phrases import counted, only_if, quoted, table, wrapped
 from heldout.report.evidence import Evidence
-from heldout.report.models import over_seeds
 from heldout.report.sections.answer import answer
+from heldout.report.sections.models import over_seeds
 from heldout.report.sections.trust import FIRST_USE, weak_ensemble
 from heldout.report.summary import notes_of
 from heldout.report.wording import difference_texts, number, span_of

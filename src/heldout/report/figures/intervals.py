@@ -15,9 +15,9 @@ from heldout.models.glm.terms import INTERCEPT
 from heldout.phrases import only_if
 from heldout.report.design import listed_splits
 from heldout.report.evidence import Evidence
-from heldout.report.models import model_rows
 from heldout.report.sections.drivers import importances
 from heldout.report.sections.equations import MOST_TERMS
+from heldout.report.sections.models import model_rows
 from heldout.report.spreadsheets import ratios_of
 from heldout.report.wording import (
     IN_TARGET_UNITS,

@@ -1,4 +1,4 @@
-"""The answer in a few sentences."""
+"""The first screen: the answer in a few sentences, a reader's questions, and what to do next."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,24 @@ from heldout.core.metric_names import metric_name
 from heldout.phrases import counted, listed, only_if
 from heldout.report.design import design, refit_rows, words
 from heldout.report.evidence import Evidence
+from heldout.report.parts import Verdict
+from heldout.report.sections.checks import leak_verdict
+from heldout.report.sections.comparisons import comparison_verdict
+from heldout.report.sections.drivers import drivers_verdict
+from heldout.report.sections.external import external_verdict
+from heldout.report.sections.failures import failure_verdict
+from heldout.report.sections.sample_size import size_verdict
+from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.wording import Estimate, difference_texts, estimate, number, with_article
 
 _NAMED = 6
+
+
+def title(evidence: Evidence) -> str:
+    targets = evidence.targets
+    if not evidence.task.targets:
+        return f"Predicting {evidence.about_the_target(evidence.terms.subject, targets[0])}"
+    return f"Predicting {listed(targets) if len(targets) <= 3 else f'{len(targets)} targets'}"
 
 
 def scored_rows(evidence: Evidence) -> str:
@@ -63,6 +78,33 @@ def make_up(evidence: Evidence) -> str:
         if others
         else f"The ensemble gives all its weight to {first}."
     )
+
+
+def verdicts(evidence: Evidence) -> list[Verdict]:
+    askers = (
+        external_verdict,
+        comparison_verdict,
+        leak_verdict,
+        size_verdict,
+        drivers_verdict,
+        failure_verdict,
+    )
+    return [found for ask in askers if (found := ask(evidence)) and (found.answer or found.reason)]
+
+
+def next_steps(evidence: Evidence) -> Iterator[str]:
+    if leak_verdict(evidence).is_warning:
+        yield "Settle the warnings about leaks before you rely on this score."
+    if evidence.is_validation:
+        yield "Make every choice now. Then run `snakemake --cores 2 final` for the score to report."
+    elif not use_of_the_rows(evidence).is_first:
+        yield "Say in the paper how often these rows were scored, or evaluate on new rows."
+    else:
+        yield (
+            "Report this score with its interval; report.docx has the methods, tables and figures."
+        )
+        if not evidence.config.data.external:
+            yield "To learn whether it holds elsewhere, add a table under `data.external`."
 
 
 def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
