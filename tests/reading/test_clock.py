@@ -8,7 +8,7 @@ import pytest
 from heldout.config.data import Dialect
 from heldout.core.samples import load_samples
 from heldout.errors import HeldoutError
-from heldout.evaluation.subgroups import slices_of
+from heldout.evaluation.subgroups import subgroups_of
 from heldout.features.preprocessing import Preprocessing
 from heldout.reading.new_rows import read_new_rows
 from heldout.study.looks import _content_digest
@@ -120,5 +120,5 @@ def test_times_are_summarised_and_are_no_identifier():
 
 def test_subgroups_of_times_are_quartiles():
     table = samples_of(plain(24, x=HOURS), time_of_day="x").table
-    slices = slices_of(table, "x", Dialect(), [])
+    slices = subgroups_of(table, "x", Dialect(), [])
     assert (len(slices), slices["00:45:00 to 05:45:00"].sum()) == (4, 6)

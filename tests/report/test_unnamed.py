@@ -10,9 +10,9 @@ import pytest
 
 from heldout.config.split import Split
 from heldout.evaluation.characteristics import Contrast, characteristic
+from heldout.report.evidence import with_unnamed_split, with_unnamed_subgroups
 from heldout.report.files import write_tables
 from heldout.report.sections.rows import table_one
-from heldout.report.unnamed import with_unnamed_split, with_unnamed_subgroups
 from heldout.serving.ranges import Range
 from heldout.storage.layout import SetFolder
 from tests.support.predictions import REGRESSION, column

@@ -64,6 +64,70 @@ class Characteristics(Stored):
     """How many coefficients each feature would have in a regression."""
 
 
+@dataclass(frozen=True)
+class _Rows:
+    stored: SamplesFile
+    mask: Mask
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        """Read one at a time, since a long table's features need not fit in memory."""
+        return read_from(self.stored.file, [name], self.mask)[name]
+
+
+def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
+    stored = SamplesFile(inputs("samples")[0])
+    study = stored.load([])
+    schema, fitted, tested = study.schema, np.zeros(len(study), bool), np.zeros(len(study), bool)
+    for path in inputs("assignments"):
+        assignment = Assignment.load(path, study)
+        fitted |= assignment.rows("train") | assignment.rows("validation")
+        tested |= assignment.rows("test")
+
+    development, others = _Rows(stored, fitted), {}
+    own, labelled = _Rows(stored, fitted | (tested & is_sealed)), study
+    if is_sealed and not (fitted & tested).any():
+        others = {"Test": _Rows(stored, tested)}
+    for external in map(SamplesFile, inputs("external")):
+        labelled = external.load([])
+        own = _Rows(external, np.ones(len(labelled), bool))
+        others = {"External": own}
+
+    return Characteristics(
+        by_outcome=_contrast([("All", own), *_outcomes(own, labelled).items()], study),
+        against_development=_contrast([("Development", development), *others.items()], study)
+        if others
+        else None,
+        parameters={name: parameters_of(development.column(name)) for name in schema.features},
+    )
+
+
+def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
+    task, found = samples.schema.task, {}
+    if not task.targets:
+        for name, its in task.by_outcome(
+            samples.labels[rows.mask], samples.schema.targets[0]
+        ).items():
+            mask = rows.mask.copy()
+            mask[rows.mask] = its
+            found[name] = _Rows(rows.stored, mask)
+    has_few = any(0 < its.mask.sum() < FEWEST_ROWS for its in found.values())
+    return {} if has_few or len(found) > _MAX_OUTCOMES else found
+
+
+def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
+    schema = study.schema
+    names = [*schema.outcomes[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
+    return Contrast(
+        groups=[(title, int(rows.mask.sum())) for title, rows in groups],
+        characteristics=[
+            characteristic(
+                name, [rows.column(name) for _, rows in groups], is_target=name in schema.outcomes
+            )
+            for name in names
+        ],
+    )
+
+
 def characteristic(
     name: str, groups: Sequence[pa.ChunkedArray], *, is_target: bool = False
 ) -> Characteristic:
@@ -163,67 +227,3 @@ def _between_shares(*counts: dict[str, int]) -> float | None:
     covariance = sum(np.diag(its) - np.outer(its, its) for its in (first, second)) / 2
     squared = (first - second) @ np.linalg.pinv(covariance, 1e-10) @ (first - second)
     return math.sqrt(max(squared, 0))
-
-
-@dataclass(frozen=True)
-class _Rows:
-    stored: SamplesFile
-    mask: Mask
-
-    def column(self, name: str) -> pa.ChunkedArray:
-        """Read one at a time, since a long table's features need not fit in memory."""
-        return read_from(self.stored.file, [name], self.mask)[name]
-
-
-def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
-    stored = SamplesFile(inputs("samples")[0])
-    study = stored.load([])
-    schema, fitted, tested = study.schema, np.zeros(len(study), bool), np.zeros(len(study), bool)
-    for path in inputs("assignments"):
-        assignment = Assignment.load(path, study)
-        fitted |= assignment.rows("train") | assignment.rows("validation")
-        tested |= assignment.rows("test")
-
-    development, others = _Rows(stored, fitted), {}
-    own, labelled = _Rows(stored, fitted | (tested & is_sealed)), study
-    if is_sealed and not (fitted & tested).any():
-        others = {"Test": _Rows(stored, tested)}
-    for external in map(SamplesFile, inputs("external")):
-        labelled = external.load([])
-        own = _Rows(external, np.ones(len(labelled), bool))
-        others = {"External": own}
-
-    return Characteristics(
-        by_outcome=_contrast([("All", own), *_outcomes(own, labelled).items()], study),
-        against_development=_contrast([("Development", development), *others.items()], study)
-        if others
-        else None,
-        parameters={name: parameters_of(development.column(name)) for name in schema.features},
-    )
-
-
-def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
-    task, found = samples.schema.task, {}
-    if not task.targets:
-        for name, its in task.by_outcome(
-            samples.labels[rows.mask], samples.schema.targets[0]
-        ).items():
-            mask = rows.mask.copy()
-            mask[rows.mask] = its
-            found[name] = _Rows(rows.stored, mask)
-    has_few = any(0 < its.mask.sum() < FEWEST_ROWS for its in found.values())
-    return {} if has_few or len(found) > _MAX_OUTCOMES else found
-
-
-def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
-    schema = study.schema
-    names = [*schema.outcomes[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
-    return Contrast(
-        groups=[(title, int(rows.mask.sum())) for title, rows in groups],
-        characteristics=[
-            characteristic(
-                name, [rows.column(name) for _, rows in groups], is_target=name in schema.outcomes
-            )
-            for name in names
-        ],
-    )

@@ -57,6 +57,9 @@ MEANINGS = {
 }
 
 
+# Numbers
+
+
 def number(value: float | None, like: float | None = None) -> str:
     """Write three decimals or, for large and small values, four digits. `like` sets the size."""
     if value is None:
@@ -119,6 +122,9 @@ def threshold_text(threshold: float) -> str:
     return next(text for text in texts if float(text) == threshold or float(text) not in STEPS)
 
 
+# Scores with their intervals
+
+
 @dataclass(frozen=True)
 class Estimate:
     value: float | None
@@ -171,20 +177,23 @@ def gap(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(difference, interval, first.like)
 
 
-def full_title(metric: str) -> str:
-    return metric_title(metric) + (f" ({_ALSO_CALLED[metric]})" if metric in _ALSO_CALLED else "")
-
-
-def is_better(difference: float, metric: str) -> bool:
-    return difference > 0 if mode_of(metric) == "max" else difference < 0
+# Names
 
 
 def metric_title(metric: str) -> str:
     return capital(metric_name(metric))
 
 
+def full_title(metric: str) -> str:
+    return metric_title(metric) + (f" ({_ALSO_CALLED[metric]})" if metric in _ALSO_CALLED else "")
+
+
 def direction(metric: str) -> str:
     return "higher is better" if mode_of(metric) == "max" else "lower is better"
+
+
+def is_better(difference: float, metric: str) -> bool:
+    return difference > 0 if mode_of(metric) == "max" else difference < 0
 
 
 def capital(text: str) -> str:

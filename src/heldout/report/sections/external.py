@@ -2,8 +2,8 @@
 
 from heldout.core.metric_names import metric_name
 from heldout.report.evidence import Evidence
-from heldout.report.models import other_metrics
 from heldout.report.parts import Verdict
+from heldout.report.sections.models import other_metrics
 from heldout.report.sections.rows import differing_columns
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import Estimate, estimate, gap, is_better, metric_title, with_article

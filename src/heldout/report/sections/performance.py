@@ -115,9 +115,9 @@ def coverage(evidence: Evidence) -> Table | None:
     has_classes = evidence.task.has_classes
     size = "Mean classes in a set" if has_classes else "Mean width"
     note = (
-        f"Each row gets a {_region(evidence)} that should hold its true value {found.level * 100:g}% "
-        "of the time, on average over rows like the tuning rows. That is not promised for each "
-        "subgroup."
+        f"Each row gets a {_region(evidence)} that should hold its true value "
+        f"{found.level * 100:g}% of the time, on average over rows like the tuning rows. That is "
+        "not promised for each subgroup."
         + only_if(any(row.style for row in rows), " Marked lines clearly fall short.")
         + only_if(
             evidence.is_validation, " These rows sized them, so only the test rows can check that."

@@ -17,8 +17,7 @@ from heldout.figures.canvas import Drawing
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Cautions, Figures, Part, Section, Text
-from heldout.report.sections.answer import answer
-from heldout.report.sections.first_screen import title, verdicts
+from heldout.report.sections.answer import answer, title, verdicts
 from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.tables import Cell, Row, Table
 from heldout.storage.files import replacing
