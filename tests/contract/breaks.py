@@ -175,8 +175,8 @@ BREAKS = [
     Break(
         11,
         "test_equal_weights_belong_to_models_and_stand_beside_the_selected_ensemble",
-        "(average($models), $scoring)",
-        "(average([m for s in $labelled.members.values() for m in s.values()]), $scoring)",
+        "list(map(average, zip(*$models, strict=True)))",
+        "[average([m for s in x.members.values() for m in s.values()]) for x in $labelled.splits]",
         near="$labelled.outside",
     ),
     Break(
@@ -304,8 +304,9 @@ BREAKS = [
     Break(
         17,
         "test_subgroups_have_one_set_of_bands",
-        "not $scoring.splits_share_rows",
-        "True",
+        "$scoring.splits_share_rows",
+        "False",
+        near="np.ones(len($rows), bool)",
     ),
     Break(
         18,

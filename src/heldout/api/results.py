@@ -6,23 +6,22 @@ import pandas as pd
 
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.samples import load_samples
-from heldout.metrics.scores import Score
-from heldout.report.summary import Summary
+from heldout.evaluation.results import Metrics
+from heldout.report.summary import rows_of
 from heldout.storage.layout import EXTERNAL, Layout
 from heldout.storage.parquet import read_table
 
 _PREDICTORS = ("ensemble", "equal_weight", "model", "baseline")
 
 
-def scores_of(summary: Summary, calibration: Score | None) -> pd.DataFrame:
+def scores_of(scores: Metrics) -> pd.DataFrame:
     """Return the rows of summary.csv that are about all splits, with a row for each metric."""
-    split = "mean" if len(summary.splits) > 1 else 0
     rows: list[tuple[Any, ...]] = [
         (row.predictor, row.model or row.predictor, row.target, row.metrics, row.intervals)
-        for row in summary.rows
-        if row.split == split and row.predictor in _PREDICTORS
+        for row in rows_of(scores, "mean")
+        if row.predictor in _PREDICTORS
     ]
-    if calibration:
+    if calibration := scores.calibration:
         rows.append(("pooled", "pooled", None, calibration.metrics, calibration.intervals))
     table = pd.DataFrame(
         [
@@ -33,7 +32,7 @@ def scores_of(summary: Summary, calibration: Score | None) -> pd.DataFrame:
         columns=["predictor", "model", "target", "metric", "value", "low", "high"],
     ).astype(dict.fromkeys(["value", "low", "high"], float))
     table = table if table["target"].notna().any() else table.drop(columns="target")
-    return table if summary.looks is None else table.assign(looks=summary.looks)
+    return table if scores.looks is None else table.assign(looks=scores.looks)
 
 
 def predictions_of(layout: Layout, rows: str, splits: int) -> pd.DataFrame:

@@ -45,11 +45,11 @@ class Study:
 
     def scores(self, rows: str = "validation") -> pd.DataFrame:
         """Return a row for each model and metric, with its 95% interval."""
-        return scores_of(*self._stored.scored(rows))
+        return scores_of(self._stored.metrics(rows))
 
     def predictions(self, rows: str = "validation") -> pd.DataFrame:
         """Return the ensemble's prediction and the outcome of each sample that a split scored."""
-        return predictions_of(self._layout, rows, len(self._stored.summary(rows).splits))
+        return predictions_of(self._layout, rows, self._stored.metrics(rows).splits)
 
     def figures(self, rows: str = "validation") -> dict[str, Path]:
         """Return the report's figures as PNG files, by name. An SVG file lies beside each."""

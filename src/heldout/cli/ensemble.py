@@ -20,16 +20,15 @@ from heldout.core.ids import SAMPLE_ID, check_ids, positions_in
 from heldout.core.predictions import Predictions, align, average
 from heldout.core.task import Task, TaskKind, task_for
 from heldout.errors import HeldoutError
-from heldout.evaluation.building import build_metrics
-from heldout.evaluation.labelled import Dependence, LabelledPredictions
+from heldout.evaluation.labelled import Dependence, LabelledSet, SplitPredictions
 from heldout.evaluation.results import Metrics
+from heldout.evaluation.scoring import build_metrics
 from heldout.phrases import counted, quoted, some
 from heldout.reading.categories import spelling_key
 from heldout.reading.columns import ColumnReader
 from heldout.reading.outcomes import encode, positive_class, task_of
 from heldout.reading.predictions import Columns, ImportedFile
 from heldout.reading.tables import read_cells
-from heldout.report.summary import summarise_one
 from heldout.report.text import as_text
 from heldout.storage.files import replacing, sha256
 from heldout.storage.records import Record, trace
@@ -188,7 +187,7 @@ def run(request: Request) -> str:
         if metrics and request.report:
             metrics.save(stack.enter_context(replacing(request.report)), provenance)
 
-    lines = [as_text(summarise_one(metrics), "Scores"), ""] if metrics else []
+    lines = [as_text(metrics, [metrics], "Scores"), ""] if metrics else []
     lines += [f"Wrote the mean for {counted(len(ids), 'sample')} to {request.output}.", *notes]
     if request.report:
         lines.append(f"Wrote the scores to {request.report}.")
@@ -247,11 +246,8 @@ def _score(
     labels = file.labels(task)[rows]
     groups = file.groups(request.group_column).take(rows) if request.group_column else ids
     threshold = 0.5 if request.threshold is None else request.threshold
-    labelled = LabelledPredictions(
-        partition=None,
-        ids=ids,
-        labels=labels,
-        dependence=Dependence.of(groups),
+    split = SplitPredictions(
+        rows=np.arange(len(ids)),
         ensemble=ensemble,
         members={
             name: {"seed-0": member}
@@ -259,6 +255,13 @@ def _score(
         },
         baseline=Predictions(task, np.tile(task.baseline(labels), (len(labels), 1))),
         threshold=threshold if task.has_threshold else None,
+    )
+    labelled = LabelledSet(
+        partition=None,
+        ids=ids,
+        labels=labels,
+        dependence=Dependence.of(groups),
+        splits=[split],
         metric=task.headline,
         notes=["With no training rows, the baseline is the prior or mean of these labels."],
     )

@@ -10,6 +10,7 @@ from matplotlib.artist import Artist
 from heldout.figures.canvas import GREY, INK, ORANGE, PALETTE, Canvas, Drawing
 from heldout.metrics.curves import Curve
 from heldout.phrases import only_if
+from heldout.report.design import words
 from heldout.report.evidence import Evidence
 
 _MAX_LINES = 120
@@ -62,7 +63,7 @@ def _lines(evidence: Evidence, kind: str) -> _Lines:
     remark = only_if(any(names), f"A line per {'target' if evidence.task.targets else 'class'}.")
     if len(curves) > _MAX_LINES:
         remark += f" The first {_MAX_LINES} of {len(curves):,} are drawn."
-    remark += only_if(evidence.is_across_splits, " All splits' predictions are taken together.")
+    remark += words(evidence).curves
     return _Lines(curves[:_MAX_LINES], names, remark)
 
 
@@ -100,8 +101,7 @@ def _with_rivals(
 
 
 def _band_note(legend: Mapping[str, Artist], evidence: Evidence) -> str:
-    note = " The band is pointwise, and leaves out the variation between fits."
-    return only_if(_BAND in legend and evidence.is_across_splits, note)
+    return only_if(_BAND in legend, words(evidence).band)
 
 
 def _roc(lines: _Lines, evidence: Evidence) -> Drawing:

@@ -18,7 +18,9 @@ def regression(evidence: Evidence) -> Iterator[Drawing]:
         if not (curves := overall.curves["targets"].get(target) if is_several else overall.curves):
             continue
         predicted, true = (np.array(curves["scatter"][key]) for key in ("predicted", "observed"))
-        scores = [(m.ensemble.targets or {})[target] if is_several else m for m in evidence.results]
+        scores = [
+            (m.ensemble.targets or {})[target] if is_several else m for m in evidence.by_split
+        ]
         total = sum(score.samples or 0 for score in scores)
         remark = f"{len(true):,} of {total:,} predictions, evenly spaced by rank."
         remark = only_if(len(true) < total, remark)

@@ -7,15 +7,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from heldout.config.study import Config
 from heldout.core.disclosure import FEWEST_ROWS
 from heldout.core.metric_names import metric_name
-from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS
-from heldout.metrics.scores import Score
+from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, Metrics
 from heldout.phrases import counted, listed, only_if, setting
-from heldout.report.summary import Summary
 from heldout.report.wording import number
 from heldout.serving.manifest import MANIFEST, Manifest
 
@@ -36,16 +33,10 @@ _TRACES = {
 }
 
 
-class Scored(NamedTuple):
-    summary: Summary
-    calibration: Score | None
-    """From the rows of all splits together."""
-
-
 def model_card(
     manifest: Manifest,
     config: Config,
-    sets: Mapping[str, Scored],
+    sets: Mapping[str, Metrics],
     looks: int,
     needs: Sequence[str],
     keepers: Sequence[str],
@@ -65,9 +56,9 @@ def model_card(
         ),
         *_model(manifest, config),
         "## Scores",
-        *_how_scored(config, len(sets["validation"].summary.splits)),
+        *_how_scored(config, sets["validation"].splits),
         *only_if("test" not in sets, [_without_a_test_score(looks)]),
-        *(part for rows, its in reversed([*sets.items()]) for part in _scores(rows, *its)),
+        *(part for rows, its in reversed([*sets.items()]) for part in _scores(rows, its)),
         "## Using it",
         f"Install the versions in {REQUIREMENTS}: {listed(map(_text, needs))}. Then call "
         "`heldout.load_model(FOLDER)`, or run `heldout predict new.csv --output out.csv -d FOLDER`."
@@ -141,42 +132,36 @@ def _without_a_test_score(looks: int) -> str:
     )
 
 
-def _scores(rows: str, summary: Summary, calibration: Score | None) -> Iterator[str]:
-    splits = len(summary.splits)
-    size = counted(summary.samples or summary.splits[0].samples, "row")
-    looks = summary.looks or 1
+def _scores(rows: str, scores: Metrics) -> Iterator[str]:
+    splits, size = scores.splits, counted(scores.samples, "row")
+    looks = scores.looks or 1
     use = "This is the first evaluation on these rows."
     if rows == "validation":
         use = OPTIMISTIC
     elif looks > 1:
         use = f"These rows have been used {looks} times, so the scores may be optimistic."
-    if (summary.results or 1) > 1:
-        use += f" Scoring them with the same settings has given {summary.results} results."
+    if (scores.results or 1) > 1:
+        use += f" Scoring them with the same settings has given {scores.results} results."
     yield f"### {_text(rows[0].upper() + rows[1:])}"
     yield f"Scored on {size}{only_if(splits > 1, f', as the mean of {splits} splits')}. {use}"
-    split = "mean" if splits > 1 else 0
-    model, baseline = summary.row(split, "ensemble"), summary.row(split, "baseline")
-    metrics, intervals, constant = model.metrics, model.intervals, baseline.metrics
-    if calibration:
+    if scores.calibration:
         yield "Calibration is measured on the rows of all splits together."
-        pooled = calibration.metrics
-        metrics = metrics | pooled
-        intervals = {m: its for m, its in intervals.items() if m not in pooled}
-        intervals |= calibration.intervals
-        constant = {metric: its for metric, its in constant.items() if metric not in pooled}
-    yield _table(
-        ["Metric", "Score", "95% interval", "Baseline without features"],
-        (
-            [
-                metric_name(metric),
-                number(value, value),
-                " to ".join(number(end, value) for end in intervals.get(metric, ())),
-                number(constant[metric], value) if metric in constant else "",
-            ]
-            for metric, value in sorted(metrics.items(), key=lambda m: m[0] != summary.metric)
-            if value is not None
-        ),
-    )
+
+    def cells(metric: str) -> list[str]:
+        score = scores.shown_score(metric)
+        constant = scores.baseline.metrics if score is scores.ensemble else {}
+        value = score.metrics[metric]
+        return [
+            metric_name(metric),
+            number(value, value),
+            " to ".join(number(end, value) for end in score.intervals.get(metric, ())),
+            number(constant[metric], value) if metric in constant else "",
+        ]
+
+    names = sorted(scores.ensemble.metrics, key=lambda name: name != scores.metric)
+    defined = (name for name in names if scores.shown_score(name).metrics[name] is not None)
+    header = ["Metric", "Score", "95% interval", "Baseline without features"]
+    yield _table(header, map(cells, defined))
 
 
 def _traces(manifest: Manifest) -> Iterator[list[str]]:

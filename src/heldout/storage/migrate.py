@@ -56,6 +56,10 @@ def _receipt(receipt: Content, path: Path) -> Content:
     recipe = receipt["recipe"]
     is_moved = recipe["stage"] in _RENAMED_STAGES or path.name == "open_test.json"
     recipe["stage"] = _RENAMED_STAGES.get(recipe["stage"], recipe["stage"])
+    if recipe["stage"] == "pool_metrics":  # It had settings and names of inputs of its own.
+        names = {"assignments": "assignment", "selections": "selection", "ensembles": "ensemble"}
+        receipt["inputs"] = {names.get(name, name): its for name, its in receipt["inputs"].items()}
+        recipe["settings"] = recipe["settings"]["scoring"] | {"split": recipe["settings"]["split"]}
     return receipt | {"age": 2 if is_moved else 1}
 
 
@@ -98,6 +102,42 @@ def _metrics(metrics: Content, path: Path) -> Content:
         redefined["slices.*"] = _BANDS
     notes = {pattern: _REDEFINED.format(why) for pattern, why in redefined.items()}
     return metrics | {"redefined": notes}
+
+
+def metrics_of_all_splits(summary: Content, first: Content) -> Content:
+    """The first release kept the means over splits only in summary.json.
+
+    `first` is the metrics.json of split 0. What has no mean is left empty.
+    """
+
+    def score(predictor: str, model: str | None = None, seed: str | None = None) -> Content:
+        wanted = "mean", predictor, model, seed and int(seed.removeprefix("seed-"))
+        own, *targets = (
+            row
+            for row in summary["rows"]
+            if (row["split"], row["predictor"], row["model"], row["seed"]) == wanted
+        )
+        return {**own, "targets": {row["target"]: row for row in targets} or None}
+
+    models = {
+        name: {
+            "ensemble": score("model", name),
+            "members": {seed: score("member", name, seed) for seed in model["members"]},
+            **{key: score(key, name)["metrics"] for key in ("mean", "sd")},
+            "stopping": None,
+        }
+        for name, model in first["models"].items()
+    }
+    return {
+        **first,
+        **{key: score(key) for key in ("ensemble", "equal_weight", "baseline")},
+        **{key: summary[key] for key in ("best_model", "comparisons", "notes")},
+        **{key: {} for key in ("slices", "curves", "undefined")},
+        **{key: [] for key in ("gains", "worst_errors", "disagreements")},
+        "models": models,
+        "splits": len(summary["splits"]),
+        "times_scored": None,
+    }
 
 
 # Fits

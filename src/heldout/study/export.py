@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.errors import HeldoutError
+from heldout.evaluation.results import Metrics
 from heldout.phrases import counted, only_if, some
 from heldout.reading.new_rows import NewRows
-from heldout.serving.card import CARD, REQUIREMENTS, Scored, model_card
+from heldout.serving.card import CARD, REQUIREMENTS, model_card
 from heldout.serving.final import FinalModel
 from heldout.serving.manifest import MANIFEST, Manifest
 from heldout.storage.files import sha256
@@ -72,12 +73,12 @@ def _check_output(output: Path, layout: Layout) -> None:
         raise HeldoutError(f"{output} is in the study's {Layout().folder}/. Choose another folder.")
 
 
-def _current_scores(stored: StoredScores) -> dict[str, Scored]:
+def _current_scores(stored: StoredScores) -> dict[str, Metrics]:
     validation, *sealed = stored.sets()
-    sets = {validation: stored.scored(validation)}
+    sets = {validation: stored.metrics(validation)}
     for rows in sealed:
         with suppress(HeldoutError):  # It was never opened, or for another model than this one.
-            sets[rows] = stored.scored(rows)
+            sets[rows] = stored.metrics(rows)
     return sets
 
 

@@ -62,7 +62,8 @@ def log_of(stage: str) -> Path:
 
 def script_of(stage: str) -> str:
     # A script named select.py would hide Python's own module.
-    return {"select": "choose.py", "report_page": "report.py"}.get(stage, f"{stage}.py")
+    others = {"select": "choose", "pool_metrics": "build_metrics", "report_page": "report"}
+    return f"{others.get(stage, stage)}.py"
 
 
 def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:

@@ -6,12 +6,12 @@ from pathlib import Path
 from heldout.config.source import ConfigSource
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.evaluation.results import PooledMetrics
+from heldout.evaluation.results import Metrics
 from heldout.phrases import only_if, quoted, suggestion
 from heldout.reading.study_record import StudyRecord
-from heldout.report.summary import Summary
-from heldout.serving.card import Scored
+from heldout.storage.files import read_json
 from heldout.storage.layout import EXTERNAL, Layout
+from heldout.storage.migrate import metrics_of_all_splits
 from heldout.study.ledger import known_looks, load_opening
 from heldout.study.receipts import Disk, Trail, is_result
 
@@ -39,14 +39,15 @@ class StoredScores:
     def sets(self) -> list[str]:
         return ["validation", "test", *(EXTERNAL + name for name in self.config().data.external)]
 
-    def summary(self, rows: str) -> Summary:
+    def metrics(self, rows: str) -> Metrics:
+        """Return a set's scores over all of its splits."""
         self.require(rows)
-        return Summary.load(self._layout.set(rows).summary)
-
-    def scored(self, rows: str) -> Scored:
-        summary, path = self.summary(rows), self._layout.set(rows).metrics
-        is_pooled = len(summary.splits) > 1 and path.exists()
-        return Scored(summary, PooledMetrics.load(path).calibration if is_pooled else None)
+        own, first = self._layout.set(rows), self._layout.scored(rows, 0)
+        if not self.config().split.is_several:
+            return Metrics.load(first.metrics)
+        if own.metrics.exists():
+            return Metrics.load(own.metrics)
+        return Metrics(**metrics_of_all_splits(read_json(own.summary), read_json(first.metrics)))
 
     def require(self, rows: str, *, with_figures: bool = False) -> None:
         if rows not in (sets := self.sets()):

@@ -7,13 +7,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from heldout.config.stages import Pooling, Scoring
+from heldout.config.stages import Scoring
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.evaluation.building import build_metrics
-from heldout.evaluation.loading import load_labelled, load_splits
-from heldout.evaluation.pooling import pool_metrics
+from heldout.evaluation.labelled import load_labelled
 from heldout.evaluation.results import Metrics
+from heldout.evaluation.scoring import build_metrics
 from heldout.phrases import counted
 from heldout.progress import shown
 from heldout.storage.files import read_json
@@ -114,8 +113,6 @@ def _scored_again(receipt: Receipt, root: Path) -> Metrics:
     def inputs(name: str) -> list[Path]:
         return [root / path for path in receipt.inputs[name]]
 
-    if receipt.recipe.stage == "pool_metrics":
-        return pool_metrics(load_splits(Pooling(**receipt.recipe.settings), inputs), 0)
     return build_metrics(load_labelled(Scoring(**receipt.recipe.settings), inputs), 0)
 
 

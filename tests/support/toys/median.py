@@ -34,7 +34,7 @@ class Median(Task):
         from heldout.figures.canvas import Canvas
 
         canvas = Canvas("Rank", "Error")
-        canvas.axes.plot(evidence.results[0].curves["errors"])
+        canvas.axes.plot(evidence.by_split[0].curves["errors"])
         yield canvas.finish("errors", "Errors", "Half of them should lie above zero.")
 
 
