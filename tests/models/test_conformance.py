@@ -139,7 +139,9 @@ def test_the_seed_decides_a_fit_and_the_order_of_the_files_columns_does_not(case
 @pytest.mark.parametrize(("column", "value"), [("colour", "teal"), ("colour", None), ("a", None)])
 def test_unseen_categories_and_missing_values_are_predicted(case, column, value):
     values = case.predict(case.with_column(column, value))
-    assert not any(w.any() for w, *_ in case.bench.validation.schema.task.impossible(values))
+    assert not any(
+        w.any() for w, *_ in case.bench.validation.schema.task.link.impossible(values, None)
+    )
     assert np.ptp(values, axis=0).all()
 
 

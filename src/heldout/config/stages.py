@@ -210,6 +210,8 @@ class Scoring(Settings):
     """Columns whose numbers are names."""
     splits_share_rows: bool
     """If so, a numeric subgroup's bands are cut once, for all splits."""
+    split: Split | None = None
+    """Only for the job that scores all splits together."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -226,13 +228,10 @@ class Scoring(Settings):
         )
 
 
-class Pooling(Settings):
-    scoring: Scoring
-    split: Split
-
+class Pooling(Scoring):
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        return cls(scoring=Scoring.for_job(config, job), split=_without_refit(config))
+        return super().for_job(config, job).model_copy(update={"split": _without_refit(config)})
 
 
 def _deciding(model: Model) -> dict[str, Any]:

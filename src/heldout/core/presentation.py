@@ -59,9 +59,11 @@ class Plotted:
     outcomes: Sequence[str]
     """What to call the rows without the outcome, and those with it."""
     terms: Terms
-    is_pooled: bool
-    """Whether the predictions of several splits are taken together."""
     times_scored: int
+    """How often each row was predicted, over all splits."""
+    curves_note: str
+    band_note: str
+    """With `curves_note`, what a caption must say about the study's design."""
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,10 @@ _ROUNDING = 1e-10
 # With fewer samples of a class, DeLong's normal approximation rejects too often.
 _DELONG_CLASS = 20
 
+_FAR = 1000.0  # Times the 95% margin.
+
 _Test = tuple[Interval | None, float | None]
 """An interval, and the p-value that is under 0.05 exactly if it excludes 0."""
-_FAR = 1000.0  # Times the 95% margin.
 
 
 def pairs_to_compare(
@@ -45,6 +46,42 @@ def pairs_to_compare(
     return [*rivals, *(("ensemble", other) for other in dict.fromkeys([against, best, "baseline"]))]
 
 
+def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Comparison]:
+    """Add Holm's adjustment or, for data that the choices were made on, remove the p-values."""
+    if not tested:
+        return [c.model_copy(update={"p_value": None, "p_unadjusted": None}) for c in comparisons]
+    firsts = [_first_alike(comparison, comparisons) for comparison in comparisons]
+    family = sorted(
+        (c.p_unadjusted, position)
+        for position, c in enumerate(comparisons)
+        if c.p_unadjusted is not None and not c.is_with_itself and firsts[position] == position
+    )
+    adjusted, floor = {}, 0.0
+    for rank, (p_value, position) in enumerate(family):
+        floor = adjusted[position] = max(floor, min(1.0, (len(family) - rank) * p_value))
+    return [
+        c.model_copy(update={"p_value": adjusted.get(first, c.p_unadjusted)})
+        for first, c in zip(firsts, comparisons, strict=True)
+    ]
+
+
+def distinct(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Leave out those that repeat an earlier one, since the ensemble is just one of the models."""
+    return [its for at, its in enumerate(comparisons) if _first_alike(its, comparisons) == at]
+
+
+def _first_alike(comparison: Comparison, among: Sequence[Comparison]) -> int:
+    """Return its position or, where the ensemble is just one model, that of the same test of it."""
+    own = next(at for at, other in enumerate(among) if other is comparison)
+    if comparison.a != "ensemble":
+        return own
+    renamed = (other.model_copy(update={"a": "ensemble"}) for other in among)
+    return next((at for at, other in enumerate(renamed) if other == comparison), own)
+
+
+# Within one split
+
+
 def compare(
     a: tuple[str, Scored],
     b: tuple[str, Scored],
@@ -55,7 +92,7 @@ def compare(
     """Compare two named predictors on the same samples, with an unadjusted p-value."""
     (a_name, first), (b_name, second) = a, b
     values = np.array([first.score.metrics[metric], second.score.metrics[metric]], float)
-    difference = None if np.isnan(values).any() else float(minus(*values))
+    difference = None if np.isnan(values).any() else float(_minus(*values))
     interval, method, p_value = None, None, None
     if difference is not None and (test := _delong(first, second, metric, outcome, bootstrap)):
         is_kept = bootstrap.resamples or test.interval == NO_DIFFERENCE
@@ -96,7 +133,7 @@ def compare_with_members(
     def point(scored: Scored) -> Floats:
         return np.array(scored.score.metrics[metric], float)
 
-    difference, interval = float(minus(point(ensemble), mean(point))), None
+    difference, interval = float(_minus(point(ensemble), mean(point))), None
     if math.isnan(difference):
         return Comparison(a=a_name, b=b_name, metric=metric, difference=None)
     everyone = [ensemble, *chain(*members)]
@@ -114,34 +151,6 @@ def compare_with_members(
     return Comparison(
         a=a_name, b=b_name, metric=metric, difference=difference, interval=interval, method=method
     )
-
-
-def with_p_values(comparisons: Sequence[Comparison], *, tested: bool) -> list[Comparison]:
-    """Add Holm's adjustment or, for data that the choices were made on, remove the p-values."""
-    if not tested:
-        return [c.model_copy(update={"p_value": None, "p_unadjusted": None}) for c in comparisons]
-    firsts = [first_alike(comparison, comparisons) for comparison in comparisons]
-    family = sorted(
-        (c.p_unadjusted, position)
-        for position, c in enumerate(comparisons)
-        if c.p_unadjusted is not None and not c.is_with_itself and firsts[position] == position
-    )
-    adjusted, floor = {}, 0.0
-    for rank, (p_value, position) in enumerate(family):
-        floor = adjusted[position] = max(floor, min(1.0, (len(family) - rank) * p_value))
-    return [
-        c.model_copy(update={"p_value": adjusted.get(first, c.p_unadjusted)})
-        for first, c in zip(firsts, comparisons, strict=True)
-    ]
-
-
-def first_alike(comparison: Comparison, among: Sequence[Comparison]) -> int:
-    """Return its position or, where the ensemble is just one model, that of the same test of it."""
-    own = next(at for at, other in enumerate(among) if other is comparison)
-    if comparison.a != "ensemble":
-        return own
-    renamed = (other.model_copy(update={"a": "ensemble"}) for other in among)
-    return next((at for at, other in enumerate(renamed) if other == comparison), own)
 
 
 def _delong(
@@ -242,29 +251,15 @@ def _without_resampling(
 
 def _are_same(predictors: Sequence[Scored], metric: str) -> bool:
     first, *others = (scored.predictions for scored in predictors)
-    return all(are_alike(first, other, metric) for other in others)
-
-
-def are_alike(first: Predictions, second: Predictions, metric: str) -> bool:
-    """Say whether they predict the same or, for a metric of ranks, rank the samples the same."""
-
-    def ranks(predictions: Predictions) -> np.ndarray:
-        return np.array([np.unique(its, return_inverse=True)[1] for its in predictions.scores.T])
-
-    is_equal = not minus(first.values, second.values).any()
-    return is_equal or (metric in RANKED and np.array_equal(ranks(first), ranks(second)))
-
-
-def minus(first: Floats | float, second: Floats | float) -> Floats:
-    return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)
+    return all(_are_alike(first, other, metric) for other in others)
 
 
 def _paired(first: Floats, second: Floats, metric: str) -> Floats:
     """Return the difference per resample, NaN where it is undefined."""
     if metric not in ZERO_IF_EMPTY:
-        return minus(first, second)
+        return _minus(first, second)
     # A predictor that never says yes scores 0 against one that does, as in the point estimates.
-    differences = minus(np.nan_to_num(first), np.nan_to_num(second))
+    differences = _minus(np.nan_to_num(first), np.nan_to_num(second))
     return np.where(np.isnan(first) & np.isnan(second), np.nan, differences)
 
 
@@ -273,6 +268,9 @@ def _t_test(difference: float, error: float | None, freedom: float) -> float | N
     if error is None or error <= 1e-12 * abs(difference):
         return 1.0 if error == difference == 0 else None
     return float(2 * stdtr(freedom, -abs(difference) / error))
+
+
+# Over several splits
 
 
 def compare_across(
@@ -285,9 +283,9 @@ def compare_across(
     one, other = first.score.metrics[metric], second.score.metrics[metric]
     if one is None or other is None:
         return Comparison(a=a_name, b=b_name, metric=metric, difference=None)
-    difference, interval, p_value = _minus(one, other), None, None
+    difference, interval, p_value = float(_minus(one, other)), None, None
     pairs = zip(first.predictions, second.predictions, strict=True)
-    if difference == 0 and all(are_alike(*pair, metric) for pair in pairs):
+    if difference == 0 and all(_are_alike(*pair, metric) for pair in pairs):
         interval, p_value = NO_DIFFERENCE, 1.0
     elif (left := _estimate(first, second, metric)) and (right := _estimate(second, first, metric)):
         interval, p_value = _test(left, right, metric)
@@ -317,7 +315,7 @@ def _test(a: Estimate, b: Estimate, metric: str) -> tuple[Interval, float]:
     The margins lean away from the bounds, so the difference implies no impossible score.
     """
     shrinkage = _shrinkage(a, b, metric)
-    centres = _minus(a.value, b.value), _minus(a.pooled, b.pooled)
+    centres = float(_minus(a.value, b.value)), float(_minus(a.pooled, b.pooled))
 
     def interval(stretch: float) -> Interval:
         (a_low, a_high), (b_low, b_high) = a.around(a.value, stretch), b.around(b.value, stretch)
@@ -357,5 +355,18 @@ def _shrinkage(a: Estimate, b: Estimate, metric: str) -> float:
     return math.sqrt(paired / independent) if independent else 1.0
 
 
-def _minus(first: float, second: float) -> float:
-    return float(minus(first, second))
+# For both
+
+
+def _are_alike(first: Predictions, second: Predictions, metric: str) -> bool:
+    """Say whether they predict the same or, for a metric of ranks, rank the samples the same."""
+
+    def ranks(predictions: Predictions) -> np.ndarray:
+        return np.array([np.unique(its, return_inverse=True)[1] for its in predictions.scores.T])
+
+    is_equal = not _minus(first.values, second.values).any()
+    return is_equal or (metric in RANKED and np.array_equal(ranks(first), ranks(second)))
+
+
+def _minus(first: Floats | float, second: Floats | float) -> Floats:
+    return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)

@@ -62,7 +62,7 @@ def _lines(plotted: Plotted, kind: str) -> _Lines:
     remark = only_if(any(names), f"A line per {'target' if len(plotted.targets) > 1 else 'class'}.")
     if len(curves) > _MAX_LINES:
         remark += f" The first {_MAX_LINES} of {len(curves):,} are drawn."
-    remark += only_if(plotted.is_pooled, " All splits' predictions are taken together.")
+    remark += plotted.curves_note
     return _Lines(curves[:_MAX_LINES], names, remark)
 
 
@@ -89,8 +89,7 @@ def _with_rivals(
 
 
 def _band_note(legend: Mapping[str, Artist], plotted: Plotted) -> str:
-    note = " The band is pointwise, and leaves out the variation between fits."
-    return only_if(_BAND in legend and plotted.is_pooled, note)
+    return only_if(_BAND in legend, plotted.band_note)
 
 
 def _roc(lines: _Lines, plotted: Plotted) -> Drawing:

@@ -1,29 +1,29 @@
-"""All that a report may say, gathered from the stored files."""
+"""All that a report may say, from the stored files. No split or subgroup bears a person's ID."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from heldout.audit.record import Audit
 from heldout.config.models import Trainable
+from heldout.config.split import Split
 from heldout.config.study import Config
+from heldout.core.disclosure import FEWEST_ROWS, OTHER
 from heldout.core.presentation import Terms
 from heldout.core.task import Task
 from heldout.ensemble.record import Selection
 from heldout.evaluation.characteristics import Characteristics
-from heldout.evaluation.results import Metrics, PooledMetrics
+from heldout.evaluation.results import Metrics
 from heldout.explain.explanation import Explanation
 from heldout.metrics.scores import Score
 from heldout.models.glm.fitted import StoredGlm
 from heldout.phrases import only_if
-from heldout.reading.names import chosen_columns
+from heldout.reading.names import chosen_columns, names_a_person, unit_ids
 from heldout.reading.study_record import StudyRecord
-from heldout.report.runs import MemberRun, load_runs
-from heldout.report.spreadsheets import load_glms
-from heldout.report.summary import Summary, summarise
+from heldout.report.runs import MemberRun, load_glms, load_runs
 from heldout.report.sweep import Sweep, validation_sweeps
-from heldout.report.unnamed import with_unnamed_split, with_unnamed_subgroups
 from heldout.storage.files import NamedFiles, read_json
 from heldout.storage.layout import REFIT, SplitKey, split_name
 
@@ -49,11 +49,10 @@ class Evidence:
     unlabelled: int
     columns: Mapping[str, str]
     """The type of each column that a model may learn from."""
-    summary: Summary
-    results: Sequence[Metrics]
-    """One per split. An external set has one, for the refit or the mean of all splits."""
-    pooled: PooledMetrics | None
-    """With several `results`, all of them together."""
+    overall: Metrics
+    """The set's scores, over all of its splits."""
+    by_split: Sequence[Metrics]
+    """An external set has one, for the refit or the mean of all splits."""
     splits: Sequence[SplitKey]
     """Those that `audits` and `selections` are of."""
     audits: Sequence[Audit]
@@ -114,12 +113,8 @@ class Evidence:
         return [self.subject] == self.config.in_the_ensemble
 
     @property
-    def overall(self) -> Metrics:
-        return self.pooled or self.results[0]
-
-    @property
     def metric(self) -> str:
-        return self.summary.metric
+        return self.overall.metric
 
     @property
     def terms(self) -> Terms:
@@ -127,12 +122,7 @@ class Evidence:
 
     @property
     def is_validation(self) -> bool:
-        return self.summary.partition == "validation"
-
-    @property
-    def is_across_splits(self) -> bool:
-        """Whether each score is a mean over splits."""
-        return self.pooled is not None
+        return self.overall.partition == "validation"
 
     @property
     def is_of_the_refit(self) -> bool:
@@ -141,7 +131,7 @@ class Evidence:
     @property
     def times_scored(self) -> int:
         """What summed counts are divided by, so that each row counts once."""
-        return (self.pooled and self.pooled.times_scored) or 1
+        return self.overall.times_scored or 1
 
     @property
     def ensemble(self) -> Score:
@@ -172,12 +162,6 @@ class Evidence:
             for split, audit in zip(self.splits, self.audits, strict=True)
         ]
 
-    @property
-    def rows_name(self) -> str:
-        if self.external:
-            return f"external set {self.external}"
-        return f"{self.summary.partition} set" + only_if(self.is_across_splits, "s")
-
 
 def load_evidence(
     inputs: NamedFiles,
@@ -188,18 +172,14 @@ def load_evidence(
     """`hashes` are those of the `SOURCES`."""
     study = StudyRecord.load(inputs("study")[0])
     config = study.config
-    results = [with_unnamed_subgroups(Metrics.load(path)) for path in inputs("metrics")]
+    by_split = [with_unnamed_subgroups(Metrics.load(path)) for path in inputs("metrics")]
+    pooled = (with_unnamed_subgroups(Metrics.load(path)) for path in inputs("pooled_metrics"))
     audits = [with_unnamed_split(Audit.load(path), config.split) for path in inputs("audits")]
-    external_audits = [Audit.load(path) for path in inputs("external_audit")]
     selections = [Selection.load(path) for path in inputs("selections")]
-    pooled = next(
-        map(with_unnamed_subgroups, map(PooledMetrics.load, inputs("pooled_metrics"))), None
-    )
     splits: Sequence[SplitKey] = [REFIT] if external and config.split.refit else range(len(audits))
-    kind = PooledMetrics if config.split.is_several else Metrics
     sweeps: list[Sweep] = []
     for samples in inputs("samples"):
-        found = validation_sweeps(samples, inputs("assignments"), inputs("ensembles"), results)
+        found = validation_sweeps(samples, inputs("assignments"), inputs("ensembles"), by_split)
         sweeps += islice(found, MAX_SWEEPS)
     return Evidence(
         config=config,
@@ -207,9 +187,8 @@ def load_evidence(
         samples=study.samples,
         unlabelled=study.unlabelled,
         columns=study.columns,
-        summary=summarise(results, pooled, external_audits or audits, config.split),
-        results=results,
-        pooled=pooled,
+        overall=next(pooled, by_split[0]),  # One split's scores are those of all.
+        by_split=by_split,
         splits=splits,
         audits=audits,
         selections=selections,
@@ -219,14 +198,46 @@ def load_evidence(
         versions=_versions([*inputs("runs"), *inputs("selections"), *inputs("metrics")]),
         external=external,
         warnings=warnings,
-        external_audit=next(iter(external_audits), None),
+        external_audit=next(map(Audit.load, inputs("external_audit")), None),
         characteristics=next(map(Characteristics.load, inputs("characteristics")), None),
-        internal=next(map(kind.load, inputs("internal")), None),
+        internal=next(map(Metrics.load, inputs("internal")), None),
         explanation=next(map(Explanation.load, inputs("explanation")), None),
         glms=load_glms(inputs),
         refit=next(map(Selection.load, inputs("refit")), None),
         refit_audit=next(map(Audit.load, inputs("refit_audit")), None),
     )
+
+
+def with_unnamed_split(audit: Audit, split: Split) -> Audit:
+    """Drop the value that `leave_out` tests on, if it is a person or has few rows."""
+    if audit.held_out is None:
+        return audit
+    is_private = _holds_people(split.column or "") or audit.partitions["test"].rows < FEWEST_ROWS
+    return audit.model_copy(update={"held_out": None}) if is_private else audit
+
+
+def with_unnamed_subgroups(metrics: Metrics) -> Metrics:
+    """Number the subgroups that are people, in the order in which metrics.json has them."""
+    numbers = {
+        (column, value): f"unnamed {number}"
+        for column in filter(_holds_people, metrics.slices)
+        for number, value in enumerate(metrics.slices[column], 1)
+        if value != OTHER
+    }
+
+    def renamed(record: Any) -> Any:
+        slices = {
+            column: {numbers.get((column, value), value): its for value, its in values.items()}
+            for column, values in record.slices.items()
+        }
+        return record.model_copy(update={"slices": slices})
+
+    conformal = metrics.conformal and renamed(metrics.conformal)
+    return metrics.model_copy(update={"slices": renamed(metrics).slices, "conformal": conformal})
+
+
+def _holds_people(column: str) -> bool:
+    return names_a_person(column) or bool(unit_ids([column]))
 
 
 def _versions(files: Iterable[Path]) -> dict[str, str]:

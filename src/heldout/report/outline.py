@@ -3,27 +3,26 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from heldout.evaluation.results import SEVERAL_SPLITS
 from heldout.phrases import only_if
+from heldout.report.design import words
 from heldout.report.evidence import Evidence
 from heldout.report.figures.gallery import Gallery
 from heldout.report.parts import Cautions, Part, Section, Slider, Text, figures, section
-from heldout.report.sections.cases import quarters
 from heldout.report.sections.checks import data_checks, leak_checks, other_findings
-from heldout.report.sections.coverage import coverage
-from heldout.report.sections.differences import differences, ensembling, gains
+from heldout.report.sections.comparisons import differences, ensembling, gains
 from heldout.report.sections.drivers import NOT_CAUSAL, importance_table
 from heldout.report.sections.equations import coefficients, equations
 from heldout.report.sections.external import internal_and_external
-from heldout.report.sections.methods import paragraphs
+from heldout.report.sections.failures import quarters
+from heldout.report.sections.methods import hashes, paragraphs, versions
 from heldout.report.sections.models import final_model, per_split, scores
 from heldout.report.sections.performance import (
     all_metrics,
     confusion_per_target,
+    coverage,
     per_class,
     per_target,
 )
-from heldout.report.sections.provenance import hashes, versions
 from heldout.report.sections.rows import against_development, differing_columns, sizes, table_one
 from heldout.report.sections.sample_size import size_table
 from heldout.report.sections.slider import views
@@ -50,8 +49,7 @@ def outline(evidence: Evidence, gallery: Gallery) -> list[Section]:
 
 
 def _trust(evidence: Evidence, gallery: Gallery) -> Section | None:
-    use = use_of_the_rows(evidence).sentence
-    use += only_if(evidence.is_across_splits, f" {SEVERAL_SPLITS}")
+    use = f"{use_of_the_rows(evidence).sentence} {words(evidence).caveat}".strip()
     findings = other_findings(evidence)
     warnings = [*cautions(evidence), *findings, *filter(None, [gallery.warning])]
     more = only_if(

@@ -7,6 +7,7 @@ from pathlib import Path
 from heldout.core.presentation import Drawing, Plotted
 from heldout.figures.canvas import styled
 from heldout.phrases import only_if
+from heldout.report.design import words
 from heldout.report.evidence import Evidence
 from heldout.report.figures.confusion import confusion
 from heldout.report.figures.dependence import partial_dependence
@@ -73,7 +74,7 @@ def _plotted(evidence: Evidence) -> Plotted:
     classes = [f"“{name}”" for name in task.classes]
 
     def predictions_of(target: str) -> int:
-        scores = [(its.ensemble.targets or {}).get(target, its) for its in evidence.results]
+        scores = [(its.ensemble.targets or {}).get(target, its) for its in evidence.by_split]
         return sum(score.samples or 0 for score in scores)
 
     return Plotted(
@@ -87,6 +88,7 @@ def _plotted(evidence: Evidence) -> Plotted:
         targets={target: predictions_of(target) for target in evidence.targets},
         outcomes=classes if task.positive else evidence.terms.outcomes,
         terms=evidence.terms,
-        is_pooled=evidence.is_across_splits,
+        curves_note=words(evidence).curves,
+        band_note=words(evidence).band,
         times_scored=evidence.times_scored,
     )

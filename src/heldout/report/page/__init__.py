@@ -6,10 +6,18 @@ from pathlib import Path
 
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
+from heldout.report.design import words
 from heldout.report.evidence import MAX_SWEEPS, Evidence
 from heldout.report.parts import Section
-from heldout.report.sections.answer import headline, main_sentence, make_up, what_it_holds_for
-from heldout.report.sections.first_screen import next_steps, title, verdicts
+from heldout.report.sections.answer import (
+    headline,
+    main_sentence,
+    make_up,
+    next_steps,
+    title,
+    verdicts,
+    what_it_holds_for,
+)
 from heldout.report.sections.slider import RATES
 from heldout.report.sections.trust import cautions, use_of_the_rows
 from heldout.report.wording import MEANINGS, capital, direction, metric_title
@@ -39,6 +47,7 @@ def as_html(evidence: Evidence, sections: Sequence[Section]) -> str:
     return template("report.html").render(
         evidence=evidence,
         title=title(evidence),
+        rows=words(evidence).rows,
         answer=main_sentence(evidence),
         make_up=make_up(evidence),
         holds_for=what_it_holds_for(evidence),

@@ -5,12 +5,12 @@ import pyarrow as pa
 import pytest
 
 from heldout.config.data import Dialect
-from heldout.evaluation.subgroups import MAX_SLICES, slices_of
+from heldout.evaluation.subgroups import MAX_SLICES, subgroups_of
 
 
 def sizes(values, codes=()):
     """Return each slice's size, having checked that every row is in exactly one."""
-    slices = slices_of(pa.table({"x": values}), "x", Dialect(), list(codes))
+    slices = subgroups_of(pa.table({"x": values}), "x", Dialect(), list(codes))
     assert (np.sum(list(slices.values()), axis=0) == 1).all()
     return {name: rows.sum() for name, rows in slices.items()}
 
