@@ -31,8 +31,7 @@ from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, 
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
 from heldout.workflow.inputs import Inputs
 from heldout.workflow.lock import hold_folder, is_held
-from heldout.workflow.tracking.extras import require_extras
-from heldout.workflow.tracking.failures import tracking_warnings
+from heldout.workflow.tracking import require_extras, tracking_warnings
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
 
 _IN_EVERY_JOB = (
