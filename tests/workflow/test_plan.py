@@ -6,10 +6,9 @@ from importlib.metadata import version
 import pytest
 
 from heldout.config.study import Config
-from heldout.storage.layout import JobKey, Layout
+from heldout.storage.layout import HOME, JobKey, Layout
 from heldout.study.plan import Plan
 from heldout.study.receipts import Receipt
-from heldout.workflow import HOME
 from tests.support.editing import with_version
 from tests.support.studies import small_config
 

@@ -79,10 +79,18 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
     add("--method", choices=["random", "scaffold"], help="of the split")
 
 
-def _init(**options: Any) -> int:
-    from heldout.init import run
+def _init(table: Path, read: Sequence[str], effort: Any, **flags: Any) -> int:
+    from heldout.config.flags import dialect_from, pointing_to_the_flag
+    from heldout.init import write_study
 
-    print(run(**options))
+    dialect = dialect_from(read)
+    with pointing_to_the_flag():
+        study = write_study(Path(), table, dialect, effort, flags, {})
+    print(
+        f"{study.account()}\n\nNext:\n"
+        "  snakemake --cores 2         trains, and scores the validation rows\n"
+        "  snakemake --cores 2 final   opens the test set, once every choice is made"
+    )
     return 0
 
 

@@ -11,11 +11,10 @@ from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
 from heldout.phrases import some
 from heldout.reading.study_record import StudyRecord
-from heldout.storage.layout import Layout
+from heldout.storage.layout import HOME, Layout
 from heldout.study.plan import Plan
 from heldout.study.receipts import Trail
 from heldout.study.stored import was_scored
-from heldout.workflow import HOME
 
 Rows = Literal["validation", "test"]
 

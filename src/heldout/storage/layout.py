@@ -13,6 +13,10 @@ from pydantic import ConfigDict, Field
 
 from heldout.storage.records import Record
 
+_PACKAGE = Path(__file__).parents[1]
+HOME = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").exists() else _PACKAGE.parents[1]
+"""The folder of heldout's Snakefile, rules, scripts and profiles: in a wheel, or in a clone."""
+
 EXTERNAL = "external/"
 """A set of rows is named "validation", "test" or "external/<name>"."""
 REFIT: Final = "refit"
