@@ -14,9 +14,8 @@ import numpy as np
 from heldout.config.select import Select
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import task_for
-from heldout.ensemble.applying import frozen_ensemble
-from heldout.ensemble.choosing import choose
-from heldout.ensemble.members import Member
+from heldout.ensemble.members import weighted
+from heldout.ensemble.selection import choose
 
 LEVEL, FOLDS, FEATURES, NEW_ROWS = 0.9, 5, 6, 2000
 SIZES = (100, 300, 2000)
@@ -98,8 +97,9 @@ def coverage(name, rows, seed):
     )
     out_of_fold = {model: its for model, (its, _) in fitted.items()}
     selection = choose(select, out_of_fold, labels[:rows], labels[:rows])
-    members = [Member(0, model, 0, its) for model, (_, its) in fitted.items()]
-    regions = selection.conformal.regions(frozen_ensemble([selection], members))
+    new = {model: its for model, (_, its) in fitted.items()}
+    ensemble = selection.calibration.apply(weighted(new, selection.weights))
+    regions = selection.conformal.regions(ensemble)
     return regions.hold(labels[rows:]).mean()
 
 

@@ -1,11 +1,11 @@
-"""Make one split's choices. A script named select.py would hide Python's own module."""
+"""Choose one split's ensemble. A script named select.py would hide Python's own module."""
 
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Selecting
-from heldout.ensemble.choosing import choose
 from heldout.ensemble.grid import Grid
 from heldout.ensemble.members import load_members, model_ensembles
+from heldout.ensemble.selection import choose, member_of
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -18,10 +18,10 @@ with running(snakemake) as job:
         load_partition(job.input("samples"), job.input("assignment"), partition, columns=[])
         for partition in ("train", "validation")
     )
-    models = model_ensembles(load_members(job.inputs("members"), validation))
+    predicted = load_members(job.inputs("members"), validation)
     selection = choose(
         settings.select,
-        models,
+        model_ensembles(predicted),
         validation.labels,
         train.labels,
         [Grid.load(path) for path in job.inputs("grids")],
@@ -29,3 +29,8 @@ with running(snakemake) as job:
         settings.outside,
     )
     selection.save(job.output("selection"), job.provenance)
+    members = [
+        member_of(key, settings.trained.get(key.model), selection.grids.get(key.model), job.inputs)
+        for key in predicted
+    ]
+    selection.ensemble_of(members).save(job.output("model"), job.provenance)

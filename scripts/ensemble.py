@@ -1,11 +1,9 @@
-"""Apply the frozen choices to the members' predictions."""
+"""Combine the members' predictions, as model.json says."""
 
 from typing import TYPE_CHECKING
 
-from heldout.ensemble.applying import frozen_ensemble
 from heldout.ensemble.members import load_members
-from heldout.ensemble.record import Choices, Selection
-from heldout.ensemble.tables import save_ensemble
+from heldout.ensemble.predictor import Ensemble
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -16,7 +14,6 @@ with running(snakemake) as job:
     samples = load_partition(
         job.input("samples"), job.input("assignment"), job.partition, columns=[]
     )
-    selections = [Selection.load(path) for path in job.inputs("selections")]
-    ensemble = frozen_ensemble(selections, load_members(job.inputs("members"), samples))
-    choices = Choices.load(job.input("choices"))
-    save_ensemble(job.output("ensemble"), samples.ids, ensemble, choices, job.provenance)
+    ensemble = Ensemble.load(job.input("model"))
+    predictions = ensemble.predictor.combine(load_members(job.inputs("members"), samples))
+    ensemble.save_predictions(job.output("ensemble"), samples.ids, predictions, job.provenance)

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import PredictingCopies
-from heldout.explain.copies import MemberInSplits
+from heldout.ensemble.predictor import Loader
+from heldout.explain.copies import ensembles_of, predict_copies, save_copies
 from heldout.explain.importance import permuted_columns
 from heldout.explain.rows import HeldOutRows
 from heldout.workflow.job import running
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.settings(PredictingCopies)
     rows = HeldOutRows.load(job.inputs, settings.split, job.partition)
-    member = MemberInSplits(job.key, settings.member, job.inputs, job.threads)
-    predictions = member.predict(rows, permuted_columns)
+    predictors = [ensemble.predictor for ensemble in ensembles_of(rows, job.inputs)]
+    load = Loader(device=settings.member.device, threads=job.threads)
+    tables = predict_copies(job.key, load, predictors, rows, permuted_columns)
     job.require_the_opened_files()
-    member.save(job.output("predictions"), rows, predictions, job.provenance)
+    save_copies(job.output("predictions"), job.key, rows, tables, job.provenance)

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Picking
+from heldout.ensemble.grid import pick_winner
 from heldout.ensemble.members import load_members
 from heldout.ensemble.weights import Judge
-from heldout.ensemble.winners import pick_winner
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Selecting
-from heldout.ensemble.pooling import pool_files
+from heldout.ensemble.predictor import Ensemble
+from heldout.ensemble.selection import pool_files
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -13,3 +14,5 @@ with running(snakemake) as job:
     files = map(job.inputs, ("assignments", "selections", "ensembles"))
     choices = pool_files(job.settings(Selecting).select, job.input("samples"), *files)
     choices.save(job.output("selection"), job.provenance)
+    mean = choices.mean_of([Ensemble.load(path) for path in job.inputs("models")])
+    mean.save(job.output("model"), job.provenance)

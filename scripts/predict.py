@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Predicting
-from heldout.ensemble.grid import stored_fits
-from heldout.ensemble.members import save_member
-from heldout.ensemble.predicting import StoredMember
+from heldout.ensemble.grid import Grid
+from heldout.ensemble.members import MemberKey, save_member
+from heldout.ensemble.predictor import Ensemble, Loader
+from heldout.ensemble.selection import member_of
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -15,8 +16,12 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.settings(Predicting)
     samples = load_partition(job.input("samples"), job.input("assignment"), job.partition)
-    fits = stored_fits(job.inputs, settings.columns)
-    member = StoredMember(settings.kind, fits, settings.device, job.threads)
-    predictions = member.predict(samples.table)
+    key = MemberKey.of(job.key)
+    if job.key.is_sealed:
+        member = Ensemble.load(job.input("model")).member(key)
+    else:
+        grid = next(map(Grid.load, job.inputs("grid")), None)
+        member = member_of(key, settings, grid, job.inputs)
+    predictions = member.predict(samples.table, Loader(device=settings.device, threads=job.threads))
     job.require_the_opened_files()
     save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import PredictingCopies
-from heldout.explain.copies import MemberInSplits
+from heldout.ensemble.predictor import Loader
+from heldout.explain.copies import save_copies
 from heldout.explain.dependence import Sweep
 from heldout.explain.explanation import Explanation
 from heldout.explain.rows import HeldOutRows
@@ -16,7 +17,7 @@ with running(snakemake) as job:
     settings = job.settings(PredictingCopies)
     rows = HeldOutRows.load(job.inputs, settings.split, job.partition)
     sweep = Sweep.of(rows, Explanation.load(job.input("ranked")))
-    member = MemberInSplits(job.key, settings.member, job.inputs, job.threads)
-    predictions = sweep.predicted_by(member)
+    load = Loader(device=settings.member.device, threads=job.threads)
+    tables = sweep.predicted_by(job.key, load, job.inputs)
     job.require_the_opened_files()
-    member.save(job.output("predictions"), rows, predictions, job.provenance)
+    save_copies(job.output("predictions"), job.key, rows, tables, job.provenance)

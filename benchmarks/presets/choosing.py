@@ -11,8 +11,8 @@ from benchmarks.presets.errors import mean_ratio
 from benchmarks.presets.portfolio import Portfolio
 from benchmarks.presets.tables import CHOOSING, FOLDS
 from heldout.config.select import Select
-from heldout.ensemble.applying import weighted
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.members import weighted
+from heldout.ensemble.selection import choose
 from heldout.ensemble.weights import stacked_weights
 from heldout.metrics.targets import metric_value
 

@@ -15,7 +15,7 @@ from benchmarks.presets.tables import Table
 from heldout.config.loading import load_config
 from heldout.core.predictions import Predictions
 from heldout.ensemble.members import load_aligned
-from heldout.ensemble.predicting import StoredFit, StoredMember
+from heldout.ensemble.predictor import Average, Fit
 from heldout.models.learner import FitContext
 from heldout.models.members import FoldTrainer
 from heldout.reading.samples import read_samples
@@ -67,11 +67,16 @@ class Portfolio:
 
         start, folds = time.process_time(), learner.stored_folds(config.split)
         FoldTrainer(learner, TrainingRows.of(*files), context, dict, bool(folds)).train(member)
-        fits = [
-            StoredFit(fit.folder / learner.stored["weights"], fit.preprocessing, learner.columns)
+        fits = {
+            fit.folder.name: Fit(
+                kind=learner.kind,
+                weights=str(fit.folder.resolve() / learner.stored["weights"]),
+                preprocessing=str(fit.preprocessing.resolve()),
+                columns=learner.columns,
+            )
             for fit in member.fits(folds)
-        ]
-        test = StoredMember(learner.kind, fits, "cpu", 1).predict(self.test.table)
+        }
+        test = Average.equal("fits", fits).predict(self.test.table)
         out_of_fold = load_aligned(member.out_of_fold, self.train)
         shutil.rmtree(member.folder)
         return Member(out_of_fold, test, time.process_time() - start)

@@ -4,11 +4,9 @@ from scipy.special import expit, logit
 from sklearn import metrics
 
 from heldout.config.select import Select
-from heldout.ensemble.applying import frozen_ensemble
-from heldout.ensemble.choosing import choose
-from heldout.ensemble.members import Member, model_ensembles
-from heldout.ensemble.pooling import pool
-from heldout.ensemble.record import Selection
+from heldout.ensemble.members import MemberKey, model_ensembles
+from heldout.ensemble.predictor import Member
+from heldout.ensemble.selection import Selection, choose, pool
 from tests.support.predictions import noisy, predicted, tied
 
 LABELS = 1.0 * (np.arange(90) % 3 == 0)
@@ -17,10 +15,18 @@ SELECT = Select(metric="roc_auc", weights={"a": 3, "b": 1}, calibration="platt",
 
 def members_of(split):
     seeds = [("a", 0), ("a", 1), ("a", 2), ("b", 0)]
-    return [
-        Member(split, model, seed, noisy(LABELS, 2, 10 * split + number))
+    return {
+        MemberKey(split, model, seed): noisy(LABELS, 2, 10 * split + number)
         for number, (model, seed) in enumerate(seeds)
-    ]
+    }
+
+
+def ensemble_of(split):
+    return selected(split).ensemble_of(Member(**key._asdict()) for key in members_of(split))
+
+
+def combined(split):
+    return ensemble_of(split).predictor.combine(members_of(split))
 
 
 def selected(split, select=SELECT):
@@ -34,10 +40,10 @@ def best_f1(labels, p):
 
 def test_members_share_their_models_weight_and_calibration_follows_averaging():
     selection, members = selected(0), members_of(0)
-    values = [member.predictions.values for member in members]
+    values = [its.values for its in members.values()]
     mean = 0.75 * np.mean(values[:3], axis=0) + 0.25 * values[3]
     expected = expit(selection.calibration.intercept + selection.calibration.slope * logit(mean))
-    assert frozen_ensemble([selection], members).values == pytest.approx(expected)
+    assert combined(0).values == pytest.approx(expected)
     assert selection.evidence["calibration"] == pytest.approx(
         {
             "log_loss_before": metrics.log_loss(LABELS, mean),
@@ -48,7 +54,7 @@ def test_members_share_their_models_weight_and_calibration_follows_averaging():
 
 def test_the_threshold_is_fitted_on_the_calibrated_ensemble():
     selection = selected(0)
-    p = frozen_ensemble([selection], members_of(0)).values[:, 0]
+    p = combined(0).values[:, 0]
     assert metrics.f1_score(LABELS, p >= selection.threshold) == pytest.approx(best_f1(LABELS, p))
 
 
@@ -73,14 +79,17 @@ def test_the_baseline_comes_from_the_training_labels(kind, baseline):
 
 def test_several_splits_average_their_calibrated_ensembles():
     selections = [selected(0), selected(1)]
-    each = [frozen_ensemble([selections[n]], members_of(n)).values for n in (0, 1)]
-    found = frozen_ensemble(selections, [*members_of(1), *members_of(0)])
-    assert found.values == pytest.approx(np.mean(each, axis=0))
+    each = [combined(0), combined(1)]
+    choices = pool(SELECT, selections, [LABELS, LABELS], each)
+    mean = choices.mean_of([ensemble_of(0), ensemble_of(1)])
+    found = mean.predictor.combine(members_of(1) | members_of(0))
+    assert found.values == pytest.approx((each[0].values + each[1].values) / 2)
+    assert mean.threshold == choices.threshold
 
 
 def test_several_splits_fit_one_threshold_to_their_pooled_validation_rows():
     selections = [selected(0), selected(1)]
-    ensembles = [frozen_ensemble([selections[n]], members_of(n)) for n in (0, 1)]
+    ensembles = [combined(n) for n in (0, 1)]
     choices = pool(SELECT, selections, [LABELS, LABELS], ensembles)
     labels, p = np.tile(LABELS, 2), np.concatenate([e.values[:, 0] for e in ensembles])
     assert metrics.f1_score(labels, p >= choices.threshold) == pytest.approx(best_f1(labels, p))

@@ -7,11 +7,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from heldout.config.select import Select
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.ensemble.choosing import choose
 from heldout.ensemble.conformal import fit_conformal, rows_needed
-from heldout.ensemble.pooling import pool
-from heldout.ensemble.record import Selection
-from heldout.ensemble.tables import ensemble_table
+from heldout.ensemble.selection import Selection, choose, pool
 from heldout.errors import HeldoutError
 from tests.support.predictions import BINARY, REGRESSION, TASKS, column, noisy, predicted, tied
 
@@ -104,7 +101,7 @@ def test_it_is_sized_after_calibration_and_changes_no_other_choice():
     assert selection.conformal.regions(calibrated).hold(labels).sum() == 181
     without = chosen(labels, predictions, calibration="platt", conformal=None)
     assert selection.model_copy(update={"conformal": None}) == without
-    names = ensemble_table(column(map(str, range(200))), calibrated, without).column_names
+    names = without.ensemble_of([]).table_of(column(map(str, range(200))), calibrated).column_names
     assert names == ["sample_id", "probability", "log_odds"]
 
 
@@ -131,5 +128,6 @@ def test_two_targets_never_share_a_column():
     targets = {"b": task_for("binary", classes=("no", "yes_a")), "a_b": BINARY}
     labels = np.resize([0.0, 0.0, 1.0, 1.0], (20, 2))
     predictions = predicted(np.full((20, 2), 0.4), task_for("binary", targets=targets))
+    ensemble = chosen(labels, predictions).ensemble_of([])
     with pytest.raises(HeldoutError, match="share the column 'in_set_yes_a_b'"):
-        ensemble_table(column(map(str, range(20))), predictions, chosen(labels, predictions))
+        ensemble.table_of(column(map(str, range(20))), predictions)

@@ -8,7 +8,7 @@ from sklearn.metrics import brier_score_loss, mean_squared_error
 from heldout.config.select import Select
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.selection import choose
 from heldout.ensemble.weights import PENALTY, stacked_weights
 from tests.support.predictions import REGRESSION, TASKS, from_logits, predicted
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 from heldout.config.select import Select
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.selection import choose
 from heldout.ensemble.weights import GREEDY_STEPS
 from tests.support.predictions import REGRESSION, from_logits, noisy, predicted
 

@@ -30,13 +30,13 @@ def held_out(samples, units=None, folds=1):
     everyone = np.arange(len(samples))
     design = Design("shuffled", np.array_split(everyone, folds), [range(folds)], 0.25)
     units = everyone if units is None else units
-    return HeldOutRows(samples, design, [[fold] for fold in range(folds)], units, len(samples))
+    return HeldOutRows(samples, design, range(folds), units, len(samples))
 
 
 def importances(rows, metric, **options):
     """Explain the true regression line."""
     predictions = []
-    for part in range(len(rows.splits)):
+    for part in range(len(rows.models)):
         table = rows.table_of(part)
         copies = pa.concat_tables(
             [table, *(change.applied_to(table) for change in permuted_columns(rows, part))]

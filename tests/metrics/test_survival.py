@@ -6,8 +6,8 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from heldout.core.follow_up import FollowUp, exposures, signed
 from heldout.core.predictions import Predictions, average, load_predictions, save_predictions
 from heldout.core.task import task_for
-from heldout.ensemble.applying import weighted
 from heldout.ensemble.calibration import fit_calibration
+from heldout.ensemble.members import weighted
 from heldout.errors import HeldoutError
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.curves import curves_of

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from heldout.config.split import Split
 from heldout.config.study import Config
-from heldout.ensemble.predicting import StoredFit, StoredMember
+from heldout.ensemble.predictor import Average, Fit
 from heldout.models.learner import FitContext
 from heldout.models.members import FoldTrainer
 from heldout.models.prepared import Prepared
@@ -68,8 +68,16 @@ def train(model, rows, folder="member", fingerprint="same", provenance=dict, spl
     FoldTrainer(learner, rows, context, provenance, bool(folds)).train(member)
     fits = member.fits(folds)
     name, columns = learner.stored["weights"], learner.columns
-    stored = [StoredFit(fit.folder / name, fit.preprocessing, columns) for fit in fits]
-    return StoredMember(learner.kind, stored, "cpu", 1)
+    stored = {
+        fit.folder.name: Fit(
+            kind=learner.kind,
+            weights=str(fit.folder.resolve() / name),
+            preprocessing=str(fit.preprocessing.resolve()),
+            columns=columns,
+        )
+        for fit in fits
+    }
+    return Average.equal("fits", stored)
 
 
 def test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fold(rows):
@@ -92,9 +100,7 @@ def test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fo
 
 def test_a_network_predicts_each_fold_with_its_own_fit_and_new_rows_with_their_mean(rows):
     member, table = train(NETWORK, rows), rows.samples.table
-    each = np.array(
-        [StoredMember("mlp", [fit], "cpu", 1).predict(table).values[:, 0] for fit in member.fits]
-    )
+    each = np.array([fit.predict(table).values[:, 0] for fit in member.each(Fit)])
     np.testing.assert_allclose(member.predict(table).values[:, 0], each.mean(axis=0))
     found = pd.read_parquet("member/out_of_fold.parquet")["prediction"].to_numpy()
     for fold in range(3):
@@ -176,7 +182,8 @@ def test_a_kill_loses_no_finished_fit(rows, caplog, fingerprint, damaged, kept):
         resumed = train(NETWORK, rows, fingerprint=fingerprint)
     skipped = [record.args[0] for record in caplog.records if "earlier attempt" in record.msg]
     assert skipped == kept
-    assert [sha256(f.weights) for f in resumed.fits] == [sha256(f.weights) for f in unbroken.fits]
+    ours, theirs = ([sha256(Path(f.weights)) for f in m.each(Fit)] for m in (resumed, unbroken))
+    assert ours == theirs
     assert (
         len({sha256(Path(f"{name}/out_of_fold.parquet")) for name in ("member", "unbroken")}) == 1
     )

@@ -6,7 +6,8 @@ if study.evaluate.importance:
         """Predict held-out rows with each column permuted. A test set must be open."""
         input:
             unpack(its(Inputs.held_out_rows)),
-            unpack(its(Inputs.member_in_all_splits)),
+            unpack(its(Inputs.fits)),
+            models=its(Inputs.scored_models),
             files=its(Inputs.model_files),
             opening=its(Inputs.opening),
         output:
@@ -34,7 +35,7 @@ if study.evaluate.importance:
         """Measure how much worse each model and the ensemble score with a column permuted."""
         input:
             unpack(its(Inputs.held_out_rows)),
-            selections=its(Inputs.selections),
+            models=its(Inputs.scored_models),
             choices=its(Inputs.choices),
             permuted=its(Inputs.permuted),
             opening=its(Inputs.opening),
@@ -62,9 +63,9 @@ if study.evaluate.importance:
         """Predict held-out rows with each leading column at each value of its grid."""
         input:
             unpack(its(Inputs.held_out_rows)),
-            unpack(its(Inputs.member_in_all_splits)),
+            unpack(its(Inputs.fits)),
+            models=its(Inputs.scored_models),
             files=its(Inputs.model_files),
-            selections=its(Inputs.selections),
             ranked=layout.set().ranked_columns,
             opening=its(Inputs.opening),
         output:
@@ -92,7 +93,7 @@ if study.evaluate.importance:
         """Add the ensemble's partial dependence to the columns' importance."""
         input:
             unpack(its(Inputs.held_out_rows)),
-            selections=its(Inputs.selections),
+            models=its(Inputs.scored_models),
             ranked=layout.set().ranked_columns,
             varied=its(Inputs.varied),
         output:

@@ -6,6 +6,7 @@ rule predict:
     input:
         unpack(its(Inputs.rows)),
         unpack(its(Inputs.member)),
+        model=its(Inputs.selected_model),
         files=its(Inputs.model_files),
         opening=its(Inputs.opening),
     output:

@@ -20,13 +20,15 @@ rule pick_winner:
 
 
 rule select:
-    """Choose weights, calibration and threshold on validation rows, and freeze them."""
+    """Choose weights, calibration and threshold on validation rows, and freeze the ensemble."""
     input:
         unpack(its(Inputs.rows)),
+        unpack(its(Inputs.fits)),
         members=its(Inputs.members),
         grids=its(Inputs.grids),
     output:
         selection=layout.split().selection,
+        model=layout.split().model,
         receipt=receipt_of("select"),
     params:
         recipe=recipe_of("select"),
@@ -42,14 +44,16 @@ rule select:
 
 
 rule pool_selections:
-    """Make the choices for the mean of all splits' ensembles, which external sets get."""
+    """Make the choices for the mean of all splits' ensembles, which new rows and external sets get."""
     input:
         samples=layout.samples,
         assignments=its(Inputs.assignments),
         selections=its(Inputs.selections),
+        models=its(Inputs.models),
         ensembles=its(Inputs.ensembles),
     output:
         selection=layout.pooled_selection,
+        model=layout.pooled_model,
         receipt=receipt_of("pool_selections"),
     params:
         recipe=recipe_of("pool_selections"),
@@ -65,11 +69,10 @@ rule pool_selections:
 
 
 rule ensemble:
-    """Average the members' predictions by sample ID, with the frozen choices."""
+    """Combine the members' predictions by sample ID, as model.json says."""
     input:
         unpack(its(Inputs.rows)),
-        selections=its(Inputs.selections),
-        choices=its(Inputs.choices),
+        model=its(Inputs.scored_models),
         members=its(Inputs.members),
     output:
         ensemble=layout.scored().ensemble,

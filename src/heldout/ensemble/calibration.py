@@ -1,13 +1,49 @@
 """Temperature and Platt scaling. Both keep the order of a binary task's scores."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_expit, softmax
 
 from heldout.config.select import CalibrationMethod
 from heldout.core.arrays import Floats
+from heldout.core.links import squeezed
 from heldout.core.predictions import Predictions
-from heldout.ensemble.record import Calibration
 from heldout.metrics.calibration import MAX_SLOPE, MIN_SLOPE, root_of
+from heldout.storage.records import Record
+
+
+class Calibration(Record):
+    """Log-odds become `intercept + slope * log_odds`. A temperature is 1 / slope."""
+
+    method: CalibrationMethod = "none"
+    slope: float = 1.0
+    intercept: float = 0.0
+    temperature: float | None = None
+    limit: float | None = None
+    """Set if a validation probability was 0 or 1, which no slope could move: the largest finite
+    log-odds. Those past it are first squeezed to within 1 of it."""
+
+    targets: dict[str, "Calibration"] = {}
+    """With several targets, these stand in place of the numbers above."""
+
+    def logits(self, predictions: Predictions) -> Floats:
+        """Return what the slope multiplies, both in the fit and afterwards."""
+        log_odds = predictions.linked()
+        if self.limit is not None:
+            log_odds = squeezed(log_odds, self.limit)
+        return log_expit(log_odds) if predictions.task.has_an_output_per_class else log_odds
+
+    def apply(self, predictions: Predictions) -> Predictions:
+        if self.method == "none":
+            return predictions
+        if self.targets:
+            parts = [
+                self.targets[name].apply(predictions.of_output(at, task))
+                for at, (name, task) in enumerate(predictions.task.targets.items())
+            ]
+            values = np.hstack([part.values for part in parts])
+            return Predictions(predictions.task, values, np.hstack([p.linked() for p in parts]))
+        logits = self.intercept + self.slope * self.logits(predictions)
+        return Predictions.from_outputs(predictions.task, logits)
 
 
 def fit_calibration(

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
+import pyarrow as pa
 
 from heldout.core.arrays import Floats, Integers
 from heldout.core.predictions import Predictions
 from heldout.core.regions import Regions
+from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted
 from heldout.storage.records import Record
 
@@ -33,6 +35,15 @@ class Conformal(Record):
         for at, (target, task) in enumerate(predictions.task.targets.items()):
             for name, column in self.targets[target].columns(predictions.of_output(at, task)):
                 yield f"{name}_{target}", column
+
+    def added_to(self, table: pa.Table, predictions: Predictions) -> pa.Table:
+        for name, column in self.columns(predictions):
+            if name in table.column_names:
+                raise HeldoutError(
+                    f"Two targets' classes would share the column {quoted(name)}. Rename a target."
+                )
+            table = table.append_column(name, pa.array(column))
+        return table
 
     def warnings(self) -> list[str]:
         return [

@@ -1,13 +1,13 @@
 """grid.json: a model's candidates, and those that go on."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from heldout.config.models import Columns
-from heldout.ensemble.predicting import StoredFit
-from heldout.storage.files import NamedFiles
+from heldout.config.select import FITTED_WEIGHTS, WeightsRule
+from heldout.ensemble.members import ByMember, by_model, model_ensembles
+from heldout.ensemble.weights import Judge, best_of, choose_weights
+from heldout.metrics.scores import spread
 from heldout.storage.records import Record, Stored
 
 
@@ -27,6 +27,11 @@ class Grid(Stored):
     shares: dict[str, float] = {}
     """If a search's trials are averaged: the weight of each. The winner is then the heaviest."""
 
+    @property
+    def chosen(self) -> dict[str, float]:
+        """The candidates that go on, with their shares."""
+        return self.shares or {self.winner: 1.0}
+
 
 def shares_of(files: Sequence[Path], grids: Sequence[Path]) -> dict[Path, tuple[str, float]]:
     """Return the files that go on, each with its candidate and that candidate's share.
@@ -37,19 +42,34 @@ def shares_of(files: Sequence[Path], grids: Sequence[Path]) -> dict[Path, tuple[
         grid = Grid.load(path)
         return {
             file: (name, share)
-            for name, share in (grid.shares or {grid.winner: 1.0}).items()
+            for name, share in grid.chosen.items()
             for file in files
             if file.is_relative_to(path.parents[1] / name)
         }
     return dict.fromkeys(files, ("", 1.0))
 
 
-def stored_fits(inputs: NamedFiles, columns: Mapping[str, Columns]) -> list[StoredFit]:
-    """Return a member's fits. `columns` are by candidate, and blank stands for no grid."""
-    weights, preprocessing = inputs("weights"), list(inputs("preprocessing"))
-    # Without inner folds, all share the split's.
-    beside = dict(zip(weights, cycle(preprocessing), strict=False))
-    return [
-        StoredFit(file, beside[file], columns.get(name, Columns()), share)
-        for file, (name, share) in shares_of(weights, inputs("grid")).items()
-    ]
+def pick_winner(
+    candidates: Mapping[str, dict[str, Any]],
+    members: ByMember,
+    judge: Judge,
+    weights: WeightsRule = "equal",
+) -> Grid:
+    """Pick the best mean of the seeds' own validation scores. Fitted `weights` draw on all."""
+    scored = {}
+    for name, seeds in by_model(members).items():
+        scores = {seed: judge.score(predictions) for seed, predictions in seeds.items()}
+        mean, sd = spread(list(scores.values()))
+        scored[name] = CandidateScores(values=candidates[name], seeds=scores, mean=mean, sd=sd)
+    winner = best_of({name: scores.mean for name, scores in scored.items()}, judge.metric)
+    shares: dict[str, float] = {}
+    if weights in FITTED_WEIGHTS:
+        shares, _ = choose_weights(weights, model_ensembles(members), winner, judge)
+        winner = max(shares, key=shares.__getitem__)
+    return Grid(
+        model=winner.partition("/")[0],
+        metric=judge.metric,
+        winner=winner,
+        candidates={name: scored[name] for name in candidates if name in scored},
+        shares={name: share for name, share in shares.items() if share},
+    )

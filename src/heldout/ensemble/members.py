@@ -1,8 +1,8 @@
-"""The prediction files of a study's members, aligned and sorted into their models."""
+"""The members' predictions: their files, and their means by model."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from heldout.core.predictions import (
     Predictions,
@@ -17,19 +17,24 @@ from heldout.storage.parquet import read_header
 from heldout.storage.records import Provenance
 
 
-@dataclass(frozen=True)
-class Member:
+class MemberKey(NamedTuple):
     split: SplitKey
     model: str
     seed: int
-    predictions: Predictions
+
+    @classmethod
+    def of(cls, job: JobKey) -> Self:
+        return cls(**job.model_dump(include=set(cls._fields)))
+
+
+ByMember = Mapping[MemberKey, Predictions]
 
 
 def save_member(
     path: Path, samples: Samples, job: JobKey, predictions: Predictions, provenance: Provenance
 ) -> None:
-    names = job.model_dump(include={"split", "model", "seed"})
-    save_predictions(path, samples.ids, predictions, {"member": names, "provenance": provenance})
+    header = {"member": MemberKey.of(job)._asdict(), "provenance": provenance}
+    save_predictions(path, samples.ids, predictions, header)
 
 
 def load_aligned(path: Path, samples: Samples) -> Predictions:
@@ -38,25 +43,35 @@ def load_aligned(path: Path, samples: Samples) -> Predictions:
     return table.in_order_of(samples.ids, "its partition")
 
 
-def load_members(paths: Iterable[Path], samples: Samples) -> list[Member]:
-    members = []
+def load_members(paths: Iterable[Path], samples: Samples) -> ByMember:
+    """Return their predictions for the samples, sorted by split, model and seed."""
+    found = {}
     for path in paths:
-        predictions = load_aligned(path, samples)
-        members.append(Member(**read_header(path)["member"], predictions=predictions))
-    return sorted(members, key=lambda member: (member.split, member.model, member.seed))
+        predictions = load_aligned(path, samples)  # First, since it explains a missing header.
+        found[MemberKey(**read_header(path)["member"])] = predictions
+    return {key: found[key] for key in sorted(found)}
 
 
-def by_model(members: Iterable[Member]) -> dict[str, dict[str, Predictions]]:
+def by_model(members: ByMember) -> dict[str, dict[str, Predictions]]:
     """Return each model's predictions by seed, averaged over splits if there are several."""
     found: dict[str, dict[str, list[Predictions]]] = {}
-    for member in members:
-        seeds = found.setdefault(member.model, {})
-        seeds.setdefault(f"seed-{member.seed}", []).append(member.predictions)
+    for key, predictions in members.items():
+        found.setdefault(key.model, {}).setdefault(f"seed-{key.seed}", []).append(predictions)
     return {
         model: {seed: average(splits) for seed, splits in seeds.items()}
         for model, seeds in found.items()
     }
 
 
-def model_ensembles(members: Iterable[Member]) -> dict[str, Predictions]:
+def model_ensembles(members: ByMember) -> dict[str, Predictions]:
     return {model: average(list(seeds.values())) for model, seeds in by_model(members).items()}
+
+
+def weighted(parts: Mapping[str, Predictions], weights: Mapping[str, float]) -> Predictions:
+    """Average by name. A part without weight may be missing from either mapping."""
+    used = {name: weight for name, weight in weights.items() if weight}
+    mean = average([parts[name] for name in used], list(used.values()))
+    if len({*parts, *weights}) > 1 and not mean.task.scores_restate_values:
+        # One model's own scale must not be pooled with the folds that chose another model.
+        return Predictions(mean.task, mean.values)
+    return mean

@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.core.disclosure import nameable_levels, periods_of
-from heldout.ensemble.record import Selection
-from heldout.explain.copies import Change, MemberInSplits, ensembles_of, load_by_part
+from heldout.ensemble.predictor import Loader
+from heldout.explain.copies import Change, ensembles_of, load_copies, predict_copies
 from heldout.explain.explanation import ENSEMBLE, Explanation, PartialDependence
 from heldout.explain.rows import HeldOutRows
 from heldout.reading.columns import type_of
 from heldout.storage.files import NamedFiles
+from heldout.storage.layout import JobKey, SplitKey
 
 LEADING_COLUMNS = 6
 GRID_VALUES = 10
@@ -37,17 +38,18 @@ class Sweep:
                 grids |= {its.column: grid} if len(grid) > 1 else {}
         return cls(rows.thinned(VARIED_ROWS), grids)
 
-    def predicted_by(self, member: MemberInSplits) -> dict[int, pa.Table]:
-        """Predict only in the splits whose ensemble gives the member any weight."""
-        weights = [Selection.load(path).weights for path in member.inputs("selections")]
-        skipped = [at for at, its in enumerate(weights) if not its[str(member.job.model)]]
-        return member.predict(self.rows, self._changes, skipped) if self.grids else {}
+    def predicted_by(
+        self, job: JobKey, load: Loader, inputs: NamedFiles
+    ) -> dict[SplitKey, pa.Table]:
+        """Predict only in the splits whose ensemble gives the job's model any weight."""
+        predictors = [its.predictor.pruned() for its in ensembles_of(self.rows, inputs)]
+        return predict_copies(job, load, predictors, self.rows, self._changes) if self.grids else {}
 
     def added_to(self, ranked: Explanation, inputs: NamedFiles) -> Explanation:
         if not self.grids:
             return ranked
-        selections = [Selection.load(path) for path in inputs("selections")]
-        ensembles = ensembles_of(load_by_part(inputs("varied"), self.rows), selections, self.rows)
+        varied = load_copies(inputs("varied"))
+        ensembles = [its.predictor.combine(varied) for its in ensembles_of(self.rows, inputs)]
         parts, outputs = self.rows.design.rows, self.rows.samples.schema.task.outputs or ("",)
         copies = [
             its.values.reshape(-1, len(rows), len(outputs))

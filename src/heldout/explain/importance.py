@@ -12,8 +12,9 @@ from heldout.core.arrays import Floats, Mask
 from heldout.core.predictions import Predictions
 from heldout.core.task import Threshold
 from heldout.ensemble.members import model_ensembles
-from heldout.ensemble.record import Choices, Selection
-from heldout.explain.copies import Change, copies_in, ensembles_of, load_by_part
+from heldout.ensemble.predictor import Member
+from heldout.ensemble.selection import Choices
+from heldout.explain.copies import Change, copies_in, ensembles_of, load_copies
 from heldout.explain.explanation import ENSEMBLE, Explanation, Importance
 from heldout.explain.rows import HeldOutRows, with_derived
 from heldout.metrics.across_splits import Pool
@@ -150,23 +151,27 @@ class PermutationScorer:
 
 
 def rank_columns(settings: Ranking, inputs: NamedFiles, rows: HeldOutRows) -> Explanation:
-    selections = [Selection.load(path) for path in inputs("selections")]
-    choices = [Choices.load(path) for path in inputs("choices")]
-    members = load_by_part(inputs("permuted"), rows)
-    by_part = list(map(model_ensembles, members))
+    ensembles, permuted = ensembles_of(rows, inputs), load_copies(inputs("permuted"))
+    by_part = [
+        model_ensembles({m.key: permuted[m.key] for m in its.predictor.each(Member) if m.fits})
+        for its in ensembles
+    ]
+    trained = by_part[0].keys()
     predictors = {
         _NAMESAKE if model == ENSEMBLE else model: [its[model] for its in by_part]
-        for model in by_part[0]
+        for model in trained
     }
-    weighted = {model for its in selections for model, weight in its.weights.items() if weight}
-    if not (blocking := weighted - by_part[0].keys()):
-        predictors = {ENSEMBLE: ensembles_of(members, selections, rows)} | predictors
+    weights = [its.model_weights() for its in ensembles]
+    blocking = {model for its in weights for model, weight in its.items() if weight} - trained
+    if not blocking:
+        combined = [its.predictor.pruned(trained).combine(permuted) for its in ensembles]
+        predictors = {ENSEMBLE: combined} | predictors
 
-    # An external set has one part and one threshold, however many splits predict it.
-    thresholds = [choices[splits[0]].threshold for splits in rows.splits]
-    scorer = PermutationScorer(rows, choices[0].metric, thresholds, settings.has_intervals)
+    metric = Choices.load(inputs("choices")[0]).metric
+    thresholds = [its.threshold for its in ensembles]
+    scorer = PermutationScorer(rows, metric, thresholds, settings.has_intervals)
     notes = [
-        *_about_models(selections[0].weights.keys() - by_part[0].keys(), blocking, predictors),
+        *_about_models(weights[0].keys() - trained, blocking, predictors),
         *_about_rows(settings, scorer, next(iter(predictors.values()), [])),
     ]
     return Explanation(

@@ -32,8 +32,8 @@ class HeldOutRows:
     samples: Samples
     design: Design
     """Its `rows` are those of each part."""
-    splits: Sequence[Sequence[int]]
-    """For each part, the positions of the splits whose mean predicts it."""
+    models: Sequence[int]
+    """For each part, the position of its ensemble among the job's `models`."""
     units: Integers
     available: int
     """How many rows were held out, before any were left out to save time."""
@@ -60,9 +60,8 @@ class HeldOutRows:
             rounds=[np.flatnonzero(round_of == its).tolist() for its in np.unique(round_of)],
             scored_to_fitted=int(np.sum(masks)) / max(1, int(np.sum(fitted))),
         )
-        splits = [range(len(inputs("assignments")))] if external else [[at] for at in kept]
         units = Dependence.of(groups.filter(is_drawn), samples.times).codes
-        return cls(samples, design, splits, units, int(is_held_out.sum()))
+        return cls(samples, design, kept, units, int(is_held_out.sum()))
 
     @property
     def columns(self) -> list[str]:
@@ -91,7 +90,7 @@ class HeldOutRows:
         share = min(most / sum(map(len, pools)), 1)
         rows = [random.permutation(pool)[: math.ceil(share * len(pool))] for pool in pools]
         design = replace(design, rows=rows, rounds=[range(len(rows))])
-        return replace(self, design=design, splits=[self.splits[part] for part in parts])
+        return replace(self, design=design, models=[self.models[part] for part in parts])
 
 
 def permutations_for(rows: int) -> int:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from heldout.config.study import Config
 from heldout.core.disclosure import FEWEST_ROWS
 from heldout.core.metric_names import metric_name
+from heldout.ensemble.predictor import Calibrated
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS
 from heldout.metrics.scores import Score
 from heldout.phrases import counted, listed, only_if, setting
@@ -88,26 +89,21 @@ def model_card(
 
 
 def _model(manifest: Manifest, config: Config) -> Iterator[str]:
-    schema, choices, selections = manifest.inputs.columns, manifest.choices, manifest.selections
-    task, threshold = schema.task, choices.threshold
+    schema, threshold, conformal = manifest.inputs.columns, manifest.threshold, manifest.conformal
+    task = schema.task
     facts = {
         "Task": task.name,
         "Outcome": listed(schema.outcomes),
         "Classes": ", ".join(task.classes),
         "Positive class": task.positive,
         "Code of an event": schema.event_word,
-        "Calibration": selections[0].calibration.method,
+        "Calibration": next(manifest.predictor.each(Calibrated)).calibration.method,
         "Threshold": threshold is not None and setting(threshold),
-        "Conformal level": choices.conformal and choices.conformal.level,
+        "Conformal level": conformal and conformal.level,
     }
     yield "\n".join(f"- {name}: {_text(fact)}" for name, fact in facts.items() if fact)
-    weights = {
-        name: sum(its.weights.get(name, 0) for its in selections) / len(selections)
-        for name in config.models
-    }
-    rows = (
-        [_text(n), _text(config.models[n].family()), f"{w:.3g}"] for n, w in weights.items() if w
-    )
+    weights = sorted(manifest.model_weights().items())
+    rows = ([_text(n), _text(config.models[n].family()), f"{w:.3g}"] for n, w in weights)
     yield _table(["Model", "Kind", "Weight"], rows)
 
 

@@ -1,6 +1,5 @@
 """A final model at work: from new rows to predictions, decisions and warnings."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,22 +10,19 @@ import pyarrow as pa
 
 from heldout.config.data import Dialect
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.predictions import Identified, Predictions, average
+from heldout.core.predictions import Predictions
 from heldout.core.samples import FILE_ROW
 from heldout.core.task import Threshold, threshold_of
-from heldout.ensemble.applying import frozen_ensemble
-from heldout.ensemble.members import Member
-from heldout.ensemble.predicting import StoredFit, StoredMember
-from heldout.ensemble.tables import ensemble_table
-from heldout.models.learner import Predictor
+from heldout.ensemble.members import ByMember
+from heldout.ensemble.predictor import Fit, LoadedFit, Loader
 from heldout.progress import shown
 from heldout.reading.missing_codes import refuse_codes
 from heldout.reading.new_rows import NewRows, type_new_rows
 from heldout.reading.tables import cells_of
 from heldout.serving.isolation import Workspace
 from heldout.serving.kept_rows import keeps_rows
-from heldout.serving.manifest import FinalMember, Fit, Manifest
-from heldout.serving.ranges import outside_training
+from heldout.serving.manifest import Manifest
+from heldout.serving.training_rows import outside_training
 from heldout.storage.records import Provenance, trace
 
 
@@ -43,38 +39,37 @@ class FinalModel:
         self.root, self.manifest = root, manifest
         self.workspace = Workspace(root / manifest.code_folder, manifest.own_files)
         self.study = manifest.inputs.as_samples()
-        self._device, self._threads = device, threads
-        self._in_memory: dict[str, Predictor] = {}
+        self._loader = Loader(root / manifest.fits_folder, device, threads)
+        self._in_memory: dict[str, LoadedFit] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process, such as one of joblib's, loads the fits for itself."""
-        return _loaded, (self.root, self.manifest, self._device, self._threads)
+        return _loaded, (self.root, self.manifest, self._loader.device, self._loader.threads)
 
     def keep_in_memory(self) -> "FinalModel":
         """Load every fit now. Otherwise each is loaded when its turn comes, and then dropped."""
         with self.workspace.entered():
-            self._in_memory = {
-                fit.weights: self._load(member, fit)
-                for member in self.manifest.members
-                for fit in member.fits
-            }
+            self._in_memory = {f.weights: self._load(f) for f in self.manifest.predictor.each(Fit)}
         return self
 
     def predict(self, rows: NewRows) -> Answer:
-        manifest, choices = self.manifest, self.manifest.choices
+        manifest = self.manifest
         if rows.dialect:
             for name, known in manifest.inputs.ranges.items():
                 refuse_codes(name, rows.table[name], known.low, known.high, rows.dialect)
         with self.workspace.entered():
-            members = [self._member(m, rows.table) for m in shown(manifest.members, "Predicting")]
-        ensemble = frozen_ensemble(manifest.selections, members)
-        table = ensemble_table(rows.table[SAMPLE_ID], ensemble, choices)
-        for name, values in _decisions_and_spreads(ensemble, members, choices.threshold).items():
+            members = {
+                member.key: member.predict(rows.table, self._load)
+                for member in shown(manifest.members, "Predicting")
+            }
+        ensemble = manifest.predictor.combine(members)
+        table = manifest.table_of(rows.table[SAMPLE_ID], ensemble)
+        for name, values in _decisions_and_spreads(ensemble, members, manifest.threshold).items():
             table = table.append_column(name, pa.array(values, from_pandas=True))
         warnings = [
             *(finding.with_examples for finding in rows.findings),
             *outside_training(rows.table, manifest.inputs.ranges, manifest.inputs.never_missing),
-            *(choices.conformal.warnings() if choices.conformal else []),
+            *(manifest.conformal.warnings() if manifest.conformal else []),
         ]
         return Answer(table, warnings)
 
@@ -100,29 +95,19 @@ class FinalModel:
         """Return the names of the models that keep some of their training rows."""
         found = set()
         with self.workspace.entered():
-            for member in (its for its in self.manifest.members if its.kind == "sklearn"):
-                fits = (self._load(member, fit) for fit in member.fits)
-                if member.model not in found and any(keeps_rows(f, training_rows) for f in fits):
+            for member in self.manifest.members:
+                fits = (self._load(fit) for fit in member.each(Fit) if fit.kind == "sklearn")
+                keeping = (keeps_rows(fit.predictor, training_rows) for fit in fits)
+                if member.model not in found and any(keeping):
                     found.add(member.model)
         return sorted(found)
 
     def provenance(self, inputs: dict[str, str]) -> Provenance:
-        choices = self.manifest.choices
-        applied = {"threshold", "conformal"} if choices.conformal else {"threshold"}
-        return trace(choices.model_dump(include=applied), inputs | self.manifest.files)
+        applied = {"threshold", "conformal"} if self.manifest.conformal else {"threshold"}
+        return trace(self.manifest.model_dump(include=applied), inputs | self.manifest.files)
 
-    def _member(self, member: FinalMember, rows: pa.Table) -> Member:
-        each = []
-        for fit in member.fits:
-            found = (self._in_memory.get(fit.weights) or self._load(member, fit)).predict(rows)
-            Identified(rows[SAMPLE_ID], found, f"What {fit.weights} predicts").check_values()
-            each.append(found)
-        mean = average(each, [fit.share for fit in member.fits])
-        return Member(member.split, member.model, member.seed, mean)
-
-    def _load(self, member: FinalMember, fit: Fit) -> Predictor:
-        stored = StoredFit(self.root / fit.weights, self.root / fit.preprocessing, fit.columns)
-        return StoredMember(member.kind, [stored], self._device, self._threads).load(stored)[0]
+    def _load(self, fit: Fit) -> LoadedFit:
+        return self._in_memory.get(fit.weights) or self._loader(fit)
 
 
 def _loaded(root: Path, manifest: Manifest, device: str, threads: int) -> FinalModel:
@@ -131,12 +116,12 @@ def _loaded(root: Path, manifest: Manifest, device: str, threads: int) -> FinalM
 
 
 def _decisions_and_spreads(
-    ensemble: Predictions, members: Sequence[Member], threshold: Threshold
+    ensemble: Predictions, members: ByMember, threshold: Threshold
 ) -> dict[str, np.ndarray]:
     task, values = ensemble.task, ensemble.values
     spread = np.full_like(values, np.nan)
     if len(members) > 1:
-        spread = np.std([member.predictions.values for member in members], axis=0, ddof=1)
+        spread = np.std([its.values for its in members.values()], axis=0, ddof=1)
     columns = {}
     for at, (target, its_task) in enumerate((task.targets or {"": task}).items()):
         suffix, outputs = (f"_{target}", [at]) if target else ("", slice(None))

@@ -1,76 +1,33 @@
-"""model.json: all that a final model consists of. Its paths start at the folder that holds it."""
+"""An export's model.json: the study's, with what it takes to read new rows and to check files."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import pyarrow as pa
-
-from heldout.config.models import Columns
-from heldout.core.samples import Samples, Schema
-from heldout.ensemble.record import Choices, Selection
+from heldout.ensemble.predictor import Ensemble, Member
 from heldout.errors import HeldoutError
-from heldout.serving.ranges import Range
+from heldout.serving.training_rows import Inputs
 from heldout.storage.files import sha256
-from heldout.storage.layout import SplitKey
-from heldout.storage.records import Record, Stored
 
 MANIFEST = "model.json"
 
 
-class Fit(Record):
-    weights: str
-    preprocessing: str
-    columns: Columns
-    share: float
+class Manifest(Ensemble):
+    """A final model. Its paths start at the folder of the study or of the export."""
 
-
-class FinalMember(Record):
-    split: SplitKey
-    model: str
-    seed: int
-    kind: str
-    has_dataset: bool
-    """Whether the user's code makes its inputs. That code sees the IDs, and may open files."""
-    fits: list[Fit]
-
-
-class Inputs(Record):
-    """How new rows are read, and what the training rows had."""
-
-    columns: Schema
-    reading: dict[str, Any]
-    categories: dict[str, list[str]]
-    ranges: dict[str, Range]
-    never_missing: list[str]
-    order: list[str] = []
-    """The columns that the models take, as they stood in the table."""
-
-    def as_samples(self) -> Samples:
-        """Return what stands in for the study while rows are read: its columns' categories."""
-        longest = max(map(len, self.categories.values()), default=0)
-        words = {
-            name: pa.array([*its, *[None] * (longest - len(its))], pa.string())
-            for name, its in self.categories.items()
-        }
-        return Samples(pa.table(words), self.columns)
-
-
-class Manifest(Stored):
     inputs: Inputs
-    members: list[FinalMember]
-    selections: list[Selection]
-    """In the order of the splits."""
-    choices: Choices
-    """The threshold and the conformal bound for the mean of those splits."""
+    has_dataset: bool
+    """Whether the user's code makes any model's inputs. It sees the IDs, and may open files."""
     files: dict[str, str]
     """The SHA-256 of the fits' files and of the user's."""
     own_files: list[str]
+    fits_folder: str
+    """Where the paths in `predictor` start."""
     code_folder: str = "."
     """Where the paths in the user's code start, and those in `own_files`."""
 
     @property
-    def has_dataset(self) -> bool:
-        return any(member.has_dataset for member in self.members)
+    def members(self) -> list[Member]:
+        return list(self.predictor.each(Member))
 
     @classmethod
     def of_export(cls, folder: Path) -> Self:

@@ -54,6 +54,7 @@ class SplitFolder(_Folder):
     audit = _File("audit.json")
     preprocessing = _File("preprocessing.json")
     selection = _File("selection.json")
+    model = _File("model.json")
     inner_folds = _File("prepared/inner-folds.parquet")
 
     def prepared(self, partition: str) -> Path:
@@ -141,6 +142,7 @@ class Layout:
     audit = _File("audit.json")
     left_out = _File("left_out.json")
     pooled_selection = _File("selection.json")
+    pooled_model = _File("model.json")
     coefficients = _File("coefficients.csv")
     receipts = _File("receipts")
     config_source = _File("config-source.json")

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from heldout.ensemble.predictor import Fit
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, only_if, some
 from heldout.reading.new_rows import NewRows
@@ -21,6 +22,8 @@ from heldout.storage.records import trace
 from heldout.study.frozen import Frozen
 from heldout.study.ledger import known_looks
 from heldout.study.stored import StoredScores
+
+_FITS = "fits"
 
 
 def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str:
@@ -102,13 +105,8 @@ def _copy(manifest: Manifest, own: list[str], root: Path, folder: Path) -> Manif
     depth = max((Path(name).parts.count("..") for name in own), default=0)
     code = Path("code", *["study"] * depth)
     places = {name: os.path.normpath(code / name) for name in own}
-
-    def placed(name: str) -> str:
-        return places.setdefault(name, str("fits" / Path(name).relative_to(Layout().folder)))
-
-    moved = manifest.model_dump()
-    for fit in (fit for member in moved["members"] for fit in member["fits"]):
-        fit |= {role: placed(fit[role]) for role in ("weights", "preprocessing")}
+    for name in (name for fit in manifest.predictor.each(Fit) for name in fit.files):
+        places[f"{manifest.fits_folder}/{name}"] = f"{_FITS}/{name}"
     if own:
         (folder / code).mkdir(parents=True)
     files = {}
@@ -117,7 +115,8 @@ def _copy(manifest: Manifest, own: list[str], root: Path, folder: Path) -> Manif
         files[place] = sha256(shutil.copyfile(root / name, folder / place))
         if files[place] != manifest.files.get(name, files[place]):
             raise HeldoutError(f"{name} changed during the export. Export again.")
-    return Manifest(**moved | {"files": files, "own_files": own, "code_folder": str(code)})
+    moved = {"files": files, "own_files": own, "fits_folder": _FITS, "code_folder": str(code)}
+    return manifest.model_copy(update=moved)
 
 
 def _try_out(folder: Path, rows: pa.Table, expected: pa.Table) -> None:

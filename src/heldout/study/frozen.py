@@ -1,6 +1,6 @@
-"""A study's frozen ensemble, or its refit's, found by its receipts and checked against them."""
+"""A study's final model: its model.json, and the files that this names, as its jobs left them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
@@ -8,16 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.config.kinds import of_its_kind
-from heldout.config.models import Columns
 from heldout.config.select import Select
 from heldout.core.samples import SamplesFile
-from heldout.ensemble.grid import stored_fits
-from heldout.ensemble.pooling import pool_files
-from heldout.ensemble.record import Choices, Selection
+from heldout.ensemble.predictor import Ensemble, Fit, Member
+from heldout.ensemble.selection import pool_files
 from heldout.errors import HeldoutError
-from heldout.phrases import quoted
 from heldout.reading.study_record import StudyRecord
-from heldout.serving.manifest import FinalMember, Fit, Manifest
+from heldout.serving.manifest import Manifest
 from heldout.serving.training_rows import describe_inputs
 from heldout.splits.assignment import Assignment
 from heldout.storage.layout import REFIT, Layout, SplitKey
@@ -27,8 +24,6 @@ from heldout.study.stored import StoredScores
 
 _NAMES = Layout()
 _TRIAL_ROWS = 200
-_BARE: dict[str, object] = {"evidence": {}, "grids": {}, "warnings": []}
-"""What a selection loses in a manifest, since no prediction rests on it."""
 
 
 class Frozen:
@@ -71,29 +66,33 @@ class Frozen:
 
     def manifest(self) -> Manifest:
         """Describe the final model. Every file in it is what the study's jobs wrote or ran."""
-        members, fits, files, own = [], [], dict[str, str](), dict[str, str]()
-        for split, predicting in self._with_weight():
-            members.append(member := self._member(split, predicting))
-            for fit in member.fits:
-                training = self.receipt(fit.weights)
-                own |= self._users_files(training)
-                files |= {n: self.receipt(n).written[n] for n in (fit.weights, fit.preprocessing)}
-                model = of_its_kind(training.recipe.settings["model"])
-                # A glm reads the rows too, but pools rare categories as the preprocessing does.
-                fits.append((fit, model.reads_rows and model.kind != "glm"))
+        ensemble = self._ensemble()
+        predictor = ensemble.predictor.pruned()
+        files, own, fits, has_dataset = dict[str, str](), dict[str, str](), [], False
+        for fit in (fit for its in predictor.each(Member) for fit in its.trained().each(Fit)):
+            names = [self._name(self.checked(_NAMES.folder / name)) for name in fit.files]
+            files |= {name: self.receipt(name).written[name] for name in names}
+            training = self.receipt(_NAMES.folder / fit.weights)
+            own |= self._users_files(training)
+            settings = training.recipe.settings["model"]
+            has_dataset |= bool(settings.get("dataset"))
+            # A glm reads the rows too, but pools rare categories as the preprocessing does.
+            fits.append((fit, not of_its_kind(settings).uses_preprocessing and fit.kind != "glm"))
         files |= {self._name(path): self._disk.hash_of(str(path)) or "" for path in self.selections}
         samples = self.checked(_NAMES.samples)
         data = self.receipt(samples).recipe.settings["data"]
-        # A fit that made its own validation predictions went on to learn from those rows.
-        is_whole = all("out_of_fold" in made.inputs for _, made in self._with_weight())
-        learned = ["train", "validation"] if is_whole else ["train"]
+        is_held_out = not self._config.split.trains_in_folds(self._splits[0])
+        learned = ["train"] if is_held_out else ["train", "validation"]
+        results = self._root / _NAMES.folder
         return Manifest(
-            inputs=describe_inputs(self._root, samples, self._assignments(), data, fits, learned),
-            members=members,
-            selections=[Selection.load(path).model_copy(update=_BARE) for path in self.selections],
-            choices=Choices(**self._choices().model_dump() | {"evidence": {}}),
+            predictor=predictor,
+            threshold=ensemble.threshold,
+            conformal=ensemble.conformal,
+            inputs=describe_inputs(results, samples, self._assignments(), data, fits, learned),
+            has_dataset=has_dataset,
             files=files | own,
             own_files=sorted(own),
+            fits_folder=str(_NAMES.folder),
         )
 
     def some_rows(self) -> pa.Table:
@@ -119,26 +118,26 @@ class Frozen:
     def _assignments(self) -> list[Path]:
         return [self.checked(_NAMES.split(split).assignment) for split in self._splits]
 
-    def _with_weight(self) -> Iterator[tuple[SplitKey, Receipt]]:
-        """Yield the predicting job of each member that has any weight in its split's ensemble."""
-        for split, selection in zip(self._splits, self.selections, strict=True):
-            shares = Selection.load(selection).weights
-            for made in map(self.receipt, self.receipt(selection).inputs["members"]):
-                if shares[str(made.recipe.wildcards.model)]:
-                    yield split, made
-
-    def _choices(self) -> Choices:
-        """Return the threshold and the conformal bound that an external set would get."""
-        first, splits = self.selections[0], self._splits
+    def _ensemble(self) -> Ensemble:
+        """Return the refit's, the only split's, or the mean of several."""
+        for selection in self.selections:
+            self._require(self.receipt(selection).written)
+        splits = [Ensemble.load(self._root / _NAMES.split(split).model) for split in self._splits]
         if len(splits) == 1:
-            return Selection.load(first)
-        return pool_files(
-            Select(**self.receipt(first).recipe.settings["select"]),
+            return splits[0]
+        pooled = self._trail.writers.get(str(_NAMES.pooled_model))
+        if pooled and pooled.inputs["selections"] == list(map(self._name, self.selections)):
+            self._require(pooled.read | pooled.written)
+            return Ensemble.load(self._root / _NAMES.pooled_model)
+        # No run has come as far as pooling these splits, and nothing is written here.
+        choices = pool_files(
+            Select(**self.receipt(self.selections[0]).recipe.settings["select"]),
             self.checked(_NAMES.samples),
             self._assignments(),
             self.selections,
-            [self.checked(_NAMES.scored("validation", split).ensemble) for split in splits],
+            [self.checked(_NAMES.scored("validation", split).ensemble) for split in self._splits],
         )
+        return choices.mean_of(splits)
 
     def sources(self) -> list[Path]:
         """Return every file that a job read, or that the recorded config names as data."""
@@ -150,37 +149,6 @@ class Frozen:
             self._root / name
             for name in {*named, *read, str(_NAMES.ledger)} - self._trail.writers.keys()
         ]
-
-    def _member(self, split: SplitKey, predicting: Receipt) -> FinalMember:
-        job, inputs = predicting.recipe.wildcards, predicting.inputs
-        if "weights" not in inputs:
-            raise HeldoutError(
-                f"The model {quoted(job.model)} is another tool's predictions, so heldout "
-                "can't apply it to new rows. Give it weight 0 in select.weights."
-            )
-        for name in inputs["grid"]:
-            self.checked(name)
-        recorded = predicting.recipe.settings.get("columns", {})
-        columns = {candidate: Columns(**its) for candidate, its in recorded.items()}
-        stored = stored_fits(lambda role: [self._root / name for name in inputs[role]], columns)
-        fits = [
-            Fit(
-                weights=self._name(self.checked(fit.weights)),
-                preprocessing=self._name(self.checked(fit.preprocessing)),
-                columns=fit.columns,
-                share=fit.share,
-            )
-            for fit in stored
-        ]
-        models = [self.receipt(fit.weights).recipe.settings["model"] for fit in fits]
-        return FinalMember(
-            split=split,
-            model=str(job.model),
-            seed=job.seed or 0,
-            kind=models[0]["kind"],
-            has_dataset=any(model.get("dataset") for model in models),
-            fits=fits,
-        )
 
     def _users_files(self, job: Receipt) -> dict[str, str]:
         """Return a model's code, and its watched files unless a copy of the study left them out.

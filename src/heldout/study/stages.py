@@ -30,8 +30,7 @@ STAGES = {
     "predict": Stage(_PREDICTION, stages.Predicting),
     "import_predictions": Stage(_PREDICTION, stages.Importing),
     "score_column": Stage(_PREDICTION, stages.ScoringAColumn),
-    # `heldout predict` finds a member's columns in the settings of its validation predictions.
-    "take_out_of_fold": Stage(_PREDICTION, stages.Predicting),
+    "take_out_of_fold": Stage(_PREDICTION),
     "pick_winner": Stage("pick_winner/{split}/{model}", stages.Picking),
     "select": Stage("select/{split}", stages.Selecting),
     "pool_selections": Stage("pool_selections", stages.Selecting),

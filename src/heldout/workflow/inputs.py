@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from heldout.config.stages import has_importance
@@ -63,6 +64,14 @@ class Inputs:
     def selections(self) -> Files:
         return [_LAYOUT.split(split).selection for split in self.splits]
 
+    def models(self) -> Files:
+        """Return the model.json of each of the job's splits."""
+        return [_LAYOUT.split(split).model for split in self.splits]
+
+    def scored_models(self) -> Files:
+        """Return the model.json behind each score. An external set has one: the final model's."""
+        return [_LAYOUT.pooled_model] if self._is_pooled else self.models()
+
     def grids(self) -> Files:
         return [_LAYOUT.split(self.job.split).grid(name) for name in self.config.grids]
 
@@ -83,7 +92,7 @@ class Inputs:
     def model_files(self) -> Files:
         return self._own_files([str(self.job.model)])
 
-    def member(self) -> dict[str, Path | Files]:
+    def member(self) -> dict[str, Files]:
         """Return what a member predicts with. With a grid, it is one of the candidates' weights."""
         name, split = str(self.job.model), _LAYOUT.split(self.job.split)
         if "/" in name and self.job.is_sealed:
@@ -98,11 +107,27 @@ class Inputs:
         return {
             "weights": [file for files in stored for file in files["weights"]],
             "grid": [split.grid(name)] if name in self.config.grids else [],
-            "preprocessing": own or split.preprocessing,
+            "preprocessing": own or [split.preprocessing],
         }
+
+    def fits(self) -> dict[str, Files]:
+        """Return the files of the job's member or, if it has none, of all that train."""
+        job = self.job
+        members = [(job.model, job.seed)] if job.model else self._trained(self.config.models)
+        found: dict[str, dict[Path, None]] = {"weights": {}, "preprocessing": {}}
+        for split, (model, seed) in product(self.splits, members):
+            key = job.model_copy(update={"split": split, "model": model, "seed": seed})
+            files = replace(self, job=key).member()
+            for role, known in found.items():
+                known |= dict.fromkeys(files[role])
+        return {role: list(files) for role, files in found.items()}
 
     def out_of_fold(self) -> Files:
         return [member.out_of_fold for member in self._candidates]
+
+    def selected_model(self) -> Files:
+        """Validation rows are predicted before there is one."""
+        return self.models() if self.job.is_sealed else []
 
     def imported_file(self) -> Files:
         model, job = self.config.imported()[str(self.job.model)], self.job
@@ -129,8 +154,7 @@ class Inputs:
         return self.ensembles("test")
 
     def choices(self) -> Files:
-        is_pooled = self.job.external and not self.config.split.refit
-        return [_LAYOUT.pooled_selection] if is_pooled else self.selections()
+        return [_LAYOUT.pooled_selection] if self._is_pooled else self.selections()
 
     def deciding_files(self) -> Files:
         """Return the user's files, besides the data, that decide a test set's predictions."""
@@ -207,14 +231,6 @@ class Inputs:
             "external_assignment": own.assignment,
         }
 
-    def member_in_all_splits(self) -> dict[str, Files]:
-        found: dict[str, Files] = {}
-        for split in self.splits:
-            own = replace(self, job=self.job.model_copy(update={"split": split}))
-            for role, files in own.member().items():
-                found.setdefault(role, []).extend([files] if isinstance(files, Path) else files)
-        return found
-
     def permuted(self) -> Files:
         folder = _LAYOUT.set(self.job.set)
         return [folder.permuted(*member) for member in self._trained(self.config.models)]
@@ -267,6 +283,10 @@ class Inputs:
             "assignments": self.assignments(),
             "ensembles": self.ensembles(),
         }
+
+    @property
+    def _is_pooled(self) -> bool:
+        return bool(self.job.external) and not self.config.split.refit
 
     @property
     def _learner(self) -> Learner:

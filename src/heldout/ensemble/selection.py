@@ -1,0 +1,242 @@
+"""selection.json: the choices that are made on validation rows, and the ensemble that they give.
+
+They are made in this order: weights, calibration, the threshold and the conformal bound.
+"""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from heldout.config.models import Columns
+from heldout.config.select import Select
+from heldout.config.stages import Predicting
+from heldout.core.arrays import Floats, Integers
+from heldout.core.predictions import Predictions
+from heldout.core.task import Task, Threshold
+from heldout.ensemble.calibration import Calibration, fit_calibration
+from heldout.ensemble.conformal import Conformal, fit_conformal
+from heldout.ensemble.grid import Grid
+from heldout.ensemble.members import MemberKey, load_aligned, weighted
+from heldout.ensemble.predictor import Average, Calibrated, Ensemble, Fit, Member, Tree
+from heldout.ensemble.threshold import threshold_for
+from heldout.ensemble.weights import Judge, best_of, choose_weights
+from heldout.metrics.scores import spread
+from heldout.metrics.targets import metric_value
+from heldout.phrases import some
+from heldout.splits.assignment import load_partition
+from heldout.splits.units import codes_of
+from heldout.storage.files import NamedFiles
+from heldout.storage.layout import Layout, split_name
+from heldout.storage.records import Stored
+
+log = logging.getLogger(__name__)
+
+
+class Choices(Stored):
+    """What scoring needs from validation: of one split, or pooled over all of them."""
+
+    metric: str
+    best_model: str
+    scores: dict[str, float | None]
+    """Each model's `metric`, for the ensemble of its members."""
+    outside: list[str] = []
+    """The models that are in no average, and can't be `best_model`."""
+    threshold: Threshold
+    conformal: Conformal | None = None
+    baseline: list[float]
+    """The prediction that ignores the features: the training prior or mean."""
+    winners: dict[str, str] = {}
+    """Each grid's winning candidate. Pooled: only where all splits agree."""
+    evidence: dict[str, Any]
+
+    @property
+    def is_threshold_fitted(self) -> bool:
+        return bool(self.evidence.get("threshold", {}).get("rule", "given") != "given")
+
+    def mean_of(self, splits: Sequence[Ensemble]) -> Ensemble:
+        """Return the mean of the splits' ensembles, for which these choices were pooled."""
+        parts = {split_name(number): its.predictor for number, its in enumerate(splits)}
+        mean = Average.equal("splits", parts)
+        return Ensemble(predictor=mean, threshold=self.threshold, conformal=self.conformal)
+
+    def winner_of(self, model: str) -> str:
+        """Return the name under which a model's members trained."""
+        return self.winners.get(model, model)
+
+    def baseline_for(self, task: Task, samples: int) -> Predictions:
+        return Predictions(task, np.tile(self.baseline, (samples, 1)))
+
+
+class Selection(Choices):
+    weights: dict[str, float]
+    calibration: Calibration
+    grids: dict[str, Grid] = {}
+    warnings: list[str] = []
+
+    def ensemble_of(self, members: Iterable[Member]) -> Ensemble:
+        """Weights belong to models, whose seeds share them equally."""
+        seeds: dict[str, dict[str, Tree]] = {model: {} for model in self.weights}
+        for member in members:
+            seeds[member.model][f"seed-{member.seed}"] = member
+        models: dict[str, Tree] = {name: Average.equal("seeds", its) for name, its in seeds.items()}
+        mean = Average(over="models", weights=self.weights, parts=models)
+        predictor = Calibrated(calibration=self.calibration, predictor=mean)
+        return Ensemble(predictor=predictor, threshold=self.threshold, conformal=self.conformal)
+
+
+def choose(
+    select: Select,
+    models: Mapping[str, Predictions],
+    labels: Floats,
+    train_labels: Floats,
+    grids: Sequence[Grid] = (),
+    class_weighted: Sequence[str] = (),
+    outside: Sequence[str] = (),
+) -> Selection:
+    """Make every choice from the models' predictions for the validation `labels`."""
+    metric = str(select.metric)
+    judge = Judge(metric, labels, select.threshold)
+    scores = {name: judge.score(predictions) for name, predictions in models.items()}
+    inside = {name: predictions for name, predictions in models.items() if name not in outside}
+    best_model = best_of({name: scores[name] for name in inside}, metric)
+
+    evidence: dict[str, Any] = {"samples": len(labels)}
+    weights, evidence["weights"] = choose_weights(select.weights, inside, best_model, judge)
+    weights = {name: weights.get(name, 0.0) for name in models}
+    averaged = weighted(models, weights)
+    evidence["weights"]["score"] = judge.score(averaged)
+
+    calibration = fit_calibration(select.calibration, labels, averaged)
+    calibrated = calibration.apply(averaged)
+    if calibration.method != "none":
+        loss = averaged.task.lower_is_better[0]
+        evidence["calibration"] = {
+            f"{loss}_before": metric_value(loss, labels, averaged),
+            f"{loss}_after": metric_value(loss, labels, calibrated),
+        }
+
+    threshold = None
+    if averaged.task.has_threshold:
+        threshold, evidence["threshold"] = threshold_for(select.threshold, labels, calibrated)
+    conformal = fit_conformal(select.conformal, labels, calibrated) if select.conformal else None
+    winners = {grid.model: grid.winner for grid in grids}
+    shifted = [m for m in models if weights[m] and winners.get(m, m) in class_weighted]
+    warnings = _distortions(select, shifted) + (conformal.warnings() if conformal else [])
+    for warning in warnings:
+        log.warning(warning)
+    return Selection(
+        metric=metric,
+        best_model=best_model,
+        scores=scores,
+        outside=list(outside),
+        weights=weights,
+        calibration=calibration,
+        threshold=threshold,
+        conformal=conformal,
+        baseline=averaged.task.baseline(train_labels if len(train_labels) else labels),
+        winners=winners,
+        grids={grid.model: grid for grid in grids},
+        warnings=warnings,
+        evidence=evidence,
+    )
+
+
+def _distortions(select: Select, class_weighted: Sequence[str]) -> list[str]:
+    if not class_weighted or select.calibration == "platt":
+        return []
+    return [
+        f"Class weights in {some(class_weighted)} shift the probabilities toward rare classes, and "
+        "a temperature can't undo that. For a binary task, set select.calibration: platt."
+    ]
+
+
+def member_of(
+    key: MemberKey, settings: Predicting | None, grid: Grid | None, inputs: NamedFiles
+) -> Member:
+    """Find a member's fits among a job's files. A model that doesn't train has no `settings`."""
+    if settings is None:
+        return Member(**key._asdict())
+    results, preprocessing = Layout().folder, {p.parent: p for p in inputs("preprocessing")}
+    fits, shares = dict[str, Tree](), {}
+    for candidate, share in (grid.chosen if grid else {key.model: 1.0}).items():
+        member = Layout().split(key.split).member(candidate, key.seed).folder
+        for file in (file for file in inputs("weights") if file.is_relative_to(member)):
+            # A fit that has no preprocessing of its own shares the split's.
+            nearest = next(preprocessing[its] for its in file.parents if its in preprocessing)
+            name = (candidate / file.parent.relative_to(member)).as_posix()
+            shares[name] = share
+            fits[name] = Fit(
+                kind=settings.kind,
+                weights=file.relative_to(results).as_posix(),
+                preprocessing=nearest.relative_to(results).as_posix(),
+                columns=settings.columns.get(candidate if grid else "", Columns()),
+            )
+    return Member(**key._asdict(), fits=Average(over="fits", weights=shares, parts=fits))
+
+
+def mean_scores(selections: Sequence[Choices]) -> dict[str, float | None]:
+    """Return each model's validation score, averaged over the splits."""
+    return {name: spread([s.scores[name] for s in selections])[0] for name in selections[0].scores}
+
+
+def best_on_average(selections: Sequence[Choices]) -> str:
+    first, scores = selections[0], mean_scores(selections)
+    return str(best_of({n: scores[n] for n in scores if n not in first.outside}, first.metric))
+
+
+def pool(
+    select: Select,
+    selections: Sequence[Selection],
+    labels: Sequence[Floats],
+    ensembles: Sequence[Predictions],
+    rows: Integers | None = None,
+) -> Choices:
+    """Make the choices for the mean of all splits' ensembles, from their validation rows.
+
+    `rows` numbers those rows, so that one which several splits have is known as one.
+    """
+    first = selections[0]
+    threshold, conformal, evidence = None, None, {}
+    pooled = Predictions(ensembles[0].task, np.concatenate([e.values for e in ensembles]))
+    if first.threshold is not None:
+        threshold, evidence["threshold"] = threshold_for(
+            select.threshold, np.concatenate(labels), pooled
+        )
+    if select.conformal:
+        conformal = fit_conformal(select.conformal, np.concatenate(labels), pooled, rows)
+    return Choices(
+        metric=first.metric,
+        best_model=best_on_average(selections),
+        scores=mean_scores(selections),
+        outside=first.outside,
+        threshold=threshold,
+        conformal=conformal,
+        baseline=np.mean([selection.baseline for selection in selections], axis=0).tolist(),
+        winners={
+            model: winner
+            for model, winner in first.winners.items()
+            if all(selection.winners[model] == winner for selection in selections)
+        },
+        evidence=evidence,
+    )
+
+
+def pool_files(
+    select: Select,
+    samples: Path,
+    assignments: Sequence[Path],
+    selections: Sequence[Path],
+    ensembles: Sequence[Path],
+) -> Choices:
+    validations = [load_partition(samples, path, "validation", columns=[]) for path in assignments]
+    return pool(
+        select,
+        [Selection.load(path) for path in selections],
+        [validation.labels for validation in validations],
+        list(map(load_aligned, ensembles, validations)),
+        codes_of(pa.chunked_array([part for its in validations for part in its.ids.chunks])),
+    )
