@@ -11,7 +11,7 @@ from heldout.config.stages import Scoring
 from heldout.core.predictions import Predictions, save_predictions
 from heldout.core.samples import Samples, Schema
 from heldout.core.task import task_for
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.selection import choose
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.loading import load_labelled

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score, mean_absolute_error, roc_auc_score
 from heldout.config.select import Select
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.selection import choose
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.labelled import Dependence, LabelledPredictions
 from heldout.metrics.bootstrap import Bootstrap

@@ -13,7 +13,7 @@ from heldout.evaluation.characteristics import Contrast, characteristic
 from heldout.report.files import write_tables
 from heldout.report.sections.rows import table_one
 from heldout.report.unnamed import with_unnamed_split, with_unnamed_subgroups
-from heldout.serving.ranges import Range
+from heldout.serving.training_rows import Range
 from heldout.storage.layout import SetFolder
 from tests.support.predictions import REGRESSION, column
 from tests.support.reports import audit_of as made_up_audit

@@ -9,8 +9,8 @@ from heldout.audit.record import Audit, Labels, Partition
 from heldout.config.study import Config
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import task_for
-from heldout.ensemble.applying import weighted
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.members import weighted
+from heldout.ensemble.selection import choose
 from heldout.evaluation.building import build_metrics
 from heldout.evaluation.characteristics import Characteristics, Contrast, characteristic
 from heldout.evaluation.pooling import pool_metrics

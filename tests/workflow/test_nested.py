@@ -176,7 +176,8 @@ def test_a_seed_a_repeat_or_a_refit_trains_only_what_is_new(nested_once, tmp_pat
     assert trained(seeds=[0], split={"repeats": 3}) == {
         f"train/split-{n}/line/seed-0" for n in (4, 5)
     }
-    assert study.set(split={"refit": False}).run().stages == {"record_study", "report"}
+    without_refit = study.set(split={"refit": False}).run()
+    assert without_refit.stages == {"record_study", "pool_selections", "report"}
 
 
 @pytest.mark.slow

@@ -149,6 +149,8 @@ class Selecting(Settings):
     class_weighted: list[str]
     outside: list[str] = []
     """The models that are in no average."""
+    trained: dict[str, Predicting] = {}
+    """What model.json says of each model that has fits."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -156,6 +158,11 @@ class Selecting(Settings):
             select=config.select.model_copy(update={"metric": config.metric}),
             class_weighted=[n for n, m in config.all_candidates().items() if m.has_class_weights],
             outside=config.outside_the_ensemble,
+            trained={
+                name: Predicting.for_job(config, JobKey(model=name))
+                for name, model in config.models.items()
+                if isinstance(model, Trainable)
+            },
         )
 
 

@@ -13,8 +13,7 @@ from heldout.config.stages import Pooling, Scoring
 from heldout.core.arrays import Mask
 from heldout.core.samples import load_samples
 from heldout.ensemble.members import by_model, load_aligned, load_members
-from heldout.ensemble.pooling import best_on_average
-from heldout.ensemble.record import Choices
+from heldout.ensemble.selection import Choices, best_on_average
 from heldout.evaluation.labelled import Dependence, LabelledPredictions, LabelledSplits
 from heldout.evaluation.results import SEVERAL_SPLITS
 from heldout.evaluation.subgroups import slices_of

@@ -9,7 +9,7 @@ from heldout.audit.record import Audit
 from heldout.config.models import Trainable
 from heldout.config.study import Config
 from heldout.core.task import Task, Terms
-from heldout.ensemble.record import Selection
+from heldout.ensemble.selection import Selection
 from heldout.evaluation.characteristics import Characteristics
 from heldout.evaluation.results import Metrics, PooledMetrics
 from heldout.explain.explanation import Explanation

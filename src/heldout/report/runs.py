@@ -6,7 +6,7 @@ from pathlib import Path
 
 from heldout.config.study import Config
 from heldout.config.train import Train
-from heldout.ensemble.record import Selection
+from heldout.ensemble.selection import Selection
 from heldout.models.learner import NetworkRun, as_learner
 from heldout.storage.layout import Layout, SplitKey
 from heldout.storage.parquet import read_table

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from heldout.errors import HeldoutError
-from heldout.storage.migrate import FORMAT, LaterFormatError, upgraded
+from heldout.storage.migrate import FORMAT, LaterFormatError, implied, upgraded
 
 UNSETTLED = "changed while it was in use"
 """Stands for the hash of a file whose content is not known. No file matches it."""
@@ -76,6 +76,10 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        if found := implied(path):
+            return found
+        raise
     except ValueError as error:
         raise HeldoutError(f"{path} is damaged ({error}). Delete it and run again.") from None
     return upgraded(content, path)

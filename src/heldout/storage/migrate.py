@@ -8,7 +8,10 @@ Several releases wrote format 1, and each added keys. So its functions go by the
 """
 
 import io
+import json
+import re
 from collections.abc import Callable
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -144,9 +147,101 @@ def _one_hot_width(levels: int) -> int:
     return 1 if levels == 2 else levels
 
 
+# model.json
+
+
+def implied(path: Path) -> Content | None:
+    """Return what a missing file would hold, if it is one that format 1 did without."""
+    selection = path.with_name("selection.json")
+    if path.name == "model.json" and selection.is_file():
+        chosen = _read(selection)
+        if chosen.get("format") == 1 and "weights" in chosen:
+            return _split_model(chosen, path.parent) | {"format": FORMAT}
+    return None
+
+
+def _split_model(selection: Content, folder: Path) -> Content:
+    """A split had no model.json. The receipts of its validation predictions name the fits."""
+    receipts = folder.parent / "receipts"
+    members = []
+    for name in _read(receipts / "select" / f"{folder.name}.json")["inputs"]["members"]:
+        model, seed = Path(name).parent.name, Path(name).stem
+        receipt = _read(receipts / "predict" / folder.name / "validation" / model / f"{seed}.json")
+        fits = _fits_of(receipt, selection.get("grids", {}).get(model), receipts)
+        split, number = folder.name.removeprefix("split-"), seed.removeprefix("seed-")
+        members.append({"split": split, "model": model, "seed": number, "fits": fits})
+    predictor = _ensemble(selection, members, selection["weights"], "results/")
+    return _with_choices(predictor, selection)
+
+
+def _fits_of(predicting: Content, grid: Content | None, receipts: Path) -> list[Content]:
+    """Return the fits of the candidates that went on. Several may share one preprocessing."""
+    files, shared = (predicting["inputs"].get(role, []) for role in ("weights", "preprocessing"))
+    fits = []
+    for weights, preprocessing in zip(files, cycle(shared)):
+        split, candidate, seed = re.findall(r"^results/([^/]+)/runs/(.+)/(seed-\d+)/", weights)[0]
+        shares = (grid.get("shares") or {grid["winner"]: 1.0}) if grid else {candidate: 1.0}
+        if candidate in shares:
+            training = _read(receipts / "train" / split / candidate / f"{seed}.json")
+            model = training["recipe"]["settings"]["model"]
+            columns = {key: model[key] for key in ("features", "exclude") if key in model}
+            fit = {"kind": model["kind"], "weights": weights, "preprocessing": preprocessing}
+            fits.append(fit | {"columns": columns, "share": shares[candidate]})
+    return fits
+
+
+def _exported_model(export: Content, path: Path) -> Content:
+    """An export listed the members that have weight, and the choices of each split."""
+    splits: dict[str, list[Content]] = {}
+    for member in export["members"]:
+        fits = [fit | {"kind": member["kind"]} for fit in member["fits"]]
+        splits.setdefault(f"split-{member['split']}", []).append(member | {"fits": fits})
+    parts = {}
+    for (name, members), selection in zip(splits.items(), export["selections"], strict=True):
+        weights = {model: weight for model, weight in selection["weights"].items() if weight}
+        parts[name] = _ensemble(selection, members, weights, "fits/")
+    has_dataset = any(member["has_dataset"] for member in export["members"])
+    return (
+        export
+        | _with_choices(_average("splits", parts), export["choices"])
+        | {"has_dataset": has_dataset, "fits_folder": "fits"}
+    )
+
+
+def _ensemble(selection: Content, members: list[Content], weights: Content, start: str) -> Content:
+    """Return one split's predictor. `start` is the folder that its paths no longer name."""
+    seeds: dict[str, Content] = {model: {} for model in weights}
+    for member in members:
+        fits, shares = {}, {}
+        for fit in member["fits"]:
+            files = {key: fit[key].removeprefix(start) for key in ("weights", "preprocessing")}
+            name = files["weights"]
+            fits[name], shares[name] = fit | files | {"node": "fit"}, fit["share"]
+        node = {"node": "member", "fits": _average("fits", fits, shares) if fits else None}
+        seeds[member["model"]][f"seed-{member['seed']}"] = member | node
+    models = {model: _average("seeds", its) for model, its in seeds.items()}
+    mean = _average("models", models, weights)
+    return {"node": "calibrated", "calibration": selection["calibration"], "predictor": mean}
+
+
+def _average(over: str, parts: Content, weights: Content | None = None) -> Content:
+    weights = weights or dict.fromkeys(parts, 1.0)
+    return {"node": "average", "over": over, "weights": weights, "parts": parts}
+
+
+def _with_choices(predictor: Content, choices: Content) -> Content:
+    return {"predictor": predictor} | {key: choices.get(key) for key in ("threshold", "conformal")}
+
+
+def _read(path: Path) -> Content:
+    content: Content = json.loads(path.read_bytes())
+    return content
+
+
 _FROM_FORMAT_1: dict[str, Callable[[Content, Path], Content]] = {
     "estimator.skops": _estimator,
     "metrics.json": _metrics,
+    "model.json": _exported_model,
     "trees.zip": _trees,
 }
 """By the file's name. Any other file has kept its shape."""

@@ -14,7 +14,7 @@ from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.predictions import load_predictions
 from heldout.core.samples import Samples, open_samples
-from heldout.ensemble.record import Selection
+from heldout.ensemble.selection import Selection
 from heldout.errors import HeldoutError
 from heldout.models.column import load_scores
 from heldout.phrases import changed_in_mid_run, fold_name

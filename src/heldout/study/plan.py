@@ -53,7 +53,7 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
         "take_out_of_fold": split.trains_in_folds(job.split),
         "pool_folds": split.has_folds,
         "pool_metrics": split.is_several,
-        "pool_selections": bool(config.data.external) and not split.refit,
+        "pool_selections": bool(split.is_several or config.data.external) and not split.refit,
         **dict.fromkeys(_EXPLAINING, has_importance(config, job)),
     }
     # With a refit, it alone predicts the external sets.
