@@ -243,7 +243,7 @@ class Config(Section):
                 f"select.calibration: {select.calibration} is not for a {task.kind} task. Use "
                 f"{others}"
             )
-        if select.conformal and not (task.has_classes or task.predicts_a_mean):
+        if select.conformal and not task.has_regions:
             raise ValueError(
                 f"select.conformal: a {task.kind} task has no conformal ranges or sets. Remove it"
             )

@@ -59,6 +59,8 @@ class Task(Record):
     predicts_a_mean: ClassVar[bool] = False
     """Whether its outcome is one number, whose expected value is what to predict."""
     predicts_probabilities: ClassVar[bool] = False
+    has_regions: ClassVar[bool] = False
+    """Whether `select.conformal` can give it ranges or, for classes, sets."""
 
     link: ClassVar[Link] = Link()
     calibrations: ClassVar[tuple[str, ...]] = ()

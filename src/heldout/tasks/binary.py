@@ -35,7 +35,7 @@ OBSERVED_EXPECTED = replace(
 
 
 class Binary(Task):
-    has_classes = has_threshold = predicts_probabilities = True
+    has_classes = has_threshold = predicts_probabilities = has_regions = True
     link = Logit()
     calibrations = ("temperature", "platt")
     metrics = (

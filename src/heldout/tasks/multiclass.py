@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Multiclass(Task):
-    has_classes = has_an_output_per_class = predicts_probabilities = True
+    has_classes = has_an_output_per_class = predicts_probabilities = has_regions = True
     link = Softmax()
     calibrations = ("temperature",)
     metrics = tuple(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Regression(Task):
-    predicts_a_mean = True
+    predicts_a_mean = has_regions = True
     metrics = (
         Metric("mae", "MAE", (0, math.inf), lower_is_better=True),
         Metric("mse", "MSE", (0, math.inf), lower_is_better=True),
