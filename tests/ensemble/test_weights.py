@@ -4,7 +4,7 @@ from sklearn import metrics
 
 from heldout.config.select import Select
 from heldout.core.outcome import Outcome
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.selection import choose
 from heldout.ensemble.weights import GREEDY_STEPS
 from tests.support.predictions import REGRESSION, from_logits, noisy, predicted
 

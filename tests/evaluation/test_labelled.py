@@ -14,7 +14,7 @@ from heldout.core.predictions import Predictions, save_predictions
 from heldout.core.samples import Samples
 from heldout.core.schema import Schema
 from heldout.core.task import task_for
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.selection import choose
 from heldout.errors import HeldoutError
 from heldout.evaluation.labelled import load_labelled
 from heldout.evaluation.scoring import build_metrics

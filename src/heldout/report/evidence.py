@@ -13,7 +13,7 @@ from heldout.config.study import Config
 from heldout.core.disclosure import FEWEST_ROWS, OTHER
 from heldout.core.presentation import Terms
 from heldout.core.task import Task
-from heldout.ensemble.record import Selection
+from heldout.ensemble.selection import Selection
 from heldout.evaluation.characteristics import Characteristics
 from heldout.evaluation.results import Metrics
 from heldout.explain.explanation import Explanation

@@ -13,6 +13,10 @@ from pydantic import ConfigDict, Field
 
 from heldout.storage.records import Record
 
+_PACKAGE = Path(__file__).parents[1]
+HOME = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").exists() else _PACKAGE.parents[1]
+"""The folder of heldout's Snakefile, rules, scripts and profiles: in a wheel, or in a clone."""
+
 EXTERNAL = "external/"
 """A set of rows is named "validation", "test" or "external/<name>"."""
 REFIT: Final = "refit"
@@ -54,6 +58,7 @@ class SplitFolder(_Folder):
     audit = _File("audit.json")
     preprocessing = _File("preprocessing.json")
     selection = _File("selection.json")
+    model = _File("model.json")
     inner_folds = _File("prepared/inner-folds.parquet")
 
     def prepared(self, partition: str) -> Path:
@@ -141,6 +146,7 @@ class Layout:
     audit = _File("audit.json")
     left_out = _File("left_out.json")
     pooled_selection = _File("selection.json")
+    pooled_model = _File("model.json")
     coefficients = _File("coefficients.csv")
     receipts = _File("receipts")
     config_source = _File("config-source.json")
