@@ -16,8 +16,8 @@ import pandas as pd
 
 from benchmarks.presets.errors import error
 from benchmarks.presets.tables import Table
-from heldout.compare.studies import current_scores
 from heldout.storage.layout import Layout
+from heldout.study.study import Study
 
 EFFORTS = ("quick", "standard", "thorough")
 RIVALS = (*EFFORTS, "default", "best_quality")
@@ -79,7 +79,7 @@ class Contest:
             [programs / "heldout", "init", self._path, *flags],
             [programs / "snakemake", "--cores", 1, "final"],
         )
-        scores = current_scores(folder, "test")
+        _, scores = Study(folder).last_results("test")
         # The ensemble meets AutoGluon, so the same code must score both.
         predicted = pd.read_parquet(Layout(folder).scored("test", 0).ensemble)
         predicted = predicted.rename(columns={"probability": f"probability_{scores.positive}"})

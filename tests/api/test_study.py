@@ -36,7 +36,7 @@ def test_scores_predictions_and_figures_are_the_stored_ones(finished_once):
 @pytest.mark.parametrize("method", ["scores", "predictions", "figures"])
 def test_the_test_set_is_sealed_without_its_line_in_the_ledger(developed_once, finished, method):
     (finished / "test-ledger.jsonl").unlink()
-    with pytest.raises(HeldoutError, match=r"stale: test-ledger\.jsonl has changed"):
+    with pytest.raises(HeldoutError, match=r"stale: test-ledger\.jsonl is gone"):
         getattr(heldout.open(finished.folder), method)("test")
     (finished / "results/ledger-copy.jsonl").unlink()
     for folder in (developed_once.folder, finished.folder):

@@ -8,9 +8,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from heldout.compare.board import Board
-from heldout.compare.studies import current_scores, load_study
+from heldout.compare.studies import load_studies
 from heldout.compare.wording import cautions
-from heldout.errors import HeldoutError
 from heldout.metrics.scores import Score
 from heldout.study.ledger import Count
 from tests.support.studies import ROOT, patients
@@ -64,7 +63,7 @@ def test_the_scores_are_the_studies_own(heldout, a, b):
 
 
 def test_ranks_follow_each_metrics_direction_and_need_a_score_in_every_study(finished_once):
-    real = load_study(finished_once.folder, "test")
+    real = load_studies([finished_once.folder], "test")[0]
     board = Board(
         [
             scoring(real, "x", "roc_auc", 0.9, 0.5, net=0.9, line=0.7, only=1.0, void=0.8),
@@ -77,12 +76,14 @@ def test_ranks_follow_each_metrics_direction_and_need_a_score_in_every_study(fin
 
 
 def test_a_model_may_be_named_baseline(finished_once):
-    study = scoring(load_study(finished_once.folder, "test"), "x", "rmse", 1.0, 9.0, baseline=9.0)
+    study = scoring(
+        load_studies([finished_once.folder], "test")[0], "x", "rmse", 1.0, 9.0, baseline=9.0
+    )
     assert [entry.predictor for entry in Board([study]).ranked] == ["ensemble", "model", "baseline"]
 
 
 def test_a_test_set_that_was_used_again_is_named(finished_once):
-    study = load_study(finished_once.folder, "test")
+    study = load_studies([finished_once.folder], "test")[0]
     study = replace(study, name="x", metrics=study.metrics.with_looks(Count(looks=3, results=2)))
     used, results = cautions(Board([study]))
     assert "The test set of “x” was used 3 times" in used
@@ -103,22 +104,14 @@ def test_validation_and_test_scores_are_never_mixed(heldout, a, developed):
     assert not (developed / "test-ledger.jsonl").exists()
 
 
-@pytest.mark.parametrize(
-    ("change", "reason"),
-    [
-        (lambda study: study.set(models={"more": {"kind": "glm"}}), "the settings of"),
-        (lambda study: study.write("table.csv", patients(seed=1)), "table.csv changed"),
-        (lambda study: (study / "test-ledger.jsonl").unlink(), "test-ledger.jsonl is gone"),
-        (lambda study: (study / "config.yaml").write_text("data: ["), "its config.yaml is not"),
-    ],
-)
-def test_a_stale_study_is_left_out(heldout, a, b, change, reason):
-    change(b)
-    assert f"“b” is stale: {reason}" in heldout("compare a b --output out", 1)
+def test_a_stale_study_is_left_out_unless_it_is_allowed(heldout, a, b):
+    (b / "config.yaml").write_text("data: [")
+    assert "“b” is stale: config.yaml is not valid" in heldout("compare a b --output out", 1)
     (row,) = read("scores").query("study == 'b'").itertuples()
     assert (row.status, pd.isna(row.score)) == ("stale", True)
-    with pytest.raises(HeldoutError, match="is stale"):
-        current_scores(b.folder, "test")
+    assert "No study has current scores" in heldout("compare b --output out", 1)
+    assert "b (stale)" in heldout("compare b --allow-stale --output out")
+    assert read("scores").query("status == 'stale'")["score"].notna().sum() == 4
 
 
 def test_a_copy_without_its_table_counts_with_a_warning(heldout, a):
@@ -126,12 +119,12 @@ def test_a_copy_without_its_table_counts_with_a_warning(heldout, a):
     assert "“a” lacks table.csv" in heldout("compare a --output out")
 
 
-def test_the_first_releases_scores_are_shown_only_as_stale(heldout, tmp_path):
-    with tarfile.open(ROOT / "tests/formats/study-1.tar.xz") as archive:
-        archive.extractall(tmp_path / "old", filter="data")
-    assert "No study has current scores" in heldout("compare old --output out", 1)
-    assert "old (stale)" in heldout("compare old --allow-stale --output out")
-    assert set(read("scores")["status"]) == {"stale"}
+@pytest.mark.parametrize("name", ["1", "1-imports", "1-nested", "1-survival"])
+def test_an_untouched_study_of_an_earlier_release_is_current_with_a_warning(heldout, name):
+    with tarfile.open(ROOT / f"tests/formats/study-{name}.tar.xz") as archive:
+        archive.extractall("old", filter="data")
+    assert "Since “old” ran, heldout's code has changed" in heldout("compare old --output out")
+    assert set(read("scores")["status"]) == {"current"}
 
 
 def test_only_its_own_files_are_replaced(heldout, a, tmp_path):

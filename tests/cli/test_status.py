@@ -7,9 +7,9 @@ from importlib.metadata import version
 import pytest
 
 from heldout.cli import main
+from heldout.cli.status import status
 from heldout.errors import HeldoutError
 from heldout.storage.layout import Layout
-from heldout.study.status import status
 from heldout.workflow.lock import hold_folder
 from tests.support.studies import ROOT, Study
 
@@ -57,7 +57,10 @@ def test_it_names_the_model_that_would_train_again_while_a_run_holds_the_folder(
     hold_folder(Layout(finished.folder))
     text = said(finished.set(models={"net": {"kind": "mlp", "hidden": [4]}}))
     assert text.startswith("A run is going on.")
-    assert "Current: train (line). To run, because the settings changed: train (net)" in text
+    assert (
+        "Current: train (line). To run, because `models` in config.yaml has changed: train (net)"
+        in text
+    )
     assert "It counts a new look if" in text
 
 
@@ -66,7 +69,7 @@ def test_a_study_of_the_first_release_would_train_again(tmp_path):
         archive.extractall(tmp_path, filter="data")
     text = said(Study(tmp_path))
     assert "Default target: 0 of" in text
-    assert "because heldout's code changed: train (line, logistic, mine, net, tabm)" in text
+    assert "because heldout's code has changed: train (line, logistic, mine, net, tabm)" in text
     assert "Looks at the test set: 1," in text
 
 

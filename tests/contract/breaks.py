@@ -246,14 +246,14 @@ BREAKS = [
     Break(
         15,
         "test_a_stale_model_is_refused",
-        "StoredScores($layout, checks_folders=False).require('validation')",
+        "$study.require('validation', ignoring=IGNORED_WHEN_PREDICTING)",
         "None",
         shares_studies=True,
     ),
     Break(
         15,
         "test_a_plain_run_moves_a_stale_test_report_away",
-        "$plan.why_stale($made.read, $trail)",
+        "$study.why_stale($made.read)",
         "None",
         shares_studies=True,
     ),

@@ -21,7 +21,7 @@ def test_a_module_edited_in_training_is_on_record_as_it_was_used(tmp_path):
     study = editing_study(tmp_path)
     replace_while("fitting", study, "strength.py", "1.0", "0.1")
     run = study.fail()
-    assert "During this run, strength.py changed. Its results are out of date. Run" in run.words
+    assert "During this run, strength.py has changed. Its results are out of date. Run" in run.words
     assert "Validation: " not in run.output
     assert "strength.py has changed" in study.command("verify").output
     assert TRAINING in study.run().jobs
@@ -30,7 +30,7 @@ def test_a_module_edited_in_training_is_on_record_as_it_was_used(tmp_path):
 def test_no_test_set_opens_on_weights_from_before_an_edit(tmp_path):
     study = editing_study(tmp_path)
     replace_while("fitting", study, "model.py", "C=C", "C=C / 100")
-    assert "model.py changed. So no test set was opened" in study.fail("final").words
+    assert "model.py has changed. So no test set was opened" in study.fail("final").words
     assert not (study / "test-ledger.jsonl").exists()
     assert not (study / "results/split-0/test/predictions").exists()
 
@@ -71,7 +71,7 @@ def test_a_table_edited_in_mid_run_is_named(tmp_path, target):
     study = editing_study(tmp_path)
     replace_while("fitting", study, "table.csv", "p0001", "q0001")
     words = study.fail(target).words
-    assert "During this run, table.csv changed" in words
+    assert "During this run, table.csv has changed" in words
     assert "Run the same command again" in words
     assert not (study / "test-ledger.jsonl").exists()
 
@@ -83,7 +83,7 @@ def test_a_watched_file_that_is_edited_and_put_back_in_one_job_is_not_trusted(tm
     (study / "scale.txt").write_text("1")
     script = "for text in '21': pathlib.Path('scale.txt').write_text(text)"
     (study / "while_fitting").write_text(script)
-    assert "scale.txt changed" in study.fail().words
+    assert "scale.txt has changed" in study.fail().words
     assert TRAINING in study.run().jobs
 
 
@@ -134,7 +134,7 @@ def test_a_job_runs_again_when_its_list_of_inputs_changes(scored):
     path.write_text(json.dumps(receipt))
     run = scored.run()
     assert "ensemble/split-0/validation" in run.jobs
-    assert "its list of inputs changed" in run.output
+    assert "its list of inputs has changed" in run.output
 
 
 @pytest.mark.slow

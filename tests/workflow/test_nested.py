@@ -113,7 +113,7 @@ def test_all_folds_are_one_look_and_verify_recomputes_their_score(nested_once, t
     assert sorted(look["rows"] for look in study.looks()) == [40, 120]
     assert "recomputed 12 metrics files" in study.command("verify").output
     (study / "results/split-0/runs/line/seed-0/fold-1/best.pt").write_bytes(b"")
-    assert "fold-1/best.pt was edited" in study.command("verify").output
+    assert "fold-1/best.pt has changed" in study.command("verify").output
 
 
 def test_too_many_inner_folds_are_refused_before_anything_trains(tmp_path):

@@ -9,6 +9,7 @@ from heldout.config.study import Config
 from heldout.storage.layout import JobKey, Layout
 from heldout.study.plan import Plan
 from heldout.study.receipts import Receipt
+from heldout.study.study import Study
 from heldout.workflow import HOME
 from tests.support.editing import with_version
 from tests.support.studies import small_config
@@ -17,7 +18,7 @@ from tests.support.studies import small_config
 @pytest.mark.parametrize(
     ("deployment", "installed_there", "reason"),
     [
-        (["conda"], 1, None),
+        (["conda"], 1, ""),
         (["conda"], 2, "numpy is now 2"),
         (["apptainer", "conda"], 2, "numpy is now 2"),
     ],
@@ -30,7 +31,7 @@ def test_a_job_with_its_own_environment_is_held_to_that_one(
     recipe = plan.recipe("read", JobKey()).model_copy(update={"libraries": {"numpy": "1"}})
     receipt = Receipt(recipe=recipe, inputs={}, read={}, written={}, site_packages=str(tmp_path))
     receipt.save(tmp_path / "read.json")
-    assert plan.why_run(tmp_path / "read.json", {}, []) == reason
+    assert str(Study.of(plan).why_run(tmp_path / "read.json", {}, []) or "") == reason
 
 
 def test_a_job_that_ran_beside_snakemake_is_held_to_its_versions_under_any_deployment(tmp_path):
@@ -38,4 +39,4 @@ def test_a_job_that_ran_beside_snakemake_is_held_to_its_versions_under_any_deplo
     recipe = plan.recipe("read", JobKey()).model_copy(update={"libraries": {"numpy": "1"}})
     here = sysconfig.get_path("purelib")
     Receipt(recipe=recipe, inputs={}, read={}, written={}, site_packages=here).save(tmp_path / "r")
-    assert plan.why_run(tmp_path / "r", {}, []) == f"numpy is now {version('numpy')}"
+    assert Study.of(plan).why_run(tmp_path / "r", {}, []).text == f"numpy is now {version('numpy')}"

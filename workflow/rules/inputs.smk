@@ -3,7 +3,7 @@
 from heldout.study.plan import has_coefficients
 from heldout.workflow.inputs import Inputs, any_of
 from heldout.study.plan import splits_of
-from heldout.study.receipts import Trail
+from heldout.study.study import Study
 from heldout.workflow.training_files import alike_splits, outputs_of_prepare, training_rules
 
 
@@ -42,4 +42,4 @@ def rows_in_words(wildcards):
 def why_inputs_are_stale(wildcards, input):
     """Snakemake works this param out again when the job is about to start."""
     names = [adapter.prefix.name_of(str(path)) for path in input]
-    return adapter.config_files.why_edited() or adapter.plan.why_stale(names, Trail(adapter.plan.layout))
+    return adapter.config_files.why_edited() or str(Study.of(adapter.plan).why_stale(names) or "")

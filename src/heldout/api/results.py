@@ -4,12 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import load_samples
 from heldout.metrics.scores import Score
 from heldout.report.summary import Summary
-from heldout.storage.layout import EXTERNAL, Layout
-from heldout.storage.parquet import read_table
 
 _PREDICTORS = ("ensemble", "equal_weight", "model", "baseline")
 
@@ -34,14 +30,3 @@ def scores_of(summary: Summary, calibration: Score | None) -> pd.DataFrame:
     ).astype(dict.fromkeys(["value", "low", "high"], float))
     table = table if table["target"].notna().any() else table.drop(columns="target")
     return table if summary.looks is None else table.assign(looks=summary.looks)
-
-
-def predictions_of(layout: Layout, rows: str, splits: int) -> pd.DataFrame:
-    parts = [read_table(layout.scored(rows, n).ensemble).to_pandas() for n in range(splits)]
-    if splits > 1:
-        parts = [part.assign(split=number) for number, part in enumerate(parts)]
-    owner = layout.set(rows) if rows.startswith(EXTERNAL) else layout
-    samples = load_samples(owner.samples, columns=[])
-    outcomes = samples.table.select([SAMPLE_ID, *samples.schema.outcomes]).to_pandas()
-    table: pd.DataFrame = pd.concat(parts)
-    return table.merge(outcomes, "left", on=SAMPLE_ID, suffixes=("", "_observed"))

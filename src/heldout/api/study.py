@@ -7,15 +7,15 @@ from pathlib import Path
 import pandas as pd
 
 from heldout.api.arguments import require_count, require_device, warn
-from heldout.api.results import predictions_of, scores_of
+from heldout.api.results import scores_of
 from heldout.api.running import run_snakemake
 from heldout.arguments import require
 from heldout.errors import HeldoutError
 from heldout.serving.final import FinalModel
 from heldout.storage.layout import Layout
+from heldout.study import study
 from heldout.study.export import run as export
 from heldout.study.frozen import Frozen
-from heldout.study.stored import StoredScores
 
 
 def open(folder: str | os.PathLike[str]) -> "Study":
@@ -34,8 +34,10 @@ class Study:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._layout = Layout(folder)
-        self._stored = StoredScores(self._layout)
+
+    @property
+    def _stored(self) -> study.Study:
+        return study.Study(self.folder)
 
     def run(self, cores: int = 1, *, final: bool = False) -> None:
         """Run what is due, up to the validation scores. `final` also opens the test set."""
@@ -49,18 +51,17 @@ class Study:
 
     def predictions(self, rows: str = "validation") -> pd.DataFrame:
         """Return the ensemble's prediction and the outcome of each sample that a split scored."""
-        return predictions_of(self._layout, rows, len(self._stored.summary(rows).splits))
+        return self._stored.predictions(rows)
 
     def figures(self, rows: str = "validation") -> dict[str, Path]:
         """Return the report's figures as PNG files, by name. An SVG file lies beside each."""
-        self._stored.require(rows, with_figures=True)
-        return {path.stem: path for path in sorted(self._layout.set(rows).figures.glob("*.png"))}
+        return self._stored.figures(rows)
 
     def predict(self, new_rows: pd.DataFrame, *, device: str = "cpu") -> pd.DataFrame:
         """Apply the final model, as `heldout predict` does. The result has the rows' index."""
         require("new_rows", new_rows, lambda rows: isinstance(rows, pd.DataFrame), "a DataFrame")
         require_device(device)
-        model = FinalModel(self.folder, Frozen(self._layout).manifest(), device, 1)
+        model = FinalModel(self.folder, Frozen(Layout(self.folder)).manifest(), device, 1)
         table, warnings = model.predict_frame(new_rows)
         warn(warnings)
         return table
@@ -72,13 +73,10 @@ class Study:
 
     def __repr__(self) -> str:
         """Give the headline and the table of models, for the test rows once those are open."""
+        stored, heading = self._stored, f"Study in {self.folder}\n\n"
         with suppress(HeldoutError):
-            return self._text("test")
+            return heading + stored.text("test")
         try:
-            return self._text("validation")
+            return heading + stored.text("validation")
         except HeldoutError as error:
-            return f"Study in {self.folder}\n\n{error}"
-
-    def _text(self, rows: str) -> str:
-        self._stored.require(rows)
-        return f"Study in {self.folder}\n\n{self._layout.set(rows).text.read_text('utf-8')}"
+            return heading + str(error)

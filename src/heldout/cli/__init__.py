@@ -141,7 +141,7 @@ def _status_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _status(directory: Path, configfile: Path | None) -> int:
-    from heldout.study.status import status
+    from heldout.cli.status import status
 
     print(status(directory, configfile))
     return 0
@@ -173,9 +173,9 @@ def _verify_options(parser: argparse.ArgumentParser) -> None:
 def _verify(directory: Path) -> int:
     from heldout.study.verify import verify
 
-    outcome = verify(directory)
-    print(outcome)
-    return 1 if outcome.problems else 0
+    verdict = verify(directory)
+    print(verdict)
+    return 1 if verdict.problems else 0
 
 
 def _compare_options(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from heldout.compare.studies import Rows, Study
+from heldout.compare.studies import Rows, StudyScores
 from heldout.core.metric_names import mode_of
 from heldout.evaluation.results import Metrics
 from heldout.metrics.mean_ranks import MeanRanks, mean_ranks
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Board:
-    studies: Sequence[Study]
+    studies: Sequence[StudyScores]
     allow_stale: bool = False
 
     @property
@@ -49,7 +49,7 @@ class Board:
         return {study.name: study.metrics for study in counted if study.metrics}
 
     @property
-    def left_out(self) -> list[Study]:
+    def left_out(self) -> list[StudyScores]:
         return [study for study in self.studies if study.name not in self.shown]
 
     @cached_property

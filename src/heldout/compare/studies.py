@@ -1,27 +1,25 @@
 """A study's stored scores, and whether they are still what its config asks for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from heldout.config.source import ConfigSource
-from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
 from heldout.phrases import some
 from heldout.reading.study_record import StudyRecord
 from heldout.storage.layout import Layout
+from heldout.study.changes import IGNORED_WHEN_READING, Cause, Change
 from heldout.study.plan import Plan
-from heldout.study.receipts import Trail
-from heldout.study.stored import was_scored
+from heldout.study.study import Study
 from heldout.workflow import HOME
 
 Rows = Literal["validation", "test"]
 
 
 @dataclass(frozen=True)
-class Study:
+class StudyScores:
     name: str
     rows: Rows
     status: Literal["current", "stale", "unfinished"]
@@ -31,62 +29,48 @@ class Study:
     """With several splits, of all together."""
     record: StudyRecord | None = None
     unchecked: list[str] = field(default_factory=list)
-    """The config and the data files that are not in its folder, as in a shared copy."""
+    """The user's files that are not in its folder, as in a shared copy."""
+    upgrade: Change | None = None
+    """How heldout or a library differs from what made the scores."""
 
 
-def load_studies(folders: Sequence[Path], rows: Rows | None) -> list[Study]:
+def load_studies(folders: Sequence[Path], rows: Rows | None) -> list[StudyScores]:
     """Without `rows`, take the test scores if all studies have them, and refuse a mixture."""
-    names = _names_of(folders)
-    named = dict(zip(names, map(Layout, folders), strict=True))
-    tested = [name for name in names if was_scored(named[name], "test", Trail(named[name]))]
-    scored = [name for name in names if named[name].set("validation").summary.exists()]
-    if rows is None and tested and (sealed := [name for name in scored if name not in tested]):
+    named = dict(zip(_names_of(folders), map(Study, folders), strict=True))
+    tested = [name for name, study in named.items() if study.was_scored("test")]
+    sealed = [n for n, study in named.items() if study.was_scored("validation") and n not in tested]
+    if rows is None and tested and sealed:
         raise HeldoutError(
             f"There are test scores for {some(tested)}, but only validation scores for "
             f"{some(sealed)}, and the two can't be compared. Give --set validation for all of "
             "these studies, or --set test for those whose test set has been opened."
         )
     rows = rows or ("test" if tested else "validation")
-    return [replace(load_study(layout.root, rows), name=name) for name, layout in named.items()]
+    return [_scores_of(name, study, rows) for name, study in named.items()]
 
 
-def current_scores(folder: Path, rows: Rows) -> Metrics:
-    """Return one study's scores, or refuse them if they are out of date."""
-    study = load_study(folder, rows)
-    if study.status != "current" or study.metrics is None:
-        raise HeldoutError(f"The study in {folder} is {study.status}: {study.reason}.")
-    return study.metrics
-
-
-def load_study(folder: Path, rows: Rows) -> Study:
-    layout, name = Layout(folder), folder.name
+def _scores_of(name: str, study: Study, rows: Rows) -> StudyScores:
+    layout = study.layout
     if not (layout.config.is_file() or layout.receipts.is_dir()):
-        raise HeldoutError(f"{folder} holds no study: it has no config.yaml and no results.")
-    unfinished = Study(name, rows, "unfinished", f"it has no {rows} scores yet")
-    if not was_scored(layout, rows, Trail(layout)):
-        return unfinished
+        raise HeldoutError(f"{layout.root} holds no study: it has no config.yaml and no results.")
+    if not study.was_scored(rows):
+        return StudyScores(name, rows, "unfinished", f"it has no {rows} scores yet")
     try:
-        source, record = ConfigSource.load(layout), StudyRecord.load(layout.study)
-        scored = layout.set(rows) if record.config.split.is_several else layout.scored(rows, 0)
-        metrics = Metrics.load(scored.metrics)
+        record, metrics = study.last_results(rows)
     except (OSError, ValueError, KeyError):
-        return replace(unfinished, reason=f"its {rows} results are incomplete or damaged")
+        reason = f"its {rows} results are incomplete or damaged"
+        return StudyScores(name, rows, "unfinished", reason)
 
-    data = [*record.config.data.files, *source.files]
-    absent = [str(Path(file)) for file in data if not (folder / file).exists()]
-    try:
-        config = source.config(folder) or record.config
-        reason = _why_stale(config, layout, rows, absent)
-    except HeldoutError as error:
-        reason = f"its config.yaml is not valid ({' '.join(str(error).split())})"
-    return Study(name, rows, "stale" if reason else "current", reason, metrics, record, absent)
-
-
-def _why_stale(config: Config, layout: Layout, rows: Rows, absent: Sequence[str]) -> str:
+    results = [Layout().set(rows).summary]
+    stale = study.why_stale(results, IGNORED_WHEN_READING)
+    absent = {str(each.file) for each in study.changes(results) if each.cause == Cause.ABSENT}
     # With a deployment, libraries are looked up where the study ran, which need not be here.
-    plan = Plan(config, layout, HOME / "scripts", deployment=["conda"])
-    plan.is_anothers = absent.__contains__
-    return plan.why_stale([Layout().set(rows).summary], Trail(layout)) or ""
+    plan = Plan(record.config, layout, HOME / "scripts", deployment=["conda"])
+    upgrade = Study.of(plan).why_stale(results, ignoring=set(Cause) - {Cause.UPGRADE})
+    status: Literal["current", "stale"] = "stale" if stale else "current"
+    return StudyScores(
+        name, rows, status, str(stale or ""), metrics, record, sorted(absent), upgrade
+    )
 
 
 def _names_of(folders: Sequence[Path]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from heldout.compare.board import Board
-from heldout.compare.studies import Study
+from heldout.compare.studies import StudyScores
 from heldout.evaluation.results import OPTIMISTIC
 from heldout.phrases import counted, listed, only_if
 
@@ -39,7 +39,7 @@ def cautions(board: Board) -> Iterator[str]:
         )
 
 
-def _of_a_study(study: Study, *, is_shown: bool) -> Iterator[str]:
+def _of_a_study(study: StudyScores, *, is_shown: bool) -> Iterator[str]:
     name = f"“{study.name}”"
     if study.status != "current":
         outcome = "Its old scores are shown and ranked" if is_shown else "It is left out"
@@ -50,6 +50,8 @@ def _of_a_study(study: Study, *, is_shown: bool) -> Iterator[str]:
         yield f"The test set of {name} was used {looks} times, so its scores may be optimistic."
     if (results := study.metrics.results or 0) > 1:
         yield f"The same evaluation of {name} has given {results} different results."
+    if study.upgrade:
+        yield f"Since {name} ran, {study.upgrade}, so a new run may give other scores."
     if study.unchecked:
         yield f"{name} lacks {listed(study.unchecked)}, so a change there would not be noticed."
 

@@ -35,14 +35,13 @@ class ConfigSource(Record):
             return None
         return load_config(reduce(_merged, [*map(read_keys, files), self.overrides]), files)
 
-    def why_differs(self, ran: Config, root: Path) -> str | None:
-        asked = self.config(root) or ran
-        now, then = asked.resolved(), ran.resolved()
-        if ran.metric == ran.task.headline and not asked.select.metric:
-            now["select"]["metric"] = ran.metric  # It was the default for several targets too.
-        for section in (section for section in now if now[section] != then[section]):
-            return f"`{section}` in {' or '.join(self.files)} has changed"
-        return None
+
+def changed_sections(ran: Config, asked: Config) -> list[str]:
+    """Keys that decide no result don't count, nor does writing out a default."""
+    now, then = asked.resolved(), ran.resolved()
+    if ran.metric == ran.task.headline and not asked.select.metric:
+        now["select"]["metric"] = ran.metric  # It was the default for several targets too.
+    return [section for section in now if now[section] != then[section]]
 
 
 def _merged(earlier: Any, later: Any) -> Any:

@@ -1,21 +1,20 @@
-"""Which stored results are still what the config asks for."""
+"""What a config asks for: which jobs there are, and the recipe of each."""
 
 import sysconfig
-from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import filterfalse
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from heldout.config.models import Trainable
+from heldout.config.source import ConfigSource
 from heldout.config.stages import has_importance
 from heldout.config.study import Config
 from heldout.storage.files import read_json
 from heldout.storage.layout import REFIT, JobKey, Layout, SplitKey
 from heldout.storage.records import LIBRARIES, versions
-from heldout.study.receipts import Disk, Receipt, Recipe, Trail
+from heldout.study.receipts import Receipt, Recipe
 from heldout.study.sources import Sources
 from heldout.study.stages import STAGES, code_of
 
-NO_RECEIPT = "it has no receipt"
 _EXPLAINING = ("permute_columns", "rank_columns", "vary_columns", "explain")
 
 
@@ -82,24 +81,19 @@ def _has_model(config: Config, stage: str, name: str) -> bool:
     return by_stage.get(stage, is_candidate or name in config.models)
 
 
-def _is_part_of(part: object, whole: object) -> bool:
-    if isinstance(part, dict) and isinstance(whole, dict):
-        return all(key in whole and _is_part_of(its, whole[key]) for key, its in part.items())
-    return part == whole
-
-
 class Plan:
     def __init__(
         self, config: Config, layout: Layout, scripts: Path, deployment: Collection[str] = ()
     ) -> None:
         """`deployment` is what Snakemake gives jobs their software with, such as conda."""
         self.config, self.layout = config, layout
+        self.source = ConfigSource()
+        """The files that the config was read from."""
         self.reported: set[str] = set()
         """The sets whose reports this run's targets need."""
         self._scripts, self.deployment = scripts, set(deployment)
         self.is_anothers: Callable[[str], bool] = lambda name: False
         """Says whether a file may be gone, or have no receipt, because another rule makes it."""
-        self._disk = Disk(layout)
 
     def code(self, stage: str, job: JobKey) -> Sources:
         return code_of(stage, job, self.config, self._scripts)
@@ -117,47 +111,7 @@ class Plan:
             libraries=dict.fromkeys(sorted(libraries), ""),
         )
 
-    def why_run(
-        self, path: Path, inputs: Mapping[str, list[str]], outputs: Iterable[str]
-    ) -> str | None:
-        """Say why the job with this receipt and these files must run, if it must."""
-        if not (receipt := Receipt.load(path)):
-            return NO_RECEIPT
-        if reason := self._why_stale(receipt):
-            return reason
-        if receipt.inputs != inputs:
-            return "its list of inputs changed"
-        return next((f"{name} is new" for name in outputs if name not in receipt.written), None)
-
-    def why_stale(self, files: Iterable[str | Path], trail: Trail) -> str | None:
-        """Say why some results, or any that they rest on, are out of date, if they are."""
-        receipts, unaccounted = trail.upstream_of(files)
-        for name in filterfalse(self.is_anothers, unaccounted):
-            return f"{name} has no receipt"
-        return next(filter(None, map(self._why_stale, reversed(receipts))), None)
-
-    def _why_stale(self, receipt: Receipt) -> str | None:
-        was = receipt.recipe
-        if not is_configured(was, self.config, self.layout):
-            return "the config no longer has it"
-        now = self.recipe(was.stage, was.wildcards)
-        # An upgrade adds keys to the settings, which the user has not changed.
-        is_upgrade = was.code != now.code and _is_part_of(was.settings, now.settings)
-        if was.settings != now.settings and not is_upgrade:
-            return f"the settings of {was.stage} changed"
-        if was.code != now.code:
-            return f"heldout's code for {was.stage} changed"
-        for library, version in self._versions_for(receipt).items():
-            if was.libraries[library] != version:
-                return f"{library} is now {version}"
-        for name in self._disk.changed_since(receipt):
-            if self._disk.hash_of(name):
-                return f"{name} changed"
-            if not self.is_anothers(name):
-                return f"{name} is gone"
-        return None
-
-    def _versions_for(self, receipt: Receipt) -> dict[str, str]:
+    def versions_for(self, receipt: Receipt) -> dict[str, str]:
         """Return the versions that a job would get now. Those in a container can't be seen."""
         is_elsewhere = self.deployment and receipt.site_packages != sysconfig.get_path("purelib")
         return versions(receipt.recipe.libraries, receipt.site_packages if is_elsewhere else None)

@@ -6,14 +6,13 @@ dates. Receipts lie among the results, and go by content.
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator
 
 from heldout.storage.files import read_json, sha256, statuses, write_json
 from heldout.storage.layout import JobKey, Layout
 from heldout.storage.records import Record
-from heldout.study.ledger import history_digest
 from heldout.workflow.prefix import Prefix
 
 # The first release had stages of their own for external sets, and kept these receipts elsewhere.
@@ -77,28 +76,23 @@ class Receipt(Record):
 class Disk:
     """Hashes files, each only once unless it is written again while this process lives."""
 
+    _hashes: ClassVar[dict[object, str]] = {}
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._hashes: dict[object, str] = {}
 
     def hash_of(self, name: str) -> str | None:
         path = self._layout.root / name
         if not path.exists():
             return None
-        key = name, path.stat().st_ctime_ns, hash(tuple(s.st_ctime_ns for s in statuses(path)))
+        key = (
+            path.absolute(),
+            path.stat().st_ctime_ns,
+            hash(tuple(s.st_ctime_ns for s in statuses(path))),
+        )
         if key not in self._hashes:
             self._hashes[key] = sha256(path)
         return self._hashes[key]
-
-    def changed_since(self, receipt: Receipt) -> Iterator[str]:
-        yield from self.changed(receipt.read | receipt.written)
-        if not self.has_same_ledger(receipt):
-            yield str(Layout().ledger)
-
-    def has_same_ledger(self, receipt: Receipt) -> bool:
-        return all(
-            history_digest(self._layout.ledger, look) == was for look, was in receipt.ledger.items()
-        )
 
     def changed(self, files: Mapping[str, str]) -> Iterator[str]:
         return (name for name, recorded in files.items() if self.hash_of(name) != recorded)

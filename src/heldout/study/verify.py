@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from heldout.config.stages import Pooling, Scoring
-from heldout.config.study import Config
 from heldout.core.disclosure import OTHER
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
@@ -18,8 +17,9 @@ from heldout.phrases import counted
 from heldout.progress import shown
 from heldout.storage.files import read_json
 from heldout.storage.layout import Layout
-from heldout.study.plan import is_configured
-from heldout.study.receipts import Disk, Receipt, Trail, is_result
+from heldout.study.changes import IGNORED_WHEN_READING, Cause, Change
+from heldout.study.receipts import Receipt, is_result
+from heldout.study.study import Study
 
 _LISTED = 30
 _SCORING = ("build_metrics", "pool_metrics")
@@ -33,7 +33,7 @@ _WAS_CORRECTED = (
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Verdict:
     files: int
     recomputed: int
     problems: list[str]
@@ -55,58 +55,41 @@ class Outcome:
         return "\n".join([*self.problems[:_LISTED], *rest, *self.notes, verdict])
 
 
-def verify(root: Path) -> Outcome:
-    layout, ledger = Layout(root), str(Layout().ledger)
-    trail, disk = Trail(layout), Disk(layout)
-    if not (trail.receipts or trail.damaged):
+def verify(root: Path) -> Verdict:
+    study = Study(root)
+    if not (study.trail.receipts or study.trail.damaged):
         raise HeldoutError(f"{root.resolve()} holds no results. Run this in the folder of a study.")
-    receipts, hash_of = _in_use(trail, layout), disk.hash_of
-    written = {name: was for r in receipts for name, was in r.written.items()}
+    receipts = study.receipts_in_use()
+    results = [name for receipt in receipts for name in receipt.written]
+    changes = list(study.changes([*results, *_summaries(study.layout)]))
+    absent = {change.file for change in changes if change.cause == Cause.ABSENT}
+    problems = [f"{path.relative_to(root)} is damaged." for path in study.trail.damaged]
+    problems += _problems([each for each in changes if each.cause not in IGNORED_WHEN_READING])
+    notes = sorted(f"{name} is not here, so it was not checked." for name in absent)
 
-    problems = [f"{path.relative_to(root)} is damaged." for path in trail.damaged]
-    edited = {name for name in written if hash_of(name) != written[name]}
-    problems += [
-        f"{name} {'was edited' if hash_of(name) else 'is gone'}." for name in sorted(edited)
-    ]
-    problems += [
-        f"{name} has no receipt." for name in _summaries(layout) if name not in trail.writers
-    ]
-    notes, recomputed = [], 0
-    reported: set[str] = set()
-    for receipt in shown(receipts, "Verifying"):
-        differing = [name for name, was in receipt.read.items() if hash_of(name) != was]
-        result = next(iter(receipt.written))
-        for name in (name for name in differing if not is_result(name)):
-            if hash_of(name) is None and name != ledger:
-                notes.append(f"{name} is not here, so it was not checked.")
-            elif name not in reported:
-                reported.add(name)
-                how = "has changed" if hash_of(name) else "is gone"
-                problems.append(f"{name} {how} since {result} was made.")
-        for name in [name for name in differing if is_result(name) and name not in edited][:1]:
-            problems.append(f"{result} is stale: {name} has changed since it was made.")
-        if not disk.has_same_ledger(receipt):
-            problems.append(f"{ledger} {'has changed' if hash_of(ledger) else 'is gone'}.")
-        unaccounted = [n for n in receipt.read if is_result(n)]
-        problems += [f"{name} has no receipt." for name in unaccounted if name not in trail.writers]
-        if receipt.recipe.stage in _SCORING and not differing and result not in edited:
-            for is_corrected, difference in _differences(receipt, root, result):
-                if not is_corrected:
-                    problems.append(difference)
-                    break
-                notes.append(_WAS_CORRECTED)
-            recomputed += 1
-
-    files = written.keys() | {name for r in receipts for name in r.read if hash_of(name)}
-    return Outcome(len(files), recomputed, [*dict.fromkeys(problems)], [*dict.fromkeys(notes)])
+    touched = {name for change in changes for name in (change.file, change.result)}
+    scoring = [r for r in receipts if r.recipe.stage in _SCORING and touched.isdisjoint(r.written)]
+    for receipt in shown(scoring, "Verifying"):
+        for is_corrected, difference in _differences(receipt, root, next(iter(receipt.written))):
+            if not is_corrected:
+                problems.append(difference)
+                break
+            notes.append(_WAS_CORRECTED)
+    files = {name for receipt in receipts for name in [*receipt.read, *receipt.written]} - absent
+    return Verdict(len(files), len(scoring), problems, [*dict.fromkeys(notes)])
 
 
-def _in_use(trail: Trail, layout: Layout) -> list[Receipt]:
-    """Leave out what earlier settings left behind, such as a removed model."""
-    if not (record := trail.writers.get(str(Layout().study))):
-        return trail.receipts
-    config = Config.model_validate(record.recipe.settings)
-    return [receipt for receipt in trail.receipts if is_configured(receipt.recipe, config, layout)]
+def _problems(changes: list[Change]) -> list[str]:
+    """Name each edited file once, and each result whose inputs were made again without it."""
+    found = {each.file or each.text: f"{each}." for each in changes if not each.result}
+    edited = set(found)
+    for change in changes:
+        if change.file and change.result and change.file not in edited:
+            if is_result(change.file):
+                found.setdefault(change.result, f"{change.result} is stale: {change}.")
+            else:
+                found.setdefault(change.file, f"{change} since {change.result} was made.")
+    return list(found.values())
 
 
 def _summaries(layout: Layout) -> list[str]:

@@ -1,16 +1,44 @@
-"""The last lines of a run."""
+"""The end of a run: its last lines, and putting away the test reports that it made stale."""
 
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 
 from heldout.audit.record import Overview
-from heldout.phrases import changed_in_mid_run, only_if, wrapped
+from heldout.phrases import changed_in_mid_run, listed, only_if, wrapped
 from heldout.storage.layout import EXTERNAL, REFIT, Layout
-from heldout.study.plan import Plan, glms_of, has_coefficients, is_configured
-from heldout.study.receipts import Trail
+from heldout.study.plan import Plan, glms_of, has_coefficients
+from heldout.study.study import Study
 from heldout.workflow.job import why_stopped
 
 _NAMES = Layout()
+_REPORTING = ("report", "report_page", "rank_columns", "explain")
+
+
+def move_stale_reports(plan: Plan, *, is_config_edited: bool) -> str:
+    """Move them to where none passes for current, and return what to tell the user.
+
+    A report is judged by its inputs, so notes in it are safe.
+    """
+    layout, study, sets = plan.layout, Study.of(plan), set()
+    folder = layout.superseded / f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%f}"
+    for made in study.trail.receipts:
+        job = made.recipe.wildcards
+        if not (job.is_sealed and made.recipe.stage in _REPORTING):
+            continue
+        files = [layout.root / name for name in made.written if (layout.root / name).exists()]
+        if files and (is_config_edited or study.why_stale(made.read)):
+            sets.add(str(_NAMES.set(job.set).folder))
+            for path in files:
+                place = folder / path.relative_to(layout.folder)
+                place.parent.mkdir(parents=True, exist_ok=True)
+                path.rename(place)
+    if not sets:
+        return ""
+    return wrapped(
+        f"The reports in {listed(sorted(sets))} no longer describe the study, and were moved to "
+        f"{folder.relative_to(layout.root)}."
+    )
 
 
 def after_failure(logs: Mapping[str, Path], heading: str) -> str:
@@ -27,32 +55,32 @@ def after_change(reason: str, plan: Plan, heading: str) -> str:
 
 
 def after_success(plan: Plan) -> str:
-    trail = Trail(plan.layout)
-    return "\n\n".join([*_results(plan, trail), *_leftovers(plan, trail)])
+    study = Study.of(plan)
+    return "\n\n".join([*_results(plan, study), *_leftovers(plan, study)])
 
 
-def _results(plan: Plan, trail: Trail) -> Iterator[str]:
+def _results(plan: Plan, study: Study) -> Iterator[str]:
     layout, split = plan.layout, plan.config.split
     asked = [rows for rows in ("validation", *_sealed_sets(plan)) if rows in plan.reported]
-    current = [rows for rows in asked if _are_current([rows], plan, trail)]
+    current = [rows for rows in asked if _are_current([rows], study)]
     if current != asked and all(layout.set(rows).text.exists() for rows in asked):
         yield "The results on disk are stale: a file or a setting has changed. Run again."
-    if plan.why_stale([_NAMES.audit], trail):
+    if study.why_stale([_NAMES.audit]):
         return
     overview, is_scored = Overview.load(layout.audit), "validation" in current
     if not is_scored:
         yield overview.contents()
     yield overview.warnings()
-    is_listed = bool(glms_of(plan.config)) and not plan.why_stale([_NAMES.coefficients], trail)
+    is_listed = bool(glms_of(plan.config)) and not study.why_stale([_NAMES.coefficients])
     results = [_NAMES.set(rows).text for rows in current]
-    receipts, _ = trail.upstream_of([*results, *only_if(is_listed, [_NAMES.coefficients])])
+    receipts, _ = study.trail.upstream_of([*results, *only_if(is_listed, [_NAMES.coefficients])])
     warnings = dict.fromkeys(warning for receipt in receipts for warning in receipt.warnings)
     yield from (wrapped(warning, "Warning: ") for warning in warnings)
     # Beside a cross-validated score, the tuning score would pass for a second answer.
     shown = current[1:] if is_scored and "test" in current and split.is_several else current
     yield from (layout.set(rows).text.read_text(encoding="utf-8").rstrip() for rows in shown)
-    pages = [f"Report: {layout.set(rows).page}" for rows in current if _has_page(rows, plan, trail)]
-    if split.refit and not plan.why_stale([_NAMES.split(REFIT).selection], trail):
+    pages = [f"Report: {layout.set(rows).page}" for rows in current if _has_page(rows, study)]
+    if split.refit and not study.why_stale([_NAMES.split(REFIT).selection]):
         pages.append(f"Final model, for `heldout predict`: {layout.split(REFIT).folder}")
     if is_listed:
         pages.append(f"Coefficients: {layout.coefficients}")
@@ -60,7 +88,7 @@ def _results(plan: Plan, trail: Trail) -> Iterator[str]:
         pages.append(_how_to_get_coefficients(plan))
     yield "\n".join([*pages, f"All results: {layout.folder}"])
     if plan.reported <= {"validation"}:
-        yield from _state_of_the_seal(plan, trail, is_scored)
+        yield from _state_of_the_seal(plan, study, is_scored)
 
 
 def _how_to_get_coefficients(plan: Plan) -> str:
@@ -71,15 +99,15 @@ def _how_to_get_coefficients(plan: Plan) -> str:
     return f"Coefficients: the {target} writes {_NAMES.coefficients}.{stale}"
 
 
-def _state_of_the_seal(plan: Plan, trail: Trail, is_scored: bool) -> Iterator[str]:
+def _state_of_the_seal(plan: Plan, study: Study, is_scored: bool) -> Iterator[str]:
     """Say where the test set stands, and nothing that depends on its labels."""
     layout = plan.layout
-    sealed = (name for name, made in trail.writers.items() if made.recipe.wildcards.is_sealed)
+    sealed = (name for name, made in study.trail.writers.items() if made.recipe.wildcards.is_sealed)
     if any((layout.root / name).exists() for name in sealed):
         made = [
             rows for rows in _sealed_sets(plan) if rows == "test" or layout.set(rows).text.exists()
         ]
-        if _are_current(made, plan, trail):
+        if _are_current(made, study):
             yield f"The test results in {_NAMES.set('test').folder} are up to date."
         else:
             yield (
@@ -95,15 +123,16 @@ def _state_of_the_seal(plan: Plan, trail: Trail, is_scored: bool) -> Iterator[st
         yield f"{state}. When every choice is made, run the same command with the target `final`."
 
 
-def _leftovers(plan: Plan, trail: Trail) -> Iterator[str]:
+def _leftovers(plan: Plan, study: Study) -> Iterator[str]:
     """Name results, such as a removed model's, that would otherwise pass for current ones."""
-    if not _are_current(["validation"], plan, trail):
+    if not _are_current(["validation"], study):
         return
-    in_use = (r for r in trail.receipts if is_configured(r.recipe, plan.config, plan.layout))
-    kept = {name for receipt in in_use for name in receipt.written}
+    kept = {name for receipt in study.receipts_in_use() for name in receipt.written}
     used = {folder for name in kept for folder in Path(name).parents}
     unused = (
-        Path(name) for name in trail.writers.keys() - kept if (plan.layout.root / name).exists()
+        Path(name)
+        for name in study.trail.writers.keys() - kept
+        if (plan.layout.root / name).exists()
     )
     if folders := sorted({_outermost(path, used) for path in unused}):
         more = f" and {len(folders) - 4} more" if len(folders) > 4 else ""
@@ -114,13 +143,13 @@ def _outermost(path: Path, used: set[Path]) -> str:
     return str(next(p for p in [*reversed(path.parents), path] if p not in used))
 
 
-def _are_current(sets: list[str], plan: Plan, trail: Trail) -> bool:
-    return not plan.why_stale([_NAMES.set(rows).text for rows in sets], trail)
+def _are_current(sets: list[str], study: Study) -> bool:
+    return not study.why_stale([_NAMES.set(rows).text for rows in sets])
 
 
-def _has_page(rows: str, plan: Plan, trail: Trail) -> bool:
+def _has_page(rows: str, study: Study) -> bool:
     """An external set's page is made apart from its tables."""
-    return not rows.startswith(EXTERNAL) or not plan.why_stale([_NAMES.set(rows).page], trail)
+    return not rows.startswith(EXTERNAL) or not study.why_stale([_NAMES.set(rows).page])
 
 
 def _sealed_sets(plan: Plan) -> list[str]:

@@ -8,8 +8,8 @@ from heldout.errors import HeldoutError
 from heldout.phrases import counted, listed, only_if, wrapped
 from heldout.storage.files import require_file
 from heldout.storage.layout import Layout
-from heldout.study.ledger import Look, count_looks, known_looks
-from heldout.study.plan import NO_RECEIPT
+from heldout.study.ledger import Look, count_looks
+from heldout.study.study import Study
 from heldout.workflow import SNAKEFILE
 from heldout.workflow.adapter.forecast import Forecast, PlannedJob, forecast
 from heldout.workflow.lock import is_held
@@ -50,7 +50,7 @@ def status(folder: Path, configfile: Path | None = None) -> Status:
         final = _forecast(snakefile, folder, configfile, "final")
     except HeldoutError as error:
         final = error
-    return Status(default, final, known_looks(layout), is_held(layout))
+    return Status(default, final, Study(folder).looks, is_held(layout))
 
 
 def _files_of(folder: Path, configfile: Path | None) -> tuple[Path, Path | None]:
@@ -92,7 +92,7 @@ def _account(title: str, jobs: list[PlannedJob], is_complete: bool) -> Iterator[
         yield wrapped(f"Current: {_names(trained)}.", "  ")
     by_reason: dict[str, list[PlannedJob]] = {}
     for job in due:
-        by_reason.setdefault(_reason(job), []).append(job)
+        by_reason.setdefault(str(job.reason), []).append(job)
     for reason, its in list(by_reason.items())[:_REASONS_SHOWN]:
         yield wrapped(f"To run, because {reason}: {_names(its)}.", "  ")
     if len(by_reason) > _REASONS_SHOWN:
@@ -101,13 +101,6 @@ def _account(title: str, jobs: list[PlannedJob], is_complete: bool) -> Iterator[
         yield wrapped(f"To run only if their inputs change: {_names(following)}.", "  ")
     if not is_complete:
         yield "  More jobs will be known once the values to leave out are listed."
-
-
-def _reason(job: PlannedJob) -> str:
-    """Leave the stage out, so that stages with one cause share a line."""
-    if job.reason == NO_RECEIPT:
-        return "no finished run is on record"
-    return str(job.reason).replace(f" of {job.stage} ", " ").replace(f" for {job.stage} ", " ")
 
 
 def _names(jobs: list[PlannedJob]) -> str:
