@@ -1,8 +1,7 @@
 """What a config asks for: which jobs there are, and the recipe of each."""
 
 import sysconfig
-from collections.abc import Callable
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from heldout.config.models import Trainable
@@ -10,17 +9,11 @@ from heldout.config.source import ConfigSource
 from heldout.config.stages import has_importance
 from heldout.config.study import Config
 from heldout.storage.files import read_json
-from heldout.storage.layout import REFIT
-from heldout.storage.layout import JobKey
-from heldout.storage.layout import Layout
-from heldout.storage.layout import SplitKey
-from heldout.storage.records import LIBRARIES
-from heldout.storage.records import versions
-from heldout.study.receipts import Receipt
-from heldout.study.receipts import Recipe
+from heldout.storage.layout import REFIT, JobKey, Layout, SplitKey
+from heldout.storage.records import LIBRARIES, versions
+from heldout.study.receipts import Receipt, Recipe
 from heldout.study.sources import Sources
-from heldout.study.stages import STAGES
-from heldout.study.stages import code_of
+from heldout.study.stages import STAGES, code_of
 
 _EXPLAINING = ("permute_columns", "rank_columns", "vary_columns", "explain")
 

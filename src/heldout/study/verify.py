@@ -7,23 +7,18 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from heldout.config.stages import Pooling
-from heldout.config.stages import Scoring
+from heldout.config.stages import Pooling, Scoring
 from heldout.errors import HeldoutError
 from heldout.evaluation.building import build_metrics
-from heldout.evaluation.loading import load_labelled
-from heldout.evaluation.loading import load_splits
+from heldout.evaluation.loading import load_labelled, load_splits
 from heldout.evaluation.pooling import pool_metrics
 from heldout.evaluation.results import Metrics
 from heldout.phrases import counted
 from heldout.progress import shown
 from heldout.storage.files import read_json
 from heldout.storage.layout import Layout
-from heldout.study.changes import IGNORED_WHEN_READING
-from heldout.study.changes import Cause
-from heldout.study.changes import Change
-from heldout.study.receipts import Receipt
-from heldout.study.receipts import is_result
+from heldout.study.changes import IGNORED_WHEN_READING, Cause, Change
+from heldout.study.receipts import Receipt, is_result
 from heldout.study.study import Study
 
 _LISTED = 30
