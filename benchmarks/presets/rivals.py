@@ -79,7 +79,7 @@ class Contest:
             [programs / "heldout", "init", self._path, *flags],
             [programs / "snakemake", "--cores", 1, "final"],
         )
-        _, scores = Study(folder).last_results("test")
+        scores = Study(folder).metrics("test")
         # The ensemble meets AutoGluon, so the same code must score both.
         predicted = pd.read_parquet(Layout(folder).scored("test", 0).ensemble)
         predicted = predicted.rename(columns={"probability": f"probability_{scores.positive}"})

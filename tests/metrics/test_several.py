@@ -1,17 +1,17 @@
 """Several targets, against the same code and scikit-learn on each target alone."""
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from sklearn.metrics import f1_score, mean_absolute_error, roc_auc_score
 
 from heldout.config.select import Select
+from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
 from heldout.ensemble.choosing import choose
-from heldout.evaluation.building import build_metrics
-from heldout.evaluation.labelled import Dependence, LabelledPredictions
+from heldout.evaluation.scoring import build_metrics
 from heldout.metrics.bootstrap import Bootstrap
+from tests.support.predictions import labelled
 from tests.support.reference import studentised, wilson
 from tests.support.samples import audit_of, findings_of, plain
 
@@ -31,20 +31,11 @@ def example():
 
 
 def scored(labels, predictions, threshold, metric, resamples=30):
-    ids = pa.chunked_array([[str(row) for row in range(len(labels))]])
-    members = {"m": {"seed-0": predictions, "seed-1": predictions}}
-    labelled = LabelledPredictions(
-        "test",
-        ids,
-        labels,
-        Dependence.of(ids),
-        predictions,
-        members,
-        predictions,
-        threshold,
-        metric,
+    changes = {"ensemble": predictions, "baseline": predictions, "best_model": None}
+    given = labelled(
+        labels, {"m": [predictions] * 2}, threshold=threshold, metric=metric, **changes
     )
-    return build_metrics(labelled, resamples)
+    return build_metrics(given, resamples)
 
 
 def of_column(metric, labels, values, at):
@@ -110,9 +101,11 @@ def test_the_mean_of_two_copies_of_a_target_has_its_interval():
 def test_each_target_gets_the_choices_that_it_would_get_alone(example):
     labels, predictions = example
     select = Select(metric="roc_auc", calibration="platt", threshold="f1")
-    together = choose(select, {"m": predictions}, labels, labels)
-    for at, (name, _, its_labels, its) in enumerate(list(predictions.of_targets(labels))[:2]):
-        alone = choose(select, {"m": its}, its_labels, its_labels)
+    together = choose(select, {"m": predictions}, Outcome(labels), Outcome(labels))
+    for at, (name, _, its_outcome, its) in enumerate(
+        list(predictions.of_targets(Outcome(labels)))[:2]
+    ):
+        alone = choose(select, {"m": its}, its_outcome, its_outcome)
         assert together.threshold[name] == alone.threshold
         assert together.calibration.targets[name] == alone.calibration
         assert together.baseline[at] == alone.baseline[0]

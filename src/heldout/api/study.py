@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from heldout.api.arguments import require_count, require_device, warn
+from heldout.api.arguments import require_count
+from heldout.api.arguments import require_device
+from heldout.api.arguments import warn
 from heldout.api.results import scores_of
 from heldout.api.running import run_snakemake
 from heldout.arguments import require
@@ -47,7 +49,7 @@ class Study:
 
     def scores(self, rows: str = "validation") -> pd.DataFrame:
         """Return a row for each model and metric, with its 95% interval."""
-        return scores_of(*self._stored.scored(rows))
+        return scores_of(self._stored.metrics(rows))
 
     def predictions(self, rows: str = "validation") -> pd.DataFrame:
         """Return the ensemble's prediction and the outcome of each sample that a split scored."""

@@ -9,11 +9,10 @@ from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
 from heldout.phrases import some
 from heldout.reading.study_record import StudyRecord
-from heldout.storage.layout import Layout
+from heldout.storage.layout import HOME, Layout
 from heldout.study.changes import IGNORED_WHEN_READING, Cause, Change
 from heldout.study.plan import Plan
 from heldout.study.study import Study
-from heldout.workflow import HOME
 
 Rows = Literal["validation", "test"]
 
@@ -21,13 +20,13 @@ Rows = Literal["validation", "test"]
 @dataclass(frozen=True)
 class StudyScores:
     name: str
+    study: Study
     rows: Rows
     status: Literal["current", "stale", "unfinished"]
     reason: str = ""
     """Why it is not current."""
     metrics: Metrics | None = None
     """With several splits, of all together."""
-    record: StudyRecord | None = None
     unchecked: list[str] = field(default_factory=list)
     """The user's files that are not in its folder, as in a shared copy."""
     upgrade: Change | None = None
@@ -54,22 +53,22 @@ def _scores_of(name: str, study: Study, rows: Rows) -> StudyScores:
     if not (layout.config.is_file() or layout.receipts.is_dir()):
         raise HeldoutError(f"{layout.root} holds no study: it has no config.yaml and no results.")
     if not study.was_scored(rows):
-        return StudyScores(name, rows, "unfinished", f"it has no {rows} scores yet")
+        return StudyScores(name, study, rows, "unfinished", f"it has no {rows} scores yet")
     try:
-        record, metrics = study.last_results(rows)
+        metrics = study.unchecked_metrics(rows)
     except (OSError, ValueError, KeyError):
         reason = f"its {rows} results are incomplete or damaged"
-        return StudyScores(name, rows, "unfinished", reason)
+        return StudyScores(name, study, rows, "unfinished", reason)
 
     results = [Layout().set(rows).summary]
     stale = study.why_stale(results, IGNORED_WHEN_READING)
     absent = {str(each.file) for each in study.changes(results) if each.cause == Cause.ABSENT}
     # With a deployment, libraries are looked up where the study ran, which need not be here.
-    plan = Plan(record.config, layout, HOME / "scripts", deployment=["conda"])
+    plan = Plan(study.config, layout, HOME / "scripts", deployment=["conda"])
     upgrade = Study.of(plan).why_stale(results, ignoring=set(Cause) - {Cause.UPGRADE})
     status: Literal["current", "stale"] = "stale" if stale else "current"
     return StudyScores(
-        name, rows, status, str(stale or ""), metrics, record, sorted(absent), upgrade
+        name, study, rows, status, str(stale or ""), metrics, sorted(absent), upgrade
     )
 
 

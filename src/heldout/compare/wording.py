@@ -59,11 +59,11 @@ def _of_a_study(study: StudyScores, *, is_shown: bool) -> Iterator[str]:
 def _of_the_pairing(board: Board) -> Iterator[str]:
     if unranked := [entry.title for entry in board.entries if entry not in board.ranked]:
         yield f"Not ranked, for want of a score in every study: {listed(unranked)}."
-    records = {s.name: s.record for s in board.studies if s.record and s.name in board.shown}
+    studies = {each.name: each.study for each in board.studies if each.name in board.shown}
     for name in (entry.model for entry in board.entries if entry.model):
-        models = (record.config.models.get(name) for record in records.values())
+        models = (study.config.models.get(name) for study in studies.values())
         if len(kinds := sorted({model.kind for model in models if model})) > 1:
             yield f"The name {name} stands for different kinds of model: {listed(kinds)}."
-    for (a, first), (b, second) in combinations(records.items(), 2):
-        if set(first.data.values()) & set(second.data.values()):
+    for (a, first), (b, second) in combinations(studies.items(), 2):
+        if first.data_hashes & second.data_hashes:
             yield f"“{a}” and “{b}” read the same table, but the ranks treat them as independent."

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from heldout.audit.sample_size import parameters_of
 from heldout.core.arrays import Floats, Mask
 from heldout.core.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods_of
-from heldout.core.samples import Samples, SamplesFile
-from heldout.reading.columns import type_of
+from heldout.core.outcome import Outcome
+from heldout.core.samples import Samples, SamplesFile, type_of
+from heldout.core.schema import Schema
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import NamedFiles
 from heldout.storage.parquet import read_from
@@ -62,6 +63,80 @@ class Characteristics(Stored):
     """The rows that made the model beside those that test it, unless the two overlap."""
     parameters: dict[str, int]
     """How many coefficients each feature would have in a regression."""
+
+
+@dataclass(frozen=True)
+class _Rows:
+    stored: SamplesFile
+    mask: Mask
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        """Read one at a time, since a long table's features need not fit in memory."""
+        return read_from(self.stored.file, [name], self.mask)[name]
+
+
+def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
+    stored = SamplesFile(inputs("samples")[0])
+    study = stored.load([])
+    schema, fitted, tested = study.schema, np.zeros(len(study), bool), np.zeros(len(study), bool)
+    for path in inputs("assignments"):
+        assignment = Assignment.load(path, study)
+        fitted |= assignment.rows("train") | assignment.rows("validation")
+        tested |= assignment.rows("test")
+
+    development, others = _Rows(stored, fitted), {}
+    own, labelled = _Rows(stored, fitted | (tested & is_sealed)), study
+    if is_sealed and not (fitted & tested).any():
+        others = {"Test": _Rows(stored, tested)}
+    for external in map(SamplesFile, inputs("external")):
+        labelled = external.load([])
+        own = _Rows(external, np.ones(len(labelled), bool))
+        others = {"External": own}
+
+    return Characteristics(
+        by_outcome=_contrast([("All", own), *_outcomes(own, labelled).items()], study),
+        against_development=_contrast([("Development", development), *others.items()], study)
+        if others
+        else None,
+        parameters={name: parameters_of(development.column(name)) for name in schema.features},
+    )
+
+
+def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
+    task, found = samples.schema.task, {}
+    if not task.targets:
+        for name, its in _by_outcome(samples.outcome[rows.mask], samples.schema).items():
+            mask = rows.mask.copy()
+            mask[rows.mask] = its
+            found[name] = _Rows(rows.stored, mask)
+    has_few = any(0 < its.mask.sum() < FEWEST_ROWS for its in found.values())
+    return {} if has_few or len(found) > _MAX_OUTCOMES else found
+
+
+def _by_outcome(outcome: Outcome, schema: Schema) -> dict[str, Mask]:
+    """Return the rows of each column of Table 1."""
+    if schema.task.has_events:
+        return {"Censored": ~outcome.had_event, "Event": outcome.had_event}
+    if schema.task.has_classes:
+        return {name: outcome.values == at for at, name in enumerate(schema.task.classes)}
+    (target,), median = schema.targets, float(np.median(outcome.values))
+    is_low = outcome.values <= median
+    halves = {f"{target} ≤ {median:g}": is_low, f"{target} > {median:g}": ~is_low}
+    return {} if is_low.all() else halves
+
+
+def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
+    schema = study.schema
+    names = [*schema.outcomes[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
+    return Contrast(
+        groups=[(title, int(rows.mask.sum())) for title, rows in groups],
+        characteristics=[
+            characteristic(
+                name, [rows.column(name) for _, rows in groups], is_target=name in schema.outcomes
+            )
+            for name in names
+        ],
+    )
 
 
 def characteristic(
@@ -163,67 +238,3 @@ def _between_shares(*counts: dict[str, int]) -> float | None:
     covariance = sum(np.diag(its) - np.outer(its, its) for its in (first, second)) / 2
     squared = (first - second) @ np.linalg.pinv(covariance, 1e-10) @ (first - second)
     return math.sqrt(max(squared, 0))
-
-
-@dataclass(frozen=True)
-class _Rows:
-    stored: SamplesFile
-    mask: Mask
-
-    def column(self, name: str) -> pa.ChunkedArray:
-        """Read one at a time, since a long table's features need not fit in memory."""
-        return read_from(self.stored.file, [name], self.mask)[name]
-
-
-def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
-    stored = SamplesFile(inputs("samples")[0])
-    study = stored.load([])
-    schema, fitted, tested = study.schema, np.zeros(len(study), bool), np.zeros(len(study), bool)
-    for path in inputs("assignments"):
-        assignment = Assignment.load(path, study)
-        fitted |= assignment.rows("train") | assignment.rows("validation")
-        tested |= assignment.rows("test")
-
-    development, others = _Rows(stored, fitted), {}
-    own, labelled = _Rows(stored, fitted | (tested & is_sealed)), study
-    if is_sealed and not (fitted & tested).any():
-        others = {"Test": _Rows(stored, tested)}
-    for external in map(SamplesFile, inputs("external")):
-        labelled = external.load([])
-        own = _Rows(external, np.ones(len(labelled), bool))
-        others = {"External": own}
-
-    return Characteristics(
-        by_outcome=_contrast([("All", own), *_outcomes(own, labelled).items()], study),
-        against_development=_contrast([("Development", development), *others.items()], study)
-        if others
-        else None,
-        parameters={name: parameters_of(development.column(name)) for name in schema.features},
-    )
-
-
-def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
-    task, found = samples.schema.task, {}
-    if not task.targets:
-        for name, its in task.by_outcome(
-            samples.labels[rows.mask], samples.schema.targets[0]
-        ).items():
-            mask = rows.mask.copy()
-            mask[rows.mask] = its
-            found[name] = _Rows(rows.stored, mask)
-    has_few = any(0 < its.mask.sum() < FEWEST_ROWS for its in found.values())
-    return {} if has_few or len(found) > _MAX_OUTCOMES else found
-
-
-def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
-    schema = study.schema
-    names = [*schema.outcomes[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
-    return Contrast(
-        groups=[(title, int(rows.mask.sum())) for title, rows in groups],
-        characteristics=[
-            characteristic(
-                name, [rows.column(name) for _, rows in groups], is_target=name in schema.outcomes
-            )
-            for name in names
-        ],
-    )

@@ -13,6 +13,8 @@ from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.phrases import listed, quoted, suggestion
 from heldout.storage.layout import EXTERNAL, Layout
+from heldout.storage.files import read_json
+from heldout.storage.migrate import metrics_of_all_splits
 from heldout.study.changes import IGNORED_BY_A_RUN, IGNORED_WHEN_READING, Cause, Change
 from heldout.study.ledger import Look, history_digest, known_looks, load_opening
 from heldout.study.plan import Plan, is_configured
@@ -65,6 +67,12 @@ class Study:
             return Config.model_validate(receipt.recipe.settings) if receipt else None
         except ValueError:  # This release refuses it, so the study must run with another.
             return None
+
+    @property
+    def data_hashes(self) -> set[str]:
+        """The SHA-256 of each file that the table was read from."""
+        reading = self.trail.writers.get(str(_NAMES.samples))
+        return set(reading.read.values()) if reading else set()
 
     @property
     def sets(self) -> list[str]:
@@ -220,15 +228,21 @@ class Study:
         self.require(rows, also=[_NAMES.set(rows).figures])
         return {path.stem: path for path in sorted(self.layout.set(rows).figures.glob("*.png"))}
 
-    def scored(self, rows: str, ignoring: Collection[Cause] = IGNORED_WHEN_READING) -> "Scored":
-        from heldout.evaluation.results import PooledMetrics
-        from heldout.report.summary import Summary
-        from heldout.serving.card import Scored
-
+    def metrics(self, rows: str, ignoring: Collection[Cause] = IGNORED_WHEN_READING) -> "Metrics":
+        """Return a set's scores over all of its splits."""
         self.require(rows, ignoring=ignoring)
-        summary, path = Summary.load(self.layout.set(rows).summary), self.layout.set(rows).metrics
-        is_pooled = len(summary.splits) > 1 and path.exists()
-        return Scored(summary, PooledMetrics.load(path).calibration if is_pooled else None)
+        return self.unchecked_metrics(rows)
+
+    def unchecked_metrics(self, rows: str) -> "Metrics":
+        """Return them even if they are stale, for a caller that says so."""
+        from heldout.evaluation.results import Metrics
+
+        own, first = self.layout.set(rows), self.layout.scored(rows, 0)
+        if not self.config.split.is_several:
+            return Metrics.load(first.metrics)
+        if own.metrics.exists():
+            return Metrics.load(own.metrics)
+        return Metrics(**metrics_of_all_splits(read_json(own.summary), read_json(first.metrics)))
 
     def predictions(self, rows: str) -> "pd.DataFrame":
         """Return the ensemble's prediction and the outcome of each sample that a split scored."""
@@ -238,7 +252,7 @@ class Study:
         from heldout.core.samples import load_samples
         from heldout.storage.parquet import read_table
 
-        splits, layout = len(self.scored(rows).summary.splits), self.layout
+        splits, layout = self.metrics(rows).splits, self.layout
         parts = [read_table(layout.scored(rows, n).ensemble).to_pandas() for n in range(splits)]
         if splits > 1:
             parts = [part.assign(split=number) for number, part in enumerate(parts)]
@@ -247,12 +261,3 @@ class Study:
         outcomes = samples.table.select([SAMPLE_ID, *samples.schema.outcomes]).to_pandas()
         table: pd.DataFrame = pd.concat(parts)
         return table.merge(outcomes, "left", on=SAMPLE_ID, suffixes=("", "_observed"))
-
-    def last_results(self, rows: str) -> "tuple[StudyRecord, Metrics]":
-        """Return study.json and a set's scores even if they are stale, for one who says so."""
-        from heldout.evaluation.results import Metrics
-        from heldout.reading.study_record import StudyRecord
-
-        record, layout = StudyRecord.load(self.layout.study), self.layout
-        scored = layout.set(rows) if record.config.split.is_several else layout.scored(rows, 0)
-        return record, Metrics.load(scored.metrics)
