@@ -6,9 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from heldout.api.arguments import require_count
-from heldout.api.arguments import require_device
-from heldout.api.arguments import warn
+from heldout.api.arguments import require_count, require_device, warn
 from heldout.api.results import scores_of
 from heldout.api.running import run_snakemake
 from heldout.arguments import require

@@ -8,7 +8,6 @@ from typing import Literal
 from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
 from heldout.phrases import some
-from heldout.reading.study_record import StudyRecord
 from heldout.storage.layout import HOME, Layout
 from heldout.study.changes import IGNORED_WHEN_READING, Cause, Change
 from heldout.study.plan import Plan

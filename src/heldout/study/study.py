@@ -12,8 +12,8 @@ from heldout.config.source import ConfigSource, changed_sections
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.phrases import listed, quoted, suggestion
-from heldout.storage.layout import EXTERNAL, Layout
 from heldout.storage.files import read_json
+from heldout.storage.layout import EXTERNAL, Layout
 from heldout.storage.migrate import metrics_of_all_splits
 from heldout.study.changes import IGNORED_BY_A_RUN, IGNORED_WHEN_READING, Cause, Change
 from heldout.study.ledger import Look, history_digest, known_looks, load_opening
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from heldout.evaluation.results import Metrics
-    from heldout.reading.study_record import StudyRecord
-    from heldout.serving.card import Scored
 
 _NAMES = Layout()
 
