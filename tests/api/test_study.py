@@ -1,5 +1,9 @@
 import subprocess
 import sys
+import os
+import re
+import termios
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -133,9 +137,33 @@ def test_a_create_that_fails_leaves_no_file(tmp_path, options, message):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("change", [{"data": {"target": "outcom"}}, {"selec": {}}])
-def test_a_failed_run_raises_the_terminals_message(tmp_path, change):
+def test_a_failed_run_raises_its_message(tmp_path, change):
+    """One fails in a job, and the other before any."""
     Study.create(tmp_path, **change)
-    with pytest.raises(HeldoutError, match=r"Did you mean '(outcome|select)'\?$"):
+    with pytest.raises(HeldoutError, match=r"^(?!Error).*Did you mean '(outcome|select)'\?$"):
         heldout.open(tmp_path).run()
+
+
+def test_a_run_that_fails_outside_heldout_raises_its_last_lines(tmp_path):
+    (Study.create(tmp_path) / "Snakefile").write_text("print('Error: not this'); 1 / 0")
+    with pytest.raises(HeldoutError, match=r"(?s)^The run failed:.*ZeroDivisionError"):
+        heldout.open(tmp_path).run()
+
+
+@pytest.mark.parametrize("is_terminal", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_jobs_are_a_bar_on_a_terminal_and_lines_in_a_pipe(developed, is_terminal):
+    (developed / "results/validation/summary.csv").unlink()
+    ours, theirs = os.openpty() if is_terminal else os.pipe()
+    if is_terminal:
+        termios.tcsetwinsize(theirs, (24, 100))
+    command = [sys.executable, "-c", "import heldout; heldout.open('.').run()"]
+    shown = b""
+    with subprocess.Popen(command, cwd=developed.folder, stdout=theirs) as run:
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as output, suppress(OSError):  # A terminal ends so.
+            while more := output.read(4096):
+                shown += more
+    assert (run.returncode, b"All results:" in shown) == (0, True)
+    assert (b"% |" in shown, b"\r" in shown) == (is_terminal, is_terminal)
+    assert bool(re.search(rb"^\[1/\d\] ", shown, re.MULTILINE)) != is_terminal

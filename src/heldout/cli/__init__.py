@@ -196,11 +196,12 @@ def _compare_options(parser: argparse.ArgumentParser) -> None:
     add("--allow-stale", action="store_true", help="show stale scores too, marked as stale")
 
 
-def _compare(**options: Any) -> int:
-    from heldout.compare import compare, summary_of
+def _compare(output: Path, **options: Any) -> int:
+    from heldout.compare import PAGE, RANKS, SCORES, compare
+    from heldout.compare.page import as_text
 
-    board = compare(**options)
-    print(summary_of(board, options["output"]))
+    board = compare(output=output, **options)
+    print(f"{as_text(board)}\n\nPage: {output / PAGE}\nTables: {output / SCORES}, {output / RANKS}")
     return 1 if board.left_out else 0
 
 

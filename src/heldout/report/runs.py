@@ -7,7 +7,7 @@ from pathlib import Path
 from heldout.config.study import Config
 from heldout.config.train import Train
 from heldout.ensemble.grid import Grid
-from heldout.ensemble.record import Selection
+from heldout.ensemble.selection import Selection
 from heldout.models.glm.fitted import StoredGlm
 from heldout.models.learner import NetworkRun, as_learner
 from heldout.storage.files import NamedFiles

@@ -93,14 +93,6 @@ class Disk:
         return (name for name, recorded in files.items() if self.hash_of(name) != recorded)
 
 
-def named_files(files: Any, prefix: Prefix) -> dict[str, list[str]]:
-    """Return the files under each name in a job's inputs or outputs, as the study knows them."""
-    return {
-        name: [prefix.name_of(str(path)) for path in ([paths] if isinstance(paths, str) else paths)]
-        for name, paths in files.items()
-    }
-
-
 def results_among(outputs: Mapping[str, list[str]]) -> list[str]:
     return [file for name, files in outputs.items() if name != "receipt" for file in files]
 
