@@ -1,13 +1,12 @@
-"""Set apart the rows that training sees. Unless it runs in folds, also preprocess them."""
+"""Set apart the rows that training sees, and fit the split's preprocessing."""
 
 from typing import TYPE_CHECKING
 
 from heldout.audit.record import load_passing_audit
 from heldout.config.stages import Preparing
 from heldout.features.preprocessing import Preprocessing
-from heldout.models.prepared import save_prepared, save_rows
-from heldout.splits.assignment import load_groups, load_partition
-from heldout.splits.inner import TrainingRows
+from heldout.models.training_rows import save_training_rows
+from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -16,18 +15,7 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     for audit in job.inputs("own_audit"):
         load_passing_audit(audit)
-    files = job.input("samples"), job.input("assignment")
-    if job.outputs("rows"):
-        TrainingRows.of(*files).save(job.output("rows"))
-    else:
-        train = load_partition(*files, "train")
-        preprocessing = Preprocessing.fit(train, job.settings(Preparing).named_levels)
-        preprocessing.save(job.output("preprocessing"), job.provenance)
-        save_prepared(job.output("train"), train, preprocessing)
-        for path in job.outputs("train_rows"):
-            save_rows(path, train, preprocessing, load_groups(*files, "train"))
-        del train  # One partition in memory at a time.
-        validation = load_partition(*files, "validation")
-        save_prepared(job.output("validation"), validation, preprocessing)
-        for path in job.outputs("validation_rows"):
-            save_rows(path, validation, preprocessing, load_groups(*files, "validation"))
+    settings, files = job.settings(Preparing), (job.input("samples"), job.input("assignment"))
+    preprocessing = Preprocessing.fit(load_partition(*files, "train"), settings.named_levels)
+    preprocessing.save(job.output("preprocessing"), job.provenance)
+    save_training_rows(job.output("rows"), *files, preprocessing if settings.is_shared else None)

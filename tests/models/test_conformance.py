@@ -12,6 +12,7 @@ from heldout.core.task import TASKS
 from heldout.models.learner import FitContext, Learner, Run
 from tests.support.members import TARGETS, Bench
 from tests.support.studies import patients
+from tests.support.toys.ridge import Ridge
 
 OWN_NETWORK = """
 from torch import nn
@@ -43,13 +44,14 @@ MODELS = {
     "glm": lambda task: {"kind": "glm"},
     "sklearn": forest,
     "sklearn table": lambda task: forest(task) | {"estimator": boosted(task), **BY_NAME},
-    "ridge": lambda task: {"kind": "ridge"} if task == "regression" else None,
+    "ridge": lambda task: {"kind": "ridge"},
 }
 CASES = [
     (kind, task)
     for kind, model in MODELS.items()
     for task in TARGETS
-    if model(task) and not (kind.startswith("sklearn") and task == "survival")
+    if (Ridge if kind == "ridge" else class_of(kind.split()[0])).supports(TARGETS[task]["task"])
+    and (kind, task) != ("ridge", "several")  # The toy takes no blank label.
 ]
 
 
@@ -156,7 +158,7 @@ def test_a_blank_where_training_had_none_is_a_typical_value_as_the_methods_say(c
 
 def test_fitting_again_on_the_same_rows_comes_close_to_the_fit_that_stopped(case):
     learner, context = case.bench.learner, FitContext(1, 1, **Bench.resuming)
-    if not learner.needs_validation:
+    if not learner.stops_early:
         pytest.skip("it doesn't stop early")
     again = learner.fit_again(case.fitted, case.bench.prepared["train"], context)
     distance = np.abs(again.predict(case.rows).values - case.values).mean(axis=0)

@@ -2,14 +2,14 @@
 
 import math
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from heldout import user_code as imports
 from heldout.config.study import Config
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.learner import FitContext
-from heldout.models.prepared import load_prepared, save_prepared
+from heldout.models.prepared import Prepared
+from heldout.reading.names import chosen_columns
 from tests.support.samples import samples_of
 from tests.support.studies import SURVIVAL, followed, patients
 
@@ -39,17 +39,15 @@ class Bench:
         self.samples = {"train": samples.where(in_train), "validation": samples.where(~in_train)}
         self.validation = self.samples["validation"]
         self.preprocessing = Preprocessing.fit(self.samples["train"])
-        self.prepared = {}
-        for name, rows in self.samples.items():
-            save_prepared(Path(f"{name}.arrow"), rows, self.preprocessing)
-            raw = self.preprocessing.raw(rows.table)
-            self.prepared[name] = replace(load_prepared(Path(f"{name}.arrow")), rows=raw)
+        self.prepared = {n: Prepared.of(its, self.preprocessing) for n, its in self.samples.items()}
 
     def fit(self, model, seed=0, device="cpu", **train):
         train = {"max_epochs": 8, "batch_size": 32, "lr": 0.01, "device": device} | train
         config = Config(data={"path": "t", **self.data}, models={"m": model}, train=train)
         self.learner = config.model("m")
-        prepared = {name: its.only(self.learner.columns) for name, its in self.prepared.items()}
+        prepared, whole = self.prepared, self.preprocessing
+        if (own := whole.only(chosen_columns(self.learner.columns, whole.sources, ""))) != whole:
+            prepared = {name: Prepared.of(its, own) for name, its in self.samples.items()}
         fitted = self.learner.fit(**prepared, context=FitContext(seed, 1, **self.resuming))
         fitted.save(Path(), {})
         self.weights = Path(self.learner.stored["weights"])

@@ -36,7 +36,13 @@ def test_after_a_kill_of_everything_the_same_command_resumes(tmp_path, unbroken_
     assert study.json(f"{RUN}/run.json")["resumed_from_epoch"] == EPOCHS_DONE
     assert scores(study) == scores(unbroken_once)
     left = {path.name for path in (study / "results" / RUN).iterdir()}
-    assert left == {"best.pt", "history.parquet", "run.json"}
+    assert left == {
+        "best.pt",
+        "history.parquet",
+        "run.json",
+        "preprocessing.json",
+        "out_of_fold.parquet",
+    }
 
 
 def test_resources_rerun_nothing(unbroken_once, tmp_path):

@@ -3,9 +3,11 @@ import subprocess
 
 import pytest
 
+from heldout.config.split import Split
 from heldout.config.study import Config
 from heldout.features.preprocessing import Preprocessing
-from heldout.models.prepared import save_prepared
+from heldout.models.training_rows import save_training_rows
+from heldout.splits.methods import make_split
 from heldout.storage.layout import JobKey
 from heldout.workflow.needs import needs_of
 from tests.support.samples import samples_of
@@ -15,20 +17,23 @@ from tests.support.studies import Study, patients
 def test_an_estimator_asks_for_the_memory_of_unpacked_rows(tmp_path):
     data = {"target": "cost", "task": "regression", "features": ["word"]}
     samples = samples_of(patients(20_000).assign(word=[f"w{n}" for n in range(100)] * 200), **data)
-    save_prepared(path := tmp_path / "train.arrow", samples, Preprocessing.fit(samples))
+    files = tmp_path / "samples.parquet", tmp_path / "assignment.parquet"
+    samples.save(files[0], {})
+    make_split(samples, Split(test=0.25, duplicates="independent")).save(files[1], {})
+    save_training_rows(path := tmp_path / "rows.parquet", *files, Preprocessing.fit(samples))
     models = {"net": {"kind": "mlp"}, "trees": {"kind": "sklearn", "estimator": "a.B"}}
     config = Config(data={"path": "t", **data}, models=models)
     net, trees = (needs_of("train", JobKey(model=m, seed=0), [path], 1, config) for m in models)
-    assert trees["mem_mb"] - net["mem_mb"] == 20_000 * 100 * 8 * 2 / 1e6
+    assert trees["mem_mb"] - net["mem_mb"] >= 15_000 * 100 * 8 * 2 / 1e6
 
 
 @pytest.mark.parametrize(("device", "gpus"), [("auto", 0), ("cuda", 1)])
 def test_needs_grow_with_the_data_and_with_each_attempt(tmp_path, device, gpus):
     config = Config(data={"path": "t", "target": "y", "task": "binary"}, train={"device": device})
-    subprocess.run(["truncate", "-s", "2G", tmp_path / "train.arrow"], check=True)
+    subprocess.run(["truncate", "-s", "2G", tmp_path / "rows.parquet"], check=True)
     job = JobKey(model="mlp", seed=0)
     small = needs_of("train", job, [], 1, config)
-    large, again = (needs_of("train", job, [tmp_path / "train.arrow"], n, config) for n in (1, 2))
+    large, again = (needs_of("train", job, [tmp_path / "rows.parquet"], n, config) for n in (1, 2))
     assert all(large[key] > small[key] for key in ("threads", "mem_mb", "runtime"))
     assert again == large | {"mem_mb": 2 * large["mem_mb"], "runtime": 2 * large["runtime"]}
     assert small["gpu"] == needs_of("predict", job, [], 1, config)["gpu"] == gpus

@@ -27,6 +27,12 @@ def class_of(kind: str) -> Any:
     return resolve_name(KINDS[kind])
 
 
+def require_support(model: Model, task: str) -> None:
+    if not model.supports(task):
+        others = ", ".join(kind for kind in KINDS if class_of(kind).supports(task))
+        raise ValueError(f"kind {model.kind} doesn't support a {task} task. Choose from {others}")
+
+
 def of_its_kind(model: Any) -> Any:
     """Check a model's keys against those of its kind."""
     if not isinstance(model, dict):

@@ -53,12 +53,18 @@ class Model(Section):
     ensemble: bool = True
     """`false` keeps it out of every average. It is still scored, and in every table."""
 
+    tasks: ClassVar[tuple[str, ...] | Literal["any"]]
+    """The tasks that it supports. A config that pairs it with another is refused."""
     noun: ClassVar[str]
     """What a methods section calls it."""
     missing_numbers: ClassVar[str | None] = None
     """What becomes of them, unless it `uses_preprocessing`. It goes on from "they were"."""
     is_seeded: ClassVar[bool] = True
     """If not, it has one member, whatever `seeds` says."""
+
+    @classmethod
+    def supports(cls, task: str) -> bool:
+        return cls.tasks == "any" or task in cls.tasks
 
     @property
     def files(self) -> list[str]:
@@ -101,7 +107,7 @@ class Model(Section):
         return None
 
     def check_task(self, task: Task) -> None:
-        """Raise ValueError if it can't serve the task, whose classes are not known yet."""
+        """Raise ValueError if a key is not for this task, whose classes are not known yet."""
 
     def with_defaults(self, study: Train) -> Self:
         """Fill in what it takes from the study's `train`."""
@@ -135,6 +141,12 @@ class Trainable(Model):
 
     space: ClassVar[Space] = {}
     """What `search` draws from, unless it is given a space."""
+    stops_early: ClassVar[bool] = False
+    """Whether rows that it doesn't learn from decide how long it trains."""
+
+    @property
+    def device(self) -> str:
+        return self.training.device if self.training else "cpu"
 
     @property
     def columns(self) -> Columns:
@@ -166,6 +178,7 @@ class ImportedPredictions(Model):
     """Default: [heldout's names](results.md#files). For several classes or targets, what the
     columns' names start with."""
 
+    tasks = "any"
     noun = "predictions made by another tool, whose training heldout could not check"
     is_seeded = False
 
@@ -189,6 +202,7 @@ class ColumnScore(Model):
     ensemble: Literal[False] = False
     """It has no other value."""
 
+    tasks = ("binary", "regression", "survival")  # One score can't rank several classes.
     noun = "an existing score"
     is_seeded = False
 
@@ -197,10 +211,6 @@ class ColumnScore(Model):
         if self.as_is and self.reverse:
             raise ValueError("as_is and reverse don't combine. Remove one")
         return self
-
-    def check_task(self, task: Task) -> None:
-        if task.has_an_output_per_class:
-            raise ValueError("one score can't rank several classes. Use kind: predictions")
 
     def describe(self, task: Task) -> str:
         columns = listed(f"“{name}”" for name in self.column) + only_if(self.reverse, ", reversed")

@@ -1,11 +1,11 @@
-"""The `split` section."""
+"""The `split` section, and the fits that it makes each member of."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from heldout.config.base import Count, Keyword, Many, Section, Seed, Share, Text
-from heldout.storage.layout import REFIT
+from heldout.storage.layout import REFIT, SplitKey
 from heldout.storage.records import Record
 
 MAX_SPLITS = 1000
@@ -28,6 +28,19 @@ class SplitColumns(Record):
     group: str | None = None
     column: str | None = None
     column_is_time: bool = False
+
+
+class PlannedFit(Record):
+    """One of the fits that make a member."""
+
+    fold: int | None
+    """The inner fold that it holds out and predicts. If None, it learns from all rows."""
+    name: str = ""
+    """Its folder within the member's. If that is blank, it lies in the member's own."""
+    is_kept: bool = True
+    """Whether it is stored. A member predicts new rows with the mean of its kept fits."""
+    stops_on_its_fold: bool = False
+    """If not, a model that stops early does so on some of its own rows, and then trains again."""
 
 
 class Split(Section):
@@ -105,12 +118,24 @@ class Split(Section):
         """
         return self.refit and self.is_several and self.method != "time"
 
-    def trains_in_folds(self, split: object) -> bool:
-        """Say whether a split's validation predictions are made as its members train.
+    def holds_out_validation(self, split: SplitKey | None) -> bool:
+        """Say whether a split has validation rows that its members never learn from."""
+        return not self.inner_folds and split != REFIT
 
-        A refit's always are, because its members go on to learn from the validation rows too.
+    def design(self, split: SplitKey | None, *, stops_early: bool) -> list[PlannedFit]:
+        """Return the fits that a member is trained by, in the order in which they are made.
+
+        A validation partition is a design with one inner fold.
         """
-        return bool(self.inner_folds) or split == REFIT
+        if self.holds_out_validation(split):
+            return [PlannedFit(fold=0, stops_on_its_fold=True)]
+        # In time, no inner fit learns from the newest rows, which matter most.
+        is_averaged = bool(self.inner_folds) and stops_early and self.method != "time"
+        folds = [
+            PlannedFit(fold=fold, name=f"fold-{fold}", is_kept=is_averaged)
+            for fold in range(self.inner_folds or 1)
+        ]
+        return folds if is_averaged else [*folds, PlannedFit(fold=None)]
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

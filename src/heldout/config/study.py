@@ -9,13 +9,14 @@ from heldout.config.base import Many, Name, Section, Seed
 from heldout.config.data import Data
 from heldout.config.evaluate import Evaluate
 from heldout.config.grids import Candidate, candidates_of, space_of
-from heldout.config.kinds import AnyModel
+from heldout.config.kinds import AnyModel, require_support
 from heldout.config.models import HOW_IT_RUNS, ColumnScore, ImportedPredictions, Model, Trainable
 from heldout.config.select import FITTED_WEIGHTS, Select
-from heldout.config.split import Split
+from heldout.config.split import PlannedFit, Split
 from heldout.config.train import Train
 from heldout.core.task import Task, task_for
 from heldout.phrases import quoted, some, suggestion
+from heldout.storage.layout import SplitKey
 
 
 class Config(Section):
@@ -95,6 +96,12 @@ class Config(Section):
         model = self.grids[owner][name].model if candidate else self.models[name]
         return model.with_defaults(self.train)
 
+    def design(self, name: str, split: SplitKey | None) -> list[PlannedFit]:
+        """Return the fits of each member of a model that trains, or of a candidate."""
+        model = self.models[name.partition("/")[0]]
+        assert isinstance(model, Trainable)
+        return self.split.design(split, stops_early=model.stops_early)
+
     def seeds_of(self, name: str) -> list[int]:
         return self.seeds if self.models[name.partition("/")[0]].is_seeded else [0]
 
@@ -173,6 +180,7 @@ class Config(Section):
     def _models_fit_the_study(self) -> Self:
         for name, candidate in self.all_candidates().items():
             try:
+                require_support(candidate, self.data.task)
                 candidate.check_task(self.task)
             except ValueError as error:
                 raise ValueError(f"models.{name}: {error}") from None

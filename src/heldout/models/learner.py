@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from heldout.config.models import Model, Trainable
-from heldout.config.split import Split
 from heldout.storage.records import Stored
 
 if TYPE_CHECKING:
@@ -84,23 +83,30 @@ class FitContext:
     """If not, the fit only predicts its fold, and nothing else of it is seen."""
 
 
+@dataclass(frozen=True)
+class Cost:
+    """What a kind's jobs ask a cluster for, given the size of their rows in memory."""
+
+    mem_mb: int = 3000
+    minutes: int = 10
+    """These two come on top of what the rows take."""
+    mb_per_minute: float = 5
+    """How much one fit gets through or, in a network, one epoch."""
+
+
 class Learner(Trainable):
+    """Its fields are its keys in the config. It also sets `tasks` and `noun`, as any `Model`."""
+
     stored: ClassVar[dict[str, str]]
-    """A member's files. `weights` is all that `load_predictor` reads, and `run` holds a `Run`."""
-    rule_name: ClassVar[str | None] = None
-    """The name of the rule that trains it. Default: train_<kind>."""
-    needs_validation: ClassVar[bool] = False
-    """Whether validation rows decide when it stops. Then it also defines `fit_again`."""
-    holds_rows_unpacked: ClassVar[bool] = True
-    base_mem_mb: ClassVar[int] = 3000
-    base_minutes: ClassVar[int] = 10
+    """A fit's files, by their role. `weights` is all that `load_predictor` reads."""
+    cost: ClassVar[Cost] = Cost()
 
     @abstractmethod
     def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
-        """`validation` is None only for a learner that doesn't need it."""
+        """`validation` is None unless the learner `stops_early`."""
 
     def fit_again(self, stopped: Fitted, train: "Prepared", context: FitContext) -> Fitted:
-        """Fit on all rows, for as long as `stopped` found best while some were held out."""
+        """If it `stops_early`: fit on all rows, for as long as `stopped` found best."""
         raise NotImplementedError
 
     @classmethod
@@ -109,26 +115,10 @@ class Learner(Trainable):
         cls, weights: Path, preprocessing: "Preprocessing", device: str, threads: int
     ) -> Predictor: ...
 
-    def stored_folds(self, split: Split) -> int | None:
-        """Return how many inner folds' fits a member averages, or None if it has a single fit.
-
-        In time, no inner fit learns from the newest rows, which matter most.
-        """
-        return split.inner_folds if self.needs_validation and split.method != "time" else None
-
-    @property
-    def reads_rows(self) -> bool:
-        """Whether `fit` needs `Prepared.rows`, the columns before preprocessing."""
-        return False
-
     @property
     def unused_code(self) -> tuple[str, ...]:
         """What `fit` could reach, but never does with these settings. It reruns nothing."""
         return ()
-
-    def training_minutes(self, mb: float) -> float:
-        """Estimate how long to ask a cluster for, given the size of the inputs."""
-        return mb / 5
 
 
 def as_learner(model: Model) -> Learner:

@@ -1,27 +1,25 @@
-"""The train stage with inner folds: a member is a fit per fold, each with its own preprocessing.
-
-A refit without inner folds takes its validation partition as its only fold.
-"""
+"""Training a member: each fit of its design in turn, and its validation predictions."""
 
 import logging
 import shutil
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from heldout.core.arrays import Integers, Mask
+from heldout.config.split import PlannedFit
+from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.predictions import Identified, save_predictions
-from heldout.core.samples import Samples
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
-from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner
-from heldout.models.prepared import Prepared
+from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
+from heldout.models.training_rows import TrainingRows
+from heldout.reading.names import chosen_columns
 from heldout.splits.dealing import Pool, deal
-from heldout.splits.inner import TrainingRows
 from heldout.splits.units import codes_of
 from heldout.storage.files import digest, read_json, replacing, sha256, write_json
 from heldout.storage.layout import MemberFolder
@@ -32,108 +30,120 @@ from heldout.user_code import code_in_use, is_code_unchanged
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class FoldTrainer:
-    learner: Learner
-    rows: TrainingRows
-    context: FitContext
-    provenance: Callable[[], Provenance]
-    """It grows as a fit loads the user's code."""
-    is_averaged: bool
-    """Whether the member is the mean of the folds' fits, or else one more fit on all rows."""
+def train_member(
+    learner: Learner,
+    design: Sequence[PlannedFit],
+    rows: TrainingRows,
+    member: MemberFolder,
+    context: FitContext,
+    provenance: Callable[[], Provenance],
+) -> None:
+    """Store a member's kept fits and its out-of-fold predictions.
 
-    def train(self, member: MemberFolder) -> None:
-        """Gather the fits aside, so that a kill loses no finished one, and then publish them."""
-        folds = MemberFolder(member.finished_fits).fits(self.rows.count)
-        for number, fold in enumerate(folds):
-            # A job's last fit always runs, so that the code which it loads is on its receipt.
-            if (self.is_averaged and fold is folds[-1]) or not self._is_finished(fold):
-                log.info("Inner fold %d, of 0 to %d.", number, len(folds) - 1)
-                self._fit_fold(number, fold)
-            else:
-                log.info("Inner fold %d was finished by an earlier attempt.", number)
+    The fits are gathered aside, so that a kill loses no finished one and leaves the earlier member
+    whole. `provenance` is a function because it grows as a fit loads the user's code.
+    """
+    aside = MemberFolder(member.finished_fits)
 
-        if self.is_averaged:
-            for fold, published in zip(folds, member.fits(len(folds)), strict=True):
-                for name in (*self.learner.stored.values(), fold.preprocessing.name):
-                    with replacing(published.folder / name) as scratch:
-                        shutil.copyfile(fold.folder / name, scratch)
-        else:
-            log.info("All training rows.")
-            everything, aside = np.ones(len(self.rows.samples), bool), member.finished_fits
-            self._store(*self._fit(everything, self.context.name, aside), member)
-        table = pa.concat_tables(read_table(fold.out_of_fold) for fold in folds).sort_by(SAMPLE_ID)
-        header = self.rows.samples.schema.task.header() | {"provenance": self.provenance()}
-        write_table(member.out_of_fold, table, header)
+    def make(fit: PlannedFit) -> None:
+        folder, own = aside.fit(fit.name), _context_of(fit, context)
+        train, held_out = rows.fold(fit.fold)
+        log.info("Fitting %s on %d rows.", own.name, train.sum())
+        whole = rows.preprocessing or Preprocessing.fit(rows.load(train), learner.named_levels)
+        preprocessing = whole.only(chosen_columns(learner.columns, whole.sources, "A model's "))
+        fitted = _fit(learner, fit, rows, preprocessing, own, aside.progress)
+        predictor: Predictor = fitted
+        if fit.is_kept:
+            fitted.save(folder.folder, provenance())
+            whole.save(folder.preprocessing, provenance())
+            # So a fit that can't be loaded fails now, and not when a test set has been opened.
+            weights = folder.folder / learner.stored["weights"]
+            predictor = learner.load_predictor(weights, preprocessing, learner.device, own.threads)
+        if fit.fold is not None:
+            scored = rows.load(held_out)
+            predictions = predictor.predict(scored.table)
+            Identified(scored.ids, predictions, f"What {own.name} predicts").check_values()
+            save_predictions(folder.out_of_fold, scored.ids, predictions, {})
 
-    def _fit_fold(self, number: int, fold: MemberFolder) -> None:
-        _marker(fold).unlink(missing_ok=True)
-        fold.folder.mkdir(parents=True, exist_ok=True)
-        train, held_out = self.rows.fold(number)
-        name, progress = f"{self.context.name}/{fold.folder.name}", fold.folder / "progress"
-        fitted, preprocessing = self._fit(train, name, progress, is_kept=self.is_averaged)
-        scored = self.rows.samples.where(held_out)
-        predictions = fitted.predict(scored.table)
-        Identified(scored.ids, predictions, "What an inner fold predicts").check_values()
-        save_predictions(fold.out_of_fold, scored.ids, predictions, {})
-        if self.is_averaged:
-            self._store(fitted, preprocessing, fold)
-        shutil.rmtree(progress, ignore_errors=True)
-        write_json(_marker(fold), {"seal": self._seal(fold), **code_in_use()})
+    *earlier, last = design
+    for fit in earlier:
+        if _is_finished(aside.fit(fit.name), context):
+            log.info("Inner fold %d was finished by an earlier attempt.", fit.fold)
+            continue
+        make(fit)
+        _mark_finished(aside.fit(fit.name), context)
+        for path in (context.progress, aside.progress):
+            path.unlink(missing_ok=True)
+    make(last)  # It always runs, so that the code which it loads is on the job's receipt.
 
-    def _fit(
-        self, rows: Mask, name: str, progress: Path, *, is_kept: bool = True
-    ) -> tuple[Fitted, Preprocessing]:
-        """Fit on these rows. No other row has a say, not even in when it stops."""
-        samples, groups = self.rows.samples.where(rows), self.rows.groups[rows]
-        learner = self.learner
-        preprocessing = Preprocessing.fit(samples, learner.named_levels)
-
-        def prepared(part: Mask) -> Prepared:
-            return Prepared.of(samples.where(part), preprocessing, groups[part]).only(
-                learner.columns
-            )
-
-        context = replace(self.context, name=name, progress=progress / "first.pt")
-        if not is_kept:
-            context = replace(context, is_kept=False, track=lambda name, history: None)
-        everything = np.ones(len(samples), bool)
-        if not learner.needs_validation:
-            return learner.fit(prepared(everything), None, context), preprocessing
-        stopping = _stopping_rows(samples, groups, context.seed)
-        stopped = learner.fit(prepared(~stopping), prepared(stopping), context)
-        log.info("Training again, on all of this fit's rows.")
-        context = replace(context, progress=progress / "again.pt")
-        return learner.fit_again(stopped, prepared(everything), context), preprocessing
-
-    def _store(self, fitted: Fitted, preprocessing: Preprocessing, folder: MemberFolder) -> None:
-        fitted.save(folder.folder, self.provenance())
-        preprocessing.save(folder.preprocessing, self.provenance())
-
-    def _is_finished(self, fold: MemberFolder) -> bool:
-        try:
-            marker = read_json(_marker(fold))
-            return marker["seal"] == self._seal(fold) and is_code_unchanged(marker)
-        except (FileNotFoundError, HeldoutError):
-            return False
-
-    def _seal(self, fold: MemberFolder) -> str:
-        """Return a digest of the job, and of the files that the fold's fit wrote."""
-        return digest([self.context.fingerprint, sha256(fold.folder)])
+    for fit in (fit for fit in design if fit.is_kept):
+        for name in (*learner.stored.values(), member.preprocessing.name):
+            with replacing(member.fit(fit.name).folder / name) as scratch:
+                shutil.copyfile(aside.fit(fit.name).folder / name, scratch)
+    folds = [read_table(aside.fit(fit.name).out_of_fold) for fit in design if fit.fold is not None]
+    header = rows.task.header() | {"provenance": provenance()}
+    write_table(member.out_of_fold, pa.concat_tables(folds).sort_by(SAMPLE_ID), header)
 
 
-def _stopping_rows(samples: Samples, groups: Integers, seed: int) -> Mask:
+def _context_of(fit: PlannedFit, member: FitContext) -> FitContext:
+    """The fits share one file of progress, so each has a fingerprint of its own."""
+    return replace(
+        member,
+        name=str(Path(member.name, fit.name)),
+        fingerprint=digest([member.fingerprint, fit.name]),
+        is_kept=fit.is_kept,
+        track=member.track if fit.is_kept else lambda name, history: None,
+    )
+
+
+def _fit(
+    learner: Learner,
+    fit: PlannedFit,
+    rows: TrainingRows,
+    preprocessing: Preprocessing,
+    context: FitContext,
+    second_progress: Path,
+) -> Fitted:
+    train, held_out = rows.fold(fit.fold)
+    prepared = partial(rows.prepared, preprocessing=preprocessing)
+    if not learner.stops_early:
+        return learner.fit(prepared(train), None, context)
+    if fit.stops_on_its_fold:
+        return learner.fit(prepared(train), prepared(held_out), context)
+    stopping = _stopping_rows(rows, train, context.seed)
+    stopped = learner.fit(prepared(train & ~stopping), prepared(stopping), context)
+    log.info("Training again, on all of this fit's rows.")
+    return learner.fit_again(stopped, prepared(train), replace(context, progress=second_progress))
+
+
+def _stopping_rows(rows: TrainingRows, train: Mask, seed: int) -> Mask:
     """Draw the rows that decide how long a fit trains: whole groups, with the classes in balance.
 
     They are not the newest rows, even in time: a fit would then stop before it learned what is new.
     """
-    rows = np.arange(len(samples))
-    if len(rows) < 2:
+    samples, groups = rows.labelled(train), rows.groups[train]
+    singly = np.arange(len(samples))
+    if len(samples) < 2:
         raise HeldoutError("A fit has one training row, too few to stop on. Use fewer inner folds.")
-    units = codes_of(groups) if np.ptp(groups) else rows
-    classes = Pool(units, rows, samples.schema.task.strata(samples.labels)).classes
-    return np.asarray(deal(units, classes, [1 - STOPPING_SHARE, STOPPING_SHARE], [seed]) == 1)
+    units = codes_of(groups) if np.ptp(groups) else singly
+    classes = Pool(units, singly, rows.task.strata(samples.labels)).classes
+    stopping = train.copy()
+    stopping[train] = deal(units, classes, [1 - STOPPING_SHARE, STOPPING_SHARE], [seed]) == 1
+    return stopping
 
 
-def _marker(fold: MemberFolder) -> Path:
-    return fold.folder.with_suffix(".json")
+def _mark_finished(fit: MemberFolder, context: FitContext) -> None:
+    write_json(fit.folder.with_suffix(".json"), {"seal": _seal(fit, context), **code_in_use()})
+
+
+def _is_finished(fit: MemberFolder, context: FitContext) -> bool:
+    try:
+        marker = read_json(fit.folder.with_suffix(".json"))
+        return marker["seal"] == _seal(fit, context) and is_code_unchanged(marker)
+    except (FileNotFoundError, HeldoutError):
+        return False
+
+
+def _seal(fit: MemberFolder, context: FitContext) -> str:
+    """Return a digest of the job, and of the files that the fit wrote."""
+    return digest([context.fingerprint, sha256(fit.folder)])

@@ -1,26 +1,23 @@
-"""A partition as the arrays that training takes, made once and shared by every member."""
+"""Some rows as a learner takes them: preprocessed inputs, labels and groups."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from heldout.config.models import Columns
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.samples import Samples
-from heldout.core.task import Task, task_for
+from heldout.core.task import Task
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Inputs, Preprocessing
 from heldout.models import Spec
-from heldout.reading.names import chosen_columns
-from heldout.storage.files import replacing
-from heldout.storage.parquet import header_of, read_table, with_header, write_table
 
-GROUP = "(group)"
+Parts = Callable[[], Iterable[pa.Table]]
+"""Reads some rows, a part at a time."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,17 @@ class Packed:
     @classmethod
     def of(cls, inputs: Inputs, is_bit: Mask) -> Self:
         return cls(inputs[:, ~is_bit], np.packbits(inputs[:, is_bit] != 0, axis=1), is_bit)
+
+    @classmethod
+    def of_batches(cls, batches: Iterable[Inputs], rows: int, is_bit: Mask) -> Self:
+        """Pack so many rows in place, so that nothing is in memory twice."""
+        numbers = np.empty((rows, (~is_bit).sum()), np.float32)
+        bits, start = np.empty((rows, (is_bit.sum() + 7) // 8), np.uint8), 0
+        for inputs in batches:
+            packed, own = cls.of(inputs, is_bit), slice(start, start + len(inputs))
+            numbers[own], bits[own], start = packed.numbers, packed.bits, own.stop
+        assert start == rows
+        return cls(numbers, bits, is_bit)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -71,38 +79,31 @@ class Prepared:
     task: Task
     preprocessing: Preprocessing
     spec: Spec
-    rows: pa.Table = None
-    """The rows before preprocessing. This and `groups` are for a learner that `reads_rows`."""
-    groups: Integers | None = None
+    groups: Integers | None
     """A code for each row, equal for rows that depend on each other. None if no two do."""
+    parts: Parts
 
     @classmethod
     def of(
-        cls, samples: Samples, preprocessing: Preprocessing, groups: Integers | None = None
+        cls,
+        samples: Samples,
+        preprocessing: Preprocessing,
+        groups: Integers | None = None,
+        parts: Parts | None = None,
     ) -> Self:
-        """Return what `save_prepared` and `load_prepared` would, without a file."""
-        spec = _spec(samples, preprocessing)
-        is_bit = _are_bits(spec)
-        parts = [Packed.of(inputs, is_bit) for inputs in preprocessing.batches(samples.table)]
-        numbers, bits = np.vstack([p.numbers for p in parts]), np.vstack([p.bits for p in parts])
-        task, rows = samples.schema.task, preprocessing.raw(samples.table)
-        inputs = Packed(numbers, bits, is_bit)
+        """With `parts`, the features come from there, and `samples` needs only the labels."""
+        parts, spec = parts or (lambda: [samples.table]), _spec(samples, preprocessing)
+        is_bit = np.array([column.kind in ("category", "missing") for column in spec.columns], bool)
+        batches = (inputs for part in parts() for inputs in preprocessing.batches(part))
+        inputs = Packed.of_batches(batches, len(samples), is_bit)
         labels = samples.labels.copy()  # Arrow's memory is read-only, which torch warns of.
-        return cls(inputs, labels, task, preprocessing, spec, rows, _if_shared(groups))
+        task = samples.schema.task
+        return cls(inputs, labels, task, preprocessing, spec, _if_shared(groups), parts)
 
-    def only(self, columns: Columns) -> Self:
-        """Return what a model with its own `features` or `exclude` may see."""
-        if columns == Columns():
-            return self
-        names = chosen_columns(columns, self.preprocessing.sources, "A model's ")
-        preprocessing = self.preprocessing.only(names)
-        return replace(
-            self,
-            inputs=self.inputs.only(np.array([c.column in names for c in self.spec.columns], bool)),
-            preprocessing=preprocessing,
-            spec=self.spec.model_copy(update={"columns": tuple(preprocessing.columns())}),
-            rows=None if self.rows is None else preprocessing.raw(self.rows),
-        )
+    @cached_property
+    def rows(self) -> pa.Table:
+        """The columns before preprocessing. They take no memory unless a learner asks for them."""
+        return pa.concat_tables(map(self.preprocessing.raw, self.parts()))
 
     def labels_for_training(self, train: "Prepared") -> Floats:
         """Return a column for each target, as the task's loss takes them."""
@@ -114,53 +115,6 @@ class Prepared:
                 "The table has no column to learn from. Check data.exclude and data.features. "
                 "Columns in data.text serve only a model with a `dataset`."
             )
-
-
-def save_prepared(path: Path, samples: Samples, preprocessing: Preprocessing) -> None:
-    """Write an Arrow file that holds nothing of any other partition, not even a hash."""
-    task, spec = samples.schema.task, _spec(samples, preprocessing)
-    header = {
-        "rows": len(samples),
-        "task": task.model_dump(mode="json"),
-        "preprocessing": preprocessing.model_dump(mode="json"),
-        "spec": spec.model_dump(mode="json"),
-    }
-    labels, start, is_bit = samples.labels.reshape(len(samples), -1), 0, _are_bits(spec)
-    fields = {"numbers": pa.float32(), "bits": pa.uint8(), "labels": pa.float64()}
-    schema = pa.schema({name: pa.list_(kind) for name, kind in fields.items()})
-    schema = with_header(schema.empty_table(), header).schema
-    with replacing(path) as scratch, pa.ipc.new_file(scratch, schema) as writer:
-        for inputs in preprocessing.batches(samples.table):
-            packed = Packed.of(inputs, is_bit)
-            parts: list[np.ndarray] = [
-                packed.numbers,
-                packed.bits,
-                labels[start : start + len(inputs)],
-            ]
-            writer.write(pa.record_batch([_as_lists(part) for part in parts], schema=schema))
-            start += len(inputs)
-
-
-def save_rows(path: Path, samples: Samples, preprocessing: Preprocessing, groups: Integers) -> None:
-    write_table(path, preprocessing.raw(samples.table).append_column(GROUP, pa.array(groups)), {})
-
-
-def load_prepared(path: Path, rows: Path | None = None) -> Prepared:
-    with pa.OSFile(str(path)) as file:
-        reader = pa.ipc.open_file(file)
-        header = header_of(reader.schema, path)
-        numbers, bits, labels = _matrices(reader, header["rows"])
-    task, spec = task_for(**header["task"]), Spec.model_validate(header["spec"])
-    table = read_table(rows) if rows else None
-    return Prepared(
-        inputs=Packed(numbers, bits, _are_bits(spec)),
-        labels=labels if task.targets else labels[:, 0],
-        task=task,
-        preprocessing=Preprocessing.model_validate(header["preprocessing"]),
-        spec=spec,
-        rows=None if table is None else table.drop_columns(GROUP),
-        groups=None if table is None else _if_shared(np.asarray(table[GROUP])),
-    )
 
 
 def _if_shared(groups: Integers | None) -> Integers | None:
@@ -180,24 +134,3 @@ def _spec(samples: Samples, preprocessing: Preprocessing) -> Spec:
         columns=preprocessing.columns(),
         has_groups=samples.schema.group is not None,
     )
-
-
-def _are_bits(spec: Spec) -> Mask:
-    return np.array([column.kind in ("category", "missing") for column in spec.columns], bool)
-
-
-def _as_lists(matrix: np.ndarray) -> pa.Array:
-    return pa.ListArray.from_arrays(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.ravel())
-
-
-def _matrices(reader: pa.ipc.RecordBatchFileReader, rows: int) -> list[np.ndarray]:
-    """Fill a matrix per column, batch by batch, so that nothing is in memory twice."""
-    matrices: list[np.ndarray] = []
-    start = 0
-    for batch in map(reader.get_batch, range(reader.num_record_batches)):
-        parts = [np.asarray(lists.flatten()).reshape(len(batch), -1) for lists in batch.columns]
-        matrices = matrices or [np.empty((rows, part.shape[1]), part.dtype) for part in parts]
-        for matrix, part in zip(matrices, parts, strict=True):
-            matrix[start : start + len(batch)] = part
-        start += len(batch)
-    return matrices

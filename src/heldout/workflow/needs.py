@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from heldout.config.split import Split
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.models.learner import Learner
-from heldout.storage.layout import JobKey
+from heldout.storage.layout import JobKey, Layout
 
 # How much larger a table is in memory, at its peak, than in its file.
-_GROWTH = {".arrow": 3, ".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
+_GROWTH = {".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
 _GROWTH_IF_PACKED = 25
 _MB_PER_THREAD = 500
 _MAX_THREADS = 4
@@ -36,9 +35,9 @@ def needs_of(
     if stage in ("build_metrics", "pool_metrics", "rank_columns"):
         needs["runtime"] = 15 + int(mb * config.evaluate.bootstrap / 20_000)
     if job.model and isinstance(model := config.model(job.model), Learner):
-        unpacked_mb = sum(_unpacked_mb(p, p.stat().st_mtime) for p in files if p.suffix == ".arrow")
-        fits = _fits(model, config.split, job) if stage == "train" else 0
-        needs |= _of_a_member(model, mb, unpacked_mb, fits)
+        fits = len(config.design(job.model, job.split)) if stage == "train" else 0
+        is_twice = model.stops_early and not config.split.holds_out_validation(job.split)
+        needs |= _of_a_member(model, files, mb, fits * (2 if is_twice else 1))
         if stage in ("permute_columns", "vary_columns"):  # They predict many copies, in all splits.
             needs["runtime"] = min(_COPYING_FACTOR * int(needs["runtime"]), 24 * 60)
         needs |= model.resources.given()
@@ -47,20 +46,19 @@ def needs_of(
     return needs
 
 
-def _fits(model: Learner, split: Split, job: JobKey) -> int:
-    if not split.trains_in_folds(job.split):
-        return 1
-    return ((split.inner_folds or 1) + 1) * (2 if model.needs_validation else 1)
-
-
-def _of_a_member(model: Learner, mb: float, unpacked_mb: float, fits: int) -> dict[str, int]:
-    """Networks keep the prepared rows packed, but work on them unpacked."""
-    held_mb, mb = mb + unpacked_mb * model.holds_rows_unpacked, max(mb, unpacked_mb)
-    minutes = model.base_minutes + mb / 100 + fits * model.training_minutes(mb)
+def _of_a_member(model: Learner, files: list[Path], mb: float, fits: int) -> dict[str, int]:
+    rows = [path for path in files if path.name == Layout().split().training_rows.name]
+    packed_mb, unpacked_mb = _sizes(rows[0], rows[0].stat().st_mtime) if rows else (0, 0)
+    held_mb = mb + unpacked_mb
+    if packed_mb and model.training and model.uses_preprocessing:
+        mb = held_mb = packed_mb  # A network keeps its rows packed, but works on them unpacked.
+    mb, cost = max(mb, unpacked_mb), model.cost
+    passes = fits * (model.training.max_epochs if model.training else 1)
+    minutes = cost.minutes + mb / 100 + passes * mb / cost.mb_per_minute
     device = model.training.device if model.training else "auto"
     return {
         "threads": min(1 + int(mb / _MB_PER_THREAD), _MAX_THREADS) if fits else 1,
-        "mem_mb": model.base_mem_mb + int(held_mb),
+        "mem_mb": cost.mem_mb + int(held_mb),
         # A day is a common limit, and a network that needs more resumes in its retry.
         "runtime": min(int(minutes), 24 * 60),
         "gpu": int(
@@ -70,15 +68,21 @@ def _of_a_member(model: Learner, mb: float, unpacked_mb: float, fits: int) -> di
 
 
 @cache
-def _unpacked_mb(prepared: Path, date: float) -> float:
-    """Return the size of prepared rows as an estimator holds them: as float64, twice."""
+def _sizes(rows: Path, date: float) -> tuple[float, float]:
+    """Return the MB of training rows when packed, and as an estimator holds them: float64, twice.
+
+    Both are 0 if each fit makes its own preprocessing, since no one knows its width yet.
+    """
     import pyarrow as pa  # A run with nothing to train never pays for it.
 
-    from heldout.storage.parquet import header_of
+    from heldout.storage.parquet import header_of, open_table
 
     try:
-        with pa.OSFile(str(prepared)) as file:
-            header = header_of(pa.ipc.open_file(file).schema, prepared)
-        return float(header["rows"] * len(header["spec"]["columns"]) * 16 / 1e6)
+        with open_table(rows) as file:
+            inputs, shape = header_of(file.schema_arrow, rows)["inputs"], file.metadata
     except (pa.ArrowInvalid, KeyError, HeldoutError):
-        return 0.0  # A damaged file is made again before the job starts.
+        return 0, 0  # A damaged file is made again before the job starts.
+    if inputs is None:
+        return 0, 0
+    millions = shape.num_rows / 1e6
+    return millions * min(shape.num_columns, inputs) * 12, millions * inputs * 16

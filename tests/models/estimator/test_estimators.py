@@ -53,7 +53,7 @@ def test_an_estimator_learns_and_is_the_same_after_loading(name, task, tmp_path)
     assert skill(task, bench.validation.labels, values) > 0.35
     assert np.array_equal(values, fitted.predict(bench.validation.table).values)
     np.testing.assert_allclose(bench.predict(bench.validation.table[7:8]), values[7:8], rtol=1e-12)
-    assert {path.suffix for path in tmp_path.iterdir()} == {".arrow", ".json", ".skops"}
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".skops"}
 
 
 def test_a_member_is_the_estimator_with_its_seed_on_the_training_rows():

@@ -6,7 +6,6 @@ from heldout.config.grids import candidates_of
 from heldout.config.kinds import of_its_kind
 from heldout.core.task import task_for
 from tests.support.predictions import BINARY
-from tests.support.toys.median import TASK as MEDIAN
 
 
 @pytest.mark.parametrize(
@@ -49,11 +48,9 @@ def test_a_built_in_space_gives_trials_that_a_methods_section_tells_apart(kind):
     )
 
 
-def test_a_task_that_it_cannot_learn_is_refused():
+def test_a_log_scale_is_refused_for_classes():
     with pytest.raises(ValueError, match="log is for regression"):
         of_its_kind({"kind": "forest", "target_scale": "log"}).check_task(task_for("binary"))
-    with pytest.raises(ValueError, match="can't learn a median task"):
-        of_its_kind({"kind": "forest"}).check_task(MEDIAN.model_construct(kind="median"))
 
 
 def test_class_weights_are_noticed_under_an_alias():

@@ -17,6 +17,7 @@ class Ridge(Learner):
     kind: Literal["ridge"]
     penalty: float = 1.0
 
+    tasks = ("regression", "median")
     noun = "ridge regression"
     stored = {"weights": "ridge.json", "run": "run.json"}
 

@@ -27,7 +27,7 @@ from heldout.user_code import class_at, function_at, note_libraries, seed_everyt
 def fit_estimators(model: Sklearn, train: Prepared, seed: int, threads: int) -> Estimators:
     """Fit one estimator per target, on its labelled training rows and in its own units."""
     started = time.perf_counter()
-    frames = Frames.fit(train.rows, train.preprocessing) if model.reads_rows else None
+    frames = Frames.fit(train.rows, train.preprocessing) if model.inputs == "table" else None
     inputs: Any = frames.of(train.rows) if frames else train.inputs.unpack().astype(np.float64)
     if not inputs.shape[1]:
         train.require_features()

@@ -40,9 +40,9 @@ class Sklearn(Learner):
     watch: Many[str] = []
     """Other files and folders whose change retrains it."""
 
+    tasks = ("binary", "multiclass", "regression")
     noun = "an estimator"
     stored = {"weights": "estimator.skops", "run": "run.json"}
-    rule_name = "fit_estimator"
 
     @field_validator("estimator")
     @classmethod
@@ -71,23 +71,12 @@ class Sklearn(Learner):
         return [self.package] if self.package else []
 
     @property
-    def reads_rows(self) -> bool:
-        return self.inputs == "table"
-
-    @property
     def uses_preprocessing(self) -> bool:
-        return not self.reads_rows
+        return self.inputs == "preprocessed"
 
     @property
     def has_class_weights(self) -> bool:
         return any(self.params.get(key) for key in _CLASS_WEIGHT_KEYS)
-
-    def check_task(self, task: Task) -> None:
-        if task.has_events:
-            raise ValueError(
-                "an estimator can't learn from censored times. Use glm, forest, lightgbm, catboost "
-                "or a network, or import its predictions with kind: predictions"
-            )
 
     def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         from heldout.models.estimator.fitting import fit_estimators

@@ -46,6 +46,7 @@ class Glm(Learner):
     missing_indicators: Many[Text] = []
     """With `penalty: none`, the columns whose blanks get an indicator and are not imputed."""
 
+    tasks = ("binary", "multiclass", "regression", "survival")
     noun = "a generalised linear model"
     stored = {"weights": "glm.json", "run": "run.json"}
     is_seeded = False
@@ -55,10 +56,6 @@ class Glm(Learner):
         if self.penalty == "none" and self.strength is not None:
             raise ValueError("strength has no effect with `penalty: none`. Remove one of them")
         return self
-
-    @property
-    def reads_rows(self) -> bool:
-        return True
 
     @property
     def uses_preprocessing(self) -> bool:

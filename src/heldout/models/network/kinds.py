@@ -13,7 +13,7 @@ from heldout.config.models import Params
 from heldout.config.train import Train
 from heldout.core.metric_names import metric_name
 from heldout.core.task import Task
-from heldout.models.learner import IN_A_FILE, FitContext, Fitted, Learner, Predictor
+from heldout.models.learner import IN_A_FILE, Cost, FitContext, Fitted, Learner, Predictor
 from heldout.phrases import counted, keywords, listed, only_if, quoted, setting
 from heldout.user_code import file_of
 
@@ -64,14 +64,13 @@ class Network(Learner):
     """Keys of `train` that differ for this model."""
 
     stored = {"weights": "best.pt", "history": "history.parquet", "run": "run.json"}
-    rule_name = "train"
-    needs_validation = True
-    holds_rows_unpacked = False
+    tasks = "any"  # It learns by the task's own loss.
+    stops_early = True
+    cost = Cost(mb_per_minute=2000)
     train_defaults: ClassVar[dict[str, Any]] = {}
     is_built_in: ClassVar[bool] = True
     has_heads: ClassVar[bool] = False
     """Whether, in training, it returns (N, heads, n_outputs), with a loss for each head."""
-    mb_per_epoch_minute: ClassVar[int] = 2000
 
     @abstractmethod
     def module(self, spec: "Spec", bins: "Bins") -> "nn.Module": ...
@@ -121,9 +120,6 @@ class Network(Learner):
     def unused_code(self) -> tuple[str, ...]:
         metrics = ("heldout.models.network.fitting:_monitored", "heldout.core.metric_names")
         return metrics if self.train.monitor == "loss" else ()
-
-    def training_minutes(self, mb: float) -> float:
-        return self.train.max_epochs * mb / self.mb_per_epoch_minute
 
     def describe_training(self, task: Task, own: Mapping[str, str]) -> str:
         return how_it_trained(self.train, task, own)
@@ -202,7 +198,7 @@ class TabM(Network):
         "train.weight_decay": {"log": [1e-4, 1e-1]},
     }
     has_heads = True
-    mb_per_epoch_minute = 200
+    cost = Cost(mb_per_minute=200)
 
     @property
     def is_embedded(self) -> bool:
@@ -236,9 +232,7 @@ class Torch(Network):
     noun = "a custom PyTorch network"
     is_built_in = False
     # Nothing is known of its size, or of the files that its dataset reads.
-    base_mem_mb = 8000
-    base_minutes = 130
-    mb_per_epoch_minute = 200
+    cost = Cost(mem_mb=8000, minutes=130, mb_per_minute=200)
 
     @field_validator("build", "dataset")
     @classmethod
@@ -256,10 +250,6 @@ class Torch(Network):
     @property
     def files(self) -> list[str]:
         return sorted({*map(file_of, filter(None, [self.build, self.dataset])), *self.watch})
-
-    @property
-    def reads_rows(self) -> bool:
-        return self.dataset is not None
 
     @property
     def uses_preprocessing(self) -> bool:
@@ -281,7 +271,7 @@ class Torch(Network):
 
 def has_dataset(model: Network) -> TypeGuard[Torch]:
     """Say whether a network makes its own inputs from the rows."""
-    return model.reads_rows
+    return not model.uses_preprocessing
 
 
 def _with_layers(model: Mlp | TabM, layers: str) -> str:

@@ -35,7 +35,7 @@ def fit_trees(
     started = time.perf_counter()
     train.require_features()
     coding = Coding.fit(train)
-    partitions = [train, validation] if validation and model.needs_validation else [train]
+    partitions = [train, validation] if validation and model.stops_early else [train]
     rows = [_Rows(coding.of_prepared(p), p.labels_for_training(train)) for p in partitions]
     groups = np.arange(len(train.labels)) if train.groups is None else train.groups
     targets: list[Target] = []

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from heldout.config.base import Count, Keyword, Nullable, Number, Whole
 from heldout.config.models import Params
 from heldout.core.task import Task
-from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
+from heldout.models.learner import STOPPING_SHARE, Cost, FitContext, Fitted, Learner, Predictor
 from heldout.models.trees.params import (
     CLASS_WEIGHTS,
     catboost_params,
@@ -37,9 +37,10 @@ class Trees(Learner):
     params: Params = {}
     """The library's [other parameters](trees.md#other-parameters)."""
 
+    tasks = ("binary", "multiclass", "regression", "survival")
     stored = {"weights": "trees.zip", "run": "run.json"}
     missing_numbers = "set to the middle rank and flagged by an indicator"
-    base_mem_mb = 2000
+    cost = Cost(mem_mb=2000, mb_per_minute=10)
     library: ClassVar[str]
     splits_categories: ClassVar[bool] = True
     """If not, a category that is not target encoded gets a 0/1 input per level."""
@@ -79,14 +80,8 @@ class Trees(Learner):
         return FittedTrees.load(weights, cls.restore, preprocessing, threads)
 
     def check_task(self, task: Task) -> None:
-        if not (task.predicts_probabilities or task.predicts_a_mean):
-            raise ValueError(f"kind {self.kind} can't learn a {task.kind} task. Choose another")
         if self.target_scale == "log" and not task.predicts_a_mean:
             raise ValueError("target_scale: log is for regression. Remove it")
-
-    @property
-    def reads_rows(self) -> bool:
-        return True
 
     @property
     def uses_preprocessing(self) -> bool:
@@ -99,9 +94,6 @@ class Trees(Learner):
     @property
     def has_class_weights(self) -> bool:
         return any(self.params.get(key) for key in CLASS_WEIGHTS)
-
-    def training_minutes(self, mb: float) -> float:
-        return mb / 10
 
     def _with_params(self, *settings: str) -> str:
         return ", ".join([*filter(None, settings), *keywords(self.params)])
@@ -131,7 +123,7 @@ class Boosted(Trees):
     """The most intervals that a numeric column is cut into. Default: one for every 10 training
     rows, from 32 to 255."""
 
-    needs_validation = True
+    stops_early = True
 
     def bins_for(self, rows: int) -> int:
         """On few rows, most of a fit's time goes into scanning the bins."""
@@ -231,6 +223,7 @@ class CatBoost(Boosted):
 
     noun = "gradient-boosted trees from CatBoost"
     library = "catboost"
+    cost = Cost(mem_mb=2000, mb_per_minute=3)
     space = {
         "learning_rate": {"log": [0.02, 0.15]},
         "depth": {"integer": [3, 8]},
@@ -255,9 +248,6 @@ class CatBoost(Boosted):
         from heldout.models.trees.with_catboost import CatBoostTrees
 
         return CatBoostTrees.restore(stored)
-
-    def training_minutes(self, mb: float) -> float:
-        return mb / 3
 
     def describe(self, task: Task) -> str:
         return self._with_params(
