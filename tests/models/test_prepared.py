@@ -32,7 +32,7 @@ def test_inputs_stay_beside_their_labels_in_parts_of_any_length(tmp_path, monkey
         preprocessing = Preprocessing.fit(expected)
         prepared = rows.prepared(mask, preprocessing)
         assert np.array_equal(prepared.inputs.unpack(), preprocessing.transform(expected.table))
-        assert np.array_equal(prepared.labels, expected.table["cost"])
+        assert np.array_equal(prepared.outcome.values, expected.table["cost"])
         assert prepared.rows.equals(preprocessing.raw(expected.table))
 
 

@@ -15,7 +15,7 @@ from heldout.config.models import Columns, ColumnScore, Model, Trainable
 from heldout.config.select import Select
 from heldout.config.split import Split, SplitColumns
 from heldout.config.study import Config
-from heldout.core.metric_names import DECIDED
+from heldout.core.task import metric_named
 from heldout.storage.files import digest
 from heldout.storage.layout import JobKey
 from heldout.storage.records import Record
@@ -136,7 +136,7 @@ class Picking(Settings):
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         rule = config.select.model_dump(
-            include={"threshold"} if config.metric in DECIDED else set()
+            include={"threshold"} if metric_named(config.metric).needs_threshold else set()
         )
         candidates = {name: each.values for name, each in config.grids[str(job.model)].items()}
         if config.averages_trials(str(job.model)):
@@ -209,10 +209,9 @@ class Scoring(Settings):
     codes: list[str]
     """Columns whose numbers are names."""
     splits_share_rows: bool
-    bands_from_all_rows: bool = False
-    """Whether a numeric subgroup's bands are cut once, for all splits."""
-    baseline_shares_the_threshold: bool = True
-    """As in stored studies. Otherwise the baseline always guesses the commoner class."""
+    """If so, a numeric subgroup's bands are cut once, for all splits."""
+    split: Split | None = None
+    """Only for the job that scores all splits together."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -226,18 +225,13 @@ class Scoring(Settings):
                 filter(None, [*config.data.categorical, config.data.id, config.split.group])
             ),
             splits_share_rows=config.split.is_several,
-            bands_from_all_rows=config.split.is_several,
-            baseline_shares_the_threshold=False,
         )
 
 
-class Pooling(Settings):
-    scoring: Scoring
-    split: Split
-
+class Pooling(Scoring):
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        return cls(scoring=Scoring.for_job(config, job), split=_without_refit(config))
+        return super().for_job(config, job).model_copy(update={"split": _without_refit(config)})
 
 
 def _deciding(model: Model) -> dict[str, Any]:

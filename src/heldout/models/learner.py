@@ -5,12 +5,16 @@ its libraries inside its methods.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING
+from typing import ClassVar
+from typing import Protocol
 
-from heldout.config.models import Model, Trainable
+from heldout.config.models import Model
+from heldout.config.models import Trainable
 from heldout.storage.records import Stored
 
 if TYPE_CHECKING:
@@ -114,11 +118,6 @@ class Learner(Trainable):
     def load_predictor(
         cls, weights: Path, preprocessing: "Preprocessing", device: str, threads: int
     ) -> Predictor: ...
-
-    @property
-    def unused_code(self) -> tuple[str, ...]:
-        """What `fit` could reach, but never does with these settings. It reruns nothing."""
-        return ()
 
 
 def as_learner(model: Model) -> Learner:

@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,19 +14,32 @@ import pyarrow as pa
 from heldout.config.split import PlannedFit
 from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.predictions import Identified, save_predictions
+from heldout.core.predictions import Identified
+from heldout.core.predictions import save_predictions
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
-from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
+from heldout.models.learner import STOPPING_SHARE
+from heldout.models.learner import FitContext
+from heldout.models.learner import Fitted
+from heldout.models.learner import Learner
+from heldout.models.learner import Predictor
 from heldout.models.training_rows import TrainingRows
 from heldout.reading.names import chosen_columns
-from heldout.splits.dealing import Pool, deal
+from heldout.splits.dealing import Pool
+from heldout.splits.dealing import deal
+from heldout.splits.dealing import strata
 from heldout.splits.units import codes_of
-from heldout.storage.files import digest, read_json, replacing, sha256, write_json
+from heldout.storage.files import digest
+from heldout.storage.files import read_json
+from heldout.storage.files import replacing
+from heldout.storage.files import sha256
+from heldout.storage.files import write_json
 from heldout.storage.layout import MemberFolder
-from heldout.storage.parquet import read_table, write_table
+from heldout.storage.parquet import read_table
+from heldout.storage.parquet import write_table
 from heldout.storage.records import Provenance
-from heldout.user_code import code_in_use, is_code_unchanged
+from heldout.user_code import code_in_use
+from heldout.user_code import is_code_unchanged
 
 log = logging.getLogger(__name__)
 
@@ -126,7 +140,7 @@ def _stopping_rows(rows: TrainingRows, train: Mask, seed: int) -> Mask:
     if len(samples) < 2:
         raise HeldoutError("A fit has one training row, too few to stop on. Use fewer inner folds.")
     units = codes_of(groups) if np.ptp(groups) else singly
-    classes = Pool(units, singly, rows.task.strata(samples.labels)).classes
+    classes = Pool(units, singly, strata(samples)).classes
     stopping = train.copy()
     stopping[train] = deal(units, classes, [1 - STOPPING_SHARE, STOPPING_SHARE], [seed]) == 1
     return stopping

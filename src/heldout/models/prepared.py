@@ -1,6 +1,7 @@
-"""Some rows as a learner takes them: preprocessed inputs, labels and groups."""
+"""Some rows as a learner takes them: preprocessed inputs, outcomes and groups."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,11 +10,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.arrays import Integers
+from heldout.core.arrays import Mask
+from heldout.core.outcome import Outcome
 from heldout.core.samples import Samples
 from heldout.core.task import Task
 from heldout.errors import HeldoutError
-from heldout.features.preprocessing import Inputs, Preprocessing
+from heldout.features.preprocessing import Inputs
+from heldout.features.preprocessing import Preprocessing
+from heldout.models import InputColumn
 from heldout.models import Spec
 
 Parts = Callable[[], Iterable[pa.Table]]
@@ -75,7 +80,7 @@ class Packed:
 @dataclass(frozen=True)
 class Prepared:
     inputs: Packed
-    labels: Floats
+    outcome: Outcome
     task: Task
     preprocessing: Preprocessing
     spec: Spec
@@ -91,23 +96,18 @@ class Prepared:
         groups: Integers | None = None,
         parts: Parts | None = None,
     ) -> Self:
-        """With `parts`, the features come from there, and `samples` needs only the labels."""
+        """With `parts`, the features come from there, and `samples` needs only the outcome."""
         parts, spec = parts or (lambda: [samples.table]), _spec(samples, preprocessing)
         is_bit = np.array([column.kind in ("category", "missing") for column in spec.columns], bool)
         batches = (inputs for part in parts() for inputs in preprocessing.batches(part))
         inputs = Packed.of_batches(batches, len(samples), is_bit)
-        labels = samples.labels.copy()  # Arrow's memory is read-only, which torch warns of.
-        task = samples.schema.task
-        return cls(inputs, labels, task, preprocessing, spec, _if_shared(groups), parts)
+        task, groups = samples.schema.task, _if_shared(groups)
+        return cls(inputs, samples.outcome, task, preprocessing, spec, groups, parts)
 
     @cached_property
     def rows(self) -> pa.Table:
         """The columns before preprocessing. They take no memory unless a learner asks for them."""
         return pa.concat_tables(map(self.preprocessing.raw, self.parts()))
-
-    def labels_for_training(self, train: "Prepared") -> Floats:
-        """Return a column for each target, as the task's loss takes them."""
-        return self.task.for_training(self.labels, train.labels).reshape(len(self.labels), -1)
 
     def require_features(self) -> None:
         if not self.spec.n_features:
@@ -131,6 +131,6 @@ def _spec(samples: Samples, preprocessing: Preprocessing) -> Spec:
         n_outputs=task.n_outputs,
         classes=task.classes,
         targets=samples.schema.targets,
-        columns=preprocessing.columns(),
+        columns=tuple(InputColumn(**each._asdict()) for each in preprocessing.columns()),
         has_groups=samples.schema.group is not None,
     )

@@ -7,14 +7,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from heldout.core.task import Task
-from heldout.ensemble.grid import Grid
 from heldout.evaluation.results import Case
 from heldout.explain.explanation import Explanation, Importance
 from heldout.models.glm.fitted import Coefficient, StoredGlm
 from heldout.phrases import only_if
 from heldout.report.summary import Summary
-from heldout.storage.files import NamedFiles, replacing
-from heldout.storage.layout import MemberFolder
+from heldout.storage.files import replacing
 
 _ESTIMATES = ("estimate", "low", "high")
 _RATIOS = ("ratio", "ratio_low", "ratio_high")
@@ -55,30 +53,12 @@ def write_cases(path: Path, cases: Sequence[Case], measure: str, task: Task) -> 
             writer.writerow(defused(its) if isinstance(its, str) else its for its in cells)
 
 
-def defused(cell: str) -> str:
-    """Keep a spreadsheet from running a user's text as a formula."""
-    is_risky = cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_risky and not re.fullmatch(r"[-+][\d.]*", cell) else cell
-
-
 def write_importance(path: Path, explanation: Explanation) -> None:
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(Importance.model_fields), lineterminator="\n")
         writer.writeheader()
         for row in explanation.importance:
             writer.writerow(row.model_dump() | {"column": defused(row.column)})
-
-
-def load_glms(inputs: NamedFiles) -> dict[str, StoredGlm]:
-    """Return each glm's fit on all training rows. Of a grid, it is the winner's."""
-    grids = map(Grid.load, inputs("grids"))
-    losers = {name for grid in grids for name in grid.candidates.keys() - {grid.winner}}
-    names = {path: MemberFolder(path.parent).model for path in inputs("weights")}
-    return {
-        name.partition("/")[0]: StoredGlm.load(path)
-        for path, name in names.items()
-        if name not in losers
-    }
 
 
 def write_coefficients(path: Path, models: Mapping[str, StoredGlm]) -> None:
@@ -117,3 +97,9 @@ def ratios_of(row: Coefficient) -> list[float | None]:
         math.exp(number) if row.has_ratio and number is not None and number < _LARGEST_LOG else None
         for number in (row.estimate, row.low, row.high)
     ]
+
+
+def defused(cell: str) -> str:
+    """Keep a spreadsheet from running a user's text as a formula."""
+    is_risky = cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_risky and not re.fullmatch(r"[-+][\d.]*", cell) else cell

@@ -1,20 +1,35 @@
-"""The answer in a few sentences."""
+"""The first screen: the answer in a few sentences, a reader's questions, and what to do next."""
 
 from collections.abc import Iterator
 
-from heldout.core.metric_names import metric_name
+from heldout.core.task import metric_name
 from heldout.phrases import counted, listed, only_if
+from heldout.report.design import design, refit_rows, words
 from heldout.report.evidence import Evidence
-from heldout.report.sections.design import design, refit_rows
+from heldout.report.parts import Verdict
+from heldout.report.sections.checks import leak_verdict
+from heldout.report.sections.comparisons import comparison_verdict
+from heldout.report.sections.drivers import drivers_verdict
+from heldout.report.sections.external import external_verdict
+from heldout.report.sections.failures import failure_verdict
+from heldout.report.sections.sample_size import size_verdict
+from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.wording import Estimate, difference_texts, estimate, number, with_article
 
 _NAMED = 6
 
 
+def title(evidence: Evidence) -> str:
+    targets = evidence.targets
+    if not evidence.task.targets:
+        return f"Predicting {evidence.about_the_target(evidence.terms.subject, targets[0])}"
+    return f"Predicting {listed(targets) if len(targets) <= 3 else f'{len(targets)} targets'}"
+
+
 def scored_rows(evidence: Evidence) -> str:
     samples = evidence.overall.samples
     if evidence.external:
-        return f"the {counted(samples, 'row')} of the {evidence.rows_name}"
+        return f"the {counted(samples, 'row')} of the {words(evidence).rows}"
     noun = "validation (tuning) row" if evidence.is_validation else "test row"
     return f"{counted(samples, noun)}, from {design(evidence)}"
 
@@ -65,9 +80,36 @@ def make_up(evidence: Evidence) -> str:
     )
 
 
+def verdicts(evidence: Evidence) -> list[Verdict]:
+    askers = (
+        external_verdict,
+        comparison_verdict,
+        leak_verdict,
+        size_verdict,
+        drivers_verdict,
+        failure_verdict,
+    )
+    return [found for ask in askers if (found := ask(evidence)) and (found.answer or found.reason)]
+
+
+def next_steps(evidence: Evidence) -> Iterator[str]:
+    if leak_verdict(evidence).is_warning:
+        yield "Settle the warnings about leaks before you rely on this score."
+    if evidence.is_validation:
+        yield "Make every choice now. Then run `snakemake --cores 2 final` for the score to report."
+    elif not use_of_the_rows(evidence).is_first:
+        yield "Say in the paper how often these rows were scored, or evaluate on new rows."
+    else:
+        yield (
+            "Report this score with its interval; report.docx has the methods, tables and figures."
+        )
+        if not evidence.config.data.external:
+            yield "To learn whether it holds elsewhere, add a table under `data.external`."
+
+
 def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
     name = evidence.config.evaluate.reference
-    for found in evidence.summary.comparisons:
+    for found in evidence.overall.comparisons:
         if (found.a, found.b) == ("ensemble", f"models.{name}") and not found.is_with_itself:
             score = estimate(evidence.overall.score_of(found.b), evidence.metric, like)
             difference, interval = difference_texts(found.difference, found.interval, like)
@@ -78,9 +120,9 @@ def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
 
 
 def _sites(evidence: Evidence, like: float | None) -> Iterator[str]:
-    if not (ends := evidence.summary.new_site.get(evidence.metric)):
+    if not (ends := evidence.overall.new_site.get(evidence.metric)):
         return
-    scores = [metrics.ensemble.metrics[evidence.metric] or 0.0 for metrics in evidence.results]
+    scores = [metrics.ensemble.metrics[evidence.metric] or 0.0 for metrics in evidence.by_split]
     lowest, highest, low, high = (number(n, like) for n in (min(scores), max(scores), *ends))
     yield (
         f"That is the mean of {len(scores)} scores from {lowest} to {highest}. For a new value of "
@@ -92,7 +134,7 @@ def _final_model(evidence: Evidence) -> Iterator[str]:
     if evidence.is_of_the_refit:
         yield f"These rows were predicted by the final model, refitted on {refit_rows(evidence)}."
     elif evidence.refit and not evidence.is_validation:
-        score = "cross-validated" if evidence.is_across_splits else "test"
+        score = words(evidence).score
         yield (
             f"The final model was refitted on {refit_rows(evidence)}. The {score} score is an "
             "estimate for this model."

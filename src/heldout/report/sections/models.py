@@ -1,12 +1,86 @@
 """The scores of models, members and ensembles."""
 
-from heldout.core.metric_names import metric_name
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from heldout.core.task import metric_name
+from heldout.evaluation.results import Metrics
+from heldout.metrics.scores import Score, spread
 from heldout.phrases import listed, only_if, shortest
+from heldout.report.design import interval_note, listed_splits, words
 from heldout.report.evidence import Evidence
-from heldout.report.models import ModelRow, model_rows, other_metrics
 from heldout.report.sections.performance import baseline_note
-from heldout.report.tables import Cell, Row, Table, interval_note, lists_splits, uncertainty_note
-from heldout.report.wording import direction, estimate, metric_title, threshold_text
+from heldout.report.tables import Cell, Row, Table
+from heldout.report.wording import (
+    Estimate,
+    apart_from_zero,
+    direction,
+    estimate,
+    metric_title,
+    number,
+    threshold_text,
+)
+
+
+@dataclass(frozen=True)
+class ModelRow:
+    name: str
+    kind: Literal["ensemble", "equal_weight", "model", "member", "baseline"]
+    estimates: dict[str, Estimate]
+    headline: Estimate
+    weight: float | None = None
+    members: Sequence["ModelRow"] = ()
+    """Of a model with several seeds."""
+    seed_mean: float | None = None
+    seeds: str = ""
+    """Their mean and sd."""
+
+
+def other_metrics(evidence: Evidence) -> list[str]:
+    others = [name for name in evidence.terms.beside_the_headline if name != evidence.metric]
+    return others[:3]
+
+
+def model_rows(evidence: Evidence) -> Iterator[ModelRow]:
+    overall, metric = evidence.overall, evidence.metric
+    names = [metric, *other_metrics(evidence)]
+    likes = {name: estimate(evidence.ensemble, name).like for name in names}
+
+    def measured(score: Score) -> tuple[dict[str, Estimate], Estimate]:
+        estimates = {name: estimate(score, name, likes[name]) for name in names}
+        return estimates, estimates[metric]
+
+    if not evidence.is_one_model:
+        yield ModelRow(evidence.subject_title, "ensemble", *measured(overall.ensemble))
+    is_equal = overall.equal_weight.metrics == overall.ensemble.metrics
+    if len(evidence.config.in_the_ensemble) > 1 and not is_equal:
+        yield ModelRow("Equal weights", "equal_weight", *measured(overall.equal_weight))
+    for name, model in overall.models.items():
+        seeds = model.members if len(model.members) > 1 else {}
+        yield ModelRow(
+            name,
+            "model",
+            *measured(model.ensemble),
+            weight=statistics.fmean(selection.weights[name] for selection in evidence.selections),
+            members=[
+                ModelRow(seed.replace("-", " "), "member", *measured(score))
+                for seed, score in seeds.items()
+            ],
+            seed_mean=model.mean[metric] if seeds else None,
+            seeds=over_seeds(overall, evidence.by_split, name, likes[metric]),
+        )
+    yield ModelRow("Baseline", "baseline", *measured(overall.baseline))
+
+
+def over_seeds(
+    overall: Metrics, by_split: Sequence[Metrics], model: str, like: float | None
+) -> str:
+    """Write the mean and sd of a model's members. The sd is taken within each split."""
+    mean = overall.models[model].mean[overall.metric]
+    sd, _ = spread([its.models[model].sd[overall.metric] for its in by_split])
+    return "" if sd is None else f"{number(mean, like)} ± {apart_from_zero(sd, like)}"
 
 
 def scores(evidence: Evidence) -> Table:
@@ -23,17 +97,14 @@ def scores(evidence: Evidence) -> Table:
         cells.append(only_if(has_weight, weight))
         return Row(cells, model.kind + only_if(model.name == evidence.subject, " ensemble"))
 
-    notes = [uncertainty_note(evidence)]
+    said = words(evidence)
+    notes = [said.values]
     if evidence.task.targets:
         notes.append("Each metric is the mean over the targets where it is defined.")
     if has_seeds:
-        notes.append("A model's row scores the average of its seeds' predictions.")
-        if evidence.is_across_splits:
-            notes.append("The seeds' mean and sd are taken within each split, then averaged.")
-    if len(evidence.selections) > 1 and len(evidence.config.in_the_ensemble) > 1:
-        notes.append("Each split weights the models anew, and so does any final model.")
-    if evidence.external and len(evidence.selections) > 1:
-        notes.append("Every prediction is the mean of all splits' predictions.")
+        notes += ["A model's row scores the average of its seeds' predictions.", said.seeds]
+    if len(evidence.config.in_the_ensemble) > 1:
+        notes.append(said.weights)
     return Table(
         f"Scores ({metric_name(evidence.metric)}: {direction(evidence.metric)})",
         [
@@ -41,10 +112,10 @@ def scores(evidence: Evidence) -> Table:
             metric_title(evidence.metric),
             *only_if(has_seeds, ["Seeds: mean ± sd"]),
             *map(metric_title, others),
-            "Mean weight" if len(evidence.selections) > 1 else "Weight",
+            said.weight,
         ],
         [row(each) for model in models for each in (model, *model.members)],
-        " ".join([*notes, baseline_note(evidence)]),
+        " ".join(filter(None, [*notes, said.external, baseline_note(evidence)])),
         style="scores",
     )
 
@@ -70,12 +141,12 @@ def final_model(evidence: Evidence) -> str:
 
 
 def per_split(evidence: Evidence) -> Table | None:
-    if not (evidence.is_across_splits and lists_splits(evidence)):
+    if not (splits := listed_splits(evidence)):
         return None
     like = estimate(evidence.ensemble, evidence.metric).like
-    has_threshold = isinstance(evidence.results[0].threshold, float)
+    has_threshold = isinstance(evidence.by_split[0].threshold, float)
     rows = []
-    for name, metrics in zip(evidence.split_names, evidence.results, strict=True):
+    for name, metrics in splits.items():
         score = Cell.of(estimate(metrics.ensemble, evidence.metric, like))
         threshold = [threshold_text(t) for t in [metrics.threshold] if isinstance(t, float)]
         rows.append(Row([name, score, f"{metrics.samples:,}", *threshold]))

@@ -19,12 +19,13 @@ from snakemake.logging import logger
 from snakemake.script import PythonScript
 
 from heldout.errors import HeldoutError
-from heldout.storage.layout import JobKey, Layout
+from heldout.storage.files import refuse_a_later_format
+from heldout.storage.layout import HOME, JobKey, Layout
 from heldout.study.ledger import restore_looks
 from heldout.study.plan import NO_RECEIPT, Plan
 from heldout.study.receipts import Recipe, named_files, results_among
 from heldout.study.superseded import move_stale_reports
-from heldout.workflow import HOME, closing
+from heldout.workflow import closing
 from heldout.workflow.adapter import patches
 from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, prefix_of
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
@@ -66,6 +67,7 @@ class Adapter:
         with without_traceback():
             self.prefix = prefix_of(workflow)
             study = config_of(workflow, config, self.prefix)
+            refuse_a_later_format(Layout(self.prefix.folder).study)
         # A workflow that is deployed from a URL has no folder, but is the one that was installed.
         scripts = Path(workflow.current_basedir.get_path_or_uri(secret_free=True), "../../scripts")
         deployment = list(map(str, workflow.deployment_settings.deployment_method))
@@ -188,7 +190,7 @@ class Adapter:
             script=file,
             folder=str(Path.cwd()),
             environment=environment,
-            modules=[*_IN_EVERY_JOB, *self.plan.code(recipe.stage, recipe.wildcards).modules],
+            modules=[*_IN_EVERY_JOB, *self.plan.code(recipe.stage, recipe.wildcards).own_modules],
             own_modules=own,
         )
         if status := self._warm.run(request):
@@ -199,7 +201,7 @@ class Adapter:
         for job in (job for level in dag.toposorted(set(dag.needrun_jobs())) for job in level):
             adapter, stage = patches.owner_of(job)
             if adapter is self:
-                yield from self.plan.code(stage, JobKey.of(job.wildcards)).modules
+                yield from self.plan.code(stage, JobKey.of(job.wildcards)).own_modules
 
     @property
     def _has_a_part(self) -> bool:
