@@ -10,25 +10,21 @@ import pyarrow as pa
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import PredefinedSplit
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from heldout.config.split import Split
 from heldout.config.study import Config
 from heldout.core.samples import load_samples
-from heldout.ensemble.predicting import StoredFit
-from heldout.ensemble.predicting import StoredMember
+from heldout.ensemble.predicting import StoredFit, StoredMember
 from heldout.models.learner import FitContext
 from heldout.models.members import train_member
-from heldout.models.training_rows import TrainingRows
-from heldout.models.training_rows import save_training_rows
+from heldout.models.training_rows import TrainingRows, save_training_rows
 from heldout.splits.assignment import Assignment
 from heldout.splits.methods import make_split
 from heldout.storage.files import sha256
-from heldout.storage.layout import REFIT
-from heldout.storage.layout import MemberFolder
+from heldout.storage.layout import REFIT, MemberFolder
 from tests.support.samples import samples_of
 from tests.support.studies import patients
 
@@ -137,9 +133,7 @@ def test_on_noise_the_out_of_fold_auc_of_boosting_is_a_half():
         noise = dict(zip("abcde", random.normal(size=(5, 120)), strict=True))
         rows = training_rows(samples_of(noise | {"y": np.arange(120) % 2}))
         train(STOPPING["lightgbm"], rows, fingerprint=str(study))
-        aucs.append(
-            roc_auc_score(all_of(rows).outcome.values, out_of_fold("probability"))
-        )
+        aucs.append(roc_auc_score(all_of(rows).outcome.values, out_of_fold("probability")))
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.03)
 
 

@@ -5,16 +5,12 @@ its libraries inside its methods.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
-from typing import ClassVar
-from typing import Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
-from heldout.config.models import Model
-from heldout.config.models import Trainable
+from heldout.config.models import Model, Trainable
 from heldout.storage.records import Stored
 
 if TYPE_CHECKING:

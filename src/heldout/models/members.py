@@ -2,8 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Callable
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,32 +13,19 @@ import pyarrow as pa
 from heldout.config.split import PlannedFit
 from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.predictions import Identified
-from heldout.core.predictions import save_predictions
+from heldout.core.predictions import Identified, save_predictions
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
-from heldout.models.learner import STOPPING_SHARE
-from heldout.models.learner import FitContext
-from heldout.models.learner import Fitted
-from heldout.models.learner import Learner
-from heldout.models.learner import Predictor
+from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
 from heldout.models.training_rows import TrainingRows
 from heldout.reading.names import chosen_columns
-from heldout.splits.dealing import Pool
-from heldout.splits.dealing import deal
-from heldout.splits.dealing import strata
+from heldout.splits.dealing import Pool, deal, strata
 from heldout.splits.units import codes_of
-from heldout.storage.files import digest
-from heldout.storage.files import read_json
-from heldout.storage.files import replacing
-from heldout.storage.files import sha256
-from heldout.storage.files import write_json
+from heldout.storage.files import digest, read_json, replacing, sha256, write_json
 from heldout.storage.layout import MemberFolder
-from heldout.storage.parquet import read_table
-from heldout.storage.parquet import write_table
+from heldout.storage.parquet import read_table, write_table
 from heldout.storage.records import Provenance
-from heldout.user_code import code_in_use
-from heldout.user_code import is_code_unchanged
+from heldout.user_code import code_in_use, is_code_unchanged
 
 log = logging.getLogger(__name__)
 

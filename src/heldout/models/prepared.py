@@ -1,7 +1,6 @@
 """Some rows as a learner takes them: preprocessed inputs, outcomes and groups."""
 
-from collections.abc import Callable
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,16 +9,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from heldout.core.arrays import Integers
-from heldout.core.arrays import Mask
+from heldout.core.arrays import Integers, Mask
 from heldout.core.outcome import Outcome
 from heldout.core.samples import Samples
 from heldout.core.task import Task
 from heldout.errors import HeldoutError
-from heldout.features.preprocessing import Inputs
-from heldout.features.preprocessing import Preprocessing
-from heldout.models import InputColumn
-from heldout.models import Spec
+from heldout.features.preprocessing import Inputs, Preprocessing
+from heldout.models import InputColumn, Spec
 
 Parts = Callable[[], Iterable[pa.Table]]
 """Reads some rows, a part at a time."""

@@ -4,39 +4,16 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
-from typing import Annotated
-from typing import Any
-from typing import ClassVar
-from typing import Literal
-from typing import Self
-from typing import TypeGuard
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeGuard
 
-from pydantic import Field
-from pydantic import field_validator
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
-from heldout.config.base import Count
-from heldout.config.base import Keyword
-from heldout.config.base import Many
-from heldout.config.base import Number
-from heldout.config.base import Whole
+from heldout.config.base import Count, Keyword, Many, Number, Whole
 from heldout.config.models import Params
 from heldout.config.train import Train
-from heldout.core.task import Task
-from heldout.core.task import metric_name
-from heldout.models.learner import IN_A_FILE
-from heldout.models.learner import Cost
-from heldout.models.learner import FitContext
-from heldout.models.learner import Fitted
-from heldout.models.learner import Learner
-from heldout.models.learner import Predictor
-from heldout.phrases import counted
-from heldout.phrases import keywords
-from heldout.phrases import listed
-from heldout.phrases import only_if
-from heldout.phrases import quoted
-from heldout.phrases import setting
+from heldout.core.task import Task, metric_name
+from heldout.models.learner import IN_A_FILE, Cost, FitContext, Fitted, Learner, Predictor
+from heldout.phrases import counted, keywords, listed, only_if, quoted, setting
 from heldout.user_code import file_of
 
 if TYPE_CHECKING:
@@ -108,8 +85,7 @@ class Network(Learner):
         return fit_network(self, train, validation, context)
 
     def fit_again(self, stopped: Fitted, train: "Prepared", context: FitContext) -> Fitted:
-        from heldout.models.network.fitting import Trained
-        from heldout.models.network.fitting import fit_network_again
+        from heldout.models.network.fitting import Trained, fit_network_again
 
         assert isinstance(stopped, Trained)
         return fit_network_again(self, stopped, train, context)

@@ -1,31 +1,20 @@
 """Growing trees for each target, on its labelled rows."""
 
 import time
-from dataclasses import dataclass
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from heldout.core.arrays import Floats
-from heldout.core.arrays import Integers
-from heldout.core.arrays import Mask
+from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.outcome import Outcome
 from heldout.errors import HeldoutError
 from heldout.models.learner import TreesRun
 from heldout.models.prepared import Prepared
-from heldout.models.trees.columns import Categories
-from heldout.models.trees.columns import Coded
-from heldout.models.trees.columns import Coding
-from heldout.models.trees.columns import folds_of
-from heldout.models.trees.fitted import FittedTrees
-from heldout.models.trees.fitted import Target
+from heldout.models.trees.columns import Categories, Coded, Coding, folds_of
+from heldout.models.trees.fitted import FittedTrees, Target
 from heldout.models.trees.kinds import Trees
-from heldout.models.trees.problem import Grown
-from heldout.models.trees.problem import Labelled
-from heldout.models.trees.problem import Labels
-from heldout.models.trees.problem import Problem
-from heldout.phrases import counted
-from heldout.phrases import quoted
+from heldout.models.trees.problem import Grown, Labelled, Labels, Problem
+from heldout.phrases import counted, quoted
 
 
 @dataclass(frozen=True)
