@@ -17,9 +17,9 @@ from heldout.core.predictions import Predictions
 from heldout.ensemble.members import load_aligned
 from heldout.ensemble.predicting import StoredFit, StoredMember
 from heldout.models.learner import FitContext
-from heldout.models.members import FoldTrainer
+from heldout.models.members import train_member
+from heldout.models.training_rows import TrainingRows, save_training_rows
 from heldout.reading.samples import read_samples
-from heldout.splits.inner import TrainingRows
 from heldout.splits.methods import make_split
 from heldout.storage.layout import MemberFolder
 
@@ -65,11 +65,12 @@ class Portfolio:
         self._samples.save(files[0], {})
         self._assignment.save(files[1], {})
 
-        start, folds = time.process_time(), learner.stored_folds(config.split)
-        FoldTrainer(learner, TrainingRows.of(*files), context, dict, bool(folds)).train(member)
+        start, design = time.process_time(), config.design("m", 0)
+        save_training_rows(rows := self._folder / "rows.parquet", *files, None)
+        train_member(learner, design, TrainingRows(rows), member, context, dict)
         fits = [
             StoredFit(fit.folder / learner.stored["weights"], fit.preprocessing, learner.columns)
-            for fit in member.fits(folds)
+            for fit in (member.fit(each.name) for each in design if each.is_kept)
         ]
         test = StoredMember(learner.kind, fits, "cpu", 1).predict(self.test.table)
         out_of_fold = load_aligned(member.out_of_fold, self.train)

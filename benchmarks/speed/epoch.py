@@ -17,7 +17,7 @@ from heldout.config.split import SplitColumns
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.network.fitting import begin, targets_of
 from heldout.models.network.kinds import Mlp
-from heldout.models.prepared import Prepared, load_prepared, save_prepared
+from heldout.models.prepared import Prepared
 from heldout.reading.samples import read_samples
 from heldout.training.devices import set_up_device
 from heldout.training.loop import train_epoch
@@ -59,8 +59,7 @@ def _adult(bench: Bench) -> Prepared:
     data = Data(path=str(bench.adult()), target="income", task="binary", positive=">50K")
     samples = read_samples(data, SplitColumns(column="partition"))
     train = samples.where(samples.table["partition"].to_numpy() == "train")
-    save_prepared(bench.folder / "train.arrow", train, Preprocessing.fit(train))
-    return load_prepared(bench.folder / "train.arrow")
+    return Prepared.of(train, Preprocessing.fit(train))
 
 
 def _network(inputs: Tensor) -> nn.Module:

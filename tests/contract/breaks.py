@@ -23,15 +23,16 @@ BREAKS = [
     Break(
         1,
         "test_preprocessing_is_fitted_on_the_training_rows",
-        "Preprocessing.fit($rows, $job.settings(Preparing).named_levels)",
-        'Preprocessing.fit(load_partition(*$files, "validation"))',
-        near='load_partition(*$files, "train")',
+        'load_partition(*$files, "train")',
+        'load_partition(*$files, "validation")',
+        near="Preprocessing.fit($rows, $settings.named_levels)",
     ),
     Break(
         1,
         "test_other_test_rows_change_no_weight_prediction_or_choice",
-        'load_partition(*$files, "validation")',
-        'load_partition(*$files, "test")',
+        "Preprocessing.fit($rows, $settings.named_levels)",
+        'Preprocessing.fit(load_partition(*$files, "test"))',
+        near='load_partition(*$files, "train")',
     ),
     Break(
         2,
@@ -267,20 +268,20 @@ BREAKS = [
     Break(
         16,
         "test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fold",
-        "Preprocessing.fit($samples, learner.named_levels)",
-        "Preprocessing.fit(self.rows.samples)",
+        "Preprocessing.fit($rows.load($train), learner.named_levels)",
+        "Preprocessing.fit($rows.load($train | True))",
     ),
     Break(
         16,
         "test_a_folds_labels_change_none_of_its_own_predictions",
-        "self._fit(train, $name, $progress, is_kept=$is_kept)",
-        "self._fit(train | held_out, $name, $progress, is_kept=$is_kept)",
+        "$fit.stops_on_its_fold",
+        "$fit.fold is not None",
     ),
     Break(
         18,
         "test_a_refit_in_time_learns_from_the_newest_rows",
-        '$split.inner_folds if self.needs_validation and $split.method != "time" else None',
-        "$split.inner_folds if self.needs_validation else None",
+        'bool(self.inner_folds) and $stops_early and self.method != "time"',
+        "bool(self.inner_folds) and $stops_early",
     ),
     Break(
         16,

@@ -62,7 +62,7 @@ def test_looks_are_counted_after_every_external_set_of_the_run_is_open(developed
 
 
 def test_a_job_whose_inputs_came_out_the_same_is_skipped(developed):
-    (developed / "results/split-0/prepared/train.arrow").unlink()
+    (developed / "results/split-0/prepared/rows.parquet").unlink()
     assert developed.run().jobs == {"prepare/split-0"}
     assert developed.run().jobs == set()
 

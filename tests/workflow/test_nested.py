@@ -194,7 +194,13 @@ def test_other_inner_folds_are_another_look_and_a_refit_is_not(tmp_path):
     assert len({look["rows_sha256"] for look in study.looks()}) == 1
     study.set(split={"inner_folds": None}).run("final")
     left = {path.name for path in (study / "results/split-0/runs/line/seed-0").iterdir()}
-    assert left == {"best.pt", "history.parquet", "run.json"}
+    assert left == {
+        "best.pt",
+        "history.parquet",
+        "run.json",
+        "preprocessing.json",
+        "out_of_fold.parquet",
+    }
     assert study.command("verify").status == 0
 
 

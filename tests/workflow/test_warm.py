@@ -109,7 +109,7 @@ def test_a_users_module_hides_a_library_that_another_job_loaded(tmp_path):
 @pytest.mark.slow
 def test_warm_and_fresh_jobs_give_the_same_bits(zoo_once, zoo):
     zoo.run("final", "--forceall", env={"HELDOUT_FRESH_JOBS": "1"})
-    patterns = ["**/best.pt", "**/validation/predictions/[lmt]*/**/*.parquet", "**/*.arrow"]
+    patterns = ["**/best.pt", "**/validation/predictions/[lmt]*/**/*.parquet", "**/prepared/*"]
     files = [path.relative_to(zoo.folder) for p in patterns for path in zoo.folder.glob(p)]
     files = [file for file in files if "trees" not in file.parts]  # skops names objects by address.
     assert len(files) > 10

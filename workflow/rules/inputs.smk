@@ -4,7 +4,7 @@ from heldout.study.plan import has_coefficients
 from heldout.workflow.inputs import Inputs, any_of
 from heldout.study.plan import splits_of
 from heldout.study.receipts import Trail
-from heldout.workflow.training_files import alike_splits, outputs_of_prepare, training_rules
+from heldout.workflow.training_files import training_rules
 
 
 def its(files):

@@ -2,7 +2,7 @@ trained_models = study.models.keys() - study.imported().keys() - study.column_sc
 
 
 rule predict:
-    """Predict validation, test or external rows with one member. A test set must be open."""
+    """Predict test or external rows with one member. A test set must be open."""
     input:
         unpack(its(Inputs.rows)),
         unpack(its(Inputs.member)),
@@ -18,7 +18,7 @@ rule predict:
         log_of("predict"),
     wildcard_constraints:
         model=OF_A_SPLIT + any_of(trained_models),
-        scored=TESTED_ON if study.split.inner_folds else f"{TESTED_ON}|{NUMBERED_SPLIT}/validation",
+        scored=TESTED_ON,
     conda:
         environment
     threads: need("predict", "threads")
@@ -30,32 +30,30 @@ rule predict:
         "../../scripts/predict.py"
 
 
-if study.split.inner_folds or study.split.refit:
-
-    rule take_out_of_fold:
-        """A member's validation predictions are those that its inner folds made."""
-        input:
-            unpack(its(Inputs.rows)),
-            unpack(its(Inputs.member)),
-            out_of_fold=its(Inputs.out_of_fold),
-        output:
-            predictions=layout.scored().predictions(),
-            receipt=receipt_of("take_out_of_fold"),
-        params:
-            recipe=recipe_of("take_out_of_fold"),
-            rows=rows_in_words,
-        log:
-            log_of("take_out_of_fold"),
-        wildcard_constraints:
-            model=any_of(trained_models),
-            scored=TUNED_ON if study.split.inner_folds else f"{REFIT}/validation",
-        conda:
-            "../../envs/heldout.yaml"
-        localrule: True
-        message:
-            "Gathering the predictions of {wildcards.model}, seed {wildcards.seed}, for {params.rows}"
-        script:
-            "../../scripts/take_out_of_fold.py"
+rule take_out_of_fold:
+    """A member's validation predictions are those that it made as it trained."""
+    input:
+        unpack(its(Inputs.rows)),
+        unpack(its(Inputs.member)),
+        out_of_fold=its(Inputs.out_of_fold),
+    output:
+        predictions=layout.scored().predictions(),
+        receipt=receipt_of("take_out_of_fold"),
+    params:
+        recipe=recipe_of("take_out_of_fold"),
+        rows=rows_in_words,
+    log:
+        log_of("take_out_of_fold"),
+    wildcard_constraints:
+        model=any_of(trained_models),
+        scored=TUNED_ON,
+    conda:
+        "../../envs/heldout.yaml"
+    localrule: True
+    message:
+        "Gathering the predictions of {wildcards.model}, seed {wildcards.seed}, for {params.rows}"
+    script:
+        "../../scripts/take_out_of_fold.py"
 
 
 rule import_predictions:

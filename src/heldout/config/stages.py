@@ -13,7 +13,7 @@ from heldout.config.evaluate import Evaluate
 from heldout.config.kinds import AnyModel
 from heldout.config.models import Columns, ColumnScore, Model, Trainable
 from heldout.config.select import Select
-from heldout.config.split import Split, SplitColumns
+from heldout.config.split import PlannedFit, Split, SplitColumns
 from heldout.config.study import Config
 from heldout.core.task import metric_named
 from heldout.storage.files import digest
@@ -71,20 +71,27 @@ class Splitting(Settings):
 
 class Preparing(Settings):
     named_levels: list[tuple[str, str]] = []
+    is_shared: bool = False
+    """Whether every member takes the split's preprocessing. Otherwise each fit makes its own."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         models = config.trainable().values()
-        return cls(named_levels=sorted({pair for model in models for pair in model.named_levels}))
+        return cls(
+            named_levels=sorted({pair for model in models for pair in model.named_levels}),
+            is_shared=config.split.holds_out_validation(job.split),
+        )
 
 
 class Training(Settings):
     model: AnyModel
+    design: list[PlannedFit]
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         # Being in the ensemble or not changes nothing that it learns.
-        return cls(model=config.model(str(job.model)).settings() | {"ensemble": True})
+        model = config.model(str(job.model)).settings() | {"ensemble": True}
+        return cls(model=model, design=config.design(str(job.model), job.split))
 
 
 class Predicting(Settings):

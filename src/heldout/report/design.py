@@ -90,11 +90,11 @@ def _inner_folds(evidence: Evidence) -> Iterator[str]:
         how += "the rows before it"
     yield f"The validation (tuning) predictions, on which every choice was made, came from {how}."
     averages = {
-        name: model.stored_folds(config.split)
+        name: config.design(name, None)[0].is_kept
         for name, model in config.models.items()
         if isinstance(model, Learner)
     }
-    if stopping := [name for name in averages if as_learner(config.models[name]).needs_validation]:
+    if stopping := [name for name in averages if as_learner(config.models[name]).stops_early]:
         yield (
             f"Each fit of {listed(stopping)} held out a random fifth of its own rows to decide "
             "how long to train, and was then trained again on all of its rows for up to a quarter "

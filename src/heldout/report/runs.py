@@ -9,7 +9,7 @@ from heldout.config.train import Train
 from heldout.ensemble.grid import Grid
 from heldout.ensemble.record import Selection
 from heldout.models.glm.fitted import StoredGlm
-from heldout.models.learner import NetworkRun, as_learner
+from heldout.models.learner import NetworkRun
 from heldout.storage.files import NamedFiles
 from heldout.storage.layout import Layout, MemberFolder, SplitKey
 from heldout.storage.parquet import read_table
@@ -45,8 +45,8 @@ def load_runs(
             if train := learner.training:
                 for seed in config.seeds_of(model):
                     member = Layout().split(split).member(candidate, seed)
-                    for fit in member.fits(as_learner(learner).stored_folds(config.split)):
-                        history = by_folder[fit.folder]
+                    for fit in (fit for fit in config.design(candidate, split) if fit.is_kept):
+                        history = by_folder[member.fit(fit.name).folder]
                         ending = NetworkRun.load(history.with_name("run.json"))
                         yield MemberRun(split, seed, train, ending, history)
 

@@ -13,7 +13,6 @@ from heldout.config.base import PARTITIONS
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID, positions_in
 from heldout.core.samples import Samples, SamplesFile
-from heldout.splits.units import codes_of
 from heldout.storage.parquet import read_header, read_table, write_table
 from heldout.storage.records import Provenance
 
@@ -65,12 +64,6 @@ class Assignment:
             folds = np.asarray(table[_INNER_FOLD].fill_null(NO_FOLD), np.intp)
         held_out = read_header(path)["held_out"]
         return cls(table[SAMPLE_ID], partitions, table["group"], held_out, folds)
-
-
-def load_groups(samples_path: Path, assignment_path: Path, partition: str) -> Integers:
-    """Return a code for the group of each row of a partition, whatever the other rows are."""
-    assignment = Assignment.load(assignment_path, SamplesFile(samples_path).load([]))
-    return codes_of(assignment.groups.filter(assignment.rows(partition)))
 
 
 def load_partition(

@@ -58,13 +58,7 @@ class SplitFolder(_Folder):
     audit = _File("audit.json")
     preprocessing = _File("preprocessing.json")
     selection = _File("selection.json")
-    inner_folds = _File("prepared/inner-folds.parquet")
-
-    def prepared(self, partition: str) -> Path:
-        return self.folder / f"prepared/{partition}.arrow"
-
-    def prepared_rows(self, partition: str) -> Path:
-        return self.folder / f"prepared/{partition}-rows.parquet"
+    training_rows = _File("prepared/rows.parquet")
 
     def grid(self, model: str = "{model}") -> Path:
         return self.folder / f"runs/{model}/grid.json"
@@ -74,10 +68,9 @@ class SplitFolder(_Folder):
 
 
 class MemberFolder(_Folder):
-    """A member or, with inner folds, one of its fits."""
+    """A member, or one of its fits."""
 
     progress = _File("resume.pt")
-    # Only with inner folds.
     preprocessing = _File("preprocessing.json")
     out_of_fold = _File("out_of_fold.parquet")
     finished_fits = _File("resume")
@@ -88,9 +81,9 @@ class MemberFolder(_Folder):
         parts = self.folder.parts
         return "/".join(parts[parts.index("runs") + 1 : -1])
 
-    def fits(self, folds: int | None) -> list["MemberFolder"]:
-        """Return the folder of each stored fit. A member's only fit lies in its own folder."""
-        return [MemberFolder(self.folder / f"fold-{fold}") for fold in range(folds or 0)] or [self]
+    def fit(self, name: str) -> "MemberFolder":
+        """Return the folder of one of its fits. A blank name stands for the member's own."""
+        return MemberFolder(self.folder / name)
 
 
 class SetFolder(_Folder):

@@ -80,13 +80,12 @@ class Frozen:
                 files |= {n: self.receipt(n).written[n] for n in (fit.weights, fit.preprocessing)}
                 model = of_its_kind(training.recipe.settings["model"])
                 # A glm reads the rows too, but pools rare categories as the preprocessing does.
-                fits.append((fit, model.reads_rows and model.kind != "glm"))
+                fits.append((fit, not model.uses_preprocessing and model.kind != "glm"))
         files |= {self._name(path): self._disk.hash_of(str(path)) or "" for path in self.selections}
         samples = self.checked(_NAMES.samples)
         data = self.receipt(samples).recipe.settings["data"]
-        # A fit that made its own validation predictions went on to learn from those rows.
-        is_whole = all("out_of_fold" in made.inputs for _, made in self._with_weight())
-        learned = ["train", "validation"] if is_whole else ["train"]
+        is_held_out = self._config.split.holds_out_validation(self._splits[0])
+        learned = ["train"] if is_held_out else ["train", "validation"]
         return Manifest(
             inputs=describe_inputs(self._root, samples, self._assignments(), data, fits, learned),
             members=members,

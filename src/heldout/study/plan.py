@@ -50,7 +50,6 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
         "list_splits": split.method == "leave_out",
         "list_coefficients": has_coefficients(config, is_final=True),
         "prepare": config.trains,
-        "take_out_of_fold": split.trains_in_folds(job.split),
         "pool_folds": split.has_folds,
         "pool_metrics": split.is_several,
         "pool_selections": bool(config.data.external) and not split.refit,

@@ -12,7 +12,7 @@ from heldout.models.learner import Learner, as_learner
 from heldout.storage.files import require_file
 from heldout.storage.layout import REFIT, JobKey, Layout, MemberFolder, SplitKey
 from heldout.study.plan import coefficients_split, glms_of, has_coefficients
-from heldout.workflow.training_files import prepared_files, stored_files
+from heldout.workflow.training_files import stored_files
 
 _LAYOUT = Layout()
 Files = list[Path]
@@ -73,13 +73,6 @@ class Inputs:
             return {"samples": own.samples, "assignment": own.assignment}
         return {"samples": _LAYOUT.samples, "assignment": _LAYOUT.split(self.job.split).assignment}
 
-    def prepared(self) -> dict[str, Path]:
-        in_folds, folder = (
-            self.config.split.trains_in_folds(self.job.split),
-            _LAYOUT.split(self.job.split),
-        )
-        return prepared_files(folder, in_folds=in_folds, with_rows=self._learner.reads_rows)
-
     def model_files(self) -> Files:
         return self._own_files([str(self.job.model)])
 
@@ -94,11 +87,10 @@ class Inputs:
             stored_files(self.config, self._learner, self.job.split, each)
             for each in self._candidates
         ]
-        own = [file for files in stored for file in files.get("preprocessing", [])]
         return {
             "weights": [file for files in stored for file in files["weights"]],
             "grid": [split.grid(name)] if name in self.config.grids else [],
-            "preprocessing": own or split.preprocessing,
+            "preprocessing": [file for files in stored for file in files["preprocessing"]],
         }
 
     def out_of_fold(self) -> Files:
