@@ -81,7 +81,7 @@ class Frozen:
         files |= {self._name(path): self._disk.hash_of(str(path)) or "" for path in self.selections}
         samples = self.checked(_NAMES.samples)
         data = self.receipt(samples).recipe.settings["data"]
-        is_held_out = not self._config.split.trains_in_folds(self._splits[0])
+        is_held_out = self._config.split.holds_out_validation(self._splits[0])
         learned = ["train"] if is_held_out else ["train", "validation"]
         results = self._root / _NAMES.folder
         return Manifest(
