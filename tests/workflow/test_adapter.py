@@ -28,7 +28,7 @@ def test_dates_decide_nothing_and_are_left_as_they_are(developed_once, tmp_path)
 
 def test_a_stale_receipt_forces_its_job(developed):
     output = developed.set(evaluate={"bootstrap": 0}).run("--dry-run").output
-    assert "Running build_metrics again: the settings of build_metrics changed." in output
+    assert "Running build_metrics again: `evaluate` in config.yaml has changed." in output
     assert "Scoring validation rows" in output
     assert "Training" not in output
 

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
+from heldout.cli.status import status
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.storage.layout import JobKey
 from heldout.study.receipts import Receipt
 from heldout.study.stages import STAGES
-from heldout.study.status import status
 from heldout.workflow.job import Job
 from heldout.workflow.tracking import sending
 from heldout.workflow.tracking.curves import Member

@@ -20,17 +20,17 @@ from heldout.serving.manifest import MANIFEST, Manifest
 from heldout.storage.files import sha256
 from heldout.storage.layout import Layout
 from heldout.storage.records import trace
+from heldout.study.changes import IGNORED_WHEN_PREDICTING
 from heldout.study.frozen import Frozen
-from heldout.study.ledger import known_looks
-from heldout.study.stored import StoredScores
+from heldout.study.study import Study
 
 
 def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str:
     layout = Layout(directory.resolve())
     _check_output(output, layout)
-    frozen, stored = Frozen(layout), StoredScores(layout, checks_folders=False)
+    frozen, stored = Frozen(layout), Study(layout.root)
     sets = _current_scores(stored)
-    looks = len({line.look for line in known_looks(layout) if not line.external})
+    looks = len({line.look for line in stored.looks if not line.external})
     original, rows = FinalModel(layout.root, frozen.manifest(), "cpu", 1), frozen.some_rows()
     expected = original.predict(NewRows(rows, [])).table
     keepers = original.models_with_rows(rows)
@@ -54,7 +54,7 @@ def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str
         manifest.save(folder / MANIFEST, trace({}, {}))
         needs = frozen.requirements()
         (folder / REQUIREMENTS).write_text("\n".join([*needs, ""]), encoding="utf-8")
-        card = model_card(manifest, stored.config(), sets, looks, needs, keepers)
+        card = model_card(manifest, stored.config, sets, looks, needs, keepers)
         (folder / CARD).write_text(card, encoding="utf-8")
         _try_out(folder, rows, expected)
         folder.rename(target)
@@ -74,12 +74,12 @@ def _check_output(output: Path, layout: Layout) -> None:
         raise HeldoutError(f"{output} is in the study's {Layout().folder}/. Choose another folder.")
 
 
-def _current_scores(stored: StoredScores) -> dict[str, Metrics]:
-    validation, *sealed = stored.sets()
-    sets = {validation: stored.metrics(validation)}
+def _current_scores(stored: Study) -> dict[str, Metrics]:
+    validation, *sealed = stored.sets
+    sets = {validation: stored.metrics(validation, IGNORED_WHEN_PREDICTING)}
     for rows in sealed:
         with suppress(HeldoutError):  # It was never opened, or for another model than this one.
-            sets[rows] = stored.metrics(rows)
+            sets[rows] = stored.metrics(rows, IGNORED_WHEN_PREDICTING)
     return sets
 
 

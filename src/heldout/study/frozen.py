@@ -22,8 +22,9 @@ from heldout.serving.training_rows import describe_inputs
 from heldout.splits.assignment import Assignment
 from heldout.storage.layout import REFIT, Layout, SplitKey
 from heldout.storage.records import requirements
+from heldout.study.changes import IGNORED_WHEN_PREDICTING
 from heldout.study.receipts import Disk, Receipt, Trail
-from heldout.study.stored import StoredScores
+from heldout.study.study import Study
 
 _NAMES = Layout()
 _TRIAL_ROWS = 200
@@ -41,7 +42,7 @@ class Frozen:
             raise HeldoutError(
                 f"{self._root} holds no finished study. Run snakemake there first, or give -d."
             )
-        StoredScores(layout, checks_folders=False).require("validation")
+        Study(layout.root).require("validation", ignoring=IGNORED_WHEN_PREDICTING)
         self._config = StudyRecord.load(self.checked(_NAMES.study)).config
         self._all_splits = range(len(writers[summary].inputs["selections"]))
         self._splits: Sequence[SplitKey] = [REFIT] if self._config.split.refit else self._all_splits

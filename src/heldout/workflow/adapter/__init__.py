@@ -21,10 +21,11 @@ from snakemake.script import PythonScript
 from heldout.errors import HeldoutError
 from heldout.storage.files import refuse_a_later_format
 from heldout.storage.layout import HOME, JobKey, Layout
+from heldout.study.changes import Cause, Change
 from heldout.study.ledger import restore_looks
-from heldout.study.plan import NO_RECEIPT, Plan
+from heldout.study.plan import Plan
 from heldout.study.receipts import Recipe, named_files, results_among
-from heldout.study.superseded import move_stale_reports
+from heldout.study.study import Study
 from heldout.workflow import closing
 from heldout.workflow.adapter import patches
 from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, prefix_of
@@ -74,6 +75,8 @@ class Adapter:
         scripts = scripts if scripts.is_dir() else HOME / "scripts"
         self.plan = Plan(study, Layout(self.prefix.folder.resolve()), scripts, deployment)
         self.config_files = ConfigFiles(workflow, study, self.prefix)
+        self.plan.source = self.config_files.source
+        self.study = Study.of(self.plan)
         self.rules: set[str] = set()
         if not deployment:  # Otherwise each job looks in its own environment.
             with without_traceback():
@@ -161,7 +164,7 @@ class Adapter:
         if receipt not in forced:
             self._stale.add(receipt)
             forced.add(receipt)
-        if reason != NO_RECEIPT and stage not in self._announced:
+        if reason.cause != Cause.NO_RECEIPT and stage not in self._announced:
             self._announced.add(stage)
             logger.info(f"{self.prefix.heading}Running {stage} again: {reason}.")
 
@@ -215,9 +218,9 @@ class Adapter:
             workflow.dryrun or workflow.touch or workflow.remote_execution_settings.immediate_submit
         )
 
-    def _why_run(self, job: Job) -> str | None:
+    def _why_run(self, job: Job) -> Change | None:
         inputs, outputs = (named_files(files, self.prefix) for files in (job.input, job.output))
-        return self.plan.why_run(Path(job.output.receipt), inputs, results_among(outputs))
+        return self.study.why_run(Path(job.output.receipt), inputs, results_among(outputs))
 
     def _with_closing_lines(self, execute: Callable[..., None]) -> Callable[..., None]:
         def execute_and_close(*arguments: Any, **options: Any) -> None:
@@ -250,7 +253,7 @@ class Adapter:
     def _move_stale_reports(self) -> None:
         if self._does_the_work:
             is_edited = bool(self.config_files.why_edited())
-            _say(move_stale_reports(self.plan, is_config_edited=is_edited))
+            _say(closing.move_stale_reports(self.plan, is_config_edited=is_edited))
 
     def _logs_of_failures(self) -> dict[str, Path]:
         failed = self._workflow.scheduler.failed if self._workflow.scheduler else []
@@ -271,7 +274,7 @@ class Adapter:
             is_ours = patches.owner_of(job)[0] is self
             was_current = is_ours and (dag.finished(job) or job.output.receipt not in self._stale)
             if was_current and (reason := self._why_run(job)):
-                yield reason
+                yield str(reason)
 
 
 def _keep_looks(layout: Layout) -> None:

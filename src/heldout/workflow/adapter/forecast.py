@@ -97,11 +97,11 @@ def _described(job: Job, dag: Any) -> PlannedJob:
     if _waits_for_a_checkpoint(job) and Path(job.output.receipt).exists():
         return PlannedJob(*known, "following")
     results = results_among(named_files(job.output, adapter.prefix))
-    reason = adapter.plan.why_run(
+    reason = adapter.study.why_run(
         Path(job.output.receipt), named_files(job.input, adapter.prefix), results
     )
-    if reason and not reason.startswith(tuple(f"{file} " for file in _remade_inputs(job, dag))):
-        return PlannedJob(*known, "due", reason)
+    if reason and reason.file not in _remade_inputs(job, dag):
+        return PlannedJob(*known, "due", str(reason))
     if dag.forcefiles.intersection(job.output) - adapter._stale:
         return PlannedJob(*known, "due", "a run was stopped in it")
     return PlannedJob(*known, "following")

@@ -13,7 +13,7 @@ from snakemake.io import flag
 from snakemake.path_modifier import PATH_MODIFIER_FLAG
 
 from heldout.config.loading import load_config, read_config
-from heldout.config.source import ConfigSource
+from heldout.config.source import ConfigSource, changed_sections
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.storage.layout import Layout
@@ -65,9 +65,10 @@ class ConfigFiles:
         """Comments don't count, nor do keys that decide no result."""
         with suppress(WorkflowError, HeldoutError):  # A file may be gone, or half written.
             now = [replace(self._settings).overwrite_config, *map(load_configfile, self._files)]
-            if now == self._was or (
-                self.source.files and not self.source.why_differs(self._config, self._root)
-            ):
+            if now == self._was:
+                return None
+            asked = self.source.config(self._root)
+            if asked and not changed_sections(self._config, asked):
                 return None
         names = self.source.files or map(self._name, [*self._files, *self._given])
         return f"{' or '.join(names)} changed"
