@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from heldout.compare.board import Board
-from heldout.compare.studies import Study
+from heldout.compare.studies import StudyScores
 from heldout.evaluation.results import OPTIMISTIC
 from heldout.phrases import counted, listed, only_if
 
@@ -39,7 +39,7 @@ def cautions(board: Board) -> Iterator[str]:
         )
 
 
-def _of_a_study(study: Study, *, is_shown: bool) -> Iterator[str]:
+def _of_a_study(study: StudyScores, *, is_shown: bool) -> Iterator[str]:
     name = f"“{study.name}”"
     if study.status != "current":
         outcome = "Its old scores are shown and ranked" if is_shown else "It is left out"
@@ -50,6 +50,8 @@ def _of_a_study(study: Study, *, is_shown: bool) -> Iterator[str]:
         yield f"The test set of {name} was used {looks} times, so its scores may be optimistic."
     if (results := study.metrics.results or 0) > 1:
         yield f"The same evaluation of {name} has given {results} different results."
+    if study.upgrade:
+        yield f"Since {name} ran, {study.upgrade}, so a new run may give other scores."
     if study.unchecked:
         yield f"{name} lacks {listed(study.unchecked)}, so a change there would not be noticed."
 
@@ -57,11 +59,11 @@ def _of_a_study(study: Study, *, is_shown: bool) -> Iterator[str]:
 def _of_the_pairing(board: Board) -> Iterator[str]:
     if unranked := [entry.title for entry in board.entries if entry not in board.ranked]:
         yield f"Not ranked, for want of a score in every study: {listed(unranked)}."
-    records = {s.name: s.record for s in board.studies if s.record and s.name in board.shown}
+    studies = {each.name: each.study for each in board.studies if each.name in board.shown}
     for name in (entry.model for entry in board.entries if entry.model):
-        models = (record.config.models.get(name) for record in records.values())
+        models = (study.config.models.get(name) for study in studies.values())
         if len(kinds := sorted({model.kind for model in models if model})) > 1:
             yield f"The name {name} stands for different kinds of model: {listed(kinds)}."
-    for (a, first), (b, second) in combinations(records.items(), 2):
-        if set(first.data.values()) & set(second.data.values()):
+    for (a, first), (b, second) in combinations(studies.items(), 2):
+        if first.data_hashes & second.data_hashes:
             yield f"“{a}” and “{b}” read the same table, but the ranks treat them as independent."
