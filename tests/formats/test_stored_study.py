@@ -22,6 +22,7 @@ from tests.support.studies import Study
 
 HERE = Path(__file__).parent
 NAMES = sorted(path.name.removesuffix(".tar.xz") for path in HERE.glob("study-*.tar.xz"))
+QUICKEST = "study-1-survival"
 
 
 def unpacked(name, folder):
@@ -108,6 +109,15 @@ def test_it_verifies(stored, command):
     assert f"recomputed {files} metrics files" in command("verify", "-d", stored.folder)
 
 
+@pytest.mark.parametrize(
+    ("archived", "redefined"),
+    [("study-1", "baseline"), ("study-1-survival", "Brier score")],
+    indirect=["archived"],
+)
+def test_verify_names_the_scores_that_now_come_out_otherwise(stored, redefined, command):
+    assert redefined in command("verify", "-d", stored.folder)
+
+
 def test_it_gives_its_scores_and_intervals(stored):
     for rows in sets_of(stored):
         scores, summary = heldout.open(stored.folder).scores(rows), summary_of(stored, rows)
@@ -177,8 +187,9 @@ def assignments_of(study):
     return pd.concat(map(pd.read_parquet, sorted(study.folder.rglob("assignment.parquet"))))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n == QUICKEST else pytest.mark.slow) for n in NAMES]
+)
 def test_running_it_again_is_the_same_look_at_the_same_rows(name, command, tmp_path):
     study = unpacked(name, tmp_path)
     ledger = (study / "test-ledger.jsonl").read_bytes()
@@ -190,6 +201,13 @@ def test_running_it_again_is_the_same_look_at_the_same_rows(name, command, tmp_p
     assert study.json("test/summary.json")["format"] == FORMAT
     assert "earlier release" not in command("verify", "-d", study.folder)
     assert not study.run("final").jobs
+
+
+@pytest.mark.slow
+def test_another_choice_is_counted_with_the_stored_looks(tmp_path):
+    study = unpacked("study-1-two-looks", tmp_path)
+    study.set(select={"threshold": 0.3}).run("final")
+    assert counts_of(study) == [{3}, {3}]
 
 
 @pytest.mark.slow

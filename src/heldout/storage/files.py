@@ -1,4 +1,4 @@
-"""Stored files: written whole or not at all, and marked with a format number."""
+"""Stored files: written whole or not at all, read in the present format, and hashed."""
 
 import hashlib
 import json
@@ -30,6 +30,31 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    text = to_json({"format": FORMAT, **content}, indent=2)  # json.dumps indents ten times slower.
+    from_json(text, allow_inf_nan=False)  # Refuses NaN, which no other reader of JSON would take.
+    with replacing(path) as scratch:
+        scratch.write_bytes(text + b"\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise HeldoutError(f"{path} is damaged ({error}). Delete it and run again.") from None
+    return upgraded(content, path)
+
+
+def refuse_a_later_format(path: Path) -> None:
+    """A JSON file that is missing or damaged passes, since it can be made again."""
+    try:
+        read_json(path)
+    except LaterFormatError:
+        raise
+    except (OSError, HeldoutError):
+        return
 
 
 def require_file(path: Path, start: Path = Path()) -> None:
@@ -64,28 +89,3 @@ def _inside(folder: Path) -> list[Path]:
 def digest(value: object) -> str:
     """Return the SHA-256 of plain values, whatever the order of their keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    text = to_json({"format": FORMAT, **content}, indent=2)  # json.dumps indents ten times slower.
-    from_json(text, allow_inf_nan=False)  # Refuses NaN, which no other reader of JSON would take.
-    with replacing(path) as scratch:
-        scratch.write_bytes(text + b"\n")
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise HeldoutError(f"{path} is damaged ({error}). Delete it and run again.") from None
-    return upgraded(content, path)
-
-
-def refuse_a_later_format(path: Path) -> None:
-    """A JSON file that is missing or damaged passes, since it can be made again."""
-    try:
-        read_json(path)
-    except LaterFormatError:
-        raise
-    except (OSError, HeldoutError):
-        return

@@ -100,6 +100,11 @@ def _metrics(metrics: Content, path: Path) -> Content:
     return metrics | {"redefined": notes}
 
 
+def _summary(summary: Content, path: Path) -> Content:
+    """The first release gave the size of a set as that of its first split."""
+    return {"samples": summary["splits"][0]["samples"]} | summary
+
+
 # Fits
 
 
@@ -147,6 +152,7 @@ def _one_hot_width(levels: int) -> int:
 _FROM_FORMAT_1: dict[str, Callable[[Content, Path], Content]] = {
     "estimator.skops": _estimator,
     "metrics.json": _metrics,
+    "summary.json": _summary,
     "trees.zip": _trees,
 }
 """By the file's name. Any other file has kept its shape."""

@@ -12,14 +12,6 @@ from pydantic import BaseModel, ConfigDict
 
 from heldout.storage.files import read_json, write_json
 
-
-class Provenance(TypedDict):
-    settings: Mapping[str, Any]
-    inputs: Mapping[str, str]
-    """Each file's SHA-256."""
-    versions: Mapping[str, str]
-
-
 LIBRARIES = (
     "numpy",
     "pandas",
@@ -35,6 +27,30 @@ LIBRARIES = (
     "torch",
 )
 """The libraries whose version can change a result, by the name that imports them."""
+
+
+class Provenance(TypedDict):
+    settings: Mapping[str, Any]
+    inputs: Mapping[str, str]
+    """Each file's SHA-256."""
+    versions: Mapping[str, str]
+
+
+class Record(BaseModel):
+    """A frozen set of plain values."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Stored(Record):
+    """A record that is a JSON file of its own."""
+
+    def save(self, path: Path, provenance: Provenance) -> None:
+        write_json(path, {**self.model_dump(mode="json"), "provenance": provenance})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.model_validate(read_json(path))
 
 
 def trace(
@@ -75,20 +91,3 @@ def _distribution_names(library: str) -> Iterator[str]:
 
 
 _providers = cache(packages_distributions)
-
-
-class Record(BaseModel):
-    """A frozen set of plain values."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
-
-
-class Stored(Record):
-    """A record that is a JSON file of its own."""
-
-    def save(self, path: Path, provenance: Provenance) -> None:
-        write_json(path, {**self.model_dump(mode="json"), "provenance": provenance})
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.model_validate(read_json(path))
