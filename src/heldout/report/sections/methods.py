@@ -1,21 +1,23 @@
-"""The methods text. Each sentence is there only if the stored files show that it happened."""
+"""The methods text, and the files and versions behind it.
+
+Each sentence is there only if the stored files show that it happened.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from heldout.config.models import Trainable
 from heldout.core.disclosure import FEWEST_ROWS
-from heldout.core.metric_names import metric_name
-from heldout.metrics.bootstrap import MOST_UNITS
+from heldout.core.task import metric_name
 from heldout.phrases import counted, listed, only_if
+from heldout.report.design import description, words
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Text
 from heldout.report.sections.checks import audit_sentence
-from heldout.report.sections.coverage import coverage_sentence
-from heldout.report.sections.design import description
+from heldout.report.sections.performance import coverage_sentence
 from heldout.report.sections.sample_size import size_sentence
 from heldout.report.sections.trust import use_of_the_rows
-from heldout.report.tables import resampled_units
+from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import threshold_text
 
 _NAMED_TARGETS, _NAMED_FEATURES = 12, 30
@@ -28,83 +30,11 @@ _ENCODINGS = {
     "molecules": "molecules were encoded as Morgan count fingerprints (radius 2, 2,048 "
     "positions) and ranked RDKit descriptors",
 }
-_ACROSS_SPLITS = {
-    "shuffled": "Its approximate 95% interval is for the model that is fitted to all rows. The "
-    "variance was estimated from the held-out predictions by balanced repeated replication of {}, "
-    "and increased to allow for the overlap of training sets and for variation between fits.",
-    **{
-        kind: f"Its 95% interval is Student's, on the scores of the {kind}. It was widened to "
-        "allow for the overlap of training sets, by balanced repeated replication of {}."
-        for kind in ("periods", "sites")
-    },
-}
-_STUDENTISED = "studentised intervals for losses, "
 _TESTS = {
     "delong": "DeLong's method",
     "bootstrap": "a paired bootstrap",
     "across_splits": "paired differences over the splits",
 }
-
-
-def model_sentences(evidence: Evidence) -> Iterator[str]:
-    config = evidence.config
-    # What ran is a grid's winner, which may be another in each split.
-    ran = {
-        name: [config.model(selection.winner_of(name)) for selection in evidence.selections]
-        for name in config.models
-    }
-    averaged = {n for s in evidence.selections for n, g in s.grids.items() if len(g.shares) > 1}
-    described = []
-    for name, its in ran.items():
-        family = " or ".join(dict.fromkeys(model.family() for model in its))
-        texts = [model.describe(evidence.task) for model in its]
-        described.append(f"{name} ({family if name in averaged else _shared(texts, family)})")
-    yield f"The {'model was' if len(ran) == 1 else 'models were'} {listed(described)}."
-
-    recipes: dict[str, list[str]] = {}
-    for name, models in ran.items():
-        own = next((run.ending.own for run in evidence.runs.get(name, [])), {})
-        texts = [model.describe_training(evidence.task, own) or "" for model in models]
-        if trainings := list(filter(None, texts)):
-            otherwise = "with the settings that were chosen on the tuning rows"
-            recipe = otherwise if name in averaged else _shared(trainings, otherwise)
-            recipes.setdefault(recipe, []).append(name)
-    for recipe, names in recipes.items():
-        yield f"We trained {listed(names)} {recipe}."
-
-    for name, grid in evidence.selections[0].grids.items():
-        keys = listed(next(iter(grid.candidates.values())).values)
-        settings = f"{counted(len(grid.candidates), 'setting')} of {keys}"
-        if isinstance(model := config.models[name], Trainable) and model.search:
-            settings += " (its own, and others from a scrambled Sobol sequence)"
-        if grid.shares:
-            yield f"For {name}, we tried {settings}, and weighted them on the tuning rows."
-        else:
-            yield f"For {name}, we chose among {settings} by validation {metric_name(grid.metric)}."
-    for name, model in config.models.items():
-        if {"features", "exclude"} & _varied_keys(evidence, name):
-            continue  # The sentence on its grid names them.
-        if isinstance(model, Trainable) and model.features:
-            kept = [column for column in model.features if column not in model.exclude]
-            yield f"The model {name} used only {listed(f'“{column}”' for column in kept)}."
-        elif isinstance(model, Trainable) and model.exclude:
-            yield f"The model {name} did not use {listed(f'“{it}”' for it in model.exclude)}."
-    seeded = [name for name, model in config.models.items() if model.is_seeded]
-    if seeded and len(config.seeds) > 1:
-        yield (
-            f"We fitted {listed(seeded)} with {len(config.seeds)} seeds "
-            f"({', '.join(map(str, config.seeds))}), whose predictions were averaged."
-        )
-    elif seeded:
-        yield f"Training used one seed ({config.seeds[0]})."
-
-
-def _varied_keys(evidence: Evidence, name: str) -> set[str]:
-    return {key for each in evidence.config.grids.get(name, {}).values() for key in each.values}
-
-
-def _shared(texts: Sequence[str], otherwise: str) -> str:
-    return texts[0] if len(set(texts)) == 1 else otherwise
 
 
 def paragraphs(evidence: Evidence) -> Iterator[Text]:
@@ -113,7 +43,7 @@ def paragraphs(evidence: Evidence) -> Iterator[Text]:
         ("size", "Sample size"): [size_sentence(evidence)],
         ("design", "Design"): [description(evidence), audit_sentence(evidence)],
         ("preprocessing", "Preprocessing"): [*_preprocessing(evidence), *_missing(evidence)],
-        ("models", "Models"): model_sentences(evidence),
+        ("models", "Models"): _models(evidence),
         ("balance", "Class imbalance"): _balance(evidence),
         ("choices", "Predictions"): _choices(evidence),
         ("evaluation", "Evaluation"): _evaluation(evidence),
@@ -184,6 +114,67 @@ def _missing(evidence: Evidence) -> Iterator[str]:
         yield f"For {models}, missing {listed(its)} were {way}."
 
 
+def _models(evidence: Evidence) -> Iterator[str]:
+    config = evidence.config
+    # What ran is a grid's winner, which may be another in each split.
+    ran = {
+        name: [config.model(selection.winner_of(name)) for selection in evidence.selections]
+        for name in config.models
+    }
+    averaged = {n for s in evidence.selections for n, g in s.grids.items() if len(g.shares) > 1}
+    described = []
+    for name, its in ran.items():
+        family = " or ".join(dict.fromkeys(model.family() for model in its))
+        texts = [model.describe(evidence.task) for model in its]
+        described.append(f"{name} ({family if name in averaged else _shared(texts, family)})")
+    yield f"The {'model was' if len(ran) == 1 else 'models were'} {listed(described)}."
+
+    recipes: dict[str, list[str]] = {}
+    for name, models in ran.items():
+        own = next((run.ending.own for run in evidence.runs.get(name, [])), {})
+        texts = [model.describe_training(evidence.task, own) or "" for model in models]
+        if trainings := list(filter(None, texts)):
+            otherwise = "with the settings that were chosen on the tuning rows"
+            recipe = otherwise if name in averaged else _shared(trainings, otherwise)
+            recipes.setdefault(recipe, []).append(name)
+    for recipe, names in recipes.items():
+        yield f"We trained {listed(names)} {recipe}."
+
+    for name, grid in evidence.selections[0].grids.items():
+        keys = listed(next(iter(grid.candidates.values())).values)
+        settings = f"{counted(len(grid.candidates), 'setting')} of {keys}"
+        if isinstance(model := config.models[name], Trainable) and model.search:
+            settings += " (its own, and others from a scrambled Sobol sequence)"
+        if grid.shares:
+            yield f"For {name}, we tried {settings}, and weighted them on the tuning rows."
+        else:
+            yield f"For {name}, we chose among {settings} by validation {metric_name(grid.metric)}."
+    for name, model in config.models.items():
+        if {"features", "exclude"} & _varied_keys(evidence, name):
+            continue  # The sentence on its grid names them.
+        if isinstance(model, Trainable) and model.features:
+            kept = [column for column in model.features if column not in model.exclude]
+            yield f"The model {name} used only {listed(f'“{column}”' for column in kept)}."
+        elif isinstance(model, Trainable) and model.exclude:
+            yield f"The model {name} did not use {listed(f'“{it}”' for it in model.exclude)}."
+    seeded = [name for name, model in config.models.items() if model.is_seeded]
+    if seeded and len(config.seeds) > 1:
+        yield (
+            f"We fitted {listed(seeded)} with {len(config.seeds)} seeds "
+            f"({', '.join(map(str, config.seeds))}), whose predictions were averaged."
+        )
+    elif seeded:
+        yield f"Training used one seed ({config.seeds[0]})."
+
+
+def _varied_keys(evidence: Evidence, name: str) -> set[str]:
+    return {key for each in evidence.config.grids.get(name, {}).values() for key in each.values}
+
+
+def _shared(texts: Sequence[str], otherwise: str) -> str:
+    return texts[0] if len(set(texts)) == 1 else otherwise
+
+
 def _balance(evidence: Evidence) -> Iterator[str]:
     models = evidence.config.all_candidates().items()
     weighted = dict.fromkeys(
@@ -197,7 +188,7 @@ def _balance(evidence: Evidence) -> Iterator[str]:
 
 def _choices(evidence: Evidence) -> Iterator[str]:
     select, metric = evidence.config.select, metric_name(evidence.metric)
-    selections, each = evidence.selections, only_if(len(evidence.selections) > 1, " in each split")
+    selections, each = evidence.selections, words(evidence).each_split
     weights = {name: weight for name, weight in selections[0].weights.items() if weight}
     shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
     if evidence.task.predicts_probabilities:
@@ -230,9 +221,8 @@ def _choices(evidence: Evidence) -> Iterator[str]:
     if select.calibration != "none":
         method = evidence.terms.platt if select.calibration == "platt" else "temperature scaling"
         yield f"Probabilities were then calibrated by {method} on the tuning rows{each}."
-    if evidence.external and len(selections) > 1:
-        yield f"For the external set, the {len(selections)} splits' ensembles were averaged."
-    if evidence.results[0].threshold is not None:
+    yield words(evidence).external_method
+    if evidence.by_split[0].threshold is not None:
         yield _threshold(evidence)
     yield coverage_sentence(evidence)
 
@@ -247,60 +237,44 @@ def _threshold(evidence: Evidence) -> str:
         aim = f"aiming at a {name} of at least {floor}"
     else:
         aim = "to maximise " + {"f1": "F1", "youden": "Youden's index"}[rule]
-    value = evidence.results[0].threshold
-    where = "on the tuning rows" + only_if(evidence.task.targets, " for each target")
-    if evidence.is_across_splits:
-        where += " in each split"
-    elif len(evidence.selections) > 1:
-        where += ", pooled over the splits,"
-    elif isinstance(value, float):
+    value, splits = evidence.overall.threshold, words(evidence).threshold
+    where = "on the tuning rows" + only_if(evidence.task.targets, " for each target") + splits
+    if isinstance(value, float) and not splits:
         return f"{start} was at least {threshold_text(value)}, a threshold chosen {where} {aim}."
     return f"{start} reached a threshold that was chosen {where} {aim}."
 
 
 def _evaluation(evidence: Evidence) -> Iterator[str]:
-    first, count = evidence.overall, len(evidence.results)
+    overall = evidence.overall
     name = metric_name(evidence.metric) + only_if(
         evidence.task.targets, ", averaged over the targets,"
     )
-    size = f" ({counted(first.samples, 'row')})"
-    yield f"The primary metric was {name} on the {evidence.rows_name}{size}."
+    size = f" ({counted(overall.samples, 'row')})"
+    yield f"The primary metric was {name} on the {words(evidence).rows}{size}."
     train = evidence.audits[0].partitions.get("train")
     source = "training" if train and train.rows else "validation"
     yield f"The baseline predicted the {source} {evidence.terms.baseline}."
     if internal := evidence.internal:
         yield (
             f"We compared it with the internal score on the study's own {internal.samples:,} test "
-            "rows" + only_if(first.uncertainty.resamples, ", by Newcombe's interval") + "."
+            "rows" + only_if(overall.uncertainty.resamples, ", by Newcombe's interval") + "."
         )
-    if count > 1:
-        yield f"We report the mean over the {count} splits."
-    if (resamples := first.uncertainty.resamples) and count > 1:
-        yield _ACROSS_SPLITS[evidence.config.split.variation].format(resampled_units(evidence))
-    elif resamples:
-        others = only_if(first.uncertainty.units <= MOST_UNITS, _STUDENTISED)
-        others = "Student's interval for the slope, " if evidence.task.has_events else others
-        yield (
-            f"95% intervals come from {resamples:,} bootstrap resamples of "
-            f"{resampled_units(evidence)}, with the trained models held fixed: Wilson intervals at "
-            f"the effective sample size for bounded scores, {others}and "
-            "expanded percentile intervals otherwise."
-        )
+    yield words(evidence).intervals
     yield evidence.terms.methods_note
-    if median := first.curves.get("follow_up", {}).get("median"):
+    if median := overall.curves.get("follow_up", {}).get("median"):
         yield f"In those rows the median follow-up was {median[0]:.4g}, by reverse Kaplan-Meier."
-    if "calibration" in first.curves:
+    if "calibration" in overall.curves:
         yield "Calibration was assessed with a lowess curve of the outcome on the predictions."
-    if "net_benefit" in first.curves:
+    if "net_benefit" in overall.curves:
         yield "Clinical usefulness was assessed by decision curve analysis."
-    if first.slices:
-        yield f"We scored subgroups by {listed(f'“{name}”' for name in first.slices)}."
+    if overall.slices:
+        yield f"We scored subgroups by {listed(f'“{name}”' for name in overall.slices)}."
     if explanation := evidence.explanation:
         yield (
             f"A predictor's importance was the loss in {metric_name(evidence.metric)} when it was "
             f"permuted among {counted(explanation.samples, 'held-out row')}."
         )
-    comparisons = [c for c in evidence.summary.comparisons if c.interval or c.p_value is not None]
+    comparisons = [c for c in evidence.overall.comparisons if c.interval or c.p_value is not None]
     if methods := dict.fromkeys(_TESTS[c.method] for c in comparisons if c.method):
         is_tested = any(comparison.p_value is not None for comparison in comparisons)
         adjusted = only_if(is_tested, ", and p-values were adjusted by Holm's method")
@@ -317,3 +291,14 @@ def _software(evidence: Evidence) -> Iterator[str]:
     versions = evidence.versions
     if used := [f"{name} {versions[key]}" for key, name in names.items() if key in versions]:
         yield f"The analysis ran in {listed(used)}."
+
+
+def hashes(evidence: Evidence) -> Table:
+    rows = [Row([Cell(path, digest)], "hash") for path, digest in evidence.hashes.items()]
+    note = "`heldout verify` checks the hashes and recomputes the metrics."
+    return Table("SHA-256 of the data and the results", ["File"], rows, note, style="stacked")
+
+
+def versions(evidence: Evidence) -> str:
+    named = (f"{library} {version}" for library, version in evidence.versions.items())
+    return f"Installed when the results were made: {', '.join(named)}."

@@ -1,13 +1,22 @@
-"""The selected ensemble in detail: every metric, and each class or target."""
+"""The selected ensemble in detail: every metric, each class or target, and conformal coverage."""
 
 from collections.abc import Sequence
 
 from heldout.core.task import threshold_of
+from heldout.evaluation.results import Covered
 from heldout.metrics.scores import Score
 from heldout.phrases import only_if
+from heldout.report.design import count_text, words
 from heldout.report.evidence import Evidence
-from heldout.report.tables import Cell, Row, Table, count_text, counting_note, uncertainty_note
-from heldout.report.wording import MEANINGS, estimate, full_title, metric_title, threshold_text
+from heldout.report.tables import Cell, Row, Table
+from heldout.report.wording import (
+    MEANINGS,
+    estimate,
+    full_title,
+    metric_title,
+    number,
+    threshold_text,
+)
 
 _CELLS = ("tp", "fp", "fn", "tn")
 
@@ -26,11 +35,11 @@ def all_metrics(evidence: Evidence) -> Table:
         named = Cell(title + only_if(is_together, "*"), MEANINGS.get(name, ""))
         rows.append(Row([named, Cell.of(own), baseline], style))
         undefined |= {title: score.undefined[name]} if name in score.undefined else {}
-    notes = [uncertainty_note(evidence)]
+    notes = [words(evidence).values]
     if together:
         notes.append("* From all folds together, since one fold is too small to show calibration.")
-    if evidence.is_across_splits and evidence.task.has_classes:
-        notes.append("A mean over small splits can differ from what their summed counts give.")
+    if evidence.task.has_classes:
+        notes.append(words(evidence).small_splits)
     if evidence.task.targets:
         notes.append("Each is the mean over the targets where it is defined.")
     elif evidence.terms.means_note:
@@ -38,7 +47,11 @@ def all_metrics(evidence: Evidence) -> Table:
     notes += [f"{name}: {why.removeprefix('reported as 0: ')}." for name, why in undefined.items()]
     header = ["Metric", evidence.subject_title, "Baseline"]
     return Table(
-        "Every metric", header, rows, " ".join([*notes, baseline_note(evidence)]), style="stacked"
+        "Every metric",
+        header,
+        rows,
+        " ".join(filter(None, [*notes, baseline_note(evidence)])),
+        style="stacked",
     )
 
 
@@ -71,7 +84,7 @@ def per_target(evidence: Evidence) -> Table | None:
         score = evidence.score_of_target(target)
         rows.append(Row([target, f"{score.samples or 0:,}", *_cells(score, names)]))
     header = ["Target", "Labelled", *map(metric_title, names)]
-    return Table("Each target", header, rows, uncertainty_note(evidence), style="stacked")
+    return Table("Each target", header, rows, words(evidence).values, style="stacked")
 
 
 def confusion_per_target(evidence: Evidence) -> Table | None:
@@ -80,18 +93,71 @@ def confusion_per_target(evidence: Evidence) -> Table | None:
     rows = []
     for target, task in evidence.task.targets.items():
         counts = evidence.score_of_target(target).confusion or {}
-        used = {threshold_of(metrics.threshold, target) for metrics in evidence.results}
+        used = {threshold_of(metrics.threshold, target) for metrics in evidence.by_split}
         threshold = threshold_text(used.pop() or 0) if len(used) == 1 else "per split"
         cells = [count_text(counts.get(cell, 0), evidence) for cell in _CELLS]
         rows.append(Row([target, task.positive or "", threshold, *cells]))
     header = ["Target", "Positive", "Threshold", *map(str.upper, _CELLS)]
-    return Table("Confusion counts", header, rows, counting_note(evidence), words=(0, 1))
+    return Table("Confusion counts", header, rows, words(evidence).counts, words=(0, 1))
+
+
+def coverage(evidence: Evidence) -> Table | None:
+    if not (found := evidence.overall.conformal):
+        return None
+    # Widths in the units of several targets have no mean.
+    parts = only_if(not found.targets, [(Cell("All rows"), found.overall)])
+    parts += [(Cell(name, "true class"), its) for name, its in found.classes.items()]
+    parts += [(Cell(name, "target"), its.overall) for name, its in found.targets.items()]
+    for column, subgroups in ({} if found.targets else found.slices).items():
+        parts += [(Cell(value, column), its) for value, its in subgroups.items()]
+    rows = [_coverage_row(name, its, found.level) for name, its in parts]
+
+    has_classes = evidence.task.has_classes
+    size = "Mean classes in a set" if has_classes else "Mean width"
+    note = (
+        f"Each row gets a {_region(evidence)} that should hold its true value "
+        f"{found.level * 100:g}% of the time, on average over rows like the tuning rows. That is "
+        "not promised for each subgroup."
+        + only_if(any(row.style for row in rows), " Marked lines clearly fall short.")
+        + only_if(
+            evidence.is_validation, " These rows sized them, so only the test rows can check that."
+        )
+    )
+    header = ["", "Rows", "Coverage", size, "Sets of one class", "Empty sets"]
+    return Table(f"Coverage of the conformal {_region(evidence)}s", header, rows, note)
+
+
+def coverage_sentence(evidence: Evidence) -> str:
+    if not (found := evidence.overall.conformal):
+        return ""
+    return (
+        f"We made {found.level * 100:g}% split-conformal prediction {_region(evidence)}s from the "
+        "tuning predictions. The model was tuned on the same rows, so the guarantee is approximate."
+    )
 
 
 def _parts_note(evidence: Evidence) -> str:
-    notes = uncertainty_note(evidence), counting_note(evidence)
+    notes = words(evidence).values, words(evidence).counts
     return " ".join(filter(None, notes))
 
 
 def _cells(score: Score, names: Sequence[str]) -> list[Cell]:
     return [Cell.of(estimate(score, name)) for name in names]
+
+
+def _region(evidence: Evidence) -> str:
+    return "set" if evidence.task.has_classes else "range"
+
+
+def _coverage_row(name: Cell, covered: Covered, level: float) -> Row:
+    interval = " to ".join(f"{end:.1%}" for end in covered.interval or ())
+    shares = ["" if its is None else f"{its:.1%}" for its in (covered.single, covered.empty)]
+    size = "unbounded" if covered.size is None else number(covered.size)
+    cells: list[Cell | str] = [
+        name,
+        f"{covered.samples:,}",
+        Cell(f"{covered.coverage:.1%}", interval),
+        size,
+        *shares,
+    ]
+    return Row(cells, only_if(covered.interval and covered.interval[1] < level, "warning"))

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from scipy.special import stdtrit
 
-from heldout.core.metric_names import metric_name
-from heldout.evaluation.results import Slice
+from heldout.core.task import metric_name
+from heldout.evaluation.results import Subgroup
 from heldout.metrics.bootstrap import LEVEL
 from heldout.phrases import only_if
+from heldout.report.design import words
 from heldout.report.evidence import Evidence
-from heldout.report.tables import Cell, Row, Table, uncertainty_note
+from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import Estimate, estimate, gap, is_better, metric_title, with_article
 
 _FEW_ROWS, _FEW_OF_A_CLASS = 30, 10
@@ -21,10 +22,7 @@ _FALSE_GAPS = 0.04
 
 def subgroups(evidence: Evidence) -> Iterator[Table]:
     names = _metrics(evidence)
-    note = uncertainty_note(evidence)
-    if evidence.is_across_splits:
-        note = "A subgroup is scored on its rows from all folds together."
-        note += only_if(evidence.overall.uncertainty.resamples, " Ranges are 95% intervals.")
+    note = words(evidence).subgroups
     few = f" † Too small to judge: it has under {_FEW_ROWS} rows or groups"
     few += only_if(evidence.task.has_threshold, f", or under {_FEW_OF_A_CLASS} of a class")
     few += only_if(evidence.task.has_events, f", or under {_FEW_OF_A_CLASS} events") + "."
@@ -114,19 +112,19 @@ def _metrics(evidence: Evidence) -> list[str]:
     return list(dict.fromkeys([evidence.metric, *evidence.terms.per_subgroup]))
 
 
-def _estimate(score: Slice, metric: str, evidence: Evidence) -> Estimate:
+def _estimate(score: Subgroup, metric: str, evidence: Evidence) -> Estimate:
     return estimate(score, metric, estimate(evidence.ensemble, metric).like)
 
 
-def _largest(scores: Mapping[str, Slice]) -> str:
+def _largest(scores: Mapping[str, Subgroup]) -> str:
     return max(scores, key=lambda value: scores[value].samples, default="")
 
 
-def _gap(scores: Mapping[str, Slice], value: str, metric: str, evidence: Evidence) -> Estimate:
+def _gap(scores: Mapping[str, Subgroup], value: str, metric: str, evidence: Evidence) -> Estimate:
     return gap(*(_estimate(scores[its], metric, evidence) for its in (value, _largest(scores))))
 
 
-def _positives(score: Slice) -> int | None:
+def _positives(score: Subgroup) -> int | None:
     """Counts are summed over any repeats, and their shares are not."""
     counts = score.confusion or {}
     if not (found := [counts[key] for key in ("tp", "fn", "events") if key in counts]):
@@ -134,14 +132,14 @@ def _positives(score: Slice) -> int | None:
     return round(score.samples * int(sum(found)) / int(sum(counts.values())))
 
 
-def _is_small(score: Slice) -> bool:
+def _is_small(score: Subgroup) -> bool:
     positives = _positives(score)
     others = score.samples - (positives or 0) if "tn" in (score.confusion or {}) else score.samples
     rarer = score.samples if positives is None else min(positives, others)
     return score.units < _FEW_ROWS or rarer < _FEW_OF_A_CLASS
 
 
-def _size(score: Slice, evidence: Evidence) -> Cell:
+def _size(score: Subgroup, evidence: Evidence) -> Cell:
     positives = _positives(score)
     aside = "" if positives is None else f"{positives:,} {evidence.outcome_name}"
     return Cell(f"{score.samples:,}", aside)
