@@ -100,7 +100,7 @@ def _described(job: Job, dag: Any) -> PlannedJob:
     reason = adapter.study.why_run(
         Path(job.output.receipt), named_files(job.input, adapter.prefix), results
     )
-    if reason and reason.file not in _remade_inputs(job, dag):
+    if reason and reason.file not in set(_remade_inputs(job, dag)):
         return PlannedJob(*known, "due", str(reason))
     if dag.forcefiles.intersection(job.output) - adapter._stale:
         return PlannedJob(*known, "due", "a run was stopped in it")
