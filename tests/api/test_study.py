@@ -1,7 +1,7 @@
-import subprocess
-import sys
 import os
 import re
+import subprocess
+import sys
 import termios
 from contextlib import suppress
 
@@ -161,7 +161,7 @@ def test_jobs_are_a_bar_on_a_terminal_and_lines_in_a_pipe(developed, is_terminal
     shown = b""
     with subprocess.Popen(command, cwd=developed.folder, stdout=theirs) as run:
         os.close(theirs)
-        with open(ours, "rb", buffering=0) as output, suppress(OSError):  # A terminal ends so.
+        with os.fdopen(ours, "rb", buffering=0) as output, suppress(OSError):  # A terminal ends so.
             while more := output.read(4096):
                 shown += more
     assert (run.returncode, b"All results:" in shown) == (0, True)

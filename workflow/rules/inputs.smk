@@ -1,10 +1,11 @@
 """The functions that rules call with a job's wildcards."""
 
 from heldout.study.plan import has_coefficients
-from heldout.workflow.inputs import Inputs, any_of
+from heldout.workflow.inputs import Inputs
+from heldout.workflow.inputs import any_of
 from heldout.study.plan import splits_of
 from heldout.study.study import Study
-from heldout.workflow.training_files import alike_splits, outputs_of_prepare, training_rules
+from heldout.workflow.training_files import training_rules
 
 
 def its(files):

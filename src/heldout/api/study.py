@@ -1,27 +1,26 @@
 """`heldout.open`, and the study that it returns."""
 
 import os
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from tqdm import tqdm
-from heldout.progress import BAR
-from heldout.workflow.child import Progress, run_as_child
+
 from heldout.arguments import require, require_count, require_device, warn
 from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
+from heldout.progress import BAR
 from heldout.report.summary import rows_of
 from heldout.serving.final import FinalModel
 from heldout.storage.layout import Layout
-from heldout.study.study import Study as StoredStudy
 from heldout.study.export import run as export
 from heldout.study.frozen import Frozen
+from heldout.study.study import Study as StoredStudy
+from heldout.workflow.child import Progress, run_as_child
 
 _PREDICTORS = ("ensemble", "equal_weight", "model", "baseline")
 

@@ -14,7 +14,6 @@ from heldout.storage.files import read_json, sha256, statuses, write_json
 from heldout.storage.layout import JobKey, Layout
 from heldout.storage.migrate import LaterFormatError
 from heldout.storage.records import Record
-from heldout.workflow.prefix import Prefix
 
 
 class Recipe(Record):

@@ -36,7 +36,7 @@ def fit_trees(
     started = time.perf_counter()
     train.require_features()
     coding = Coding.fit(train)
-    partitions = [train, validation] if validation and model.needs_validation else [train]
+    partitions = [train, validation] if validation and model.stops_early else [train]
     rows = [
         _Rows(coding.of_prepared(p), [*p.task.for_training(p.outcome, train.outcome).targets()])
         for p in partitions
