@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.study.ledger import history_digest, load_opening, record_result
-from heldout.study.looks import result_digest
+from heldout.study.opening import result_digest
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Opening
-from heldout.study.looks import describe_look, open_test_set, refuse_if_stale
+from heldout.study.opening import describe_look, open_test_set, refuse_if_stale
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

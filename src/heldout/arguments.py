@@ -1,6 +1,8 @@
-"""Checks on the arguments of the public functions."""
+"""Checks on the arguments of the public functions, and their warnings."""
 
+import operator
 import reprlib
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -30,3 +32,17 @@ def brief(value: object) -> str:
         return reprlib.repr(value)
     except ValueError:  # Python writes no integer of over 4,300 digits.
         return "too large to print"
+
+
+def require_count(name: str, given: object) -> None:
+    require(name, given, lambda n: operator.index(n) > 0, "a whole number from 1")
+
+
+def require_device(device: object) -> None:
+    require("device", device, lambda d: d in ("auto", "cpu", "cuda"), "'auto', 'cpu' or 'cuda'")
+
+
+def warn(messages: Iterable[str], depth: int = 1) -> None:
+    """Point at the user's line, which is `depth` calls above the caller."""
+    for message in messages:
+        warnings.warn(message, UserWarning, stacklevel=depth + 2)

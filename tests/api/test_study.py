@@ -141,7 +141,9 @@ def test_a_create_that_fails_leaves_no_file(tmp_path, options, message):
 def test_a_failed_run_raises_its_message(tmp_path, change):
     """One fails in a job, and the other before any."""
     Study.create(tmp_path, **change)
-    with pytest.raises(HeldoutError, match=r"^(?!Error).*Did you mean '(outcome|select)'\?$"):
+    with pytest.raises(
+        HeldoutError, match=r"(?s)^(?!Error|The run failed).*Did you mean '(outcome|select)'\?$"
+    ):
         heldout.open(tmp_path).run()
 
 

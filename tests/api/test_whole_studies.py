@@ -41,6 +41,8 @@ def test_the_notebook_runs(tmp_path):
     client.km.transport, client.km.ip = "ipc", str(tmp_path / "kernel")
     client.execute()
     shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+    printed = [out.get("text", "") for cell in notebook.cells for out in cell.get("outputs", [])]
+    assert any("% |" in text for text in printed)
     assert any("image/png" in each for each in shown)
     assert Study(tmp_path / "study").metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.97
     assert heldout.load_model(tmp_path / "model").classes_.tolist() == [0, 1]

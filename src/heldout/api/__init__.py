@@ -1,1 +1,1 @@
-"""The Python interface: a thin layer over the commands, the files and the Snakemake run."""
+"""The Python interface: a thin layer over `Study`, `init` and the Snakemake run."""

@@ -40,6 +40,31 @@ _OTHER_CLASS = {"0": "1", "1": "0", "false": "true", "true": "false", "no": "yes
 _NEED_LABELS = ("report", "threshold", "bootstrap", "label_column", "group_column")
 
 
+class Request(Record):
+    """The command's options."""
+
+    model_config = ConfigDict(allow_inf_nan=True)  # They get messages of their own.
+
+    predictions: list[Path]
+    output: Path
+    weights: list[float] | None
+    labels: Path | None
+    report: Path | None
+    threshold: float | None
+    bootstrap: int | None
+    id_column: list[str] | None
+    value_column: list[str] | None
+    label_column: str | None
+    group_column: str | None
+    task: TaskKind | None
+    positive: str | None
+    read: list[str]
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*self.predictions, *filter(None, [self.labels])]
+
+
 @dataclass(frozen=True)
 class LabelFile:
     reader: ColumnReader
@@ -94,77 +119,12 @@ class LabelFile:
         return column
 
 
-def agreed_task(
-    files: Sequence[ImportedFile],
-    labels: LabelFile | None,
-    kind: TaskKind | None,
-    positive: str | None,
-) -> tuple[Task, str]:
-    """Return the task, and the name of its source. Nothing is guessed from the values."""
-    kinds = {"--task": kind} | {str(file.cells.path): file.kind for file in files}
-    # Other tools call any output "prediction", so that name yields to --task.
-    for file in files:
-        if kind and file.kind == "regression" and not file.recorded:
-            del kinds[str(file.cells.path)]
-    task = task_for(kind := _the_one(kinds, "task") or "binary")
-    if positive is not None and not task.has_threshold:
-        raise HeldoutError(f"--positive is for binary tasks, and the task is {kind}. Remove it.")
-    positives = {"--positive": positive} | {str(f.cells.path): f.positive for f in files}
-    positive = _the_one(positives, "positive class")
-
-    for file in files:
-        if file.named_task:
-            return file.named_task, str(file.cells.path)
-    if task.has_an_output_per_class:
-        classes = tuple(sorted(files[0].class_columns(task)))
-        return task_for(kind, classes=classes), str(files[0].cells.path)
-    if task.has_threshold and labels:
-        return labels.binary_task(positive), str(labels.reader.cells.path)
-    return task, str(files[0].cells.path)
-
-
-def _the_one(claims: dict[str, Claim | None], what: str) -> Claim | None:
-    made = [(source, claim) for source, claim in claims.items() if claim is not None]
-    for source, claim in made[1:]:
-        if spelling_key(claim) != spelling_key(made[0][1]):
-            raise HeldoutError(
-                f"The {what} is {quoted(made[0][1])} for {made[0][0]}, but {quoted(claim)} for "
-                f"{source}. Only predictions of the same thing can be combined."
-            )
-    return made[0][1] if made else None
-
-
-class Request(Record):
-    """The command's options."""
-
-    model_config = ConfigDict(allow_inf_nan=True)  # They get messages of their own.
-
-    predictions: list[Path]
-    output: Path
-    weights: list[float] | None
-    labels: Path | None
-    report: Path | None
-    threshold: float | None
-    bootstrap: int | None
-    id_column: list[str] | None
-    value_column: list[str] | None
-    label_column: str | None
-    group_column: str | None
-    task: TaskKind | None
-    positive: str | None
-    read: list[str]
-
-    @property
-    def inputs(self) -> list[Path]:
-        return [*self.predictions, *filter(None, [self.labels])]
-
-
 def run(request: Request) -> str:
     """Write the outputs, all or none, and return the text for the terminal."""
     _check(request)
     with pointing_to_the_flag():
         files, labels = _read(request)
-        task, reference = agreed_task(files, labels, request.task, request.positive)
+        task, reference = _agreed_task(files, labels, request.task, request.positive)
         tables = [file.identified(task, reference) for file in files]
     if request.threshold is not None and not task.has_threshold:
         raise HeldoutError(f"--threshold is for binary tasks, and the task is {task.kind}.")
@@ -234,6 +194,46 @@ def _per_file(names: list[str] | None, count: int, flag: str) -> Sequence[str | 
             "Give one for all, or one for each."
         )
     return names
+
+
+def _agreed_task(
+    files: Sequence[ImportedFile],
+    labels: LabelFile | None,
+    kind: TaskKind | None,
+    positive: str | None,
+) -> tuple[Task, str]:
+    """Return the task, and the name of its source. Nothing is guessed from the values."""
+    kinds = {"--task": kind} | {str(file.cells.path): file.kind for file in files}
+    # Other tools call any output "prediction", so that name yields to --task.
+    for file in files:
+        if kind and file.kind == "regression" and not file.recorded:
+            del kinds[str(file.cells.path)]
+    task = task_for(kind := _the_one(kinds, "task") or "binary")
+    if positive is not None and not task.has_threshold:
+        raise HeldoutError(f"--positive is for binary tasks, and the task is {kind}. Remove it.")
+    positives = {"--positive": positive} | {str(f.cells.path): f.positive for f in files}
+    positive = _the_one(positives, "positive class")
+
+    for file in files:
+        if file.named_task:
+            return file.named_task, str(file.cells.path)
+    if task.has_an_output_per_class:
+        classes = tuple(sorted(files[0].class_columns(task)))
+        return task_for(kind, classes=classes), str(files[0].cells.path)
+    if task.has_threshold and labels:
+        return labels.binary_task(positive), str(labels.reader.cells.path)
+    return task, str(files[0].cells.path)
+
+
+def _the_one(claims: dict[str, Claim | None], what: str) -> Claim | None:
+    made = [(source, claim) for source, claim in claims.items() if claim is not None]
+    for source, claim in made[1:]:
+        if spelling_key(claim) != spelling_key(made[0][1]):
+            raise HeldoutError(
+                f"The {what} is {quoted(made[0][1])} for {made[0][0]}, but {quoted(claim)} for "
+                f"{source}. Only predictions of the same thing can be combined."
+            )
+    return made[0][1] if made else None
 
 
 def _score(

@@ -33,7 +33,7 @@ class UsersFiles(NamedTuple):
     """The modules that those import."""
 
 
-class Count(Stored):
+class LookCount(Stored):
     """looks.json: what the ledger says of one look."""
 
     looks: int
@@ -194,7 +194,7 @@ def _looks_on_disk(layout: Layout) -> Iterator[tuple[Look, int]]:
                 yield look, read_json(summary)["looks"] if summary.exists() else 1
 
 
-def record_result(path: Path, look: Look, result: str) -> Count:
+def record_result(path: Path, look: Look, result: str) -> LookCount:
     """Add a result to its look's line. Another result of the same look gets a line of its own.
 
     `look.result` is the look's first result as it was found on disk, if its line lacks that.
@@ -220,7 +220,9 @@ def record_result(path: Path, look: Look, result: str) -> Count:
     results = sum(
         not any(map(line.has_the_outcome_of, known[:at])) for at, line in enumerate(known)
     )
-    return Count(looks=count_looks(looks, look), results=results, is_first_result_lost=is_unknown)
+    return LookCount(
+        looks=count_looks(looks, look), results=results, is_first_result_lost=is_unknown
+    )
 
 
 def count_looks(looks: list[Look], look: Look) -> int:

@@ -1,4 +1,4 @@
-"""The open stage: what makes two openings of a test set the same look."""
+"""opening.json: the look that lets a sealed set be predicted, and what makes two looks the same."""
 
 import hashlib
 import json
