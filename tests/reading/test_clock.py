@@ -11,7 +11,7 @@ from heldout.errors import HeldoutError
 from heldout.evaluation.subgroups import subgroups_of
 from heldout.features.preprocessing import Preprocessing
 from heldout.reading.new_rows import read_new_rows
-from heldout.study.looks import _content_digest
+from heldout.study.opening import _content_digest
 from tests.support.samples import audit_of, external_of, plain, samples_of
 
 HOURS = [f"{hour:02}:45" for hour in range(24)]

@@ -7,7 +7,7 @@ from heldout.config.stages import Opening
 from heldout.core.samples import OnDisk, load_samples, open_samples
 from heldout.splits.methods import make_split
 from heldout.study.ledger import UsersFiles
-from heldout.study.looks import describe_look
+from heldout.study.opening import describe_look
 from heldout.study.scored_rows import Rows
 from tests.support.studies import patients
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from heldout.api.arguments import require_count, require_device, warn
+from heldout.arguments import require_count, require_device, warn
 from heldout.core.arrays import Floats
 from heldout.core.predictions import value_columns
 from heldout.errors import HeldoutError

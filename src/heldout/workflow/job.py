@@ -22,9 +22,9 @@ from heldout.storage.files import UNSETTLED, digest, sha256, statuses
 from heldout.storage.layout import Layout, MemberFolder, split_name
 from heldout.storage.records import Provenance, trace, versions
 from heldout.study.ledger import UsersFiles, load_opening
-from heldout.study.receipts import Receipt, Recipe, Trail, is_result, named_files, results_among
+from heldout.study.receipts import Receipt, Recipe, Trail, is_result, results_among
 from heldout.user_code import loaded_files, loaded_libraries
-from heldout.workflow.prefix import Prefix
+from heldout.workflow.prefix import Prefix, named_files
 from heldout.workflow.processes import end_with_parent, peak_megabytes
 
 _STOPPED = "Stopped: "

@@ -7,6 +7,7 @@ it by its *name*, which starts at the study. So a study is the same with a prefi
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from heldout.errors import HeldoutError
 
@@ -40,3 +41,11 @@ class Prefix:
         if path.startswith(self.text) or Path(path).is_absolute():
             return path.removeprefix(self.text)
         return os.path.relpath(path, self.text)
+
+
+def named_files(files: Any, prefix: Prefix) -> dict[str, list[str]]:
+    """Return the files under each name in a job's inputs or outputs, as the study knows them."""
+    return {
+        name: [prefix.name_of(str(path)) for path in ([paths] if isinstance(paths, str) else paths)]
+        for name, paths in files.items()
+    }

@@ -24,7 +24,7 @@ from heldout.storage.layout import HOME, JobKey, Layout
 from heldout.study.changes import Cause, Change
 from heldout.study.ledger import restore_looks
 from heldout.study.plan import Plan
-from heldout.study.receipts import Recipe, named_files, results_among
+from heldout.study.receipts import Recipe, results_among
 from heldout.study.study import Study
 from heldout.workflow import closing
 from heldout.workflow.adapter import patches
@@ -32,6 +32,7 @@ from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, 
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
 from heldout.workflow.inputs import Inputs
 from heldout.workflow.lock import hold_folder, is_held
+from heldout.workflow.prefix import named_files
 from heldout.workflow.tracking.extras import require_extras
 from heldout.workflow.tracking.failures import tracking_warnings
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
@@ -51,7 +52,7 @@ def without_traceback(heading: str = "") -> Iterator[None]:
     try:
         yield
     except HeldoutError as error:
-        sys.exit(f"Error: {heading}{error}")
+        sys.exit(closing.as_error(f"{heading}{error}"))
 
 
 def was_given_a_config(workflow: Any) -> bool:
@@ -282,7 +283,7 @@ def _keep_looks(layout: Layout) -> None:
     with suppress(OSError, ValueError, KeyError):
         for look in restore_looks(layout):
             if not layout.scored_rows(look.rows_sha256).exists():
-                from heldout.study.looks import keep_rows  # Other runs start faster without.
+                from heldout.study.opening import keep_rows  # Other runs start faster without.
 
                 keep_rows(look, layout)
 

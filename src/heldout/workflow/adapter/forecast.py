@@ -13,8 +13,9 @@ from snakemake.settings import types as settings
 from snakemake.settings.enums import Quietness, RerunTrigger
 
 from heldout.errors import HeldoutError
-from heldout.study.receipts import named_files, results_among
+from heldout.study.receipts import results_among
 from heldout.workflow.adapter import patches
+from heldout.workflow.prefix import named_files
 
 # As profiles/default has it.
 _TRIGGERS = frozenset({RerunTrigger.MTIME, RerunTrigger.SOFTWARE_ENV})

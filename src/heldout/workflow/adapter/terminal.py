@@ -9,6 +9,7 @@ from typing import Any
 
 from heldout.audit.record import Overview
 from heldout.progress import BAR
+from heldout.workflow.child import Progress, tell_parent
 
 # Snakemake's words for a script that has already said what went wrong, or is about to.
 _SAID_ALREADY = re.compile(
@@ -100,8 +101,8 @@ class Terminal(logging.Handler):
         if not self._bar.disable:
             self._bar.total = total
             self._bar.update(done - self._bar.n)
-        elif self._finished:
-            self._say(f"[{done}/{total}] {self._finished}")
+        elif not tell_parent(progress := Progress(done, total, self._finished)) and progress.job:
+            self._say(str(progress))
         if done == total:
             self._bar.close()
 
