@@ -1,8 +1,4 @@
-"""Resampling whole units of samples, and the percentile and studentised intervals that follow.
-
-Losses are skewed: a set that lacks the rare large ones has both a low mean and a small standard
-error. Percentiles miss that link, and the resamples' own t statistics show it.
-"""
+"""Resampling whole units of samples, and the percentile and studentised intervals that follow."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -132,7 +128,11 @@ def mean_over_targets(targets: Sequence[Loss]) -> Loss:
 
 
 class Studentised:
-    """Collects one loss's t statistics, a chunk of resamples at a time."""
+    """Collects one loss's t statistics, a chunk of resamples at a time.
+
+    Losses are skewed: a set that lacks the rare large ones has both a low mean and a small standard
+    error. Percentiles miss that link, and the resamples' own t statistics show it.
+    """
 
     def __init__(self, loss: Loss) -> None:
         self._loss, self._statistics = loss, list[Floats]()

@@ -1,10 +1,6 @@
 """How far a score over several splits may lie from the true score of the refitted model.
 
 docs/cross-validated-interval.md gives the formula, and the simulations that chose it.
-
-Each replicate gives about half of the units three times the weight of the others. Unlike a
-bootstrap resample it drops no row, so no rare class goes missing. And the halves are orthogonal, so
-a table of 100 rows needs only 128 replicates and has almost no Monte Carlo error.
 """
 
 from collections.abc import Collection
@@ -29,6 +25,14 @@ _ASSUMED_INSTABILITY = 1 / 3
 
 @dataclass(frozen=True)
 class HalfSamples:
+    """Fay's balanced half-samples: how much a score depends on which units were scored.
+
+    Each replicate gives about half of the units three times the weight of the others. Unlike a
+    bootstrap resample it drops no row, so no rare class goes missing. And the halves are
+    orthogonal, so a table of 100 rows needs only 128 replicates and has almost no Monte Carlo
+    error.
+    """
+
     weights: Floats
     """Of shape (replicates, columns). They are whole numbers, as scorers expect."""
     columns: Integers

@@ -1,7 +1,4 @@
-"""Stata, SPSS and SAS files. What a file declares to be missing is blank.
-
-pyreadstat converts a few common formats, and would leave months or `%tdDD/NN/CCYY` as numbers.
-"""
+"""Stata, SPSS and SAS files. What a file declares to be missing is blank."""
 
 import re
 from collections import Counter
@@ -80,6 +77,11 @@ SAS: Clocks = {
 
 
 def clock_of(display_format: str, clocks: Clocks) -> Clock | None:
+    """Dates are stored as numbers, which only a display format marks as dates.
+
+    pyreadstat converts a few common formats, and would leave months or `%tdDD/NN/CCYY` as numbers.
+    """
+
     return next((clock for start, clock in clocks.items() if re.match(start, display_format)), None)
 
 
