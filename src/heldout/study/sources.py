@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import heldout
 from heldout.config.kinds import KINDS
 from heldout.storage.files import digest, sha256
 
-_PACKAGE = Path(heldout.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # The workflow only runs jobs, and the registry only names the class that counts in its place.
 _UNCOUNTED = ("heldout.workflow", "heldout.config.kinds")
 # A task's methods also import its figures and its loss, which few jobs ask it for.
