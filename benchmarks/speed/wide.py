@@ -1,7 +1,5 @@
-"""Reading and auditing a table of genes, against the first release."""
+"""Reading and auditing a table of genes, from CSV and from Parquet."""
 
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,10 +13,7 @@ from benchmarks.speed.timing import Bench, require_agreement
 from heldout.audit.record import Audit
 from heldout.storage.parquet import read_table
 
-FIRST_RELEASE = "2f12faa"
-ROOT = Path(__file__).parents[2]
-
-# The work of scripts/read.py and scripts/make_split.py, by names that both versions have.
+# The work of scripts/read.py and scripts/make_split.py.
 STAGES = """
 import sys, time
 from pathlib import Path
@@ -52,13 +47,9 @@ def wide(bench: Bench) -> None:
     table = _genes(200, columns := bench.size(20_000, 50))
     table.to_csv(csv := bench.folder / "genes.csv")
     table.reset_index().to_parquet(parquet := bench.folder / "genes.parquet")
-    rivals = {"heldout": (STAGES, csv, ROOT), "heldout from Parquet": (STAGES, parquet, ROOT)}
-    if release := _first_release(bench.folder):
-        rivals["the first release"] = STAGES, csv, release
-    else:
-        print(f"\nThe first release is left out: this checkout lacks commit {FIRST_RELEASE}.")
+    rivals = {"heldout": (STAGES, csv), "heldout from Parquet": (STAGES, parquet)}
     versions = list(rivals)
-    rivals["pandas.read_csv alone"] = PANDAS, csv, ROOT
+    rivals["pandas.read_csv alone"] = PANDAS, csv
 
     # The rivals are processes, so each times itself, or its imports would count.
     seconds: dict[str, list[float]] = {name: [] for name in rivals}
@@ -88,22 +79,10 @@ def _genes(rows: int, columns: int) -> pd.DataFrame:
     return table
 
 
-def _first_release(folder: Path) -> Path | None:
-    archive, release = folder / "release.zip", folder / "release"
-    try:
-        command = ["git", "archive", f"--output={archive}", FIRST_RELEASE, "src"]
-        subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    shutil.unpack_archive(archive, release)
-    return release
-
-
-def _cpu_seconds(code: str, table: Path, checkout: Path, folder: Path) -> float:
+def _cpu_seconds(code: str, table: Path, folder: Path) -> float:
     folder.mkdir(exist_ok=True)
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
     command = [sys.executable, "-c", code, str(table)]
-    return float(subprocess.check_output(command, cwd=folder, env=environment))
+    return float(subprocess.check_output(command, cwd=folder))
 
 
 def _print_times(title: str, seconds: dict[str, list[float]]) -> None:
@@ -117,5 +96,4 @@ def _print_times(title: str, seconds: dict[str, list[float]]) -> None:
 
 def _results(folder: Path) -> tuple[pa.Table, pa.Table, dict[str, Any]]:
     samples, split = (read_table(folder / f"{name}.parquet") for name in ("samples", "assignment"))
-    # The first release doesn't list the checks that ran.
-    return samples, split, Audit.load(folder / "audit.json").model_dump(exclude={"checked"})
+    return samples, split, Audit.load(folder / "audit.json").model_dump()
