@@ -18,9 +18,7 @@ from heldout.storage.layout import JobKey
 from heldout.study.receipts import Receipt
 from heldout.study.stages import STAGES
 from heldout.workflow.job import Job
-from heldout.workflow.tracking import sending
-from heldout.workflow.tracking.curves import Member
-from heldout.workflow.tracking.extras import require_extras
+from heldout.workflow.tracking import Member, require_extras, sending
 from heldout.workflow.tracking.sending import Sender
 from tests.support.halting import EPOCHS_DONE, RUN, halting_study, start_until_halted
 from tests.support.studies import Study, small_config

@@ -18,9 +18,7 @@ from heldout.phrases import setting
 from heldout.storage.layout import split_name
 from heldout.storage.parquet import read_table
 from heldout.workflow.job import Job
-from heldout.workflow.tracking.curves import Member, Point
-from heldout.workflow.tracking.extras import require_extras
-from heldout.workflow.tracking.failures import note_failure
+from heldout.workflow.tracking import Member, Point, note_failure, require_extras
 
 _SECONDS_TO_FINISH = 60
 

@@ -13,7 +13,7 @@ from mlflow.entities import Metric, Param
 
 from heldout.storage.files import digest, replacing
 from heldout.storage.layout import Layout
-from heldout.workflow.tracking.curves import Member, Point
+from heldout.workflow.tracking import Member, Point
 
 
 class Curves:

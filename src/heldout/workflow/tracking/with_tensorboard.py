@@ -7,7 +7,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 from heldout.storage.layout import Layout
-from heldout.workflow.tracking.curves import Member, Point
+from heldout.workflow.tracking import Member, Point
 
 
 class Curves:

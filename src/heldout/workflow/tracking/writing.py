@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import Any
 
 from heldout.workflow.processes import end_with_parent
-from heldout.workflow.tracking.curves import Member, Run
+from heldout.workflow.tracking import Member, Run
 
 
 def write(kind: type[Run]) -> None:
