@@ -8,7 +8,7 @@ PIP := $(foreach key,PIP_CONSTRAINT PIP_BUILD_CONSTRAINT,$(if $(LOCK),$(key)=$(L
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: run study test test-slow test-contract test-cluster test-install bench bench-check
-.PHONY: test-newest lint docs lock install cpu-torch
+.PHONY: test-newest test-snakemake lint docs lock install cpu-torch
 
 run: install ## Run the demo study through `final`.
 	$(BIN)/snakemake --cores $(CORES) final
@@ -22,6 +22,23 @@ test: install ## Run the tests. Those on real data need the folder in HELDOUT_DA
 test-newest: ## Run the tests with the newest release of every dependency, in place of the lock.
 	rm -rf .venv-newest
 	$(MAKE) test VENV=.venv-newest LOCK=
+
+# Both ends of the range in pyproject.toml, as exact versions. The lock holds the newest.
+OLDEST = $(shell sed -n 's/.*"snakemake>=\([0-9.]*\),.*/\1/p' pyproject.toml)
+NEWEST = $(shell sed -n 's/^snakemake==//p' constraints.txt)
+test-snakemake: ## Run the adapter's tests with the oldest and the newest Snakemake allowed.
+	$(MAKE) test-snakemake-$(OLDEST) test-snakemake-$(NEWEST)
+
+# The environment has its own Snakemake, and finds the other packages in $(VENV), but for appdirs,
+# which only older releases need.
+test-snakemake-%: ENV = .venv-snakemake/$*
+test-snakemake-%: install
+	$(BIN)/python -m venv --clear --without-pip $(ENV)
+	$(PIP) --python $(ENV) install --quiet --no-deps --editable .
+	$(BIN)/pip --python $(ENV) install --quiet --no-deps snakemake==$* appdirs==1.4.4
+	echo $(abspath $(VENV))/lib/*/site-packages > $$(echo $(ENV)/lib/*/site-packages)/rest.pth
+	$(ENV)/bin/python -m pytest --numprocesses $(CORES) -m "not slow" \
+		tests/workflow/test_adapter.py tests/workflow/test_snakemake.py
 
 test-slow: install ## Run the longer studies: kills, real data, the examples and the manual.
 	$(BIN)/pytest --numprocesses $(CORES) --dist worksteal -m slow

@@ -1,11 +1,13 @@
 """Each use of Snakemake's internals, so that a release which changes one fails here by name.
 
-The terminal and modules are in test_snakemake.py, forking is in test_warm.py, and the profile's
-resources are in test_needs.py. Prefixes are in test_prefix.py.
+`make test-snakemake` runs this file and test_snakemake.py with the oldest and the newest Snakemake
+that heldout allows. The terminal is in test_snakemake.py, and more on prefixes in test_prefix.py.
 """
 
 import json
 import os
+import subprocess
+import sys
 
 from tests.support.studies import patients
 
@@ -70,3 +72,71 @@ def test_a_job_whose_inputs_came_out_the_same_is_skipped(developed):
 def test_a_job_that_the_user_forces_is_not_skipped(developed):
     assert developed.run("--forcerun", "prepare", "select").stages == {"prepare", "select"}
     assert developed.run("--forcerun", "results/audit.json").stages == {"review_audits"}
+
+
+STARTS = """
+import sys
+with open("started.txt", "a") as file:
+    print(sys.orig_argv[-1], file=file)
+"""
+
+
+def test_local_jobs_start_no_interpreter_of_their_own(developed, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(STARTS)
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    assert developed.run("--forcerun", "select", env={"PYTHONPATH": path}).jobs
+    started = (developed / "started.txt").read_text().split()
+    assert started
+    assert not [script for script in started if script.endswith(".py")]
+
+
+TIMERS = """
+import threading
+import heldout.workflow.adapter
+
+rule all:
+    input: expand("{n}.txt", n=range(6))
+
+rule one:
+    output: "{n}.txt"
+    shell: "touch {output}"
+
+onsuccess:
+    timers = [each for each in threading.enumerate() if isinstance(each, threading.Timer)]
+    print([timer.daemon for timer in timers])
+    for timer in timers:
+        timer.cancel()
+"""
+
+
+def test_the_scheduler_keeps_one_timer_which_does_not_hold_up_the_end(tmp_path):
+    (tmp_path / "Snakefile").write_text(TIMERS)
+    command = [sys.executable, "-m", "snakemake", "-c1", "--max-jobs-per-timespan", "100/10m"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == "[True]"
+
+
+def test_status_plans_as_a_run_does(developed):
+    assert "build_metrics" not in developed.command("status").words.partition("final")[0]
+    planned = developed.set(evaluate={"bootstrap": 0}).command("status")
+    assert planned.status == 0, planned.output
+    assert "build_metrics" in planned.words.partition("final")[0]
+
+
+IN_A_FOLDER = """
+from heldout.workflow import SNAKEFILE
+
+module inner:
+    snakefile: SNAKEFILE
+    prefix: "study"
+
+use rule * from inner as inner_*
+"""
+
+
+def test_a_study_goes_on_as_a_module_with_a_prefix(developed):
+    host = developed.folder.parent
+    (host / "Snakefile").write_text(IN_A_FOLDER)
+    developed.set(select={"threshold": 0.4})
+    command = [sys.executable, "-m", "snakemake", "-c2", "inner_develop"]
+    subprocess.run(command, cwd=host, check=True)
+    assert developed.run().jobs == set()

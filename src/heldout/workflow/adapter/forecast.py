@@ -14,7 +14,7 @@ from snakemake.settings.enums import Quietness, RerunTrigger
 
 from heldout.errors import HeldoutError
 from heldout.study.receipts import results_among
-from heldout.workflow.adapter import patches
+from heldout.workflow.adapter import Adapter, patches
 from heldout.workflow.prefix import named_files
 
 # As profiles/default has it.
@@ -93,7 +93,7 @@ def _described(job: Job, dag: Any) -> PlannedJob:
     known = _name(job), stage or job.rule.name, job.wildcards.get("model")
     if not dag.needrun(job):
         return PlannedJob(*known, "current")
-    if not adapter:
+    if not isinstance(adapter, Adapter):
         return PlannedJob(*known, "due", str(dag.reason(job)))
     if _waits_for_a_checkpoint(job) and Path(job.output.receipt).exists():
         return PlannedJob(*known, "following")

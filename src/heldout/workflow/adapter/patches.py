@@ -1,35 +1,46 @@
-"""The methods of Snakemake that are wrapped. They change nothing for other rules' jobs."""
+"""The methods of Snakemake that are wrapped. They change no result of other rules' jobs.
+
+Three let receipts, not dates, decide what runs. Two are for speed, which docs/performance.md
+measures. Each has a test in tests/workflow/test_adapter.py.
+"""
 
 import math
 import os
 import sys
 import threading
-from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from snakemake.dag import DAG
-from snakemake.io import _IOFile
 from snakemake.jobs import Job
 from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.script import PythonScript
 
-if TYPE_CHECKING:
-    from heldout.workflow.adapter import Adapter
+from heldout.workflow.prefix import Prefix
 
-RECIPES: dict[object, tuple["Adapter", str]] = {}
+
+class Owner(Protocol):
+    """What the wrapped methods ask of a study's `Adapter`."""
+
+    prefix: Prefix
+    rules: set[str]
+
+    def before_jobs(self) -> None: ...
+    def force_if_stale(self, job: Job, stage: str) -> None: ...
+    def can_skip(self, job: Job) -> bool: ...
+    def fork(self, script: PythonScript, file: str) -> None: ...
+
+
+RECIPES: dict[object, tuple[Owner, str]] = {}
 """The adapter and the stage of each `recipe` param. That param marks a rule as heldout's."""
 _WAITING: set[JobScheduler] = set()
 
 
-def owner_of(job: Job) -> tuple["Adapter | None", str]:
-    return (None, "") if job.is_group() else _owner_of_rule(job.rule)
-
-
-def _owner_of_rule(rule: Any) -> tuple["Adapter | None", str]:
-    params = rule.params if rule else None
+def owner_of(job: Job) -> tuple[Owner | None, str]:
+    """Return the study and the stage of one of heldout's jobs."""
+    params = None if job.is_group() else job.rule.params
     recipe = params.get("recipe") if params else None
     return RECIPES.get(recipe, (None, "")) if callable(recipe) else (None, "")
 
@@ -88,7 +99,7 @@ def _skip_current_jobs(run: Any, scheduler: JobScheduler, jobs: list[Job], **opt
 
 @_around(JobScheduler, "_schedule_reevalutation")
 def _wake_up_later(_: Any, scheduler: JobScheduler, delay: float) -> None:
-    """Snakemake's own timers would hold up the end of a run, and each starts another as it ends."""
+    """Keep one timer. Snakemake starts one per finished job, and renews each while jobs wait."""
 
     def wake_up() -> None:
         _WAITING.discard(scheduler)
@@ -99,15 +110,6 @@ def _wake_up_later(_: Any, scheduler: JobScheduler, delay: float) -> None:
         timer = threading.Timer(delay, wake_up)
         timer.daemon = True
         timer.start()
-
-
-@_around(_IOFile, "checksum")
-async def _leave_hashing_to_receipts(
-    checksum: Any, file: _IOFile, *arguments: Any, **options: Any
-) -> Any:
-    """Snakemake would hash each input of a finished job again for each of its outputs."""
-    is_needless = _owner_of_rule(file.rule)[0] and not options.get("force")
-    return None if is_needless else await checksum(file, *arguments, **options)
 
 
 @_around(PythonScript, "execute_script")
@@ -132,27 +134,4 @@ def _ignoring_dates(output_mintime: Any) -> property:
     return property(date)
 
 
-def _no_more_than_fit(open_jobs: Any) -> property:
-    """Offer no more jobs of one rule and model than there are free cores.
-
-    Snakemake works out the resources of every job on offer, each time that one job ends.
-    """
-
-    def jobs(scheduler: JobScheduler) -> list[Job]:
-        ready: list[Job] = open_jobs.fget(scheduler)
-        workflow = scheduler.workflow
-        if not workflow.local_exec or workflow.dryrun:
-            return ready
-        offered, counts = [], Counter[object]()
-        for job in sorted(ready, key=lambda job: -job.priority):
-            kind = (job.rule, job.wildcards.get("model")) if owner_of(job)[0] else None
-            counts[kind] += 1
-            if kind is None or counts[kind] <= scheduler.resources["_cores"]:
-                offered.append(job)
-        return offered
-
-    return property(jobs)
-
-
-JobScheduler.open_jobs = _no_more_than_fit(JobScheduler.open_jobs)
 Job.output_mintime = _ignoring_dates(Job.output_mintime)
