@@ -7,7 +7,7 @@ import pytest
 import heldout
 from heldout.cli import main
 from heldout.errors import HeldoutError
-from tests.support.editing import with_version
+from tests.support.editing import editing_study, with_version
 from tests.support.studies import patients
 
 WEIGHTS = "results/split-0/runs/net/seed-0/best.pt"
@@ -84,3 +84,24 @@ def test_an_upgrade_reruns_jobs_and_stops_no_reader(finished, tmp_path, monkeypa
     assert finished.command("verify").status == 0
     compared = finished.command("compare", ".", "--output", "comparison")
     assert (compared.status, "numpy is now 99" in compared.words) == (0, True)
+
+
+@pytest.mark.slow
+def test_a_watched_folder_may_gain_files_only_for_predicting(tmp_path):
+    files = editing_study(tmp_path)
+    files.set(models={"line": files.config["models"]["line"] | {"watch": ["images"]}})
+    (files / "images").mkdir()
+    (files / "images/old.png").write_bytes(b"old")
+    files.run()
+    (files / "images/new.png").write_bytes(b"new")
+    study = heldout.open(tmp_path)
+    assert len(study.predict(patients()[:5])) == 5
+    assert (study.export(tmp_path / "model") / "model.json").exists()
+    with pytest.raises(HeldoutError, match="images has changed"):
+        study.scores()
+    assert "images has changed" in files.command("verify").words
+    assert "images has changed" in files.run("--dry-run").words
+
+    (files / "model.py").unlink()
+    with pytest.raises(HeldoutError, match=r"model\.py is gone"):
+        study.predict(patients()[:5])

@@ -189,7 +189,7 @@ def test_other_inner_folds_are_another_look_and_a_refit_is_not(tmp_path):
     assert study.command("verify").status == 0
     study.set(split={"inner_folds": 3}).run()
     stale = study.command("predict", "table.csv", "--output", "new.csv")
-    assert "is newer than the choices that rest on it" in stale.words
+    assert "The final model is stale" in stale.words
     study.run("final")
     assert study.metrics("test")["looks"] == 2
     assert len({look["rows_sha256"] for look in study.looks()}) == 1

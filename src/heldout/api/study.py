@@ -69,7 +69,7 @@ class Study:
         """Apply the final model, as `heldout predict` does. The result has the rows' index."""
         require("new_rows", new_rows, lambda rows: isinstance(rows, pd.DataFrame), "a DataFrame")
         require_device(device)
-        model = FinalModel(self.folder, Frozen(Layout(self.folder)).manifest(), device, 1)
+        model = FinalModel(self.folder, Frozen(self._stored).manifest(), device, 1)
         table, warnings = model.predict_frame(new_rows)
         warn(warnings)
         return table

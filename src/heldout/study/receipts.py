@@ -4,9 +4,10 @@ Snakemake keeps its own record in .snakemake/, which a copy of a study may lack,
 dates. Receipts lie among the results, and go by content.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -67,39 +68,6 @@ class Receipt(Record):
             return None
 
 
-class Disk:
-    """Hashes files, each only once unless it is written again while this process lives."""
-
-    _hashes: ClassVar[dict[object, str]] = {}
-
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-
-    def hash_of(self, name: str) -> str | None:
-        path = self._layout.root / name
-        if not path.exists():
-            return None
-        key = (
-            path.absolute(),
-            path.stat().st_ctime_ns,
-            hash(tuple(s.st_ctime_ns for s in statuses(path))),
-        )
-        if key not in self._hashes:
-            self._hashes[key] = sha256(path)
-        return self._hashes[key]
-
-    def changed(self, files: Mapping[str, str]) -> Iterator[str]:
-        return (name for name, recorded in files.items() if self.hash_of(name) != recorded)
-
-
-def results_among(outputs: Mapping[str, list[str]]) -> list[str]:
-    return [file for name, files in outputs.items() if name != "receipt" for file in files]
-
-
-def is_result(name: str) -> bool:
-    return Path(name).is_relative_to(Layout().folder)
-
-
 class Trail:
     """The receipts on disk, linked from each file to the job that wrote it."""
 
@@ -125,3 +93,24 @@ class Trail:
             elif is_result(name):
                 unaccounted.append(name)
         return receipts, unaccounted
+
+
+def results_among(outputs: Mapping[str, list[str]]) -> list[str]:
+    return [file for name, files in outputs.items() if name != "receipt" for file in files]
+
+
+def is_result(name: str) -> bool:
+    return Path(name).is_relative_to(Layout().folder)
+
+
+def current_hash(path: Path) -> str | None:
+    """Hash a file or a folder, only once unless it is written again while this process lives."""
+    if not path.exists():
+        return None
+    dates = [path.stat().st_ctime_ns, *(each.st_ctime_ns for each in statuses(path))]
+    return _hash_at(path.absolute(), hash(tuple(dates)))
+
+
+@cache
+def _hash_at(path: Path, dates: int) -> str:
+    return sha256(path)

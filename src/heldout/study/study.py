@@ -18,7 +18,7 @@ from heldout.storage.migrate import metrics_of_all_splits
 from heldout.study.changes import IGNORED_BY_A_RUN, IGNORED_WHEN_READING, Cause, Change
 from heldout.study.ledger import Look, history_digest, known_looks, load_opening
 from heldout.study.plan import Plan, is_configured
-from heldout.study.receipts import Disk, Receipt, Trail, is_result
+from heldout.study.receipts import Receipt, Trail, current_hash, is_result
 from heldout.study.stages import receipt_of
 
 if TYPE_CHECKING:
@@ -39,7 +39,6 @@ class Study:
     def __init__(self, folder: Path, plan: Plan | None = None) -> None:
         """Without a run's plan, the config is read from its files, and no upgrade is seen."""
         self.layout, self._plan = Layout(folder), plan
-        self._disk = Disk(self.layout)
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
@@ -137,8 +136,9 @@ class Study:
         """Hold one job to its receipt: its recipe, the hashes of some files, and the ledger."""
         if self._plan:
             yield from self._recipe_changes(receipt, self._plan)
-        for name in self._disk.changed(files):
-            if self._disk.hash_of(name) or not self._is_anothers(name):
+        for name, was in files.items():
+            now = current_hash(self.layout.root / name)
+            if now != was and (now or not self._is_anothers(name)):
                 is_input = name not in receipt.written
                 yield self._change_in(name, next(iter(receipt.written), None) if is_input else None)
         for look, was in receipt.ledger.items():
@@ -164,13 +164,13 @@ class Study:
     def _config_changes(self) -> list[Change]:
         """How the config differs from the one that last ran."""
         source = self._plan.source if self._plan else ConfigSource.load(self.layout)
-        files = " or ".join(source.files) or "the config"
+        root, files = self.layout.root, " or ".join(source.files) or "the config"
         try:
-            asked = self._plan.config if self._plan else source.config(self.layout.root)
+            asked = self._plan.config if self._plan else source.config(root)
         except HeldoutError as error:
             return [Change(Cause.CONFIG, f"{files} is not valid ({' '.join(str(error).split())})")]
         if not asked:
-            return [self._change_in(n) for n in source.files if not self._disk.hash_of(n)]
+            return [self._change_in(n) for n in source.files if not (root / n).exists()]
         ran = self._recorded_config
         if not (sections := [f"`{name}`" for name in changed_sections(ran or asked, asked)]):
             return []
