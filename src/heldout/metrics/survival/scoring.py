@@ -1,7 +1,4 @@
-"""The metrics of a time-to-event task. The censoring weights come from the scored rows.
-
-An event is compared with every row that outlasts it, and with those censored at its own time.
-"""
+"""The metrics of a time-to-event task. The censoring weights come from the scored rows."""
 
 import math
 from collections.abc import Collection
@@ -25,7 +22,11 @@ _EVENTS_FOR_ONE_STEP = 150
 
 
 class Pairs:
-    """A merge sort's bookkeeping is done once. Each resample then needs only running sums."""
+    """The pairs behind Harrell's and Uno's C, counted in n log n steps for any weights.
+
+    A merge sort's bookkeeping is done once. Each resample then needs only running sums.
+    An event is compared with every row that outlasts it, and with those censored at its own time.
+    """
 
     def __init__(self, times: Floats, events: Mask, scores: Floats) -> None:
         # Tied events come by rising score, so none of them counts as concordant with another.
