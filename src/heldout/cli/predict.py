@@ -14,6 +14,7 @@ from heldout.serving.manifest import MANIFEST, Manifest
 from heldout.storage.files import replacing, sha256
 from heldout.storage.layout import Layout
 from heldout.study.frozen import Frozen
+from heldout.study.study import Study
 
 
 def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[str]) -> str:
@@ -22,7 +23,7 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
         manifest = Manifest.of_export(layout.root)
         sources = [layout.root / name for name in manifest.files]
     else:
-        frozen = Frozen(layout)
+        frozen = Frozen(Study(layout.root))
         manifest, sources = frozen.manifest(), frozen.sources()
         if output.resolve().is_relative_to(layout.folder.resolve()):
             raise HeldoutError(

@@ -31,7 +31,8 @@ _FITS = "fits"
 def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str:
     layout = Layout(directory.resolve())
     _check_output(output, layout)
-    frozen, stored = Frozen(layout), Study(layout.root)
+    stored = Study(layout.root)
+    frozen = Frozen(stored)
     sets = _current_scores(stored)
     looks = len({line.look for line in stored.looks if not line.external})
     original, rows = FinalModel(layout.root, frozen.manifest(), "cpu", 1), frozen.some_rows()

@@ -1,6 +1,6 @@
 """A study's final model: its model.json, and the files that this names, as its jobs left them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from pathlib import Path
 
@@ -13,14 +13,15 @@ from heldout.core.samples import SamplesFile
 from heldout.ensemble.predictor import Ensemble, Fit, Member
 from heldout.ensemble.selection import pool_files
 from heldout.errors import HeldoutError
-from heldout.reading.study_record import StudyRecord
+from heldout.phrases import only_if
 from heldout.serving.manifest import Manifest
 from heldout.serving.training_rows import describe_inputs
 from heldout.splits.assignment import Assignment
 from heldout.storage.layout import REFIT, Layout, SplitKey
 from heldout.storage.records import requirements
 from heldout.study.changes import IGNORED_WHEN_PREDICTING
-from heldout.study.receipts import Disk, Receipt, Trail
+from heldout.study.plan import splits_of
+from heldout.study.receipts import Receipt, is_result
 from heldout.study.study import Study
 
 _NAMES = Layout()
@@ -28,68 +29,55 @@ _TRIAL_ROWS = 200
 
 
 class Frozen:
-    """A finished study. It is refused if its config or its table is there, and has moved on."""
+    """The model that `predict` and `export` use. `Study` says whether it still holds."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._root, self._trail, self._disk = layout.root, Trail(layout), Disk(layout)
-        summary, writers = str(_NAMES.set("validation").summary), self._trail.writers
-        if summary not in writers:
+    def __init__(self, study: Study) -> None:
+        self._study, self._root, self._trail = study, study.layout.root, study.trail
+        if not study.was_scored("validation"):
             raise HeldoutError(
                 f"{self._root} holds no finished study. Run snakemake there first, or give -d."
             )
-        Study(layout.root).require("validation", ignoring=IGNORED_WHEN_PREDICTING)
-        self._config = StudyRecord.load(self.checked(_NAMES.study)).config
-        self._all_splits = range(len(writers[summary].inputs["selections"]))
+        study.require("validation", ignoring=IGNORED_WHEN_PREDICTING)
+        self._config = study.config
+        self._all_splits = splits_of(self._config, study.layout)
         self._splits: Sequence[SplitKey] = [REFIT] if self._config.split.refit else self._all_splits
-        selections = [str(_NAMES.split(split).selection) for split in self._splits]
-        if self._config.split.refit and selections[0] not in writers:
+        self.selections = [study.layout.split(split).selection for split in self._splits]
+        if self._config.split.refit and self._name(self.selections[0]) not in self._trail.writers:
             raise HeldoutError(
                 "The final model learns from the test rows too, so it is fitted only once they "
                 "are opened. Run snakemake with the target `final`."
             )
-        receipts, unaccounted = self._trail.upstream_of([summary, *selections])
-        for name in unaccounted:
-            raise _out_of_date(f"{name} has no receipt")
-        for receipt in receipts:
-            for name, was in receipt.read.items():
-                if name in writers and writers[name].written[name] != was:
-                    raise _out_of_date(f"{name} is newer than the choices that rest on it")
-        self.selections = list(map(self.checked, selections))
+        self._require(name for path in self.selections for name in self.receipt(path).written)
 
     def receipt(self, path: Path | str) -> Receipt:
         return self._trail.writers[self._name(path)]
-
-    def checked(self, path: Path | str) -> Path:
-        """Return a result's path, if the file is still what its job wrote."""
-        name = self._name(path)
-        self._require({name: self.receipt(name).written[name]})
-        return self._root / name
 
     def manifest(self) -> Manifest:
         """Describe the final model. Every file in it is what the study's jobs wrote or ran."""
         ensemble = self._ensemble()
         predictor = ensemble.predictor.pruned()
-        files, own, fits, has_dataset = dict[str, str](), dict[str, str](), [], False
-        for fit in (fit for its in predictor.each(Member) for fit in its.trained().each(Fit)):
-            names = [self._name(self.checked(_NAMES.folder / name)) for name in fit.files]
-            files |= {name: self.receipt(name).written[name] for name in names}
+        used = [fit for its in predictor.each(Member) for fit in its.trained().each(Fit)]
+        results = [_NAMES.folder / name for fit in used for name in fit.files] + self.selections
+        self._require(results)
+        files = {name: self.receipt(name).written[name] for name in map(self._name, results)}
+        own, fits, has_dataset = dict[str, str](), [], False
+        for fit in used:
             training = self.receipt(_NAMES.folder / fit.weights)
             own |= self._users_files(training)
             settings = training.recipe.settings["model"]
             has_dataset |= bool(settings.get("dataset"))
             # A glm reads the rows too, but pools rare categories as the preprocessing does.
             fits.append((fit, not of_its_kind(settings).uses_preprocessing and fit.kind != "glm"))
-        files |= {self._name(path): self._disk.hash_of(str(path)) or "" for path in self.selections}
-        samples = self.checked(_NAMES.samples)
+        samples = self._study.layout.samples
         data = self.receipt(samples).recipe.settings["data"]
         is_held_out = self._config.split.holds_out_validation(self._splits[0])
         learned = ["train"] if is_held_out else ["train", "validation"]
-        results = self._root / _NAMES.folder
+        folder = self._study.layout.folder
         return Manifest(
             predictor=predictor,
             threshold=ensemble.threshold,
             conformal=ensemble.conformal,
-            inputs=describe_inputs(results, samples, self._assignments(), data, fits, learned),
+            inputs=describe_inputs(folder, samples, self._assignments(), data, fits, learned),
             has_dataset=has_dataset,
             files=files | own,
             own_files=sorted(own),
@@ -98,7 +86,7 @@ class Frozen:
 
     def some_rows(self) -> pa.Table:
         """Return some typed training rows, to try a model on."""
-        stored = SamplesFile(self.checked(_NAMES.samples))
+        stored = SamplesFile(self._study.layout.samples)
         is_training = Assignment.load(self._assignments()[0], stored.load([])).rows("train")
         return stored.load(rows=is_training & (np.cumsum(is_training) <= _TRIAL_ROWS)).table
 
@@ -117,26 +105,24 @@ class Frozen:
         return [self._root / name for name in (*data.files, *data.external.values())]
 
     def _assignments(self) -> list[Path]:
-        return [self.checked(_NAMES.split(split).assignment) for split in self._splits]
+        return [self._study.layout.split(split).assignment for split in self._splits]
 
     def _ensemble(self) -> Ensemble:
         """Return the refit's, the only split's, or the mean of several."""
-        for selection in self.selections:
-            self._require(self.receipt(selection).written)
         splits = [Ensemble.load(self._root / _NAMES.split(split).model) for split in self._splits]
         if len(splits) == 1:
             return splits[0]
         pooled = self._trail.writers.get(str(_NAMES.pooled_model))
         if pooled and pooled.inputs["selections"] == list(map(self._name, self.selections)):
-            self._require(pooled.read | pooled.written)
+            self._require(pooled.written)
             return Ensemble.load(self._root / _NAMES.pooled_model)
         # No run has come as far as pooling these splits, and nothing is written here.
         choices = pool_files(
             Select(**self.receipt(self.selections[0]).recipe.settings["select"]),
-            self.checked(_NAMES.samples),
+            self._study.layout.samples,
             self._assignments(),
             self.selections,
-            [self.checked(_NAMES.scored("validation", split).ensemble) for split in self._splits],
+            [self._study.layout.scored("validation", split).ensemble for split in self._splits],
         )
         return choices.mean_of(splits)
 
@@ -152,27 +138,19 @@ class Frozen:
         ]
 
     def _users_files(self, job: Receipt) -> dict[str, str]:
-        """Return a model's code, and its watched files unless a copy of the study left them out.
-
-        Watched folders are not checked: new rows' images would be added to one.
-        """
-        files = {
-            name: was
-            for name, was in job.read.items()
-            if name not in self._trail.writers
-            and (name.endswith(".py") or (self._root / name).is_file())
-        }
-        self._require(files)
-        return files
+        """Return a model's code, and its watched files unless a copy of the study left them out."""
+        own = {name: was for name, was in job.read.items() if not is_result(name)}
+        for name in (n for n in own if n.endswith(".py") and not (self._root / n).exists()):
+            raise HeldoutError(f"{name} is gone, and a model needs it. Restore the file.")
+        return {name: was for name, was in own.items() if (self._root / name).is_file()}
 
     def _name(self, path: Path | str) -> str:
         return str((self._root / path).relative_to(self._root))
 
-    def _require(self, files: dict[str, str]) -> None:
-        for name in self._disk.changed(files):
-            how = "has changed" if (self._root / name).exists() else "is gone"
-            raise _out_of_date(f"{name} {how} since the study ran")
-
-
-def _out_of_date(cause: str) -> HeldoutError:
-    return HeldoutError(f"{cause}. Restore the file, or run the study again.")
+    def _require(self, results: Iterable[Path | str]) -> None:
+        if change := self._study.why_stale(map(self._name, results), IGNORED_WHEN_PREDICTING):
+            split = self._config.split
+            target = only_if(
+                split.refit and not split.refits_before_final, " with the target `final`"
+            )
+            raise HeldoutError(f"The final model is stale: {change}. Run the study{target} again.")
