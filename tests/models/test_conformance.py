@@ -105,7 +105,8 @@ def test_saving_and_loading_give_the_same_predictions(case, tmp_path):
     learner = case.bench.learner
     case.fitted.save(tmp_path, {})
     assert {path.name for path in tmp_path.iterdir()} == set(learner.stored.values())
-    assert Run.load(tmp_path / learner.stored["run"]).seed == 1
+    if "run" in learner.stored:
+        assert Run.load(tmp_path / learner.stored["run"]).seed == 1
     weights = (tmp_path / learner.stored["weights"]).rename(
         tmp_path.with_name(tmp_path.name + ".w")
     )

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from heldout.config.split import Split
+from heldout.features.packed import Packed
 from heldout.features.preprocessing import Preprocessing
-from heldout.models.prepared import Packed
 from heldout.models.training_rows import TrainingRows, save_training_rows
 from heldout.splits.methods import make_split
 from tests.support.samples import samples_of

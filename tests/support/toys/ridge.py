@@ -7,7 +7,7 @@ import numpy as np
 
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.models.learner import Learner, Run
+from heldout.models.learner import Learner
 from heldout.storage.files import read_json, write_json
 
 
@@ -19,26 +19,25 @@ class Ridge(Learner):
 
     tasks = ("regression", "median")
     noun = "ridge regression"
-    stored = {"weights": "ridge.json", "run": "run.json"}
+    stored = {"weights": "ridge.json"}
 
     def fit(self, train, validation, context):
         rows = np.random.default_rng(context.seed).choice(len(train.outcome), len(train.outcome))
         inputs = _with_ones(train.inputs.unpack())[rows]
         gram = inputs.T @ inputs + self.penalty * np.diag([0] + [1] * train.spec.n_features)
         slopes = np.linalg.solve(gram, inputs.T @ train.outcome.values[rows])
-        return Line(train.task.kind, slopes.tolist(), context.seed, train.preprocessing)
+        return Line(train.task.kind, slopes.tolist(), train.preprocessing)
 
     @classmethod
     def load_predictor(cls, weights, preprocessing, device, threads):
         stored = read_json(weights)
-        return Line(stored["task"], stored["slopes"], stored["seed"], preprocessing)
+        return Line(stored["task"], stored["slopes"], preprocessing)
 
 
 @dataclass
 class Line:
     task: str
     slopes: list
-    seed: int
     preprocessing: object
 
     def predict(self, rows):
@@ -46,9 +45,7 @@ class Line:
         return Predictions(task_for(self.task), values[:, None])
 
     def save(self, folder, provenance):
-        content = {"task": self.task, "slopes": self.slopes, "seed": self.seed}
-        write_json(folder / "ridge.json", content)
-        Run(seed=self.seed, threads=1, seconds=0).save(folder / "run.json", provenance)
+        write_json(folder / "ridge.json", {"task": self.task, "slopes": self.slopes})
 
 
 def _with_ones(inputs):

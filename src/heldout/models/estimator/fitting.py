@@ -10,7 +10,6 @@ from heldout.core.arrays import Floats
 from heldout.errors import HeldoutError, is_from_user_code
 from heldout.models.estimator.fitted import Estimators
 from heldout.models.estimator.frames import Frames
-from heldout.models.estimator.kind import SEED_KEYS, Sklearn
 from heldout.models.estimator.nested import (
     BOOSTERS,
     fitting_on,
@@ -19,12 +18,13 @@ from heldout.models.estimator.nested import (
     libraries_of,
     parts_of,
 )
+from heldout.models.estimator.settings import SEED_KEYS, SklearnSettings
 from heldout.models.learner import EstimatorRun
 from heldout.models.prepared import Prepared
 from heldout.user_code import class_at, function_at, note_libraries, seed_everything
 
 
-def fit_estimators(model: Sklearn, train: Prepared, seed: int, threads: int) -> Estimators:
+def fit_estimators(model: SklearnSettings, train: Prepared, seed: int, threads: int) -> Estimators:
     """Fit one estimator per target, on its labelled training rows and in its own units."""
     started = time.perf_counter()
     frames = Frames.fit(train.rows, train.preprocessing) if model.inputs == "table" else None
@@ -57,7 +57,7 @@ def fit_estimators(model: Sklearn, train: Prepared, seed: int, threads: int) -> 
     )
 
 
-def _seeded(model: Sklearn, seed: int) -> Any:
+def _seeded(model: SklearnSettings, seed: int) -> Any:
     make = class_at(model.estimator) if model.package else function_at(model.estimator)
     try:
         estimator = make(**model.params)
@@ -99,7 +99,9 @@ def _without_gaps(estimator: Any, labels: Floats) -> tuple[list[int] | None, Flo
     return [int(label) for label in present], numbers.astype(np.float64)
 
 
-def _fit(model: Sklearn, estimator: Any, inputs: Any, labels: Floats, train: Prepared) -> Any:
+def _fit(
+    model: SklearnSettings, estimator: Any, inputs: Any, labels: Floats, train: Prepared
+) -> Any:
     is_regression = not train.task.has_classes
     if hasattr(estimator, "predict_proba") == is_regression:
         wanted = "a regressor" if is_regression else "a classifier that has predict_proba"
