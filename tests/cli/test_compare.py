@@ -7,11 +7,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from heldout.compare.board import Board
-from heldout.compare.studies import load_studies
-from heldout.compare.wording import cautions
+from heldout.compare.board import Board, load_studies
+from heldout.compare.page import cautions
 from heldout.metrics.scores import Score
-from heldout.study.ledger import Count
 from tests.support.studies import ROOT, patients
 
 
@@ -84,7 +82,9 @@ def test_a_model_may_be_named_baseline(finished_once):
 
 def test_a_test_set_that_was_used_again_is_named(finished_once):
     study = load_studies([finished_once.folder], "test")[0]
-    study = replace(study, name="x", metrics=study.metrics.with_looks(Count(looks=3, results=2)))
+    study = replace(
+        study, name="x", metrics=study.metrics.model_copy(update={"looks": 3, "results": 2})
+    )
     used, results = cautions(Board([study]))
     assert "The test set of “x” was used 3 times" in used
     assert "2 different results" in results

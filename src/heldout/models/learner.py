@@ -1,8 +1,8 @@
 """What every kind of model that trains provides.
 
 A learner is its section of the config, so planning a run imports its module. It therefore imports
-its libraries inside its methods. In a kind's folder, settings.py has what the fitting code reads, and
-a subclass binds that to the code.
+its libraries inside its methods. In a kind's folder, settings.py has what the fitting code reads,
+and a subclass binds that to the code.
 """
 
 from abc import abstractmethod

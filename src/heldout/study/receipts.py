@@ -14,7 +14,6 @@ from heldout.storage.files import read_json, sha256, statuses, write_json
 from heldout.storage.layout import JobKey, Layout
 from heldout.storage.migrate import LaterFormatError
 from heldout.storage.records import Record
-from heldout.workflow.prefix import Prefix
 
 
 class Recipe(Record):
@@ -91,14 +90,6 @@ class Disk:
 
     def changed(self, files: Mapping[str, str]) -> Iterator[str]:
         return (name for name, recorded in files.items() if self.hash_of(name) != recorded)
-
-
-def named_files(files: Any, prefix: Prefix) -> dict[str, list[str]]:
-    """Return the files under each name in a job's inputs or outputs, as the study knows them."""
-    return {
-        name: [prefix.name_of(str(path)) for path in ([paths] if isinstance(paths, str) else paths)]
-        for name, paths in files.items()
-    }
 
 
 def results_among(outputs: Mapping[str, list[str]]) -> list[str]:

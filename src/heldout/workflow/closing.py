@@ -9,6 +9,7 @@ from heldout.phrases import changed_in_mid_run, listed, only_if, wrapped
 from heldout.storage.layout import EXTERNAL, REFIT, Layout
 from heldout.study.plan import Plan, glms_of, has_coefficients
 from heldout.study.study import Study
+from heldout.workflow.child import Failure, tell_parent
 from heldout.workflow.job import why_stopped
 
 _NAMES = Layout()
@@ -41,17 +42,23 @@ def move_stale_reports(plan: Plan, *, is_config_edited: bool) -> str:
     )
 
 
+def as_error(message: str) -> str:
+    """Return the terminal's line. A run that Python started also gets the message, to raise."""
+    tell_parent(Failure(message))
+    return f"Error: {message}"
+
+
 def after_failure(logs: Mapping[str, Path], heading: str) -> str:
     """Return the message of each rule's log, once each."""
     messages = (why_stopped(log) for log in logs.values())
-    return "\n\n".join(f"Error: {heading}{text}" for text in dict.fromkeys(messages) if text)
+    return "\n\n".join(as_error(heading + text) for text in dict.fromkeys(messages) if text)
 
 
 def after_change(reason: str, plan: Plan, heading: str) -> str:
     consequence = "Its results are out of date"
     if not plan.reported <= {"validation"}:
         consequence += f". Its look stays in {_NAMES.ledger}, and the changed study will be another"
-    return f"Error: {heading}{changed_in_mid_run(reason, consequence)}"
+    return as_error(heading + changed_in_mid_run(reason, consequence))
 
 
 def after_success(plan: Plan) -> str:

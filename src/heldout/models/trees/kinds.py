@@ -11,11 +11,7 @@ from pydantic import Field, field_validator
 from heldout.config.base import Count, Nullable, Number, Whole
 from heldout.core.task import Task
 from heldout.models.learner import STOPPING_SHARE, Cost, FitContext, Fitted, Predictor
-from heldout.models.trees.params import (
-    catboost_params,
-    forest_params,
-    lightgbm_params,
-)
+from heldout.models.trees.params import catboost_params, forest_params, lightgbm_params
 from heldout.models.trees.settings import TreeSettings
 from heldout.phrases import counted, keywords, only_if
 
