@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import reduce
+from inspect import get_annotations
 from operator import or_
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -53,7 +54,8 @@ def _page() -> Iterator[str]:
 
 
 def _table(section: type[Section]) -> str:
-    own = section.__annotations__
+    # Its own keys come first. A kind's may lie in its settings, the class that it extends.
+    own = next(filter(None, map(get_annotations, section.__mro__)))
     fields = sorted(section.model_fields.items(), key=lambda item: item[0] not in own)
     rows = [
         f"| `{name}` | {_default(field)} | {_meaning(field)} |"

@@ -1,4 +1,4 @@
-"""What a model's builder is told about its inputs and outputs."""
+"""The kinds of model, in a folder each. Here: what a user's builder is told about its data."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""Running a model without changing it."""
+"""The torch core, which knows no kind of model. Here: running a model without changing it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager

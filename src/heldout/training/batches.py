@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from heldout.models.prepared import Packed
+from heldout.features.packed import Packed
 from heldout.training.devices import has_room_for
 
 _BLOCK_ROWS = 4096

@@ -16,14 +16,13 @@ import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
 from heldout.errors import HeldoutError
-from heldout.models.network.kinds import Network
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _CPU_ROOM = 2**27
 _AUTO_JOBS_PER_GPU = 2
 _OPERATIONS = ("cudnn.conv", "cudnn.rnn", "cuda.matmul", "mkldnn.matmul")
-log = logging.getLogger(__name__)
-T = TypeVar("T")
-
 _EVALUATION_ROWS = 2048
 # Only torch's own allocator for GPUs raises OutOfMemoryError.
 _SIGNS = ("can't allocate memory", "out of memory", "_ALLOC_FAILED")
@@ -116,13 +115,10 @@ def is_out_of_memory(error: Exception) -> bool:
     return is_typed or any(sign in str(error) for sign in _SIGNS)
 
 
-def in_batches_that_fit(model: Network, evaluate: Callable[[int], T]) -> T:
-    """Call `evaluate` with a number of rows per batch, halved until there is room for them.
-
-    A user's network gets `train.batch_size` only, because its outputs may depend on the batch.
-    """
-    if not model.is_built_in:
-        return evaluate(model.train.batch_size)
+def in_batches_that_fit(evaluate: Callable[[int], T], fixed_rows: int | None = None) -> T:
+    """Call `evaluate` with a number of rows per batch, halved until there is room for them."""
+    if fixed_rows:
+        return evaluate(fixed_rows)
     rows = _EVALUATION_ROWS
     while True:
         try:

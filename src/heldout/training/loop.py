@@ -76,16 +76,6 @@ class Training:
         random.setstate(state["python"])
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if type(value) is dict:
-        return {key: _plain(item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(map(_plain, value))
-    return value
-
-
 def fit(
     training: Training,
     forward: Forward,
@@ -167,3 +157,13 @@ def _require_finite(value: float, what: str, epoch: int) -> None:
             f"The {what} of epoch {epoch} is {'NaN' if math.isnan(value) else 'infinite'}: "
             "training has diverged. Lower train.lr."
         )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if type(value) is dict:
+        return {key: _plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    return value

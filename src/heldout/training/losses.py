@@ -9,18 +9,9 @@ from torch import Tensor, nn
 
 from heldout.errors import HeldoutError
 
-_LARGEST_LOG = 8.0
 LossFn = Callable[[Tensor, Tensor], Tensor]
 """A torch loss module with any reduction, or a function that returns unreduced values."""
-
-
-class HazardLoss(nn.Module):
-    """Outputs are log cumulative hazards at the horizon, and targets are signed exposures."""
-
-    def forward(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        # Past any real hazard, go on in a straight line, so that nothing overflows.
-        hazards = outputs.clamp(max=_LARGEST_LOG).exp() * (1 + (outputs - _LARGEST_LOG).relu())
-        return targets.abs() * hazards - (targets > 0) * outputs
+_LARGEST_LOG = 8.0
 
 
 class SummedLoss:
@@ -119,3 +110,12 @@ def _require_unreduced(values: Tensor, targets: Tensor, *shapes: torch.Size) -> 
             f"{tuple(targets.shape)}. Return one value per target, as reduction='none' does, "
             "or pass a torch loss module."
         )
+
+
+class HazardLoss(nn.Module):
+    """Outputs are log cumulative hazards at the horizon, and targets are signed exposures."""
+
+    def forward(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        # Past any real hazard, go on in a straight line, so that nothing overflows.
+        hazards = outputs.clamp(max=_LARGEST_LOG).exp() * (1 + (outputs - _LARGEST_LOG).relu())
+        return targets.abs() * hazards - (targets > 0) * outputs

@@ -185,7 +185,7 @@ def test_xgboost_gives_a_class_that_it_never_saw_no_probability(estimator, param
     bench, (low, high) = Bench("multiclass"), sorted({0, 1, 2} - {absent})
     train, validation = bench.prepared.values()
     labels = np.where(train.outcome.values == absent, high, train.outcome.values)
-    bench.prepared["train"] = replace(train, labels=labels)
+    bench.prepared["train"] = replace(train, outcome=Outcome(labels))
     params = params | {"n_estimators": 5, "n_jobs": 1}
     bench.fit({"kind": "sklearn", "estimator": estimator, "params": params})
 

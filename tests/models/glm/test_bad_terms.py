@@ -12,7 +12,7 @@ from heldout.core.task import task_for
 from heldout.errors import HeldoutError
 from heldout.models.glm.checks import check_glms
 from heldout.models.glm.kind import Glm
-from heldout.models.glm.response import Outcome
+from heldout.models.glm.response import Outcome, Response
 from heldout.models.glm.unpenalised import fit_unpenalised
 from tests.support.glms import Fit, made_up
 
@@ -75,7 +75,7 @@ def test_a_weight_is_unbounded_exactly_if_a_linear_programme_can_move_it(seed):
     scores = inputs @ random.normal(0, 2, (3, classes)) + random.gumbel(size=(rows, classes))
     labels = np.append(scores.argmax(axis=1)[classes:], range(classes))
     unbounded = fit_unpenalised(
-        inputs, Outcome.of(labels * 1.0, task_for("binary")), None
+        inputs, Response.of(Outcome(labels), task_for("binary")), None
     ).unbounded
     found = np.abs(unbounded[:, 1 - classes :]).max(axis=2, initial=0).ravel() > 1e-6
 

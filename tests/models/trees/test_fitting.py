@@ -48,7 +48,7 @@ def fit(kind, samples, train=TRAIN, *, groups=None, threads=1, seed=0, **keys):
     learner.fit(*prepared, FitContext(seed, threads, Path("unused"), "", math.inf)).save(Path(), {})
     predictor = learner.load_predictor(Path("trees.zip"), preprocessing, "cpu", threads)
     values = predictor.predict(rest.table).values
-    assert not any(wrong.any() for wrong, *_ in samples.schema.task.impossible(values))
+    assert not any(wrong.any() for wrong, *_ in samples.schema.task.link.impossible(values, None))
     return values
 
 

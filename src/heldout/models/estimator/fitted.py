@@ -11,14 +11,15 @@ import numpy as np
 import pyarrow as pa
 import skops.io
 
+from heldout.config.kinds import of_its_kind
 from heldout.core.arrays import Floats
 from heldout.core.predictions import Predictions
 from heldout.core.task import Task, task_for
 from heldout.errors import USER_MODULE, HeldoutError
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.estimator.frames import Frames
-from heldout.models.estimator.kind import Sklearn
 from heldout.models.estimator.nested import BOOSTERS, libraries_of, predicting_on
+from heldout.models.estimator.settings import SklearnSettings
 from heldout.models.learner import EstimatorRun
 from heldout.phrases import some
 from heldout.storage.files import replacing
@@ -33,7 +34,7 @@ _TRUSTED = (*_LIBRARIES, "numpy", "scipy", "collections")
 
 @dataclass(frozen=True)
 class Estimators:
-    model: Sklearn
+    model: SklearnSettings
     task: Task
     n_features: int
     estimators: list[Any]
@@ -81,7 +82,7 @@ class Estimators:
     def load(cls, path: Path, preprocessing: Preprocessing, threads: int) -> Self:
         with zipfile.ZipFile(path) as archive:
             header = upgraded(json.loads(archive.read(_HEADER)), path)
-        model, task = Sklearn(**header["model"]), task_for(**header["task"])
+        model, task = of_its_kind(header["model"]), task_for(**header["task"])
         data = path.read_bytes()
         start_recording()  # Loading imports the estimator's package, which may be the user's.
         if model.package is None:
@@ -133,7 +134,7 @@ def _types(data: bytes) -> list[str]:
     return list(skops.io.get_untrusted_types(data=data))
 
 
-def _trusted(types: list[str], model: Sklearn, path: Path) -> list[str]:
+def _trusted(types: list[str], model: SklearnSettings, path: Path) -> list[str]:
     packages = {*_TRUSTED, model.package, *local_packages()}
     plain = {"builtins.int", "builtins.float", "builtins.object", "functools.partial"}
     unknown = [

@@ -1,7 +1,7 @@
 """The estimators inside an estimator, and lending them a job's threads where the user set none.
 
-They go to the innermost estimators, so that they never multiply, and are taken back afterwards,
-so that a stored estimator follows the job that loads it.
+The threads go to the innermost estimators, so that they never multiply. They are taken back
+afterwards, so that a stored estimator follows the job that loads it.
 """
 
 import inspect
@@ -17,7 +17,7 @@ from joblib import effective_n_jobs, parallel_config
 BOOSTERS = ("xgboost", "lightgbm", "catboost")
 _KEYS = ("n_jobs", "nthread", "num_threads", "thread_count")
 # Left unset, these take every core of the machine. For the others, unset means one.
-_BOOSTERS = ("XGBModel", "LGBMModel", "CatBoost")
+_BOOSTER_CLASSES = ("XGBModel", "LGBMModel", "CatBoost")
 # Their threads would share a random generator. LogisticRegression also deprecates n_jobs.
 _SERIAL = ("LogisticRegression", "CalibratedClassifierCV", "LatentDirichletAllocation")
 
@@ -73,11 +73,11 @@ def fitting_on(threads: int, estimator: Any) -> Iterator[None]:
         if is_a(part, "CatBoost"):
             if _count(part) is None and not part.is_fitted():
                 part.set_params(thread_count=share)
-        elif _is_free(part) and (is_a(part, *_BOOSTERS) or (share > 1 and _can_share(part))):
+        elif _is_free(part) and (is_a(part, *_BOOSTER_CLASSES) or (share > 1 and _can_share(part))):
             _set_jobs(part, share)
             lent.add((type(part), share))
     # joblib's processes would each copy the rows, and could not import the user's file.
-    is_ours = all(_count(part) == 1 or is_a(part, *_BOOSTERS) for part in users)
+    is_ours = all(_count(part) == 1 or is_a(part, *_BOOSTER_CLASSES) for part in users)
     with parallel_config(prefer="threads") if is_ours else nullcontext():
         yield
     for part, _ in parts_of(estimator):  # Now with the copies that were fitted.
@@ -97,7 +97,7 @@ def predicting_on(threads: int, estimator: Any) -> Iterator[None]:
                 if "thread_count" in inspect.signature(method).parameters:
                     setattr(part, name, partial(method, thread_count=share))
                     undo.callback(delattr, part, name)
-            elif is_a(part, *_BOOSTERS, "NeighborsBase") and _is_free(part):
+            elif is_a(part, *_BOOSTER_CLASSES, "NeighborsBase") and _is_free(part):
                 _set_jobs(part, share)
                 undo.callback(_set_jobs, part, None)
             elif method and _adds_up_trees(part):
@@ -121,7 +121,11 @@ def _shares(parts: list[tuple[Any, tuple[Any, ...]]], threads: int) -> list[tupl
 
 
 def _count(part: Any) -> Any:
-    own = part.get_params() if is_a(part, *_BOOSTERS) else {"n_jobs": getattr(part, "n_jobs", None)}
+    own = (
+        part.get_params()
+        if is_a(part, *_BOOSTER_CLASSES)
+        else {"n_jobs": getattr(part, "n_jobs", None)}
+    )
     return next((own[key] for key in _KEYS if own.get(key) is not None), None)
 
 

@@ -10,15 +10,51 @@ from typing import Any
 import pyarrow.compute as pc
 
 from heldout.config.grids import candidates_of
+from heldout.config.kinds import of_its_kind
 from heldout.core.samples import SamplesFile, load_schema
 from heldout.core.task import Task
 from heldout.errors import HeldoutError
-from heldout.models.glm.kind import Glm
+from heldout.models.glm.settings import GlmSettings
 from heldout.models.glm.terms import position_of
 from heldout.phrases import counted, only_if, quoted, suggestion
 from heldout.reading.names import ColumnFinder, chosen_columns
 
 _SOURCE = "the model's list of features"
+
+
+def check_glms(models: Mapping[str, Mapping[str, Any]], samples: Path) -> None:
+    glms = {name: of_its_kind(dict(keys)) for name, keys in models.items() if keys["kind"] == "glm"}
+    for name, glm in glms.items():
+        for model in [each.model for each in candidates_of(glm).values()] or [glm]:
+            if isinstance(model, GlmSettings) and (
+                model.splines or model.reference or model.missing_indicators
+            ):
+                _check(model, samples, f"models.{name}.")
+
+
+def _check(model: GlmSettings, samples: Path, key: str) -> None:
+    schema = load_schema(samples)
+    own = chosen_columns(model.columns, schema.inputs, key)
+    kinds = {name: kind for name, kind in schema.features.items() if name in own}
+    splines = spline_columns(model.splines, kinds, key)
+    flagged_columns(model.missing_indicators, kinds, key)
+    wanted = reference_levels(model.reference, kinds, schema.task, schema.targets, key)
+    table = SamplesFile(samples).load([*splines, *wanted]).table
+    for name in splines:
+        if (count := pc.count_distinct(table[name]).as_py()) < model.knots:
+            raise HeldoutError(
+                f"{key}splines: {quoted(name)} has {counted(count, 'distinct value')}, too few "
+                f"for {model.knots} knots. Remove it from the list, or list it in data.categorical."
+            )
+    for name, level in wanted.items():
+        levels = list(schema.task.classes)
+        if name in kinds:
+            levels = sorted(pc.unique(table[name].drop_null()).to_pylist())
+        if position_of(level, levels) is None:
+            raise HeldoutError(
+                f"{key}reference: {quoted(name)} has no level {quoted(level)}. "
+                + suggestion(level, levels)
+            )
 
 
 def spline_columns(splines: Sequence[str], kinds: Mapping[str, str], key: str) -> list[str]:
@@ -54,38 +90,3 @@ def reference_levels(
                 "Remove it here, or list it in data.categorical."
             )
     return levels
-
-
-def check_glms(models: Mapping[str, Mapping[str, Any]], samples: Path) -> None:
-    glms = {name: Glm(**keys) for name, keys in models.items() if keys["kind"] == "glm"}
-    for name, glm in glms.items():
-        for model in [each.model for each in candidates_of(glm).values()] or [glm]:
-            if isinstance(model, Glm) and (
-                model.splines or model.reference or model.missing_indicators
-            ):
-                _check(model, samples, f"models.{name}.")
-
-
-def _check(model: Glm, samples: Path, key: str) -> None:
-    schema = load_schema(samples)
-    own = chosen_columns(model.columns, schema.inputs, key)
-    kinds = {name: kind for name, kind in schema.features.items() if name in own}
-    splines = spline_columns(model.splines, kinds, key)
-    flagged_columns(model.missing_indicators, kinds, key)
-    wanted = reference_levels(model.reference, kinds, schema.task, schema.targets, key)
-    table = SamplesFile(samples).load([*splines, *wanted]).table
-    for name in splines:
-        if (count := pc.count_distinct(table[name]).as_py()) < model.knots:
-            raise HeldoutError(
-                f"{key}splines: {quoted(name)} has {counted(count, 'distinct value')}, too few "
-                f"for {model.knots} knots. Remove it from the list, or list it in data.categorical."
-            )
-    for name, level in wanted.items():
-        levels = list(schema.task.classes)
-        if name in kinds:
-            levels = sorted(pc.unique(table[name].drop_null()).to_pylist())
-        if position_of(level, levels) is None:
-            raise HeldoutError(
-                f"{key}reference: {quoted(name)} has no level {quoted(level)}. "
-                + suggestion(level, levels)
-            )

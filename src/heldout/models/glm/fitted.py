@@ -12,7 +12,7 @@ from heldout.core.predictions import Predictions
 from heldout.core.task import AnyTask
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.glm.design import Block, Imputer, design_matrix
-from heldout.models.glm.kind import Glm
+from heldout.models.glm.settings import GlmSettings
 from heldout.models.learner import Run
 from heldout.storage.records import Provenance, Record, Stored
 
@@ -68,12 +68,12 @@ class FittedGlm:
         return Predictions.from_outputs(self.stored.task, np.concatenate(parts))
 
     def save(self, folder: Path, provenance: Provenance) -> None:
-        # Inner folds' fits are never saved, so their problems stay in the job's log.
+        # A fit that only predicts its fold is never saved, so its problems stay in the log.
         for problem in self.stored.problems:
             log.warning("%s", problem)
-        self.stored.save(folder / Glm.stored["weights"], provenance)
+        self.stored.save(folder / GlmSettings.stored["weights"], provenance)
         if self.run:
-            self.run.save(folder / Glm.stored["run"], provenance)
+            self.run.save(folder / GlmSettings.stored["run"], provenance)
 
     def _outputs(self, rows: pa.Table) -> Floats:
         stored, molecules = self.stored, self.preprocessing.molecules

@@ -16,7 +16,6 @@ from heldout.models.glm.design import Block, design_matrix, spans_of
 from heldout.models.glm.estimates import Estimates
 from heldout.models.glm.fitted import Coefficient, FittedGlm, StoredGlm
 from heldout.models.glm.imputation import completions, fit_imputer
-from heldout.models.glm.kind import IMPUTATIONS, Glm
 from heldout.models.glm.penalised import (
     Lasso,
     best_strength,
@@ -28,6 +27,7 @@ from heldout.models.glm.penalised import (
     ridge_strengths,
 )
 from heldout.models.glm.response import Response
+from heldout.models.glm.settings import IMPUTATIONS, GlmSettings
 from heldout.models.glm.terms import INTERCEPT, Terms, position_of
 from heldout.models.glm.unpenalised import Solution, fit_unpenalised
 from heldout.models.learner import FitContext, Run
@@ -40,7 +40,7 @@ _INNER_IMPUTATIONS = 5
 """An inner fold only predicts, and no one sees its intervals."""
 
 
-def fit_glm(model: Glm, train: Prepared, context: FitContext) -> FittedGlm:
+def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedGlm:
     started, task, preprocessing = time.perf_counter(), train.task, train.preprocessing
     train.require_features()
     kinds = {name: encoder.type for name, encoder in preprocessing.features.items()}
@@ -173,7 +173,7 @@ def _unpenalised(
 
 
 def _penalised(
-    model: Glm, inputs: Floats, response: Response, groups: Integers | None
+    model: GlmSettings, inputs: Floats, response: Response, groups: Integers | None
 ) -> tuple[float, Solution]:
     strength, share = model.strength or _choose(model, inputs, response, groups), model.lasso_share
     if response.times is not None:
@@ -185,7 +185,9 @@ def _penalised(
     return strength, Solution(fit_ridge(inputs, response, strength))
 
 
-def _choose(model: Glm, inputs: Floats, response: Response, groups: Integers | None) -> float:
+def _choose(
+    model: GlmSettings, inputs: Floats, response: Response, groups: Integers | None
+) -> float:
     held_out, share = held_out_rows(response, groups, model.strength_folds), model.lasso_share
     if not held_out.any():
         return 1 / len(inputs)  # Nothing can be held out. This is scikit-learn's default.

@@ -2,8 +2,8 @@
 
 Weights have the shape (1 + inputs, outputs), with the intercept first.
 
-
-Its own solver for the logistic loss, SAGA, needs minutes for a path on a large table.
+The lasso is reweighted least squares around scikit-learn's coordinate descent. That library's own
+solver for the logistic loss, SAGA, needs minutes for a path on a large table.
 """
 
 import logging
@@ -18,9 +18,10 @@ from sklearn.linear_model import LogisticRegression, Ridge, enet_path
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.models.glm.response import Response
 
+log = logging.getLogger(__name__)
+
 _FEW_WEIGHTS = 600
 """Up to here, a matrix with a row and a column for each weight is cheap."""
-log = logging.getLogger(__name__)
 _MAX_STEPS = 500
 _WORSE, _FAR_WORSE = 1.01, 1.05
 

@@ -11,14 +11,14 @@ from torch.utils.data import DataLoader, IterableDataset
 
 from heldout.errors import HeldoutError
 from heldout.models import Spec
-from heldout.models.network.kinds import Torch
+from heldout.models.network.settings import DatasetSource
 from heldout.training.batches import Batch, cut
 from heldout.user_code import function_at, hook_beside
 
 
-def fit_dataset(model: Torch, rows: pa.Table, spec: Spec) -> Any:
+def fit_dataset(source: DatasetSource, rows: pa.Table, spec: Spec) -> Any:
     """Call the user's hook, and return its result as `predict` will load it."""
-    hook = hook_beside(str(model.dataset), "fit_dataset")
+    hook = hook_beside(source.function, "fit_dataset")
     fitted = hook and hook(rows.to_pandas(), spec)
     try:
         return json.loads(json.dumps(fitted, allow_nan=False))
@@ -32,11 +32,11 @@ def fit_dataset(model: Torch, rows: pa.Table, spec: Spec) -> Any:
 class DatasetRows:
     """Item n of the Dataset is row n. It never sees a label."""
 
-    def __init__(self, model: Torch, rows: pa.Table, spec: Spec, targets: Tensor) -> None:
-        path = str(model.dataset)
+    def __init__(self, source: DatasetSource, rows: pa.Table, spec: Spec, targets: Tensor) -> None:
+        path = source.function
         self._dataset = function_at(path)(rows.to_pandas(), spec)
         self._collate = hook_beside(path, "collate")
-        self._workers, self._targets = model.workers, targets
+        self._workers, self._targets = source.workers, targets
         size = len(self._dataset) if isinstance(self._dataset, Sized) else None
         if size != len(rows) or isinstance(self._dataset, IterableDataset):
             found = "no items to index" if size in (None, len(rows)) else f"{size:,} items"

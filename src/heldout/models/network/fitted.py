@@ -18,8 +18,8 @@ from heldout.core.task import AnyTask
 from heldout.features.preprocessing import Preprocessing, TargetScaling
 from heldout.models import Spec
 from heldout.models.network.datasets import DatasetRows
-from heldout.models.network.kinds import Network, has_dataset
 from heldout.models.network.layers import Bins
+from heldout.models.network.settings import NetworkSettings
 from heldout.storage.files import replacing
 from heldout.storage.migrate import FORMAT, upgraded
 from heldout.storage.records import Provenance, Record
@@ -39,7 +39,7 @@ _ROUNDING = 1e-4
 class Blueprint(Record):
     """How to build a network, and what its outputs mean."""
 
-    model: Annotated[SerializeAsAny[Network], BeforeValidator(of_its_kind)]
+    model: Annotated[SerializeAsAny[NetworkSettings], BeforeValidator(of_its_kind)]
     seed: int
     spec: Spec
     task: AnyTask
@@ -99,7 +99,7 @@ class NetworkPredictor:
         model = self.checkpoint.blueprint.model
         in_batches = partial(_predict, self.checkpoint, self.preprocessing, rows, self.device)
         with explaining_memory(model.train.batch_size):
-            return in_batches_that_fit(model, in_batches)
+            return in_batches_that_fit(in_batches, model.evaluation_rows)
 
 
 def load_network(
@@ -118,10 +118,10 @@ def _predict(
 ) -> Predictions:
     blueprint = checkpoint.blueprint
     model = blueprint.model
-    if has_dataset(model):
+    if source := model.dataset_source:
         network = checkpoint.network(device)
         no_labels = torch.zeros(len(table), device=device)
-        rows = DatasetRows(model, preprocessing.raw(table), blueprint.spec, no_labels)
+        rows = DatasetRows(source, preprocessing.raw(table), blueprint.spec, no_labels)
         with evaluating(network):
             return blueprint.predictions([network(inputs) for inputs, _ in rows.in_order(size)])
 

@@ -1,4 +1,4 @@
-"""The train stage: one network with one seed."""
+"""Fitting a network: from prepared rows to the loop in `heldout.training`, and on to its files."""
 
 import logging
 import math
@@ -19,9 +19,10 @@ from heldout.early_stopping import EarlyStopping
 from heldout.errors import HeldoutError
 from heldout.models.learner import FitContext, NetworkRun
 from heldout.models.network.datasets import DatasetRows, fit_dataset
+from heldout.models.network.epoch_hook import call_hook
 from heldout.models.network.fitted import Blueprint, Checkpoint, NetworkPredictor
-from heldout.models.network.kinds import Network, has_dataset
 from heldout.models.network.layers import fit_bins
+from heldout.models.network.settings import NetworkSettings
 from heldout.models.prepared import Prepared
 from heldout.phrases import quoted, some
 from heldout.reading.categories import spelling_key
@@ -31,7 +32,6 @@ from heldout.training import mean_loss
 from heldout.training.batches import Batch, Rows, table_rows
 from heldout.training.checkpoints import Resumer
 from heldout.training.devices import explaining_memory, in_batches_that_fit, set_up_device
-from heldout.training.epoch_hook import call_hook
 from heldout.training.loop import Epoch, Forward, Training, fit, repeat
 from heldout.training.losses import SummedLoss
 from heldout.training.optimizers import updater_for
@@ -42,78 +42,13 @@ log = logging.getLogger(__name__)
 _BOOLEANS = {"True": ("yes", "on"), "False": ("no", "off")}
 
 
-def check_outputs(network: nn.Module, batch: Batch, blueprint: Blueprint) -> None:
-    # Not in inference mode: lazy layers make their weights in this first call.
-    with torch.no_grad():
-        outputs = network.eval()(batch[0])
-    wanted = len(batch[1]), blueprint.spec.n_outputs
-    if not isinstance(outputs, Tensor) or outputs.shape != wanted:
-        is_tensor = isinstance(outputs, Tensor)
-        found = f"shape {tuple(outputs.shape)}" if is_tensor else f"a {type(outputs).__name__}"
-        raise HeldoutError(
-            f"The network returned {found} for {wanted[0]} rows, where a tensor of shape {wanted} "
-            "belongs. Return logits or values of shape (rows, spec.n_outputs)."
-        )
-
-
-def check_reloaded(reloaded: float, best: float) -> None:
-    if not math.isclose(reloaded, best, rel_tol=1e-4, abs_tol=1e-7):
-        log.warning(
-            "Built again and given its best weights, your network has another validation loss "
-            "than in training, and predictions come from that copy. Keep all state in parameters "
-            "or buffers, and draw no random numbers outside training."
-        )
-
-
-def targets_of(data: Prepared, train: Prepared) -> Tensor:
-    """Return classes (N,), or else standardised values or 0/1 (N, n_outputs), NaN if masked.
-
-    A loss takes one tensor, so here alone an exposure without an event gets a minus sign.
-    """
-    outcome = data.task.for_training(data.outcome, train.outcome)
-    if data.task.has_an_output_per_class:
-        return torch.tensor(outcome.values).long()
-    targets = data.preprocessing.target.apply(outcome.columns)
-    if data.task.has_events:
-        targets = np.where(outcome.had_event[:, None], targets, -targets)
-    return torch.tensor(targets).float()
-
-
-def loss_for(blueprint: Blueprint, train: Prepared, device: torch.device) -> SummedLoss:
-    own = blueprint.model.hook("build_loss")
-    loss_fn = own(blueprint.spec) if own else train.task.loss()
-    rule = blueprint.model.train.class_weight
-    if rule == "none":
-        return SummedLoss(loss_fn, device)
-    tasks = list(train.task.targets.values()) or [train.task]
-    columns = zip(tasks, train.outcome.columns.T, strict=True)
-    weights = [_class_weights(rule, task.classes, labels) for task, labels in columns]
-    return SummedLoss(loss_fn, device, torch.from_numpy(np.column_stack(weights)))
-
-
-def _class_weights(rule: ClassWeight, classes: tuple[str, ...], labels: Floats) -> Floats:
-    if not isinstance(rule, Mapping):
-        counts = np.bincount(labels[~np.isnan(labels)].astype(np.intp), minlength=len(classes))
-        return np.asarray(counts.sum() / len(classes) / counts.clip(min=1))
-    weights, keys = np.ones(len(classes)), [spelling_key(word) for word in classes]
-    for word, weight in rule.items():
-        spellings = [key for key in (spelling_key(word), *_BOOLEANS.get(word, ())) if key in keys]
-        if not spellings:
-            raise HeldoutError(
-                f"train.class_weight names {quoted(word)}, and the classes are {some(classes, 10)}."
-                " Correct the name."
-            )
-        weights[classes.index(word) if word in classes else keys.index(spellings[0])] = weight
-    return weights
-
-
 @dataclass(frozen=True)
 class Trained(NetworkPredictor):
     history: list[Epoch]
     run: NetworkRun
 
     def save(self, folder: Path, provenance: Provenance) -> None:
-        files = {name: folder / file for name, file in Network.stored.items()}
+        files = {name: folder / file for name, file in NetworkSettings.stored.items()}
         self.checkpoint.save(files["weights"], provenance)
         epochs = pa.Table.from_pylist([asdict(epoch) for epoch in self.history])
         write_table(
@@ -124,7 +59,7 @@ class Trained(NetworkPredictor):
 
 @dataclass(frozen=True)
 class Start:
-    """A member before its first epoch."""
+    """A fit before its first epoch."""
 
     blueprint: Blueprint
     training: Training
@@ -133,26 +68,8 @@ class Start:
     batches: Callable[[torch.Generator], Iterable[Batch]]
 
 
-def begin(model: Network, seed: int, train: Prepared, device: torch.device) -> Start:
-    settings, blueprint = model.train, _blueprint(model, seed, train)
-    network = blueprint.build().to(device)
-    rows = _rows(blueprint, train, train, device, training=True)
-    if not model.is_built_in:
-        check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
-    loss = loss_for(blueprint, train, device)
-    stopper = EarlyStopping(settings.patience, settings.min_delta, settings.mode)
-    shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
-    return Start(
-        blueprint,
-        Training(network, updater_for(model, network), stopper, shuffler),
-        loss,
-        _forward(model, network, loss, device),
-        partial(rows.shuffled, settings.batch_size),
-    )
-
-
 def fit_network(
-    model: Network, train: Prepared, validation: Prepared, context: FitContext
+    model: NetworkSettings, train: Prepared, validation: Prepared, context: FitContext
 ) -> Trained:
     device = set_up_device(model.train.device, context.threads)
     resumer = Resumer(context.progress, context.fingerprint, context.checkpoint_seconds)
@@ -161,7 +78,7 @@ def fit_network(
 
 
 def fit_network_again(
-    model: Network, stopped: Trained, train: Prepared, context: FitContext
+    model: NetworkSettings, stopped: Trained, train: Prepared, context: FitContext
 ) -> Trained:
     """Train afresh to about the best epoch of `stopped`, whose history it keeps."""
     started, device = time.perf_counter(), stopped.device
@@ -187,7 +104,7 @@ def fit_network_again(
 
 
 def _train(
-    model: Network,
+    model: NetworkSettings,
     context: FitContext,
     train: Prepared,
     validation: Prepared,
@@ -206,7 +123,7 @@ def _train(
         return mean_loss(network, batches, loss, device, outputs.append), outputs
 
     def validate(network: nn.Module = network) -> tuple[float, float]:
-        value, outputs = in_batches_that_fit(model, partial(one_pass, network))
+        value, outputs = in_batches_that_fit(partial(one_pass, network), model.evaluation_rows)
         if settings.monitor == "loss" or not math.isfinite(value):
             return value, value
         return value, _monitored(blueprint, validation, outputs)
@@ -246,25 +163,33 @@ def _train(
     checkpoint = Checkpoint(blueprint, training.best_state, run.best_epoch)
     if not model.is_built_in:
         reloaded, _ = validate(checkpoint.network(device))
-        check_reloaded(reloaded, training.history[run.best_epoch - 1].validation_loss)
+        _check_reloaded(reloaded, training.history[run.best_epoch - 1].validation_loss)
     return Trained(checkpoint, train.preprocessing, device, training.history, run)
 
 
-def _own_parts(model: Network, start: Start) -> dict[str, str]:
-    updater = start.training.updater
-    names = {
-        "loss": start.loss.name,
-        "optimizer": type(updater.optimizer).__name__,
-        "scheduler": type(updater.scheduler).__name__,
-    }
-    return {part: name for part, name in names.items() if model.hook(f"build_{part}")}
+def begin(model: NetworkSettings, seed: int, train: Prepared, device: torch.device) -> Start:
+    settings, blueprint = model.train, _blueprint(model, seed, train)
+    network = blueprint.build().to(device)
+    rows = _rows(blueprint, train, train, device, training=True)
+    if not model.is_built_in:
+        _check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
+    loss = _loss_for(blueprint, train, device)
+    stopper = EarlyStopping(settings.patience, settings.min_delta, settings.mode)
+    shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
+    return Start(
+        blueprint,
+        Training(network, updater_for(network, settings, model.hook), stopper, shuffler),
+        loss,
+        _forward(model, network, loss, device),
+        partial(rows.shuffled, settings.batch_size),
+    )
 
 
-def _blueprint(model: Network, seed: int, train: Prepared) -> Blueprint:
+def _blueprint(model: NetworkSettings, seed: int, train: Prepared) -> Blueprint:
     spec = train.spec.model_copy(update=model.model_dump(include={"params"}))
-    if has_dataset(model):
+    if source := model.dataset_source:
         seed_everything(seed)
-        spec = spec.model_copy(update={"fitted": fit_dataset(model, train.rows, spec)})
+        spec = spec.model_copy(update={"fitted": fit_dataset(source, train.rows, spec)})
     else:
         train.require_features()
     dates = [name for name, its in train.preprocessing.features.items() if its.type == "date"]
@@ -282,13 +207,57 @@ def _rows(
     blueprint: Blueprint, data: Prepared, train: Prepared, device: torch.device, *, training: bool
 ) -> Rows:
     model, targets = blueprint.model, targets_of(data, train)
-    if has_dataset(model):
+    if source := model.dataset_source:
         spec = blueprint.spec.model_copy(update={"training": training})
-        return DatasetRows(model, data.rows, spec, targets.to(device))
+        return DatasetRows(source, data.rows, spec, targets.to(device))
     return table_rows(data.inputs, targets, device)
 
 
-def _forward(model: Network, network: nn.Module, loss: SummedLoss, device: torch.device) -> Forward:
+def targets_of(data: Prepared, train: Prepared) -> Tensor:
+    """Return classes (N,), or else standardised values or 0/1 (N, n_outputs), NaN if masked.
+
+    A loss takes one tensor, so here alone an exposure without an event gets a minus sign.
+    """
+    outcome = data.task.for_training(data.outcome, train.outcome)
+    if data.task.has_an_output_per_class:
+        return torch.tensor(outcome.values).long()
+    targets = data.preprocessing.target.apply(outcome.columns)
+    if data.task.has_events:
+        targets = np.where(outcome.had_event[:, None], targets, -targets)
+    return torch.tensor(targets).float()
+
+
+def _loss_for(blueprint: Blueprint, train: Prepared, device: torch.device) -> SummedLoss:
+    own = blueprint.model.hook("build_loss")
+    loss_fn = own(blueprint.spec) if own else train.task.loss()
+    rule = blueprint.model.train.class_weight
+    if rule == "none":
+        return SummedLoss(loss_fn, device)
+    tasks = list(train.task.targets.values()) or [train.task]
+    columns = zip(tasks, train.outcome.columns.T, strict=True)
+    weights = [_class_weights(rule, task.classes, labels) for task, labels in columns]
+    return SummedLoss(loss_fn, device, torch.from_numpy(np.column_stack(weights)))
+
+
+def _class_weights(rule: ClassWeight, classes: tuple[str, ...], labels: Floats) -> Floats:
+    if not isinstance(rule, Mapping):
+        counts = np.bincount(labels[~np.isnan(labels)].astype(np.intp), minlength=len(classes))
+        return np.asarray(counts.sum() / len(classes) / counts.clip(min=1))
+    weights, keys = np.ones(len(classes)), [spelling_key(word) for word in classes]
+    for word, weight in rule.items():
+        spellings = [key for key in (spelling_key(word), *_BOOLEANS.get(word, ())) if key in keys]
+        if not spellings:
+            raise HeldoutError(
+                f"train.class_weight names {quoted(word)}, and the classes are {some(classes, 10)}."
+                " Correct the name."
+            )
+        weights[classes.index(word) if word in classes else keys.index(spellings[0])] = weight
+    return weights
+
+
+def _forward(
+    model: NetworkSettings, network: nn.Module, loss: SummedLoss, device: torch.device
+) -> Forward:
     of_outputs = loss.of_each_head if model.has_heads else loss
 
     def in_fp32(batch: Batch) -> tuple[Tensor, Tensor]:
@@ -314,3 +283,36 @@ def _monitored(blueprint: Blueprint, validation: Prepared, outputs: list[Tensor]
             "or the predictions are all equal. Monitor loss, or lower train.lr."
         )
     return value
+
+
+def _own_parts(model: NetworkSettings, start: Start) -> dict[str, str]:
+    updater = start.training.updater
+    names = {
+        "loss": start.loss.name,
+        "optimizer": type(updater.optimizer).__name__,
+        "scheduler": type(updater.scheduler).__name__,
+    }
+    return {part: name for part, name in names.items() if model.hook(f"build_{part}")}
+
+
+def _check_outputs(network: nn.Module, batch: Batch, blueprint: Blueprint) -> None:
+    # Not in inference mode: lazy layers make their weights in this first call.
+    with torch.no_grad():
+        outputs = network.eval()(batch[0])
+    wanted = len(batch[1]), blueprint.spec.n_outputs
+    if not isinstance(outputs, Tensor) or outputs.shape != wanted:
+        is_tensor = isinstance(outputs, Tensor)
+        found = f"shape {tuple(outputs.shape)}" if is_tensor else f"a {type(outputs).__name__}"
+        raise HeldoutError(
+            f"The network returned {found} for {wanted[0]} rows, where a tensor of shape {wanted} "
+            "belongs. Return logits or values of shape (rows, spec.n_outputs)."
+        )
+
+
+def _check_reloaded(reloaded: float, best: float) -> None:
+    if not math.isclose(reloaded, best, rel_tol=1e-4, abs_tol=1e-7):
+        log.warning(
+            "Built again and given its best weights, your network has another validation loss "
+            "than in training, and predictions come from that copy. Keep all state in parameters "
+            "or buffers, and draw no random numbers outside training."
+        )

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from heldout.core.disclosure import period_starts
+from heldout.features.packed import Packed
 from heldout.models import Spec
-from heldout.models.prepared import Packed
 
-_LEVELS = 2**16
 Bins = dict[int, list[float]]
 """The bin edges of each embedded input, by its position."""
 
+_LEVELS = 2**16
 _WIDTH = 16
 _MAX_BINS = 48
 _ROWS_PER_BIN = 32

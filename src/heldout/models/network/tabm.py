@@ -8,7 +8,6 @@ from torch.nn.functional import logsigmoid
 
 from heldout.core.task import task_for
 from heldout.models import Spec
-from heldout.models.network.kinds import TabM
 from heldout.models.network.layers import Bins, Embedded, use_cheap_dropout
 
 
@@ -18,22 +17,24 @@ class TabMNetwork(nn.Module):
     Otherwise it returns the logits of the heads' mean probability, or their mean value.
     """
 
-    def __init__(self, model: TabM, spec: Spec, bins: Bins) -> None:
+    def __init__(
+        self, spec: Spec, bins: Bins, heads: int, blocks: int, width: int, dropout: float
+    ) -> None:
         super().__init__()
         self.task = task_for(spec.task)
         self.embedded = Embedded(spec.n_features, bins)
         self.heads = nn.Sequential(
-            tabm.EnsembleView(k=model.heads),
+            tabm.EnsembleView(k=heads),
             tabm.make_tabm_backbone(
                 d_in=sum(self.embedded.widths),
-                n_blocks=model.blocks,
-                d_block=model.width,
-                dropout=model.dropout,
-                k=model.heads,
+                n_blocks=blocks,
+                d_block=width,
+                dropout=dropout,
+                k=heads,
                 start_scaling_init="normal" if bins else "random-signs",
                 start_scaling_init_chunks=self.embedded.widths,
             ),
-            tabm.LinearEnsemble(model.width, spec.n_outputs, k=model.heads),
+            tabm.LinearEnsemble(width, spec.n_outputs, k=heads),
         )
         use_cheap_dropout(self.heads)
 

@@ -3,7 +3,7 @@
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import catboost
 import numpy as np
@@ -14,9 +14,6 @@ from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Inputs
 from heldout.models.trees.columns import UNSEEN
 from heldout.models.trees.problem import TWEEDIE_POWER, Problem
-
-if TYPE_CHECKING:
-    from heldout.models.trees.kinds import CatBoost
 
 _LOSSES = {
     "binary": "Logloss",
@@ -63,32 +60,22 @@ class CatBoostTrees:
             return path.read_bytes()
 
 
-def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) -> CatBoostTrees:
+def grow_catboost(
+    problem: Problem, given: dict[str, Any], seed: int, threads: int
+) -> CatBoostTrees:
     params: dict[str, Any] = {
         **_DEFAULTS,
         "loss_function": _LOSSES[problem.objective],
-        "learning_rate": model.learning_rate,
-        "iterations": problem.most_rounds(model.rounds),
-        "depth": model.depth,
-        "l2_leaf_reg": model.l2,
-        "rsm": model.column_share,
-        "border_count": model.bins_for(len(problem.train.outcome)) - 1,
-        "one_hot_max_size": model.target_encoding_above,
         "counter_calc_method": "SkipTest",  # Validation rows are not to be counted.
         "random_seed": seed,
         "thread_count": threads,
         "logging_level": "Silent",
         "allow_writing_files": False,
     }
-    if (share := problem.row_share(model.row_share)) < 1:
-        params |= {"bootstrap_type": "Bernoulli", "subsample": share}
-    else:
-        params["bootstrap_type"] = "No"
     if problem.objective == "binary":
         params["boost_from_average"] = True
     watched = None
     if held_out := problem.validation:
-        params |= {"early_stopping_rounds": model.patience, "use_best_model": True}
         watched = _pool(
             held_out.inputs, held_out.weighted(problem.objective), problem.categories, threads
         )
@@ -96,7 +83,7 @@ def grow_catboost(model: "CatBoost", problem: Problem, seed: int, threads: int) 
         problem.train.inputs, problem.train.weighted(problem.objective), problem.categories, threads
     )
     try:
-        booster = catboost.CatBoost(params | model.params).fit(train, eval_set=watched)
+        booster = catboost.CatBoost(params | given).fit(train, eval_set=watched)
     except catboost.CatBoostError as error:
         raise HeldoutError(f"CatBoost can't be fitted: {error} Check the model's params.") from None
     metadata = booster.get_metadata()

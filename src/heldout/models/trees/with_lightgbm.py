@@ -1,7 +1,7 @@
 """Boosting with LightGBM. Its trees are stored in its own text format."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import lightgbm
 import numpy as np
@@ -10,9 +10,6 @@ from heldout.core.arrays import Floats
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Inputs
 from heldout.models.trees.problem import TWEEDIE_POWER, Problem
-
-if TYPE_CHECKING:
-    from heldout.models.trees.kinds import LightGbm
 
 _OBJECTIVES = {
     "binary": "binary",
@@ -45,21 +42,15 @@ class LightGbmTrees:
         return self.booster.model_to_string().encode()
 
 
-def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) -> LightGbmTrees:
+def grow_lightgbm(
+    problem: Problem, given: dict[str, Any], rounds: int, seed: int, threads: int
+) -> LightGbmTrees:
     params: dict[str, Any] = {
         **_DEFAULTS,
-        **model.params,
+        **given,
         "objective": _OBJECTIVES[problem.objective],  # Its default metric is the same loss.
         "num_class": problem.n_classes if problem.objective == "multiclass" else 1,
         "tweedie_variance_power": TWEEDIE_POWER,
-        "learning_rate": model.learning_rate,
-        "num_leaves": model.leaves,
-        "min_data_in_leaf": model.leaf_size,
-        "lambda_l2": model.l2,
-        "bagging_fraction": problem.row_share(model.row_share),
-        "feature_fraction_bynode": model.column_share,
-        "extra_trees": model.extra_trees,
-        "max_bin": model.bins_for(len(problem.train.outcome)),
         "seed": seed - 2**32 * (seed >= 2**31),  # It takes a signed number.
         "num_threads": threads,
         "deterministic": True,
@@ -72,16 +63,13 @@ def grow_lightgbm(model: "LightGbm", problem: Problem, seed: int, threads: int) 
     )
     watched = []
     if problem.validation:
-        params["early_stopping_round"] = model.patience
         labels, weights = problem.validation.weighted(problem.objective)
         if problem.objective == "binary":
             weights = _class_weights(params, problem.train.outcome.values)[labels.astype(np.intp)]
         watched.append(train.create_valid(problem.validation.inputs, labels, weights))
     try:
         # It returns the rounds up to the best one, read back from their text.
-        return LightGbmTrees(
-            lightgbm.train(params, train, problem.most_rounds(model.rounds), watched)
-        )
+        return LightGbmTrees(lightgbm.train(params, train, rounds, watched))
     except (lightgbm.basic.LightGBMError, TypeError) as error:
         raise HeldoutError(
             f"LightGBM can't be fitted: {str(error).strip()} Check the model's params."

@@ -1,7 +1,6 @@
 """Growing a forest with scikit-learn."""
 
-import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import (
@@ -16,33 +15,23 @@ from heldout.errors import HeldoutError
 from heldout.models.trees.nodes import Nodes
 from heldout.models.trees.problem import Problem
 
-if TYPE_CHECKING:
-    from heldout.models.trees.kinds import Forest
 
-
-def grow_forest(model: "Forest", problem: Problem, seed: int, threads: int) -> Nodes:
+def grow_forest(
+    problem: Problem, given: dict[str, Any], seed: int, threads: int, *, is_extra: bool
+) -> Nodes:
     inputs, labels = problem.train.inputs, problem.train.outcome.values
-    width = inputs.shape[1]
-    can_reach_limit = len(labels) > model.leaves * model.leaf_size
-    params: dict[str, Any] = {
-        "n_estimators": model.trees,
-        "min_samples_leaf": model.leaf_size,
-        "max_leaf_nodes": model.leaves if can_reach_limit else None,
-        "max_features": model.column_share or math.ceil(min(width / 2, 3 * width**0.5)),
-        "random_state": seed,
-        "n_jobs": threads,
-    }
+    params: dict[str, Any] = {"random_state": seed, "n_jobs": threads}
     if problem.objective == "log":
         params["criterion"] = "poisson"
     if problem.objective == "hazard":
         observed = np.column_stack([problem.train.outcome.had_event, labels])
         labels = observed[:, 0] - observed[:, 1]
     if problem.n_classes:
-        make = ExtraTreesClassifier if model.extra_trees else RandomForestClassifier
+        make = ExtraTreesClassifier if is_extra else RandomForestClassifier
     else:
-        make = ExtraTreesRegressor if model.extra_trees else RandomForestRegressor
+        make = ExtraTreesRegressor if is_extra else RandomForestRegressor
     try:
-        forest = make(**params | model.params).fit(inputs, labels)
+        forest = make(**params | given).fit(inputs, labels)
     except (TypeError, ValueError) as error:
         raise HeldoutError(
             f"The forest can't be fitted: {error} Check the model's params."
