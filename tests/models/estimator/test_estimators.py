@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
+from heldout.core.outcome import Outcome
 from tests.models.network.test_member import skill
 from tests.support.members import Bench
 from tests.support.studies import patients
