@@ -1,13 +1,14 @@
 """How a network's weights are updated: the optimizer, its schedule and gradient clipping."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from torch import Tensor, nn, optim
 from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnPlateau
 
 from heldout.config.train import Train
 from heldout.errors import HeldoutError
-from heldout.models.network.kinds import Network
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ class Updater:
             self.scheduler.step()
 
 
-def updater_for(model: Network, network: nn.Module) -> Updater:
-    train = model.train
-    optimizer = (model.hook("build_optimizer") or _adamw)(network, train)
+def updater_for(network: nn.Module, train: Train, hook: Callable[[str], Any]) -> Updater:
+    """`hook` returns the user's function of a name, if there is one."""
+    optimizer = (hook("build_optimizer") or _adamw)(network, train)
     if not isinstance(optimizer, optim.Optimizer):
         raise HeldoutError(f"build_optimizer returned {optimizer!r}. Return a torch optimizer.")
-    own_scheduler = model.hook("build_scheduler")
+    own_scheduler = hook("build_scheduler")
     if own_scheduler and train.schedule != "constant":
         raise HeldoutError(
             f"train.schedule is {train.schedule}, and the model's file has build_scheduler. "
