@@ -12,8 +12,8 @@ from heldout.models.learner import TreesRun
 from heldout.models.prepared import Prepared
 from heldout.models.trees.columns import Categories, Coded, Coding, folds_of
 from heldout.models.trees.fitted import FittedTrees, Target
-from heldout.models.trees.kinds import Trees
 from heldout.models.trees.problem import Grown, Labelled, Labels, Problem
+from heldout.models.trees.settings import TreeSettings
 from heldout.phrases import counted, quoted
 
 
@@ -25,7 +25,7 @@ class _Rows:
 
 
 def fit_trees(
-    model: Trees,
+    model: TreeSettings,
     train: Prepared,
     validation: Prepared | None,
     seed: int,
@@ -58,7 +58,7 @@ def fit_trees(
     )
 
 
-def _check_labels(model: Trees, name: str, partitions: list[Floats]) -> None:
+def _check_labels(model: TreeSettings, name: str, partitions: list[Floats]) -> None:
     if not len(partitions[0]):
         raise HeldoutError(
             f"The target {quoted(name)} has no label among the training rows. Remove that target."
@@ -73,7 +73,12 @@ def _check_labels(model: Trees, name: str, partitions: list[Floats]) -> None:
 
 
 def _problem(
-    model: Trees, train: Prepared, coding: Coding, rows: list[_Rows], at: int, folds: Integers
+    model: TreeSettings,
+    train: Prepared,
+    coding: Coding,
+    rows: list[_Rows],
+    at: int,
+    folds: Integers,
 ) -> tuple[Target, Problem]:
     known, own = rows[0].targets[at]
     coded = rows[0].coded.where(known)
