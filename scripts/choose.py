@@ -29,8 +29,5 @@ with running(snakemake) as job:
         settings.outside,
     )
     selection.save(job.output("selection"), job.provenance)
-    members = [
-        member_of(key, settings.trained.get(key.model), selection.grids.get(key.model), job.inputs)
-        for key in predicted
-    ]
+    members = [member_of(key, selection, settings.trained, job.inputs) for key in predicted]
     selection.ensemble_of(members).save(job.output("model"), job.provenance)

@@ -16,7 +16,7 @@ with running(snakemake) as job:
     settings = job.settings(PredictingCopies)
     rows = HeldOutRows.load(job.inputs, settings.split, job.partition)
     predictors = [ensemble.predictor for ensemble in ensembles_of(rows, job.inputs)]
-    load = Loader(device=settings.member.device, threads=job.threads)
+    load = Loader(device=settings.device, threads=job.threads)
     tables = predict_copies(job.key, load, predictors, rows, permuted_columns)
     job.require_the_opened_files()
     save_copies(job.output("predictions"), job.key, rows, tables, job.provenance)

@@ -1,12 +1,10 @@
-"""Predict one set of rows with one member."""
+"""Predict test or external rows with one member of the ensemble."""
 
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Predicting
-from heldout.ensemble.grid import Grid
 from heldout.ensemble.members import MemberKey, save_member
 from heldout.ensemble.predictor import Ensemble, Loader
-from heldout.ensemble.selection import member_of
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -16,12 +14,7 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     settings = job.settings(Predicting)
     samples = load_partition(job.input("samples"), job.input("assignment"), job.partition)
-    key = MemberKey.of(job.key)
-    if job.key.is_sealed:
-        member = Ensemble.load(job.input("model")).member(key)
-    else:
-        grid = next(map(Grid.load, job.inputs("grid")), None)
-        member = member_of(key, settings, grid, job.inputs)
+    member = Ensemble.load(job.input("model")).member(MemberKey.of(job.key))
     predictions = member.predict(samples.table, Loader(device=settings.device, threads=job.threads))
     job.require_the_opened_files()
     save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)

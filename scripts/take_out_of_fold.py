@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     samples = load_partition(job.input("samples"), job.input("assignment"), "validation", [])
-    shares = shares_of(job.inputs("out_of_fold"), job.inputs("grid"))
+    shares = shares_of(job.inputs("out_of_fold"), job.inputs("grids"))
     each = [load_aligned(file, samples) for file in shares]
-    predictions = average(each, [share for _, share in shares.values()])
+    predictions = average(each, list(shares.values()))
     save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)

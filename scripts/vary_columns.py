@@ -17,7 +17,7 @@ with running(snakemake) as job:
     settings = job.settings(PredictingCopies)
     rows = HeldOutRows.load(job.inputs, settings.split, job.partition)
     sweep = Sweep.of(rows, Explanation.load(job.input("ranked")))
-    load = Loader(device=settings.member.device, threads=job.threads)
+    load = Loader(device=settings.device, threads=job.threads)
     tables = sweep.predicted_by(job.key, load, job.inputs)
     job.require_the_opened_files()
     save_copies(job.output("predictions"), job.key, rows, tables, job.provenance)

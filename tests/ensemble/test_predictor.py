@@ -10,6 +10,7 @@ from heldout.ensemble.members import load_members
 from heldout.ensemble.predictor import Ensemble, Fit, Loader, Member
 from heldout.errors import HeldoutError
 from heldout.splits.assignment import load_partition
+from tests.support.studies import Study
 
 
 @pytest.fixture
@@ -72,3 +73,25 @@ def test_another_tools_predictions_are_stored_and_never_made(ensemble, rows):
     assert "other" not in {member.model for member in ensemble.predictor.pruned().each(Member)}
     with pytest.raises(HeldoutError, match="'other' is another tool's"):
         member_named(ensemble, "other").predict(rows.table)
+
+
+@pytest.mark.slow
+def test_new_rows_get_the_mean_of_the_present_splits_whether_or_not_it_is_stored(tmp_path):
+    study = Study.create(
+        tmp_path,
+        split={"repeats": 3, "refit": False},
+        models={"line": {"kind": "glm"}},
+        select={"threshold": "f1"},
+    )
+    study.run()
+    of_three = study.predict("table.csv")
+    # This target leaves the mean of three splits on disk.
+    study.set(split={"repeats": 2}).run("results/validation/summary.csv")
+    of_two = study.predict("table.csv")
+    assert not np.allclose(of_two["probability"], of_three["probability"])
+
+    study.run()
+    stored = Ensemble.load(study / "results/model.json")
+    assert [member.split for member in stored.predictor.each(Member)] == [0, 1]
+    pd.testing.assert_frame_equal(study.predict("table.csv"), of_two, check_exact=True)
+    assert (of_two["decision"] == "relapse").equals(of_two["probability"] >= stored.threshold)

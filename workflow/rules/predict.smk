@@ -5,8 +5,8 @@ rule predict:
     """Predict test or external rows with one member. A test set must be open."""
     input:
         unpack(its(Inputs.rows)),
-        unpack(its(Inputs.member)),
-        model=its(Inputs.selected_model),
+        unpack(its(Inputs.fits)),
+        model=its(Inputs.models),
         files=its(Inputs.model_files),
         opening=its(Inputs.opening),
     output:
@@ -35,7 +35,7 @@ rule take_out_of_fold:
     """A member's validation predictions are those that it made as it trained."""
     input:
         unpack(its(Inputs.rows)),
-        unpack(its(Inputs.member)),
+        grids=its(Inputs.grids),
         out_of_fold=its(Inputs.out_of_fold),
     output:
         predictions=layout.scored().predictions(),

@@ -33,20 +33,17 @@ class Grid(Stored):
         return self.shares or {self.winner: 1.0}
 
 
-def shares_of(files: Sequence[Path], grids: Sequence[Path]) -> dict[Path, tuple[str, float]]:
-    """Return the files that go on, each with its candidate and that candidate's share.
-
-    Without a grid, all do, and the candidate is blank.
-    """
-    for path in grids:
-        grid = Grid.load(path)
-        return {
-            file: (name, share)
-            for name, share in grid.chosen.items()
-            for file in files
-            if file.is_relative_to(path.parents[1] / name)
-        }
-    return dict.fromkeys(files, ("", 1.0))
+def shares_of(files: Sequence[Path], grids: Sequence[Path]) -> dict[Path, float]:
+    """Return those of the candidates' files that go on, with their shares. Without a grid, all."""
+    if not grids:
+        return dict.fromkeys(files, 1.0)
+    (path,) = grids
+    return {
+        file: share
+        for name, share in Grid.load(path).chosen.items()
+        for file in files
+        if file.is_relative_to(path.parents[1] / name)
+    }
 
 
 def pick_winner(

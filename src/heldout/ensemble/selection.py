@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from heldout.config.models import Columns
 from heldout.config.select import Select
-from heldout.config.stages import Predicting
+from heldout.config.stages import Trained
 from heldout.core.arrays import Integers
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
@@ -156,27 +155,24 @@ def _distortions(select: Select, class_weighted: Sequence[str]) -> list[str]:
 
 
 def member_of(
-    key: MemberKey, settings: Predicting | None, grid: Grid | None, inputs: NamedFiles
+    key: MemberKey, selection: Selection, trained: Mapping[str, Trained], inputs: NamedFiles
 ) -> Member:
-    """Find a member's fits among a job's files. A model that doesn't train has no `settings`."""
-    if settings is None:
-        return Member(**key._asdict())
-    results, preprocessing = Layout().folder, {p.parent: p for p in inputs("preprocessing")}
+    """Find a member's fits among a job's files. With a grid, only those of its choice count."""
+    grid, layout = selection.grids.get(key.model), Layout()
     fits, shares = dict[str, Tree](), {}
     for candidate, share in (grid.chosen if grid else {key.model: 1.0}).items():
-        member = Layout().split(key.split).member(candidate, key.seed).folder
-        for file in (file for file in inputs("weights") if file.is_relative_to(member)):
-            # A fit that has no preprocessing of its own shares the split's.
-            nearest = next(preprocessing[its] for its in file.parents if its in preprocessing)
-            name = (candidate / file.parent.relative_to(member)).as_posix()
-            shares[name] = share
-            fits[name] = Fit(
-                kind=settings.kind,
-                weights=file.relative_to(results).as_posix(),
-                preprocessing=nearest.relative_to(results).as_posix(),
-                columns=settings.columns.get(candidate if grid else "", Columns()),
-            )
-    return Member(**key._asdict(), fits=Average(over="fits", weights=shares, parts=fits))
+        folder = layout.split(key.split).member(candidate, key.seed).folder
+        for weights, preprocessing in zip(inputs("weights"), inputs("preprocessing"), strict=True):
+            if weights.is_relative_to(folder):
+                name = str(candidate / weights.parent.relative_to(folder))
+                shares[name] = share
+                fits[name] = Fit(
+                    weights=str(weights.relative_to(layout.folder)),
+                    preprocessing=str(preprocessing.relative_to(layout.folder)),
+                    **dict(trained[candidate]),
+                )
+    mean = Average(over="fits", weights=shares, parts=fits) if fits else None
+    return Member(**key._asdict(), fits=mean)
 
 
 def mean_scores(selections: Sequence[Choices]) -> dict[str, float | None]:

@@ -1,7 +1,7 @@
 """A job's input files. The lists come from the config, and never from the disk."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -11,7 +11,7 @@ from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.models.learner import Learner, as_learner
 from heldout.storage.files import require_file
-from heldout.storage.layout import REFIT, JobKey, Layout, MemberFolder, SplitKey
+from heldout.storage.layout import REFIT, JobKey, Layout, SplitKey
 from heldout.study.plan import coefficients_split, glms_of, has_coefficients
 from heldout.workflow.training_files import stored_files
 
@@ -73,7 +73,9 @@ class Inputs:
         return [_LAYOUT.pooled_model] if self._is_pooled else self.models()
 
     def grids(self) -> Files:
-        return [_LAYOUT.split(self.job.split).grid(name) for name in self.config.grids]
+        """Return the grid of the job's model or, if it has no model, every grid."""
+        names = (name for name in self.config.grids if self.job.model in (None, name))
+        return list(map(_LAYOUT.split(self.job.split).grid, names))
 
     def rows(self) -> dict[str, Path]:
         """Return the samples that are predicted and scored, and their assignment."""
@@ -85,41 +87,30 @@ class Inputs:
     def model_files(self) -> Files:
         return self._own_files([str(self.job.model)])
 
-    def member(self) -> dict[str, Files]:
-        """Return what a member predicts with. With a grid, it is one of the candidates' weights."""
-        name, split = str(self.job.model), _LAYOUT.split(self.job.split)
-        if "/" in name and self.job.is_sealed:
+    def fits(self) -> dict[str, Files]:
+        """Return the fits of the job's member or, if it has none, of all that train.
+
+        A grid's winner is not known yet, so every candidate counts.
+        """
+        config, job = self.config, self.job
+        if job.model and "/" in job.model:
             raise HeldoutError(
-                f"{name} is a candidate. Only the best candidate is evaluated on test data."
+                f"{job.model} is a candidate. Only the best candidate is evaluated on test data."
             )
+        members = [(job.model, job.seed)] if job.model else self._trained(config.models)
         stored = [
-            stored_files(self.config, self._learner, self.job.split, each)
-            for each in self._candidates
+            self._stored(split, candidate, seed)
+            for split, (model, seed) in product(self.splits, members)
+            for candidate in config.candidates(model)
         ]
         return {
-            "weights": [file for files in stored for file in files["weights"]],
-            "grid": [split.grid(name)] if name in self.config.grids else [],
-            "preprocessing": [file for files in stored for file in files["preprocessing"]],
+            role: [file for files in stored for file in files[role]]
+            for role in ("weights", "preprocessing")
         }
 
-    def fits(self) -> dict[str, Files]:
-        """Return the files of the job's member or, if it has none, of all that train."""
-        job = self.job
-        members = [(job.model, job.seed)] if job.model else self._trained(self.config.models)
-        found: dict[str, dict[Path, None]] = {"weights": {}, "preprocessing": {}}
-        for split, (model, seed) in product(self.splits, members):
-            key = job.model_copy(update={"split": split, "model": model, "seed": seed})
-            files = replace(self, job=key).member()
-            for role, known in found.items():
-                known |= dict.fromkeys(files[role])
-        return {role: list(files) for role, files in found.items()}
-
     def out_of_fold(self) -> Files:
-        return [member.out_of_fold for member in self._candidates]
-
-    def selected_model(self) -> Files:
-        """Validation rows are predicted before there is one."""
-        return self.models() if self.job.is_sealed else []
+        split, names = _LAYOUT.split(self.job.split), self.config.candidates(str(self.job.model))
+        return [split.member(name, self.job.seed).out_of_fold for name in names]
 
     def imported_file(self) -> Files:
         model, job = self.config.imported()[str(self.job.model)], self.job
@@ -185,12 +176,10 @@ class Inputs:
 
     def trainings(self) -> dict[str, Files]:
         """Return every member's record. A grid's winner is not known yet, so all count."""
-        learners = {name: as_learner(model) for name, model in self.config.trainable().items()}
         members = [
-            stored_files(self.config, learner, split, _LAYOUT.split(split).member(model, seed))
-            for split in self.splits
-            for model, learner in learners.items()
-            for seed in self.config.seeds_of(model)
+            self._stored(split, candidate, seed)
+            for split, candidate in product(self.splits, self.config.trainable())
+            for seed in self.config.seeds_of(candidate)
         ]
         return {
             name: [file for files in members for file in files.get(key, [])]
@@ -202,11 +191,7 @@ class Inputs:
         config, names = self.config, glms_of(self.config)
         key = coefficients_split(config)
         split = _LAYOUT.split(key)
-        stored = [
-            stored_files(config, as_learner(config.model(each)), key, split.member(each, 0))
-            for name in names
-            for each in config.candidates(name)
-        ]
+        stored = [self._stored(key, each, 0) for name in names for each in config.candidates(name)]
         return {
             "weights": [file for files in stored for file in files["weights"]],
             "grids": [split.grid(name) for name in names if name in config.grids],
@@ -280,14 +265,9 @@ class Inputs:
     def _is_pooled(self) -> bool:
         return bool(self.job.external) and not self.config.split.refit
 
-    @property
-    def _learner(self) -> Learner:
-        return as_learner(self.config.model(str(self.job.model)))
-
-    @property
-    def _candidates(self) -> list[MemberFolder]:
-        split, names = _LAYOUT.split(self.job.split), self.config.candidates(str(self.job.model))
-        return [split.member(name, self.job.seed) for name in names]
+    def _stored(self, split: SplitKey, candidate: str, seed: int | None) -> dict[str, Files]:
+        learner, member = as_learner(self.config.model(candidate)), _LAYOUT.split(split).member
+        return stored_files(self.config, learner, split, member(candidate, seed))
 
     def _trained(self, models: Iterable[str]) -> list[tuple[str, int]]:
         """Return those of the models that train, with each of their seeds."""
