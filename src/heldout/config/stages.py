@@ -11,7 +11,7 @@ from pydantic import ConfigDict
 from heldout.config.data import Data, Dialect
 from heldout.config.evaluate import Evaluate
 from heldout.config.kinds import AnyModel
-from heldout.config.models import Columns, ColumnScore, Model, Trainable
+from heldout.config.models import Columns, ColumnScore, Model
 from heldout.config.select import Select
 from heldout.config.split import PlannedFit, Split, SplitColumns
 from heldout.config.study import Config
@@ -95,24 +95,12 @@ class Training(Settings):
 
 
 class Predicting(Settings):
-    kind: str
     device: str
-    columns: dict[str, Columns] = {}
-    """By candidate, or under a blank name. Those that take every column are left out."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        model = config.model(str(job.model))
-        name = str(job.model)
-        candidates = {n: each.model for n, each in config.grids.get(name, {}).items()} or {
-            "": model
-        }
-        columns = {n: its.columns for n, its in candidates.items() if isinstance(its, Trainable)}
-        return cls(
-            kind=model.kind,
-            device=model.training.device if model.training else "cpu",
-            columns={n: its for n, its in columns.items() if its != Columns()},
-        )
+        training = config.model(str(job.model)).training
+        return cls(device=training.device if training else "cpu")
 
 
 class Importing(Settings):
@@ -151,13 +139,20 @@ class Picking(Settings):
         return cls(select=Select(metric=config.metric, **rule), candidates=candidates)
 
 
+class Trained(Record):
+    """What model.json says of a fit, besides its files."""
+
+    kind: str
+    columns: Columns
+
+
 class Selecting(Settings):
     select: Select
     class_weighted: list[str]
     outside: list[str] = []
     """The models that are in no average."""
-    trained: dict[str, Predicting] = {}
-    """What model.json says of each model that has fits."""
+    trained: dict[str, Trained] = {}
+    """By model, or by candidate where there is a grid."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -166,9 +161,8 @@ class Selecting(Settings):
             class_weighted=[n for n, m in config.all_candidates().items() if m.has_class_weights],
             outside=config.outside_the_ensemble,
             trained={
-                name: Predicting.for_job(config, JobKey(model=name))
-                for name, model in config.models.items()
-                if isinstance(model, Trainable)
+                name: Trained(kind=model.kind, columns=model.columns)
+                for name, model in config.trainable().items()
             },
         )
 
@@ -314,12 +308,12 @@ class Explaining(Settings):
 
 class PredictingCopies(Settings):
     split: Split
-    member: Predicting
+    device: str
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         split = Explaining.for_job(config, job).split
-        return cls(split=split, member=Predicting.for_job(config, job))
+        return cls(split=split, device=Predicting.for_job(config, job).device)
 
 
 class Ranking(Settings):
