@@ -228,9 +228,9 @@ BREAKS = [
     Break(
         15,
         "test_an_added_seed_trains_alone",
-        "cls(model=$config.model($name).settings() | $fixed)",
+        "cls(model=$model, design=$config.design($name, $split))",
         '__import__("pydantic").create_model("Seeded", __base__=cls, seeds=(list, $config.seeds))'
-        "(model=$config.model($name).settings())",
+        "(model=$model, design=$config.design($name, $split))",
     ),
     Break(
         15,
@@ -247,8 +247,9 @@ BREAKS = [
     Break(
         15,
         "test_a_stale_model_is_refused",
-        "$study.require('validation', ignoring=IGNORED_WHEN_PREDICTING)",
-        "None",
+        "$change.cause not in $ignoring",
+        "False",
+        near="self.changes($results)",
         shares_studies=True,
     ),
     Break(
