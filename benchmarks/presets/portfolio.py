@@ -15,11 +15,11 @@ from benchmarks.presets.tables import Table
 from heldout.config.loading import load_config
 from heldout.core.predictions import Predictions
 from heldout.ensemble.members import load_aligned
-from heldout.ensemble.predicting import StoredFit, StoredMember
+from heldout.ensemble.predictor import Average, Fit
 from heldout.models.learner import FitContext
-from heldout.models.members import FoldTrainer
+from heldout.models.members import train_member
+from heldout.models.training_rows import TrainingRows, save_training_rows
 from heldout.reading.samples import read_samples
-from heldout.splits.inner import TrainingRows
 from heldout.splits.methods import make_split
 from heldout.storage.layout import MemberFolder
 
@@ -65,13 +65,19 @@ class Portfolio:
         self._samples.save(files[0], {})
         self._assignment.save(files[1], {})
 
-        start, folds = time.process_time(), learner.stored_folds(config.split)
-        FoldTrainer(learner, TrainingRows.of(*files), context, dict, bool(folds)).train(member)
-        fits = [
-            StoredFit(fit.folder / learner.stored["weights"], fit.preprocessing, learner.columns)
-            for fit in member.fits(folds)
-        ]
-        test = StoredMember(learner.kind, fits, "cpu", 1).predict(self.test.table)
+        start, design = time.process_time(), config.design("m", 0)
+        save_training_rows(rows := self._folder / "rows.parquet", *files, None)
+        train_member(learner, design, TrainingRows(rows), member, context, dict)
+        fits = {
+            fit.folder.name: Fit(
+                kind=learner.kind,
+                weights=str(fit.folder.resolve() / learner.stored["weights"]),
+                preprocessing=str(fit.preprocessing.resolve()),
+                columns=learner.columns,
+            )
+            for fit in (member.fit(each.name) for each in design if each.is_kept)
+        }
+        test = Average.equal("fits", fits).predict(self.test.table)
         out_of_fold = load_aligned(member.out_of_fold, self.train)
         shutil.rmtree(member.folder)
         return Member(out_of_fold, test, time.process_time() - start)

@@ -9,7 +9,7 @@ from heldout.config.select import Select
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.selection import choose
 from heldout.ensemble.weights import PENALTY, stacked_weights
 from tests.support.predictions import REGRESSION, TASKS, from_logits, predicted
 

@@ -8,7 +8,7 @@ from heldout.config.select import Select
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.selection import choose
 from heldout.evaluation.scoring import build_metrics
 from heldout.metrics.bootstrap import Bootstrap
 from tests.support.predictions import labelled

@@ -10,8 +10,8 @@ from heldout.config.study import Config
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import task_for
-from heldout.ensemble.applying import weighted
-from heldout.ensemble.choosing import choose
+from heldout.ensemble.members import weighted
+from heldout.ensemble.selection import choose
 from heldout.evaluation.characteristics import Characteristics, Contrast, characteristic
 from heldout.evaluation.scoring import build_metrics
 from heldout.explain.explanation import Explanation, Importance, PartialDependence

@@ -113,7 +113,7 @@ def test_all_folds_are_one_look_and_verify_recomputes_their_score(nested_once, t
     assert sorted(look["rows"] for look in study.looks()) == [40, 120]
     assert "recomputed 12 metrics files" in study.command("verify").output
     (study / "results/split-0/runs/line/seed-0/fold-1/best.pt").write_bytes(b"")
-    assert "fold-1/best.pt was edited" in study.command("verify").output
+    assert "fold-1/best.pt has changed" in study.command("verify").output
 
 
 def test_too_many_inner_folds_are_refused_before_anything_trains(tmp_path):
@@ -176,7 +176,8 @@ def test_a_seed_a_repeat_or_a_refit_trains_only_what_is_new(nested_once, tmp_pat
     assert trained(seeds=[0], split={"repeats": 3}) == {
         f"train/split-{n}/line/seed-0" for n in (4, 5)
     }
-    assert study.set(split={"refit": False}).run().stages == {"record_study", "report"}
+    without_refit = study.set(split={"refit": False}).run()
+    assert without_refit.stages == {"record_study", "pool_selections", "report"}
 
 
 @pytest.mark.slow
@@ -194,7 +195,13 @@ def test_other_inner_folds_are_another_look_and_a_refit_is_not(tmp_path):
     assert len({look["rows_sha256"] for look in study.looks()}) == 1
     study.set(split={"inner_folds": None}).run("final")
     left = {path.name for path in (study / "results/split-0/runs/line/seed-0").iterdir()}
-    assert left == {"best.pt", "history.parquet", "run.json"}
+    assert left == {
+        "best.pt",
+        "history.parquet",
+        "run.json",
+        "preprocessing.json",
+        "out_of_fold.parquet",
+    }
     assert study.command("verify").status == 0
 
 

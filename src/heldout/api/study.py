@@ -1,21 +1,28 @@
 """`heldout.open`, and the study that it returns."""
 
 import os
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from tqdm import tqdm
 
-from heldout.api.arguments import require_count, require_device, warn
-from heldout.api.results import predictions_of, scores_of
-from heldout.api.running import run_snakemake
-from heldout.arguments import require
+from heldout.arguments import require, require_count, require_device, warn
 from heldout.errors import HeldoutError
+from heldout.evaluation.results import Metrics
+from heldout.progress import BAR
+from heldout.report.summary import rows_of
 from heldout.serving.final import FinalModel
 from heldout.storage.layout import Layout
 from heldout.study.export import run as export
 from heldout.study.frozen import Frozen
-from heldout.study.stored import StoredScores
+from heldout.study.study import Study as StoredStudy
+from heldout.workflow.child import Progress, run_as_child
+
+_PREDICTORS = ("ensemble", "equal_weight", "model", "baseline")
 
 
 def open(folder: str | os.PathLike[str]) -> "Study":
@@ -34,33 +41,35 @@ class Study:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._layout = Layout(folder)
-        self._stored = StoredScores(self._layout)
+
+    @property
+    def _stored(self) -> StoredStudy:
+        return StoredStudy(self.folder)
 
     def run(self, cores: int = 1, *, final: bool = False) -> None:
         """Run what is due, up to the validation scores. `final` also opens the test set."""
         require_count("cores", cores)
         require("final", final, lambda given: isinstance(given, bool), "True or False")
-        run_snakemake(self.folder, cores, ["final"] if final else [])
+        with _showing_a_run() as show:
+            run_as_child(self.folder, cores, ["final"] if final else [], show)
 
     def scores(self, rows: str = "validation") -> pd.DataFrame:
         """Return a row for each model and metric, with its 95% interval."""
-        return scores_of(self._stored.metrics(rows))
+        return _as_frame(self._stored.metrics(rows))
 
     def predictions(self, rows: str = "validation") -> pd.DataFrame:
         """Return the ensemble's prediction and the outcome of each sample that a split scored."""
-        return predictions_of(self._layout, rows, self._stored.metrics(rows).splits)
+        return self._stored.predictions(rows)
 
     def figures(self, rows: str = "validation") -> dict[str, Path]:
         """Return the report's figures as PNG files, by name. An SVG file lies beside each."""
-        self._stored.require(rows, with_figures=True)
-        return {path.stem: path for path in sorted(self._layout.set(rows).figures.glob("*.png"))}
+        return self._stored.figures(rows)
 
     def predict(self, new_rows: pd.DataFrame, *, device: str = "cpu") -> pd.DataFrame:
         """Apply the final model, as `heldout predict` does. The result has the rows' index."""
         require("new_rows", new_rows, lambda rows: isinstance(rows, pd.DataFrame), "a DataFrame")
         require_device(device)
-        model = FinalModel(self.folder, Frozen(self._layout).manifest(), device, 1)
+        model = FinalModel(self.folder, Frozen(Layout(self.folder)).manifest(), device, 1)
         table, warnings = model.predict_frame(new_rows)
         warn(warnings)
         return table
@@ -72,13 +81,48 @@ class Study:
 
     def __repr__(self) -> str:
         """Give the headline and the table of models, for the test rows once those are open."""
+        stored, heading = self._stored, f"Study in {self.folder}\n\n"
         with suppress(HeldoutError):
-            return self._text("test")
+            return heading + stored.text("test")
         try:
-            return self._text("validation")
+            return heading + stored.text("validation")
         except HeldoutError as error:
-            return f"Study in {self.folder}\n\n{error}"
+            return heading + str(error)
 
-    def _text(self, rows: str) -> str:
-        self._stored.require(rows)
-        return f"Study in {self.folder}\n\n{self._layout.set(rows).text.read_text('utf-8')}"
+
+def _as_frame(scores: Metrics) -> pd.DataFrame:
+    """Return the rows of summary.csv that are about all splits, with a row for each metric."""
+    rows: list[tuple[Any, ...]] = [
+        (row.predictor, row.model or row.predictor, row.target, row.metrics, row.intervals)
+        for row in rows_of(scores, "mean")
+        if row.predictor in _PREDICTORS
+    ]
+    if calibration := scores.calibration:
+        rows.append(("pooled", "pooled", None, calibration.metrics, calibration.intervals))
+    table = pd.DataFrame(
+        [
+            [*names, metric, value, *intervals.get(metric, (None, None))]
+            for *names, metrics, intervals in rows
+            for metric, value in metrics.items()
+        ],
+        columns=["predictor", "model", "target", "metric", "value", "low", "high"],
+    ).astype(dict.fromkeys(["value", "low", "high"], float))
+    table = table if table["target"].notna().any() else table.drop(columns="target")
+    return table if scores.looks is None else table.assign(looks=scores.looks)
+
+
+@contextmanager
+def _showing_a_run() -> Iterator[Callable[[Progress | str], None]]:
+    """Jobs are a bar on a terminal or in a notebook. Anywhere else, each gets a line."""
+    is_watched = sys.stdout.isatty() or type(sys.stdout).__module__.startswith("ipykernel")
+    with tqdm(total=0, leave=False, bar_format=BAR, file=sys.stdout, disable=not is_watched) as bar:
+
+        def show(event: Progress | str) -> None:
+            if isinstance(event, Progress) and is_watched:
+                bar.total = event.total
+                bar.set_description_str(event.job, refresh=False)
+                bar.update(event.done - bar.n)
+            elif isinstance(event, str) or event.job:
+                bar.write(str(event), file=sys.stdout)
+
+        yield show

@@ -149,7 +149,7 @@ def _status_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _status(directory: Path, configfile: Path | None) -> int:
-    from heldout.study.status import status
+    from heldout.cli.status import status
 
     print(status(directory, configfile))
     return 0
@@ -181,9 +181,9 @@ def _verify_options(parser: argparse.ArgumentParser) -> None:
 def _verify(directory: Path) -> int:
     from heldout.study.verify import verify
 
-    outcome = verify(directory)
-    print(outcome)
-    return 1 if outcome.problems else 0
+    verdict = verify(directory)
+    print(verdict)
+    return 1 if verdict.problems else 0
 
 
 def _compare_options(parser: argparse.ArgumentParser) -> None:
@@ -196,11 +196,12 @@ def _compare_options(parser: argparse.ArgumentParser) -> None:
     add("--allow-stale", action="store_true", help="show stale scores too, marked as stale")
 
 
-def _compare(**options: Any) -> int:
-    from heldout.compare import compare, summary_of
+def _compare(output: Path, **options: Any) -> int:
+    from heldout.compare import PAGE, RANKS, SCORES, compare
+    from heldout.compare.page import as_text
 
-    board = compare(**options)
-    print(summary_of(board, options["output"]))
+    board = compare(output=output, **options)
+    print(f"{as_text(board)}\n\nPage: {output / PAGE}\nTables: {output / SCORES}, {output / RANKS}")
     return 1 if board.left_out else 0
 
 

@@ -19,8 +19,7 @@ from heldout.core.samples import Samples, load_samples
 from heldout.core.task import Task, Threshold, metric_named
 from heldout.ensemble.conformal import Conformal
 from heldout.ensemble.members import by_model, load_aligned, load_members
-from heldout.ensemble.pooling import best_on_average
-from heldout.ensemble.record import Choices
+from heldout.ensemble.selection import Choices, best_on_average
 from heldout.evaluation.results import SEVERAL_SPLITS
 from heldout.evaluation.subgroups import equal_parts, subgroups_of
 from heldout.metrics.across_splits import Design

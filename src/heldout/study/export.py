@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.core.predictions import value_columns
+from heldout.ensemble.predictor import Fit
 from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
 from heldout.phrases import counted, only_if, some
@@ -20,17 +21,19 @@ from heldout.serving.manifest import MANIFEST, Manifest
 from heldout.storage.files import sha256
 from heldout.storage.layout import Layout
 from heldout.storage.records import trace
+from heldout.study.changes import IGNORED_WHEN_PREDICTING
 from heldout.study.frozen import Frozen
-from heldout.study.ledger import known_looks
-from heldout.study.stored import StoredScores
+from heldout.study.study import Study
+
+_FITS = "fits"
 
 
 def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str:
     layout = Layout(directory.resolve())
     _check_output(output, layout)
-    frozen, stored = Frozen(layout), StoredScores(layout, checks_folders=False)
+    frozen, stored = Frozen(layout), Study(layout.root)
     sets = _current_scores(stored)
-    looks = len({line.look for line in known_looks(layout) if not line.external})
+    looks = len({line.look for line in stored.looks if not line.external})
     original, rows = FinalModel(layout.root, frozen.manifest(), "cpu", 1), frozen.some_rows()
     expected = original.predict(NewRows(rows, [])).table
     keepers = original.models_with_rows(rows)
@@ -54,7 +57,7 @@ def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str
         manifest.save(folder / MANIFEST, trace({}, {}))
         needs = frozen.requirements()
         (folder / REQUIREMENTS).write_text("\n".join([*needs, ""]), encoding="utf-8")
-        card = model_card(manifest, stored.config(), sets, looks, needs, keepers)
+        card = model_card(manifest, stored.config, sets, looks, needs, keepers)
         (folder / CARD).write_text(card, encoding="utf-8")
         _try_out(folder, rows, expected)
         folder.rename(target)
@@ -74,12 +77,12 @@ def _check_output(output: Path, layout: Layout) -> None:
         raise HeldoutError(f"{output} is in the study's {Layout().folder}/. Choose another folder.")
 
 
-def _current_scores(stored: StoredScores) -> dict[str, Metrics]:
-    validation, *sealed = stored.sets()
-    sets = {validation: stored.metrics(validation)}
+def _current_scores(stored: Study) -> dict[str, Metrics]:
+    validation, *sealed = stored.sets
+    sets = {validation: stored.metrics(validation, IGNORED_WHEN_PREDICTING)}
     for rows in sealed:
         with suppress(HeldoutError):  # It was never opened, or for another model than this one.
-            sets[rows] = stored.metrics(rows)
+            sets[rows] = stored.metrics(rows, IGNORED_WHEN_PREDICTING)
     return sets
 
 
@@ -104,13 +107,8 @@ def _copy(manifest: Manifest, own: list[str], root: Path, folder: Path) -> Manif
     depth = max((Path(name).parts.count("..") for name in own), default=0)
     code = Path("code", *["study"] * depth)
     places = {name: os.path.normpath(code / name) for name in own}
-
-    def placed(name: str) -> str:
-        return places.setdefault(name, str("fits" / Path(name).relative_to(Layout().folder)))
-
-    moved = manifest.model_dump()
-    for fit in (fit for member in moved["members"] for fit in member["fits"]):
-        fit |= {role: placed(fit[role]) for role in ("weights", "preprocessing")}
+    for name in (name for fit in manifest.predictor.each(Fit) for name in fit.files):
+        places[f"{manifest.fits_folder}/{name}"] = f"{_FITS}/{name}"
     if own:
         (folder / code).mkdir(parents=True)
     files = {}
@@ -119,7 +117,8 @@ def _copy(manifest: Manifest, own: list[str], root: Path, folder: Path) -> Manif
         files[place] = sha256(shutil.copyfile(root / name, folder / place))
         if files[place] != manifest.files.get(name, files[place]):
             raise HeldoutError(f"{name} changed during the export. Export again.")
-    return Manifest(**moved | {"files": files, "own_files": own, "code_folder": str(code)})
+    moved = {"files": files, "own_files": own, "fits_folder": _FITS, "code_folder": str(code)}
+    return manifest.model_copy(update=moved)
 
 
 def _try_out(folder: Path, rows: pa.Table, expected: pa.Table) -> None:

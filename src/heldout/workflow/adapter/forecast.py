@@ -13,8 +13,9 @@ from snakemake.settings import types as settings
 from snakemake.settings.enums import Quietness, RerunTrigger
 
 from heldout.errors import HeldoutError
-from heldout.study.receipts import named_files, results_among
-from heldout.workflow.adapter import patches
+from heldout.study.receipts import results_among
+from heldout.workflow.adapter import Adapter, patches
+from heldout.workflow.prefix import named_files
 
 # As profiles/default has it.
 _TRIGGERS = frozenset({RerunTrigger.MTIME, RerunTrigger.SOFTWARE_ENV})
@@ -92,16 +93,16 @@ def _described(job: Job, dag: Any) -> PlannedJob:
     known = _name(job), stage or job.rule.name, job.wildcards.get("model")
     if not dag.needrun(job):
         return PlannedJob(*known, "current")
-    if not adapter:
+    if not isinstance(adapter, Adapter):
         return PlannedJob(*known, "due", str(dag.reason(job)))
     if _waits_for_a_checkpoint(job) and Path(job.output.receipt).exists():
         return PlannedJob(*known, "following")
     results = results_among(named_files(job.output, adapter.prefix))
-    reason = adapter.plan.why_run(
+    reason = adapter.study.why_run(
         Path(job.output.receipt), named_files(job.input, adapter.prefix), results
     )
-    if reason and not reason.startswith(tuple(f"{file} " for file in _remade_inputs(job, dag))):
-        return PlannedJob(*known, "due", reason)
+    if reason and reason.file not in set(_remade_inputs(job, dag)):
+        return PlannedJob(*known, "due", str(reason))
     if dag.forcefiles.intersection(job.output) - adapter._stale:
         return PlannedJob(*known, "due", "a run was stopped in it")
     return PlannedJob(*known, "following")

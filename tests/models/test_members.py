@@ -1,4 +1,4 @@
-"""A member with inner folds, trained in this process."""
+"""A member of each design, trained in this process."""
 
 import math
 from dataclasses import replace
@@ -16,15 +16,15 @@ from sklearn.preprocessing import StandardScaler
 
 from heldout.config.split import Split
 from heldout.config.study import Config
-from heldout.ensemble.predicting import StoredFit, StoredMember
+from heldout.core.samples import load_samples
+from heldout.ensemble.predictor import Average, Fit
 from heldout.models.learner import FitContext
-from heldout.models.members import FoldTrainer
-from heldout.models.prepared import Prepared
-from heldout.splits.inner import TrainingRows
+from heldout.models.members import train_member
+from heldout.models.training_rows import TrainingRows, save_training_rows
+from heldout.splits.assignment import Assignment
 from heldout.splits.methods import make_split
 from heldout.storage.files import sha256
 from heldout.storage.layout import REFIT, MemberFolder
-from tests.support.members import Bench
 from tests.support.samples import samples_of
 from tests.support.studies import patients
 
@@ -48,8 +48,16 @@ def in_a_folder(tmp_path, monkeypatch):
 def training_rows(samples, split=THREE_FOLDS, number=0):
     samples.save(Path("samples.parquet"), {})
     make_split(samples, split, number).save(Path("assignment.parquet"), {})
-    TrainingRows.of(Path("samples.parquet"), Path("assignment.parquet")).save(Path("rows.parquet"))
-    return TrainingRows.load(Path("rows.parquet"))
+    return prepare()
+
+
+def prepare():
+    save_training_rows(*map(Path, ["rows.parquet", "samples.parquet", "assignment.parquet"]), None)
+    return TrainingRows(Path("rows.parquet"))
+
+
+def all_of(rows):
+    return rows.load(rows.fold(None)[0])
 
 
 @pytest.fixture
@@ -61,15 +69,25 @@ def out_of_fold(column="prediction"):
     return pd.read_parquet("member/out_of_fold.parquet")[column].to_numpy()
 
 
-def train(model, rows, folder="member", fingerprint="same", provenance=dict, split=THREE_FOLDS):
+def train(
+    model, rows, folder="member", fingerprint="same", provenance=dict, split=THREE_FOLDS, key=0
+):
     learner = Config(data={"path": "t", **DATA}, models={"m": model}).model("m")
-    member, folds = MemberFolder(Path(folder)), learner.stored_folds(split)
+    member, design = MemberFolder(Path(folder)), split.design(key, stops_early=learner.stops_early)
     context = FitContext(0, 1, member.progress, fingerprint, math.inf)
-    FoldTrainer(learner, rows, context, provenance, bool(folds)).train(member)
-    fits = member.fits(folds)
+    train_member(learner, design, rows, member, context, provenance)
+    fits = [member.fit(fit.name) for fit in design if fit.is_kept]
     name, columns = learner.stored["weights"], learner.columns
-    stored = [StoredFit(fit.folder / name, fit.preprocessing, columns) for fit in fits]
-    return StoredMember(learner.kind, stored, "cpu", 1)
+    stored = {
+        fit.folder.name: Fit(
+            kind=learner.kind,
+            weights=str(fit.folder.resolve() / name),
+            preprocessing=str(fit.preprocessing.resolve()),
+            columns=columns,
+        )
+        for fit in fits
+    }
+    return Average.equal("fits", stored)
 
 
 def test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fold(rows):
@@ -91,10 +109,8 @@ def test_out_of_fold_predictions_equal_scikit_learns_with_scaling_inside_each_fo
 
 
 def test_a_network_predicts_each_fold_with_its_own_fit_and_new_rows_with_their_mean(rows):
-    member, table = train(NETWORK, rows), rows.samples.table
-    each = np.array(
-        [StoredMember("mlp", [fit], "cpu", 1).predict(table).values[:, 0] for fit in member.fits]
-    )
+    member, table = train(NETWORK, rows), all_of(rows).table
+    each = np.array([fit.predict(table).values[:, 0] for fit in member.each(Fit)])
     np.testing.assert_allclose(member.predict(table).values[:, 0], each.mean(axis=0))
     found = pd.read_parquet("member/out_of_fold.parquet")["prediction"].to_numpy()
     for fold in range(3):
@@ -105,12 +121,14 @@ def test_a_network_predicts_each_fold_with_its_own_fit_and_new_rows_with_their_m
 @every_kind_that_stops
 def test_a_folds_labels_change_none_of_its_own_predictions(model, rows):
     train(model, rows)
-    before, (_, held_out), table = out_of_fold(), rows.fold(1), rows.samples.table
-    turned = pa.array(
-        np.where(held_out, 2000 - rows.samples.outcome.values, rows.samples.outcome.values)
-    )
+    before, (_, held_out) = out_of_fold(), rows.fold(1)
+    samples = load_samples(Path("samples.parquet"))
+    is_turned = Assignment.load(Path("assignment.parquet"), samples).inner_folds == 1
+    table, costs = samples.table, np.asarray(samples.table["cost"])
+    turned = pa.array(np.where(is_turned, 2000 - costs, costs))
     table = table.set_column(table.column_names.index("cost"), "cost", turned)
-    train(model, replace(rows, samples=replace(rows.samples, table=table)), fingerprint="other")
+    replace(samples, table=table).save(Path("samples.parquet"), {})
+    train(model, prepare(), fingerprint="other")
     assert np.array_equal(out_of_fold()[held_out], before[held_out])
     assert not np.allclose(out_of_fold()[~held_out], before[~held_out])
 
@@ -121,7 +139,7 @@ def test_on_noise_the_out_of_fold_auc_of_boosting_is_a_half():
         noise = dict(zip("abcde", random.normal(size=(5, 120)), strict=True))
         rows = training_rows(samples_of(noise | {"y": np.arange(120) % 2}))
         train(STOPPING["lightgbm"], rows, fingerprint=str(study))
-        aucs.append(roc_auc_score(rows.samples.outcome.values, out_of_fold("probability")))
+        aucs.append(roc_auc_score(all_of(rows).outcome.values, out_of_fold("probability")))
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.03)
 
 
@@ -134,7 +152,7 @@ def test_a_refit_in_time_learns_from_the_newest_rows(model, inner_folds):
     columns = {"day": np.arange(1500), "product": product, "x": random.normal(size=1500)}
     split = Split(method="time", column="day", inner_folds=inner_folds, refit=True)
     samples = samples_of(columns | {"y": y.astype(int)}, split, features=["product", "x"])
-    member = train(model, training_rows(samples, split, REFIT), split=split)
+    member = train(model, training_rows(samples, split, REFIT), split=split, key=REFIT)
     risks = member.predict(samples.table).values[:, 0]
     assert risks[is_new].mean() == pytest.approx(y[is_new].mean(), abs=0.2)  # The others have 0.05.
 
@@ -142,7 +160,7 @@ def test_a_refit_in_time_learns_from_the_newest_rows(model, inner_folds):
 def test_a_refit_without_inner_folds_predicts_its_validation_rows_and_then_learns_from_them():
     table, split = patients(120).dropna(), Split(refit=True)
     samples = samples_of(table, **DATA)
-    member = train(RIDGE, training_rows(samples, split, REFIT), split=split)
+    member = train(RIDGE, training_rows(samples, split, REFIT), split=split, key=REFIT)
     is_held_out = (pd.read_parquet("assignment.parquet")["partition"] == "validation").to_numpy()
     pipeline, x, y = make_pipeline(StandardScaler(), Ridge(50)), table[["a", "b"]], table["cost"]
     expected = pipeline.fit(x[~is_held_out], y[~is_held_out]).predict(x[is_held_out])
@@ -178,16 +196,21 @@ def test_a_kill_loses_no_finished_fit(rows, caplog, fingerprint, damaged, kept):
         resumed = train(NETWORK, rows, fingerprint=fingerprint)
     skipped = [record.args[0] for record in caplog.records if "earlier attempt" in record.msg]
     assert skipped == kept
-    assert [sha256(f.weights) for f in resumed.fits] == [sha256(f.weights) for f in unbroken.fits]
+    ours, theirs = ([sha256(Path(f.weights)) for f in m.each(Fit)] for m in (resumed, unbroken))
+    assert ours == theirs
     assert (
         len({sha256(Path(f"{name}/out_of_fold.parquet")) for name in ("member", "unbroken")}) == 1
     )
 
 
-@pytest.mark.parametrize("task", ["binary", "several"])
-def test_rows_prepared_in_memory_equal_those_from_the_file(task):
-    bench = Bench(task)
-    stored, made = bench.prepared["train"], Prepared.of(bench.samples["train"], bench.preprocessing)
-    np.testing.assert_array_equal(made.inputs.unpack(), stored.inputs.unpack())
-    np.testing.assert_array_equal(made.outcome.values, stored.outcome.values)
-    assert (made.spec, made.task, made.rows) == (stored.spec, stored.task, stored.rows)
+def test_with_a_validation_partition_a_network_stops_on_it_and_trains_once():
+    samples = samples_of(patients(120).dropna(), **DATA)
+    rows = training_rows(samples, Split())
+    member, (train_rows, held_out) = train(NETWORK, rows, split=Split()), rows.fold(0)
+    validation = rows.load(held_out).table
+    assert np.array_equal(member.predict(validation).values[:, 0], out_of_fold())
+    # The stored weights are those of the best epoch, as measured on the validation rows.
+    errors = out_of_fold() - np.asarray(validation["cost"])
+    loss = np.mean(errors**2) / np.var(rows.load(train_rows).table["cost"].to_numpy())
+    best = pd.read_parquet("member/history.parquet")["validation_loss"].min()
+    assert loss == pytest.approx(best, rel=1e-4)
