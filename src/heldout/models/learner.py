@@ -1,7 +1,8 @@
 """What every kind of model that trains provides.
 
 A learner is its section of the config, so planning a run imports its module. It therefore imports
-its libraries inside its methods.
+its libraries inside its methods. In a kind's folder, settings.py has what the fitting code reads,
+and a subclass binds that to the code.
 """
 
 from abc import abstractmethod
@@ -26,35 +27,6 @@ STOPPING_SHARE = 0.2
 """Of a fit's rows, those that tell it when to stop, if no others may."""
 Track = Callable[[str, Sequence[object]], None]
 """Takes the name of a fit, and a dataclass for each of its epochs so far."""
-
-
-class Run(Stored):
-    seed: int
-    device: str = "cpu"
-    threads: int
-    seconds: float
-
-
-class NetworkRun(Run):
-    monitor: str
-    best_epoch: int
-    best_score: float
-    stopped_epoch: int
-    """The last epoch that ran."""
-    stopped_early: bool
-    resumed_from_epoch: int | None
-    parameters: int
-    own: dict[str, str] = {}
-    """The name of each `loss`, `optimizer` or `scheduler` that the user's file made."""
-
-
-class EstimatorRun(Run):
-    estimator: str
-
-
-class TreesRun(Run):
-    rounds: list[int]
-    """For each target, the boosting rounds that were kept, or a forest's trees."""
 
 
 class Predictor(Protocol):
@@ -119,3 +91,34 @@ class Learner(Trainable):
 def as_learner(model: Model) -> Learner:
     assert isinstance(model, Learner)
     return model
+
+
+class Run(Stored):
+    """run.json: how a fit went. Reading it needs none of the model's libraries."""
+
+    seed: int
+    device: str = "cpu"
+    threads: int
+    seconds: float
+
+
+class NetworkRun(Run):
+    monitor: str
+    best_epoch: int
+    best_score: float
+    stopped_epoch: int
+    """The last epoch that ran."""
+    stopped_early: bool
+    resumed_from_epoch: int | None
+    parameters: int
+    own: dict[str, str] = {}
+    """The name of each `loss`, `optimizer` or `scheduler` that the user's file made."""
+
+
+class EstimatorRun(Run):
+    estimator: str
+
+
+class TreesRun(Run):
+    rounds: list[int]
+    """For each target, the boosting rounds that were kept, or a forest's trees."""

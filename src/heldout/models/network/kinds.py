@@ -1,20 +1,18 @@
 """The kinds of network. Each maps inputs (N, n_features) to logits or values (N, n_outputs)."""
 
 import re
-from abc import abstractmethod
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeGuard
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from heldout.config.base import Count, Keyword, Many, Number, Whole
 from heldout.config.models import Params
-from heldout.config.train import Train
-from heldout.core.task import Task, metric_name
-from heldout.models.learner import IN_A_FILE, Cost, FitContext, Fitted, Learner, Predictor
-from heldout.phrases import counted, keywords, listed, only_if, quoted, setting
-from heldout.user_code import file_of
+from heldout.core.task import Task
+from heldout.models.learner import IN_A_FILE, Cost, FitContext, Fitted, Predictor
+from heldout.models.network.settings import DatasetSource, NetworkSettings
+from heldout.phrases import counted, keywords, listed, only_if, quoted
+from heldout.user_code import file_of, hook_beside
 
 if TYPE_CHECKING:
     from torch import nn
@@ -28,55 +26,8 @@ DropoutRate = Annotated[Number, Field(ge=0, lt=1)]
 Embeddings = Keyword[Literal["none", "piecewise"]]
 
 
-def how_it_trained(train: Train, task: Task, own: Mapping[str, str]) -> str:
-    """`own` has the class of each loss, optimizer or scheduler that the user's file made."""
-    loss = f"a custom loss ({own['loss']})" if "loss" in own else f"the {task.terms.loss_name}"
-    details = [f"batch size {train.batch_size:,}"]
-    if "optimizer" in own:
-        details.append("the optimiser's settings from the model's file")
-    else:
-        details.append(f"learning rate {train.lr:g}")
-        details += only_if(train.weight_decay, [f"weight decay {train.weight_decay:g}"])
-    schedule = own.get("scheduler", train.schedule)
-    details += only_if(schedule != "constant", [f"{schedule} schedule"])
-    if train.clip_grad_norm:
-        details.append(f"gradient norm clipped at {train.clip_grad_norm:g}")
-    details += only_if(train.precision == "bf16", ["bfloat16 mixed precision"])
-    if train.class_weight != "none":
-        details.append(f"class weights {setting(train.class_weight)}")
-    stopping = ""
-    if train.patience is not None:
-        margin = only_if(train.min_delta, f" of more than {train.min_delta:g}")
-        stopping = (
-            f", stopping after {counted(train.patience, 'epoch')} without improvement{margin}"
-        )
-    return (
-        f"on {loss} with {own.get('optimizer', 'AdamW')} "
-        f"for {only_if(stopping, 'up to ')}{counted(train.max_epochs, 'epoch')} "
-        f"({', '.join(details)}){stopping}, and chose the epoch with the best validation "
-        f"{metric_name(train.monitor)}"
-    )
-
-
-class Network(Learner):
-    train: Train = Train()
-    """Keys of `train` that differ for this model."""
-
-    stored = {"weights": "best.pt", "history": "history.parquet", "run": "run.json"}
-    tasks = "any"  # It learns by the task's own loss.
-    stops_early = True
-    cost = Cost(mb_per_minute=2000)
-    train_defaults: ClassVar[dict[str, Any]] = {}
-    is_built_in: ClassVar[bool] = True
-    has_heads: ClassVar[bool] = False
-    """Whether, in training, it returns (N, heads, n_outputs), with a loss for each head."""
-
-    @abstractmethod
-    def module(self, spec: "Spec", bins: "Bins") -> "nn.Module": ...
-
-    def hook(self, name: str) -> Any:
-        """Return the user's function of this name, if there is one."""
-        return None
+class Network(NetworkSettings):
+    """A new kind of network subclasses this, and defines `module`."""
 
     def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         from heldout.models.network.fitting import fit_network
@@ -97,26 +48,6 @@ class Network(Learner):
         from heldout.models.network.fitted import load_network
 
         return load_network(weights, preprocessing, device, threads)
-
-    def with_defaults(self, study: Train) -> Self:
-        """Its own keys come first, then the study's, then its kind's defaults."""
-        given = study.model_dump(exclude_unset=True) | self.train.model_dump(exclude_unset=True)
-        return self.model_copy(update={"train": Train(**self.train_defaults | given)})
-
-    @property
-    def training(self) -> Train:
-        return self.train
-
-    @property
-    def has_class_weights(self) -> bool:
-        return self.train.class_weight != "none"
-
-    @property
-    def is_embedded(self) -> bool:
-        return False
-
-    def describe_training(self, task: Task, own: Mapping[str, str]) -> str:
-        return how_it_trained(self.train, task, own)
 
 
 class Linear(Network):
@@ -161,7 +92,7 @@ class Mlp(Network):
     def module(self, spec: "Spec", bins: "Bins") -> "nn.Module":
         from heldout.models.network.architectures import perceptron
 
-        return perceptron(self, spec, bins)
+        return perceptron(spec, bins, self.hidden, self.dropout)
 
     def describe(self, task: Task) -> str:
         return _with_layers(self, f"hidden layers of width {listed(self.hidden)}")
@@ -201,7 +132,7 @@ class TabM(Network):
     def module(self, spec: "Spec", bins: "Bins") -> "nn.Module":
         from heldout.models.network.tabm import TabMNetwork
 
-        return TabMNetwork(self, spec, bins)
+        return TabMNetwork(spec, bins, self.heads, self.blocks, self.width, self.dropout)
 
     def describe(self, task: Task) -> str:
         blocks = f"{counted(self.blocks, 'block')} of width {self.width}"
@@ -246,26 +177,19 @@ class Torch(Network):
         return sorted({*map(file_of, filter(None, [self.build, self.dataset])), *self.watch})
 
     @property
-    def uses_preprocessing(self) -> bool:
-        return self.dataset is None
+    def dataset_source(self) -> DatasetSource | None:
+        return DatasetSource(self.dataset, self.workers) if self.dataset else None
 
     def module(self, spec: "Spec", bins: "Bins") -> "nn.Module":
         from heldout.models.network.architectures import users_network
 
-        return users_network(self, spec)
+        return users_network(spec, self.build, self.params)
 
     def hook(self, name: str) -> Any:
-        from heldout.user_code import hook_beside
-
         return hook_beside(self.build, name)
 
     def describe(self, task: Task) -> str:
         return ", ".join([f"{self.noun} from {self.build}", *keywords(self.params)])
-
-
-def has_dataset(model: Network) -> TypeGuard[Torch]:
-    """Say whether a network makes its own inputs from the rows."""
-    return not model.uses_preprocessing
 
 
 def _with_layers(model: Mlp | TabM, layers: str) -> str:

@@ -1,22 +1,18 @@
-"""The kinds `lightgbm`, `catboost` and `forest`."""
+"""The kinds `lightgbm`, `catboost` and `forest`: their keys, and each library's name for them."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from heldout.config.base import Count, Keyword, Nullable, Number, Whole
-from heldout.config.models import Params
+from heldout.config.base import Count, Nullable, Number, Whole
 from heldout.core.task import Task
-from heldout.models.learner import STOPPING_SHARE, Cost, FitContext, Fitted, Learner, Predictor
-from heldout.models.trees.params import (
-    CLASS_WEIGHTS,
-    catboost_params,
-    forest_params,
-    lightgbm_params,
-)
+from heldout.models.learner import STOPPING_SHARE, Cost, FitContext, Fitted, Predictor
+from heldout.models.trees.params import catboost_params, forest_params, lightgbm_params
+from heldout.models.trees.settings import TreeSettings
 from heldout.phrases import counted, keywords, only_if
 
 if TYPE_CHECKING:
@@ -30,33 +26,7 @@ Levels = Annotated[Whole, Field(ge=0)]
 Leaves = Annotated[Whole, Field(ge=2, le=131_072)]
 
 
-class Trees(Learner):
-    target_scale: Keyword[Literal["linear", "log"]] = "linear"
-    """`log` suits a [skewed target](trees.md#skewed-targets) that is never negative. Predictions
-    are still means, in the target's own units."""
-    params: Params = {}
-    """The library's [other parameters](trees.md#other-parameters)."""
-
-    tasks = ("binary", "multiclass", "regression", "survival")
-    stored = {"weights": "trees.zip", "run": "run.json"}
-    missing_numbers = "set to the middle rank and flagged by an indicator"
-    cost = Cost(mem_mb=2000, mb_per_minute=10)
-    library: ClassVar[str]
-    splits_categories: ClassVar[bool] = True
-    """If not, a category that is not target encoded gets a 0/1 input per level."""
-
-    @abstractmethod
-    def grow(self, problem: "Problem", seed: int, threads: int) -> "Grown": ...
-
-    @classmethod
-    @abstractmethod
-    def restore(cls, stored: bytes) -> "Grown": ...
-
-    @property
-    def most_plain_levels(self) -> int | None:
-        """A category with more levels than this is target encoded by heldout."""
-        return None
-
+class Trees(TreeSettings):
     def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         from heldout.models.trees.fitting import fit_trees
 
@@ -79,21 +49,9 @@ class Trees(Learner):
 
         return FittedTrees.load(weights, cls.restore, preprocessing, threads)
 
-    def check_task(self, task: Task) -> None:
-        if self.target_scale == "log" and not task.predicts_a_mean:
-            raise ValueError("target_scale: log is for regression. Remove it")
-
-    @property
-    def uses_preprocessing(self) -> bool:
-        return False
-
-    @property
-    def libraries(self) -> list[str]:
-        return [self.library]
-
-    @property
-    def has_class_weights(self) -> bool:
-        return any(self.params.get(key) for key in CLASS_WEIGHTS)
+    @classmethod
+    @abstractmethod
+    def restore(cls, stored: bytes) -> "Grown": ...
 
     def _with_params(self, *settings: str) -> str:
         return ", ".join([*filter(None, settings), *keywords(self.params)])
@@ -188,7 +146,19 @@ class LightGbm(Boosted):
     def grow(self, problem: "Problem", seed: int, threads: int) -> "Grown":
         from heldout.models.trees.with_lightgbm import grow_lightgbm
 
-        return grow_lightgbm(self, problem, seed, threads)
+        params = self.params | {
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.leaves,
+            "min_data_in_leaf": self.leaf_size,
+            "lambda_l2": self.l2,
+            "bagging_fraction": problem.row_share(self.row_share),
+            "feature_fraction_bynode": self.column_share,
+            "extra_trees": self.extra_trees,
+            "max_bin": self.bins_for(len(problem.train.outcome)),
+        }
+        if problem.validation:
+            params["early_stopping_round"] = self.patience
+        return grow_lightgbm(problem, params, problem.most_rounds(self.rounds), seed, threads)
 
     @classmethod
     def restore(cls, stored: bytes) -> "Grown":
@@ -241,7 +211,21 @@ class CatBoost(Boosted):
     def grow(self, problem: "Problem", seed: int, threads: int) -> "Grown":
         from heldout.models.trees.with_catboost import grow_catboost
 
-        return grow_catboost(self, problem, seed, threads)
+        params: dict[str, Any] = {
+            "learning_rate": self.learning_rate,
+            "iterations": problem.most_rounds(self.rounds),
+            "depth": self.depth,
+            "l2_leaf_reg": self.l2,
+            "rsm": self.column_share,
+            "border_count": self.bins_for(len(problem.train.outcome)) - 1,
+            "one_hot_max_size": self.target_encoding_above,
+            "bootstrap_type": "No",
+        }
+        if (share := problem.row_share(self.row_share)) < 1:
+            params |= {"bootstrap_type": "Bernoulli", "subsample": share}
+        if problem.validation:
+            params |= {"early_stopping_rounds": self.patience, "use_best_model": True}
+        return grow_catboost(problem, params | self.params, seed, threads)
 
     @classmethod
     def restore(cls, stored: bytes) -> "Grown":
@@ -302,7 +286,14 @@ class Forest(Trees):
     def grow(self, problem: "Problem", seed: int, threads: int) -> "Grown":
         from heldout.models.trees.with_sklearn import grow_forest
 
-        return grow_forest(self, problem, seed, threads)
+        rows, width = problem.train.inputs.shape
+        params = {
+            "n_estimators": self.trees,
+            "min_samples_leaf": self.leaf_size,
+            "max_leaf_nodes": self.leaves if rows > self.leaves * self.leaf_size else None,
+            "max_features": self.column_share or math.ceil(min(width / 2, 3 * width**0.5)),
+        }
+        return grow_forest(problem, params | self.params, seed, threads, is_extra=self.extra_trees)
 
     @classmethod
     def restore(cls, stored: bytes) -> "Grown":
