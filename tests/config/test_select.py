@@ -1,6 +1,7 @@
 import pytest
 
 from heldout.config.loading import load_config
+from heldout.config.source import changed_sections
 from heldout.config.stages import Opening
 from heldout.storage.layout import JobKey
 from tests.support.toys.median import Median
@@ -54,3 +55,9 @@ def test_conformal_is_no_part_of_a_look(load):
         Opening.for_job(load(text), JobKey()) for text in ("", "select: {conformal: 0.9}")
     )
     assert plain == conformal
+
+
+def test_dropping_a_metric_that_is_not_the_default_is_a_change():
+    data = {"path": "t.csv", "task": "regression", "target": ["a", "b"]}
+    ran = load_config({"data": data, "select": {"metric": "rmse"}})
+    assert changed_sections(ran, load_config({"data": data})) == ["select"]

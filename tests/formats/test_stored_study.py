@@ -17,6 +17,7 @@ import pytest
 
 import heldout
 from heldout.cli import main
+from heldout.errors import HeldoutError
 from heldout.storage.migrate import FORMAT
 from tests.support.studies import Study
 
@@ -38,10 +39,6 @@ def on_disk(folder):
 @pytest.fixture(scope="module", params=NAMES)
 def archived(request, tmp_path_factory):
     return unpacked(request.param, tmp_path_factory.mktemp("stored") / "study")
-
-
-def all_but(name):
-    return pytest.mark.parametrize("archived", sorted({*NAMES} - {name}), indirect=True)
 
 
 @pytest.fixture
@@ -103,7 +100,8 @@ def assert_predictions_equal(found, was):
     pd.testing.assert_frame_equal(now[was.columns], was, rtol=0, atol=1e-6)
 
 
-@all_but("study-1-imports")  # It was stored without its pages.
+# study-1-imports was stored without its pages.
+@pytest.mark.parametrize("archived", sorted({*NAMES} - {"study-1-imports"}), indirect=True)
 def test_it_verifies(stored, command):
     files = len(list((stored / "results").rglob("metrics.json")))
     assert f"recomputed {files} metrics files" in command("verify", "-d", stored.folder)
@@ -155,6 +153,20 @@ def test_python_predicts_the_same(stored):
         assert_predictions_equal(found, was)
 
 
+@pytest.mark.parametrize("archived", ["study-1-targets"], indirect=True)
+def test_an_export_takes_an_array_in_the_order_that_it_did(stored):
+    names = heldout.load_model(stored / "model").feature_names_in_
+    manifest = json.loads((stored / "model/model.json").read_text())
+    assert list(names) == list(manifest["inputs"]["columns"]["features"])
+
+
+def test_an_earlier_default_is_no_edit_but_writing_the_present_one_is(tmp_path):
+    study = unpacked("study-1-targets", tmp_path).set(select={"metric": "rmse"})
+    assert not heldout.open(study.folder).scores().empty
+    with pytest.raises(HeldoutError, match="stale: `select`"):
+        heldout.open(study.set(select={"metric": "r2"}).folder).scores()
+
+
 def test_status_counts_every_look_and_blames_no_setting(stored, command):
     text = command("status", "-d", stored.folder)
     for name in {line["external"] for line in stored.looks()}:
@@ -163,7 +175,6 @@ def test_status_counts_every_look_and_blames_no_setting(stored, command):
     assert "settings" not in text
 
 
-@all_but("study-1-two-looks")  # The first release stored no metrics.json for several splits.
 def test_compare_shows_its_scores(stored, command, tmp_path):
     command("compare", stored.folder, "--allow-stale", "--output", tmp_path)
     found = pd.read_csv(tmp_path / "scores.csv").rename(columns={"score": "value"})
@@ -235,6 +246,8 @@ def test_a_run_that_is_killed_again_and_again_loses_no_look_and_finishes(command
         assert run.wait() == -signal.SIGKILL
         assert_has_the_looks(study, ledger)
         assert "Looks at the test set: 2," in command("status", "-d", study.folder)
+        with pytest.raises(HeldoutError, match="stale"):  # Its scores are of two formats by now.
+            heldout.open(study.folder).scores("test")
     study.run("final")
     assert_has_the_looks(study, ledger)
     assert counts_of(study) == counts

@@ -2,7 +2,8 @@
 
 Nothing is rewritten on disk. So a stored file keeps the hash that its receipt has, a read-only
 study opens, and a kill can't leave one half migrated. The rest of heldout knows only the present
-format: all that an old file needs is here, as functions of plain values.
+format: what an old file needs is here, as functions of plain values. They spell paths and keys
+themselves, since those of format 1 stay as they were when `Layout` or a record changes.
 
 Several releases wrote format 1, and each added keys. So its functions go by the keys they find.
 """
@@ -43,6 +44,30 @@ def upgraded(content: Content, path: Path) -> Content:
     raise HeldoutError(f"{path} has no format number, so it is damaged or is not from heldout.")
 
 
+def implied(path: Path) -> Content | None:
+    """Return what a missing file would hold, if it is one that format 1 did without."""
+    if path.name == "model.json":
+        selection = _of_format_1(path.with_name("selection.json"))
+        if "weights" in selection:
+            return _split_model(selection, path.parent) | {"format": FORMAT}
+    if path.name == "metrics.json":
+        summary = _of_format_1(path.with_name("summary.json"))
+        first = _of_format_1(path.parent.parent / "split-0" / path.parent.name / path.name)
+        if first and len(summary.get("splits", ())) > 1 and "samples" not in summary:
+            return _metrics_of_all_splits(summary, first) | {"format": FORMAT}
+    return None
+
+
+def _of_format_1(path: Path) -> Content:
+    content = _read(path) if path.is_file() else {}
+    return content if content.get("format") == 1 else {}
+
+
+def _read(path: Path) -> Content:
+    content: Content = json.loads(path.read_bytes())
+    return content
+
+
 # Receipts
 
 _RENAMED_STAGES = {
@@ -63,7 +88,14 @@ def _receipt(receipt: Content, path: Path) -> Content:
         names = {"assignments": "assignment", "selections": "selection", "ensembles": "ensemble"}
         receipt["inputs"] = {names.get(name, name): its for name, its in receipt["inputs"].items()}
         recipe["settings"] = recipe["settings"]["scoring"] | {"split": recipe["settings"]["split"]}
+    if recipe["stage"] == "record_study":
+        receipt["defaults"] = _earlier_defaults(recipe["settings"])
     return receipt | {"age": 2 if is_moved else 1}
+
+
+def _earlier_defaults(config: Content) -> Content:
+    """RMSE was the default metric for several regression targets too."""
+    return {"select": {"metric": "rmse"}} if config["select"]["metric"] == "rmse" else {}
 
 
 # The ledger. Receipts hold digests of its lines, so a line's values are never upgraded.
@@ -107,7 +139,7 @@ def _metrics(metrics: Content, path: Path) -> Content:
     return metrics | {"redefined": notes}
 
 
-def metrics_of_all_splits(summary: Content, first: Content) -> Content:
+def _metrics_of_all_splits(summary: Content, first: Content) -> Content:
     """The first release kept the means over splits only in summary.json.
 
     `first` is the metrics.json of split 0. What has no mean is left empty.
@@ -190,16 +222,6 @@ def _one_hot_width(levels: int) -> int:
 # model.json
 
 
-def implied(path: Path) -> Content | None:
-    """Return what a missing file would hold, if it is one that format 1 did without."""
-    selection = path.with_name("selection.json")
-    if path.name == "model.json" and selection.is_file():
-        chosen = _read(selection)
-        if chosen.get("format") == 1 and "weights" in chosen:
-            return _split_model(chosen, path.parent) | {"format": FORMAT}
-    return None
-
-
 def _split_model(selection: Content, folder: Path) -> Content:
     """A split had no model.json. The receipts of its validation predictions name the fits."""
     receipts = folder.parent / "receipts"
@@ -241,6 +263,9 @@ def _exported_model(export: Content, path: Path) -> Content:
         weights = {model: weight for model, weight in selection["weights"].items() if weight}
         parts[name] = _ensemble(selection, members, weights, "fits/")
     has_dataset = any(member["has_dataset"] for member in export["members"])
+    columns = export["inputs"]["columns"]  # An array's columns used to come by their types.
+    by_type = [*columns["features"], *columns["text"], *filter(None, [columns["smiles"]])]
+    export["inputs"].setdefault("order", by_type)
     return (
         export
         | _with_choices(_average("splits", parts), export["choices"])
@@ -271,11 +296,6 @@ def _average(over: str, parts: Content, weights: Content | None = None) -> Conte
 
 def _with_choices(predictor: Content, choices: Content) -> Content:
     return {"predictor": predictor} | {key: choices.get(key) for key in ("threshold", "conformal")}
-
-
-def _read(path: Path) -> Content:
-    content: Content = json.loads(path.read_bytes())
-    return content
 
 
 _FROM_FORMAT_1: dict[str, Callable[[Content, Path], Content]] = {
