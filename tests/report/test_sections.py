@@ -9,7 +9,7 @@ import pytest
 
 from heldout.core.task import task_for
 from heldout.evaluation.characteristics import Characteristics, Contrast, characteristic
-from heldout.evaluation.results import Comparison, Metrics
+from heldout.evaluation.results import Comparison
 from heldout.evaluation.scoring import build_metrics
 from heldout.report.figures.learning import learning_curves
 from heldout.report.sections.answer import answer
@@ -19,13 +19,12 @@ from heldout.report.sections.models import model_rows
 from heldout.report.sections.rows import differing_columns
 from heldout.report.sections.slider import views
 from heldout.report.sections.trust import cautions, use_of_the_rows
-from heldout.report.summary import rows_of, summarise
+from heldout.report.summary import summarise
 from heldout.report.sweep import sweep
 from heldout.report.text import as_text
 from heldout.report.wording import apart_from_zero, difference_texts, threshold_text
-from heldout.storage.migrate import metrics_of_all_splits
 from tests.support.predictions import BINARY, REGRESSION, labelled, predicted
-from tests.support.reports import made_up, several
+from tests.support.reports import made_up
 
 TWO = {"a": {"kind": "linear"}, "b": {"kind": "mlp"}}
 
@@ -219,11 +218,3 @@ def test_a_shift_without_a_finite_difference_is_not_called_small(tmp_path, ours,
     sizes = {"parameters": {}}
     rows = Characteristics(by_outcome=contrast, against_development=contrast, **sizes)
     assert words in differing_columns(replace(made_up(tmp_path), characteristics=rows))
-
-
-def test_a_first_releases_summary_gives_the_scores_of_all_splits(tmp_path):
-    evidence = made_up(tmp_path, several(BINARY, "ab"), split={"folds": 3}, models=TWO)
-    stored = (its.model_dump(mode="json") for its in (summarise(evidence), evidence.by_split[0]))
-    found = Metrics(**metrics_of_all_splits(*stored))
-    expected = [row for row in summarise(evidence).rows if row.split == "mean"]
-    assert (found.splits, list(rows_of(found, "mean"))) == (3, expected)

@@ -37,9 +37,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         self.final, self._schema = final, final.study.schema
         ids = [self._schema.id] if self._schema.id and final.manifest.has_dataset else []
         # SHAP sets the public name to None, and then passes arrays.
-        self._columns = [
-            *dict.fromkeys([*(final.manifest.inputs.order or self._schema.sources), *ids])
-        ]
+        self._columns = [*dict.fromkeys([*final.manifest.inputs.order, *ids])]
         self.feature_names_in_ = np.array(self._columns, object)
         self.n_features_in_ = len(self.feature_names_in_)
 

@@ -1,5 +1,6 @@
 """Where a study's config came from, so that a later edit to it can be seen."""
 
+from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any, Self
@@ -36,11 +37,17 @@ class ConfigSource(Record):
         return load_config(reduce(_merged, [*map(read_keys, files), self.overrides]), files)
 
 
-def changed_sections(ran: Config, asked: Config) -> list[str]:
-    """Keys that decide no result don't count, nor does writing out a default."""
+def changed_sections(
+    ran: Config, asked: Config, defaults: Mapping[str, Any] | None = None
+) -> list[str]:
+    """Keys that decide no result don't count, nor does writing out a default.
+
+    `defaults` are those that `ran` had, by section, where they are now others.
+    """
     now, then = asked.resolved(), ran.resolved()
-    if ran.metric == ran.task.headline and not asked.select.metric:
-        now["select"]["metric"] = ran.metric  # It was the default for several targets too.
+    for section, keys in (defaults or {}).items():
+        given = getattr(asked, section).model_dump(exclude_defaults=True)
+        now[section] |= {key: value for key, value in keys.items() if key not in given}
     return [section for section in now if now[section] != then[section]]
 
 

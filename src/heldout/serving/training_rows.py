@@ -66,7 +66,7 @@ class Inputs(Record):
     categories: dict[str, list[str]]
     ranges: dict[str, Range]
     never_missing: list[str]
-    order: list[str] = []
+    order: list[str]
     """The columns that the models take, as they stood in the table."""
 
     def as_samples(self) -> Samples:

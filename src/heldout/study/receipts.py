@@ -42,6 +42,8 @@ class Receipt(Record):
     """For a look that the job counted, a digest of the ledger's lines that bear on it."""
     age: int = Field(0, exclude=True)
     """Above 0 if it was upgraded. Of two receipts for one file, the younger counts."""
+    defaults: dict[str, Any] = Field({}, exclude=True)
+    """The config's defaults when it was written, where they are now others."""
 
     @property
     def imported(self) -> dict[str, str]:

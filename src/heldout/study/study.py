@@ -12,9 +12,7 @@ from heldout.config.source import ConfigSource, changed_sections
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.phrases import listed, quoted, suggestion
-from heldout.storage.files import read_json
 from heldout.storage.layout import EXTERNAL, Layout
-from heldout.storage.migrate import metrics_of_all_splits
 from heldout.study.changes import IGNORED_BY_A_RUN, IGNORED_WHEN_READING, Cause, Change
 from heldout.study.ledger import Look, history_digest, known_looks, load_opening
 from heldout.study.plan import Plan, is_configured
@@ -58,8 +56,12 @@ class Study:
         return self._recorded_config
 
     @cached_property
+    def _recording(self) -> Receipt | None:
+        return Receipt.load(self.layout.root / receipt_of("record_study"))
+
+    @cached_property
     def _recorded_config(self) -> Config | None:
-        receipt = Receipt.load(self.layout.root / receipt_of("record_study"))
+        receipt = self._recording
         try:
             return Config.model_validate(receipt.recipe.settings) if receipt else None
         except ValueError:  # This release refuses it, so the study must run with another.
@@ -171,8 +173,9 @@ class Study:
             return [Change(Cause.CONFIG, f"{files} is not valid ({' '.join(str(error).split())})")]
         if not asked:
             return [self._change_in(n) for n in source.files if not (root / n).exists()]
-        ran = self._recorded_config
-        if not (sections := [f"`{name}`" for name in changed_sections(ran or asked, asked)]):
+        ran = self._recorded_config or asked
+        defaults = self._recording.defaults if self._recording else None
+        if not (sections := [f"`{name}`" for name in changed_sections(ran, asked, defaults)]):
             return []
         verb = "has" if len(sections) == 1 else "have"
         return [Change(Cause.CONFIG, f"{listed(sections)} in {files} {verb} changed")]
@@ -235,12 +238,9 @@ class Study:
         """Return them even if they are stale, for a caller that says so."""
         from heldout.evaluation.results import Metrics
 
-        own, first = self.layout.set(rows), self.layout.scored(rows, 0)
-        if not self.config.split.is_several:
-            return Metrics.load(first.metrics)
-        if own.metrics.exists():
-            return Metrics.load(own.metrics)
-        return Metrics(**metrics_of_all_splits(read_json(own.summary), read_json(first.metrics)))
+        is_several = self.config.split.is_several
+        folder = self.layout.set(rows) if is_several else self.layout.scored(rows, 0)
+        return Metrics.load(folder.metrics)
 
     def predictions(self, rows: str) -> "pd.DataFrame":
         """Return the ensemble's prediction and the outcome of each sample that a split scored."""
