@@ -116,14 +116,12 @@ def test_a_reinstall_of_the_same_code_reruns_nothing(developed, tmp_path):
     assert ran(developed, env=env) == set()
 
 
-def test_an_edit_to_our_code_reaches_the_results(developed, tmp_path):
+def test_an_edit_to_the_reports_code_reruns_the_report_alone(developed, tmp_path):
     package, env = reinstall(developed, tmp_path / "heldout")
-    replace_in(package / "tasks/binary.py", '"npv")', '"npv", "miss_rate")')
-    recall = '"recall": recall,'
-    replace_in(package / "metrics/classification.py", recall, recall + '"miss_rate": 1 - recall,')
-    assert ran(developed, env=env) >= SCORING
-    metrics = developed.metrics("validation")["ensemble"]["metrics"]
-    assert metrics["miss_rate"] == 1 - metrics["recall"]
+    (styles,) = package.glob("report/**/*.css")
+    styles.write_text(styles.read_text() + ".edited { color: red }")
+    assert ran(developed, env=env) == {"report/validation"}
+    assert ".edited" in (developed / "results/validation/report.html").read_text()
 
 
 @pytest.mark.slow

@@ -1,10 +1,21 @@
-"""What a job asks of the operating system: to end with its run, and how much memory it used."""
+"""What a run and its jobs ask of the operating system.
+
+Nothing may outlive a run that is killed: neither its jobs, nor its lock on the study's folder.
+Snakemake's own lock would, and then needs --unlock.
+"""
 
 import ctypes
+import fcntl
 import os
 import resource
 import signal
 import sys
+from functools import cache
+
+from filelock import FileLock, Timeout
+
+from heldout.errors import HeldoutError
+from heldout.storage.layout import Layout
 
 _PR_SET_PDEATHSIG = 1
 
@@ -20,3 +31,25 @@ def end_with_parent(parent: int) -> None:
 def peak_megabytes() -> float:
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6
+
+
+@cache  # Which also keeps the lock from being collected, and so released.
+def hold_folder(layout: Layout) -> object:
+    lock = FileLock(layout.lock)
+    try:
+        lock.acquire(timeout=0.2)  # `is_held` takes it for an instant.
+    except Timeout:
+        raise HeldoutError(
+            f"Another run is at work in {layout.root}. Wait for it, or stop it."
+        ) from None
+    return lock
+
+
+def is_held(layout: Layout) -> bool:
+    """Say whether a run is at work. FileLock would make the file, or change its date."""
+    try:
+        with layout.lock.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -31,8 +31,8 @@ from heldout.workflow.adapter import patches
 from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, prefix_of
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
 from heldout.workflow.inputs import Inputs
-from heldout.workflow.lock import hold_folder, is_held
 from heldout.workflow.prefix import named_files
+from heldout.workflow.processes import hold_folder, is_held
 from heldout.workflow.tracking import require_extras, tracking_warnings
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
 
