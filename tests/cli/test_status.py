@@ -10,7 +10,7 @@ from heldout.cli import main
 from heldout.cli.status import status
 from heldout.errors import HeldoutError
 from heldout.storage.layout import Layout
-from heldout.workflow.lock import hold_folder
+from heldout.workflow.processes import hold_folder
 from tests.support.studies import ROOT, Study
 
 

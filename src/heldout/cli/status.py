@@ -12,7 +12,7 @@ from heldout.study.ledger import Look, count_looks
 from heldout.study.study import Study
 from heldout.workflow import SNAKEFILE
 from heldout.workflow.adapter.forecast import Forecast, PlannedJob, forecast
-from heldout.workflow.lock import is_held
+from heldout.workflow.processes import is_held
 
 _REASONS_SHOWN, _NAMES_SHOWN = 5, 5
 
