@@ -3,6 +3,8 @@
 import ast
 import pkgutil
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -37,3 +39,33 @@ def test_the_examples_import_only_public_names():
     ours = {name for name in names if name.partition(".")[0] == "heldout"}
     assert "heldout.workflow.SNAKEFILE" in ours
     assert ours - {"heldout", *public_names()} == set()
+
+
+@pytest.mark.parametrize("name", [name for name in public_names() if name.count(".") > 1])
+def test_a_public_path_is_the_home_of_its_code(name):
+    module, _, attribute = name.rpartition(".")
+    assert getattr(pkgutil.resolve_name(f"{module}:{attribute}"), "__module__", module) == module
+
+
+# Snakemake's plugins may import pandas themselves, so this lists only what heldout asks for.
+LISTING_IMPORTS = """
+import builtins, pkgutil, snakemake.api
+def listing(name, importer=None, *rest, real=builtins.__import__, **more):
+    if (importer or {}).get("__name__", "").startswith("heldout"):
+        print(name.partition(".")[0])
+    return real(name, importer, *rest, **more)
+builtins.__import__ = listing
+from heldout.config.kinds import KINDS
+from heldout.core.task import TASKS
+for name in (*KINDS.values(), *TASKS.values()):
+    pkgutil.resolve_name(name)
+"""
+
+
+def test_planning_a_run_imports_no_heavy_library():
+    rules = [ROOT / "Snakefile", *(ROOT / "workflow/rules").glob("*.smk")]
+    lines = [line for path in rules for line in re.findall("^from .*", path.read_text(), re.M)]
+    command = [sys.executable, "-c", LISTING_IMPORTS + "\n".join(lines)]
+    imported = set(subprocess.check_output(command, text=True).split())
+    assert {"pydantic", "snakemake"} < imported
+    assert imported & {"matplotlib", "pandas", "pyarrow", "scipy", "sklearn", "torch"} == set()

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from heldout.audit.characteristics import describe
 from heldout.audit.drift import unseen_categories
 from heldout.audit.integrity import ids_at, scaffolds_of_study
-from heldout.audit.record import Audit, describe
+from heldout.audit.record import Audit
 from heldout.config.split import Split
 from heldout.core.ids import SAMPLE_ID, first_ids
 from heldout.core.samples import Samples

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import stdtrit
 
-from heldout.audit.record import Labels, describe_labels
+from heldout.audit.characteristics import describe_labels
+from heldout.audit.record import Labels
 from heldout.core.arrays import Mask
 from heldout.core.samples import Samples, type_of
 from heldout.core.task import Task

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from heldout.audit.characteristics import describe, describe_labels
 from heldout.audit.drift import shifted_features, unseen_categories
 from heldout.audit.inspected import MIN_ROWS, Inspected, views
 from heldout.audit.integrity import copies, parted_groups, scaffolds_of_training, time_order
 from heldout.audit.leaks import linear_mix, mixable, single_features
 from heldout.audit.lookalikes import hidden_groups, identifiers, without_a_role
 from heldout.audit.partitions import contents, inner_contents, rare_classes, sizes
-from heldout.audit.record import Audit, Partition, describe, describe_labels
+from heldout.audit.record import Audit, Partition
 from heldout.config.base import PARTITIONS, TEST, UNUSED
 from heldout.config.split import Split
 from heldout.core.arrays import Integers
