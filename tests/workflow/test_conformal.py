@@ -64,7 +64,7 @@ def test_folds_give_ranges_that_are_stored_scored_verified_and_predicted(tmp_pat
     edited = study.json("test/metrics.json")
     edited["conformal"]["slices"]["site"]["west"]["coverage"] = 0.123
     (study / scores[0]).write_text(json.dumps(edited))
-    ((_, problem),) = _differences(Trail(Layout(tmp_path)).writers[scores[0]], tmp_path, scores[0])
+    ((problem, _),) = _differences(Trail(Layout(tmp_path)).writers[scores[0]], tmp_path, scores[0])
     assert "says 0.123 for conformal.slices.site.west.coverage" in problem
 
 

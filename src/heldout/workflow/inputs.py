@@ -265,7 +265,7 @@ class Inputs:
     def _is_pooled(self) -> bool:
         return bool(self.job.external) and not self.config.split.refit
 
-    def _stored(self, split: SplitKey, candidate: str, seed: int | None) -> dict[str, Files]:
+    def _stored(self, split: SplitKey | None, candidate: str, seed: int | None) -> dict[str, Files]:
         learner, member = as_learner(self.config.model(candidate)), _LAYOUT.split(split).member
         return stored_files(self.config, learner, split, member(candidate, seed))
 
