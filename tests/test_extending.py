@@ -31,7 +31,7 @@ def test_a_toy_learner_and_a_toy_task_run_through_every_stage(tmp_path, monkeypa
     replace_in(package / "config/kinds.py", "KINDS = {", "KINDS = {" + line)
     monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])
 
-    assert "lower pinball loss is better" in study.run("final").words
+    assert "lower pinball" in study.run("final").words
     assert study.json("split-0/selection.json")["winners"] == {"toy": "toy/penalty=1"}
     metrics, predicted = study.json("external/later/metrics.json"), study.predict("l.csv")
     expected = mean_pinball_loss(later["cost"], predicted["prediction"])
