@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Splitting
-from heldout.evaluation.folds import pool_folds
+from heldout.ensemble.members import pool_folds
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:

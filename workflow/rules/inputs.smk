@@ -5,7 +5,7 @@ from heldout.workflow.inputs import Inputs
 from heldout.workflow.inputs import any_of
 from heldout.study.plan import splits_of
 from heldout.study.study import Study
-from heldout.workflow.training_files import training_rules
+from heldout.workflow.inputs import training_rules
 
 
 def its(files):

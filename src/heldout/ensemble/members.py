@@ -1,9 +1,12 @@
-"""The members' predictions: their files, and their means by model."""
+"""The files of the members' and the folds' predictions, and the members' means by model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+import pyarrow as pa
+
+from heldout.core.ids import SAMPLE_ID
 from heldout.core.predictions import (
     Predictions,
     average,
@@ -13,7 +16,7 @@ from heldout.core.predictions import (
 )
 from heldout.core.samples import Samples
 from heldout.storage.layout import JobKey, SplitKey
-from heldout.storage.parquet import read_header
+from heldout.storage.parquet import read_header, read_table, write_table
 from heldout.storage.records import Provenance
 
 
@@ -75,3 +78,17 @@ def weighted(parts: Mapping[str, Predictions], weights: Mapping[str, float]) -> 
         # One model's own scale must not be pooled with the folds that chose another model.
         return Predictions(mean.task, mean.values)
     return mean
+
+
+def pool_folds(path: Path, ensembles: Sequence[Path], repeats: int, provenance: Provenance) -> None:
+    """Gather all folds' test predictions: each row by the models that never saw it."""
+    tables = []
+    for split, ensemble in enumerate(ensembles):
+        table = read_table(ensemble)
+        table = table.append_column("split", pa.repeat(split, len(table)))
+        if repeats > 1:
+            repeat = split * repeats // len(ensembles)
+            table = table.append_column("repeat", pa.repeat(repeat, len(table)))
+        tables.append(table)
+    header = read_header(ensembles[0]) | {"provenance": provenance}
+    write_table(path, pa.concat_tables(tables).sort_by(SAMPLE_ID), header)

@@ -18,7 +18,7 @@ Sections = Mapping[str, Any]
 
 def proposed_config(proposal: Proposal, preset: Preset) -> Sections:
     task = task_for(proposal.data["task"])
-    is_binary = task.kind == "binary"
+    is_binary = task.has_threshold
     config = {
         "data": proposal.data,
         "split": {"method": "random"} | proposal.split | preset.design,

@@ -45,7 +45,7 @@ def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str
             "get the export may see the rows, add --allow-training-rows or, in Python, "
             "allow_training_rows=True."
         )
-    # The first release's receipts don't name the modules that a model imports.
+    # A module that only predicting imports is on no receipt of training.
     imported = [os.path.relpath(path, layout.root) for path in original.workspace.imported_files()]
     own = sorted({*original.manifest.own_files, *imported})
     _check_own_files(own, layout.root, frozen.data_files())

@@ -1,4 +1,4 @@
-"""A job's input files. The lists come from the config, and never from the disk."""
+"""What jobs read, and what training writes. The lists come from the config, not the disk."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,9 +11,8 @@ from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.models.learner import Learner, as_learner
 from heldout.storage.files import require_file
-from heldout.storage.layout import REFIT, JobKey, Layout, SplitKey
+from heldout.storage.layout import REFIT, JobKey, Layout, MemberFolder, SplitKey
 from heldout.study.plan import coefficients_split, glms_of, has_coefficients
-from heldout.workflow.training_files import stored_files
 
 _LAYOUT = Layout()
 Files = list[Path]
@@ -302,3 +301,30 @@ def any_of(models: Iterable[str]) -> str:
     """Return a wildcard's pattern for some models and their candidates."""
     names = "|".join(name.replace(".", "[.]") for name in sorted(models))
     return f"(?:{names or '(?!)'})(?:/[^/]+)?"
+
+
+def stored_files(
+    config: Config, learner: Learner, split: SplitKey | None, member: MemberFolder
+) -> dict[str, Files]:
+    """Return a member's files by their role, with one of most roles for each kept fit."""
+    design = config.split.design(split, stops_early=learner.stops_early)
+    fits = [member.fit(fit.name) for fit in design if fit.is_kept]
+    return {
+        **{role: [fit.folder / name for fit in fits] for role, name in learner.stored.items()},
+        "preprocessing": [fit.preprocessing for fit in fits],
+        "out_of_fold": [member.out_of_fold],
+    }
+
+
+def training_rules(config: Config) -> dict[str, tuple[dict[str, Files], list[str]]]:
+    """Return, by the name of a rule, its outputs and the models that it trains.
+
+    A refit keeps the same files as any other split, so they share their rules.
+    """
+    rules: dict[str, tuple[dict[str, Files], list[str]]] = {}
+    for name, model in config.models.items():
+        if isinstance(model, Learner):
+            outputs = stored_files(config, model, None, Layout().split().member())
+            rule = "train" if model.training else f"train_{model.kind}"  # All networks are alike.
+            rules.setdefault(rule, (outputs, []))[1].append(name)
+    return rules

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from heldout.models.network.layers import Dropout, use_cheap_dropout
+from heldout.models.network.architectures import Dropout, use_cheap_dropout
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.1, 0.5, 0.9])

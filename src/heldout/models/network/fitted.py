@@ -17,8 +17,8 @@ from heldout.core.predictions import Predictions
 from heldout.core.task import AnyTask
 from heldout.features.preprocessing import Preprocessing, TargetScaling
 from heldout.models import Spec
+from heldout.models.network.architectures import Bins
 from heldout.models.network.datasets import DatasetRows
-from heldout.models.network.layers import Bins
 from heldout.models.network.settings import NetworkSettings
 from heldout.storage.files import replacing
 from heldout.storage.migrate import FORMAT, upgraded

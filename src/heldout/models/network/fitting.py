@@ -18,10 +18,10 @@ from heldout.core.arrays import Floats
 from heldout.early_stopping import EarlyStopping
 from heldout.errors import HeldoutError
 from heldout.models.learner import FitContext, NetworkRun
+from heldout.models.network.architectures import fit_bins
 from heldout.models.network.datasets import DatasetRows, fit_dataset
 from heldout.models.network.epoch_hook import call_hook
 from heldout.models.network.fitted import Blueprint, Checkpoint, NetworkPredictor
-from heldout.models.network.layers import fit_bins
 from heldout.models.network.settings import NetworkSettings
 from heldout.models.prepared import Prepared
 from heldout.phrases import quoted, some

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from heldout.features.preprocessing import Preprocessing
     from heldout.models import Spec
-    from heldout.models.network.layers import Bins
+    from heldout.models.network.architectures import Bins
     from heldout.models.prepared import Prepared
 
 DropoutRate = Annotated[Number, Field(ge=0, lt=1)]

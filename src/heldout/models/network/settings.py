@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from torch import nn
 
     from heldout.models import Spec
-    from heldout.models.network.layers import Bins
+    from heldout.models.network.architectures import Bins
 
 
 class DatasetSource(NamedTuple):

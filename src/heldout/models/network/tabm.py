@@ -8,7 +8,7 @@ from torch.nn.functional import logsigmoid
 
 from heldout.core.task import task_for
 from heldout.models import Spec
-from heldout.models.network.layers import Bins, Embedded, use_cheap_dropout
+from heldout.models.network.architectures import Bins, Embedded, use_cheap_dropout
 
 
 class TabMNetwork(nn.Module):
