@@ -246,7 +246,7 @@ def test_a_run_that_is_killed_again_and_again_loses_no_look_and_finishes(command
         assert run.wait() == -signal.SIGKILL
         assert_has_the_looks(study, ledger)
         assert "Looks at the test set: 2," in command("status", "-d", study.folder)
-        with pytest.raises(HeldoutError, match="stale"):  # Its scores are of two formats by now.
+        with pytest.raises(HeldoutError, match="Run"):  # Half of it is from the earlier run.
             heldout.open(study.folder).scores("test")
     study.run("final")
     assert_has_the_looks(study, ledger)
