@@ -40,7 +40,6 @@ def test_a_cancelled_job_is_retried_resumes_and_gives_the_local_scores(tmp_path,
     assert [(job["JobState"], job["TimeLimit"]) for job in jobs if job["Partition"] == "long"] == [
         ("CANCELLED", "7"),
         ("COMPLETED", "14"),  # train, again
-        ("COMPLETED", "7"),  # predict
     ]
 
 
@@ -49,5 +48,5 @@ def test_the_generic_executor_gives_the_local_scores(tmp_path, unbroken_once):
     submit = "sbatch --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}"
     generic = ("--executor=cluster-generic", f"--cluster-generic-submit-cmd={submit}", "--jobs=2")
     study.run(*generic, "--seconds-between-status-checks=1")
-    assert len(list(tmp_path.glob("slurm-*.out"))) == 7
+    assert len(list(tmp_path.glob("slurm-*.out"))) == 6
     assert scores(study) == scores(unbroken_once)
