@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from tests.workflow.test_sources import uncounted_calls
 
+from tests.study.test_sources import uncounted_calls
 from tests.support.studies import Study, patients
 
 MODELS = {
