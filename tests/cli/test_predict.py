@@ -109,7 +109,7 @@ def test_a_study_is_held_to_the_config_that_it_ran_with(heldout, developed):
     assert ((found["decision"] == "relapse") == (found["probability"] >= 0.3)).all()
 
     other.write_text(other.read_text().replace("max_epochs: 12", "max_epochs: 3"))
-    assert "in other.yaml has changed" in heldout(LINE, status=1)
+    assert "`train` in other.yaml" in heldout(LINE, status=1)
     other.unlink()
     assert "Wrote 240 rows" in heldout(LINE)
 

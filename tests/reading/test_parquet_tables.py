@@ -82,7 +82,7 @@ def test_a_period_is_the_date_on_which_it_starts(read, frequency, start):
 
 def test_a_period_is_a_date_before_pandas_has_registered_its_type(monthly):
     script = (
-        "from heldout.data.reading import *;"
+        "from heldout.reading.samples import *;"
         f"print(read_samples(Data(path='{FILE}', target='y', task='binary'), SplitColumns())"
         ".table['month'].to_pylist())"
     )

@@ -130,9 +130,9 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
         by_split.append(entries)
         results.append(on_record(build_metrics(entries, config.evaluate.bootstrap)))
         if task.kind == "binary" and task.targets:
-            for name, _, its_labels, its in ensemble.of_targets(Outcome(labels)):
+            for name, _, outcome, its in ensemble.of_targets(Outcome(labels)):
                 sweeps.append(
-                    sweep(its_labels, its.values[:, 0], chosen.threshold[name], split, name)
+                    sweep(outcome.values, its.values[:, 0], chosen.threshold[name], split, name)
                 )
         elif task.kind == "binary":
             sweeps.append(sweep(labels, ensemble.values[:, 0], chosen.threshold, split))

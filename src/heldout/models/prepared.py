@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -41,7 +41,7 @@ class Prepared:
         parts: Parts | None = None,
     ) -> Self:
         """With `parts`, the features come from there, and `samples` needs only the outcome."""
-        parts, spec = parts or (lambda: [samples.table]), _spec(samples, preprocessing)
+        parts, spec = parts or partial(list, [samples.table]), _spec(samples, preprocessing)
         is_bit = np.array([column.kind in ("category", "missing") for column in spec.columns], bool)
         batches = (inputs for part in parts() for inputs in preprocessing.batches(part))
         inputs = Packed.of_batches(batches, len(samples), is_bit)

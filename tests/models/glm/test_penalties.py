@@ -7,9 +7,10 @@ from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 
+from heldout.core.outcome import Outcome
 from heldout.core.task import task_for
 from heldout.models.glm.penalised import held_out_rows, lasso_losses, ridge_losses
-from heldout.models.glm.response import Outcome
+from heldout.models.glm.response import Response
 from tests.support.glms import TARGETS, Fit, made_up
 
 SHARES = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5}
@@ -50,8 +51,8 @@ def test_the_path_has_the_losses_of_a_separate_fit_per_fold(task, share, noise):
     table, strengths = made_up(0, 100), np.array([3, 1, 0.3]) * (1 if noise else 0.05)
     inputs, labels = arrays(table, task)
     inputs = np.hstack([inputs, np.random.default_rng(0).normal(size=(100, noise))])
-    outcome = Outcome.of(labels.astype(float), task_for(task))
-    folds = held_out_rows(outcome, table["patient"].to_numpy(), 3)
+    response = Response.of(Outcome(labels), task_for(task))
+    folds = held_out_rows(response, table["patient"].to_numpy(), 3)
 
     def loss(rows, strength):
         values = predictor(task, inputs[~rows], labels[~rows], strength, share)(inputs[rows])
@@ -59,8 +60,8 @@ def test_the_path_has_the_losses_of_a_separate_fit_per_fold(task, share, noise):
             return ((values - labels[rows]) ** 2).sum() / 2
         return log_loss(labels[rows], values, normalize=False)
 
-    path = ridge_losses(inputs, outcome, folds, strengths)
-    path = lasso_losses(inputs, outcome, share, folds, strengths) if share else path
+    path = ridge_losses(inputs, response, folds, strengths)
+    path = lasso_losses(inputs, response, share, folds, strengths) if share else path
     wanted = [sum(loss(rows, strength) for rows in folds) for strength in strengths]
     np.testing.assert_allclose(list(path), wanted, rtol=5e-3)
 
@@ -71,7 +72,7 @@ def test_folds_keep_groups_together_and_leave_every_class_to_train_on(seed):
     rows = random.integers(4, 60)
     labels = np.append([0, 1], random.choice(3, rows - 2, p=[0.8, 0.15, 0.05]))
     groups = np.append([0, 1], random.integers(0, random.integers(2, 30), rows - 2))
-    folds = held_out_rows(Outcome.of(labels.astype(float), task_for("binary")), groups, 5)
+    folds = held_out_rows(Response.of(Outcome(labels), task_for("binary")), groups, 5)
     assert (folds.sum(axis=0) <= 1).all()
     for fold in folds:
         assert not set(groups[fold]) & set(groups[~fold])
