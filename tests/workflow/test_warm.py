@@ -112,7 +112,7 @@ def test_warm_and_fresh_jobs_give_the_same_bits(zoo_once, zoo):
     patterns = ["**/best.pt", "**/validation/predictions/[lmt]*/**/*.parquet", "**/prepared/*"]
     files = [path.relative_to(zoo.folder) for p in patterns for path in zoo.folder.glob(p)]
     files = [file for file in files if "trees" not in file.parts]  # skops names objects by address.
-    assert len(files) > 10
+    assert {file.name for file in files} >= {"best.pt", "seed-0.parquet", "rows.parquet"}
     assert {f: sha256(zoo / f) for f in files} == {f: sha256(zoo_once / f) for f in files}
     assert zoo.looks() == zoo_once.looks()
     for partition in ("validation", "test"):
