@@ -5,7 +5,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from heldout.core.links import Link
 from heldout.features.preprocessing import MAX_LEVELS, Categorical, Date, Numeric, Preprocessing
+from heldout.tasks.regression import Regression
+from tests.support.samples import plain, samples_of
 
 TRAIN = "dose,city,seen,y\n1,Lyon,2020-01-01,10\n3,Bern,2021-06-01,30\n"
 
@@ -114,3 +117,15 @@ def test_columns_that_are_blank_in_training_give_finite_inputs(read):
     samples = read(TRAIN + ",,,7\n,,,8\n", task="regression")
     fitted = Preprocessing.fit(samples.where(np.array([False, False, True, True])))
     assert np.isfinite(fitted.transform(samples.table)).all()
+
+
+def test_a_target_is_standardised_only_under_the_identity_link(monkeypatch):
+    class Log(Link):
+        def predict(self, outputs):
+            return np.exp(outputs), None
+
+    counts = np.arange(40.0)[:, None]
+    samples = samples_of(plain(40, y=counts[:, 0]), task="regression")
+    assert Preprocessing.fit(samples).target.apply(counts).std() == pytest.approx(1)
+    monkeypatch.setattr(Regression, "link", Log())
+    assert np.array_equal(Preprocessing.fit(samples).target.apply(counts), counts)

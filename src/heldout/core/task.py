@@ -118,7 +118,10 @@ class Task(Record):
         return slope, float(y.mean() - slope * scores.mean())
 
     def for_training(self, outcome: Outcome, training: Outcome) -> Outcome:
-        """Return the outcome as its loss takes it, given that of the training rows."""
+        """Return the outcome as its loss takes it, given that of the training rows.
+
+        Under the identity link, a network then also standardises it.
+        """
         return outcome
 
     @abstractmethod

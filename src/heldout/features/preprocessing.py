@@ -13,6 +13,7 @@ from pydantic import Field
 from heldout.core.arrays import Floats
 from heldout.core.disclosure import FEWEST_ROWS, MAX_LEVELS, RARE, nameable_levels
 from heldout.core.ids import SAMPLE_ID
+from heldout.core.links import Link
 from heldout.core.samples import Samples
 from heldout.features import Input
 from heldout.features.molecules import Molecular
@@ -69,13 +70,13 @@ class Scaling(Record):
 
 
 class TargetScaling(Record):
-    """Networks learn regression targets standardised. For probabilities it does nothing."""
+    """Networks learn a target standardised, if their outputs are its predictions."""
 
     columns: list[Scaling] = []
 
     @classmethod
     def fit(cls, train: Samples) -> Self:
-        if train.schema.task.predicts_probabilities:
+        if type(train.schema.task.link) is not Link:
             return cls()
         return cls(columns=[Scaling.fit(its.values) for _, its in train.outcome.targets()])
 
