@@ -1,4 +1,4 @@
-"""Set apart the rows that training sees, and fit the split's preprocessing."""
+"""Set apart the rows that training sees, and fit any preprocessing that all fits share."""
 
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,8 @@ with running(snakemake) as job:
     for audit in job.inputs("own_audit"):
         load_passing_audit(audit)
     settings, files = job.settings(Preparing), (job.input("samples"), job.input("assignment"))
-    preprocessing = Preprocessing.fit(load_partition(*files, "train"), settings.named_levels)
-    preprocessing.save(job.output("preprocessing"), job.provenance)
-    save_training_rows(job.output("rows"), *files, preprocessing if settings.is_shared else None)
+    shared = None
+    for path in job.outputs("preprocessing"):
+        shared = Preprocessing.fit(load_partition(*files, "train"), settings.named_levels)
+        shared.save(path, job.provenance)
+    save_training_rows(job.output("rows"), *files, shared)

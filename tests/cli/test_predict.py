@@ -145,3 +145,8 @@ def test_no_input_or_result_is_overwritten(heldout, moved, output):
 
 def test_a_folder_without_a_study_is_an_error(heldout):
     assert "holds no finished study" in heldout("predict t.csv --output o.csv", status=1)
+
+
+def test_a_folder_among_the_results_is_not_taken_for_an_export(heldout, moved):
+    patients().to_csv("new.csv", index=False)
+    assert "is a part of a study's results" in heldout(f"{LINE}/results/split-0", status=1)

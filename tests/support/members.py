@@ -9,7 +9,6 @@ from heldout.config.study import Config
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.learner import FitContext
 from heldout.models.prepared import Prepared
-from heldout.reading.names import chosen_columns
 from tests.support.samples import samples_of
 from tests.support.studies import SURVIVAL, followed, patients
 
@@ -46,7 +45,7 @@ class Bench:
         config = Config(data={"path": "t", **self.data}, models={"m": model}, train=train)
         self.learner = config.model("m")
         prepared, whole = self.prepared, self.preprocessing
-        if (own := whole.only(chosen_columns(self.learner.columns, whole.sources, ""))) != whole:
+        if (own := whole.for_model(self.learner.columns)) != whole:
             prepared = {name: Prepared.of(its, own) for name, its in self.samples.items()}
         fitted = self.learner.fit(**prepared, context=FitContext(seed, 1, **self.resuming))
         fitted.save(Path(), {})

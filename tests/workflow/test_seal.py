@@ -26,7 +26,9 @@ def test_without_final_no_test_result_exists(developed_once):
 def test_preprocessing_is_fitted_on_the_training_rows(developed_once):
     training = developed_once.table("split-0/assignment.parquet").query("partition == 'train'")
     values = patients().set_index("id").loc[training["sample_id"], "a"]
-    fitted = developed_once.json("split-0/preprocessing.json")["features"]["a"]["scaling"]
+    fitted = developed_once.json("split-0/runs/line/seed-0/preprocessing.json")["features"]["a"][
+        "scaling"
+    ]
     assert fitted == pytest.approx({"center": values.mean(), "scale": values.std(ddof=0)})
 
 

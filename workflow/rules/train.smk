@@ -1,26 +1,34 @@
-rule prepare:
-    """Set apart the rows that training sees, and fit the split's preprocessing."""
-    input:
-        samples=layout.samples,
-        assignment=layout.split().assignment,
-        audited=layout.audit,
-        own_audit=its(Inputs.own_audit),
-    output:
-        rows=layout.split().training_rows,
-        preprocessing=layout.split().preprocessing,
-        receipt=update(receipt_of("prepare")),
-    params:
-        recipe=recipe_of("prepare"),
-    log:
-        log_of("prepare"),
-    conda:
-        "../../envs/heldout.yaml"
-    resources:
-        **limits_of("prepare"),
-    message:
-        "Preparing {wildcards.split}"
-    script:
-        "../../scripts/prepare.py"
+# The split has a preprocessing only if all fits share it. Those of inner folds and a refit don't.
+for rule_name, pattern, example in (("prepare", r"split-\d+", 0), ("prepare_refit", REFIT, REFIT)):
+    is_shared = study.split.holds_out_validation(example)
+
+    rule:
+        """Set apart the rows that training sees."""
+        name:
+            rule_name
+        input:
+            samples=layout.samples,
+            assignment=layout.split().assignment,
+            audited=layout.audit,
+            own_audit=its(Inputs.own_audit),
+        output:
+            rows=layout.split().training_rows,
+            preprocessing=[layout.split().preprocessing] if is_shared else [],
+            receipt=update(receipt_of("prepare")),
+        params:
+            recipe=recipe_of("prepare"),
+        log:
+            log_of("prepare"),
+        wildcard_constraints:
+            split=pattern,
+        conda:
+            "../../envs/heldout.yaml"
+        resources:
+            **limits_of("prepare"),
+        message:
+            "Preparing {wildcards.split}"
+        script:
+            "../../scripts/prepare.py"
 
 
 # A rule's outputs are fixed, so there is one for each set of files that learners store.

@@ -71,16 +71,11 @@ class Splitting(Settings):
 
 class Preparing(Settings):
     named_levels: list[tuple[str, str]] = []
-    is_shared: bool = False
-    """Whether every member takes the split's preprocessing. Otherwise each fit makes its own."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         models = config.trainable().values()
-        return cls(
-            named_levels=sorted({pair for model in models for pair in model.named_levels}),
-            is_shared=config.split.holds_out_validation(job.split),
-        )
+        return cls(named_levels=sorted({pair for model in models for pair in model.named_levels}))
 
 
 class Training(Settings):

@@ -32,7 +32,6 @@ from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.learner import Predictor
 from heldout.phrases import quoted
-from heldout.reading.names import chosen_columns
 from heldout.storage.layout import Layout, SplitKey
 from heldout.storage.parquet import write_table
 from heldout.storage.records import Provenance, Record, Stored
@@ -67,7 +66,7 @@ class Loader:
 
     def __call__(self, fit: "Fit") -> LoadedFit:
         whole, file = Preprocessing.load(self.folder / fit.preprocessing), self.folder / fit.weights
-        own = whole.only(chosen_columns(fit.columns, whole.sources, "A model's "))
+        own = whole.for_model(fit.columns)
         predictor = class_of(fit.kind).load_predictor(file, own, self.device, self.threads)
         return LoadedFit(predictor, own.sources, file)
 

@@ -154,12 +154,12 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         partition=scoring.partition,
         ids=scored.ids,
         outcome=scored.outcome,
-        dependence=Dependence.of(_groups(assignments, masks), scored.times),
+        dependence=Dependence.of(groups_of(assignments, masks).filter(is_scored), scored.times),
         splits=[predictions_of(*its) for its in by_split],
         metric=first.metric,
         variation=split.variation if is_test else "shuffled",
         folds=len(masks) // split.repeats if is_test and split.has_folds else 1,
-        scored_to_fitted=_scored_to_fitted(assignments, partition, split.inner_folds),
+        scored_to_fitted=scored_to_fitted(assignments, partition, split.inner_folds),
         is_threshold_fitted=first.is_threshold_fitted,
         best_model=best_on_average(choices),
         reference=scoring.evaluate.reference,
@@ -171,14 +171,14 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
     )
 
 
-def _groups(assignments: Sequence[Assignment], masks: Sequence[Mask]) -> pa.ChunkedArray:
+def groups_of(assignments: Sequence[Assignment], masks: Sequence[Mask]) -> pa.ChunkedArray:
     """A supplied split may name a row's group differently, so the split that scores it decides."""
-    rows = np.flatnonzero(np.logical_or.reduce(masks))
     names = pa.concat_arrays([assigned.groups.combine_chunks() for assigned in assignments])
-    return pa.chunked_array([names.take(np.argmax(masks, 0)[rows] * len(masks[0]) + rows)])
+    rows = len(masks[0])
+    return pa.chunked_array([names.take(np.argmax(masks, 0) * rows + np.arange(rows))])
 
 
-def _scored_to_fitted(
+def scored_to_fitted(
     assignments: Sequence[Assignment], partition: str, inner_folds: int | None
 ) -> float:
     if partition == "validation" and inner_folds:  # A fit on the other folds predicted each row.

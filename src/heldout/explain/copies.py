@@ -21,7 +21,7 @@ _BATCH_BYTES = 2**22
 
 
 @dataclass(frozen=True)
-class Change:
+class Alteration:
     column: str
     values: Mapping[str, pa.ChunkedArray | pa.Array]
     """What takes the place of the column, and of any that are derived from it."""
@@ -32,7 +32,7 @@ class Change:
         return table
 
 
-Changes = Callable[[HeldOutRows, int], Sequence[Change]]
+Alterations = Callable[[HeldOutRows, int], Sequence[Alteration]]
 """Gives the changes to one part of the rows."""
 
 
@@ -41,7 +41,7 @@ class _WithCopies:
     """A fit that predicts the rows as they are, and then once with each change."""
 
     fit: LoadedFit
-    changes: Sequence[Change]
+    changes: Sequence[Alteration]
 
     def predict(self, rows: pa.Table) -> Predictions:
         used = [change for change in self.changes if change.column in self.fit.columns]
@@ -68,7 +68,7 @@ def ensembles_of(rows: HeldOutRows, inputs: NamedFiles) -> list[Ensemble]:
 
 
 def predict_copies(
-    job: JobKey, load: Loader, predictors: Sequence[Node], rows: HeldOutRows, changes: Changes
+    job: JobKey, load: Loader, predictors: Sequence[Node], rows: HeldOutRows, changes: Alterations
 ) -> dict[SplitKey, pa.Table]:
     """Predict each part with the job's model and seed, wherever its predictor has them."""
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from heldout.core.disclosure import nameable_levels, periods_of
 from heldout.core.samples import type_of
 from heldout.ensemble.predictor import Loader
-from heldout.explain.copies import Change, ensembles_of, load_copies, predict_copies
+from heldout.explain.copies import Alteration, ensembles_of, load_copies, predict_copies
 from heldout.explain.explanation import ENSEMBLE, Explanation, PartialDependence
 from heldout.explain.rows import HeldOutRows
 from heldout.storage.files import NamedFiles
@@ -73,10 +73,10 @@ class Sweep:
             notes.append(f"Partial dependence is the mean over {used:,} rows, drawn at random.")
         return ranked.model_copy(update={"dependence": dependence, "notes": notes})
 
-    def _changes(self, rows: HeldOutRows, part: int) -> list[Change]:
+    def _changes(self, rows: HeldOutRows, part: int) -> list[Alteration]:
         count = len(rows.design.rows[part])
         return [
-            Change(column, {column: pa.repeat(value, count)})
+            Alteration(column, {column: pa.repeat(value, count)})
             for column, grid in self.grids.items()
             for value in grid
         ]

@@ -14,7 +14,7 @@ from heldout.core.task import Threshold
 from heldout.ensemble.members import model_ensembles
 from heldout.ensemble.predictor import Member
 from heldout.ensemble.selection import Choices
-from heldout.explain.copies import Change, copies_in, ensembles_of, load_copies
+from heldout.explain.copies import Alteration, copies_in, ensembles_of, load_copies
 from heldout.explain.explanation import ENSEMBLE, Explanation, Importance
 from heldout.explain.rows import HeldOutRows, with_derived
 from heldout.metrics.across_splits import Pool
@@ -29,11 +29,11 @@ _REPLICATES = 127
 _NAMESAKE = "ensemble (model)"  # No model's name has a space.
 
 
-def permuted_columns(rows: HeldOutRows, part: int) -> list[Change]:
+def permuted_columns(rows: HeldOutRows, part: int) -> list[Alteration]:
     """Return each column in each of the part's permutations."""
     table, orders, schema = rows.table_of(part), rows.orders_of(part), rows.samples.schema
     return [
-        Change(column, {name: table[name].take(order) for name in with_derived(column, schema)})
+        Alteration(column, {name: table[name].take(order) for name in with_derived(column, schema)})
         for column in rows.columns
         for order in orders
     ]

@@ -13,7 +13,7 @@ from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.samples import DESCRIPTORS, FINGERPRINT, Samples, SamplesFile
 from heldout.core.schema import Schema
-from heldout.evaluation.labelled import Dependence
+from heldout.evaluation.labelled import Dependence, groups_of, scored_to_fitted
 from heldout.metrics.across_splits import Design
 from heldout.splits.assignment import Assignment
 from heldout.splits.units import codes_of
@@ -45,7 +45,7 @@ class HeldOutRows:
         everyone, external = stored.load(columns=[]), inputs("external_assignment")
         assignments = [Assignment.load(p, everyone) for p in external or inputs("assignments")]
         masks = [assigned.rows(partition) for assigned in assignments]
-        is_held_out, groups = np.logical_or.reduce(masks), _groups(assignments, masks)
+        is_held_out, groups = np.logical_or.reduce(masks), groups_of(assignments, masks)
         is_drawn = is_held_out.copy()
         is_drawn[is_held_out] = draw_groups(codes_of(groups.filter(is_held_out)), MAX_ROWS)
         samples = stored.load(_columns_to_predict_from(everyone.schema), is_drawn)
@@ -54,12 +54,11 @@ class HeldOutRows:
         is_test = partition == "test" and not external
         per_round = len(masks) // split.repeats if is_test and split.has_folds else 1
         round_of = np.array(kept) // per_round
-        fitted = [a.rows("train") | (a.rows("validation") & is_test) for a in assignments]
         design = Design(
             kind=split.variation if is_test else "shuffled",
             rows=[np.flatnonzero(masks[at][is_drawn]) for at in kept],
             rounds=[np.flatnonzero(round_of == its).tolist() for its in np.unique(round_of)],
-            scored_to_fitted=int(np.sum(masks)) / max(1, int(np.sum(fitted))),
+            scored_to_fitted=scored_to_fitted(assignments, partition, split.inner_folds),
         )
         units = Dependence.of(groups.filter(is_drawn), samples.times).codes
         return cls(samples, design, kept, units, int(is_held_out.sum()))
@@ -115,10 +114,3 @@ def with_derived(column: str, schema: Schema) -> list[str]:
 def _columns_to_predict_from(schema: Schema) -> list[str]:
     names = (name for column in schema.types for name in with_derived(column, schema))
     return list(dict.fromkeys([SAMPLE_ID, *names]))
-
-
-def _groups(assignments: Sequence[Assignment], masks: Sequence[Mask]) -> pa.ChunkedArray:
-    """A supplied split may name a row's group differently, so the split that scores it decides."""
-    names = pa.concat_arrays([assigned.groups.combine_chunks() for assigned in assignments])
-    rows = len(masks[0])
-    return pa.chunked_array([names.take(np.argmax(masks, 0) * rows + np.arange(rows))])

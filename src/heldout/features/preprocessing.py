@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import Field
 
+from heldout.config.models import Columns
 from heldout.core.arrays import Floats
 from heldout.core.disclosure import FEWEST_ROWS, MAX_LEVELS, RARE, nameable_levels
 from heldout.core.ids import SAMPLE_ID
@@ -19,6 +20,7 @@ from heldout.features import Input
 from heldout.features.molecules import Molecular
 from heldout.phrases import fold_name, only_if
 from heldout.reading.categories import spelling_key
+from heldout.reading.names import chosen_columns
 from heldout.storage.records import Record, Stored
 
 Inputs = NDArray[np.float32]
@@ -254,6 +256,10 @@ class Preprocessing(Stored):
     def sources(self) -> list[str]:
         """The table's columns that it takes."""
         return [*self.features, *self.text, *([self.molecules.column] if self.molecules else [])]
+
+    def for_model(self, columns: Columns) -> Self:
+        """Return what a model with its own `features` or `exclude` takes of it."""
+        return self.only(chosen_columns(columns, self.sources, "A model's "))
 
     def only(self, names: Collection[str]) -> Self:
         """Leave the other columns out. Each was fitted on its own, so these stay as they are."""

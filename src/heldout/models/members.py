@@ -18,7 +18,6 @@ from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
 from heldout.models.training_rows import TrainingRows
-from heldout.reading.names import chosen_columns
 from heldout.splits.dealing import Pool, deal, strata
 from heldout.splits.units import codes_of
 from heldout.storage.files import digest, read_json, replacing, sha256, write_json
@@ -50,7 +49,7 @@ def train_member(
         train, held_out = rows.fold(fit.fold)
         log.info("Fitting %s on %d rows.", own.name, train.sum())
         whole = rows.preprocessing or Preprocessing.fit(rows.load(train), learner.named_levels)
-        preprocessing = whole.only(chosen_columns(learner.columns, whole.sources, "A model's "))
+        preprocessing = whole.for_model(learner.columns)
         fitted = _fit(learner, fit, rows, preprocessing, own, aside.progress)
         predictor: Predictor = fitted
         if fit.is_kept:

@@ -6,7 +6,7 @@ from typing import Self
 from heldout.ensemble.predictor import Ensemble, Member
 from heldout.errors import HeldoutError
 from heldout.serving.training_rows import Inputs
-from heldout.storage.files import sha256
+from heldout.storage.files import read_json, sha256
 
 MANIFEST = "model.json"
 
@@ -33,7 +33,12 @@ class Manifest(Ensemble):
     def of_export(cls, folder: Path) -> Self:
         if not (folder / MANIFEST).is_file():
             raise HeldoutError(f"{folder} holds no exported model. `heldout export` writes one.")
-        manifest = cls.load(folder / MANIFEST)
+        if "fits_folder" not in (content := read_json(folder / MANIFEST)):
+            raise HeldoutError(
+                f"{folder} is a part of a study's results, and no export. Name the study's own "
+                "folder, or one that `heldout export` wrote."
+            )
+        manifest = cls.model_validate(content)
         manifest.check_files(folder)
         return manifest
 
