@@ -26,7 +26,8 @@ def compare(
     """Write the tables and the page. Studies that are stale or unfinished are left out."""
     board = Board(load_studies(folders, rows), allow_stale)
     if not board.shown:
-        raise HeldoutError("\n  ".join(["No study has current scores.", *cautions(board)]))
+        heading = "No study has current scores on this set. Run again, or name another with --set."
+        raise HeldoutError("\n  ".join([heading, *cautions(board)]))
     _write_own(output, {SCORES: _scores_csv(board), RANKS: _ranks_csv(board), PAGE: as_html(board)})
     return board
 

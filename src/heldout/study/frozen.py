@@ -37,8 +37,8 @@ class Frozen:
             raise HeldoutError(
                 f"{self._root} holds no finished study. Run snakemake there first, or give -d."
             )
-        study.require("validation", ignoring=IGNORED_WHEN_PREDICTING)
         self._config = study.config
+        self._require([_NAMES.set("validation").summary])
         self._all_splits = splits_of(self._config, study.layout)
         self._splits: Sequence[SplitKey] = [REFIT] if self._config.split.refit else self._all_splits
         self.selections = [study.layout.split(split).selection for split in self._splits]

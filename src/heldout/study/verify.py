@@ -41,7 +41,8 @@ class Verdict:
             verdict = (
                 f"Not verified: {counted(len(self.problems), 'problem')}. Restore those files, or "
                 "run the study again to remake what rests on them. Only the target `final` remakes "
-                "test results, and after a change it counts a new look."
+                "test results, and after a change it counts a new look. A run moves stale test "
+                f"reports to {Layout().superseded}/."
             )
         more = len(self.problems) - _LISTED
         rest = [f"... and {more} more."] if more > 0 else []
