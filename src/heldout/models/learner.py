@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from heldout.config.models import Model, Trainable
+from heldout.errors import HeldoutError
 from heldout.storage.records import Stored
 
 if TYPE_CHECKING:
@@ -91,6 +92,15 @@ class Learner(Trainable):
 def as_learner(model: Model) -> Learner:
     assert isinstance(model, Learner)
     return model
+
+
+def unlike_what_was_stored(path: Path, requires: Sequence[str], error: Exception) -> HeldoutError:
+    """A library failed to load a fit or, with an AssertionError, predicted otherwise than then."""
+    problem = "other predictions" if isinstance(error, AssertionError) else repr(error)
+    return HeldoutError(
+        f"The installed libraries can't load {path} as it was stored: they give {problem}. "
+        f"Install the versions that wrote it: pip install {' '.join(requires)}"
+    )
 
 
 class Run(Stored):

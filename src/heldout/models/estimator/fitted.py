@@ -20,7 +20,7 @@ from heldout.features.preprocessing import Preprocessing
 from heldout.models.estimator.frames import Frames
 from heldout.models.estimator.nested import BOOSTERS, libraries_of, predicting_on
 from heldout.models.estimator.settings import SklearnSettings
-from heldout.models.learner import EstimatorRun
+from heldout.models.learner import EstimatorRun, unlike_what_was_stored
 from heldout.phrases import some
 from heldout.storage.files import replacing
 from heldout.storage.migrate import FORMAT, upgraded
@@ -97,11 +97,7 @@ class Estimators:
                 fitted = cls(model, task, *parts, preprocessing, threads)
                 np.testing.assert_allclose(fitted._probe(), header["probe"], 1e-6, 1e-9)
         except Exception as error:
-            problem = "other predictions" if isinstance(error, AssertionError) else repr(error)
-            raise HeldoutError(
-                f"The installed libraries can't load {path} as it was stored: they give {problem}. "
-                f"Install the versions that wrote it: pip install {' '.join(header['requires'])}"
-            ) from None
+            raise unlike_what_was_stored(path, header["requires"], error) from None
         return fitted
 
     def _probe(self) -> Floats:

@@ -16,7 +16,7 @@ from heldout.core.predictions import Predictions
 from heldout.core.task import Task, task_for
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
-from heldout.models.learner import Learner, TreesRun
+from heldout.models.learner import Learner, TreesRun, unlike_what_was_stored
 from heldout.models.trees.columns import Categories, Coded, Coding
 from heldout.models.trees.problem import Grown, Labels
 from heldout.storage.files import replacing
@@ -100,11 +100,7 @@ class FittedTrees:
             if header["probe"]:
                 np.testing.assert_allclose(fitted._probe(), header["probe"], 1e-6, 1e-9)
         except Exception as error:
-            problem = "other predictions" if isinstance(error, AssertionError) else repr(error)
-            raise HeldoutError(
-                f"The installed libraries can't load {path} as it was stored: they give {problem}. "
-                f"Install the versions that wrote it: pip install {' '.join(header['requires'])}"
-            ) from None
+            raise unlike_what_was_stored(path, header["requires"], error) from None
         return fitted
 
     def _values(self, rows: Coded) -> Floats:
