@@ -17,7 +17,7 @@ SHORT = FULL.replace(",,\n", "\n").replace(",\n", "\n")
         (SHORT, "table.csv", {}),
         ("A title\n\n" + SHORT.replace("\n", "\r\n\r\n"), "table.csv", {}),
         (SHORT.encode("utf-16"), "table.csv", {"encoding": "utf-16"}),
-        (gzip.compress(SHORT.encode()), "table.csv.gz", {}),
+        (gzip.compress(SHORT.encode(), mtime=0), "table.csv.gz", {}),
     ],
 )
 def test_dropped_trailing_cells_are_blanks_with_a_warning(read, content, name, keys):
