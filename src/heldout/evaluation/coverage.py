@@ -19,12 +19,12 @@ from heldout.metrics.wilson import EffectiveSize, share_interval
 
 def coverage_of(labelled: LabelledSet, resamples: int) -> Coverage | None:
     """Take all splits' rows together, each with the regions of its own split."""
-    conformal, labels = labelled.splits[0].conformal, labelled.outcome
+    conformal, outcome = labelled.splits[0].conformal, labelled.outcome
     parts = [
         trials
         for at, split in enumerate(labelled.splits)
         if split.conformal
-        for trials in _trials(split.conformal, labels[split.rows], split.ensemble, split.rows, at)
+        for trials in _trials(split.conformal, outcome[split.rows], split.ensemble, split.rows, at)
     ]
     if not (conformal and any(len(part.rows) for part in parts)):
         return None

@@ -164,9 +164,8 @@ def _read_source(path: Path, dialect: Dialect, expected: str) -> Source:
             sheet = read_workbook(path, dialect, expected)
             return Source(zip(sheet.column_names, sheet.columns, strict=True))
         case ".dta" | ".sav" | ".zsav" | ".sas7bdat" | ".xpt":
-            from heldout.reading.formats.statistical import (
-                read_statistical,  # Few jobs need its library.
-            )
+            # Few jobs need its library.
+            from heldout.reading.formats.statistical import read_statistical
 
             return read_statistical(path, dialect, expected)
         case suffix if suffix in _OTHER_FORMATS.split():

@@ -45,7 +45,8 @@ def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str
             "get the export may see the rows, add --allow-training-rows or, in Python, "
             "allow_training_rows=True."
         )
-    # A module that only predicting imports is on no receipt of training.
+    # A module that only predicting imports is on no receipt of training, and the first
+    # release's receipts name no imported module at all.
     imported = [os.path.relpath(path, layout.root) for path in original.workspace.imported_files()]
     own = sorted({*original.manifest.own_files, *imported})
     _check_own_files(own, layout.root, frozen.data_files())

@@ -1,7 +1,7 @@
 """An estimator's keys in the config, and the words for them."""
 
 import re
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import field_validator
 
@@ -11,9 +11,6 @@ from heldout.core.task import Task
 from heldout.models.learner import IN_A_FILE, Learner
 from heldout.phrases import keywords, quoted
 from heldout.user_code import file_of
-
-if TYPE_CHECKING:
-    pass
 
 SEED_KEYS = {"random_state", "random_seed", "seed"}
 _CLASS_WEIGHT_KEYS = (

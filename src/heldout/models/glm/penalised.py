@@ -100,7 +100,7 @@ class Lasso:
     """A fit on some of the rows, which each new strength starts from."""
 
     def __init__(self, inputs: Floats, response: Response, share: float, rows: Mask) -> None:
-        self._inputs, self._outcome, self._share = inputs, response, share
+        self._inputs, self._response, self._share = inputs, response, share
         self._row_weights = rows / rows.sum()
         self.weights = np.zeros((1 + inputs.shape[1], len(response.values)))
         self.weights[0] = response.intercepts(self._row_weights)
@@ -124,22 +124,22 @@ class Lasso:
         return False
 
     def _gradient(self, output: int) -> Floats:
-        errors = self._outcome.means(self.linear)[output] - self._outcome.values[output]
+        errors = self._response.means(self.linear)[output] - self._response.values[output]
         return np.asarray((errors * self._row_weights) @ self._inputs)
 
     def _objective(self, strength: float) -> float:
         slopes, share = self.weights[1:], self._share
         penalty = share * np.abs(slopes).sum() + (1 - share) * (slopes**2).sum() / 2
-        return float(self._outcome.losses(self.linear) @ self._row_weights + strength * penalty)
+        return float(self._response.losses(self.linear) @ self._row_weights + strength * penalty)
 
     def _step(self, output: int, strength: float, tol: float) -> None:
         """Take a Newton step for one output, in the slopes that aren't content with zero."""
         weights, linear = self.weights[:, output], self.linear[output]
         is_pulled = np.abs(self._gradient(output)) > strength * self._share
         active = np.flatnonzero((weights[1:] != 0) | is_pulled)
-        means = self._outcome.means(self.linear)[output]
-        variances = np.maximum(means * (1 - means), 1e-6) if self._outcome.classes else 1.0
-        working = linear + (self._outcome.values[output] - means) / variances
+        means = self._response.means(self.linear)[output]
+        variances = np.maximum(means * (1 - means), 1e-6) if self._response.classes else 1.0
+        working = linear + (self._response.values[output] - means) / variances
         shares, inputs = self._row_weights * variances, self._inputs[:, active]
         center, level = shares @ inputs / shares.sum(), shares @ working / shares.sum()
         goal, roots = np.zeros_like(weights), np.sqrt(shares * len(shares))

@@ -1,6 +1,6 @@
 """A glm's keys in the config, and the words for them."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -8,9 +8,6 @@ from heldout.config.base import Keyword, Many, Nullable, Number, Text, Whole
 from heldout.core.task import Task
 from heldout.models.learner import Learner
 from heldout.phrases import listed, only_if
-
-if TYPE_CHECKING:
-    pass
 
 IMPUTATIONS = 20
 _IMPUTED = (
