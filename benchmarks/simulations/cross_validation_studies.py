@@ -19,7 +19,7 @@ from heldout.core.arrays import Floats, Integers
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.evaluation.labelled import equal_parts
+from heldout.evaluation.subgroups import equal_parts
 from heldout.metrics.across_splits import Design
 from heldout.metrics.targets import reported, scorer_for
 

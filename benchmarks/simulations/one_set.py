@@ -21,7 +21,7 @@ from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import Task, task_for
 from heldout.evaluation.comparisons import compare
-from heldout.evaluation.labelled import Dependence
+from heldout.evaluation.dependence import Dependence
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
 from heldout.metrics.scores import score_all
 from heldout.metrics.targets import scorer_for

@@ -7,7 +7,7 @@ from statsmodels.stats.proportion import proportion_confint
 from heldout.core.task import task_for
 from heldout.ensemble.conformal import Conformal
 from heldout.evaluation.coverage import coverage_of
-from heldout.evaluation.labelled import Dependence
+from heldout.evaluation.dependence import Dependence
 from heldout.evaluation.scoring import build_metrics
 from tests.support.predictions import BINARY, REGRESSION, labelled, predicted, side_by_side
 

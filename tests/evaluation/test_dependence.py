@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from heldout.evaluation.labelled import Dependence
+from heldout.evaluation.dependence import Dependence
 from heldout.metrics.bootstrap import Bootstrap
 from tests.support.predictions import REGRESSION, column, predicted, score
 

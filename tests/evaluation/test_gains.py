@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, log_loss, roc_auc_score
 
-from heldout.evaluation.labelled import Dependence
+from heldout.evaluation.dependence import Dependence
 from heldout.evaluation.scoring import build_metrics
 from tests.support.predictions import column, labelled, noisy, predicted
 from tests.support.reference import bootstrap_error, draws, student

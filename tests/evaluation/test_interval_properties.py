@@ -5,7 +5,7 @@ import pytest
 
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.evaluation.labelled import Dependence
+from heldout.evaluation.dependence import Dependence
 from heldout.evaluation.scoring import build_metrics
 from tests.support.predictions import BINARY, REGRESSION, TASKS, column, labelled
 

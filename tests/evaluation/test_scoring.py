@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from heldout.evaluation.cases import LISTED
-from heldout.evaluation.labelled import Dependence
+from heldout.evaluation.dependence import Dependence
 from heldout.evaluation.results import Metrics
 from heldout.evaluation.scoring import build_metrics
 from tests.support.predictions import (

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from heldout.core.outcome import Outcome
-from heldout.evaluation.labelled import Dependence
+from heldout.evaluation.dependence import Dependence
 from heldout.metrics.bootstrap import MOST_UNITS, Bootstrap
 from heldout.metrics.scores import score_all
 from tests.support.predictions import CALIBRATION, TASKS, column, predicted, score, tied

@@ -8,7 +8,8 @@ import pyarrow as pa
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import task_for
-from heldout.evaluation.labelled import Dependence, LabelledSet, SplitPredictions
+from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.labelled import LabelledSet, SplitPredictions
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import score_all
 

@@ -22,7 +22,8 @@ from heldout.core.predictions import Predictions, align, average
 from heldout.core.samples import encode
 from heldout.core.task import Task, TaskKind, task_for
 from heldout.errors import HeldoutError
-from heldout.evaluation.labelled import Dependence, LabelledSet, SplitPredictions
+from heldout.evaluation.dependence import Dependence
+from heldout.evaluation.labelled import LabelledSet, SplitPredictions
 from heldout.evaluation.results import Metrics
 from heldout.evaluation.scoring import build_metrics
 from heldout.phrases import counted, quoted, some

@@ -12,6 +12,12 @@ class Evaluate(Section):
     """Resamples for the 95% intervals. 0: no intervals."""
     slices: Many[Text] = []
     """Columns whose subgroups get their own metrics. This never changes the features."""
+    cluster: Text | None = None
+    """A column, such as the customer, whose rows the intervals draw together. Unlike those of
+    `split.group`, they may lie in several partitions."""
+    site: Text | None = None
+    """A column, such as the hospital, whose values each get a score, under any split.
+    `leave_out` implies its own column."""
     reference: Name | None = None
     """The model that the others are compared with. Default: the best on validation data."""
     importance: bool = False

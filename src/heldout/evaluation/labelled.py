@@ -1,10 +1,9 @@
 """What is scored: a set's labelled rows, and what each split's models predict for them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -20,33 +19,14 @@ from heldout.core.task import Task, Threshold, metric_named
 from heldout.ensemble.conformal import Conformal
 from heldout.ensemble.members import by_model, load_aligned, load_members
 from heldout.ensemble.selection import Choices, best_on_average
+from heldout.evaluation.dependence import Dependence, dependence_of
 from heldout.evaluation.results import SEVERAL_SPLITS
-from heldout.evaluation.subgroups import equal_parts, subgroups_of
+from heldout.evaluation.subgroups import subgroups_of
 from heldout.metrics.across_splits import Design
-from heldout.metrics.bootstrap import FEW_UNITS
 from heldout.phrases import only_if
 from heldout.reading.names import ColumnFinder
 from heldout.splits.assignment import Assignment
-from heldout.splits.chronological import starts_of, time_ranks
-from heldout.splits.units import codes_of, count
 from heldout.storage.files import NamedFiles
-
-
-@dataclass(frozen=True)
-class Dependence:
-    """Which samples depend on each other, and so must be resampled together."""
-
-    unit: Literal["sample", "group", "block"]
-    codes: Integers
-
-    @classmethod
-    def of(cls, groups: pa.ChunkedArray, times: pa.ChunkedArray | None = None) -> Self:
-        codes = codes_of(groups)
-        if times is not None:
-            # Blocks are as long as the count that an interval needs allows.
-            blocks = min(FEW_UNITS, math.isqrt(len(codes)))
-            return cls("block", equal_parts(starts_of(codes, time_ranks(times)), blocks))
-        return cls("sample" if count(codes) == len(codes) else "group", codes)
 
 
 @dataclass(frozen=True)
@@ -148,14 +128,17 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         )
 
     by_split = zip(masks, choices, inputs("ensemble"), members, strict=True)
+    splits = [predictions_of(*its) for its in by_split]
+    ensembles = [its.ensemble for its in splits]
+    dependence = dependence_of(scoring, path, samples, assignments, masks, ensembles)
     split, is_test = scoring.split or Split(), partition == "test"
     shares_rows = scoring.splits_share_rows and scoring.partition != "external"
     return LabelledSet(
         partition=scoring.partition,
         ids=scored.ids,
         outcome=scored.outcome,
-        dependence=Dependence.of(groups_of(assignments, masks).filter(is_scored), scored.times),
-        splits=[predictions_of(*its) for its in by_split],
+        dependence=dependence,
+        splits=splits,
         metric=first.metric,
         variation=split.variation if is_test else "shuffled",
         folds=len(masks) // split.repeats if is_test and split.has_folds else 1,
@@ -166,16 +149,9 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         outside=first.outside,
         stopping={} if scoring.split else _stopping(scoring, first),
         slices=_subgroups(scoring, samples, columns, is_scored),
-        notes=[*notes, *only_if(shares_rows, [SEVERAL_SPLITS])],
+        notes=[*notes, *dependence.notes, *only_if(shares_rows, [SEVERAL_SPLITS])],
         is_drawn=bool(scoring.split) or not shares_rows,
     )
-
-
-def groups_of(assignments: Sequence[Assignment], masks: Sequence[Mask]) -> pa.ChunkedArray:
-    """A supplied split may name a row's group differently, so the split that scores it decides."""
-    names = pa.concat_arrays([assigned.groups.combine_chunks() for assigned in assignments])
-    rows = len(masks[0])
-    return pa.chunked_array([names.take(np.argmax(masks, 0) * rows + np.arange(rows))])
 
 
 def scored_to_fitted(

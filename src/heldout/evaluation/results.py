@@ -103,7 +103,7 @@ class Coverage(Record):
 class Uncertainty(Record):
     level: float
     resamples: int
-    unit: Literal["sample", "group", "block"]
+    unit: Literal["sample", "group", "block", "cluster"]
     units: int
     sources: dict[str, str]
 

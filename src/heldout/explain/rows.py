@@ -13,7 +13,8 @@ from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.samples import DESCRIPTORS, FINGERPRINT, Samples, SamplesFile
 from heldout.core.schema import Schema
-from heldout.evaluation.labelled import Dependence, groups_of, scored_to_fitted
+from heldout.evaluation.dependence import Dependence, groups_of
+from heldout.evaluation.labelled import scored_to_fitted
 from heldout.metrics.across_splits import Design
 from heldout.splits.assignment import Assignment
 from heldout.splits.units import codes_of
