@@ -15,6 +15,7 @@ _GRAVE = (
     "target_leak",
     "linear_leak",
     "possible_group",
+    "batch_confounding",
     "duplicates_across_partitions",
     "missing_code",
     "rare_class",

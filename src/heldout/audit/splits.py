@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from heldout.audit.batches import batch_confounding, independent_rows
 from heldout.audit.characteristics import describe, describe_labels
 from heldout.audit.drift import shifted_features, unseen_categories
 from heldout.audit.inspected import MIN_ROWS, Inspected, views
@@ -134,6 +135,10 @@ def _suspicions(
             yield "shift", features, shifted_features(inspected)
             if schema.group is None:
                 yield "possible_group", len(without_a_role(single)), hidden_groups(inspected, split)
+    partitions, units = assignment.partitions, independent_rows(assignment)
+    if features and len(units) >= MIN_ROWS and TEST in partitions:
+        found = batch_confounding(samples, partitions, units)
+        yield "batch_confounding", len(without_a_role(samples)), found
 
 
 def _of_target(name: str, findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -16,6 +16,21 @@ _UNIT_ID = (
     r"|\b(respondent|student|client|member|employee|household|animal|mouse) ?id$"
     r"|^(record|study|case|pat|pt|subj|usubj|sub|p)? ?id$"
 )
+_PLACE = (
+    "site|cent(er|re)|hosp(ital)?|clinic|inst(itution)?|facility|lab(oratory)?|study|cohort|run"
+    "|lot|plate|chip|slide|lane|machine|instrument|operator|technician"
+)
+_PROCESS = (
+    r"run|scan\w*|assay|seq|sequenc\w+|process\w*|extraction|prep|hyb\w*|acquisition|analysis"
+    r"|collection|imaging|pcr|reagent|kit|production|study|trial|clinical|medical|recruit\w*"
+    r"|enrol\w*|source|sample"
+)
+# Most of these words need to stand alone: a tumour's site is no batch, nor is a home run.
+_BATCH = (
+    r"(batch|\bscanner|\bsequencer|\bflow ?cell)( ?(id|no|nr|num|number|code|#|name|date))?( \d+)?$"
+    rf"|(^|\b({_PROCESS}) ?)({_PLACE}) ?({_SUFFIX}|name|\d+)?$"
+    rf"|^({_PROCESS}|plate) ?date$|^date (of )?({_PROCESS})$"
+)
 _REDCAP = {"redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance"}
 
 
@@ -77,6 +92,11 @@ def unit_ids(names: Sequence[str]) -> list[str]:
 
 def names_a_person(name: str) -> bool:
     return _has(name, rf"\b({_PERSON}) ?({_SUFFIX}|name)?$")
+
+
+def names_a_batch(name: str) -> bool:
+    """Sites count too, and so does the date of a run."""
+    return _has(name, _BATCH)
 
 
 def names_a_code(name: str) -> bool:

@@ -31,6 +31,11 @@ _OF_A_SPLIT = (
         "column",
         _TOO_LITTLE,
     ),
+    _Check(
+        "batch_confounding",
+        "No batch or site with training and test rows shows in both the outcome and the features",
+        "column",
+    ),
     _Check("time_order", "Every training row is earlier than every test row", "row"),
     _Check(
         "duplicates_across_partitions",
