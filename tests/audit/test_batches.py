@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ from heldout.audit.batches import _explained
 from heldout.audit.splits import audit_split
 from heldout.config.split import Split
 from heldout.reading.names import names_a_batch
+from heldout.report.sections.checks import leak_verdict
 from heldout.splits.methods import make_split
+from tests.support.reports import made_up
 from tests.support.samples import audit_of, findings_of, samples_at, samples_of
 
 ROWS = 480
@@ -163,3 +167,16 @@ def test_degenerate_columns_are_no_finding():
     columns = table() | {"site": "a", "plate": None, "lot": np.arange(ROWS)}
     assert named(columns, exclude=["site", "plate", "lot"]) == []
     assert named({"batch": BATCH, "x": 1, "y": columns["y"]}, Split(duplicates="independent")) == []
+
+
+def test_a_rare_outcome_in_tiny_sites_is_seldom_taken_for_an_effect():
+    random, sites = np.random.default_rng(0), np.repeat(range(6), [400, 60, 25, 8, 4, 3])
+    outcomes = [1.0 * (random.permutation(500) < 20)[:, None] for _ in range(300)]
+    assert np.mean([_explained(outcome, sites) > 0 for outcome in outcomes]) < 0.03
+
+
+def test_the_report_lists_it_among_the_checks_for_leaks(tmp_path):
+    evidence = replace(made_up(tmp_path), audits=[audit_of(table() | {"batch": BATCH})])
+    verdict = leak_verdict(evidence)
+    assert verdict.is_warning
+    assert "'batch' looks like a batch" in verdict.reason

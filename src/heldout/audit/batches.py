@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import fdtrc
 
 from heldout.audit.inspected import MAX_ROWS, MIN_ROWS, as_numbers
 from heldout.audit.lookalikes import without_a_role
@@ -115,14 +114,19 @@ def _outcomes(samples: Samples, rows: Integers) -> Iterator[tuple[Integers, Floa
 
 def _explained(outcome: Floats, codes: Integers) -> float:
     """Return the share of variance that the levels explain, or 0 if it is slight or by chance."""
-    rows, levels, variance = len(codes), count(codes), outcome.var(axis=0)
-    means = pd.DataFrame(outcome).groupby(codes).transform("mean").to_numpy()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        within = ((outcome - means) ** 2).sum(axis=0) / (rows - levels)
-        p = fdtrc(levels - 1, rows - levels, rows * means.var(axis=0) / (levels - 1) / within)
-        share = 1 - within / outcome.var(axis=0, ddof=1)
-    is_clear = (p < 0.01 / max(len(p) - 1, 1)) & (share > _MIN_SPREAD**2 * variance)
-    return float(share[is_clear].max(initial=0))
+    centred, sizes = (outcome - outcome.mean(axis=0)).T, np.bincount(codes)
+    variance = outcome.var(axis=0, ddof=1)
+
+    def share(codes: Integers) -> float:
+        between = [(np.bincount(codes, column) ** 2 / sizes).sum() for column in centred]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            shares = 1 - (variance * (len(codes) - 1) - between) / variance / (sizes - 1).sum()
+        return float(shares[shares > _MIN_SPREAD**2 * variance].max(initial=0))
+
+    # A permutation test at 1%. An F test would take one event in a tiny site for an effect.
+    found, random = share(codes), np.random.default_rng(0)
+    is_clear = found and sum(share(random.permutation(codes)) >= found for _ in range(199)) <= 1
+    return found if is_clear else 0.0
 
 
 def _told_apart(
