@@ -10,7 +10,15 @@ import time
 
 import numpy as np
 
-from benchmarks.simulations.tries_studies import CONFIRMING, FOLDS, TUNING, Table, Try, tables
+from benchmarks.simulations.tries_studies import (
+    CONFIRMING,
+    FOLDS,
+    TUNING,
+    Table,
+    Try,
+    tables,
+    true_auc,
+)
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
@@ -48,7 +56,8 @@ def observe(table: Table) -> list[float]:
         return Attempt(splits, its.scores["validation"], procedure)
 
     scores = reported([attempt(*its) for its in enumerate(tries)], chosen, outcome, [METRIC])
-    truth, intervals = tries[chosen].truth, [score.intervals[METRIC] for score in scores]
+    truth = true_auc(table.setting, tries[chosen])
+    intervals = [score.intervals[METRIC] for score in scores]
     errors = [score.metrics[METRIC] - truth for score in scores]
     return [*errors, *(low <= truth <= high for low, high in intervals)]
 

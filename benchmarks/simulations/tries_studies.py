@@ -6,7 +6,7 @@ The features are normal and the models linear, so a model's true AUC follows fro
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -25,7 +25,8 @@ class Setting:
     tries: int
     rows: int
     signal: str
-    positives: float = 0.4
+    positives: float | None = 0.4
+    """None for regression."""
     repeats: int = 1
     has_inner_folds: bool = True
     is_unstable: bool = False
@@ -83,19 +84,13 @@ CONFIRMING = list(dict.fromkeys(CONFIRMING))
 
 @dataclass(frozen=True)
 class Try:
-    validation: list[tuple[Integers, Floats]]
-    """Each split's rows, and their scores."""
     test: list[tuple[Integers, Floats]]
-    truth: float
-    """The AUC on new rows of the model that is fitted to all rows."""
-    labels: Floats
-
-    @cached_property
-    def scores(self) -> dict[str, float]:
-        return {
-            name: float(np.mean([auc(self.labels[rows], its) for rows, its in splits]))
-            for name, splits in (("validation", self.validation), ("test", self.test))
-        }
+    """Each split's test rows, and their predictions."""
+    scores: dict[str, float]
+    """The mean validation and test scores."""
+    columns: Integers
+    refit: tuple[Floats, float]
+    """The slopes and the intercept of the model that is fitted to all rows."""
 
 
 def auc(labels: Floats, scores: Floats) -> float:
@@ -105,24 +100,26 @@ def auc(labels: Floats, scores: Floats) -> float:
 
 
 class Table:
-    def __init__(self, setting: Setting, random: np.random.Generator) -> None:
-        self.setting, self.random = setting, random
-        slopes = 1 / np.arange(1, COLUMNS + 1) ** 0.75
-        if setting.user == "one clearly best":
-            slopes[5:] = 0
-        strength = SIGNALS[setting.signal]
-        self.slopes = strength * slopes / np.linalg.norm(slopes)
-        self.features = random.normal(size=(setting.rows, COLUMNS))
-        noise = (1 - strength**2) ** 0.5 * random.normal(size=setting.rows)
-        self.labels = 1.0 * (self.features @ self.slopes + noise > -ndtri(setting.positives))
+    def __init__(
+        self, setting: Setting, random: np.random.Generator, features: Floats, labels: Floats
+    ) -> None:
+        self.setting, self.random, self.features, self.labels = setting, random, features, labels
         self.folds = self.deal()
+
+    def score(self, splits: list[tuple[Integers, Floats]]) -> float:
+        """Return what the user goes by: the AUC or, for a number, the negative RMSE."""
+        if self.setting.positives:
+            return float(np.mean([auc(self.labels[rows], its) for rows, its in splits]))
+        errors = (np.mean((self.labels[rows] - its) ** 2) ** 0.5 for rows, its in splits)
+        return -float(np.mean(list(errors)))
 
     def deal(self) -> list[tuple[Integers, Integers]]:
         """Return each split's test rows, and the inner fold of each row."""
 
         def folds_of(rows: Integers) -> Integers:
             folds = np.full(len(self.labels), -1)
-            order = np.argsort(self.labels[rows] + self.random.random(len(rows)) / 2)
+            classes = self.labels[rows] * bool(self.setting.positives)
+            order = np.argsort(classes + self.random.random(len(rows)) / 2)
             folds[rows[order]] = np.arange(len(rows)) % FOLDS
             return folds
 
@@ -149,7 +146,8 @@ class Table:
         weights = np.linalg.solve(spread + 0.1 * np.eye(len(columns)), links[..., None])[..., 0]
         if s.is_unstable:
             weights *= np.where(self.random.random(weights.shape) < 1 / 3, 0.01, 1)
-        scores = weights @ x.T - (weights * means).sum(axis=1, keepdims=True)
+        intercepts = share - (weights * means).sum(axis=1, keepdims=True)
+        scores = weights @ x.T + intercepts
 
         of_inner = scores[: -len(inner) - 1].reshape(held_out.shape)
         validation = [
@@ -160,8 +158,8 @@ class Table:
             (rows, its[rows])
             for (rows, _), its in zip(folds or self.folds, scores[-len(inner) - 1 :], strict=False)
         ]
-        correlation = weights[-1] @ self.slopes[columns] / np.linalg.norm(weights[-1])
-        return Try(validation, test, float(np.interp(correlation, *_aucs(s.positives))), y)
+        found = {"validation": self.score(validation), "test": self.score(test)}
+        return Try(test, found, columns, (weights[-1], intercepts[-1, 0]))
 
     def search(self) -> list[Try]:
         s, random = self.setting, self.random
@@ -193,8 +191,25 @@ class Table:
 
 
 def tables(setting: Setting, runs: int) -> Iterator[Table]:
-    random = np.random.default_rng(zlib.crc32(repr(setting).encode()))
-    return (Table(setting, random) for _ in range(runs))
+    random, slopes = np.random.default_rng(zlib.crc32(repr(setting).encode())), _slopes(setting)
+    for _ in range(runs):
+        features = random.normal(size=(setting.rows, COLUMNS))
+        noise = (1 - slopes @ slopes) ** 0.5 * random.normal(size=setting.rows)
+        labels = 1.0 * (features @ slopes + noise > -ndtri(setting.positives))
+        yield Table(setting, random, features, labels)
+
+
+def true_auc(setting: Setting, its: Try) -> float:
+    weights, _ = its.refit
+    correlation = weights @ _slopes(setting)[its.columns] / np.linalg.norm(weights)
+    return float(np.interp(correlation, *_aucs(setting.positives)))
+
+
+def _slopes(setting: Setting) -> Floats:
+    slopes = 1 / np.arange(1, COLUMNS + 1) ** 0.75
+    if setting.user == "one clearly best":
+        slopes[5:] = 0
+    return SIGNALS[setting.signal] * slopes / np.linalg.norm(slopes)
 
 
 @cache

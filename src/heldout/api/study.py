@@ -20,6 +20,7 @@ from heldout.storage.layout import Layout
 from heldout.study.export import run as export
 from heldout.study.frozen import Frozen
 from heldout.study.study import Study as StoredStudy
+from heldout.study.try_ledger import ListedTry
 from heldout.workflow.child import Progress, run_as_child
 
 _PREDICTORS = ("ensemble", "equal_weight", "model", "baseline")
@@ -64,6 +65,11 @@ class Study:
     def figures(self, rows: str = "validation") -> dict[str, Path]:
         """Return the report's figures as PNG files, by name. An SVG file lies beside each."""
         return self._stored.figures(rows)
+
+    def tries(self) -> pd.DataFrame:
+        """Return a row for each try on record: when, what changed, and its validation score."""
+        listed = pd.DataFrame(self._stored.tries(), columns=ListedTry._fields)
+        return listed.assign(when=pd.to_datetime(listed["when"]))
 
     def predict(self, new_rows: pd.DataFrame, *, device: str = "cpu") -> pd.DataFrame:
         """Apply the final model, as `heldout predict` does. The result has the rows' index."""

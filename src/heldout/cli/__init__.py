@@ -37,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
         ("ensemble", "Average and score prediction files from any tool.", _ensemble_options),
         ("predict", "Apply a study's frozen ensemble to new rows.", _predict_options),
         ("status", "Say what is current, what would run, and the looks so far.", _status_options),
+        ("tries", "List the tries so far, and what each one changed.", _tries_options),
         ("export", "Write the final model, with a model card.", _export_options),
         ("verify", "Check a study's recorded hashes, and recompute its metrics.", _verify_options),
         ("compare", "Set several studies' scores side by side, and rank them.", _compare_options),
@@ -152,6 +153,18 @@ def _status(directory: Path, configfile: Path | None) -> int:
     from heldout.cli.status import status
 
     print(status(directory, configfile))
+    return 0
+
+
+def _tries_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_tries)
+    _study_folder(parser)
+
+
+def _tries(directory: Path) -> int:
+    from heldout.cli.tries import run
+
+    print(run(directory))
     return 0
 
 

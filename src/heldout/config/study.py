@@ -79,6 +79,15 @@ class Config(Section):
     def outside_the_ensemble(self) -> list[str]:
         return [name for name, model in self.models.items() if not model.ensemble]
 
+    @property
+    def kept_for_tries(self) -> list[str]:
+        """The models that predict the outer folds for each try.
+
+        One test set is sealed, and another tool's test predictions are not due before `final`.
+        """
+        models = self.in_the_ensemble
+        return models if self.split.is_several and self.imported().keys().isdisjoint(models) else []
+
     def candidates(self, name: str) -> list[str]:
         """Return what trains for a model. Without a grid, it is its own only candidate."""
         return list(self.grids.get(name, [name]))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 
 from heldout.core.ids import SAMPLE_ID
@@ -53,6 +54,31 @@ def load_members(paths: Iterable[Path], samples: Samples) -> ByMember:
         predictions = load_aligned(path, samples)  # First, since it explains a missing header.
         found[MemberKey(**read_header(path)["member"])] = predictions
     return {key: found[key] for key in sorted(found)}
+
+
+def save_by_split(
+    path: Path, job: JobKey, samples: Samples, tables: Mapping[SplitKey, pa.Table], made: Provenance
+) -> None:
+    """Save what one model and seed predicts in each split. It may be in none of them."""
+    task = samples.schema.task
+    empty = Predictions(task, np.empty((0, task.n_outputs))).to_table(samples.ids[:0])
+    header = {
+        "member": job.model_dump(include={"model", "seed"}),
+        "rows_by_split": [(split, len(table)) for split, table in tables.items()],
+        "provenance": made,
+    }
+    write_table(path, pa.concat_tables([empty, *tables.values()]), task.header() | header)
+
+
+def load_by_split(paths: Iterable[Path]) -> ByMember:
+    members = {}
+    for path in paths:
+        header, predictions, start = read_header(path), load_predictions(path).predictions, 0
+        for split, count in header["rows_by_split"]:
+            key = MemberKey(split, **header["member"])
+            members[key] = predictions.take(np.arange(start, start + count))
+            start += count
+    return members
 
 
 def by_model(members: ByMember) -> dict[str, dict[str, Predictions]]:

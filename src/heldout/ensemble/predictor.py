@@ -32,7 +32,7 @@ from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.learner import Predictor
 from heldout.phrases import quoted
-from heldout.storage.layout import Layout, SplitKey
+from heldout.storage.layout import JobKey, Layout, SplitKey
 from heldout.storage.parquet import write_table
 from heldout.storage.records import Provenance, Record, Stored
 
@@ -98,6 +98,10 @@ class Node(Record):
             yield self
         for child in self.children():
             yield from child.each(kind)
+
+    def members_of(self, job: JobKey) -> Iterator["Member"]:
+        """Yield those with a job's model and seed."""
+        return (its for its in self.each(Member) if (its.model, its.seed) == (job.model, job.seed))
 
     def pruned(self, keep: Collection[str] = ()) -> Self:
         """Return it without the models that have no weight, other than those in `keep`."""

@@ -1,20 +1,20 @@
 """Correcting a cross-validated score for the other tries that were made on the same rows."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.special import ndtr, ndtri
 
 from heldout.core.arrays import Floats, Integers
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.outcome import Outcome
-from heldout.core.predictions import Identified, Predictions
+from heldout.core.predictions import Identified
 from heldout.core.samples import Samples
 from heldout.core.scoring import Values
 from heldout.core.task import Task, mode_of
@@ -26,8 +26,31 @@ from heldout.metrics.optimism import optimism
 from heldout.metrics.scores import Score
 from heldout.metrics.variation import HalfSamples, deviations
 from heldout.storage.parquet import read_header, read_table, write_table
+from heldout.storage.records import Record, Stored
 
+_SHUFFLES = 12
 _REPLICATES = 255  # Not `evaluate.bootstrap`, which must change no score.
+
+
+class Kept(Record):
+    """A try whose predictions are for these same rows."""
+
+    file: str
+    sha256: str
+    procedure: str
+    validation: dict[str, float | None]
+
+
+class TriesSoFar(Stored):
+    """tries.json: the tries at this outcome, as they bear on the test score of the current one."""
+
+    recorded: int
+    is_complete: bool
+    """False if the study had results before its first try was recorded."""
+    uncorrected: int
+    """Those that may have tuned on the test rows, and can't be allowed for."""
+    current: str
+    kept: list[Kept]
 
 
 @dataclass(frozen=True)
@@ -52,7 +75,7 @@ def save_splits(path: Path, ids: pa.ChunkedArray, splits: Sequence[Pool], **head
 def load_splits(path: Path, samples: Samples) -> list[Pool]:
     table, outcome = read_table(path), samples.outcome
     predictions = Identified.from_table(table, samples.schema.task, str(path)).predictions
-    rows = np.asarray(pa.compute.index_in(table[SAMPLE_ID], samples.ids), np.intp)
+    rows = np.asarray(pc.index_in(table[SAMPLE_ID], samples.ids), np.intp)
     thresholds = read_header(path)["thresholds"]
     masks = np.asarray(table["split"]) == np.arange(len(thresholds))[:, None]
     return [
@@ -79,23 +102,29 @@ class Correction:
         for attempt in tries:
             alike.setdefault(attempt.procedure, []).append(attempt)
 
-        found = {}
+        def measured(versions: Sequence[Sequence[Pool]]) -> tuple[float, Floats]:
+            """Return their mean score and its deviations, signed so that higher is better."""
+            spreads = [_deviations(halves, its, [metric]).metrics[metric] for its in versions]
+            score = fmean(_mean_score(its, metric) for its in versions)
+            return sign * score, sign * np.mean(spreads, axis=0)
+
+        rivals = {}
         for procedure, its in alike.items():
             validation = max(sign * attempt.validation for attempt in its)
             # A better try that was given up was not given up for its score.
             if procedure == own.procedure or validation <= sign * own.validation:
-                score = sign * fmean(_mean_score(attempt.splits, metric) for attempt in its)
-                spread = [_deviations(halves, it.splits, [metric]).metrics[metric] for it in its]
-                if math.isfinite(score):
-                    found[procedure] = score, sign * np.mean(spread, axis=0), validation
+                rivals[procedure] = *measured([attempt.splits for attempt in its]), validation
+        rivals = {procedure: its for procedure, its in rivals.items() if math.isfinite(its[0])}
 
-        luck = _deviations(halves, own.splits, [metric]).metrics[metric]
-        if own.procedure not in found or not luck.any():
+        score, luck = measured([own.splits])
+        if own.procedure not in rivals or not luck.any():
             return cls(halves, np.zeros(len(luck)))
-        scores, spreads, validations = map(np.array, zip(*found.values(), strict=True))
-        at = list(found).index(own.procedure)
-        fair = sign * (scores[at] - optimism(scores, spreads, validations, at))
-        return cls(halves, (_mean_score(own.splits, metric) - fair) * luck / (luck @ luck))
+        chance, of_chance = measured([_shuffled(own.splits, seed) for seed in range(_SHUFFLES)])
+        above_chance = (score - chance) / (float(np.linalg.norm(luck - of_chance)) or math.inf)
+        scores, spreads, validations = map(np.array, zip(*rivals.values(), strict=True))
+        at = list(rivals).index(own.procedure)
+        fair = scores[at] - optimism(scores, spreads, validations, at, above_chance)
+        return cls(halves, (score - fair) * luck / (luck @ luck))
 
     def optimism_of(self, splits: Sequence[Pool], names: Collection[str]) -> Values:
         found = _deviations(self.halves, splits, names)
@@ -142,6 +171,11 @@ def compared_again(found: Comparison, scores: Mapping[str, Score]) -> Comparison
     return found.model_copy(update=changes)
 
 
+def _shuffled(splits: Sequence[Pool], seed: int) -> list[Pool]:
+    order = np.random.default_rng(seed).permutation
+    return [replace(its, predictions=its.predictions.take(order(len(its.rows)))) for its in splits]
+
+
 def _mean_score(splits: Sequence[Pool], metric: str) -> float:
     """Weigh the splits by their rows, so that a tiny site counts for little."""
     values = np.array([split.score([metric]).metrics[metric] for split in splits], float)
@@ -155,7 +189,7 @@ def _deviations(halves: HalfSamples, splits: Sequence[Pool], names: Collection[s
     return _mapped(replicates, lambda its: deviations(its, halves.units))
 
 
-def _mapped(values: Values, change: Any) -> Values:
+def _mapped(values: Values, change: Callable[[Floats], Floats]) -> Values:
     def each(metrics: Mapping[str, Floats]) -> dict[str, Floats]:
         return {name: change(its) for name, its in metrics.items()}
 

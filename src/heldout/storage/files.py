@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,14 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
     from_json(text, allow_inf_nan=False)  # Refuses NaN, which no other reader of JSON would take.
     with replacing(path) as scratch:
         scratch.write_bytes(text + b"\n")
+
+
+def write_lines(path: Path, lines: Iterable[bytes]) -> None:
+    """Replace the whole of a ledger, so that a kill or a full disk can't tear a line."""
+    with replacing(path.resolve()) as scratch, scratch.open("wb") as file:
+        file.writelines(line + b"\n" for line in lines)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -2,24 +2,24 @@
 
 import json
 import math
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from filelock import FileLock
 
 from heldout.config.stages import have_same_defaults
 from heldout.errors import HeldoutError
 from heldout.phrases import changed_in_mid_run
-from heldout.storage.files import digest, read_json, replacing
+from heldout.storage.files import digest, read_json, write_lines
 from heldout.storage.layout import Layout
 from heldout.storage.migrate import FORMAT, LaterFormatError, overlap_by_ids, upgraded
 from heldout.storage.records import Record, Stored
 
+R = TypeVar("R", bound=Record)
 _ADDED = ("shares_rows", "variant_of", "unlisted")
 """Receipts hold digests of lines that were written without these keys."""
 
@@ -105,21 +105,27 @@ def load_opening(path: Path) -> Look:
 
 
 def read_ledger(path: Path) -> list[Look]:
-    looks = []
+    return read_lines_of(path, Look)
+
+
+def read_lines_of(path: Path, kind: type[R]) -> list[R]:
+    """Read the ledger of looks, or that of tries."""
+    records = []
     for number, line in enumerate(_lines(path), start=1):
         if not line.strip():
             continue
         try:
-            looks.append(_decoded(line, path))
+            records.append(_decoded(line, path, kind))
         except LaterFormatError:
             raise
         except (ValueError, TypeError):
+            noun = "looks" if kind is Look else "tries"
             raise HeldoutError(
-                f"Line {number} of {path} is damaged, so the looks can't be counted. "
+                f"Line {number} of {path} is damaged, so the {noun} can't be counted. "
                 "Restore the file from version control or a backup. Or delete that line, and the "
-                f"next run puts back the looks that {Layout().folder}/ shows."
+                f"next run puts back the {noun} that {Layout().folder}/ shows."
             ) from None
-    return looks
+    return records
 
 
 def record_look(
@@ -177,7 +183,7 @@ def restore_looks(layout: Layout) -> list[Look]:
         if lost := _lost_from(read_ledger(path), layout):
             _write_with_copy(path, [*_lines(path), *map(_encoded, lost)])
         elif _lines(path) != _lines(layout.ledger_copy):  # Lines can come from version control.
-            _write(layout.ledger_copy, _lines(path))
+            write_lines(layout.ledger_copy, _lines(path))
         for look, counted in shown:
             if not _first_line(looks := read_ledger(path), look.look):
                 unlisted = max(counted - count_looks(looks, look), 0) + look.unlisted
@@ -277,8 +283,8 @@ def _encoded(look: Look) -> bytes:
     return json.dumps({"format": FORMAT, **look.as_line()}).encode()
 
 
-def _decoded(line: bytes, path: Path) -> Look:
-    return Look.model_validate(upgraded(dict(json.loads(line)), path))
+def _decoded(line: bytes, path: Path, kind: type[R]) -> R:
+    return kind.model_validate(upgraded(dict(json.loads(line)), path))
 
 
 def _append(path: Path, look: Look) -> None:
@@ -287,19 +293,13 @@ def _append(path: Path, look: Look) -> None:
 
 def _add_to_line(path: Path, look: Look, **fields: Any) -> None:
     lines = _lines(path)
-    at = next(n for n, line in enumerate(lines) if line.strip() and _decoded(line, path) == look)
+    at = next(
+        n for n, line in enumerate(lines) if line.strip() and _decoded(line, path, Look) == look
+    )
     lines[at] = json.dumps(json.loads(lines[at]) | fields).encode()
     _write_with_copy(path, lines)
 
 
 def _write_with_copy(path: Path, lines: list[bytes]) -> None:
     for each in (path, Layout(path.parent).ledger_copy):
-        _write(each, lines)
-
-
-def _write(path: Path, lines: list[bytes]) -> None:
-    """Replace the whole file, so that a kill or a full disk can't tear a line."""
-    with replacing(path.resolve()) as scratch, scratch.open("wb") as file:
-        file.writelines(line + b"\n" for line in lines)
-        file.flush()
-        os.fsync(file.fileno())
+        write_lines(each, lines)

@@ -12,12 +12,14 @@ from heldout.config.source import ConfigSource, changed_sections
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.phrases import listed, quoted, suggestion
+from heldout.storage.files import read_json
 from heldout.storage.layout import EXTERNAL, Layout
 from heldout.study.changes import IGNORED_BY_A_RUN, IGNORED_WHEN_READING, Cause, Change
 from heldout.study.ledger import Look, history_digest, known_looks, load_opening
 from heldout.study.plan import Plan, is_configured
 from heldout.study.receipts import Receipt, Trail, current_hash, is_result
 from heldout.study.stages import receipt_of
+from heldout.study.try_ledger import ListedTry, known_tries, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,6 +82,12 @@ class Study:
     @property
     def looks(self) -> list[Look]:
         return known_looks(self.layout)
+
+    def tries(self) -> list[ListedTry]:
+        """Return those on record, with their scores in the metric that last ran."""
+        tries, latest = known_tries(self.layout), self.layout.tries
+        current = read_json(latest)["current"] if latest.exists() else None
+        return list(listing(tries, current, self._recorded_config))
 
     def was_scored(self, rows: str) -> bool:
         """A stale summary may have been moved away, and then only its receipt is left."""

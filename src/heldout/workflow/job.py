@@ -9,7 +9,7 @@ import shutil
 import sys
 import sysconfig
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -49,6 +49,7 @@ class Job:
         self._dates = {name: _dates(Path(name)) for name in names}
         self._hashes = {name: sha256(Path(name)) for name in self._dates}
         self._ledger: dict[str, str] = {}
+        self._kept: list[str] = []
 
     def settings(self, kind: type[S]) -> S:
         return kind.model_validate(self._recipe.settings)
@@ -108,6 +109,10 @@ class Job:
         """Make the job's result rest on what the ledger says of a look."""
         self._ledger[look] = history
 
+    def has_kept(self, files: Iterable[Path]) -> None:
+        """Make the job run again if a file changes that must outlast it, and so is no output."""
+        self._kept += map(str, files)
+
     @property
     def provenance(self) -> Provenance:
         return trace(self._recipe.settings, self.read, self._libraries)
@@ -145,7 +150,9 @@ class Job:
             recipe=self._recipe.model_copy(update={"libraries": versions(self._libraries)}),
             inputs=self._inputs,
             read=self.read,
-            written={name: sha256(Path(name)) for name in results_among(self._outputs)},
+            written={
+                name: sha256(Path(name)) for name in [*results_among(self._outputs), *self._kept]
+            },
             warnings=warnings,
             site_packages=sysconfig.get_path("purelib"),
             ledger=self._ledger,

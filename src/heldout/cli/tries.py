@@ -1,0 +1,39 @@
+"""`heldout tries`: when each try was made, what it changed, and its validation score."""
+
+from pathlib import Path
+
+from heldout.core.task import metric_name
+from heldout.errors import HeldoutError
+from heldout.phrases import counted, only_if, table, wrapped
+from heldout.report.wording import direction, number
+from heldout.study.study import Study
+
+
+def run(directory: Path) -> str:
+    study = Study(directory)
+    if not (tries := study.tries()):
+        raise HeldoutError(
+            f"{directory.resolve()} has no try on record. A run records one when it scores the "
+            "validation rows. Earlier releases recorded none."
+        )
+    metric, like = tries[0].metric, next((its.validation for its in tries if its.validation), None)
+    header, *lines = table(
+        [["Try", "When (UTC)", "Validation"]]
+        + [
+            [
+                f"{its.number}{'*' * its.is_current}",
+                its.when[:16].replace("T", " "),
+                number(its.validation, like),
+            ]
+            for its in tries
+        ]
+    ).splitlines()
+    return "\n".join(
+        [
+            f"{counted(len(tries), 'try', 'tries')}, with the validation {metric_name(metric)} "
+            f"({direction(metric)})",
+            f"{header}   What changed",
+            *(wrapped(its.changed, f"{line}   ") for line, its in zip(lines, tries, strict=True)),
+            *only_if(any(its.is_current for its in tries), ["* is the one that ran last."]),
+        ]
+    )

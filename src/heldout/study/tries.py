@@ -1,0 +1,128 @@
+"""Putting a try on record, and keeping what its ensemble predicts for the outer folds."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from heldout.config.stages import Opening
+from heldout.core.samples import Samples, load_samples
+from heldout.ensemble.members import load_aligned, load_by_split
+from heldout.ensemble.predictor import Ensemble
+from heldout.evaluation.tries import Kept, TriesSoFar, save_splits
+from heldout.metrics.across_splits import Pool
+from heldout.metrics.scores import mean_score
+from heldout.splits.assignment import Assignment
+from heldout.storage.files import NamedFiles, digest, sha256
+from heldout.storage.layout import Layout
+from heldout.storage.parquet import read_header
+from heldout.study.ledger import UsersFiles, known_looks, now
+from heldout.study.opening import describe_look
+from heldout.study.try_ledger import Try, known_tries, save_tries
+
+
+def keep_try(
+    settings: Opening, inputs: NamedFiles, files: UsersFiles, layout: Layout
+) -> tuple[TriesSoFar, list[Path]]:
+    """Return what `final` needs to know of the tries, and the files that this rests on.
+
+    No test label is used, so nothing here knows a test score.
+    """
+    samples = load_samples(inputs("samples")[0], columns=[])
+    assignments = [Assignment.load(path, samples) for path in inputs("assignments")]
+    ensembles = [Ensemble.load(path) for path in inputs("models")]
+    tries, own = known_tries(layout), _described(settings, inputs, files, samples, assignments)
+    if first := next(filter(own.is_same_as, tries), None):
+        own = first.model_copy(update={"validation": own.validation})
+    elif not tries and _has_results(layout):
+        own = own.model_copy(update={"follows_unrecorded": True})
+    tries = list({its.name: its for its in [*tries, own]}.values())
+
+    rows = _rows_digest(samples)
+    if members := load_by_split(inputs("folds")):
+        tested = (np.flatnonzero(assigned.rows("test")) for assigned in assignments)
+        splits = [
+            Pool(its, samples.outcome[its], ensemble.predictor.combine(members), ensemble.threshold)
+            for its, ensemble in zip(tested, ensembles, strict=True)
+        ]
+        save_splits(layout.kept_try(own.name), samples.ids, splits, rows=rows)
+    written = save_tries(layout, tries)
+
+    files_of = {its.name: layout.kept_try(its.name) for its in tries}
+    usable = {name for name, path in files_of.items() if _rows_of(path) == rows}
+    counted = [its for its in tries if its.name in usable or set(its.targets) & set(own.targets)]
+    is_sealed = len(assignments) == 1
+    if is_sealed:
+        harmless = [its for its in counted if its.test_rows == own.test_rows]
+    else:
+        harmless = [its for its in counted if {its.name, own.name} <= usable or its is own]
+    kept = [
+        Kept(
+            file=str(path), sha256=sha256(path), procedure=its.procedure, validation=its.validation
+        )
+        for its in harmless
+        if not is_sealed and its.name in usable and (path := files_of[its.name])
+    ]
+    found = TriesSoFar(
+        recorded=len(counted),
+        is_complete=not any(its.follows_unrecorded for its in counted),
+        uncorrected=len(counted) - len(harmless),
+        current=own.name,
+        kept=kept,
+    )
+    return found, [*written, *filter(Path.exists, files_of.values())]
+
+
+def _described(
+    settings: Opening,
+    inputs: NamedFiles,
+    files: UsersFiles,
+    samples: Samples,
+    assignments: list[Assignment],
+) -> Try:
+    look, modules = describe_look(settings, inputs, files, None), sorted(files.imported.values())
+    recipe, schema = digest([look.look, modules]), samples.schema
+    choices = {**settings.shown, "features": schema.sources, "files": files.named | files.imported}
+
+    scores = []
+    for assigned, path, frozen in zip(
+        assignments, inputs("ensembles"), look.choices["frozen"], strict=True
+    ):
+        rows = samples.where(is_scored := assigned.rows("validation"))
+        pool = Pool(
+            np.flatnonzero(is_scored), rows.outcome, load_aligned(path, rows), frozen["threshold"]
+        )
+        scores.append(pool.score(schema.task.metric_names))
+    split = {key: its for key, its in choices["split"].items() if key not in ("seed", "refit")}
+    is_tested = np.logical_or.reduce([assigned.rows("test") for assigned in assignments])
+    return Try(
+        name=digest([recipe, choices])[:16],
+        recipe=recipe,
+        procedure=digest([settings.deciding, files.named, modules, look.rows_sha256, split]),
+        tried=now(),
+        targets=look.targets,
+        table=look.rows_sha256,
+        test_rows=hashlib.sha256(is_tested.tobytes()).hexdigest(),
+        choices=choices,
+        validation=mean_score(scores).metrics,
+    )
+
+
+def _has_results(layout: Layout) -> bool:
+    """This release makes neither a report nor a look at the test rows before it records a try."""
+    has_looks = any(look.external is None for look in known_looks(layout))
+    return has_looks or layout.set("validation").summary.exists()
+
+
+def _rows_digest(samples: Samples) -> str:
+    """Two tries can be compared if they have the same rows and outcomes, whatever their features."""
+    outcome = samples.outcome
+    labels = hashlib.sha256(outcome.values.tobytes() + outcome.had_event.tobytes()).hexdigest()
+    return digest([samples.schema.task.header(), samples.ids.to_pylist(), labels])
+
+
+def _rows_of(path: Path) -> str | None:
+    with suppress(OSError, ValueError, KeyError):  # It is gone, or damaged.
+        return str(read_header(path)["rows"])
+    return None

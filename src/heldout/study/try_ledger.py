@@ -1,0 +1,103 @@
+"""try-ledger.jsonl: a line for every try, written before its validation score is shown."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from heldout.config.stages import have_same_defaults
+from heldout.config.study import Config
+from heldout.phrases import listed, only_if, shortest, some
+from heldout.storage.files import write_lines
+from heldout.storage.layout import Layout
+from heldout.storage.migrate import FORMAT
+from heldout.storage.records import Record
+from heldout.study.ledger import read_lines_of
+
+
+class Try(Record):
+    name: str
+    """Its predictions are kept under this name."""
+    recipe: str
+    """A digest of what makes a look another. A changed default shows in `choices` alone."""
+    procedure: str
+    """The same without `split.seed`."""
+    tried: str
+    targets: list[str]
+    table: str
+    """A digest of the table as it was read."""
+    test_rows: str
+    """A digest of which rows are tested."""
+    choices: dict[str, Any]
+    validation: dict[str, float | None]
+    """The ensemble's scores, as the mean over the splits."""
+    follows_unrecorded: bool = False
+    """Whether the study had results from before any try was on record."""
+
+    def is_same_as(self, other: "Try") -> bool:
+        return self.recipe == other.recipe and have_same_defaults(self.choices, other.choices)
+
+
+def known_tries(layout: Layout) -> list[Try]:
+    """Return the ledger's tries in their order, with those that only its copy still has."""
+    lines = [*read_lines_of(layout.try_ledger_copy, Try), *read_lines_of(layout.try_ledger, Try)]
+    return sorted({line.name: line for line in lines}.values(), key=lambda line: line.tried)
+
+
+def save_tries(layout: Layout, tries: Sequence[Try]) -> list[Path]:
+    lines = [json.dumps({"format": FORMAT, **its.model_dump()}).encode() for its in tries]
+    for path in (paths := [layout.try_ledger, layout.try_ledger_copy]):
+        write_lines(path, lines)
+    return paths
+
+
+class ListedTry(NamedTuple):
+    number: int
+    when: str
+    changed: str
+    """From the one before it."""
+    metric: str
+    validation: float | None
+    is_current: bool
+
+
+def listing(
+    tries: Sequence[Try], current: str | None, config: Config | None
+) -> Iterator[ListedTry]:
+    for number, (before, its) in enumerate(zip([None, *tries], tries, strict=False), 1):
+        metric = config.metric if config else tries[-1].choices["select"]["metric"]
+        changed, score = _what_changed(before, its), its.validation.get(metric)
+        yield ListedTry(number, its.tried, changed, metric, score, its.name == current)
+
+
+def _what_changed(before: Try | None, after: Try) -> str:
+    if not before:
+        return "the first on record" if after.follows_unrecorded else "the first try"
+    changes = list(_changes(before.choices, after.choices))
+    return "; ".join(changes) or ("the table" if before.table != after.table else "another score")
+
+
+def _changes(before: Mapping[str, Any], after: Mapping[str, Any], start: str = "") -> Iterator[str]:
+    for key in {**before, **after}:
+        name, old, new = start + key, before.get(key), after.get(key)
+        if old == new:
+            continue
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from _changes(old, new, f"{name}.")
+        elif key not in before or key not in after:
+            # A release may add a key, and its default is then no change.
+            if start in ("models.", "files.") or start.endswith((".params.", ".grid.")):
+                yield f"{name} {'added' if key in after else 'removed'}"
+        elif start == "files.":
+            yield f"{key} edited"
+        elif key in ("features", "exclude") and old and new:
+            added, dropped = ([n for n in a if n not in b] for a, b in ((new, old), (old, new)))
+            parts = [
+                only_if(added, f"with {some(added)}"),
+                only_if(dropped, f"without {some(dropped)}"),
+            ]
+            yield (
+                f"{name} {listed(filter(None, parts))}" if added or dropped else f"{name} reordered"
+            )
+        else:
+            yield f"{name} from {shortest(old)} to {shortest(new)}"
