@@ -1,7 +1,8 @@
 """The intervals and paired tests of one scored set, against a known truth.
 
 The methods were chosen on `--seed 1`, without the cases marked as fresh. The manual reports the
-default seed. Don't tune the seed or the settings below to a result.
+default seed. The count of blocks in time was chosen on the cases of `--tuning`. Don't tune the
+seed or the settings below to a result.
 """
 
 import argparse
@@ -10,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +27,7 @@ from heldout.evaluation.dependence import Dependence
 from heldout.metrics.bootstrap import LEVEL, Bootstrap
 from heldout.metrics.scores import score_all
 from heldout.metrics.targets import scorer_for
+from heldout.phrases import counted
 
 WITHIN_GROUP = 0.5  # The correlation of two samples' noise in one group.
 BETWEEN_MODELS = 0.5  # The correlation of two models' noise on one sample.
@@ -60,7 +63,9 @@ class Case:
     groups: int = 0
     unequal: bool = False
     groups_ignored: bool = False
-    autocorrelation: float = 0  # From one row to the next.
+    autocorrelation: float | None = None  # From one row to the next, if the rows are in time.
+    months: int = 0  # A panel has a row for each group in each month.
+    shock: float = 0  # The share of the noise that all rows of a month have in common.
     targets: int = 0
 
     @cached_property
@@ -74,6 +79,12 @@ class Case:
         positions = (np.arange(self.rows) + 0.5) / self.rows
         places = positions ** (2 if self.unequal else 1) * (self.groups or self.rows)
         return np.unique(places.astype(int), return_inverse=True)[1]
+
+    @cached_property
+    def times(self) -> Integers | None:
+        if self.months:
+            return np.arange(self.rows) % self.months
+        return None if self.autocorrelation is None else np.arange(self.rows)
 
     @property
     def metrics(self) -> list[str]:
@@ -94,6 +105,27 @@ FRESH = [
     Case("50 rows, 3 targets (fresh)", 50, targets=3),
     Case("50 groups of 10, not declared (fresh)", 500, groups=50, groups_ignored=True),
 ]
+
+
+def panel(customers: int, months: int, detail: str = "", **more: Any) -> Case:
+    name = f"{customers} customers in {counted(months, 'month')}{detail} (fresh)"
+    return Case(name, customers * months, groups=customers, months=months, **more)
+
+
+# A case's place decides its draws, so new ones go last.
+LATER = [
+    Case("100 rows in time, uncorrelated (fresh)", 100, autocorrelation=0),
+    Case("1,000 rows in time, correlated at 0.97 (fresh)", 1000, autocorrelation=0.97),
+    panel(300, 1),
+    panel(100, 3),
+    panel(50, 12),
+    panel(50, 12, ", not declared", groups_ignored=True),
+    panel(100, 3, ", with shocks", shock=0.05),
+]
+TUNING = [
+    Case(f"{rows} rows in time, correlated at {rho}", rows, autocorrelation=rho)
+    for rows, rho in [(70, 0.85), (200, 0.95), (150, 0.8), (150, 0.4), (150, 0), (600, 0.9)]
+]
 CLASSIFICATIONS = [
     *SHARED,
     Case("100 rows, 5% positive", 100, prevalence=0.05),
@@ -103,6 +135,7 @@ CLASSIFICATIONS = [
     Case("200 rows, AUC 0.998 (fresh)", 200, separation=4),
     Case("50 rows, 3 classes (fresh)", 50, "multiclass", separation=2),
     *FRESH,
+    *LATER,
 ]
 REGRESSIONS = [
     replace(case, kind="regression")
@@ -110,6 +143,7 @@ REGRESSIONS = [
         *SHARED,
         *(Case(f"{rows} rows, heavy tails", rows, heavy_tails=True) for rows in (17, 30, 100, 500)),
         *FRESH,
+        *LATER,
     ]
 ]
 
@@ -125,10 +159,19 @@ class RememberedBootstrap(Bootstrap):
         return list(super().counts())
 
 
-def bootstrap_for(case: Case, resamples: int) -> Bootstrap:
-    groups = np.arange(case.rows) if case.groups_ignored else case.group_of_rows
-    times = pa.chunked_array([np.arange(case.rows, dtype=float)]) if case.autocorrelation else None
-    return RememberedBootstrap(Dependence.of(pa.chunked_array([groups]), times).codes, resamples)
+@cache
+def remembered(codes: bytes, resamples: int) -> Bootstrap:
+    return RememberedBootstrap(np.frombuffer(codes, np.intp), resamples)
+
+
+def bootstrap_for(case: Case, labels: Floats, model: Predictions, resamples: int) -> Bootstrap:
+    """A panel's groups are clusters, since they go on beyond the scored months."""
+    singly = np.arange(case.rows)
+    declared = singly if case.groups_ignored else case.group_of_rows
+    groups, clusters = (singly, declared) if case.months else (declared, None)
+    times = None if case.times is None else pa.chunked_array([1.0 * case.times])
+    found = Dependence.of(pa.chunked_array([groups]), times, clusters, Outcome(labels), model)
+    return remembered(found.codes.tobytes(), resamples)
 
 
 def noise(case: Case, random: np.random.Generator, columns: int) -> Floats:
@@ -142,7 +185,11 @@ def noise(case: Case, random: np.random.Generator, columns: int) -> Floats:
     if not case.groups:
         return own
     of_group = random.normal(size=(case.groups, columns))[case.group_of_rows]
-    return WITHIN_GROUP**0.5 * of_group + (1 - WITHIN_GROUP) ** 0.5 * own
+    own = WITHIN_GROUP**0.5 * of_group + (1 - WITHIN_GROUP) ** 0.5 * own
+    if not case.shock:
+        return own
+    of_month = random.normal(size=(case.months, columns))[case.times]
+    return case.shock**0.5 * of_month + (1 - case.shock) ** 0.5 * own
 
 
 def simulate(case: Case, random: np.random.Generator) -> tuple[Floats, list[Predictions]]:
@@ -187,12 +234,13 @@ def truths(case: Case) -> list[dict[str, float]]:
 
 
 def outcomes(
-    case: Case, random: np.random.Generator, bootstrap: Bootstrap
+    case: Case, random: np.random.Generator, resamples: int
 ) -> Iterator[tuple[str, str, float]]:
     """Yield (table, metric, outcome) for one data set. What is undefined in it is left out."""
-    dependence = {"groups": 0, "unequal": False, "groups_ignored": False, "autocorrelation": 0}
-    truth, of_worse = truths(replace(case, name="", rows=POPULATION, **dependence))
+    population = Case("", POPULATION, case.kind, case.prevalence, case.separation, case.heavy_tails)
+    truth, of_worse = truths(replace(population, targets=case.targets))
     labels, models = simulate(case, random)
+    bootstrap = bootstrap_for(case, labels, models[0], resamples)
     a, b, worse = score_all(
         Outcome(labels), [(model, case.metrics) for model in models], 0.5, bootstrap
     )
@@ -211,6 +259,7 @@ def outcomes(
     if "roc_auc" in case.metrics:
         _, (unrelated, *_) = simulate(case, random)
         constant = Predictions.from_outputs(case.task, np.zeros_like(unrelated.values))
+        bootstrap = bootstrap_for(case, labels, unrelated, resamples)
         a, b = score_all(
             Outcome(labels), [(its, ["roc_auc"]) for its in (unrelated, constant)], 0.5, bootstrap
         )
@@ -229,9 +278,9 @@ TITLES = {
 
 def cells(case: Case, random: np.random.Generator, runs: int, resamples: int) -> dict:
     """Return the text for each (table, metric)."""
-    bootstrap, found = bootstrap_for(case, resamples), defaultdict(list)
+    found = defaultdict(list)
     for _ in range(runs):
-        for table, name, outcome in outcomes(case, random, bootstrap):
+        for table, name, outcome in outcomes(case, random, resamples):
             found[table, name].append(outcome)
     return {
         (table, name): f"{np.median(values) / (2 * np.quantile(found['miss', name], LEVEL)):.2f}"
@@ -258,9 +307,11 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="run the cases whose name has this text")
     parser.add_argument("--skip", help="leave out the cases whose name has this text")
+    parser.add_argument("--tuning", action="store_true", help="run the cases that chose the blocks")
     options = parser.parse_args(arguments)
 
-    for family, cases in enumerate([CLASSIFICATIONS, REGRESSIONS]):
+    tuning = [TUNING, [replace(case, kind="regression") for case in TUNING]]
+    for family, cases in enumerate(tuning if options.tuning else [CLASSIFICATIONS, REGRESSIONS]):
         rows = {}
         for number, case in enumerate(cases):
             if options.only in case.name and not (options.skip and options.skip in case.name):

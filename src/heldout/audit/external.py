@@ -16,6 +16,7 @@ from heldout.core.samples import Samples
 from heldout.core.schema import Finding
 from heldout.phrases import counted, quoted
 from heldout.splits.assignment import Assignment
+from heldout.splits.gaps import too_late
 from heldout.splits.units import duplicate_codes
 
 
@@ -28,6 +29,7 @@ def audit_external(
         *_shared_names(external, study),
         *([] if split.duplicates == "independent" else _shared_rows(external, study)),
         *(scaffolds_of_study(external, study) if split.method == "scaffold" else []),
+        *_within_the_gap(external, study, split),
         *unseen_categories(study, np.ones(len(study), bool), external, everything),
     ]
     described = describe(external, {"test": everything}, assignment.groups)["test"]
@@ -36,6 +38,7 @@ def audit_external(
         "id_overlap": schema.id and rows,
         "group_overlap": schema.group and len(pc.unique(external.table[schema.group])),
         "duplicates_across_partitions": split.duplicates == "together" and schema.inputs and rows,
+        "time_gap": split.gap and external.times is not None and rows,
         "scaffold_overlap": split.method == "scaffold" and rows,
         **dict.fromkeys(["missing_code", "unseen_categories"], len(schema.features)),
     }
@@ -63,6 +66,23 @@ def _shared_names(external: Samples, study: Samples) -> Iterator[Finding]:
                 message=f"It shares {counted(len(names), noun)} of {quoted(name)} with the study "
                 f"({first_ids(names)}). Remove those rows or, if they are others, rename them.",
             )
+
+
+def _within_the_gap(external: Samples, study: Samples, split: Split) -> Iterator[Finding]:
+    """Only a warning, since a set from another place may well be from the same time."""
+    if not split.gap or external.times is None or study.times is None:
+        return
+    both = pa.chunked_array([np.concatenate([study.times, external.times])])
+    is_late = too_late(both, np.arange(len(both)) >= len(study), split.gap)[: len(study)]
+    if is_late.any():
+        yield Finding(
+            check="time_gap",
+            count=int(is_late.sum()),
+            columns=[str(study.schema.split_column)],
+            message=f"The study has {counted(is_late.sum(), 'row')} within split.gap ({split.gap}) "
+            "of this set's first row, or later. Their labels were not yet known then, so a model "
+            "that learned from them, as a refit does, may score better than it would have in use.",
+        )
 
 
 def _shared_rows(external: Samples, study: Samples) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.config.base import PARTITIONS, TEST, TRAIN, UNUSED, VALIDATION
+from heldout.config.durations import Duration
 from heldout.config.split import Split
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import first_ids
@@ -15,7 +16,7 @@ from heldout.core.samples import SCAFFOLD, Samples
 from heldout.core.schema import MAX_IDS, Finding
 from heldout.phrases import counted, quoted, some
 from heldout.splits.assignment import Assignment
-from heldout.splits.chronological import time_ranks
+from heldout.splits.gaps import too_late
 from heldout.splits.units import codes_of, count, duplicate_codes, group_codes
 
 _WAY_OUT = "If identical rows are coincidences, set `duplicates: independent` under split."
@@ -50,20 +51,20 @@ def parted_groups(samples: Samples, partitions: Integers, split: Split) -> Itera
         )
 
 
-def time_order(samples: Samples, times: pa.ChunkedArray, partitions: Integers) -> Iterator[Finding]:
-    ranks = time_ranks(times)
+def time_order(
+    samples: Samples, times: pa.ChunkedArray, partitions: Integers, gap: Duration = None
+) -> Iterator[Finding]:
+    how = f"within split.gap ({gap}) of" if gap else "as late as"
     for earlier, later in combinations((TRAIN, VALIDATION, TEST), 2):
-        late = (partitions == earlier) & (
-            ranks >= ranks[partitions == later].min(initial=len(ranks))
-        )
+        late = (partitions == earlier) & too_late(times, partitions == later, gap)
         if late.any():
             yield Finding(
                 check="time_order",
                 level="error",
                 count=int(late.sum()),
                 ids=ids_at(samples, late),
-                message=f"The {PARTITIONS[earlier]} partition has {counted(late.sum(), 'row')} as "
-                f"late as the first {PARTITIONS[later]} row, or later. Check split.column.",
+                message=f"The {PARTITIONS[earlier]} partition has {counted(late.sum(), 'row')} "
+                f"{how} the first {PARTITIONS[later]} row, or later. Check split.column.",
             )
 
 

@@ -14,7 +14,8 @@ class Evaluate(Section):
     """Columns whose subgroups get their own metrics. This never changes the features."""
     cluster: Text | None = None
     """A column, such as the customer, whose rows the intervals draw together. Unlike those of
-    `split.group`, they may lie in several partitions."""
+    `split.group`, they may lie in several partitions. This never changes the split or the
+    features."""
     site: Text | None = None
     """A column, such as the hospital, whose values each get a score, under any split.
     `leave_out` implies its own column."""

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from heldout.config.base import Count, Keyword, Many, Section, Seed, Share, Text
+from heldout.config.durations import Duration
 from heldout.storage.layout import REFIT, SplitKey
 from heldout.storage.records import Record
 
@@ -15,7 +16,7 @@ Method = Literal["random", "time", "scaffold", "column", "leave_out"]
 _FOR_EVERY_METHOD = {"method", "group", "validation", "inner_folds", "refit"}
 _KEYS_OF_METHOD: dict[Method, set[str]] = {
     "random": {"test", "duplicates", "seed", "repeats", "folds", "keep"},
-    "time": {"column", "test", "folds"},
+    "time": {"column", "test", "folds", "gap"},
     "scaffold": {"test", "repeats", "folds", "keep", "order"},
     "column": {"column", "duplicates", "seed"},
     "leave_out": {"column", "duplicates", "seed"},
@@ -60,6 +61,10 @@ class Split(Section):
     share of the training rows."""
     test: Share = 0.15
     """The share of test rows, for `random`, `scaffold` and `time` without `folds`."""
+    gap: Duration = None
+    """For `time`: how long it takes until a label is known. Nothing is learned from rows that are
+    this close before a scored partition. A number in the column's unit or, for dates, a duration
+    such as `30 days` or `2 months`."""
     duplicates: Keyword[Literal["together", "independent"]] = "together"
     """Whether rows with identical features stay in one partition."""
     seed: Seed = 0

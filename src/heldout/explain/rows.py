@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from heldout.config.data import Dialect
 from heldout.config.split import Split
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.samples import DESCRIPTORS, FINGERPRINT, Samples, SamplesFile
 from heldout.core.schema import Schema
-from heldout.evaluation.dependence import Dependence, groups_of
+from heldout.evaluation.dependence import Dependence, groups_of, read_clusters
 from heldout.evaluation.labelled import scored_to_fitted
 from heldout.metrics.across_splits import Design
 from heldout.splits.assignment import Assignment
@@ -41,8 +42,16 @@ class HeldOutRows:
     """How many rows were held out, before any were left out to save time."""
 
     @classmethod
-    def load(cls, inputs: NamedFiles, split: Split, partition: str) -> Self:
-        stored = SamplesFile(inputs("samples")[0])
+    def load(
+        cls,
+        inputs: NamedFiles,
+        split: Split,
+        partition: str,
+        cluster: str | None = None,
+        dialect: Dialect | None = None,
+    ) -> Self:
+        """The `cluster` changes only the `units`, so a job that makes no interval needs none."""
+        stored = SamplesFile(path := inputs("samples")[0])
         everyone, external = stored.load(columns=[]), inputs("external_assignment")
         assignments = [Assignment.load(p, everyone) for p in external or inputs("assignments")]
         masks = [assigned.rows(partition) for assigned in assignments]
@@ -61,7 +70,9 @@ class HeldOutRows:
             rounds=[np.flatnonzero(round_of == its).tolist() for its in np.unique(round_of)],
             scored_to_fitted=scored_to_fitted(assignments, partition, split.inner_folds),
         )
-        units = Dependence.of(groups.filter(is_drawn), samples.times).codes
+        clusters, _ = read_clusters(path, cluster, dialect or Dialect(), is_drawn, bool(external))
+        outcome = samples.outcome if len(kept) == 1 else None
+        units = Dependence.of(groups.filter(is_drawn), samples.times, clusters, outcome).codes
         return cls(samples, design, kept, units, int(is_held_out.sum()))
 
     @property

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.config.base import PARTITIONS
+from heldout.config.durations import Duration
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID, positions_in
 from heldout.core.samples import Samples, SamplesFile
@@ -31,6 +32,8 @@ class Assignment:
     """Under `leave_out`, the value whose rows are the test set."""
     inner_folds: Integers | None = None
     """The inner fold that holds each row out, or `NO_FOLD`."""
+    gap: Duration = None
+    """Under `time`, what each inner fold leaves out before it. `partitions` have it already."""
 
     def rows(self, partition: str) -> Mask:
         """With inner folds, the validation rows are the training rows that those hold out."""
@@ -50,7 +53,8 @@ class Assignment:
         table = pa.table({SAMPLE_ID: self.ids, "partition": names, "group": self.groups})
         if (folds := self.inner_folds) is not None:
             table = table.append_column(_INNER_FOLD, pa.array(folds, mask=folds == NO_FOLD))
-        write_table(path, table, {"held_out": self.held_out, "provenance": provenance})
+        header = {"held_out": self.held_out, "gap": self.gap, "provenance": provenance}
+        write_table(path, table, header)
 
     @classmethod
     def load(cls, path: Path, samples: Samples) -> Self:
@@ -62,8 +66,9 @@ class Assignment:
         folds = None
         if _INNER_FOLD in table.column_names:
             folds = np.asarray(table[_INNER_FOLD].fill_null(NO_FOLD), np.intp)
-        held_out = read_header(path)["held_out"]
-        return cls(table[SAMPLE_ID], partitions, table["group"], held_out, folds)
+        header = read_header(path)
+        held_out, gap = header["held_out"], header.get("gap")
+        return cls(table[SAMPLE_ID], partitions, table["group"], held_out, folds, gap)
 
 
 def load_partition(

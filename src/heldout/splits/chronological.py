@@ -5,12 +5,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from heldout.config.base import UNUSED
+from heldout.config.base import TEST, TRAIN, UNUSED, VALIDATION
 from heldout.config.split import Split
 from heldout.core.arrays import Integers
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted
 from heldout.splits.dealing import leaving_none_empty
+from heldout.splits.gaps import check_gap, no_room, too_late
 from heldout.splits.shuffled import shares_of
 from heldout.splits.units import count
 from heldout.storage.layout import REFIT, SplitKey
@@ -51,12 +52,35 @@ def by_time(times: pa.ChunkedArray, groups: Integers, split: Split, number: Spli
         cuts = [*_cuts(rows[:history], [1 - split.validation]), history, end]
     else:
         cuts = [*_cuts(rows, np.cumsum(shares_of(split))[:2]), len(rows)]
+    if split.gap:
+        check_gap(times, split)
+        # The test rows stay as they are. The validation rows move back, and keep their share.
+        is_late = too_late(times, np.isin(starts, moments[cuts[1] : cuts[2]]), split.gap)
+        if is_late.any():
+            earlier = np.unique(starts[~is_late], return_counts=True)[1]
+            share = split.validation / (1 - split.test * split.has_shares)
+            cuts[0] = _cuts(earlier, [1 - share])[0]
     if split.inner_folds:
         cuts[0] = cuts[1]
 
     ends = np.append(moments, len(ranks))[cuts]
     partitions = np.searchsorted(ends, starts, side="right")
-    return np.where(np.searchsorted(ends, ranks, side="right") == partitions, partitions, UNUSED)
+    kept = np.where(np.searchsorted(ends, ranks, side="right") == partitions, partitions, UNUSED)
+    return _with_gaps(kept, times, split) if split.gap else kept
+
+
+def _with_gaps(partitions: Integers, times: pa.ChunkedArray, split: Split) -> Integers:
+    for later, name in ((TEST, "the test rows"), (VALIDATION, "the validation rows")):
+        if not (is_scored := partitions == later).any():
+            continue
+        is_earlier = partitions < later
+        partitions = np.where(
+            is_earlier & too_late(times, is_scored, split.gap), UNUSED, partitions
+        )
+        needed = {TRAIN} if split.inner_folds else {TRAIN, VALIDATION}
+        if not all((partitions == its).any() for its in needed):
+            raise no_room(times, split, name)
+    return partitions
 
 
 def later_windows(times: pa.ChunkedArray, groups: Integers, windows: int) -> Integers:

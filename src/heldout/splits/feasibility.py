@@ -68,7 +68,7 @@ class _Trials:
                 "inner_folds": (split.inner_folds, working.inner_folds),
             }
             if fewer := {key: pair for key, pair in numbers.items() if pair[0] != pair[1]}:
-                raise HeldoutError(self._message(fewer))
+                raise HeldoutError(self._message(fewer, split))
 
     def most_that_work(self, split: Split) -> Split | None:
         """Keep as many outer folds as possible, and then as many inner ones."""
@@ -105,7 +105,7 @@ class _Trials:
         except HeldoutError:
             return False
 
-    def _message(self, numbers: dict[str, tuple[int | None, int | None]]) -> str:
+    def _message(self, numbers: dict[str, tuple[int | None, int | None]], split: Split) -> str:
         asked = listed(f"split.{key} is {was}" for key, (was, _) in numbers.items())
         working = listed(f"`{key}: {now}`" for key, (_, now) in numbers.items())
         units = tie(self.pool.groups, self.pool.copies)
@@ -117,8 +117,9 @@ class _Trials:
             name = quoted(self._samples.schema.task.classes[rarest])
             stock += f", and the class {name} has {_rows_in_groups(units[self._classes == rarest])}"
         lack = only_if(self._n_classes > 1, " or would lack a class")
+        gap = only_if(split.gap, f" with a split.gap of {split.gap}")
         return (
-            f"{asked}, which is too many: a fold would be empty{lack}. The data has {stock}. "
+            f"{asked}, which is too many{gap}: a fold would be empty{lack}. The data has {stock}. "
             f"The most that works is {working}."
         )
 

@@ -9,8 +9,9 @@ import pyarrow as pa
 from heldout.config.base import TRAIN, UNUSED, VALIDATION
 from heldout.core.arrays import Integers, Mask
 from heldout.splits.assignment import NO_FOLD, Assignment
-from heldout.splits.chronological import later_windows, time_ranks
+from heldout.splits.chronological import later_windows
 from heldout.splits.dealing import Pool
+from heldout.splits.gaps import too_late
 
 
 def assign_inner_folds(
@@ -35,12 +36,11 @@ def inner_splits(
     if (folds := assignment.inner_folds) is None:
         yield assignment
         return
-    ranks = None if times is None else time_ranks(times)
     for fold in range(count or folds.max() + 1):
         partitions = np.where(folds == fold, VALIDATION, assignment.partitions)
-        if ranks is not None:
+        if times is not None:
             # This also leaves out the late rows of a group that began before the fold did.
-            is_late = ranks >= ranks[folds == fold].min(initial=len(ranks))
+            is_late = too_late(times, folds == fold, assignment.gap)
             partitions[(partitions == TRAIN) & is_late] = UNUSED
         yield replace(assignment, partitions=partitions, inner_folds=None)
 

@@ -15,6 +15,7 @@ from heldout.phrases import quoted
 from heldout.splits.assignment import Assignment
 from heldout.splits.chronological import by_time
 from heldout.splits.dealing import Pool
+from heldout.splits.gaps import no_room, too_late
 from heldout.splits.inner import assign_inner_folds
 from heldout.splits.shuffled import (
     as_in_moleculenet,
@@ -53,8 +54,10 @@ def make_split(
         folds = assign_inner_folds(
             partitions == TRAIN, pool, samples.times, split.inner_folds, seed
         )
+        if split.gap and too_late(samples.times, folds == 0, split.gap).all():
+            raise no_room(samples.times, split, "the first inner fold")
     groups = _group_names(samples, split, pool, partitions)
-    return Assignment(samples.ids, partitions, groups, held_out, folds)
+    return Assignment(samples.ids, partitions, groups, held_out, folds, split.gap)
 
 
 def _with_a_test_set(
