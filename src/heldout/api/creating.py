@@ -24,7 +24,7 @@ from heldout.storage.files import replacing
 
 _TABLE = Path("table.parquet")
 _COLUMN_FLAGS = ("event", "id", "smiles", "group", "time")
-_FLAGS = (*_COLUMN_FLAGS, "task", "positive", "horizon", "exclude", "method")
+_FLAGS = (*_COLUMN_FLAGS, "task", "positive", "horizon", "exclude", "method", "gap")
 
 
 def create(
@@ -84,6 +84,10 @@ def _sorted_out(target: object, overrides: dict[str, Any]) -> tuple[dict[str, An
         data["target"] = targets
     if "features" in data:
         data.setdefault("exclude", None)
+    if data.get("exclude") and "exclude" not in given:
+        del data["exclude"]  # It is a flag now, and the proposal may add a cluster to it.
+    if flags.get("time") and isinstance(split := changes.get("split"), dict):
+        flags.setdefault("gap", split.get("gap"))  # So that the folds leave room for it.
     if isinstance(excluded := flags.get("exclude"), str):
         flags["exclude"] = [excluded]
     for key in (key for key in (*_COLUMN_FLAGS, "positive") if flags.get(key) is not None):

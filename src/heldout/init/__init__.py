@@ -115,7 +115,7 @@ def _from_flags(cells: Cells, effort: Effort, flags: Mapping[str, Any]) -> Propo
         given[key] = None if given[key] == "" else cells.finder.find(given[key], f"--{key}")
     if "exclude" in given:
         given["exclude"] = [cells.finder.find(name, "--exclude") for name in given["exclude"]]
-    split: dict[str, Any] = {key: given.pop(key) for key in ("method", "group") if key in given}
+    split = {key: given.pop(key) for key in ("method", "group", "gap") if key in given}
     if time := given.pop("time", None):
         split = {"method": "time", "column": time} | split
     return Proposal(data=given, split=split, effort=effort)

@@ -20,7 +20,7 @@ def proposed_config(proposal: Proposal, preset: Preset) -> Sections:
     task = task_for(proposal.data["task"])
     is_binary = task.has_threshold
     config = {
-        "data": proposal.data,
+        "data": proposal.data_keys,
         "split": {"method": "random"} | proposal.split | preset.design,
         "models": preset.models,
         "train": preset.train,
@@ -30,7 +30,11 @@ def proposed_config(proposal: Proposal, preset: Preset) -> Sections:
             "threshold": proposal.threshold if is_binary else None,
             "conformal": 0.9 if task.has_regions and not is_binary else None,
         },
-        "evaluate": {"importance": preset.importance or None, "slices": proposal.subgroups},
+        "evaluate": {
+            "cluster": proposal.cluster,
+            "importance": preset.importance or None,
+            "slices": proposal.subgroups,
+        },
     }
     return {name: _without_none(section) for name, section in config.items()}
 

@@ -1,6 +1,7 @@
 """What `heldout init` proposes for a table, and what it asks the user to check."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ from heldout.audit.splits import audit_split
 from heldout.config.base import SPELLINGS
 from heldout.config.data import EVERY_COLUMN, Dialect
 from heldout.config.loading import load_config
+from heldout.core.samples import type_of
 from heldout.core.schema import Finding, Form, notes_on
 from heldout.core.task import TaskKind
 from heldout.errors import HeldoutError
@@ -25,6 +27,7 @@ from heldout.init.columns import (
     question_about_events,
 )
 from heldout.init.costs import Shape
+from heldout.init.panels import is_panel, time_of_panel
 from heldout.init.presets import Effort, Preset, preset_for, unchecked_preset
 from heldout.phrases import counted, fold, fold_name, only_if, quoted, shortest, some
 from heldout.reading.categories import rows_by_word
@@ -48,6 +51,7 @@ _TO_CHECK = (
     "target_leak",
     "linear_leak",
     "possible_group",
+    "batch_confounding",
     "identifier",
     "missing_code",
     "limit_as_missing",
@@ -80,12 +84,24 @@ class Proposal:
     suspects: list[str] = field(default_factory=list)
     """Columns that may give the target away."""
     group: str | None = None
+    cluster: str | None = None
     date: str | None = None
+    """A column by which the rows could be split in time."""
+    gap: str = "30 days"
+    """An example that suits the time's column."""
+    types: Mapping[str, str] = field(default_factory=dict)
     codes: dict[str, list[str]] = field(default_factory=dict)
     """By column, the values that may stand for "no value", and that the user must settle."""
     forms: dict[str, Form] = field(default_factory=dict)
     sample_size: tuple[bool, str] | None = None
     subgroups: list[str] = field(default_factory=list)
+
+    @property
+    def data_keys(self) -> dict[str, Any]:
+        """The cluster is no feature, whatever else is excluded."""
+        excluded = self.data.get("exclude", [])
+        is_missing = self.cluster and self.cluster not in excluded
+        return self.data | ({"exclude": [*excluded, self.cluster]} if is_missing else {})
 
     def choose(self, section: str, key: str, value: Any, reason: str) -> None:
         if key not in (keys := getattr(self, section)):
@@ -105,9 +121,12 @@ def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
         if proposal.data.get("smiles"):
             return _for_molecules(proposal)
         _group(cells, proposal)
+        _cluster(cells, proposal)
         _types(reader, proposal)
         _subgroups(cells, proposal)
-        return _from_the_audit(proposal)
+        preset = _from_the_audit(proposal)
+        _time(cells, proposal)
+        return preset
     except HeldoutError as error:
         proposal.checks.append(f"{_WILL_STOP} {error}")
     columns = len(_without_a_role(cells, proposal))
@@ -204,7 +223,7 @@ def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
         data.get("id"),
         proposal.split.get("group"),
         proposal.split.get("column"),
-        *data.get("exclude", []),
+        *proposal.data_keys.get("exclude", []),
     }
     return [name for name in cells.table.column_names if name not in taken]
 
@@ -230,12 +249,7 @@ def _group(cells: Cells, proposal: Proposal) -> None:
     """Set the group where it is all but certain. The audit raises the other cases."""
     if proposal.split.get("method", "random") != "random":
         return  # A time or a supplied split may part a patient's rows on purpose.
-    repeating = {
-        name: values
-        for name in unit_ids(cells.table.column_names)
-        if name not in (*proposal.targets, proposal.data.get("id"))
-        and len(values := pc.unique(cells.text(name))) < proposal.rows
-    }
+    repeating = _repeating_ids(cells, proposal)
     if proposal.split.get("group", "") is None and repeating:
         proposal.choose("split", "ungrouped", list(repeating), "--group says that there is none")
     elif len(repeating) == 1:
@@ -246,6 +260,70 @@ def _group(cells: Cells, proposal: Proposal) -> None:
                 f"in {proposal.rows:,} rows. The rows of each stay in one partition"
             )
             proposal.choose("split", "group", name, reason)
+
+
+def _repeating_ids(cells: Cells, proposal: Proposal) -> dict[str, pa.Array]:
+    """Return the values of each column that is named like the ID of a unit with several rows."""
+    return {
+        name: values
+        for name in unit_ids(cells.table.column_names)
+        if name not in (*proposal.targets, proposal.data.get("id"))
+        and len(values := pc.unique(cells.text(name))) < proposal.rows
+    }
+
+
+def _cluster(cells: Cells, proposal: Proposal) -> None:
+    """In time, a customer's later rows are what the model is for, so they must not be a group."""
+    if proposal.split.get("method") != "time":
+        return
+    if group := proposal.split.get("group"):
+        if is_panel(cells, group, proposal.split["column"]):
+            proposal.checks.append(
+                f"With split.group, each {quoted(group)} keeps only its rows in the period in "
+                "which it first appears, and the score is for new ones. To predict later rows of "
+                "known ones, name it in evaluate.cluster and data.exclude instead."
+            )
+        return
+    sizes = {name: len(values) for name, values in _repeating_ids(cells, proposal).items()}
+    # The coarsest, since a household holds its members.
+    if names := sorted(
+        (name for name in sizes if sizes[name] >= SURE_GROUPS), key=sizes.__getitem__
+    ):
+        proposal.cluster = name = names[0]
+        proposal.reasons.append(
+            f"evaluate.cluster is {quoted(name)}: it is named like the ID of a person or a record, "
+            f"and has {sizes[name]:,} values in {proposal.rows:,} rows. Models learn from the "
+            "earlier rows of each and are scored on the later ones, and intervals draw each one's "
+            "rows together. It is in data.exclude, so that no model learns it by heart."
+        )
+
+
+def _time(cells: Cells, proposal: Proposal) -> None:
+    """Ask what only the user knows: whether time matters, and how late a label comes."""
+    split = proposal.split
+    if split.get("method") == "time" and "gap" not in split:
+        proposal.checks.append(
+            "How long does it take until a row's label is known? If the label is about what "
+            "follows, such as a default in the next months, set split.gap to that time (as in "
+            f"`gap: {proposal.gap}`). Without it, models learn from labels that nobody had yet, "
+            "and the score can be too good."
+        )
+    if "method" in split:
+        return
+    unit = split.get("group") or proposal.group or next(iter(split.get("ungrouped", [])), None)
+    if unit and (time := time_of_panel(cells, unit, proposal.types)):
+        proposal.date = time
+        proposal.checks.append(
+            f"This looks like a panel: each {quoted(unit)} has a row for several values of "
+            f"{quoted(time)}. A random split scores the model on times that it has learned from. "
+            f"If it will predict later rows of known ones, start again with --time {quoted(time)} "
+            "and no --group. That splits by time, sets evaluate.cluster and offers split.gap."
+        )
+    elif proposal.date:
+        proposal.checks.append(
+            f"{quoted(proposal.date)} holds dates. If the model will predict later data, split by "
+            "time."
+        )
 
 
 def _types(reader: ColumnReader, proposal: Proposal) -> None:
@@ -281,6 +359,8 @@ def _from_the_audit(proposal: Proposal) -> Preset:
         preset, findings = _audited(proposal)
 
     for finding in findings:
+        if (finding.check, finding.columns) == ("possible_group", [proposal.cluster]):
+            continue
         if finding.level == "error":
             proposal.checks.append(f"{_WILL_STOP} {finding.with_examples}")
         elif finding.check in _TO_CHECK:
@@ -297,11 +377,6 @@ def _from_the_audit(proposal: Proposal) -> Preset:
         way_out = " Fewer features, chosen without looking at the outcome, overfit less."
         (proposal.checks if is_short else proposal.reasons).append(
             sentence + only_if(is_short, way_out)
-        )
-    if proposal.date and proposal.split.get("method") is None:
-        proposal.checks.append(
-            f"{quoted(proposal.date)} holds dates. If the model will predict later data, split by "
-            "time."
         )
     return preset
 
@@ -347,13 +422,14 @@ def _for_molecules(proposal: Proposal) -> Preset:
 
 
 def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
-    keys = proposal.data | data | {"target": proposal.targets}
+    keys = proposal.data_keys | data | {"target": proposal.targets}
     config = load_config({"data": keys, "split": proposal.split})
     # Descriptors take most of the time that molecules need, and decide nothing here.
     samples = read_samples(config.data, config.split.columns, wanted=["MolWt"])
-    proposal.forms = samples.schema.forms
-    dates = [name for name, kind in samples.schema.features.items() if kind == "date"]
-    proposal.date = dates[0] if dates else None
+    proposal.forms, proposal.types = samples.schema.forms, samples.schema.features
+    proposal.date = next((name for name, kind in proposal.types.items() if kind == "date"), None)
+    if samples.times is not None and type_of(samples.times) == "numeric":
+        proposal.gap = "2"
     preset = preset_for(proposal.effort, samples, config.split)
     split = config.split.model_copy(update=preset.design)
     first = make_split(samples, split)

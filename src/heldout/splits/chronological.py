@@ -9,12 +9,17 @@ from heldout.config.base import TEST, TRAIN, UNUSED, VALIDATION
 from heldout.config.split import Split
 from heldout.core.arrays import Integers
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, quoted
+from heldout.phrases import counted, only_if, quoted
 from heldout.splits.dealing import leaving_none_empty
 from heldout.splits.gaps import check_gap, no_room, too_late
 from heldout.splits.shuffled import shares_of
 from heldout.splits.units import count
 from heldout.storage.layout import REFIT, SplitKey
+
+_FOR_PANELS = (
+    " To predict later rows of known groups, name the column in evaluate.cluster and data.exclude, "
+    "and remove split.group."
+)
 
 
 def time_ranks(times: pa.ChunkedArray) -> Integers:
@@ -40,7 +45,7 @@ def by_time(times: pa.ChunkedArray, groups: Integers, split: Split, number: Spli
         raise HeldoutError(
             f"split.column: in {quoted(split.column)}, the {what} "
             f"{counted(len(moments), 'distinct time')}, and this split needs {needed}. "
-            "Use a finer time, fewer folds, or another method."
+            "Use a finer time, fewer folds, or another method." + only_if(split.group, _FOR_PANELS)
         )
 
     if number == REFIT:
