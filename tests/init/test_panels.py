@@ -45,7 +45,7 @@ def test_the_cluster_joins_whatever_else_is_excluded(created, overrides):
 def test_the_folds_leave_room_for_a_given_gap(created, given):
     config, _, printed = created(time="month", **given)
     assert config.split.gap == "3 months"
-    assert config.split.folds < 5
+    assert (config.split.folds, config.split.inner_folds) == (5, 2)
     assert "will stop" not in printed
 
 

@@ -71,10 +71,11 @@ def test_the_test_rows_stay_and_the_validation_rows_move_back():
     }
 
 
-def test_folds_equal_those_of_scikit_learn():
+def test_folds_equal_those_of_scikit_learn_after_room_for_two_gaps():
     split = by_time(7, folds=3, inner_folds=2)
-    samples = samples_of(plain(t=np.arange(200)), split)
-    for number, (train, test) in enumerate(TimeSeriesSplit(3, gap=7).split(np.arange(200))):
+    samples = samples_of(plain(214, t=np.arange(214)), split)
+    folds = TimeSeriesSplit(3, gap=7, test_size=50).split(np.arange(214))
+    for number, (train, test) in enumerate(folds):
         assignment = make_split(samples, split, number)
         assert np.array_equal(np.flatnonzero(assignment.rows("train")), train)
         assert np.array_equal(np.flatnonzero(assignment.rows("test")), test)
@@ -109,7 +110,7 @@ def test_every_scored_partition_has_the_gap_before_it(seed):
     for number in [*range(split.count), REFIT]:
         outer = make_split(samples, split, number)
         without = make_split(samples, split.model_copy(update={"gap": None}), number)
-        assert np.array_equal(outer.rows("test"), without.rows("test"))
+        assert split.folds or np.array_equal(outer.rows("test"), without.rows("test"))
         for fit in (replace(outer, inner_folds=None), *inner_splits(outer, samples.times)):
             parts = times_in(frame_of(samples, fit))
             used = [parts[name] for name in ("train", "validation", "test") if name in parts]
@@ -131,8 +132,8 @@ def test_training_sees_the_gap_of_each_inner_fold_and_the_last_fit_has_none(tmp_
         return times.min(), times.max()
 
     assert [tuple(map(span, rows.fold(n))) for n in (0, 1)] == [
-        ((0, 6), (9, 12)),
-        ((0, 10), (13, 17)),
+        ((0, 7), (10, 13)),
+        ((0, 11), (14, 17)),
     ]
     assert span(rows.fold(None)[0]) == (0, 17)
 
@@ -149,9 +150,9 @@ DATES = pd.date_range("2020-01-01", periods=24, freq="MS")[MONTHS]
         (DATES.strftime("%Y%m%d"), by_time(30), "dates without their dashes"),
         (MONTHS, by_time(20), "gap is 20, which leaves too little .* the test rows"),
         (MONTHS, by_time(10), "too little to learn from before the validation rows"),
-        (MONTHS, by_time(8, inner_folds=2), "before the first inner fold"),
+        (MONTHS, by_time(9, inner_folds=2), "before the inner folds"),
         (DATES, by_time("999999999 years"), "too little"),
-        (MONTHS, by_time(2, folds=5), "too many with a split.gap of 2: .* works is `folds: 3`"),
+        (MONTHS, by_time(8, folds=7), "too many with a split.gap of 8: .* works is `folds: 6`"),
     ],
 )
 def test_a_gap_that_cannot_be_kept_is_refused(times, split, message):

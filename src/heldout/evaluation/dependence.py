@@ -59,9 +59,9 @@ class Dependence:
         starts, is_one_split = starts_of(codes, ranks), outcome is not None
         if not fill_blocks(starts) or (unit == "cluster" and _outlast_blocks(codes, ranks)):
             note = (
-                f"Intervals are for the {counted(count(ranks), 'point')} in time that these rows "
-                "are from. They don't allow for what all rows of one time share, such as a bad "
-                "month, so the score at another time can lie outside them."
+                f"Intervals are for the period of these rows ({counted(count(ranks), 'point')} in "
+                "time). They don't allow for what all rows of one time share, such as a bad month, "
+                "so the score in another period can lie outside them."
             )
             return cls(unit, codes, only_if(is_one_split, [note]))
         blocks = blocks_of(starts, outcome, predictions)

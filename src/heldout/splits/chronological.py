@@ -6,12 +6,13 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from heldout.config.base import TEST, TRAIN, UNUSED, VALIDATION
+from heldout.config.durations import Duration
 from heldout.config.split import Split
 from heldout.core.arrays import Integers
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, only_if, quoted
 from heldout.splits.dealing import leaving_none_empty
-from heldout.splits.gaps import check_gap, no_room, too_late
+from heldout.splits.gaps import check_gap, no_room, times_in_a_gap, too_late
 from heldout.splits.shuffled import shares_of
 from heldout.splits.units import count
 from heldout.storage.layout import REFIT, SplitKey
@@ -48,18 +49,24 @@ def by_time(times: pa.ChunkedArray, groups: Integers, split: Split, number: Spli
             "Use a finer time, fewer folds, or another method." + only_if(split.group, _FOR_PANELS)
         )
 
+    if split.gap:
+        check_gap(times, split)
     if number == REFIT:
         cuts = [*_cuts(rows, [1 - split.validation]), len(rows), len(rows)]
     elif split.folds:
         # The first of folds + 1 blocks is only ever history, and holds at least two times.
-        blocks = _cuts(rows, np.arange(1, split.folds + 1) / (split.folds + 1), first=2)
+        # It also gets room for the gaps before its validation rows and the first test rows.
+        room = int(np.searchsorted(moments, 2 * times_in_a_gap(times, split.gap)))
+        if len(moments) - room < needed:
+            raise no_room(times, split, "the test rows")
+        shares = np.arange(1, split.folds + 1) / (split.folds + 1)
+        blocks = [room + cut for cut in _cuts(rows[room:], shares, first=2)]
         history, end = [*blocks, len(rows)][number : number + 2]
         cuts = [*_cuts(rows[:history], [1 - split.validation]), history, end]
     else:
         cuts = [*_cuts(rows, np.cumsum(shares_of(split))[:2]), len(rows)]
     if split.gap:
-        check_gap(times, split)
-        # The test rows stay as they are. The validation rows move back, and keep their share.
+        # The validation rows move back, and keep their share.
         is_late = too_late(times, np.isin(starts, moments[cuts[1] : cuts[2]]), split.gap)
         if is_late.any():
             earlier = np.unique(starts[~is_late], return_counts=True)[1]
@@ -88,14 +95,18 @@ def _with_gaps(partitions: Integers, times: pa.ChunkedArray, split: Split) -> In
     return partitions
 
 
-def later_windows(times: pa.ChunkedArray, groups: Integers, windows: int) -> Integers:
+def later_windows(
+    times: pa.ChunkedArray, groups: Integers, windows: int, gap: Duration
+) -> Integers:
     """Number the earlier half of the rows 0, and cut the later half into windows from 1.
 
-    The fits are averaged, so none should have only a short and distant past to learn from.
+    The fits are averaged, so none should have only a short and distant past to learn from. For
+    the same reason, the halves are those of the rows that a gap leaves.
     """
     starts = starts_of(groups, time_ranks(times))
     moments, rows = np.unique(starts, return_counts=True)
-    cuts = _cuts(rows, (1 + np.arange(windows) / windows) / 2)
+    room = min(np.searchsorted(moments, times_in_a_gap(times, gap)), len(moments) - 1)
+    cuts = room + np.array(_cuts(rows[room:], (1 + np.arange(windows) / windows) / 2))
     return np.searchsorted(np.append(moments, len(starts))[cuts], starts, side="right")
 
 

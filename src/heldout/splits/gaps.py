@@ -1,5 +1,6 @@
 """`split.gap`: the time before a scored partition, from which nothing is learned."""
 
+from bisect import bisect_left
 from datetime import timedelta
 
 import numpy as np
@@ -35,6 +36,17 @@ def too_late(times: pa.ChunkedArray, scored: Mask, gap: Duration = None) -> Mask
         # As floats, 0.4 - 0.1 is more than 0.3.
         edge -= gap + 2 * np.spacing(abs(edge) + gap)
     return np.asarray(values >= edge)
+
+
+def times_in_a_gap(times: pa.ChunkedArray, gap: Duration) -> int:
+    """Count the distinct times that a gap takes at the start of the data."""
+    if not gap:
+        return 0
+    distinct = pa.chunked_array([np.unique(times)])
+    places = np.arange(len(distinct))
+    return bisect_left(
+        places[1:], True, key=lambda at: not too_late(distinct, places == at, gap)[0]
+    )
 
 
 def check_gap(times: pa.ChunkedArray, split: Split) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.config.base import TRAIN, UNUSED, VALIDATION
+from heldout.config.durations import Duration
 from heldout.core.arrays import Integers, Mask
 from heldout.splits.assignment import NO_FOLD, Assignment
 from heldout.splits.chronological import later_windows
@@ -15,14 +16,19 @@ from heldout.splits.gaps import too_late
 
 
 def assign_inner_folds(
-    in_train: Mask, pool: Pool, times: pa.ChunkedArray | None, count: int, seed: list[int]
+    in_train: Mask,
+    pool: Pool,
+    times: pa.ChunkedArray | None,
+    count: int,
+    seed: list[int],
+    gap: Duration,
 ) -> Integers:
     """Give each training row its fold. The other rows have no say in it."""
     folds, own = np.full(len(in_train), NO_FOLD), pool.where(in_train)
     if times is None:
         folds[in_train] = own.deal([1 / count] * count, seed, "folds")
     elif in_train.any():
-        folds[in_train] = later_windows(times.filter(in_train), own.groups, count) + NO_FOLD
+        folds[in_train] = later_windows(times.filter(in_train), own.groups, count, gap) + NO_FOLD
     return folds
 
 

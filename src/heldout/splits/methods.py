@@ -15,7 +15,7 @@ from heldout.phrases import quoted
 from heldout.splits.assignment import Assignment
 from heldout.splits.chronological import by_time
 from heldout.splits.dealing import Pool
-from heldout.splits.gaps import no_room, too_late
+from heldout.splits.gaps import no_room
 from heldout.splits.inner import assign_inner_folds
 from heldout.splits.shuffled import (
     as_in_moleculenet,
@@ -52,10 +52,10 @@ def make_split(
         partitions = np.where(partitions == VALIDATION, TRAIN, partitions)
         seed = [split.seed, 0, 3] if number == REFIT else [split.seed, number, 2]
         folds = assign_inner_folds(
-            partitions == TRAIN, pool, samples.times, split.inner_folds, seed
+            partitions == TRAIN, pool, samples.times, split.inner_folds, seed, split.gap
         )
-        if split.gap and too_late(samples.times, folds == 0, split.gap).all():
-            raise no_room(samples.times, split, "the first inner fold")
+        if split.gap and not np.isin(range(split.inner_folds), folds).all():
+            raise no_room(samples.times, split, "the inner folds")
     groups = _group_names(samples, split, pool, partitions)
     return Assignment(samples.ids, partitions, groups, held_out, folds, split.gap)
 
