@@ -31,7 +31,7 @@ def test_in_time_the_id_is_the_cluster_and_a_gap_is_offered(created, month, exam
     assert (config.split.group, config.split.gap) == (None, None)
     assert f"# gap: {example} # The time until a label is known" in text
     assert "until a row's label is known" in printed
-    assert "split.group" not in printed
+    assert "look like groups" not in printed
 
 
 @pytest.mark.parametrize("overrides", [{}, {"exclude": "code"}, {"data": {"exclude": ["code"]}}])

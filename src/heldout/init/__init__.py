@@ -18,6 +18,7 @@ from heldout.reading.tables import Cells, SamplesInColumnsError, read_cells
 from heldout.storage.layout import HOME
 
 _COLUMN_FLAGS = ("target", "event", "id", "smiles", "group", "time")
+_SPLIT_FLAGS: tuple[str, ...] = ("method", "group", "gap")
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def _from_flags(cells: Cells, effort: Effort, flags: Mapping[str, Any]) -> Propo
         given[key] = None if given[key] == "" else cells.finder.find(given[key], f"--{key}")
     if "exclude" in given:
         given["exclude"] = [cells.finder.find(name, "--exclude") for name in given["exclude"]]
-    split = {key: given.pop(key) for key in ("method", "group", "gap") if key in given}
+    split = {key: given.pop(key) for key in _SPLIT_FLAGS if key in given}
     if time := given.pop("time", None):
         split = {"method": "time", "column": time} | split
     return Proposal(data=given, split=split, effort=effort)

@@ -294,7 +294,8 @@ def _cluster(cells: Cells, proposal: Proposal) -> None:
             f"evaluate.cluster is {quoted(name)}: it is named like the ID of a person or a record, "
             f"and has {sizes[name]:,} values in {proposal.rows:,} rows. Models learn from the "
             "earlier rows of each and are scored on the later ones, and intervals draw each one's "
-            "rows together. It is in data.exclude, so that no model learns it by heart."
+            "rows together. It is in data.exclude, so that no model learns it by heart. If the "
+            f"score should hold for new ones instead, set split.group to {quoted(name)}."
         )
 
 

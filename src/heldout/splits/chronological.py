@@ -51,14 +51,15 @@ def by_time(times: pa.ChunkedArray, groups: Integers, split: Split, number: Spli
 
     if split.gap:
         check_gap(times, split)
+    in_a_gap = times_in_a_gap(times, split.gap)
     if number == REFIT:
         cuts = [*_cuts(rows, [1 - split.validation]), len(rows), len(rows)]
     elif split.folds:
         # The first of folds + 1 blocks is only ever history, and holds at least two times.
         # It also gets room for the gaps before its validation rows and the first test rows.
-        room = int(np.searchsorted(moments, 2 * times_in_a_gap(times, split.gap)))
+        room = int(np.searchsorted(moments, 2 * in_a_gap))
         if len(moments) - room < needed:
-            raise no_room(times, split, "the test rows")
+            raise no_room(times, split)
         shares = np.arange(1, split.folds + 1) / (split.folds + 1)
         blocks = [room + cut for cut in _cuts(rows[room:], shares, first=2)]
         history, end = [*blocks, len(rows)][number : number + 2]
@@ -66,12 +67,12 @@ def by_time(times: pa.ChunkedArray, groups: Integers, split: Split, number: Spli
     else:
         cuts = [*_cuts(rows, np.cumsum(shares_of(split))[:2]), len(rows)]
     if split.gap:
-        # The validation rows move back, and keep their share.
+        # The validation rows move back, and keep their share of what the gaps leave.
         is_late = too_late(times, np.isin(starts, moments[cuts[1] : cuts[2]]), split.gap)
-        if is_late.any():
-            earlier = np.unique(starts[~is_late], return_counts=True)[1]
-            share = split.validation / (1 - split.test * split.has_shares)
-            cuts[0] = _cuts(earlier, [1 - share])[0]
+        room = int(np.searchsorted(moments, in_a_gap))
+        left = np.unique(starts[~is_late], return_counts=True)[1][room:]
+        share = split.validation / (1 - split.test * (split.has_shares and number != REFIT))
+        cuts[0] = min(room + _cuts(left, [1 - share])[0], cuts[1])
     if split.inner_folds:
         cuts[0] = cuts[1]
 
@@ -82,16 +83,11 @@ def by_time(times: pa.ChunkedArray, groups: Integers, split: Split, number: Spli
 
 
 def _with_gaps(partitions: Integers, times: pa.ChunkedArray, split: Split) -> Integers:
-    for later, name in ((TEST, "the test rows"), (VALIDATION, "the validation rows")):
-        if not (is_scored := partitions == later).any():
-            continue
-        is_earlier = partitions < later
-        partitions = np.where(
-            is_earlier & too_late(times, is_scored, split.gap), UNUSED, partitions
-        )
-        needed = {TRAIN} if split.inner_folds else {TRAIN, VALIDATION}
-        if not all((partitions == its).any() for its in needed):
-            raise no_room(times, split, name)
+    for later in (TEST, VALIDATION):
+        is_late = (partitions < later) & too_late(times, partitions == later, split.gap)
+        partitions = np.where(is_late, UNUSED, partitions)
+    if not np.isin([TRAIN] if split.inner_folds else [TRAIN, VALIDATION], partitions).all():
+        raise no_room(times, split)
     return partitions
 
 

@@ -78,12 +78,11 @@ def _are_calendar_codes(times: pa.ChunkedArray) -> bool:
     return bool(are_codes.as_py() and np.ptp(np.asarray(distinct) // 100))
 
 
-def no_room(times: pa.ChunkedArray, split: Split, before: str) -> HeldoutError:
-    """Return the error for a gap that takes all the rows `before` a scored partition."""
+def no_room(times: pa.ChunkedArray, split: Split) -> HeldoutError:
     distinct = counted(len(pc.unique(times)), "distinct time")
     keys = [f"split.{key}" for key in ("folds", "inner_folds") if getattr(split, key)]
     return HeldoutError(
-        f"split.gap is {split.gap}, which leaves too little to learn from before {before}. "
+        f"split.gap is {split.gap}, which leaves too few times to train and tune on. "
         f"{quoted(split.column)} has {distinct}. Shorten the gap"
         + only_if(keys, f", remove {listed(keys or [''])},")
         + " or add earlier rows."

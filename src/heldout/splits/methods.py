@@ -55,7 +55,7 @@ def make_split(
             partitions == TRAIN, pool, samples.times, split.inner_folds, seed, split.gap
         )
         if split.gap and not np.isin(range(split.inner_folds), folds).all():
-            raise no_room(samples.times, split, "the inner folds")
+            raise no_room(samples.times, split)
     groups = _group_names(samples, split, pool, partitions)
     return Assignment(samples.ids, partitions, groups, held_out, folds, split.gap)
 
