@@ -57,6 +57,11 @@ def test_without_flags_it_names_the_design_that_fits(created, month):
     assert "--time 'month'" in printed
 
 
+def test_in_a_short_panel_inner_folds_give_way_to_more_periods(created):
+    split = created(ROWS // 120, time="month")[0].split
+    assert (split.folds, split.inner_folds) == (5, None)
+
+
 def test_a_date_of_each_customer_makes_no_panel(created):
     assert "a panel" not in created(DATES[ROWS % 20])[2]
 

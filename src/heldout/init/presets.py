@@ -13,6 +13,8 @@ Effort = Literal["quick", "standard", "thorough"]
 Keys = dict[str, Any]
 
 _FOLDS = 5
+_ENOUGH_PERIODS = 4
+"""An interval on the scores of fewer is so wide that inner folds give way to more."""
 _INNER_FOLDS: dict[Effort, int] = {"quick": 3, "standard": 5, "thorough": 8}
 _CPU_FOR_REPEATS: dict[Effort, int] = {"quick": 0, "standard": 180, "thorough": 1200}
 _REPEATS = ((300, 10), (2_000, 3))
@@ -38,7 +40,7 @@ def preset_for(effort: Effort, samples: Samples, split: Split) -> Preset:
     shape = Shape.of(samples, split)
     wanted = _design(effort, shape, split.method)
     working = _that_works(wanted, samples, split)
-    reasons = [_reason(working, split.method)]
+    reasons = [_reason(working, split)]
     if fewer := [key for key in ("folds", "inner_folds") if working.get(key) != wanted.get(key)]:
         usual = listed(f"`{key}: {wanted[key]}`" for key in fewer)
         reasons.append(f"With {usual}, a fold would be empty or lack a class.")
@@ -115,6 +117,8 @@ def _that_works(wanted: Keys, samples: Samples, split: Split) -> Keys:
     outer = {key: value for key, value in once.items() if key != "inner_folds"}
     inner = {key: value for key, value in once.items() if key == "inner_folds"}
     working = next(filter(None, map(reduced, (once, outer, inner))), {})
+    if split.method == "time" and working.get("folds", _FOLDS) < _ENOUGH_PERIODS:
+        working = max(working, reduced(outer), key=lambda design: design.get("folds", 0))
     if "repeats" in wanted and "folds" in working:
         repeated = {"folds": working["folds"], "repeats": wanted["repeats"]} | working
         if reduced(repeated) == repeated:
@@ -122,7 +126,8 @@ def _that_works(wanted: Keys, samples: Samples, split: Split) -> Keys:
     return working
 
 
-def _reason(design: Keys, method: Method) -> str:
+def _reason(design: Keys, split: Split) -> str:
+    method = split.method
     if "folds" not in design:
         is_merged = method == "column" and "inner_folds" in design
         return "There is one test set, which stays sealed until `final`." + only_if(
@@ -133,5 +138,7 @@ def _reason(design: Keys, method: Method) -> str:
     repeated = only_if("repeats" in design, f" with {design.get('repeats')} repeats")
     return (
         f"The score comes from {windows if method == 'time' else folds}{repeated}: one test set "
-        "would be too small for a precise one. The final model is trained on all rows."
+        "would be too small for a precise one. The final model is trained on all rows"
+        + only_if(split.gap and "inner_folds" not in design, " but those in its gap")
+        + "."
     )

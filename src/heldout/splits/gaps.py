@@ -13,7 +13,7 @@ from heldout.config.split import Split
 from heldout.core.arrays import Mask
 from heldout.core.samples import type_of
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, listed, only_if, quoted
+from heldout.phrases import counted, only_if, quoted
 
 # A year and then a month or a week, perhaps with a day.
 _CALENDAR_CODE = r"^(19|20)\d\d(0[1-9]|[1-4]\d|5[0-3])(\d\d)?$"
@@ -80,10 +80,10 @@ def _are_calendar_codes(times: pa.ChunkedArray) -> bool:
 
 def no_room(times: pa.ChunkedArray, split: Split) -> HeldoutError:
     distinct = counted(len(pc.unique(times)), "distinct time")
-    keys = [f"split.{key}" for key in ("folds", "inner_folds") if getattr(split, key)]
+    keys = [f"split.{key}" for key in ("inner_folds", "folds") if getattr(split, key)]
     return HeldoutError(
         f"split.gap is {split.gap}, which leaves too few times to train and tune on. "
         f"{quoted(split.column)} has {distinct}. Shorten the gap"
-        + only_if(keys, f", remove {listed(keys or [''])},")
+        + only_if(keys, f", remove {' or '.join(keys)},")
         + " or add earlier rows."
     )
