@@ -51,7 +51,7 @@ def test_too_few_times_for_blocks_leave_the_rows_and_a_note(times):
     rows = np.arange(200)
     found = Dependence.of(column(rows), column(1.0 * (rows % times)), outcome=Outcome(rows))
     assert (found.unit, found.codes.tolist()) == ("sample", rows.tolist())
-    assert f"for the {times} point" in found.notes[0]
+    assert f"these rows ({times} point" in found.notes[0]
 
 
 def in_time(labels, errors):
