@@ -7,21 +7,28 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.config.base import TRAIN, UNUSED, VALIDATION
+from heldout.config.durations import Duration
 from heldout.core.arrays import Integers, Mask
 from heldout.splits.assignment import NO_FOLD, Assignment
-from heldout.splits.chronological import later_windows, time_ranks
+from heldout.splits.chronological import later_windows
 from heldout.splits.dealing import Pool
+from heldout.splits.gaps import too_late
 
 
 def assign_inner_folds(
-    in_train: Mask, pool: Pool, times: pa.ChunkedArray | None, count: int, seed: list[int]
+    in_train: Mask,
+    pool: Pool,
+    times: pa.ChunkedArray | None,
+    count: int,
+    seed: list[int],
+    gap: Duration,
 ) -> Integers:
     """Give each training row its fold. The other rows have no say in it."""
     folds, own = np.full(len(in_train), NO_FOLD), pool.where(in_train)
     if times is None:
         folds[in_train] = own.deal([1 / count] * count, seed, "folds")
     elif in_train.any():
-        folds[in_train] = later_windows(times.filter(in_train), own.groups, count) + NO_FOLD
+        folds[in_train] = later_windows(times.filter(in_train), own.groups, count, gap) + NO_FOLD
     return folds
 
 
@@ -35,12 +42,11 @@ def inner_splits(
     if (folds := assignment.inner_folds) is None:
         yield assignment
         return
-    ranks = None if times is None else time_ranks(times)
     for fold in range(count or folds.max() + 1):
         partitions = np.where(folds == fold, VALIDATION, assignment.partitions)
-        if ranks is not None:
+        if times is not None:
             # This also leaves out the late rows of a group that began before the fold did.
-            is_late = ranks >= ranks[folds == fold].min(initial=len(ranks))
+            is_late = too_late(times, folds == fold, assignment.gap)
             partitions[(partitions == TRAIN) & is_late] = UNUSED
         yield replace(assignment, partitions=partitions, inner_folds=None)
 
