@@ -1,15 +1,15 @@
 """How often 95% intervals hold a known truth, and paired tests reject a true "no difference".
 
-    OMP_NUM_THREADS=1 python benchmarks/coverage.py [one_set | cross_validation] [options]
+    OMP_NUM_THREADS=1 python benchmarks/coverage.py [one_set | cross_validation | sites] [options]
 
-Without a name, both simulations run. Options go to the simulation: see `one_set --help`.
+Without a name, all simulations run. Options go to the simulation: see `one_set --help`.
 """
 
 import sys
 from importlib import import_module
 from pathlib import Path
 
-SIMULATIONS = ("one_set", "cross_validation")
+SIMULATIONS = ("one_set", "cross_validation", "sites")
 
 
 def main(arguments: list[str]) -> None:

@@ -29,6 +29,7 @@ TABLES = {
     "table": layout.set().table,
     "text": layout.set().text,
     "latex": layout.set().latex,
+    "sites": layout.set().sites,
     "errors": layout.set().errors,
     "disagreements": layout.set().disagreements,
 }

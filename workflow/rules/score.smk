@@ -2,6 +2,7 @@ rule build_metrics:
     """Score the members, the ensembles and the baseline, with intervals."""
     input:
         unpack(its(Inputs.rows)),
+        audits=its(Inputs.audits),
         selection=its(Inputs.choices),
         members=its(Inputs.members),
         ensemble=layout.scored().ensemble,
@@ -29,6 +30,7 @@ rule pool_metrics:
     input:
         samples=layout.samples,
         assignment=its(Inputs.assignments),
+        audits=its(Inputs.audits),
         selection=its(Inputs.selections),
         members=its(Inputs.members),
         ensemble=its(Inputs.scored_ensembles),

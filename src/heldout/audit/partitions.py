@@ -16,6 +16,7 @@ from heldout.phrases import counted, only_if, quoted, some
 from heldout.splits.chronological import time_ranks
 from heldout.splits.dealing import misses
 from heldout.splits.shuffled import shares_of
+from heldout.splits.units import codes_of, count
 
 _FEW_ROWS = 5
 _WAYS_OUT = {
@@ -42,7 +43,14 @@ def contents(
         partition = partitions[name]
         if partition.rows:
             yield from _thin_targets(name, partition)
-        if shortage := _shortage(name, partition):
+        shortage = _shortage(name, partition)
+        if shortage and name == "test" and partition.rows and _can_score_a_site(samples, split):
+            message = (
+                f"A value of {quoted(split.column)} {shortage[1]}. Its rows are left out of the "
+                "pooled scores that need more, such as the AUC."
+            )
+            yield Finding(check=shortage[0], count=partition.rows, message=message)
+        elif shortage:
             check, problem = shortage
             way_out = _WAYS_OUT["keep" if split.keep else split.method]
             if partition.rows and len(partition.classes) > 2:
@@ -60,6 +68,16 @@ def contents(
                 message=f"The {name} partition has no row of {some(absent)}, so its scores "
                 "say nothing about them.",
             )
+
+
+def _can_score_a_site(samples: Samples, split: Split) -> bool:
+    """Say whether sites are left out, and any of them has an event or two classes."""
+    if split.method != "leave_out":
+        return False
+    sites, outcome = codes_of(samples.table[samples.schema.split_column]), samples.outcome
+    if samples.schema.task.has_events:
+        return bool(outcome.had_event.any())
+    return len(np.unique(np.column_stack([sites, outcome.values]), axis=0)) > count(sites)
 
 
 def inner_contents(partitions: Mapping[str, Partition]) -> Iterator[Finding]:
@@ -135,7 +153,9 @@ def _thin_targets(name: str, partition: Partition) -> Iterator[Finding]:
 
 def rare_classes(partitions: Mapping[str, Partition], split: Split) -> Iterator[Finding]:
     """Warn of classes with so few rows in a partition that one of them moves a score."""
-    used = {name: part for name, part in partitions.items() if name != "unused" and part.rows}
+    # A small site counts for little in the pooled score.
+    ignored = ["unused", *only_if(split.method == "leave_out", ["test"])]
+    used = {name: part for name, part in partitions.items() if name not in ignored and part.rows}
     rows: dict[tuple[str, str], dict[str, int]] = {}
     for name, partition in used.items():
         for target, labels in (partition.targets or {"": partition}).items():

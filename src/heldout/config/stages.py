@@ -215,6 +215,8 @@ class Scoring(Settings):
     """If so, a numeric subgroup's bands are cut once, for all splits."""
     split: Split | None = None
     """Only for the job that scores all splits together."""
+    left_out: str | None = None
+    """The column of `leave_out`."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -228,6 +230,7 @@ class Scoring(Settings):
                 filter(None, [*config.data.categorical, config.data.id, config.split.group])
             ),
             splits_share_rows=config.split.is_several,
+            left_out=config.split.column if config.split.method == "leave_out" else None,
         )
 
 

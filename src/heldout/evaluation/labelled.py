@@ -7,9 +7,11 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from heldout.config.split import Split
+from heldout.audit.record import Audit
+from heldout.config.split import MAX_SPLITS, Split
 from heldout.config.stages import Scoring, Stopping
 from heldout.core.arrays import Integers, Mask
 from heldout.core.outcome import Outcome
@@ -21,11 +23,12 @@ from heldout.ensemble.members import by_model, load_aligned, load_members
 from heldout.ensemble.selection import Choices, best_on_average
 from heldout.evaluation.dependence import Dependence, dependence_of
 from heldout.evaluation.results import SEVERAL_SPLITS
-from heldout.evaluation.subgroups import subgroups_of
+from heldout.evaluation.subgroups import sites_of, subgroups_of
 from heldout.metrics.across_splits import Design
-from heldout.phrases import only_if
+from heldout.phrases import counted, only_if
 from heldout.reading.names import ColumnFinder
 from heldout.splits.assignment import Assignment
+from heldout.splits.supplied import values_to_leave_out
 from heldout.storage.files import NamedFiles
 
 
@@ -64,9 +67,13 @@ class LabelledSet:
     """The models that are in no average."""
     stopping: Mapping[str, Stopping] = field(default_factory=dict)
     slices: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
+    sites: Mapping[str, Mapping[str, Mask]] = field(default_factory=dict)
+    """By column, then by value."""
+    batches: Sequence[str] = ()
+    """The columns that the outcome follows, as the audit found."""
     notes: Sequence[str] = ()
     is_drawn: bool = True
-    """One split among several is not, so it needs no bands and no curves of a reference."""
+    """One split among several is not, so it needs no bands, sites or curves of a reference."""
 
     @property
     def task(self) -> Task:
@@ -133,6 +140,9 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
     dependence = dependence_of(scoring, path, samples, assignments, masks, ensembles)
     split, is_test = scoring.split or Split(), partition == "test"
     shares_rows = scoring.splits_share_rows and scoring.partition != "external"
+    is_drawn = bool(scoring.split) or not shares_rows
+    batches = _batches(inputs("audits")) if is_drawn else []
+    sites, site_notes = _sites(scoring, path, batches, is_scored) if is_drawn else ({}, [])
     return LabelledSet(
         partition=scoring.partition,
         ids=scored.ids,
@@ -149,8 +159,10 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         outside=first.outside,
         stopping={} if scoring.split else _stopping(scoring, first),
         slices=_subgroups(scoring, samples, columns, is_scored),
-        notes=[*notes, *dependence.notes, *only_if(shares_rows, [SEVERAL_SPLITS])],
-        is_drawn=bool(scoring.split) or not shares_rows,
+        sites=sites,
+        batches=batches,
+        notes=[*notes, *site_notes, *dependence.notes, *only_if(shares_rows, [SEVERAL_SPLITS])],
+        is_drawn=is_drawn,
     )
 
 
@@ -177,6 +189,40 @@ def _subgroup_columns(scoring: Scoring, samples: Path) -> tuple[dict[str, str], 
     absent = [name for name in wanted if is_external and not finder.matches(name)]
     columns = {name: finder.find(name, "evaluate.slices") for name in wanted if name not in absent}
     return columns, [f"This set has no column {n!r}, so it has no such subgroups." for n in absent]
+
+
+def _batches(audits: Sequence[Path]) -> list[str]:
+    findings = (finding for path in audits for finding in Audit.load(path).findings)
+    found = (its.columns[0] for its in findings if its.check == "batch_confounding")
+    return list(dict.fromkeys(found))
+
+
+def _sites(
+    scoring: Scoring, path: Path, batches: Sequence[str], rows: Mask
+) -> tuple[dict[str, dict[str, Mask]], list[str]]:
+    """Return the rows of each site by the table's name for its column, and notes on what lacks."""
+    finder, found, notes = ColumnFinder(pq.read_schema(path).names, "the data"), {}, []
+    for name in filter(None, [scoring.evaluate.site, scoring.left_out, *batches]):
+        if scoring.partition == "external" and not finder.matches(name):
+            if name != scoring.left_out:  # An external set is often just one more site.
+                notes.append(f"This set has no column {name!r}, so it has no scores by it.")
+            continue
+        column = finder.find(name, "evaluate.site")
+        values = sites_of(load_samples(path, [column]).table, column, scoring.dialect).filter(rows)
+        names = pc.unique(values.drop_null()).to_pylist()
+        if not 0 < len(names) <= MAX_SPLITS:
+            notes.append(
+                f"There are no scores by {column!r}. It has {counted(len(names), 'value')} in "
+                f"these rows, and needs 1 to {MAX_SPLITS:,}."
+            )
+            continue
+        found[column] = {
+            site: np.asarray(pc.equal(values, site).fill_null(False), bool)
+            for site in (values_to_leave_out(values.drop_null()) if names[1:] else names)
+        }
+        if blank := values.null_count:
+            notes.append(f"The scores by {column!r} leave out {counted(blank, 'row')} without it.")
+    return found, list(dict.fromkeys(notes))
 
 
 def _subgroups(

@@ -39,7 +39,9 @@ class Comparison(Record):
     metric: str
     difference: float | None
     interval: tuple[float, float] | None = None
-    method: Literal["delong", "bootstrap", "corrected_t", "across_splits"] | None = None
+    method: (
+        Literal["delong", "bootstrap", "corrected_t", "across_splits", "meta_analysis"] | None
+    ) = None
     p_value: float | None = None
     """Holm-adjusted over the comparisons in one file. Never given for validation data."""
     p_unadjusted: float | None = None
@@ -64,6 +66,23 @@ class Case(Record):
 class Subgroup(Score):
     samples: int
     units: int
+
+
+class Site(Subgroup):
+    events: int | None
+    """Its rows with the positive class or with an event, if the task has those."""
+
+
+class Sites(Record):
+    """The ensemble's score within each value of a column, and their meta-analysis."""
+
+    scores: dict[str, Site]
+    pooled: Score
+    sites_pooled: dict[str, int]
+    """How many of them have each metric."""
+    new_site: dict[str, tuple[float, float]]
+    is_batch: bool
+    """Whether the audit found that the outcome follows this column."""
 
 
 class Reference(Record):
@@ -109,7 +128,10 @@ class Uncertainty(Record):
 
 
 class Metrics(Stored):
-    """Of a set's rows, in any number of splits. Each score is their mean, and counts are summed."""
+    """Of a set's rows, in any number of splits.
+
+    Each score is their mean or, of left-out sites, their meta-analysis. Counts are summed.
+    """
 
     partition: str | None
     task: TaskKind
@@ -134,6 +156,10 @@ class Metrics(Stored):
     """Of several splits: from all rows of a repeat together, since single folds are too small."""
     new_site: dict[str, tuple[float, float]] = {}
     """Under `leave_out`: each metric's 95% prediction interval for the ensemble at another site."""
+    sites_pooled: dict[str, int] = {}
+    """If the scores are a meta-analysis of left-out sites: how many have each metric."""
+    sites: dict[str, Sites] = {}
+    """By column: that of `evaluate.site`, then that of `leave_out`, then any batches."""
     uncertainty: Uncertainty
     comparisons: list[Comparison]
     gains: list[Comparison] = []

@@ -19,12 +19,16 @@ from heldout.evaluation.results import (
     Metrics,
     ModelScores,
     Reference,
+    Site,
+    Sites,
     Subgroup,
     Uncertainty,
 )
+from heldout.evaluation.sites import of_both_classes
 from heldout.evaluation.uncertainty import Method, S, ToScore, method_for
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.curves import bands_of, curves_of
+from heldout.metrics.meta_analysis import FEWEST_SITES
 from heldout.metrics.scores import NO_INTERVAL, Score, spread
 from heldout.metrics.wilson import FEW_EQUAL_UNITS, kish_count
 from heldout.phrases import counted
@@ -36,7 +40,8 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
     method, to_score = method_for(labelled, bootstrap), _to_score(labelled)
     scored = _score(method, to_score)
     scores = {name: its.score for name, its in scored.items()}
-    headline = scores["ensemble"]
+    headline, left_out = scores["ensemble"], method.left_out_sites(scored["ensemble"])
+    sites_pooled = left_out.counts if left_out else {}
 
     rivals = [] if labelled.favours_the_ensemble else list(labelled.seeds)
     pairs = pairs_to_compare(rivals, labelled.best_model, labelled.reference)
@@ -75,7 +80,9 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         baseline=scores["baseline"],
         models={model: _model_scores(labelled, model, scores) for model in labelled.seeds},
         calibration=method.calibration(),
-        new_site=method.new_site(scored["ensemble"]),
+        new_site=left_out.new_site if left_out else {},
+        sites_pooled=sites_pooled,
+        sites={column: _sites(method, column) for column in labelled.sites},
         conformal=coverage_of(labelled, resamples),
         uncertainty=Uncertainty(
             level=LEVEL,
@@ -96,7 +103,11 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         worst_errors=worst_errors(ids, outcome, ensemble, _mean_threshold(labelled.thresholds)),
         disagreements=disagreements(ids, outcome, ensemble, members),
         undefined=headline.undefined,
-        notes=[*labelled.notes, *_cautions(labelled, headline, bootstrap)],
+        notes=[
+            *labelled.notes,
+            *_few_sites(sites_pooled.get(labelled.metric)),
+            *_cautions(labelled, headline, bootstrap),
+        ],
     )
 
 
@@ -149,6 +160,39 @@ def _subgroup(method: Method[Any], task: Task, rows: Mask) -> Subgroup:
     fields = method.score_rows(rows, names).model_dump(exclude_unset=True)
     units = len(np.unique(method.bootstrap.units[rows]))
     return Subgroup(samples=int(rows.sum()), units=units, **fields)
+
+
+def _sites(method: Method[Any], column: str) -> Sites:
+    labelled, task = method.labelled, method.labelled.task
+    outcome, names, scores = labelled.outcome, [metric.name for metric in task.metrics], {}
+    has_events = (task.has_events or task.has_threshold) and not task.targets
+    is_event = outcome.had_event if task.has_events else outcome.values == 1
+    for name, rows in labelled.sites[column].items():
+        score = of_both_classes(method.score_rows(rows, names))
+        scores[name] = Site(
+            **score.model_dump(include={"metrics", "intervals", "undefined"}),
+            samples=int(rows.sum()),
+            units=len(np.unique(method.bootstrap.units[rows])),
+            events=int(is_event[rows].sum()) if has_events else None,
+        )
+    pooled = method.pool(labelled.sites[column].values(), names)
+    return Sites(
+        scores=scores,
+        pooled=pooled.score,
+        sites_pooled=pooled.counts,
+        new_site=pooled.new_site,
+        is_batch=column in labelled.batches,
+    )
+
+
+def _few_sites(count: int | None) -> Iterator[str]:
+    if count == 1:
+        yield "Only one site has this score, so it and its interval are for that site alone."
+    elif count and count < FEWEST_SITES:
+        yield (
+            "Two sites can't show how much sites differ, so the interval of their pooled score is "
+            "very wide. Report each site's own score too."
+        )
 
 
 def _shared(values: Sequence[Any]) -> Any:

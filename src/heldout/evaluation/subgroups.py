@@ -45,6 +45,11 @@ def subgroups_of(table: pa.Table, name: str, dialect: Dialect, codes: list[str])
     return slices
 
 
+def sites_of(table: pa.Table, name: str, dialect: Dialect) -> pa.ChunkedArray:
+    """Return each row's site as text, whatever type the column has as a feature."""
+    return ColumnReader(Cells(Path("the samples"), table), dialect).categories(name)
+
+
 def _levels(column: pa.ChunkedArray) -> dict[str, Mask]:
     kept = sorted(nameable_levels(column)[:MAX_SLICES].to_pylist())
     return {level: np.asarray(pc.equal(column, level).fill_null(False), bool) for level in kept}

@@ -2,33 +2,37 @@
 
 One split's models are held fixed, and its rows are resampled (docs/uncertainty.md). Several splits
 give one interval for the model that is fitted to all rows (docs/cross-validated-interval.md).
+Sites that are left out in turn are pooled by a meta-analysis (docs/sites.md).
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from heldout.core.arrays import Mask
+from heldout.core.arrays import Floats, Mask
 from heldout.core.predictions import Predictions
 from heldout.core.task import Threshold
 from heldout.evaluation.comparisons import compare, compare_across, compare_with_members
 from heldout.evaluation.labelled import LabelledSet
 from heldout.evaluation.results import Comparison
-from heldout.metrics.across_splits import ScoredAcross, score_across
-from heldout.metrics.bootstrap import Bootstrap, Interval
-from heldout.metrics.scores import Score, Scored, score_all
+from heldout.evaluation.sites import PooledSites, SiteScore, compare_pooled, pools_of
+from heldout.metrics.across_splits import Pool, ScoredAcross, score_across
+from heldout.metrics.bootstrap import Bootstrap
+from heldout.metrics.scores import NO_INTERVAL, Score, Scored, score_all
 from heldout.splits.units import codes_of
 
-S = TypeVar("S", Scored, ScoredAcross)
+S = TypeVar("S", Scored, ScoredAcross, "ScoredSites")
 ToScore = tuple[Sequence[Predictions], Sequence[str]]
 """Predictions in each split, and the names of the metrics to take of them."""
 
 
 def method_for(labelled: LabelledSet, bootstrap: Bootstrap) -> "Method[Any]":
-    return (OneSplit if len(labelled.splits) == 1 else AcrossSplits)(labelled, bootstrap)
+    if len(labelled.splits) == 1:
+        return OneSplit(labelled, bootstrap)
+    return (AcrossSites if labelled.variation == "sites" else AcrossSplits)(labelled, bootstrap)
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Method(ABC, Generic[S]):
 
     @abstractmethod
     def score_rows(self, rows: Mask, names: Sequence[str]) -> Score:
-        """Score the ensemble on some rows, with all folds of a repeat taken together."""
+        """Score the ensemble on some rows, which may be too few to score in each split."""
 
     @abstractmethod
     def compare(self, scored: Mapping[str, S], a: str, b: str) -> Comparison:
@@ -60,9 +64,22 @@ class Method(ABC, Generic[S]):
         """Return the ensemble's calibration, where its score doesn't show that well."""
         return None
 
-    def new_site(self, scored: S) -> dict[str, Interval]:
-        """Return where each metric would fall at one more site."""
-        return {}
+    def left_out_sites(self, scored: S) -> PooledSites | None:
+        """Return the meta-analysis behind a score, if it is one."""
+        return None
+
+    def pool(self, sites: Iterable[Mask], names: Sequence[str]) -> PooledSites:
+        """Pool the ensemble's scores on the rows of each site."""
+        return self._pooled(map(self._pools, sites), names)
+
+    def _pools(self, rows: Mask) -> list[Pool]:
+        ensembles = [split.ensemble for split in self.labelled.splits]
+        return pools_of(self.labelled, ensembles, self.labelled.thresholds, rows)
+
+    def _pooled(self, sites: Iterable[Sequence[Pool]], names: Sequence[str]) -> PooledSites:
+        bootstrap = self.bootstrap
+        scores = [SiteScore.of(repeats, names, bootstrap.units) for repeats in sites if repeats]
+        return PooledSites.of(scores, self.labelled.task, has_intervals=bootstrap.resamples > 0)
 
     def _resampling(self, rows: Mask) -> Bootstrap:
         return Bootstrap(codes_of(self.bootstrap.units[rows]), self.bootstrap.resamples)
@@ -146,5 +163,63 @@ class AcrossSplits(Method[ScoredAcross]):
         names = [metric.name for metric in self.labelled.task.metrics if metric.needs_many_rows]
         return self.score_rows(np.ones(len(self.labelled.ids), bool), names) if names else None
 
-    def new_site(self, scored: ScoredAcross) -> dict[str, Interval]:
-        return scored.new_site
+
+@dataclass(frozen=True)
+class ScoredSites:
+    pooled: PooledSites
+    values: Floats
+    """The predictions of all splits."""
+
+    @property
+    def score(self) -> Score:
+        return self.pooled.score
+
+
+class AcrossSites(Method[ScoredSites]):
+    sources: ClassVar = {
+        "samples": "intervals: a random-effects meta-analysis of the left-out sites",
+        "seeds": "sd: the spread of a model's members' pooled scores",
+    }
+
+    def score(
+        self, predictions: Sequence[ToScore], thresholds: Sequence[Threshold]
+    ) -> list[ScoredSites]:
+        labelled, found = self.labelled, []
+        known: dict[tuple[int, ...], PooledSites] = {}  # A study's only model is its ensemble too.
+        for by_split, names in predictions:
+            joined = Predictions.join(by_split)
+            key = hash(joined.values.tobytes()), hash(joined.scores.tobytes()), hash(tuple(names))
+            if key not in known:
+                given = zip(labelled.splits, by_split, thresholds, strict=True)
+                sites = ([Pool(s.rows, labelled.outcome[s.rows], *its)] for s, *its in given)
+                known[key] = self._pooled(sites, names)
+            found.append(ScoredSites(known[key], joined.values))
+        return found
+
+    def score_rows(self, rows: Mask, names: Sequence[str]) -> Score:
+        """Rows of one site get the interval that its own split gives them."""
+        sites = [
+            Pool(split.rows[kept], self.labelled.outcome[split.rows[kept]], its, split.threshold)
+            for split in self.labelled.splits
+            if (kept := rows[split.rows]).any() and (its := split.ensemble.take(kept))
+        ]
+        if len(sites) > 1:
+            return self._pooled(([site] for site in sites), names).score
+        (site,), resampling = sites, self._resampling(rows)
+        ensemble = site.predictions, names
+        return score_all(site.outcome, [ensemble], site.threshold, resampling)[0].score
+
+    def compare(self, scored: Mapping[str, ScoredSites], a: str, b: str) -> Comparison:
+        first, second = scored[a], scored[b]
+        are_same = np.allclose(first.values, second.values, rtol=1e-10, atol=0)
+        metric = self.labelled.task.metric(self.labelled.metric)
+        return compare_pooled((a, first.pooled), (b, second.pooled), metric, are_same=are_same)
+
+    def calibration(self) -> Score | None:
+        """Noise adds to a calibration error, so no weighting of small sites could undo it."""
+        names = [name for name in self.labelled.task.metric_names if name in NO_INTERVAL]
+        (together,) = self._pools(np.ones(len(self.labelled.ids), bool))
+        return together.score(names) if names else None
+
+    def left_out_sites(self, scored: ScoredSites) -> PooledSites:
+        return scored.pooled

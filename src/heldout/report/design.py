@@ -16,12 +16,14 @@ _ACROSS_SPLITS = {
     "shuffled": "Its approximate 95% interval is for the model that is fitted to all rows. The "
     "variance was estimated from the held-out predictions by balanced repeated replication of {}, "
     "and increased to allow for the overlap of training sets and for variation between fits.",
-    **{
-        kind: f"Its 95% interval is Student's, on the scores of the {kind}. It was widened to "
-        "allow for the overlap of training sets, by balanced repeated replication of {}."
-        for kind in ("periods", "sites")
-    },
+    "periods": "Its 95% interval is Student's, on the scores of the periods. It was widened to "
+    "allow for the overlap of training sets, by balanced repeated replication of {}.",
 }
+META_ANALYSIS = (
+    "random-effects meta-analysis, with restricted maximum likelihood and the modified "
+    "Hartung-Knapp interval. Bounded scores were pooled as logits, and ratios and losses as "
+    "logarithms, by penalised quasi-likelihood. A metric left out any site where it was undefined."
+)
 
 
 def design(evidence: Evidence) -> str:
@@ -167,6 +169,8 @@ def words(evidence: Evidence) -> Words:
         found = _of_several_fits(found, evidence)
     if evidence.overall.splits > 1:
         found = _of_a_mean(found, evidence)
+    if evidence.overall.sites_pooled:
+        found = _of_left_out_sites(found, evidence)
     return found
 
 
@@ -208,9 +212,8 @@ def _of_a_mean(found: Words, evidence: Evidence) -> Words:
     count, times = evidence.overall.splits, evidence.overall.times_scored
     has_intervals = evidence.overall.uncertainty.resamples
     ranges = only_if(has_intervals, " Ranges are 95% intervals.")
-    method = " " + _ACROSS_SPLITS[evidence.config.split.variation].format(
-        _resampled_units(evidence)
-    )
+    kind = "periods" if evidence.config.split.variation == "periods" else "shuffled"
+    method = " " + _ACROSS_SPLITS[kind].format(_resampled_units(evidence))
     counts = {
         None: "Counts are summed over the splits, so a row may count more than once.",
         1: "Counts are summed over the splits, which share no row.",
@@ -233,6 +236,21 @@ def _of_a_mean(found: Words, evidence: Evidence) -> Words:
     )
 
 
+def _of_left_out_sites(found: Words, evidence: Evidence) -> Words:
+    sites = f"the values of “{evidence.config.split.column}”"
+    ranges = (
+        "Ranges are 95% intervals." if evidence.overall.uncertainty.resamples else _NO_INTERVALS
+    )
+    return replace(
+        found,
+        values=f"Values are pooled over {sites} by meta-analysis. {ranges}",
+        subgroups=f"A subgroup's scores are pooled over {sites}. {ranges}",
+        intervals=f"We pooled the scores of {sites} by {META_ANALYSIS}",
+        seeds="The seeds' mean and sd are those of their pooled scores.",
+        small_splits="A pooled score can differ from what the summed counts give.",
+    )
+
+
 def interval_note(evidence: Evidence) -> str:
     """Say what the intervals of a single split's scores are."""
     return f"Ranges are 95% intervals from resampling {_resampled_units(evidence)}."
@@ -240,6 +258,8 @@ def interval_note(evidence: Evidence) -> str:
 
 def _resampled_units(evidence: Evidence) -> str:
     unit, count = evidence.overall.uncertainty.unit, evidence.overall.uncertainty.units
+    if unit == "cluster":
+        return f"the {count:,} values of “{evidence.config.evaluate.cluster}”"
     if unit != "group":
         return "the rows" if unit == "sample" else f"{count:,} blocks in time"
     if group := evidence.config.split.group:
@@ -254,8 +274,8 @@ def count_text(count: int, evidence: Evidence) -> str:
 
 
 def listed_splits(evidence: Evidence) -> dict[str, Metrics]:
-    """Return the splits that are worth a line: sites and periods, but not many random folds."""
+    """Return the splits that are worth a line: not many random folds, nor sites, which have theirs."""
     count, is_random = evidence.overall.splits, evidence.config.split.variation == "shuffled"
-    if count == 1 or (is_random and count > _FEW_SPLITS):
+    if count == 1 or evidence.overall.sites_pooled or (is_random and count > _FEW_SPLITS):
         return {}
     return dict(zip(evidence.split_names, evidence.by_split, strict=True))

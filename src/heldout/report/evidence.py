@@ -15,7 +15,7 @@ from heldout.core.presentation import Terms
 from heldout.core.task import Task
 from heldout.ensemble.selection import Selection
 from heldout.evaluation.characteristics import Characteristics
-from heldout.evaluation.results import Metrics
+from heldout.evaluation.results import Metrics, Sites
 from heldout.explain.explanation import Explanation
 from heldout.metrics.scores import Score
 from heldout.models.glm.fitted import StoredGlm
@@ -217,7 +217,7 @@ def with_unnamed_split(audit: Audit, split: Split) -> Audit:
 
 
 def with_unnamed_subgroups(metrics: Metrics) -> Metrics:
-    """Number the subgroups that are people, in the order in which metrics.json has them."""
+    """Number the subgroups and sites that are people, and small sites, by their stored order."""
     numbers = {
         (column, value): f"unnamed {number}"
         for column in filter(_holds_people, metrics.slices)
@@ -233,7 +233,17 @@ def with_unnamed_subgroups(metrics: Metrics) -> Metrics:
         return record.model_copy(update={"slices": slices})
 
     conformal = metrics.conformal and renamed(metrics.conformal)
-    return metrics.model_copy(update={"slices": renamed(metrics).slices, "conformal": conformal})
+    sites = {column: _unnamed_sites(column, its) for column, its in metrics.sites.items()}
+    changes = {"slices": renamed(metrics).slices, "conformal": conformal, "sites": sites}
+    return metrics.model_copy(update=changes)
+
+
+def _unnamed_sites(column: str, sites: Sites) -> Sites:
+    scores = {}
+    for number, (name, site) in enumerate(sites.scores.items(), 1):
+        is_private = _holds_people(column) or site.samples < FEWEST_ROWS
+        scores[f"unnamed {number}" if is_private else name] = site
+    return sites.model_copy(update={"scores": scores})
 
 
 def _holds_people(column: str) -> bool:

@@ -8,7 +8,7 @@ from heldout.report.figures.gallery import draw_all
 from heldout.report.latex import write_latex
 from heldout.report.outline import outline
 from heldout.report.page import write_page
-from heldout.report.spreadsheets import write_cases, write_csv
+from heldout.report.spreadsheets import write_cases, write_csv, write_sites
 from heldout.report.summary import summarise
 from heldout.report.text import write_text
 from heldout.storage.layout import SetFolder
@@ -21,6 +21,7 @@ def write_tables(folder: SetFolder, evidence: Evidence, provenance: Provenance) 
     summary = summarise(evidence)
     summary.save(folder.summary, provenance)
     write_csv(folder.table, summary)
+    write_sites(folder.sites, evidence.overall)
     write_text(folder.text, evidence)
     write_latex(folder.latex, evidence)
     overall, task = evidence.overall, evidence.task

@@ -25,6 +25,7 @@ from heldout.report.sections.performance import (
 )
 from heldout.report.sections.rows import against_development, differing_columns, sizes, table_one
 from heldout.report.sections.sample_size import size_table
+from heldout.report.sections.sites import site_table
 from heldout.report.sections.slider import views
 from heldout.report.sections.subgroups import gaps, subgroups
 from heldout.report.sections.training import grids, stopping
@@ -41,7 +42,17 @@ _CASES = (
 
 
 def outline(evidence: Evidence, gallery: Gallery) -> list[Section]:
-    builders = (_trust, _rows, _external, _performance, _models, _drivers, _errors, _methods)
+    builders = (
+        _trust,
+        _rows,
+        _external,
+        _performance,
+        _sites,
+        _models,
+        _drivers,
+        _errors,
+        _methods,
+    )
     *sections, methods = filter(None, (build(evidence, gallery) for build in builders))
     titles = dict(_titles([*sections, methods]))
     tripod = Section("tripod", "TRIPOD+AI checklist", [checklist(titles)])
@@ -112,9 +123,15 @@ def _performance(evidence: Evidence, gallery: Gallery) -> Section | None:
     )
 
 
+def _sites(evidence: Evidence, gallery: Gallery) -> Section | None:
+    found = evidence.overall.sites
+    tables = (site_table(column, sites, evidence) for column, sites in found.items())
+    noun = "batch" if all(sites.is_batch for sites in found.values()) else "site"
+    return section("sites", f"Performance by {noun}", *tables, figures(*gallery.sites))
+
+
 def _models(evidence: Evidence, gallery: Gallery) -> Section | None:
     together, *by_split = gallery.comparisons
-    are_sites = evidence.config.split.variation == "sites"
     return section(
         "models",
         "The models compared",
@@ -123,11 +140,11 @@ def _models(evidence: Evidence, gallery: Gallery) -> Section | None:
         figures(together),
         section("tests", "Differences between the models", differences(evidence), gains(evidence)),
         section(
-            "sites" if are_sites else "splits",
+            "splits",
             "The score in each split",
             figures(*by_split),
             per_split(evidence),
-            in_paper=evidence.config.split.variation != "shuffled",
+            in_paper=evidence.config.split.variation == "periods",
         ),
         section(
             "training",

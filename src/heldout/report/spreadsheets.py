@@ -1,4 +1,4 @@
-"""The CSV files: summary.csv, importance.csv, coefficients.csv and the lists of single rows."""
+"""The CSV files: the summary, the sites, importances, coefficients and the lists of single rows."""
 
 import csv
 import math
@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from heldout.core.task import Task
-from heldout.evaluation.results import Case
+from heldout.evaluation.results import Case, Metrics
 from heldout.explain.explanation import Explanation, Importance
 from heldout.models.glm.fitted import Coefficient, StoredGlm
 from heldout.phrases import only_if
 from heldout.report.summary import Summary
+from heldout.report.wording import estimate
 from heldout.storage.files import replacing
 
 _ESTIMATES = ("estimate", "low", "high")
@@ -41,6 +42,19 @@ def write_csv(path: Path, summary: Summary) -> None:
             for name, (low, high) in row.intervals.items():
                 cells |= {f"{name}_low": low, f"{name}_high": high}
             writer.writerow(cells)
+
+
+def write_sites(path: Path, metrics: Metrics) -> None:
+    """List the values of the first column that has scores. Without one, there is only a header."""
+    sites = next((its.scores for its in metrics.sites.values()), {})
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["site", "rows", "events", "metric", "value", "low", "high"])
+        for name, site in sites.items():
+            for metric in site.metrics:
+                found = estimate(site, metric)
+                numbers = found.value, *(found.interval or (None, None))
+                writer.writerow([defused(name), site.samples, site.events, metric, *numbers])
 
 
 def write_cases(path: Path, cases: Sequence[Case], measure: str, task: Task) -> None:

@@ -104,12 +104,12 @@ def rows_of(metrics: Metrics, split: int | Literal["mean"]) -> Iterator[SummaryR
 
 
 def _over_splits(overall: Metrics, by_split: Sequence[Sequence[SummaryRow]]) -> list[SummaryRow]:
-    """A score is the set's own. The seeds' mean and sd are taken within each split."""
+    """A score is the set's own. Beside a plain mean, the seeds' mean and sd are means too."""
     means, sds = [], []
     for row, *rows in zip(rows_of(overall, "mean"), *by_split, strict=True):
         spreads = {name: spread([its.metrics[name] for its in rows]) for name in row.metrics}
         mean, sd = ({name: its[at] for name, its in spreads.items()} for at in (0, 1))
-        is_of_seeds = row.predictor in ("mean", "sd")
+        is_of_seeds = row.predictor in ("mean", "sd") and not overall.sites_pooled
         means.append(row.model_copy(update={"metrics": mean}) if is_of_seeds else row)
         sds.append(row.model_copy(update={"split": "sd", "metrics": sd, "intervals": {}}))
     return means + sds

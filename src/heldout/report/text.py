@@ -11,6 +11,7 @@ from heldout.phrases import counted, only_if, quoted, table, wrapped
 from heldout.report.evidence import Evidence
 from heldout.report.sections.answer import answer
 from heldout.report.sections.models import over_seeds
+from heldout.report.sections.sites import site_metrics, site_table
 from heldout.report.sections.trust import FIRST_USE, weak_ensemble
 from heldout.report.summary import notes_of
 from heldout.report.wording import difference_texts, number, span_of
@@ -24,10 +25,11 @@ def write_text(path: Path, evidence: Evidence) -> None:
     overall = evidence.overall.model_copy(update={"notes": notes_of(evidence)})
     external, name = evidence.external, evidence.subject.removeprefix("the ")
     title = f"External set {external}" if external else str(overall.partition).capitalize()
+    tables = [_periods(evidence), *_sites(evidence)]
     parts = [
         wrapped(" ".join(answer(evidence))),
         "",
-        as_text(overall, evidence.by_split, title, _splits(evidence), name),
+        as_text(overall, evidence.by_split, title, "\n\n".join(filter(None, tables)), name),
         *(wrapped(warning, "  - ") for warning in weak_ensemble(evidence)),
     ]
     with replacing(path) as scratch:
@@ -43,7 +45,9 @@ def as_text(
 ) -> str:
     """`name` is that of the ensemble, which may be just one of the models."""
     metric, facts = overall.metric, [counted(overall.samples, "row")]
-    if overall.splits > 1:
+    if pooled := overall.sites_pooled.get(metric):
+        facts.append(f"pooled over {counted(pooled, 'site')}")
+    elif overall.splits > 1:
         facts.append(f"mean over {overall.splits} splits")
     elif isinstance(overall.threshold, float):
         facts.append(f"threshold {overall.threshold:.4g}")
@@ -86,18 +90,33 @@ def _scores(overall: Metrics, by_split: Sequence[Metrics], name: str) -> str:
     return table([cells if has_seeds else cells[:3] + cells[4:] for cells in rows])
 
 
-def _splits(evidence: Evidence) -> str:
-    """List sites or periods. Random folds differ only by chance."""
+def _periods(evidence: Evidence) -> str:
+    """Random folds differ only by chance."""
     overall, metric = evidence.overall, evidence.metric
-    if overall.splits == 1 or evidence.config.split.variation == "shuffled":
+    if overall.splits == 1 or evidence.config.split.variation != "periods":
         return ""
     like, rows = overall.ensemble.metrics[metric], [["", metric, "95% interval", "rows"]]
     for split, its in enumerate(evidence.by_split[:_LISTED]):
-        held_out = evidence.audits[split].held_out
-        name = f"split-{split}" + (f" {quoted(held_out)}" if held_out else "")
+        name = f"split-{split}"
         rows.append([name, *_with_interval(its.ensemble, metric, like), f"{its.samples:,}"])
     more = overall.splits - _LISTED
     return table(rows) + only_if(more > 0, f"\n  and {more} more in summary.csv")
+
+
+def _sites(evidence: Evidence) -> Iterator[str]:
+    for at, (column, sites) in enumerate(evidence.overall.sites.items()):
+        found, count = site_table(column, sites, evidence), len(sites.scores)
+        header = [quoted(column), "rows", "events"]
+        header += [its for name in site_metrics(evidence) for its in (name, "95% interval")]
+        rows = [header]
+        for row in [*found.rows[: min(count, _LISTED)], *found.rows[count:]]:
+            texts = ([c] if isinstance(c, str) else [c.text, c.aside] for c in row.cells)
+            rows.append([" ".join(text.split()) for its in texts for text in its])
+        filled = [cells for cells in zip(*rows, strict=True) if any(cells[1:])]
+        more = f"\n  and {count - _LISTED:,} more in {'metrics.json' if at else 'sites.csv'}"
+        yield table([list(row) for row in zip(*filled, strict=True)]) + only_if(
+            count > _LISTED, more
+        )
 
 
 def _with_interval(score: Score, metric: str, like: float | None) -> tuple[str, str]:

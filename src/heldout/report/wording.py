@@ -153,7 +153,8 @@ class Estimate:
 def estimate(score: Score, metric: str, like: float | None = None) -> Estimate:
     """A rate that is stored as 0 for want of a denominator is shown as undefined."""
     value = None if metric in score.undefined else score.metrics.get(metric)
-    return Estimate(value, score.intervals.get(metric), like or _size(metric, value))
+    interval = None if value is None else score.intervals.get(metric)
+    return Estimate(value, interval, like or _size(metric, value))
 
 
 def _size(metric: str, value: float | None) -> float | None:

@@ -14,7 +14,7 @@ from heldout.core.task import described, metric_name
 from heldout.ensemble.predictor import Calibrated
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, Metrics
 from heldout.phrases import counted, listed, only_if, setting
-from heldout.report.wording import number
+from heldout.report.wording import estimate, number
 from heldout.serving.manifest import MANIFEST, Manifest
 
 CARD, REQUIREMENTS = "model-card.md", "requirements.txt"
@@ -139,8 +139,12 @@ def _scores(rows: str, scores: Metrics) -> Iterator[str]:
     if (scores.results or 1) > 1:
         use += f" Scoring them with the same settings has given {scores.results} results."
     yield f"### {_text(rows[0].upper() + rows[1:])}"
-    yield f"Scored on {size}{only_if(splits > 1, f', as the mean of {splits} splits')}. {use}"
-    if scores.calibration:
+    how = only_if(splits > 1, f", as the mean of {splits} splits")
+    if scores.sites_pooled:
+        how = f", by a random-effects meta-analysis of {splits} left-out sites"
+    yield f"Scored on {size}{how}. {use}"
+    yield from _within_batches(scores)
+    if scores.calibration and not scores.sites_pooled:
         yield "Calibration is measured on the rows of all splits together."
 
     def cells(metric: str) -> list[str]:
@@ -158,6 +162,16 @@ def _scores(rows: str, scores: Metrics) -> Iterator[str]:
     defined = (name for name in names if scores.shown_score(name).metrics[name] is not None)
     header = ["Metric", "Score", "95% interval", "Baseline without features"]
     yield _table(header, map(cells, defined))
+
+
+def _within_batches(scores: Metrics) -> Iterator[str]:
+    for column, sites in scores.sites.items():
+        if sites.is_batch:
+            within = estimate(sites.pooled, scores.metric).text
+            yield (
+                f"The outcome follows {_text(column)}, and within its values the "
+                f"{metric_name(scores.metric)} is {within}."
+            )
 
 
 def _traces(manifest: Manifest) -> Iterator[list[str]]:

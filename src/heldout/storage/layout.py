@@ -98,6 +98,7 @@ class SetFolder(_Folder):
     table = _File("summary.csv")
     text = _File("summary.txt")
     latex = _File("summary.tex")
+    sites = _File("sites.csv")
     errors = _File("errors.csv")
     disagreements = _File("disagreements.csv")
     page = _File("report.html")

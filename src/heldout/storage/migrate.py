@@ -119,6 +119,7 @@ _TIED_TIMES = (
 _RARE_LEVELS = "Its rare levels were subgroups of their own, and are now pooled as (other)."
 _BASELINE = "Its baseline shared the ensemble's threshold, and now guesses the commoner class."
 _BANDS = "Its numeric subgroups were cut in each split, and are now cut once for all splits."
+_SITES = "Its score was the plain mean of the left-out sites', and is now their meta-analysis."
 _REDEFINED = "An earlier release scored this study. {} Run the study again for the present values."
 
 
@@ -135,6 +136,10 @@ def _metrics(metrics: Content, path: Path) -> Content:
         redefined["baseline.*"] = _BASELINE
     if "bands_from_all_rows" not in scoring and scoring.get("splits_share_rows"):
         redefined["slices.*"] = _BANDS
+    split = provenance["settings"].get("split") or {}
+    if split.get("method") == "leave_out" and metrics["partition"] == "test":
+        numbers = ("*.metrics.*", "models.*.mean.*", "models.*.sd.*")
+        redefined |= dict.fromkeys(numbers, _SITES)
     notes = {pattern: _REDEFINED.format(why) for pattern, why in redefined.items()}
     return metrics | {"redefined": notes}
 

@@ -95,7 +95,7 @@ def _summaries(layout: Layout) -> list[str]:
 
 def _scored_again(receipt: Receipt, root: Path) -> Metrics:
     def inputs(name: str) -> list[Path]:
-        return [root / path for path in receipt.inputs[name]]
+        return [root / path for path in receipt.inputs.get(name, [])]
 
     return build_metrics(load_labelled(Scoring(**receipt.recipe.settings), inputs), 0)
 

@@ -12,7 +12,7 @@ from heldout.report.evidence import Evidence
 from heldout.report.figures.confusion import confusion
 from heldout.report.figures.dependence import partial_dependence
 from heldout.report.figures.flow import flow
-from heldout.report.figures.intervals import comparisons, forest_plots, importance, targets
+from heldout.report.figures.intervals import comparisons, forest_plots, importance, sites, targets
 from heldout.report.figures.learning import learning_curves
 
 _NO_FONT = (
@@ -28,6 +28,7 @@ class Gallery:
     curves: list[Drawing]
     breakdown: list[Drawing]
     """The confusion matrix or, with several targets, the score of each."""
+    sites: list[Drawing]
     learning: list[Drawing]
     flow: Drawing
     importance: list[Drawing]
@@ -37,7 +38,7 @@ class Gallery:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        scores = [*self.comparisons, *self.curves, *self.breakdown]
+        scores = [*self.comparisons, *self.curves, *self.breakdown, *self.sites]
         for drawing in [
             *scores,
             *self.learning,
@@ -59,6 +60,7 @@ def draw_all(evidence: Evidence) -> Gallery:
             comparisons=list(comparisons(evidence)),
             curves=list(evidence.task.figures(_plotted(evidence))),
             breakdown=breakdown,
+            sites=list(sites(evidence)),
             learning=list(learning_curves(evidence)),
             flow=flow(evidence),
             importance=[*importance(evidence), *partial_dependence(evidence)],

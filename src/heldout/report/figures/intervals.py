@@ -13,12 +13,13 @@ from heldout.core.presentation import Drawing
 from heldout.core.task import metric_name
 from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, WIDTH, Canvas, label, width_of
 from heldout.models.glm.terms import INTERCEPT
-from heldout.phrases import only_if
+from heldout.phrases import counted, only_if
 from heldout.report.design import listed_splits
 from heldout.report.evidence import Evidence
 from heldout.report.sections.drivers import importances
 from heldout.report.sections.equations import MOST_TERMS
 from heldout.report.sections.models import model_rows
+from heldout.report.sections.sites import RATIO, site_estimates, site_metrics
 from heldout.report.spreadsheets import ratios_of
 from heldout.report.wording import (
     IN_TARGET_UNITS,
@@ -40,6 +41,7 @@ class _Line:
     estimate: Estimate
     colour: str = INK
     seeds: Sequence[float | None] = ()
+    marker: str = "o"
 
     @property
     def points(self) -> list[float]:
@@ -66,6 +68,34 @@ def comparisons(evidence: Evidence) -> Iterator[Drawing]:
         ]
         caption = f"The score of {evidence.subject} in each split."
         yield _draw("splits", "Splits", caption, lines, _axis(evidence.metric))
+
+
+def sites(evidence: Evidence) -> Iterator[Drawing]:
+    """Yield a forest plot of the headline metric, and one of the observed/expected ratio."""
+    for at, (column, found) in enumerate(evidence.overall.sites.items(), 1):
+        count = len(found.scores)
+        for metric in only_if(count > 1, site_metrics(evidence)):
+            estimates = site_estimates(found, metric, evidence)
+            lines = [
+                _Line(f"{name} ({counted(site.samples, 'row')})", its)
+                for (name, its), site in zip(estimates, found.scores.values(), strict=False)
+            ][: _MAX_LINES - 2]
+            caption = f"The {metric_name(metric)} of {evidence.subject} for each value of "
+            caption += f"“{column}”, and pooled by a random-effects meta-analysis."
+            caption += only_if(
+                len(lines) < count, f" The first {len(lines)} of {count:,} are drawn."
+            )
+            pooled, *new_site = estimates[count:]
+            lines.append(_Line(*pooled, BLUE, marker="D"))
+            lines += [_Line(*its, ORANGE, marker="") for its in new_site if its[1].interval]
+            name = "sites" + only_if(at > 1, f"-{at}") + only_if(metric == RATIO, "-ratio")
+            title = f"{metric_title(metric)} by {column}"
+            if metric == RATIO:
+                yield _draw(
+                    name, title, caption, lines, f"{metric_title(metric)}\n(log scale)", null=1
+                )
+            else:
+                yield _draw(name, title, caption, lines, _axis(metric))
 
 
 def targets(evidence: Evidence) -> Drawing:
@@ -140,17 +170,19 @@ def _draw(
         axes.axvline(null, color=GREY, linewidth=0.9)
     legend: dict[str, Artist] = {}
     for row, line in enumerate(lines):
-        if line.estimate.value is None:
-            axes.text(0.02, row, "undefined", transform=axes.get_yaxis_transform(), va="center")
+        if line.estimate.value is None or (null == 1 and not line.estimate.value):
+            axes.text(
+                0.02, row, line.estimate.text, transform=axes.get_yaxis_transform(), va="center"
+            )
             continue
         if ends := line.estimate.interval:
             (bar,) = axes.plot(ends, [row, row], color=line.colour, solid_capstyle="butt")
-            legend["95% interval"] = bar
+            legend.setdefault("95% interval", bar)
         if seeds := [seed for seed in line.seeds if seed is not None]:
             (legend["single seeds"],) = axes.plot(
                 seeds, [row + 0.28] * len(seeds), "|", color=ORANGE, markersize=4.5
             )
-        axes.plot(line.estimate.value, row, "o", color=line.colour, markersize=5)
+        axes.plot(line.estimate.value, row, line.marker, color=line.colour, markersize=5)
     if null == 1:
         axes.set_xscale("log")
         _ticks_for_ratios(axes)

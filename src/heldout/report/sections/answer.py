@@ -13,8 +13,9 @@ from heldout.report.sections.drivers import drivers_verdict
 from heldout.report.sections.external import external_verdict
 from heldout.report.sections.failures import failure_verdict
 from heldout.report.sections.sample_size import size_verdict
+from heldout.report.sections.sites import batch_sentences, site_sentences
 from heldout.report.sections.trust import use_of_the_rows
-from heldout.report.wording import Estimate, difference_texts, estimate, number, with_article
+from heldout.report.wording import Estimate, difference_texts, estimate, with_article
 
 _NAMED = 6
 
@@ -46,6 +47,7 @@ def answer(evidence: Evidence) -> list[str]:
     guess = f"A baseline that ignores the features scores {baseline.text}."
     return [
         main_sentence(evidence),
+        *batch_sentences(evidence),
         *only_if(baseline.value is not None, [guess]),
         *_reference(evidence, ensemble.like),
         *what_it_holds_for(evidence),
@@ -65,7 +67,7 @@ def main_sentence(evidence: Evidence) -> str:
 
 
 def what_it_holds_for(evidence: Evidence) -> list[str]:
-    return [*_sites(evidence, headline(evidence)[0].like), *_final_model(evidence)]
+    return [*site_sentences(evidence), *_final_model(evidence)]
 
 
 def make_up(evidence: Evidence) -> str:
@@ -117,17 +119,6 @@ def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
                 f"The reference model ({name}) has {score.text}, so the difference is "
                 f"{difference}{only_if(interval, f' ({interval})')}."
             )
-
-
-def _sites(evidence: Evidence, like: float | None) -> Iterator[str]:
-    if not (ends := evidence.overall.new_site.get(evidence.metric)):
-        return
-    scores = [metrics.ensemble.metrics[evidence.metric] or 0.0 for metrics in evidence.by_split]
-    lowest, highest, low, high = (number(n, like) for n in (min(scores), max(scores), *ends))
-    yield (
-        f"That is the mean of {len(scores)} scores from {lowest} to {highest}. For a new value of "
-        f"“{evidence.config.split.column}”, the 95% prediction interval is {low} to {high}."
-    )
 
 
 def _final_model(evidence: Evidence) -> Iterator[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from heldout.core.task import metric_name, mode_of
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
+from heldout.report.sections.sites import calibration_by_site
 from heldout.report.sections.subgroups import weak_subgroups
 from heldout.report.tables import Row, Table
 from heldout.report.wording import IN_TARGET_UNITS, estimate, number, threshold_text
@@ -22,7 +23,8 @@ def failure_verdict(evidence: Evidence) -> Verdict:
         _of_risk_groups(evidence),
     ]
     answer = next(filter(None, found), "") or _of_targets(evidence)
-    reason = " ".join(filter(None, [answer, _of_calibration(evidence), *weak_subgroups(evidence)]))
+    calibration = [_of_calibration(evidence), *calibration_by_site(evidence)]
+    reason = " ".join(filter(None, [answer, *calibration, *weak_subgroups(evidence)]))
     return Verdict("Where does it fail?", "", reason, "errors")
 
 

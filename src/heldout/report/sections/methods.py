@@ -16,6 +16,7 @@ from heldout.report.parts import Text
 from heldout.report.sections.checks import audit_sentence
 from heldout.report.sections.performance import coverage_sentence
 from heldout.report.sections.sample_size import size_sentence
+from heldout.report.sections.sites import site_methods
 from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import threshold_text
@@ -34,6 +35,7 @@ _TESTS = {
     "delong": "DeLong's method",
     "bootstrap": "a paired bootstrap",
     "across_splits": "paired differences over the splits",
+    "meta_analysis": "a meta-analysis of their paired differences",
 }
 
 
@@ -267,6 +269,7 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
         yield "Calibration was assessed with a lowess curve of the outcome on the predictions."
     if "net_benefit" in overall.curves:
         yield "Clinical usefulness was assessed by decision curve analysis."
+    yield from site_methods(evidence)
     if overall.slices:
         yield f"We scored subgroups by {listed(f'“{name}”' for name in overall.slices)}."
     if explanation := evidence.explanation:

@@ -77,9 +77,10 @@ def model_rows(evidence: Evidence) -> Iterator[ModelRow]:
 def over_seeds(
     overall: Metrics, by_split: Sequence[Metrics], model: str, like: float | None
 ) -> str:
-    """Write the mean and sd of a model's members. The sd is taken within each split."""
+    """Write the mean and sd of a model's members. Beside a mean over splits, the sd is one too."""
     mean = overall.models[model].mean[overall.metric]
-    sd, _ = spread([its.models[model].sd[overall.metric] for its in by_split])
+    scored = [overall] if overall.sites_pooled else by_split
+    sd, _ = spread([its.models[model].sd[overall.metric] for its in scored])
     return "" if sd is None else f"{number(mean, like)} ± {apart_from_zero(sd, like)}"
 
 
