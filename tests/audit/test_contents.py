@@ -47,6 +47,18 @@ def test_one_class_in_a_partition_is_an_error(name, rows):
     assert finding.message.startswith(f"The {name} partition has only one class, '1'.")
 
 
+@pytest.mark.parametrize(("mixed", "level"), [(True, "warning"), (False, "error")])
+def test_a_site_of_one_class_is_an_error_only_if_all_are(mixed, level):
+    columns = plain(site=["a"] * 4 + ["b"] * 98 + ["c"] * 98)
+    columns["y"][:4] = 0
+    if not mixed:
+        columns["y"][4:] = np.arange(196) // 98
+    (finding,) = findings_of(
+        audit_of(columns, Split(method="leave_out", column="site")), "one_class"
+    )
+    assert finding.level == level
+
+
 def test_a_class_with_no_training_row_is_an_error():
     audit = audit_of(plain(p=SUPPLIED, y=[*"ab" * 99, *"ac"]), BY_COLUMN, task="multiclass")
     (finding,) = findings_of(audit, "untrained_class")

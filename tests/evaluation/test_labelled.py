@@ -3,6 +3,7 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from heldout.audit.record import Audit
 from heldout.config.base import PARTITIONS
 from heldout.config.data import Dialect
 from heldout.config.evaluate import Evaluate
@@ -12,7 +13,7 @@ from heldout.config.stages import Scoring
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions, save_predictions
 from heldout.core.samples import Samples
-from heldout.core.schema import Schema
+from heldout.core.schema import Finding, Schema
 from heldout.core.task import task_for
 from heldout.ensemble.selection import choose
 from heldout.errors import HeldoutError
@@ -29,10 +30,10 @@ LABELS = 1.0 * (ROWS % 3 == 0)
 MODEL = noisy(LABELS, 1, seed=0)
 
 
-def scoring_of(partition, split=None):
+def scoring_of(partition, split=None, site=None):
     return Scoring(
         partition=partition,
-        evaluate=Evaluate(slices=["site"]),
+        evaluate=Evaluate(slices=["site"], site=site),
         stopping={},
         dialect=Dialect(),
         codes=[],
@@ -41,7 +42,9 @@ def scoring_of(partition, split=None):
     )
 
 
-def scored(folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None):
+def scored(
+    folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None, audit=None, **scoring
+):
     """Store a study whose prediction files hold `rows`, and score its test partition."""
     paths = {name: folder / name for name in ("samples", "assignment", "selection", "ensemble")}
     paths["members"] = folder / "member"
@@ -50,6 +53,7 @@ def scored(folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None):
         "y": [TASK.classes[int(label)] for label in LABELS],
         "site": ["north" if row < 30 else "south" for row in ROWS],
         "day": 1.0 * ROWS,
+        "plate": [None if row == 59 else str(row // 5) for row in ROWS],
     }
     roles = {"targets": ["y"], "id": "sample_id", "group": None, "split_column": split_column}
     schema = Schema(task=TASK, features={}, unlabelled=0, findings=[], **roles)
@@ -65,7 +69,10 @@ def scored(folder, rows=TEST, *, task=TASK, threshold=0.5, split_column=None):
     for name in ("ensemble", "members"):
         save_predictions(paths[name], IDS.take(rows), predictions, member)
 
-    return build_metrics(load_labelled(scoring_of("test"), lambda name: [paths[name]]), 20)
+    paths["audits"] = folder / "audit.json"
+    Audit(partitions={}, findings=audit or []).save(paths["audits"], {})
+    settings = scoring_of(**{"partition": "test"} | scoring)
+    return build_metrics(load_labelled(settings, lambda name: [paths[name]]), 20)
 
 
 def test_the_partitions_rows_are_scored_for_the_declared_positive_class(tmp_path):
@@ -77,6 +84,27 @@ def test_the_partitions_rows_are_scored_for_the_declared_positive_class(tmp_path
         "north": 10,
         "south": 30,
     }
+
+
+def test_the_site_and_a_batch_that_the_audit_found_each_get_scores(tmp_path):
+    finding = Finding(check="batch_confounding", count=60, columns=["plate"], message="")
+    metrics = scored(tmp_path, audit=[finding], site="Site")
+    assert {name: its.is_batch for name, its in metrics.sites.items()} == {
+        "site": False,
+        "plate": True,
+    }
+    assert list(metrics.sites["plate"].scores) == list(map(str, range(4, 12)))
+    assert "The scores by 'plate' leave out 1 row without it." in metrics.notes
+    north = metrics.sites["site"].scores["north"].metrics["roc_auc"]
+    assert north == pytest.approx(roc_auc_score(LABELS[20:30], MODEL.values[20:30]))
+
+
+def test_only_an_external_set_may_lack_the_sites_column(tmp_path):
+    metrics = scored(tmp_path, partition="external", site="ward")
+    assert not metrics.sites
+    assert "This set has no column 'ward', so it has no scores by it." in metrics.notes
+    with pytest.raises(HeldoutError, match=r"evaluate\.site"):
+        scored(tmp_path, site="ward")
 
 
 def test_the_baseline_is_the_training_prior(tmp_path):
@@ -131,6 +159,7 @@ def test_a_row_that_made_the_model_counts_once(tmp_path, partition, inner_folds,
     """Of 60 rows, each of three folds tests 20. Inner folds both train and tune on the rest."""
     scored(tmp_path)
     files = {"samples": [tmp_path / "samples"], "selection": [tmp_path / "selection"] * 3}
+    files["audits"] = []
     for fold in range(3):
         turn = (ROWS + 20 * fold) % 60
         names = np.select(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from fnmatch import fnmatchcase
 
 import pyarrow as pa
 import pytest
@@ -19,6 +20,17 @@ def test_an_earlier_file_is_read_as_a_present_one_and_stays_as_it_is(tmp_path):
     path.write_text(text := '{"format": 1, "findings": []}')
     assert read_json(path) == {"format": FORMAT, "findings": []}
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize(("method", "is_redefined"), [("leave_out", True), ("random", False)])
+def test_plain_means_of_left_out_sites_are_known_to_be_redefined(tmp_path, method, is_redefined):
+    settings = {"scoring": {"baseline_shares_the_threshold": False}, "split": {"method": method}}
+    provenance = {"settings": settings, "definitions": 1}
+    stored = {"format": 1, "task": "binary", "partition": "test", "provenance": provenance}
+    (path := tmp_path / "metrics.json").write_text(json.dumps(stored))
+    patterns = read_json(path)["redefined"]
+    assert any(fnmatchcase("ensemble.metrics.roc_auc", its) for its in patterns) == is_redefined
+    assert not any(fnmatchcase("ensemble.confusion.tp", its) for its in patterns)
 
 
 def test_a_later_format_is_refused_by_the_files_name(tmp_path):

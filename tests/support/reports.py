@@ -141,6 +141,9 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
     overall = results[0]
     if len(splits) > 1:
         together = side_by_side(by_split, config.split.variation)
+        if is_left_out:
+            sites = {word: np.arange(2 * size) < size, "rest": np.arange(2 * size) >= size}
+            together = replace(together, sites={config.split.column: sites})
         overall = on_record(build_metrics(together, config.evaluate.bootstrap))
     return Evidence(
         config=config,

@@ -144,6 +144,12 @@ def test_leave_out_tests_on_each_site_in_turn(tmp_path):
     assert rows.groupby("split")["site"].unique().map(list).tolist() == [["=north+1"], ["north"]]
     summary = pd.read_csv(study / "results/test/summary.csv")
     assert set(summary["held_out"].dropna()) == {"'=north+1", "north"}
+    sites = pd.read_csv(study / "results/test/sites.csv").query("metric == 'roc_auc'")
+    own = summary.query("predictor == 'ensemble'").set_index("split")["roc_auc"]
+    assert sites["value"].tolist() == pytest.approx(own[["0", "1"]].tolist())
+    assert own["mean"] == pytest.approx(
+        study.json("test/metrics.json")["sites"]["site"]["pooled"]["metrics"]["roc_auc"]
+    )
     assert study.run("final").jobs == set()
 
 

@@ -81,6 +81,7 @@ class Sites(Record):
     sites_pooled: dict[str, int]
     """How many of them have each metric."""
     new_site: dict[str, tuple[float, float]]
+    """Prediction intervals, if the rows are of left-out sites or an external set."""
     is_batch: bool
     """Whether the audit found that the outcome follows this column."""
 

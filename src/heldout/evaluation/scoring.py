@@ -176,11 +176,13 @@ def _sites(method: Method[Any], column: str) -> Sites:
             events=int(is_event[rows].sum()) if has_events else None,
         )
     pooled = method.pool(labelled.sites[column].values(), names)
+    # Sites that the model learned from can't say how it would do at a new one.
+    are_new = labelled.partition == "external" or labelled.variation == "sites"
     return Sites(
         scores=scores,
         pooled=pooled.score,
         sites_pooled=pooled.counts,
-        new_site=pooled.new_site,
+        new_site=pooled.new_site if are_new else {},
         is_batch=column in labelled.batches,
     )
 

@@ -25,6 +25,8 @@ class RandomEffects:
     mean: float
     between: float
     """The variance of the sites' true values."""
+    between_error: float
+    """Its standard error."""
     error: float
     """Hartung and Knapp's standard error of the mean, or the usual one where that is larger."""
 
@@ -34,7 +36,8 @@ class RandomEffects:
         weights = 1 / (variances + between)
         mean = float(weights @ values / weights.sum())
         scatter = weights @ (values - mean) ** 2 / max(len(values) - 1, 1)
-        return cls(mean, between, math.sqrt(max(scatter, 1) / weights.sum()))
+        between_error = math.sqrt(2 / (weights @ weights))
+        return cls(mean, between, between_error, math.sqrt(max(scatter, 1) / weights.sum()))
 
 
 def _reml(values: Floats, variances: Floats) -> float:
@@ -113,10 +116,14 @@ class Pooled:
         return self.wilson and self.wilson.interval()
 
     def prediction_interval(self) -> Interval | None:
-        """Return where the true score at one more site would fall."""
+        """Return where the true score at one more site would fall.
+
+        A few sites often agree by chance, so the variance between them is raised by its error.
+        """
         if not self.fit or self.sites < FEWEST_SITES:
             return None
-        return self._around(self.fit.mean, math.sqrt(self.fit.between + self.fit.error**2))
+        between = self.fit.between + self.fit.between_error
+        return self._around(self.fit.mean, math.sqrt(between + self.fit.error**2))
 
     def p_value(self, null: float) -> float | None:
         """It is under 0.05 exactly if the interval excludes `null`."""

@@ -274,7 +274,7 @@ def count_text(count: int, evidence: Evidence) -> str:
 
 
 def listed_splits(evidence: Evidence) -> dict[str, Metrics]:
-    """Return the splits that are worth a line: not many random folds, nor sites, which have theirs."""
+    """Return the splits that are worth a line: periods, or a few random folds."""
     count, is_random = evidence.overall.splits, evidence.config.split.variation == "shuffled"
     if count == 1 or evidence.overall.sites_pooled or (is_random and count > _FEW_SPLITS):
         return {}

@@ -80,12 +80,13 @@ def site_sentences(evidence: Evidence) -> Iterator[str]:
         values = counted(len(sites.scores), "value")
         values = only_if(count < len(sites.scores), f"{count:,} of the ") + values
         lowest, highest = _range(sites, metric, like)
-        opening = "The score pools" if is_headline else "Pooled over"
-        pooled = estimate(sites.pooled, metric, like).in_full
-        yield (
-            f"{opening} {values} of “{column}”, whose scores run from {lowest} to {highest}"
-            f"{only_if(not is_headline, f', it is {pooled}')}."
-        )
+        if is_headline:
+            yield f"The score pools {values} of “{column}”, which score {lowest} to {highest}."
+        else:
+            yield (
+                f"Within {values} of “{column}”, the {metric_name(metric)} runs from {lowest} to "
+                f"{highest}, and pools to {estimate(sites.pooled, metric, like).in_full}."
+            )
         if ends := sites.new_site.get(metric):
             interval = Estimate(None, ends, like).uncertainty
             yield f"For a new value of “{column}”, the 95% prediction interval is {interval}."
