@@ -25,6 +25,9 @@ from heldout.splits.units import codes_of
 # The sites' weights rest on these half-samples, so `evaluate.bootstrap` must not set their number.
 _COLUMNS = 127
 
+_Test = tuple[Interval, float | None] | None
+"""An interval, and its p-value."""
+
 
 @dataclass(frozen=True)
 class SiteScore:
@@ -189,7 +192,8 @@ def compare_pooled(
     one, other = first.score.metrics[name], second.score.metrics[name]
     if one is None or other is None:
         return Comparison(a=a_name, b=b_name, metric=name, difference=None)
-    difference, test = one - other, None
+    difference = one - other
+    test: _Test = None
     if are_same:
         difference, test = 0.0, (NO_DIFFERENCE, 1.0)
     elif first.has_intervals and name not in NO_INTERVAL:
@@ -209,9 +213,6 @@ def compare_pooled(
         method="meta_analysis" if interval else None,
         p_unadjusted=p_value,
     )
-
-
-_Test = tuple[Interval, float | None] | None
 
 
 def _against_fixed(free: PooledSites, null: float, metric: str, sign: int) -> _Test:

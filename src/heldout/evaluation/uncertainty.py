@@ -191,7 +191,7 @@ class AcrossSites(Method[ScoredSites]):
             key = hash(joined.values.tobytes()), hash(joined.scores.tobytes()), hash(tuple(names))
             if key not in known:
                 given = zip(labelled.splits, by_split, thresholds, strict=True)
-                sites = ([Pool(s.rows, labelled.outcome[s.rows], *its)] for s, *its in given)
+                sites = ([Pool(s.rows, labelled.outcome[s.rows], its, at)] for s, its, at in given)
                 known[key] = self._pooled(sites, names)
             found.append(ScoredSites(known[key], joined.values))
         return found

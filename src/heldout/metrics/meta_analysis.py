@@ -88,7 +88,7 @@ class Scale:
     def slope(self, values: Floats) -> Floats:
         """Return that of `back`. A proportion's or a count's variance goes with it."""
         below, above = self._distances(values)
-        return below * above / (self.width if math.isfinite(self.width) else 1)
+        return np.asarray(below * above / (self.width if math.isfinite(self.width) else 1))
 
     def _distances(self, values: Floats) -> Floats:
         distances = np.array([values - self.low, self.high - values])
@@ -113,7 +113,7 @@ class Pooled:
     def interval(self) -> Interval | None:
         if self.fit:
             return self._around(self.fit.mean, self.fit.error)
-        return self.wilson and self.wilson.interval()
+        return self.wilson.interval() if self.wilson else None
 
     def prediction_interval(self) -> Interval | None:
         """Return where the true score at one more site would fall.
@@ -130,12 +130,12 @@ class Pooled:
         if not self.scale.low < null < self.scale.high:
             return None if self.interval() is None else float(null == self.value)
         if not self.fit:
-            return self.wilson and self.wilson.p_value(null)
+            return self.wilson.p_value(null) if self.wilson else None
         gap = float(self.scale.of(np.array(null))) - self.fit.mean
         return float(2 * stdtr(self.freedom, -abs(gap) / self.fit.error))
 
     def _around(self, centre: float, error: float) -> Interval:
-        margin = stdtrit(self.freedom, (1 + LEVEL) / 2) * error
+        margin = float(stdtrit(self.freedom, (1 + LEVEL) / 2)) * error
         low, high = self.scale.back(centre + np.array([-margin, margin])).tolist()
         return min(low, self.value), max(high, self.value)
 

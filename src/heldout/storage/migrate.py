@@ -119,7 +119,7 @@ _TIED_TIMES = (
 _RARE_LEVELS = "Its rare levels were subgroups of their own, and are now pooled as (other)."
 _BASELINE = "Its baseline shared the ensemble's threshold, and now guesses the commoner class."
 _BANDS = "Its numeric subgroups were cut in each split, and are now cut once for all splits."
-_SITES = "Its score was the plain mean of the left-out sites', and is now their meta-analysis."
+_SITES = "It took the plain mean of the left-out sites, which a meta-analysis now pools."
 _REDEFINED = "An earlier release scored this study. {} Run the study again for the present values."
 
 
