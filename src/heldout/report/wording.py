@@ -202,6 +202,6 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def with_article(name: str) -> str:
-    """Start a sentence with a metric's name."""
-    return name if "'s " in name else f"The {name}"
+def with_article(name: str, article: str = "The") -> str:
+    """Put an article before a metric's name, unless it starts with a person's."""
+    return name if "'s " in name else f"{article} {name}"

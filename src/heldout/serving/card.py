@@ -14,7 +14,7 @@ from heldout.core.task import described, metric_name
 from heldout.ensemble.predictor import Calibrated
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, Metrics
 from heldout.phrases import counted, listed, only_if, setting
-from heldout.report.wording import estimate, number
+from heldout.report.wording import estimate, number, with_article
 from heldout.serving.manifest import MANIFEST, Manifest
 
 CARD, REQUIREMENTS = "model-card.md", "requirements.txt"
@@ -169,8 +169,8 @@ def _within_batches(scores: Metrics) -> Iterator[str]:
         if sites.is_batch:
             within = estimate(sites.pooled, scores.metric).text
             yield (
-                f"The outcome follows {_text(column)}, and within its values the "
-                f"{metric_name(scores.metric)} is {within}."
+                f"The outcome follows {_text(column)}, and within its values "
+                f"{with_article(metric_name(scores.metric), 'the')} is {within}."
             )
 
 

@@ -28,6 +28,7 @@ from heldout.report.wording import (
     direction,
     estimate,
     metric_title,
+    with_article,
 )
 
 _MAX_LINES, _MAX_COLUMNS = 60, 15
@@ -80,7 +81,9 @@ def sites(evidence: Evidence) -> Iterator[Drawing]:
                 _Line(f"{name} ({counted(site.samples, 'row')})", its)
                 for (name, its), site in zip(estimates, found.scores.values(), strict=False)
             ][: _MAX_LINES - 2]
-            caption = f"The {metric_name(metric)} of {evidence.subject} for each value of "
+            caption = (
+                f"{with_article(metric_name(metric))} of {evidence.subject} for each value of "
+            )
             caption += f"“{column}”, and pooled by a random-effects meta-analysis."
             caption += only_if(
                 len(lines) < count, f" The first {len(lines)} of {count:,} are drawn."

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from heldout.core.task import threshold_of
+from heldout.core.task import metric_name, threshold_of
 from heldout.evaluation.results import Covered
 from heldout.metrics.scores import Score
-from heldout.phrases import only_if
+from heldout.phrases import listed, only_if
 from heldout.report.design import count_text, words
 from heldout.report.evidence import Evidence
 from heldout.report.tables import Cell, Row, Table
@@ -36,6 +36,8 @@ def all_metrics(evidence: Evidence) -> Table:
         rows.append(Row([named, Cell.of(own), baseline], style))
         undefined |= {title: score.undefined[name]} if name in score.undefined else {}
     notes = [words(evidence).values]
+    if alone := [metric_name(name) for name, count in overall.sites_pooled.items() if count == 1]:
+        notes.append(f"Only one site has a value for {listed(alone)}, so nothing is pooled there.")
     if together:
         notes.append("* From all folds together, since one fold is too small to show calibration.")
     if evidence.task.has_classes:

@@ -10,7 +10,7 @@ from heldout.phrases import counted, listed, only_if
 from heldout.report.design import META_ANALYSIS
 from heldout.report.evidence import Evidence
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import Estimate, estimate, metric_title, number
+from heldout.report.wording import Estimate, estimate, metric_title, number, with_article
 
 POOLED, NEW_SITE = "Pooled", "Prediction interval"
 RATIO = "observed_expected"
@@ -72,6 +72,7 @@ def _counts(sites: list[Site]) -> list[str]:
 def site_sentences(evidence: Evidence) -> Iterator[str]:
     """Go on from the overall score, with what the sites add to it."""
     metric, like = evidence.metric, estimate(evidence.ensemble, evidence.metric).like
+    name = with_article(metric_name(metric), "the")
     for column, sites in evidence.overall.sites.items():
         is_headline = bool(evidence.overall.sites_pooled) and column == evidence.config.split.column
         count = sites.sites_pooled.get(metric, 0)
@@ -84,7 +85,7 @@ def site_sentences(evidence: Evidence) -> Iterator[str]:
             yield f"The score pools {values} of “{column}”, which score {lowest} to {highest}."
         else:
             yield (
-                f"Within {values} of “{column}”, the {metric_name(metric)} runs from {lowest} to "
+                f"Within {values} of “{column}”, {name} runs from {lowest} to "
                 f"{highest}, and pools to {estimate(sites.pooled, metric, like).in_full}."
             )
         if ends := sites.new_site.get(metric):
@@ -97,17 +98,17 @@ def batch_sentences(evidence: Evidence) -> Iterator[str]:
     for column, sites in evidence.overall.sites.items():
         if not sites.is_batch:
             continue
-        start, name = f"The outcome follows “{column}”", metric_name(metric)
+        start, name = f"The outcome follows “{column}”", with_article(metric_name(metric), "the")
         within = estimate(sites.pooled, metric, overall.like)
         count, total = sites.sites_pooled.get(metric, 0), len(sites.scores)
         if within.value is None:
-            yield f"{start}, and the {name} is undefined within every one of its values."
+            yield f"{start}, and {name} is undefined within every one of its values."
             continue
         aside = only_if(within.interval, f" (95% interval {within.uncertainty})")
         if 1 < count < FEWEST_SITES:  # Their pooled interval would hold almost any score.
             aside = " ({} in one and {} in the other)".format(*_range(sites, metric, overall.like))
         which = only_if(count < total, f", in the {count:,} of {total:,} where it is defined")
-        yield f"{start}, and within its values the {name} is {within.text}{aside}{which}."
+        yield f"{start}, and within its values {name} is {within.text}{aside}{which}."
 
 
 def calibration_by_site(evidence: Evidence) -> Iterator[str]:
