@@ -42,12 +42,14 @@ DEVELOPMENT = {
     "8 sites, alike": Setting(EIGHT, 0),
     "8 sites that differ": Setting(EIGHT, 0.5),
     "2 sites that differ": Setting((500, 60), 0.5),
+    "1 large site and 5 small": Setting((2000, *[40] * 5), 0.4, intercept=-1),
     "8 sites, regression": Setting(EIGHT, 0.5, task="regression"),
 }
-ONE_LARGE, TWENTY = (2000, *[40] * 5), (600, 300, 300, *[100] * 5, *[30] * 6, *[8] * 6)
+TWENTY = (600, 300, 300, *[100] * 5, *[30] * 6, *[8] * 6)
 CONFIRMATION = {
     "3 sites that differ": Setting((700, 90, 15), 0.4, intercept=-1),
-    "1 large site and 5 small": Setting(ONE_LARGE, 0.4, intercept=-1),
+    "1 large site and 8 small": Setting((5000, *[60] * 4, *[25] * 4), 0.3),
+    "2 large sites and 4 small": Setting((1200, 900, 50, 30, 20, 5), 0.5, intercept=-1.2),
     "20 sites that differ a little": Setting(TWENTY, 0.2),
     "20 sites that differ a lot": Setting(TWENTY, 0.8),
     "30 sites of 15 rows": Setting((15,) * 30, 0.3, intercept=-0.5),
@@ -149,7 +151,7 @@ def study(s: Setting, random: np.random.Generator) -> Iterator[tuple[str, str, f
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=400)
+    parser.add_argument("--studies", type=int, default=300)
     parser.add_argument("--settings", choices=["development", "confirmation"])
     options, _ = parser.parse_known_args(arguments)
     chosen = {"development": DEVELOPMENT, "confirmation": CONFIRMATION}

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 from scipy.special import logit
+from scipy.stats import t
 
 from heldout.metrics.meta_analysis import (
     ANY_NUMBER,
-    Pooled,
     RandomEffects,
     Scale,
     pool,
@@ -25,26 +25,37 @@ EVENTS = np.array([900.0, 410, 1500, 260, 700])
         (
             [0.83, -0.92, -0.28, 1.9],
             [0.028, 0.024, 0.5, 4],
-            [0.02286846, 0.83854718, -1.73780540, 1.78354232],
+            [0.02286846, 0.83854718, 0.96964693, -1.73780540, 1.78354232],
         ),
         (
             [0.5, 0.52, 0.49, 0.55, 0.4],
             [0.01, 0.02, 0.05, 0.1, 0.3],
-            [0.50527273, 0, 0.30021867, 0.71032679],
+            [0.50527273, 0, 0.01877046, 0.30021867, 0.71032679],
         ),
-        ([1.2, 0.3, 0.9], [0.001, 0.2, 0.04], [0.96639928, 0.07788150, 0.03361370, 1.89918486]),
-        ([0.1, 1.4], [0.02, 0.3], [0.64230769, 0.685, -7.50258131, 8.78719670]),
+        (
+            [1.2, 0.3, 0.9],
+            [0.001, 0.2, 0.04],
+            [0.96639928, 0.07788150, 0.12579360, 0.03361370, 1.89918486],
+        ),
+        ([0.1, 1.4], [0.02, 0.3], [0.64230769, 0.685, 1.19501046, -7.50258131, 8.78719670]),
         (
             [0, 0.01, 3, -2.5, 0.4, 1],
             [0.001, 0.001, 0.5, 0.6, 0.2, 1],
-            [0.29822217, 2.38685602, -1.49785343, 2.09429776],
+            [0.29822217, 2.38685602, 1.71897950, -1.49785343, 2.09429776],
         ),
     ],
 )
 def test_the_mean_the_variance_between_and_the_interval_are_metafors(values, variances, expected):
     fit = RandomEffects.fit(np.array(values), np.array(variances))
-    interval = Pooled(fit.mean, Scale(*ANY_NUMBER), len(values), fit).interval()
-    assert [fit.mean, fit.between, *interval] == pytest.approx(expected, abs=1e-7)
+    interval = t.interval(0.95, len(values) - 1, fit.mean, fit.error)
+    found = [fit.mean, fit.between, fit.between_error, *interval]
+    assert found == pytest.approx(expected, abs=1e-7)
+
+
+def test_one_large_site_does_not_settle_the_mean_of_all():
+    sizes = np.array([5000.0, 40, 40, 40, 40])
+    low, high = pool(np.zeros(5), 1 / sizes, sizes, ANY_NUMBER).interval()
+    assert high == -low > 3 * t.ppf(0.975, 4) / sizes.sum() ** 0.5
 
 
 def test_large_sites_pool_as_metafors_log_ratios_do():

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit, stdtr, stdtrit
+from scipy.special import expit, ndtri, stdtr, stdtrit
 
 from heldout.core.arrays import Floats
 from heldout.metrics.bootstrap import LEVEL, Interval
@@ -29,6 +29,8 @@ class RandomEffects:
     """Its standard error."""
     error: float
     """Hartung and Knapp's standard error of the mean, or the usual one where that is larger."""
+    lopsided_error: float
+    """The same if `between` is one standard error too low, as far as unequal weights add to it."""
 
     @classmethod
     def fit(cls, values: Floats, variances: Floats) -> Self:
@@ -36,8 +38,14 @@ class RandomEffects:
         weights = 1 / (variances + between)
         mean = float(weights @ values / weights.sum())
         scatter = weights @ (values - mean) ** 2 / max(len(values) - 1, 1)
-        between_error = math.sqrt(2 / (weights @ weights))
-        return cls(mean, between, between_error, math.sqrt(max(scatter, 1) / weights.sum()))
+        error = math.sqrt(max(scatter, 1) / weights.sum())
+        if len(values) == 1:
+            return cls(mean, 0, 0, error, error)
+        squares, others = np.square(weights / weights.sum()), weights.sum() - weights
+        information = squares @ np.square(others) + np.square(weights) @ (squares.sum() - squares)
+        between_error = math.sqrt(2 / information)
+        lopsided = 1 / weights.sum() + between_error * (squares.sum() - 1 / len(values))
+        return cls(mean, between, between_error, error, math.sqrt(lopsided))
 
 
 def _reml(values: Floats, variances: Floats) -> float:
@@ -112,7 +120,7 @@ class Pooled:
 
     def interval(self) -> Interval | None:
         if self.fit:
-            return self._around(self.fit.mean, self.fit.error)
+            return self._around(self.fit.mean, self._error(self.fit))
         return self.wilson.interval() if self.wilson else None
 
     def prediction_interval(self) -> Interval | None:
@@ -123,7 +131,7 @@ class Pooled:
         if not self.fit or self.sites < FEWEST_SITES:
             return None
         between = self.fit.between + self.fit.between_error
-        return self._around(self.fit.mean, math.sqrt(between + self.fit.error**2))
+        return self._around(self.fit.mean, math.sqrt(between + self._error(self.fit) ** 2))
 
     def p_value(self, null: float) -> float | None:
         """It is under 0.05 exactly if the interval excludes `null`."""
@@ -132,10 +140,18 @@ class Pooled:
         if not self.fit:
             return self.wilson.p_value(null) if self.wilson else None
         gap = float(self.scale.of(np.array(null))) - self.fit.mean
-        return float(2 * stdtr(self.freedom, -abs(gap) / self.fit.error))
+        return float(2 * stdtr(self.freedom, -abs(gap) / self._error(self.fit)))
+
+    @property
+    def _critical(self) -> float:
+        return float(stdtrit(self.freedom, (1 + LEVEL) / 2))
+
+    def _error(self, fit: RandomEffects) -> float:
+        """Small sites can't show that a large one is unusual, so it must not settle the mean."""
+        return max(fit.error, fit.lopsided_error * float(ndtri((1 + LEVEL) / 2)) / self._critical)
 
     def _around(self, centre: float, error: float) -> Interval:
-        margin = float(stdtrit(self.freedom, (1 + LEVEL) / 2)) * error
+        margin = self._critical * error
         low, high = self.scale.back(centre + np.array([-margin, margin])).tolist()
         return min(low, self.value), max(high, self.value)
 

@@ -21,8 +21,9 @@ _ACROSS_SPLITS = {
 }
 META_ANALYSIS = (
     "random-effects meta-analysis, with restricted maximum likelihood and the modified "
-    "Hartung-Knapp interval. Bounded scores were pooled as logits, and ratios and losses as "
-    "logarithms, by penalised quasi-likelihood. A metric left out any site where it was undefined."
+    "Hartung-Knapp interval, widened where one site had most of the weight. Bounded scores were "
+    "pooled as logits, and ratios and losses as logarithms, by penalised quasi-likelihood. A "
+    "metric left out any site where it was undefined."
 )
 
 
