@@ -85,6 +85,12 @@ def test_too_few_sites_get_a_note_and_no_prediction_interval(sizes, said):
     assert "roc_auc" not in metrics.new_site
 
 
+@pytest.mark.parametrize(("third", "is_noted"), [(15, True), (80, False)])
+def test_two_sites_with_nearly_all_rows_get_a_note(third, is_noted):
+    notes = build_metrics(left_out((150, 100, third), "regression"), 20).notes
+    assert any(note.startswith("Nearly all rows") for note in notes) == is_noted
+
+
 def test_a_subgroup_is_pooled_as_the_headline_is():
     given = left_out()
     everyone = np.ones(len(given.ids), bool)

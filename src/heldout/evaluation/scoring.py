@@ -24,7 +24,7 @@ from heldout.evaluation.results import (
     Subgroup,
     Uncertainty,
 )
-from heldout.evaluation.sites import of_both_classes
+from heldout.evaluation.sites import PooledSites, of_both_classes
 from heldout.evaluation.uncertainty import Method, S, ToScore, method_for
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.curves import bands_of, curves_of
@@ -32,6 +32,8 @@ from heldout.metrics.meta_analysis import FEWEST_SITES
 from heldout.metrics.scores import NO_INTERVAL, Score, spread
 from heldout.metrics.wilson import FEW_EQUAL_UNITS, kish_count
 from heldout.phrases import counted
+
+_MOST_ROWS = 0.9
 
 
 def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
@@ -41,7 +43,6 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
     scored = _score(method, to_score)
     scores = {name: its.score for name, its in scored.items()}
     headline, left_out = scores["ensemble"], method.left_out_sites(scored["ensemble"])
-    sites_pooled = left_out.counts if left_out else {}
 
     rivals = [] if labelled.favours_the_ensemble else list(labelled.seeds)
     pairs = pairs_to_compare(rivals, labelled.best_model, labelled.reference)
@@ -81,7 +82,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         models={model: _model_scores(labelled, model, scores) for model in labelled.seeds},
         calibration=method.calibration(),
         new_site=left_out.new_site if left_out else {},
-        sites_pooled=sites_pooled,
+        sites_pooled=left_out.counts if left_out else {},
         sites={column: _sites(method, column) for column in labelled.sites},
         conformal=coverage_of(labelled, resamples),
         uncertainty=Uncertainty(
@@ -105,7 +106,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         undefined=headline.undefined,
         notes=[
             *labelled.notes,
-            *_few_sites(sites_pooled.get(labelled.metric)),
+            *_few_sites(left_out, labelled.metric),
             *_cautions(labelled, headline, bootstrap),
         ],
     )
@@ -187,13 +188,21 @@ def _sites(method: Method[Any], column: str) -> Sites:
     )
 
 
-def _few_sites(count: int | None) -> Iterator[str]:
-    if count == 1:
+def _few_sites(left_out: PooledSites | None, metric: str) -> Iterator[str]:
+    if not left_out or metric not in left_out.score.intervals:
+        return
+    rows = np.array([site.rows for site in left_out.sites if site.has(metric)])
+    if len(rows) == 1:
         yield "Only one site has this score, so it and its interval are for that site alone."
-    elif count and count < FEWEST_SITES:
+    elif len(rows) < FEWEST_SITES:
         yield (
             "Two sites can't show how much sites differ, so the interval of their pooled score is "
             "very wide. Report each site's own score too."
+        )
+    elif np.sort(rows)[-2:].sum() > _MOST_ROWS * rows.sum():
+        yield (
+            "Nearly all rows are from one or two sites. The others say little of how much sites "
+            "differ, so the pooled interval may be too narrow."
         )
 
 
