@@ -53,6 +53,7 @@ def scored(
         "y": [TASK.classes[int(label)] for label in LABELS],
         "site": ["north" if row < 30 else "south" for row in ROWS],
         "day": 1.0 * ROWS,
+        "run": [f"2020-01-0{row // 30 + 1} 10:{row:02}" for row in ROWS],
         "plate": [None if row == 59 else str(row // 5) for row in ROWS],
     }
     roles = {"targets": ["y"], "id": "sample_id", "group": None, "split_column": split_column}
@@ -97,6 +98,14 @@ def test_the_site_and_a_batch_that_the_audit_found_each_get_scores(tmp_path):
     assert "The scores by 'plate' leave out 1 row without it." in metrics.notes
     north = metrics.sites["site"].scores["north"].metrics["roc_auc"]
     assert north == pytest.approx(roc_auc_score(LABELS[20:30], MODEL.values[20:30]))
+
+
+def test_a_batch_of_times_is_scored_by_the_day(tmp_path):
+    finding = Finding(check="batch_confounding", count=2, columns=["run"], message="")
+    assert list(scored(tmp_path, audit=[finding]).sites["run"].scores) == [
+        "2020-01-01",
+        "2020-01-02",
+    ]
 
 
 def test_only_an_external_set_may_lack_the_sites_column(tmp_path):

@@ -135,9 +135,14 @@ def test_sites_and_periods_can_be_held_out(split, tmp_path):
     study = Study.create(tmp_path, table, data=DATA, split=split, models={"line": {"kind": "glm"}})
     study.run("final")
     by_split = study.table("test/out_of_fold.parquet").groupby("split").apply(harrell)
-    assert study.json("test/metrics.json")["ensemble"]["metrics"]["harrell_c"] == pytest.approx(
-        by_split.mean()
-    )
+    metrics = study.json("test/metrics.json")
+    found = metrics["ensemble"]["metrics"]["harrell_c"]
+    if split["method"] == "time":
+        assert found == pytest.approx(by_split.mean())
+    else:
+        sites = [its["metrics"]["harrell_c"] for its in metrics["sites"]["site"]["scores"].values()]
+        assert sites == pytest.approx(by_split.tolist())
+        assert min(sites) < found < max(sites)
 
 
 @pytest.mark.slow

@@ -209,6 +209,8 @@ def _sites(
             continue
         column = finder.find(name, "evaluate.site")
         values = sites_of(load_samples(path, [column]).table, column, scoring.dialect).filter(rows)
+        if name in batches and name != scoring.left_out:  # As in the audit, a batch is a day.
+            values = pc.replace_substring_regex(values, r"(\d)[ T]\d\d?:\d\d.*", r"\1")
         names = pc.unique(values.drop_null()).to_pylist()
         if not 0 < len(names) <= MAX_SPLITS:
             notes.append(
