@@ -19,15 +19,21 @@ from heldout.evaluation.results import (
     Metrics,
     ModelScores,
     Reference,
+    Site,
+    Sites,
     Subgroup,
     Uncertainty,
 )
+from heldout.evaluation.sites import PooledSites, of_both_classes
 from heldout.evaluation.uncertainty import Method, S, ToScore, method_for
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.curves import bands_of, curves_of
+from heldout.metrics.meta_analysis import FEWEST_SITES
 from heldout.metrics.scores import NO_INTERVAL, Score, spread
 from heldout.metrics.wilson import FEW_EQUAL_UNITS, kish_count
 from heldout.phrases import counted
+
+_MOST_ROWS = 0.9
 
 
 def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
@@ -36,7 +42,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
     method, to_score = method_for(labelled, bootstrap), _to_score(labelled)
     scored = _score(method, to_score)
     scores = {name: its.score for name, its in scored.items()}
-    headline = scores["ensemble"]
+    headline, left_out = scores["ensemble"], method.left_out_sites(scored["ensemble"])
 
     rivals = [] if labelled.favours_the_ensemble else list(labelled.seeds)
     pairs = pairs_to_compare(rivals, labelled.best_model, labelled.reference)
@@ -75,7 +81,9 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         baseline=scores["baseline"],
         models={model: _model_scores(labelled, model, scores) for model in labelled.seeds},
         calibration=method.calibration(),
-        new_site=method.new_site(scored["ensemble"]),
+        new_site=left_out.new_site if left_out else {},
+        sites_pooled=left_out.counts if left_out else {},
+        sites={column: _sites(method, column) for column in labelled.sites},
         conformal=coverage_of(labelled, resamples),
         uncertainty=Uncertainty(
             level=LEVEL,
@@ -96,7 +104,11 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         worst_errors=worst_errors(ids, outcome, ensemble, _mean_threshold(labelled.thresholds)),
         disagreements=disagreements(ids, outcome, ensemble, members),
         undefined=headline.undefined,
-        notes=[*labelled.notes, *_cautions(labelled, headline, bootstrap)],
+        notes=[
+            *labelled.notes,
+            *_few_sites(left_out, labelled.metric),
+            *_cautions(labelled, headline, bootstrap),
+        ],
     )
 
 
@@ -149,6 +161,49 @@ def _subgroup(method: Method[Any], task: Task, rows: Mask) -> Subgroup:
     fields = method.score_rows(rows, names).model_dump(exclude_unset=True)
     units = len(np.unique(method.bootstrap.units[rows]))
     return Subgroup(samples=int(rows.sum()), units=units, **fields)
+
+
+def _sites(method: Method[Any], column: str) -> Sites:
+    labelled, task = method.labelled, method.labelled.task
+    outcome, names, scores = labelled.outcome, [metric.name for metric in task.metrics], {}
+    has_events = (task.has_events or task.has_threshold) and not task.targets
+    is_event = outcome.had_event if task.has_events else outcome.values == 1
+    for name, rows in labelled.sites[column].items():
+        score = of_both_classes(method.score_rows(rows, names))
+        scores[name] = Site(
+            **score.model_dump(include={"metrics", "intervals", "undefined"}),
+            samples=int(rows.sum()),
+            units=len(np.unique(method.bootstrap.units[rows])),
+            events=int(is_event[rows].sum()) if has_events else None,
+        )
+    pooled = method.pool(labelled.sites[column].values(), names)
+    # Sites that the model learned from can't say how it would do at a new one.
+    are_new = labelled.partition == "external" or labelled.variation == "sites"
+    return Sites(
+        scores=scores,
+        pooled=pooled.score,
+        sites_pooled=pooled.counts,
+        new_site=pooled.new_site if are_new else {},
+        is_batch=column in labelled.batches,
+    )
+
+
+def _few_sites(left_out: PooledSites | None, metric: str) -> Iterator[str]:
+    if not left_out or metric not in left_out.score.intervals:
+        return
+    rows = np.array([site.rows for site in left_out.sites if site.has(metric)])
+    if len(rows) == 1:
+        yield "Only one site has this score, so it and its interval are for that site alone."
+    elif len(rows) < FEWEST_SITES:
+        yield (
+            "Two sites can't show how much sites differ, so the interval of their pooled score is "
+            "very wide. Report each site's own score too."
+        )
+    elif np.sort(rows)[-2:].sum() > _MOST_ROWS * rows.sum():
+        yield (
+            "Nearly all rows are from one or two sites. The others say little of how much sites "
+            "differ, so the pooled interval may be too narrow."
+        )
 
 
 def _shared(values: Sequence[Any]) -> Any:
