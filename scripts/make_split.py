@@ -18,5 +18,7 @@ with running(snakemake) as job:
     # The opening changes with any choice, and new bytes here would train the refit again.
     provenance = job.provenance_without("opening")
     assignment.save(job.output("assignment"), provenance)
-    audit = audit_split(samples, assignment, split, number, trains=settings.trains)
+    audit = audit_split(
+        samples, assignment, split, number, trains=settings.trains, cluster=settings.cluster
+    )
     audit.save(job.output("audit"), provenance)

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from sklearn.model_selection import TimeSeriesSplit
 
 from heldout.audit.external import audit_external
-from heldout.audit.integrity import time_order
+from heldout.audit.splits import audit_split
 from heldout.config.split import Split
 from heldout.errors import HeldoutError
 from heldout.models.training_rows import TrainingRows, save_training_rows
@@ -160,11 +160,23 @@ def test_a_gap_that_cannot_be_kept_is_refused(times, split, message):
         make_feasible_split(samples_of(plain(240, t=times), split), split, 0)
 
 
+@pytest.mark.parametrize(("cluster", "warnings"), [(None, 1), ("Customer ID", 0)])
+def test_the_audit_takes_a_cluster_for_no_hidden_group(cluster, warnings):
+    split = by_time(None)
+    samples = samples_of(plain(240, t=MONTHS, customer_id=np.arange(240) % 11), split)
+    findings = audit_split(samples, make_split(samples, split), split, cluster=cluster).findings
+    assert sum("set evaluate.cluster" in its.message for its in findings) == warnings
+    assert sum(its.check == "possible_group" for its in findings) == warnings
+
+
 def test_the_audit_finds_rows_in_the_gap():
     samples = samples_of(plain(240, t=MONTHS), by_time(2))
-    kept, lost = (make_split(samples, by_time(gap)).partitions for gap in (2, None))
-    assert not list(time_order(samples, samples.times, kept, 2))
-    findings = list(time_order(samples, samples.times, lost, 2))
+    kept, findings = (
+        audit_split(samples, make_split(samples, by_time(gap)), by_time(2)).findings
+        for gap in (2, None)
+    )
+    assert [its.check for its in kept] == ["unused_rows"]
+    assert "lie in the gap of 2" in kept[0].message
     assert [(its.level, its.count) for its in findings] == [("error", 20)] * 2
     assert "within split.gap (2) of the first validation row" in findings[0].message
 

@@ -13,7 +13,7 @@ from heldout.core.arrays import Floats, Integers
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.samples import MOLECULE_COLUMNS, Samples, type_of
 from heldout.core.schema import Finding
-from heldout.phrases import only_if, quoted
+from heldout.phrases import fold_name, only_if, quoted
 from heldout.reading.names import names_a_person, unit_ids
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])u?id|#)$|[a-z]U?I[dD]$")
@@ -55,7 +55,7 @@ def without_a_role(samples: Samples) -> list[str]:
     return [name for name in samples.table.column_names if name not in has_role]
 
 
-def hidden_groups(inspected: Inspected, split: Split) -> Iterator[Finding]:
+def hidden_groups(inspected: Inspected, split: Split, cluster: str | None) -> Iterator[Finding]:
     """Look for a column whose values, such as patients, lie on both sides of the split.
 
     Excluded columns count too: leaving the patient out of the features stops no leak.
@@ -82,6 +82,8 @@ def hidden_groups(inspected: Inspected, split: Split) -> Iterator[Finding]:
             found[name] = values
 
     for name, values in found.items():
+        if cluster and fold_name(name) == fold_name(cluster):
+            continue
         # A patient's age looks like a group only because the patient is one.
         if name not in units and any(_is_finer(other, values) for other in found.values()):
             continue
@@ -97,7 +99,11 @@ def hidden_groups(inspected: Inspected, split: Split) -> Iterator[Finding]:
             message=f"The {groups:,} values of {quoted(name)} look like groups of related rows, "
             "and this split puts some on both sides. If the score should hold for new ones, set "
             f"split.group to {quoted(name)}."
-            + only_if(is_error, " If it is meant for known ones, list it in split.ungrouped."),
+            + only_if(is_error, " If it is meant for known ones, list it in split.ungrouped.")
+            + only_if(
+                split.method == "time" and not cluster,
+                " If it is meant for later rows of known ones, set evaluate.cluster.",
+            ),
         )
 
 

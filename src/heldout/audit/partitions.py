@@ -183,6 +183,13 @@ def rare_classes(partitions: Mapping[str, Partition], split: Split) -> Iterator[
     )
 
 
+def _why_unused(split: Split) -> str:
+    if not split.gap:
+        return _UNUSED[split.method]
+    in_gap = f"they lie in the gap of {split.gap} before validation or test rows"
+    return in_gap + only_if(split.group, f", or {_UNUSED['time']}")
+
+
 def _causes(samples: Samples, partitions: Mapping[str, Partition], split: Split) -> str:
     """Say how much there was to split, and what was lost on the way."""
     used = [part for name, part in partitions.items() if name != "unused"]
@@ -191,7 +198,7 @@ def _causes(samples: Samples, partitions: Mapping[str, Partition], split: Split)
     if groups < rows:
         causes[0] += f" in {counted(groups, 'group')}"
     if lost := len(samples) - rows:
-        causes.append(f"{counted(lost, 'other is', 'others are')} unused: {_UNUSED[split.method]}")
+        causes.append(f"{counted(lost, 'other is', 'others are')} unused: {_why_unused(split)}")
     if unlabelled := samples.schema.unlabelled:
         causes.append(f"{counted(unlabelled, 'row was', 'rows were')} left out for having no label")
     return ". ".join(causes) + "."
@@ -212,6 +219,7 @@ def sizes(
             reasons = ["rows of one group, or with identical features, must stay together"]
             if split.method == "time":
                 reasons = ["rows of one group or time must stay together"]
+                reasons += only_if(split.gap, ["the gap takes rows"])
             elif split.method == "scaffold":
                 reasons = ["molecules of one scaffold or group must stay together"]
             elif split.keep:
@@ -234,8 +242,7 @@ def sizes(
             check="unused_rows",
             count=int(unused.sum()),
             ids=ids_at(samples, unused),
-            message=f"{counted(unused.sum(), 'row is', 'rows are')} unused: "
-            f"{_UNUSED[split.method]}.",
+            message=f"{counted(unused.sum(), 'row is', 'rows are')} unused: {_why_unused(split)}.",
         )
     if split.keep and samples.schema.id is None:
         yield Finding(

@@ -33,6 +33,7 @@ def audit_split(
     number: SplitKey = 0,
     *,
     trains: bool = True,
+    cluster: str | None = None,
 ) -> Audit:
     """Describe and check a split. Of the test labels, only the class counts are used.
 
@@ -86,7 +87,7 @@ def audit_split(
         if schema.smiles and split.method == "random" and schema.group is None:
             findings += scaffolds_of_training(samples, replace(assignment, inner_folds=None))
             checked["scaffold_overlap"] = used
-        for check, examined, found in _suspicions(samples, tuning, split):
+        for check, examined, found in _suspicions(samples, tuning, split, cluster):
             checked[check] = examined
             # Several views of one outcome can show the same leak.
             seen = [(its.check, its.columns) for its in findings if not schema.task.targets]
@@ -104,7 +105,7 @@ def audit_split(
 def _integrity(samples: Samples, partitions: Integers, split: Split) -> Iterator[Finding]:
     yield from parted_groups(samples, partitions, split)
     if samples.times is not None:
-        yield from time_order(samples, samples.times, partitions)
+        yield from time_order(samples, samples.times, partitions, split.gap)
 
 
 def _has_errors(findings: Iterable[Finding]) -> bool:
@@ -116,7 +117,7 @@ def _in_fold(finding: Finding, fold: int) -> Finding:
 
 
 def _suspicions(
-    samples: Samples, assignment: Assignment, split: Split
+    samples: Samples, assignment: Assignment, split: Split, cluster: str | None
 ) -> Iterator[tuple[str, int, Iterable[Finding]]]:
     """Yield each check that can run, the number of columns that it examines, and its findings.
 
@@ -134,7 +135,8 @@ def _suspicions(
             yield "identifier", features, identifiers(inspected)
             yield "shift", features, shifted_features(inspected)
             if schema.group is None:
-                yield "possible_group", len(without_a_role(single)), hidden_groups(inspected, split)
+                found = hidden_groups(inspected, split, cluster)
+                yield "possible_group", len(without_a_role(single)), found
     partitions, units = assignment.partitions, independent_rows(assignment)
     if features and len(units) >= MIN_ROWS and TEST in partitions:
         found = batch_confounding(samples, partitions, units)

@@ -77,6 +77,7 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
     add("--exclude", nargs="*", metavar="COLUMN", help="not to learn from")
     add("--group", metavar="COLUMN", help="such as the patient, whose rows stay together")
     add("--time", metavar="COLUMN", help="split by this time")
+    add("--gap", metavar="DURATION", help="with --time: how long until a label is known")
     add("--method", choices=["random", "scaffold"], help="of the split")
 
 

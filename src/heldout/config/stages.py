@@ -63,10 +63,13 @@ class ReadingExternal(Settings):
 class Splitting(Settings):
     split: Split
     trains: bool
+    cluster: str | None = None
+    """A column that a split in time parts on purpose."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        return cls(split=_without_refit(config), trains=config.trains)
+        cluster = config.evaluate.cluster if config.split.method == "time" else None
+        return cls(split=_without_refit(config), trains=config.trains, cluster=cluster)
 
 
 class Preparing(Settings):
@@ -318,6 +321,8 @@ class Ranking(Settings):
     split: Split
     partition: str | None
     has_intervals: bool
+    cluster: str | None = None
+    dialect: Dialect = Dialect()
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -325,4 +330,6 @@ class Ranking(Settings):
             split=Explaining.for_job(config, job).split,
             partition=job.partition,
             has_intervals=config.evaluate.bootstrap > 0,
+            cluster=config.evaluate.cluster,
+            dialect=_dialect(config),
         )

@@ -51,6 +51,9 @@ def record_study(
     finder = ColumnFinder(pq.read_schema(samples).names, "the data")
     for name in config["evaluate"]["slices"]:
         finder.find(name, "evaluate.slices")
+    for key in ("cluster", "site"):
+        if name := config["evaluate"][key]:
+            finder.find(name, f"evaluate.{key}")
 
     schema = load_schema(samples)
     if config["evaluate"].get("importance") and len(schema.types) > _MAX_PERMUTED_COLUMNS:

@@ -78,6 +78,14 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
             yield "Rows of an earlier assignment kept their partition."
     if split.group:
         yield f"Rows with the same “{split.group}” always stayed together."
+    if split.gap:
+        gap = split.gap if isinstance(split.gap, str) else f"{split.gap} in “{split.column}”"
+        yield (
+            f"A gap of {gap} lay before each set of tuning or test rows, and no model that "
+            "predicted those rows learned from the rows in it."
+        )
+    if (cluster := evidence.config.evaluate.cluster) and cluster != split.group:
+        yield f"Rows with the same “{cluster}” could be both training and test rows."
     is_dealt = split.method in ("random", "leave_out") and not split.keep
     if is_dealt and split.duplicates == "together" and evidence.columns:
         yield "Rows with identical features were kept together."
@@ -260,7 +268,7 @@ def interval_note(evidence: Evidence) -> str:
 def _resampled_units(evidence: Evidence) -> str:
     unit, count = evidence.overall.uncertainty.unit, evidence.overall.uncertainty.units
     if unit == "cluster":
-        return f"the {count:,} values of “{evidence.config.evaluate.cluster}”"
+        return f"{count:,} clusters of rows with the same “{evidence.config.evaluate.cluster}”"
     if unit != "group":
         return "the rows" if unit == "sample" else f"{count:,} blocks in time"
     if group := evidence.config.split.group:

@@ -159,7 +159,9 @@ def _is_whole(look: Look, members: list[Path]) -> bool:
 
 def _assignment_digest(assignment: Assignment) -> str:
     folds = [] if assignment.inner_folds is None else (assignment.inner_folds - NO_FOLD).tolist()
-    return hashlib.sha256(bytes(assignment.partitions.tolist() + folds)).hexdigest()
+    # A gap can change what the inner folds learn from, and yet no partition.
+    gap = str(assignment.gap).encode() if assignment.gap and folds else b""
+    return hashlib.sha256(bytes(assignment.partitions.tolist() + folds) + gap).hexdigest()
 
 
 def _content_digest(samples: Samples) -> str:

@@ -27,7 +27,7 @@ _OF_A_SPLIT = (
     _Check("group_overlap", "No “{group}” has both training and test rows", "value"),
     _Check(
         "possible_group",
-        "No column looks like the ID of a patient who has both training and test rows",
+        "No {other}column looks like the ID of a patient who has both training and test rows",
         "column",
         _TOO_LITTLE,
     ),
@@ -57,6 +57,7 @@ _OF_AN_EXTERNAL_SET = (
         "row",
         _COPIES_ALLOWED,
     ),
+    _Check("time_gap", "The gap lies between the study and the external rows", "row"),
     _Check("scaffold_overlap", "No external molecule has a scaffold of the study", "row"),
 )
 _OF_THE_DATA = (
@@ -166,7 +167,9 @@ def _table(title: str, results: Sequence[_Result], evidence: Evidence, note: str
     rows = []
     for result in results:
         check = result.check
-        claim = check.claim.format(group=evidence.config.split.group)
+        split, cluster = evidence.config.split, evidence.config.evaluate.cluster
+        other = only_if(cluster and split.method == "time", "other ")
+        claim = check.claim.format(group=split.group, other=other)
         plural = "classes" if check.unit == "class" else None
         examined = counted(result.examined, check.unit, plural) if result.examined else ""
         if result.messages:
