@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import PredictingCopies
+from heldout.ensemble.members import save_by_split
 from heldout.ensemble.predictor import Loader
-from heldout.explain.copies import ensembles_of, predict_copies, save_copies
+from heldout.explain.copies import ensembles_of, predict_copies
 from heldout.explain.importance import permuted_columns
 from heldout.explain.rows import HeldOutRows
 from heldout.workflow.job import running
@@ -19,4 +20,4 @@ with running(snakemake) as job:
     load = Loader(device=settings.device, threads=job.threads)
     tables = predict_copies(job.key, load, predictors, rows, permuted_columns)
     job.require_the_opened_files()
-    save_copies(job.output("predictions"), job.key, rows, tables, job.provenance)
+    save_by_split(job.output("predictions"), job.key, rows.samples, tables, job.provenance)

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import PredictingCopies
+from heldout.ensemble.members import save_by_split
 from heldout.ensemble.predictor import Loader
-from heldout.explain.copies import save_copies
 from heldout.explain.dependence import Sweep
 from heldout.explain.explanation import Explanation
 from heldout.explain.rows import HeldOutRows
@@ -20,4 +20,4 @@ with running(snakemake) as job:
     load = Loader(device=settings.device, threads=job.threads)
     tables = sweep.predicted_by(job.key, load, job.inputs)
     job.require_the_opened_files()
-    save_copies(job.output("predictions"), job.key, rows, tables, job.provenance)
+    save_by_split(job.output("predictions"), job.key, rows.samples, tables, job.provenance)

@@ -22,7 +22,8 @@ from benchmarks.simulations.tries_studies import (
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import task_for
-from heldout.evaluation.tries import Attempt, Correction, lowered
+from heldout.evaluation.correction import Correction, lowered
+from heldout.evaluation.tries import Attempt
 from heldout.metrics.across_splits import Design, Pool, score_across
 from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.scores import Score

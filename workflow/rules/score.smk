@@ -7,6 +7,7 @@ rule build_metrics:
         members=its(Inputs.members),
         ensemble=layout.scored().ensemble,
         looks=its(Inputs.looks),
+        tries=its(Inputs.tries),
     output:
         metrics=layout.scored().metrics,
         receipt=receipt_of("build_metrics"),
@@ -35,6 +36,7 @@ rule pool_metrics:
         members=its(Inputs.members),
         ensemble=its(Inputs.scored_ensembles),
         looks=its(Inputs.looks),
+        tries=its(Inputs.tries),
     output:
         metrics=layout.set().metrics,
         receipt=receipt_of("pool_metrics"),

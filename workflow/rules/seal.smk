@@ -7,6 +7,7 @@ rule open_test:
         assignments=its(Inputs.assignments),
         selections=its(Inputs.selections),
         files=its(Inputs.deciding_files),
+        tries=its(Inputs.tries),
     output:
         opening=update(layout.set().opening),
         receipt=update(receipt_of("open_test")),

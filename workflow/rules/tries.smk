@@ -35,7 +35,7 @@ rule keep_try:
         models=its(Inputs.models),
         ensembles=its(Inputs.ensembles),
         folds=its(Inputs.outer_folds),
-        files=its(Inputs.tried_files),
+        files=its(Inputs.deciding_files),
     output:
         tries=layout.tries,
         receipt=receipt_of("keep_try"),

@@ -23,7 +23,7 @@ from heldout.study.study import Study as StoredStudy
 from heldout.study.try_ledger import ListedTry
 from heldout.workflow.child import Progress, run_as_child
 
-_PREDICTORS = ("ensemble", "equal_weight", "model", "baseline")
+_PREDICTORS = ("ensemble", "ensemble_uncorrected", "equal_weight", "model", "baseline")
 
 
 def open(folder: str | os.PathLike[str]) -> "Study":

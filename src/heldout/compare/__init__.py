@@ -16,7 +16,9 @@ from heldout.storage.files import read_json, replacing, sha256, write_json
 
 SCORES, RANKS, PAGE = "scores.csv", "ranks.csv", "comparison.html"
 _WRITTEN = ".heldout-compare.json"
-_OF_SCORES = "study status set samples looks metric better predictor model score low high rank"
+_OF_SCORES = (
+    "study status set samples looks metric better predictor model score low high rank tries"
+)
 _OF_RANKS = "set predictor model mean_rank low high p_value critical_difference studies stale"
 
 
@@ -40,7 +42,7 @@ def _scores_csv(board: Board) -> str:
         ranks = dict(zip(board.ranked, board.ranks.ranks[at], strict=True)) if board.ranks else {}
         better = "lower" if mode_of(metrics.metric) == "min" else "higher"
         about = {"study": name, "status": status[name], "set": board.rows, "better": better}
-        facts = metrics.model_dump(include={"samples", "looks", "metric"})
+        facts = metrics.model_dump(include={"samples", "looks", "tries", "metric"})
         for entry in board.entries:
             if score := entry.score_in(metrics):
                 low, high = score.interval or (None, None)

@@ -14,7 +14,7 @@ from heldout.phrases import counted, listed, only_if, table, wrapped
 from heldout.report.page import template
 from heldout.report.parts import Figures, Section
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import direction, metric_title, p_text
+from heldout.report.wording import about_tries, direction, metric_title, p_text
 
 _FEW = 5
 
@@ -79,6 +79,8 @@ def _of_a_study(study: StudyScores, *, is_shown: bool) -> Iterator[str]:
         yield f"The test set of {name} was used {looks} times, so its scores may be optimistic."
     if (results := study.metrics.results or 0) > 1:
         yield f"The same evaluation of {name} has given {results} different results."
+    if study.metrics.lacks_a_correction or study.metrics.tries_recorded > 1:
+        yield f"{name}: {about_tries(study.metrics)}"
     if study.upgrade:
         yield f"Since {name} ran, {study.upgrade}, so a new run may give other scores."
     if study.unchecked:
@@ -135,13 +137,18 @@ def _ranks_table(board: Board, ranks: MeanRanks) -> Table:
 def _studies_table(board: Board) -> Table:
     rows = []
     for study in board.studies:
-        facts = ["", "", ""]
+        facts = ["", "", "", ""]
         if metrics := board.shown.get(study.name):
             looks = {None: "", 1: "once"}.get(metrics.looks, f"{metrics.looks} times")
-            facts = [metrics.task, f"{metrics.samples:,}", looks]
+            facts = [
+                metrics.task,
+                f"{metrics.samples:,}",
+                looks,
+                only_if(looks, str(metrics.tries or "unknown")),
+            ]
         style = only_if(study.status != "current", "warning")
         rows.append(Row([study.name, study.status, *facts], style))
-    header = ["Study", "Status", "Task", "Rows scored", "Test set used"]
+    header = ["Study", "Status", "Task", "Rows scored", "Test set used", "Tries"]
     return Table("Studies", header, rows, words=(0, 1, 2))
 
 

@@ -24,12 +24,14 @@ from heldout.ensemble.selection import Choices, best_on_average
 from heldout.evaluation.dependence import Dependence, dependence_of
 from heldout.evaluation.results import SEVERAL_SPLITS
 from heldout.evaluation.subgroups import sites_of, subgroups_of
+from heldout.evaluation.tries import Attempt, TriesSoFar, load_attempts
 from heldout.metrics.across_splits import Design
 from heldout.phrases import counted, only_if
 from heldout.reading.names import ColumnFinder
 from heldout.splits.assignment import Assignment
 from heldout.splits.supplied import values_to_leave_out
 from heldout.storage.files import NamedFiles
+from heldout.storage.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,9 @@ class LabelledSet:
     """By column, then by value."""
     batches: Sequence[str] = ()
     """The columns that the outcome follows, as the audit found."""
+    tries: TriesSoFar | None = None
+    attempts: Sequence[Attempt] = ()
+    """Those of the `tries` whose predictions are kept."""
     notes: Sequence[str] = ()
     is_drawn: bool = True
     """One split among several is not, so it needs no bands, sites or curves of a reference."""
@@ -143,6 +148,8 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
     is_drawn = bool(scoring.split) or not shares_rows
     batches = _batches(inputs("audits")) if is_drawn else []
     sites, site_notes = _sites(scoring, path, batches, is_scored) if is_drawn else ({}, [])
+    tries = next(map(TriesSoFar.load, inputs("tries")), None) if is_test else None
+    layout = Layout(path.parents[1])
     return LabelledSet(
         partition=scoring.partition,
         ids=scored.ids,
@@ -161,6 +168,8 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         slices=_subgroups(scoring, samples, columns, is_scored),
         sites=sites,
         batches=batches,
+        tries=tries,
+        attempts=load_attempts(tries, layout, samples, is_scored, first.metric) if tries else (),
         notes=[*notes, *site_notes, *dependence.notes, *only_if(shares_rows, [SEVERAL_SPLITS])],
         is_drawn=is_drawn,
     )

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from heldout.config.stages import Stopping
 from heldout.core.scoring import Curve
 from heldout.core.task import TaskKind, Threshold, task_for
-from heldout.metrics.scores import Score
+from heldout.metrics.scores import Score, spread
 from heldout.storage.files import write_json
 from heldout.storage.records import Provenance, Record, Stored
 
@@ -15,8 +15,8 @@ OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made
 
 USED_AGAIN = "These test rows have been used"
 SEVERAL_SPLITS = (
-    "One split's test rows are another's training rows. If you changed settings after seeing "
-    "validation or test scores, the scores are optimistic."
+    "One split's test rows are another's training rows. No correction covers what was learned from "
+    "the rows themselves, such as columns that were picked for their importance."
 )
 
 
@@ -26,6 +26,13 @@ class ModelScores(Record):
     mean: dict[str, float | None]
     sd: dict[str, float | None]
     stopping: Stopping | None
+
+    @classmethod
+    def of(cls, ensemble: Score, members: dict[str, Score], stopping: Stopping | None) -> Self:
+        names = next(iter(members.values())).metrics
+        spreads = {n: spread([its.metrics[n] for its in members.values()]) for n in names}
+        mean, sd = ({name: its[at] for name, its in spreads.items()} for at in (0, 1))
+        return cls(ensemble=ensemble, members=members, mean=mean, sd=sd, stopping=stopping)
 
 
 class Comparison(Record):
@@ -150,6 +157,8 @@ class Metrics(Stored):
     """The model that was best on validation data."""
     ensemble: Score
     """The headline. Every report, table and model card takes it from here."""
+    ensemble_uncorrected: Score | None = None
+    """If the scores are corrected for the choice among several tries: the headline without that."""
     equal_weight: Score
     baseline: Score
     models: dict[str, ModelScores]
@@ -180,6 +189,23 @@ class Metrics(Stored):
     independent: bool | None = None
     results: int | None = None
     """How many different results this look has given."""
+    tries: int | None = None
+    """Of the test rows: how many tries there were. None if some were not recorded."""
+    tries_recorded: int = 0
+    tries_uncorrected: int = 0
+    """Those that may have tuned on these rows, and that no correction allows for."""
+
+    @property
+    def lacks_a_correction(self) -> bool:
+        """Whether tries that nothing corrects for may have tuned on these test rows."""
+        is_unknown = self.partition == "test" and self.splits > 1 and self.tries is None
+        return is_unknown or self.tries_uncorrected > 0
+
+    @property
+    def is_first_evaluation(self) -> bool:
+        """Whether no other look, result or try is known to have used these rows."""
+        is_tuned_on = self.lacks_a_correction or self.ensemble_uncorrected
+        return bool(self.independent) and (self.results or 1) == 1 and not is_tuned_on
 
     def score_of(self, predictor: str) -> Score:
         """Return the score of a predictor, named as in a `Comparison`."""

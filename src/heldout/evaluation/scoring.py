@@ -12,6 +12,7 @@ from heldout.core.predictions import Predictions, average
 from heldout.core.task import Task, Threshold
 from heldout.evaluation.cases import disagreements, worst_errors
 from heldout.evaluation.comparisons import pairs_to_compare, with_p_values
+from heldout.evaluation.correction import with_tries
 from heldout.evaluation.coverage import coverage_of
 from heldout.evaluation.labelled import LabelledSet
 from heldout.evaluation.results import (
@@ -29,7 +30,7 @@ from heldout.evaluation.uncertainty import Method, S, ToScore, method_for
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.curves import bands_of, curves_of
 from heldout.metrics.meta_analysis import FEWEST_SITES
-from heldout.metrics.scores import NO_INTERVAL, Score, spread
+from heldout.metrics.scores import NO_INTERVAL, Score
 from heldout.metrics.wilson import FEW_EQUAL_UNITS, kish_count
 from heldout.phrases import counted
 
@@ -65,7 +66,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         if model not in labelled.outside
         for seed in seeds
     ]
-    return Metrics(
+    metrics = Metrics(
         partition=labelled.partition,
         task=task.kind,
         classes=task.classes,
@@ -79,7 +80,14 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         ensemble=headline,
         equal_weight=scores["equal_weight"],
         baseline=scores["baseline"],
-        models={model: _model_scores(labelled, model, scores) for model in labelled.seeds},
+        models={
+            model: ModelScores.of(
+                scores[f"models.{model}"],
+                {seed: scores[f"{seed}/{model}"] for seed in seeds},
+                labelled.stopping.get(model),
+            )
+            for model, seeds in labelled.seeds.items()
+        },
         calibration=method.calibration(),
         new_site=left_out.new_site if left_out else {},
         sites_pooled=left_out.counts if left_out else {},
@@ -110,6 +118,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
             *_cautions(labelled, headline, bootstrap),
         ],
     )
+    return with_tries(metrics, labelled, to_score)
 
 
 def _to_score(labelled: LabelledSet) -> dict[str, ToScore]:
@@ -139,21 +148,6 @@ def _score(method: Method[S], to_score: Mapping[str, ToScore]) -> dict[str, S]:
     if of_baseline != thresholds:
         (scored["baseline"],) = method.score([to_score["baseline"]], of_baseline)
     return scored
-
-
-def _model_scores(labelled: LabelledSet, model: str, scores: Mapping[str, Score]) -> ModelScores:
-    members = {seed: scores[f"{seed}/{model}"] for seed in labelled.seeds[model]}
-    spreads = {
-        name: spread([member.metrics[name] for member in members.values()])
-        for name in labelled.task.metric_names
-    }
-    return ModelScores(
-        ensemble=scores[f"models.{model}"],
-        members=members,
-        mean={name: mean for name, (mean, _) in spreads.items()},
-        sd={name: sd for name, (_, sd) in spreads.items()},
-        stopping=labelled.stopping.get(model),
-    )
 
 
 def _subgroup(method: Method[Any], task: Task, rows: Mask) -> Subgroup:

@@ -1,21 +1,17 @@
 """Copies of some rows, each with one column altered, and the members' predictions for them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.predictions import Predictions, load_predictions, value_columns
-from heldout.ensemble.members import ByMember, MemberKey
+from heldout.core.predictions import Predictions
 from heldout.ensemble.predictor import Ensemble, LoadedFit, Loader, Member, Node
 from heldout.explain.rows import HeldOutRows
 from heldout.storage.files import NamedFiles
 from heldout.storage.layout import JobKey, SplitKey
-from heldout.storage.parquet import read_header, write_table
-from heldout.storage.records import Provenance
 
 _BATCH_BYTES = 2**22
 
@@ -81,39 +77,8 @@ def predict_copies(
     return {
         member.split: of_part(part, member)
         for part, predictor in enumerate(predictors)
-        for member in predictor.each(Member)
-        if (member.model, member.seed) == (job.model, job.seed)
+        for member in predictor.members_of(job)
     }
-
-
-def save_copies(
-    path: Path,
-    job: JobKey,
-    rows: HeldOutRows,
-    tables: Mapping[SplitKey, pa.Table],
-    provenance: Provenance,
-) -> None:
-    task = rows.samples.schema.task
-    empty = Predictions(task, np.empty((0, len(value_columns(task))))).to_table(
-        rows.samples.ids[:0]
-    )
-    header = {
-        "member": job.model_dump(include={"model", "seed"}),
-        "rows_by_split": [(split, len(table)) for split, table in tables.items()],
-        "provenance": provenance,
-    }
-    write_table(path, pa.concat_tables([empty, *tables.values()]), task.header() | header)
-
-
-def load_copies(paths: Iterable[Path]) -> ByMember:
-    members = {}
-    for path in paths:
-        header, predictions, start = read_header(path), load_predictions(path).predictions, 0
-        for split, count in header["rows_by_split"]:
-            key = MemberKey(split, **header["member"])
-            members[key] = predictions.take(np.arange(start, start + count))
-            start += count
-    return members
 
 
 def copies_in(predictions: Predictions, rows: int) -> list[Predictions]:

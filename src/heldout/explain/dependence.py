@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from heldout.core.disclosure import nameable_levels, periods_of
 from heldout.core.samples import type_of
+from heldout.ensemble.members import load_by_split
 from heldout.ensemble.predictor import Loader
-from heldout.explain.copies import Alteration, ensembles_of, load_copies, predict_copies
+from heldout.explain.copies import Alteration, ensembles_of, predict_copies
 from heldout.explain.explanation import ENSEMBLE, Explanation, PartialDependence
 from heldout.explain.rows import HeldOutRows
 from heldout.storage.files import NamedFiles
@@ -48,7 +49,7 @@ class Sweep:
     def added_to(self, ranked: Explanation, inputs: NamedFiles) -> Explanation:
         if not self.grids:
             return ranked
-        varied = load_copies(inputs("varied"))
+        varied = load_by_split(inputs("varied"))
         ensembles = [its.predictor.combine(varied) for its in ensembles_of(self.rows, inputs)]
         parts, outputs = self.rows.design.rows, self.rows.samples.schema.task.outputs or ("",)
         copies = [

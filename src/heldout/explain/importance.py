@@ -11,10 +11,10 @@ from heldout.config.stages import Ranking
 from heldout.core.arrays import Floats, Mask
 from heldout.core.predictions import Predictions
 from heldout.core.task import Threshold
-from heldout.ensemble.members import model_ensembles
+from heldout.ensemble.members import load_by_split, model_ensembles
 from heldout.ensemble.predictor import Member
 from heldout.ensemble.selection import Choices
-from heldout.explain.copies import Alteration, copies_in, ensembles_of, load_copies
+from heldout.explain.copies import Alteration, copies_in, ensembles_of
 from heldout.explain.explanation import ENSEMBLE, Explanation, Importance
 from heldout.explain.rows import HeldOutRows, with_derived
 from heldout.metrics.across_splits import Pool
@@ -151,7 +151,7 @@ class PermutationScorer:
 
 
 def rank_columns(settings: Ranking, inputs: NamedFiles, rows: HeldOutRows) -> Explanation:
-    ensembles, permuted = ensembles_of(rows, inputs), load_copies(inputs("permuted"))
+    ensembles, permuted = ensembles_of(rows, inputs), load_by_split(inputs("permuted"))
     by_part = [
         model_ensembles({m.key: permuted[m.key] for m in its.predictor.each(Member) if m.fits})
         for its in ensembles

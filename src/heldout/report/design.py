@@ -19,6 +19,15 @@ _ACROSS_SPLITS = {
     "periods": "Its 95% interval is Student's, on the scores of the periods. It was widened to "
     "allow for the overlap of training sets, by balanced repeated replication of {}.",
 }
+_CORRECTION = (
+    "The optimism of choosing among tries was estimated from each try's out-of-fold predictions, "
+    "by repeating the choice under resampling noise, and was subtracted from the scores. Intervals "
+    "were widened by its size."
+)
+_NOT_CORRECTED = (
+    "Counts, curves, and the scores of single splits, sites and subgroups are not corrected for "
+    "the tries."
+)
 META_ANALYSIS = (
     "random-effects meta-analysis, with restricted maximum likelihood and the modified "
     "Hartung-Knapp interval, widened where one site had most of the weight. Bounded scores were "
@@ -180,6 +189,13 @@ def words(evidence: Evidence) -> Words:
         found = _of_a_mean(found, evidence)
     if evidence.overall.sites_pooled:
         found = _of_left_out_sites(found, evidence)
+    if evidence.overall.ensemble_uncorrected:
+        found = replace(
+            found,
+            values=f"{found.values} The ensemble and its models are corrected for the tries.",
+            intervals=f"{found.intervals} {_CORRECTION}",
+            caveat=f"{found.caveat} {_NOT_CORRECTED}",
+        )
     return found
 
 

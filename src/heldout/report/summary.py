@@ -9,7 +9,9 @@ from heldout.metrics.scores import Score, spread
 from heldout.report.evidence import Evidence
 from heldout.storage.records import Record, Stored
 
-PredictorKind = Literal["ensemble", "equal_weight", "baseline", "model", "member", "mean", "sd"]
+PredictorKind = Literal[
+    "ensemble", "ensemble_uncorrected", "equal_weight", "baseline", "model", "member", "mean", "sd"
+]
 
 
 class SummaryRow(Record):
@@ -46,6 +48,7 @@ class Summary(Stored):
     looks: int | None
     independent: bool | None
     results: int | None
+    tries: int | None = None
     samples: int
     """The rows that are scored, each counted once."""
     new_site: dict[str, tuple[float, float]]
@@ -76,6 +79,7 @@ def summarise(evidence: Evidence) -> Summary:
         looks=overall.looks,
         independent=overall.independent,
         results=overall.results,
+        tries=overall.tries,
     )
 
 
@@ -90,9 +94,15 @@ def rows_of(metrics: Metrics, split: int | Literal["mean"]) -> Iterator[SummaryR
         values = {"metrics": score.metrics, "intervals": score.intervals}
         return SummaryRow(split=split, predictor=predictor, **names, **values)
 
-    yield scored("ensemble", metrics.ensemble)
-    for target, score in (metrics.ensemble.targets or {}).items():
-        yield scored("ensemble", score, target=target)
+    ensembles: dict[PredictorKind, Score | None] = {
+        "ensemble": metrics.ensemble,
+        "ensemble_uncorrected": metrics.ensemble_uncorrected,
+    }
+    for predictor, ensemble in ensembles.items():
+        if ensemble:
+            yield scored(predictor, ensemble)
+            for target, score in (ensemble.targets or {}).items():
+                yield scored(predictor, score, target=target)
     yield scored("equal_weight", metrics.equal_weight)
     for name, model in metrics.models.items():
         yield scored("model", model.ensemble, model=name)
@@ -104,14 +114,15 @@ def rows_of(metrics: Metrics, split: int | Literal["mean"]) -> Iterator[SummaryR
 
 
 def _over_splits(overall: Metrics, by_split: Sequence[Sequence[SummaryRow]]) -> list[SummaryRow]:
-    """A score is the set's own. Beside a plain mean, the seeds' mean and sd are means too."""
-    means, sds = [], []
-    for row, *rows in zip(rows_of(overall, "mean"), *by_split, strict=True):
-        spreads = {name: spread([its.metrics[name] for its in rows]) for name in row.metrics}
-        mean, sd = ({name: its[at] for name, its in spreads.items()} for at in (0, 1))
-        is_of_seeds = row.predictor in ("mean", "sd") and not overall.sites_pooled
-        means.append(row.model_copy(update={"metrics": mean}) if is_of_seeds else row)
-        sds.append(row.model_copy(update={"split": "sd", "metrics": sd, "intervals": {}}))
+    """A score is the set's own. Beside a plain mean, the seeds' sd is a mean too."""
+    means, sds = list(rows_of(overall, "mean")), []
+    own = (at for at, row in enumerate(means) if row.predictor != "ensemble_uncorrected")
+    for at, *rows in zip(own, *by_split, strict=True):
+        spreads = {name: spread([its.metrics[name] for its in rows]) for name in rows[0].metrics}
+        mean, sd = ({name: its[which] for name, its in spreads.items()} for which in (0, 1))
+        sds.append(rows[0].model_copy(update={"split": "sd", "metrics": sd, "intervals": {}}))
+        if means[at].predictor == "sd" and not overall.sites_pooled:
+            means[at] = means[at].model_copy(update={"metrics": mean})
     return means + sds
 
 

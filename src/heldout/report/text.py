@@ -14,7 +14,7 @@ from heldout.report.sections.models import over_seeds
 from heldout.report.sections.sites import site_metrics, site_table
 from heldout.report.sections.trust import FIRST_USE, weak_ensemble
 from heldout.report.summary import notes_of
-from heldout.report.wording import difference_texts, number, span_of
+from heldout.report.wording import about_tries, difference_texts, number, span_of
 from heldout.storage.files import replacing
 
 _BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2", "ipa")
@@ -26,8 +26,9 @@ def write_text(path: Path, evidence: Evidence) -> None:
     external, name = evidence.external, evidence.subject.removeprefix("the ")
     title = f"External set {external}" if external else str(overall.partition).capitalize()
     tables = [_periods(evidence), *_sites(evidence)]
+    main, *details = answer(evidence)
     parts = [
-        wrapped(" ".join(answer(evidence))),
+        wrapped(" ".join(filter(None, [main, about_tries(overall), *details]))),
         "",
         as_text(overall, evidence.by_split, title, "\n\n".join(filter(None, tables)), name),
         *(wrapped(warning, "  - ") for warning in weak_ensemble(evidence)),
@@ -60,10 +61,9 @@ def as_text(
         _scores(overall, by_split, name),
         *only_if(splits, ["", splits]),
     ]
-    is_first = overall.independent and overall.results in (None, 1)
     remarks = [
         *_differences(overall, name),
-        *only_if(is_first, [FIRST_USE]),
+        *only_if(overall.is_first_evaluation, [FIRST_USE]),
         *overall.notes[:_LISTED],
     ]
     return "\n".join([*lines, *(wrapped(remark, "  - ") for remark in remarks)])
@@ -85,6 +85,8 @@ def _scores(overall: Metrics, by_split: Sequence[Metrics], name: str) -> str:
         rows.append(row("equal weight", overall.equal_weight))
     for model, its in overall.models.items():
         rows.append(row(f"model {model}", its.ensemble, over_seeds(overall, by_split, model, like)))
+    if overall.ensemble_uncorrected:
+        rows.append(row("uncorrected", overall.ensemble_uncorrected))
     rows.append(row("baseline", overall.baseline))
     has_seeds = any(cells[3] for cells in rows[1:])
     return table([cells if has_seeds else cells[:3] + cells[4:] for cells in rows])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.core.task import metric_name, mode_of
+from heldout.evaluation.results import Metrics
 from heldout.metrics.scores import Score
 from heldout.phrases import only_if
 
@@ -205,3 +206,33 @@ def capital(text: str) -> str:
 def with_article(name: str, article: str = "The") -> str:
     """Put an article before a metric's name, unless it starts with a person's."""
     return name if "'s " in name else f"{article} {name}"
+
+
+# Tries
+
+
+def about_tries(metrics: Metrics) -> str:
+    """Say how many tries lie behind a test score, and what was done about them."""
+    count, missed = metrics.tries_recorded, metrics.tries_uncorrected
+    if metrics.partition != "test":
+        return ""
+    if metrics.tries == 1:
+        return "There was only one try."
+    if count < 2:
+        so = only_if(metrics.lacks_a_correction, ", so the score is uncorrected for them")
+        return f"The number of earlier tries is unknown, because they were not recorded{so}."
+    tries = f"{count:,} tries" + only_if(not metrics.tries, " (and an unknown number before them)")
+    why = "whose predictions are not on disk or are for other rows"
+    if plain := metrics.ensemble_uncorrected:
+        but = only_if(missed, f" It remains uncorrected for {missed:,} of them, {why}.")
+        return (
+            f"The score is corrected for the choice among {tries}, and is "
+            f"{estimate(plain, metrics.metric).text} without that correction.{but}"
+        )
+    if not missed:
+        return f"There were {tries}, all with this test set sealed, so no correction is needed."
+    why = why if metrics.splits > 1 else "which did not seal these same test rows"
+    return (
+        f"There were {tries}, and the score may be optimistic: it is uncorrected for {missed:,} of "
+        f"them, {why}."
+    )

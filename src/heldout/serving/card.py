@@ -14,7 +14,7 @@ from heldout.core.task import described, metric_name
 from heldout.ensemble.predictor import Calibrated
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, Metrics
 from heldout.phrases import counted, listed, only_if, setting
-from heldout.report.wording import estimate, number, with_article
+from heldout.report.wording import about_tries, estimate, number, with_article
 from heldout.serving.manifest import MANIFEST, Manifest
 
 CARD, REQUIREMENTS = "model-card.md", "requirements.txt"
@@ -131,7 +131,7 @@ def _without_a_test_score(looks: int) -> str:
 def _scores(rows: str, scores: Metrics) -> Iterator[str]:
     splits, size = scores.splits, counted(scores.samples, "row")
     looks = scores.looks or 1
-    use = "This is the first evaluation on these rows."
+    use = only_if(scores.is_first_evaluation, "This is the first evaluation on these rows.")
     if rows == "validation":
         use = OPTIMISTIC
     elif looks > 1:
@@ -142,7 +142,7 @@ def _scores(rows: str, scores: Metrics) -> Iterator[str]:
     how = only_if(splits > 1, f", as the mean of {splits} splits")
     if scores.sites_pooled:
         how = f", by a random-effects meta-analysis of {splits} left-out sites"
-    yield f"Scored on {size}{how}. {use}"
+    yield " ".join([f"Scored on {size}{how}.", *f"{use} {about_tries(scores)}".split()])
     yield from _within_batches(scores)
     if scores.calibration and not scores.sites_pooled:
         yield "Calibration is measured on the rows of all splits together."

@@ -145,6 +145,8 @@ class Layout:
     receipts = _File("receipts")
     config_source = _File("config-source.json")
     ledger_copy = _File("ledger-copy.jsonl")
+    tries = _File("tries.json")
+    try_ledger_copy = _File("try-ledger-copy.jsonl")
     superseded = _File("superseded")
 
     @property
@@ -158,6 +160,16 @@ class Layout:
     @property
     def ledger(self) -> Path:
         return self.root / "test-ledger.jsonl"
+
+    @property
+    def try_ledger(self) -> Path:
+        return self.root / "try-ledger.jsonl"
+
+    def kept_try(self, name: str) -> Path:
+        return self.folder / f"tries/{name}.parquet"
+
+    def outer_folds(self, model: str = "{model}", seed: object = "{seed}") -> Path:
+        return self.folder / f"outer_folds/{model}/seed-{seed}.parquet"
 
     def scored_rows(self, digest: str) -> Path:
         return self.root / f".heldout/{digest}.parquet"

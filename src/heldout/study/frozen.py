@@ -135,7 +135,7 @@ class Frozen:
         return [
             self._root / name
             for name in {*named, *read, str(_NAMES.ledger)} - self._trail.writers.keys()
-        ]
+        ] + [self._study.layout.try_ledger]
 
     def _users_files(self, job: Receipt) -> dict[str, str]:
         """Return a model's code, and its watched files unless a copy of the study left them out."""

@@ -72,6 +72,7 @@ def _has_model(config: Config, stage: str, name: str) -> bool:
         "train": is_candidate and isinstance(config.model(name), Trainable),
         "score_column": name in config.column_scores(),
         "import_predictions": name in config.imported(),
+        "predict_folds": name in config.kept_for_tries,
         "pick_winner": name in config.grids,
         "permute_columns": isinstance(config.models.get(name), Trainable),
         "vary_columns": isinstance(config.models.get(name), Trainable)

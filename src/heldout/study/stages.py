@@ -34,6 +34,8 @@ STAGES = {
     "pick_winner": Stage("pick_winner/{split}/{model}", stages.Picking),
     "select": Stage("select/{split}", stages.Selecting),
     "pool_selections": Stage("pool_selections", stages.Selecting),
+    "predict_folds": Stage("predict_folds/{model}/seed-{seed}", stages.Predicting),
+    "keep_try": Stage("keep_try", stages.Opening),
     "open_test": Stage("open_test/{set}", stages.Opening),
     "count_looks": Stage("count_looks/{set}"),
     "ensemble": Stage("ensemble/{scored}"),

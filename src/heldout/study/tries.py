@@ -49,29 +49,21 @@ def keep_try(
         save_splits(layout.kept_try(own.name), samples.ids, splits, rows=rows)
     written = save_tries(layout, tries)
 
-    files_of = {its.name: layout.kept_try(its.name) for its in tries}
-    usable = {name for name, path in files_of.items() if _rows_of(path) == rows}
-    counted = [its for its in tries if its.name in usable or set(its.targets) & set(own.targets)]
+    paths = {its.name: layout.kept_try(its.name) for its in tries}
+    usable = [its for its in tries if _rows_of(paths[its.name]) == rows]
+    counted = [its for its in tries if its in usable or set(its.targets) & set(own.targets)]
+    kept = usable if own in usable else []
+    # A try that sealed the same one test set has not tuned on it.
     is_sealed = len(assignments) == 1
-    if is_sealed:
-        harmless = [its for its in counted if its.test_rows == own.test_rows]
-    else:
-        harmless = [its for its in counted if {its.name, own.name} <= usable or its is own]
-    kept = [
-        Kept(
-            file=str(path), sha256=sha256(path), procedure=its.procedure, validation=its.validation
-        )
-        for its in harmless
-        if not is_sealed and its.name in usable and (path := files_of[its.name])
-    ]
+    sealed = [its for its in counted if is_sealed and its.test_rows == own.test_rows]
     found = TriesSoFar(
         recorded=len(counted),
         is_complete=not any(its.follows_unrecorded for its in counted),
-        uncorrected=len(counted) - len(harmless),
+        uncorrected=len(counted) - len(kept or sealed or [own]),
         current=own.name,
-        kept=kept,
+        kept=[Kept(sha256=sha256(paths[its.name]), **dict(its)) for its in kept],
     )
-    return found, [*written, *filter(Path.exists, files_of.values())]
+    return found, [*written, *filter(Path.exists, paths.values())]
 
 
 def _described(
@@ -116,7 +108,7 @@ def _has_results(layout: Layout) -> bool:
 
 
 def _rows_digest(samples: Samples) -> str:
-    """Two tries can be compared if they have the same rows and outcomes, whatever their features."""
+    """Tries can be compared if they have the same rows and outcomes, whatever their features."""
     outcome = samples.outcome
     labels = hashlib.sha256(outcome.values.tobytes() + outcome.had_event.tobytes()).hexdigest()
     return digest([samples.schema.task.header(), samples.ids.to_pylist(), labels])

@@ -95,7 +95,18 @@ def _results(plan: Plan, study: Study) -> Iterator[str]:
         pages.append(_how_to_get_coefficients(plan))
     yield "\n".join([*pages, f"All results: {layout.folder}"])
     if plan.reported <= {"validation"}:
+        yield from _this_try(plan, study) if is_scored else ()
         yield from _state_of_the_seal(plan, study, is_scored)
+
+
+def _this_try(plan: Plan, study: Study) -> Iterator[str]:
+    tries = study.tries()
+    for number in (its.number for its in tries if its.is_current and len(tries) > 1):
+        corrects = ", and `final` corrects the score for the choice among them"
+        yield wrapped(
+            f"This is try {number} of {len(tries)}. `heldout tries` lists them"
+            f"{only_if(plan.config.kept_for_tries, corrects)}."
+        )
 
 
 def _how_to_get_coefficients(plan: Plan) -> str:

@@ -139,17 +139,21 @@ class Inputs:
         return [_LAYOUT.pooled_selection] if self._is_pooled else self.selections()
 
     def deciding_files(self) -> Files:
-        """Return the user's files, besides the data, that decide a test set's predictions."""
-        imported = [
-            file
-            for model in self.config.imported().values()
-            for split in self.splits
-            for file in (
-                model.file("validation", split),
-                model.file("test", split, self.job.external),
-            )
-        ]
+        """Return the user's files, besides the data, that decide the predictions so far."""
+        models, splits = self.config.imported().values(), self.splits
+        imported = [model.file("validation", split) for model, split in product(models, splits)]
+        if self.job.is_sealed:
+            imported += (m.file("test", s, self.job.external) for m, s in product(models, splits))
         return sorted({*self._own_files(self.config.models), *self._users(imported)})
+
+    def outer_folds(self) -> Files:
+        return [_LAYOUT.outer_folds(*its) for its in self._trained(self.config.kept_for_tries)]
+
+    def tries(self) -> Files:
+        """The try is on record before its set has a score, and before the test rows are opened."""
+        job = self.job
+        is_whole = job.split is None or not (self.config.split.is_several or job.split == REFIT)
+        return [_LAYOUT.tries] if is_whole and not job.external else []
 
     def external_rows(self) -> dict[str, Path | Files]:
         if not self.job.external:

@@ -14,7 +14,7 @@ _GROWTH = {".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
 _GROWTH_IF_PACKED = 25
 _MB_PER_THREAD = 500
 _MAX_THREADS = 4
-_COPYING_FACTOR = 6
+_ALL_SPLITS_FACTOR = 6
 
 
 def needs_of(
@@ -38,8 +38,8 @@ def needs_of(
         fits = len(config.design(job.model, job.split)) if stage == "train" else 0
         is_twice = model.stops_early and not config.split.holds_out_validation(job.split)
         needs |= _of_a_member(model, files, mb, fits * (2 if is_twice else 1))
-        if stage in ("permute_columns", "vary_columns"):  # They predict many copies, in all splits.
-            needs["runtime"] = min(_COPYING_FACTOR * int(needs["runtime"]), 24 * 60)
+        if stage in ("predict_folds", "permute_columns", "vary_columns"):  # They do all splits.
+            needs["runtime"] = min(_ALL_SPLITS_FACTOR * int(needs["runtime"]), 24 * 60)
         needs |= model.resources.given()
     for key in ("mem_mb", "runtime"):
         needs[key] = int(needs[key]) * 2 ** (attempt - 1)

@@ -99,8 +99,8 @@ def next_steps(evidence: Evidence) -> Iterator[str]:
         yield "Settle the warnings about leaks before you rely on this score."
     if evidence.is_validation:
         yield "Make every choice now. Then run `snakemake --cores 2 final` for the score to report."
-    elif not use_of_the_rows(evidence).is_first:
-        yield "Say in the paper how often these rows were scored, or evaluate on new rows."
+    elif not use_of_the_rows(evidence).is_sound:
+        yield "Say in the paper how often these rows were used, or evaluate on new rows."
     else:
         yield (
             "Report this score with its interval; report.docx has the methods, tables and figures."

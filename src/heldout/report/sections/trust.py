@@ -1,13 +1,14 @@
 """How often the scored rows have been used, and the warnings that qualify the score."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from heldout.core.task import metric_name, mode_of
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
+from heldout.phrases import only_if
 from heldout.report.design import words
 from heldout.report.evidence import Evidence
-from heldout.report.wording import Estimate, estimate, is_better, with_article
+from heldout.report.wording import Estimate, about_tries, estimate, is_better, with_article
 
 FIRST_USE = "This is the first evaluation on these test rows."
 _NOTABLE, _GROSS = 1.05, 2
@@ -17,10 +18,21 @@ _NOTABLE, _GROSS = 1.05, 2
 class Use:
     label: str
     sentence: str
-    is_first: bool = False
+    is_sound: bool = False
+    """Whether the score can be reported without a word on how these rows were used."""
 
 
 def use_of_the_rows(evidence: Evidence) -> Use:
+    overall, looks = evidence.overall, _looks(evidence)
+    sentence = " ".join(filter(None, [looks.sentence, about_tries(overall)]))
+    if looks.is_sound and overall.lacks_a_correction:
+        return Use("Not corrected for every try", sentence)
+    if looks.is_sound and overall.ensemble_uncorrected:
+        return Use(f"Corrected for {overall.tries} tries", sentence, is_sound=True)
+    return replace(looks, sentence=sentence)
+
+
+def _looks(evidence: Evidence) -> Use:
     overall = evidence.overall
     if evidence.is_validation:
         sentence = "Validation (tuning) scores are optimistic: the choices were made on these rows."
@@ -36,7 +48,8 @@ def use_of_the_rows(evidence: Evidence) -> Use:
             "same."
         )
         return Use("Scored again", sentence)
-    return Use(words(evidence).first_use, FIRST_USE, is_first=True)
+    sentence = only_if(overall.is_first_evaluation, FIRST_USE)
+    return Use(words(evidence).first_use, sentence, is_sound=True)
 
 
 def cautions(evidence: Evidence) -> list[str]:
