@@ -10,8 +10,6 @@ import numpy as np
 from heldout.core.arrays import Floats, Integers
 
 _DRAWS = 4000
-_NOISE = 0.6
-"""The choice is made again with this many standard errors of noise added to the scores."""
 _INHERITED = 0.8
 """A try builds on an earlier one if it has this much of what set that one apart."""
 
@@ -31,15 +29,16 @@ def optimism(
     noise = np.vstack([noise, -noise])
     # Near chance, a cross-validated score has up to twice the variance that its rows show, since
     # they also train the models. Far from it, most gains are real.
-    factor = 0.7 + 1 / (1 + (max(above_chance, 0) / 3.5) ** 4)
+    factor = np.interp(above_chance, [4, 6], [1.5, 0.5])
 
     total = 0.0
     for rivals, winner in _steps(validation, distances, chosen):
         # A rival that lost on validation rows, and is far ahead here, had an easier test.
         seen = np.minimum(scores, scores[winner] + np.sqrt(distances[winner]))
-        winners = rivals[(seen[rivals] + _NOISE * noise[:, rivals]).argmax(axis=1)]
+        # The choice is made again, with noise that is as large as the scores' own.
+        winners = rivals[(seen[rivals] + noise[:, rivals]).argmax(axis=1)]
         # By Stein's lemma, how far the choice follows added noise shows how far it follows luck.
-        luck = noise[np.arange(_DRAWS), winners].mean() / _NOISE
+        luck = noise[np.arange(_DRAWS), winners].mean()
         share = _inherited(distances, winner, rivals[rivals != winner])[chosen].clip(0.5, 1)
         total += share * (scores[winner] - seen[winners].mean() + factor * luck)
     return max(float(total), 0.0)

@@ -225,10 +225,11 @@ def about_tries(metrics: Metrics) -> str:
     why = "whose predictions are not on disk or are for other rows"
     if plain := metrics.ensemble_uncorrected:
         but = only_if(missed, f" It remains uncorrected for {missed:,} of them, {why}.")
-        return (
-            f"The score is corrected for the choice among {tries}, and is "
-            f"{estimate(plain, metrics.metric).text} without that correction.{but}"
+        was, now = (estimate(its, metrics.metric).text for its in (plain, metrics.ensemble))
+        effect = (
+            "which made no difference" if was == now else f"and was {was} before that correction"
         )
+        return f"The score is corrected for the choice among {tries}, {effect}.{but}"
     if not missed:
         return f"There were {tries}, all with this test set sealed, so no correction is needed."
     why = why if metrics.splits > 1 else "which did not seal these same test rows"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from heldout.config.stages import have_same_defaults
 from heldout.config.study import Config
-from heldout.phrases import listed, only_if, shortest, some
+from heldout.phrases import shortest, some
 from heldout.storage.files import write_lines
 from heldout.storage.layout import Layout
 from heldout.storage.migrate import FORMAT
@@ -91,13 +91,12 @@ def _changes(before: Mapping[str, Any], after: Mapping[str, Any], start: str = "
         elif start == "files.":
             yield f"{key} edited"
         elif key in ("features", "exclude") and old and new:
-            added, dropped = ([n for n in a if n not in b] for a, b in ((new, old), (old, new)))
-            parts = [
-                only_if(added, f"with {some(added)}"),
-                only_if(dropped, f"without {some(dropped)}"),
-            ]
-            yield (
-                f"{name} {listed(filter(None, parts))}" if added or dropped else f"{name} reordered"
-            )
+            for verb, one, other in (("gained", new, old), ("lost", old, new)):
+                if columns := [column for column in one if column not in other]:
+                    yield f"{name} {verb} {some(columns)}"
         else:
-            yield f"{name} from {shortest(old)} to {shortest(new)}"
+            yield f"{name} from {_shown(old)} to {_shown(new)}"
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else shortest(value)

@@ -102,7 +102,7 @@ def _results(plan: Plan, study: Study) -> Iterator[str]:
 def _this_try(plan: Plan, study: Study) -> Iterator[str]:
     tries = study.tries()
     for number in (its.number for its in tries if its.is_current and len(tries) > 1):
-        corrects = ", and `final` corrects the score for the choice among them"
+        corrects = ", and `final` corrects the score for them"
         yield wrapped(
             f"This is try {number} of {len(tries)}. `heldout tries` lists them"
             f"{only_if(plan.config.kept_for_tries, corrects)}."
