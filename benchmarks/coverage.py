@@ -1,15 +1,16 @@
 """How often 95% intervals hold a known truth, and paired tests reject a true "no difference".
 
-    OMP_NUM_THREADS=1 python benchmarks/coverage.py [one_set | cross_validation | sites] [options]
+    OMP_NUM_THREADS=1 python benchmarks/coverage.py [NAME] [options]
 
-Without a name, all simulations run. Options go to the simulation: see `one_set --help`.
+The name is one_set, cross_validation, sites or tries. Without it, all of them run.
+Options go to the simulation: see `one_set --help`.
 """
 
 import sys
 from importlib import import_module
 from pathlib import Path
 
-SIMULATIONS = ("one_set", "cross_validation", "sites")
+SIMULATIONS = ("one_set", "cross_validation", "sites", "tries")
 
 
 def main(arguments: list[str]) -> None:

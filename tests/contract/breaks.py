@@ -105,6 +105,38 @@ BREAKS = [
         shares_studies=True,
     ),
     Break(
+        3,
+        "test_a_try_is_on_record_before_its_score_is_shown",
+        "[$files.tries] if $is_whole and not $job.external else []",
+        "[]",
+    ),
+    Break(
+        3,
+        "test_the_headline_is_corrected_for_the_tries",
+        "len($labelled.attempts) < 2",
+        "True",
+    ),
+    Break(
+        3,
+        "test_without_their_predictions_the_count_stays_and_the_score_is_called_uncorrected",
+        "read_lines_of($layout.try_ledger_copy, Try)",
+        "[]",
+        shares_studies=True,
+    ),
+    Break(
+        3,
+        "test_a_better_try_that_was_given_up_changes_nothing",
+        "$validation <= $sign * $own.validation",
+        "True",
+    ),
+    Break(
+        3,
+        "test_a_study_from_before_the_record_has_an_unknown_number_of_tries",
+        "not $tries and _has_results($layout)",
+        "False",
+        shares_studies=True,
+    ),
+    Break(
         4,
         "test_it_runs_in_eval_and_inference_mode_and_restores_each_layer",
         "$model.eval()",

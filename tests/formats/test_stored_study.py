@@ -18,7 +18,9 @@ import pytest
 import heldout
 from heldout.cli import main
 from heldout.errors import HeldoutError
+from heldout.report.wording import about_tries
 from heldout.storage.migrate import FORMAT
+from heldout.study.study import Study as Judge
 from tests.support.studies import Study
 
 HERE = Path(__file__).parent
@@ -175,6 +177,11 @@ def test_status_counts_every_look_and_blames_no_setting(stored, command):
     assert "settings" not in text
 
 
+def test_its_number_of_tries_is_unknown(stored):
+    assert heldout.open(stored.folder).tries().empty
+    assert "number of earlier tries is unknown" in about_tries(Judge(stored.folder).metrics("test"))
+
+
 def test_compare_shows_its_scores(stored, command, tmp_path):
     command("compare", stored.folder, "--allow-stale", "--output", tmp_path)
     found = pd.read_csv(tmp_path / "scores.csv").rename(columns={"score": "value"})
@@ -210,6 +217,7 @@ def test_running_it_again_is_the_same_look_at_the_same_rows(name, command, tmp_p
     assert counts_of(study) == counts
     pd.testing.assert_frame_equal(assignments_of(study), assignments)
     assert study.json("test/summary.json")["format"] == FORMAT
+    assert study.json("test/summary.json")["tries"] is None
     assert "earlier release" not in command("verify", "-d", study.folder)
     assert not study.run("final").jobs
 

@@ -127,7 +127,9 @@ def test_going_back_is_no_new_try_and_the_list_says_what_changed(tried_once):
 def test_a_try_keeps_predictions_alone_and_nothing_scores_them_before_final(tried_once):
     assert not (tried_once / "before.txt").read_text()
     kept = [pd.read_parquet(path) for path in tried_once.folder.glob("results/tries/*")]
-    assert [list(table) for table in kept] == [["sample_id", "probability", "log_odds", "split"]] * 3
+    assert [list(table) for table in kept] == [
+        ["sample_id", "probability", "log_odds", "split"]
+    ] * 3
     name = tried_once.json("tries.json")["current"]
     own = tried_once.table(f"tries/{name}.parquet").sort_values("sample_id", ignore_index=True)
     pd.testing.assert_frame_equal(own, tried_once.table("test/out_of_fold.parquet"))
@@ -148,6 +150,15 @@ def test_without_their_predictions_the_count_stays_and_the_score_is_called_uncor
     metrics = tried.json("test/metrics.json")
     assert (metrics["tries"], metrics["looks"], metrics["ensemble"]) == (3, 1, plain)
     assert len(tries_of(tried)) == 3
+
+
+def test_a_study_from_before_the_record_has_an_unknown_number_of_tries(tried):
+    for name in ("try-ledger.jsonl", "results/try-ledger-copy.jsonl"):
+        (tried / name).unlink()
+    run = tried.run("final")
+    assert "number of earlier tries is unknown" in run.words
+    assert "first evaluation" not in run.words
+    assert tried.json("test/metrics.json")["tries"] is None
 
 
 @pytest.mark.slow

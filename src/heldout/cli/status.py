@@ -23,12 +23,14 @@ class Status:
     final: Forecast | HeldoutError
     """It can need files that the default target doesn't, such as an external set."""
     looks: list[Look]
+    tries: int
     is_running: bool
 
     def __str__(self) -> str:
         running = only_if(self.is_running, ["A run is going on. Its unfinished jobs count as due."])
         default = _account("Default target", self.default.jobs, self.default.is_complete)
-        return "\n".join([*running, *default, *self._of_final(), *_looks(self.looks)])
+        tries = only_if(self.tries, [f"Tries: {self.tries:,} on record."])
+        return "\n".join([*running, *default, *self._of_final(), *tries, *_looks(self.looks)])
 
     def _of_final(self) -> Iterator[str]:
         if isinstance(self.final, HeldoutError):
@@ -50,7 +52,8 @@ def status(folder: Path, configfile: Path | None = None) -> Status:
         final = _forecast(snakefile, folder, configfile, "final")
     except HeldoutError as error:
         final = error
-    return Status(default, final, Study(folder).looks, is_held(layout))
+    study = Study(folder)
+    return Status(default, final, study.looks, len(study.tries()), is_held(layout))
 
 
 def _files_of(folder: Path, configfile: Path | None) -> tuple[Path, Path | None]:
