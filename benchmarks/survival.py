@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 
 import numpy as np
 
@@ -47,10 +48,13 @@ def on_a_test_set(random, rows, censoring):
         yield scored(outcome, predicted(inputs, weights), RESAMPLES), truth
 
 
-def cross_validated(random, rows, censoring):
+def cross_validated(random, rows, censoring, repeats):
     """The truth is the score of a Cox model that is fitted to all of the run's rows."""
     everyone, their_labels = draw(random, 10_000, censoring)
-    folds = [np.arange(fold, rows, 5) for fold in range(5)]
+    orders = [random.permutation(rows) for _ in range(repeats)]
+    folds = [order[fold::5] for order in orders for fold in range(5)]
+    design = Design("shuffled", folds, np.arange(len(folds)).reshape(-1, 5).tolist(), 0.25)
+    bootstrap, thresholds = Bootstrap(np.arange(rows), RESAMPLES), [None] * len(folds)
     for _ in range(RUNS // 2):
         inputs, outcome = draw(random, rows, censoring)
         *fits, refit = (
@@ -60,24 +64,25 @@ def cross_validated(random, rows, censoring):
             for its in [*folds, []]
         )
         each = [predicted(inputs[its], fit) for its, fit in zip(folds, fits, strict=True)]
-        design, bootstrap = (
-            Design("shuffled", folds, [range(5)], 0.25),
-            Bootstrap(np.arange(rows), RESAMPLES),
-        )
-        (found,) = score_across(outcome, [(each, TASK.metric_names)], [None] * 5, design, bootstrap)
+        (found,) = score_across(outcome, [(each, TASK.metric_names)], thresholds, design, bootstrap)
         yield found.score, scored(their_labels, predicted(everyone, refit), 0, TASK.metric_names)
+
+
+SETTINGS = [
+    *(("one test set", on_a_test_set, rows, its) for rows in (150, 600) for its in LONGEST),
+    *((f"{n} x 5 folds", partial(cross_validated, repeats=n), 400, "heavy") for n in (1, 3)),
+]
 
 
 def coverage():
     print("| Design | Rows | Censoring |", " | ".join(f"`{name}`" for name in NAMES), "|")
-    settings = [(on_a_test_set, rows, its) for rows in (150, 600) for its in LONGEST]
-    for seed, (design, rows, censoring) in enumerate([*settings, (cross_validated, 400, "heavy")]):
+    for seed, (title, design, rows, censoring) in enumerate(SETTINGS):
         hits = {name: [] for name in NAMES}
         for score, truth in design(np.random.default_rng(seed), rows, censoring):
             for name, (low, high) in score.intervals.items():
                 hits[name].append(low <= truth.metrics[name] <= high)
         shares = (f"{100 * np.mean(its):.1f}" if its else "" for its in hits.values())
-        print(f"| {design.__name__} | {rows} | {censoring} |", " | ".join(shares), "|", flush=True)
+        print(f"| {title} | {rows} | {censoring} |", " | ".join(shares), "|", flush=True)
 
 
 def speed():

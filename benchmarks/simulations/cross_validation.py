@@ -75,9 +75,6 @@ def observe(
             for method, interval in zip(METHODS, found, strict=True):
                 if interval:
                     yield name, method, (*interval, estimate.value, truths[model][name])
-            if name in its.new_site and len(sites := study.truths[model][name]) > 1:
-                (low, high), sites = its.new_site[name], sites[~np.isnan(sites)]
-                yield name, "new site", (np.mean((low <= sites) & (sites <= high)),)
     for name in metrics:
         test = compare_across(("a", scored[0]), ("b", scored[1]), name)
         if test.interval and not test.is_with_itself:
@@ -123,12 +120,7 @@ def line(names: list[str], results: list[Result]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-COLUMNS = [
-    *(f"{m}{w}" for m in METHODS for w in ("", " width")),
-    "rejected",
-    "difference",
-    "new site",
-]
+COLUMNS = [*(f"{m}{w}" for m in METHODS for w in ("", " width")), "rejected", "difference"]
 
 
 def main(arguments: list[str]) -> None:
@@ -154,5 +146,8 @@ def main(arguments: list[str]) -> None:
                 print(line([family, str(setting), result.metric], [result]), flush=True)
                 results.append(result)
         summaries.append(line([family, "mean (worst)", "all"], results))
+        for learner in ("ridge", "tree") if family == "main" else ():
+            its = [result for result in results if result.setting.learner == learner]
+            summaries.append(line([family, learner, "all"], its))
     print("", header, *summaries, sep="\n")
     print(f"\n{options.runs:,} runs of each setting: {time.process_time() / 60:.1f} CPU minutes")

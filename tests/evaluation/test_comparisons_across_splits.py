@@ -49,6 +49,17 @@ def test_over_sites_it_is_close_to_the_paired_t_test():
     assert stats.t.ppf(found.p_unadjusted / 2, 9) == pytest.approx(expected.statistic, rel=0.1)
 
 
+def test_two_models_that_no_split_changes_get_the_paired_t_test_of_their_rows():
+    study = Splits.of("regression", rows=480)
+    a, b = study.model(stable=True), study.model(1.1, stable=True)
+    labels = study.labels[np.concatenate(study.design.rows[:3])]
+    errors = [np.abs(labels - Predictions.join(model[:3]).values[:, 0]) for model in (a, b)]
+    expected = stats.ttest_rel(*errors)
+    found = compared(study, *study.score(a, b, names=["mae"]), "mae")
+    assert found.interval == pytest.approx(tuple(expected.confidence_interval()), abs=0.002)
+    assert stats.t.ppf(found.p_unadjusted / 2, 479) == pytest.approx(expected.statistic, rel=0.02)
+
+
 def test_pairing_finds_a_small_steady_difference():
     study = Splits.of("regression", rows=120)
     model = study.model()

@@ -134,7 +134,7 @@ def test_many_units_share_few_replicates():
     assert error == pytest.approx(stats.sem((predictions.values[:, 0] >= 0.5) == labels), rel=0.1)
 
 
-@pytest.mark.parametrize("stability", [0, 0.5, 0.9, 1])
+@pytest.mark.parametrize("stability", [0, 0.5, 0.8, 0.9, 1])
 def test_the_variance_is_the_manuals_formula(stability):
     study = Splits.of("regression", rows=300, folds=5, repeats=3)
     shared = study.model(stable=True)
@@ -149,7 +149,7 @@ def test_the_variance_is_the_manuals_formula(stability):
     variance = covariances.diagonal().mean()
     u = min(1 - covariances[~np.eye(3, dtype=bool)].mean() / variance, 1)
     between = max(np.var([its.mean() for its in errors], ddof=1) - 5 * variance, 0)
-    expected = variance * (1.25 + min(4 * u, 1 - u)) + u * between
+    expected = variance * (1 + min(2 * u, 0.25) + min(4 * u, 1 - u)) + u * between
 
     (scored,) = study.score(model, names=["mae"])
     found = scored.estimates["mae"].variation.variance
@@ -158,14 +158,23 @@ def test_the_variance_is_the_manuals_formula(stability):
     assert scored.score.intervals["mae"] == on_log_scale(losses.mean(), margin)
 
 
-def test_repeats_of_the_same_predictions_add_no_certainty():
-    variances = []
-    for repeats in (2, 20):
-        study = Splits.of(repeats=repeats)
-        study.random = np.random.default_rng(1)
-        (scored,) = study.score(study.model(stable=True), names=["brier_score"])
-        variances.append(scored.estimates["brier_score"].variation.variance)
-    assert variances[0] == pytest.approx(variances[1])
+@pytest.mark.parametrize("repeats", [2, 20])
+def test_a_model_that_no_split_changes_has_the_variance_of_one_test_set(repeats):
+    study = Splits.of("regression", rows=120, repeats=repeats)
+    model = study.model(stable=True)
+    errors = np.concatenate(absolute_errors(study, model)[:3])
+    variance = study.score(model, names=["mae"])[0].estimates["mae"].variation.variance
+    assert variance == pytest.approx(stats.sem(errors) ** 2, rel=0.02)
+
+
+def test_one_repeat_cannot_show_that_a_model_is_stable():
+    study = Splits.of("regression", rows=120, folds=5, repeats=1)
+    model = study.model(stable=True)
+    errors = absolute_errors(study, model)
+    of_rows = stats.sem(np.concatenate(errors)) ** 2
+    of_fits = max(np.var([its.mean() for its in errors], ddof=1) - 5 * of_rows, 0)
+    variance = study.score(model, names=["mae"])[0].estimates["mae"].variation.variance
+    assert variance == pytest.approx(of_rows * (1 + 1 / 4 + 2 / 3) + of_fits / 3, rel=0.02)
 
 
 @pytest.mark.parametrize("kind", ["sites", "periods"])

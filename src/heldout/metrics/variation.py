@@ -21,6 +21,8 @@ _MOST_COLUMNS = 511  # A standard error is then within about 3%.
 _CHUNK_CELLS = 2**17
 # For a design that can't measure it. Ridge regressions have up to 0.2, and single trees 0.3 to 1.
 _ASSUMED_INSTABILITY = 1 / 3
+# From here on, a model gets the whole allowance for having been fitted to fewer rows.
+_STILL_LEARNING = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -132,9 +134,11 @@ class Variation:
     def _unseen_share(self, instability: float) -> float:
         """Return what the rows' variance misses, as a share of it.
 
-        Each fold's model has fewer rows than the refit. And each fold's rows train the other folds'
-        models, so the folds' errors covary. That shows in how much the repeats disagree, and at
-        most doubles the part of the variance that they share.
+        Each fold's model has fewer rows than the refit, which matters only if other rows would
+        change it. And each fold's rows train the other folds' models, so the folds' errors covary,
+        which at most doubles the part of the variance that the repeats share. Both show in how
+        much the repeats disagree.
         """
         ratio = min(self.scored_to_fitted, 1)
-        return ratio + min(instability / ratio, 1 - instability)
+        fewer_rows = ratio * min(instability / _STILL_LEARNING, 1)
+        return fewer_rows + min(instability / ratio, 1 - instability)
