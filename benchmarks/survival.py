@@ -53,15 +53,13 @@ def cross_validated(random, rows, censoring, repeats):
     everyone, their_labels = draw(random, 10_000, censoring)
     orders = [random.permutation(rows) for _ in range(repeats)]
     folds = [order[fold::5] for order in orders for fold in range(5)]
+    fitted = [np.delete(np.arange(rows), its) for its in [*folds, []]]
     design = Design("shuffled", folds, np.arange(len(folds)).reshape(-1, 5).tolist(), 0.25)
     bootstrap, thresholds = Bootstrap(np.arange(rows), RESAMPLES), [None] * len(folds)
     for _ in range(RUNS // 2):
         inputs, outcome = draw(random, rows, censoring)
         *fits, refit = (
-            fit_cox(np.delete(inputs, its, 0), np.delete(outcome, its), TASK.horizon, None).weights[
-                :, 0
-            ]
-            for its in [*folds, []]
+            fit_cox(inputs[its], outcome[its], TASK.horizon, None).weights[:, 0] for its in fitted
         )
         each = [predicted(inputs[its], fit) for its, fit in zip(folds, fits, strict=True)]
         (found,) = score_across(outcome, [(each, TASK.metric_names)], thresholds, design, bootstrap)
@@ -70,7 +68,7 @@ def cross_validated(random, rows, censoring, repeats):
 
 SETTINGS = [
     *(("one test set", on_a_test_set, rows, its) for rows in (150, 600) for its in LONGEST),
-    *((f"{n} x 5 folds", partial(cross_validated, repeats=n), 400, "heavy") for n in (1, 3)),
+    *((f"{n} x 5 folds", partial(cross_validated, repeats=n), 400, "heavy") for n in (1, 2, 3)),
 ]
 
 
