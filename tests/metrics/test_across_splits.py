@@ -177,9 +177,8 @@ def test_one_repeat_cannot_show_that_a_model_is_stable():
     assert variance == pytest.approx(of_rows * (1 + 1 / 4 + 2 / 3) + of_fits / 3, rel=0.02)
 
 
-@pytest.mark.parametrize("kind", ["sites", "periods"])
-def test_sites_that_differ_get_students_interval(kind):
-    study = Splits.of("regression", rows=300, folds=5, repeats=1, kind=kind)
+def test_periods_that_differ_get_students_interval():
+    study = Splits.of("regression", rows=300, folds=5, repeats=1, kind="periods")
     model = [study.model(noise=1 + at / 2)[at] for at in range(5)]
     (scored,) = study.score(model)
     values = [errors.mean() for errors in absolute_errors(study, model)]
@@ -187,11 +186,6 @@ def test_sites_that_differ_get_students_interval(kind):
     of_sites = stats.t.ppf(0.975, 4) * stats.sem(values)
     margin = np.hypot(of_sites, 1.96 * (of_rows * (1 / 4 + 2 / 3)) ** 0.5)
     assert scored.score.intervals["mae"] == on_log_scale(np.mean(values), margin)
-    if kind == "sites":
-        margin = np.hypot(margin, stats.t.ppf(0.975, 4) * np.std(values, ddof=1))
-        assert scored.new_site["mae"] == on_log_scale(np.mean(values), margin)
-    else:
-        assert scored.new_site == {}
     pooled = study.score(model, pooled=True)[0].score
     assert pooled.intervals["mae"] == pytest.approx(scored.score.intervals["mae"], rel=0.01)
 
@@ -297,5 +291,3 @@ def test_an_interval_holds_its_estimate_and_stays_in_range(seed):
                 assert lowest <= low <= found.metrics[name] <= high <= highest
                 assert np.isfinite([low, high]).all()
                 assert low < high or found.metrics[name] == pytest.approx(1 / 2)
-        for name, (low, high) in scored.new_site.items():
-            assert low <= whole.intervals[name][0] <= whole.intervals[name][1] <= high

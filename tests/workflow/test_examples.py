@@ -43,6 +43,6 @@ def test_the_clinical_example_gives_the_manuals_figures(real_data, tmp_path):
         (ROOT / "docs/clinical-example.md").read_text(),
         study / "results/test/report.html",
     )
-    for figure in ("0.851", "0.737 to 0.921", "-0.053 to 0.107", "0.236", "386", "43%"):
+    for figure in ("0.851", "0.741 to 0.919", "-0.053 to 0.106", "0.236", "386", "43%"):
         assert figure in manual
         assert figure in page.read_text()

@@ -12,7 +12,7 @@ from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.scoring import Scorer
 from heldout.core.task import Threshold, threshold_of
-from heldout.metrics.bootstrap import Bootstrap, Interval
+from heldout.metrics.bootstrap import Bootstrap
 from heldout.metrics.estimates import Estimate, Replicated
 from heldout.metrics.intervals import basis_of
 from heldout.metrics.scores import NO_INTERVAL, Score, mean_score, score_all
@@ -86,8 +86,6 @@ class Design:
 class ScoredAcross:
     score: Score
     predictions: Sequence[Predictions]
-    new_site: dict[str, Interval] = field(default_factory=dict)
-    """Of sites: where the score at one more would fall."""
     estimates: Mapping[str, Estimate] = field(default_factory=dict)
     """What each interval was made from, for paired comparisons."""
 
@@ -123,10 +121,7 @@ def score_across(
         scored[key] = ScoredAcross(mean, predictions)
         if bootstrap.resamples:
             found = _replicated(rounds, mean, scores, design, bootstrap, pooled=pooled)
-            estimates = found.estimates()
-            has_sites = design.kind == "sites" and found.splits_differ and not pooled
-            new_site = {name: e.prediction_interval() for name, e in estimates.items() if has_sites}
-            scored[key] = ScoredAcross(found.score(), predictions, new_site, estimates)
+            scored[key] = ScoredAcross(found.score(), predictions, found.estimates())
     return [scored[key] for key in keys]
 
 

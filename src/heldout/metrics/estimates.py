@@ -42,10 +42,6 @@ class Estimate:
         ends = [end for centre in {self.value, self.pooled} for end in self.around(centre, stretch)]
         return min(ends), max(ends)
 
-    def prediction_interval(self) -> Interval:
-        """Return where the score of one more split would fall."""
-        return self.interval(math.sqrt(self.variation.new_split_ratio))
-
     def around(self, centre: float, stretch: float) -> Interval:
         """Return an interval that leans away from the ends of the metric's range."""
         if self.is_fixed or not stretch:

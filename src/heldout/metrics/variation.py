@@ -118,12 +118,6 @@ class Variation:
         return of_rows * (1 + self._unseen_share(instability)) + instability * of_fits
 
     @property
-    def new_split_ratio(self) -> float:
-        """The variance of one more site's score about the mean, over that of the mean."""
-        share = max(self._between, self._of_mean) / self.variance if self.variance else 1
-        return 1 + len(self.splits) * share
-
-    @property
     def _of_mean(self) -> float:
         return float(np.square(self.rows.mean(axis=0)).sum())
 
