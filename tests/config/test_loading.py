@@ -18,7 +18,7 @@ DATA = {"path": "table.csv", "target": "y", "task": "binary"}
         ("models: {m: {kind: mlp, hiden: 4}}", "models.m: unknown key 'hiden'. Did you mean"),
         (
             "evaluate: {xyz: 1}",
-            "unknown key 'xyz'. Choose from 'bootstrap', 'slices', 'reference',",
+            "unknown key 'xyz'. Choose from 'bootstrap', 'slices', 'cluster', 'site',",
         ),
         ("split: random", "split: found 'random' where `key: value` lines belong."),
         ("train: {lr: }", "train.lr: found nothing."),

@@ -73,7 +73,9 @@ def scored(
     paths["audits"] = folder / "audit.json"
     Audit(partitions={}, findings=audit or []).save(paths["audits"], {})
     settings = scoring_of(**{"partition": "test"} | scoring)
-    return build_metrics(load_labelled(settings, lambda name: [paths[name]]), 20)
+    return build_metrics(
+        load_labelled(settings, lambda name: [paths[name]] if name in paths else []), 20
+    )
 
 
 def test_the_partitions_rows_are_scored_for_the_declared_positive_class(tmp_path):
@@ -168,7 +170,7 @@ def test_a_row_that_made_the_model_counts_once(tmp_path, partition, inner_folds,
     """Of 60 rows, each of three folds tests 20. Inner folds both train and tune on the rest."""
     scored(tmp_path)
     files = {"samples": [tmp_path / "samples"], "selection": [tmp_path / "selection"] * 3}
-    files["audits"] = []
+    files["audits"] = files["tries"] = []
     for fold in range(3):
         turn = (ROWS + 20 * fold) % 60
         names = np.select(

@@ -80,10 +80,12 @@ def assert_no_leak(frame, split):
         assert generated.groupby(["a", "b"]).partition.nunique().max() == 1
 
 
-def is_usable(frame, task):
+def is_usable(frame, task, is_by_site):
     labels = [set(frame.y[frame.partition == name]) for name in USED]
     if task == "regression":
         return all(labels)
+    if is_by_site and labels[-1] and frame.groupby("site").y.nunique().max() > 1:
+        labels.pop()  # A left-out site may have one class, if another has more.
     return min(map(len, labels)) > 1 and labels[0] == set(frame.y)
 
 
@@ -105,7 +107,7 @@ def test_no_split_leaks_and_the_audit_stops_exactly_the_unusable_ones(method, tm
             frame = frame_of(samples, assignment)
             assert_no_leak(frame, split)
             findings = audit_split(samples, assignment, split).findings
-            usable.append(is_usable(frame, data["task"]))
+            usable.append(is_usable(frame, data["task"], method == "leave_out"))
             assert usable[-1] == all(finding.level == "warning" for finding in findings), seed
             tested.update(frame.sample_id[frame.partition == "test"])
         if split.has_folds:
@@ -127,7 +129,9 @@ def test_tiny_tables_give_a_split_or_a_message_and_never_a_traceback(method, tmp
             continue
         findings = audit_split(samples, assignment, split).findings
         passed = all(finding.level == "warning" for finding in findings)
-        assert passed == is_usable(frame_of(samples, assignment), data["task"]), seed
+        assert passed == is_usable(
+            frame_of(samples, assignment), data["task"], method == "leave_out"
+        ), seed
         outcomes[passed] += 1
     assert outcomes[True] > 0
 

@@ -106,7 +106,9 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
     splits = range(2 if is_left_out else config.split.count)
 
     def on_record(metrics):
-        return metrics if partition == "validation" else metrics.with_looks(looks, results=1)
+        if partition == "validation":
+            return metrics
+        return metrics.with_looks(looks, results=1).model_copy(update={"tries": 1})
 
     results, selections, sweeps, by_split = [], [], [], []
     for split in splits:

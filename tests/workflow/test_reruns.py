@@ -11,7 +11,7 @@ from tests.support.editing import with_version
 from tests.support.studies import Study, patients
 
 SCORING = {"build_metrics/split-0/validation", "report/validation"}
-SELECTING = {"select/split-0", "ensemble/split-0/validation", *SCORING}
+SELECTING = {"select/split-0", "ensemble/split-0/validation", "keep_try", *SCORING}
 
 
 def member(model, seed=0):

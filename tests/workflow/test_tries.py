@@ -11,8 +11,8 @@ from sklearn.metrics import roc_auc_score
 import heldout
 from tests.support.studies import SURVIVAL, Study, followed, patients
 
-RANDOM = np.random.default_rng(1)  # `patients` draws its signal with 0.
-NOISE = patients(90).assign(**{f"x{n}": RANDOM.normal(size=90).round(3) for n in range(3)})
+RANDOM, TABLE = np.random.default_rng(1), patients(90)
+TABLE = TABLE.assign(**{f"x{n}": TABLE["a"] + RANDOM.normal(0, 2, 90) for n in range(3)})
 GLM = {"line": {"kind": "glm", "penalty": "none"}}
 
 
@@ -22,10 +22,10 @@ def tries_of(study):
 
 @pytest.fixture(scope="session")
 def tried_once(made_once):
-    """Three columns of noise, one after the other, and then back to the best of them."""
+    """Three equally good columns, one after the other, and then back to the best of them."""
 
     def build(folder):
-        study = Study.create(folder, NOISE, split={"folds": 2, "inner_folds": 2}, models=GLM)
+        study = Study.create(folder, TABLE, split={"folds": 2, "inner_folds": 2}, models=GLM)
         for column in ("x0", "x1", "x2"):
             study.set(data={"features": [column]}).run("results/tries.json")
         best = max(tries_of(study), key=lambda line: line["validation"]["roc_auc"])
@@ -59,7 +59,7 @@ def test_the_headline_is_corrected_for_the_tries(tried_once):
     metrics = tried_once.json("test/metrics.json")
     assert (metrics["tries"], metrics["looks"], metrics["tries_uncorrected"]) == (3, 1, 0)
     rows = tried_once.table("test/out_of_fold.parquet").merge(
-        NOISE, left_on="sample_id", right_on="id"
+        TABLE, left_on="sample_id", right_on="id"
     )
     folds = [
         roc_auc_score(r["outcome"] == "relapse", r["probability"]) for _, r in rows.groupby("split")
@@ -134,7 +134,7 @@ def test_a_try_keeps_predictions_alone_and_nothing_scores_them_before_final(trie
     own = tried_once.table(f"tries/{name}.parquet").sort_values("sample_id", ignore_index=True)
     pd.testing.assert_frame_equal(own, tried_once.table("test/out_of_fold.parquet"))
     assert not [
-        name for name in NOISE["id"] if name in (tried_once / "try-ledger.jsonl").read_text()
+        name for name in TABLE["id"] if name in (tried_once / "try-ledger.jsonl").read_text()
     ]
 
 
@@ -163,7 +163,7 @@ def test_a_study_from_before_the_record_has_an_unknown_number_of_tries(tried):
 
 @pytest.mark.slow
 def test_tries_on_other_rows_are_counted_and_the_rest_corrected(tried):
-    tried.write("table.csv", NOISE[4:])
+    tried.write("table.csv", TABLE[4:])
     tried.run("results/tries.json")
     run = tried.set(split={"seed": 5}).run("final")
     assert "the choice among 5 tries" in run.words

@@ -55,6 +55,8 @@ class _Trials:
             fits = list(inner_splits(assignment, self._samples.times, split.inner_folds))
         least = min(2, self._n_classes)
         needed = {TRAIN: self._n_classes, VALIDATION: least, TEST: least * (number != REFIT)}
+        if split.method == "leave_out":  # No number of folds changes a site's classes.
+            del needed[TEST]
         return any(
             len(np.unique(self._classes[fit.partitions == partition])) < classes
             for fit in fits
