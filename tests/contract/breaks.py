@@ -90,7 +90,7 @@ BREAKS = [
         "test_a_changed_default_is_a_new_look_and_an_added_key_is_not",
         "have_same_defaults($line.choices, $look.choices)",
         "True",
-        near="$look.variant_of",
+        near="$line.variant_of",
     ),
     Break(
         3,
