@@ -69,7 +69,7 @@ def one_study(
     tries, sign = table.search(), 1 if mode_of(names[0]) == "max" else -1
     attempts = [
         Attempt(
-            [Pool(rows, outcome[rows], predictions(values), 0.5) for rows, values in its.test],
+            [Pool(rows, outcome[rows], predictions(values), 0.5) for rows, values in its.test].copy,
             sign * its.scores["validation"],
             str(number),
         )

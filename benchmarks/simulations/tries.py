@@ -33,7 +33,7 @@ METRIC, TASK = "roc_auc", task_for("binary")
 
 def reported(tries: list[Attempt], chosen: int, outcome: Outcome, names: list[str]) -> list[Score]:
     """Return the chosen try's score without the correction, and with it. `names[0]` chose it."""
-    splits, units = tries[chosen].splits, np.arange(len(outcome))
+    splits, units = tries[chosen].splits(), np.arange(len(outcome))
     rounds = np.arange(len(splits)).reshape(-1, FOLDS).tolist()
     design = Design("shuffled", [split.rows for split in splits], rounds, 1 / (FOLDS - 1))
     predictor = [split.predictions for split in splits], names
@@ -54,7 +54,7 @@ def observe(table: Table) -> list[float]:
             for rows, scores in its.test
         ]
         procedure = "" if table.setting.user == "seeds" else str(number)
-        return Attempt(splits, its.scores["validation"], procedure)
+        return Attempt(splits.copy, its.scores["validation"], procedure)
 
     scores = reported([attempt(*its) for its in enumerate(tries)], chosen, outcome, [METRIC])
     truth = true_auc(table.setting, tries[chosen])

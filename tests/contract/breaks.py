@@ -127,8 +127,8 @@ BREAKS = [
     Break(
         3,
         "test_a_better_try_that_was_given_up_changes_nothing",
-        "$validation <= $sign * $own.validation",
-        "True",
+        "$validation[$procedure] > $validation[$own.procedure]",
+        "False",
     ),
     Break(
         3,

@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from scipy.stats import norm
 
 from heldout.core.outcome import Outcome
+from heldout.core.predictions import Predictions
 from heldout.evaluation.correction import Correction
 from heldout.evaluation.tries import Attempt
 from heldout.metrics.across_splits import Pool
 from heldout.metrics.optimism import optimism
 from tests.support.across import Splits
+from tests.support.predictions import BINARY
 
 
 def independent(scores, chosen=None, above_chance=0):
@@ -58,17 +61,17 @@ def attempts_of(study, models, procedures=None):
     for at, model in enumerate(models):
         given = zip(study.design.rows, model, study.thresholds, strict=True)
         splits = [Pool(rows, outcome[rows], its, threshold) for rows, its, threshold in given]
-        found.append(Attempt(splits, 0, procedures[at] if procedures else str(at)))
+        found.append(Attempt(splits.copy, 0, procedures[at] if procedures else str(at)))
     return found
 
 
 def mean_of(attempt, metric):
-    return np.mean([split.score([metric]).metrics[metric] for split in attempt.splits])
+    return np.mean([split.score([metric]).metrics[metric] for split in attempt.splits()])
 
 
 def shift(tries, chosen, metric, study):
     correction = Correction.of(tries, chosen, metric, study.bootstrap.units)
-    return correction.optimism_of(tries[chosen].splits, [metric]).metrics[metric][0]
+    return correction.optimism_of(tries[chosen].splits(), [metric]).metrics[metric][0]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +80,7 @@ def shift(tries, chosen, metric, study):
 )
 def test_the_best_of_equally_good_tries_is_brought_back_to_their_mean(task, metric, sign):
     luck, left = [], []
-    for seed in range(8):
+    for seed in range(20):
         study = Splits.of(task, rows=90, repeats=1, seed=seed)
         tries = attempts_of(study, [study.model(signal=0, stable=True) for _ in range(10)])
         scores = np.array([mean_of(its, metric) for its in tries])
@@ -85,8 +88,8 @@ def test_the_best_of_equally_good_tries_is_brought_back_to_their_mean(task, metr
         best = int(np.argmax(sign * scores))
         luck.append(sign * (scores[best] - scores.mean()))
         left.append(luck[-1] - sign * shift(tries, best, metric, study))
-    # These predictions are not fitted, so the allowance for training makes it err on the safe side.
-    assert -0.7 * np.mean(luck) < np.mean(left) < 0.2 * np.mean(luck)
+    # Without fitting, a factor of 1 would leave nothing. That of 1.5 takes 0.5 / √2 more.
+    assert np.mean(left) / np.mean(luck) == pytest.approx(-0.35, abs=0.25)
 
 
 def test_a_better_try_that_was_given_up_changes_nothing():
@@ -103,3 +106,34 @@ def test_tries_that_differ_only_in_the_seed_give_their_mean():
     for chosen in (np.argmax(scores), np.argmin(scores)):
         corrected = scores[chosen] - shift(tries, chosen, "roc_auc", study)
         assert corrected == pytest.approx(np.mean(scores))
+
+
+def test_sites_that_differ_hide_no_luck():
+    def correction(apart):
+        """Each try knows a site's share of positives, and is noise within it."""
+        random, tries, rows = np.random.default_rng(0), [], np.arange(400).reshape(5, 80)
+        log_odds = np.linspace(-apart, apart, 5).repeat(80)
+        outcome = Outcome(random.random(400) < expit(log_odds))
+        for name in "abcdefghijkl":
+            noisy = Predictions.from_outputs(
+                BINARY, (log_odds + random.normal(0, 0.1, 400))[:, None]
+            )
+            splits = [Pool(its, outcome[its], noisy.take(its), 0.5) for its in rows]
+            tries.append(Attempt(splits.copy, 0, name))
+        best = int(np.argmax([mean_of(its, "roc_auc") for its in tries]))
+        found = Correction.of(tries, best, "roc_auc", np.arange(400))
+        return found.optimism_of(tries[best].splits(), ["roc_auc"]).metrics["roc_auc"][0]
+
+    assert correction(1.5) > correction(0) / 2 > 0.02
+
+
+def test_a_worse_seed_of_the_winner_or_an_undefined_score_drops_no_rival():
+    study = Splits.of(rows=90)
+    tries = attempts_of(study, [study.model(signal=0.2) for _ in range(3)])
+    tries = [replace(its, validation=v) for its, v in zip(tries, (0.5, 0.6, 0.7), strict=True)]
+    expected = shift(tries, 2, "roc_auc", study)
+    assert expected > 0
+    assert shift([*tries, replace(tries[2], validation=0.4)], 3, "roc_auc", study) == expected
+    assert (
+        shift([*tries[:2], replace(tries[2], validation=np.nan)], 2, "roc_auc", study) == expected
+    )

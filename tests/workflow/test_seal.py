@@ -142,6 +142,7 @@ def test_another_threshold_is_a_new_look_and_going_back_does_not_undo_it(finishe
     assert "train" not in run.stages
     assert "have been used 2 times" in run.words
     assert "have been used 2 times" in (finished / "results/test/summary.txt").read_text()
+    assert "There were 2 tries." in run.words
 
     run = finished.set(select={"threshold": 0.5}).run("final")
     metrics = finished.metrics("test")

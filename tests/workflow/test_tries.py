@@ -9,6 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import heldout
+from heldout.errors import HeldoutError
 from tests.support.studies import SURVIVAL, Study, followed, patients
 
 RANDOM, TABLE = np.random.default_rng(1), patients(90)
@@ -152,6 +153,14 @@ def test_without_their_predictions_the_count_stays_and_the_score_is_called_uncor
     assert len(tries_of(tried)) == 3
 
 
+def test_a_try_from_version_control_makes_the_count_stale(tried):
+    line = tries_of(tried)[0] | {"name": "other", "recipe": "other"}
+    with (tried / "try-ledger.jsonl").open("a") as ledger:
+        print(json.dumps(line), file=ledger)
+    with pytest.raises(HeldoutError, match=r"stale: try-ledger\.jsonl has changed"):
+        heldout.open(tried.folder).scores("test")
+
+
 def test_a_study_from_before_the_record_has_an_unknown_number_of_tries(tried):
     for name in ("try-ledger.jsonl", "results/try-ledger-copy.jsonl"):
         (tried / name).unlink()
@@ -230,3 +239,14 @@ def test_every_task_and_design_is_corrected(tmp_path, changes):
     for name, (low, high) in corrected["intervals"].items():
         assert low <= corrected["metrics"][name] <= high
     assert study.command("verify").status == 0
+
+
+@pytest.mark.slow
+def test_tries_that_differ_only_in_the_seed_are_averaged_though_they_test_other_rows(tmp_path):
+    study, scores = Study.create(tmp_path, split={"repeats": 2}, models=GLM), []
+    for seed in (0, 1):
+        metrics = study.set(split={"seed": seed}).run("final") and study.json("test/metrics.json")
+        scores.append(
+            (metrics.get("ensemble_uncorrected") or metrics["ensemble"])["metrics"]["roc_auc"]
+        )
+    assert metrics["ensemble"]["metrics"]["roc_auc"] == pytest.approx(np.mean(scores))

@@ -1,5 +1,6 @@
 """Predictions for a set of samples: their Parquet file, their alignment by ID, and their mean."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
@@ -61,6 +62,10 @@ class Predictions:
         """Return the values on the scale of a linear predictor, such as log-odds."""
         link = self.task.link
         return self.as_scores() if link.scores_restate_values else link.outputs(self.values)
+
+    def digest(self) -> bytes:
+        """Tell equal predictions, which need scoring only once."""
+        return hashlib.sha256(self.values.tobytes() + self.scores.tobytes()).digest()
 
     def take(self, rows: Integers | Mask) -> Self:
         scores = None if self.own_scores is None else self.own_scores[rows]

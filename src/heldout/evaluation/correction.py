@@ -1,7 +1,7 @@
 """Correcting cross-validated scores for the other tries that were made on the same rows."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from statistics import fmean
@@ -24,6 +24,7 @@ from heldout.metrics.intervals import within
 from heldout.metrics.optimism import optimism
 from heldout.metrics.scores import Score
 from heldout.metrics.variation import HalfSamples, deviations
+from heldout.splits.units import count
 
 _SHUFFLES = 12
 _REPLICATES = 255  # Not `evaluate.bootstrap`, which must change no score.
@@ -43,16 +44,22 @@ def with_tries(metrics: Metrics, labelled: LabelledSet, scored: Mapping[str, ToS
     if len(labelled.attempts) < 2:
         return metrics
     task, chosen = labelled.task, [its.name for its in tries.kept].index(tries.current)
-    correction = Correction.of(labelled.attempts, chosen, metrics.metric, labelled.dependence.codes)
+    # With another seed, a try may have tested rows that this one doesn't.
+    units, splits = labelled.dependence.codes, labelled.attempts[chosen].splits()
+    units = np.append(units, count(units) + np.arange(labelled.unscored))
+    correction = Correction.of(labelled.attempts, chosen, metrics.metric, units)
 
     @cache
     def optimism_of(name: str) -> Values:
-        (predictions, names), splits = scored[name], labelled.attempts[chosen].splits
+        predictions, names = scored[name]
         own = [replace(its, predictions=new) for its, new in zip(splits, predictions, strict=True)]
         return correction.optimism_of(own, names)
 
     def corrected(score: Score, name: str = "ensemble") -> Score:
         return lowered(score, optimism_of(name), task)
+
+    def of_all_folds(score: Score) -> Score:
+        return lowered(score, correction.optimism_of([Pool.join(splits)], score.metrics), task)
 
     def new_site(pooled: Score, intervals: dict[str, Interval]) -> dict[str, Interval]:
         return corrected(pooled.model_copy(update={"intervals": intervals})).intervals
@@ -78,7 +85,7 @@ def with_tries(metrics: Metrics, labelled: LabelledSet, scored: Mapping[str, ToS
             "ensemble_uncorrected": metrics.ensemble,
             "equal_weight": corrected(metrics.equal_weight, "equal_weight"),
             "models": metrics.models | models,
-            "calibration": metrics.calibration and corrected(metrics.calibration),
+            "calibration": metrics.calibration and of_all_folds(metrics.calibration),
             "new_site": new_site(metrics.ensemble, metrics.new_site),
             "sites": sites,
         }
@@ -97,10 +104,7 @@ class Correction:
 
     @classmethod
     def of(cls, tries: Sequence[Attempt], chosen: int, metric: str, units: Integers) -> Self:
-        """Take the tries in the order in which they were made, and each scored row's unit."""
-        # With another seed, a try may have tested rows that this one doesn't.
-        others = max(its.rows.max() for attempt in tries for its in attempt.splits) + 1 - len(units)
-        units = np.append(units, units.max() + 1 + np.arange(others))
+        """Take the tries in the order in which they were made, and each row's unit."""
         halves = HalfSamples.of(Bootstrap(units, _REPLICATES))
         sign, own = 1 if mode_of(metric) == "max" else -1, tries[chosen]
         # Tries that differ only in their seed estimate one thing, so their mean stands for them.
@@ -108,24 +112,28 @@ class Correction:
         for attempt in tries:
             alike.setdefault(attempt.procedure, []).append(attempt)
 
-        def measured(versions: Sequence[Sequence[Pool]]) -> tuple[float, Floats]:
+        def measured(versions: Iterable[Sequence[Pool]]) -> tuple[float, Floats]:
             """Return their mean score and its deviations, signed so that higher is better."""
-            spreads = [_deviations(halves, its, [metric]).metrics[metric] for its in versions]
-            score = fmean(_mean_score(its, metric) for its in versions)
-            return sign * score, sign * np.mean(spreads, axis=0)
+            found = [
+                (_mean_score(its, metric), _deviations(halves, its, [metric]).metrics[metric])
+                for its in versions
+            ]
+            scores, spreads = zip(*found, strict=True)
+            return sign * fmean(scores), sign * np.mean(spreads, axis=0)
 
         rivals = {}
+        validation = {key: max(sign * it.validation for it in its) for key, its in alike.items()}
         for procedure, its in alike.items():
-            validation = max(sign * attempt.validation for attempt in its)
             # A better try that was given up was not given up for its score.
-            if procedure == own.procedure or validation <= sign * own.validation:
-                rivals[procedure] = *measured([attempt.splits for attempt in its]), validation
+            if not validation[procedure] > validation[own.procedure]:
+                found = measured(attempt.splits() for attempt in its)
+                rivals[procedure] = *found, validation[procedure]
         rivals = {procedure: its for procedure, its in rivals.items() if math.isfinite(its[0])}
 
-        score, luck = measured([own.splits])
+        score, luck = measured([splits := own.splits()])
         if own.procedure not in rivals or not luck.any():
             return cls(halves, np.zeros(len(luck)))
-        chance, of_chance = measured([_shuffled(own.splits, seed) for seed in range(_SHUFFLES)])
+        chance, of_chance = measured(_shuffled(splits, seed) for seed in range(_SHUFFLES))
         above_chance = (score - chance) / (float(np.linalg.norm(luck - of_chance)) or math.inf)
         scores, spreads, validations = map(np.array, zip(*rivals.values(), strict=True))
         at = list(rivals).index(own.procedure)
@@ -190,9 +198,15 @@ def _mean_score(splits: Sequence[Pool], metric: str) -> float:
 
 
 def _deviations(halves: HalfSamples, splits: Sequence[Pool], names: Collection[str]) -> Values:
-    together = Pool.join(splits)
-    replicates = halves.measure(together.scorer(), together.rows, names)
-    return _mapped(replicates, lambda its: deviations(its, halves.units))
+    """Return those of the mean over the splits. Joined, sites would hide the luck within each."""
+    replicates = Values.join([halves.measure(its.scorer(), its.rows, names) for its in splits])
+    sizes = np.array([len(split.rows) for split in splits])
+
+    def of_mean(values: Floats) -> Floats:
+        each = [deviations(its, halves.units) for its in np.split(values, len(splits))]
+        return np.average(each, axis=0, weights=sizes)
+
+    return _mapped(replicates, of_mean)
 
 
 def _mapped(values: Values, change: Callable[[Floats], Floats]) -> Values:

@@ -76,6 +76,8 @@ class LabelledSet:
     tries: TriesSoFar | None = None
     attempts: Sequence[Attempt] = ()
     """Those of the `tries` whose predictions are kept."""
+    unscored: int = 0
+    """The table's other rows."""
     notes: Sequence[str] = ()
     is_drawn: bool = True
     """One split among several is not, so it needs no bands, sites or curves of a reference."""
@@ -169,6 +171,7 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         sites=sites,
         batches=batches,
         tries=tries,
+        unscored=len(samples) - len(scored),
         attempts=load_attempts(tries, layout, samples, is_scored, first.metric) if tries else (),
         notes=[*notes, *site_notes, *dependence.notes, *only_if(shares_rows, [SEVERAL_SPLITS])],
         is_drawn=is_drawn,

@@ -1,8 +1,9 @@
 """tries.json, and the predictions that are kept of each try."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +46,8 @@ class TriesSoFar(Stored):
 class Attempt:
     """One try, as the correction needs it."""
 
-    splits: Sequence[Pool]
-    """The ensemble's predictions for each split's test rows."""
+    splits: Callable[[], Sequence[Pool]]
+    """Loads its predictions for each split's test rows, so that one try is in memory at a time."""
     validation: float
     procedure: str
     """The same for tries that differ only in `split.seed`."""
@@ -68,7 +69,7 @@ def load_attempts(
     attempts = []
     for kept in tries.kept:
         validation = kept.validation.get(metric)
-        splits = _load_splits(layout.kept_try(kept.name), samples)
+        splits = partial(_load_splits, layout.kept_try(kept.name), samples)
         attempts.append(
             Attempt(splits, math.nan if validation is None else validation, kept.procedure)
         )
@@ -80,8 +81,8 @@ def _load_splits(path: Path, samples: Samples) -> list[Pool]:
     predictions = Identified.from_table(table, samples.schema.task, str(path)).predictions
     rows = np.asarray(pc.index_in(table[SAMPLE_ID], samples.ids), np.intp)
     thresholds = read_header(path)["thresholds"]
-    masks = np.asarray(table["split"]) == np.arange(len(thresholds))[:, None]
+    places = np.split(np.arange(len(table)), np.bincount(table["split"]).cumsum()[:-1])
     return [
         Pool(rows[its], outcome[rows[its]], predictions.take(its), threshold)
-        for its, threshold in zip(masks, thresholds, strict=True)
+        for its, threshold in zip(places, thresholds, strict=True)
     ]

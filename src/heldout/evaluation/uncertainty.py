@@ -185,10 +185,10 @@ class AcrossSites(Method[ScoredSites]):
         self, predictions: Sequence[ToScore], thresholds: Sequence[Threshold]
     ) -> list[ScoredSites]:
         labelled, found = self.labelled, []
-        known: dict[tuple[int, ...], PooledSites] = {}  # A study's only model is its ensemble too.
+        known: dict[object, PooledSites] = {}  # A study's only model is its ensemble too.
         for by_split, names in predictions:
             joined = Predictions.join(by_split)
-            key = hash(joined.values.tobytes()), hash(joined.scores.tobytes()), hash(tuple(names))
+            key = joined.digest(), tuple(names)
             if key not in known:
                 given = zip(labelled.splits, by_split, thresholds, strict=True)
                 sites = ([Pool(s.rows, labelled.outcome[s.rows], its, at)] for s, its, at in given)

@@ -1,6 +1,5 @@
 """One score over several splits, with one interval for the model that is refitted on all rows."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
@@ -103,7 +102,7 @@ def score_across(
 
     A score is the mean over the splits or, if `pooled`, over the rounds.
     """
-    keys = [(_digest(predictions), tuple(names)) for predictions, names in predictors]
+    keys = [(Predictions.join(its).digest(), tuple(names)) for its, names in predictors]
     scored = {}
     for key, (predictions, names) in dict(zip(keys, predictors, strict=True)).items():
         given = zip(design.rows, predictions, thresholds, strict=True)
@@ -177,10 +176,3 @@ def _with_samples(score: Score, outcome: Outcome) -> Score:
         for (name, its), samples in zip(score.targets.items(), labelled, strict=True)
     }
     return score.model_copy(update={"targets": targets})
-
-
-def _digest(predictions: Sequence[Predictions]) -> bytes:
-    digest = hashlib.sha256()
-    for its in predictions:
-        digest.update(its.values.tobytes() + its.scores.tobytes())
-    return digest.digest()

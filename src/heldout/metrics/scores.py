@@ -1,6 +1,5 @@
 """Predictors' scores with their intervals, from the same samples and the same resamples."""
 
-import hashlib
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -74,7 +73,7 @@ def score_all(
     bootstrap: Bootstrap,
 ) -> list[Scored]:
     """Score each of (predictions, metric names). Equal predictors are measured once."""
-    keys = [(_digest(predictions), tuple(names)) for predictions, names in predictors]
+    keys = [(predictions.digest(), tuple(names)) for predictions, names in predictors]
     distinct = {key: predictions for key, (predictions, _) in zip(keys, predictors, strict=True)}
     shared = {digest: scorer_for(outcome, its, threshold) for (digest, _), its in distinct.items()}
     scorers = {key: shared[key[0]] for key in distinct}
@@ -112,10 +111,6 @@ def score_all(
             score = _with_classes(score, point, resampled, its)
         scored[key] = Scored(distinct[key], score, resampled.metrics, its.sizes)
     return [scored[key] for key in keys]
-
-
-def _digest(predictions: Predictions) -> bytes:
-    return hashlib.sha256(predictions.values.tobytes() + predictions.scores.tobytes()).digest()
 
 
 def _score(

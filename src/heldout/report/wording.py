@@ -231,7 +231,8 @@ def about_tries(metrics: Metrics) -> str:
         )
         return f"The score is corrected for the choice among {tries}, {effect}.{but}"
     if not missed:
-        return f"There were {tries}, all with this test set sealed, so no correction is needed."
+        sealed = ", all with this test set sealed, so no correction is needed"
+        return f"There were {tries}{only_if(metrics.independent, sealed)}."
     why = why if metrics.splits > 1 else "which did not seal these same test rows"
     return (
         f"There were {tries}, and the score may be optimistic: it is uncorrected for {missed:,} of "

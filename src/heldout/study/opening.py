@@ -43,7 +43,7 @@ def describe_look(
         opened = open_samples(inputs("external")[0])
     else:
         opened = study.where(_test_rows(assignments))
-    rows, whole = _content_digest(opened), _content_digest(study)
+    rows, whole = content_digest(opened), content_digest(study)
     partitions = list(map(_assignment_digest, assignments))
     frozen = [
         selection.model_dump(include={"weights", "calibration", "threshold"})
@@ -164,7 +164,7 @@ def _assignment_digest(assignment: Assignment) -> str:
     return hashlib.sha256(bytes(assignment.partitions.tolist() + folds) + gap).hexdigest()
 
 
-def _content_digest(samples: Samples) -> str:
+def content_digest(samples: Samples) -> str:
     schema = samples.schema
     content = hashlib.sha256(
         json.dumps([[task.kind, task.classes] for task in schema.tasks.values()]).encode()

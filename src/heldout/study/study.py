@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from heldout.config.source import ConfigSource, changed_sections
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.phrases import listed, quoted, suggestion
+from heldout.phrases import listed, only_if, quoted, suggestion
 from heldout.storage.files import read_json
 from heldout.storage.layout import EXTERNAL, Layout
 from heldout.study.changes import IGNORED_BY_A_RUN, IGNORED_WHEN_READING, Cause, Change
@@ -119,7 +119,8 @@ class Study:
             if not self._is_anothers(name):
                 yield Change(Cause.NO_RECEIPT, f"{name} has no receipt", name)
         for receipt in reversed(receipts):
-            own = (n for n in receipt.written if n in wanted and self.trail.writers[n] is receipt)
+            own = [n for n in receipt.written if n in wanted and self.trail.writers[n] is receipt]
+            own += only_if(receipt.recipe.stage == "keep_try", [str(_NAMES.try_ledger)])
             yield from self._changes_since(
                 receipt, receipt.read | {name: receipt.written[name] for name in own}
             )

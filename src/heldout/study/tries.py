@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from heldout.config.stages import Opening
-from heldout.core.samples import Samples, load_samples
+from heldout.core.samples import Samples, load_samples, open_samples
 from heldout.ensemble.members import load_aligned, load_by_split
 from heldout.ensemble.predictor import Ensemble
 from heldout.evaluation.tries import Kept, TriesSoFar, save_splits
@@ -18,7 +18,7 @@ from heldout.storage.files import NamedFiles, digest, sha256
 from heldout.storage.layout import Layout
 from heldout.storage.parquet import read_header
 from heldout.study.ledger import UsersFiles, known_looks, now
-from heldout.study.opening import describe_look
+from heldout.study.opening import content_digest, describe_look
 from heldout.study.try_ledger import Try, known_tries, save_tries
 
 
@@ -87,17 +87,18 @@ def _described(
         )
         scores.append(pool.score(schema.task.metric_names))
     split = {key: its for key, its in choices["split"].items() if key not in ("seed", "refit")}
+    table = content_digest(open_samples(inputs("samples")[0]))
     is_tested = np.logical_or.reduce([assigned.rows("test") for assigned in assignments])
     return Try(
         name=digest([recipe, choices])[:16],
         recipe=recipe,
-        procedure=digest([settings.deciding, files.named, modules, look.rows_sha256, split]),
+        procedure=digest([settings.deciding, files.named, modules, table, split]),
         tried=now(),
         targets=look.targets,
-        table=look.rows_sha256,
+        table=table,
         test_rows=hashlib.sha256(is_tested.tobytes()).hexdigest(),
         choices=choices,
-        validation=mean_score(scores).metrics,
+        validation=mean_score(scores, where_defined=True).metrics,
     )
 
 
