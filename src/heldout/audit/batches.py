@@ -83,8 +83,7 @@ def _levels(samples: Samples, name: str) -> Integers | None:
     is_other = names_a_person(name) or unit_ids([name]) or names_a_code(name)
     if not (is_named or ((is_date or is_code) and not is_other)):
         return None
-    if is_date:  # The samples of one run have the same day, but not the same time.
-        column = pc.replace_substring_regex(column.cast(pa.string()), r"[ T]\d\d?:.*", "")
+    column = by_day(column) if is_date else column
     values = pc.unique(column).drop_null()
     size = (len(column) - column.null_count) / max(len(values), 1)
     # A few codes are more often grades or stages, and many dates are a time series.
@@ -168,3 +167,8 @@ def _inputs(samples: Samples, names: list[str], rows: Integers) -> Floats:
     inputs = np.column_stack([np.nan_to_num(ranks, nan=0.5), np.isnan(ranks)])
     inputs = inputs[:, np.ptp(inputs, axis=0) > 0]
     return np.asarray((inputs - inputs.mean(axis=0)) / inputs.std(axis=0))
+
+
+def by_day(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The samples of one run have the same day, but not the same time."""
+    return pc.replace_substring_regex(column.cast(pa.string()), r"(\d)[ T]\d\d?:\d\d.*", r"\1")

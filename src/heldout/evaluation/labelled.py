@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from heldout.audit.batches import by_day
 from heldout.audit.record import Audit
 from heldout.config.split import MAX_SPLITS, Split
 from heldout.config.stages import Scoring, Stopping
@@ -221,8 +222,8 @@ def _sites(
             continue
         column = finder.find(name, "evaluate.site")
         values = sites_of(load_samples(path, [column]).table, column, scoring.dialect).filter(rows)
-        if name in batches and name != scoring.left_out:  # As in the audit, a batch is a day.
-            values = pc.replace_substring_regex(values, r"(\d)[ T]\d\d?:\d\d.*", r"\1")
+        if name in batches and name != scoring.left_out:
+            values = by_day(values)
         names = pc.unique(values.drop_null()).to_pylist()
         if not 0 < len(names) <= MAX_SPLITS:
             notes.append(
