@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from heldout.evaluation.scoring import build_metrics
-from tests.support.predictions import labelled, noisy, side_by_side
+from tests.support.predictions import labelled, noisy, predicted, side_by_side
 from tests.support.sites import KINDS, left_out
 
 
@@ -116,3 +116,13 @@ def test_under_other_splits_sites_leave_the_headline_alone(folds):
     assert [its.metrics["roc_auc"] for its in sites.scores.values()] == pytest.approx(aucs)
     assert sites.pooled.metrics["roc_auc"] == pytest.approx(np.mean(aucs), abs=0.01)
     assert not sites.new_site
+
+
+def test_a_model_that_knows_only_the_site_has_an_auc_of_one_half_within_sites():
+    """Its constant falls as a fold's own labels rise, which would pass for a ranking."""
+    labels = [np.tile(1.0 * (np.arange(20) < positives), 3) for positives in (5, 15)]
+    site = np.arange(60) // 20
+    sets = [labelled(its, {"m": [predicted(0.6 - its.mean() / 10 + site / 10)]}) for its in labels]
+    masks = {f"s{n}": np.tile(site, 2) == n for n in range(3)}
+    sites = build_metrics(replace(side_by_side(sets), sites={"site": masks}), 20).sites["site"]
+    assert {its.metrics["roc_auc"] for its in (*sites.scores.values(), sites.pooled)} == {0.5}

@@ -175,8 +175,7 @@ def test_the_audit_finds_rows_in_the_gap():
         audit_split(samples, make_split(samples, by_time(gap)), by_time(2)).findings
         for gap in (2, None)
     )
-    assert [its.check for its in kept] == ["unused_rows"]
-    assert "lie in the gap of 2" in kept[0].message
+    assert not kept
     assert [(its.level, its.count) for its in findings] == [("error", 20)] * 2
     assert "within split.gap (2) of the first validation row" in findings[0].message
 

@@ -145,6 +145,7 @@ def test_without_their_predictions_the_count_stays_and_the_score_is_called_uncor
     (tried / "try-ledger.jsonl").unlink()
     run = tried.run("final")
     assert "train" not in run.stages
+    assert "whose predictions were deleted" in run.words
     assert (
         "There were 3 tries, and the score may be optimistic: it is uncorrected for 2" in run.words
     )
@@ -176,7 +177,8 @@ def test_tries_on_other_rows_are_counted_and_the_rest_corrected(tried):
     tried.run("results/tries.json")
     run = tried.set(split={"seed": 5}).run("final")
     assert "the choice among 5 tries" in run.words
-    assert "It remains uncorrected for 3 of them" in run.words
+    assert "It remains uncorrected for 3 of them, which had other rows" in run.words
+    assert "table.csv edited" in heldout.open(tried.folder).tries()["changed"][3]
 
 
 @pytest.mark.slow

@@ -237,7 +237,7 @@ def sizes(
     if samples.times is not None and split.folds and has_test_rows:
         ranks = time_ranks(samples.times)
         unused &= ranks <= ranks[partitions == TEST].max(initial=0)  # Later folds use the rest.
-    if unused.any():
+    if unused.any() and (split.group or not split.gap):  # A gap is meant to leave rows out.
         yield Finding(
             check="unused_rows",
             count=int(unused.sum()),

@@ -32,7 +32,7 @@ def run(directory: Path) -> str:
         [
             f"{counted(len(tries), 'try', 'tries')}, with the validation {metric_name(metric)} "
             f"({direction(metric)})",
-            f"{header}   What changed",
+            f"{header}   Changes from the try above",
             *(wrapped(its.changed, f"{line}   ") for line, its in zip(lines, tries, strict=True)),
             *only_if(any(its.is_current for its in tries), ["* is the one that ran last."]),
         ]

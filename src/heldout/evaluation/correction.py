@@ -39,6 +39,7 @@ def with_tries(metrics: Metrics, labelled: LabelledSet, scored: Mapping[str, ToS
             "tries": tries.recorded if tries.is_complete else None,
             "tries_recorded": tries.recorded,
             "tries_uncorrected": tries.uncorrected,
+            "why_uncorrected": tries.why_uncorrected,
         }
     )
     if len(labelled.attempts) < 2:

@@ -194,6 +194,8 @@ class Metrics(Stored):
     tries_recorded: int = 0
     tries_uncorrected: int = 0
     """Those that may have tuned on these rows, and that no correction allows for."""
+    why_uncorrected: str = ""
+    """A clause about those tries."""
 
     @property
     def lacks_a_correction(self) -> bool:

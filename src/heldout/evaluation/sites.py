@@ -14,7 +14,7 @@ from heldout.core.scoring import Metric, Values
 from heldout.core.task import Task, Threshold
 from heldout.evaluation.labelled import LabelledSet
 from heldout.evaluation.results import NO_DIFFERENCE, Comparison
-from heldout.metrics.across_splits import Pool
+from heldout.metrics.across_splits import Pool, ranked_alike
 from heldout.metrics.bootstrap import Bootstrap, Interval
 from heldout.metrics.intervals import Basis, basis_of, within
 from heldout.metrics.meta_analysis import ANY_NUMBER, Pooled, pool, pool_unbounded
@@ -117,7 +117,7 @@ def pools_of(
                 given = labelled.outcome[own], predictions[at].take(kept), thresholds[at]
                 folds.append(Pool(own, *given))
         if folds:
-            found.append(Pool.join(folds) if len(folds) > 1 else folds[0])
+            found.append(Pool.join(ranked_alike(folds)) if len(folds) > 1 else folds[0])
     return found
 
 

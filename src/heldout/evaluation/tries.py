@@ -38,6 +38,7 @@ class TriesSoFar(Stored):
     """False if the study had results before its first try was recorded."""
     uncorrected: int
     """Those that may have tuned on the test rows, and can't be allowed for."""
+    why_uncorrected: str
     current: str
     kept: list[Kept]
 

@@ -43,7 +43,9 @@ def preset_for(effort: Effort, samples: Samples, split: Split) -> Preset:
     reasons = [_reason(working, split)]
     if fewer := [key for key in ("folds", "inner_folds") if working.get(key) != wanted.get(key)]:
         usual = listed(f"`{key}: {wanted[key]}`" for key in fewer)
-        reasons.append(f"With {usual}, a fold would be empty or lack a class.")
+        reasons.append(
+            f"With the usual {usual}, a fold would be empty or lack a class, so there are fewer."
+        )
     return _preset(effort, shape, working, reasons)
 
 

@@ -20,9 +20,9 @@ _ACROSS_SPLITS = {
     "allow for the overlap of training sets, by balanced repeated replication of {}.",
 }
 _CORRECTION = (
-    "The optimism of choosing among tries was estimated from each try's out-of-fold predictions, "
-    "by repeating the choice under resampling noise, and was subtracted from the scores. Intervals "
-    "were widened by its size."
+    "The optimism of the choice was estimated from the out-of-fold predictions of the final try "
+    "and of those that it beat on the tuning rows, by repeating the choice under resampling noise. "
+    "It was subtracted from the scores, and the intervals were widened by its size."
 )
 _NOT_CORRECTED = (
     "Counts, curves, and the scores of single splits, sites and subgroups are not corrected for "
@@ -90,8 +90,8 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
     if split.gap:
         gap = split.gap if isinstance(split.gap, str) else f"{split.gap} in “{split.column}”"
         yield (
-            f"A gap of {gap} lay before each set of tuning or test rows, and no model that "
-            "predicted those rows learned from the rows in it."
+            f"Within the study's own rows, a gap of {gap} lay before each set of tuning or test "
+            "rows, and no model that predicted those rows learned from the rows in it."
         )
     if (cluster := evidence.config.evaluate.cluster) and cluster != split.group:
         yield f"Rows with the same “{cluster}” could be both training and test rows."
@@ -272,6 +272,7 @@ def _of_left_out_sites(found: Words, evidence: Evidence) -> Words:
         subgroups=f"A subgroup's scores are pooled over {sites}. {ranges}",
         intervals=f"We pooled the scores of {sites} by {META_ANALYSIS}",
         seeds="The seeds' mean and sd are those of their pooled scores.",
+        curves=" All sites' rows are taken together, so it can differ from the pooled scores.",
         small_splits="A pooled score can differ from what the summed counts give.",
     )
 

@@ -47,7 +47,7 @@ def as_text(
     """`name` is that of the ensemble, which may be just one of the models."""
     metric, facts = overall.metric, [counted(overall.samples, "row")]
     if pooled := overall.sites_pooled.get(metric):
-        facts.append(f"pooled over {counted(pooled, 'site')}")
+        facts.append(f"pooled over {pooled:,} of {counted(overall.splits, 'site')}")
     elif overall.splits > 1:
         facts.append(f"mean over {overall.splits} splits")
     elif isinstance(overall.threshold, float):

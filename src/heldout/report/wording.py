@@ -222,7 +222,7 @@ def about_tries(metrics: Metrics) -> str:
         so = only_if(metrics.lacks_a_correction, ", so the score is uncorrected for them")
         return f"The number of earlier tries is unknown, because they were not recorded{so}."
     tries = f"{count:,} tries" + only_if(not metrics.tries, " (and an unknown number before them)")
-    why = "whose predictions are not on disk or are for other rows"
+    why = metrics.why_uncorrected
     if plain := metrics.ensemble_uncorrected:
         but = only_if(missed, f" It remains uncorrected for {missed:,} of them, {why}.")
         was, now = (estimate(its, metrics.metric).text for its in (plain, metrics.ensemble))
@@ -233,7 +233,6 @@ def about_tries(metrics: Metrics) -> str:
     if not missed:
         sealed = ", all with this test set sealed, so no correction is needed"
         return f"There were {tries}{only_if(metrics.independent, sealed)}."
-    why = why if metrics.splits > 1 else "which did not seal these same test rows"
     return (
         f"There were {tries}, and the score may be optimistic: it is uncorrected for {missed:,} of "
         f"them, {why}."

@@ -141,8 +141,12 @@ def _scores(rows: str, scores: Metrics) -> Iterator[str]:
     yield f"### {_text(rows[0].upper() + rows[1:])}"
     how = only_if(splits > 1, f", as the mean of {splits} splits")
     if scores.sites_pooled:
-        how = f", by a random-effects meta-analysis of {splits} left-out sites"
+        how = f" of {splits} left-out sites, pooled by a random-effects meta-analysis"
     yield " ".join([f"Scored on {size}{how}.", *f"{use} {about_tries(scores)}".split()])
+    if ends := scores.new_site.get(scores.metric):
+        interval = " to ".join(number(end, ends[1]) for end in ends)
+        name = with_article(metric_name(scores.metric), "the")
+        yield f"At a new site, the 95% prediction interval of {name} is {interval}."
     yield from _within_batches(scores)
     if scores.calibration and not scores.sites_pooled:
         yield "Calibration is measured on the rows of all splits together."

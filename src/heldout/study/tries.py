@@ -21,6 +21,10 @@ from heldout.study.ledger import UsersFiles, known_looks, now
 from heldout.study.opening import content_digest, describe_look
 from heldout.study.try_ledger import Try, known_tries, save_tries
 
+_UNSEALED = "which did not seal these same test rows"
+_OTHER_ROWS = "which had other rows or outcomes"
+_NOT_KEPT = "whose predictions were deleted or could not be kept"
+
 
 def keep_try(
     settings: Opening, inputs: NamedFiles, files: UsersFiles, layout: Layout
@@ -56,10 +60,16 @@ def keep_try(
     # A try that sealed the same one test set has not tuned on it.
     is_sealed = len(assignments) == 1
     sealed = [its for its in counted if is_sealed and its.test_rows == own.test_rows]
+    missed = [its for its in counted if its not in (kept or sealed or [own])]
+    why = (
+        _UNSEALED if is_sealed else _OTHER_ROWS if kept and paths[its.name].exists() else _NOT_KEPT
+        for its in missed
+    )
     found = TriesSoFar(
         recorded=len(counted),
         is_complete=not any(its.follows_unrecorded for its in counted),
-        uncorrected=len(counted) - len(kept or sealed or [own]),
+        uncorrected=len(missed),
+        why_uncorrected=" or ".join(sorted(set(why))),
         current=own.name,
         kept=[Kept(sha256=sha256(paths[its.name]), **dict(its)) for its in kept],
     )
@@ -75,7 +85,9 @@ def _described(
 ) -> Try:
     look, modules = describe_look(settings, inputs, files, None), sorted(files.imported.values())
     recipe, schema = digest([look.look, modules]), samples.schema
-    choices = {**settings.shown, "features": schema.sources, "files": files.named | files.imported}
+    split = {key: its for key, its in settings.shown["split"].items() if key != "refit"}
+    used = read_header(inputs("samples")[0])["provenance"]["inputs"] | files.named | files.imported
+    choices = {**settings.shown, "split": split, "features": schema.sources, "files": used}
 
     scores = []
     for assigned, path, frozen in zip(
@@ -86,16 +98,14 @@ def _described(
             np.flatnonzero(is_scored), rows.outcome, load_aligned(path, rows), frozen["threshold"]
         )
         scores.append(pool.score(schema.task.metric_names))
-    split = {key: its for key, its in choices["split"].items() if key not in ("seed", "refit")}
     table = content_digest(open_samples(inputs("samples")[0]))
     is_tested = np.logical_or.reduce([assigned.rows("test") for assigned in assignments])
     return Try(
         name=digest([recipe, choices])[:16],
         recipe=recipe,
-        procedure=digest([settings.deciding, files.named, modules, table, split]),
+        procedure=digest([settings.deciding, files.named, modules, table, split | {"seed": 0}]),
         tried=now(),
         targets=look.targets,
-        table=table,
         test_rows=hashlib.sha256(is_tested.tobytes()).hexdigest(),
         choices=choices,
         validation=mean_score(scores, where_defined=True).metrics,

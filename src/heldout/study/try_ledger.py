@@ -24,8 +24,6 @@ class Try(Record):
     """The same without `split.seed`."""
     tried: str
     targets: list[str]
-    table: str
-    """A digest of the table as it was read."""
     test_rows: str
     """A digest of which rows are tested."""
     choices: dict[str, Any]
@@ -73,8 +71,7 @@ def listing(
 def _what_changed(before: Try | None, after: Try) -> str:
     if not before:
         return "the first on record" if after.follows_unrecorded else "the first try"
-    changes = list(_changes(before.choices, after.choices))
-    return "; ".join(changes) or ("the table" if before.table != after.table else "another score")
+    return "; ".join(_changes(before.choices, after.choices)) or "how the table is read"
 
 
 def _changes(before: Mapping[str, Any], after: Mapping[str, Any], start: str = "") -> Iterator[str]:

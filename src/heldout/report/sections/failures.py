@@ -23,6 +23,8 @@ def failure_verdict(evidence: Evidence) -> Verdict:
         _of_risk_groups(evidence),
     ]
     answer = next(filter(None, found), "") or _of_targets(evidence)
+    if answer and evidence.overall.sites_pooled:  # The tables' pooled rates weigh sites otherwise.
+        answer += " That counts all sites' rows together."
     calibration = [_of_calibration(evidence), *calibration_by_site(evidence)]
     reason = " ".join(filter(None, [answer, *calibration, *weak_subgroups(evidence)]))
     return Verdict("Where does it fail?", "", reason, "errors")
