@@ -19,7 +19,7 @@ downloads = pytest.mark.skipif(
 
 @pytest.mark.parametrize(
     ("name", "epochs", "accuracy"),
-    [("images", 6, 0.93), pytest.param("text", 1, 0.8, marks=downloads)],
+    [("images", 6, 0.93), ("training", 15, 0.93), pytest.param("text", 1, 0.8, marks=downloads)],
 )
 def test_the_example_learns_and_predicts_new_rows_alike(tmp_path, name, epochs, accuracy):
     for file in (ROOT / "examples" / name).glob("*.*[yl]"):

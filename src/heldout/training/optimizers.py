@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor, nn, optim
-from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnPlateau
+from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, OneCycleLR, ReduceLROnPlateau
 
 from heldout.config.train import Train
 from heldout.errors import HeldoutError
@@ -16,6 +16,8 @@ class Updater:
     optimizer: optim.Optimizer
     scheduler: LRScheduler | None = None
     max_norm: float | None = None
+    is_per_batch: bool = False
+    """Whether the scheduler steps after each batch, and not after each epoch."""
 
     @property
     def lr(self) -> float:
@@ -30,16 +32,31 @@ class Updater:
                 [p for group in groups for p in group["params"]], self.max_norm
             )
         self.optimizer.step()
+        if self.scheduler and self.is_per_batch:
+            self.scheduler.step()
 
     def end_epoch(self, score: float) -> None:
         if isinstance(self.scheduler, ReduceLROnPlateau):
             self.scheduler.step(score)
-        elif self.scheduler is not None:
+        elif self.scheduler and not self.is_per_batch:
             self.scheduler.step()
 
 
-def updater_for(network: nn.Module, train: Train, hook: Callable[[str], Any]) -> Updater:
+class TrainWithSteps(Train):
+    """What a user's functions get as `train`."""
+
+    steps_per_epoch: int
+
+    @property
+    def total_steps(self) -> int:
+        return self.steps_per_epoch * self.max_epochs
+
+
+def updater_for(
+    network: nn.Module, settings: Train, steps_per_epoch: int, hook: Callable[[str], Any]
+) -> Updater:
     """`hook` returns the user's function of a name, if there is one."""
+    train = TrainWithSteps.model_construct(**dict(settings), steps_per_epoch=steps_per_epoch)
     optimizer = (hook("build_optimizer") or _adamw)(network, train)
     if not isinstance(optimizer, optim.Optimizer):
         raise HeldoutError(f"build_optimizer returned {optimizer!r}. Return a torch optimizer.")
@@ -49,8 +66,36 @@ def updater_for(network: nn.Module, train: Train, hook: Callable[[str], Any]) ->
             f"train.schedule is {train.schedule}, and the model's file has build_scheduler. "
             "Remove one."
         )
-    scheduler = (own_scheduler or _scheduler)(optimizer, train)
-    return Updater(optimizer, scheduler, train.clip_grad_norm)
+    if not own_scheduler:
+        return Updater(optimizer, _scheduler(optimizer, train), train.clip_grad_norm)
+    scheduler, is_per_batch = _with_interval(own_scheduler(optimizer, train), train)
+    return Updater(optimizer, scheduler, train.clip_grad_norm, is_per_batch)
+
+
+def _with_interval(returned: Any, train: TrainWithSteps) -> tuple[Any, bool]:
+    """Return the user's scheduler, and whether it steps after each batch."""
+    match returned:
+        case (scheduler, "epoch") if hasattr(scheduler, "step"):
+            return scheduler, False
+        case (scheduler, "step") if hasattr(scheduler, "step"):
+            if isinstance(scheduler, ReduceLROnPlateau):
+                raise HeldoutError("ReduceLROnPlateau needs each epoch's score. Return it alone.")
+        case scheduler if scheduler is None or hasattr(scheduler, "step"):
+            # OneCycleLR and CyclicLR have a length. One that outlasts the epochs counts batches.
+            length = getattr(scheduler, "total_steps", getattr(scheduler, "total_size", 0))
+            if length <= train.max_epochs + 1:
+                return scheduler, False
+        case _:
+            raise HeldoutError(
+                f"build_scheduler returned {returned!r}. Return a scheduler or, to step it after "
+                'each batch, (scheduler, "step").'
+            )
+    if isinstance(scheduler, OneCycleLR) and scheduler.total_steps < train.total_steps:
+        raise HeldoutError(
+            f"OneCycleLR has {scheduler.total_steps:,} steps, and this fit can take "
+            f"{train.total_steps:,}. Give it total_steps=train.total_steps."
+        )
+    return scheduler, True
 
 
 def _adamw(network: nn.Module, train: Train) -> optim.Optimizer:

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -22,14 +23,15 @@ from heldout.models.network.architectures import fit_bins
 from heldout.models.network.datasets import DatasetRows, fit_dataset
 from heldout.models.network.epoch_hook import call_hook
 from heldout.models.network.fitted import Blueprint, Checkpoint, NetworkPredictor
+from heldout.models.network.own_step import own_loss, refuse_unused_logic
 from heldout.models.network.settings import NetworkSettings
 from heldout.models.prepared import Prepared
-from heldout.phrases import quoted, some
+from heldout.phrases import only_if, quoted, some
 from heldout.reading.categories import spelling_key
 from heldout.storage.parquet import write_table
 from heldout.storage.records import Provenance
 from heldout.training import mean_loss
-from heldout.training.batches import Batch, Rows, table_rows
+from heldout.training.batches import Batch, Rows, cut, table_rows
 from heldout.training.checkpoints import Resumer
 from heldout.training.devices import explaining_memory, in_batches_that_fit, set_up_device
 from heldout.training.loop import Epoch, Forward, Training, fit, repeat
@@ -172,13 +174,15 @@ def begin(model: NetworkSettings, seed: int, train: Prepared, device: torch.devi
     network = blueprint.build().to(device)
     rows = _rows(blueprint, train, train, device, training=True)
     if not model.is_built_in:
+        refuse_unused_logic(network, model)
         _check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
     loss = _loss_for(blueprint, train, device)
     stopper = EarlyStopping(settings.patience, settings.min_delta, settings.mode)
     shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
+    steps = len(cut(torch.arange(len(train.outcome)), settings.batch_size))
     return Start(
         blueprint,
-        Training(network, updater_for(network, settings, model.hook), stopper, shuffler),
+        Training(network, updater_for(network, settings, steps, model.hook), stopper, shuffler),
         loss,
         _forward(model, network, loss, device),
         partial(rows.shuffled, settings.batch_size),
@@ -258,17 +262,28 @@ def _class_weights(rule: ClassWeight, classes: tuple[str, ...], labels: Floats) 
 def _forward(
     model: NetworkSettings, network: nn.Module, loss: SummedLoss, device: torch.device
 ) -> Forward:
-    of_outputs = loss.of_each_head if model.has_heads else loss
+    of_outputs, step = loss.of_each_head if model.has_heads else loss, model.hook("training_step")
+    is_bf16 = model.train.precision == "bf16"
+    precision = partial(torch.autocast, device.type, torch.bfloat16) if is_bf16 else nullcontext
 
-    def in_fp32(batch: Batch) -> tuple[Tensor, Tensor]:
-        return of_outputs(network(batch[0]), batch[1])
-
-    def in_bf16(batch: Batch) -> tuple[Tensor, Tensor]:
-        with torch.autocast(device.type, torch.bfloat16):
+    def forward(batch: Batch) -> tuple[Tensor, Tensor]:
+        with precision():
+            if step:
+                return own_loss(step, network, batch)
             outputs = network(batch[0])
-        return of_outputs(outputs.float(), batch[1])
+        return of_outputs(_tensor(outputs).float() if is_bf16 else _tensor(outputs), batch[1])
 
-    return in_bf16 if model.train.precision == "bf16" else in_fp32
+    return forward
+
+
+def _tensor(outputs: object) -> Tensor:
+    if not isinstance(outputs, Tensor):
+        raise HeldoutError(
+            f"The network returned a {type(outputs).__name__}, where a tensor belongs. Return the "
+            "logits or values alone. Or put them first in a tuple, and make a loss of all its "
+            "parts in a function training_step(model, batch) in the model's file."
+        )
+    return outputs
 
 
 def _monitored(blueprint: Blueprint, validation: Prepared, outputs: list[Tensor]) -> float:
@@ -290,22 +305,22 @@ def _own_parts(model: NetworkSettings, start: Start) -> dict[str, str]:
     names = {
         "loss": start.loss.name,
         "optimizer": type(updater.optimizer).__name__,
-        "scheduler": type(updater.scheduler).__name__,
+        "scheduler": only_if(updater.is_per_batch, "per-batch ") + type(updater.scheduler).__name__,
     }
-    return {part: name for part, name in names.items() if model.hook(f"build_{part}")}
+    own = {part: name for part, name in names.items() if model.hook(f"build_{part}")}
+    return own | ({"loss": "training_step"} if model.hook("training_step") else {})
 
 
 def _check_outputs(network: nn.Module, batch: Batch, blueprint: Blueprint) -> None:
     # Not in inference mode: lazy layers make their weights in this first call.
     with torch.no_grad():
-        outputs = network.eval()(batch[0])
+        outputs = _tensor(network.eval()(batch[0]))
     wanted = len(batch[1]), blueprint.spec.n_outputs
-    if not isinstance(outputs, Tensor) or outputs.shape != wanted:
-        is_tensor = isinstance(outputs, Tensor)
-        found = f"shape {tuple(outputs.shape)}" if is_tensor else f"a {type(outputs).__name__}"
+    if outputs.shape != wanted:
         raise HeldoutError(
-            f"The network returned {found} for {wanted[0]} rows, where a tensor of shape {wanted} "
-            "belongs. Return logits or values of shape (rows, spec.n_outputs)."
+            f"The network returned shape {tuple(outputs.shape)} for {wanted[0]} rows, where a "
+            f"tensor of shape {wanted} belongs. Return logits or values of shape (rows, "
+            "spec.n_outputs)."
         )
 
 

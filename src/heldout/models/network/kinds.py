@@ -182,8 +182,10 @@ class Torch(Network):
 
     def module(self, spec: "Spec", bins: "Bins") -> "nn.Module":
         from heldout.models.network.architectures import users_network
+        from heldout.models.network.own_step import predicting_with_the_first
 
-        return users_network(spec, self.build, self.params)
+        network = users_network(spec, self.build, self.params)
+        return predicting_with_the_first(network) if self.hook("training_step") else network
 
     def hook(self, name: str) -> Any:
         return hook_beside(self.build, name)

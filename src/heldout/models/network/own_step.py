@@ -1,0 +1,57 @@
+"""`training_step` in a user's model file: their own loss for each batch."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from heldout.errors import HeldoutError
+from heldout.models.network.settings import NetworkSettings
+from heldout.training.batches import Batch
+
+_IN_THE_FILE = {
+    "training_step": "training_step(model, batch), which returns the loss",
+    "configure_optimizers": "build_optimizer(model, train), and any build_scheduler",
+}
+
+
+def refuse_unused_logic(network: nn.Module, model: NetworkSettings) -> None:
+    """A LightningModule's methods expect its own batches and trainer, so heldout calls none."""
+    classes = [its for its in type(network).__mro__ if "lightning." not in its.__module__]
+    for method, wanted in _IN_THE_FILE.items():
+        if any(method in vars(its) for its in classes) and not model.hook(wanted.partition("(")[0]):
+            raise HeldoutError(
+                f"{type(network).__name__} has the method {method}, which heldout's own loop "
+                f"would not call. In the model's file, define {wanted}. Or remove the method, to "
+                "train in heldout's usual way."
+            )
+    if model.hook("training_step") and model.has_class_weights:
+        raise HeldoutError(
+            "train.class_weight is set, and would not reach the loss of your training_step. "
+            "Weight the classes there, and remove the key."
+        )
+
+
+def predicting_with_the_first(network: nn.Module) -> nn.Module:
+    """Outside training, take the first part of a tuple. The others are for `training_step`."""
+
+    def first(module: nn.Module, inputs: Any, outputs: Any) -> Any:
+        return outputs[0] if isinstance(outputs, tuple) and not module.training else outputs
+
+    network.register_forward_hook(first)
+    return network
+
+
+def own_loss(
+    step: Callable[[nn.Module, Batch], Any], network: nn.Module, batch: Batch
+) -> tuple[Tensor, Tensor]:
+    """Return a batch's summed loss and its weight, from the mean that the user's step gives."""
+    loss = step(network, batch)
+    if not isinstance(loss, Tensor) or loss.ndim or not loss.requires_grad:
+        raise HeldoutError(
+            "training_step must return the batch's mean loss, as one number in a tensor that is "
+            f"not detached. It returned {loss!r:.80}."
+        )
+    rows = loss.new_tensor(len(batch[1]), dtype=torch.float64)
+    return loss * rows, rows
