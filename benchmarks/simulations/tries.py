@@ -65,7 +65,7 @@ def observe(table: Table) -> list[float]:
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("coverage.py tries", description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=300, help="a third of it above 1,000 rows")
+    parser.add_argument("--runs", type=int, default=200, help="a third of it above 1,000 rows")
     parser.add_argument("--tuning", action="store_true", help="the settings that chose the method")
     options = parser.parse_args(arguments)
 

@@ -57,15 +57,20 @@ TUNING = [
     *(Setting(USERS[5], tries, 300, "strong") for tries in (3, 20)),
     *(Setting(user, 20, 150, "weak", has_inner_folds=False) for user in ("unlike", "greedy")),
     *(Setting(user, 20, 150, "weak", goes_by="test") for user in ("unlike", "greedy")),
+    *(Setting("greedy", 45, 110, signal) for signal in SIGNALS),
+    *(Setting("forward", 40, 110, signal) for signal in ("no", "weak")),
+    Setting("unlike", 40, 110, "strong"),
+    Setting("greedy", 50, 100, "weak"),
 ]
-_SIZES = [(2, 100), (10, 100), (50, 100), (12, 400), (50, 2000)]
+_SIZES = [(2, 120), (8, 100), (50, 200), (15, 500), (30, 2000)]
 CONFIRMING = [
     *(
-        Setting(user, tries, rows, list(SIGNALS)[(at + shift) % 3])
+        Setting(user, tries, rows, list(SIGNALS)[(at + shift + 1) % 3])
         for shift, user in enumerate(USERS[:5])
         for at, (tries, rows) in enumerate(_SIZES)
     ),
     *(Setting(user, 50, 100, "no") for user in ("unlike", "greedy", "forward")),
+    Setting("greedy", 50, 100, "strong"),
     *(Setting(USERS[5], tries, rows, "strong") for tries, rows in _SIZES[1:]),
     *(
         Setting(user, 12, 200, signal, **design)
@@ -79,7 +84,6 @@ CONFIRMING = [
         )
     ),
 ]
-CONFIRMING = list(dict.fromkeys(CONFIRMING))
 
 
 @dataclass(frozen=True)

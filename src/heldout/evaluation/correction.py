@@ -26,6 +26,8 @@ from heldout.metrics.scores import Score
 from heldout.metrics.variation import HalfSamples, deviations
 from heldout.splits.units import count
 
+_DOUBT = 1.25
+"""The 95% margin of a correction, as a multiple of its size."""
 _SHUFFLES = 12
 _REPLICATES = 255  # Not `evaluate.bootstrap`, which must change no score.
 
@@ -164,8 +166,8 @@ def lowered(score: Score, by: Values, task: Task) -> Score:
 
 
 def _moved(value: float, interval: Interval, shift: float) -> Interval:
-    """The correction is itself uncertain, by about its own size, so that widens both margins."""
-    below, above = (math.hypot(end - value, shift) for end in interval)
+    """The correction is itself uncertain, which widens both margins."""
+    below, above = (math.hypot(end - value, _DOUBT * shift) for end in interval)
     return value - shift - below, value - shift + above
 
 

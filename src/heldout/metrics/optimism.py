@@ -29,7 +29,7 @@ def optimism(
     noise = np.vstack([noise, -noise])
     # Near chance, a cross-validated score has up to twice the variance that its rows show, since
     # they also train the models. Far from it, most gains are real.
-    factor = np.interp(above_chance, [4, 6], [1.5, 0.5])
+    factor = np.interp(above_chance, [4, 6], [1.5, 0.8])
 
     total = 0.0
     for rivals, winner in _steps(validation, distances, chosen):

@@ -22,7 +22,7 @@ _ACROSS_SPLITS = {
 _CORRECTION = (
     "The optimism of the choice was estimated from the out-of-fold predictions of the final try "
     "and of those that it beat on the tuning rows, by repeating the choice under resampling noise. "
-    "It was subtracted from the scores, and the intervals were widened by its size."
+    "It was subtracted from the scores, and the intervals were widened for it."
 )
 _NOT_CORRECTED = (
     "Counts, curves, and the scores of single splits, sites and subgroups are not corrected for "
