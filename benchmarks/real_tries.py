@@ -30,7 +30,11 @@ METRICS = {
     "regression": ["rmse", "mae", "r2"],
 }
 FIGURE = Path(__file__).parents[1] / "docs/images/tries.png"
-LINES = {"as usually reported": ORANGE, "corrected by heldout": BLUE, "on held-out rows": INK}
+LINES = {
+    "as usually reported": {"color": ORANGE, "marker": "o", "markersize": 3.5},
+    "corrected by heldout": {"color": BLUE, "marker": "o", "markersize": 3.5},
+    "on held-out rows": {"color": INK, "linestyle": "--", "linewidth": 1},
+}
 
 
 def real_tables(folder: Path) -> Iterator[tuple[str, str, pd.DataFrame, pd.Series]]:
@@ -96,8 +100,8 @@ def draw(means: pd.DataFrame) -> None:
     with styled():
         canvas = Canvas("Tries", "ROC AUC of the best try", size=(3.9, 2.3))
         lines = {
-            name: canvas.axes.plot(means.index, means[name], "o-", color=colour, markersize=3.5)[0]
-            for name, colour in LINES.items()
+            name: canvas.axes.plot(means.index, means[name], **style)[0]
+            for name, style in LINES.items()
         }
         FIGURE.write_bytes(canvas.finish("tries", "Tries", "", lines).png)
 

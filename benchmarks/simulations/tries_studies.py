@@ -71,6 +71,7 @@ CONFIRMING = [
     ),
     *(Setting(user, 50, 100, "no") for user in ("unlike", "greedy", "forward")),
     Setting("greedy", 50, 100, "strong"),
+    Setting("unlike", 12, 120, "no"),
     *(Setting(USERS[5], tries, rows, "strong") for tries, rows in _SIZES[1:]),
     *(
         Setting(user, 12, 200, signal, **design)

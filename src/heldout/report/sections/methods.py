@@ -283,6 +283,8 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
         adjusted = only_if(is_tested, ", and p-values were adjusted by Holm's method")
         yield f"Models were compared with {listed(methods)}{adjusted}."
     yield use_of_the_rows(evidence).sentence
+    if overall.tries_recorded:
+        yield "We counted as a try each set of data and settings that was scored on tuning rows."
 
 
 def _software(evidence: Evidence) -> Iterator[str]:
