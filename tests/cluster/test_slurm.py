@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.halting import EPOCHS_DONE, MODEL, RUN, halting_study, scores, start_until_halted
-from tests.support.studies import ROOT
+from tests.support.studies import ROOT, Study
 
 pytestmark = pytest.mark.skipif("HELDOUT_SLURM" not in os.environ, reason="run `make test-cluster`")
 SLURM = (
@@ -15,6 +15,13 @@ SLURM = (
     "--slurm-status-command=squeue",
     "--slurm-init-seconds-before-status-checks=2",
     "--default-resources=slurm_partition=main",
+)
+SUBMIT = "sbatch --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}"
+GENERIC = (
+    "--executor=cluster-generic",
+    f"--cluster-generic-submit-cmd={SUBMIT}",
+    "--jobs=2",
+    "--seconds-between-status-checks=1",
 )
 
 
@@ -45,8 +52,15 @@ def test_a_cancelled_job_is_retried_resumes_and_gives_the_local_scores(tmp_path,
 
 def test_the_generic_executor_gives_the_local_scores(tmp_path, unbroken_once):
     study = halting_study(tmp_path)
-    submit = "sbatch --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}"
-    generic = ("--executor=cluster-generic", f"--cluster-generic-submit-cmd={submit}", "--jobs=2")
-    study.run(*generic, "--seconds-between-status-checks=1")
+    study.run(*GENERIC)
     assert len(list(tmp_path.glob("slurm-*.out"))) == 6
     assert scores(study) == scores(unbroken_once)
+
+
+def test_a_try_on_the_cluster_is_counted_and_kept(tmp_path):
+    study = Study.create(tmp_path, split={"folds": 2}, models={"line": {"kind": "glm"}})
+    study.run("results/tries.json")
+    run = study.set(select={"calibration": "platt"}).run("results/tries.json", *GENERIC)
+    assert "predict_folds" in run.stages
+    assert len(list(tmp_path.glob("slurm-*.out"))) == 1
+    assert len(study.json("tries.json")["kept"]) == 2
