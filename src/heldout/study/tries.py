@@ -31,7 +31,7 @@ def keep_try(
 ) -> tuple[TriesSoFar, list[Path]]:
     """Return what `final` needs to know of the tries, and the files that this rests on.
 
-    No test label is used, so nothing here knows a test score.
+    The outer folds are not scored, so nothing here knows a test score.
     """
     samples = load_samples(inputs("samples")[0], columns=[])
     assignments = [Assignment.load(path, samples) for path in inputs("assignments")]
@@ -52,20 +52,26 @@ def keep_try(
         ]
         save_splits(layout.kept_try(own.name), samples.ids, splits, rows=rows)
     written = save_tries(layout, tries)
-
     paths = {its.name: layout.kept_try(its.name) for its in tries}
+    found = _bearing_on(own, tries, paths, rows, is_sealed=len(assignments) == 1)
+    return found, [*written, *filter(Path.exists, paths.values())]
+
+
+def _bearing_on(
+    own: Try, tries: list[Try], paths: dict[str, Path], rows: str, *, is_sealed: bool
+) -> TriesSoFar:
+    """Sort the tries at this outcome into those that can be allowed for, and the others."""
     usable = [its for its in tries if _rows_of(paths[its.name]) == rows]
     counted = [its for its in tries if its in usable or set(its.targets) & set(own.targets)]
     kept = usable if own in usable else []
     # A try that sealed the same one test set has not tuned on it.
-    is_sealed = len(assignments) == 1
     sealed = [its for its in counted if is_sealed and its.test_rows == own.test_rows]
     missed = [its for its in counted if its not in (kept or sealed or [own])]
     why = (
         _UNSEALED if is_sealed else _OTHER_ROWS if kept and paths[its.name].exists() else _NOT_KEPT
         for its in missed
     )
-    found = TriesSoFar(
+    return TriesSoFar(
         recorded=len(counted),
         is_complete=not any(its.follows_unrecorded for its in counted),
         uncorrected=len(missed),
@@ -73,7 +79,6 @@ def keep_try(
         current=own.name,
         kept=[Kept(sha256=sha256(paths[its.name]), **dict(its)) for its in kept],
     )
-    return found, [*written, *filter(Path.exists, paths.values())]
 
 
 def _described(
