@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from heldout.config.stages import Opening
+from heldout.config.stages import Trying
 from heldout.study.tries import keep_try
 from heldout.workflow.job import running
 
@@ -11,6 +11,6 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     files = job.users_files("files")
-    tries, kept = keep_try(job.settings(Opening), job.inputs, files, job.layout)
+    tries, kept = keep_try(job.settings(Trying), job.inputs, files, job.layout)
     job.has_kept(kept)
     tries.save(job.output("tries"), job.provenance)

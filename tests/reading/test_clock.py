@@ -11,7 +11,7 @@ from heldout.errors import HeldoutError
 from heldout.evaluation.subgroups import subgroups_of
 from heldout.features.preprocessing import Preprocessing
 from heldout.reading.new_rows import read_new_rows
-from heldout.study.opening import _content_digest
+from heldout.study.opening import content_digest
 from tests.support.samples import audit_of, external_of, plain, samples_of
 
 HOURS = [f"{hour:02}:45" for hour in range(24)]
@@ -108,7 +108,7 @@ def test_a_look_rests_on_the_times_themselves():
     first, again, other = (
         samples_of(plain(24, x=cells), time_of_day="x") for cells in (HOURS, HOURS, HOURS[::-1])
     )
-    assert _content_digest(first) == _content_digest(again) != _content_digest(other)
+    assert content_digest(first) == _content_digest(again) != _content_digest(other)
 
 
 def test_times_are_summarised_and_are_no_identifier():

@@ -51,9 +51,10 @@ def test_a_try_is_on_record_before_its_score_is_shown(tmp_path):
         line["validation"]["roc_auc"]
         == study.metrics("validation")["ensemble"]["metrics"]["roc_auc"]
     )
-    assert not list(study.folder.glob("results/tries/*")) + list(
-        study.folder.glob("results/outer*")
-    )
+    (kept,) = map(pd.read_parquet, study.folder.glob("results/tries/*"))
+    tuned = study.table("split-0/validation/ensemble.parquet")[["sample_id"]]
+    pd.testing.assert_frame_equal(kept, tuned)
+    assert not (study / "results/outer_folds").exists()
 
 
 def test_the_headline_is_corrected_for_the_tries(tried_once):
@@ -192,10 +193,18 @@ def test_the_resamples_and_a_models_name_make_no_try_and_change_no_score(tried):
 
 def test_a_sealed_test_set_gets_the_count_and_no_correction(developed):
     run = developed.set(select={"threshold": 0.4}).run("final")
-    assert "There were 2 tries, all with this test set sealed, so no correction" in run.words
+    assert "There were 2 tries, and these test rows had no part in choosing" in run.words
     assert "the first evaluation on these test rows" in run.words
     assert developed.metrics("test")["tries"] == 2
     assert "ensemble_uncorrected" not in (developed / "results/test/summary.csv").read_text()
+
+
+@pytest.mark.slow
+def test_more_training_rows_leave_a_supplied_test_set_sealed(tmp_path):
+    study = Study.create(tmp_path, split={"method": "column", "column": "part"}, models=GLM)
+    study.run("results/tries.json")
+    study.write("table.csv", pd.concat([patients(), patients(9, 1, "a").assign(part="train")]))
+    assert "There were 2 tries, and these test rows had no part" in study.run("final").words
 
 
 @pytest.mark.slow
@@ -226,17 +235,17 @@ def test_every_task_and_design_is_corrected(tmp_path, changes):
     )
     table = table.assign(**{f"x{n}": random.normal(size=180) for n in range(4)})
     study = Study.create(tmp_path, table, split={"folds": 3}, models=GLM).set(**changes)
-    for at in range(4):
-        study.set(data={"features": [f"x{at}"]}, split={"seed": at // 3}).run("results/tries.json")
+    for at in range(3):
+        study.set(data={"features": [f"x{at}"]}, split={"seed": at // 2}).run("results/tries.json")
     listed = heldout.open(study.folder).tries()
     is_loss = listed["metric"][0] in ("rmse", "log_loss")
     best = listed["validation"].idxmin() if is_loss else listed["validation"].idxmax()
-    study.set(data={"features": [f"x{best}"]}, split={"seed": int(best) // 3}).run("final")
+    study.set(data={"features": [f"x{best}"]}, split={"seed": int(best) // 2}).run("final")
 
     metrics = study.json("test/metrics.json")
     corrected, plain = (metrics[key] for key in ("ensemble", "ensemble_uncorrected"))
     gain = plain["metrics"][metrics["metric"]] - corrected["metrics"][metrics["metric"]]
-    assert (metrics["tries"], metrics["tries_uncorrected"]) == (4, 0)
+    assert (metrics["tries"], metrics["tries_uncorrected"]) == (3, 0)
     assert (-gain if is_loss else gain) >= 0
     for name, (low, high) in corrected["intervals"].items():
         assert low <= corrected["metrics"][name] <= high

@@ -198,6 +198,12 @@ class Opening(Settings):
         )
 
 
+class Trying(Opening):
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return super().for_job(config.model_copy(update={"split": _without_refit(config)}), job)
+
+
 class Stopping(Record):
     monitor: str
     mode: Literal["min", "max"]

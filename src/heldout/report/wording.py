@@ -231,7 +231,7 @@ def about_tries(metrics: Metrics) -> str:
         )
         return f"The score is corrected for the choice among {tries}, {effect}.{but}"
     if not missed:
-        sealed = ", all with this test set sealed, so no correction is needed"
+        sealed = ", and these test rows had no part in choosing among them"
         return f"There were {tries}{only_if(metrics.independent, sealed)}."
     return (
         f"There were {tries}, and the score may be optimistic: it is uncorrected for {missed:,} of "

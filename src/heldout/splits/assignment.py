@@ -76,3 +76,7 @@ def load_partition(
 ) -> Samples:
     stored = SamplesFile(samples_path)
     return stored.load(columns, Assignment.load(assignment_path, stored.load([])).rows(partition))
+
+
+def in_any(assignments: Sequence[Assignment], partition: str) -> Mask:
+    return np.asarray(np.logical_or.reduce([assigned.rows(partition) for assigned in assignments]))

@@ -18,7 +18,7 @@ from heldout.ensemble.selection import Selection
 from heldout.errors import HeldoutError
 from heldout.models.column import load_scores
 from heldout.phrases import changed_in_mid_run, fold_name
-from heldout.splits.assignment import NO_FOLD, Assignment
+from heldout.splits.assignment import NO_FOLD, Assignment, in_any
 from heldout.storage.files import NamedFiles, digest, read_json, sha256, write_json
 from heldout.storage.layout import Layout
 from heldout.storage.parquet import read_header
@@ -42,7 +42,7 @@ def describe_look(
         load_passing_audit(inputs("audit")[0])
         opened = open_samples(inputs("external")[0])
     else:
-        opened = study.where(_test_rows(assignments))
+        opened = study.where(in_any(assignments, "test"))
     rows, whole = content_digest(opened), content_digest(study)
     partitions = list(map(_assignment_digest, assignments))
     frozen = [
@@ -121,11 +121,9 @@ def _rows_to_score(inputs: NamedFiles) -> tuple[Samples, Mask]:
         samples = open_samples(external[0])
         return samples, np.ones(len(samples), bool)
     samples = open_samples(inputs("samples")[0])
-    return samples, _test_rows([Assignment.load(path, samples) for path in inputs("assignments")])
-
-
-def _test_rows(assignments: list[Assignment]) -> Mask:
-    return np.asarray(np.logical_or.reduce([each.rows("test") for each in assignments]))
+    return samples, in_any(
+        [Assignment.load(path, samples) for path in inputs("assignments")], "test"
+    )
 
 
 def result_digest(members: Iterable[Path]) -> str:

@@ -35,7 +35,7 @@ STAGES = {
     "select": Stage("select/{split}", stages.Selecting),
     "pool_selections": Stage("pool_selections", stages.Selecting),
     "predict_folds": Stage("predict_folds/{model}/seed-{seed}", stages.Predicting),
-    "keep_try": Stage("keep_try", stages.Opening),
+    "keep_try": Stage("keep_try", stages.Trying),
     "open_test": Stage("open_test/{set}", stages.Opening),
     "count_looks": Stage("count_looks/{set}"),
     "ensemble": Stage("ensemble/{scored}"),

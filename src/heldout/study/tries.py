@@ -5,18 +5,21 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from heldout.config.stages import Opening
+from heldout.config.stages import Trying
+from heldout.core.ids import SAMPLE_ID
 from heldout.core.samples import Samples, load_samples, open_samples
 from heldout.ensemble.members import load_aligned, load_by_split
 from heldout.ensemble.predictor import Ensemble
 from heldout.evaluation.tries import Kept, TriesSoFar, save_splits
 from heldout.metrics.across_splits import Pool
 from heldout.metrics.scores import mean_score
-from heldout.splits.assignment import Assignment
+from heldout.splits.assignment import Assignment, in_any
 from heldout.storage.files import NamedFiles, digest, sha256
 from heldout.storage.layout import Layout
-from heldout.storage.parquet import read_header
+from heldout.storage.parquet import read_header, read_table, write_table
 from heldout.study.ledger import UsersFiles, known_looks, now
 from heldout.study.opening import content_digest, describe_look
 from heldout.study.try_ledger import Try, known_tries, save_tries
@@ -27,7 +30,7 @@ _NOT_KEPT = "whose predictions were deleted or could not be kept"
 
 
 def keep_try(
-    settings: Opening, inputs: NamedFiles, files: UsersFiles, layout: Layout
+    settings: Trying, inputs: NamedFiles, files: UsersFiles, layout: Layout
 ) -> tuple[TriesSoFar, list[Path]]:
     """Return what `final` needs to know of the tries, and the files that this rests on.
 
@@ -43,46 +46,57 @@ def keep_try(
         own = own.model_copy(update={"follows_unrecorded": True})
     tries = list({its.name: its for its in [*tries, own]}.values())
 
-    rows = _rows_digest(samples)
+    paths = {its.name: layout.kept_try(its.name) for its in tries}
     if members := load_by_split(inputs("folds")):
         tested = (np.flatnonzero(assigned.rows("test")) for assigned in assignments)
         splits = [
             Pool(its, samples.outcome[its], ensemble.predictor.combine(members), ensemble.threshold)
             for its, ensemble in zip(tested, ensembles, strict=True)
         ]
-        save_splits(layout.kept_try(own.name), samples.ids, splits, rows=rows)
+        save_splits(paths[own.name], samples.ids, splits, rows=_rows_digest(samples))
+    else:  # A later try must still know which rows this one tuned on.
+        tuned = samples.ids.filter(in_any(assignments, "validation"))
+        write_table(paths[own.name], pa.table({SAMPLE_ID: tuned}), {})
     written = save_tries(layout, tries)
-    paths = {its.name: layout.kept_try(its.name) for its in tries}
-    found = _bearing_on(own, tries, paths, rows, is_sealed=len(assignments) == 1)
+    found = _bearing_on(own, tries, paths, samples, assignments)
     return found, [*written, *filter(Path.exists, paths.values())]
 
 
 def _bearing_on(
-    own: Try, tries: list[Try], paths: dict[str, Path], rows: str, *, is_sealed: bool
+    own: Try,
+    tries: list[Try],
+    paths: dict[str, Path],
+    samples: Samples,
+    assignments: list[Assignment],
 ) -> TriesSoFar:
     """Sort the tries at this outcome into those that can be allowed for, and the others."""
-    usable = [its for its in tries if _rows_of(paths[its.name]) == rows]
-    counted = [its for its in tries if its in usable or set(its.targets) & set(own.targets)]
+    is_sealed, tested = len(assignments) == 1, samples.ids.filter(in_any(assignments, "test"))
+    rows = None if is_sealed else _rows_digest(samples)
+    usable = [its for its in tries if rows and _rows_of(paths[its.name]) == rows]
     kept = usable if own in usable else []
-    # A try that sealed the same one test set has not tuned on it.
-    sealed = [its for its in counted if is_sealed and its.test_rows == own.test_rows]
-    missed = [its for its in counted if its not in (kept or sealed or [own])]
-    why = (
-        _UNSEALED if is_sealed else _OTHER_ROWS if kept and paths[its.name].exists() else _NOT_KEPT
-        for its in missed
-    )
+    counted = [its for its in tries if its in usable or set(its.targets) & set(own.targets)]
+
+    def is_harmless(its: Try) -> bool:
+        is_sealed_alike = is_sealed and its.test_rows == own.test_rows
+        return its in (own, *kept) or is_sealed_alike or _is_apart(paths[its.name], tested)
+
+    def why(its: Try) -> str:
+        has_other_rows = kept and _rows_of(paths[its.name])
+        return _UNSEALED if is_sealed else _OTHER_ROWS if has_other_rows else _NOT_KEPT
+
+    missed = [its for its in counted if not is_harmless(its)]
     return TriesSoFar(
         recorded=len(counted),
         is_complete=not any(its.follows_unrecorded for its in counted),
         uncorrected=len(missed),
-        why_uncorrected=" or ".join(sorted(set(why))),
+        why_uncorrected=" or ".join(sorted(set(map(why, missed)))),
         current=own.name,
         kept=[Kept(sha256=sha256(paths[its.name]), **dict(its)) for its in kept],
     )
 
 
 def _described(
-    settings: Opening,
+    settings: Trying,
     inputs: NamedFiles,
     files: UsersFiles,
     samples: Samples,
@@ -90,9 +104,8 @@ def _described(
 ) -> Try:
     look, modules = describe_look(settings, inputs, files, None), sorted(files.imported.values())
     recipe, schema = digest([look.look, modules]), samples.schema
-    split = {key: its for key, its in settings.shown["split"].items() if key != "refit"}
     used = read_header(inputs("samples")[0])["provenance"]["inputs"] | files.named | files.imported
-    choices = {**settings.shown, "split": split, "features": schema.sources, "files": used}
+    choices = {**settings.shown, "features": schema.sources, "files": used}
 
     scores = []
     for assigned, path, frozen in zip(
@@ -104,14 +117,14 @@ def _described(
         )
         scores.append(pool.score(schema.task.metric_names))
     table = content_digest(open_samples(inputs("samples")[0]))
-    is_tested = np.logical_or.reduce([assigned.rows("test") for assigned in assignments])
+    split = choices["split"] | {"seed": 0}
     return Try(
         name=digest([recipe, choices])[:16],
         recipe=recipe,
-        procedure=digest([settings.deciding, files.named, modules, table, split | {"seed": 0}]),
+        procedure=digest([settings.deciding, files.named, modules, table, split]),
         tried=now(),
         targets=look.targets,
-        test_rows=hashlib.sha256(is_tested.tobytes()).hexdigest(),
+        test_rows=hashlib.sha256(in_any(assignments, "test").tobytes()).hexdigest(),
         choices=choices,
         validation=mean_score(scores, where_defined=True).metrics,
     )
@@ -134,3 +147,10 @@ def _rows_of(path: Path) -> str | None:
     with suppress(OSError, ValueError, KeyError):  # It is gone, or damaged.
         return str(read_header(path)["rows"])
     return None
+
+
+def _is_apart(path: Path, ids: pa.ChunkedArray) -> bool:
+    """Say whether a try is known to have tuned on none of these rows."""
+    with suppress(OSError, ValueError, KeyError):
+        return not pc.any(pc.is_in(read_table(path, [SAMPLE_ID])[SAMPLE_ID], ids)).as_py()
+    return False
