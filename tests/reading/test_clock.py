@@ -108,7 +108,7 @@ def test_a_look_rests_on_the_times_themselves():
     first, again, other = (
         samples_of(plain(24, x=cells), time_of_day="x") for cells in (HOURS, HOURS, HOURS[::-1])
     )
-    assert content_digest(first) == _content_digest(again) != _content_digest(other)
+    assert content_digest(first) == content_digest(again) != content_digest(other)
 
 
 def test_times_are_summarised_and_are_no_identifier():
