@@ -38,7 +38,6 @@ def keep_try(
     """
     samples = load_samples(inputs("samples")[0], columns=[])
     assignments = [Assignment.load(path, samples) for path in inputs("assignments")]
-    ensembles = [Ensemble.load(path) for path in inputs("models")]
     tries, own = known_tries(layout), _described(settings, inputs, files, samples, assignments)
     if first := next(filter(own.is_same_as, tries), None):
         own = first.model_copy(update={"validation": own.validation})
@@ -47,18 +46,20 @@ def keep_try(
     tries = list({its.name: its for its in [*tries, own]}.values())
 
     paths = {its.name: layout.kept_try(its.name) for its in tries}
+    rows = _rows_digest(samples) if len(assignments) > 1 else None
     if members := load_by_split(inputs("folds")):
+        outcome, ensembles = samples.outcome, map(Ensemble.load, inputs("models"))
         tested = (np.flatnonzero(assigned.rows("test")) for assigned in assignments)
         splits = [
-            Pool(its, samples.outcome[its], ensemble.predictor.combine(members), ensemble.threshold)
+            Pool(its, outcome[its], ensemble.predictor.combine(members), ensemble.threshold)
             for its, ensemble in zip(tested, ensembles, strict=True)
         ]
-        save_splits(paths[own.name], samples.ids, splits, rows=_rows_digest(samples))
+        save_splits(paths[own.name], samples.ids, splits, rows=rows)
     else:  # A later try must still know which rows this one tuned on.
         tuned = samples.ids.filter(in_any(assignments, "validation"))
         write_table(paths[own.name], pa.table({SAMPLE_ID: tuned}), {})
     written = save_tries(layout, tries)
-    found = _bearing_on(own, tries, paths, samples, assignments)
+    found = _bearing_on(own, tries, paths, rows, samples, assignments)
     return found, [*written, *filter(Path.exists, paths.values())]
 
 
@@ -66,12 +67,12 @@ def _bearing_on(
     own: Try,
     tries: list[Try],
     paths: dict[str, Path],
+    rows: str | None,
     samples: Samples,
     assignments: list[Assignment],
 ) -> TriesSoFar:
     """Sort the tries at this outcome into those that can be allowed for, and the others."""
     is_sealed, tested = len(assignments) == 1, samples.ids.filter(in_any(assignments, "test"))
-    rows = None if is_sealed else _rows_digest(samples)
     usable = [its for its in tries if rows and _rows_of(paths[its.name]) == rows]
     kept = usable if own in usable else []
     counted = [its for its in tries if its in usable or set(its.targets) & set(own.targets)]
