@@ -11,7 +11,7 @@ from heldout.audit.inspected import Inspected, are_whole, as_numbers, neighbours
 from heldout.config.split import Split
 from heldout.core.arrays import Floats, Integers
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import MOLECULE_COLUMNS, Samples, type_of
+from heldout.core.samples import Samples, computed_columns, type_of
 from heldout.core.schema import Finding
 from heldout.phrases import fold_name, only_if, quoted
 from heldout.reading.names import names_a_person, unit_ids
@@ -43,7 +43,7 @@ def identifiers(inspected: Inspected) -> Iterator[Finding]:
                 count=census.values,
                 columns=[name],
                 message=f"{quoted(name)} differs in nearly every row, like an identifier. "
-                "Make it data.id, or list it in data.exclude or, for a `dataset`, in data.text.",
+                "Make it data.id, or list it in data.exclude or, if it is free text, in data.text.",
             )
 
 
@@ -51,7 +51,7 @@ def without_a_role(samples: Samples) -> list[str]:
     """Return the features, and the columns that the study doesn't use."""
     schema = samples.schema
     has_role = {SAMPLE_ID, schema.id, schema.split_column, schema.smiles}
-    has_role |= {*schema.outcomes, *schema.text, *MOLECULE_COLUMNS}
+    has_role |= {*schema.outcomes, *schema.text, *schema.images, *computed_columns(schema)}
     return [name for name in samples.table.column_names if name not in has_role]
 
 

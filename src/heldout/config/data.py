@@ -141,7 +141,10 @@ class Data(Dialect):
     lists: Many[Text] = []
     """Columns whose cells are lists, such as `fever;rash`. Most are found without this key."""
     text: Many[Text] = []
-    """Columns, such as sentences or paths, that a model's `dataset` reads. They stay as written."""
+    """Columns of [free text](text-and-images.md), for a model's `text` or `dataset`. They stay as
+    written."""
+    images: Many[Text] = []
+    """Columns of paths to [images](text-and-images.md), for a model's `images` or `dataset`."""
     smiles: Text | None = None
     """The column of molecules. Other columns are then features only if `features` lists them."""
     invalid_smiles: Keyword[Literal["error", "drop"]] = "error"
@@ -156,7 +159,7 @@ class Data(Dialect):
             raise ValueError(f"found {quoted(positive)}. Give one class")
         return str(positive) if type(positive) in (int, float) else positive
 
-    @field_validator("features", "exclude", "categorical", "time_of_day", "lists", "text")
+    @field_validator("features", "exclude", "categorical", "time_of_day", "lists", "text", "images")
     @classmethod
     def _order_has_no_meaning(cls, names: list[str] | None) -> list[str] | None:
         return names and sorted(names)
@@ -187,7 +190,10 @@ class Data(Dialect):
     def _keys_agree(self) -> Self:
         if self.features is not None and self.exclude:
             raise ValueError("give features or exclude, not both")
-        for one, other in combinations(("categorical", "time_of_day", "lists"), 2):
+        for one, other in [
+            *combinations(("categorical", "time_of_day", "lists"), 2),
+            ("text", "images"),
+        ]:
             if both := sorted({*getattr(self, one)} & {*getattr(self, other)}):
                 raise ValueError(f"list {quoted(both[0])} under {one} or {other}, not both")
         task = task_for(self.task)

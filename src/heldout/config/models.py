@@ -130,6 +130,11 @@ class Trainable(Model):
     """The only ones of the study's features that it learns from. Default: all."""
     exclude: Many[Text] = []
     """Features of the study that it doesn't learn from."""
+    text: Text | None = None
+    """How it reads the columns in `data.text`: `ngrams`, or a [frozen encoder](text-and-images.md).
+    Default: it doesn't."""
+    images: Text | None = None
+    """The frozen encoder through which it reads the columns in `data.images`."""
     grid: GridValues = {}
     """Values to try, such as `{train.lr: [0.001, 0.003]}`. Only the validation winner goes on."""
     search: Search | None = None

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from heldout.core.arrays import Floats, Mask
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.outcome import Outcome
-from heldout.core.schema import ColumnType, Schema
+from heldout.core.schema import ColumnType, Schema, file_column, hash_column
 from heldout.core.task import Task
 from heldout.storage.parquet import header_of, open_table, read_from, read_header, write_table
 from heldout.storage.records import Provenance
@@ -26,6 +26,8 @@ SCAFFOLD, FINGERPRINT, DESCRIPTORS, FILE_ROW = MOLECULE_COLUMNS = (
     "(row in the file)",
 )
 FINGERPRINT_BITS = 2048
+NEAR_COPIES = "(near copies)"
+"""In a study with text or images: a code that the rows with nearly the same one share."""
 _LONG_ROWS = 100_000
 
 
@@ -72,6 +74,19 @@ class Samples:
     def save(self, path: Path, provenance: Provenance) -> None:
         header = {"schema": self.schema.model_dump(mode="json"), "provenance": provenance}
         write_table(path, self.table, header)
+
+
+def computed_columns(schema: Schema) -> set[str]:
+    """Return the names of the columns that reading may add to those of the user's file."""
+    of_images = (column(name) for name in schema.images for column in (file_column, hash_column))
+    return {*MOLECULE_COLUMNS, NEAR_COPIES, *of_images}
+
+
+def with_computed(column: str, schema: Schema) -> list[str]:
+    """Return a column, and those that models read in its place."""
+    if column in schema.images:
+        return [column, file_column(column)]
+    return [column, FINGERPRINT, DESCRIPTORS] if column == schema.smiles else [column]
 
 
 def load_schema(path: Path) -> Schema:

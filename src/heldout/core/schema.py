@@ -89,6 +89,8 @@ class Schema(Record):
     text_labels: list[str] = []
     """The targets that a typed file, or a DataFrame, holds as text."""
     text: list[str] = []
+    images: list[str] = []
+    """These hold the SHA-256 of each file. `file_column` names the column with its path."""
     smiles: str | None = None
     """This column holds canonical SMILES, and the table then has `MOLECULE_COLUMNS` too."""
     invalid_smiles: Literal["error", "drop"] = "error"
@@ -110,12 +112,13 @@ class Schema(Record):
     @property
     def types(self) -> dict[str, str]:
         smiles = {self.smiles: "molecules"} if self.smiles else {}
-        return {**self.features, **dict.fromkeys(self.text, "text"), **smiles}
+        text, images = dict.fromkeys(self.text, "text"), dict.fromkeys(self.images, "image")
+        return {**self.features, **text, **images, **smiles}
 
     @property
     def inputs(self) -> list[str]:
         """Every column that a model may learn from."""
-        return [*self.features, *self.text, *filter(None, [self.smiles])]
+        return [*self.features, *self.text, *self.images, *filter(None, [self.smiles])]
 
     @property
     def lists(self) -> dict[str, str]:
@@ -133,3 +136,13 @@ class Schema(Record):
 def item_column(name: str, item: str) -> str:
     """Name the 0/1 feature for one item of a column of lists."""
     return f"{name}{ITEM}{item}"
+
+
+def file_column(name: str) -> str:
+    """Name the column with the paths of a column of images. They start at the study's folder."""
+    return f"{name} (file)"
+
+
+def hash_column(name: str) -> str:
+    """Name the column with the perceptual hashes of a column of images."""
+    return f"{name} (perceptual hash)"

@@ -10,13 +10,14 @@ from scipy.special import stdtrit
 from heldout.config.stages import Ranking
 from heldout.core.arrays import Floats, Mask
 from heldout.core.predictions import Predictions
+from heldout.core.samples import with_computed
 from heldout.core.task import Threshold
 from heldout.ensemble.members import load_by_split, model_ensembles
 from heldout.ensemble.predictor import Member
 from heldout.ensemble.selection import Choices
 from heldout.explain.copies import Alteration, copies_in, ensembles_of
 from heldout.explain.explanation import ENSEMBLE, Explanation, Importance
-from heldout.explain.rows import HeldOutRows, with_derived
+from heldout.explain.rows import HeldOutRows
 from heldout.metrics.across_splits import Pool
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.scores import NO_INTERVAL
@@ -33,7 +34,9 @@ def permuted_columns(rows: HeldOutRows, part: int) -> list[Alteration]:
     """Return each column in each of the part's permutations."""
     table, orders, schema = rows.table_of(part), rows.orders_of(part), rows.samples.schema
     return [
-        Alteration(column, {name: table[name].take(order) for name in with_derived(column, schema)})
+        Alteration(
+            column, {name: table[name].take(order) for name in with_computed(column, schema)}
+        )
         for column in rows.columns
         for order in orders
     ]

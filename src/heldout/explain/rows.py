@@ -12,7 +12,7 @@ from heldout.config.data import Dialect
 from heldout.config.split import Split
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import DESCRIPTORS, FINGERPRINT, Samples, SamplesFile
+from heldout.core.samples import Samples, SamplesFile, with_computed
 from heldout.core.schema import Schema
 from heldout.evaluation.dependence import Dependence, groups_of, read_clusters
 from heldout.evaluation.labelled import scored_to_fitted
@@ -119,10 +119,6 @@ def draw_groups(groups: Integers, most: int) -> Mask:
     return is_drawn
 
 
-def with_derived(column: str, schema: Schema) -> list[str]:
-    return [column, FINGERPRINT, DESCRIPTORS] if column == schema.smiles else [column]
-
-
 def _columns_to_predict_from(schema: Schema) -> list[str]:
-    names = (name for column in schema.types for name in with_derived(column, schema))
+    names = (name for column in schema.types for name in with_computed(column, schema))
     return list(dict.fromkeys([SAMPLE_ID, *names]))

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from heldout.config.base import TRAIN, VALIDATION
 from heldout.core.arrays import Mask
-from heldout.core.samples import DESCRIPTORS, FINGERPRINT, Samples, SamplesFile
+from heldout.core.samples import Samples, SamplesFile, with_computed
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.prepared import Prepared
 from heldout.splits.assignment import Assignment
@@ -43,8 +43,8 @@ def save_training_rows(
     rows = assignment.rows("train") | (roles == VALIDATION).any(axis=1)
     roles = roles[rows]
     groups = codes_of(assignment.groups.filter(rows))
-    molecular = [FINGERPRINT, DESCRIPTORS] if schema.smiles else []
-    columns = list(dict.fromkeys([*labelled.table.column_names, *schema.inputs, *molecular]))
+    inputs = (name for column in schema.inputs for name in with_computed(column, schema))
+    columns = list(dict.fromkeys([*labelled.table.column_names, *inputs]))
     header = {
         "schema": schema.model_dump(mode="json") | {"findings": [], "unlabelled": 0},
         "preprocessing": preprocessing and preprocessing.model_dump(mode="json"),

@@ -17,6 +17,7 @@ from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
 from heldout.reading.columns import ColumnReader
 from heldout.reading.formats.source import Coding, Periods
+from heldout.reading.images import read_images
 from heldout.reading.missing_codes import missing_codes
 from heldout.reading.outcomes import check_follow_up, read_events, read_times
 from heldout.reading.samples import (
@@ -85,6 +86,9 @@ class LikeTheStudy:
         """Return the features and the columns of text, under the study's names."""
         reader, schema = self._reader, self._study.schema
         typed = {name: reader.cells.text(self.find(name)) for name in schema.text}
+        for name in schema.images:
+            every_row = np.ones(len(reader.cells.table), bool)
+            typed |= read_images(reader.cells, self.find(name), every_row)
         lists = schema.lists
         kinds = {name: kind for name, kind in schema.features.items() if name not in lists}
         numeric = (name for name, kind in kinds.items() if kind == "numeric")

@@ -21,6 +21,7 @@ class Roles(Record):
     split_column: str | None
     smiles: str | None
     text: list[str]
+    images: list[str]
     features: list[str]
     categorical: list[str]
     time_of_day: list[str]
@@ -31,6 +32,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
     finder = cells.finder
     targets = _find_all(finder, data.targets, "data.target")
     text = _find_all(finder, data.text, "data.text")
+    images = _find_all(finder, data.images, "data.images")
     for key, by_column in (("missing", data.missing), ("not_missing", data.not_missing)):
         if isinstance(by_column, dict):
             _find_all(finder, [name for name in by_column if name != EVERY_COLUMN], f"data.{key}")
@@ -43,6 +45,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
     }
     taken = {key: finder.find(name, key) for key, name in keys.items() if name is not None}
     roles = [*taken.items(), *(("data.text", name) for name in text)]
+    roles += [("data.images", name) for name in images]
     for key, name in roles:
         if name in targets:
             raise HeldoutError(f"{key} is the target, {quoted(name)}. Choose another column.")
@@ -61,6 +64,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
             *targets,
             *taken.values(),
             *text,
+            *images,
             *_find_all(finder, data.exclude, "data.exclude"),
         }
         # Beside molecules, other columns are mostly other assays, which would leak.
@@ -74,6 +78,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
         split_column=taken.get("split.column"),
         smiles=taken.get("data.smiles"),
         text=text,
+        images=images,
         features=features,
         categorical=_find_all(finder, data.categorical, "data.categorical"),
         time_of_day=_find_all(finder, data.time_of_day, "data.time_of_day"),

@@ -20,6 +20,7 @@ from heldout.phrases import counted, quoted, some
 from heldout.reading.columns import ColumnReader
 from heldout.reading.configured import as_configured
 from heldout.reading.formats.spill import Spill
+from heldout.reading.images import read_images
 from heldout.reading.missing_codes import missing_codes
 from heldout.reading.outcomes import (
     check_follow_up,
@@ -71,6 +72,8 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
         split_column = FILE_PARTITION
         typed[split_column] = cells.partitions()
     findings, descriptors = [*reader.findings, *left_out(cells, ids, labelled, roles.targets)], []
+    for name in roles.images:
+        typed |= read_images(cells, name, labelled)
     if roles.smiles:
         from heldout.reading.molecules import read_molecules  # RDKit is an extra.
 
@@ -95,6 +98,7 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
             if cells.has_types and cells.table[name].type == pa.string()
         ],
         text=[stored_name(name, roles.id) for name in roles.text],
+        images=roles.images,
         smiles=roles.smiles and stored_name(roles.smiles),
         invalid_smiles=data.invalid_smiles,
         descriptors=descriptors,

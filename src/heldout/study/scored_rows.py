@@ -18,7 +18,7 @@ from scipy.special import betainc
 
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import MOLECULE_COLUMNS, Samples
+from heldout.core.samples import Samples, computed_columns
 from heldout.phrases import fold_name
 from heldout.storage.files import replacing
 
@@ -47,7 +47,8 @@ class Rows:
     @classmethod
     def of(cls, samples: Samples, is_scored: Mask) -> Self:
         schema, table = samples.schema, samples.table
-        names = [n for n in table.column_names if n not in (SAMPLE_ID, *MOLECULE_COLUMNS)]
+        added = {SAMPLE_ID, *computed_columns(schema)}
+        names = [name for name in table.column_names if name not in added]
         names.sort(key=lambda n: (-len(pc.unique(table[n][:1000])).bit_length(), n))
         cells = {fold_name(n): _hashed(table[n]) for n in [*names[:_COLUMNS], *schema.targets]}
         numbers = pc.replace_substring_regex(samples.ids, r"\.0+$|\D", "")
