@@ -17,6 +17,7 @@ wildcard_constraints:
     scored=SCORED,
     model="[^/]+(?:/[^/]+)?",
     name="[^/]+",
+    encoder="[^/]+",
 
 
 onstart:

@@ -36,6 +36,10 @@ def trackers(wildcards):
     return training.log if training else []
 
 
+def encoder_name(wildcards):
+    return study.encoders[wildcards.encoder]
+
+
 def rows_in_words(wildcards):
     return JobKey.of(wildcards).rows_in_words()
 

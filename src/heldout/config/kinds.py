@@ -16,6 +16,7 @@ KINDS = {
     "catboost": "heldout.models.trees.kinds:CatBoost",
     "forest": "heldout.models.trees.kinds:Forest",
     "torch": "heldout.models.network.kinds:Torch",
+    "finetune": "heldout.models.network.kinds:Finetune",
     "glm": "heldout.models.glm.kind:Glm",
     "sklearn": "heldout.models.estimator.kind:Sklearn",
     "column": "heldout.config.models:ColumnScore",

@@ -1,17 +1,28 @@
 """What the config asks of every kind of model. The kinds that train are in `heldout.models`."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from heldout.config.base import Count, Many, Name, Section, Text, Whole
+from heldout.config.data import Data
 from heldout.config.search import Search, Space
 from heldout.config.train import Train
 from heldout.core.task import Task
 from heldout.phrases import listed, only_if
 from heldout.storage.records import Record
 
+NGRAMS = "ngrams"
+IMAGE_ENCODER = "facebook/dinov2-small"
 HOW_IT_RUNS: Any = {"resources": True, "train": {"checkpoint_seconds", "log"}}
 
 
@@ -77,6 +88,20 @@ class Model(Section):
         return []
 
     @property
+    def frozen(self) -> dict[str, str]:
+        """Its frozen encoder for `text`, and that for `images`, if it has them."""
+        return {}
+
+    @property
+    def encoders(self) -> list[str]:
+        """Its pretrained encoders, frozen or not."""
+        return list(self.frozen.values())
+
+    def reads(self, role: str) -> bool:
+        """Say whether it can learn from the study's `text`, or from its `images`."""
+        return False
+
+    @property
     def training(self) -> Train | None:
         """Its `train` settings, if it trains by epochs."""
         return None
@@ -108,6 +133,9 @@ class Model(Section):
 
     def check_task(self, task: Task) -> None:
         """Raise ValueError if a key is not for this task, whose classes are not known yet."""
+
+    def check_data(self, data: Data) -> None:
+        """Raise ValueError if a key is for columns that the study lacks."""
 
     def with_defaults(self, study: Train) -> Self:
         """Fill in what it takes from the study's `train`."""
@@ -148,6 +176,28 @@ class Trainable(Model):
     """What `search` draws from, unless it is given a space."""
     stops_early: ClassVar[bool] = False
     """Whether rows that it doesn't learn from decide how long it trains."""
+
+    @field_validator("text", "images")
+    @classmethod
+    def _ngrams_however_spelled(cls, given: str | None, info: ValidationInfo) -> str | None:
+        if given is None or not re.fullmatch(r"(?i)n[-_ ]?grams?", given):
+            return given
+        if info.field_name == "images":
+            raise ValueError(f"ngrams are for text. Name an encoder, such as {IMAGE_ENCODER}")
+        return NGRAMS
+
+    @property
+    def frozen(self) -> dict[str, str]:
+        ways = {"text": self.text, "images": self.images}
+        return {role: way for role, way in ways.items() if way and way != NGRAMS}
+
+    def reads(self, role: str) -> bool:
+        return bool(getattr(self, role))
+
+    def check_data(self, data: Data) -> None:
+        for role in ("text", "images"):
+            if getattr(self, role) and not getattr(data, role):
+                raise ValueError(f"it has `{role}`, and data.{role} lists no column. List them")
 
     @property
     def device(self) -> str:

@@ -11,7 +11,7 @@ from pydantic import ConfigDict
 from heldout.config.data import Data, Dialect
 from heldout.config.evaluate import Evaluate
 from heldout.config.kinds import AnyModel
-from heldout.config.models import Columns, ColumnScore, Model
+from heldout.config.models import Columns, ColumnScore, Model, Trainable
 from heldout.config.select import Select
 from heldout.config.split import PlannedFit, Split, SplitColumns
 from heldout.config.study import Config
@@ -81,6 +81,23 @@ class Preparing(Settings):
         return cls(named_levels=sorted({pair for model in models for pair in model.named_levels}))
 
 
+class Fetching(Settings):
+    name: str
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(name=config.encoders[str(job.encoder)])
+
+
+class Embedding(Settings):
+    roles: list[str]
+    device: str
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        return cls(roles=config.embedded_by(str(job.encoder)), device=config.train.device)
+
+
 class Training(Settings):
     model: AnyModel
     design: list[PlannedFit]
@@ -97,8 +114,8 @@ class Predicting(Settings):
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        training = config.model(str(job.model)).training
-        return cls(device=training.device if training else "cpu")
+        model = config.model(str(job.model))
+        return cls(device=model.device if isinstance(model, Trainable) else "cpu")
 
 
 class Importing(Settings):

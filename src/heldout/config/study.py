@@ -1,5 +1,6 @@
 """The whole config, and the checks that span its sections."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -16,7 +17,7 @@ from heldout.config.split import PlannedFit, Split
 from heldout.config.train import Train
 from heldout.core.task import Task, task_for
 from heldout.phrases import quoted, some, suggestion
-from heldout.storage.layout import SplitKey
+from heldout.storage.layout import SplitKey, encoder_key
 
 
 class Config(Section):
@@ -91,6 +92,20 @@ class Config(Section):
     def candidates(self, name: str) -> list[str]:
         """Return what trains for a model. Without a grid, it is its own only candidate."""
         return list(self.grids.get(name, [name]))
+
+    def variants(self, names: Iterable[str]) -> list[Model]:
+        """Return what trains for some models or candidates."""
+        return [self.model(each) for name in names for each in self.candidates(name)]
+
+    @cached_property
+    def encoders(self) -> dict[str, str]:
+        """The name of each pretrained encoder, by that of its folder in the results."""
+        return {encoder_key(its): its for m in self.variants(self.models) for its in m.encoders}
+
+    def embedded_by(self, key: str) -> list[str]:
+        """Return what an encoder reads while it is frozen: text, images, both or neither."""
+        frozen = (pair for model in self.variants(self.models) for pair in model.frozen.items())
+        return sorted({role for role, name in frozen if encoder_key(name) == key})
 
     def averages_trials(self, name: str) -> bool:
         """Say whether a model's candidates are averaged, and not just the winner goes on."""
@@ -192,6 +207,7 @@ class Config(Section):
             try:
                 require_support(candidate, self.data.task)
                 candidate.check_task(self.task)
+                candidate.check_data(self.data)
             except ValueError as error:
                 raise ValueError(f"models.{name}: {error}") from None
         if not self.in_the_ensemble:

@@ -19,9 +19,10 @@ class Train(Section):
     """AdamW's learning rate. Unless it is set, `linear` uses 0.01 and `tabm` 0.002."""
     weight_decay: Annotated[Number, Field(ge=0)] = 0.0
     """AdamW's weight decay."""
-    schedule: Keyword[Literal["constant", "cosine", "plateau"]] = "constant"
+    schedule: Keyword[Literal["constant", "cosine", "plateau", "warmup"]] = "constant"
     """How the rate changes per epoch. `cosine` falls to 0 at `max_epochs`. `plateau` halves it
-    after 4 epochs in a row without improvement."""
+    after 4 epochs in a row without improvement. `warmup` changes it per batch: it rises for a
+    tenth of `max_epochs`, and then falls to 0."""
     class_weight: ClassWeight = "none"
     """Weights in the loss: `none`, `balanced`, or `{class: weight}`, where other classes get 1.
     They distort probabilities; `select.calibration: platt` mends that."""

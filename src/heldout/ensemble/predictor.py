@@ -14,6 +14,7 @@ Every node predicts. `predict` starts from the fits, and `combine` from the memb
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn, Self, TypeVar
 
@@ -30,6 +31,7 @@ from heldout.ensemble.conformal import Conformal
 from heldout.ensemble.members import ByMember, MemberKey, weighted
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
+from heldout.models.derived import Deriver
 from heldout.models.learner import Predictor
 from heldout.phrases import quoted
 from heldout.storage.layout import JobKey, Layout, SplitKey
@@ -49,9 +51,11 @@ class LoadedFit:
     columns: list[str]
     """The table's columns that it uses."""
     file: Path
+    with_derived: Callable[[pa.Table], pa.Table]
+    """Adds the numbers that it takes in place of text and images."""
 
     def predict(self, rows: pa.Table, how: str = "") -> Predictions:
-        predictions = self.predictor.predict(rows)
+        predictions = self.predictor.predict(self.with_derived(rows))
         Identified(rows[SAMPLE_ID], predictions, f"What {self.file} predicts{how}").check_values()
         return predictions
 
@@ -63,12 +67,18 @@ class Loader:
     folder: Path = _RESULTS
     device: str = "cpu"
     threads: int = 1
+    uses_cache: bool = True
+    """Whether the rows are the study's, whose embeddings are stored."""
+
+    @cached_property
+    def deriver(self) -> Deriver:
+        return Deriver(self.folder, self.device, self.threads, self.uses_cache)
 
     def __call__(self, fit: "Fit") -> LoadedFit:
         whole, file = Preprocessing.load(self.folder / fit.preprocessing), self.folder / fit.weights
         own = whole.for_model(fit.columns)
         predictor = class_of(fit.kind).load_predictor(file, own, self.device, self.threads)
-        return LoadedFit(predictor, own.sources, file)
+        return LoadedFit(predictor, own.sources, file, partial(self.deriver.added_to, own))
 
 
 _FROM_RESULTS = Loader()

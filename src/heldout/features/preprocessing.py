@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from heldout.config.models import Columns
 from heldout.core.arrays import Floats
@@ -16,6 +16,7 @@ from heldout.core.disclosure import FEWEST_ROWS, MAX_LEVELS, RARE, nameable_leve
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.links import Link
 from heldout.core.samples import Samples
+from heldout.core.schema import file_column
 from heldout.features import Input
 from heldout.features.molecules import Molecular
 from heldout.phrases import fold_name, only_if
@@ -228,10 +229,34 @@ _ENCODERS: dict[str, type[Encoder]] = {
 }
 
 
+class Ngrams(Record):
+    """A linear model on a text's n-grams. `heldout.features.ngrams` fits and applies it."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    words: str
+    pieces: str
+    """These two have a term on each line."""
+    idf: bytes
+    weights: bytes
+    """These two are arrays of float32, which would take ten times the room as lists."""
+
+
+class Derived(Record):
+    """The numbers into which one model turns a column of text or images."""
+
+    by: Ngrams | str
+    """Its n-grams, or the name of a frozen encoder."""
+    features: dict[str, Numeric]
+    """From here on they are columns like any other."""
+
+
 class Preprocessing(Stored):
     features: dict[str, Encoder]
     molecules: Molecular | None
     text: list[str]
+    images: list[str] = []
+    derived: dict[str, Derived] = {}
     target: TargetScaling
 
     @classmethod
@@ -249,17 +274,30 @@ class Preprocessing(Stored):
             features={name: encoder(name, kind) for name, kind in schema.features.items()},
             molecules=Molecular.fit(train) if schema.smiles else None,
             text=schema.text,
+            images=schema.images,
             target=TargetScaling.fit(train),
         )
 
     @property
     def sources(self) -> list[str]:
         """The table's columns that it takes."""
-        return [*self.features, *self.text, *([self.molecules.column] if self.molecules else [])]
+        numbers = {name for its in self.derived.values() for name in its.features}
+        return [*(name for name in self.given if name not in numbers), *self.derived]
+
+    @property
+    def given(self) -> list[str]:
+        """The columns that a model gets, with the derived numbers in place of their sources."""
+        molecules = [self.molecules.column] if self.molecules else []
+        names = [*self.features, *self.text, *self.images, *molecules]
+        return [name for name in names if name not in self.derived]
 
     def for_model(self, columns: Columns) -> Self:
         """Return what a model with its own `features` or `exclude` takes of it."""
-        return self.only(chosen_columns(columns, self.sources, "A model's "))
+        own = self.only(chosen_columns(columns, self.sources, "A model's "))
+        numbers = {
+            name: each for its in self.derived.values() for name, each in its.features.items()
+        }
+        return own.model_copy(update={"features": own.features | numbers})
 
     def only(self, names: Collection[str]) -> Self:
         """Leave the other columns out. Each was fitted on its own, so these stay as they are."""
@@ -267,6 +305,7 @@ class Preprocessing(Stored):
             update={
                 "features": {name: its for name, its in self.features.items() if name in names},
                 "text": [name for name in self.text if name in names],
+                "images": [name for name in self.images if name in names],
                 "molecules": self.molecules
                 if self.molecules and self.molecules.column in names
                 else None,
@@ -289,7 +328,9 @@ class Preprocessing(Stored):
 
     def raw(self, table: pa.Table) -> pa.Table:
         """Return what a `dataset` gets: the IDs and the columns to learn from, but no label."""
-        return table.select(list(dict.fromkeys([SAMPLE_ID, *self.sources])))
+        names = list(dict.fromkeys([SAMPLE_ID, *self.given]))
+        paths = {name: file_column(name) for name in self.images}
+        return table.select([paths.get(name, name) for name in names]).rename_columns(names)
 
     def batches(self, table: pa.Table, rows: int = 16_384) -> Iterator[Inputs]:
         for start in range(0, len(table), rows):

@@ -65,6 +65,8 @@ class Cost:
     """These two come on top of what the rows take."""
     mb_per_minute: float = 5
     """How much one fit gets through or, in a network, one epoch."""
+    threads: int = 1
+    """The fewest that training asks for."""
 
 
 class Learner(Trainable):

@@ -16,6 +16,7 @@ from heldout.core.ids import SAMPLE_ID
 from heldout.core.predictions import Identified, save_predictions
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
+from heldout.models.derived import Deriver
 from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
 from heldout.models.training_rows import TrainingRows
 from heldout.splits.dealing import Pool, deal, strata
@@ -42,15 +43,16 @@ def train_member(
     The fits are gathered aside, so that a kill loses no finished one and leaves the earlier member
     whole. `provenance` is a function because it grows as a fit loads the user's code.
     """
-    aside = MemberFolder(member.finished_fits)
+    aside, deriver = MemberFolder(member.finished_fits), Deriver(threads=context.threads)
 
     def make(fit: PlannedFit) -> None:
         folder, own = aside.fit(fit.name), _context_of(fit, context)
         train, held_out = rows.fold(fit.fold)
         log.info("Fitting %s on %d rows.", own.name, train.sum())
         whole = rows.preprocessing or Preprocessing.fit(rows.load(train), learner.named_levels)
+        whole, its_rows = deriver.fit(learner, whole, rows, train)
         preprocessing = whole.for_model(learner.columns)
-        fitted = _fit(learner, fit, rows, preprocessing, own, aside.progress)
+        fitted = _fit(learner, fit, its_rows, preprocessing, own, aside.progress)
         predictor: Predictor = fitted
         if fit.is_kept:
             fitted.save(folder.folder, provenance())
@@ -59,7 +61,7 @@ def train_member(
             weights = folder.folder / learner.stored["weights"]
             predictor = learner.load_predictor(weights, preprocessing, learner.device, own.threads)
         if fit.fold is not None:
-            scored = rows.load(held_out)
+            scored = its_rows.load(held_out)
             predictions = predictor.predict(scored.table)
             Identified(scored.ids, predictions, f"What {own.name} predicts").check_values()
             save_predictions(folder.out_of_fold, scored.ids, predictions, {})

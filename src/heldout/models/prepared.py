@@ -57,7 +57,8 @@ class Prepared:
         if not self.spec.n_features:
             raise HeldoutError(
                 "The table has no column to learn from. Check data.exclude and data.features. "
-                "Columns in data.text serve only a model with a `dataset`."
+                "A model reads data.text only if it has a key such as `text: ngrams`, and "
+                "data.images only if it has `images`."
             )
 
 

@@ -4,12 +4,13 @@ It has the training and validation rows, and their role in each inner fold. It h
 depends on another partition: no hash, count or finding.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -73,6 +74,7 @@ class TrainingRows:
         shared = header_of(self._file.schema_arrow, path)["preprocessing"]
         self.preprocessing = Preprocessing.model_validate(shared) if shared else None
         """The split's own, if its members share it."""
+        self._added = pa.table({})
 
     def fold(self, number: int | None) -> tuple[Mask, Mask]:
         """Return the rows that a fit learns from, and those that it holds out."""
@@ -91,13 +93,37 @@ class TrainingRows:
         parts = partial(self._parts, rows)
         return Prepared.of(self.labelled(rows), preprocessing, self.groups[rows], parts)
 
-    def _parts(self, rows: Mask) -> Iterable[pa.Table]:
-        return [self._whole.filter(rows)] if len(rows) <= _PART_ROWS else _read(self._file, rows)
+    def with_only(self, name: str) -> Samples:
+        """Return all rows with one of their features."""
+        columns = read_from(self._file, with_computed(name, self._labelled.schema))
+        labels = self._labelled.table.select(self._labelled.schema.outcomes)
+        return replace(self._labelled, table=beside(labels, columns))
+
+    def adding(self, columns: pa.Table) -> Self:
+        """Return the rows with more columns, which are held in memory."""
+        if not columns.num_columns:
+            return self
+        wider = copy(self)
+        wider._added = columns
+        return wider
+
+    def _parts(self, rows: Mask) -> Iterator[pa.Table]:
+        parts = [self._whole.filter(rows)] if len(rows) <= _PART_ROWS else _read(self._file, rows)
+        added, start = self._added.filter(rows) if self._added.num_columns else self._added, 0
+        for part in parts:
+            yield beside(part, added.slice(start, len(part)))
+            start += len(part)
 
     @cached_property
     def _whole(self) -> pa.Table:
         """A short table is read only once, since reading takes time for every column."""
         return read_from(self._file)
+
+
+def beside(table: pa.Table, more: pa.Table) -> pa.Table:
+    if not more.num_columns:
+        return table
+    return pa.table([*table.columns, *more.columns], [*table.column_names, *more.column_names])
 
 
 def _read(file: pq.ParquetFile, rows: Mask, columns: list[str] | None = None) -> Iterator[pa.Table]:

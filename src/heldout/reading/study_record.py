@@ -1,5 +1,6 @@
 """study.json: what was asked for, and what the data turned out to be."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,16 +8,18 @@ from typing import Any, Self
 
 import pyarrow.parquet as pq
 
-from heldout.config.models import Columns
+from heldout.config.models import IMAGE_ENCODER, NGRAMS, Columns
 from heldout.config.study import Config
 from heldout.core.samples import load_schema
 from heldout.core.task import Task, recorded_task
 from heldout.errors import HeldoutError
+from heldout.phrases import some
 from heldout.reading.names import ColumnFinder, chosen_columns
 from heldout.storage.files import read_json, write_json
 from heldout.storage.parquet import read_header
 from heldout.storage.records import Provenance
 
+log = logging.getLogger(__name__)
 _MAX_PERMUTED_COLUMNS = 500
 
 
@@ -64,6 +67,14 @@ def record_study(
         )
     for name, model in config["models"].items():
         chosen_columns(Columns.model_validate(model), schema.inputs, f"models.{name}.")
+    asked = Config.model_validate(config)
+    for role in ("text", "images"):
+        is_read = any(model.reads(role) for model in asked.variants(asked.models))
+        if getattr(schema, role) and asked.trains and not is_read:
+            log.warning(
+                f"No model learns from {some(getattr(schema, role))} in data.{role}. Give one a "
+                f"key such as `{role}: {NGRAMS if role == 'text' else IMAGE_ENCODER}`."
+            )
     content = {
         "config": config,
         "data": read_header(samples)["provenance"]["inputs"],

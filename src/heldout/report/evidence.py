@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from heldout.config.study import Config
 from heldout.core.disclosure import FEWEST_ROWS, OTHER
 from heldout.core.presentation import Terms
 from heldout.core.task import Task
+from heldout.encoders import Pretrained
 from heldout.ensemble.selection import Selection
 from heldout.evaluation.characteristics import Characteristics
 from heldout.evaluation.results import Metrics, Sites
@@ -72,6 +74,7 @@ class Evidence:
     """Beside an external set: the study's own test score."""
     explanation: Explanation | None = None
     glms: Mapping[str, StoredGlm] = field(default_factory=dict)
+    encoders: Sequence[Pretrained] = ()
 
     @property
     def subject(self) -> str:
@@ -92,11 +95,15 @@ class Evidence:
             config.model(its) for name in config.in_the_ensemble for its in config.candidates(name)
         )
         chosen = (
-            chosen_columns(its.columns, list(self.columns), "")
+            filter(partial(self.can_use, its), chosen_columns(its.columns, list(self.columns), ""))
             for its in models
             if isinstance(its, Trainable)
         )
         return set().union(*chosen)
+
+    def can_use(self, model: Trainable, column: str) -> bool:
+        role = {"text": "text", "image": "images"}.get(self.columns[column])
+        return model.reads(role) if role else model.kind != "finetune"
 
     @property
     def weighted_models(self) -> list[str]:
@@ -203,6 +210,7 @@ def load_evidence(
         internal=next(map(Metrics.load, inputs("internal")), None),
         explanation=next(map(Explanation.load, inputs("explanation")), None),
         glms=load_glms(inputs),
+        encoders=[Pretrained.load(path) for path in inputs("encoders")],
         refit=next(map(Selection.load, inputs("refit")), None),
         refit_audit=next(map(Audit.load, inputs("refit_audit")), None),
     )

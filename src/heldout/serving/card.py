@@ -16,12 +16,13 @@ from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, Metrics
 from heldout.phrases import counted, listed, only_if, setting
 from heldout.report.wording import about_tries, estimate, number, with_article
 from heldout.serving.manifest import MANIFEST, Manifest
+from heldout.storage.layout import ENCODERS
 
 CARD, REQUIREMENTS = "model-card.md", "requirements.txt"
 _TRACES = {
     MANIFEST: "The names of columns, classes and categories, and each column's rounded range.",
     "preprocessing.json": "Category names, and each number's mean and spread. For molecules, "
-    "quantiles of their descriptors.",
+    f"quantiles of their descriptors. For text, the n-grams of {FEWEST_ROWS} rows or more.",
     "glm.json": "Coefficients by category name, means, and the knots of splines, which can be "
     "rows' numbers.",
     "trees.zip": "Category names, with their effects on the outcome. Up to 65 real values of each "
@@ -180,10 +181,16 @@ def _within_batches(scores: Metrics) -> Iterator[str]:
 
 def _traces(manifest: Manifest) -> Iterator[list[str]]:
     own = [os.path.normpath(Path(manifest.code_folder, name)) for name in manifest.own_files]
-    fits = sorted({Path(name).name for name in manifest.files.keys() - own})
+    stored = [Path(name) for name in manifest.files.keys() - own]
+    encoders = [
+        path for path in stored if path.is_relative_to(Path(manifest.fits_folder, ENCODERS))
+    ]
+    fits = sorted({path.name for path in stored if path not in encoders})
     yield [MANIFEST, _TRACES[MANIFEST]]
     for name in fits:
         yield [f"each {name} in fits/", _TRACES.get(name, "Whatever the model has learned.")]
+    if encoders:
+        yield [f"fits/{ENCODERS}/", "Pretrained encoders, unchanged and under their own licences."]
     for name in own:
         yield [_text(name), "Anything: it is the study's own file, copied as it is."]
 

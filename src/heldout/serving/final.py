@@ -39,7 +39,7 @@ class FinalModel:
         self.root, self.manifest = root, manifest
         self.workspace = Workspace(root / manifest.code_folder, manifest.own_files)
         self.study = manifest.inputs.as_samples()
-        self._loader = Loader(root / manifest.fits_folder, device, threads)
+        self._loader = Loader(root / manifest.fits_folder, device, threads, uses_cache=False)
         self._in_memory: dict[str, LoadedFit] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -62,6 +62,7 @@ class FinalModel:
                 member.key: member.predict(rows.table, self._load)
                 for member in shown(manifest.members, "Predicting")
             }
+            self._loader.deriver.forget()
         ensemble = manifest.predictor.combine(members)
         table = manifest.table_of(rows.table[SAMPLE_ID], ensemble)
         for name, values in _decisions_and_spreads(ensemble, members, manifest.threshold).items():
@@ -97,7 +98,9 @@ class FinalModel:
         with self.workspace.entered():
             for member in self.manifest.members:
                 fits = (self._load(fit) for fit in member.each(Fit) if fit.kind == "sklearn")
-                keeping = (keeps_rows(fit.predictor, training_rows) for fit in fits)
+                keeping = (
+                    keeps_rows(fit.predictor, fit.with_derived(training_rows)) for fit in fits
+                )
                 if member.model not in found and any(keeping):
                     found.add(member.model)
         return sorted(found)

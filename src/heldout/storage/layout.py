@@ -11,6 +11,7 @@ from typing import Final, Literal, Self
 
 from pydantic import ConfigDict, Field
 
+from heldout.storage.files import digest
 from heldout.storage.records import Record
 
 _PACKAGE = Path(__file__).parents[1]
@@ -19,6 +20,7 @@ HOME = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").exists() else _PACKAGE
 
 EXTERNAL = "external/"
 """A set of rows is named "validation", "test" or "external/<name>"."""
+ENCODERS = "encoders"
 REFIT: Final = "refit"
 SplitKey = int | Literal["refit"]
 """A split's number or, for the final fit on all rows, `REFIT`."""
@@ -120,6 +122,26 @@ class SetFolder(_Folder):
         return self.folder / f"altered/varied/{model}/seed-{seed}.parquet"
 
 
+class EncoderFolder(_Folder):
+    files = _File("files")
+    record = _File("encoder.json")
+    cache = _File("embeddings")
+
+    def embedded(self, external: str | None = None) -> Path:
+        """Return the file that says that the study's rows, or an external set's, are embedded."""
+        return self.folder / (f"{EXTERNAL}{external}.json" if external else "embedded.json")
+
+
+def encoder_key(name: str) -> str:
+    """Return a folder's name for an encoder, whose own may be any path."""
+    return f"{re.sub(r'[^A-Za-z0-9.-]+', '_', Path(name).name)[:60].strip('.')}-{digest(name)[:8]}"
+
+
+def encoder_in(folder: Path, name: str) -> EncoderFolder:
+    """Find an encoder in a study's results/, or in an export's fits/."""
+    return EncoderFolder(folder / ENCODERS / encoder_key(name))
+
+
 class ScoredFolder(_Folder):
     """What gets one score: a split's validation or test rows, or an external set."""
 
@@ -164,6 +186,9 @@ class Layout:
     @property
     def try_ledger(self) -> Path:
         return self.root / "try-ledger.jsonl"
+
+    def encoder(self, key: str = "{encoder}") -> EncoderFolder:
+        return EncoderFolder(self.folder / ENCODERS / key)
 
     def kept_try(self, name: str) -> Path:
         return self.folder / f"tries/{name}.parquet"
@@ -219,6 +244,7 @@ class JobKey(Record):
     external: str | None = Field(None, validation_alias="name")
     model: str | None = None
     seed: int | None = None
+    encoder: str | None = None
 
     @classmethod
     def of(cls, wildcards: Mapping[str, str]) -> Self:

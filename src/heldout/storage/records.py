@@ -25,6 +25,7 @@ LIBRARIES = (
     "skops",
     "tabm",
     "torch",
+    "transformers",
 )
 """The libraries whose version can change a result, by the name that imports them."""
 

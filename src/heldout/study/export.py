@@ -19,7 +19,7 @@ from heldout.serving.card import CARD, REQUIREMENTS, model_card
 from heldout.serving.final import FinalModel
 from heldout.serving.manifest import MANIFEST, Manifest
 from heldout.storage.files import sha256
-from heldout.storage.layout import Layout
+from heldout.storage.layout import ENCODERS, Layout
 from heldout.storage.records import trace
 from heldout.study.changes import IGNORED_WHEN_PREDICTING
 from heldout.study.frozen import Frozen
@@ -111,6 +111,9 @@ def _copy(manifest: Manifest, own: list[str], root: Path, folder: Path) -> Manif
     places = {name: os.path.normpath(code / name) for name in own}
     for name in (name for fit in manifest.predictor.each(Fit) for name in fit.files):
         places[f"{manifest.fits_folder}/{name}"] = f"{_FITS}/{name}"
+    for path in map(Path, manifest.files):
+        if path.is_relative_to(Path(manifest.fits_folder, ENCODERS)):
+            places[str(path)] = str(_FITS / path.relative_to(manifest.fits_folder))
     if own:
         (folder / code).mkdir(parents=True)
     files = {}

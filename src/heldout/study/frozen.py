@@ -10,6 +10,7 @@ import pyarrow as pa
 from heldout.config.kinds import of_its_kind
 from heldout.config.select import Select
 from heldout.core.samples import SamplesFile
+from heldout.core.schema import file_column
 from heldout.ensemble.predictor import Ensemble, Fit, Member
 from heldout.ensemble.selection import pool_files
 from heldout.errors import HeldoutError
@@ -17,7 +18,8 @@ from heldout.phrases import only_if
 from heldout.serving.manifest import Manifest
 from heldout.serving.training_rows import describe_inputs
 from heldout.splits.assignment import Assignment
-from heldout.storage.layout import REFIT, Layout, SplitKey
+from heldout.storage.files import sha256
+from heldout.storage.layout import REFIT, Layout, SplitKey, encoder_in
 from heldout.storage.records import requirements
 from heldout.study.changes import IGNORED_WHEN_PREDICTING
 from heldout.study.plan import splits_of
@@ -25,7 +27,7 @@ from heldout.study.receipts import Receipt, is_result
 from heldout.study.study import Study
 
 _NAMES = Layout()
-_TRIAL_ROWS = 200
+_TRIAL_ROWS, _TRIAL_ROWS_TO_ENCODE = 200, 16
 
 
 class Frozen:
@@ -61,13 +63,19 @@ class Frozen:
         self._require(results)
         files = {name: self.receipt(name).written[name] for name in map(self._name, results)}
         own, fits, has_dataset = dict[str, str](), [], False
+        encoders = set[str]()
         for fit in used:
             training = self.receipt(_NAMES.folder / fit.weights)
             own |= self._users_files(training)
             settings = training.recipe.settings["model"]
             has_dataset |= bool(settings.get("dataset"))
+            encoders.update(of_its_kind(settings).frozen.values())
             # A glm reads the rows too, but pools rare categories as the preprocessing does.
             fits.append((fit, not of_its_kind(settings).uses_preprocessing and fit.kind != "glm"))
+        for copy in (encoder_in(_NAMES.folder, name).files for name in sorted(encoders)):
+            self._require([copy])
+            inside = sorted((self._root / copy).glob("[!.]*"))
+            files |= {self._name(path): sha256(path) for path in inside}
         samples = self._study.layout.samples
         data = self.receipt(samples).recipe.settings["data"]
         is_held_out = self._config.split.holds_out_validation(self._splits[0])
@@ -88,7 +96,13 @@ class Frozen:
         """Return some typed training rows, to try a model on."""
         stored = SamplesFile(self._study.layout.samples)
         is_training = Assignment.load(self._assignments()[0], stored.load([])).rows("train")
-        return stored.load(rows=is_training & (np.cumsum(is_training) <= _TRIAL_ROWS)).table
+        most = _TRIAL_ROWS_TO_ENCODE if self._config.encoders else _TRIAL_ROWS
+        samples = stored.load(rows=is_training & (np.cumsum(is_training) <= most))
+        table = samples.table
+        for name in map(file_column, samples.schema.images):
+            paths = [path and str(self._root / path) for path in table[name].to_pylist()]
+            table = table.drop_columns(name).append_column(name, pa.array(paths, pa.string()))
+        return table
 
     def requirements(self) -> list[str]:
         """Return what pip takes to install the versions that read the data and trained on it."""

@@ -48,6 +48,10 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
     optional = {
         "list_splits": split.method == "leave_out",
         "list_coefficients": has_coefficients(config, is_final=True),
+        "fetch_encoder": job.encoder in config.encoders,
+        **dict.fromkeys(
+            ["embed", "embed_external"], job.encoder and config.embedded_by(job.encoder)
+        ),
         "prepare": config.trains,
         "pool_folds": split.has_folds,
         "pool_metrics": split.is_several,
@@ -57,7 +61,7 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
     # With a refit, it alone predicts the external sets.
     splits = [] if job.external and split.refit else splits_of(config, layout)
     return (
-        optional.get(recipe.stage, recipe.stage in STAGES)
+        bool(optional.get(recipe.stage, recipe.stage in STAGES))
         and (job.split is None or job.split in splits or (job.split == REFIT and split.refit))
         and (job.model is None or _has_model(config, recipe.stage, job.model))
         and (job.seed is None or job.seed in config.seeds_of(str(job.model)))

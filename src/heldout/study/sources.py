@@ -15,7 +15,6 @@ _PACKAGE = Path(__file__).parents[1]
 _UNCOUNTED = ("heldout.workflow", "heldout.config.kinds")
 # A task's methods also import its figures and its loss, which few jobs ask it for.
 _ON_DEMAND = ("heldout*.figures*", "heldout.training*", "torch*")
-_MOLECULES = "heldout.reading.molecules"
 _TEMPLATES = (".html", ".css", ".js")
 
 
@@ -36,15 +35,15 @@ def sources_of(
     task: type,
     fitted: tuple[type, ...] = (),
     described: tuple[type, ...] = (),
-    *,
-    has_molecules: bool = False,
+    optional: tuple[str, ...] = (),
 ) -> Sources:
     """The job trains or predicts with the kinds of model in `fitted`, and only names `described`.
 
-    An import inside a function counts too, unless the job has no use for it.
+    An import inside a function counts too, unless the job has no use for it, as for the `optional`
+    modules.
     """
     idle = {*KINDS.values(), *_with_bases(described)} - _with_bases(fitted)
-    unused = [] if has_molecules else [_MOLECULES]
+    unused = list(optional)
     roots = [name for name, _ in _imports_of(script)]
     own = _follow([*roots, *(kind.__module__ for kind in (*fitted, *described))], idle, unused)
     unused += [pattern for pattern in _ON_DEMAND if not fnmatch.filter(own, pattern)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heldout.config import stages
+from heldout.config.models import NGRAMS
 from heldout.config.stages import Explaining, PredictingCopies, Ranking
 from heldout.config.study import Config
 from heldout.storage.layout import JobKey, Layout
@@ -25,6 +26,9 @@ STAGES = {
     "list_splits": Stage("list_splits"),
     "make_split": Stage("make_split/{split}", stages.Splitting),
     "review_audits": Stage("review_audits"),
+    "fetch_encoder": Stage("fetch_encoder/{encoder}", stages.Fetching),
+    "embed": Stage("embed/{encoder}", stages.Embedding),
+    "embed_external": Stage("embed_external/{encoder}/{name}", stages.Embedding),
     "prepare": Stage("prepare/{split}", stages.Preparing),
     "train": Stage("train/{split}/{model}/seed-{seed}", stages.Training),
     "predict": Stage(_PREDICTION, stages.Predicting),
@@ -64,6 +68,7 @@ def log_of(stage: str) -> Path:
 def script_of(stage: str) -> str:
     # A script named select.py would hide Python's own module.
     others = {"select": "choose", "pool_metrics": "build_metrics", "report_page": "report"}
+    others["embed_external"] = "embed"
     return f"{others.get(stage, stage)}.py"
 
 
@@ -71,10 +76,16 @@ def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
     """Follow a stage's script, with the study's task and with the kinds of model that it uses."""
     fitted = [config.model(job.model)] if job.model and job.seed is not None else []
     described = config.models.values() if stage.startswith("report") else []
+    variants = config.variants([job.model]) if job.model and fitted else []
+    is_used = {
+        "heldout.reading.molecules": config.data.smiles,
+        "heldout.features.ngrams": any(getattr(its, "text", None) == NGRAMS for its in variants),
+        "heldout.encoders.embedding": any(its.frozen for its in variants),
+    }
     return sources_of(
         scripts / script_of(stage),
         type(config.task),
         tuple(map(type, fitted)),
         tuple(map(type, described)),
-        has_molecules=bool(config.data.smiles),
+        tuple(module for module, used in is_used.items() if not used),
     )

@@ -1,11 +1,19 @@
 """How a network's weights are updated: the optimizer, its schedule and gradient clipping."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn, optim
-from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, OneCycleLR, ReduceLROnPlateau
+from torch.optim.lr_scheduler import (
+    CosineAnnealingLR,
+    LambdaLR,
+    LRScheduler,
+    OneCycleLR,
+    ReduceLROnPlateau,
+)
 
 from heldout.config.train import Train
 from heldout.errors import HeldoutError
@@ -53,11 +61,15 @@ class TrainWithSteps(Train):
 
 
 def updater_for(
-    network: nn.Module, settings: Train, steps_per_epoch: int, hook: Callable[[str], Any]
+    network: nn.Module,
+    settings: Train,
+    steps_per_epoch: int,
+    hook: Callable[[str], Any],
+    groups: Any = None,
 ) -> Updater:
-    """`hook` returns the user's function of a name, if there is one."""
+    """`hook` returns the user's function of a name, if there is one. `groups` are for AdamW."""
     train = TrainWithSteps.model_construct(**dict(settings), steps_per_epoch=steps_per_epoch)
-    optimizer = (hook("build_optimizer") or _adamw)(network, train)
+    optimizer = (hook("build_optimizer") or partial(_adamw, groups=groups))(network, train)
     if not isinstance(optimizer, optim.Optimizer):
         raise HeldoutError(f"build_optimizer returned {optimizer!r}. Return a torch optimizer.")
     own_scheduler = hook("build_scheduler")
@@ -67,7 +79,8 @@ def updater_for(
             "Remove one."
         )
     if not own_scheduler:
-        return Updater(optimizer, _scheduler(optimizer, train), train.clip_grad_norm)
+        is_per_batch = train.schedule == "warmup"
+        return Updater(optimizer, _scheduler(optimizer, train), train.clip_grad_norm, is_per_batch)
     scheduler, is_per_batch = _with_interval(own_scheduler(optimizer, train), train)
     return Updater(optimizer, scheduler, train.clip_grad_norm, is_per_batch)
 
@@ -98,7 +111,7 @@ def _with_interval(returned: Any, train: TrainWithSteps) -> tuple[Any, bool]:
     return scheduler, True
 
 
-def _adamw(network: nn.Module, train: Train) -> optim.Optimizer:
+def _adamw(network: nn.Module, train: Train, groups: Any) -> optim.Optimizer:
     weights = [parameter for parameter in network.parameters() if parameter.requires_grad]
     if not weights:
         raise HeldoutError(
@@ -106,14 +119,21 @@ def _adamw(network: nn.Module, train: Train) -> optim.Optimizer:
             "nn.ModuleList, and leave some unfrozen."
         )
     can_fuse = not any(weight.is_complex() for weight in weights)
-    return optim.AdamW(weights, lr=train.lr, weight_decay=train.weight_decay, fused=can_fuse)
+    return optim.AdamW(
+        groups or weights, lr=train.lr, weight_decay=train.weight_decay, fused=can_fuse
+    )
 
 
-def _scheduler(optimizer: optim.Optimizer, train: Train) -> LRScheduler | None:
+def _scheduler(optimizer: optim.Optimizer, train: TrainWithSteps) -> LRScheduler | None:
     match train.schedule:
         case "constant":
             return None
         case "cosine":
             return CosineAnnealingLR(optimizer, train.max_epochs)
+        case "warmup":
+            steps, rise = train.total_steps, math.ceil(train.total_steps / 10)
+            return LambdaLR(
+                optimizer, lambda n: min((n + 1) / rise, (steps - n) / (steps - rise + 1))
+            )
         case "plateau":
             return ReduceLROnPlateau(optimizer, train.mode, factor=0.5, patience=3, threshold=0)

@@ -11,7 +11,7 @@ from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.models.learner import Learner, as_learner
 from heldout.storage.files import require_file
-from heldout.storage.layout import REFIT, JobKey, Layout, MemberFolder, SplitKey
+from heldout.storage.layout import REFIT, JobKey, Layout, MemberFolder, SplitKey, encoder_in
 from heldout.study.plan import coefficients_split, glms_of, has_coefficients
 
 _LAYOUT = Layout()
@@ -84,7 +84,21 @@ class Inputs:
         return {"samples": _LAYOUT.samples, "assignment": _LAYOUT.split(self.job.split).assignment}
 
     def model_files(self) -> Files:
-        return self._own_files([str(self.job.model)])
+        """Return the user's files for the job's model, and what it needs of any encoders."""
+        config, names = self.config, [str(self.job.model)]
+        frozen = {its for model in config.variants(names) for its in model.frozen.values()}
+        embedded = (encoder_in(_LAYOUT.folder, its).embedded(self.job.external) for its in frozen)
+        return [*self._own_files(names), *self.encoders(names), *sorted(embedded)]
+
+    def encoders(self, models: Iterable[str] = ()) -> Files:
+        """Return the records of some models' encoders, or of all."""
+        variants = self.config.variants(models or self.config.models)
+        names = {name for model in variants for name in model.encoders}
+        return sorted(encoder_in(_LAYOUT.folder, name).record for name in names)
+
+    def encoder_folder(self) -> Files:
+        name = self.config.encoders[str(self.job.encoder)]
+        return self._users([name], may_be_folder=True) if (self.root / name).is_dir() else []
 
     def fits(self) -> dict[str, Files]:
         """Return the fits of the job's member or, if it has none, of all that train.
@@ -144,7 +158,9 @@ class Inputs:
         imported = [model.file("validation", split) for model, split in product(models, splits)]
         if self.job.is_sealed:
             imported += (m.file("test", s, self.job.external) for m, s in product(models, splits))
-        return sorted({*self._own_files(self.config.models), *self._users(imported)})
+        return sorted(
+            {*self._own_files(self.config.models), *self.encoders(), *self._users(imported)}
+        )
 
     def outer_folds(self) -> Files:
         return [_LAYOUT.outer_folds(*its) for its in self._trained(self.config.kept_for_tries)]
@@ -229,6 +245,7 @@ class Inputs:
             **self.trainings(),
             **self.refit(),
             "study": _LAYOUT.study,
+            "encoders": self.encoders(),
             "metrics": self.metrics(),
             "pooled_metrics": self.pooled_metrics(),
             "audits": self.audits(),
@@ -278,8 +295,7 @@ class Inputs:
         return [(name, seed) for name in trained for seed in self.config.seeds_of(name)]
 
     def _own_files(self, models: Iterable[str]) -> Files:
-        candidates = (each for name in models for each in self.config.candidates(name))
-        files = {file for each in candidates for file in self.config.model(each).files}
+        files = {file for model in self.config.variants(models) for file in model.files}
         return sorted(set(self._users(files, may_be_folder=True)))
 
     def _users(self, names: Iterable[str], *, may_be_folder: bool = False) -> Files:

@@ -32,6 +32,9 @@ def needs_of(
     }
     if stage.startswith("read") and config.data.smiles:
         needs |= {"mem_mb": 2000 + int(40 * mb), "runtime": 30 + int(2 * mb)}
+    if stage.startswith("embed"):  # What it has finished is kept, so a retry goes on from there.
+        needs |= {"threads": _MAX_THREADS, "mem_mb": 4000 + int(4 * mb), "runtime": 120}
+        needs["gpu"] = int(config.train.device == "cuda")
     if stage in ("build_metrics", "pool_metrics", "rank_columns"):
         needs["runtime"] = 15 + int(mb * config.evaluate.bootstrap / 20_000)
     if job.model and isinstance(model := config.model(job.model), Learner):
@@ -57,7 +60,7 @@ def _of_a_member(model: Learner, files: list[Path], mb: float, fits: int) -> dic
     minutes = cost.minutes + mb / 100 + passes * mb / cost.mb_per_minute
     device = model.training.device if model.training else "auto"
     return {
-        "threads": min(1 + int(mb / _MB_PER_THREAD), _MAX_THREADS) if fits else 1,
+        "threads": min(cost.threads + int(mb / _MB_PER_THREAD), _MAX_THREADS) if fits else 1,
         "mem_mb": cost.mem_mb + int(held_mb),
         # A day is a common limit, and a network that needs more resumes in its retry.
         "runtime": min(int(minutes), 24 * 60),

@@ -50,7 +50,8 @@ class Estimators:
 
     def predict(self, rows: pa.Table) -> Predictions:
         if self.frames:
-            return Predictions(self.task, self._of_inputs(self.frames.of(rows), self.threads))
+            frame = self.frames.of(self.preprocessing.raw(rows))
+            return Predictions(self.task, self._of_inputs(frame, self.threads))
         batches = self.preprocessing.batches(rows)
         parts = [self._of_inputs(inputs.astype(np.float64), self.threads) for inputs in batches]
         return Predictions(self.task, np.concatenate(parts))

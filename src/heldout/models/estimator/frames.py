@@ -25,7 +25,7 @@ class Frames(Record):
     def fit(cls, rows: pa.Table, preprocessing: Preprocessing) -> Self:
         features = preprocessing.features.items()
         return cls(
-            columns=preprocessing.sources,
+            columns=preprocessing.given,
             levels={
                 name: _levels(rows[name].drop_null())
                 for name, encoder in features

@@ -67,6 +67,9 @@ class SklearnSettings(Learner):
     def uses_preprocessing(self) -> bool:
         return self.inputs == "preprocessed"
 
+    def reads(self, role: str) -> bool:
+        return self.inputs == "table" or super().reads(role)
+
     @property
     def has_class_weights(self) -> bool:
         return any(self.params.get(key) for key in _CLASS_WEIGHT_KEYS)

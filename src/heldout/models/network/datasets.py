@@ -13,13 +13,11 @@ from heldout.errors import HeldoutError
 from heldout.models import Spec
 from heldout.models.network.settings import DatasetSource
 from heldout.training.batches import Batch, cut
-from heldout.user_code import function_at, hook_beside
 
 
 def fit_dataset(source: DatasetSource, rows: pa.Table, spec: Spec) -> Any:
     """Call the user's hook, and return its result as `predict` will load it."""
-    hook = hook_beside(source.function, "fit_dataset")
-    fitted = hook and hook(rows.to_pandas(), spec)
+    fitted = source.fit and source.fit(rows.to_pandas(), spec)
     try:
         return json.loads(json.dumps(fitted, allow_nan=False))
     except (TypeError, ValueError) as error:
@@ -33,16 +31,14 @@ class DatasetRows:
     """Item n of the Dataset is row n. It never sees a label."""
 
     def __init__(self, source: DatasetSource, rows: pa.Table, spec: Spec, targets: Tensor) -> None:
-        path = source.function
-        self._dataset = function_at(path)(rows.to_pandas(), spec)
-        self._collate = hook_beside(path, "collate")
+        self._dataset, self._collate = source.make(rows.to_pandas(), spec), source.collate
         self._workers, self._targets = source.workers, targets
         size = len(self._dataset) if isinstance(self._dataset, Sized) else None
         if size != len(rows) or isinstance(self._dataset, IterableDataset):
             found = "no items to index" if size in (None, len(rows)) else f"{size:,} items"
             raise HeldoutError(
-                f"{path} returned {found} for {len(rows):,} rows. Return a Dataset with a length, "
-                "whose item n is the input of row n."
+                f"{source.name} returned {found} for {len(rows):,} rows. Return a Dataset with a "
+                "length, whose item n is the input of row n."
             )
 
     def in_order(self, batch_size: int) -> Iterator[Batch]:

@@ -118,7 +118,7 @@ def _predict(
 ) -> Predictions:
     blueprint = checkpoint.blueprint
     model = blueprint.model
-    if source := model.dataset_source:
+    if source := model.dataset_source(preprocessing):
         network = checkpoint.network(device)
         no_labels = torch.zeros(len(table), device=device)
         rows = DatasetRows(source, preprocessing.raw(table), blueprint.spec, no_labels)

@@ -172,6 +172,7 @@ def _train(
 def begin(model: NetworkSettings, seed: int, train: Prepared, device: torch.device) -> Start:
     settings, blueprint = model.train, _blueprint(model, seed, train)
     network = blueprint.build().to(device)
+    groups = model.before_training(network)
     rows = _rows(blueprint, train, train, device, training=True)
     if not model.is_built_in:
         refuse_unused_logic(network, model)
@@ -180,9 +181,10 @@ def begin(model: NetworkSettings, seed: int, train: Prepared, device: torch.devi
     stopper = EarlyStopping(settings.patience, settings.min_delta, settings.mode)
     shuffler = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
     steps = len(cut(torch.arange(len(train.outcome)), settings.batch_size))
+    updater = updater_for(network, settings, steps, model.hook, groups)
     return Start(
         blueprint,
-        Training(network, updater_for(network, settings, steps, model.hook), stopper, shuffler),
+        Training(network, updater, stopper, shuffler),
         loss,
         _forward(model, network, loss, device),
         partial(rows.shuffled, settings.batch_size),
@@ -191,7 +193,7 @@ def begin(model: NetworkSettings, seed: int, train: Prepared, device: torch.devi
 
 def _blueprint(model: NetworkSettings, seed: int, train: Prepared) -> Blueprint:
     spec = train.spec.model_copy(update=model.model_dump(include={"params"}))
-    if source := model.dataset_source:
+    if source := model.dataset_source(train.preprocessing):
         seed_everything(seed)
         spec = spec.model_copy(update={"fitted": fit_dataset(source, train.rows, spec)})
     else:
@@ -211,7 +213,7 @@ def _rows(
     blueprint: Blueprint, data: Prepared, train: Prepared, device: torch.device, *, training: bool
 ) -> Rows:
     model, targets = blueprint.model, targets_of(data, train)
-    if source := model.dataset_source:
+    if source := model.dataset_source(train.preprocessing):
         spec = blueprint.spec.model_copy(update={"training": training})
         return DatasetRows(source, data.rows, spec, targets.to(device))
     return table_rows(data.inputs, targets, device)

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from heldout.config.base import Count, Keyword, Many, Number, Whole
+from heldout.config.base import Count, Keyword, Many, Number, Text, Whole
+from heldout.config.data import Data
 from heldout.config.models import Params
+from heldout.config.train import Train
 from heldout.core.task import Task
 from heldout.models.learner import IN_A_FILE, Cost, FitContext, Fitted, Predictor
-from heldout.models.network.settings import DatasetSource, NetworkSettings
+from heldout.models.network.settings import HEAD_RATE, DatasetSource, NetworkSettings
 from heldout.phrases import counted, keywords, listed, only_if, quoted
-from heldout.user_code import file_of, hook_beside
+from heldout.user_code import file_of, function_at, hook_beside
 
 if TYPE_CHECKING:
     from torch import nn
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from heldout.models.network.architectures import Bins
     from heldout.models.prepared import Prepared
 
+_GENTLE = 5e-4
+"""Usual rates for fine-tuning lie below this, and those for a new network above."""
 DropoutRate = Annotated[Number, Field(ge=0, lt=1)]
 Embeddings = Keyword[Literal["none", "piecewise"]]
 
@@ -177,8 +181,17 @@ class Torch(Network):
         return sorted({*map(file_of, filter(None, [self.build, self.dataset])), *self.watch})
 
     @property
-    def dataset_source(self) -> DatasetSource | None:
-        return DatasetSource(self.dataset, self.workers) if self.dataset else None
+    def uses_preprocessing(self) -> bool:
+        return self.dataset is None
+
+    def reads(self, role: str) -> bool:
+        return bool(self.dataset) or super().reads(role)
+
+    def dataset_source(self, preprocessing: "Preprocessing") -> DatasetSource | None:
+        if self.dataset is None:
+            return None
+        fit, collate = (hook_beside(self.dataset, name) for name in ("fit_dataset", "collate"))
+        return DatasetSource(self.dataset, function_at(self.dataset), fit, collate, self.workers)
 
     def module(self, spec: "Spec", bins: "Bins") -> "nn.Module":
         from heldout.models.network.architectures import users_network
@@ -192,6 +205,83 @@ class Torch(Network):
 
     def describe(self, task: Task) -> str:
         return ", ".join([f"{self.noun} from {self.build}", *keywords(self.params)])
+
+
+class Finetune(Network):
+    """A pretrained encoder with a linear head, [trained](text-and-images.md#fine-tuning) on the
+    text or the images alone."""
+
+    kind: Literal["finetune"]
+    encoder: Text
+    """Its name on the Hugging Face Hub, or its folder."""
+    max_tokens: Annotated[Whole, Field(ge=8)] = 256
+    """A longer text is cut off there."""
+    workers: Annotated[Whole, Field(ge=0, le=256)] = 0
+    """Processes that load the images."""
+
+    noun = "a fine-tuned encoder"
+    is_built_in = False
+    train_defaults = {
+        "max_epochs": 3,
+        "batch_size": 16,
+        "lr": 3e-5,
+        "weight_decay": 0.01,
+        "schedule": "warmup",
+        "clip_grad_norm": 1,
+    }
+    space = {"train.lr": {"log": [1e-5, 1e-4]}, "train.max_epochs": {"integer": [2, 5]}}
+    cost = Cost(mem_mb=8000, minutes=130, mb_per_minute=0.5, threads=4)
+
+    def with_defaults(self, study: Train) -> Self:
+        if "lr" in study.model_fields_set - self.train.model_fields_set and study.lr > _GENTLE:
+            raise ValueError(
+                f"train.lr is {study.lr:g}, which would wipe out what {self.encoder} has learned. "
+                "Move the keys of `train` that are for other networks to those models' own `train`"
+            )
+        return super().with_defaults(study)
+
+    def check_data(self, data: Data) -> None:
+        if self.text or self.images:
+            raise ValueError("text and images are for frozen encoders. Keep only `encoder`")
+        if not (data.text or data.images):
+            raise ValueError("it needs a column in data.text or data.images")
+
+    @property
+    def encoders(self) -> list[str]:
+        return [self.encoder]
+
+    @property
+    def libraries(self) -> list[str]:
+        return ["transformers"]
+
+    @property
+    def uses_preprocessing(self) -> bool:
+        return False
+
+    def reads(self, role: str) -> bool:
+        return True
+
+    def dataset_source(self, preprocessing: "Preprocessing") -> DatasetSource:
+        from heldout.models.network.finetune import dataset_source
+
+        return dataset_source(self.encoder, self.max_tokens, self.workers, preprocessing)
+
+    def module(self, spec: "Spec", bins: "Bins") -> "nn.Module":
+        from heldout.models.network.finetune import WithHead
+
+        return WithHead(spec)
+
+    def before_training(self, network: Any) -> Any:
+        return network.start_from(self.encoder, self.train.lr)
+
+    def family(self) -> str:
+        return f"the encoder {self.encoder}, fine-tuned"
+
+    def describe(self, task: Task) -> str:
+        return (
+            f"{self.family()} with a linear head at {HEAD_RATE} times the learning rate, on the "
+            f"images or on the first {self.max_tokens} tokens of the text, and on no other column"
+        )
 
 
 def _with_layers(model: Mlp | TabM, layers: str) -> str:

@@ -1,7 +1,7 @@
 """What every kind of network has, which is all that fitting and loading need to know of one."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from heldout.config.train import Train
@@ -12,13 +12,22 @@ from heldout.phrases import counted, only_if, setting
 if TYPE_CHECKING:
     from torch import nn
 
+    from heldout.features.preprocessing import Preprocessing
     from heldout.models import Spec
     from heldout.models.network.architectures import Bins
 
 
+HEAD_RATE = 30
+"""A new head on a pretrained encoder learns so many times as fast as the encoder."""
+
+
 class DatasetSource(NamedTuple):
-    function: str
-    """As "file.py:function"."""
+    """The functions that make a network's inputs from the rows."""
+
+    name: str
+    make: Callable[..., Any]
+    fit: Callable[..., Any] | None
+    collate: Callable[..., Any] | None
     workers: int
 
 
@@ -59,14 +68,13 @@ class NetworkSettings(Learner):
     def is_embedded(self) -> bool:
         return False
 
-    @property
-    def dataset_source(self) -> DatasetSource | None:
-        """The user's code, if that makes its inputs from the rows in place of preprocessing."""
+    def dataset_source(self, preprocessing: "Preprocessing") -> DatasetSource | None:
+        """Return the code that makes its inputs in place of the preprocessing, if there is any."""
         return None
 
-    @property
-    def uses_preprocessing(self) -> bool:
-        return self.dataset_source is None
+    def before_training(self, network: "nn.Module") -> Any:
+        """Give a new network any pretrained weights, and return any groups for its optimizer."""
+        return None
 
     @property
     def evaluation_rows(self) -> int | None:
@@ -86,7 +94,7 @@ def _how_it_trained(train: Train, task: Task, own: Mapping[str, str]) -> str:
     else:
         details.append(f"learning rate {train.lr:g}")
         details += only_if(train.weight_decay, [f"weight decay {train.weight_decay:g}"])
-    schedule = own.get("scheduler", train.schedule)
+    schedule = own.get("scheduler", train.schedule.replace("warmup", "linear warm-up and decay"))
     details += only_if(schedule != "constant", [f"{schedule} schedule"])
     if train.clip_grad_norm:
         details.append(f"gradient norm clipped at {train.clip_grad_norm:g}")

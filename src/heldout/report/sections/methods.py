@@ -6,7 +6,7 @@ Each sentence is there only if the stored files show that it happened.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from heldout.config.models import Trainable
+from heldout.config.models import NGRAMS, Model, Trainable
 from heldout.core.disclosure import FEWEST_ROWS
 from heldout.core.task import metric_name
 from heldout.phrases import counted, listed, only_if
@@ -31,6 +31,12 @@ _ENCODINGS = {
     "molecules": "molecules were encoded as Morgan count fingerprints (radius 2, 2,048 "
     "positions) and ranked RDKit descriptors",
 }
+_NGRAMS = (
+    "each column of text was reduced to the prediction of a ridge regression on the TF-IDF of its "
+    f"words, word pairs and runs of 2 to 5 characters that occurred in at least {FEWEST_ROWS} "
+    "training rows, with terms scaled by their association with the outcome and with five-fold "
+    "cross-fitting within the training rows"
+)
 _TESTS = {
     "delong": "DeLong's method",
     "bootstrap": "a paired bootstrap",
@@ -44,7 +50,11 @@ def paragraphs(evidence: Evidence) -> Iterator[Text]:
         ("data", "Data"): _data(evidence),
         ("size", "Sample size"): [size_sentence(evidence)],
         ("design", "Design"): [description(evidence), audit_sentence(evidence)],
-        ("preprocessing", "Preprocessing"): [*_preprocessing(evidence), *_missing(evidence)],
+        ("preprocessing", "Preprocessing"): [
+            *_preprocessing(evidence),
+            *_text_and_images(evidence),
+            *_missing(evidence),
+        ],
         ("models", "Models"): _models(evidence),
         ("balance", "Class imbalance"): _balance(evidence),
         ("choices", "Predictions"): _choices(evidence),
@@ -87,6 +97,34 @@ def _preprocessing(evidence: Evidence) -> Iterator[str]:
             yield f"Any categories with under {FEWEST_ROWS} training rows were pooled."
     if users and steps:
         yield f"For {listed(users)}, {'; '.join(steps)}."
+
+
+def _text_and_images(evidence: Evidence) -> Iterator[str]:
+    config, ways = evidence.config, defaultdict(list)
+    for role in (role for role in ("text", "images") if getattr(config.data, role)):
+        for name in config.models:
+            for model in (its for its in _that_ran(evidence, name) if isinstance(its, Trainable)):
+                if (way := getattr(model, role)) or not model.reads(role):
+                    ways[role, way].append(name)
+    for (role, way), names in ways.items():
+        models = listed(dict.fromkeys(names))
+        if way is None:
+            yield f"The {role} {'was' if role == 'text' else 'were'} not used by {models}."
+        elif way == NGRAMS:
+            yield f"For {models}, {_NGRAMS}."
+        else:
+            each = "text" if role == "text" else "image"
+            yield f"For {models}, each {each} was embedded by the frozen encoder {way}."
+    for its in evidence.encoders:
+        source = f"at revision {its.revision}" if its.revision else "from a folder"
+        yield f"We used {its.name} {source} (SHA-256 of its files: {its.sha256[:16]})."
+
+
+def _that_ran(evidence: Evidence, name: str) -> list[Model]:
+    """Of a grid, return the candidates that were chosen in any split."""
+    grids = (selection.grids.get(name) for selection in evidence.selections)
+    chosen = {each for grid in grids for each in (grid.chosen if grid else [name])}
+    return [evidence.config.model(each) for each in sorted(chosen)]
 
 
 def _missing(evidence: Evidence) -> Iterator[str]:
@@ -292,6 +330,7 @@ def _software(evidence: Evidence) -> Iterator[str]:
     names |= {"torch": "PyTorch"} if evidence.runs else {}
     for model in evidence.config.models.values():
         names |= {name: name.replace("sklearn", "scikit-learn") for name in model.libraries}
+    names |= {"torch": "PyTorch", "transformers": "transformers"} if evidence.encoders else {}
     names |= {"rdkit": "RDKit"} if evidence.config.data.smiles else {}
     versions = evidence.versions
     if used := [f"{name} {versions[key]}" for key, name in names.items() if key in versions]:
