@@ -30,6 +30,7 @@ rule develop:
     default_target: True
     input:
         layout.set("validation").table,
+        examples_of("validation"),
         [layout.scored("validation", REFIT).metrics] if study.split.refits_before_final else [],
         [layout.pooled_model] if study.split.is_several and not study.split.refit else [],
         [layout.coefficients] if has_coefficients(study, is_final=False) else [],
@@ -51,3 +52,4 @@ rule final:
         [layout.scored("validation", REFIT).metrics] if study.split.refit else [],
         [layout.coefficients] if has_coefficients(study, is_final=True) else [],
         [layout.external(name).page for name in study.data.external],
+        examples_of("test", *(f"external/{name}" for name in study.data.external)),

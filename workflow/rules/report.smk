@@ -72,6 +72,35 @@ for rule_name, (stage, sets, made, sources) in REPORTS.items():
             script_for(stage)
 
 
+def examples_of(*sets):
+    return [layout.set(name).examples for name in sets if study.data.text or study.data.images]
+
+
+if examples_of("validation"):
+
+    # The page holds the data itself, so it has no mark for `snakemake --report`.
+    rule show_examples:
+        """Show the images or texts of the worst errors and of near copies, on a private page."""
+        input:
+            unpack(its(Inputs.examples)),
+        output:
+            page=layout.set().examples,
+            receipt=receipt_of("show_examples"),
+        params:
+            recipe=recipe_of("show_examples"),
+            rows=rows_in_words,
+        log:
+            log_of("show_examples"),
+        conda:
+            "../../envs/heldout.yaml"
+        resources:
+            **limits_of("show_examples"),
+        message:
+            "Showing the errors and near copies of {params.rows}"
+        script:
+            "../../scripts/show_examples.py"
+
+
 if has_coefficients(study, is_final=True):
 
     rule list_coefficients:

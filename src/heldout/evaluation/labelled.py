@@ -18,6 +18,7 @@ from heldout.core.arrays import Integers, Mask
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.samples import Samples, load_samples
+from heldout.core.schema import Schema
 from heldout.core.task import Task, Threshold, metric_named
 from heldout.ensemble.conformal import Conformal
 from heldout.ensemble.members import by_model, load_aligned, load_members
@@ -31,6 +32,7 @@ from heldout.phrases import counted, only_if
 from heldout.reading.names import ColumnFinder
 from heldout.splits.assignment import Assignment
 from heldout.splits.supplied import values_to_leave_out
+from heldout.splits.units import group_codes
 from heldout.storage.files import NamedFiles
 from heldout.storage.layout import Layout
 
@@ -66,6 +68,8 @@ class LabelledSet:
     is_threshold_fitted: bool = False
     best_model: str | None = None
     reference: str | None = None
+    subjects: Integers | None = None
+    """Each row's group, in a study with text or images. A unit may join several of these."""
     outside: Sequence[str] = ()
     """The models that are in no average."""
     stopping: Mapping[str, Stopping] = field(default_factory=dict)
@@ -81,7 +85,7 @@ class LabelledSet:
     """The table's other rows."""
     notes: Sequence[str] = ()
     is_drawn: bool = True
-    """One split among several is not, so it needs no bands, sites or curves of a reference."""
+    """One split among several is not, so it needs no bands, sites, subjects or reference curves."""
 
     @property
     def task(self) -> Task:
@@ -166,6 +170,7 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         is_threshold_fitted=first.is_threshold_fitted,
         best_model=best_on_average(choices),
         reference=scoring.evaluate.reference,
+        subjects=_subjects(path, samples.schema, is_scored) if is_drawn else None,
         outside=first.outside,
         stopping={} if scoring.split else _stopping(scoring, first),
         slices=_subgroups(scoring, samples, columns, is_scored),
@@ -187,6 +192,12 @@ def scored_to_fitted(
     scored = [assigned.rows(partition) for assigned in assignments]
     fitted = [a.rows("train") | (a.rows("validation") & (partition == "test")) for a in assignments]
     return int(np.sum(scored)) / max(1, int(np.sum(fitted)))
+
+
+def _subjects(path: Path, schema: Schema, rows: Mask) -> Integers | None:
+    if not (schema.group and (schema.text or schema.images)):
+        return None
+    return group_codes(load_samples(path, [schema.group], rows))
 
 
 def _stopping(scoring: Scoring, choices: Choices) -> dict[str, Stopping]:

@@ -93,6 +93,17 @@ class Sites(Record):
     """Whether the audit found that the outcome follows this column."""
 
 
+class Subjects(Record):
+    """The ensemble's score of each `split.group`'s mean prediction. No try is corrected for."""
+
+    samples: int
+    """How many subjects there are."""
+    mixed: int = 0
+    """Those whose rows differ in outcome. With any, there is no score."""
+    ensemble: Score | None = None
+    calibration: Score | None = None
+
+
 class Reference(Record):
     """The model that the others are compared with."""
 
@@ -185,6 +196,8 @@ class Metrics(Stored):
     notes: list[str]
     conformal: Coverage | None = None
     """How often the ensemble's ranges or sets held the label, under `select.conformal`."""
+    subjects: Subjects | None = None
+    """In a study with text or images, if some group has several rows."""
     looks: int | None = None
     independent: bool | None = None
     results: int | None = None

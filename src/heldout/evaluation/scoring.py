@@ -26,6 +26,7 @@ from heldout.evaluation.results import (
     Uncertainty,
 )
 from heldout.evaluation.sites import PooledSites, of_both_classes
+from heldout.evaluation.subjects import score_subjects
 from heldout.evaluation.uncertainty import Method, S, ToScore, method_for
 from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.curves import bands_of, curves_of
@@ -93,6 +94,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         sites_pooled=left_out.counts if left_out else {},
         sites={column: _sites(method, column) for column in labelled.sites},
         conformal=coverage_of(labelled, resamples),
+        subjects=score_subjects(labelled, resamples),
         uncertainty=Uncertainty(
             level=LEVEL,
             resamples=resamples,

@@ -28,6 +28,7 @@ from heldout.report.sections.sample_size import size_table
 from heldout.report.sections.sites import site_table
 from heldout.report.sections.slider import views
 from heldout.report.sections.subgroups import gaps, subgroups
+from heldout.report.sections.subjects import by_subject
 from heldout.report.sections.training import grids, stopping
 from heldout.report.sections.tripod import checklist
 from heldout.report.sections.trust import cautions, use_of_the_rows
@@ -38,6 +39,10 @@ _CASES = (
     "This page names no row. In the study's results, errors.csv lists the worst errors by ID, "
     "where the error is {}. disagreements.csv lists the rows on which the ensemble's models and "
     "seeds differ most."
+)
+_EXAMPLES = (
+    " private-examples.html shows the images or texts of the worst errors and of any near copies. "
+    "It holds the data itself, so it is not to be shared."
 )
 
 
@@ -110,6 +115,7 @@ def _performance(evidence: Evidence, gallery: Gallery) -> Section | None:
         f"Performance of {evidence.subject}",
         figures(*main, *gallery.breakdown),
         Slider(slider) if slider else None,
+        by_subject(evidence),
         per_class(evidence),
         per_target(evidence),
         section(
@@ -189,12 +195,14 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
 
 def _errors(evidence: Evidence, gallery: Gallery) -> Section | None:
     by_subgroup = section("subgroups", "Subgroups", *subgroups(evidence), gaps(evidence))
+    data = evidence.config.data
+    cases = _CASES.format(evidence.terms.error) + only_if(data.text or data.images, _EXAMPLES)
     return section(
         "errors",
         "Where it fails",
         quarters(evidence),
         replace(by_subgroup, is_open=True) if by_subgroup else _NO_SUBGROUPS,
-        section("cases", "The worst errors", _CASES.format(evidence.terms.error), in_paper=False),
+        section("cases", "The worst errors", cases, in_paper=False),
     )
 
 

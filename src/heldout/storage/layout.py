@@ -103,6 +103,7 @@ class SetFolder(_Folder):
     disagreements = _File("disagreements.csv")
     page = _File("report.html")
     word = _File("report.docx")
+    examples = _File("private-examples.html")
     characteristics = _File("characteristics.json")
     figures = _File("figures")
     importance = _File("importance.csv")

@@ -48,6 +48,7 @@ STAGES = {
     "explain": Stage("explain/{set}", Explaining),
     "list_coefficients": Stage("list_coefficients"),
     "describe_rows": Stage("describe_rows/{set}"),
+    "show_examples": Stage("show_examples/{set}"),
     "report": Stage("report/{set}"),
     "report_page": Stage("report_page/{set}"),
 }

@@ -13,7 +13,7 @@ from heldout.workflow.child import Failure, tell_parent
 from heldout.workflow.job import why_stopped
 
 _NAMES = Layout()
-_REPORTING = ("report", "report_page", "rank_columns", "explain")
+_REPORTING = ("report", "report_page", "show_examples", "rank_columns", "explain")
 
 
 def move_stale_reports(plan: Plan, *, is_config_edited: bool) -> str:
@@ -87,6 +87,11 @@ def _results(plan: Plan, study: Study) -> Iterator[str]:
     shown = current[1:] if is_scored and "test" in current and split.is_several else current
     yield from (layout.set(rows).text.read_text(encoding="utf-8").rstrip() for rows in shown)
     pages = [f"Report: {layout.set(rows).page}" for rows in current if _has_page(rows, study)]
+    pages += [
+        f"Errors and near copies, not to be shared: {layout.set(rows).examples}"
+        for rows in current
+        if layout.set(rows).examples.exists() and not study.why_stale([_NAMES.set(rows).examples])
+    ]
     if split.refit and not study.why_stale([_NAMES.split(REFIT).selection]):
         pages.append(f"Final model, for `heldout predict`: {layout.split(REFIT).folder}")
     if is_listed:

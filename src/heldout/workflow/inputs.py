@@ -251,6 +251,15 @@ class Inputs:
         test = _LAYOUT.scored("test", None if self.config.split.is_several else 0)
         return {"internal": test.metrics, "tables": _LAYOUT.set(self.job.set).summary}
 
+    def examples(self) -> Mapping[str, Path | Files]:
+        """Return a set's rows, their partitions and its scores over all splits."""
+        own = self.rows()
+        return {
+            "samples": own["samples"],
+            "assignments": [own["assignment"]] if self.job.external else self.assignments(),
+            "metrics": self.pooled_metrics() or self.metrics(),
+        }
+
     def external_samples(self) -> Files:
         return [_LAYOUT.external(self.job.external).samples] if self.job.external else []
 
