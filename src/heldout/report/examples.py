@@ -70,6 +70,7 @@ def write_examples(path: Path, inputs: NamedFiles, job: JobKey) -> None:
         has_codes=has_codes,
         total=total,
         sets=sets,
+        has_sealed=not is_open.all(),
         has_splits=len(assignments) > 1,
         is_external=bool(job.external),
         MAX_CHARACTERS=MAX_CHARACTERS,

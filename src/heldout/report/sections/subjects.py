@@ -36,10 +36,15 @@ def by_subject(evidence: Evidence) -> Table | str | None:
             "The means were not calibrated, and are often too timid even if the rows' "
             "probabilities are right.",
         ),
+        only_if(task.targets, "Each score is the mean over the targets."),
         words(evidence).values,
         only_if(
             rows.ensemble_uncorrected,
             "The subjects' scores are not corrected, so they may be optimistic.",
+        ),
+        only_if(
+            slope and subjects.shown_score(slope[0]) is found.calibration,
+            "The calibration slope is from all folds together.",
         ),
     ]
     header = ["Metric", f"Rows ({rows.samples:,})", f"Subjects ({found.samples:,})"]
