@@ -55,12 +55,13 @@ def ngram_scores(ngrams: Ngrams, texts: pa.ChunkedArray) -> Floats:
     words, pieces = (list(filter(None, its.split("\n"))) for its in (ngrams.words, ngrams.pieces))
     idf = np.frombuffer(ngrams.idf, "<f4")
     weights = np.frombuffer(ngrams.weights, "<f4").reshape(1 + len(idf), -1).astype(np.float64)
-    scores = np.empty((len(texts), weights.shape[1]))
-    for start in range(0, len(texts), _BATCH):
-        cells = _cells(texts.slice(start, _BATCH))
+    distinct = pc.unique(texts)  # Permutation importance asks for each text many times.
+    scores = np.empty((len(distinct), weights.shape[1]))
+    for start in range(0, len(distinct), _BATCH):
+        cells = _cells(distinct.slice(start, _BATCH))
         counts = sparse.hstack([_words(cells, words)[1], _pieces(cells, pieces)[1]], format="csr")
         scores[start : start + _BATCH] = weights[0] + _tfidf(counts, idf, len(words)) @ weights[1:]
-    return scores
+    return scores[np.asarray(pc.index_in(texts, distinct, skip_nulls=False))]
 
 
 def _cells(texts: pa.ChunkedArray) -> list[str]:

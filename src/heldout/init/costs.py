@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from heldout.config.models import NGRAMS
 from heldout.config.split import Split
 from heldout.core.samples import FINGERPRINT_BITS, Samples
 from heldout.explain.dependence import GRID_VALUES, LEADING_COLUMNS, VARIED_ROWS
 from heldout.explain.rows import MAX_ROWS, permutations_for
+from heldout.init.encoders import Contents, encoders_of
 from heldout.splits.dealing import Pool
 from heldout.splits.units import count
 
@@ -29,6 +31,7 @@ class Shape:
     """What the rows are worth to a score: fewer, with groups or a rare outcome."""
     outputs: int = 1
     has_events: bool = False
+    contents: Contents = Contents()
 
     @classmethod
     def of(cls, samples: Samples, split: Split) -> Self:
@@ -41,6 +44,7 @@ class Shape:
             evidence=min(count(pool.groups), int(_ROWS_PER_EVENT * events) or len(samples)),
             outputs=schema.task.n_outputs,
             has_events=schema.task.has_events,
+            contents=Contents.of(samples),
         )
 
     @classmethod
@@ -73,6 +77,9 @@ _MICROSECONDS_PER_PREDICTION = {"glm": 2, "catboost": 2, "tabm": 100}
 _USUAL_MICROSECONDS = 13
 _HAVE_ONE_FIT = ("glm", "forest")
 _STOPPING_AND_FITTING_AGAIN = 1.7
+_SECONDS_PER_CHARACTER = 1e-6
+_EMBEDDINGS_PER_FIT, _BF16_GAIN = 6, 3
+"""Three epochs, each three times the work of embedding, on two thirds of the rows."""
 _AFFORDABLE_SHARE = 0.3
 
 
@@ -80,16 +87,34 @@ def cpu_seconds(shape: Shape, split: Split, models: Mapping[str, Mapping[str, An
     size = 0.7 * shape.rows / 1000 * max(0.7, (shape.columns / 20) ** 0.5)
     per_split = _JOBS_PER_SPLIT * _JOB_SECONDS
     for model in models.values():
-        rate, fits = _RATES[model["kind"]], float(split.inner_folds or 1)
+        fits = float(split.inner_folds or 1)
+        reading = (fits + 1) * _seconds_to_read(shape, model)
         if split.inner_folds and model["kind"] not in _HAVE_ONE_FIT:
             fits *= _STOPPING_AND_FITTING_AGAIN
+        if model["kind"] == "finetune":
+            embeddings = _EMBEDDINGS_PER_FIT / (_BF16_GAIN if "train" in model else 1)
+            per_split += fits * embeddings * shape.contents.seconds_to_embed(model["encoder"])
+            continue
+        rate = _RATES[model["kind"]]
         work = size * (shape.outputs if rate.is_per_output else 1)
         work *= model.get("width", _TABM_WIDTH) / _TABM_WIDTH
         member = fits * (rate.fixed + rate.per_1000_rows * work) + _JOBS_PER_MEMBER * _JOB_SECONDS
-        per_split += model.get("search", 1) * member
+        per_split += model.get("search", 1) * (member + reading)
     if shape.has_events:  # Resampling pairs of rows costs as much as a fit.
         per_split += _SCORING_PAIRS * size * (len(models) + 2)
     return (split.count + split.refit) * per_split
+
+
+def embedding_seconds(shape: Shape, models: Mapping[str, Mapping[str, Any]]) -> float:
+    """Return what the frozen encoders take, which is the same under any design."""
+    return sum(map(shape.contents.seconds_to_embed, encoders_of(models, "text", "images")))
+
+
+def _seconds_to_read(shape: Shape, model: Mapping[str, Any]) -> float:
+    """Return what n-grams, or the many columns of an embedding, add to one fit."""
+    if model.get("text") == NGRAMS:
+        return _SECONDS_PER_CHARACTER * shape.contents.characters
+    return 0.3 + shape.rows / 4000 * shape.outputs if model.keys() & {"text", "images"} else 0
 
 
 def importance_seconds(
@@ -99,11 +124,16 @@ def importance_seconds(
     tested = shape.rows if split.has_folds else math.ceil(split.test * shape.rows)
     rows = min(tested, MAX_ROWS) * split.repeats
     varied = min(shape.columns, LEADING_COLUMNS) * GRID_VALUES * min(tested, VARIED_ROWS)
-    predictions = shape.columns * rows * permutations_for(rows) + varied
+    contents = shape.contents
+    columns = shape.columns + bool(contents.characters) + len(contents.image_columns)
+    predictions = columns * rows * permutations_for(rows) + varied
     seconds = 2 * _JOB_SECONDS
     for model in models.values():
         kind, trials = model["kind"], model.get("search", 1)
         fits = trials * (1 if kind in _HAVE_ONE_FIT else split.inner_folds or 1)
+        if kind == "finetune":
+            return math.inf
+        seconds += fits * 2 * rows / shape.rows * _seconds_to_read(shape, model)
         each = _MICROSECONDS_PER_PREDICTION.get(kind, _USUAL_MICROSECONDS) / 1e6
         each *= max(1, shape.columns / 20) ** 0.5
         each *= shape.outputs if _RATES[kind].is_per_output else 1

@@ -3,9 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from heldout.config.models import NGRAMS
 from heldout.config.split import Method, Split
 from heldout.core.samples import Samples
-from heldout.init.costs import Shape, cpu_seconds, importance_seconds, is_affordable
+from heldout.init.costs import (
+    Shape,
+    cpu_seconds,
+    embedding_seconds,
+    importance_seconds,
+    is_affordable,
+)
 from heldout.phrases import counted, listed, only_if
 from heldout.splits.feasibility import with_folds_that_work
 
@@ -54,6 +61,19 @@ def unchecked_preset(effort: Effort, shape: Shape, method: Method) -> Preset:
 
 
 def models_for(effort: Effort, shape: Shape) -> dict[str, Keys]:
+    models, contents = _for_columns(effort, shape), shape.contents
+    if not (contents.characters or contents.images):
+        return models
+    if not shape.columns:  # Trees and networks add nothing to a score of n-grams alone.
+        models = {"linear": models["linear"]} if contents.characters else {}
+    for model in models.values():
+        model |= {"text": NGRAMS} if contents.characters else {}
+        if model["kind"] in ("mlp", "tabm"):  # The study's `train` would reach `finetune` too.
+            model["train"] = train_for(shape) | model.get("train", {})
+    return models | contents.models(effort)
+
+
+def _for_columns(effort: Effort, shape: Shape) -> dict[str, Keys]:
     models: dict[str, Keys] = {"linear": {"kind": "glm"}, "lightgbm": {"kind": "lightgbm"}}
     if shape.has_events:  # A leaf needs several events for its hazard to mean anything.
         models["lightgbm"] |= {"leaves": 6, "leaf_size": 30}
@@ -87,21 +107,24 @@ def train_for(shape: Shape) -> Keys:
 
 def _preset(effort: Effort, shape: Shape, design: Keys, reasons: list[str]) -> Preset:
     models = models_for(effort, shape)
-    train = train_for(shape) if "net" in models else {}
-    split = Split(**design)
-    seconds, added = cpu_seconds(shape, split, models), importance_seconds(shape, split, models)
-    if shape.columns <= _WIDE and is_affordable(added, seconds):
+    train = train_for(shape) if "net" in models and "train" not in models["net"] else {}
+    split, reasons = Split(**design), [*reasons, *shape.contents.reasons(models)]
+    seconds = cpu_seconds(shape, split, models) + embedding_seconds(shape, models)
+    added = importance_seconds(shape, split, models)
+    if 0 < shape.columns <= _WIDE and is_affordable(added, seconds):
         return Preset(design, models, train, seconds + added, reasons, importance=True)
     return Preset(design, models, train, seconds, reasons)
 
 
 def _design(effort: Effort, shape: Shape, method: Method) -> Keys:
-    inner = {"inner_folds": _INNER_FOLDS[effort]} if shape.rows <= _HUGE else {}
+    models = models_for(effort, shape)
+    # Fine-tuning runs twice for each inner fold, and costs far more than all else.
+    inner_folds = _INNER_FOLDS["quick" if "finetuned" in models else effort]
+    inner = {"inner_folds": inner_folds} if shape.rows <= _HUGE else {}
     if method == "column" or shape.evidence > _ONE_TEST_SET_SUFFICES:
         return inner
     once = {"folds": _FOLDS, **inner, "refit": True}
     useful = next((repeats for rows, repeats in _REPEATS if shape.evidence < rows), 1)
-    models = models_for(effort, shape)
     for repeats in range(1 if method == "time" else useful, 1, -1):
         if cpu_seconds(shape, Split(**once, repeats=repeats), models) <= _CPU_FOR_REPEATS[effort]:
             return {"folds": _FOLDS, "repeats": repeats} | once

@@ -53,6 +53,7 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
             ["embed", "embed_external"], job.encoder and config.embedded_by(job.encoder)
         ),
         "prepare": config.trains,
+        "show_examples": config.data.text or config.data.images,
         "pool_folds": split.has_folds,
         "pool_metrics": split.is_several,
         "pool_selections": bool(split.is_several or config.data.external) and not split.refit,

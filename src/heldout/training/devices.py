@@ -64,6 +64,14 @@ def claim_least_busy(
     raise AssertionError
 
 
+def has_fast_bf16() -> bool:
+    """Without hardware for it, bf16 is many times slower than full precision."""
+    if torch.cuda.is_available():
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    features = Path("/proc/cpuinfo")
+    return features.exists() and "avx512_bf16" in features.read_text()
+
+
 def has_room_for(size: int, device: torch.device) -> bool:
     """Data may take a third of a GPU's free memory. Other jobs and the network need the rest."""
     return size <= (_CPU_ROOM if device.type == "cpu" else torch.cuda.mem_get_info(device)[0] / 3)

@@ -17,6 +17,7 @@ from heldout.report.sections.checks import audit_sentence
 from heldout.report.sections.performance import coverage_sentence
 from heldout.report.sections.sample_size import size_sentence
 from heldout.report.sections.sites import site_methods
+from heldout.report.sections.subjects import subjects_sentence
 from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import threshold_text
@@ -308,6 +309,7 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     if "net_benefit" in overall.curves:
         yield "Clinical usefulness was assessed by decision curve analysis."
     yield from site_methods(evidence)
+    yield subjects_sentence(evidence)
     if overall.slices:
         yield f"We scored subgroups by {listed(f'“{name}”' for name in overall.slices)}."
     if explanation := evidence.explanation:
