@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -31,7 +31,7 @@ class Shape:
     """What the rows are worth to a score: fewer, with groups or a rare outcome."""
     outputs: int = 1
     has_events: bool = False
-    contents: Contents = Contents()
+    contents: Contents = field(default_factory=Contents)
 
     @classmethod
     def of(cls, samples: Samples, split: Split) -> Self:
