@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic_core import to_jsonable_python
 
@@ -17,25 +18,32 @@ from heldout.config.study import Config
 from heldout.core.task import TASKS
 from heldout.errors import HeldoutError
 from heldout.init import refuse_to_overwrite, write_study
+from heldout.init.images import are_there, names_images
 from heldout.init.presets import Effort
 from heldout.phrases import quoted, suggestion
-from heldout.reading.tables import frame_as_table
+from heldout.reading.columns import ColumnReader
+from heldout.reading.folders import LABEL
+from heldout.reading.images import paths_in
+from heldout.reading.tables import cells_of, frame_as_table
 from heldout.storage.files import replacing
 
 _TABLE = Path("table.parquet")
 _COLUMN_FLAGS = ("event", "id", "smiles", "group", "time")
-_FLAGS = (*_COLUMN_FLAGS, "task", "positive", "horizon", "exclude", "method", "gap")
+_LIST_FLAGS = ("exclude", "text", "images")
+_FLAGS = (*_COLUMN_FLAGS, *_LIST_FLAGS, "task", "positive", "horizon", "method", "gap")
 
 
 def create(
     folder: str | os.PathLike[str],
     table: pd.DataFrame | str | os.PathLike[str],
-    target: str | Sequence[str],
+    target: str | Sequence[str] | None = None,
     *,
     effort: Effort = "standard",
     **overrides: Any,
 ) -> Study:
     """Write a study, and print what was chosen. A DataFrame is saved there as table.parquet.
+
+    A folder of images needs no `target`.
 
     `overrides` are flags of `heldout init`, such as `id="patient"`, and sections of the config,
     such as `select={"threshold": "f1"}`.
@@ -43,7 +51,8 @@ def create(
     require("effort", effort, get_args(Effort).__contains__, "'quick', 'standard' or 'thorough'")
     kinds = (pd.DataFrame, str, os.PathLike)
     require("table", table, lambda given: isinstance(given, kinds), "a DataFrame or a path")
-    flags, changes = _sorted_out(target, overrides)
+    is_folder = not isinstance(table, pd.DataFrame) and Path(table).is_dir()
+    flags, changes = _sorted_out(LABEL if is_folder and target is None else target, overrides)
     reading = {k: its for k, its in changes.get("data", {}).items() if k in Dialect.model_fields}
     dialect, root = dialect_from([], reading), Path(folder).resolve()
 
@@ -51,12 +60,10 @@ def create(
         refuse_to_overwrite(root, _TABLE)
         path = root / _TABLE
         with replacing(path) as scratch:
-            pq.write_table(frame_as_table(table, dialect), scratch)
+            pq.write_table(_with_paths_from(root, table, dialect), scratch)
     else:
         path = Path(table).resolve()
-    # A table that lies in the study's folder moves with it.
-    name = path.relative_to(root) if path.is_relative_to(root) else path
-    changes["data"] = changes.get("data", {}) | {"path": str(name)}
+    changes["data"] = changes.get("data", {}) | {"path": _from(root, path)}
     try:
         print(write_study(root, path, dialect, effort, flags, changes).account())
     except BaseException:
@@ -64,6 +71,22 @@ def create(
             path.unlink()  # Or it would stand in the way of the corrected call.
         raise
     return Study(root)
+
+
+def _with_paths_from(root: Path, frame: pd.DataFrame, dialect: Dialect) -> pa.Table:
+    """Paths to images start at the caller's folder, and the study will run in its own."""
+    table = frame_as_table(frame, dialect)
+    reader = ColumnReader(cells_of(frame, dialect), dialect)
+    for at, name in enumerate(table.column_names):
+        if names_images(reader.cells, name) and are_there(reader, name):
+            paths = [its and _from(root, Path(its).absolute()) for its in paths_in(reader, name)]
+            table = table.set_column(at, name, pa.array(paths, pa.string()))
+    return table
+
+
+def _from(root: Path, path: Path) -> str:
+    """What lies in the study's folder moves with it."""
+    return str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
 def _sorted_out(target: object, overrides: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -78,18 +101,20 @@ def _sorted_out(target: object, overrides: dict[str, Any]) -> tuple[dict[str, An
     flags = {key: data[key] for key in _FLAGS if key in data} | given
     require("task", flags.get("task"), (None, *TASKS).__contains__, f"one of {', '.join(TASKS)}")
 
-    targets = [str(name) for name in (target if isinstance(target, list) else [target])]
+    given_targets = target if isinstance(target, list) else [target]
+    targets = [str(name) for name in given_targets if name is not None]
     require("target", targets, bool, "a column, or a list of columns")
     if len(targets) > 1:
         data["target"] = targets
     if "features" in data:
+        for key in (key for key in ("text", "images") if key not in flags):
+            flags[key], data[key] = [], None  # The caller has said what to learn from.
         data.setdefault("exclude", None)
     if data.get("exclude") and "exclude" not in given:
         del data["exclude"]  # It is a flag now, and the proposal may add a cluster to it.
     if flags.get("time") and isinstance(split := changes.get("split"), dict):
         flags.setdefault("gap", split.get("gap"))  # So that the folds leave room for it.
-    if isinstance(excluded := flags.get("exclude"), str):
-        flags["exclude"] = [excluded]
+    flags |= {key: [flags[key]] for key in _LIST_FLAGS if isinstance(flags.get(key), str)}
     for key in (key for key in (*_COLUMN_FLAGS, "positive") if flags.get(key) is not None):
         flags[key] = str(flags[key])
     return flags | {"target": targets[0]}, changes

@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("heldout"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary, add_options in (
-        ("init", "Write a study for a table into this folder.", _init_options),
+        ("init", "Write a study for a table, or for images, into this folder.", _init_options),
         ("ensemble", "Average and score prediction files from any tool.", _ensemble_options),
         ("predict", "Apply a study's frozen ensemble to new rows.", _predict_options),
         ("status", "Say what is current, what would run, and the looks so far.", _status_options),
@@ -48,8 +48,12 @@ def _parser() -> argparse.ArgumentParser:
 
 def _init_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_init)
-    parser.add_argument("table", type=Path, help="CSV, TSV, Parquet, xlsx, Stata, SPSS or SAS")
-    parser.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
+    parser.add_argument(
+        "table",
+        type=Path,
+        help="CSV, TSV, Parquet, xlsx, Stata, SPSS or SAS; or a folder of class folders with images",
+    )
+    parser.add_argument("--target", metavar="COLUMN", help="what to predict; a folder needs none")
     parser.add_argument(
         "--event", metavar="COLUMN", help="if the target is a time: 1 for an event, 0 if censored"
     )
@@ -74,6 +78,8 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--id", metavar="COLUMN", help="names each row")
     add("--smiles", metavar="COLUMN", help="holds molecules")
+    add("--text", nargs="*", metavar="COLUMN", help="hold free text")
+    add("--images", nargs="*", metavar="COLUMN", help="hold paths to images")
     add("--exclude", nargs="*", metavar="COLUMN", help="not to learn from")
     add("--group", metavar="COLUMN", help="such as the patient, whose rows stay together")
     add("--time", metavar="COLUMN", help="split by this time")
@@ -130,7 +136,7 @@ def _ensemble(**options: object) -> int:
 def _predict_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_predict)
     add = parser.add_argument
-    add("table", type=Path, help="rows with the study's columns; labels are not needed")
+    add("table", type=Path, help="rows with the study's columns, or a folder of images; no labels")
     add("--output", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto")
     _reading_keys(parser)

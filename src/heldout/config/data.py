@@ -114,7 +114,7 @@ class Dialect(Section):
 class Data(Dialect):
     path: str | dict[str, str]
     """The table: CSV or TSV (also .gz), Parquet, xlsx, Stata, SPSS or SAS. Or a file per partition:
-    `{train: a.csv, test: b.csv}`."""
+    `{train: a.csv, test: b.csv}`. Or a [folder of images](text-and-images.md)."""
     target: Text | Annotated[list[Text], Field(min_length=1)]
     """The column to predict. Rows without a label are left out and counted. A list predicts
     several binary or regression targets at once, and masks their blank labels."""
@@ -150,7 +150,8 @@ class Data(Dialect):
     invalid_smiles: Keyword[Literal["error", "drop"]] = "error"
     """What to do with rows whose SMILES doesn't parse."""
     external: dict[Name, str] = {}
-    """Further test sets, as `name: file`. `final` scores them; adding one trains nothing."""
+    """Further test sets, as `name: file` or `name: folder`. `final` scores them; adding one
+    trains nothing."""
 
     @field_validator("positive", mode="before")
     @classmethod

@@ -14,10 +14,13 @@ from heldout.init.costs import as_a_range
 from heldout.init.presets import Effort
 from heldout.init.proposals import Proposal, propose
 from heldout.phrases import counted, listed, some, wrapped
+from heldout.reading.folders import LABEL, read_folder
 from heldout.reading.tables import Cells, SamplesInColumnsError, read_cells
+from heldout.storage.files import require_file
 from heldout.storage.layout import HOME
 
 _COLUMN_FLAGS = ("target", "event", "id", "smiles", "group", "time")
+_LIST_FLAGS = ("exclude", "text", "images")
 _SPLIT_FLAGS: tuple[str, ...] = ("method", "group", "gap")
 
 
@@ -26,8 +29,7 @@ class NewStudy:
     """What was found in the table and chosen for it."""
 
     table: Path
-    rows: int
-    columns: int
+    size: str
     reasons: list[str]
     checks: list[str]
     """What only the user can settle."""
@@ -37,8 +39,7 @@ class NewStudy:
     """The sections that the caller changed after the proposal."""
 
     def account(self) -> str:
-        size = f"{counted(self.rows, 'row')} and {counted(self.columns, 'column')}"
-        lines = [f"{self.table} has {size}. Wrote config.yaml, Snakefile and profiles/."]
+        lines = [f"{self.table} has {self.size}. Wrote config.yaml, Snakefile and profiles/."]
         for title, items in (("Chosen:", self.reasons), ("To check in config.yaml:", self.checks)):
             if items:
                 lines += ["", title, *(wrapped(item, "  - ") for item in items)]
@@ -60,12 +61,26 @@ def write_study(
 ) -> NewStudy:
     """`flags` guide the proposal, and `changes` are made to its sections afterwards."""
     refuse_to_overwrite(folder)
-    try:
-        cells, reasons = read_cells(table, dialect, flags["target"], is_target=True), []
-    except SamplesInColumnsError:
-        dialect = dialect.model_copy(update={"transpose": True})
-        cells = read_cells(table, dialect, flags["target"])
-        reasons = ["data.transpose is true: the target names a row, so each column is a sample."]
+    reasons = []
+    if table.is_dir():
+        if folder.resolve().is_relative_to(table.resolve()):
+            raise HeldoutError(
+                f"The study would lie among the images, in {table.resolve()}, and its figures "
+                "would be taken for more of them. Start it in a folder beside that one."
+            )
+        cells, flags = read_folder(table), {**flags, "target": flags["target"] or LABEL}
+    elif not flags["target"]:
+        require_file(table)
+        raise HeldoutError(f"Name the column of {table} to predict, with --target.")
+    else:
+        try:
+            cells = read_cells(table, dialect, flags["target"], is_target=True)
+        except SamplesInColumnsError:
+            dialect = dialect.model_copy(update={"transpose": True})
+            cells = read_cells(table, dialect, flags["target"])
+            reasons += [
+                "data.transpose is true: the target names a row, so each column is a sample."
+            ]
     proposal = _from_flags(cells, effort, flags)
     proposal.reasons += reasons
     targets = changes.get("data", {}).get("target") or [flags["target"]]
@@ -81,10 +96,10 @@ def write_study(
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)
+    size = f"{counted(proposal.rows, 'row')} and {counted(len(cells.table.column_names), 'column')}"
     return NewStudy(
         table=cells.path,
-        rows=proposal.rows,
-        columns=len(cells.table.column_names),
+        size=counted(proposal.rows, "image") if cells.is_folder else size,
         reasons=[*proposal.reasons, *preset.reasons],
         checks=proposal.checks,
         effort=effort,
@@ -114,8 +129,8 @@ def _from_flags(cells: Cells, effort: Effort, flags: Mapping[str, Any]) -> Propo
     given = {key: value for key, value in flags.items() if value is not None}
     for key in given.keys() & _COLUMN_FLAGS:
         given[key] = None if given[key] == "" else cells.finder.find(given[key], f"--{key}")
-    if "exclude" in given:
-        given["exclude"] = [cells.finder.find(name, "--exclude") for name in given["exclude"]]
+    for key in given.keys() & _LIST_FLAGS:
+        given[key] = [cells.finder.find(name, f"--{key}") for name in given[key] if name]
     split = {key: given.pop(key) for key in _SPLIT_FLAGS if key in given}
     if time := given.pop("time", None):
         split = {"method": "time", "column": time} | split

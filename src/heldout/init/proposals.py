@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -27,11 +27,14 @@ from heldout.init.columns import (
     question_about_events,
 )
 from heldout.init.costs import Shape
+from heldout.init.free_text import is_free_text
+from heldout.init.images import are_there, names_images, shared_prefixes
 from heldout.init.panels import is_panel, time_of_panel
 from heldout.init.presets import Effort, Preset, preset_for, unchecked_preset
 from heldout.phrases import counted, fold, fold_name, only_if, quoted, shortest, some
 from heldout.reading.categories import rows_by_word
 from heldout.reading.columns import ColumnReader
+from heldout.reading.folders import FILE, FOLDER, IMAGE, LABEL, PARTITION
 from heldout.reading.missing_codes import is_surely_a_code
 from heldout.reading.names import unit_ids
 from heldout.reading.outcomes import positive_class, read_events, read_times, word_for_events
@@ -79,6 +82,7 @@ class Proposal:
     """All of them. `data` has the first, which decides the task."""
     threshold: float | str = 0.5
     rows: int = 0
+    is_folder: bool = False
     reasons: list[str] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
     suspects: list[str] = field(default_factory=list)
@@ -113,10 +117,13 @@ class Proposal:
 
 def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
     """Fill in the proposal, and return the protocol and the models that go with it."""
-    proposal.rows = len(cells.table)
+    proposal.rows, proposal.is_folder = len(cells.table), cells.is_folder
     reader = ColumnReader(cells, dialect)
     _target(reader, proposal)
-    _roles(cells, proposal)
+    if cells.is_folder:
+        _roles_in_a_folder(cells, proposal)
+    else:
+        _roles(reader, proposal)
     try:
         if proposal.data.get("smiles"):
             return _for_molecules(proposal)
@@ -224,12 +231,17 @@ def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
         proposal.split.get("group"),
         proposal.split.get("column"),
         *proposal.data_keys.get("exclude", []),
+        *data.get("text", []),
+        *data.get("images", []),
     }
     return [name for name in cells.table.column_names if name not in taken]
 
 
-def _roles(cells: Cells, proposal: Proposal) -> None:
-    data, split = proposal.data, proposal.split
+def _roles(reader: ColumnReader, proposal: Proposal) -> None:
+    cells, data, split = reader.cells, proposal.data, proposal.split
+    names = _without_a_role(cells, proposal)
+    if not data.get("smiles", any(map(_names_molecules, names))):
+        _text_and_images(reader, proposal)
     for name in _without_a_role(cells, proposal):
         values = pc.unique(cells.text(name))
         words = {SPELLINGS.get(fold(word or "")) for word in values[:10].to_pylist()}
@@ -237,12 +249,94 @@ def _roles(cells: Cells, proposal: Proposal) -> None:
             if "method" not in split:
                 proposal.choose("split", "method", "column", "the table comes with a split")
                 proposal.choose("split", "column", name, "it says train or test")
-        elif "smiles" in fold_name(name) or fold_name(name) == "mol":
+        elif _names_molecules(name):
             proposal.choose("data", "smiles", name, "its name says that it holds molecules")
         elif _ID_NAME.search(name) and len(values) == proposal.rows and not values.null_count:
             proposal.choose("data", "id", name, "it is named like an ID, and differs in every row")
     if data.get("smiles"):
         proposal.choose("split", "method", "scaffold", "it tests on new kinds of molecule")
+
+
+def _names_molecules(name: str) -> bool:
+    return "smiles" in fold_name(name) or fold_name(name) == "mol"
+
+
+def _text_and_images(reader: ColumnReader, proposal: Proposal) -> None:
+    cells, data = reader.cells, proposal.data
+    if "images" not in data:
+        # A file's name can be the row's ID as well.
+        names = [*filter(None, [data.get("id")]), *_without_a_role(cells, proposal)]
+        named = [name for name in names if names_images(cells, name)]
+        if found := [name for name in named if are_there(reader, name)]:
+            proposal.choose("data", "images", found, "the cells are paths to images")
+        elif named:
+            proposal.checks.append(
+                f"{some(named)} names images, but none is found from the table's folder or from "
+                "this one. To learn from them, give each cell its folder, as in images/1.jpg, and "
+                "start again."
+            )
+    if "text" not in data and (
+        texts := [name for name in _without_a_role(cells, proposal) if is_free_text(reader, name)]
+    ):
+        proposal.choose("data", "text", texts, "the cells are free text")
+    if data.get("text"):
+        proposal.checks.append(
+            f"Was the text in {some(data['text'])} written before the outcome was known? Later "
+            "text, such as a discharge note, can give the outcome away, and no check finds that. "
+            "If so, move the column from data.text to data.exclude."
+        )
+
+
+def _roles_in_a_folder(cells: Cells, proposal: Proposal) -> None:
+    classes = pc.unique(cells.table[LABEL].drop_null()).to_pylist()
+    proposal.reasons.insert(0, f"The classes are the folders {some(classes, 10)}.")
+    proposal.choose("data", "images", [IMAGE], "each file is a sample")
+    proposal.choose("data", "id", FILE, "it is the file's path within the folder")
+    table = cast(pa.Table, cells.table).filter(cells.table[LABEL].is_valid())
+    if blank := proposal.rows - len(table):
+        proposal.checks.append(
+            f"With no class's folder, {counted(blank, 'image has', 'images have')} no label, and "
+            "the study leaves those out. `heldout predict` takes their folder."
+        )
+    if PARTITION in table.column_names and "method" not in proposal.split:
+        names = pc.unique(table[PARTITION]).to_pylist()
+        if {"train", "test"} <= {SPELLINGS[fold(name)] for name in names}:
+            proposal.choose("split", "method", "column", "the folder comes with a split")
+            proposal.choose("split", "column", PARTITION, f"it has the folders {some(names)}")
+        else:
+            proposal.checks.append(
+                f"The images in {some(names)} are split anew, since a supplied split needs "
+                "labelled images in both train/ and test/. To keep a folder as the test set, name "
+                "it test, and start again."
+            )
+    if "group" not in proposal.split:
+        _subjects(table, proposal)
+
+
+def _subjects(table: pa.Table, proposal: Proposal) -> None:
+    nested = table.filter(pc.not_equal(table[FOLDER], table[FILE]))
+    subjects = len(pc.unique(nested[FOLDER]))
+    is_parted = "column" in proposal.split and (
+        len(nested.group_by([FOLDER, PARTITION]).aggregate([])) > subjects
+    )
+    if subjects >= SURE_GROUPS and not is_parted:
+        reason = (
+            f"the classes have {subjects:,} subfolders, which are taken for subjects. The images "
+            "of each stay in one partition"
+        )
+        proposal.choose("split", "group", FOLDER, reason)
+    elif subjects > 1:
+        proposal.checks.append(
+            f"Are the classes' subfolders, such as {quoted(nested[FOLDER][0])}, subjects? Then set "
+            f"split.group to {FOLDER}, so that the images of each stay in one partition."
+            + only_if(is_parted, " The supplied split has some in two, which flatters the score.")
+        )
+    elif prefixes := shared_prefixes(table[FILE].to_pylist()):
+        proposal.checks.append(
+            f"Many files' names start alike, as with {some(prefixes, 3)}. If those are subjects, "
+            "the score will be too good unless each one's images stay together. Give each a "
+            "subfolder in its class's folder, or list the images in a table, and start again."
+        )
 
 
 def _group(cells: Cells, proposal: Proposal) -> None:

@@ -103,6 +103,19 @@ def names_a_code(name: str) -> bool:
     return _has(name, r"codes?\b|\b(diag|icd|dx\b|cpt\b|drg\b|zip\b|procedure)")
 
 
+def names_text(name: str) -> bool:
+    return _has(
+        name,
+        r"\b(text|note|comment|review|remark|feedback|description|summary|narrative|report|message"
+        r"|abstract|headline|title|tweet|sentence|complaint|transcript)s?$",
+    )
+
+
+def names_a_name(name: str) -> bool:
+    """Of a person, a thing or a place."""
+    return _has(name, r"(name|\bauthor|address(e)?|\bstreet|住所|地址|姓名|氏名)s?( \d+)?$")
+
+
 def names_an_amount(name: str) -> bool:
     """Zero is a usual value of these: someone has no job, or paid nothing."""
     return _has(

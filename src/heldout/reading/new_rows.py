@@ -9,13 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
+from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import Samples, type_of
+from heldout.core.samples import Samples, computed_columns, type_of
 from heldout.core.schema import Finding
 from heldout.core.task import Task
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
 from heldout.reading.columns import ColumnReader
+from heldout.reading.folders import read_folder_like
 from heldout.reading.formats.source import Coding, Periods
 from heldout.reading.images import read_images
 from heldout.reading.missing_codes import missing_codes
@@ -86,9 +88,6 @@ class LikeTheStudy:
         """Return the features and the columns of text, under the study's names."""
         reader, schema = self._reader, self._study.schema
         typed = {name: reader.cells.text(self.find(name)) for name in schema.text}
-        for name in schema.images:
-            every_row = np.ones(len(reader.cells.table), bool)
-            typed |= read_images(reader.cells, self.find(name), every_row)
         lists = schema.lists
         kinds = {name: kind for name, kind in schema.features.items() if name not in lists}
         numeric = (name for name, kind in kinds.items() if kind == "numeric")
@@ -105,6 +104,12 @@ class LikeTheStudy:
             typed.update(zip(own, reader.lists(self.find(name), must=True).values(), strict=True))
         return typed
 
+    def images(self, wanted: Mask, *, absolute: bool) -> dict[str, pa.ChunkedArray]:
+        typed: dict[str, pa.ChunkedArray] = {}
+        for name in self._study.schema.images:
+            typed |= read_images(self._reader, self.find(name), wanted, name, absolute=absolute)
+        return typed
+
 
 @dataclass(frozen=True)
 class NewRows:
@@ -117,6 +122,9 @@ class NewRows:
 
 def read_new_rows(path: Path, dialect: Dialect, study: Samples) -> NewRows:
     schema = study.schema
+    if path.is_dir():
+        cells = read_folder_like(path, schema, has_labels=False)
+        return type_new_rows(cells, dialect, study, cells.text(schema.images[0]))
     first = [*schema.sources, SAMPLE_ID][0]
     if dialect.transpose:
         with suppress(HeldoutError):  # They may well come the usual way round.
@@ -138,14 +146,16 @@ def type_new_rows(
     reader = ColumnReader(cells, dialect, schema.forms)
     like = LikeTheStudy(reader, study, "A column of the study is missing")
     ids = read_ids(cells, schema.id and like.find(schema.id)) if ids is None else ids
-    columns = {**like.features(), SAMPLE_ID: ids}
+    every_row = np.ones(len(ids), bool)
+    # A model may run in another working folder.
+    columns = {**like.features(), **like.images(every_row, absolute=True), SAMPLE_ID: ids}
     findings = [*cells.findings, *reader.findings, *_new_categories(columns, like, study)]
     if schema.smiles is None:
         return NewRows(pa.table(columns), findings, dialect)
 
     from heldout.reading.molecules import read_molecules  # RDKit is an extra.
 
-    name, every_row = like.find(schema.smiles), np.ones(len(ids), bool)
+    name = like.find(schema.smiles)
     molecules = read_molecules(
         cells, name, ids, every_row, schema.invalid_smiles, schema.descriptors
     )
@@ -195,7 +205,10 @@ def _unseen(column: pa.ChunkedArray, known: list[str]) -> pa.ChunkedArray:
 
 def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     schema = study.schema
-    cells = decoded_like(study, read_cells(path, dialect, schema.targets[0], is_target=True))
+    if path.is_dir():
+        cells = read_folder_like(path, schema, has_labels=True)
+    else:
+        cells = decoded_like(study, read_cells(path, dialect, schema.targets[0], is_target=True))
     reader = ColumnReader(cells, dialect, schema.forms)
     like = LikeTheStudy(reader, study, "data.external")
 
@@ -208,7 +221,7 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
             f"{path} has no labels in {some(labels)}, so it can't be scored. "
             "Remove it from data.external."
         )
-    typed = labels | like.features()
+    typed = labels | like.features() | like.images(labelled, absolute=False)
     if schema.event:
         known = pc.unique(study.table[schema.event]).to_pylist()
         typed[schema.event] = words = read_events(reader, like.find(schema.event), known)
@@ -220,7 +233,7 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     if (times := _times(reader, study)) is not None:
         typed[str(schema.split_column)] = times
     # The study's spelling of each column takes the place of this file's.
-    used = {*typed, *schema.inputs} - schema.lists.keys()
+    used = {*typed, *schema.inputs} - schema.lists.keys() - computed_columns(schema)
     respelled = {like.find(name) for name in used} - used
 
     findings = [*reader.findings, *left_out(cells, ids, labelled, schema.targets)]

@@ -67,8 +67,8 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
             *images,
             *_find_all(finder, data.exclude, "data.exclude"),
         }
-        # Beside molecules, other columns are mostly other assays, which would leak.
-        others = [] if data.smiles else cells.table.column_names
+        # Beside molecules, other columns are mostly other assays, which would leak. So would paths.
+        others = [] if data.smiles or cells.is_folder else cells.table.column_names
         features = in_order(name for name in others if name not in left_out)
     return Roles(
         targets=targets,

@@ -19,6 +19,7 @@ from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
 from heldout.reading.columns import ColumnReader
 from heldout.reading.configured import as_configured
+from heldout.reading.folders import read_folder
 from heldout.reading.formats.spill import Spill
 from heldout.reading.images import read_images
 from heldout.reading.missing_codes import missing_codes
@@ -73,7 +74,7 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
         typed[split_column] = cells.partitions()
     findings, descriptors = [*reader.findings, *left_out(cells, ids, labelled, roles.targets)], []
     for name in roles.images:
-        typed |= read_images(cells, name, labelled)
+        typed |= read_images(reader, name, labelled, stored_name(name))
     if roles.smiles:
         from heldout.reading.molecules import read_molecules  # RDKit is an extra.
 
@@ -98,7 +99,7 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
             if cells.has_types and cells.table[name].type == pa.string()
         ],
         text=[stored_name(name, roles.id) for name in roles.text],
-        images=roles.images,
+        images=[stored_name(name) for name in roles.images],
         smiles=roles.smiles and stored_name(roles.smiles),
         invalid_smiles=data.invalid_smiles,
         descriptors=descriptors,
@@ -192,7 +193,9 @@ def left_out(
 def _read_files(data: Data, split: SplitColumns) -> Cells:
     paths = {"": data.path} if isinstance(data.path, str) else data.path
     files = {
-        key: read_cells(Path(file), data, data.targets[0], is_target=True)
+        key: read_folder(Path(file), data)
+        if Path(file).is_dir()
+        else read_cells(Path(file), data, data.targets[0], is_target=True)
         for key, file in paths.items()
     }
     files = as_configured(files, data, split)
@@ -280,6 +283,10 @@ class Stack(Cells):
         part, its_wrong = next((part, mask) for part, mask in pieces if mask.any())
         return part.error(part.finder.matches(name)[0], its_wrong, problem)
 
+    @property
+    def sources(self) -> list[Cells]:
+        return list(self.parts.values())
+
     def row_names(self) -> list[str]:
         return [
             f"{partition}:{row + 1}"
@@ -319,5 +326,6 @@ def stack(parts: dict[str, Cells]) -> Stack:
         findings=[finding for part in parts.values() for finding in part.findings],
         codings=train.codings,
         has_types=train.has_types,
+        is_folder=train.is_folder,
         parts=parts,
     )

@@ -65,6 +65,13 @@ class Cells:
     codes: Spill = field(default_factory=Spill)
     """The table as it is stored, with no column decoded."""
     has_types: bool = False
+    is_folder: bool = False
+    """Whether it lists a folder of images."""
+
+    @property
+    def sources(self) -> list["Cells"]:
+        """The files that its rows come from, in their order."""
+        return [self]
 
     @cached_property
     def finder(self) -> ColumnFinder:

@@ -4,7 +4,9 @@ Snakemake keeps its own record in .snakemake/, which a copy of a study may lack,
 dates. Receipts lie among the results, and go by content.
 """
 
-from collections.abc import Iterable, Mapping
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -40,6 +42,10 @@ class Receipt(Record):
     """Where the job's libraries were installed."""
     ledger: dict[str, str] = {}
     """For a look that the job counted, a digest of the ledger's lines that bear on it."""
+    listed: list[str] = []
+    """The folders of images among `read`, which has only a digest of their images' names."""
+    images: dict[str, str] = {}
+    """Each image's SHA-256, then a space and the `stamp_of` its file if that can be trusted."""
     age: int = Field(0, exclude=True)
     """Above 0 if it was upgraded. Of two receipts for one file, the younger counts."""
     defaults: dict[str, Any] = Field({}, exclude=True)
@@ -55,6 +61,15 @@ class Receipt(Record):
             for n, was in own.items()
             if not any(map(Path(n).resolve().is_relative_to, named))
         }
+
+    def other_images(self, root: Path) -> Iterator[tuple[str, bool]]:
+        """Yield each image that is not as it was, and whether it is there."""
+        for name, was in self.images.items():
+            content, _, stamp = was.partition(" ")
+            if not (now := stamp_of(name if name.startswith("/") else f"{root}/{name}")):
+                yield name, False
+            elif now != stamp and _hash_at((root / name).absolute(), now) != content:
+                yield name, True
 
     def save(self, path: Path) -> None:
         write_json(path, self.model_dump(mode="json"))
@@ -105,6 +120,19 @@ def is_result(name: str) -> bool:
     return Path(name).is_relative_to(Layout().folder)
 
 
+def stamp_of(path: str, before: float = math.inf) -> str:
+    """Return what no edit leaves as it is, or nothing unless the file last changed `before` then.
+
+    Unlike its date, no program can set a file's ctime back.
+    """
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a Path takes longer to make)
+    except OSError:
+        return ""
+    stamp = f"{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
+    return stamp if status.st_ctime < before else ""
+
+
 def current_hash(path: Path) -> str | None:
     """Hash a file or a folder, only once unless it is written again while this process lives."""
     if not path.exists():
@@ -114,5 +142,5 @@ def current_hash(path: Path) -> str | None:
 
 
 @cache
-def _hash_at(path: Path, dates: int) -> str:
+def _hash_at(path: Path, dates: object) -> str:
     return sha256(path)

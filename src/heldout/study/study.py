@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Self
 from heldout.config.source import ConfigSource, changed_sections
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
-from heldout.phrases import listed, only_if, quoted, suggestion
+from heldout.phrases import counted, listed, only_if, quoted, suggestion
 from heldout.storage.files import read_json
+from heldout.storage.image_files import names_digest
 from heldout.storage.layout import EXTERNAL, Layout
 from heldout.study.changes import IGNORED_BY_A_RUN, IGNORED_WHEN_READING, Cause, Change
 from heldout.study.ledger import Look, history_digest, known_looks, load_opening
@@ -119,8 +120,12 @@ class Study:
             if not self._is_anothers(name):
                 yield Change(Cause.NO_RECEIPT, f"{name} has no receipt", name)
         for receipt in reversed(receipts):
-            own = [n for n in receipt.written if n in wanted and self.trail.writers[n] is receipt]
-            own += only_if(receipt.recipe.stage == "keep_try", [str(_NAMES.try_ledger)])
+            own = [
+                name
+                for name in receipt.written
+                # No job reads what lies outside results/, such as a ledger, but it must last.
+                if (name in wanted or not is_result(name)) and self.trail.writers[name] is receipt
+            ]
             yield from self._changes_since(
                 receipt, receipt.read | {name: receipt.written[name] for name in own}
             )
@@ -147,14 +152,33 @@ class Study:
         """Hold one job to its receipt: its recipe, the hashes of some files, and the ledger."""
         if self._plan:
             yield from self._recipe_changes(receipt, self._plan)
+        result = next(iter(receipt.written), None)
         for name, was in files.items():
-            now = current_hash(self.layout.root / name)
-            if now != was and (now or not self._is_anothers(name)):
-                is_input = name not in receipt.written
-                yield self._change_in(name, next(iter(receipt.written), None) if is_input else None)
+            is_listed = name in receipt.listed
+            now = (names_digest if is_listed else current_hash)(self.layout.root / name)
+            if now == was or (not now and self._is_anothers(name)):
+                continue
+            if not is_listed:
+                yield self._change_in(name, None if name in receipt.written else result)
+            elif now:
+                yield Change(Cause.FILE, f"the list of images in {name} has changed", name, result)
+            else:
+                yield Change(Cause.ABSENT, f"the images in {name} are gone", name, result)
+        yield from self._image_changes(receipt, result)
         for look, was in receipt.ledger.items():
             if history_digest(self.layout.ledger, look) != was:
                 yield self._change_in(str(_NAMES.ledger))
+
+    def _image_changes(self, receipt: Receipt, result: str | None) -> Iterator[Change]:
+        gone = []
+        for name, is_there in receipt.other_images(self.layout.root):
+            if is_there:
+                yield self._change_in(name, result)
+            else:
+                gone.append(name)
+        if gone and not self._is_anothers(gone[0]):
+            name = gone[0] + only_if(gone[1:], f" (with {counted(len(gone) - 1, 'more image')})")
+            yield Change(Cause.ABSENT, f"{name} is gone", name, result)
 
     def _recipe_changes(self, receipt: Receipt, plan: Plan) -> Iterator[Change]:
         was, edits = receipt.recipe, self._config_changes

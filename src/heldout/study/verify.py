@@ -70,6 +70,9 @@ def verify(root: Path) -> Verdict:
                 break
             notes.append(why)
     files = {name for receipt in receipts for name in [*receipt.read, *receipt.written]} - absent
+    for receipt in receipts:
+        gone = {name for name, is_there in receipt.other_images(root) if not is_there}
+        files |= receipt.images.keys() - gone
     return Verdict(len(files), len(scoring), problems, [*dict.fromkeys(notes)])
 
 

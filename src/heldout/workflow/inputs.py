@@ -35,7 +35,9 @@ class Inputs:
 
     def tables(self) -> Files:
         data, external = self.config.data, self.job.external
-        return self._users([data.external[external]] if external else data.files)
+        return self._users(
+            [data.external[external]] if external else data.files, may_be_folder=True
+        )
 
     def kept_split(self) -> Files:
         return self._users(filter(None, [self.config.split.keep]))
@@ -296,7 +298,8 @@ class Inputs:
                 require_file(path, self.root)
             elif replaced.is_relative_to(found):
                 raise HeldoutError(
-                    f"watch: {path} holds {results}/, which every run changes. Narrow it."
+                    f"The folder {path} holds {results}/, which every run changes. Under watch or "
+                    "data, name one that doesn't hold the study."
                 )
         return files
 

@@ -9,7 +9,7 @@ import shutil
 import sys
 import sysconfig
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -19,22 +19,26 @@ from heldout.config.stages import Settings
 from heldout.errors import HeldoutError, is_from_user_code
 from heldout.models.learner import FitContext, Track
 from heldout.storage.files import UNSETTLED, digest, sha256, statuses
+from heldout.storage.image_files import names_digest
 from heldout.storage.layout import Layout, MemberFolder, split_name
 from heldout.storage.records import Provenance, trace, versions
 from heldout.study.ledger import UsersFiles, load_opening
-from heldout.study.receipts import Receipt, Recipe, Trail, is_result, results_among
+from heldout.study.receipts import Receipt, Recipe, Trail, is_result, results_among, stamp_of
 from heldout.user_code import loaded_files, loaded_libraries
 from heldout.workflow.prefix import Prefix, named_files
 from heldout.workflow.processes import end_with_parent, peak_megabytes
 
 _STOPPED = "Stopped: "
+_TICK = 2
+"""Seconds. Two edits this close may leave one ctime."""
 S = TypeVar("S", bound=Settings)
 
 
 class Job:
     """A rule's inputs, outputs and settings, from the `snakemake` object of its script."""
 
-    def __init__(self, snakemake: Any) -> None:
+    def __init__(self, snakemake: Any, data: str = "") -> None:
+        """`data` names the inputs that may be folders of images."""
         self._recipe = Recipe.model_validate_json(snakemake.params.recipe)
         prefix = Prefix(json.loads(snakemake.params.recipe).get("prefix", ""))
         self._inputs = named_files(snakemake.input, prefix)
@@ -46,8 +50,12 @@ class Job:
         """The rows to work on. Those of an external set are all test rows."""
         self.layout = Layout()
         self.threads: int = snakemake.threads
-        self._dates = {name: _dates(Path(name)) for name in names}
+        self._started = time.time()
+        self._listed = [str(path) for path in self.inputs(data) if path.is_dir()]
+        self._dates = {name: _dates(Path(name)) for name in names if name not in self._listed}
         self._hashes = {name: sha256(Path(name)) for name in self._dates}
+        self._hashes |= {name: names_digest(Path(name)) or UNSETTLED for name in self._listed}
+        self._images: dict[str, str] = {}
         self._ledger: dict[str, str] = {}
         self._kept: list[str] = []
 
@@ -109,13 +117,18 @@ class Job:
         """Make the job's result rest on what the ledger says of a look."""
         self._ledger[look] = history
 
+    def has_opened(self, images: Mapping[str, str]) -> None:
+        """Make the job run again if the SHA-256 of one of these files changes."""
+        self._images |= images
+
     def has_kept(self, files: Iterable[Path]) -> None:
         """Make the job run again if a file changes that must outlast it, and so is no output."""
         self._kept += map(str, files)
 
     @property
     def provenance(self) -> Provenance:
-        return trace(self._recipe.settings, self.read, self._libraries)
+        images = {"(images)": digest(self._images)} if self._images else {}
+        return trace(self._recipe.settings, self.read | images, self._libraries)
 
     def provenance_without(self, name: str) -> Provenance:
         """Leave out an input that the job only waits for. The receipt still has it."""
@@ -156,6 +169,11 @@ class Job:
             warnings=warnings,
             site_packages=sysconfig.get_path("purelib"),
             ledger=self._ledger,
+            listed=self._listed,
+            images={
+                name: f"{was} {stamp_of(name, before=self._started - _TICK)}"
+                for name, was in self._images.items()
+            },
         )
         earlier = Receipt.load(self.output("receipt"))
         receipt.save(self.output("receipt"))
@@ -168,7 +186,7 @@ class Job:
 
 
 @contextmanager
-def running(snakemake: Any) -> Iterator[Job]:
+def running(snakemake: Any, data: str = "") -> Iterator[Job]:
     """Run a script's work. Bad input ends it with a message in the log, for `why_stopped`."""
     end_with_parent(os.getppid())
     atexit.register(gc.freeze)  # Sweeping torch's objects on the way out would take half a second.
@@ -184,7 +202,7 @@ def running(snakemake: Any) -> Iterator[Job]:
         warnings.setLevel(logging.WARNING)
         ours.addHandler(warnings)
         try:
-            job = Job(snakemake)
+            job = Job(snakemake, data)
             yield job
             job.write_receipt([record.getMessage() for record in warnings.buffer])
             job.discard_progress()

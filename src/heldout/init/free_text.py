@@ -1,0 +1,62 @@
+"""Telling free text from names, addresses, codes, categories and lists."""
+
+import re
+from statistics import fmean
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.reading.columns import ColumnReader
+from heldout.reading.lists import Lists
+from heldout.reading.names import names_a_name, names_text
+
+_CELLS, _CHARACTERS = 500, 400
+_FEWEST_DISTINCT = 20
+_PHRASE, _SENTENCE = 3, 8
+"""The mean number of words."""
+_LETTERS_PER_WORD = {"[\u3040-\u30ff\u3400-\u9fff]": 1.7, "[\u0e00-\u109f\u1780-\u17ff]": 4}
+"""Chinese and Japanese; Thai, Lao, Tibetan, Burmese and Khmer. They put no space between words."""
+_WORD = re.compile(r"(?<!\S)\W?([^\W\d_][^\s\d_/=@]*)(?!\S)")
+
+
+def is_free_text(reader: ColumnReader, name: str) -> bool:
+    if reader.cells.table[name].type != pa.string() or names_a_name(name):
+        return False
+    column = reader.cells.table[name].drop_null()
+    # This spares a wide table of numbers all the rest.
+    if not pc.any(pc.match_substring_regex(column[:_CELLS], r"\pL \pL|\p{Lo}")).as_py():
+        return False
+    column = reader.present(name).drop_null()
+    if len(distinct := pc.unique(column)) < _FEWEST_DISTINCT:
+        return False
+    cells = [cell[:_CHARACTERS] for cell in distinct[:: len(distinct) // _CELLS + 1].to_pylist()]
+    length, variety = fmean(map(_length, cells)), len(distinct) / len(column)
+    if names_text(name):
+        return length >= 2 and variety >= 0.1
+    if length < 2 * _SENTENCE and _share(r"\d", cells) > 0.9:  # Addresses, dates and doses.
+        return False
+    if length >= _SENTENCE:
+        is_prose = variety >= 0.1
+    else:  # Names of people, places and works have capitals, or are in a script without any.
+        later = [word for cell in cells for word in _WORD.findall(cell)[1:]]
+        is_lower = 2 * sum(word[0].islower() for word in later) > len(later)
+        is_prose = length >= _PHRASE and variety >= 0.5 and (is_lower or _are_sentences(cells))
+    return is_prose and (_are_sentences(cells) or not _are_lists(column))
+
+
+def _length(cell: str) -> float:
+    unspaced = (len(re.findall(script, cell)) / size for script, size in _LETTERS_PER_WORD.items())
+    return max(len(_WORD.findall(cell)), *unspaced)
+
+
+def _are_sentences(cells: list[str]) -> bool:
+    return _share(r"[!?。！？।؟]|\w{5}\.( |$)", cells) > 0.5  # noqa: RUF001
+
+
+def _are_lists(column: pa.ChunkedArray) -> bool:
+    some = column[: 10 * _CELLS]
+    return Lists.could_be(some) and Lists.find(some, match_case=False) is not None
+
+
+def _share(pattern: str, cells: list[str]) -> float:
+    return sum(bool(re.search(pattern, cell)) for cell in cells) / len(cells)

@@ -1,0 +1,38 @@
+"""What `heldout init` finds out about images: columns of paths, and a folder's subjects."""
+
+import os
+import re
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.audit.lookalikes import SURE_GROUPS
+from heldout.reading.columns import ColumnReader
+from heldout.reading.images import paths_in
+from heldout.reading.tables import Cells
+from heldout.storage.image_files import READABLE
+
+_CELLS = 200
+_IMAGE_NAME = f"(?i)({'|'.join(map(re.escape, READABLE))})$"
+_PREFIX = re.compile(r"(?:^|/)([^/\d]*\d+)[-_ ][^/]*$")
+
+
+def names_images(cells: Cells, name: str) -> bool:
+    if (column := cells.table[name]).type != pa.string():
+        return False
+    first = column.drop_null()[:_CELLS]
+    return (pc.mean(pc.match_substring_regex(first, _IMAGE_NAME)).as_py() or 0) > 0.5
+
+
+def are_there(reader: ColumnReader, name: str) -> bool:
+    """Whether any file is. A table of measurements may well name the images that it came from."""
+    return any(map(os.path.isfile, filter(None, paths_in(reader, name))))
+
+
+def shared_prefixes(files: list[str]) -> list[str]:
+    """Return starts such as patient12, if many of them recur in the files' names."""
+    counts = Counter(found[1] for name in files if (found := _PREFIX.search(name)))
+    repeated = {prefix: count for prefix, count in counts.items() if count > 1}
+    are_many = len(repeated) >= SURE_GROUPS and 4 * sum(repeated.values()) >= len(files)
+    return list(repeated) if are_many else []
