@@ -51,7 +51,7 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "table",
         type=Path,
-        help="CSV, TSV, Parquet, xlsx, Stata, SPSS or SAS; or a folder of class folders with images",
+        help="CSV, TSV, Parquet, xlsx, Stata, SPSS or SAS; or a folder of images, sorted by class",
     )
     parser.add_argument("--target", metavar="COLUMN", help="what to predict; a folder needs none")
     parser.add_argument(

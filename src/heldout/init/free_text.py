@@ -16,6 +16,7 @@ _PHRASE, _SENTENCE = 3, 8
 """The mean number of words."""
 _LETTERS_PER_WORD = {"[\u3040-\u30ff\u3400-\u9fff]": 1.7, "[\u0e00-\u109f\u1780-\u17ff]": 4}
 """Chinese and Japanese; Thai, Lao, Tibetan, Burmese and Khmer. They put no space between words."""
+_ENDS_A_SENTENCE = r"[!?\u3002\uff01\uff1f\u0964\u061f]|[^\W\d]{5}\.( |$)"
 _WORD = re.compile(r"(?<!\S)\W?([^\W\d_][^\s\d_/=@]*)(?!\S)")
 
 
@@ -30,27 +31,25 @@ def is_free_text(reader: ColumnReader, name: str) -> bool:
     if len(distinct := pc.unique(column)) < _FEWEST_DISTINCT:
         return False
     cells = [cell[:_CHARACTERS] for cell in distinct[:: len(distinct) // _CELLS + 1].to_pylist()]
-    length, variety = fmean(map(_length, cells)), len(distinct) / len(column)
-    if names_text(name):
-        return length >= 2 and variety >= 0.1
-    if length < 2 * _SENTENCE and _share(r"\d", cells) > 0.9:  # Addresses, dates and doses.
-        return False
-    if length >= _SENTENCE:
-        is_prose = variety >= 0.1
-    else:  # Names of people, places and works have capitals, or are in a script without any.
-        later = [word for cell in cells for word in _WORD.findall(cell)[1:]]
-        is_lower = 2 * sum(word[0].islower() for word in later) > len(later)
-        is_prose = length >= _PHRASE and variety >= 0.5 and (is_lower or _are_sentences(cells))
-    return is_prose and (_are_sentences(cells) or not _are_lists(column))
+    length, is_named = fmean(map(_length, cells)), names_text(name)
+    is_long = length >= _SENTENCE
+    if length < (2 if is_named else _PHRASE) or len(distinct) < len(column) / (
+        10 if is_long else 2
+    ):
+        return False  # Codes, or categories.
+    if _share(_ENDS_A_SENTENCE, cells) > 0.5 or (is_named and is_long):
+        return True
+    # Names of people, places and works have capitals, or are in a script without any.
+    later = [word for cell in cells for word in _WORD.findall(cell)[1:]]
+    is_lower = 2 * sum(word[0].islower() for word in later) > len(later)
+    has_numbers = _share(r"\d", cells) > 0.9  # As addresses, dates and doses do.
+    signs = is_long + is_lower - has_numbers
+    return (is_named or signs > 0 or length >= 2 * _SENTENCE) and not _are_lists(column)
 
 
 def _length(cell: str) -> float:
     unspaced = (len(re.findall(script, cell)) / size for script, size in _LETTERS_PER_WORD.items())
     return max(len(_WORD.findall(cell)), *unspaced)
-
-
-def _are_sentences(cells: list[str]) -> bool:
-    return _share(r"[!?。！？।؟]|\w{5}\.( |$)", cells) > 0.5  # noqa: RUF001
 
 
 def _are_lists(column: pa.ChunkedArray) -> bool:

@@ -172,4 +172,4 @@ def _naming_the_problem() -> Iterator[None]:
         problem = "is damaged, or is no JPEG, PNG, TIFF, BMP or WebP. Save it as one of those"
         raise _UnreadableError(problem) from None
     except Exception as error:  # Pillow's decoders raise many kinds.
-        raise _UnreadableError(f"can't be read to its end ({error})") from None
+        raise _UnreadableError(f"can't be opened ({error})") from None

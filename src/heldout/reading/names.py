@@ -107,7 +107,8 @@ def names_text(name: str) -> bool:
     return _has(
         name,
         r"\b(text|note|comment|review|remark|feedback|description|summary|narrative|report|message"
-        r"|abstract|headline|title|tweet|sentence|complaint|transcript)s?$",
+        r"|abstract|headline|title|tweet|sentence|complaint|transcript)s?$"
+        r"|评论|文本|描述|备注|本文|コメント|レビュー",
     )
 
 
