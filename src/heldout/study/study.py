@@ -33,8 +33,8 @@ _NAMES = Layout()
 class Study:
     """The one judge of what is stale. It writes nothing, and hands out only results that hold.
 
-    It reads the receipts and the config once, so make another after a job has run. `rows` is
-    "validation", "test" or "external/<name>".
+    It looks at the receipts, the config and the images once, so make another after a job has run.
+    `rows` is "validation", "test" or "external/<name>".
     """
 
     def __init__(self, folder: Path, plan: Plan | None = None) -> None:
@@ -129,6 +129,7 @@ class Study:
             yield from self._changes_since(
                 receipt, receipt.read | {name: receipt.written[name] for name in own}
             )
+            yield from self._changed_images.get(id(receipt), [])
 
     def why_stale(
         self, results: Iterable[str | Path], ignoring: Collection[Cause] = IGNORED_BY_A_RUN
@@ -142,6 +143,8 @@ class Study:
         if not (receipt := Receipt.load(path)):
             return Change(Cause.NO_RECEIPT, "no finished run is on record")
         for change in self._changes_since(receipt, receipt.read | receipt.written):
+            return change
+        for change in self._image_changes(receipt):
             return change
         if receipt.inputs != inputs:
             return Change(Cause.CONFIG, "its list of inputs has changed")
@@ -164,13 +167,17 @@ class Study:
                 yield Change(Cause.FILE, f"the list of images in {name} has changed", name, result)
             else:
                 yield Change(Cause.ABSENT, f"the images in {name} are gone", name, result)
-        yield from self._image_changes(receipt, result)
         for look, was in receipt.ledger.items():
             if history_digest(self.layout.ledger, look) != was:
                 yield self._change_in(str(_NAMES.ledger))
 
-    def _image_changes(self, receipt: Receipt, result: str | None) -> Iterator[Change]:
-        gone = []
+    @cached_property
+    def _changed_images(self) -> dict[int, list[Change]]:
+        """There may be very many to look at, and most results rest on them."""
+        return {id(its): [*self._image_changes(its)] for its in self.trail.receipts if its.images}
+
+    def _image_changes(self, receipt: Receipt) -> Iterator[Change]:
+        gone, result = [], next(iter(receipt.written), None)
         for name, is_there in receipt.other_images(self.layout.root):
             if is_there:
                 yield self._change_in(name, result)
