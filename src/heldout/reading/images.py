@@ -34,11 +34,11 @@ class _UnreadableError(Exception):
     """Its text follows the file's name."""
 
 
-def open_image(path: str, expected: str) -> Image.Image:
-    """Return it upright and in 8-bit RGB. Refuse it unless its SHA-256 is the `expected` one."""
+def open_image(path: str, expected: str | None) -> Image.Image:
+    """Return it upright and in 8-bit RGB. Refuse it if its SHA-256 is not the `expected` one."""
     try:
         content, found = _content(path)
-        if found != expected:
+        if expected and found != expected:
             raise _UnreadableError("has changed since it was read. Run the same command again")
         return _decoded(content)
     except _UnreadableError as problem:
