@@ -78,7 +78,7 @@ def _with_paths_from(root: Path, frame: pd.DataFrame, dialect: Dialect) -> pa.Ta
     table = frame_as_table(frame, dialect)
     reader = ColumnReader(cells_of(frame, dialect), dialect)
     for at, name in enumerate(table.column_names):
-        if names_images(reader.cells, name) and are_there(reader, name):
+        if names_images(reader, name) and are_there(reader, name):
             paths = [its and _from(root, Path(its).absolute()) for its in paths_in(reader, name)]
             table = table.set_column(at, name, pa.array(paths, pa.string()))
     return table

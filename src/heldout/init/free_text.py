@@ -23,9 +23,8 @@ _WORD = re.compile(r"(?<!\S)\W?([^\W\d_][^\s\d_/=@]*)(?!\S)")
 def is_free_text(reader: ColumnReader, name: str) -> bool:
     if reader.cells.table[name].type != pa.string() or names_a_name(name):
         return False
-    column = reader.cells.table[name].drop_null()
-    # This spares a wide table of numbers all the rest.
-    if not pc.any(pc.match_substring_regex(column[:_CELLS], r"\pL \pL|\p{Lo}")).as_py():
+    first = "\n".join(reader.cells.table[name].drop_null()[:_CELLS].to_pylist())
+    if first.isascii() and " " not in first:  # This spares a wide table of numbers all the rest.
         return False
     column = reader.present(name).drop_null()
     if len(distinct := pc.unique(column)) < _FEWEST_DISTINCT:

@@ -5,24 +5,22 @@ import re
 from collections import Counter
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from heldout.audit.lookalikes import SURE_GROUPS
 from heldout.reading.columns import ColumnReader
 from heldout.reading.images import paths_in
-from heldout.reading.tables import Cells
 from heldout.storage.image_files import READABLE
 
 _CELLS = 200
-_IMAGE_NAME = f"(?i)({'|'.join(map(re.escape, READABLE))})$"
 _PREFIX = re.compile(r"(?:^|/)([^/\d]*\d+)[-_ ][^/]*$")
 
 
-def names_images(cells: Cells, name: str) -> bool:
-    if (column := cells.table[name]).type != pa.string():
+def names_images(reader: ColumnReader, name: str) -> bool:
+    if (column := reader.cells.table[name]).type != pa.string():
         return False
-    first = column.drop_null()[:_CELLS]
-    return (pc.mean(pc.match_substring_regex(first, _IMAGE_NAME)).as_py() or 0) > 0.5
+    missing = set(reader.dialect.missing_in(name))
+    cells = [its.lower() for its in column.drop_null()[:_CELLS].to_pylist() if its not in missing]
+    return 2 * sum(cell.endswith(READABLE) for cell in cells) > len(cells)
 
 
 def are_there(reader: ColumnReader, name: str) -> bool:

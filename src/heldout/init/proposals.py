@@ -266,7 +266,7 @@ def _text_and_images(reader: ColumnReader, proposal: Proposal) -> None:
     if "images" not in data:
         # A file's name can be the row's ID as well.
         names = [*filter(None, [data.get("id")]), *_without_a_role(cells, proposal)]
-        named = [name for name in names if names_images(cells, name)]
+        named = [name for name in names if names_images(reader, name)]
         if found := [name for name in named if are_there(reader, name)]:
             proposal.choose("data", "images", found, "the cells are paths to images")
         elif named:
