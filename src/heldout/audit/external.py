@@ -8,13 +8,14 @@ import pyarrow.compute as pc
 
 from heldout.audit.characteristics import describe
 from heldout.audit.drift import unseen_categories
-from heldout.audit.integrity import ids_at, scaffolds_of_study
+from heldout.audit.integrity import ids_at, or_near_copies, placeholder_images, scaffolds_of_study
 from heldout.audit.record import Audit
 from heldout.config.split import Split
 from heldout.core.ids import SAMPLE_ID, first_ids
 from heldout.core.samples import Samples
-from heldout.core.schema import Finding
+from heldout.core.schema import Finding, hash_column
 from heldout.phrases import counted, quoted
+from heldout.reading.near_copies import placeholders, with_near_copies
 from heldout.splits.assignment import Assignment
 from heldout.splits.gaps import too_late
 from heldout.splits.units import duplicate_codes
@@ -86,11 +87,14 @@ def _within_the_gap(external: Samples, study: Samples, split: Split) -> Iterator
 
 
 def _shared_rows(external: Samples, study: Samples) -> Iterator[Finding]:
-    if not (features := study.schema.inputs):
+    schema = study.schema
+    if not schema.inputs:
         return
-    both = pa.concat_tables([study.table.select(features), external.table.select(features)])
-    codes = duplicate_codes(both, features)
+    columns = [*schema.inputs, *map(hash_column, schema.images)]
+    both = pa.concat_tables([its.table.select(columns) for its in (study, external)])
+    codes = duplicate_codes(with_near_copies(both, schema), schema.inputs)
     shared = np.isin(codes[len(study) :], codes[: len(study)])
+    yield from placeholder_images(external, placeholders(both, schema.images)[len(study) :])
     if shared.any():
         # A few equal rows can be chance. When most are, the set is the study's data again.
         is_copy = shared.mean() > 0.5
@@ -100,6 +104,7 @@ def _shared_rows(external: Samples, study: Samples) -> Iterator[Finding]:
             count=int(shared.sum()),
             ids=ids_at(external, shared),
             message=f"Of its {counted(len(shared), 'row')}, {counted(shared.sum(), 'has', 'have')} "
-            "the features of a row of the study. Copies flatter the score: remove them or, if "
-            "they are coincidences, set `duplicates: independent` under split.",
+            f"the features{or_near_copies(schema)} of a row of the study. Copies flatter the "
+            "score: remove them or, if they are coincidences, set `duplicates: independent` under "
+            "split.",
         )

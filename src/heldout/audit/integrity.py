@@ -1,4 +1,4 @@
-"""What a split fails to keep apart: groups, times, identical rows and molecules' scaffolds."""
+"""What a split fails to keep apart: groups, times, copies and molecules' scaffolds."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -7,17 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from heldout.audit.record import Copies
 from heldout.config.base import PARTITIONS, TEST, TRAIN, UNUSED, VALIDATION
 from heldout.config.durations import Duration
 from heldout.config.split import Split
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import first_ids
 from heldout.core.samples import SCAFFOLD, Samples
-from heldout.core.schema import MAX_IDS, Finding
-from heldout.phrases import counted, quoted, some
+from heldout.core.schema import MAX_IDS, Finding, Schema
+from heldout.phrases import counted, only_if, quoted, some
+from heldout.reading.near_copies import placeholders
 from heldout.splits.assignment import Assignment
 from heldout.splits.gaps import too_late
-from heldout.splits.units import codes_of, count, duplicate_codes, group_codes
+from heldout.splits.units import codes_of, count, group_codes
 
 _WAY_OUT = "If identical rows are coincidences, set `duplicates: independent` under split."
 
@@ -68,14 +70,41 @@ def time_order(
             )
 
 
-def copies(samples: Samples, assignment: Assignment, split: Split) -> Iterator[Finding]:
-    """Check rows with identical features, unless the user has called them coincidences."""
-    if split.duplicates == "together":
-        codes = duplicate_codes(samples.table, samples.schema.inputs)
-        yield from _across_partitions(samples, codes, assignment.partitions)
-        yield from _conflicting_labels(samples, codes, assignment.partitions)
-        if split.method != "scaffold":
-            yield from _large_ties(samples, assignment)
+def count_copies(codes: Integers) -> Copies | None:
+    sizes = np.bincount(codes)
+    sizes = sizes[sizes > 1]
+    return Copies(rows=int(sizes.sum()), sets=len(sizes)) if len(sizes) else None
+
+
+def or_near_copies(schema: Schema) -> str:
+    """Return what follows "the features" in a message."""
+    kinds = [*only_if(schema.images, ["image"]), *only_if(schema.text, ["text"])]
+    return only_if(kinds, f", or nearly the {' or '.join(kinds)},")
+
+
+def copies(
+    samples: Samples, codes: Integers, assignment: Assignment, split: Split
+) -> Iterator[Finding]:
+    yield from _across_partitions(samples, codes, assignment.partitions)
+    yield from placeholder_images(samples, placeholders(samples.table, samples.schema.images))
+    yield from _conflicting_labels(samples, codes, assignment.partitions)
+    if split.method != "scaffold":
+        yield from _large_ties(samples, assignment)
+
+
+def placeholder_images(samples: Samples, rows: Mask) -> Iterator[Finding]:
+    """Their rows are not tied, so the check for copies can't pass."""
+    if rows.any():
+        yield Finding(
+            check="duplicates_across_partitions",
+            count=int(rows.sum()),
+            columns=samples.schema.images,
+            ids=ids_at(samples, rows),
+            message=f"The image of {counted(rows.sum(), 'row')} recurs so often that it was taken "
+            "for a placeholder, and not for a copy. If it is one, leave those cells blank. "
+            "If not, it can flatter the score.",
+            examples=f"Their IDs: {some(ids_at(samples, rows))}.",
+        )
 
 
 def _across_partitions(
@@ -96,8 +125,8 @@ def _across_partitions(
             check="duplicates_across_partitions",
             count=int(later.sum()),
             ids=ids_at(samples, later),
-            message=f"The features of {where} also occur in rows that made the model. If they are "
-            f"copies, they flatter the score. {_WAY_OUT}",
+            message=f"The features{or_near_copies(samples.schema)} of {where} also occur in rows "
+            f"that made the model. If they are copies, they flatter the score. {_WAY_OUT}",
         )
 
 
@@ -115,8 +144,9 @@ def _conflicting_labels(
             check="conflicting_labels",
             count=int(conflicting.sum()),
             ids=ids,
-            message=f"{counted(conflicting.sum(), 'row')} have the features of another row but "
-            f"not its label. Check the labels. {_WAY_OUT}",
+            message=f"{counted(conflicting.sum(), 'row')} have the features"
+            f"{or_near_copies(samples.schema)} of another row but not its label. "
+            f"Check the labels. {_WAY_OUT}",
             examples=f"Their IDs: {some(ids)}.",
         )
 
@@ -126,12 +156,13 @@ def _large_ties(samples: Samples, assignment: Assignment) -> Iterator[Finding]:
     units, groups = codes_of(assignment.groups), group_codes(samples)
     largest = units == np.bincount(units).argmax()
     is_dominant = largest.mean() > 0.1 and len(np.unique(groups[largest])) >= 20
+    near = only_if(or_near_copies(samples.schema), " and near copies")
     if is_dominant or count(units) < count(groups) / 2:
         yield Finding(
             check="large_ties",
             count=count(units),
             ids=ids_at(samples, largest),
-            message=f"Identical features tie {counted(len(units), 'row')} into "
+            message=f"Identical features{near} tie {counted(len(units), 'row')} into "
             f"{counted(count(units), 'set')}, the largest with {counted(largest.sum(), 'row')}. "
             f"Generated splits and the bootstrap treat each set as one case. {_WAY_OUT}",
         )

@@ -40,6 +40,17 @@ class Partition(Labels):
     features: dict[str, Statistics] = {}
 
 
+class Copies(Record):
+    """The rows that are identical to another, or near copies of it, wherever they lie."""
+
+    rows: int
+    sets: int
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.rows:,} rows are copies or near copies, in {counted(self.sets, 'set')}."
+
+
 class Audit(Stored):
     partitions: dict[str, Partition]
     inner_folds: list[dict[str, Partition]] = []
@@ -47,6 +58,7 @@ class Audit(Stored):
     all_rows: Partition | None = None
     """In the first of several splits: the whole table."""
     held_out: str | None = None
+    copies: Copies | None = None
     findings: list[Finding]
     checked: dict[str, int] = {}
     """The checks that ran, each with the number of rows, groups or columns that it examined."""
@@ -73,6 +85,7 @@ class Overview(Stored):
     rows: list[dict[str, int]]
     """For each split, the size of each partition."""
     findings: list[SplitFinding]
+    copies: Copies | None = None
 
     @classmethod
     def of(cls, features: Mapping[str, str], audits: Sequence[Audit]) -> Self:
@@ -88,6 +101,7 @@ class Overview(Stored):
             features=dict(features),
             rows=[{name: p.rows for name, p in audit.partitions.items()} for audit in audits],
             findings=[SplitFinding(**dict(first), splits=where) for first, where in found.values()],
+            copies=next((audit.copies for audit in audits), None),
         )
 
     def contents(self) -> str:
@@ -96,6 +110,7 @@ class Overview(Stored):
         for kind in sorted(set(self.features.values())):
             names = [name for name, its_kind in self.features.items() if its_kind == kind]
             lines.append(wrapped(f"{len(names):,} {kind}: {some(names, _SHOWN)}", "  "))
+        lines += [self.copies.sentence] if self.copies else []
         partitions = list(dict.fromkeys(name for sizes in self.rows for name in sizes))
         rows = [
             [f"split-{number}", *(f"{sizes.get(name, 0):,}" for name in partitions)]

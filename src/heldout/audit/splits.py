@@ -9,7 +9,13 @@ from heldout.audit.batches import batch_confounding, independent_rows
 from heldout.audit.characteristics import describe, describe_labels
 from heldout.audit.drift import shifted_features, unseen_categories
 from heldout.audit.inspected import MIN_ROWS, Inspected, views
-from heldout.audit.integrity import copies, parted_groups, scaffolds_of_training, time_order
+from heldout.audit.integrity import (
+    copies,
+    count_copies,
+    parted_groups,
+    scaffolds_of_training,
+    time_order,
+)
 from heldout.audit.leaks import linear_mix, mixable, single_features
 from heldout.audit.lookalikes import hidden_groups, identifiers, without_a_role
 from heldout.audit.partitions import contents, inner_contents, rare_classes, sizes
@@ -22,7 +28,7 @@ from heldout.core.schema import Finding
 from heldout.phrases import only_if
 from heldout.splits.assignment import Assignment
 from heldout.splits.inner import inner_splits, with_last_folds_held_out
-from heldout.splits.units import count, group_codes
+from heldout.splits.units import count, duplicate_codes, group_codes
 from heldout.storage.layout import REFIT, SplitKey
 
 
@@ -62,7 +68,7 @@ def audit_split(
     if schema.group:
         checked["group_overlap"] = count(group_codes(samples))
     inner: list[dict[str, Partition]] = []
-    tuning = assignment
+    tuning, copied = assignment, None
     if split.inner_folds and not _has_errors(findings):
         tuning = with_last_folds_held_out(assignment, split.inner_folds)
         for fold, fit in enumerate(inner_splits(assignment, samples.times, split.inner_folds)):
@@ -76,13 +82,14 @@ def audit_split(
             *schema.findings,
             *rare_classes(described, split),
             *sizes(samples, partitions, split, has_test_rows=number != REFIT),
-            *copies(samples, tuning, split),
-            *unseen_categories(samples, present["train"], samples, scored),
         ]
+        if split.duplicates == "together" and schema.inputs:
+            codes = duplicate_codes(samples.table, schema.inputs)
+            findings += copies(samples, codes, tuning, split)
+            copied, checked["duplicates_across_partitions"] = count_copies(codes), used
+        findings += unseen_categories(samples, present["train"], samples, scored)
         checked |= dict.fromkeys(["missing_code", "unseen_categories"], len(schema.features))
         checked |= {"rare_class": len(schema.task.classes)} if schema.task.classes else {}
-        if split.duplicates == "together" and schema.inputs:
-            checked["duplicates_across_partitions"] = used
         # A group, a time or a supplied split already says what the score should hold for.
         if schema.smiles and split.method == "random" and schema.group is None:
             findings += scaffolds_of_training(samples, replace(assignment, inner_folds=None))
@@ -97,6 +104,7 @@ def audit_split(
         inner_folds=inner,
         all_rows=all_rows,
         held_out=assignment.held_out,
+        copies=copied,
         findings=findings,
         checked=checked,
     )

@@ -66,7 +66,8 @@ class Split(Section):
     this close before a scored partition. A number in the column's unit or, for dates, a duration
     such as `30 days` or `2 months`."""
     duplicates: Keyword[Literal["together", "independent"]] = "together"
-    """Whether rows with identical features stay in one partition."""
+    """Whether rows with identical features, or with nearly the same text or image, stay in one
+    partition."""
     seed: Seed = 0
     """Decides which rows go where."""
     order: Keyword[Literal["seeded", "moleculenet"]] = "seeded"

@@ -18,11 +18,12 @@ from heldout.core.arrays import Integers, Mask
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.samples import Samples, load_samples
-from heldout.core.schema import Schema
+from heldout.core.schema import Finding, Schema
 from heldout.core.task import Task, Threshold, metric_named
 from heldout.ensemble.conformal import Conformal
 from heldout.ensemble.members import by_model, load_aligned, load_members
 from heldout.ensemble.selection import Choices, best_on_average
+from heldout.evaluation.copies import copied_rows
 from heldout.evaluation.dependence import Dependence, dependence_of
 from heldout.evaluation.results import SEVERAL_SPLITS
 from heldout.evaluation.subgroups import sites_of, subgroups_of
@@ -78,6 +79,8 @@ class LabelledSet:
     """By column, then by value."""
     batches: Sequence[str] = ()
     """The columns that the outcome follows, as the audit found."""
+    copied: Mask | None = None
+    """The rows with a copy among those that made the model, if the audit found any."""
     tries: TriesSoFar | None = None
     attempts: Sequence[Attempt] = ()
     """Those of the `tries` whose predictions are kept."""
@@ -153,7 +156,11 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
     split, is_test = scoring.split or Split(), partition == "test"
     shares_rows = scoring.splits_share_rows and scoring.partition != "external"
     is_drawn = bool(scoring.split) or not shares_rows
-    batches = _batches(inputs("audits")) if is_drawn else []
+    findings = [its for audit in inputs("audits") for its in Audit.load(audit).findings]
+    batches = _batches(findings) if is_drawn else []
+    has_copies = scoring.partition != "external" and any(
+        its.check == "duplicates_across_partitions" for its in findings
+    )
     sites, site_notes = _sites(scoring, path, batches, is_scored) if is_drawn else ({}, [])
     tries = next(map(TriesSoFar.load, inputs("tries")), None) if is_test else None
     layout = Layout(path.parents[1])
@@ -176,6 +183,7 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         slices=_subgroups(scoring, samples, columns, is_scored),
         sites=sites,
         batches=batches,
+        copied=copied_rows(path, assignments, partition)[is_scored] if has_copies else None,
         tries=tries,
         unscored=len(samples) - len(scored),
         attempts=load_attempts(tries, layout, samples, is_scored, first.metric) if tries else (),
@@ -215,8 +223,7 @@ def _subgroup_columns(scoring: Scoring, samples: Path) -> tuple[dict[str, str], 
     return columns, [f"This set has no column {n!r}, so it has no such subgroups." for n in absent]
 
 
-def _batches(audits: Sequence[Path]) -> list[str]:
-    findings = (finding for path in audits for finding in Audit.load(path).findings)
+def _batches(findings: Sequence[Finding]) -> list[str]:
     found = (its.columns[0] for its in findings if its.check == "batch_confounding")
     return list(dict.fromkeys(found))
 

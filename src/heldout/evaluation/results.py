@@ -181,6 +181,8 @@ class Metrics(Stored):
     """If the scores are a meta-analysis of left-out sites: how many have each metric."""
     sites: dict[str, Sites] = {}
     """By column: that of `evaluate.site`, then that of `leave_out`, then any batches."""
+    without_copies: Subgroup | None = None
+    """If some rows have a copy among those that made the model: the headline metric of the rest."""
     uncertainty: Uncertainty
     comparisons: list[Comparison]
     gains: list[Comparison] = []

@@ -9,7 +9,7 @@ import numpy as np
 
 from heldout.core.arrays import Integers, Mask
 from heldout.core.predictions import Predictions, average
-from heldout.core.task import Task, Threshold
+from heldout.core.task import Threshold
 from heldout.evaluation.cases import disagreements, worst_errors
 from heldout.evaluation.comparisons import pairs_to_compare, with_p_values
 from heldout.evaluation.correction import with_tries
@@ -67,6 +67,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         if model not in labelled.outside
         for seed in seeds
     ]
+    per_subgroup = tuple(dict.fromkeys([*task.metric_names, *task.terms.per_subgroup]))
     metrics = Metrics(
         partition=labelled.partition,
         task=task.kind,
@@ -93,6 +94,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         new_site=left_out.new_site if left_out else {},
         sites_pooled=left_out.counts if left_out else {},
         sites={column: _sites(method, column) for column in labelled.sites},
+        without_copies=_without_copies(method),
         conformal=coverage_of(labelled, resamples),
         subjects=score_subjects(labelled, resamples),
         uncertainty=Uncertainty(
@@ -105,7 +107,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         comparisons=with_p_values(comparisons, tested=labelled.partition != "validation"),
         gains=with_p_values(gains, tested=False),
         slices={
-            column: {name: _subgroup(method, task, its) for name, its in slices.items()}
+            column: {name: _subgroup(method, its, per_subgroup) for name, its in slices.items()}
             for column, slices in labelled.slices.items()
         },
         curves=curves_of(outcome[rows], together),
@@ -152,11 +154,20 @@ def _score(method: Method[S], to_score: Mapping[str, ToScore]) -> dict[str, S]:
     return scored
 
 
-def _subgroup(method: Method[Any], task: Task, rows: Mask) -> Subgroup:
-    names = tuple(dict.fromkeys([*task.metric_names, *task.terms.per_subgroup]))
+def _subgroup(method: Method[Any], rows: Mask, names: Sequence[str]) -> Subgroup:
     fields = method.score_rows(rows, names).model_dump(exclude_unset=True)
     units = len(np.unique(method.bootstrap.units[rows]))
     return Subgroup(samples=int(rows.sum()), units=units, **fields)
+
+
+def _without_copies(method: Method[Any]) -> Subgroup | None:
+    copied, metric = method.labelled.copied, method.labelled.metric
+    if copied is None or not copied.any():
+        return None
+    if copied.all():
+        undefined = {metric: "every row is a copy"}
+        return Subgroup(samples=0, units=0, metrics={metric: None}, undefined=undefined)
+    return _subgroup(method, ~copied, [metric])
 
 
 def _sites(method: Method[Any], column: str) -> Sites:

@@ -21,6 +21,7 @@ from heldout.reading.folders import read_folder_like
 from heldout.reading.formats.source import Coding, Periods
 from heldout.reading.images import read_images
 from heldout.reading.missing_codes import missing_codes
+from heldout.reading.near_copies import with_near_copies
 from heldout.reading.outcomes import check_follow_up, read_events, read_times
 from heldout.reading.samples import (
     has_any,
@@ -259,7 +260,7 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
         "unlabelled": int((~labelled).sum()),
         "findings": findings,
     }
-    return Samples(table, schema.model_copy(update=changes))
+    return Samples(with_near_copies(table, schema), schema.model_copy(update=changes))
 
 
 def _times(reader: ColumnReader, study: Samples) -> pa.ChunkedArray | None:

@@ -23,6 +23,7 @@ from heldout.reading.folders import read_folder
 from heldout.reading.formats.spill import Spill
 from heldout.reading.images import read_images
 from heldout.reading.missing_codes import missing_codes
+from heldout.reading.near_copies import with_near_copies
 from heldout.reading.outcomes import (
     check_follow_up,
     read_events,
@@ -106,7 +107,8 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
         unlabelled=int((~labelled).sum()),
         findings=findings,
     )
-    return Samples(kept_table(reader, ids, typed, kept, roles.id), schema)
+    table = kept_table(reader, ids, typed, kept, roles.id)
+    return Samples(with_near_copies(table, schema), schema)
 
 
 def has_any(labels: Mapping[str, pa.ChunkedArray]) -> Mask:

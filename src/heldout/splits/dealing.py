@@ -134,7 +134,7 @@ class _Balance:
 class Pool:
     groups: Integers
     copies: Integers
-    """Equal for rows with identical features, unless `duplicates` is `independent`."""
+    """Equal for identical rows and near copies, unless `duplicates` is `independent`."""
     labels: Integers
     """Classes or, for several binary targets, a column each that is 1 where it is positive."""
     largest_train: bool = False
@@ -198,9 +198,9 @@ class Pool:
 
     def _coincidences(self, units: Integers, consequence: str) -> HeldoutError:
         return HeldoutError(
-            f"Keeping rows with identical features together turns {counted(len(units), 'row')} "
-            f"into {counted(count(units), 'set')}, {consequence}. If the features take few "
-            "values, identical rows are coincidences and not copies: set "
+            f"Keeping rows with identical features, or near copies, together turns "
+            f"{counted(len(units), 'row')} into {counted(count(units), 'set')}, {consequence}. "
+            "If the features take few values, identical rows are coincidences and not copies: set "
             "`duplicates: independent` under split."
         )
 

@@ -1,4 +1,4 @@
-"""Units: the sets of rows that must not part, by group and by identical features.
+"""Units: the sets of rows that must not part, by group and as copies.
 
 A unit is a code per row. Codes run from 0 in the order of each unit's first row.
 """
@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from heldout.core.arrays import Integers
-from heldout.core.samples import Samples
+from heldout.core.samples import NEAR_COPIES, Samples
 
 
 def codes_of(values: pa.ChunkedArray | Integers) -> Integers:
@@ -29,7 +29,13 @@ def group_codes(samples: Samples) -> Integers:
 
 
 def duplicate_codes(table: pa.Table, features: Sequence[str]) -> Integers:
-    """Give rows with identical features one code. Rows with no feature at all are not alike."""
+    """Give copies one code: rows with identical features, or with nearly one text or image."""
+    codes = _identical(table, features)
+    return tie(codes, codes_of(table[NEAR_COPIES])) if NEAR_COPIES in table.column_names else codes
+
+
+def _identical(table: pa.Table, features: Sequence[str]) -> Integers:
+    """Rows with no feature at all are not alike."""
     has_value = np.zeros(len(table), bool)
     for name in features:
         if has_value.all():

@@ -11,14 +11,13 @@ from heldout.report.evidence import MAX_SWEEPS, Evidence
 from heldout.report.parts import Section
 from heldout.report.sections.answer import (
     headline,
-    main_sentence,
+    lead,
     make_up,
     next_steps,
     title,
     verdicts,
     what_it_holds_for,
 )
-from heldout.report.sections.sites import batch_sentences
 from heldout.report.sections.slider import RATES
 from heldout.report.sections.trust import cautions, use_of_the_rows
 from heldout.report.wording import MEANINGS, capital, direction, metric_title
@@ -49,7 +48,7 @@ def as_html(evidence: Evidence, sections: Sequence[Section]) -> str:
         evidence=evidence,
         title=title(evidence),
         rows=words(evidence).rows,
-        answer=" ".join([main_sentence(evidence), *batch_sentences(evidence)]),
+        answer=" ".join(lead(evidence)),
         make_up=make_up(evidence),
         holds_for=what_it_holds_for(evidence),
         score=headline(evidence)[0],

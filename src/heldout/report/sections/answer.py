@@ -46,12 +46,16 @@ def answer(evidence: Evidence) -> list[str]:
     ensemble, baseline = headline(evidence)
     guess = f"A baseline that ignores the features scores {baseline.text}."
     return [
-        main_sentence(evidence),
-        *batch_sentences(evidence),
+        *lead(evidence),
         *only_if(baseline.value is not None, [guess]),
         *_reference(evidence, ensemble.like),
         *what_it_holds_for(evidence),
     ]
+
+
+def lead(evidence: Evidence) -> list[str]:
+    """Return the headline, and the scores that must be read beside it."""
+    return [main_sentence(evidence), *_without_copies(evidence), *batch_sentences(evidence)]
 
 
 def main_sentence(evidence: Evidence) -> str:
@@ -107,6 +111,21 @@ def next_steps(evidence: Evidence) -> Iterator[str]:
         )
         if not evidence.config.data.external:
             yield "To learn whether it holds elsewhere, add a table under `data.external`."
+
+
+def _without_copies(evidence: Evidence) -> Iterator[str]:
+    overall = evidence.overall
+    if (rest := overall.without_copies) is None:
+        return
+    score = estimate(rest, evidence.metric, headline(evidence)[0].like)
+    interval = only_if(score.interval, f" (95% interval {score.uncertainty})")
+    how = only_if(overall.splits > 1, ", with all splits taken together")
+    how += only_if(overall.ensemble_uncorrected, " and no correction for tries")
+    yield (
+        f"Without the {counted(overall.samples - rest.samples, 'row that has', 'rows that have')} "
+        "a copy among those that made the model, it is "
+        + ("undefined." if score.value is None else f"{score.text}{interval}{how}.")
+    )
 
 
 def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:

@@ -73,6 +73,8 @@ class _Result:
     check: _Check
     examined: int | None
     messages: list[str]
+    aside: str = ""
+    """What it counted, whether or not it warns."""
 
 
 def leak_checks(evidence: Evidence) -> Table:
@@ -150,8 +152,9 @@ def _results(checks: Sequence[_Check], audits: Sequence[Audit]) -> Iterator[_Res
     for check in checks:
         examined = max(audit.checked.get(check.name, 0) for audit in audits)
         messages = [_message(its, audits) for its in findings if its.check == check.name]
+        copies = audits[0].copies if check.name == "duplicates_across_partitions" else None
         if examined or messages or check.if_skipped:
-            yield _Result(check, examined or None, messages)
+            yield _Result(check, examined or None, messages, copies.sentence if copies else "")
 
 
 def _findings(audits: Sequence[Audit]) -> list[SplitFinding]:
@@ -173,11 +176,11 @@ def _table(title: str, results: Sequence[_Result], evidence: Evidence, note: str
         plural = "classes" if check.unit == "class" else None
         examined = counted(result.examined, check.unit, plural) if result.examined else ""
         if result.messages:
-            rows.append(
-                Row([Cell(claim, " ".join(result.messages)), "Warning", examined], "warning")
-            )
+            aside = " ".join([*result.messages, result.aside]).rstrip()
+            rows.append(Row([Cell(claim, aside), "Warning", examined], "warning"))
         elif result.examined:
-            rows.append(Row([claim, "Passed", examined], "passed"))
+            cell = Cell(claim, result.aside) if result.aside else claim
+            rows.append(Row([cell, "Passed", examined], "passed"))
         else:
             rows.append(Row([Cell(claim, f"Because {check.if_skipped}."), "Not run", ""]))
     return Table(title, ["Check", "Result", "Examined"], rows, note, (0, 1), "stacked")
