@@ -72,8 +72,8 @@ def reviews_in(data):
 
 
 def texts(data, random, is_tuning):
-    count, slots, choices = (300, 6, 8) if is_tuning else (2000, 8, 5)
-    few = 100 if is_tuning else 150
+    count, slots, choices = (300, 6, 8) if is_tuning else (1500, 7, 6)
+    few = 100 if is_tuning else 120
     collections = {
         "Reviews": reviews_in(data)[not is_tuning :: 2],
         "Reports of one template": alike.reports(random, count, slots, choices),

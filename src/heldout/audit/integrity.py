@@ -77,9 +77,9 @@ def count_copies(codes: Integers) -> Copies | None:
 
 
 def or_near_copies(schema: Schema) -> str:
-    """Return what follows "the features" in a message."""
+    """Return what follows "the features of another row" in a message."""
     kinds = [*only_if(schema.images, ["image"]), *only_if(schema.text, ["text"])]
-    return only_if(kinds, f", or nearly the {' or '.join(kinds)},")
+    return only_if(kinds, f" (or nearly the same {' or '.join(kinds)})")
 
 
 def copies(
@@ -125,8 +125,9 @@ def _across_partitions(
             check="duplicates_across_partitions",
             count=int(later.sum()),
             ids=ids_at(samples, later),
-            message=f"The features{or_near_copies(samples.schema)} of {where} also occur in rows "
-            f"that made the model. If they are copies, they flatter the score. {_WAY_OUT}",
+            message=f"{where} {'has' if later.sum() == 1 else 'have'} the features of a row that "
+            f"made the model{or_near_copies(samples.schema)}. "
+            f"If they are copies, they flatter the score. {_WAY_OUT}",
         )
 
 
@@ -144,9 +145,8 @@ def _conflicting_labels(
             check="conflicting_labels",
             count=int(conflicting.sum()),
             ids=ids,
-            message=f"{counted(conflicting.sum(), 'row')} have the features"
-            f"{or_near_copies(samples.schema)} of another row but not its label. "
-            f"Check the labels. {_WAY_OUT}",
+            message=f"{counted(conflicting.sum(), 'row')} have the features of another row"
+            f"{or_near_copies(samples.schema)} but not its label. Check the labels. {_WAY_OUT}",
             examples=f"Their IDs: {some(ids)}.",
         )
 

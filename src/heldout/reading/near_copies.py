@@ -14,8 +14,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components
 
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.samples import NEAR_COPIES
@@ -23,6 +21,7 @@ from heldout.core.schema import Schema, hash_column
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+    from scipy.sparse import csr_array
 
 _Pairs = tuple[NDArray[Any], NDArray[Any], Floats]
 """Two items, and their distance from 0 to 1."""
@@ -38,7 +37,7 @@ _SORTS = 64
 _FLAT = 4
 """Within so few grey levels, a hash would be of rounding errors."""
 
-_TEXT_LEVELS = [(0.1, 0.4), (0.2, 0.6), (0.35, 0.7), (0.5, 0.8)]
+_TEXT_LEVELS = [(step / 20, step / 20 + 0.3) for step in range(1, 11)]
 _SHINGLE = 12
 _SKETCH = 512
 _COMMON = 20
@@ -100,8 +99,10 @@ def _items(cells: Sequence[str | None], limit: int) -> tuple[Integers, list[str]
 
 
 def _components(first: Integers, second: Integers, size: int) -> Integers:
+    from scipy.sparse import coo_array, csgraph  # Reading a plain table needn't wait for it.
+
     links = coo_array((np.ones(len(first), bool), (first, second)), shape=(size, size))
-    return connected_components(links, directed=False)[1].astype(np.intp)
+    return csgraph.connected_components(links, directed=False)[1].astype(np.intp)
 
 
 def _isolated_sets(pairs: Iterator[_Pairs], levels: _Levels, size: int) -> Integers:
@@ -179,6 +180,8 @@ def _sketch(letters: str) -> NDArray[np.uint32]:
 
 
 def _rare_shingles(texts: Sequence[str]) -> "csr_array[np.int16]":
+    from scipy.sparse import csr_array
+
     sketches = [_sketch(text) for text in texts]
     shingles, ends = pd.factorize(np.concatenate(sketches))[0], np.cumsum([0, *map(len, sketches)])
     is_rare = (np.bincount(shingles) <= _COMMON).astype(np.int16)[shingles]

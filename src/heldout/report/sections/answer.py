@@ -123,7 +123,7 @@ def _without_copies(evidence: Evidence) -> Iterator[str]:
     how += only_if(overall.ensemble_uncorrected, " and no correction for tries")
     yield (
         f"Without the {counted(overall.samples - rest.samples, 'row that has', 'rows that have')} "
-        "a copy among those that made the model, it is "
+        f"a copy among those that made the model, the {metric_name(evidence.metric)} is "
         + ("undefined." if score.value is None else f"{score.text}{interval}{how}.")
     )
 
