@@ -18,6 +18,7 @@ from heldout.errors import HeldoutError
 from heldout.phrases import counted, only_if, quoted
 from heldout.progress import shown
 from heldout.reading.columns import ColumnReader
+from heldout.reading.near_copies import image_hash
 from heldout.reading.text import as_text
 
 MAX_PIXELS, MAX_BYTES = 80_000_000, 256 * 2**20
@@ -107,12 +108,8 @@ def _hashes(path: str) -> tuple[str, str | None]:
     if digest not in _HASHES:
         if len(_HASHES) >= _REMEMBERED:
             _HASHES.clear()
-        _HASHES[digest] = _perceptual_hash(_decoded(content, _DRAFT))
+        _HASHES[digest] = image_hash(_decoded(content, _DRAFT))
     return digest, _HASHES[digest]
-
-
-def _perceptual_hash(image: Image.Image) -> str | None:
-    return None
 
 
 def _content(path: str) -> tuple[bytes, str]:

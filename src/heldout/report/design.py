@@ -97,7 +97,10 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
         yield f"Rows with the same “{cluster}” could be both training and test rows."
     is_dealt = split.method in ("random", "leave_out") and not split.keep
     if is_dealt and split.duplicates == "together" and evidence.columns:
-        yield "Rows with identical features were kept together."
+        near = only_if(
+            evidence.config.data.text or evidence.config.data.images, ", as were near copies"
+        )
+        yield f"Rows with identical features were kept together{near}."
 
 
 def _inner_folds(evidence: Evidence) -> Iterator[str]:

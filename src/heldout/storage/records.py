@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from heldout.storage.files import read_json, write_json
 
 LIBRARIES = (
+    "imagehash",
     "numpy",
     "pandas",
     "pyarrow",

@@ -80,6 +80,7 @@ def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
     variants = config.variants([job.model]) if job.model and fitted else []
     is_used = {
         "heldout.reading.molecules": config.data.smiles,
+        "imagehash": config.data.images,
         "heldout.features.ngrams": any(getattr(its, "text", None) == NGRAMS for its in variants),
         "heldout.encoders.embedding": any(its.frozen for its in variants),
     }

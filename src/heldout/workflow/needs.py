@@ -32,6 +32,8 @@ def needs_of(
     }
     if stage.startswith("read") and config.data.smiles:
         needs |= {"mem_mb": 2000 + int(40 * mb), "runtime": 30 + int(2 * mb)}
+    if stage.startswith("read") and config.data.images:  # Their number is not known yet.
+        needs |= {"mem_mb": 4000 + int(mb), "runtime": 120}
     if stage.startswith("embed"):  # What it has finished is kept, so a retry goes on from there.
         needs |= {"threads": _MAX_THREADS, "mem_mb": 4000 + int(4 * mb), "runtime": 120}
         needs["gpu"] = int(config.train.device == "cuda")
