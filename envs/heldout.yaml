@@ -5,12 +5,14 @@ dependencies:
   - python>=3.11
   - catboost>=1.2.7
   - filelock>=3.13
+  - imagehash>=4.3.2
   - jinja2>=3.1
   - joblib>=1.3
   - lightgbm>=4.5
   - matplotlib-base>=3.9
   - numpy>=2.0
   - pandas>=2.2.2
+  - pillow>=10.3
   - pyarrow>=17
   - pydantic>=2.9
   - python-docx>=1.1
@@ -27,3 +29,4 @@ dependencies:
       - python-calamine>=0.12
       - rtdl-num-embeddings>=0.0.12
       - tabm>=0.0.3
+      - transformers>=5.4

@@ -14,6 +14,7 @@ RACES = {
     "metrics": "scores",
     "bootstrap": "scores",
     "aligning": "aligning",
+    "embed": "embedding",
     "wide": "wide",
     "study": "workflow",
     "small_study": "workflow",
@@ -25,7 +26,11 @@ RACES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with adult.csv.gz")
+    parser.add_argument(
+        "data",
+        type=Path,
+        help="a folder with adult.csv.gz; for embed, also reviews.csv.gz and ants_bees.tar",
+    )
     parser.add_argument("races", nargs="*", default=list(RACES), help=", ".join(RACES))
     parser.add_argument("--rounds", type=int, help="default: 3 for slow races, more for quick ones")
     parser.add_argument("--tiny", action="store_true", help="only check that each race runs")

@@ -5,7 +5,7 @@ data:
   path: table.csv
   target: digit
   task: multiclass
-  text: [file] # Handed to the dataset as written.
+  images: [file] # The dataset gets their paths. A changed image retrains the model.
 
 models:
   cnn:
@@ -13,7 +13,6 @@ models:
     build: cnn.py:build
     params: {channels: 16}
     dataset: cnn.py:Images
-    watch: [images/] # A changed image retrains the model.
 
 seeds: [0, 1, 2]
 train: {max_epochs: 30, batch_size: 64, patience: 5}

@@ -331,6 +331,12 @@ BREAKS = [
         near="$least * ($number != REFIT)",
     ),
     Break(
+        1,
+        "test_a_training_rows_score_holds_no_trace_of_its_groups_labels",
+        "_ridge($inputs[~$own], $targets[~$own])",
+        "_ridge($inputs, $targets)",
+    ),
+    Break(
         17,
         "test_no_verdict_contradicts_its_interval",
         "Estimate(None, $interval, None).excludes_zero",

@@ -156,3 +156,26 @@ def test_only_the_sets_that_are_asked_for_are_opened(tmp_path):
     assert [study.json(f"external/{name}/metrics.json")["looks"] for name in external] == [2, 2]
     assert study.metrics("test")["looks"] == 1
     assert not study.run("final").jobs
+
+
+@pytest.mark.slow
+def test_a_renamed_model_keeps_its_training_and_its_imported_code(tmp_path):
+    mine = {"kind": "torch", "build": "mine.py:build"}
+    study = Study.create(tmp_path, models={"line": None, "old": mine})
+    (study / "layers.py").write_text("from torch.nn import Linear\n")
+    (study / "mine.py").write_text(
+        "from layers import Linear\n\ndef build(spec):\n    return Linear(spec.n_features, 1)\n"
+    )
+
+    def epochs_after_renaming(old, new):
+        study.set(models={old: None, new: mine}).run("final")
+        return (study / f"logs/train/split-0/{new}/seed-0.log").read_text().count("epoch ")
+
+    study.run("final")
+    scores = study.metrics("test")["ensemble"]
+    assert not epochs_after_renaming("old", "new")
+    assert (study.metrics("test")["ensemble"], len(study.looks())) == (scores, 1)
+    assert study.command("verify").status == 0
+    (study / "layers.py").write_text("from torch.nn import Linear  # Edited.\n")
+    assert "layers.py has changed" in study.command("verify").output
+    assert epochs_after_renaming("new", "newer")

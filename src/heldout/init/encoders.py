@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from heldout.config.models import IMAGE_ENCODER
 from heldout.core.samples import Samples
 from heldout.encoders import is_installed
+from heldout.phrases import only_if
 
 _ENGLISH, _TO_TUNE = "intfloat/e5-small-v2", "distilbert/distilbert-base-uncased"
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -80,7 +81,8 @@ class Contents:
         names = " and ".join(encoders_of(models, "text", "images", "encoder"))
         extra = 'the extra `encoders` (`pip install ".[encoders]"` in a clone of heldout)'
         if is_installed():
-            return [f"The first run downloads the pretrained {names}."] if names else []
+            size = only_if(_SECOND_FOR_IMAGES in names, ", which take 1.6 GB")
+            return [f"The first run downloads the pretrained {names}{size}."] if names else []
         if self.images:
             return [f"The run will stop until you install {extra}, since images need an encoder."]
         more = f"Models read the text as n-grams. With {extra}, init adds a pretrained encoder."

@@ -71,6 +71,13 @@ class Receipt(Record):
             elif now != stamp and _hash_at((root / name).absolute(), now) != content:
                 yield name, True
 
+    def holds_for(self, read: Mapping[str, str]) -> bool:
+        """Say whether its job read these files too, and all that it read and wrote is unchanged."""
+        files = (self.read | self.written).items()
+        return read.items() <= self.read.items() and all(
+            current_hash(Path(n)) == h for n, h in files
+        )
+
     def save(self, path: Path) -> None:
         write_json(path, self.model_dump(mode="json"))
 

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from heldout.config.stages import Settings
 from heldout.errors import HeldoutError, is_from_user_code
 from heldout.models.learner import FitContext, Track
-from heldout.storage.files import UNSETTLED, digest, sha256, statuses
+from heldout.storage.files import UNSETTLED, digest, replacing, sha256, statuses
 from heldout.storage.image_files import names_digest
 from heldout.storage.layout import Layout, MemberFolder, split_name
 from heldout.storage.records import Provenance, trace, versions
@@ -150,6 +150,34 @@ class Job:
             str(self.run_name),
             track,
         )
+
+    def take_over_a_twin(self) -> bool:
+        """For a model under a new name, copy the very same training if another name has had it."""
+        own, read = self.output("receipt"), self.read
+        folder = self.layout.receipts / "train" / split_name(self.key.split)
+        receipts = [] if own.exists() else map(Receipt.load, sorted(folder.rglob(own.name)))
+        for twin in filter(None, receipts):
+            was = twin.recipe
+            is_same = (was.settings, was.code) == (self._recipe.settings, self._recipe.code)
+            if not (is_same and was.libraries == versions(was.libraries) and twin.holds_for(read)):
+                continue
+            start = self.layout.split(self.key.split).member(
+                str(was.wildcards.model), self.key.seed
+            )
+            for name, digest_then in twin.written.items():
+                with replacing(
+                    self.member.folder / Path(name).relative_to(start.folder)
+                ) as scratch:
+                    if sha256(shutil.copyfile(name, scratch)) != digest_then:
+                        return False  # Its own job is replacing it just now.
+            self._hashes |= twin.read
+            self._recipe = self._recipe.model_copy(update={"libraries": was.libraries})
+            logger = logging.getLogger("heldout")
+            logger.info("Copied the fits of %s, which had these settings.", was.wildcards.model)
+            for warning in twin.warnings:
+                logger.warning("%s", warning)
+            return True
+        return False
 
     def discard_progress(self) -> None:
         """Remove what a fit would resume from. Only its receipt makes that needless."""
