@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.editing import editing_study, replace_while, with_version
-from tests.support.studies import patients
+from tests.support.studies import Study, patients
 
 TRAINING = "train/split-0/line/seed-0"
 
