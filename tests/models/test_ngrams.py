@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 from scipy.stats import spearmanr
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import r2_score, roc_auc_score
 
 from heldout.config.loading import load_config
 from heldout.core.outcome import Outcome
@@ -19,9 +19,11 @@ from heldout.core.task import task_for
 from heldout.ensemble.predictor import Fit, Loader
 from heldout.errors import HeldoutError
 from heldout.features.ngrams import fit_ngrams, ngram_scores
-from heldout.features.preprocessing import Ngrams
+from heldout.features.preprocessing import Derived, Ngrams, Preprocessing
+from heldout.models.glm.kind import Glm
 from heldout.models.learner import FitContext
 from heldout.models.members import train_member
+from heldout.models.prepared import Prepared
 from heldout.models.training_rows import TrainingRows, save_training_rows
 from heldout.splits.methods import make_split
 from heldout.storage.layout import MemberFolder
@@ -74,7 +76,8 @@ def test_no_stored_term_is_from_fewer_than_five_rows(seed):
 def test_a_training_rows_score_holds_no_trace_of_its_groups_labels():
     random, groups = np.random.default_rng(0), np.arange(600) // 6
     labels = random.integers(0, 2, 100)[groups].astype(float)
-    texts = [f"patient{group} {' '.join(random.choice(FILLERS, 6))}" for group in groups]
+    habits = [" ".join(f"w{n}" for n in random.choice(200, 20)) for _ in range(100)]
+    texts = [f"{habits[group]} {' '.join(random.choice(FILLERS, 6))}" for group in groups]
     ngrams, scores = fitted(texts, labels, groups)
     assert roc_auc_score(labels, ngram_scores(ngrams, column(texts))) > 0.95
     assert 0.35 < roc_auc_score(labels, scores) < 0.65
@@ -162,3 +165,22 @@ def test_a_learning_rate_for_new_networks_never_reaches_a_pretrained_one():
         load_config({"data": data, "models": {"m": tuned}, "train": {"lr": 0.003}})
     config = load_config({"data": data, "models": {"m": tuned}, "train": {"lr": 2e-5}})
     assert (config.model("m").train.lr, config.model("m").train.schedule) == (2e-5, "warmup")
+
+
+@pytest.mark.parametrize(("size", "is_kept"), [(6, False), (40, True)])
+def test_a_term_of_one_patient_is_not_stored_and_one_of_a_site_is(size, is_kept):
+    texts = [f"{note} {'zelinsky' * (row < 6)}" for row, note in enumerate(TABLE["note"])]
+    ngrams = fitted(texts, groups=np.arange(120) // size)[0]
+    assert ("zelinsky" in ngrams.words.split("\n")) == is_kept
+
+
+def test_an_embedding_of_noise_does_not_drown_a_glms_other_columns():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(400, 201))).add_prefix("e").rename(columns={"e0": "x"})
+    samples = samples_of(table.assign(y=table["x"]), target="y", task="regression")
+    train, new = (samples.where(np.arange(400) // 100 == part) for part in (0, 1))
+    plain = Preprocessing.fit(train)
+    embedding = Derived(by="encoder", features={n: plain.features[n] for n in table.columns[1:]})
+    prepared = Prepared.of(train, plain.model_copy(update={"derived": {"note": embedding}}))
+    fit = Glm(kind="glm").fit(prepared, None, FitContext(0, 1, Path(), "", math.inf))
+    assert r2_score(new.outcome.values, fit.predict(new.table).values) > 0.99

@@ -22,6 +22,7 @@ from heldout.features.preprocessing import Ngrams
 
 MAX_CHARACTERS = 20_000
 _MAX_TERMS = 50_000
+_MANY_GROUPS = 20
 _FOLDS = 5
 _PENALTY = 3.0
 _BATCH = 4096
@@ -35,12 +36,15 @@ def fit_ngrams(
 ) -> tuple[Ngrams, Floats]:
     """Return the mean of the folds' models, and each row's scores from the fold that lacks it."""
     cells, targets = _cells(texts), _targets(outcome, task)
-    (words, of_words), (pieces, of_pieces) = _common(*_words(cells)), _common(*_pieces(cells))
+    codes = np.unique(groups if np.ptp(groups) else range(len(groups)), return_inverse=True)[1]
+    # Many groups may be people. A few are sites, and few terms would be common to five of them.
+    sources = codes if codes.max() + 1 >= _MANY_GROUPS else np.arange(len(codes))
+    words, of_words = _common(*_words(cells), sources)
+    pieces, of_pieces = _common(*_pieces(cells), sources)
     counts = sparse.hstack([of_words, of_pieces], format="csr")
     idf = (1 + np.log((1 + len(cells)) / (1 + _rows_with(counts)))).astype("<f4")
     inputs = _tfidf(counts, idf, len(words))
 
-    codes = np.unique(groups if np.ptp(groups) else range(len(groups)), return_inverse=True)[1]
     folds = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % _FOLDS
     scores, models = np.zeros(targets.shape), []
     for own in (folds == fold for fold in np.unique(folds)):
@@ -92,9 +96,10 @@ def _pieces(cells: list[str], known: list[str] | None = None) -> tuple[list[str]
     return pieces, of_tokens @ in_tokens
 
 
-def _common(terms: list[str], counts: Matrix) -> tuple[list[str], Matrix]:
-    """A term of only a few rows predicts little, and could identify them."""
-    rows = _rows_with(counts)
+def _common(terms: list[str], counts: Matrix, sources: Integers) -> tuple[list[str], Matrix]:
+    """A term of only a few rows or groups predicts little, and could identify them."""
+    of_sources = sparse.csr_array((np.ones(len(sources), "f4"), (sources, range(len(sources)))))
+    rows = _rows_with(of_sources @ counts)
     commonest = np.argsort(-rows, kind="stable")[:_MAX_TERMS]
     kept = np.sort(commonest[rows[commonest] >= FEWEST_ROWS])
     return [terms[at] for at in kept], counts[:, kept]

@@ -10,6 +10,7 @@ import numpy as np
 from heldout.core.arrays import Floats, Integers
 from heldout.core.task import Task
 from heldout.errors import HeldoutError
+from heldout.features.preprocessing import Preprocessing
 from heldout.models.glm.checks import flagged_columns, reference_levels, spline_columns
 from heldout.models.glm.cox import cox_losses, cox_strengths, fit_cox, fit_penalised_cox
 from heldout.models.glm.design import Block, design_matrix, spans_of
@@ -56,6 +57,8 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
         )
         for name, encoder in preprocessing.features.items()
     }
+    if model.penalty == "ridge":
+        blocks |= _as_one_column_each(blocks, preprocessing)
     spans, imputations = spans_of(blocks), IMPUTATIONS if context.is_kept else _INNER_IMPUTATIONS
     terms = Terms(blocks, preprocessing, wanted)
     all_inputs = design_matrix(blocks, preprocessing, train.rows, _molecular(train))
@@ -117,6 +120,20 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
     seconds = round(time.perf_counter() - started, 3)
     run = Run(seed=context.seed, threads=context.threads, seconds=seconds)
     return FittedGlm(stored, preprocessing, run)
+
+
+def _as_one_column_each(blocks: Mapping[str, Block], own: Preprocessing) -> dict[str, Block]:
+    """Give a whole embedding the variance of one column.
+
+    Otherwise the penalty that its hundreds of numbers need would flatten the other columns too.
+    """
+    return {
+        name: blocks[name].model_copy(update={"scales": [scale * len(its.features) ** 0.5]})
+        for its in own.derived.values()
+        for name in its.features
+        for scale in blocks[name].scales
+        if isinstance(its.by, str)
+    }
 
 
 def _molecular(train: Prepared) -> Floats:
