@@ -78,6 +78,11 @@ class Model(Section):
         return cls.tasks == "any" or task in cls.tasks
 
     @property
+    def learns(self) -> bool:
+        """Whether anything in it may be fitted to the study's rows."""
+        return True
+
+    @property
     def files(self) -> list[str]:
         """The user's files that decide what it learns."""
         return []
@@ -237,6 +242,10 @@ class ImportedPredictions(Model):
     noun = "predictions made by another tool, whose training heldout could not check"
     is_seeded = False
 
+    @property
+    def learns(self) -> bool:
+        return False
+
     def file(self, partition: str, split: int | str, external: str | None = None) -> str:
         path: str = self.external[external] if external else getattr(self, partition)
         return path.replace("{split}", str(split))
@@ -266,6 +275,10 @@ class ColumnScore(Model):
         if self.as_is and self.reverse:
             raise ValueError("as_is and reverse don't combine. Remove one")
         return self
+
+    @property
+    def learns(self) -> bool:
+        return not self.as_is
 
     def describe(self, task: Task) -> str:
         columns = listed(f"“{name}”" for name in self.column) + only_if(self.reverse, ", reversed")
