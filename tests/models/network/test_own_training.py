@@ -103,6 +103,11 @@ def test_one_cycle_runs_through_its_cycle_whatever_that_counts(length, steps):
         ([TWO_HEADS.format(when="self.training")], {}, "returned a tuple.*training_step"),
         ([LIGHTNING.format("training_step")], {}, "Mine has the method training_step"),
         ([LIGHTNING.format("configure_optimizers")], {}, "configure_optimizers.*build_optimizer"),
+        (
+            [LIGHTNING.format("training_step(self): ...\n        def configure_optimizers")],
+            {},
+            r'define training_step\(.*build_optimizer\(.*build_scheduler\(.*"interval": "step"',
+        ),
         ([LINE, "def training_step(model, batch): return model(batch[0])"], {}, "mean loss"),
         ([LINE, STEP.format(weight=0)], {"class_weight": "balanced"}, "would not reach the loss"),
         ([LINE, SCHEDULER.format("StepLR(optimizer, 1), 'batch'")], {}, '"step"'),

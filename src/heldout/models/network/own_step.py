@@ -8,24 +8,36 @@ from torch import Tensor, nn
 
 from heldout.errors import HeldoutError
 from heldout.models.network.settings import NetworkSettings
+from heldout.phrases import only_if
 from heldout.training.batches import Batch
 
 _IN_THE_FILE = {
     "training_step": "training_step(model, batch), which returns the loss",
-    "configure_optimizers": "build_optimizer(model, train), and any build_scheduler",
+    "configure_optimizers": "build_optimizer(model, train), which returns the optimizer alone",
 }
+_OF_A_SCHEDULER = (
+    " If configure_optimizers also returns a scheduler, define build_scheduler(optimizer, train), "
+    'which makes that scheduler for this optimizer. Return it alone for "interval": "epoch", or '
+    '(scheduler, "step") for "interval": "step".'
+)
 
 
 def refuse_unused_logic(network: nn.Module, model: NetworkSettings) -> None:
     """A LightningModule's methods expect its own batches and trainer, so heldout calls none."""
     classes = [its for its in type(network).__mro__ if "lightning." not in its.__module__]
-    for method, wanted in _IN_THE_FILE.items():
-        if any(method in vars(its) for its in classes) and not model.hook(wanted.partition("(")[0]):
-            raise HeldoutError(
-                f"{type(network).__name__} has the method {method}, which heldout's own loop "
-                f"would not call. In the model's file, define {wanted}. Or remove the method, to "
-                "train in heldout's usual way."
-            )
+    unmet = {
+        method: wanted
+        for method, wanted in _IN_THE_FILE.items()
+        if any(method in vars(its) for its in classes) and not model.hook(wanted.partition("(")[0])
+    }
+    if unmet:
+        methods = f"the method{'s' * (len(unmet) > 1)}"
+        raise HeldoutError(
+            f"{type(network).__name__} has {methods} {' and '.join(unmet)}, which heldout's own "
+            f"loop would not call. In the model's file, define {', and '.join(unmet.values())}."
+            f"{only_if('configure_optimizers' in unmet, _OF_A_SCHEDULER)} Or remove {methods}, to "
+            "train in heldout's usual way."
+        )
     if model.hook("training_step") and model.has_class_weights:
         raise HeldoutError(
             "train.class_weight is set, and would not reach the loss of your training_step. "
