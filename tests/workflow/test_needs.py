@@ -10,6 +10,7 @@ from heldout.models.training_rows import save_training_rows
 from heldout.splits.methods import make_split
 from heldout.storage.layout import JobKey
 from heldout.workflow.needs import needs_of
+from tests.support.encoders import with_notes
 from tests.support.samples import samples_of
 from tests.support.studies import Study, patients
 
@@ -25,6 +26,20 @@ def test_an_estimator_asks_for_the_memory_of_unpacked_rows(tmp_path):
     config = Config(data={"path": "t", **data}, models=models)
     net, trees = (needs_of("train", JobKey(model=m, seed=0), [path], 1, config) for m in models)
     assert trees["mem_mb"] - net["mem_mb"] >= 15_000 * 100 * 8 * 2 / 1e6
+
+
+def test_ngrams_ask_for_memory_by_the_size_of_the_text(tmp_path):
+    data = {"target": "cost", "task": "regression", "features": ["a"], "text": ["note"]}
+    samples = samples_of(with_notes(400), **data)
+    files = tmp_path / "samples.parquet", tmp_path / "assignment.parquet"
+    samples.save(files[0], {})
+    make_split(samples, Split(test=0.25, duplicates="independent")).save(files[1], {})
+    save_training_rows(path := tmp_path / "rows.parquet", *files, None)
+    models = {"plain": {"kind": "glm"}, "words": {"kind": "glm", "text": "ngrams"}}
+    config = Config(data={"path": "t", **data}, models=models)
+    plain, words = (needs_of("train", JobKey(model=m, seed=0), [path], 1, config) for m in models)
+    text_mb = 0.75 * samples.table["note"].nbytes / 1e6
+    assert words["mem_mb"] - plain["mem_mb"] == pytest.approx(200 * text_mb, abs=1)
 
 
 @pytest.mark.parametrize(("device", "gpus"), [("auto", 0), ("cuda", 1)])

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from heldout.config.models import NGRAMS
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.models.learner import Learner
@@ -12,6 +13,7 @@ from heldout.storage.layout import JobKey, Layout
 # How much larger a table is in memory, at its peak, than in its file.
 _GROWTH = {".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
 _GROWTH_IF_PACKED = 25
+_GROWTH_AS_NGRAMS = 200
 _MB_PER_THREAD = 500
 _MAX_THREADS = 4
 _ALL_SPLITS_FACTOR = 6
@@ -53,10 +55,14 @@ def needs_of(
 
 def _of_a_member(model: Learner, files: list[Path], mb: float, fits: int) -> dict[str, int]:
     rows = [path for path in files if path.name == Layout().split().training_rows.name]
-    packed_mb, unpacked_mb = _sizes(rows[0], rows[0].stat().st_mtime) if rows else (0, 0)
+    packed_mb, unpacked_mb, text_mb = (
+        _sizes(rows[0], rows[0].stat().st_mtime) if rows else (0, 0, 0)
+    )
     held_mb = mb + unpacked_mb
     if packed_mb and model.training and model.uses_preprocessing:
         mb = held_mb = packed_mb  # A network keeps its rows packed, but works on them unpacked.
+    if fits and model.text == NGRAMS:
+        held_mb += _GROWTH_AS_NGRAMS * text_mb
     mb, cost = max(mb, unpacked_mb), model.cost
     passes = fits * (model.training.max_epochs if model.training else 1)
     minutes = cost.minutes + mb / 100 + passes * mb / cost.mb_per_minute
@@ -73,10 +79,11 @@ def _of_a_member(model: Learner, files: list[Path], mb: float, fits: int) -> dic
 
 
 @cache
-def _sizes(rows: Path, date: float) -> tuple[float, float]:
+def _sizes(rows: Path, date: float) -> tuple[float, float, float]:
     """Return the MB of training rows when packed, and as an estimator holds them: float64, twice.
 
-    Both are 0 if each fit makes its own preprocessing, since no one knows its width yet.
+    Both are 0 if each fit makes its own preprocessing, since no one knows its width yet. The third
+    number is the MB of the largest column of text, since n-grams are fitted a column at a time.
     """
     import pyarrow as pa  # A run with nothing to train never pays for it.
 
@@ -84,10 +91,14 @@ def _sizes(rows: Path, date: float) -> tuple[float, float]:
 
     try:
         with open_table(rows) as file:
-            inputs, shape = header_of(file.schema_arrow, rows)["inputs"], file.metadata
+            header, shape = header_of(file.schema_arrow, rows), file.metadata
+            inputs, texts = header["inputs"], dict.fromkeys(header["schema"]["text"], 0.0)
     except (pa.ArrowInvalid, KeyError, HeldoutError):
-        return 0, 0  # A damaged file is made again before the job starts.
-    if inputs is None:
-        return 0, 0
-    millions = shape.num_rows / 1e6
-    return millions * min(shape.num_columns, inputs) * 12, millions * inputs * 16
+        return 0, 0, 0  # A damaged file is made again before the job starts.
+    for group in map(shape.row_group, range(shape.num_row_groups if texts else 0)):
+        for part in map(group.column, range(group.num_columns)):
+            if part.path_in_schema in texts:
+                texts[part.path_in_schema] += part.total_uncompressed_size / 1e6
+    millions, inputs = shape.num_rows / 1e6, inputs or 0
+    packed_mb, unpacked_mb = millions * min(shape.num_columns, inputs) * 12, millions * inputs * 16
+    return packed_mb, unpacked_mb, max(texts.values(), default=0)
