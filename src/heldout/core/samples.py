@@ -1,5 +1,6 @@
 """The table as read and typed, and its file."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +29,8 @@ SCAFFOLD, FINGERPRINT, DESCRIPTORS, FILE_ROW = MOLECULE_COLUMNS = (
 FINGERPRINT_BITS = 2048
 NEAR_COPIES = "(near copies)"
 """In a study with text or images: a code that the rows with nearly the same one share."""
+_DERIVED = re.compile(r" \((embedding \d+|n-gram score( for .*)?)\)", re.DOTALL)
+"""What `models.derived` puts after the name of a column of text or images."""
 _LONG_ROWS = 100_000
 
 
@@ -80,6 +83,16 @@ def computed_columns(schema: Schema) -> set[str]:
     """Return the names of the columns that reading may add to those of the user's file."""
     of_images = (column(name) for name in schema.images for column in (file_column, hash_column))
     return {*MOLECULE_COLUMNS, NEAR_COPIES, *of_images}
+
+
+def is_reserved(column: str, schema: Schema) -> bool:
+    """Say whether a user's column would pass for one that reading, or a model, adds."""
+    if column in MOLECULE_COLUMNS:
+        return bool(schema.smiles)
+    if column in computed_columns(schema):
+        return True
+    rests = (column[len(its) :] for its in (*schema.text, *schema.images) if column.startswith(its))
+    return any(map(_DERIVED.fullmatch, rests))
 
 
 def with_computed(column: str, schema: Schema) -> list[str]:

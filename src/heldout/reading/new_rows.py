@@ -29,6 +29,7 @@ from heldout.reading.samples import (
     left_out,
     read_groups,
     read_ids,
+    refuse_reserved_names,
     stored_name,
 )
 from heldout.reading.tables import Cells, read_cells
@@ -210,6 +211,7 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
         cells = read_folder_like(path, schema, has_labels=True)
     else:
         cells = decoded_like(study, read_cells(path, dialect, schema.targets[0], is_target=True))
+    refuse_reserved_names(cells, schema)
     reader = ColumnReader(cells, dialect, schema.forms)
     like = LikeTheStudy(reader, study, "data.external")
 

@@ -12,7 +12,7 @@ from heldout.config.data import Data
 from heldout.config.split import SplitColumns
 from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID, check_ids, order_of
-from heldout.core.samples import Samples, type_of
+from heldout.core.samples import Samples, is_reserved, type_of
 from heldout.core.schema import MAX_IDS, Finding, Form, Schema
 from heldout.core.task import Task, task_for
 from heldout.errors import HeldoutError
@@ -107,8 +107,17 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
         unlabelled=int((~labelled).sum()),
         findings=findings,
     )
+    refuse_reserved_names(cells, schema)
     table = kept_table(reader, ids, typed, kept, roles.id)
     return Samples(with_near_copies(table, schema), schema)
+
+
+def refuse_reserved_names(cells: Cells, schema: Schema) -> None:
+    for name in (name for name in cells.table.column_names if is_reserved(name, schema)):
+        raise HeldoutError(
+            f"{cells.path} has a column {quoted(name)}, and heldout needs that name for a column "
+            "that it computes. Rename yours, or delete it."
+        )
 
 
 def has_any(labels: Mapping[str, pa.ChunkedArray]) -> Mask:
