@@ -86,7 +86,7 @@ def _installed(library: str, folder: str | None) -> tuple[str, str] | None:
 
 
 def _distribution_names(library: str) -> Iterator[str]:
-    yield "scikit-learn" if library == "sklearn" else library
+    yield {"sklearn": "scikit-learn", "PIL": "pillow"}.get(library, library)
     # The search is slow, so it is kept for names such as xgboost, from xgboost-cpu.
     if library not in LIBRARIES:
         yield from _providers().get(library, [])

@@ -105,7 +105,12 @@ class Plan:
 
     def recipe(self, stage: str, job: JobKey) -> Recipe:
         code = self.code(stage, job)
-        libraries = {name.partition(".")[0] for name in code.modules}.intersection(LIBRARIES)
+        imported = {name.partition(".")[0] for name in code.modules}
+        libraries = imported.intersection(LIBRARIES)
+        if "transformers" in imported:  # It prepares its inputs with these.
+            libraries |= {"PIL", "tokenizers"}
+        if self.config.data.images:  # Other studies only import it.
+            libraries |= imported & {"PIL"}
         if job.model and job.seed is not None:
             libraries.update(self.config.model(job.model).libraries)
         return Recipe(
