@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Embedding
+from heldout.encoders import Pretrained
 from heldout.encoders.embedding import Embedder, embed_samples
 from heldout.workflow.job import running
 
@@ -10,6 +11,6 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    settings, folder = job.settings(Embedding), job.layout.encoder(str(job.key.encoder))
-    embedder = Embedder(folder, settings.device, job.threads, uses_cache=True)
+    settings, name = job.settings(Embedding), Pretrained.load(job.input("encoder")).name
+    embedder = Embedder(name, job.layout.folder, settings.device, job.threads, uses_cache=True)
     embed_samples(embedder, job.input("samples"), settings.roles, job.output("embedded"))

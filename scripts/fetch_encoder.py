@@ -10,4 +10,6 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    fetch(job.settings(Fetching).name, job.output("files"), job.output("record"))
+    files = job.layout.encoder(str(job.key.encoder)).files
+    fetch(job.settings(Fetching).name, files, job.output("record"))
+    job.has_kept([files])

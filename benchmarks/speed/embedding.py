@@ -35,7 +35,7 @@ def embed(bench: Bench) -> None:
         fetch(name, folder.files, folder.record)
         cells = [its and pa.chunked_array([its]) for its in columns]
         rivals = {
-            "heldout": partial(_from_nothing, folder, cells),
+            "heldout": partial(_from_nothing, name, bench.folder, cells),
             "a plain loop": partial(plain, folder.files, items),
         }
         answers = bench.race(f"Embedding {len(items)} items with {name}", rivals, rounds=5)
@@ -43,9 +43,9 @@ def embed(bench: Bench) -> None:
         require_agreement(ours, theirs, 1e-3, "the plain loop")
 
 
-def _from_nothing(folder, cells):
-    shutil.rmtree(folder.cache, ignore_errors=True)
-    return Embedder(folder, "cpu", 1, uses_cache=True).embeddings(*cells)
+def _from_nothing(name, folder, cells):
+    shutil.rmtree(encoder_in(folder, name).cache, ignore_errors=True)
+    return Embedder(name, folder, "cpu", 1, uses_cache=True).embeddings(*cells)
 
 
 @torch.inference_mode()

@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 from heldout.encoders import Pretrained, fetch
 from heldout.encoders.embedding import Embedder
+from heldout.ensemble.predictor import Fit, Loader
 from heldout.errors import HeldoutError
 from heldout.storage.files import sha256
 from heldout.storage.layout import Layout, encoder_in
@@ -36,6 +37,10 @@ def fetched(name):
     return folder
 
 
+def embedder_of(name, device="cpu", uses_cache=False):
+    return Embedder(name, Layout().folder, device, 1, uses_cache)
+
+
 def column(values):
     return pa.chunked_array([list(values)], pa.string())
 
@@ -50,7 +55,8 @@ def one_by_one(name, texts):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_texts_embedding_is_the_mean_of_its_own_tokens(device):
-    embedder = Embedder(fetched(save_text_encoder("bert")), device, 1, uses_cache=False)
+    fetched(save_text_encoder("bert"))
+    embedder = embedder_of("bert", device)
     found = embedder.embeddings(column(TEXTS), None)
     np.testing.assert_allclose(found, one_by_one("bert", TEXTS), atol=1e-5)
     assert embedder.computed == 5
@@ -63,7 +69,10 @@ def test_an_encoder_from_the_hub_is_recorded_with_its_revision():
     record = Pretrained.load(folder.record)
     assert (len(record.revision), record.sha256) == (40, sha256(folder.files))
     assert Pretrained.load(fetched(f"{name}@{record.revision}").record).sha256 == record.sha256
-    found = Embedder(folder, "cpu", 1, uses_cache=False).embeddings(column(TEXTS), None)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("heldout.encoders._downloaded", None)  # The copy needs no network.
+        assert Pretrained.load(fetched(name).record) == record
+    found = embedder_of(name).embeddings(column(TEXTS), None)
     np.testing.assert_allclose(found, one_by_one(name, TEXTS), atol=1e-5)
 
 
@@ -73,9 +82,10 @@ def test_an_images_embedding_is_its_class_token_and_its_mean_patch(device):
 
     write_scans(Path("scans"), 4)
     Image.new("RGB", (9, 3), "red").save("scans/red/thin.png")  # Its height could pass for colours.
-    paths, folder = sorted(Path("scans").rglob("*.png")), fetched(save_image_encoder("vit"))
+    fetched(save_image_encoder("vit"))
+    paths = sorted(Path("scans").rglob("*.png"))
     cells = column([*map(sha256, paths), None]), column([*map(str, paths), None])
-    found = Embedder(folder, device, 1, uses_cache=False).embeddings(*cells)
+    found = embedder_of("vit", device).embeddings(*cells)
     processor, model = AutoImageProcessor.from_pretrained("vit"), AutoModel.from_pretrained("vit")
     for path, vector in zip(paths, found[:-1], strict=True):
         with Image.open(path) as image:
@@ -83,15 +93,15 @@ def test_an_images_embedding_is_its_class_token_and_its_mean_patch(device):
         states = model(**batch).last_hidden_state[0].detach()
         np.testing.assert_allclose(vector, torch.cat([states[0], states[1:].mean(0)]), atol=1e-5)
     assert np.isfinite(found[-1]).all()
-    with pytest.raises(HeldoutError, match="is not for text"):
-        Embedder(folder, device, 1, uses_cache=False).embeddings(column(TEXTS), None)
+    with pytest.raises(HeldoutError, match="The encoder 'vit' is not for text"):
+        embedder_of("vit", device).embeddings(column(TEXTS), None)
 
 
 def test_the_cache_survives_a_kill_and_damage_and_serves_no_other_encoder(monkeypatch):
     folder, texts = fetched(save_text_encoder("bert")), column(with_notes(100)["note"])
 
     def computed():
-        embedder = Embedder(folder, "cpu", 1, uses_cache=True)
+        embedder = embedder_of("bert", uses_cache=True)
         return embedder.embeddings(texts, None), embedder.computed
 
     monkeypatch.setattr("heldout.encoders.embedding._SAVE_SECONDS", -1)
@@ -115,9 +125,55 @@ def test_a_repositorys_own_code_is_neither_copied_nor_run():
     Path("bert/config.json").write_text(
         '{"model_type": "own", "auto_map": {"AutoConfig": "own.C"}}'
     )
-    with pytest.raises(HeldoutError, match="never runs a repository's own code"):
-        Embedder(fetched("bert"), "cpu", 1, uses_cache=False).embeddings(column(TEXTS), None)
+    fetched("bert")
+    with pytest.raises(HeldoutError, match="'bert', and heldout never runs a repository's own"):
+        embedder_of("bert").embeddings(column(TEXTS), None)
     assert not [*Path("results").rglob("*.py"), *Path().glob("ran")]
+
+
+@pytest.mark.parametrize("fault", ["missing", "mismatched"])
+def test_no_weight_that_is_used_may_be_random(fault):
+    from safetensors.torch import load_file, save_file
+
+    file = Path(save_text_encoder("bert"), "model.safetensors")
+    expected, key = one_by_one("bert", TEXTS), "encoder.layer.0.output.dense.bias"
+    weights = {name: its.clone() for name, its in load_file(file).items() if "pooler" not in name}
+    save_file(weights, file)
+    fetched("bert")
+    found = embedder_of("bert").embeddings(column(TEXTS), None)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+    del weights[key]
+    save_file(weights | ({key: torch.zeros(3)} if fault == "mismatched" else {}), file)
+    fetched("bert")
+    with pytest.raises(HeldoutError, match=f"'bert' lacks 1 weight .*{key}"):
+        embedder_of("bert").embeddings(column(TEXTS), None)
+
+
+def test_an_encoder_that_masks_patches_at_random_is_refused():
+    from transformers import ViTMAEConfig, ViTMAEModel
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    model = ViTMAEModel(ViTMAEConfig(image_size=16, patch_size=2, **sizes))
+    torch.nn.init.normal_(model.embeddings.position_embeddings)
+    model.save_pretrained(save_image_encoder("mae"))
+    fetched("mae")
+    with pytest.raises(HeldoutError, match="'mae' gives one input another embedding each time"):
+        embedder_of("mae").embeddings(column([None]), column([None]))
+
+
+def test_the_copy_follows_its_folder_and_outlives_it(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    Path(save_text_encoder("bert"), "stale.txt").touch()
+    fetched("bert")
+    Path("bert/stale.txt").unlink()
+    expected, folder = sha256(Path("bert")), fetched("bert")
+    shutil.rmtree("bert")
+    assert sha256(fetched("bert").files) == Pretrained.load(folder.record).sha256 == expected
+    assert sorted(its.name for its in folder.folder.iterdir()) == ["encoder.json", "files"]
+    (folder.files / "config.json").unlink()
+    with pytest.raises(HeldoutError, match="folder 'bert' is gone"):
+        fetched("bert")
 
 
 def test_the_message_says_what_to_install_or_download(monkeypatch):
@@ -154,3 +210,35 @@ def test_fine_tuning_starts_from_the_pretrained_weights_and_predicts_without_the
     shutil.rmtree("results")
     risks = fitted.predict(bench.validation.table).values
     assert roc_auc_score(bench.validation.outcome.values, risks) > 0.95
+
+
+def test_a_fine_tuned_fit_keeps_a_vocabulary_in_text_and_reads_only_its_texts():
+    from transformers import AutoTokenizer, BertJapaneseTokenizer
+
+    vocabulary = AutoTokenizer.from_pretrained(save_text_encoder("bert")).get_vocab()
+    Path("bert/tokenizer.json").unlink()
+    Path("vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)))
+    BertJapaneseTokenizer("vocab.txt", model_max_length=32).save_pretrained("bert")
+    fetched("bert")
+    bench = Bench(table=with_notes(600).assign(title="bab"), text=["note", "title"])
+    fitted = bench.fit({"kind": "finetune", "encoder": "bert"}, lr=3e-4, max_epochs=4)
+    assert "vocab.txt" in fitted.checkpoint.blueprint.spec.fitted["files"]
+
+    bench.preprocessing.save(Path("preprocessing.json"), {})
+    fit = Loader(Path())(
+        Fit(kind="finetune", weights="best.pt", preprocessing="preprocessing.json")
+    )
+    assert fit.columns == ["title", "note"]
+    risks = fit.predict(bench.validation.table).values
+    assert roc_auc_score(bench.validation.outcome.values, risks) > 0.95
+
+
+def test_a_tokenizer_that_needs_a_binary_file_is_not_fine_tuned(monkeypatch):
+    def save(self, folder):  # As sentencepiece's do, which is not installed.
+        Path(folder, "spiece.model").write_bytes(b"\xff")
+
+    fetched(save_text_encoder("bert"))
+    monkeypatch.setattr("transformers.BertTokenizer.save_pretrained", save)
+    bench = Bench(table=with_notes(600), text=["note"])
+    with pytest.raises(HeldoutError, match=r"'bert' needs the binary file 'spiece.model'"):
+        bench.fit({"kind": "finetune", "encoder": "bert"}, lr=3e-4)

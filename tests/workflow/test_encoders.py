@@ -56,7 +56,14 @@ def test_each_image_is_embedded_once_and_the_export_predicts_alone(tmp_path):
     assert embedded(study)[0] == 1
     assert study.command("verify").status == 0
 
+    shutil.rmtree(study / "vit")
+    ran = study.run("final").stages
+    assert "fetch_encoder" in ran
+    assert not ran & {"embed", "train"}
+
     heldout.open(study.folder).export(tmp_path / "export")
+    pinned = (tmp_path / "export/requirements.txt").read_text()
+    assert {"pillow", "tokenizers", "transformers"} <= set(re.findall(r"(.+)==", pinned))
     shutil.move(study / "scans/test", tmp_path / "new")
     expected = study.table("split-0/test/ensemble.parquet")["probability"]
     shutil.rmtree(study.folder)

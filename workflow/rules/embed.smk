@@ -6,7 +6,7 @@ if study.encoders:
         input:
             folder=its(Inputs.encoder_folder),
         output:
-            files=directory(layout.encoder().files),
+            # The copy itself is no output, since Snakemake would delete it before each run.
             record=update(layout.encoder().record),
             receipt=receipt_of("fetch_encoder"),
         params:

@@ -45,11 +45,20 @@ def require_the_extra() -> None:
 
 
 def fetch(name: str, files: Path, record: Path) -> None:
-    """Copy an encoder from a folder or from the hub, at the revision on record if there is one."""
+    """Copy an encoder from its folder. Without one, keep a sound copy, or else go to the hub."""
     require_the_extra()
     source, revision = Path(name), None
     if not source.is_dir():
-        source = _downloaded(name, Pretrained.load(record).revision if record.exists() else None)
+        known = Pretrained.load(record) if record.exists() else None
+        if known and files.is_dir() and sha256(files) == known.sha256:
+            record.touch()  # Snakemake expects a job to write its outputs.
+            return
+        if known and not known.revision:  # On the hub, that name would be someone else's model.
+            raise HeldoutError(
+                f"The encoder's folder {quoted(name)} is gone, and the study's copy in {files} is "
+                "missing or changed. Restore the folder, or name another encoder in the config."
+            )
+        source = _downloaded(name, known.revision if known else None)
         revision = source.name
     weights = next(filter(None, (_matching(source, [its]) for its in _WEIGHTS)), [])
     if not weights or not (source / "config.json").is_file():
@@ -57,10 +66,21 @@ def fetch(name: str, files: Path, record: Path) -> None:
             f"The encoder {quoted(name)} lacks config.json or model.safetensors. Choose a model "
             "for the transformers library, or a folder that its save_pretrained wrote."
         )
-    files.mkdir(parents=True, exist_ok=True)
-    for path in (*_matching(source, list(_SETTINGS)), *weights):
-        shutil.copyfile(path, files / path.name)
+    _replace(files, [*_matching(source, list(_SETTINGS)), *weights])
     write_json(record, Pretrained(name=name, revision=revision, sha256=sha256(files)).model_dump())
+
+
+def _replace(folder: Path, files: list[Path]) -> None:
+    """Make the folder hold just these files. It is untouched until all of them are copied."""
+    scratch = folder.with_name(f".{folder.name}.part")
+    shutil.rmtree(scratch, ignore_errors=True)
+    (scratch / "new").mkdir(parents=True)
+    for path in files:
+        shutil.copyfile(path, scratch / "new" / path.name)
+    if folder.exists():
+        folder.rename(scratch / "old")
+    (scratch / "new").rename(folder)
+    shutil.rmtree(scratch)
 
 
 def _matching(folder: Path, patterns: list[str]) -> list[Path]:

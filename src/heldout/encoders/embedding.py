@@ -20,7 +20,7 @@ from heldout.encoders import Pretrained
 from heldout.phrases import counted
 from heldout.reading import images
 from heldout.storage.files import digest, replacing, sha256, write_json
-from heldout.storage.layout import EncoderFolder
+from heldout.storage.layout import encoder_in
 from heldout.storage.records import versions
 
 if TYPE_CHECKING:
@@ -34,8 +34,11 @@ _SAVE_SECONDS = 60
 class Embedder:
     """Looks each text or image up by its content, and computes only those that it doesn't find."""
 
-    def __init__(self, folder: EncoderFolder, device: str, threads: int, uses_cache: bool) -> None:
-        self._folder, self._device, self._threads = folder, device, threads
+    def __init__(
+        self, name: str, results: Path, device: str, threads: int, uses_cache: bool
+    ) -> None:
+        self._name, self._folder = name, encoder_in(results, name)
+        self._device, self._threads = device, threads
         self._uses_cache = uses_cache
         self._loaded: dict[Role, Any] = {}
         self.known: dict[str, Floats] = {}
@@ -104,7 +107,8 @@ class Embedder:
 
         device, files = set_up_device(self._device, self._threads), self._folder.files
         if role not in self._loaded:
-            self._loaded[role] = Collator(files, role), Pooled(files, role).to(device)
+            collator = Collator(self._name, files, role)
+            self._loaded[role] = collator, Pooled(collator).to(device)
         collator, network = self._loaded[role]
         # Texts of one length need little padding.
         keys = sorted(items, key=lambda key: (len(items[key]), key))

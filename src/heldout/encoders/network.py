@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from heldout.encoders import require_the_extra
 from heldout.errors import HeldoutError
+from heldout.phrases import counted, quoted, some
 from heldout.reading.images import open_image
 
 require_the_extra()
@@ -30,10 +31,11 @@ transformers.logging.disable_progress_bar()
 class Collator:
     """Makes a batch of texts, or of images, as the encoder had them in its own training."""
 
-    def __init__(self, folder: Path, role: Role, max_tokens: int = MAX_TOKENS) -> None:
+    def __init__(self, name: str, folder: Path, role: Role, max_tokens: int = MAX_TOKENS) -> None:
+        """`name` is the config's, for messages."""
         if role not in roles_of(folder):
-            raise HeldoutError(f"The encoder in {folder.parent} is not for {role}. Choose another.")
-        with _explaining(folder):
+            raise HeldoutError(f"The encoder {quoted(name)} is not for {role}. Choose another.")
+        with _explaining(name):
             if role == "text":
                 self.processor: Any = transformers.AutoTokenizer.from_pretrained(folder, **_SAFELY)
                 self.processor.pad_token = self.processor.pad_token or self.processor.eos_token
@@ -41,11 +43,11 @@ class Collator:
             else:  # With torchvision installed, the default would resize a little otherwise.
                 auto: Any = transformers.AutoImageProcessor
                 self.processor = auto.from_pretrained(folder, backend="pil", **_SAFELY)
-        self._role, self._tokens = role, max_tokens
+        self.name, self.folder, self.role, self._tokens = name, folder, role, max_tokens
 
     def __call__(self, items: Sequence[Any]) -> dict[str, Tensor]:
         """An image comes as its path and its SHA-256."""
-        if self._role == "images":
+        if self.role == "images":
             pictures = [open_image(*its) if its[0] else _BLANK for its in items]
             batch = self.processor(pictures, input_data_format="channels_last", return_tensors="pt")
             return {"pixel_values": batch["pixel_values"]}
@@ -55,22 +57,36 @@ class Collator:
 
 
 class Pooled(nn.Module):
-    def __init__(self, folder: Path, role: Role, *, has_weights: bool = True) -> None:
+    """The collator's encoder, in evaluation mode."""
+
+    def __init__(self, collator: Collator, *, has_weights: bool = True) -> None:
         super().__init__()
-        auto: Any = transformers.AutoModel
-        with _explaining(folder):
-            if has_weights:
-                whole = auto.from_pretrained(folder, dtype=torch.float32, **_SAFELY)
-            else:
-                config = transformers.AutoConfig.from_pretrained(folder, **_SAFELY)
-                whole = auto.from_config(config, dtype=torch.float32, trust_remote_code=False)
+        whole, unloaded = _loaded(collator, has_weights)
+        self.model = whole
         # Models such as CLIP have a tower for each role, and T5 has a decoder too.
         self._has_towers = hasattr(whole, "vision_model")
         if self._has_towers:
-            whole = whole.text_model if role == "text" else whole.vision_model
+            self.model = whole.text_model if collator.role == "text" else whole.vision_model
         elif getattr(whole.config, "is_encoder_decoder", False):
-            whole = whole.get_encoder()
-        self.model = whole
+            self.model = whole.get_encoder()
+
+        own = self.model.state_dict(keep_vars=True)
+        used = {id(own[key]) for key in own if self._has_towers or not key.startswith("pooler.")}
+        if lacking := sorted(key for key, tensor in unloaded.items() if id(tensor) in used):
+            raise HeldoutError(
+                f"The encoder {quoted(collator.name)} lacks {counted(len(lacking), 'weight')} that "
+                f"{type(whole).__name__} needs, or has other shapes there: {some(lacking, 3)}. "
+                "They would be random. Choose another, or save it again with save_pretrained."
+            )
+        blank = collator(["a" if collator.role == "text" else (None, None)])
+        with torch.no_grad():
+            first, second = self.eval()(blank), self(blank)
+        if not first.allclose(second, rtol=1e-4, atol=1e-5):
+            raise HeldoutError(
+                f"The encoder {quoted(collator.name)} gives one input another embedding each time, "
+                "as a masked autoencoder does, so no score could be reproduced. Choose another."
+            )
+        self.width = first.shape[1]
 
     def forward(self, batch: Mapping[str, Tensor]) -> Tensor:
         outputs = self.model(**batch)
@@ -93,12 +109,25 @@ def roles_of(folder: Path) -> list[Role]:
     return [role for role, names in files.items() if any(any(folder.glob(its)) for its in names)]
 
 
+def _loaded(collator: Collator, has_weights: bool) -> tuple[Any, dict[str, Tensor]]:
+    """Return the whole model, and the tensors that its checkpoint should have filled and didn't."""
+    auto: Any = transformers.AutoModel
+    with _explaining(collator.name):
+        if not has_weights:
+            config = transformers.AutoConfig.from_pretrained(collator.folder, **_SAFELY)
+            return auto.from_config(config, dtype=torch.float32, trust_remote_code=False), {}
+        how = {"output_loading_info": True, "ignore_mismatched_sizes": True, **_SAFELY}
+        whole, report = auto.from_pretrained(collator.folder, dtype=torch.float32, **how)
+    keys = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    return whole, {key: its for key, its in whole.state_dict(keep_vars=True).items() if key in keys}
+
+
 @contextmanager
-def _explaining(folder: Path) -> Iterator[None]:
+def _explaining(name: str) -> Iterator[None]:
     try:
         yield
     except (ImportError, KeyError, OSError, ValueError) as error:
         raise HeldoutError(
-            f"transformers can't load the encoder in {folder.parent}, and heldout never runs a "
+            f"transformers can't load the encoder {quoted(name)}, and heldout never runs a "
             f"repository's own code. Choose another, or install what it lacks. {error}"
         ) from None

@@ -76,9 +76,10 @@ class Loader:
 
     def __call__(self, fit: "Fit") -> LoadedFit:
         whole, file = Preprocessing.load(self.folder / fit.preprocessing), self.folder / fit.weights
-        own = whole.for_model(fit.columns)
-        predictor = class_of(fit.kind).load_predictor(file, own, self.device, self.threads)
-        return LoadedFit(predictor, own.sources, file, partial(self.deriver.added_to, own))
+        own, kind = whole.for_model(fit.columns), class_of(fit.kind)
+        predictor = kind.load_predictor(file, own, self.device, self.threads)
+        columns = kind.columns_read(predictor, own)
+        return LoadedFit(predictor, columns, file, partial(self.deriver.added_to, own))
 
 
 _FROM_RESULTS = Loader()

@@ -13,7 +13,7 @@ from heldout.core.samples import Samples
 from heldout.core.schema import file_column
 from heldout.features.preprocessing import Derived, Ngrams, Numeric, Preprocessing
 from heldout.models.training_rows import TrainingRows, beside
-from heldout.storage.layout import Layout, encoder_in
+from heldout.storage.layout import Layout
 
 if TYPE_CHECKING:
     from heldout.encoders.embedding import Embedder
@@ -42,7 +42,7 @@ class Deriver:
             if way == NGRAMS:
                 by, values = _cross_fitted(samples, name, train, rows)
             else:
-                values = self._numbers(way, samples.table, name)
+                values = self._numbers(way, samples.table, name, name in own.images)
             added = _named(name, by, values, samples)
             features = {key: Numeric.fit(its.filter(train)) for key, its in added.items()}
             derived[name], columns = Derived(by=by, features=features), columns | added
@@ -50,7 +50,7 @@ class Deriver:
 
     def added_to(self, preprocessing: Preprocessing, table: pa.Table) -> pa.Table:
         for name, its in preprocessing.derived.items():
-            values = self._numbers(its.by, table, name)
+            values = self._numbers(its.by, table, name, name in preprocessing.images)
             table = beside(table, pa.table(list(values.T), list(its.features)))
         return table
 
@@ -59,7 +59,7 @@ class Deriver:
         for embedder in self._embedders.values():
             embedder.known.clear()
 
-    def _numbers(self, by: Ngrams | str, table: pa.Table, name: str) -> Floats:
+    def _numbers(self, by: Ngrams | str, table: pa.Table, name: str, is_image: bool) -> Floats:
         if isinstance(by, Ngrams):
             from heldout.features.ngrams import ngram_scores
 
@@ -68,9 +68,10 @@ class Deriver:
         from heldout.encoders.embedding import Embedder
 
         if by not in self._embedders:
-            folder = encoder_in(self.folder, by)
-            self._embedders[by] = Embedder(folder, self.device, self.threads, self.uses_cache)
-        paths = table[file_column(name)] if file_column(name) in table.column_names else None
+            self._embedders[by] = Embedder(
+                by, self.folder, self.device, self.threads, self.uses_cache
+            )
+        paths = table[file_column(name)] if is_image else None
         return self._embedders[by].embeddings(table[name], paths)
 
 

@@ -90,6 +90,11 @@ class Learner(Trainable):
         cls, weights: Path, preprocessing: "Preprocessing", device: str, threads: int
     ) -> Predictor: ...
 
+    @classmethod
+    def columns_read(cls, predictor: Predictor, preprocessing: "Preprocessing") -> list[str]:
+        """Return the table's columns on which a loaded fit's predictions can depend."""
+        return preprocessing.sources
+
 
 def as_learner(model: Model) -> Learner:
     assert isinstance(model, Learner)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 from torch import Tensor, nn
 
 from heldout.encoders.network import Collator, Pooled, Role, roles_of
@@ -23,22 +22,22 @@ from heldout.storage.layout import Layout, encoder_in
 
 
 class WithHead(nn.Module):
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, name: str, spec: Spec) -> None:
         super().__init__()
-        self._role: Role = spec.fitted["role"]
-        with _unpacked(spec) as folder, torch.no_grad():
-            self.encoder = Pooled(folder, self._role, has_weights=False).eval()
-            blank = Collator(folder, self._role)(["a" if self._role == "text" else (None, None)])
-            self.head = nn.Linear(self.encoder(blank).shape[1], spec.n_outputs)
+        self._name, self._role = name, spec.fitted["role"]
+        with _unpacked(spec) as folder:
+            self.encoder = Pooled(Collator(name, folder, self._role), has_weights=False)
+        self.head = nn.Linear(self.encoder.width, spec.n_outputs)
         # A random head would send noise through the encoder in the first updates.
         nn.init.zeros_(self.head.weight)
 
     def forward(self, batch: Mapping[str, Tensor]) -> Any:
         return self.head(self.encoder(batch))
 
-    def start_from(self, encoder: str, lr: float) -> list[dict[str, Any]]:
+    def start_from(self, lr: float) -> list[dict[str, Any]]:
         """Load the pretrained weights, and return the optimizer's groups."""
-        self.encoder.load_state_dict(Pooled(_files_of(encoder), self._role).state_dict())
+        pretrained = Pooled(Collator(self._name, _files_of(self._name), self._role))
+        self.encoder.load_state_dict(pretrained.state_dict())
         return [
             {"params": self.encoder.parameters()},
             {"params": self.head.parameters(), "lr": HEAD_RATE * lr},
@@ -53,17 +52,13 @@ def dataset_source(
     def fit(rows: pd.DataFrame, spec: Spec) -> dict[str, Any]:
         files = _files_of(encoder)
         role, columns = _chosen(encoder, roles_of(files), preprocessing)
-        with tempfile.TemporaryDirectory() as scratch:
-            Collator(files, role).processor.save_pretrained(scratch)
-            kept = [*Path(scratch).glob("*.json"), files / "config.json"]
-            texts = {path.name: path.read_text("utf-8") for path in kept}
         # The short ones come first, so that a long text doesn't push a title past the cut.
         columns.sort(key=lambda name: rows[name].fillna("").str.len().sum())
-        return {"role": role, "columns": columns, "files": texts}
+        return {"role": role, "columns": columns, "files": _packed(Collator(encoder, files, role))}
 
     def make(rows: pd.DataFrame, spec: Spec) -> list[Any]:
         with _unpacked(spec) as folder:
-            collators[:] = [Collator(folder, spec.fitted["role"], max_tokens)]
+            collators[:] = [Collator(encoder, folder, spec.fitted["role"], max_tokens)]
         cells = rows[spec.fitted["columns"]].fillna("").itertuples(index=False)
         if spec.fitted["role"] == "images":
             return [(path, None) for (path,) in cells]
@@ -88,9 +83,29 @@ def _files_of(encoder: str) -> Path:
     return encoder_in(Layout().folder, encoder).files
 
 
+def _packed(collator: Collator) -> dict[str, str]:
+    """Return the text of each file that the encoder needs, other than its weights."""
+    texts, binary = {}, []
+    with tempfile.TemporaryDirectory() as scratch:
+        collator.processor.save_pretrained(scratch)
+        saved = sorted(filter(Path.is_file, Path(scratch).iterdir()))
+        for path in (*saved, collator.folder / "config.json"):
+            try:
+                texts[path.name] = path.read_bytes().decode()
+            except UnicodeDecodeError:
+                binary.append(path.name)
+    if binary and "tokenizer.json" not in texts:  # That one file is a whole tokenizer.
+        raise HeldoutError(
+            f"The tokenizer of {quoted(collator.name)} needs the binary file {some(binary)}, which "
+            "a fine-tuned model can't store. Choose an encoder that has a tokenizer.json, or use "
+            "this one frozen, under a model's `text`."
+        )
+    return texts
+
+
 @contextmanager
 def _unpacked(spec: Spec) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         for name, text in spec.fitted["files"].items():
-            Path(scratch, Path(name).name).write_text(text, "utf-8")
+            Path(scratch, Path(name).name).write_bytes(text.encode())
         yield Path(scratch)

@@ -251,10 +251,6 @@ class Finetune(Network):
         return [self.encoder]
 
     @property
-    def libraries(self) -> list[str]:
-        return ["transformers"]
-
-    @property
     def uses_preprocessing(self) -> bool:
         return False
 
@@ -269,10 +265,14 @@ class Finetune(Network):
     def module(self, spec: "Spec", bins: "Bins") -> "nn.Module":
         from heldout.models.network.finetune import WithHead
 
-        return WithHead(spec)
+        return WithHead(self.encoder, spec)
 
     def before_training(self, network: Any) -> Any:
-        return network.start_from(self.encoder, self.train.lr)
+        return network.start_from(self.train.lr)
+
+    @classmethod
+    def columns_read(cls, predictor: Any, preprocessing: "Preprocessing") -> list[str]:
+        return list(predictor.checkpoint.blueprint.spec.fitted["columns"])
 
     def family(self) -> str:
         return f"the encoder {self.encoder}, fine-tuned"
