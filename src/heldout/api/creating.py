@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -29,7 +30,7 @@ from heldout.storage.files import replacing
 
 _TABLE = Path("table.parquet")
 _COLUMN_FLAGS = ("event", "id", "smiles", "group", "time")
-_LIST_FLAGS = ("exclude", "text", "images")
+_LIST_FLAGS = ("exclude", "text", "images", "competing")
 _FLAGS = (*_COLUMN_FLAGS, *_LIST_FLAGS, "task", "positive", "horizon", "method", "gap")
 
 
@@ -117,6 +118,8 @@ def _sorted_out(target: object, overrides: dict[str, Any]) -> tuple[dict[str, An
     flags |= {key: [flags[key]] for key in _LIST_FLAGS if isinstance(flags.get(key), str)}
     for key in (key for key in (*_COLUMN_FLAGS, "positive") if flags.get(key) is not None):
         flags[key] = str(flags[key])
+    if flags.get("competing") is not None:
+        flags["competing"] = [str(code) for code in np.ravel(flags["competing"])]
     return flags | {"target": targets[0]}, changes
 
 

@@ -36,14 +36,15 @@ def views(samples: Samples) -> Iterator[tuple[str, Mask, Samples]]:
             )
         return
     (time,), outcome = schema.targets, samples.outcome
-    times, events = outcome.values, outcome.had_event
+    times, events, competing = outcome.values, outcome.had_event, outcome.had_competing
     is_early, everyone = times <= schema.task.settings()["horizon"], np.ones(len(times), bool)
     for title, rows, answers in (
         ("the event", everyone, events),
         ("the time", everyone, None),
         # A copy of the outcome that was cut off at some time shows only in these two.
         ("the time of the early events", events & is_early, None),
-        ("the event by the horizon", events | ~is_early, is_early),
+        ("the event by the horizon", events | competing | ~is_early, is_early & ~competing),
+        *only_if(competing.any(), [("the competing event", everyone, competing)]),
     ):
         table, task = samples.table.drop_columns([schema.event]), task_for("regression")
         if answers is not None:

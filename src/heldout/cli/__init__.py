@@ -76,6 +76,7 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
         metavar="TIME",
         help="with --event: the time to predict the risk by",
     )
+    add("--competing", nargs="+", metavar="CODE", help="with --event: events that preclude it")
     add("--id", metavar="COLUMN", help="names each row")
     add("--smiles", metavar="COLUMN", help="holds molecules")
     add("--text", nargs="*", metavar="COLUMN", help="hold free text")

@@ -125,6 +125,12 @@ class Data(Dialect):
     event happened then (1), or the row was censored (0)."""
     horizon: Annotated[Number, Field(gt=0)] | None = None
     """For survival: the time, in the target's units, by which the risk is predicted."""
+    more_horizons: Many[Annotated[Number, Field(gt=0)]] = []
+    """[Earlier times](survival.md#several-horizons) by which the risk is predicted and scored too.
+    They make no new look."""
+    competing: Many[Text] = []
+    """The codes in `event` of [events that preclude](survival.md#competing-risks) the `positive`
+    one. With any, `task: survival` stands for `competing_risks`."""
     positive: bool | Text | None = None
     """The positive class of a binary task, or the word for an event. Not needed for 0/1,
     true/false or yes/no."""
@@ -152,6 +158,21 @@ class Data(Dialect):
     external: dict[Name, str] = {}
     """Further test sets, as `name: file` or `name: folder`. `final` scores them; adding one
     trains nothing."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _competing_names_the_task(cls, given: Any) -> Any:
+        is_survival = (
+            isinstance(given, dict) and str(given.get("task")).strip().lower() == "survival"
+        )
+        if is_survival and given.get("competing") not in (None, []):
+            return given | {"task": "competing_risks"}
+        return given
+
+    @field_validator("more_horizons", "competing")
+    @classmethod
+    def _each_once(cls, given: list[Any]) -> list[Any]:
+        return sorted(set(given))
 
     @field_validator("positive", mode="before")
     @classmethod
@@ -205,6 +226,12 @@ class Data(Dialect):
                 )
             if given is not None and not task.has_events:
                 raise ValueError(f"{key} is for `task: survival`, and the task is {self.task}")
+        if (self.task == "competing_risks") != bool(self.competing):
+            raise ValueError(
+                "competing risks need `task: survival`, and their codes in `competing`"
+            )
+        if any(time >= (self.horizon or 0) for time in self.more_horizons):
+            raise ValueError("more_horizons must be earlier than a survival task's `horizon`")
         if task.has_events and len(self.targets) > 1:
             raise ValueError("a survival task has one target, the time. Name the other under event")
         if self.positive is not None and not (task.has_threshold or task.has_events):

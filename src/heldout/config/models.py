@@ -266,7 +266,12 @@ class ColumnScore(Model):
     ensemble: Literal[False] = False
     """It has no other value."""
 
-    tasks = ("binary", "regression", "survival")  # One score can't rank several classes.
+    tasks = (
+        "binary",
+        "regression",
+        "survival",
+        "competing_risks",
+    )  # One score can't rank several classes.
     noun = "an existing score"
     is_seeded = False
 

@@ -8,6 +8,10 @@ from numpy.typing import ArrayLike
 
 from heldout.core.arrays import Floats, Integers, Mask
 
+ENDINGS = ("censored", "event", "competing event")
+"""What each code of `events` stands for."""
+COMPETING = 2
+
 
 class Outcome:
     """It is indexed by rows, as an array is, so its parts can't come apart."""
@@ -16,7 +20,8 @@ class Outcome:
     """A number, a time, or a position in the task's classes. With several targets there is a
     column for each, with NaN where a label is blank."""
     events: Integers | None
-    """Of times: 1 where the event ended the time, and 0 where it was censored."""
+    """Of times: 1 where the event ended the time, 2 where a competing event did, and 0 where it was
+    censored. It has the shape of `values`."""
     weights: Floats
     """A resample of the rows is only other weights."""
 
@@ -53,17 +58,23 @@ class Outcome:
     def had_event(self) -> Mask:
         return np.zeros(len(self), bool) if self.events is None else self.events == 1
 
+    @property
+    def had_competing(self) -> Mask:
+        return np.zeros(len(self), bool) if self.events is None else self.events == COMPETING
+
     def targets(self) -> Iterator[tuple[Mask, Self]]:
         """Yield the rows that have each target's label, and their outcome in that target alone."""
-        for column in self.columns.T:
+        for at, column in enumerate(self.columns.T):
             rows = ~np.isnan(column)
-            yield rows, type(self)(column, self.events, self.weights)[rows]
+            events = None if self.events is None else self.events.reshape(self.columns.shape)[:, at]
+            yield rows, type(self)(column, events, self.weights)[rows]
 
     def censored_at(self, horizon: float) -> Self:
         """Return the times as if follow-up had ended at the horizon."""
-        events = self.had_event & (self.values <= horizon)
+        events = None if self.events is None else self.events * (self.values <= horizon)
         return type(self)(np.minimum(self.values, horizon), events, self.weights)
 
     def codes(self) -> Integers:
         """Number the distinct outcomes of one target."""
-        return np.asarray(2 * np.unique(self.values, return_inverse=True)[1] + self.had_event)
+        events = 0 if self.events is None else self.events
+        return np.asarray(3 * np.unique(self.values, return_inverse=True)[1] + events)

@@ -1,8 +1,9 @@
 """Predictions for a set of samples: their Parquet file, their alignment by ID, and their mean."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import fsum
 from pathlib import Path
 from typing import Any, Self
@@ -33,13 +34,16 @@ class Predictions:
     task: Task
     values: Floats
     own_scores: Floats | None = None
+    earlier: Mapping[float, Floats] = field(default_factory=dict)
+    """The risks by each of `data.more_horizons`, as (samples,), if the model gives them."""
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """Put some samples' predictions after others'."""
         has_scores = any(its.own_scores is not None for its in parts)
         scores = np.concatenate([its.as_scores() for its in parts]) if has_scores else None
-        return cls(parts[0].task, np.concatenate([its.values for its in parts]), scores)
+        earlier = {time: np.concatenate(each) for time, each in _earlier_of_all(parts).items()}
+        return cls(parts[0].task, np.concatenate([its.values for its in parts]), scores, earlier)
 
     @classmethod
     def from_outputs(cls, task: Task, outputs: Floats) -> Self:
@@ -69,7 +73,13 @@ class Predictions:
 
     def take(self, rows: Integers | Mask) -> Self:
         scores = None if self.own_scores is None else self.own_scores[rows]
-        return replace(self, values=self.values[rows], own_scores=scores)
+        earlier = {time: risks[rows] for time, risks in self.earlier.items()}
+        return replace(self, values=self.values[rows], own_scores=scores, earlier=earlier)
+
+    def at(self, time: float) -> Self:
+        """Return the `earlier` risks by one time, as predictions with that horizon."""
+        task = self.task.model_copy(update={"horizon": time})
+        return type(self)(task, self.earlier[time][:, None])
 
     def decisions(self, threshold: float | None) -> Integers | None:
         """Return each sample's decided class, for one target."""
@@ -91,7 +101,7 @@ class Predictions:
         columns = {SAMPLE_ID: ids} | dict(zip(value_columns(self.task), self.values.T, strict=True))
         if names := score_columns(self.task):
             columns |= zip(names, self.as_scores().T, strict=True)
-        return pa.table(columns)
+        return pa.table(columns | {earlier_column(time): its for time, its in self.earlier.items()})
 
 
 @dataclass(frozen=True)
@@ -113,15 +123,17 @@ class Identified:
             raise HeldoutError(f"{source} lacks the columns {some(absent)}. Add or rename them.")
         names = score_columns(task)
         scores = stacked(names) if names and set(names) <= set(table.column_names) else None
-        predictions = Predictions(task, stacked(value_columns(task)), scores)
+        found = (re.fullmatch(r"risk_(\d[\d.e+-]*)", name) for name in table.column_names)
+        earlier = {float(it[1]): stacked([it[0]])[:, 0] for it in found if it and task.has_events}
+        predictions = Predictions(task, stacked(value_columns(task)), scores, earlier)
         result = cls(table[SAMPLE_ID].cast(pa.string()), predictions, source)
         result.check_values()
         return result
 
     def check_values(self) -> None:
-        predictions = self.predictions
-        for problem in predictions.task.link.impossible(predictions.values, predictions.own_scores):
-            self._refuse(*problem)
+        for its in (self.predictions, *map(self.predictions.at, self.predictions.earlier)):
+            for problem in its.task.link.impossible(its.values, its.own_scores):
+                self._refuse(*problem)
 
     def in_order_of(self, ids: pa.ChunkedArray, reference: str) -> Predictions:
         rows = positions_in(self.ids, ids, source=self.source, reference=reference)
@@ -142,6 +154,10 @@ def value_columns(task: Task) -> list[str]:
 
 def score_columns(task: Task) -> list[str]:
     return _columns(task, task.link.score_name) if task.link.score_name else []
+
+
+def earlier_column(time: float) -> str:
+    return f"risk_{time:.15g}"
 
 
 def _columns(task: Task, stem: str) -> list[str]:
@@ -198,9 +214,12 @@ def average(members: Sequence[Predictions], weights: Sequence[float] | None = No
         return used[0]
     relative, task = relative[relative > 0, None, None], used[0].task
     values = np.stack([member.values for member in used])
-    mean = _between(np.sort(relative * values, axis=0).sum(axis=0) / fsum(relative.flat), values)
+    mean = _mean(values, relative)
     if not task.link.scores_restate_values or all(member.own_scores is None for member in used):
-        return Predictions(task, mean)
+        earlier = _earlier_of_all(used).items()
+        return Predictions(
+            task, mean, None, {time: _mean(np.stack(its), relative[:, 0]) for time, its in earlier}
+        )
 
     log_odds = np.stack([member.linked() for member in used])
     # Sums of p and of 1 - p, kept as logarithms so that neither rounds away.
@@ -213,6 +232,15 @@ def average(members: Sequence[Predictions], weights: Sequence[float] | None = No
     return Predictions(
         task, mean, np.where(is_restated, logit(mean), _between(log_yes - log_no, log_odds))
     )
+
+
+def _mean(members: Floats, weights: Floats) -> Floats:
+    return _between(np.sort(weights * members, axis=0).sum(axis=0) / fsum(weights.flat), members)
+
+
+def _earlier_of_all(parts: Sequence[Predictions]) -> dict[float, list[Floats]]:
+    shared = (time for time in parts[0].earlier if all(time in its.earlier for its in parts))
+    return {time: [its.earlier[time] for its in parts] for time in shared}
 
 
 def _between(mean: Floats, members: Floats) -> Floats:

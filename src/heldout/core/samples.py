@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from heldout.core.arrays import Floats, Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.outcome import Outcome
+from heldout.core.outcome import COMPETING, Outcome
 from heldout.core.schema import ColumnType, Schema, file_column, hash_column
 from heldout.core.task import Task
 from heldout.storage.parquet import header_of, open_table, read_from, read_header, write_table
@@ -55,7 +55,11 @@ class Samples:
     def outcome(self) -> Outcome:
         schema = self.schema
         columns = [encode(self.table[name], task) for name, task in schema.tasks.items()]
-        events = pc.equal(self.table[schema.event], schema.event_word) if schema.event else None
+        events = None
+        if schema.event:
+            words = pa.array([schema.event_word, *schema.competing], pa.string())
+            found = pc.index_in(self.table[schema.event], words).fill_null(-1)
+            events = np.minimum(np.asarray(found) + 1, COMPETING)
         return Outcome(np.column_stack(columns) if schema.task.targets else columns[0], events)
 
     @property

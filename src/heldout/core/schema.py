@@ -80,6 +80,10 @@ class Schema(Record):
     event: str | None = None
     """Of a time to an event: the column that holds `event_word`, or else a word for censoring."""
     event_word: str | None = None
+    competing: list[str] = []
+    """Its words for competing events."""
+    more_horizons: list[float] = []
+    """They are no part of the task, so they make no look and no try."""
     id: str | None
     group: str | None
     split_column: str | None

@@ -25,6 +25,7 @@ TASKS = {
     "multiclass": "heldout.tasks.multiclass:Multiclass",
     "regression": "heldout.tasks.regression:Regression",
     "survival": "heldout.tasks.survival:Survival",
+    "competing_risks": "heldout.tasks.survival:CompetingRisks",
 }
 """The registry. A task is imported only when a config or a stored file names it."""
 
@@ -117,6 +118,10 @@ class Task(Record):
         slope = max(slope, 1e-6 * float(y.std()))
         return slope, float(y.mean() - slope * scores.mean())
 
+    def for_learners(self, outcome: Outcome) -> tuple["Task", Outcome]:
+        """Return the task and the outcome that a learner is given."""
+        return self, outcome
+
     def for_training(self, outcome: Outcome, training: Outcome) -> Outcome:
         """Return the outcome as its loss takes it, given that of the training rows.
 
@@ -160,7 +165,8 @@ Task.model_rebuild()  # Subclasses could not resolve that name.
 
 def described(task: Task) -> str:
     """Return what a message calls a task, such as "survival with a horizon of 5"."""
-    return task.kind + "".join(f" with a {key} of {its:g}" for key, its in task.settings().items())
+    settings = (f" with a {key} of {its:g}" for key, its in task.settings().items())
+    return task.kind.replace("_", " ") + "".join(settings)
 
 
 def threshold_of(threshold: Threshold, target: str) -> float | None:

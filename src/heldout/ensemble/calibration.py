@@ -1,5 +1,7 @@
 """Temperature and Platt scaling. Both keep the order of a binary task's scores."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import log_expit, softmax
 
@@ -44,7 +46,12 @@ class Calibration(Record):
             values = np.hstack([part.values for part in parts])
             return Predictions(predictions.task, values, np.hstack([p.linked() for p in parts]))
         logits = self.intercept + self.slope * self.logits(predictions)
-        return Predictions.from_outputs(predictions.task, logits)
+        link, before = predictions.task.link, predictions.linked()[:, 0]
+        earlier = {  # A row's hazard changes by one factor at all times.
+            time: link.predict(link.outputs(risks) - before + logits[:, 0])[0]
+            for time, risks in predictions.earlier.items()
+        }
+        return replace(Predictions.from_outputs(predictions.task, logits), earlier=earlier)
 
 
 def fit_calibration(

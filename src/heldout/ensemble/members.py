@@ -1,6 +1,7 @@
 """The files of the members' and the folds' predictions, and the members' means by model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -67,7 +68,7 @@ def save_by_split(
         "rows_by_split": [(split, len(table)) for split, table in tables.items()],
         "provenance": made,
     }
-    write_table(path, pa.concat_tables([empty, *tables.values()]), task.header() | header)
+    write_table(path, pa.concat_tables(tables.values() or [empty]), task.header() | header)
 
 
 def load_by_split(paths: Iterable[Path]) -> ByMember:
@@ -102,7 +103,7 @@ def weighted(parts: Mapping[str, Predictions], weights: Mapping[str, float]) -> 
     mean = average([parts[name] for name in used], list(used.values()))
     if len({*parts, *weights}) > 1 and not mean.task.link.scores_restate_values:
         # One model's own scale must not be pooled with the folds that chose another model.
-        return Predictions(mean.task, mean.values)
+        return replace(mean, own_scores=None)
     return mean
 
 

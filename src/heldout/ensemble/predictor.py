@@ -30,8 +30,9 @@ from heldout.ensemble.calibration import Calibration
 from heldout.ensemble.conformal import Conformal
 from heldout.ensemble.members import ByMember, MemberKey, weighted
 from heldout.errors import HeldoutError
-from heldout.features.preprocessing import Preprocessing
+from heldout.features.preprocessing import Preprocessing, Timing
 from heldout.models.derived import Deriver
+from heldout.models.hazards import risks_of
 from heldout.models.learner import Predictor
 from heldout.phrases import quoted
 from heldout.storage.layout import JobKey, Layout, SplitKey
@@ -53,9 +54,10 @@ class LoadedFit:
     file: Path
     with_derived: Callable[[pa.Table], pa.Table]
     """Adds the numbers that it takes in place of text and images."""
+    timing: Timing | None = None
 
     def predict(self, rows: pa.Table, how: str = "") -> Predictions:
-        predictions = self.predictor.predict(self.with_derived(rows))
+        predictions = risks_of(self.predictor.predict(self.with_derived(rows)), self.timing)
         Identified(rows[SAMPLE_ID], predictions, f"What {self.file} predicts{how}").check_values()
         return predictions
 
@@ -78,8 +80,8 @@ class Loader:
         whole, file = Preprocessing.load(self.folder / fit.preprocessing), self.folder / fit.weights
         own, kind = whole.for_model(fit.columns), class_of(fit.kind)
         predictor = kind.load_predictor(file, own, self.device, self.threads)
-        columns = kind.columns_read(predictor, own)
-        return LoadedFit(predictor, columns, file, partial(self.deriver.added_to, own))
+        columns, with_derived = kind.columns_read(predictor, own), self.deriver.added_to
+        return LoadedFit(predictor, columns, file, partial(with_derived, own), own.timing)
 
 
 _FROM_RESULTS = Loader()

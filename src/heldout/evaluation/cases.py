@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.core.arrays import Floats
-from heldout.core.outcome import Outcome
+from heldout.core.outcome import ENDINGS, Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.task import Task, Threshold, threshold_of
 from heldout.evaluation.results import Case
@@ -58,14 +58,16 @@ def _answers(outcome: Outcome, predictions: Predictions) -> tuple[np.ndarray, Fl
         return np.array(task.classes, object)[values.argmax(axis=1)], 1 - of_truth
     if task.has_events:
         outlasts = outcome.values > task.settings()["horizon"]
-        return first, np.where(outlasts, first, outcome.had_event * (1 - first))
+        return first, np.where(
+            outlasts | outcome.had_competing, first, outcome.had_event * (1 - first)
+        )
     return first, np.abs(first - outcome.values)
 
 
 def _shown(outcome: Outcome, row: int, task: Task) -> str | float:
     value: float = outcome.values[row]
-    if task.has_events:
-        return f"{'event' if outcome.had_event[row] else 'censored'} at {value:.6g}"
+    if outcome.events is not None:
+        return f"{ENDINGS[outcome.events[row]]} at {value:.6g}"
     return task.classes[int(value)] if task.classes else value
 
 

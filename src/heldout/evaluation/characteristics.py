@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from heldout.audit.sample_size import parameters_of
 from heldout.core.arrays import Floats, Mask
 from heldout.core.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods_of
-from heldout.core.outcome import Outcome
+from heldout.core.outcome import COMPETING, ENDINGS, Outcome
 from heldout.core.samples import Samples, SamplesFile, type_of
 from heldout.core.schema import Schema
 from heldout.splits.assignment import Assignment
@@ -116,7 +116,8 @@ def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
 def _by_outcome(outcome: Outcome, schema: Schema) -> dict[str, Mask]:
     """Return the rows of each column of Table 1."""
     if schema.task.has_events:
-        return {"Censored": ~outcome.had_event, "Event": outcome.had_event}
+        names = ENDINGS if schema.competing else ENDINGS[:COMPETING]
+        return {name.capitalize(): outcome.events == code for code, name in enumerate(names)}
     if schema.task.has_classes:
         return {name: outcome.values == at for at, name in enumerate(schema.task.classes)}
     (target,), median = schema.targets, float(np.median(outcome.values))

@@ -71,6 +71,7 @@ class LabelledSet:
     reference: str | None = None
     subjects: Integers | None = None
     """Each row's group, in a study with text or images. A unit may join several of these."""
+    more_horizons: Sequence[float] = ()
     outside: Sequence[str] = ()
     """The models that are in no average."""
     stopping: Mapping[str, Stopping] = field(default_factory=dict)
@@ -178,6 +179,7 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         best_model=best_on_average(choices),
         reference=scoring.evaluate.reference,
         subjects=_subjects(path, samples.schema, is_scored) if is_drawn else None,
+        more_horizons=samples.schema.more_horizons if is_drawn else (),
         outside=first.outside,
         stopping={} if scoring.split else _stopping(scoring, first),
         slices=_subgroups(scoring, samples, columns, is_scored),

@@ -104,6 +104,15 @@ class Subjects(Record):
     calibration: Score | None = None
 
 
+class AtHorizon(Record):
+    """The scores of the risks by one of `data.more_horizons`. No try is corrected for."""
+
+    ensemble: Score | None
+    """None if a model with weight gives no such risk."""
+    calibration: Score | None = None
+    models: dict[str, Score]
+
+
 class Reference(Record):
     """The model that the others are compared with."""
 
@@ -183,6 +192,7 @@ class Metrics(Stored):
     """By column: that of `evaluate.site`, then that of `leave_out`, then any batches."""
     without_copies: Subgroup | None = None
     """If some rows have a copy among those that made the model: the headline metric of the rest."""
+    horizons: dict[str, AtHorizon] = {}
     uncertainty: Uncertainty
     comparisons: list[Comparison]
     gains: list[Comparison] = []

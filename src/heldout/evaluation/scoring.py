@@ -14,6 +14,7 @@ from heldout.evaluation.cases import disagreements, worst_errors
 from heldout.evaluation.comparisons import pairs_to_compare, with_p_values
 from heldout.evaluation.correction import with_tries
 from heldout.evaluation.coverage import coverage_of
+from heldout.evaluation.horizons import score_horizons
 from heldout.evaluation.labelled import LabelledSet
 from heldout.evaluation.results import (
     OPTIMISTIC,
@@ -95,6 +96,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         sites_pooled=left_out.counts if left_out else {},
         sites={column: _sites(method, column) for column in labelled.sites},
         without_copies=_without_copies(method),
+        horizons=score_horizons(labelled, to_score, bootstrap),
         conformal=coverage_of(labelled, resamples),
         subjects=score_subjects(labelled, resamples),
         uncertainty=Uncertainty(

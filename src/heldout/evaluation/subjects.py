@@ -23,7 +23,8 @@ def score_subjects(labelled: LabelledSet, resamples: int) -> Subjects | None:
     if subjects is None or count(subjects) == len(subjects):
         return None
     first, outcome = np.unique(subjects, return_index=True)[1], labelled.outcome
-    lowest, highest = _ranges(np.column_stack([outcome.columns, outcome.had_event]), subjects)
+    events = outcome.had_event if outcome.events is None else outcome.events
+    lowest, highest = _ranges(np.column_stack([outcome.columns, events]), subjects)
     if mixed := int((lowest < highest).any(axis=1).sum()):
         return Subjects(samples=len(first), mixed=mixed)
 

@@ -17,6 +17,7 @@ from heldout.core.ids import SAMPLE_ID
 from heldout.core.links import Link
 from heldout.core.samples import Samples
 from heldout.core.schema import file_column
+from heldout.core.task import AnyTask
 from heldout.features import Input
 from heldout.features.molecules import Molecular
 from heldout.phrases import fold_name, only_if
@@ -251,6 +252,14 @@ class Derived(Record):
     """From here on they are columns like any other."""
 
 
+class Timing(Record):
+    """When each cause's hazard accrues. `heldout.models.hazards` fits and applies it."""
+
+    task: AnyTask
+    shares: dict[float, list[list[float]]]
+    """For each horizon, in even steps up to it: each cause's share of its hazard by the last."""
+
+
 class Preprocessing(Stored):
     features: dict[str, Encoder]
     molecules: Molecular | None
@@ -258,6 +267,7 @@ class Preprocessing(Stored):
     images: list[str] = []
     derived: dict[str, Derived] = {}
     target: TargetScaling
+    timing: Timing | None = None
 
     @classmethod
     def fit(cls, train: Samples, named: Collection[tuple[str, str]] = ()) -> Self:

@@ -16,10 +16,11 @@ _COLOURS = (BLUE, GREEN, "#b87e00", ORANGE)
 _HEIGHT, _LINE = 2.1, 0.17
 
 
-def survival(plotted: Plotted, horizon: float) -> Iterator[Drawing]:
+def survival(plotted: Plotted, horizon: float, *, has_competing: bool = False) -> Iterator[Drawing]:
     axis = f"Time ({label(next(iter(plotted.targets)))})"
-    yield _kaplan_meier(plotted, axis)
+    yield _risk_groups(plotted, axis, has_competing)
     at_the_horizon = f" The outcome is an event by {horizon:g}, with weights for the censored rows."
+    at_the_horizon += only_if(has_competing, " A competing event counts as no event.")
     for drawing in classification(plotted):
         yield replace(drawing, caption=drawing.caption + at_the_horizon)
     if plotted.curves.get("over_time", {}).get("time"):
@@ -27,13 +28,12 @@ def survival(plotted: Plotted, horizon: float) -> Iterator[Drawing]:
     yield _follow_up(plotted, axis, horizon)
 
 
-def _kaplan_meier(plotted: Plotted, axis: str) -> Drawing:
+def _risk_groups(plotted: Plotted, axis: str, has_competing: bool) -> Drawing:
     times, ticks = plotted.curves["axis"].values()
     groups = list(plotted.curves["risk_groups"].values())
     bottom = 0.72 + _LINE * len(groups)
-    canvas = Canvas(
-        axis, "Proportion without the event", size=(2.45, _HEIGHT), left=1.05, bottom=bottom
-    )
+    shown = "Cumulative incidence" if has_competing else "Proportion without the event"
+    canvas = Canvas(axis, shown, size=(2.45, _HEIGHT), left=1.05, bottom=bottom)
     axes = canvas.axes
 
     def write(x: float, line: int, text: str, **style: Any) -> None:
@@ -42,8 +42,8 @@ def _kaplan_meier(plotted: Plotted, axis: str) -> Drawing:
 
     write(-0.42 * ticks[-1], 0, "Number at risk, by predicted risk")
     for line, (group, colour) in enumerate(zip(groups, _COLOURS, strict=False), 1):
-        event_free = group["event_free"]
-        axes.step(times[: len(event_free)], event_free, where="post", color=colour)
+        heights = 1 - np.array(group["event_free"]) if has_competing else group["event_free"]
+        axes.step(times[: len(heights)], heights, where="post", color=colour)
         lowest, _, highest = group["risks"]
         digits = int(groups[-1]["risks"][-1] < 0.1)
         write(
@@ -56,12 +56,14 @@ def _kaplan_meier(plotted: Plotted, axis: str) -> Drawing:
         for tick, count in zip(ticks, group["at_risk"], strict=True):
             write(tick, line, f"{count / plotted.times_scored:.0f}", ha="center", color=colour)
     axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
-    axes.set(xlim=(-0.01 * ticks[-1], 1.01 * ticks[-1]), ylim=(0, 1.02))
+    axes.set(xlim=(-0.01 * ticks[-1], 1.01 * ticks[-1]), ylim=(0, None if has_competing else 1.02))
     caption = (
         "The rows are cut into groups by their predicted risk, as evenly as tied risks allow. A "
         "curve ends at the horizon, or with its group's last row."
     )
     caption += only_if(plotted.times_scored > 1, " Numbers at risk are means over the repeats.")
+    if has_competing:
+        return canvas.finish("cumulative_incidence", "Aalen-Johansen curves", caption)
     return canvas.finish("kaplan_meier", "Kaplan-Meier curves", caption)
 
 

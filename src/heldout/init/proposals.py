@@ -37,7 +37,14 @@ from heldout.reading.columns import ColumnReader
 from heldout.reading.folders import FILE, FOLDER, IMAGE, LABEL, PARTITION
 from heldout.reading.missing_codes import is_surely_a_code
 from heldout.reading.names import unit_ids
-from heldout.reading.outcomes import positive_class, read_events, read_times, word_for_events
+from heldout.reading.outcomes import (
+    competing_words,
+    other_words,
+    positive_class,
+    read_events,
+    read_times,
+    word_for_events,
+)
 from heldout.reading.samples import read_samples
 from heldout.reading.tables import Cells
 from heldout.reading.type_warnings import are_quantities
@@ -47,6 +54,10 @@ from heldout.storage.layout import REFIT
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?id|key|index|no|nr|num|number)|#)$|[a-z]U?I[dD]$")
 _SUBGROUPS = ("sex", "gender", "age", "race", "ethnicity", "site", "centre", "center", "hospital")
 _WILL_STOP = "The run will stop until this is fixed."
+_CENSORED = re.compile(
+    r"0|no|none|false|cens.*|alive|living|(no|without)[ _]events?|event[ _-]?free", re.I
+)
+_MAX_CAUSES = 8
 _MAX_CLASSES = 20
 _BALANCED = 1 / 3
 """If a class has a smaller share, a model of middling strength seldom gives it even odds."""
@@ -188,16 +199,49 @@ def _time_to_event(reader: ColumnReader, proposal: Proposal) -> None:
     proposal.choose("data", "task", "survival", "--event says which times are censored")
     times = np.asarray(read_times(reader, data["target"]))
     proposal.choose("data", "horizon", *horizon_for(data["target"], times))
-    words = read_events(reader, data["event"], [])
-    word = word_for_events(data["event"], words, data.get("positive"))
-    events = counted(words.to_pylist().count(word), "row")
-    proposal.choose("data", "positive", word, f"by custom it marks an event, which {events} had")
+    name, rows = data["event"], rows_by_word(read_events(reader, data["event"], []))
+    if len(rows) > 2 and "competing" not in data:
+        _competing(proposal, rows)
+    competing = competing_words(name, list(rows), data.get("competing", []))
+    rest = other_words(f"Column {quoted(name)}", list(rows), competing)
+    word = word_for_events(name, rest, data.get("positive"))
+    events = counted(rows.get(word, 0), "row")
+    proposal.choose(
+        "data", "positive", word, f"by convention it marks an event, which {events} had"
+    )
     others = _without_a_role(reader.cells, proposal)
     if names := namesakes(others, [data["target"], data["event"]]):
         proposal.suspects += names
         proposal.checks.append(
             f"{some(names)} may be another form of the outcome. If so, list it in data.exclude."
         )
+
+
+def _competing(proposal: Proposal, rows: Mapping[str, int]) -> None:
+    name, positive = proposal.data["event"], proposal.data.get("positive")
+    listed_codes = ", ".join(
+        f"{quoted(word)} ({counted(rows[word], 'row')})" for word in sorted(rows)[:6]
+    )
+    censored = [word for word in rows if _CENSORED.fullmatch(word)]
+    if len(censored) != 1 or len(rows) > _MAX_CAUSES:
+        raise HeldoutError(
+            f"The event column {quoted(name)} holds {listed_codes}. Which is the event, and which "
+            "means censored? Give the event's code with --positive, and those of competing events "
+            "with --competing."
+        )
+    causes = sorted(set(rows) - set(censored))
+    if positive is None:
+        event = causes[0] if causes[0].isdigit() else max(causes, key=rows.__getitem__)
+        proposal.choose("data", "positive", event, "it is a guess")
+    else:
+        event = positive_class(causes, positive, "--")
+    reason = "to count other events as censoring would overstate the risk"
+    proposal.choose("data", "competing", [word for word in causes if word != event], reason)
+    proposal.checks.append(
+        f"Which code of {quoted(name)} is the event? It holds {listed_codes}. The study predicts "
+        f"{quoted(event)}, takes {quoted(censored[0])} for censoring, and any other for an event "
+        "that precludes it. Otherwise, change data.positive and data.competing."
+    )
 
 
 def _task(reader: ColumnReader, name: str, distinct: int) -> tuple[TaskKind, str]:

@@ -17,6 +17,7 @@ from heldout.core.predictions import Identified, save_predictions
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.derived import Deriver
+from heldout.models.hazards import fit_timing, risks_of
 from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
 from heldout.models.training_rows import TrainingRows
 from heldout.splits.dealing import Pool, deal, strata
@@ -53,6 +54,7 @@ def train_member(
         whole, its_rows = deriver.fit(learner, whole, rows, train)
         preprocessing = whole.for_model(learner.columns)
         fitted = _fit(learner, fit, its_rows, preprocessing, own, aside.progress)
+        whole = whole.model_copy(update={"timing": fit_timing(fitted, its_rows, train)})
         predictor: Predictor = fitted
         if fit.is_kept:
             fitted.save(folder.folder, provenance())
@@ -62,7 +64,7 @@ def train_member(
             predictor = learner.load_predictor(weights, preprocessing, learner.device, own.threads)
         if fit.fold is not None:
             scored = its_rows.load(held_out)
-            predictions = predictor.predict(scored.table)
+            predictions = risks_of(predictor.predict(scored.table), whole.timing)
             Identified(scored.ids, predictions, f"What {own.name} predicts").check_values()
             save_predictions(folder.out_of_fold, scored.ids, predictions, {})
 

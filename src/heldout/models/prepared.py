@@ -41,12 +41,12 @@ class Prepared:
         parts: Parts | None = None,
     ) -> Self:
         """With `parts`, the features come from there, and `samples` needs only the outcome."""
-        parts, spec = parts or partial(list, [samples.table]), _spec(samples, preprocessing)
+        task, outcome = samples.schema.task.for_learners(samples.outcome)
+        parts, spec = parts or partial(list, [samples.table]), _spec(samples, task, preprocessing)
         is_bit = np.array([column.kind in ("category", "missing") for column in spec.columns], bool)
         batches = (inputs for part in parts() for inputs in preprocessing.batches(part))
         inputs = Packed.of_batches(batches, len(samples), is_bit)
-        task, groups = samples.schema.task, _if_shared(groups)
-        return cls(inputs, samples.outcome, task, preprocessing, spec, groups, parts)
+        return cls(inputs, outcome, task, preprocessing, spec, _if_shared(groups), parts)
 
     @cached_property
     def rows(self) -> pa.Table:
@@ -69,13 +69,12 @@ def _if_shared(groups: Integers | None) -> Integers | None:
     return codes if len(distinct) < len(groups) else None
 
 
-def _spec(samples: Samples, preprocessing: Preprocessing) -> Spec:
-    task = samples.schema.task
+def _spec(samples: Samples, task: Task, preprocessing: Preprocessing) -> Spec:
     return Spec(
         task=task.kind,
         n_outputs=task.n_outputs,
         classes=task.classes,
-        targets=samples.schema.targets,
+        targets=list(task.targets) or samples.schema.targets,
         columns=tuple(InputColumn(**each._asdict()) for each in preprocessing.columns()),
         has_groups=samples.schema.group is not None,
     )

@@ -22,7 +22,7 @@ from heldout.reading.formats.source import Coding, Periods
 from heldout.reading.images import read_images
 from heldout.reading.missing_codes import missing_codes
 from heldout.reading.near_copies import with_near_copies
-from heldout.reading.outcomes import check_follow_up, read_events, read_times
+from heldout.reading.outcomes import check_follow_up, other_words, read_events, read_times
 from heldout.reading.samples import (
     has_any,
     kept_table,
@@ -228,6 +228,8 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
     if schema.event:
         known = pc.unique(study.table[schema.event]).to_pylist()
         typed[schema.event] = words = read_events(reader, like.find(schema.event), known)
+        where = f"{path}, column {quoted(schema.event)}, and the study"
+        other_words(where, [*known, *pc.unique(words).to_pylist()], schema.competing)
         times, horizon = labels[schema.targets[0]], schema.task.settings()["horizon"]
         check_follow_up(times, pc.equal(words, schema.event_word), horizon, path)
     if schema.group:

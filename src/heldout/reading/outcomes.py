@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from heldout.core.task import Task, TaskKind, task_for
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, only_if, quoted, some
+from heldout.phrases import counted, quoted, some
 from heldout.reading.categories import spelling_key
 from heldout.reading.columns import ColumnReader
 from heldout.reading.formats.source import LIMITS
@@ -22,9 +22,8 @@ _NO_EVENT = {"0": "1", "false": "true", "no": "yes"}
 _EITHER_WAY = re.compile("cens|cnsr|alive|living|surviv", re.I)
 """Under such a name, 1 means the event in some tables, and its absence in others."""
 _COMPETING = (
-    "heldout doesn't model competing risks, and to censor or delete the rows with a competing "
-    "event would overstate the risk. It can predict a combined endpoint, such as recurrence or "
-    "death: give every kind of event one code, and name the outcome as combined."
+    "List the codes of competing events in data.competing, since to censor or delete those rows "
+    "would overstate the risk."
 )
 
 
@@ -128,28 +127,40 @@ def read_times(reader: ColumnReader, name: str) -> pa.ChunkedArray:
 
 
 def read_events(reader: ColumnReader, name: str, known: list[str]) -> pa.ChunkedArray:
-    """`known` are the words that the column must keep to, if it is an external set's."""
+    """`known` are the study's words, if the column is an external set's."""
     words = reader.categories(name, known)
     if words.null_count:
         problem = (
             "does not say whether the event happened. Fill it in. If it stands for another kind "
-            f"of event, it is no missing value. {_COMPETING}"
+            f"of event, give that a code. {_COMPETING}"
         )
         raise reader.cells.error(name, np.asarray(words.is_null()), problem)
-    if len(found := sorted({*known, *pc.unique(words).to_pylist()})) > 2:
-        raise HeldoutError(
-            f"{reader.cells.path}, column {quoted(name)}: there are the event codes "
-            f"{some(found, 6)}{only_if(known, ', with those of the study')}, but there can be only "
-            "two: one for the event, and one for censoring. Correct any code that is a mistake. "
-            f"{_COMPETING}"
-        )
     return words
 
 
-def word_for_events(name: str, words: pa.ChunkedArray, positive: str | bool | None) -> str:
+def competing_words(name: str, found: list[str], given: list[str]) -> list[str]:
+    by_key = {spelling_key(word): word for word in found}
+    if absent := [word for word in given if spelling_key(word) not in by_key]:
+        raise HeldoutError(
+            f"data.competing lists {some(absent)}, and the event column {quoted(name)} holds "
+            f"{some(sorted(found), 6)}. Correct the code."
+        )
+    return [by_key[spelling_key(word)] for word in given]
+
+
+def other_words(where: str, found: list[str], competing: list[str]) -> list[str]:
+    """Return the words for the event and for censoring."""
+    if len(rest := sorted({*found} - {*competing})) > 2:
+        raise HeldoutError(
+            f"{where}: there are the event codes {some(rest, 6)}, but only one can be the event, "
+            f"and one censoring. Correct any code that is a mistake. {_COMPETING}"
+        )
+    return rest
+
+
+def word_for_events(name: str, found: list[str], positive: str | bool | None) -> str:
     """With only one word, every row has the event or none does."""
-    found: list[str] = sorted(pc.unique(words).to_pylist())
-    if len(found) == 1:
+    if len(found := list(found)) == 1:
         key = spelling_key(found[0])
         others = {**_NO_EVENT, **{yes: no for no, yes in _NO_EVENT.items()}}
         found += [others[key]] if key in others else []
@@ -159,9 +170,9 @@ def word_for_events(name: str, words: pa.ChunkedArray, positive: str | bool | No
         with suppress(HeldoutError):
             return positive_class(found, positive, "data.")
     raise HeldoutError(
-        f"The event column {quoted(name)} holds {some(found)}. Set data.positive to the one that "
-        "means that the event happened. The other must mean that follow-up ended without any "
-        "event. For `heldout init`, the flag is --positive."
+        f"Besides any competing events, the event column {quoted(name)} holds {some(found)}. Set "
+        "data.positive to the one that means that the event happened. The other must mean that "
+        "follow-up ended without any event. For `heldout init`, the flag is --positive."
     )
 
 

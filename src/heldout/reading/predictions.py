@@ -1,5 +1,6 @@
 """Prediction files from any tool, as CSV or Parquet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -12,6 +13,7 @@ from heldout.core.ids import SAMPLE_ID, check_ids
 from heldout.core.predictions import (
     Identified,
     Predictions,
+    earlier_column,
     require_task,
     score_columns,
     value_columns,
@@ -84,7 +86,7 @@ class ImportedFile:
             )
         return found
 
-    def identified(self, task: Task, reference: str) -> Identified:
+    def identified(self, task: Task, reference: str, earlier: Sequence[float] = ()) -> Identified:
         """Return the checked predictions, as those of `task`, which `reference` has."""
         path, find = self.cells.path, self.cells.finder.find
         ids = self.cells.text(find(self.columns.id or SAMPLE_ID, self.columns.id_key))
@@ -104,6 +106,8 @@ class ImportedFile:
         # Beside a column of the user's choice, the log-odds may be another column's.
         if self.columns.value in (None, own.link.value_name):
             columns |= zip(score_columns(own), odds, strict=False)
+            for name in map(earlier_column, earlier):
+                columns |= zip([name], self.cells.finder.matches(name), strict=False)
         table = pa.table({SAMPLE_ID: ids} | {k: self._numbers(v) for k, v in columns.items()})
         result = Identified.from_table(table, own, str(path))
         require_task(result, task, reference)
@@ -151,4 +155,5 @@ def import_predictions(
             f"{path} has the positive class {quoted(file.positive)}, and the study has "
             f"{quoted(task.positive)}. Give the probability of the study's."
         )
-    return file.identified(task, "the study").in_order_of(samples.ids, reference)
+    found = file.identified(task, "the study", samples.schema.more_horizons)
+    return found.in_order_of(samples.ids, reference)

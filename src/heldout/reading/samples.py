@@ -26,6 +26,8 @@ from heldout.reading.missing_codes import missing_codes
 from heldout.reading.near_copies import with_near_copies
 from heldout.reading.outcomes import (
     check_follow_up,
+    competing_words,
+    other_words,
     read_events,
     read_times,
     task_of,
@@ -47,10 +49,13 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
     ids = read_ids(cells, roles.id)
     labels, task = _read_labels(reader, roles.targets, data)
     kept = labelled = has_any(labels)
-    events, event_word = {}, None
+    events, event_word, competing = {}, None, []
     if roles.event and data.horizon:
         events[roles.event] = words = read_events(reader, roles.event, [])
-        event_word = word_for_events(roles.event, words, data.positive)
+        found, where = pc.unique(words).to_pylist(), f"{cells.path}, column {quoted(roles.event)}"
+        competing = competing_words(roles.event, found, data.competing)
+        rest = other_words(where, found, competing)
+        event_word = word_for_events(roles.event, rest, data.positive)
         check_follow_up(
             labels[roles.targets[0]], pc.equal(words, event_word), data.horizon, cells.path
         )
@@ -89,6 +94,8 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
         targets=[stored_name(name) for name in roles.targets],
         event=roles.event and stored_name(roles.event),
         event_word=event_word,
+        competing=competing,
+        more_horizons=data.more_horizons,
         id=roles.id,
         group=roles.group and stored_name(roles.group, roles.id),
         split_column=split_column and stored_name(split_column, roles.id),

@@ -19,12 +19,13 @@ from heldout.ensemble.selection import Selection
 from heldout.evaluation.characteristics import Characteristics
 from heldout.evaluation.results import Metrics, Sites
 from heldout.explain.explanation import Explanation
+from heldout.features.preprocessing import Timing
 from heldout.metrics.scores import Score
 from heldout.models.glm.fitted import StoredGlm
 from heldout.phrases import only_if
 from heldout.reading.names import chosen_columns, names_a_person, unit_ids
 from heldout.reading.study_record import StudyRecord
-from heldout.report.runs import MemberRun, load_glms, load_runs
+from heldout.report.runs import MemberRun, load_glms, load_runs, load_timings
 from heldout.report.sweep import Sweep, validation_sweeps
 from heldout.storage.files import NamedFiles, read_json
 from heldout.storage.layout import REFIT, SplitKey, split_name
@@ -74,6 +75,7 @@ class Evidence:
     """Beside an external set: the study's own test score."""
     explanation: Explanation | None = None
     glms: Mapping[str, StoredGlm] = field(default_factory=dict)
+    timings: Mapping[str, Timing] = field(default_factory=dict)
     encoders: Sequence[Pretrained] = ()
 
     @property
@@ -210,6 +212,7 @@ def load_evidence(
         internal=next(map(Metrics.load, inputs("internal")), None),
         explanation=next(map(Explanation.load, inputs("explanation")), None),
         glms=load_glms(inputs),
+        timings=load_timings(inputs) if study.task.has_events else {},
         encoders=[Pretrained.load(path) for path in inputs("encoders")],
         refit=next(map(Selection.load, inputs("refit")), None),
         refit_audit=next(map(Audit.load, inputs("refit_audit")), None),

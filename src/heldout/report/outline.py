@@ -14,6 +14,7 @@ from heldout.report.sections.drivers import NOT_CAUSAL, importance_table
 from heldout.report.sections.equations import coefficients, equations
 from heldout.report.sections.external import internal_and_external
 from heldout.report.sections.failures import quarters
+from heldout.report.sections.horizons import baseline_table, by_horizon
 from heldout.report.sections.methods import hashes, paragraphs, versions
 from heldout.report.sections.models import final_model, per_split, scores
 from heldout.report.sections.performance import (
@@ -115,6 +116,7 @@ def _performance(evidence: Evidence, gallery: Gallery) -> Section | None:
         f"Performance of {evidence.subject}",
         figures(*main, *gallery.breakdown),
         Slider(slider) if slider else None,
+        by_horizon(evidence),
         by_subject(evidence),
         per_class(evidence),
         per_target(evidence),
@@ -174,6 +176,7 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
                 figures(*gallery.ratios.get(name, [])),
                 coefficients(name, glm, evidence),
                 *equations(name, glm, evidence),
+                baseline_table(name, glm, evidence),
             )
         )
     return section(

@@ -8,6 +8,7 @@ from heldout.config.study import Config
 from heldout.config.train import Train
 from heldout.ensemble.grid import Grid
 from heldout.ensemble.selection import Selection
+from heldout.features.preprocessing import Preprocessing, Timing
 from heldout.models.glm.fitted import StoredGlm
 from heldout.models.learner import NetworkRun
 from heldout.storage.files import NamedFiles
@@ -55,11 +56,16 @@ def load_runs(
 
 def load_glms(inputs: NamedFiles) -> dict[str, StoredGlm]:
     """Return each glm's fit on all training rows. Of a grid, it is the winner's."""
+    return {name: StoredGlm.load(path) for name, path in _winners(inputs, "weights").items()}
+
+
+def load_timings(inputs: NamedFiles) -> dict[str, Timing]:
+    files = _winners(inputs, "timings").items()
+    return {name: its for name, path in files if (its := Preprocessing.load(path).timing)}
+
+
+def _winners(inputs: NamedFiles, role: str) -> dict[str, Path]:
     grids = map(Grid.load, inputs("grids"))
     losers = {name for grid in grids for name in grid.candidates.keys() - {grid.winner}}
-    names = {path: MemberFolder(path.parent).model for path in inputs("weights")}
-    return {
-        name.partition("/")[0]: StoredGlm.load(path)
-        for path, name in names.items()
-        if name not in losers
-    }
+    names = {path: MemberFolder(path.parent).model for path in inputs(role)}
+    return {name.partition("/")[0]: path for path, name in names.items() if name not in losers}

@@ -89,6 +89,7 @@ def _model(manifest: Manifest, config: Config) -> Iterator[str]:
         "Classes": ", ".join(task.classes),
         "Positive class": task.positive,
         "Code of an event": schema.event_word,
+        "Codes of competing events": ", ".join(schema.competing),
         "Calibration": next(manifest.predictor.each(Calibrated)).calibration.method,
         "Threshold": threshold is not None and setting(threshold),
         "Conformal level": conformal and conformal.level,

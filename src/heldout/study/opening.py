@@ -168,7 +168,7 @@ def content_digest(samples: Samples) -> str:
         json.dumps([[task.kind, task.classes] for task in schema.tasks.values()]).encode()
     )
     if settings := schema.task.settings():
-        content.update(json.dumps([settings, schema.event_word]).encode())
+        content.update(json.dumps([settings, schema.event_word, *schema.competing]).encode())
     for name in (SAMPLE_ID, *schema.outcomes, *schema.inputs):
         column = samples.table[name]
         if type_of(column) == "categorical":

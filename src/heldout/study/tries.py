@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from heldout.config.stages import Trying
 from heldout.core.ids import SAMPLE_ID
+from heldout.core.outcome import COMPETING
 from heldout.core.samples import Samples, load_samples, open_samples
 from heldout.ensemble.members import load_aligned, load_by_split
 from heldout.ensemble.predictor import Ensemble
@@ -140,7 +141,10 @@ def _has_results(layout: Layout) -> bool:
 def _rows_digest(samples: Samples) -> str:
     """Tries can be compared if they have the same rows and outcomes, whatever their features."""
     outcome = samples.outcome
-    labels = hashlib.sha256(outcome.values.tobytes() + outcome.had_event.tobytes()).hexdigest()
+    events = outcome.had_event + COMPETING * outcome.had_competing
+    labels = hashlib.sha256(
+        outcome.values.tobytes() + events.astype(np.uint8).tobytes()
+    ).hexdigest()
     return digest([samples.schema.task.header(), samples.ids.to_pylist(), labels])
 
 

@@ -29,6 +29,7 @@ OF_ANY_CLASSES = (
     Metric("mcc", "Matthews correlation", (-1, 1), needs_threshold=True),
 )
 SLOPE = Metric("calibration_slope", "calibration slope", is_costly=True, needs_many_rows=True)
+INTERCEPT = replace(SLOPE, name="calibration_intercept", label="calibration intercept")
 OBSERVED_EXPECTED = replace(
     SLOPE, name="observed_expected", label="observed/expected ratio", bounds=(0, math.inf)
 )
@@ -43,7 +44,7 @@ class Binary(Task):
         Metric("specificity", "specificity", (0, 1), needs_threshold=True),
         Metric("npv", "negative predictive value", (0, 1), needs_threshold=True),
         SLOPE,
-        replace(SLOPE, name="calibration_intercept", label="calibration intercept"),
+        INTERCEPT,
         OBSERVED_EXPECTED,
     )
     headline = "roc_auc"

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
 
 from heldout.core.arrays import Floats
 from heldout.core.links import LogHazard
@@ -10,7 +13,7 @@ from heldout.core.outcome import Outcome
 from heldout.core.presentation import Drawing, Plotted, Terms
 from heldout.core.scoring import Metric, Predicted, Scorer
 from heldout.core.task import Task
-from heldout.tasks.binary import OBSERVED_EXPECTED, SLOPE
+from heldout.tasks.binary import INTERCEPT, OBSERVED_EXPECTED, SLOPE
 
 if TYPE_CHECKING:
     from torch import nn
@@ -23,7 +26,7 @@ class Survival(Task):
     has_events = predicts_probabilities = True
     link = LogHazard()
     calibrations = ("platt",)
-    metrics = (
+    metrics: ClassVar[tuple[Metric, ...]] = (
         Metric("harrell_c", "Harrell's C", (0, 1)),
         Metric("uno_c", "Uno's C", (0, 1)),
         Metric("roc_auc", "ROC AUC", (0, 1)),
@@ -62,7 +65,7 @@ class Survival(Task):
     def baseline(self, outcome: Outcome) -> list[float]:
         from heldout.metrics.survival.follow_up import FollowUp
 
-        return [FollowUp(outcome).risk_by(self.horizon)]
+        return [FollowUp(its).risk_by(self.horizon) for _, its in outcome.targets()]
 
     def errors(self, outcome: Outcome, values: Floats) -> Floats:
         from heldout.metrics.survival.follow_up import brier_errors
@@ -77,7 +80,9 @@ class Survival(Task):
     def for_training(self, outcome: Outcome, training: Outcome) -> Outcome:
         from heldout.metrics.survival.follow_up import exposures
 
-        return exposures(outcome, training, self.horizon)
+        pairs = zip(outcome.targets(), training.targets(), strict=True)
+        each = [exposures(own, theirs, self.horizon) for (_, own), (_, theirs) in pairs]
+        return _side_by_side(each) if self.targets else each[0]
 
     def loss(self) -> "nn.Module":
         from heldout.training.losses import HazardLoss
@@ -95,3 +100,58 @@ class Survival(Task):
         from heldout.figures.survival import survival
 
         return survival(plotted, self.horizon)
+
+
+class CompetingRisks(Survival):
+    """Other events preclude the one that is predicted. Its risk is its cumulative incidence."""
+
+    metrics = (*Survival.metrics, INTERCEPT)
+    terms = replace(
+        Survival.terms,
+        target="the cumulative incidence of the event in “{event}” by a time of {horizon:g} in "
+        "{name}, with competing risks",
+        baseline="Aalen-Johansen risk",
+        loss_name="Poisson loss for each cause's proportional hazards up to the horizon",
+        regression="a Cox regression for each cause",
+        from_linear_predictor="The risk follows from both causes' hazards, as the table of the "
+        "baseline says.",
+        ratio="cause-specific hazard ratio",
+        platt="a regression of pseudo-values on the complementary log-log of the risk",
+        methods_note="Observed risks are Aalen-Johansen estimates, and a competing event counted "
+        "as no event. The AUC, Brier score, Uno's C and the curves are defined at the horizon, "
+        "with inverse probability of censoring weights from the Kaplan-Meier estimate in the "
+        "scored rows. That assumes that censoring is unrelated to the predictors and the outcome. "
+        "Both C indices also compare an event with earlier competing events (Wolbers et al. "
+        "2014). The calibration intercept and slope come from pseudo-values, with a complementary "
+        "log-log link.",
+    )
+
+    def line(self, outcome: Outcome, scores: Floats) -> tuple[float, float]:
+        from heldout.metrics.survival.incidence import incidence_line
+
+        return incidence_line(outcome, scores, self.horizon)
+
+    def for_learners(self, outcome: Outcome) -> tuple[Task, Outcome]:
+        """Each cause is a target, for which the other censors."""
+        plain = Survival(kind="survival", horizon=self.horizon)
+        events = {"event": outcome.had_event, "competing event": outcome.had_competing}
+        causes = [Outcome(outcome.values, its, outcome.weights) for its in events.values()]
+        task = plain.model_copy(update={"targets": dict.fromkeys(events, plain)})
+        return task, _side_by_side(causes)
+
+    def scorer(
+        self, outcome: Outcome, predictions: Predicted, threshold: float | Floats | None
+    ) -> Scorer:
+        from heldout.metrics.survival.scoring import CompetingScorer
+
+        return CompetingScorer(outcome, predictions, self.horizon)
+
+    def figures(self, plotted: Plotted) -> Iterator[Drawing]:
+        from heldout.figures.survival import survival
+
+        return survival(plotted, self.horizon, has_competing=True)
+
+
+def _side_by_side(causes: list[Outcome]) -> Outcome:
+    values, events = zip(*((its.values, its.had_event) for its in causes), strict=True)
+    return Outcome(np.column_stack(values), np.column_stack(events), causes[0].weights)

@@ -215,6 +215,7 @@ class Inputs:
         stored = [self._stored(key, each, 0) for name in names for each in config.candidates(name)]
         return {
             "weights": [file for files in stored for file in files["weights"]],
+            "timings": [file for files in stored for file in files["preprocessing"]],
             "grids": [split.grid(name) for name in names if name in config.grids],
         }
 

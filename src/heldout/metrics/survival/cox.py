@@ -4,9 +4,8 @@ import numpy as np
 
 from heldout.core.arrays import Floats
 from heldout.core.outcome import Outcome
-from heldout.errors import HeldoutError
 from heldout.metrics.calibration import MAX_SLOPE, MIN_SLOPE
-from heldout.metrics.survival.follow_up import FollowUp
+from heldout.metrics.survival.follow_up import FollowUp, require_the_horizon
 
 _MAX_STEPS, _SETTLED = 50, 1e-4
 
@@ -97,12 +96,7 @@ def log_baseline(outcome: Outcome, linear: Floats, horizon: float) -> float:
 
 
 def cox_line(outcome: Outcome, scores: Floats, horizon: float) -> tuple[float, float]:
-
-    if (last := outcome.values.max()) < horizon:
-        raise HeldoutError(
-            f"Risks by the horizon, {horizon:g}, can't be fitted to rows that are followed for "
-            f"{last:g} at most. Choose an earlier data.horizon, or remove select.calibration."
-        )
+    require_the_horizon(outcome, horizon)
     (slope,) = RiskSets(outcome.censored_at(horizon)).slopes(scores, np.ones((1, len(outcome))))
     slope = float(np.clip(slope, MIN_SLOPE, MAX_SLOPE)) if np.isfinite(slope) else 1.0
     return slope, log_baseline(outcome, slope * scores, horizon)

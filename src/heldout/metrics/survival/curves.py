@@ -68,8 +68,8 @@ def curves(outcome: Outcome, predictions: Predicted, horizon: float) -> dict[str
 
 def _status(rows: FollowUp, horizon: float) -> tuple[Mask, Mask]:
     """Return the rows whose status at the horizon is known, and which of those had the event."""
-    known = rows.events | (rows.times > horizon)
-    return known, rows.times[known] <= horizon
+    known = rows.events | rows.competing | (rows.times > horizon)
+    return known, (rows.events & (rows.times <= horizon))[known]
 
 
 def _follow_up(rows: FollowUp) -> Curve:
@@ -89,9 +89,9 @@ def _risk_groups(outcome: Outcome, predictions: Predicted, horizon: float) -> di
     found = []
     for members in (groups == group for group in np.unique(groups)):
         rows, own = FollowUp(outcome[members]), risks[members]
-        survival = rows.survival(rows.once)[0][0]
-        # Nothing is known beyond the last row, unless all have had the event.
-        known = times[(times <= rows.steps[-1]) | (survival[-1] == 0)]
+        survival, uncensored = (its[0] for its in rows.survival(rows.once))
+        # Nothing is known beyond the last row, if that is censored.
+        known = times[(times <= rows.steps[-1]) | (uncensored[-1] > 0)]
         found.append(
             curve(
                 event_free=survival[rows.steps_until(known)],

@@ -1,5 +1,6 @@
 """Rows in the order of their times, and what Kaplan and Meier's estimate makes of them.
 
+With competing events, that estimate is Aalen and Johansen's, and a hazard is cause-specific.
 Arrays of counts have the shape (resamples, rows), as scorers take them.
 """
 
@@ -9,11 +10,13 @@ import numpy as np
 
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.outcome import Outcome
+from heldout.errors import HeldoutError
 
 
 class FollowUp:
     def __init__(self, outcome: Outcome) -> None:
         self.times, self.events = outcome.values, outcome.had_event
+        self.competing = outcome.had_competing
         self.steps, self.step_of_row = np.unique(self.times, return_inverse=True)
         self.once = np.ones((1, len(outcome)))
 
@@ -22,7 +25,7 @@ class FollowUp:
         return np.asarray(np.searchsorted(self.steps, times, side="right"))
 
     def tally(self, counts: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the events, the censored and those at risk, at each distinct time."""
+        """Return the events, the others who leave and those at risk, at each distinct time."""
         size = len(self.steps)
         sums = np.array([np.bincount(self._cells, row, 2 * size) for row in counts], np.float64)
         censored, events = sums[:, :size], sums[:, size:]
@@ -34,7 +37,25 @@ class FollowUp:
         At a tied time, events come before censoring.
         """
         events, censored, at_risk = self.tally(counts)
-        return _product_limit(events, at_risk), _product_limit(censored, at_risk - events)
+        if not self.competing.any():
+            return _product_limit(events, at_risk), _product_limit(censored, at_risk - events)
+        competing = self.tally(counts * self.competing)[1]
+        at_start = _product_limit(events + competing, at_risk)[:, :-1]
+        incidence = np.pad((at_start * _shares(events, at_risk)).cumsum(axis=1), [(0, 0), (1, 0)])
+        return 1 - incidence, _product_limit(censored - competing, at_risk - events - competing)
+
+    def pseudo_values(self, time: float) -> Floats:
+        """Return each row's infinitesimal jackknife of the risk. It stands in for a 0/1 outcome."""
+        events, _, at_risk = (its[0] for its in self.tally(self.once))
+        any_event = events + self.tally(self.once * self.competing)[1][0]
+        is_early = self.steps <= time
+        gained = is_early * _product_limit(any_event[None], at_risk[None])[0, :-1] / at_risk
+        incidence = (gained * events).cumsum()
+        lost = _shares(incidence[-1] - incidence, at_risk - any_event)
+        own = self.step_of_row
+        expected = ((gained * events - lost * any_event) / at_risk).cumsum()[own]
+        observed = gained[own] * self.events - lost[own] * (self.events | self.competing)
+        return np.asarray(incidence[-1] + len(own) * (observed - expected))
 
     def risk_by(self, time: float) -> float:
         return float(1 - self.survival(self.once)[0][0, self.steps_until(time)])
@@ -75,11 +96,20 @@ class FollowUp:
         uncensored until just before. The weighted share of events is then Kaplan and Meier's.
         """
         steps = np.where(self.times > time, self.steps_until(time), self.step_of_row)
-        return _shares((self.times > time) | self.events, uncensored.take(steps, axis=1))
+        is_known = (self.times > time) | self.events | self.competing
+        return _shares(is_known, uncensored.take(steps, axis=1))
 
     @cached_property
     def _cells(self) -> Integers:
         return np.asarray(self.step_of_row + len(self.steps) * self.events)
+
+
+def require_the_horizon(outcome: Outcome, horizon: float) -> None:
+    if (last := outcome.values.max()) < horizon:
+        raise HeldoutError(
+            f"Risks by the horizon, {horizon:g}, can't be fitted to rows that are followed for "
+            f"{last:g} at most. Choose an earlier data.horizon, or remove select.calibration."
+        )
 
 
 def exposures(outcome: Outcome, training: Outcome, horizon: float) -> Outcome:
@@ -108,7 +138,8 @@ def brier_errors(outcome: Outcome, risks: Floats, horizon: float) -> Floats:
     rows = FollowUp(outcome)
     weights = rows.weights(rows.survival(rows.once)[1], horizon)
     weights *= rows.steps[-1] > horizon
-    return np.asarray(np.sqrt(weights.T) * (risks - (rows.times <= horizon)[:, None]))
+    cases = (rows.times <= horizon) & ~rows.competing
+    return np.asarray(np.sqrt(weights.T) * (risks - cases[:, None]))
 
 
 def _product_limit(leaving: Floats, at_risk: Floats) -> Floats:

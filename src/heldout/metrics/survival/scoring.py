@@ -14,6 +14,7 @@ from heldout.metrics.intervals import Basis
 from heldout.metrics.survival.cox import RiskSets
 from heldout.metrics.survival.curves import curves, traces
 from heldout.metrics.survival.follow_up import FollowUp
+from heldout.metrics.survival.incidence import corrections
 from heldout.metrics.wilson import EffectiveSize, size_of_mean
 
 _TIMES = 12
@@ -52,14 +53,14 @@ class Pairs:
             ends = keys[right].searchsorted(own - ranks[at[left]]), keys[right].searchsorted(own)
             self._levels.append((right, left, *ends))
 
-    def count(self, counts: Floats) -> tuple[Floats, Floats]:
+    def count(self, counts: np.ndarray) -> tuple[Floats, Floats]:
         """Return each event's concordant and comparable rows, as (resamples, events).
 
-        A tie in the scores counts as half.
+        A tie in the scores counts as half. Whole `counts` of 32 bits are twice as fast.
         """
         # With a column for each resample, every lookup moves a whole run of memory.
-        weights = np.ascontiguousarray(counts.T.take(self._order, axis=0), np.int32)
-        concordant = np.zeros((len(self.events), len(counts)), np.int32)
+        weights = np.ascontiguousarray(counts.T.take(self._order, axis=0))
+        concordant = np.zeros((len(self.events), len(counts)), counts.dtype)
         for right, left, first, last in self._levels:
             sums = _running_sums(weights.take(right, axis=0))
             concordant[left] += sums.take(last, axis=0) - sums.take(first, axis=0)
@@ -69,7 +70,7 @@ class Pairs:
 
 
 def _running_sums(weights: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(weights) + 1, weights.shape[1]), np.int32)
+    sums = np.zeros((len(weights) + 1, weights.shape[1]), weights.dtype)
     np.cumsum(weights, axis=0, out=sums[1:])
     return sums
 
@@ -79,38 +80,39 @@ class SurvivalScorer(Scorer):
         self._outcome, self._predictions, self._horizon = outcome, predictions, horizon
         self._rows, self._risks = FollowUp(outcome), predictions.values[:, 0]
         self._scores = predictions.scores[:, 0]
-        self._controls = self._rows.times > horizon
-        self._cases = self._rows.events & ~self._controls
+        self._outlasting = self._rows.times > horizon
+        self._controls = self._outlasting | self._rows.competing
+        self._cases = self._rows.events & ~self._outlasting
 
     def measure(self, counts: Floats, names: Collection[str]) -> Values:
         rows, horizon, metrics = self._rows, self._horizon, {}
         if "harrell_c" in names or "uno_c" in names:
-            events = self._pairs.events
-            concordant, comparable = (its * counts[:, events] for its in self._pairs.count(counts))
-            metrics["harrell_c"] = ratio(concordant.sum(axis=1), comparable.sum(axis=1))
+            later = self._pairs.count(counts.astype(np.int32))
+            metrics["harrell_c"] = self._concordance(later, counts, counts, counts)
         if not set(names) - {"harrell_c"}:
             return Values(metrics)
 
         survival, uncensored = rows.survival(counts)
         weights = rows.weights(uncensored, horizon)
         if "uno_c" in names:
-            squares = weights[:, events] ** 2 * self._cases[events]
-            metrics["uno_c"] = ratio(np.vecdot(squares, concordant), np.vecdot(squares, comparable))
+            once = weights * counts
+            own = once * self._cases
+            metrics["uno_c"] = self._concordance(later, own * weights, own, once)
         weights *= counts
         cases, controls = weights @ self._cases, weights @ self._controls
         # Unless some row outlasts the horizon, the rows say nothing about it.
-        total = np.where(controls > 0, counts.sum(axis=1), np.nan)
+        total = np.where(counts @ self._outlasting > 0, counts.sum(axis=1), np.nan)
         observed = 1 - survival[:, rows.steps_until(horizon)]
         brier = weights @ (self._cases - self._risks) ** 2 / total
         of_a_constant = (cases * (1 - observed) ** 2 + controls * observed**2) / total
         metrics |= {
-            "roc_auc": ratio(self._ordered_pairs(weights), cases * controls),
+            "roc_auc": ratio(self._ordered_pairs(weights), cases * controls) + 0 * total,
             "brier_score": brier,
             "ipa": 1 - ratio(brier, of_a_constant),
             "observed_expected": ratio(observed * total, counts @ self._risks),
         }
-        if "calibration_slope" in names:
-            metrics["calibration_slope"] = self._slopes(counts)
+        if any(name.startswith("calibration_") for name in names):
+            metrics |= self._calibration(counts)
         return Values(only(names, metrics))
 
     def basis(self, units: Integers) -> Basis:
@@ -128,11 +130,12 @@ class SurvivalScorer(Scorer):
             if all(its)
         }
         sizes["brier_score"] = size.of(self._cases | self._controls)
-        return Basis(sizes, symmetric=["calibration_slope"])
+        return Basis(sizes, symmetric=["calibration_slope", "calibration_intercept"])
 
     def confusion(self) -> dict[str, int]:
-        events = int(self._rows.events.sum())
-        return {"events": events, "censored": len(self._outcome) - events}
+        events, competing = int(self._rows.events.sum()), int(self._rows.competing.sum())
+        counts = {"events": events, "censored": len(self._outcome) - events - competing}
+        return counts | ({"competing": competing} if competing else {})
 
     def curves(self) -> dict[str, Any]:
         found = curves(self._outcome, self._predictions, self._horizon)
@@ -144,11 +147,11 @@ class SurvivalScorer(Scorer):
     def _over_time(self) -> Curve:
         """Score earlier times. A risk is carried back by these rows' proportional hazards."""
         rows, linear = self._rows, self._predictions.linked()[:, 0]
-        hazards = rows.cumulative_hazards(np.exp(linear - linear.max()))
+        hazards = self._hazards(linear)
         points: Curve = {name: [] for name in ("time", "roc_auc", "brier_score", "ipa")}
         for time in np.linspace(0, self._horizon, _TIMES + 1)[1:].tolist():
             share = hazards[rows.steps_until(time)] / hazards[rows.steps_until(self._horizon)]
-            then = SurvivalScorer(self._outcome, self._predictions, time)
+            then = type(self)(self._outcome, self._predictions, time)
             then._risks = -np.expm1(-share * np.exp(linear))
             metrics = then.measure(rows.once, list(points)).metrics
             if np.isfinite(list(metrics.values())).all():
@@ -156,11 +159,30 @@ class SurvivalScorer(Scorer):
                     values.append(time if name == "time" else float(metrics[name][0]))
         return points
 
-    def _slopes(self, counts: Floats) -> Floats:
+    def _hazards(self, linear: Floats) -> Floats:
+        return self._rows.cumulative_hazards(np.exp(linear - linear.max()))
+
+    def _concordance(
+        self, later: tuple[Floats, Floats], for_later: Floats, for_earlier: Floats, others: Floats
+    ) -> Floats:
+        """Compare each event with the `later` rows and, as Wolbers does, with competing events.
+
+        The two `for_` arrays weigh the events in those pairs, and `others` the competing events.
+        """
+        own = for_later[:, self._pairs.events]
+        concordant, comparable = (np.vecdot(own, its) for its in later)
+        if self._rows.competing.any():
+            own = for_earlier[:, self._earlier_pairs.events]
+            earlier = self._earlier_pairs.count(others * self._rows.competing)
+            concordant += np.vecdot(own, earlier[0])
+            comparable += np.vecdot(own, earlier[1])
+        return ratio(concordant, comparable)
+
+    def _calibration(self, counts: Floats) -> dict[str, Floats]:
         sets, linear, slope = self._recalibration
         if len(sets.events) < _EVENTS_FOR_ONE_STEP or np.isnan(slope):
-            return sets.slopes(linear, counts, np.nan_to_num(slope))
-        return slope + sets.newton_steps(linear, counts, np.array([slope]))
+            return {"calibration_slope": sets.slopes(linear, counts, np.nan_to_num(slope))}
+        return {"calibration_slope": slope + sets.newton_steps(linear, counts, np.array([slope]))}
 
     def _ordered_pairs(self, weights: Floats) -> Floats:
         """Weigh the pairs in which a case ranks above a control. Ties count half."""
@@ -180,8 +202,31 @@ class SurvivalScorer(Scorer):
         return Pairs(self._rows.times, self._rows.events, self._scores)
 
     @cached_property
+    def _earlier_pairs(self) -> Pairs:
+        """Time runs backwards. A competing event at an event's own time is among `_pairs`."""
+        rows = self._rows
+        return Pairs(-2.0 * rows.step_of_row - rows.competing, rows.events, self._scores)
+
+    @cached_property
     def _recalibration(self) -> tuple[RiskSets, Floats, float]:
         """Resamples lie near the whole sample, so they start from its slope."""
         sets = RiskSets(self._outcome.censored_at(self._horizon))
         linear = self._predictions.linked()[:, 0]
         return sets, linear, float(sets.slopes(linear, self._rows.once)[0])
+
+
+class CompetingScorer(SurvivalScorer):
+    """A cumulative incidence is no function of one hazard, so no Cox model can calibrate it."""
+
+    def _hazards(self, linear: Floats) -> Floats:
+        return -np.log(self._rows.survival(self._rows.once)[0][0].clip(min=1e-12))
+
+    def _calibration(self, counts: Floats) -> dict[str, Floats]:
+        observed = self._rows.pseudo_values(self._horizon)
+        linear = self._predictions.linked()[:, 0]
+        is_known = (counts @ self._outlasting > 0) & (counts @ self._cases > 0)
+        intercepts, slopes = (
+            np.where(is_known, corrections(observed, linear, counts, terms)[:, -1], np.nan)
+            for terms in (1, 2)
+        )
+        return {"calibration_intercept": intercepts, "calibration_slope": 1 + slopes}

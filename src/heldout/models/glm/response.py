@@ -37,7 +37,7 @@ class Response:
                 events,
                 Scaling(),
                 outcome,
-                **task.settings(),
+                task.settings()["horizon"],
             )
         if not task.has_classes:
             scaling = Scaling.fit(labels)

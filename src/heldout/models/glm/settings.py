@@ -39,7 +39,7 @@ class GlmSettings(Learner):
     missing_indicators: Many[Text] = []
     """With `penalty: none`, the columns whose blanks get an indicator and are not imputed."""
 
-    tasks = ("binary", "multiclass", "regression", "survival")
+    tasks = ("binary", "multiclass", "regression", "survival", "competing_risks")
     noun = "a generalised linear model"
     stored = {"weights": "glm.json", "run": "run.json"}
     is_seeded = False

@@ -229,7 +229,7 @@ def targets_of(data: Prepared, train: Prepared) -> Tensor:
         return torch.tensor(outcome.values).long()
     targets = data.preprocessing.target.apply(outcome.columns)
     if data.task.has_events:
-        targets = np.where(outcome.had_event[:, None], targets, -targets)
+        targets = np.where(outcome.had_event.reshape(targets.shape), targets, -targets)
     return torch.tensor(targets).float()
 
 

@@ -20,7 +20,7 @@ class TreeSettings(Learner):
     params: Params = {}
     """The library's [other parameters](trees.md#other-parameters)."""
 
-    tasks = ("binary", "multiclass", "regression", "survival")
+    tasks = ("binary", "multiclass", "regression", "survival", "competing_risks")
     stored = {"weights": "trees.zip", "run": "run.json"}
     missing_numbers = "set to the middle rank and flagged by an indicator"
     cost = Cost(mem_mb=2000, mb_per_minute=10)

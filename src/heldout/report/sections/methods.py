@@ -14,6 +14,7 @@ from heldout.report.design import description, words
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Text
 from heldout.report.sections.checks import audit_sentence
+from heldout.report.sections.horizons import horizons_sentence
 from heldout.report.sections.performance import coverage_sentence
 from heldout.report.sections.sample_size import size_sentence
 from heldout.report.sections.sites import site_methods
@@ -309,6 +310,7 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     if "net_benefit" in overall.curves:
         yield "Clinical usefulness was assessed by decision curve analysis."
     yield from site_methods(evidence)
+    yield horizons_sentence(evidence)
     yield subjects_sentence(evidence)
     if overall.slices:
         yield f"We scored subgroups by {listed(f'“{name}”' for name in overall.slices)}."

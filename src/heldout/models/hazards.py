@@ -1,0 +1,56 @@
+"""From a learner's hazards by the horizon to risks: under competing risks, and at earlier times.
+
+A row's hazard is its own multiple of a baseline, which Breslow's estimate gives.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from heldout.core.arrays import Floats, Mask
+from heldout.core.outcome import Outcome
+from heldout.core.predictions import Predictions
+from heldout.features.preprocessing import Timing
+from heldout.metrics.survival.follow_up import FollowUp
+from heldout.metrics.survival.incidence import incidence
+from heldout.models.learner import Predictor
+from heldout.models.training_rows import TrainingRows
+
+STEPS = 50
+
+
+def fit_timing(fitted: Predictor, rows: TrainingRows, train: Mask) -> Timing | None:
+    """Return None if the learner's predictions are all that the study asks for."""
+    samples = rows.labelled(train)
+    task, earlier = samples.schema.task, samples.schema.more_horizons
+    learned, outcome = task.for_learners(samples.outcome)
+    if learned == task and not earlier:
+        return None
+    horizon, linear = task.settings()["horizon"], fitted.predict(rows.load(train).table).linked()
+    shares = {}
+    for end in (*earlier, horizon):
+        times = np.linspace(0, end, 1 + (STEPS if learned.targets else 1))[1:]
+        causes = zip(outcome.targets(), linear.T, strict=True)
+        columns = [_shares(its, own, times, horizon) for (_, its), own in causes]
+        shares[end] = np.column_stack(columns).tolist()
+    return Timing(task=task, shares=shares)
+
+
+def risks_of(learned: Predictions, timing: Timing | None) -> Predictions:
+    if timing is None:
+        return learned
+    hazards = np.exp(learned.linked().clip(max=50))
+    earlier = {time: incidence(hazards, np.array(its)) for time, its in timing.shares.items()}
+    risks = earlier.pop(max(earlier))
+    own = learned if learned.task == timing.task else Predictions(timing.task, risks[:, None])
+    # Each horizon has its own steps, whose rounding must not make a risk fall with time.
+    return replace(
+        own, earlier={t: np.minimum(its, own.values[:, 0]) for t, its in earlier.items()}
+    )
+
+
+def _shares(outcome: Outcome, linear: Floats, times: Floats, horizon: float) -> Floats:
+    rows = FollowUp(outcome)
+    hazards = rows.cumulative_hazards(np.exp((linear - linear.max()).clip(min=-600)))
+    total = hazards[rows.steps_until(horizon)]
+    return np.asarray(hazards[rows.steps_until(times)] / total if total else times / horizon)
