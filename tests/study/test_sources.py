@@ -76,9 +76,10 @@ def test_another_task_the_registry_and_the_workflow_rerun_nothing(rerun_by, file
     assert rerun_by(files) == set()
 
 
-def test_only_the_jobs_of_a_network_reach_torch():
+def test_only_the_jobs_of_networks_and_encoders_reach_torch():
     jobs = {name for name, its in code().items() if any(m.startswith("torch") for m in its.modules)}
-    assert jobs == {f"{stage} {kind}" for stage in OF_A_MEMBER for kind in NETWORKS}
+    of_networks = {f"{stage} {kind}" for stage in OF_A_MEMBER for kind in NETWORKS}
+    assert jobs == {*of_networks, "embed", "embed_external"}
 
 
 TRACER = """

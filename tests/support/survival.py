@@ -1,6 +1,7 @@
 """Censored times, and independent values for their metrics."""
 
 import numpy as np
+import pandas as pd
 from sksurv import metrics
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.nonparametric import kaplan_meier_estimator
@@ -68,3 +69,17 @@ def reference(outcome, predictions):
         "observed_expected": observed / risks.mean(),
         "calibration_slope": cox.coef_[0],
     }
+
+
+def with_competing(seed, rows, digits=None, rate=0.15, longest=12.0):
+    """Return a table with a `time` and a `status`, and each row's true risk by any time."""
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=(2, rows))
+    own, other = 0.12 * np.exp(0.8 * a), rate * np.exp(0.7 * b + 0.3 * a)
+    until, lost = random.exponential(1 / (own + other)), random.uniform(0, longest, rows)
+    status = np.where(lost < until, 0, 1 + (random.random(rows) * (own + other) < other))
+    time = np.minimum(until, lost)
+    columns = {"a": a, "b": b, "time": time if digits is None else time.round(digits)}
+    ids = [f"r{row:06}" for row in range(rows)]
+    table = pd.DataFrame({"id": ids, **columns, "status": status})
+    return table, lambda by: own / (own + other) * -np.expm1(-(own + other) * by)

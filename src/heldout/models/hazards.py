@@ -31,7 +31,7 @@ def fit_timing(fitted: Predictor, rows: TrainingRows, train: Mask) -> Timing | N
     for end in (*earlier, horizon):
         times = np.linspace(0, end, 1 + (STEPS if learned.targets else 1))[1:]
         causes = zip(outcome.targets(), linear.T, strict=True)
-        columns = [_shares(its, own, times, horizon) for (_, its), own in causes]
+        columns = [shares_by(times, its, own, horizon) for (_, its), own in causes]
         shares[end] = np.column_stack(columns).tolist()
     return Timing(task=task, shares=shares)
 
@@ -49,7 +49,7 @@ def risks_of(learned: Predictions, timing: Timing | None) -> Predictions:
     )
 
 
-def _shares(outcome: Outcome, linear: Floats, times: Floats, horizon: float) -> Floats:
+def shares_by(times: Floats, outcome: Outcome, linear: Floats, horizon: float) -> Floats:
     rows = FollowUp(outcome)
     hazards = rows.cumulative_hazards(np.exp((linear - linear.max()).clip(min=-600)))
     total = hazards[rows.steps_until(horizon)]

@@ -107,7 +107,7 @@ def _problem(
 
 
 def _has_a_split(problem: Problem) -> bool:
-    """One of several targets can have one class, or so few rows that no input varies."""
-    return bool(
-        np.ptp(problem.train.outcome.codes()) and np.ptp(problem.train.inputs, axis=0).any()
-    )
+    """One of several targets can have one class, no event, or so few rows that no input varies."""
+    outcome = problem.train.outcome
+    has_events = outcome.events is None or outcome.had_event.any()
+    return bool(has_events and np.ptp(outcome.codes()) and np.ptp(problem.train.inputs, 0).any())
