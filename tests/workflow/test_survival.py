@@ -8,6 +8,11 @@ import pandas as pd
 import pytest
 from sksurv.metrics import concordance_index_censored
 
+import heldout
+from heldout.core.outcome import Outcome
+from heldout.core.predictions import Predictions
+from heldout.core.task import task_for
+from heldout.errors import HeldoutError
 from heldout.storage.files import sha256
 from heldout.study.verify import verify
 from tests.support.studies import ROOT, SURVIVAL, Study, followed, patients
@@ -167,3 +172,85 @@ def test_the_example_reproduces_the_published_validation(real_data, tmp_path):
     expected |= {"observed_expected": 1.01756, "calibration_slope": 1.05620}
     metrics = study.json("external/gbsg/metrics.json")["ensemble"]["metrics"]
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=5e-4)
+
+
+@pytest.mark.slow
+def test_the_example_of_competing_risks_reproduces_the_published_validation(real_data, tmp_path):
+    shutil.copy(ROOT / "examples/competing_risks/config.yaml", tmp_path)
+    for name in ("breast_development.csv", "breast_validation.csv"):
+        shutil.copy(real_data / name, tmp_path)
+    study = Study(tmp_path).set(evaluate={"bootstrap": 50})
+    study.run("final")
+    coefficients = pd.read_csv(study / "results/coefficients.csv").query("term != '(intercept)'")
+    assert coefficients["estimate"].tolist() == pytest.approx(
+        [0.01527, 0.64323, 0.50899, 0.25093, 0.11176, 0.23959, 0.18596, 0.23604], abs=1e-5
+    )
+    metrics = study.json("external/validation/metrics.json")["ensemble"]["metrics"]
+    computed = {"roc_auc": 0.7149, "brier_score": 0.0873, "ipa": 0.057, "observed_expected": 0.8064}
+    assert {name: metrics[name] for name in computed} == pytest.approx(computed, abs=2e-4)
+    published = {"uno_c": 0.71, "calibration_intercept": -0.15, "calibration_slope": 1.22}
+    assert {name: round(metrics[name], 2) for name in published} == published
+
+
+@pytest.mark.slow
+def test_every_part_works_with_competing_risks_and_an_earlier_horizon_is_no_look(tmp_path):
+    table = TABLE.assign(died=TABLE["died"] * (1 + (TABLE["b"] > TABLE["b"].quantile(0.7))))
+    models = {
+        "line": {"kind": "linear", "train": {"monitor": "harrell_c"}},
+        "boost": {"kind": "lightgbm", "rounds": 30},
+        "marker": {"kind": "column", "column": "a"},
+    }
+    study = Study.create(
+        tmp_path,
+        table,
+        data=DATA | {"competing": [2]},
+        models=models,
+        split={"folds": 2},
+        select={"weights": "stacked", "calibration": "platt"},
+        evaluate={"slices": ["site"], "site": "site", "importance": True, "reference": "marker"},
+    )
+    study.run("final")
+    before = study.json("test/metrics.json")
+    study.set(data={"more_horizons": [2]}).run("final")
+    metrics, stored = study.json("test/metrics.json"), study.table("test/out_of_fold.parquet")
+    assert len(study.looks()) == len(heldout.open(tmp_path).tries()) == 1
+    assert metrics["ensemble"] == before["ensemble"]
+
+    def auc(rows):
+        outcome, task = Outcome(rows["years"], rows["died"]), task_for("competing_risks", horizon=2)
+        scorer = task.scorer(outcome, Predictions(task, rows[["risk_2"]].to_numpy()), None)
+        return scorer.measure(np.ones((1, len(rows))), ["roc_auc"]).metrics["roc_auc"][0]
+
+    by_split = stored.merge(table, left_on="sample_id", right_on="id").groupby("split").apply(auc)
+    earlier = metrics["horizons"]["2"]
+    assert earlier["ensemble"]["metrics"]["roc_auc"] == pytest.approx(by_split.mean())
+    assert list(earlier["models"]) == ["boost", "line"]
+    assert (stored["risk_2"] < stored["risk"]).all()
+    study.write("new.csv", table.drop(columns=["years", "died"]))
+    assert {"risk", "risk_2"} <= set(study.predict("new.csv"))
+    assert study.command("verify").status == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "flags", "expected"),
+    [
+        ((0, 1, 2), {}, ("1", ["2"])),
+        ((0, 1, 2), {"positive": 2}, ("2", ["1"])),
+        (("Censored", "relapse", "death"), {"positive": "Relapse"}, ("relapse", ["death"])),
+        ((1, 2, 3), {"positive": 2, "competing": 3}, ("2", ["3"])),
+    ],
+)
+def test_init_proposes_competing_risks(tmp_path, capsys, words, flags, expected):
+    table = TABLE[["a", "years"]].assign(status=np.resize(words, len(TABLE)))
+    heldout.create(tmp_path, table, "years", event="status", effort="quick", **flags)
+    data = Study(tmp_path).config()["data"]
+    assert (data["positive"].lower(), data["competing"]) == expected
+    assert ("Which code of 'status' is the event?" in capsys.readouterr().out) != (
+        "competing" in flags
+    )
+
+
+def test_init_does_not_guess_which_code_is_censoring(tmp_path):
+    table = TABLE[["a", "years"]].assign(status=np.resize([1, 2, 3], len(TABLE)))
+    with pytest.raises(HeldoutError, match="which means censored"):
+        heldout.create(tmp_path, table, "years", event="status")

@@ -109,7 +109,7 @@ class CompetingRisks(Survival):
     terms = replace(
         Survival.terms,
         target="the cumulative incidence of the event in “{event}” by a time of {horizon:g} in "
-        "{name}, with competing risks",
+        "{name} (allowing for competing risks)",
         baseline="Aalen-Johansen risk",
         loss_name="Poisson loss for each cause's proportional hazards up to the horizon",
         regression="a Cox regression for each cause",
