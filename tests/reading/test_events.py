@@ -37,7 +37,7 @@ def test_any_two_words_give_the_same_labels(words, positive):
         ({"years": [1, -2, 3, 6]}, {}, "data row 2: '-2' is a negative time"),
         ({"years": [1, None, 3, 6]}, {}, "data row 2: a blank cell is no time"),
         ({"died": [1, None, 1, 0]}, {}, "does not say whether the event happened"),
-        ({"died": [1, 2, 1, 0]}, {}, "'0', '1', '2'.*competing risks"),
+        ({"died": [1, 2, 1, 0]}, {}, "'0', '1', '2'.*data.competing"),
         ({"died": [0, 0, 0, 0]}, {}, "has no event"),
         ({"died": [2, 1, 2, 1]}, {}, "Set data.positive to the one that means"),
         ({}, {"horizon": 6}, "no row of .* is followed beyond 6.*such as 5.988"),

@@ -243,7 +243,7 @@ def test_every_part_works_with_competing_risks_and_an_earlier_horizon_is_no_look
 def test_init_proposes_competing_risks(tmp_path, capsys, words, flags, expected):
     table = TABLE[["a", "years"]].assign(status=np.resize(words, len(TABLE)))
     heldout.create(tmp_path, table, "years", event="status", effort="quick", **flags)
-    data = Study(tmp_path).config()["data"]
+    data = Study(tmp_path).config["data"]
     assert (data["positive"].lower(), data["competing"]) == expected
     assert ("Which code of 'status' is the event?" in capsys.readouterr().out) != (
         "competing" in flags

@@ -133,9 +133,8 @@ class SurvivalScorer(Scorer):
         return Basis(sizes, symmetric=["calibration_slope", "calibration_intercept"])
 
     def confusion(self) -> dict[str, int]:
-        events, competing = int(self._rows.events.sum()), int(self._rows.competing.sum())
-        counts = {"events": events, "censored": len(self._outcome) - events - competing}
-        return counts | ({"competing": competing} if competing else {})
+        events = int(self._rows.events.sum())
+        return {"events": events, "censored": len(self._outcome) - events}
 
     def curves(self) -> dict[str, Any]:
         found = curves(self._outcome, self._predictions, self._horizon)
@@ -217,6 +216,10 @@ class SurvivalScorer(Scorer):
 
 class CompetingScorer(SurvivalScorer):
     """A cumulative incidence is no function of one hazard, so no Cox model can calibrate it."""
+
+    def confusion(self) -> dict[str, int]:
+        counts, competing = super().confusion(), int(self._rows.competing.sum())
+        return counts | {"censored": counts["censored"] - competing, "competing": competing}
 
     def _hazards(self, linear: Floats) -> Floats:
         return -np.log(self._rows.survival(self._rows.once)[0][0].clip(min=1e-12))
