@@ -11,6 +11,7 @@ from heldout.audit.record import Copies, Overview
 from heldout.audit.splits import audit_split
 from heldout.config.split import Split
 from heldout.core.samples import NEAR_COPIES
+from heldout.report.design import description
 from heldout.report.sections.checks import leak_checks
 from heldout.splits.methods import all_for_testing, make_split
 from tests.support.reports import made_up
@@ -79,6 +80,8 @@ def test_copies_that_a_supplied_split_parts_do_not_pass(tmp_path):
     assert claim.aside.startswith("10 test rows (100.0%) have")
     assert "nearly the same text" in claim.aside
     assert "in 40 sets" in claim.aside
+    assert "remove the copies that the model trains" in claim.aside
+    assert "private-examples.html" in claim.aside
 
 
 def test_time_only_reports_copies():
@@ -117,3 +120,23 @@ def test_a_placeholder_is_named_and_its_rows_are_split_freely(tmp_path):
     (finding,) = findings_of(audit, ACROSS)
     assert (finding.count, audit.copies) == (61, None)
     assert "placeholder" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("text", "features", "counts"),
+    [(ORIGINALS[0], ["x"], [25]), ("Great!", ["x"], []), (ORIGINALS[0], [], [])],
+)
+def test_a_long_text_that_recurs_too_often_to_tie_its_rows_is_named(text, features, counts):
+    columns = plain(104, note=ORIGINALS[1:] + [text] * 25)
+    audit = audit_of({name: columns[name] for name in ["y", "note", *features]}, text=["note"])
+    found = findings_of(audit, ACROSS)
+    assert [its.count for its in found] == counts
+    assert all(its.message.startswith("The text of 25 rows recurs") for its in found)
+
+
+def test_the_methods_say_how_copies_were_found_and_kept(tmp_path):
+    evidence = replace(made_up(tmp_path), audits=[audited(Split())], columns={"note": "text"})
+    text = description(evidence)
+    assert "near copies of texts by" in text
+    assert "80 rows that were copies or near copies, in 40 sets" in text
+    assert "kept together, as were near copies" in text

@@ -2,14 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from heldout.config.split import Split
 from heldout.evaluation.copies import copied_rows
 from heldout.evaluation.scoring import build_metrics
 from heldout.report.sections.answer import answer
+from heldout.report.sections.comparisons import comparison_verdict
+from heldout.report.sections.methods import paragraphs
 from heldout.splits.methods import make_split
-from tests.support.predictions import labelled, noisy
+from tests.support.predictions import labelled, noisy, predicted, side_by_side
 from tests.support.reports import made_up, written
 from tests.support.samples import plain, samples_of
 
@@ -65,3 +68,36 @@ def test_the_score_without_copies_is_that_of_the_other_rows(tmp_path):
 def test_there_is_no_such_score_if_no_row_or_every_row_is_a_copy():
     assert metrics_without(np.zeros(120, bool)).without_copies is None
     assert metrics_without(np.ones(120, bool)).without_copies.metrics == {"roc_auc": None}
+
+
+def leaking(strength, splits=1, **keys):
+    """Predict the first 70 rows perfectly, as copies are, and the others with that strength."""
+    is_copy, noise = np.arange(120) < 70, np.random.default_rng(0).normal(size=120)
+    values = expit((2 * LABELS - 1) * np.where(is_copy, 9, strength) + noise)
+    members = {"net": [predicted(values)], "old": [MODEL]}
+    rows = labelled(LABELS, members, ensemble=predicted(values), **keys)
+    rows = side_by_side([rows] * splits, "periods") if splits > 1 else rows
+    return build_metrics(replace(rows, copied=np.tile(is_copy, splits)), 200), values[70:]
+
+
+@pytest.mark.parametrize("splits", [1, 3])
+@pytest.mark.parametrize(("strength", "said"), [(0, "Not clearly."), (2, "Yes.")])
+def test_beating_a_guess_does_not_rest_on_copies(tmp_path, strength, said, splits):
+    metrics, values = leaking(strength, splits)
+    (found,), expected = metrics.comparisons_without_copies, roc_auc_score(LABELS[70:], values)
+    assert found.difference == pytest.approx(expected - 0.5)
+
+    evidence = replace(made_up(tmp_path), overall=metrics)
+    verdict = comparison_verdict(evidence)
+    assert verdict.answer == said
+    assert f"have a copy, it scores {expected:.3f} against 0.500" in verdict.reason
+    assert any(answer(evidence)[1] in part.text for part in paragraphs(evidence))
+    blind = metrics.model_copy(update={"without_copies": None})
+    assert comparison_verdict(replace(evidence, overall=blind)).answer == "Yes."
+
+
+def test_the_reference_is_compared_on_the_same_rows():
+    metrics, values = leaking(0, reference="old")
+    own, other = (roc_auc_score(LABELS[70:], its) for its in (values, MODEL.values[70:]))
+    found = {its.b: its.difference for its in metrics.comparisons_without_copies}
+    assert found["models.old"] == pytest.approx(own - other)

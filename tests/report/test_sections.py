@@ -207,7 +207,7 @@ def test_rounding_makes_no_round_threshold_and_no_zero_spread():
         (["f"] * 5, ["m"] * 5, "share no value"),
         ([1.5, 2.5], [None, None], "share no value"),
         ([1.5, 1.5], [2.5, 2.5], "share no value"),
-        ([1.5, 2.5], [1.5, 2.5], "Among the 1 column compared, no"),
+        ([1.5, 2.5], [1.5, 2.5], "In the 1 feature compared, no"),
         ([1.5, 2.5], [8.5, 9.5], "differ most"),
     ],
 )

@@ -45,6 +45,7 @@ def test_each_image_is_embedded_once_and_the_export_predicts_alone(tmp_path):
     assert study.metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.95
     page = (study / "results/test/report.html").read_text()
     assert f"vit from a folder (SHA-256 of its files: {sha256(study / 'vit')[:16]})" in page
+    assert "(embedding" not in page
 
     assert not study.set(select={"threshold": 0.4}).run().stages & {"embed", "train"}
     write_scans(study / "scans/test", 10, start=100)
@@ -64,6 +65,8 @@ def test_each_image_is_embedded_once_and_the_export_predicts_alone(tmp_path):
     heldout.open(study.folder).export(tmp_path / "export")
     pinned = (tmp_path / "export/requirements.txt").read_text()
     assert {"pillow", "tokenizers", "transformers"} <= set(re.findall(r"(.+)==", pinned))
+    card = (tmp_path / "export/model-card.md").read_text()
+    assert f"files: {sha256(study / 'vit')[:16]}), is frozen in probe." in card
     shutil.move(study / "scans/test", tmp_path / "new")
     expected = study.table("split-0/test/ensemble.parquet")["probability"]
     shutil.rmtree(study.folder)
@@ -111,6 +114,8 @@ def test_killed_fine_tuning_resumes_to_the_same_weights(tmp_path):
     assert killed.metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.95
 
     assert whole.command("export", "--output", "../export").status == 0
+    assert "is fine-tuned in tuned." in (tmp_path / "export/model-card.md").read_text()
+    assert whole.json(f"{member}/run.json")["columns"] == ["note"]
     found = Study(tmp_path / "export").predict("../whole/table.csv")["probability"]
     expected = whole.table(predictions).set_index("sample_id")["probability"]
     pd.testing.assert_series_equal(found[expected.index], expected, atol=1e-5)

@@ -31,6 +31,11 @@ def describe(
             blanks = zip(block.keys, block.matrix(cells.is_null()).sum(axis=1), strict=True)
             missing[partition].update((name, int(count)) for name, count in blanks if count)
             features[partition].update(zip(block.keys, _summaries(block, cells), strict=True))
+    for name in (*schema.text, *schema.images):  # No summary, which would quote them.
+        is_blank = np.asarray(samples.table[name].is_null())
+        for partition, rows in partitions.items():
+            if count := int(is_blank[rows].sum()):
+                missing[partition][name] = count
 
     return {
         name: part.model_copy(update={"missing": missing[name], "features": features[name]})

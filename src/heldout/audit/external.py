@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from heldout.audit.characteristics import describe
 from heldout.audit.drift import unseen_categories
-from heldout.audit.integrity import ids_at, or_near_copies, placeholder_images, scaffolds_of_study
+from heldout.audit.integrity import ids_at, or_near_copies, placeholder, scaffolds_of_study
 from heldout.audit.record import Audit
 from heldout.config.split import Split
 from heldout.core.ids import SAMPLE_ID, first_ids
@@ -94,7 +94,8 @@ def _shared_rows(external: Samples, study: Samples) -> Iterator[Finding]:
     both = pa.concat_tables([its.table.select(columns) for its in (study, external)])
     codes = duplicate_codes(with_near_copies(both, schema), schema.inputs)
     shared = np.isin(codes[len(study) :], codes[: len(study)])
-    yield from placeholder_images(external, placeholders(both, schema.images)[len(study) :])
+    for kind, rows in placeholders(both, schema, codes):
+        yield from placeholder(external, kind, rows[len(study) :])
     if shared.any():
         # A few equal rows can be chance. When most are, the set is the study's data again.
         is_copy = shared.mean() > 0.5

@@ -86,21 +86,22 @@ def copies(
     samples: Samples, codes: Integers, assignment: Assignment, split: Split
 ) -> Iterator[Finding]:
     yield from _across_partitions(samples, codes, assignment.partitions)
-    yield from placeholder_images(samples, placeholders(samples.table, samples.schema.images))
+    for kind, rows in placeholders(samples.table, samples.schema, codes):
+        yield from placeholder(samples, kind, rows)
     yield from _conflicting_labels(samples, codes, assignment.partitions)
     if split.method != "scaffold":
         yield from _large_ties(samples, assignment)
 
 
-def placeholder_images(samples: Samples, rows: Mask) -> Iterator[Finding]:
+def placeholder(samples: Samples, kind: str, rows: Mask) -> Iterator[Finding]:
     """Their rows are not tied, so the check for copies can't pass."""
     if rows.any():
         yield Finding(
             check="duplicates_across_partitions",
             count=int(rows.sum()),
-            columns=samples.schema.images,
+            columns=[name for name, its in samples.schema.types.items() if its == kind],
             ids=ids_at(samples, rows),
-            message=f"The image of {counted(rows.sum(), 'row')} recurs so often that it was taken "
+            message=f"The {kind} of {counted(rows.sum(), 'row')} recurs so often that it was taken "
             "for a placeholder, and not for a copy. If it is one, leave those cells blank. "
             "If not, it can flatter the score.",
             examples=f"Their IDs: {some(ids_at(samples, rows))}.",
@@ -121,13 +122,15 @@ def _across_partitions(
             for partition in (VALIDATION, TEST)
             if (size := (later & (partitions == partition)).sum())
         )
+        near = or_near_copies(samples.schema)
+        page = only_if(near, " private-examples.html, beside the report, shows near copies.")
         yield Finding(
             check="duplicates_across_partitions",
             count=int(later.sum()),
             ids=ids_at(samples, later),
             message=f"{where} {'has' if later.sum() == 1 else 'have'} the features of a row that "
-            f"made the model{or_near_copies(samples.schema)}. "
-            f"If they are copies, they flatter the score. {_WAY_OUT}",
+            f"made the model{near}. If they are copies, they flatter the score: remove the copies "
+            f"that the model trains or tunes on, and keep the test rows.{page} {_WAY_OUT}",
         )
 
 

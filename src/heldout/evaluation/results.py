@@ -192,6 +192,8 @@ class Metrics(Stored):
     """By column: that of `evaluate.site`, then that of `leave_out`, then any batches."""
     without_copies: Subgroup | None = None
     """If some rows have a copy among those that made the model: the headline metric of the rest."""
+    comparisons_without_copies: list[Comparison] = []
+    """On those rows: the ensemble against the baseline, and against any reference."""
     horizons: dict[str, AtHorizon] = {}
     uncertainty: Uncertainty
     comparisons: list[Comparison]

@@ -18,6 +18,7 @@ from heldout.evaluation.horizons import score_horizons
 from heldout.evaluation.labelled import LabelledSet
 from heldout.evaluation.results import (
     OPTIMISTIC,
+    Comparison,
     Metrics,
     ModelScores,
     Reference,
@@ -96,6 +97,10 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         sites_pooled=left_out.counts if left_out else {},
         sites={column: _sites(method, column) for column in labelled.sites},
         without_copies=_without_copies(method),
+        comparisons_without_copies=with_p_values(
+            list(_compared_without_copies(method, to_score)),
+            tested=labelled.partition != "validation",
+        ),
         horizons=score_horizons(labelled, to_score, bootstrap),
         conformal=coverage_of(labelled, resamples),
         subjects=score_subjects(labelled, resamples),
@@ -170,6 +175,19 @@ def _without_copies(method: Method[Any]) -> Subgroup | None:
         undefined = {metric: "every row is a copy"}
         return Subgroup(samples=0, units=0, metrics={metric: None}, undefined=undefined)
     return _subgroup(method, ~copied, [metric])
+
+
+def _compared_without_copies(
+    method: Method[Any], to_score: Mapping[str, ToScore]
+) -> Iterator[Comparison]:
+    labelled, copied = method.labelled, method.labelled.copied
+    if copied is None or not copied.any() or copied.all():
+        return
+    rivals = {"baseline": labelled.baseline_thresholds}
+    if (reference := f"models.{labelled.reference}") in to_score and labelled.reference:
+        rivals[reference] = labelled.thresholds
+    for name, thresholds in rivals.items():
+        yield method.compare_rows(~copied, name, to_score[name][0], thresholds)
 
 
 def _sites(method: Method[Any], column: str) -> Sites:

@@ -56,6 +56,12 @@ class Method(ABC, Generic[S]):
     def compare(self, scored: Mapping[str, S], a: str, b: str) -> Comparison:
         """Return `a` minus `b`, with an unadjusted p-value."""
 
+    def compare_rows(
+        self, rows: Mask, name: str, rival: Sequence[Predictions], thresholds: Sequence[Threshold]
+    ) -> Comparison:
+        """Return the ensemble minus a rival on some rows, each scored as by `score_rows`."""
+        return Comparison(a="ensemble", b=name, metric=self.labelled.metric, difference=None)
+
     def gains(self, scored: Mapping[str, S]) -> Iterator[Comparison]:
         """Follow the averaging step by step: over seeds, over models, and with the weights."""
         return iter(())
@@ -103,6 +109,17 @@ class OneSplit(Method[Scored]):
         ensemble = split.ensemble.take(rows), names
         return score_all(outcome, [ensemble], split.threshold, self._resampling(rows))[0].score
 
+    def compare_rows(
+        self, rows: Mask, name: str, rival: Sequence[Predictions], thresholds: Sequence[Threshold]
+    ) -> Comparison:
+        (split,), metric = self.labelled.splits, self.labelled.metric
+        outcome, resampling = self.labelled.outcome[rows], self._resampling(rows)
+        own, other = (
+            score_all(outcome, [(its.take(rows), [metric])], threshold, resampling)[0]
+            for its, threshold in ((split.ensemble, split.threshold), (rival[0], thresholds[0]))
+        )
+        return compare(("ensemble", own), (name, other), metric, outcome, resampling)
+
     def compare(self, scored: Mapping[str, Scored], a: str, b: str) -> Comparison:
         metric, outcome = self.labelled.metric, self.labelled.outcome
         return compare((a, scored[a]), (b, scored[b]), metric, outcome, self.bootstrap)
@@ -142,18 +159,33 @@ class AcrossSplits(Method[ScoredAcross]):
         return score_across(outcome, predictions, thresholds, design, self.bootstrap)
 
     def score_rows(self, rows: Mask, names: Sequence[str]) -> Score:
-        labelled, places = self.labelled, rows.cumsum() - 1
-        ensembles = [split.ensemble.take(rows[split.rows]) for split in labelled.splits]
+        ensembles = [split.ensemble for split in self.labelled.splits]
+        return self._together(rows, (ensembles, names), self.labelled.thresholds).score
+
+    def compare_rows(
+        self, rows: Mask, name: str, rival: Sequence[Predictions], thresholds: Sequence[Threshold]
+    ) -> Comparison:
+        ensembles, metric = [split.ensemble for split in self.labelled.splits], self.labelled.metric
+        own = self._together(rows, (ensembles, [metric]), self.labelled.thresholds)
+        other = self._together(rows, (rival, [metric]), thresholds)
+        return compare_across(("ensemble", own), (name, other), metric)
+
+    def _together(
+        self, rows: Mask, to_score: ToScore, thresholds: Sequence[Threshold]
+    ) -> ScoredAcross:
+        labelled, places, (by_split, names) = self.labelled, rows.cumsum() - 1, to_score
+        pairs = zip(labelled.splits, by_split, strict=True)
+        predictions = [its.take(rows[split.rows]) for split, its in pairs]
         kept = [places[split.rows[rows[split.rows]]] for split in labelled.splits]
         (scored,) = score_across(
             labelled.outcome[rows],
-            [(ensembles, names)],
-            labelled.thresholds,
+            [(predictions, names)],
+            thresholds,
             replace(labelled.design, rows=kept),
             self._resampling(rows),
             pooled=True,
         )
-        return scored.score
+        return scored
 
     def compare(self, scored: Mapping[str, ScoredAcross], a: str, b: str) -> Comparison:
         return compare_across((a, scored[a]), (b, scored[b]), self.labelled.metric)

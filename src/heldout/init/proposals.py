@@ -171,6 +171,8 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
             positive, reason = positive_class(list(rows), None, "--"), "by custom"
         except HeldoutError:
             positive, reason = min(sorted(rows), key=rows.__getitem__), "it is the rarer class"
+            if len(set(rows.values())) == 1:
+                reason = "the classes are equally common, and it is the first by name"
         proposal.choose("data", "positive", positive, reason)
         _threshold(reader, proposal)
 

@@ -130,6 +130,8 @@ class NetworkRun(Run):
     parameters: int
     own: dict[str, str] = {}
     """The name of each `loss`, `optimizer` or `scheduler` that the user's file made."""
+    columns: list[str] = []
+    """Those that it read, if its encoder decided that."""
 
 
 class EstimatorRun(Run):

@@ -7,7 +7,7 @@ of one organ, which are all close, don't chain. benchmarks/near_copies.py measur
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -74,11 +74,26 @@ def with_near_copies(table: pa.Table, schema: Schema) -> pa.Table:
     return pa.table(columns | {NEAR_COPIES: _components(rows, others, size)})
 
 
-def placeholders(table: pa.Table, images: Sequence[str]) -> Mask:
-    """Mark the rows with an image that stands in too many rows to tie them."""
-    files = _cells(table, images)
-    is_stock = (_items(files, _LARGEST_SET)[0] < 0) & np.array([bool(its) for its in files], bool)
-    return np.asarray(is_stock.reshape(len(images), len(table)).any(axis=0))
+def placeholders(table: pa.Table, schema: Schema, codes: Integers) -> Iterator[tuple[str, Mask]]:
+    """Mark the rows whose "image", and then those whose long "text", recurs too often to tie them.
+
+    Rows with the same `codes` are tied in any case.
+    """
+    if schema.images:
+        files = _cells(table, schema.images)
+        untied = _untied(files, _LARGEST_SET, np.tile(codes, len(schema.images)), bool)
+        yield "image", np.asarray(untied.reshape(-1, len(table)).any(axis=0))
+    if schema.text:
+        texts = _joined(table, schema.text)
+        yield "text", _untied(texts, _COMMON, codes, lambda t: len(_sketch(t)) >= _FEWEST_SHINGLES)
+
+
+def _untied(
+    cells: Sequence[str | None], limit: int, codes: Integers, could_tie: Callable[[str], bool]
+) -> Mask:
+    rows = pd.DataFrame({"cell": np.array(cells, object), "code": codes})
+    units = rows[_items(cells, limit)[0] < 0].groupby("cell")["code"].nunique()
+    return np.asarray(rows["cell"].isin([*filter(could_tie, units.index[units > 1])]))
 
 
 def _cells(table: pa.Table, names: Sequence[str]) -> list[str | None]:
@@ -155,11 +170,15 @@ def _by_text(table: pa.Table, names: Sequence[str]) -> Iterator[Integers]:
     """Yield each row's set, or -1. Its columns are one text, so a shared title ties nothing."""
     if not names:
         return
-    rows = zip(*(table[name].to_pylist() for name in names), strict=True)
-    items, texts = _items(["".join(map(_letters, row)) for row in rows], _COMMON)
+    items, texts = _items(_joined(table, names), _COMMON)
     rare = _rare_shingles(texts)
     sets = _isolated_sets(_text_pairs(rare), _TEXT_LEVELS, len(texts))
     yield np.append(np.where(rare.sum(axis=1) < _FEWEST_SHINGLES, -1, sets), -1)[items]
+
+
+def _joined(table: pa.Table, names: Sequence[str]) -> list[str]:
+    rows = zip(*(table[name].to_pylist() for name in names), strict=True)
+    return ["".join(map(_letters, row)) for row in rows]
 
 
 def _letters(text: str | None) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from heldout.evaluation.results import SEVERAL_SPLITS, Metrics
 from heldout.metrics.bootstrap import MOST_UNITS
 from heldout.models.learner import Learner, as_learner
-from heldout.phrases import listed, only_if
+from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.wording import ROLES, span
 
@@ -18,6 +18,10 @@ _ACROSS_SPLITS = {
     "and increased to allow for the overlap of training sets and for variation between fits.",
     "periods": "Its 95% interval is Student's, on the scores of the periods. It was widened to "
     "allow for the overlap of training sets, by balanced repeated replication of {}.",
+}
+_NEAR_COPIES = {
+    "image": "of images by their perceptual hashes",
+    "text": "of texts by the rare runs of 12 letters that they shared (MinHash)",
 }
 _CORRECTION = (
     "The optimism of the choice was estimated from the out-of-fold predictions of the final try "
@@ -95,12 +99,27 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
         )
     if (cluster := evidence.config.evaluate.cluster) and cluster != split.group:
         yield f"Rows with the same “{cluster}” could be both training and test rows."
-    is_dealt = split.method in ("random", "leave_out") and not split.keep
-    if is_dealt and split.duplicates == "together" and evidence.columns:
-        near = only_if(
-            evidence.config.data.text or evidence.config.data.images, ", as were near copies"
+    if split.duplicates == "together" and evidence.columns:
+        yield from _copies(evidence)
+
+
+def _copies(evidence: Evidence) -> Iterator[str]:
+    split, types = evidence.config.split, evidence.columns.values()
+    ways = [way for kind, way in _NEAR_COPIES.items() if kind in types]
+    if ways:
+        yield f"We looked for near copies {listed(ways)}, without using the labels."
+        found = evidence.audits[0].copies
+        yield (
+            f"We found {found.rows:,} rows that were copies or near copies, in "
+            f"{counted(found.sets, 'set')}."
+            if found
+            else "We found none."
         )
+    if split.method in ("random", "leave_out") and not split.keep:
+        near = only_if(ways, ", as were near copies")
         yield f"Rows with identical features were kept together{near}."
+    elif evidence.overall.without_copies:
+        yield "Some copies lay on both sides of the split."
 
 
 def _inner_folds(evidence: Evidence) -> Iterator[str]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from heldout.audit.record import Audit
-from heldout.config.models import Trainable
+from heldout.config.models import Model, Trainable
 from heldout.config.split import Split
 from heldout.config.study import Config
 from heldout.core.disclosure import FEWEST_ROWS, OTHER
@@ -96,14 +95,16 @@ class Evidence:
         models = (
             config.model(its) for name in config.in_the_ensemble for its in config.candidates(name)
         )
-        chosen = (
-            filter(partial(self.can_use, its), chosen_columns(its.columns, list(self.columns), ""))
-            for its in models
-            if isinstance(its, Trainable)
-        )
-        return set().union(*chosen)
+        return set().union(*map(self.columns_of, models))
 
-    def can_use(self, model: Trainable, column: str) -> bool:
+    def columns_of(self, model: Model) -> list[str]:
+        """Return the features that it may learn from, in the table's order."""
+        if not isinstance(model, Trainable):
+            return []
+        chosen = chosen_columns(model.columns, list(self.columns), "")
+        return [name for name in self.columns if name in chosen and self._can_use(model, name)]
+
+    def _can_use(self, model: Trainable, column: str) -> bool:
         role = {"text": "text", "image": "images"}.get(self.columns[column])
         return model.reads(role) if role else model.kind != "finetune"
 

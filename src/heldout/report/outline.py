@@ -11,7 +11,7 @@ from heldout.report.parts import Cautions, Part, Section, Slider, Text, figures,
 from heldout.report.sections.checks import data_checks, leak_checks, other_findings
 from heldout.report.sections.comparisons import differences, ensembling, gains
 from heldout.report.sections.drivers import NOT_CAUSAL, importance_table
-from heldout.report.sections.equations import coefficients, equations
+from heldout.report.sections.equations import coefficients, equations, without_embeddings
 from heldout.report.sections.external import internal_and_external
 from heldout.report.sections.failures import quarters
 from heldout.report.sections.horizons import baseline_table, by_horizon
@@ -40,6 +40,10 @@ _CASES = (
     "This page names no row. In the study's results, errors.csv lists the worst errors by ID, "
     "where the error is {}. disagreements.csv lists the rows on which the ensemble's models and "
     "seeds differ most."
+)
+_EMBEDDED = (
+    "The terms of an encoder's embedding mean nothing one by one, so they are left out here, and "
+    "the model has no equation to write out."
 )
 _EXAMPLES = (
     " private-examples.html shows the images or texts of the worst errors and of any near copies. "
@@ -169,16 +173,16 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
     notes = evidence.explanation.notes if evidence.explanation else []
     glms: list[Section | None] = []
     for at, (name, glm) in enumerate(evidence.glms.items()):
-        glms.append(
-            section(
-                "equation" if name == evidence.subject else f"glm-{at}",
-                f"Coefficients and equation of {name}",
-                figures(*gallery.ratios.get(name, [])),
-                coefficients(name, glm, evidence),
-                *equations(name, glm, evidence),
-                baseline_table(name, glm, evidence),
+        shown, plots = without_embeddings(glm, evidence), figures(*gallery.ratios.get(name, []))
+        table = coefficients(name, shown, evidence) if shown.coefficients else None
+        if shown is glm:
+            anchor = "equation" if name == evidence.subject else f"glm-{at}"
+            title, parts = f"Coefficients and equation of {name}", equations(name, glm, evidence)
+            glms.append(
+                section(anchor, title, plots, table, *parts, baseline_table(name, glm, evidence))
             )
-        )
+        else:
+            glms.append(section(f"glm-{at}", f"Coefficients of {name}", _EMBEDDED, plots, table))
     return section(
         "drivers",
         "What drives the predictions",

@@ -1,15 +1,16 @@
 """Numbers, intervals and names, as a reader of a paper knows them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from heldout.core.task import metric_name, mode_of
+from heldout.encoders import Pretrained
 from heldout.evaluation.results import Metrics
 from heldout.metrics.scores import Score
-from heldout.phrases import only_if
+from heldout.phrases import counted, only_if
 
 STEPS = np.arange(101) / 100
 """The round thresholds, at which the slider stops."""
@@ -198,6 +199,12 @@ def is_better(difference: float, metric: str) -> bool:
     return difference > 0 if mode_of(metric) == "max" else difference < 0
 
 
+def source_of(encoder: Pretrained) -> str:
+    """Go on from its name."""
+    source = f"at revision {encoder.revision}" if encoder.revision else "from a folder"
+    return f"{source} (SHA-256 of its files: {encoder.sha256[:16]})"
+
+
 def capital(text: str) -> str:
     """Unlike `str.capitalize`, leave the other letters alone."""
     return text[:1].upper() + text[1:]
@@ -206,6 +213,24 @@ def capital(text: str) -> str:
 def with_article(name: str, article: str = "The") -> str:
     """Put an article before a metric's name, unless it starts with a person's."""
     return name if "'s " in name else f"{article} {name}"
+
+
+# Copies
+
+
+def without_copies(metrics: Metrics) -> Iterator[str]:
+    """Give the score of the other rows, if some have a copy among those that made the model."""
+    if (rest := metrics.without_copies) is None:
+        return
+    score = estimate(rest, metrics.metric, estimate(metrics.ensemble, metrics.metric).like)
+    interval = only_if(score.interval, f" (95% interval {score.uncertainty})")
+    how = only_if(metrics.splits > 1, ", with all splits taken together")
+    how += only_if(metrics.ensemble_uncorrected, " and no correction for tries")
+    yield (
+        f"Without the {counted(metrics.samples - rest.samples, 'row that has', 'rows that have')} "
+        f"a copy among those that made the model, the {metric_name(metrics.metric)} is "
+        + ("undefined." if score.value is None else f"{score.text}{interval}{how}.")
+    )
 
 
 # Tries

@@ -5,20 +5,30 @@ It is written from numbers and settings. It quotes no row.
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from heldout.config.study import Config
 from heldout.core.disclosure import FEWEST_ROWS
 from heldout.core.task import described, metric_name
+from heldout.encoders import Pretrained
 from heldout.ensemble.predictor import Calibrated
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, Metrics
 from heldout.phrases import counted, listed, only_if, setting
-from heldout.report.wording import about_tries, estimate, number, with_article
+from heldout.report.wording import (
+    about_tries,
+    estimate,
+    number,
+    source_of,
+    with_article,
+    without_copies,
+)
 from heldout.serving.manifest import MANIFEST, Manifest
 from heldout.storage.layout import ENCODERS
 
 CARD, REQUIREMENTS = "model-card.md", "requirements.txt"
+_COPIES = "Copies or near copies lie on both sides of the split, and can flatter these scores."
 _TRACES = {
     MANIFEST: "The names of columns, classes and categories, and each column's rounded range.",
     "preprocessing.json": "Category names, and each number's mean and spread. For molecules, "
@@ -42,10 +52,11 @@ def model_card(
     looks: int,
     needs: Sequence[str],
     keepers: Sequence[str],
+    encoders: Mapping[str, Pretrained],
 ) -> str:
     """`sets` are those with current scores, and `looks` counts the ledger's at the test set.
 
-    `keepers` are the models that keep training rows.
+    `keepers` are the models that keep training rows. `encoders` has the study's, by name.
     """
     schema = manifest.inputs.columns
     types = schema.types
@@ -57,6 +68,7 @@ def model_card(
             for name in keepers
         ),
         *_model(manifest, config),
+        *_encoders(manifest, config, encoders),
         "## Scores",
         *_how_scored(config, sets["validation"].splits),
         *only_if("test" not in sets, [_without_a_test_score(looks)]),
@@ -98,6 +110,20 @@ def _model(manifest: Manifest, config: Config) -> Iterator[str]:
     weights = sorted(manifest.model_weights().items())
     rows = ([_text(n), _text(config.models[n].family()), f"{w:.3g}"] for n, w in weights)
     yield _table(["Model", "Kind", "Weight"], rows)
+
+
+def _encoders(
+    manifest: Manifest, config: Config, encoders: Mapping[str, Pretrained]
+) -> Iterator[str]:
+    uses = defaultdict(set)
+    for member in manifest.members:
+        model = config.model(member.model)
+        for name in model.encoders:
+            way = "frozen" if name in model.frozen.values() else "fine-tuned"
+            uses[name].add(f"{way} in {_text(member.model.partition('/')[0])}")
+    for name, its in sorted(uses.items()):
+        source = f", {source_of(encoders[name])}," if name in encoders else ""
+        yield f"The pretrained encoder {_text(name)}{source} is {listed(sorted(its))}."
 
 
 def _how_scored(config: Config, count: int) -> Iterator[str]:
@@ -145,6 +171,8 @@ def _scores(rows: str, scores: Metrics) -> Iterator[str]:
     if scores.sites_pooled:
         how = f" of {splits} left-out sites, pooled by a random-effects meta-analysis"
     yield " ".join([f"Scored on {size}{how}.", *f"{use} {about_tries(scores)}".split()])
+    for sentence in without_copies(scores):
+        yield f"**{_COPIES}** {sentence}"
     if ends := scores.new_site.get(scores.metric):
         interval = " to ".join(number(end, ends[1]) for end in ends)
         name = with_article(metric_name(scores.metric), "the")

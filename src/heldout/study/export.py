@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.core.predictions import value_columns
+from heldout.encoders import Pretrained
 from heldout.ensemble.predictor import Fit
 from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
@@ -59,7 +60,9 @@ def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str
         manifest.save(folder / MANIFEST, trace({}, {}))
         needs = frozen.requirements()
         (folder / REQUIREMENTS).write_text("\n".join([*needs, ""]), encoding="utf-8")
-        card = model_card(manifest, stored.config, sets, looks, needs, keepers)
+        records = map(Pretrained.load, (layout.folder / ENCODERS).glob("*/encoder.json"))
+        encoders = {its.name: its for its in records}
+        card = model_card(manifest, stored.config, sets, looks, needs, keepers, encoders)
         (folder / CARD).write_text(card, encoding="utf-8")
         _try_out(folder, rows, expected)
         folder.rename(target)

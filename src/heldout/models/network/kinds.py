@@ -267,6 +267,9 @@ class Finetune(Network):
 
         return WithHead(self.encoder, spec)
 
+    def columns_read(self, spec: "Spec") -> list[str]:
+        return list(spec.fitted["columns"])
+
     def before_training(self, network: Any) -> Any:
         return network.start_from(self.train.lr)
 
@@ -278,10 +281,7 @@ class Finetune(Network):
         return f"the encoder {self.encoder}, fine-tuned"
 
     def describe(self, task: Task) -> str:
-        return (
-            f"{self.family()} with a linear head at {HEAD_RATE} times the learning rate, on the "
-            f"images or on the first {self.max_tokens} tokens of the text, and on no other column"
-        )
+        return f"{self.family()} with a linear head at {HEAD_RATE} times the learning rate"
 
 
 def _with_layers(model: Mlp | TabM, layers: str) -> str:

@@ -72,6 +72,10 @@ class NetworkSettings(Learner):
         """Return the code that makes its inputs in place of the preprocessing, if there is any."""
         return None
 
+    def columns_read(self, spec: "Spec") -> list[str]:
+        """Return them if the config alone doesn't tell."""
+        return []
+
     def before_training(self, network: "nn.Module") -> Any:
         """Give a new network any pretrained weights, and return any groups for its optimizer."""
         return None
@@ -102,7 +106,7 @@ def _how_it_trained(train: Train, task: Task, own: Mapping[str, str]) -> str:
     if train.class_weight != "none":
         details.append(f"class weights {setting(train.class_weight)}")
     stopping = ""
-    if train.patience is not None:
+    if train.patience is not None and train.patience < train.max_epochs:
         margin = only_if(train.min_delta, f" of more than {train.min_delta:g}")
         stopping = (
             f", stopping after {counted(train.patience, 'epoch')} without improvement{margin}"

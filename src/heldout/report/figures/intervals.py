@@ -17,7 +17,7 @@ from heldout.phrases import counted, only_if
 from heldout.report.design import listed_splits
 from heldout.report.evidence import Evidence
 from heldout.report.sections.drivers import importances
-from heldout.report.sections.equations import MOST_TERMS
+from heldout.report.sections.equations import MOST_TERMS, without_embeddings
 from heldout.report.sections.models import model_rows
 from heldout.report.sections.sites import RATIO, site_estimates, site_metrics
 from heldout.report.spreadsheets import ratios_of
@@ -132,7 +132,8 @@ def forest_plots(evidence: Evidence) -> dict[str, list[Drawing]]:
     title, plots = capital(evidence.terms.ratio), defaultdict[str, list[Drawing]](list)
     caption = "For a number, the ratio is per unit, so its size depends on the unit."
     for name, glm in evidence.glms.items():
-        terms = only_if(len(glm.coefficients) <= MOST_TERMS, glm.coefficients)
+        shown = without_embeddings(glm, evidence).coefficients
+        terms = only_if(len(shown) <= MOST_TERMS, shown)
         for at, (outcome, own) in enumerate(groupby(terms, lambda term: term.outcome), 1):
             lines = []
             for term in own:

@@ -15,7 +15,13 @@ from heldout.report.sections.failures import failure_verdict
 from heldout.report.sections.sample_size import size_verdict
 from heldout.report.sections.sites import batch_sentences, site_sentences
 from heldout.report.sections.trust import use_of_the_rows
-from heldout.report.wording import Estimate, difference_texts, estimate, with_article
+from heldout.report.wording import (
+    Estimate,
+    difference_texts,
+    estimate,
+    with_article,
+    without_copies,
+)
 
 _NAMED = 6
 
@@ -55,7 +61,7 @@ def answer(evidence: Evidence) -> list[str]:
 
 def lead(evidence: Evidence) -> list[str]:
     """Return the headline, and the scores that must be read beside it."""
-    return [main_sentence(evidence), *_without_copies(evidence), *batch_sentences(evidence)]
+    return [main_sentence(evidence), *without_copies(evidence.overall), *batch_sentences(evidence)]
 
 
 def main_sentence(evidence: Evidence) -> str:
@@ -111,21 +117,6 @@ def next_steps(evidence: Evidence) -> Iterator[str]:
         )
         if not evidence.config.data.external:
             yield "To learn whether it holds elsewhere, add a table under `data.external`."
-
-
-def _without_copies(evidence: Evidence) -> Iterator[str]:
-    overall = evidence.overall
-    if (rest := overall.without_copies) is None:
-        return
-    score = estimate(rest, evidence.metric, headline(evidence)[0].like)
-    interval = only_if(score.interval, f" (95% interval {score.uncertainty})")
-    how = only_if(overall.splits > 1, ", with all splits taken together")
-    how += only_if(overall.ensemble_uncorrected, " and no correction for tries")
-    yield (
-        f"Without the {counted(overall.samples - rest.samples, 'row that has', 'rows that have')} "
-        f"a copy among those that made the model, the {metric_name(evidence.metric)} is "
-        + ("undefined." if score.value is None else f"{score.text}{interval}{how}.")
-    )
 
 
 def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:

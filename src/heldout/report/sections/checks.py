@@ -1,7 +1,7 @@
 """Each of the audit's checks, with its result and what it examined."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from heldout.audit.record import Audit, Overview, SplitFinding
 from heldout.phrases import counted, only_if
@@ -10,6 +10,7 @@ from heldout.report.parts import Verdict
 from heldout.report.tables import Cell, Row, Table
 
 _TOO_LITTLE = "it needs 30 rows and a feature"
+_NO_TABLE = "it doesn't work on text or images, and the study has no other features"
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,12 @@ def _leaks(evidence: Evidence) -> list[_Result]:
     if evidence.is_of_the_refit:
         omitted += ["id_overlap", "duplicates_across_partitions", "time_order"]
     checks = [check for check in _OF_A_SPLIT if check.name not in omitted]
+    if set(evidence.columns.values()) <= {"text", "image"} and evidence.columns:
+        checks = [
+            replace(its, if_skipped=_NO_TABLE) if its.if_skipped == _TOO_LITTLE else its
+            for its in checks
+            if its.name != "identifier"
+        ]
     external = [evidence.external_audit] if evidence.external_audit else []
     return [
         *(_results(_OF_AN_EXTERNAL_SET, external) if external else []),

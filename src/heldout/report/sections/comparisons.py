@@ -10,7 +10,7 @@ from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.sections.models import model_rows
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import Estimate, difference_texts, estimate, p_text
+from heldout.report.wording import Estimate, difference_texts, estimate, number, p_text
 
 _ALPHA = 0.05
 _UNADJUSTED = "not after adjusting for several comparisons"
@@ -75,29 +75,48 @@ def comparison_verdict(evidence: Evidence) -> Verdict | None:
         return None
     own = estimate(evidence.ensemble, evidence.metric)
     other = estimate(evidence.overall.score_of(rival), evidence.metric, own.like)
-    difference, interval = difference_texts(found.difference, found.interval, own.like)
     name = "a baseline that ignores the features" if rival == "baseline" else reference
-    p_value = (
-        ""
-        if found.p_value is None
-        else f"adjusted p {'= ' * (0.001 <= found.p_value <= 0.99)}{p_text(found.p_value)}"
-    )
-    aside = "; ".join(filter(None, [interval, p_value]))
-    reason = (
-        f"It scores {own.text}, against {other.text} for {name}: a difference of {difference}"
-        + only_if(aside, f" ({aside})")
-        + "."
-    )
+    reason = f"It scores {own.text}, against {other.text} for {name}: {_difference(found, own)}."
+    verdict = _verdict(found)
+    if evidence.overall.without_copies:
+        sentence, verdict = _without_copies(evidence, rival, verdict)
+        reason = f"{sentence} On all rows, it{reason.removeprefix('It')}"
     score = evidence.config.column_scores().get(reference or "")
     if score and set(score.column) <= evidence.used_columns:
         reason += " That score is also one of the model's own features."
-    verdict = _verdict(found)
     answer = {"better": "Yes.", "worse": "No, it is worse.", "not tested": "Not tested here."}.get(
         verdict, "Not clearly."
     )
     answer = f"It is {verdict}." if _UNADJUSTED in verdict else answer
     question = f"Does it beat {'guessing' if rival == 'baseline' else reference}?"
     return Verdict(question, answer, reason, "models", verdict not in ("better", "not tested"))
+
+
+def _without_copies(evidence: Evidence, rival: str, on_all_rows: str) -> tuple[str, str]:
+    """Return a sentence and the verdict. That must hold on all rows too, where tries count."""
+    overall = evidence.overall
+    assert overall.without_copies
+    own = estimate(overall.without_copies, evidence.metric)
+    found = next((its for its in overall.comparisons_without_copies if its.b == rival), None)
+    if not found or found.difference is None or own.value is None:
+        return "Without the rows that have a copy, no comparison can be made.", "not tested"
+    other, verdict = number(own.value - found.difference, own.like), _verdict(found)
+    return (
+        f"Without the rows that have a copy, it scores {own.text} against {other}: "
+        f"{_difference(found, own)}.",
+        "not clearly different" if verdict == "better" != on_all_rows else verdict,
+    )
+
+
+def _difference(found: Comparison, own: Estimate) -> str:
+    difference, interval = difference_texts(found.difference, found.interval, own.like)
+    p_value = (
+        ""
+        if found.p_value is None
+        else f"adjusted p {'= ' * (0.001 <= found.p_value <= 0.99)}{p_text(found.p_value)}"
+    )
+    aside = "; ".join(filter(None, [interval, p_value]))
+    return f"a difference of {difference}" + only_if(aside, f" ({aside})")
 
 
 def gains(evidence: Evidence) -> Table | None:

@@ -15,6 +15,16 @@ from heldout.report.wording import capital, p_text
 MOST_TERMS = 60
 
 
+def without_embeddings(glm: StoredGlm, evidence: Evidence) -> StoredGlm:
+    """Leave out an embedding's terms, which mean nothing one by one, and then the intercept too."""
+    encoded = (name for name, kind in evidence.columns.items() if kind in ("text", "image"))
+    starts = tuple(f"{name} (embedding " for name in encoded)
+    kept = [its for its in glm.coefficients if not its.term.startswith(starts)]
+    if len(kept) == len(glm.coefficients):
+        return glm
+    return glm.model_copy(update={"coefficients": [its for its in kept if its.term != INTERCEPT]})
+
+
 def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
     shared = _shared_notes(glm)
     rows = [

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from heldout.config.models import NGRAMS, Model, Trainable
 from heldout.core.disclosure import FEWEST_ROWS
 from heldout.core.task import metric_name
+from heldout.models.network.kinds import Finetune
 from heldout.phrases import counted, listed, only_if
 from heldout.report.design import description, words
 from heldout.report.evidence import Evidence
@@ -21,7 +22,7 @@ from heldout.report.sections.sites import site_methods
 from heldout.report.sections.subjects import subjects_sentence
 from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import threshold_text
+from heldout.report.wording import source_of, threshold_text, without_copies
 
 _NAMED_TARGETS, _NAMED_FEATURES = 12, 30
 _IMPUTED = "set to the training mean and flagged by an indicator"
@@ -33,8 +34,9 @@ _ENCODINGS = {
     "molecules": "molecules were encoded as Morgan count fingerprints (radius 2, 2,048 "
     "positions) and ranked RDKit descriptors",
 }
+_BLANKS = {"text": "taken as empty texts", "image": "replaced by a plain grey image"}
 _NGRAMS = (
-    "each column of text was reduced to the prediction of a ridge regression on the TF-IDF of its "
+    "was reduced to the prediction of a ridge regression on the TF-IDF of its "
     f"words, word pairs and runs of 2 to 5 characters that occurred in at least {FEWEST_ROWS} "
     "training rows, with terms scaled by their association with the outcome and with five-fold "
     "cross-fitting within the training rows"
@@ -102,24 +104,43 @@ def _preprocessing(evidence: Evidence) -> Iterator[str]:
 
 
 def _text_and_images(evidence: Evidence) -> Iterator[str]:
-    config, ways = evidence.config, defaultdict(list)
-    for role in (role for role in ("text", "images") if getattr(config.data, role)):
-        for name in config.models:
-            for model in (its for its in _that_ran(evidence, name) if isinstance(its, Trainable)):
-                if (way := getattr(model, role)) or not model.reads(role):
-                    ways[role, way].append(name)
-    for (role, way), names in ways.items():
-        models = listed(dict.fromkeys(names))
-        if way is None:
-            yield f"The {role} {'was' if role == 'text' else 'were'} not used by {models}."
-        elif way == NGRAMS:
-            yield f"For {models}, {_NGRAMS}."
-        else:
-            each = "text" if role == "text" else "image"
-            yield f"For {models}, each {each} was embedded by the frozen encoder {way}."
+    ways = defaultdict(list)
+    for kind in _BLANKS:
+        every = [column for column, its in evidence.columns.items() if its == kind]
+        for name, model, columns in _columns_read(evidence) if every else []:
+            own = [column for column in every if column in columns]
+            if way := _way_of_reading(model, kind, own):
+                ways[way].append(name)
+    for way, names in ways.items():
+        yield listed(dict.fromkeys(names)).join(way)
     for its in evidence.encoders:
-        source = f"at revision {its.revision}" if its.revision else "from a folder"
-        yield f"We used {its.name} {source} (SHA-256 of its files: {its.sha256[:16]})."
+        yield f"We used {its.name} {source_of(its)}."
+
+
+def _way_of_reading(model: Trainable, kind: str, columns: list[str]) -> tuple[str, str] | None:
+    """Return the parts of a sentence that stand before and after the models' names."""
+    if not columns:
+        return f"The {'text was' if kind == 'text' else 'images were'} not used by ", "."
+    names = listed(f"“{name}”" for name in columns)
+    if isinstance(model, Finetune):
+        what = f"the images in {names}"
+        if kind == "text":
+            joined = only_if(columns[1:], ", joined with the shortest first")
+            what = f"at most the first {model.max_tokens} tokens of {names}{joined}"
+        return "We fine-tuned ", f" on {what}, and on no other column."
+    if (way := model.text if kind == "text" else model.images) == NGRAMS:
+        return "For ", f", {only_if(columns[1:], 'each of ')}{names} {_NGRAMS}."
+    embedded = f", each {kind} in {names} was embedded by the frozen encoder {way}."
+    return ("For ", embedded) if way else None  # What a user's dataset does is not known.
+
+
+def _columns_read(evidence: Evidence) -> Iterator[tuple[str, Trainable, set[str]]]:
+    """Yield each model that ran, after its name and before the columns that it learned from."""
+    for name in evidence.config.models:
+        recorded = {its for run in evidence.runs.get(name, []) for its in run.ending.columns}
+        for model in (its for its in _that_ran(evidence, name) if isinstance(its, Trainable)):
+            allowed = set(evidence.columns_of(model))
+            yield name, model, allowed & recorded or allowed
 
 
 def _that_ran(evidence: Evidence, name: str) -> list[Model]:
@@ -142,16 +163,20 @@ def _missing(evidence: Evidence) -> Iterator[str]:
         f"{counted(blanks.total(), 'value was', 'values were')} missing, in "
         f"{counted(len(blanks), 'predictor')}. No row was left out for that."
     )
-    types, ways = {evidence.columns.get(name) for name in blanks}, defaultdict(list)
-    for name, model in evidence.config.models.items():
+    ways = defaultdict(list)
+    for name, model, columns in _columns_read(evidence):
+        types = {evidence.columns[column] for column in blanks.keys() & columns}
         numbers = _IMPUTED if model.uses_preprocessing else model.missing_numbers
         if numbers and "numeric" in types:
             ways["numbers", numbers].append(name)
-        if "categorical" in types and isinstance(model, Trainable):
+        if "categorical" in types:
             ways["categories", model.missing_categories].append(name)
+        for kind, way in _BLANKS.items():
+            if kind in types and _way_of_reading(model, kind, [*columns]):
+                ways[f"{kind}s", way].append(name)
     kinds = defaultdict(list)
     for (kind, way), names in ways.items():
-        kinds[listed(names), way].append(kind)
+        kinds[listed(dict.fromkeys(names)), way].append(kind)
     for (models, way), its in kinds.items():
         yield f"For {models}, missing {listed(its)} were {way}."
 
@@ -192,10 +217,11 @@ def _models(evidence: Evidence) -> Iterator[str]:
         else:
             yield f"For {name}, we chose among {settings} by validation {metric_name(grid.metric)}."
     for name, model in config.models.items():
-        if {"features", "exclude"} & _varied_keys(evidence, name):
-            continue  # The sentence on its grid names them.
+        if {"features", "exclude"} & _varied_keys(evidence, name) or isinstance(model, Finetune):
+            continue  # The sentence on its grid names them, or that on fine-tuning.
         if isinstance(model, Trainable) and model.features:
-            kept = [column for column in model.features if column not in model.exclude]
+            unread = evidence.columns.keys() - evidence.columns_of(model)
+            kept = [its for its in model.features if its not in {*model.exclude, *unread}]
             yield f"The model {name} used only {listed(f'“{column}”' for column in kept)}."
         elif isinstance(model, Trainable) and model.exclude:
             yield f"The model {name} did not use {listed(f'“{it}”' for it in model.exclude)}."
@@ -293,6 +319,7 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     )
     size = f" ({counted(overall.samples, 'row')})"
     yield f"The primary metric was {name} on the {words(evidence).rows}{size}."
+    yield from without_copies(overall)
     train = evidence.audits[0].partitions.get("train")
     source = "training" if train and train.rows else "validation"
     yield f"The baseline predicted the {source} {evidence.terms.baseline}."

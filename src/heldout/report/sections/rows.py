@@ -69,9 +69,14 @@ def differing_columns(evidence: Evidence) -> str:
             f"{listed(named)}."
         )
     elif known and not apart:
+        features = sum(not its.is_target and its.column in known for its in columns)
+        compared = [
+            *only_if(features < len(known), ["the outcome"]),
+            *only_if(features, [f"the {counted(features, 'feature')} compared"]),
+        ]
         sentences.append(
-            f"Among the {counted(len(known), 'column')} compared, no standardised difference from "
-            f"the development rows exceeds {_NOTABLE}."
+            f"In {listed(compared)}, no standardised difference from the development rows exceeds "
+            f"{_NOTABLE}."
         )
     return " ".join(sentences)
 
