@@ -11,6 +11,7 @@ from heldout.evaluation.scoring import build_metrics
 from heldout.report.sections.answer import answer
 from heldout.report.sections.comparisons import comparison_verdict
 from heldout.report.sections.methods import paragraphs
+from heldout.serving.card import _scores
 from heldout.splits.methods import make_split
 from tests.support.predictions import labelled, noisy, predicted, side_by_side
 from tests.support.reports import made_up, written
@@ -101,3 +102,10 @@ def test_the_reference_is_compared_on_the_same_rows():
     own, other = (roc_auc_score(LABELS[70:], its) for its in (values, MODEL.values[70:]))
     found = {its.b: its.difference for its in metrics.comparisons_without_copies}
     assert found["models.old"] == pytest.approx(own - other)
+
+
+def test_the_model_card_warns_of_copies_and_scores_without_them():
+    metrics, values = leaking(0)
+    card = " ".join(_scores("test", metrics))
+    assert "lie on both sides of the split" in card
+    assert f"the ROC AUC is {roc_auc_score(LABELS[70:], values):.3f} (95% interval" in card
