@@ -66,7 +66,8 @@ def test_each_image_is_embedded_once_and_the_export_predicts_alone(tmp_path):
     pinned = (tmp_path / "export/requirements.txt").read_text()
     assert {"pillow", "tokenizers", "transformers"} <= set(re.findall(r"(.+)==", pinned))
     card = (tmp_path / "export/model-card.md").read_text()
-    assert f"files: {sha256(study / 'vit')[:16]}), is frozen in probe." in card
+    (copy,) = study.folder.glob("results/encoders/*/files")
+    assert f"files: {sha256(copy)[:16]}), is frozen in probe." in card
     shutil.move(study / "scans/test", tmp_path / "new")
     expected = study.table("split-0/test/ensemble.parquet")["probability"]
     shutil.rmtree(study.folder)

@@ -160,7 +160,7 @@ def _train(
         threads=torch.get_num_threads(),
         parameters=sum(parameter.numel() for parameter in network.parameters()),
         own=_own_parts(model, start),
-        columns=model.columns_read(blueprint.spec),
+        columns=model.columns_to_record(blueprint.spec),
         seconds=round(time.perf_counter() - started, 3),
     )
     checkpoint = Checkpoint(blueprint, training.best_state, run.best_epoch)

@@ -267,7 +267,7 @@ class Finetune(Network):
 
         return WithHead(self.encoder, spec)
 
-    def columns_read(self, spec: "Spec") -> list[str]:
+    def columns_to_record(self, spec: "Spec") -> list[str]:
         return list(spec.fitted["columns"])
 
     def before_training(self, network: Any) -> Any:

@@ -72,7 +72,7 @@ class NetworkSettings(Learner):
         """Return the code that makes its inputs in place of the preprocessing, if there is any."""
         return None
 
-    def columns_read(self, spec: "Spec") -> list[str]:
+    def columns_to_record(self, spec: "Spec") -> list[str]:
         """Return them if the config alone doesn't tell."""
         return []
 
