@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 from heldout.config.loading import load_config
+from tests.support.encoders import with_notes, write_scans
 from tests.support.members import Bench
 from tests.support.studies import ROOT, Study, patients
 
@@ -79,6 +80,15 @@ def test_the_commands_take_a_table_to_a_result(tmp_path):
     assert "240 rows" in shell(ensemble, tmp_path)
 
 
+@pytest.mark.slow
+def test_the_commands_for_text_and_for_a_folder_of_images_plan_a_study(tmp_path):
+    write_scans(tmp_path / "photos", 60)
+    for number, block in enumerate(blocks("sh", "docs/text-and-images.md")):
+        (folder := tmp_path / str(number)).mkdir()
+        with_notes().rename(columns={"outcome": "recommended"}).to_csv(folder / "reviews.csv")
+        assert "embed" in shell(block.replace("snakemake", "snakemake -n") + "snakemake -n", folder)
+
+
 def test_the_module_example_plans_a_study(tmp_path):
     study = Study.create(tmp_path)
     study.save_config({"study": study.config})
@@ -111,7 +121,7 @@ def test_the_librarys_examples_give_what_they_show():
 
 
 def test_no_example_is_left_out():
-    assert (len(blocks("sh")), len(blocks("python"))) == (8, 10)
+    assert (len(blocks("sh")), len(blocks("python"))) == (10, 10)
 
 
 def test_the_table_of_packages_is_the_order_that_imports_are_held_to():

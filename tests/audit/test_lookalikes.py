@@ -59,6 +59,12 @@ def test_a_random_split_of_one_patients_rows_is_refused(keys, level):
     assert [its.level for its in findings_of(audit, "possible_group")] == [level]
 
 
+def test_a_patients_texts_are_a_group_though_the_study_has_no_other_feature():
+    columns = plain(ROWS, patient_id=UNIT, note=[f"note {row}" for row in range(ROWS)])
+    audit = audit_of(columns, features=[], text=["note"])
+    assert named(audit, "possible_group") == ["patient_id"]
+
+
 def test_a_declared_group_is_no_finding():
     audit = audit_of(plain(ROWS, patient=UNIT), Split(group="patient"))
     assert named(audit, "possible_group") == []

@@ -62,7 +62,7 @@ def hidden_groups(inspected: Inspected, split: Split, cluster: str | None) -> It
     """
     schema, table = inspected.samples.schema, inspected.samples.table
     compared = [as_numbers(table[name]) for name in list(schema.features)[:_COLUMNS_COMPARED]]
-    features = _Features(np.column_stack(compared))
+    features = _Features(np.reshape(compared, (len(compared), len(table))).T)
 
     units = set(unit_ids([name for name in table.column_names if name != SAMPLE_ID]))
     found: dict[str, Floats] = {}
@@ -112,7 +112,7 @@ class _Features:
         self._values = values
         counts = [np.unique(column, return_counts=True)[1] for column in values.T]
         self._distinct = np.array([len(count) for count in counts])
-        self._vary = np.array([count.max() < 0.9 * len(values) for count in counts])
+        self._vary = np.array([count.max() < 0.9 * len(values) for count in counts], bool)
 
     def attributes(self, first: Integers, second: Integers, groups: int) -> int:
         """Count the coarser features that paired rows always share, as a patient's sex."""

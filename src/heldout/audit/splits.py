@@ -132,19 +132,21 @@ def _suspicions(
     Leaks are looked for in each target, and the features are looked at once.
     """
     schema, features = samples.schema, len(samples.schema.features)
-    for number, (name, rows, single) in enumerate(views(samples) if features else []):
+    for number, (name, rows, single) in enumerate(views(samples) if schema.inputs else []):
         inspected = Inspected.of(single, assignment.where(rows))
         if len(inspected.labels) < MIN_ROWS or not 0 < inspected.in_train.mean() < 1:
             continue
-        yield "target_leak", features, _of_target(name, single_features(inspected))
+        if features:
+            yield "target_leak", features, _of_target(name, single_features(inspected))
         if mixed := mixable(inspected):
             yield "linear_leak", len(mixed), _of_target(name, linear_mix(inspected))
-        if number == 0:
+        if number == 0 and features:
             yield "identifier", features, identifiers(inspected)
             yield "shift", features, shifted_features(inspected)
-            if schema.group is None:
-                found = hidden_groups(inspected, split, cluster)
-                yield "possible_group", len(without_a_role(single)), found
+        # A patient's images or texts leak too. Molecules have their scaffolds.
+        if number == 0 and schema.group is None and (features or not schema.smiles):
+            found = hidden_groups(inspected, split, cluster)
+            yield "possible_group", len(without_a_role(single)), found
     partitions, units = assignment.partitions, independent_rows(assignment)
     if features and len(units) >= MIN_ROWS and TEST in partitions:
         found = batch_confounding(samples, partitions, units)

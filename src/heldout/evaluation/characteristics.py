@@ -117,7 +117,9 @@ def _by_outcome(outcome: Outcome, schema: Schema) -> dict[str, Mask]:
     """Return the rows of each column of Table 1."""
     if schema.task.has_events:
         names = ENDINGS if schema.competing else ENDINGS[:COMPETING]
-        return {name.capitalize(): outcome.events == code for code, name in enumerate(names)}
+        return {
+            name.capitalize(): np.asarray(outcome.events == code) for code, name in enumerate(names)
+        }
     if schema.task.has_classes:
         return {name: outcome.values == at for at, name in enumerate(schema.task.classes)}
     (target,), median = schema.targets, float(np.median(outcome.values))

@@ -65,7 +65,8 @@ def ngram_scores(ngrams: Ngrams, texts: pa.ChunkedArray) -> Floats:
         cells = _cells(distinct.slice(start, _BATCH))
         counts = sparse.hstack([_words(cells, words)[1], _pieces(cells, pieces)[1]], format="csr")
         scores[start : start + _BATCH] = weights[0] + _tfidf(counts, idf, len(words)) @ weights[1:]
-    return scores.take(pc.index_in(texts, distinct, skip_nulls=False).to_numpy(), axis=0)
+    rows: Integers = np.asarray(pc.index_in(texts, distinct, skip_nulls=False))
+    return scores[rows]
 
 
 def _cells(texts: pa.ChunkedArray) -> list[str]:

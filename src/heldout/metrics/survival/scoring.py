@@ -222,7 +222,7 @@ class CompetingScorer(SurvivalScorer):
         return counts | {"censored": counts["censored"] - competing, "competing": competing}
 
     def _hazards(self, linear: Floats) -> Floats:
-        return -np.log(self._rows.survival(self._rows.once)[0][0].clip(min=1e-12))
+        return np.asarray(-np.log(self._rows.survival(self._rows.once)[0][0].clip(min=1e-12)))
 
     def _calibration(self, counts: Floats) -> dict[str, Floats]:
         observed = self._rows.pseudo_values(self._horizon)

@@ -31,9 +31,9 @@ class Response:
         labels = outcome.values
         if task.has_events:
             events = outcome.had_event.astype(np.intp)
-            classes, horizon = [0, 1][: 1 + events.max()], task.settings()["horizon"]
+            present, horizon = [0, 1][: 1 + int(events.max())], task.settings()["horizon"]
             return cls(
-                events[None].astype(np.float64), classes, events, Scaling(), outcome, horizon
+                events[None].astype(np.float64), present, events, Scaling(), outcome, horizon
             )
         if not task.has_classes:
             scaling = Scaling.fit(labels)

@@ -143,7 +143,7 @@ def _leaks(evidence: Evidence) -> list[_Result]:
     checks = [check for check in _OF_A_SPLIT if check.name not in omitted]
     if set(evidence.columns.values()) <= {"text", "image"} and evidence.columns:
         checks = [
-            replace(its, if_skipped=_NO_TABLE) if its.if_skipped == _TOO_LITTLE else its
+            replace(its, if_skipped=_NO_TABLE) if its.name.endswith("_leak") else its
             for its in checks
             if its.name != "identifier"
         ]
