@@ -5,6 +5,7 @@ dependencies:
   - python>=3.11
   - catboost>=1.2.7
   - filelock>=3.13
+  - formulaic>=1.2
   - imagehash>=4.3.2
   - jinja2>=3.1
   - joblib>=1.3

@@ -81,7 +81,8 @@ def case(request, tmp_path_factory):
 
 
 def test_every_kind_that_trains_and_every_task_is_here():
-    assert {kind for kind in KINDS if issubclass(class_of(kind), Learner)} <= MODELS.keys()
+    learners = {kind for kind in KINDS if issubclass(class_of(kind), Learner)}
+    assert learners - MODELS.keys() == {"equation", "finetune"}  # They have their own tests.
     assert {data["task"] for data in TARGETS.values()} == set(TASKS)
 
 

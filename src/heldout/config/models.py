@@ -83,6 +83,11 @@ class Model(Section):
         return True
 
     @property
+    def is_a_benchmark(self) -> bool:
+        """Whether it stays out of an ensemble of other models, unless `ensemble` is given."""
+        return False
+
+    @property
     def files(self) -> list[str]:
         """The user's files that decide what it learns."""
         return []

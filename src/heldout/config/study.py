@@ -187,6 +187,16 @@ class Config(Section):
             raise ValueError("two names differ only in letter case. Rename one")
         return dict(sorted(models.items()))
 
+    @field_validator("models")
+    @classmethod
+    def _benchmarks_stand_aside(cls, models: dict[str, Model]) -> dict[str, Model]:
+        aside = {
+            name: model.model_copy(update={"ensemble": False})
+            for name, model in models.items()
+            if model.is_a_benchmark and "ensemble" not in model.model_fields_set
+        }
+        return models | aside if any(its.ensemble for its in (models | aside).values()) else models
+
     @model_validator(mode="after")
     def _split_fits_the_files(self) -> Self:
         if isinstance(self.data.path, dict):

@@ -20,11 +20,12 @@ from heldout.evaluation.results import Metrics, Sites
 from heldout.explain.explanation import Explanation
 from heldout.features.preprocessing import Timing
 from heldout.metrics.scores import Score
+from heldout.models.equation.fitted import StoredEquation
 from heldout.models.glm.fitted import StoredGlm
 from heldout.phrases import only_if
 from heldout.reading.names import chosen_columns, names_a_person, unit_ids
 from heldout.reading.study_record import StudyRecord
-from heldout.report.runs import MemberRun, load_glms, load_runs, load_timings
+from heldout.report.runs import MemberRun, load_equations, load_glms, load_runs, load_timings
 from heldout.report.sweep import Sweep, validation_sweeps
 from heldout.storage.files import NamedFiles, read_json
 from heldout.storage.layout import REFIT, SplitKey, split_name
@@ -75,6 +76,7 @@ class Evidence:
     explanation: Explanation | None = None
     glms: Mapping[str, StoredGlm] = field(default_factory=dict)
     timings: Mapping[str, Timing] = field(default_factory=dict)
+    equations: Mapping[str, Mapping[SplitKey, StoredEquation]] = field(default_factory=dict)
     encoders: Sequence[Pretrained] = ()
 
     @property
@@ -187,6 +189,8 @@ def load_evidence(
     audits = [with_unnamed_split(Audit.load(path), config.split) for path in inputs("audits")]
     selections = [Selection.load(path) for path in inputs("selections")]
     splits: Sequence[SplitKey] = [REFIT] if external and config.split.refit else range(len(audits))
+    chosen = dict(zip(splits, selections, strict=True))
+    refit = next(map(Selection.load, inputs("refit")), None)
     sweeps: list[Sweep] = []
     for samples in inputs("samples"):
         found = validation_sweeps(samples, inputs("assignments"), inputs("ensembles"), by_split)
@@ -202,7 +206,7 @@ def load_evidence(
         splits=splits,
         audits=audits,
         selections=selections,
-        runs=load_runs(config, dict(zip(splits, selections, strict=True)), inputs("histories")),
+        runs=load_runs(config, chosen, inputs("histories")),
         sweeps=sweeps,
         hashes={**study.data, **hashes},
         versions=_versions([*inputs("runs"), *inputs("selections"), *inputs("metrics")]),
@@ -214,8 +218,9 @@ def load_evidence(
         explanation=next(map(Explanation.load, inputs("explanation")), None),
         glms=load_glms(inputs),
         timings=load_timings(inputs) if study.task.has_events else {},
+        equations=load_equations(chosen | ({REFIT: refit} if refit else {}), inputs("equations")),
         encoders=[Pretrained.load(path) for path in inputs("encoders")],
-        refit=next(map(Selection.load, inputs("refit")), None),
+        refit=refit,
         refit_audit=next(map(Audit.load, inputs("refit_audit")), None),
     )
 

@@ -24,6 +24,7 @@ from heldout.report.sections.performance import (
     per_class,
     per_target,
 )
+from heldout.report.sections.published import published
 from heldout.report.sections.rows import against_development, differing_columns, sizes, table_one
 from heldout.report.sections.sample_size import size_table
 from heldout.report.sections.sites import site_table
@@ -183,6 +184,9 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
             )
         else:
             glms.append(section(f"glm-{at}", f"Coefficients of {name}", _EMBEDDED, plots, table))
+    for at, (name, fits) in enumerate(evidence.equations.items()):
+        anchor = "equation" if name == evidence.subject else f"published-{at}"
+        glms.append(section(anchor, f"The equation of {name}", *published(name, fits, evidence)))
     return section(
         "drivers",
         "What drives the predictions",

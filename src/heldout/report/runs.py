@@ -1,4 +1,4 @@
-"""What a report reads under runs/: the networks' learning curves, and the glms' coefficients."""
+"""What a report reads under runs/: the networks' learning curves, and the equations."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from heldout.config.train import Train
 from heldout.ensemble.grid import Grid
 from heldout.ensemble.selection import Selection
 from heldout.features.preprocessing import Preprocessing, Timing
+from heldout.models.equation.fitted import StoredEquation
 from heldout.models.glm.fitted import StoredGlm
 from heldout.models.learner import NetworkRun
 from heldout.storage.files import NamedFiles
@@ -52,6 +53,23 @@ def load_runs(
                         yield MemberRun(split, seed, train, ending, history)
 
     return {model: runs for model in config.models if (runs := list(runs_of(model)))}
+
+
+def load_equations(
+    selections: Mapping[SplitKey, Selection], files: Sequence[Path]
+) -> dict[str, dict[SplitKey, StoredEquation]]:
+    """Return each equation's fit in every split. Of a grid, it is the winner's."""
+    by_folder = {path.parent: path for path in files}
+    names = dict.fromkeys(MemberFolder(folder).model.partition("/")[0] for folder in by_folder)
+    return {
+        name: {
+            split: StoredEquation.load(
+                by_folder[Layout().split(split).member(selection.winner_of(name), 0).folder]
+            )
+            for split, selection in selections.items()
+        }
+        for name in names
+    }
 
 
 def load_glms(inputs: NamedFiles) -> dict[str, StoredGlm]:

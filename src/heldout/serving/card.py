@@ -35,6 +35,7 @@ _TRACES = {
     f"quantiles of their descriptors. For text, the n-grams of {FEWEST_ROWS} rows or more.",
     "glm.json": "Coefficients by category name, means, and the knots of splines, which can be "
     "rows' numbers.",
+    "equation.json": "The published terms and coefficients, and any updated intercept and slope.",
     "trees.zip": "Category names, with their effects on the outcome. Up to 65 real values of each "
     "numeric column, its extremes included, so many such files together can hold most of a small "
     "table's numbers. A small leaf can give one row's outcome.",

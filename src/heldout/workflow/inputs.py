@@ -219,6 +219,13 @@ class Inputs:
             "grids": [split.grid(name) for name in names if name in config.grids],
         }
 
+    def equations(self) -> Files:
+        """Return each equation's fit in every split, and in the refit if the report has that."""
+        names = [name for name, its in self.config.trainable().items() if its.kind == "equation"]
+        splits: list[SplitKey] = [*self.splits, REFIT] if self.refit() else [*self.splits]
+        stored = (self._stored(split, name, 0) for split in dict.fromkeys(splits) for name in names)
+        return [file for files in stored for file in files["weights"]]
+
     def held_out_rows(self) -> dict[str, Path | Files]:
         """Return a set's samples, and the assignment of each split that predicts it."""
         if not self.job.external:
@@ -263,6 +270,7 @@ class Inputs:
             **self.slider(),
             **self.explanation(),
             **(self.glms() if has_glms else {}),
+            "equations": self.equations(),
             "characteristics": _LAYOUT.set(self.job.set).characteristics,
         }
 

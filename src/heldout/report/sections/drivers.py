@@ -58,7 +58,7 @@ def drivers_verdict(evidence: Evidence) -> Verdict:
             _QUESTION,
             "Not measured.",
             reason,
-            "drivers" if evidence.glms or evidence.explanation else "",
+            "drivers" if evidence.glms or evidence.equations or evidence.explanation else "",
         )
     ranked = [name for name, its in found.items() if (its.value or 0) > 0]
     clear = [name for name in ranked if found[name].excludes_zero or not found[name].interval]

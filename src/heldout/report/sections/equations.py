@@ -1,6 +1,6 @@
 """A glm's table of coefficients, and its equation."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from heldout.models.glm.fitted import Coefficient, StoredGlm
@@ -13,6 +13,7 @@ from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import capital, p_text
 
 MOST_TERMS = 60
+LEVELS = "[x=a] is 1 if x is a, and 0 otherwise."
 
 
 def without_embeddings(glm: StoredGlm, evidence: Evidence) -> StoredGlm:
@@ -69,7 +70,7 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text | 
         yield Text(f"{evidence.terms.linear_predictor} for {about} = {total}", style="equation")
     notes = [evidence.terms.from_linear_predictor]
     if any(its.reference for its in terms):
-        notes.append("[x=a] is 1 if x is a, and 0 otherwise.")
+        notes.append(LEVELS)
     notes += dict.fromkeys(
         f"A missing {its.term.removesuffix('=(missing)')} counts as {its.reference}."
         for its in terms
@@ -126,11 +127,17 @@ def _factor(name: str, terms: Sequence[Coefficient]) -> str:
 
 
 def _sum(values: Mapping[str, float], terms: Sequence[Coefficient]) -> str:
+    return written_sum(
+        (value, only_if(name != INTERCEPT, _factor(name, terms))) for name, value in values.items()
+    )
+
+
+def written_sum(terms: Iterable[tuple[float, str]]) -> str:
     """Keep six digits, since a coefficient may multiply a number as large as a year."""
-    parts = []
-    for name, value in values.items():
-        factor = only_if(name != INTERCEPT, f" × {_factor(name, terms)}")
-        parts.append(f"{'−' if value < 0 else '+'} {abs(value):.6g}{factor}")
+    parts = (
+        f"{'−' if value < 0 else '+'} {abs(value):.6g}{only_if(factor, f' × {factor}')}"
+        for value, factor in terms
+    )
     return " ".join(parts).removeprefix("+ ")
 
 

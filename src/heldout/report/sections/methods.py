@@ -169,7 +169,7 @@ def _missing(evidence: Evidence) -> Iterator[str]:
         numbers = _IMPUTED if model.uses_preprocessing else model.missing_numbers
         if numbers and "numeric" in types:
             ways["numbers", numbers].append(name)
-        if "categorical" in types:
+        if "categorical" in types and model.missing_categories:
             ways["categories", model.missing_categories].append(name)
         for kind, way in _BLANKS.items():
             if kind in types and _way_of_reading(model, kind, [*columns]):

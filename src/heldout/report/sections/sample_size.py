@@ -6,6 +6,7 @@ from statistics import fmean
 
 from heldout.audit.sample_size import ASSUMED_FIT, fit_of, rows_needed
 from heldout.config.models import Trainable
+from heldout.models.equation.kind import Equation
 from heldout.models.glm.kind import Glm
 from heldout.phrases import counted, listed, only_if
 from heldout.reading.names import chosen_columns
@@ -129,7 +130,9 @@ def _parameters(evidence: Evidence) -> int:
             counts.append(len({its.term for its in evidence.glms[name].coefficients}) - 1)
             continue
         for model in map(config.model, config.candidates(name)):
-            if isinstance(model, Trainable):
+            if isinstance(model, Equation):
+                counts.append(0)  # Its coefficients are given.
+            elif isinstance(model, Trainable):
                 columns = chosen_columns(model.columns, list(evidence.columns), "")
                 bends = len(model.splines) * (model.knots - 2) if isinstance(model, Glm) else 0
                 counts.append(sum(described.parameters[its] for its in columns) + bends)

@@ -1,0 +1,1 @@
+"""A published equation: its coefficients are given, and at most updated."""
