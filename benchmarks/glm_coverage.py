@@ -40,6 +40,7 @@ class Setting:
     """What the chance of a blank depends on: z, the outcome, or nothing."""
     is_curved: bool = False
     groups: int = 0
+    interacts: bool = False
 
 
 SETTINGS = [
@@ -49,6 +50,8 @@ SETTINGS = [
     Setting("a spline's x missing, given the outcome", ("x",), "outcome", is_curved=True),
     Setting("x missing, given z, in 80 groups", ("x",), "z", groups=80),
     Setting("nothing missing, in 10 groups", groups=10),
+    Setting("x of an interaction missing, given the outcome", ("x",), "outcome", interacts=True),
+    Setting("both parts of an interaction missing", ("x", "ward"), "outcome", interacts=True),
 ]
 
 
@@ -66,6 +69,9 @@ def simulate(setting: Setting, task: str, seed: int) -> dict[str, tuple[float, b
     ward = np.array(list("abc"))[np.digitize(0.5 * z + normal(), [0, 1])]
     truth = {"x": 0.7, "z": 0.0, "ward=b": 0.4, "ward=c": 0.8}
     linear = 0.4 * (ward == "b") + 0.8 * (ward == "c") + 0.7 * x
+    if setting.interacts:
+        truth |= {"x × ward=b": 0.0, "x × ward=c": -1.0}
+        linear -= x * (ward == "c")
     if setting.is_curved:
         linear += 1.2 * nonlinear_terms(x, [-1.28, 0, 1.28])[:, 0] - 1.4 * x - 1
     # Errors are correlated within groups, but each has the distribution that the model assumes.
@@ -101,7 +107,12 @@ def simulate(setting: Setting, task: str, seed: int) -> dict[str, tuple[float, b
     )
     samples = Samples(pa.table({SAMPLE_ID: np.arange(ROWS).astype(str), **columns}), schema)
     splines = ["x"] if setting.is_curved else []
-    model = Glm(kind="glm", penalty="none", reference={"ward": "a"}, splines=splines, knots=3)
+    keys = {
+        "formula": "x * ward + z" if setting.interacts else None,
+        "splines": splines,
+        "knots": 3,
+    }
+    model = Glm(kind="glm", penalty="none", reference={"ward": "a"}, **keys)
     train = Prepared.of(samples, Preprocessing.fit(samples), groups)
     stored = model.fit(train, None, FitContext(0, 1, Path(), "", math.inf)).stored
     if setting.is_curved:

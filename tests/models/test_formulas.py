@@ -89,9 +89,6 @@ def test_a_formula_expands_as_in_r():
     [
         ("y ~ a", "only what follows the ~"),
         ("a - 1", "has an intercept"),
-        ("a + a:b", "needs 'b' too"),
-        ("rcs(a, 3) + b + a:b", "alike in every term"),
-        ("a + I(a)", "two ways"),
         (". + a", "Name each column"),
     ],
 )

@@ -37,7 +37,8 @@ def test_a_spline_has_two_more_terms_than_a_line_for_four_knots(keys, count, tmp
     evidence = made_up(tmp_path)
     models = {"models": {"a": GLM | {"splines": ["site"]} | keys}}
     config = evidence.config.model_validate({"data": evidence.config.data} | models)
-    assert f"with {count} parameters" in size_sentence(replace(evidence, config=config))
+    evidence = replace(evidence, config=config, columns={"site": "numeric"})
+    assert f"with {count} parameters" in size_sentence(evidence)
 
 
 def test_a_fitted_glm_is_counted_by_its_coefficients(tmp_path):

@@ -45,9 +45,11 @@ class Fit:
         table = table.assign(id=[f"r{row:06}" for row in range(len(table))])
         self.samples = samples_of(table, split, id="id", **data)
         groups = None if groups is None else np.asarray(groups)
-        train = Prepared.of(self.samples, Preprocessing.fit(self.samples), groups)
+        model = Glm(kind="glm", **keys)
+        own = Preprocessing.fit(self.samples).for_model(model.columns)
+        train = Prepared.of(self.samples, own, groups)
         context = FitContext(0, 1, Path(), "", math.inf)
-        self.fitted = Glm(kind="glm", **keys).fit(train, None, context)
+        self.fitted = model.fit(train, None, context)
         self.stored = self.fitted.stored
         self.problems = " ".join(self.stored.problems)
         self.values = self.fitted.predict(self.samples.table).values

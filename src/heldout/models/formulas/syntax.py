@@ -13,7 +13,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,10 @@ class Factor:
     knots: int | None = None
     """Of a spline. It is 0 if the formula leaves their number open."""
 
+    @property
+    def is_a_column(self) -> bool:
+        return self.expression == ["column", self.name]
+
 
 def equation_term(text: str) -> list[Factor]:
     """Parse a product such as `age:sex=male`. A level runs up to the next colon."""
@@ -105,9 +109,7 @@ def formula_terms(text: str, find: Callable[[str], str] = str) -> list[list[Fact
         ) from None
     if ["1"] not in parsed or len(parsed) == 1:
         raise ValueError("a glm has an intercept, and at least one other term")
-    terms = [list(map(words.factor, term)) for term in sorted(parsed, key=len) if term != ["1"]]
-    _require_whole_effects(terms)
-    return terms
+    return [list(map(words.factor, term)) for term in sorted(parsed, key=len) if term != ["1"]]
 
 
 def nodes_of(expression: Expression) -> Iterator[list[Any]]:
@@ -119,25 +121,6 @@ def nodes_of(expression: Expression) -> Iterator[list[Any]]:
 def columns_of(*expressions: Expression) -> list[str]:
     nodes = (node for expression in expressions for node in nodes_of(expression))
     return list(dict.fromkeys(node[1] for node in nodes if node[0] in ("column", "is")))
-
-
-def _require_whole_effects(terms: list[list[Factor]]) -> None:
-    """Otherwise the fit would depend on where a number's zero lies, or on the reference level."""
-    first: dict[str, Factor] = {}
-    for factor in (factor for term in terms for factor in term):
-        if first.setdefault(factor.name, factor) != factor:
-            raise ValueError(f"write the spline of {quoted(factor.name)} alike in every term")
-    present = [{factor.name for factor in term} for term in terms]
-    for names, term in zip(present, terms, strict=True):
-        if present.count(names) > 1 or len(names) < len(term):
-            raise ValueError(f"{quoted(':'.join(sorted(names)))} is written in two ways. Keep one")
-        for lower in combinations([factor.name for factor in term], len(term) - 1):
-            if lower and set(lower) not in present:
-                raise ValueError(
-                    f"the interaction {quoted(':'.join(factor.name for factor in term))} needs "
-                    f"{quoted(':'.join(lower))} too. Join its parts with *, or write a mere "
-                    "product of numbers as I(a * b)"
-                )
 
 
 class _Words:

@@ -1,7 +1,12 @@
-"""The design matrix: a glm's inputs, from the typed columns. Nothing is compressed or clipped."""
+"""The design matrix: a glm's inputs, from the typed columns. Nothing is compressed or clipped.
+
+It has a block for each factor, then any molecules' inputs, and then the interactions' products.
+"""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Self
 
@@ -17,14 +22,29 @@ from heldout.features.preprocessing import (
     Preprocessing,
     Scaling,
 )
+from heldout.models.formulas.syntax import Expression, Factor, columns_of
+from heldout.models.formulas.values import values_of
+from heldout.phrases import listed
 from heldout.storage.records import Record
 
 _OUTER_QUANTILE = {3: 0.1, 7: 0.025}
 _DAY = 86_400 * 10**6
 
 
+class Computed(Record):
+    """A factor such as `log(psa)`. It is then a numeric column like any other."""
+
+    expression: Expression
+    encoder: Numeric
+    is_flagged_elsewhere: bool = False
+    """Whether it has blanks, and another factor of its columns has the input that marks them."""
+
+
 class Block(Record):
-    """One column's inputs: as the study's encoder has them, and then a spline's nonlinear terms."""
+    """One factor's inputs: as its encoder has them, and then a spline's nonlinear terms."""
+
+    computed: Computed | None = None
+    """None if the factor is the column of its name."""
 
     knots: list[float] = []
     centers: list[float]
@@ -89,17 +109,102 @@ def rows_by_pattern(is_missing: Mask) -> list[tuple[Mask, Integers]]:
     return [(is_missing[rows[0]], np.array(rows)) for rows in found.values()]
 
 
-def spans_of(blocks: Mapping[str, Block]) -> dict[str, slice]:
-    """Return the positions of each column's inputs."""
-    ends = accumulate((len(block.centers) for block in blocks.values()), initial=0)
-    return {name: slice(*pair) for name, pair in zip(blocks, pairwise(ends), strict=True)}
+@dataclass(frozen=True)
+class Design:
+    blocks: Mapping[str, Block]
+    interactions: Sequence[Sequence[str]]
+    preprocessing: Preprocessing
+
+    @classmethod
+    def fit(
+        cls,
+        factors: Sequence[Factor],
+        interactions: Sequence[Sequence[str]],
+        preprocessing: Preprocessing,
+        rows: pa.Table,
+        not_imputed: Collection[str],
+    ) -> Self:
+        blocks, flagged = {}, {frozenset([its.name]) for its in factors if its.is_a_column}
+        for factor in factors:
+            name, columns, computed = factor.name, frozenset(columns_of(factor.expression)), None
+            imputes = columns.isdisjoint(not_imputed)
+            if factor.is_a_column:
+                column, encoder = rows[name], preprocessing.features[name]
+            else:
+                column = _computed(factor.expression, rows, name)
+                needs_flag = bool(column.null_count) and not imputes
+                is_second = needs_flag and columns in flagged
+                encoder = Numeric(scaling=Scaling(), flags_missing=needs_flag and not is_second)
+                computed = Computed(
+                    expression=factor.expression, encoder=encoder, is_flagged_elsewhere=is_second
+                )
+                flagged.add(columns)
+            block = Block.fit(column, encoder, factor.knots or 0, imputes=imputes)
+            blocks[name] = block.model_copy(update={"computed": computed})
+        return cls(blocks, interactions, preprocessing)
+
+    def encoder(self, name: str) -> Encoder:
+        computed = self.blocks[name].computed
+        return computed.encoder if computed else self.preprocessing.features[name]
+
+    def column(self, name: str, rows: pa.Table) -> pa.ChunkedArray:
+        computed = self.blocks[name].computed
+        return _computed(computed.expression, rows, name) if computed else rows[name]
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The column of each factor, or its columns as a message names them."""
+        return {
+            name: listed(sorted(columns_of(its.computed.expression))) if its.computed else name
+            for name, its in self.blocks.items()
+        }
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """The positions of each factor's inputs."""
+        ends = accumulate((len(block.centers) for block in self.blocks.values()), initial=0)
+        return {name: slice(*pair) for name, pair in zip(self.blocks, pairwise(ends), strict=True)}
+
+    @cached_property
+    def missing_together(self) -> dict[str, slice]:
+        """The positions of the inputs that come from each of the `sources`."""
+        found: dict[str, slice] = {}
+        for name, span in self.spans.items():
+            found[self.sources[name]] = slice(found.get(self.sources[name], span).start, span.stop)
+        return found
+
+    def multiplied(self, name: str) -> list[int]:
+        """Return the positions of the inputs that enter an interaction: all but a number's flag."""
+        encoder, span = self.encoder(name), self.spans[name]
+        inputs = [] if isinstance(encoder, Categorical) else encoder.columns(name)
+        flags = [at for at, its in enumerate(inputs, span.start) if its.kind == "missing"]
+        return [at for at in range(span.start, span.stop) if at not in flags]
+
+    def main_effects(self, rows: pa.Table, molecular: Floats) -> Floats:
+        """Return the inputs that come before the products. What is to be imputed is NaN."""
+        blocks = self.blocks.items()
+        parts = [its.inputs(self.column(name, rows), self.encoder(name)) for name, its in blocks]
+        return np.hstack([*parts, molecular])
+
+    def with_products(self, main_effects: Floats) -> Floats:
+        products = [self.product(names, main_effects) for names in self.interactions]
+        return np.hstack([main_effects, *products]) if products else main_effects
+
+    def product(self, names: Iterable[str], main_effects: Floats) -> Floats:
+        """Multiply each input of one factor by each of the next. They are centred already."""
+        found = np.ones((len(main_effects), 1))
+        for name in names:
+            found = pairwise_products(found, main_effects[:, self.multiplied(name)])
+        return found
 
 
-def design_matrix(
-    blocks: Mapping[str, Block], preprocessing: Preprocessing, rows: pa.Table, molecular: Floats
-) -> Floats:
-    parts = [its.inputs(rows[name], preprocessing.features[name]) for name, its in blocks.items()]
-    return np.hstack([*parts, molecular])
+def pairwise_products(left: Floats, right: Floats) -> Floats:
+    return (left[:, :, None] * right[:, None]).reshape(len(left), -1)
+
+
+def _computed(expression: Expression, rows: pa.Table, name: str) -> pa.ChunkedArray:
+    values = values_of(expression, rows, name)
+    return pa.chunked_array([pa.array(values, mask=np.isnan(values))])
 
 
 def _in_own_units(

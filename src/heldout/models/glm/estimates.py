@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy.special import stdtrit
@@ -78,6 +79,7 @@ class Estimates:
                 notes.append(f"pooled over {solution.between.shape[-1]} imputations")
             yield Coefficient(
                 term=term.name,
+                written=term.written,
                 has_ratio=term.has_ratio and bool(self.response.classes),
                 is_flag=term.is_flag,
                 reference=term.reference,
@@ -185,13 +187,14 @@ class Estimates:
         """The residuals of such a level cancel, so its robust interval would be far too narrow."""
         if self.groups is None or term.position < 0:
             return False
-        for at in (term.position, term.against):
-            if at is not None:
-                values = self.inputs[:, at]
-                for rest in (values > np.nanmin(values), values < np.nanmax(values)):
-                    if rest.any() and not np.ptp(self.groups[rest]):
-                        return True
-        return False
+        cells = (np.all(sides, axis=0) for sides in product(*map(self._sides, term.parts)))
+        return any(rows.any() and not np.ptp(self.groups[rows]) for rows in cells)
+
+    def _sides(self, term: Term) -> Iterator[Mask]:
+        for values in (
+            self.inputs[:, at] for at in (term.position, term.against) if at is not None
+        ):
+            yield from (values > np.nanmin(values), values < np.nanmax(values))
 
     def _where(self, rows: Mask) -> list[Term]:
         return [term for term, is_in in zip(self.terms.each, rows[1:], strict=True) if is_in]

@@ -11,7 +11,7 @@ from heldout.core.arrays import Floats
 from heldout.core.predictions import Predictions
 from heldout.core.task import AnyTask
 from heldout.features.preprocessing import Preprocessing
-from heldout.models.glm.design import Block, Imputer, design_matrix
+from heldout.models.glm.design import Block, Design, Imputer
 from heldout.models.glm.settings import GlmSettings
 from heldout.models.learner import Run
 from heldout.storage.records import Provenance, Record, Stored
@@ -24,6 +24,8 @@ _NEVER = 35.0
 
 class Coefficient(Record):
     term: str
+    written: str = ""
+    """How an equation has it, if not by its name."""
     estimate: float | None = None
     low: float | None = None
     high: float | None = None
@@ -42,6 +44,8 @@ class Coefficient(Record):
 class StoredGlm(Stored):
     task: AnyTask
     blocks: dict[str, Block]
+    interactions: list[list[str]] = []
+    """The blocks that each one multiplies."""
     has_molecules: bool
     weights: list[list[float] | None]
     """For each output: the intercept, and each input's weight. None for an absent class."""
@@ -80,11 +84,12 @@ class FittedGlm:
         molecular = np.empty((len(rows), 0))
         if molecules and stored.has_molecules:
             molecular = molecules.transform(rows).astype(np.float64)
-        inputs = design_matrix(stored.blocks, self.preprocessing, rows, molecular)
+        design = Design(stored.blocks, stored.interactions, self.preprocessing)
+        inputs = design.main_effects(rows, molecular)
         if stored.imputer:
             stored.imputer.fill(inputs)
         weights = np.array([its for its in stored.weights if its]).T
-        scores = weights[0] + inputs @ weights[1:]
+        scores = weights[0] + design.with_products(inputs) @ weights[1:]
         outputs = np.repeat(scores.min(axis=1, keepdims=True) - _NEVER, len(stored.weights), axis=1)
         outputs[:, [bool(its) for its in stored.weights]] = scores
         return np.asarray(outputs)

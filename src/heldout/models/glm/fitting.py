@@ -4,17 +4,18 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers
 from heldout.core.task import Task
 from heldout.errors import HeldoutError
-from heldout.features.preprocessing import Preprocessing
-from heldout.models.glm.checks import flagged_columns, reference_levels, spline_columns
+from heldout.models.glm.checks import flagged_columns, reference_levels
 from heldout.models.glm.cox import cox_losses, cox_strengths, fit_cox, fit_penalised_cox
-from heldout.models.glm.design import Block, design_matrix, spans_of
+from heldout.models.glm.design import Block, Design
 from heldout.models.glm.estimates import Estimates
+from heldout.models.glm.factors import factors_of
 from heldout.models.glm.fitted import Coefficient, FittedGlm, StoredGlm
 from heldout.models.glm.imputation import completions, fit_imputer
 from heldout.models.glm.penalised import (
@@ -45,30 +46,24 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
     started, task, preprocessing = time.perf_counter(), train.task, train.preprocessing
     train.require_features()
     kinds = {name: encoder.type for name, encoder in preprocessing.features.items()}
-    splines = spline_columns(model.splines, kinds, "A glm's ")
+    factors, interactions = factors_of(model, kinds, "A glm's ")
     wanted = reference_levels(model.reference, kinds, task, train.spec.targets, "A glm's ")
     flagged = flagged_columns(model.missing_indicators, kinds, "A glm's ")
-    blocks = {
-        name: Block.fit(
-            train.rows[name],
-            encoder,
-            model.knots if name in splines else 0,
-            imputes=model.penalty == "none" and name not in flagged,
-        )
-        for name, encoder in preprocessing.features.items()
-    }
+    not_imputed = flagged if model.penalty == "none" else kinds
+    design = Design.fit(factors, interactions, preprocessing, train.rows, not_imputed)
     if model.penalty == "ridge":
-        blocks |= _as_one_column_each(blocks, preprocessing)
-    spans, imputations = spans_of(blocks), IMPUTATIONS if context.is_kept else _INNER_IMPUTATIONS
-    terms = Terms(blocks, preprocessing, wanted)
-    all_inputs = design_matrix(blocks, preprocessing, train.rows, _molecular(train))
+        design = replace(design, blocks={**design.blocks, **_as_one_column_each(design)})
+    imputations = IMPUTATIONS if context.is_kept else _INNER_IMPUTATIONS
+    terms = Terms(design, wanted)
+    main_effects = design.main_effects(train.rows, _molecular(train))
+    all_inputs = design.with_products(main_effects)
     weights: list[list[float] | None] = []
     strengths, coefficients = [], list[Coefficient]()
     problems = [
-        f"In some training rows of a glm, {quoted(name)} has too few values for {model.knots} "
+        f"In some training rows of a glm, {quoted(its.name)} has too few values for {its.knots} "
         "knots, so it got a straight line."
-        for name in splines
-        if not blocks[name].knots
+        for its in factors
+        if its.knots and not design.blocks[its.name].knots
     ]
     problems += [
         f"In some training rows of a glm, the reference level of {quoted(name)} is absent or too "
@@ -84,10 +79,11 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
         if len(response.classes) == 1:  # One of several targets can have one class.
             strength, solution = 0.0, _of_one_class(inputs, response)
         elif model.penalty == "none":
-            _require_enough_rows(terms, spans, inputs)
+            _require_enough_rows(terms, design.missing_together, inputs)
             if groups is not None and not train.spec.has_groups:
                 groups = _if_dependent(groups, inputs, outcome.codes())
-            strength, solution = 0.0, _unpenalised(inputs, spans, response, groups, imputations)
+            own_rows = inputs[:, : main_effects.shape[1]]
+            strength, solution = 0.0, _unpenalised(own_rows, design, response, groups, imputations)
         else:
             strength, solution = _penalised(model, inputs, response, groups)
         estimates = Estimates(terms, inputs, response, groups, solution)
@@ -99,22 +95,24 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
     problems = list(dict.fromkeys(problems))
     for line in [*problems, *only_if(any(strengths), [f"Strength of the penalty: {strengths}."])]:
         log.info("%s", line)
-    imputer, imputed = None, [name for name, block in blocks.items() if block.is_imputed]
-    if imputed:
-        width = max(span.stop for span in spans.values())
-        imputer = fit_imputer(all_inputs[:, :width], list(spans.values()))
+    imputer, spans = None, list(design.missing_together.values())
+    if any(block.is_imputed for block in design.blocks.values()):
+        imputer = fit_imputer(main_effects[:, : spans[-1].stop], spans)
     stored = StoredGlm(
         task=task,
-        blocks=blocks,
+        blocks=design.blocks,
+        interactions=interactions,
         has_molecules=bool(preprocessing.molecules),
         weights=weights,
         strengths=strengths,
         coefficients=coefficients,
         problems=problems,
         imputer=imputer,
-        if_missing=terms.if_missing(imputer, imputed) if imputer else {},
+        if_missing=terms.if_missing(imputer) if imputer else {},
         incomplete=[
-            term.name for term in terms.each if np.isnan(all_inputs[:, term.position]).any()
+            term.name
+            for term in terms.each
+            if not term.multiplies and np.isnan(all_inputs[:, term.position]).any()
         ],
     )
     seconds = round(time.perf_counter() - started, 3)
@@ -122,14 +120,15 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
     return FittedGlm(stored, preprocessing, run)
 
 
-def _as_one_column_each(blocks: Mapping[str, Block], own: Preprocessing) -> dict[str, Block]:
+def _as_one_column_each(design: Design) -> dict[str, Block]:
     """Give a whole embedding the variance of one column.
 
     Otherwise the penalty that its hundreds of numbers need would flatten the other columns too.
     """
+    blocks = design.blocks
     return {
         name: blocks[name].model_copy(update={"scales": [scale * len(its.features) ** 0.5]})
-        for its in own.derived.values()
+        for its in design.preprocessing.derived.values()
         for name in its.features
         for scale in blocks[name].scales
         if isinstance(its.by, str)
@@ -172,20 +171,21 @@ def _of_one_class(inputs: Floats, response: Response) -> Solution:
 
 
 def _unpenalised(
-    inputs: Floats,
-    spans: Mapping[str, slice],
+    main_effects: Floats,
+    design: Design,
     response: Response,
     groups: Integers | None,
     imputations: int,
 ) -> Solution:
-    def fit(complete: Floats) -> Solution:
+    def fit(filled: Floats) -> Solution:
+        complete = design.with_products(filled)
         if response.times is not None:
             return fit_cox(complete, response.times, response.horizon, groups)
         return fit_unpenalised(complete, response, groups)
 
-    if not np.isnan(inputs).any():
-        return fit(inputs)
-    completed = completions(inputs, list(spans.values()), response, groups, imputations)
+    if not np.isnan(main_effects).any():
+        return fit(main_effects)
+    completed = completions(main_effects, design, response, groups, imputations)
     return Solution.pooled([fit(each) for each in completed])
 
 

@@ -18,11 +18,11 @@ from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.disclosure import FEWEST_ROWS
 from heldout.metrics.survival.follow_up import FollowUp
 from heldout.models.glm.cox import fit_penalised_cox
-from heldout.models.glm.design import Imputer, rows_by_pattern
+from heldout.models.glm.design import Design, Imputer, pairwise_products, rows_by_pattern
 from heldout.models.glm.response import Response
 from heldout.models.glm.unpenalised import whitened
 
-_ROUNDS = 5
+_ROUNDS, _ROUNDS_WITH_INTERACTIONS = 5, 2
 _MOST_VALUES = 101
 """Beyond this, a column's values are merged with their neighbours. A category's levels all fit."""
 _PRIOR_SPREAD = 2.5
@@ -30,22 +30,37 @@ _PRIOR_SPREAD = 2.5
 
 
 def completions(
-    inputs: Floats, spans: Sequence[slice], response: Response, groups: Integers | None, count: int
+    inputs: Floats, design: Design, response: Response, groups: Integers | None, count: int
 ) -> Iterator[Floats]:
     """Yield the inputs with each gap drawn given its row's other inputs and outcome.
 
     Each completion has its own Bayesian bootstrap of the groups. Without one, all would share an
     imputation model, and the intervals would leave out its uncertainty.
     """
-    random, given = np.random.default_rng(0), _as_predictors(response, inputs)
+    random, given = np.random.default_rng(0), _as_predictors(response, design.with_products(inputs))
     codes = np.arange(len(inputs)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    not_normal = [span for span in spans if _is_not_normal(inputs[:, span])]
+    redrawn = [
+        (source, span)
+        for source, span in design.missing_together.items()
+        if np.isnan(inputs[:, span]).any()
+        if design.interactions or _is_not_normal(inputs[:, span])
+    ]
+    # The chain knows no interaction, so what one column drew from it would mislead the next.
+    redrawn *= _ROUNDS_WITH_INTERACTIONS if design.interactions and len(redrawn) > 1 else 1
     for _ in range(count):
         weights = random.exponential(size=codes.max() + 1)[codes]
         filled = _chained(inputs, given, weights, random)
-        for span in not_normal:
-            others = np.column_stack([np.delete(filled, span, axis=1), given])
-            filled[:, span] = _from_known_values(inputs[:, span], others, weights, random)
+        for source, span in redrawn:
+            own, others = inputs[:, span], [np.delete(filled, span, axis=1), given]
+            for names in design.interactions:
+                partners = [name for name in names if design.sources[name] != source]
+                others.append(product := design.product(partners, filled))
+                if len(partners) < len(names):
+                    # Its relation to the outcome, and so its spread, depend on the partners.
+                    others += [pairwise_products(product, given), product**2]
+                    own = np.column_stack([own, own**2]) if own.shape[1] == 1 else own
+            drawn = _from_known_values(own, np.column_stack(others), weights, random)
+            filled[:, span] = drawn[:, : span.stop - span.start]
         yield filled
 
 
@@ -143,10 +158,10 @@ class _WeightedRegression(BaseEstimator):  # type: ignore[misc]
 
 
 def _is_not_normal(inputs: Floats) -> bool:
-    """Whether a column has gaps, and is a category, a 0/1 number, a spline or a cycle."""
+    """Whether a column is a category or a 0/1 number, or has several terms, as a spline does."""
     known = inputs[~np.isnan(inputs[:, 0])]
     varying = known[:, np.ptp(known, axis=0) > 0]
-    return len(known) < len(inputs) and (varying.shape[1] > 1 or len(np.unique(varying)) == 2)
+    return varying.shape[1] > 1 or len(np.unique(varying)) == 2
 
 
 def _from_known_values(

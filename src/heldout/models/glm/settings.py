@@ -2,10 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from heldout.config.base import Keyword, Many, Nullable, Number, Text, Whole
+from heldout.config.models import Columns
 from heldout.core.task import Task
+from heldout.models.formulas.syntax import columns_of, formula_terms
 from heldout.models.learner import Learner
 from heldout.phrases import listed, only_if
 
@@ -14,6 +16,10 @@ _IMPUTED = (
     f"imputed {IMPUTATIONS} times by chained equations that included the outcome, to estimate "
     "coefficients that were pooled by Rubin's rules, and for prediction replaced by their linear "
     "regression on the other predictors, fitted on training rows without the outcome"
+)
+_IN_A_FORMULA = (
+    "; a transformed predictor was imputed on its transformed scale, and any interaction was "
+    "allowed for in the imputation model and then computed from its imputed parts"
 )
 _PENALTIES = {"ridge": "a ridge", "lasso": "a lasso", "elastic_net": "an elastic net"}
 
@@ -30,6 +36,8 @@ class GlmSettings(Learner):
     """Only `none` gives confidence intervals. `elastic_net` is half ridge and half lasso."""
     strength: Nullable[Annotated[Number, Field(gt=0)]] = None
     """The penalty's weight. Default: chosen by cross-validation within the training rows."""
+    formula: Nullable[Text] = None
+    """Its [terms](glm.md#formulas), such as `age + sex * log(psa)`. Default: each feature."""
     splines: Many[Text] = []
     """Numeric columns that get a restricted cubic spline."""
     knots: Annotated[Whole, Field(ge=3, le=7)] = 4
@@ -49,6 +57,26 @@ class GlmSettings(Learner):
         if self.penalty == "none" and self.strength is not None:
             raise ValueError("strength has no effect with `penalty: none`. Remove one of them")
         return self
+
+    @field_validator("formula")
+    @classmethod
+    def _is_a_formula(cls, formula: str | None) -> str | None:
+        if formula is not None:
+            formula_terms(formula)
+        return formula
+
+    @model_validator(mode="after")
+    def _formula_names_the_columns(self) -> Self:
+        if self.formula and (self.features or self.exclude):
+            raise ValueError("a formula names the model's columns. Remove `features` and `exclude`")
+        return self
+
+    @property
+    def columns(self) -> Columns:
+        if not self.formula:
+            return super().columns
+        factors = (factor for term in formula_terms(self.formula) for factor in term)
+        return Columns(features=columns_of(*(factor.expression for factor in factors)))
 
     @property
     def uses_preprocessing(self) -> bool:
@@ -74,7 +102,8 @@ class GlmSettings(Learner):
             return flagged
         others = [f"in {listed(self.missing_indicators)}"] if self.missing_indicators else []
         others += only_if(not all(unpenalised), ["under a penalty"])
-        return _IMPUTED + only_if(others, f"; {' and '.join(others)}, they were instead {flagged}")
+        imputed = _IMPUTED + only_if(self.formula, _IN_A_FORMULA)
+        return imputed + only_if(others, f"; {' and '.join(others)}, they were instead {flagged}")
 
     @property
     def named_levels(self) -> list[tuple[str, str]]:
@@ -101,6 +130,10 @@ class GlmSettings(Learner):
             )
             penalty = f"{_PENALTIES[self.penalty]} penalty {strength}"
             parts = [f"{task.terms.regression} on standardised numbers, with {penalty}"]
+        if self.formula:
+            parts.append(f"formula: {' '.join(self.formula.split())}")
+        if self.formula and "rcs" in self.formula:
+            parts.append("rcs is a restricted cubic spline")
         if self.splines:
             parts.append(
                 f"restricted cubic splines, {self.knots} knots, for {listed(self.splines)}"

@@ -43,6 +43,8 @@ def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
     note += only_if(
         any(its.low is not None for its in glm.coefficients), " Ranges are Wald's 95% intervals."
     )
+    if glm.interactions:
+        note += " An interaction (×) is how much one term's coefficient changes with the other."
     note += "".join(f" All terms: {its}." for its in sorted(shared))
     if any(its.proportional_p is not None for its in glm.coefficients):
         note += (
@@ -76,6 +78,8 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text | 
         for its in terms
         if its.is_flag and its.reference
     )
+    if any(block.computed and "log(" in name for name, block in glm.blocks.items()):
+        notes.append("log is the natural logarithm.")
     if any(block.knots for block in glm.blocks.values()):
         notes.append(
             "x' and x'' are the terms of Harrell's restricted cubic spline, at the knots in the "
@@ -95,6 +99,7 @@ def _if_missing(glm: StoredGlm) -> Iterator[Text]:
         "the equations in turn until the values settle. The regressions were fitted on the "
         "training rows, without the outcome. The model's glm.json has them all, as if_missing."
     )
+    rule += only_if(glm.interactions, " Compute the interactions from the values that result.")
     rule += only_if(glm.incomplete, " Below are those of the columns with blanks in training rows.")
     yield Text(rule)
     for name in glm.incomplete:
@@ -123,7 +128,7 @@ def _shared_notes(glm: StoredGlm) -> set[str]:
 
 def _factor(name: str, terms: Sequence[Coefficient]) -> str:
     term = next(its for its in terms if its.term == name)
-    return f"[{name}]" if term.reference or term.is_flag else name
+    return term.written or (f"[{name}]" if term.reference or term.is_flag else name)
 
 
 def _sum(values: Mapping[str, float], terms: Sequence[Coefficient]) -> str:

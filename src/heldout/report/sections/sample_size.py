@@ -1,5 +1,7 @@
 """Whether there were enough rows, by Riley's criteria."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
@@ -7,6 +9,7 @@ from statistics import fmean
 from heldout.audit.sample_size import ASSUMED_FIT, fit_of, rows_needed
 from heldout.config.models import Trainable
 from heldout.models.equation.kind import Equation
+from heldout.models.glm.factors import factors_of
 from heldout.models.glm.kind import Glm
 from heldout.phrases import counted, listed, only_if
 from heldout.reading.names import chosen_columns
@@ -134,6 +137,16 @@ def _parameters(evidence: Evidence) -> int:
                 counts.append(0)  # Its coefficients are given.
             elif isinstance(model, Trainable):
                 columns = chosen_columns(model.columns, list(evidence.columns), "")
-                bends = len(model.splines) * (model.knots - 2) if isinstance(model, Glm) else 0
-                counts.append(sum(described.parameters[its] for its in columns) + bends)
+                sizes = {its: described.parameters[its] for its in columns}
+                if isinstance(model, Glm):
+                    sizes = _of_each_term(
+                        model, {its: evidence.columns[its] for its in sizes}, sizes
+                    )
+                counts.append(sum(sizes.values()))
     return max(counts)
+
+
+def _of_each_term(model: Glm, kinds: Mapping[str, str], sizes: Mapping[str, int]) -> dict[str, int]:
+    factors, interactions = factors_of(model, kinds, "")
+    own = {its.name: sizes.get(its.name, 1) + (its.knots or 2) - 2 for its in factors}
+    return own | {":".join(names): math.prod(own[its] for its in names) for names in interactions}
