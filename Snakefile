@@ -30,8 +30,7 @@ rule develop:
     """Everything up to the validation scores. The test set stays sealed."""
     default_target: True
     input:
-        layout.set("validation").table,
-        examples_of("validation"),
+        [layout.study, layout.audit, layout.split(0).model] if study.split.is_none else [layout.set("validation").table, *examples_of("validation")],
         [layout.scored("validation", REFIT).metrics] if study.split.refits_before_final else [],
         [layout.pooled_model] if study.split.is_several and not study.split.refit else [],
         [layout.coefficients] if has_coefficients(study, is_final=False) else [],

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Selecting
+from heldout.core.samples import load_schema
 from heldout.ensemble.grid import Grid
-from heldout.ensemble.members import load_members, model_ensembles
-from heldout.ensemble.selection import choose, member_of
+from heldout.ensemble.members import MemberKey, load_members, model_ensembles
+from heldout.ensemble.selection import as_published, choose, member_of
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
 
@@ -14,20 +15,26 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     settings = job.settings(Selecting)
-    train, validation = (
-        load_partition(job.input("samples"), job.input("assignment"), partition, columns=[])
-        for partition in ("train", "validation")
-    )
-    predicted = load_members(job.inputs("members"), validation)
-    selection = choose(
-        settings.select,
-        model_ensembles(predicted),
-        validation.outcome,
-        train.outcome,
-        [Grid.load(path) for path in job.inputs("grids")],
-        settings.class_weighted,
-        settings.outside,
-    )
+    if settings.published:
+        task = load_schema(job.input("samples")).task
+        selection = as_published(settings.select, task, settings.published, settings.outside)
+        keys = [MemberKey(0, model, 0) for model in selection.weights]
+    else:
+        train, validation = (
+            load_partition(job.input("samples"), job.input("assignment"), partition, columns=[])
+            for partition in ("train", "validation")
+        )
+        predicted = load_members(job.inputs("members"), validation)
+        selection = choose(
+            settings.select,
+            model_ensembles(predicted),
+            validation.outcome,
+            train.outcome,
+            [Grid.load(path) for path in job.inputs("grids")],
+            settings.class_weighted,
+            settings.outside,
+        )
+        keys = list(predicted)
     selection.save(job.output("selection"), job.provenance)
-    members = [member_of(key, selection, settings.trained, job.inputs) for key in predicted]
+    members = [member_of(key, selection, settings.trained, job.inputs) for key in keys]
     selection.ensemble_of(members).save(job.output("model"), job.provenance)

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from heldout.config.data import Dialect
 from heldout.config.stages import Recording
 from heldout.config.study import Config
+from heldout.models.column import check_columns
 from heldout.models.equation.checks import check_equations
 from heldout.models.glm.checks import check_glms
 from heldout.reading.study_record import record_study
@@ -16,4 +18,6 @@ with running(snakemake) as job:
     config = job.settings(Recording).model_dump()
     check_glms(config["models"], job.input("samples"))
     check_equations(Config.model_validate(config), job.input("samples"))
+    dialect = Dialect(**{key: config["data"][key] for key in Dialect.model_fields})
+    check_columns(config["models"], job.input("samples"), dialect, "the data")
     record_study(job.output("study"), config, job.input("samples"), job.provenance)

@@ -38,7 +38,7 @@ rule select:
         "../../envs/heldout.yaml"
     localrule: True
     message:
-        "Choosing on the validation rows of {wildcards.split}"
+        "Choosing on the validation rows of {wildcards.split}" if not study.split.is_none else "Freezing the models and the threshold"
     script:
         "../../scripts/choose.py"
 
@@ -86,6 +86,6 @@ rule ensemble:
         "../../envs/heldout.yaml"
     localrule: True
     message:
-        "Ensembling the predictions for {params.rows}"
+        ("Gathering" if study.split.is_none else "Ensembling") + " the predictions for {params.rows}"
     script:
         "../../scripts/ensemble.py"

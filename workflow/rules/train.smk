@@ -32,7 +32,7 @@ for rule_name, pattern, example in (("prepare", r"split-\d+", 0), ("prepare_refi
 
 
 # A rule's outputs are fixed, so there is one for each set of files that learners store.
-for rule_name, (stored, models) in training_rules(study).items():
+for rule_name, (stored, models) in training_rules(study).items() if study.trains else []:
 
     rule:
         """Train one model with one seed, and predict its validation rows."""
@@ -61,3 +61,31 @@ for rule_name, (stored, models) in training_rules(study).items():
             "Training {wildcards.model}, seed {wildcards.seed}, on {wildcards.split}"
         script:
             "../../scripts/train.py"
+
+
+for rule_name, (stored, models) in [] if study.trains else training_rules(study).items():
+
+    rule:
+        """Write down a model that learns nothing, as its config gives it."""
+        name:
+            rule_name
+        input:
+            samples=layout.samples,
+            audited=layout.audit,
+            files=its(Inputs.model_files),
+        output:
+            receipt=update(receipt_of("write_model")),
+            **{role: update(files) for role, files in stored.items()},
+        params:
+            recipe=recipe_of("write_model"),
+        log:
+            log_of("write_model"),
+        wildcard_constraints:
+            model=any_of(models),
+        conda:
+            environment
+        localrule: True
+        message:
+            "Writing down {wildcards.model}"
+        script:
+            "../../scripts/write_model.py"

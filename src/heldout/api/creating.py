@@ -30,7 +30,7 @@ from heldout.storage.files import replacing
 
 _TABLE = Path("table.parquet")
 _COLUMN_FLAGS = ("event", "id", "smiles", "group", "time")
-_LIST_FLAGS = ("exclude", "text", "images", "competing")
+_LIST_FLAGS = ("exclude", "text", "images", "competing", "validate")
 _FLAGS = (*_COLUMN_FLAGS, *_LIST_FLAGS, "task", "positive", "horizon", "method", "gap")
 
 

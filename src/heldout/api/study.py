@@ -37,7 +37,8 @@ def open(folder: str | os.PathLike[str]) -> "Study":
 class Study:
     """A study's folder. Each call reads its files anew, and raises rather than give stale results.
 
-    `rows` is "validation", "test" or "external/<name>".
+    `rows` is "validation", "test" or "external/<name>". By default it is "validation" or, in a
+    study that has only test rows, "test".
     """
 
     def __init__(self, folder: Path) -> None:
@@ -47,6 +48,9 @@ class Study:
     def _stored(self) -> StoredStudy:
         return StoredStudy(self.folder)
 
+    def _or_first(self, rows: str | None) -> str:
+        return self._stored.sets[0] if rows is None else rows
+
     def run(self, cores: int = 1, *, final: bool = False) -> None:
         """Run what is due, up to the validation scores. `final` also opens the test set."""
         require_count("cores", cores)
@@ -54,17 +58,17 @@ class Study:
         with _showing_a_run() as show:
             run_as_child(self.folder, cores, ["final"] if final else [], show)
 
-    def scores(self, rows: str = "validation") -> pd.DataFrame:
+    def scores(self, rows: str | None = None) -> pd.DataFrame:
         """Return a row for each model and metric, with its 95% interval."""
-        return _as_frame(self._stored.metrics(rows))
+        return _as_frame(self._stored.metrics(self._or_first(rows)))
 
-    def predictions(self, rows: str = "validation") -> pd.DataFrame:
+    def predictions(self, rows: str | None = None) -> pd.DataFrame:
         """Return the ensemble's prediction and the outcome of each sample that a split scored."""
-        return self._stored.predictions(rows)
+        return self._stored.predictions(self._or_first(rows))
 
-    def figures(self, rows: str = "validation") -> dict[str, Path]:
+    def figures(self, rows: str | None = None) -> dict[str, Path]:
         """Return the report's figures as PNG files, by name. An SVG file lies beside each."""
-        return self._stored.figures(rows)
+        return self._stored.figures(self._or_first(rows))
 
     def tries(self) -> pd.DataFrame:
         """Return a row for each try on record: when, what changed, and its validation score."""
@@ -91,7 +95,7 @@ class Study:
         with suppress(HeldoutError):
             return heading + stored.text("test")
         try:
-            return heading + stored.text("validation")
+            return heading + stored.text(self._or_first(None))
         except HeldoutError as error:
             return heading + str(error)
 

@@ -24,14 +24,14 @@ from heldout.splits.units import duplicate_codes
 def audit_external(
     external: Samples, assignment: Assignment, study: Samples, split: Split
 ) -> Audit:
-    everything = np.ones(len(external), bool)
+    everything, learned = np.ones(len(external), bool), np.ones(len(study), bool)
     findings = [
         *external.schema.findings,
         *_shared_names(external, study),
         *([] if split.duplicates == "independent" else _shared_rows(external, study)),
         *(scaffolds_of_study(external, study) if split.method == "scaffold" else []),
         *_within_the_gap(external, study, split),
-        *unseen_categories(study, np.ones(len(study), bool), external, everything),
+        *([] if split.is_none else unseen_categories(study, learned, external, everything)),
     ]
     described = describe(external, {"test": everything}, assignment.groups)["test"]
     schema, rows = study.schema, len(external)
@@ -41,7 +41,8 @@ def audit_external(
         "duplicates_across_partitions": split.duplicates == "together" and schema.inputs and rows,
         "time_gap": split.gap and external.times is not None and rows,
         "scaffold_overlap": split.method == "scaffold" and rows,
-        **dict.fromkeys(["missing_code", "unseen_categories"], len(schema.features)),
+        "missing_code": len(schema.features),
+        "unseen_categories": not split.is_none and len(schema.features),
     }
     return Audit(
         partitions={"external": described},

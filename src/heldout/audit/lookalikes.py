@@ -107,6 +107,21 @@ def hidden_groups(inspected: Inspected, split: Split, cluster: str | None) -> It
         )
 
 
+def repeated_units(samples: Samples, cluster: str | None) -> Iterator[Finding]:
+    """Without a split, a patient's several rows leak nothing, but make intervals too narrow."""
+    for name in [] if cluster else unit_ids(without_a_role(samples)):
+        values = samples.table[name].drop_null()
+        if _MIN_GROUPS <= (groups := len(values.unique())) < len(values):
+            yield Finding(
+                check="repeated_units",
+                count=groups,
+                columns=[name],
+                message=f"The {groups:,} values of {quoted(name)} look like groups of related "
+                "rows, and the intervals take all rows as independent, so they may be too narrow. "
+                f"Set split.group to {quoted(name)}.",
+            )
+
+
 class _Features:
     def __init__(self, values: Floats) -> None:
         self._values = values

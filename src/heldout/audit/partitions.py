@@ -25,6 +25,7 @@ _WAYS_OUT = {
     "keep": "Add rows, or remove split.keep.",
     "time": "Change the shares or the folds, or add rows.",
     "column": "Supply labelled rows of every class for each partition.",
+    "none": "Check data.target and data.positive, or add rows.",
     "leave_out": "Merge small values of split.column, check split.group, or add rows.",
 }
 _UNUSED = {

@@ -17,10 +17,10 @@ from heldout.audit.integrity import (
     time_order,
 )
 from heldout.audit.leaks import linear_mix, mixable, single_features
-from heldout.audit.lookalikes import hidden_groups, identifiers, without_a_role
+from heldout.audit.lookalikes import hidden_groups, identifiers, repeated_units, without_a_role
 from heldout.audit.partitions import contents, inner_contents, rare_classes, sizes
 from heldout.audit.record import Audit, Partition
-from heldout.config.base import PARTITIONS, TEST, UNUSED
+from heldout.config.base import PARTITIONS, TEST, TRAIN, UNUSED
 from heldout.config.split import Split
 from heldout.core.arrays import Integers
 from heldout.core.samples import Samples
@@ -49,6 +49,7 @@ def audit_split(
     present = {name: partitions == code for code, name in enumerate(PARTITIONS)}
     absent = [
         *only_if(split.inner_folds, ["validation"]),
+        *only_if(split.is_none, ["train", "validation"]),
         *only_if(number == REFIT, ["test"]),
         *only_if(not present["unused"].any(), ["unused"]),
     ]
@@ -57,7 +58,7 @@ def audit_split(
     described = describe(samples, present | whole, assignment.groups)
     all_rows = described.pop("all", None)
 
-    is_optional = not (trains or split.inner_folds or described["train"].rows)
+    is_optional = not (trains or split.inner_folds or (partitions == TRAIN).any())
     needed = [name for name in present if name not in ("unused", "train" * is_optional)]
     findings = [
         *_integrity(samples, partitions, split),
@@ -67,6 +68,12 @@ def audit_split(
     checked = {"id_overlap": used} | ({"time_order": used} if samples.times is not None else {})
     if schema.group:
         checked["group_overlap"] = count(group_codes(samples))
+    if split.is_none:  # Nothing is learned, so nothing can leak.
+        checked = {"missing_code": len(schema.features), "rare_class": len(schema.task.classes)}
+        if not _has_errors(findings):
+            findings += [*schema.findings, *rare_classes(described, split)]
+            findings += [] if schema.group else repeated_units(samples, cluster)
+        return Audit(partitions=described, findings=findings, checked=checked)
     inner: list[dict[str, Partition]] = []
     tuning, copied = assignment, None
     if split.inner_folds and not _has_errors(findings):

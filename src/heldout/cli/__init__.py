@@ -58,6 +58,12 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
         "--event", metavar="COLUMN", help="if the target is a time: 1 for an event, 0 if censored"
     )
     parser.add_argument(
+        "--validate",
+        nargs="+",
+        metavar="COLUMN",
+        help="train nothing, and test these risks or predictions; the first is the headline",
+    )
+    parser.add_argument(
         "--effort",
         type=str.lower,
         choices=["quick", "standard", "thorough"],
@@ -95,10 +101,13 @@ def _init(table: Path, read: Sequence[str], effort: Any, **flags: Any) -> int:
     dialect = dialect_from(read)
     with pointing_to_the_flag():
         study = write_study(Path(), table, dialect, effort, flags, {})
+    first, final = "trains, and scores the validation rows", "opens the test set"
+    if flags["validate"]:
+        first, final = "reads and checks the table, and shows no score", "scores every row"
     print(
         f"{study.account()}\n\nNext:\n"
-        "  snakemake --cores 2         trains, and scores the validation rows\n"
-        "  snakemake --cores 2 final   opens the test set, once every choice is made"
+        f"  snakemake --cores 2         {first}\n"
+        f"  snakemake --cores 2 final   {final}, once every choice is made"
     )
     return 0
 

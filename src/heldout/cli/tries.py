@@ -12,6 +12,8 @@ from heldout.study.study import Study
 def run(directory: Path) -> str:
     study = Study(directory)
     if not (tries := study.tries()):
+        if study.is_published:
+            return "There are no tries, since split.method none has no validation rows."
         raise HeldoutError(
             f"{directory.resolve()} has no try on record. A run records one when it scores the "
             "validation rows. Earlier releases recorded none."

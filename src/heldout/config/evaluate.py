@@ -20,7 +20,8 @@ class Evaluate(Section):
     """A column, such as the hospital, whose values each get a score, under any split.
     `leave_out` implies its own column."""
     reference: Name | None = None
-    """The model that the others are compared with. Default: the best on validation data."""
+    """The model that the others are compared with. Default: the best on validation data. Under
+    `split.method: none`, its score is the headline."""
     importance: bool = False
     """Whether to measure [permutation importance and partial dependence](importance.md)."""
 

@@ -231,8 +231,8 @@ class ImportedPredictions(Model):
     """Another tool's prediction files, as a model with one member. Paths may hold `{split}`."""
 
     kind: Literal["predictions"]
-    validation: str
-    """Its predictions for the validation rows."""
+    validation: str = ""
+    """Its predictions for the validation rows. Only `split.method: none` does without them."""
     test: str
     """Its predictions for the test rows. This file is not needed before `final`."""
     external: dict[Name, str] = {}
@@ -257,7 +257,7 @@ class ImportedPredictions(Model):
 
 
 class ColumnScore(Model):
-    """A score that the table already holds. It is never in the ensemble."""
+    """A score that the table already holds. It is never averaged with other models."""
 
     kind: Literal["column"]
     column: Annotated[Many[Text], Field(min_length=1)]
@@ -265,7 +265,10 @@ class ColumnScore(Model):
     as_is: bool | None = None
     """Whether it is already a probability or, for regression, in the target's units. Otherwise a
     rising line is fitted on training rows. Default: yes, for regression or if all values lie from 0
-    to 1 and some between."""
+    to 1 and some between. Under `split.method: none`, it always is."""
+    percent: bool = False
+    """Whether it is a risk in percent, from 0 to 100, to be taken as it is. Cells that have a %
+    sign need only `as_is`."""
     reverse: bool = False
     """Whether higher values stand for a lower risk or a lower target."""
     ensemble: Literal[False] = False
@@ -284,11 +287,17 @@ class ColumnScore(Model):
     def _is_not_both(self) -> Self:
         if self.as_is and self.reverse:
             raise ValueError("as_is and reverse don't combine. Remove one")
+        if self.percent and (self.reverse or self.as_is is False):
+            raise ValueError("percent takes the risk as it is. Remove it, or as_is and reverse")
         return self
 
     @property
     def learns(self) -> bool:
-        return not self.as_is
+        return not (self.as_is or self.percent)
+
+    def check_task(self, task: Task) -> None:
+        if self.percent and not task.predicts_probabilities:
+            raise ValueError(f"percent is for risks, and the task is {task.kind}. Remove it")
 
     def describe(self, task: Task) -> str:
         columns = listed(f"“{name}”" for name in self.column) + only_if(self.reverse, ", reversed")
@@ -298,4 +307,5 @@ class ColumnScore(Model):
             None: "taken as it is if it was a prediction, and otherwise turned into one by "
             f"{task.terms.regression} on the training rows",
         }
-        return f"the existing score in {columns}, {mapped[False if self.reverse else self.as_is]}"
+        as_is = False if self.reverse else self.percent or self.as_is
+        return f"the existing score in {columns}, {mapped[as_is]}"

@@ -1,6 +1,6 @@
 """The `split` section, and the fits that it makes each member of."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,7 +11,7 @@ from heldout.storage.records import Record
 
 MAX_SPLITS = 1000
 MAX_INNER_FOLDS = 100
-Method = Literal["random", "time", "scaffold", "column", "leave_out"]
+Method = Literal["random", "time", "scaffold", "column", "leave_out", "none"]
 
 _FOR_EVERY_METHOD = {"method", "group", "validation", "inner_folds", "refit"}
 _KEYS_OF_METHOD: dict[Method, set[str]] = {
@@ -20,6 +20,7 @@ _KEYS_OF_METHOD: dict[Method, set[str]] = {
     "scaffold": {"test", "repeats", "folds", "keep", "order"},
     "column": {"column", "duplicates", "seed"},
     "leave_out": {"column", "duplicates", "seed"},
+    "none": set(),
 }
 
 
@@ -48,7 +49,8 @@ class Split(Section):
     method: Keyword[Method] = "random"
     """`random` is stratified for classes. `time` tests on the latest rows. `scaffold` keeps
     molecules with one Bemis-Murcko scaffold together. `column` takes a split that you supply.
-    `leave_out` makes each value of a column the test set in turn."""
+    `leave_out` makes each value of a column the test set in turn. `none` tests a
+    [published model](published-models.md) on every row, and trains nothing."""
     group: Text | None = None
     """A column, such as the patient, whose rows stay together."""
     ungrouped: Many[Text] = []
@@ -67,7 +69,7 @@ class Split(Section):
     such as `30 days` or `2 months`."""
     duplicates: Keyword[Literal["together", "independent"]] = "together"
     """Whether rows with identical features, or with nearly the same text or image, stay in one
-    partition."""
+    partition. Under `none`, the default is `independent`."""
     seed: Seed = 0
     """Decides which rows go where."""
     order: Keyword[Literal["seeded", "moleculenet"]] = "seeded"
@@ -91,6 +93,11 @@ class Split(Section):
     def columns(self) -> SplitColumns:
         is_time = self.method == "time"
         return SplitColumns(group=self.group, column=self.column, column_is_time=is_time)
+
+    @property
+    def is_none(self) -> bool:
+        """Whether every row is a test row, so that nothing is trained, tuned or averaged."""
+        return self.method == "none"
 
     @property
     def has_folds(self) -> bool:
@@ -126,13 +133,15 @@ class Split(Section):
 
     def holds_out_validation(self, split: SplitKey | None) -> bool:
         """Say whether a split has validation rows that its members never learn from."""
-        return not self.inner_folds and split != REFIT
+        return not (self.inner_folds or self.is_none) and split != REFIT
 
     def design(self, split: SplitKey | None, *, stops_early: bool) -> list[PlannedFit]:
         """Return the fits that a member is trained by, in the order in which they are made.
 
         A validation partition is a design with one inner fold.
         """
+        if self.is_none:
+            return [PlannedFit(fold=None)]
         if self.holds_out_validation(split):
             return [PlannedFit(fold=0, stops_on_its_fold=True)]
         # In time, no inner fit learns from the newest rows, which matter most.
@@ -143,11 +152,26 @@ class Split(Section):
         ]
         return folds if is_averaged else [*folds, PlannedFit(fold=None)]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _equal_rows_are_chance(cls, given: Any) -> Any:
+        """A published model's few columns are equal in many patients, and nothing can leak."""
+        is_none = isinstance(given, dict) and str(given.get("method", "")).strip().lower() == "none"
+        return {"duplicates": "independent", **given} if is_none else given
+
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         changed = self.model_dump(exclude_defaults=True).keys() - _FOR_EVERY_METHOD
         # These are harmless leftovers when a user tries out methods.
         unused = changed - _KEYS_OF_METHOD[self.method] - {"seed", "duplicates", "ungrouped"}
+        of_training = {"validation", "inner_folds", "refit"}
+        if self.is_none and (
+            keys := unused | self.model_dump(include=of_training, exclude_defaults=True).keys()
+        ):
+            raise ValueError(
+                f"{min(keys)} has no meaning with method none, where every row is a test row. "
+                "Remove it, or use another method"
+            )
         if unused:
             key = min(unused)
             methods = " or ".join(name for name, keys in _KEYS_OF_METHOD.items() if key in keys)

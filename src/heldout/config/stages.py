@@ -64,11 +64,11 @@ class Splitting(Settings):
     split: Split
     trains: bool
     cluster: str | None = None
-    """A column that a split in time parts on purpose."""
+    """A column whose related rows the audit need not warn of."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        cluster = config.evaluate.cluster if config.split.method == "time" else None
+        cluster = config.evaluate.cluster if config.split.method in ("time", "none") else None
         return cls(split=_without_refit(config), trains=config.trains, cluster=cluster)
 
 
@@ -168,11 +168,14 @@ class Selecting(Settings):
     """The models that are in no average."""
     trained: dict[str, Trained] = {}
     """By model, or by candidate where there is a grid."""
+    published: str | None = None
+    """The model that stands for the ensemble, if no row is there to choose on."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         return cls(
             select=config.select.model_copy(update={"metric": config.metric}),
+            published=config.published,
             class_weighted=[n for n, m in config.all_candidates().items() if m.has_class_weights],
             outside=config.outside_the_ensemble,
             trained={
@@ -204,6 +207,8 @@ class Opening(Settings):
         for name in config.models:
             candidates = [_deciding(config.model(each)) for each in config.candidates(name)]
             model = {"variants": sorted(candidates, key=digest), "weight": weights.get(name)}
+            if name == config.published:  # Another headline, once the scores are seen, is a choice.
+                model["weight"] = 1
             models.append(model | ({"averaged": True} if config.averages_trials(name) else {}))
         resolved, seeds = config.resolved(), config.seeds if config.has_seeds else []
         del resolved["select"]["conformal"]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from heldout.config.base import Many, Name, Section, Seed
 from heldout.config.data import Data
@@ -66,7 +66,13 @@ class Config(Section):
 
     @property
     def trains(self) -> bool:
-        return any(isinstance(model, Trainable) for model in self.models.values())
+        has_learners = any(isinstance(model, Trainable) for model in self.models.values())
+        return has_learners and not self.split.is_none
+
+    @property
+    def published(self) -> str | None:
+        """Under `split.method: none`, the one model whose score is the headline."""
+        return self.evaluate.reference or next(iter(self.models)) if self.split.is_none else None
 
     @property
     def has_seeds(self) -> bool:
@@ -74,11 +80,14 @@ class Config(Section):
 
     @property
     def in_the_ensemble(self) -> list[str]:
+        if self.published:
+            return [self.published]
         return [name for name, model in self.models.items() if model.ensemble]
 
     @property
     def outside_the_ensemble(self) -> list[str]:
-        return [name for name, model in self.models.items() if not model.ensemble]
+        inside = self.in_the_ensemble
+        return [name for name in self.models if name not in inside]
 
     @property
     def kept_for_tries(self) -> list[str]:
@@ -197,6 +206,63 @@ class Config(Section):
         }
         return models | aside if any(its.ensemble for its in (models | aside).values()) else models
 
+    @field_validator("models")
+    @classmethod
+    def _unsplit_columns_are_as_is(
+        cls, models: dict[str, Model], info: ValidationInfo
+    ) -> dict[str, Model]:
+        if not ((split := info.data.get("split")) and split.is_none):
+            return models
+        return {
+            name: its.model_copy(update={"as_is": True})
+            if isinstance(its, ColumnScore) and its.as_is is None and not its.reverse
+            else its
+            for name, its in models.items()
+        }
+
+    @model_validator(mode="after")
+    def _nothing_is_learned_without_a_split(self) -> Self:
+        if not self.split.is_none:
+            return self
+        because = "and split.method none has only test rows"
+        for name, model in self.models.items():
+            if isinstance(model, ColumnScore) and model.learns:
+                raise ValueError(
+                    f"models.{name}: turning a score into a prediction needs training rows, "
+                    f"{because}. Give a column of the published predictions, without `reverse` or "
+                    "`as_is: false`"
+                )
+            if model.learns or name in self.grids:
+                raise ValueError(
+                    f"models.{name}: it learns from training rows, {because}. Use a split such "
+                    "as {folds: 5}, or only models that learn nothing: a column, predictions, or "
+                    "an equation with `update: none`"
+                )
+        select = self.select
+        fitted = {
+            "weights": (select.weights != "equal", "Remove it: no models are averaged"),
+            "calibration": (select.calibration != "none", "Remove it, or use a split"),
+            "conformal": (select.conformal, "Remove it, or use a split"),
+            "threshold": (
+                not isinstance(select.threshold, float),
+                "Give the risk at which you would act, such as 0.2",
+            ),
+        }
+        for key, (is_set, way_out) in fitted.items():
+            if is_set:
+                raise ValueError(f"select.{key} is chosen on validation rows, {because}. {way_out}")
+        if self.evaluate.importance:
+            raise ValueError(
+                "evaluate.importance is for models that the study trains, and under split.method "
+                "none it trains none. Remove it"
+            )
+        if len(self.models) > 1 and not self.evaluate.reference:
+            raise ValueError(
+                "evaluate.reference: under split.method none, one model gives the headline, and "
+                f"the others are compared with it. Name it: one of {some(self.models, 20)}"
+            )
+        return self
+
     @model_validator(mode="after")
     def _split_fits_the_files(self) -> Self:
         if isinstance(self.data.path, dict):
@@ -222,7 +288,8 @@ class Config(Section):
                 raise ValueError(f"models.{name}: {error}") from None
         if not self.in_the_ensemble:
             raise ValueError(
-                "models: none is in the ensemble. Add one that trains, such as {kind: glm}"
+                "models: none is in the ensemble. Add one that trains, such as {kind: glm}. To "
+                "score a published model alone, set split.method to none"
             )
         if (reference := self.evaluate.reference) and reference not in self.models:
             raise ValueError(
@@ -238,6 +305,12 @@ class Config(Section):
             if len(score.column) not in (1, len(self.data.targets)):
                 raise ValueError(f"models.{name}.column: give one column, or one for each target")
         for name, model in self.imported().items():
+            if bool(model.validation) == self.split.is_none:
+                raise ValueError(
+                    f"models.{name}.validation: split.method none has no validation rows. Remove it"
+                    if self.split.is_none
+                    else f"models.{name}.validation is required: its file for the validation rows"
+                )
             if self.split.is_several and not (
                 "{split}" in model.validation and "{split}" in model.test
             ):

@@ -48,7 +48,8 @@ class Choices(Stored):
     threshold: Threshold
     conformal: Conformal | None = None
     baseline: list[float]
-    """The prediction that ignores the features: the training prior or mean."""
+    """The prediction that ignores the features: the training prior or mean. It is empty for a
+    published model, whose baseline comes from the rows that are scored."""
     winners: dict[str, str] = {}
     """Each grid's winning candidate. Pooled: only where all splits agree."""
     evidence: dict[str, Any]
@@ -56,6 +57,10 @@ class Choices(Stored):
     @property
     def is_threshold_fitted(self) -> bool:
         return bool(self.evidence.get("threshold", {}).get("rule", "given") != "given")
+
+    @property
+    def is_published(self) -> bool:
+        return not self.baseline
 
     def mean_of(self, splits: Sequence[Ensemble]) -> Ensemble:
         """Return the mean of the splits' ensembles, for which these choices were pooled."""
@@ -67,8 +72,8 @@ class Choices(Stored):
         """Return the name under which a model's members trained."""
         return self.winners.get(model, model)
 
-    def baseline_for(self, task: Task, samples: int) -> Predictions:
-        return Predictions(task, np.tile(self.baseline, (samples, 1)))
+    def baseline_for(self, task: Task, scored: Outcome) -> Predictions:
+        return Predictions(task, np.tile(self.baseline or task.baseline(scored), (len(scored), 1)))
 
 
 class Selection(Choices):
@@ -142,6 +147,25 @@ def choose(
         grids={grid.model: grid for grid in grids},
         warnings=warnings,
         evidence=evidence,
+    )
+
+
+def as_published(select: Select, task: Task, model: str, others: Sequence[str]) -> Selection:
+    """Choose nothing, and read no label: the ensemble is one model, as it stands."""
+    threshold: Threshold = None
+    if task.has_threshold and isinstance(given := select.threshold, float):
+        threshold = dict.fromkeys(task.targets, given) or given
+    weights = {name: float(name == model) for name in sorted([model, *others])}
+    return Selection(
+        metric=str(select.metric),
+        best_model=model,
+        scores=dict.fromkeys(weights),
+        outside=list(others),
+        weights=weights,
+        calibration=Calibration(),
+        threshold=threshold,
+        baseline=[],
+        evidence={},
     )
 
 

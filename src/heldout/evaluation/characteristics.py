@@ -84,9 +84,11 @@ def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
         fitted |= assignment.rows("train") | assignment.rows("validation")
         tested |= assignment.rows("test")
 
-    development, others = _Rows(stored, fitted), {}
+    # A published model was made elsewhere, so an external set is compared with the study's rows.
+    title, development = ("Development", fitted) if fitted.any() else ("Study", tested)
+    earlier, others = _Rows(stored, development), {}
     own, labelled = _Rows(stored, fitted | (tested & is_sealed)), study
-    if is_sealed and not (fitted & tested).any():
+    if is_sealed and fitted.any() and not (fitted & tested).any():
         others = {"Test": _Rows(stored, tested)}
     for external in map(SamplesFile, inputs("external")):
         labelled = external.load([])
@@ -95,10 +97,10 @@ def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
 
     return Characteristics(
         by_outcome=_contrast([("All", own), *_outcomes(own, labelled).items()], study),
-        against_development=_contrast([("Development", development), *others.items()], study)
+        against_development=_contrast([(title, earlier), *others.items()], study)
         if others
         else None,
-        parameters={name: parameters_of(development.column(name)) for name in schema.features},
+        parameters={name: parameters_of(earlier.column(name)) for name in schema.features},
     )
 
 

@@ -34,6 +34,8 @@ _REPLICATES = 255  # Not `evaluate.bootstrap`, which must change no score.
 
 def with_tries(metrics: Metrics, labelled: LabelledSet, scored: Mapping[str, ToScore]) -> Metrics:
     """Add the count of tries, and correct the ensemble and its models for the choice among them."""
+    if labelled.is_published:  # No row was there to tune on.
+        return metrics.model_copy(update={"tries": 0})
     if not (tries := labelled.tries):
         return metrics
     metrics = metrics.model_copy(

@@ -67,6 +67,7 @@ class LabelledSet:
     """How many splits in a row score no sample twice."""
     scored_to_fitted: float = 1
     is_threshold_fitted: bool = False
+    is_published: bool = False
     best_model: str | None = None
     reference: str | None = None
     subjects: Integers | None = None
@@ -145,7 +146,7 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
             rows=np.flatnonzero(rows[is_scored]),
             ensemble=load_aligned(ensemble, own),
             members=by_model(load_members(its_members, own)),
-            baseline=chosen.baseline_for(own.schema.task, len(own)),
+            baseline=chosen.baseline_for(own.schema.task, own.outcome),
             threshold=chosen.threshold,
             conformal=chosen.conformal,
         )
@@ -176,6 +177,7 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         folds=len(masks) // split.repeats if is_test and split.has_folds else 1,
         scored_to_fitted=scored_to_fitted(assignments, partition, split.inner_folds),
         is_threshold_fitted=first.is_threshold_fitted,
+        is_published=first.is_published,
         best_model=best_on_average(choices),
         reference=scoring.evaluate.reference,
         subjects=_subjects(path, samples.schema, is_scored) if is_drawn else None,

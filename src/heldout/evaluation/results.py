@@ -217,12 +217,17 @@ class Metrics(Stored):
     results: int | None = None
     """How many different results this look has given."""
     tries: int | None = None
-    """Of the test rows: how many tries there were. None if some were not recorded."""
+    """Of the test rows: how many tries there were. None if some were not recorded, and 0 for a
+    published model."""
     tries_recorded: int = 0
     tries_uncorrected: int = 0
     """Those that may have tuned on these rows, and that no correction allows for."""
     why_uncorrected: str = ""
     """A clause about those tries."""
+
+    @property
+    def is_published(self) -> bool:
+        return self.tries == 0
 
     @property
     def lacks_a_correction(self) -> bool:

@@ -206,6 +206,7 @@ def _sites(method: Method[Any], column: str) -> Sites:
     pooled = method.pool(labelled.sites[column].values(), names)
     # Sites that the model learned from can't say how it would do at a new one.
     are_new = labelled.partition == "external" or labelled.variation == "sites"
+    are_new |= labelled.is_published
     return Sites(
         scores=scores,
         pooled=pooled.score,

@@ -20,7 +20,7 @@ from heldout.storage.files import require_file
 from heldout.storage.layout import HOME
 
 _COLUMN_FLAGS = ("target", "event", "id", "smiles", "group", "time")
-_LIST_FLAGS = ("exclude", "text", "images")
+_LIST_FLAGS = ("exclude", "text", "images", "validate")
 _SPLIT_FLAGS: tuple[str, ...] = ("method", "group", "gap")
 
 
@@ -33,7 +33,8 @@ class NewStudy:
     reasons: list[str]
     checks: list[str]
     """What only the user can settle."""
-    effort: Effort
+    effort: Effort | None
+    """None if nothing trains."""
     cpu_seconds: float
     changed: list[str]
     """The sections that the caller changed after the proposal."""
@@ -43,8 +44,9 @@ class NewStudy:
         for title, items in (("Chosen:", self.reasons), ("To check in config.yaml:", self.checks)):
             if items:
                 lines += ["", title, *(wrapped(item, "  - ") for item in items)]
-        duration = as_a_range(self.cpu_seconds)
-        lines += ["", f"With --effort {self.effort}, expect about {duration} on two cores."]
+        if self.effort:
+            duration = as_a_range(self.cpu_seconds)
+            lines += ["", f"With --effort {self.effort}, expect about {duration} on two cores."]
         if self.changed:
             changed = listed(self.changed)
             lines += [f"That is the proposal. Your changes to {changed} come on top."]
@@ -102,7 +104,7 @@ def write_study(
         size=counted(proposal.rows, "image") if cells.is_folder else size,
         reasons=[*proposal.reasons, *preset.reasons],
         checks=proposal.checks,
-        effort=effort,
+        effort=None if proposal.published else effort,
         cpu_seconds=preset.seconds,
         changed=[name for name, its in changes.items() if name != "data" or len(its) > 1],
     )
@@ -134,4 +136,11 @@ def _from_flags(cells: Cells, effort: Effort, flags: Mapping[str, Any]) -> Propo
     split = {key: given.pop(key) for key in _SPLIT_FLAGS if key in given}
     if time := given.pop("time", None):
         split = {"method": "time", "column": time} | split
-    return Proposal(data=given, split=split, effort=effort)
+    if published := given.pop("validate", []):
+        if {"method", "gap"} & split.keys():
+            raise HeldoutError(
+                "--validate makes every row a test row, so it takes no --method, --time or --gap."
+            )
+        split["method"] = "none"
+        given = {"smiles": None} | given  # No model reads them.
+    return Proposal(data=given, split=split, effort=effort, published=published)

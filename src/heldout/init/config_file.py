@@ -36,6 +36,14 @@ def proposed_config(proposal: Proposal, preset: Preset) -> Sections:
             "slices": proposal.subgroups,
         },
     }
+    if proposal.published:
+        del config["seeds"]
+        config["select"] = {"threshold": proposal.threshold if is_binary else None}
+        if len(preset.models) > 1:
+            config["evaluate"] = {
+                "reference": next(iter(preset.models)),
+                "slices": proposal.subgroups,
+            }
     return {name: _without_none(section) for name, section in config.items()}
 
 

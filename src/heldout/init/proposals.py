@@ -17,7 +17,7 @@ from heldout.config.data import EVERY_COLUMN, Dialect
 from heldout.config.loading import load_config
 from heldout.core.samples import type_of
 from heldout.core.schema import Finding, Form, notes_on
-from heldout.core.task import TaskKind
+from heldout.core.task import TaskKind, task_for
 from heldout.errors import HeldoutError
 from heldout.init.columns import (
     are_codes,
@@ -31,6 +31,7 @@ from heldout.init.free_text import is_free_text
 from heldout.init.images import are_there, names_images, shared_prefixes
 from heldout.init.panels import is_panel, time_of_panel
 from heldout.init.presets import Effort, Preset, preset_for, unchecked_preset
+from heldout.init.published import models_of, read_risks, shortage_for, validation_preset
 from heldout.phrases import counted, fold, fold_name, only_if, quoted, shortest, some
 from heldout.reading.categories import rows_by_word
 from heldout.reading.columns import ColumnReader
@@ -65,6 +66,7 @@ _TO_CHECK = (
     "target_leak",
     "linear_leak",
     "possible_group",
+    "repeated_units",
     "batch_confounding",
     "identifier",
     "missing_code",
@@ -91,6 +93,8 @@ class Proposal:
     effort: Effort
     targets: list[str] = field(default_factory=list)
     """All of them. `data` has the first, which decides the task."""
+    published: list[str] = field(default_factory=list)
+    """The columns of predictions to validate, in place of training."""
     threshold: float | str = 0.5
     rows: int = 0
     is_folder: bool = False
@@ -142,11 +146,15 @@ def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
         _cluster(cells, proposal)
         _types(reader, proposal)
         _subgroups(cells, proposal)
+        if proposal.published:
+            return _for_validation(reader, proposal)
         preset = _from_the_audit(proposal)
         _time(cells, proposal)
         return preset
     except HeldoutError as error:
         proposal.checks.append(f"{_WILL_STOP} {error}")
+    if proposal.published:
+        return validation_preset(proposal.published)
     columns = len(_without_a_role(cells, proposal))
     shape = Shape.guessed(proposal.rows, columns, has_molecules=bool(proposal.data.get("smiles")))
     return unchecked_preset(proposal.effort, shape, proposal.split.get("method", "random"))
@@ -161,6 +169,8 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
         proposal.checks.append(question)
     rows = rows_by_word(reader.categories(name))
     kind, reason = _task(reader, name, len(rows))
+    if kind == "multiclass" and proposal.published and all(map(str.isdigit, rows)):
+        kind, reason = "regression", "the target has several numbers, and one column predicts it"
     if kind == "multiclass" and "task" not in proposal.data and all(map(str.isdigit, rows)):
         proposal.checks.append(
             "The labels are numbers. If they are amounts, the task is regression."
@@ -174,7 +184,8 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
             if len(set(rows.values())) == 1:
                 reason = "the classes are equally common, and it is the first by name"
         proposal.choose("data", "positive", positive, reason)
-        _threshold(reader, proposal)
+        if not proposal.published:
+            _threshold(reader, proposal)
 
 
 def _threshold(reader: ColumnReader, proposal: Proposal) -> None:
@@ -200,6 +211,11 @@ def _time_to_event(reader: ColumnReader, proposal: Proposal) -> None:
     data = proposal.data
     proposal.choose("data", "task", "survival", "--event says which times are censored")
     times = np.asarray(read_times(reader, data["target"]))
+    if proposal.published and "horizon" not in data:
+        raise HeldoutError(
+            f"By what time is {quoted(proposal.published[0])} the risk of the event? Give it with "
+            f"--horizon, in the unit of {quoted(data['target'])}."
+        )
     proposal.choose("data", "horizon", *horizon_for(data["target"], times))
     name, rows = data["event"], rows_by_word(read_events(reader, data["event"], []))
     if len(rows) > 2 and "competing" not in data:
@@ -212,7 +228,7 @@ def _time_to_event(reader: ColumnReader, proposal: Proposal) -> None:
         "data", "positive", word, f"by convention it marks an event, which {events} had"
     )
     others = _without_a_role(reader.cells, proposal)
-    if names := namesakes(others, [data["target"], data["event"]]):
+    if not proposal.published and (names := namesakes(others, [data["target"], data["event"]])):
         proposal.suspects += names
         proposal.checks.append(
             f"{some(names)} may be another form of the outcome. If so, list it in data.exclude."
@@ -286,7 +302,7 @@ def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
 def _roles(reader: ColumnReader, proposal: Proposal) -> None:
     cells, data, split = reader.cells, proposal.data, proposal.split
     names = _without_a_role(cells, proposal)
-    if not data.get("smiles", any(map(_names_molecules, names))):
+    if not (proposal.published or data.get("smiles", any(map(_names_molecules, names)))):
         _text_and_images(reader, proposal)
     for name in _without_a_role(cells, proposal):
         values = pc.unique(cells.text(name))
@@ -387,7 +403,7 @@ def _subjects(table: pa.Table, proposal: Proposal) -> None:
 
 def _group(cells: Cells, proposal: Proposal) -> None:
     """Set the group where it is all but certain. The audit raises the other cases."""
-    if proposal.split.get("method", "random") != "random":
+    if proposal.split.get("method", "random") not in ("random", "none"):
         return  # A time or a supplied split may part a patient's rows on purpose.
     repeating = _repeating_ids(cells, proposal)
     if proposal.split.get("group", "") is None and repeating:
@@ -397,7 +413,12 @@ def _group(cells: Cells, proposal: Proposal) -> None:
         if len(values) >= SURE_GROUPS and not values.null_count:
             reason = (
                 f"it is named like the ID of a person or a record, and has {len(values):,} values "
-                f"in {proposal.rows:,} rows. The rows of each stay in one partition"
+                f"in {proposal.rows:,} rows. "
+                + (
+                    "Intervals draw the rows of each together"
+                    if proposal.published
+                    else "The rows of each stay in one partition"
+                )
             )
             proposal.choose("split", "group", name, reason)
 
@@ -550,6 +571,28 @@ def _add(codes: dict[str, list[str]], finding: Finding) -> None:
         codes.setdefault(name, []).append(finding.value)
 
 
+def _for_validation(reader: ColumnReader, proposal: Proposal) -> Preset:
+    task, first = task_for(proposal.data["task"]), proposal.published[0]
+    preset = _from_the_audit(proposal)
+    risks = {}
+    for name in only_if(task.predicts_probabilities, proposal.published):
+        try:
+            risks[name] = read_risks(reader, name)
+        except HeldoutError as error:
+            proposal.checks.append(f"{_WILL_STOP} {error}")
+    if task.has_threshold:
+        positive = proposal.data["positive"]
+        proposal.checks += [
+            f"Is {quoted(first)} the risk of {quoted(positive)}? If not, change data.positive.",
+            "Set select.threshold to the risk at which you would act, before you see a score.",
+        ]
+    if task.has_threshold and first in risks:
+        rows = rows_by_word(reader.categories(proposal.data["target"]))
+        is_short, sentence = shortage_for(risks[first], rows.get(positive, 0), sum(rows.values()))
+        (proposal.checks if is_short else proposal.reasons).extend(filter(None, [sentence]))
+    return preset
+
+
 def _for_molecules(proposal: Proposal) -> Preset:
     proposal.checks.append("Only the molecules are features. List others in data.features.")
     preset, findings = _audited(proposal, invalid_smiles="drop")
@@ -564,14 +607,20 @@ def _for_molecules(proposal: Proposal) -> Preset:
 
 def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
     keys = proposal.data_keys | data | {"target": proposal.targets}
-    config = load_config({"data": keys, "split": proposal.split})
+    published = models_of(proposal.published[:1])
+    config = load_config(
+        {"data": keys, "split": proposal.split} | ({"models": published} if published else {})
+    )
     # Descriptors take most of the time that molecules need, and decide nothing here.
     samples = read_samples(config.data, config.split.columns, wanted=["MolWt"])
     proposal.forms, proposal.types = samples.schema.forms, samples.schema.features
     proposal.date = next((name for name, kind in proposal.types.items() if kind == "date"), None)
     if samples.times is not None and type_of(samples.times) == "numeric":
         proposal.gap = "2"
-    preset = preset_for(proposal.effort, samples, config.split)
+    if published:
+        preset = validation_preset(proposal.published)
+    else:
+        preset = preset_for(proposal.effort, samples, config.split)
     split = config.split.model_copy(update=preset.design)
     first = make_split(samples, split)
     rows = ~make_split(samples, split, REFIT).rows("unused") if split.refit else first.rows("train")

@@ -1,19 +1,21 @@
 """The kind `column`: an existing score, as predictions."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
 from heldout.config.data import Dialect
+from heldout.config.models import ColumnScore
 from heldout.config.stages import ScoringAColumn
-from heldout.core.arrays import Floats
+from heldout.core.arrays import Floats, Mask
 from heldout.core.ids import first_ids
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
-from heldout.core.samples import SamplesFile, load_samples
+from heldout.core.samples import SamplesFile, load_samples, load_schema
 from heldout.core.task import Task
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Scaling
@@ -30,6 +32,40 @@ log = logging.getLogger(__name__)
 
 def load_scores(path: Path, names: Sequence[str], dialect: Dialect, source: str) -> Floats:
     """Return (samples, names). `source` says in a message whose samples they are."""
+    return _read(path, names, dialect, source)[0]
+
+
+def load_as_is(path: Path, model: ColumnScore, dialect: Dialect, source: str) -> Floats:
+    """Return a model's columns as the predictions that they are. Percentages become risks."""
+    scores, has_sign = _read(path, model.column, dialect, source)
+    if not load_schema(path).task.predicts_probabilities:
+        return scores
+    return as_risks(scores, has_sign | model.percent, model.column, source)
+
+
+def as_risks(scores: Floats, are_percent: Mask, names: Sequence[str], source: str) -> Floats:
+    risks = scores / np.where(are_percent, 100, 1)
+    for name, its, given, is_percent in zip(names, risks.T, scores.T, are_percent, strict=True):
+        if (its != its.clip(0, 1)).any():
+            may_be = not is_percent and given.min() >= 0 and given.max() <= 100
+            raise HeldoutError(
+                f"A risk lies from 0 to {'100%' if is_percent else 1}, and {quoted(name)} of "
+                f"{source} goes from {given.min():g} to {given.max():g}. "
+                + only_if(may_be, "If those are percentages, give its model `percent: true`. ")
+                + "Points or a linear predictor must first be turned into the published risks."
+            )
+    return np.asarray(risks)
+
+
+def check_columns(models: Mapping[str, Any], path: Path, dialect: Dialect, source: str) -> None:
+    """Refuse what can't be a prediction, before a look is spent on it. `models` are as stored."""
+    for model in (ColumnScore(**its) for its in models.values() if its["kind"] == "column"):
+        if not model.learns:
+            load_as_is(path, model, dialect, source)
+
+
+def _read(path: Path, names: Sequence[str], dialect: Dialect, source: str) -> tuple[Floats, Mask]:
+    """Also say of each column whether its cells have a percent sign."""
     stored = SamplesFile(path)
     finder = ColumnFinder(stored.file.schema_arrow.names, source)
     columns = [finder.find(name, "A model's column") for name in names]
@@ -54,7 +90,10 @@ def load_scores(path: Path, names: Sequence[str], dialect: Dialect, source: str)
                 "the same rows, so fill those in or remove them."
             )
         scores.append(np.asarray(numbers))
-    return np.column_stack(scores)
+    # A feature lost its sign when the table was read, and any other column just now.
+    forms = ((samples.schema.forms.get(name), reader.learned[name]) for name in columns)
+    has_sign = [any(form and form.unit == "%" for form in its) for its in forms]
+    return np.column_stack(scores), np.array(has_sign)
 
 
 def column_predictions(settings: ScoringAColumn, inputs: NamedFiles, partition: str) -> Predictions:
@@ -65,17 +104,26 @@ def column_predictions(settings: ScoringAColumn, inputs: NamedFiles, partition: 
     rows = Assignment.load(inputs("assignment")[0], scored).rows(partition)
     task = study.schema.task
     names = model.column * (task.n_outputs // len(model.column))
-    known = load_scores(inputs("study")[0], names, dialect, "the data")
-    new = load_scores(inputs("samples")[0], names, dialect, "the external set")[rows]
+    known, has_sign = _read(inputs("study")[0], names, dialect, "the data")
+    path = inputs("samples")[0]
+    source = "the data" if path == inputs("study")[0] else "the external set"
 
-    as_is = model.as_is
+    as_is = model.percent or model.as_is
     if as_is is None:
         as_is = not model.reverse and (not task.predicts_probabilities or _are_probabilities(known))
     if as_is:
-        return Predictions(task, new)
+        values = load_as_is(path, model, dialect, source)[rows]
+        return Predictions(task, np.tile(values, len(names) // len(model.column)))
     if not train.any():
         raise HeldoutError(f"There are no training rows to fit the score {quoted(names[0])} on.")
+    if has_sign.any() and model.as_is is None and not model.reverse:
+        log.warning(
+            f"The score {quoted(names[0])} has percent signs, and was turned into a risk by a "
+            "regression on the training rows. If it already is one, give its model `as_is: true`. "
+            "If not, `as_is: false`."
+        )
 
+    new = load_scores(path, names, dialect, source)[rows]
     sign = -1 if model.reverse else 1
     targets = zip(study.schema.tasks.values(), study.outcome[train].targets(), strict=True)
     outputs = [

@@ -14,11 +14,13 @@ from heldout.config.split import PlannedFit
 from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.predictions import Identified, save_predictions
+from heldout.core.samples import Samples
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
 from heldout.models.derived import Deriver
 from heldout.models.hazards import fit_timing, risks_of
 from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
+from heldout.models.prepared import Prepared
 from heldout.models.training_rows import TrainingRows
 from heldout.splits.dealing import Pool, deal, strata
 from heldout.splits.units import codes_of
@@ -86,6 +88,25 @@ def train_member(
     folds = [read_table(aside.fit(fit.name).out_of_fold) for fit in design if fit.fold is not None]
     header = rows.task.header() | {"provenance": provenance()}
     write_table(member.out_of_fold, pa.concat_tables(folds).sort_by(SAMPLE_ID), header)
+
+
+def write_member(
+    learner: Learner,
+    samples: Samples,
+    member: MemberFolder,
+    context: FitContext,
+    provenance: Provenance,
+) -> None:
+    """Store a learner that learns nothing. Its fit gets the schema of the `samples`, and no row."""
+    nothing = samples.where(np.zeros(len(samples), bool))
+    whole = Preprocessing.fit(nothing, learner.named_levels)
+    preprocessing = whole.for_model(learner.columns)
+    fitted = learner.fit(Prepared.of(nothing, preprocessing), None, context)
+    # So a row that it can't predict stops the run now, and not when a look is on record.
+    predictions = fitted.predict(samples.table.drop_columns(samples.schema.outcomes))
+    Identified(samples.ids, predictions, f"What {context.name} predicts").check_values()
+    fitted.save(member.folder, provenance)
+    whole.save(member.preprocessing, provenance)
 
 
 def _context_of(fit: PlannedFit, member: FitContext) -> FitContext:

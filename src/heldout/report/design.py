@@ -32,6 +32,7 @@ _NOT_CORRECTED = (
     "Counts, curves, and the scores of single splits, sites and subgroups are not corrected for "
     "the tries."
 )
+MADE_ELSEWHERE = "heldout can't check that the model was made without these rows."
 META_ANALYSIS = (
     "random-effects meta-analysis, with restricted maximum likelihood and the modified "
     "Hartung-Knapp interval, widened where one site had most of the weight. Bounded scores were "
@@ -72,6 +73,11 @@ def design(evidence: Evidence) -> str:
 
 
 def description(evidence: Evidence) -> str:
+    if evidence.is_published:
+        return (
+            f"This is a validation study. All {evidence.samples:,} rows served for evaluation, "
+            "and nothing was fitted to them or chosen on them."
+        )
     return " ".join([*_partitions(evidence), *_inner_folds(evidence), *_refit(evidence)])
 
 
@@ -225,15 +231,19 @@ def _of_one_split(evidence: Evidence) -> Words:
     uncertainty, external = evidence.overall.uncertainty, evidence.external
     others = only_if(uncertainty.units <= MOST_UNITS, "studentised intervals for losses, ")
     others = "Student's interval for the slope, " if evidence.task.has_events else others
+    models = "models" if evidence.is_published else "trained models"
     intervals = (
         f"95% intervals come from {uncertainty.resamples:,} bootstrap resamples of "
-        f"{_resampled_units(evidence)}, with the trained models held fixed: Wilson intervals at "
+        f"{_resampled_units(evidence)}, with the {models} held fixed: Wilson intervals at "
         f"the effective sample size for bounded scores, {others}and expanded percentile intervals "
         "otherwise."
     )
     values = interval_note(evidence) if uncertainty.resamples else _NO_INTERVALS
+    own = "validation cohort" if evidence.is_published else f"{evidence.overall.partition} set"
     return Words(
-        rows=f"external set {external}" if external else f"{evidence.overall.partition} set",
+        rows=f"external set {external}" if external else own,
+        first_use="First evaluation" if evidence.is_published else "Test set used once",
+        caveat=only_if(evidence.is_published, MADE_ELSEWHERE),
         values=values,
         subgroups=values,
         intervals=only_if(uncertainty.resamples, intervals),

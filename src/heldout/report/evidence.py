@@ -11,6 +11,7 @@ from heldout.config.models import Model, Trainable
 from heldout.config.split import Split
 from heldout.config.study import Config
 from heldout.core.disclosure import FEWEST_ROWS, OTHER
+from heldout.core.predictions import Predictions, load_predictions
 from heldout.core.presentation import Terms
 from heldout.core.task import Task
 from heldout.encoders import Pretrained
@@ -78,6 +79,13 @@ class Evidence:
     timings: Mapping[str, Timing] = field(default_factory=dict)
     equations: Mapping[str, Mapping[SplitKey, StoredEquation]] = field(default_factory=dict)
     encoders: Sequence[Pretrained] = ()
+    predicted: Predictions | None = None
+    """Of a published model, since the rows that it needs depend on how its risks are spread."""
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the study only validates models that were made elsewhere."""
+        return self.config.split.is_none
 
     @property
     def subject(self) -> str:
@@ -221,6 +229,7 @@ def load_evidence(
         equations=load_equations(chosen | ({REFIT: refit} if refit else {}), inputs("equations")),
         encoders=[Pretrained.load(path) for path in inputs("encoders")],
         refit=refit,
+        predicted=next((load_predictions(path).predictions for path in inputs("predicted")), None),
         refit_audit=next(map(Audit.load, inputs("refit_audit")), None),
     )
 

@@ -1,6 +1,6 @@
 """The report's sections, in the order of a reader's questions, with the detail folded away."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from heldout.phrases import only_if
@@ -25,7 +25,13 @@ from heldout.report.sections.performance import (
     per_target,
 )
 from heldout.report.sections.published import published
-from heldout.report.sections.rows import against_development, differing_columns, sizes, table_one
+from heldout.report.sections.rows import (
+    against_development,
+    differing_columns,
+    earlier_rows,
+    sizes,
+    table_one,
+)
 from heldout.report.sections.sample_size import size_table
 from heldout.report.sections.sites import site_table
 from heldout.report.sections.slider import views
@@ -34,13 +40,17 @@ from heldout.report.sections.subjects import by_subject
 from heldout.report.sections.training import grids, stopping
 from heldout.report.sections.tripod import checklist
 from heldout.report.sections.trust import cautions, use_of_the_rows
+from heldout.report.sections.validation import main_measures
+from heldout.report.sections.validation_size import validation_size_table
 from heldout.report.tables import MAX_ROWS
 
 _NO_SUBGROUPS = "No subgroup was scored. List columns such as sex or site under `evaluate.slices`."
 _CASES = (
     "This page names no row. In the study's results, errors.csv lists the worst errors by ID, "
-    "where the error is {}. disagreements.csv lists the rows on which the ensemble's models and "
-    "seeds differ most."
+    "where the error is {}."
+)
+_DISAGREEMENTS = (
+    " disagreements.csv lists the rows on which the ensemble's models and seeds differ most."
 )
 _EMBEDDED = (
     "The terms of an encoder's embedding mean nothing one by one, so they are left out here, and "
@@ -53,7 +63,7 @@ _EXAMPLES = (
 
 
 def outline(evidence: Evidence, gallery: Gallery) -> list[Section]:
-    builders = (
+    builders: Sequence[Callable[[Evidence, Gallery], Section | None]] = (
         _trust,
         _rows,
         _external,
@@ -64,9 +74,13 @@ def outline(evidence: Evidence, gallery: Gallery) -> list[Section]:
         _errors,
         _methods,
     )
+    if evidence.is_published:  # Nothing could leak, so the curves come first.
+        builders = (_performance, *(its for its in builders if its is not _performance))
     *sections, methods = filter(None, (build(evidence, gallery) for build in builders))
     titles = dict(_titles([*sections, methods]))
-    tripod = Section("tripod", "TRIPOD+AI checklist", [checklist(titles)])
+    tripod = Section(
+        "tripod", "TRIPOD+AI checklist", [checklist(titles, is_published=evidence.is_published)]
+    )
     return [*sections, replace(methods, parts=[*methods.parts, tripod])]
 
 
@@ -84,7 +98,7 @@ def _trust(evidence: Evidence, gallery: Gallery) -> Section | None:
         leak_checks(evidence),
         Cautions([*warnings[:MAX_ROWS], *more]) if warnings else None,
         section("data-checks", "Other checks on the data", data_checks(evidence), in_paper=False),
-        section("size", "Sample size", size_table(evidence)),
+        section("size", "Sample size", size_table(evidence), validation_size_table(evidence)),
     )
 
 
@@ -101,7 +115,7 @@ def _rows(evidence: Evidence, gallery: Gallery) -> Section | None:
 
 
 def _differences(evidence: Evidence) -> Section | None:
-    title = "How the evaluated rows differ from the development rows"
+    title = f"How the evaluated rows differ from {earlier_rows(evidence)}"
     return section("differences", title, differing_columns(evidence), against_development(evidence))
 
 
@@ -109,7 +123,8 @@ def _external(evidence: Evidence, gallery: Gallery) -> Section | None:
     if not evidence.external:
         return None
     parts = internal_and_external(evidence), _differences(evidence)
-    return section("external", "Internal and external results", *parts)
+    own = "Study" if evidence.is_published else "Internal"
+    return section("external", f"{own} and external results", *parts)
 
 
 def _performance(evidence: Evidence, gallery: Gallery) -> Section | None:
@@ -119,6 +134,7 @@ def _performance(evidence: Evidence, gallery: Gallery) -> Section | None:
     return section(
         "performance",
         f"Performance of {evidence.subject}",
+        main_measures(evidence),
         figures(*main, *gallery.breakdown),
         Slider(slider) if slider else None,
         by_horizon(evidence),
@@ -207,7 +223,8 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
 def _errors(evidence: Evidence, gallery: Gallery) -> Section | None:
     by_subgroup = section("subgroups", "Subgroups", *subgroups(evidence), gaps(evidence))
     data = evidence.config.data
-    cases = _CASES.format(evidence.terms.error) + only_if(data.text or data.images, _EXAMPLES)
+    cases = _CASES.format(evidence.terms.error) + only_if(not evidence.is_published, _DISAGREEMENTS)
+    cases += only_if(data.text or data.images, _EXAMPLES)
     return section(
         "errors",
         "Where it fails",

@@ -18,6 +18,7 @@ from heldout.report.wording import about_tries, difference_texts, number, span_o
 from heldout.storage.files import replacing
 
 _BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2", "ipa")
+_OF_A_PUBLISHED_MODEL = ("observed_expected", "calibration_slope", "brier_score", "mae", "r2")
 _LISTED = 12
 
 
@@ -71,11 +72,15 @@ def as_text(
 
 def _scores(overall: Metrics, by_split: Sequence[Metrics], name: str) -> str:
     metric, ensemble = overall.metric, overall.ensemble.metrics
-    others = [its for its in _BESIDE_THE_HEADLINE if its in ensemble and its != metric]
+    beside = _OF_A_PUBLISHED_MODEL if overall.is_published else _BESIDE_THE_HEADLINE
+    others = [its for its in beside if its in ensemble and its != metric]
     like = ensemble[metric]
 
     def row(title: str, score: Score, seeds: str = "") -> list[str]:
-        rest = (number(score.metrics[its], ensemble[its]) for its in others)
+        rest = (
+            number(score.metrics[its], ensemble[its]) if its in score.metrics else ""
+            for its in others
+        )
         return [title, *_with_interval(score, metric, like), seeds, *rest]
 
     rows = [["", metric, "95% interval", "seeds: mean ± sd", *others]]

@@ -239,7 +239,7 @@ def without_copies(metrics: Metrics) -> Iterator[str]:
 def about_tries(metrics: Metrics) -> str:
     """Say how many tries lie behind a test score, and what was done about them."""
     count, missed = metrics.tries_recorded, metrics.tries_uncorrected
-    if metrics.partition != "test":
+    if metrics.partition != "test" or metrics.is_published:
         return ""
     if metrics.tries == 1:
         return "There was only one try."

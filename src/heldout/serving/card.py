@@ -71,7 +71,7 @@ def model_card(
         *_model(manifest, config),
         *_encoders(manifest, config, encoders),
         "## Scores",
-        *_how_scored(config, sets["validation"].splits),
+        *_how_scored(config, max((its.splits for its in sets.values()), default=1)),
         *only_if("test" not in sets, [_without_a_test_score(looks)]),
         *(part for rows, its in reversed([*sets.items()]) for part in _scores(rows, its)),
         "## Using it",
@@ -81,6 +81,11 @@ def model_card(
         "New rows need these columns, in any order."
         + only_if(schema.id, f" A file also needs IDs, in {_text(schema.id)}."),
         _table(["Column", "Type"], ([_text(n), types.get(n, "list")] for n in schema.sources)),
+    ]
+    if config.split.is_none:
+        parts += ["## Traces of the study's rows", f"Only {MANIFEST} has any. {_TRACES[MANIFEST]}"]
+        return "\n\n".join(parts) + "\n"
+    parts += [
         "## Traces of the training rows",
         "heldout copied no table, ID column or prediction here. It names no feature's category "
         f"that has fewer than {FEWEST_ROWS} training rows, unless the config does, and it "
@@ -129,6 +134,12 @@ def _encoders(
 
 def _how_scored(config: Config, count: int) -> Iterator[str]:
     split = config.split
+    if split.is_none:
+        yield (
+            "The model was made elsewhere, and nothing in it was fitted to the study's rows. All "
+            "of them are test rows."
+        )
+        return
     kind = f"{split.folds}-fold cross-validation" if split.folds else counted(count, "split")
     yield (
         f"The rows were divided by the method `{split.method}`"

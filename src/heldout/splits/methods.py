@@ -66,6 +66,8 @@ def _with_a_test_set(
     """Return the partitions, and the value that is left out if there is one."""
     column = samples.schema.split_column and samples.table[samples.schema.split_column]
     match split.method:
+        case "none":
+            return np.full(len(samples), TEST), None
         case "scaffold" if split.order == "moleculenet":
             return as_in_moleculenet(samples, pool, split), None
         case "random" | "scaffold" if split.keep:

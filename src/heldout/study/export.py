@@ -83,10 +83,10 @@ def _check_output(output: Path, layout: Layout) -> None:
 
 
 def _current_scores(stored: Study) -> dict[str, Metrics]:
-    validation, *sealed = stored.sets
-    sets = {validation: stored.metrics(validation, IGNORED_WHEN_PREDICTING)}
-    for rows in sealed:
-        with suppress(HeldoutError):  # It was never opened, or for another model than this one.
+    sets = {}
+    for rows in stored.sets:
+        # A sealed set may never have been opened, or for another model than this one.
+        with suppress(*only_if(rows != "validation", [HeldoutError])):
             sets[rows] = stored.metrics(rows, IGNORED_WHEN_PREDICTING)
     return sets
 

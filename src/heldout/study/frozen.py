@@ -14,7 +14,7 @@ from heldout.core.schema import file_column
 from heldout.ensemble.predictor import Ensemble, Fit, Member
 from heldout.ensemble.selection import pool_files
 from heldout.errors import HeldoutError
-from heldout.phrases import only_if
+from heldout.phrases import only_if, quoted
 from heldout.serving.manifest import Manifest
 from heldout.serving.training_rows import describe_inputs
 from heldout.splits.assignment import Assignment
@@ -35,12 +35,13 @@ class Frozen:
 
     def __init__(self, study: Study) -> None:
         self._study, self._root, self._trail = study, study.layout.root, study.trail
-        if not study.was_scored("validation"):
+        is_published = study.is_published and str(_NAMES.split(0).model) in self._trail.writers
+        if not (is_published or study.was_scored("validation")):
             raise HeldoutError(
                 f"{self._root} holds no finished study. Run snakemake there first, or give -d."
             )
         self._config = study.config
-        self._require([_NAMES.set("validation").summary])
+        self._require([_NAMES.split(0).model if is_published else _NAMES.set("validation").summary])
         self._all_splits = splits_of(self._config, study.layout)
         self._splits: Sequence[SplitKey] = [REFIT] if self._config.split.refit else self._all_splits
         self.selections = [study.layout.split(split).selection for split in self._splits]
@@ -58,6 +59,11 @@ class Frozen:
         """Describe the final model. Every file in it is what the study's jobs wrote or ran."""
         ensemble = self._ensemble()
         predictor = ensemble.predictor.pruned()
+        if (name := self._config.published) and not any(predictor.each(Fit)):
+            raise HeldoutError(
+                f"The study has only the predictions of {quoted(name)}, so heldout can't apply it "
+                "to new rows. For that, give the model as `kind: equation`."
+            )
         used = [fit for its in predictor.each(Member) for fit in its.trained().each(Fit)]
         results = [_NAMES.folder / name for fit in used for name in fit.files] + self.selections
         self._require(results)
@@ -80,6 +86,8 @@ class Frozen:
         data = self.receipt(samples).recipe.settings["data"]
         is_held_out = self._config.split.holds_out_validation(self._splits[0])
         learned = ["train"] if is_held_out else ["train", "validation"]
+        if self._config.split.is_none:  # New rows are held to those that it was validated on.
+            learned = ["test"]
         folder = self._study.layout.folder
         return Manifest(
             predictor=predictor,
@@ -95,7 +103,8 @@ class Frozen:
     def some_rows(self) -> pa.Table:
         """Return some typed training rows, to try a model on."""
         stored = SamplesFile(self._study.layout.samples)
-        is_training = Assignment.load(self._assignments()[0], stored.load([])).rows("train")
+        partition = "test" if self._config.split.is_none else "train"
+        is_training = Assignment.load(self._assignments()[0], stored.load([])).rows(partition)
         most = _TRIAL_ROWS_TO_ENCODE if self._config.encoders else _TRIAL_ROWS
         samples = stored.load(rows=is_training & (np.cumsum(is_training) <= most))
         table = samples.table
@@ -107,7 +116,11 @@ class Frozen:
     def requirements(self) -> list[str]:
         """Return what pip takes to install the versions that read the data and trained on it."""
         receipts, _ = self._trail.upstream_of(map(self._name, self.selections))
-        jobs = (made.recipe for made in receipts if made.recipe.stage in ("read", "train"))
+        jobs = (
+            made.recipe
+            for made in receipts
+            if made.recipe.stage in ("read", "train", "write_model")
+        )
         pins = set(requirements(["heldout"]))
         for library, version in {pair for job in jobs for pair in job.libraries.items()}:
             (name, *_) = [*requirements([library]), library][0].split("==")

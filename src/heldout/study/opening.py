@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from heldout.core.predictions import load_predictions
 from heldout.core.samples import Samples, open_samples, type_of
 from heldout.ensemble.selection import Selection
 from heldout.errors import HeldoutError
-from heldout.models.column import load_scores
+from heldout.models.column import check_columns, load_scores
 from heldout.phrases import changed_in_mid_run, fold_name
 from heldout.splits.assignment import NO_FOLD, Assignment, in_any
 from heldout.storage.files import NamedFiles, digest, read_json, sha256, write_json
@@ -25,7 +26,9 @@ from heldout.storage.parquet import read_header
 from heldout.storage.records import Provenance
 from heldout.study.ledger import Look, UsersFiles, load_opening, now, record_look, restore_looks
 from heldout.study.scored_rows import Rows
+from heldout.study.try_ledger import known_tries
 
+log = logging.getLogger(__name__)
 _DIGEST_ROWS = 2**16  # Another number would change the digests in every ledger.
 
 
@@ -58,6 +61,7 @@ def describe_look(
             strict=False,
         )
         for path, source in sources:
+            check_columns(settings.shown["models"], path, settings.dialect, source)
             scores = load_scores(path, names, settings.dialect, source)
             deciding.append(hashlib.sha256(scores.tobytes()).hexdigest())
     return Look(
@@ -91,6 +95,11 @@ def open_test_set(
         ids = set(earlier.ids or ()) if samples.schema.id else set()
         return bool(ids and ids.intersection(samples.ids.filter(is_scored).to_pylist())) or None
 
+    if look.choices["split"]["method"] == "none" and not external and known_tries(layout):
+        log.warning(
+            "This study had a split before, and its validation rows were scored. If those scores "
+            "helped to choose the model or the threshold, this one may be optimistic."
+        )
     restore_looks(layout)
     hashed.save(layout.scored_rows(look.rows_sha256))  # A set that opens meanwhile must find them.
     look, opening = record_look(layout.ledger, look, shares_rows), layout.set(rows).opening

@@ -53,16 +53,21 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
             ["embed", "embed_external"], job.encoder and config.embedded_by(job.encoder)
         ),
         "prepare": config.trains,
+        "train": config.trains,
+        "write_model": split.is_none,
+        "keep_try": not split.is_none,
         "show_examples": config.data.text or config.data.images,
         "pool_folds": split.has_folds,
         "pool_metrics": split.is_several,
-        "pool_selections": bool(split.is_several or config.data.external) and not split.refit,
+        "pool_selections": bool(split.is_several or config.data.external)
+        and not (split.refit or split.is_none),
         **dict.fromkeys(_EXPLAINING, has_importance(config, job)),
     }
     # With a refit, it alone predicts the external sets.
     splits = [] if job.external and split.refit else splits_of(config, layout)
     return (
         bool(optional.get(recipe.stage, recipe.stage in STAGES))
+        and not (split.is_none and job.partition == "validation")
         and (job.split is None or job.split in splits or (job.split == REFIT and split.refit))
         and (job.model is None or _has_model(config, recipe.stage, job.model))
         and (job.seed is None or job.seed in config.seeds_of(str(job.model)))
@@ -75,6 +80,7 @@ def _has_model(config: Config, stage: str, name: str) -> bool:
     is_candidate = owner in config.models and name in config.candidates(owner)
     by_stage = {
         "train": is_candidate and isinstance(config.model(name), Trainable),
+        "write_model": isinstance(config.models.get(name), Trainable),
         "score_column": name in config.column_scores(),
         "import_predictions": name in config.imported(),
         "predict_folds": name in config.kept_for_tries,

@@ -31,6 +31,7 @@ STAGES = {
     "embed_external": Stage("embed_external/{encoder}/{name}", stages.Embedding),
     "prepare": Stage("prepare/{split}", stages.Preparing),
     "train": Stage("train/{split}/{model}/seed-{seed}", stages.Training),
+    "write_model": Stage("write_model/{split}/{model}/seed-{seed}", stages.Training),
     "predict": Stage(_PREDICTION, stages.Predicting),
     "import_predictions": Stage(_PREDICTION, stages.Importing),
     "score_column": Stage(_PREDICTION, stages.ScoringAColumn),

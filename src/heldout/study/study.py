@@ -77,8 +77,14 @@ class Study:
         return set(reading.read.values()) if reading else set()
 
     @property
+    def is_published(self) -> bool:
+        """Whether it last ran with `split.method: none`."""
+        return bool(self._recorded_config and self._recorded_config.split.is_none)
+
+    @property
     def sets(self) -> list[str]:
-        return ["validation", "test", *(EXTERNAL + name for name in self.config.data.external)]
+        tuned = only_if(not self.config.split.is_none, ["validation"])
+        return [*tuned, "test", *(EXTERNAL + name for name in self.config.data.external)]
 
     @property
     def looks(self) -> list[Look]:
@@ -239,6 +245,10 @@ class Study:
         ignoring: Collection[Cause] = IGNORED_WHEN_READING,
     ) -> None:
         """Refuse a set that is sealed or not scored, or whose scores or `also` are stale."""
+        if rows == "validation" and rows not in self.sets:
+            raise HeldoutError(
+                'Under split.method none, every row is a test row. Ask for the set "test".'
+            )
         if rows not in self.sets:
             raise HeldoutError(
                 f"There is no set {quoted(rows)}. {suggestion(str(rows), self.sets)}"

@@ -140,6 +140,11 @@ def _state_of_the_seal(plan: Plan, study: Study, is_scored: bool) -> Iterator[st
             )
     elif layout.ledger.exists():
         yield f"This run opened no test set. {_NAMES.ledger} lists the looks so far."
+    elif plan.config.split.is_none:
+        yield wrapped(
+            "Nothing is trained, and no score is shown yet. When the models, the threshold and the "
+            "subgroups are as you planned them, run the same command with the target `final`."
+        )
     elif is_scored:
         is_several = plan.config.split.is_several
         state = "No test set is scored yet" if is_several else "The test set is sealed"
@@ -148,7 +153,7 @@ def _state_of_the_seal(plan: Plan, study: Study, is_scored: bool) -> Iterator[st
 
 def _leftovers(plan: Plan, study: Study) -> Iterator[str]:
     """Name results, such as a removed model's, that would otherwise pass for current ones."""
-    if not _are_current(["validation"], study):
+    if not _are_current(["test" if plan.config.split.is_none else "validation"], study):
         return
     kept = {name for receipt in study.receipts_in_use() for name in receipt.written}
     used = {folder for name in kept for folder in Path(name).parents}

@@ -134,6 +134,8 @@ class Inputs:
     def members(self) -> Files:
         """Return the predictions of every model or, for a job of one model, of its candidates."""
         config, job = self.config, self.job
+        if config.split.is_none and not job.is_sealed:
+            return []
         rows = job.set if job.is_sealed else "validation"
         return [
             _LAYOUT.predictions(rows, split, model, seed)
@@ -157,7 +159,7 @@ class Inputs:
     def deciding_files(self) -> Files:
         """Return the user's files, besides the data, that decide the predictions so far."""
         models, splits = self.config.imported().values(), self.splits
-        imported = [model.file("validation", split) for model, split in product(models, splits)]
+        imported = [m.file("validation", s) for m, s in product(models, splits) if m.validation]
         if self.job.is_sealed:
             imported += (m.file("test", s, self.job.external) for m, s in product(models, splits))
         return sorted(
@@ -171,7 +173,8 @@ class Inputs:
         """The try is on record before its set has a score, and before the test rows are opened."""
         job = self.job
         is_whole = job.split is None or not (self.config.split.is_several or job.split == REFIT)
-        return [_LAYOUT.tries] if is_whole and not job.external else []
+        is_tuned = not (job.external or self.config.split.is_none)
+        return [_LAYOUT.tries] if is_whole and is_tuned else []
 
     def external_rows(self) -> dict[str, Path | Files]:
         if not self.job.external:
@@ -271,6 +274,7 @@ class Inputs:
             **self.explanation(),
             **(self.glms() if has_glms else {}),
             "equations": self.equations(),
+            "predicted": self.scored_ensembles() if self.config.split.is_none else [],
             "characteristics": _LAYOUT.set(self.job.set).characteristics,
         }
 
@@ -303,7 +307,8 @@ class Inputs:
 
     @property
     def _is_pooled(self) -> bool:
-        return bool(self.job.external) and not self.config.split.refit
+        split = self.config.split
+        return bool(self.job.external) and not (split.refit or split.is_none)
 
     def _stored(self, split: SplitKey | None, candidate: str, seed: int | None) -> dict[str, Files]:
         learner, member = as_learner(self.config.model(candidate)), _LAYOUT.split(split).member
@@ -353,7 +358,7 @@ def stored_files(
     return {
         **{role: [fit.folder / name for fit in fits] for role, name in learner.stored.items()},
         "preprocessing": [fit.preprocessing for fit in fits],
-        "out_of_fold": [member.out_of_fold],
+        "out_of_fold": [member.out_of_fold] if not config.split.is_none else [],
     }
 
 
@@ -367,5 +372,6 @@ def training_rules(config: Config) -> dict[str, tuple[dict[str, Files], list[str
         if isinstance(model, Learner):
             outputs = stored_files(config, model, None, Layout().split().member())
             rule = "train" if model.training else f"train_{model.kind}"  # All networks are alike.
+            rule = rule if config.trains else f"write_{model.kind}"
             rules.setdefault(rule, (outputs, []))[1].append(name)
     return rules

@@ -59,7 +59,7 @@ def steps(evidence: Evidence) -> Iterator[Step]:
     audits, first = evidence.audits, evidence.audits[0]
     whole = [first.all_rows] if first.all_rows else list(first.partitions.values())
     yield from _reading(first, evidence.samples, _positives([whole], evidence), "Read")
-    if not evidence.is_of_the_refit:
+    if not (evidence.is_of_the_refit or evidence.is_published):
         each = only_if(len(audits) > 1, [f"In each of the {len(audits)} splits:"])
         yield Step([["Split", capital(design(evidence)) + ".", *each]])
     boxes = []
@@ -67,6 +67,7 @@ def steps(evidence: Evidence) -> Iterator[Step]:
         parts = [[a.partitions[name]] if name in a.partitions else [] for a in audits]
         if any(rows := [sum(part.rows for part in its) for its in parts]):
             role += only_if(name == "train" and evidence.config.split.inner_folds, " and tuning")
+            role = "Validation cohort" if evidence.is_published else role
             boxes.append([role, f"{span(rows)} rows", *_positives(parts, evidence)])
     yield Step(boxes)
     if evidence.refit and not evidence.is_of_the_refit:

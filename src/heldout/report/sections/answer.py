@@ -1,6 +1,6 @@
 """The first screen: the answer in a few sentences, a reader's questions, and what to do next."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from heldout.core.task import metric_name
 from heldout.phrases import counted, listed, only_if
@@ -15,6 +15,12 @@ from heldout.report.sections.failures import failure_verdict
 from heldout.report.sections.sample_size import size_verdict
 from heldout.report.sections.sites import batch_sentences, site_sentences
 from heldout.report.sections.trust import use_of_the_rows
+from heldout.report.sections.validation import (
+    benefit_verdict,
+    calibration_sentences,
+    calibration_verdict,
+)
+from heldout.report.sections.validation_size import validation_size_verdict
 from heldout.report.wording import (
     Estimate,
     difference_texts,
@@ -28,14 +34,15 @@ _NAMED = 6
 
 def title(evidence: Evidence) -> str:
     targets = evidence.targets
+    start = f"Validation of {evidence.subject} for" if evidence.is_published else "Predicting"
     if not evidence.task.targets:
-        return f"Predicting {evidence.about_the_target(evidence.terms.subject, targets[0])}"
-    return f"Predicting {listed(targets) if len(targets) <= 3 else f'{len(targets)} targets'}"
+        return f"{start} {evidence.about_the_target(evidence.terms.subject, targets[0])}"
+    return f"{start} {listed(targets) if len(targets) <= 3 else f'{len(targets)} targets'}"
 
 
 def scored_rows(evidence: Evidence) -> str:
     samples = evidence.overall.samples
-    if evidence.external:
+    if evidence.external or evidence.is_published:
         return f"the {counted(samples, 'row')} of the {words(evidence).rows}"
     noun = "validation (tuning) row" if evidence.is_validation else "test row"
     return f"{counted(samples, noun)}, from {design(evidence)}"
@@ -61,7 +68,13 @@ def answer(evidence: Evidence) -> list[str]:
 
 def lead(evidence: Evidence) -> list[str]:
     """Return the headline, and the scores that must be read beside it."""
-    return [main_sentence(evidence), *without_copies(evidence.overall), *batch_sentences(evidence)]
+    calibration = only_if(evidence.is_published, calibration_sentences(evidence))
+    return [
+        main_sentence(evidence),
+        *calibration,
+        *without_copies(evidence.overall),
+        *batch_sentences(evidence),
+    ]
 
 
 def main_sentence(evidence: Evidence) -> str:
@@ -93,7 +106,7 @@ def make_up(evidence: Evidence) -> str:
 
 
 def verdicts(evidence: Evidence) -> list[Verdict]:
-    askers = (
+    askers: tuple[Callable[[Evidence], Verdict | None], ...] = (
         external_verdict,
         comparison_verdict,
         leak_verdict,
@@ -101,6 +114,15 @@ def verdicts(evidence: Evidence) -> list[Verdict]:
         drivers_verdict,
         failure_verdict,
     )
+    if evidence.is_published:
+        askers = (
+            external_verdict,
+            calibration_verdict,
+            benefit_verdict,
+            comparison_verdict,
+            validation_size_verdict,
+            failure_verdict,
+        )
     return [found for ask in askers if (found := ask(evidence)) and (found.answer or found.reason)]
 
 
@@ -111,6 +133,11 @@ def next_steps(evidence: Evidence) -> Iterator[str]:
         yield "Make every choice now. Then run `snakemake --cores 2 final` for the score to report."
     elif not use_of_the_rows(evidence).is_sound:
         yield "Say in the paper how often these rows were used, or evaluate on new rows."
+    elif evidence.is_published:
+        yield (
+            "Report discrimination and calibration together, with their intervals; report.docx "
+            "has the methods, tables and figures."
+        )
     else:
         yield (
             "Report this score with its interval; report.docx has the methods, tables and figures."

@@ -78,7 +78,10 @@ class _Result:
     """What it counted, whether or not it warns."""
 
 
-def leak_checks(evidence: Evidence) -> Table:
+def leak_checks(evidence: Evidence) -> Table | None:
+    if evidence.is_published:
+        results = _leaks(evidence)
+        return _table("Checks for overlap", results, evidence) if results else None
     note = (
         "The audit ran before anything trained"
         + only_if(len(evidence.audits) > 1, f", on each of the {len(evidence.audits)} splits")
@@ -127,6 +130,8 @@ def leak_verdict(evidence: Evidence) -> Verdict:
 
 
 def audit_sentence(evidence: Evidence) -> str:
+    if evidence.is_published:
+        return ""
     warned = sum(bool(result.messages) for result in _leaks(evidence))
     ran = sum(bool(result.examined or result.messages) for result in _leaks(evidence))
     return (
@@ -150,7 +155,7 @@ def _leaks(evidence: Evidence) -> list[_Result]:
     external = [evidence.external_audit] if evidence.external_audit else []
     return [
         *(_results(_OF_AN_EXTERNAL_SET, external) if external else []),
-        *_results(checks, evidence.audits),
+        *_results(only_if(not evidence.is_published, checks), evidence.audits),
     ]
 
 

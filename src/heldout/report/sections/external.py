@@ -14,14 +14,17 @@ def internal_and_external(evidence: Evidence) -> Table | None:
         return None
     names = dict.fromkeys([evidence.metric, *other_metrics(evidence), *evidence.terms.per_subgroup])
     rows = [Row([metric_title(name), *map(Cell.of, _scores(evidence, name))]) for name in names]
+    own = "Study" if evidence.is_published else "Internal"
     header = [
         "Metric",
-        f"Internal ({evidence.internal.samples:,} rows)",
+        f"{own} ({evidence.internal.samples:,} rows)",
         f"External ({evidence.overall.samples:,} rows)",
-        "External − internal",
+        f"External − {own.lower()}",
     ]
-    note = "The internal score is that of the study's own test rows. Ranges are 95% intervals."
-    return Table("Internal and external scores", header, rows, note)
+    note = (
+        f"The {own.lower()} score is that of the study's own test rows. Ranges are 95% intervals."
+    )
+    return Table(f"{own} and external scores", header, rows, note)
 
 
 def external_verdict(evidence: Evidence) -> Verdict | None:

@@ -5,6 +5,7 @@ from statistics import fmean
 import numpy as np
 
 from heldout.core.task import metric_name, mode_of
+from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.sections.sites import calibration_by_site
@@ -25,7 +26,10 @@ def failure_verdict(evidence: Evidence) -> Verdict:
     answer = next(filter(None, found), "") or _of_targets(evidence)
     if answer and evidence.overall.sites_pooled:  # The tables' pooled rates weigh sites otherwise.
         answer += " That counts all sites' rows together."
-    calibration = [_of_calibration(evidence), *calibration_by_site(evidence)]
+    overall = only_if(
+        not evidence.is_published, miscalibration(evidence)
+    )  # It has its own verdict.
+    calibration = [overall, *calibration_by_site(evidence)]
     reason = " ".join(filter(None, [answer, *calibration, *weak_subgroups(evidence)]))
     return Verdict("Where does it fail?", "", reason, "errors")
 
@@ -63,7 +67,7 @@ def _of_decisions(evidence: Evidence) -> str:
     )
 
 
-def _of_calibration(evidence: Evidence) -> str:
+def miscalibration(evidence: Evidence) -> str:
     """Speak only of a fault that is both clear and larger than a tenth."""
     faults = {
         "observed_expected": ("Its risks are too high overall", "Its risks are too low overall"),

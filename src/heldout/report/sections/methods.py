@@ -21,6 +21,7 @@ from heldout.report.sections.sample_size import size_sentence
 from heldout.report.sections.sites import site_methods
 from heldout.report.sections.subjects import subjects_sentence
 from heldout.report.sections.trust import use_of_the_rows
+from heldout.report.sections.validation_size import validation_size_sentence
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import source_of, threshold_text, without_copies
 
@@ -52,9 +53,9 @@ _TESTS = {
 def paragraphs(evidence: Evidence) -> Iterator[Text]:
     parts = {
         ("data", "Data"): _data(evidence),
-        ("size", "Sample size"): [size_sentence(evidence)],
+        ("size", "Sample size"): [size_sentence(evidence), validation_size_sentence(evidence)],
         ("design", "Design"): [description(evidence), audit_sentence(evidence)],
-        ("preprocessing", "Preprocessing"): [
+        ("preprocessing", "Missing values" if evidence.is_published else "Preprocessing"): [
             *_preprocessing(evidence),
             *_text_and_images(evidence),
             *_missing(evidence),
@@ -81,7 +82,8 @@ def _data(evidence: Evidence) -> Iterator[str]:
     features = ""
     if types and evidence.config.trains:
         features = f" from {listed(counted(n, f'{kind} column') for kind, n in types.items())}"
-    yield f"We predicted {what}{features} in {counted(evidence.samples, 'row')}."
+    did = "evaluated published predictions of" if evidence.is_published else "predicted"
+    yield f"We {did} {what}{features} in {counted(evidence.samples, 'row')}."
     for finding in evidence.audits[0].findings:
         if finding.check == "invalid_smiles":
             yield f"We left out {counted(finding.count, 'further row')} with no valid SMILES."
@@ -99,7 +101,7 @@ def _preprocessing(evidence: Evidence) -> Iterator[str]:
         yield "All preprocessing was fitted on training rows only."
         if "categorical" in evidence.columns.values():
             yield f"Any categories with under {FEWEST_ROWS} training rows were pooled."
-    if users and steps:
+    if users and steps and evidence.config.trains:
         yield f"For {listed(users)}, {'; '.join(steps)}."
 
 
@@ -154,6 +156,8 @@ def _missing(evidence: Evidence) -> Iterator[str]:
     audit = evidence.audits[0]
     parts = [audit.all_rows] if audit.all_rows else audit.partitions.values()
     blanks = sum((Counter(part.missing) for part in parts), Counter[str]())
+    if evidence.is_published:
+        yield "Every row had a prediction from each model."
     if not (evidence.config.trains and evidence.columns):
         return
     if not blanks:
@@ -322,11 +326,14 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     yield from without_copies(overall)
     train = evidence.audits[0].partitions.get("train")
     source = "training" if train and train.rows else "validation"
+    source = "evaluated rows' own" if evidence.is_published else source
     yield f"The baseline predicted the {source} {evidence.terms.baseline}."
     if internal := evidence.internal:
         yield (
-            f"We compared it with the internal score on the study's own {internal.samples:,} test "
-            "rows" + only_if(overall.uncertainty.resamples, ", by Newcombe's interval") + "."
+            f"We compared it with the {only_if(not evidence.is_published, 'internal ')}score on "
+            f"the study's own {internal.samples:,} test rows"
+            + only_if(overall.uncertainty.resamples, ", by Newcombe's interval")
+            + "."
         )
     yield words(evidence).intervals
     yield evidence.terms.methods_note

@@ -59,7 +59,8 @@ def all_metrics(evidence: Evidence) -> Table:
 
 def baseline_note(evidence: Evidence) -> str:
     guess = only_if(evidence.task.has_classes, ", and so always guesses the commonest class")
-    return f"The baseline predicts the {evidence.terms.baseline} of the training rows{guess}."
+    rows = "these rows" if evidence.is_published else "the training rows"
+    return f"The baseline predicts the {evidence.terms.baseline} of {rows}{guess}."
 
 
 def per_class(evidence: Evidence) -> Table | None:

@@ -47,8 +47,13 @@ def against_development(evidence: Evidence) -> Table | None:
     if not (contrast := _against_development(evidence)):
         return None
     note = "SMD is the standardised mean difference: about 0.2 is small, and 0.8 large. "
-    title = f"Development and {contrast.groups[1][0].lower()} rows compared"
+    title = f"{contrast.groups[0][0]} and {contrast.groups[1][0].lower()} rows compared"
     return _table(title, contrast, evidence, note, has_differences=True)
+
+
+def earlier_rows(evidence: Evidence) -> str:
+    """A published model's development rows are not in the study."""
+    return "the study's own rows" if evidence.is_published else "the development rows"
 
 
 def differing_columns(evidence: Evidence) -> str:
@@ -58,15 +63,14 @@ def differing_columns(evidence: Evidence) -> str:
     known = {its.column: its.difference for its in columns if its.difference is not None}
     notable = sorted((name for name in known if known[name] > _NOTABLE), key=known.__getitem__)
     apart = [f"“{its.column}”" for its in columns if _has_nothing_in_common(its)]
-    sentences = []
+    sentences, earlier = [], earlier_rows(evidence)
     if apart:
         apart[_NAMED:] = only_if(len(apart) > _NAMED, [counted(len(apart) - _NAMED, "other")])
-        sentences.append(f"These rows share no value with the development rows in {listed(apart)}.")
+        sentences.append(f"These rows share no value with {earlier} in {listed(apart)}.")
     if notable:
         named = (f"“{name}” ({known[name]:.2f})" for name in notable[::-1][:_NAMED])
         sentences.append(
-            "By standardised difference, these rows differ most from the development rows in "
-            f"{listed(named)}."
+            f"By standardised difference, these rows differ most from {earlier} in {listed(named)}."
         )
     elif known and not apart:
         features = sum(not its.is_target and its.column in known for its in columns)
@@ -75,8 +79,7 @@ def differing_columns(evidence: Evidence) -> str:
             *only_if(features, [f"the {counted(features, 'feature')} compared"]),
         ]
         sentences.append(
-            f"In {listed(compared)}, no standardised difference from the development rows exceeds "
-            f"{_NOTABLE}."
+            f"In {listed(compared)}, no standardised difference from {earlier} exceeds {_NOTABLE}."
         )
     return " ".join(sentences)
 

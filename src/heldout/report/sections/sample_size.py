@@ -97,7 +97,7 @@ def size_sentence(evidence: Evidence) -> str:
 
 def _needs(evidence: Evidence) -> _Needs | None:
     task, split = evidence.task, evidence.config.split
-    if task.targets or not (parameters := _parameters(evidence)):
+    if task.targets or evidence.is_published or not (parameters := _parameters(evidence)):
         return None
     # Only a refit learns from validation rows, and it has at least the rows of any split.
     audits = filter(None, [*evidence.audits, evidence.refit_audit])

@@ -101,12 +101,20 @@ _ITEMS = (
 )
 
 
-def checklist(titles: Mapping[str, str]) -> Table:
+_OF_DEVELOPMENT = ("9a", "12a", "12b", "12c", "22")
+"""The official form asks these only of a study that develops a model."""
+
+
+def checklist(titles: Mapping[str, str], *, is_published: bool = False) -> Table:
     """`titles` has the title of each part of this report, by its anchor."""
     rows = []
     for item in _ITEMS:
         where = Cell("For the author")
-        if item.anchor in titles:
+        if is_published and item.number in _OF_DEVELOPMENT:
+            where = Cell("Not for a validation study")
+        elif is_published and item.anchor == "differences":
+            where = Cell("For the author", "Compare Table 1 with that of the model's own paper.")
+        elif item.anchor in titles:
             where = Cell(titles[item.anchor], item.to_add and f"Add {item.to_add}.", item.anchor)
         rows.append(Row([item.number, item.asks, where], "" if where.anchor else "faint"))
     note = (
