@@ -14,12 +14,15 @@ from heldout.models.column import as_risks
 from heldout.phrases import counted, listed, only_if, quoted
 from heldout.reading.columns import ColumnReader
 
+_LONGEST_NAME = 24
+
 
 def models_of(columns: Sequence[str]) -> dict[str, Keys]:
-    """Name each model after its column, as far as a folder's name allows."""
+    """Name each model after its column, if that makes a short name."""
     models: dict[str, Keys] = {}
     for column in dict.fromkeys(columns):
-        name = re.sub(r"[^a-z0-9]+", "_", column.lower())[:60].strip("_") or "published"
+        name = re.sub(r"[^a-z0-9]+", "_", column.lower()).strip("_")
+        name = name if 0 < len(name) <= _LONGEST_NAME else "published"
         name += only_if(name in models, f"_{len(models) + 1}")
         models[name] = {"kind": "column", "column": column}
     return models

@@ -133,7 +133,7 @@ def next_steps(evidence: Evidence) -> Iterator[str]:
         yield "Make every choice now. Then run `snakemake --cores 2 final` for the score to report."
     elif not use_of_the_rows(evidence).is_sound:
         yield "Say in the paper how often these rows were used, or evaluate on new rows."
-    elif evidence.is_published:
+    elif evidence.is_published and evidence.task.predicts_probabilities:
         yield (
             "Report discrimination and calibration together, with their intervals; report.docx "
             "has the methods, tables and figures."

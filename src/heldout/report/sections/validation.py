@@ -36,8 +36,8 @@ def calibration_verdict(evidence: Evidence) -> Verdict | None:
     if not ends:
         return None
     curve = "The calibration curve can still show a fault in a range of risks."
-    if max(ends) > _NEAR:
-        reason = f"No fault is clear, but the intervals leave room for one. {curve}"
+    if max(ends) > _NEAR or "calibration_slope" not in found:
+        reason = f"No large fault is clear, but these rows can't rule one out. {curve}"
         return Verdict(question, "Perhaps.", reason, "performance")
     reason = f"Each interval lies within {_NEAR} of its ideal value. {curve}"
     return Verdict(question, "On the whole, yes.", reason, "performance")
