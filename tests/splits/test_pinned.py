@@ -42,6 +42,7 @@ CASES = {
     "leave_out": ({"method": "leave_out", "column": "site"}, BY_X, 1),
     "scaffold": ({"method": "scaffold"}, MOLECULES, 0),
     "scaffold, moleculenet": ({"method": "scaffold", "order": "moleculenet"}, MOLECULES, 0),
+    "none": ({"method": "none"}, BY_X, 0),
 }
 
 MARKS = {"train": ".", "validation": "v", "test": "T", "unused": "-"}
@@ -63,6 +64,7 @@ PINNED = {
     "leave_out": ".T-.T.vT..Tv.Tv.T..T..T..T..T..T..T..T.vT.vT..T..T..Tv.T.-T.",
     "scaffold": ".T.Tvv...v.v.......T.......T.T.Tvv...v.v.......T.......T.T.T",
     "scaffold, moleculenet": "....TTTTTvvvv...................TTTTTvvvv...................",
+    "none": "T" * 60,
 }
 
 

@@ -12,6 +12,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import heldout
 from tests.support.studies import Study, patients
+from tests.test_docs import blocks, shell
 
 pytestmark = pytest.mark.slow
 NONE = {"method": "none"}
@@ -72,6 +73,16 @@ def test_columns_and_files_are_scored_as_they_are(tmp_path):
     assert study.command("verify").status == 0
     assert len(heldout.open(tmp_path).predictions()) == len(table)
     assert not study.run("final").jobs
+
+
+def test_the_manuals_commands_validate_a_column(tmp_path):
+    table = cohort(240)
+    table.assign(died=(table["outcome"] == "relapse").astype(int)).to_csv(
+        tmp_path / "cohort.csv", index=False
+    )
+    output = shell(blocks("sh", "docs/published-models.md")[0], tmp_path)
+    auc = roc_auc_score(table["outcome"] == "relapse", table["risk"])
+    assert f"The ROC AUC of risk is {auc:.3f}" in output
 
 
 @pytest.mark.skipif("HELDOUT_DATA" not in os.environ, reason="needs the real data")

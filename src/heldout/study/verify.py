@@ -12,7 +12,7 @@ from heldout.errors import HeldoutError
 from heldout.evaluation.labelled import load_labelled
 from heldout.evaluation.results import Metrics
 from heldout.evaluation.scoring import build_metrics
-from heldout.phrases import counted
+from heldout.phrases import counted, only_if
 from heldout.progress import shown
 from heldout.storage.files import read_json
 from heldout.storage.layout import Layout
@@ -55,7 +55,9 @@ def verify(root: Path) -> Verdict:
         raise HeldoutError(f"{root.resolve()} holds no results. Run this in the folder of a study.")
     receipts = study.receipts_in_use()
     results = [name for receipt in receipts for name in receipt.written]
-    changes = list(study.changes([*results, *_summaries(study.layout)]))
+    left_over = only_if(study.is_published, [str(Layout().set("validation").summary)])
+    summaries = [name for name in _summaries(study.layout) if name not in left_over]
+    changes = list(study.changes([*results, *summaries]))
     absent = {change.file for change in changes if change.cause == Cause.ABSENT}
     problems = [f"{path.relative_to(root)} is damaged." for path in study.trail.damaged]
     problems += _problems([each for each in changes if each.cause not in IGNORED_WHEN_READING])
