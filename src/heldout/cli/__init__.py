@@ -189,6 +189,9 @@ def _export_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_export)
     parser.add_argument("--output", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
+        "--model", metavar="NAME", help="one model alone; a glm or an equation gets a calculator"
+    )
+    parser.add_argument(
         "--allow-training-rows",
         action="store_true",
         help="export a model that keeps training rows, as nearest neighbours do",

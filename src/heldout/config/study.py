@@ -1,5 +1,6 @@
 """The whole config, and the checks that span its sections."""
 
+from heldout.config.report import Report
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -39,6 +40,8 @@ class Config(Section):
     """The choices that are fitted on validation data."""
     evaluate: Evaluate = Evaluate()
     """Intervals and subgroups."""
+    report: Report = Report()
+    """Words for readers."""
 
     @property
     def task(self) -> Task:

@@ -120,6 +120,10 @@ class Node(Record):
         """Return it without the models that have no weight, other than those in `keep`."""
         return self
 
+    def only(self, model: str) -> Self:
+        """Give one model all the weight. The ensemble's calibration is not that model's."""
+        return self
+
 
 class Fit(Node):
     """What a learner stored. Its paths start at a study's results/, or at an export's fits/."""
@@ -160,6 +164,11 @@ class Average(Node):
         parts = {name: part.pruned(keep) for name, part in self.parts.items() if name in weights}
         return self.model_copy(update={"weights": weights, "parts": parts})
 
+    def only(self, model: str) -> Self:
+        weights = {model: 1.0} if self.over == "models" else self.weights
+        parts = {name: self.parts[name].only(model) for name in weights}
+        return self.model_copy(update={"weights": weights, "parts": parts})
+
 
 class Calibrated(Node):
     node: Literal["calibrated"] = "calibrated"
@@ -174,6 +183,9 @@ class Calibrated(Node):
 
     def pruned(self, keep: Collection[str] = ()) -> Self:
         return self.model_copy(update={"predictor": self.predictor.pruned(keep)})
+
+    def only(self, model: str) -> Self:
+        return type(self)(calibration=Calibration(), predictor=self.predictor.only(model))
 
 
 class Member(Node):

@@ -32,7 +32,7 @@ _BOUND = 10.0
 _TRIM = 0.005
 _DAY = 86_400 * 10**6
 _YEAR = 365.2425
-_CYCLE_DAYS = {"year": _YEAR, "week": 7.0, "day": 1.0}
+CYCLE_DAYS = {"year": _YEAR, "week": 7.0, "day": 1.0}
 _WAVES = ("sine", "cosine")
 
 
@@ -174,7 +174,7 @@ class Date(Record):
         span = np.ptp(known) if len(known) else 0.0
         cycles = [
             name
-            for name, period in _CYCLE_DAYS.items()
+            for name, period in CYCLE_DAYS.items()
             if span >= 0.9 * period and np.ptp(known % period) > 0
         ]
         scaling = Scaling.of_days(known, _TRIM)
@@ -194,7 +194,7 @@ class Date(Record):
         self.trend.write(days, out)
         for position, name in enumerate(self.cycles):
             at = self.trend.width + 2 * position
-            out[:, at : at + 2] = _waves(np.asarray(days) / _CYCLE_DAYS[name])
+            out[:, at : at + 2] = _waves(np.asarray(days) / CYCLE_DAYS[name])
 
 
 class TimeOfDay(Record):

@@ -1,5 +1,6 @@
 """What a final model keeps of its training rows, in order to read and to judge new ones."""
 
+from collections.abc import Collection, Iterable
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -69,6 +70,33 @@ class Inputs(Record):
     order: list[str]
     """The columns that the models take, as they stood in the table."""
 
+    def only(self, names: Collection[str]) -> Self:
+        """Ask new rows for these features alone."""
+        schema, lists = self.columns, self.columns.lists
+        sources = {lists.get(name, name) for name in names}
+        unused = {*schema.sources} - sources
+
+        def kept(by_name: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: its for name, its in by_name.items() if lists.get(name, name) not in unused}
+
+        features = kept(schema.features)
+        narrower = {
+            "features": features,
+            "forms": kept(schema.forms),
+            "text": [name for name in schema.text if name in sources],
+            "images": [name for name in schema.images if name in sources],
+            "smiles": schema.smiles if schema.smiles in sources else None,
+        }
+        return self.model_copy(
+            update={
+                "columns": schema.model_copy(update=narrower),
+                "categories": kept(self.categories),
+                "ranges": kept(self.ranges),
+                "never_missing": [name for name in self.never_missing if name in features],
+                "order": [name for name in self.order if name in sources],
+            }
+        )
+
     def as_samples(self) -> Samples:
         """Return what stands in for the study while rows are read: its columns' categories."""
         longest = max(map(len, self.categories.values()), default=0)
@@ -77,6 +105,16 @@ class Inputs(Record):
             for name, its in self.categories.items()
         }
         return Samples(pa.table(words), self.columns)
+
+
+def used_columns(results: Path, fits: Iterable[Fit]) -> set[str]:
+    """Return the columns that any of the fits reads."""
+    found = set()
+    for fit in fits:
+        own = Preprocessing.load(results / fit.preprocessing).for_model(fit.columns)
+        unread = set() if fit.kind not in ("glm", "equation") else {*own.text, *own.images} - {*own.derived}
+        found |= {*own.sources} - unread
+    return found
 
 
 def describe_inputs(

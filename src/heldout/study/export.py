@@ -1,5 +1,8 @@
 """`heldout export`: the final model in a folder of its own, with a model card."""
 
+from heldout.config.models import Trainable
+from heldout.phrases import quoted, suggestion
+from heldout.serving.calculator import CALCULATOR, WITH_A_CALCULATOR, calculator_page, why_no_calculator
 import os
 import shutil
 import tempfile
@@ -29,14 +32,21 @@ from heldout.study.study import Study
 _FITS = "fits"
 
 
-def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str:
+def run(output: Path, directory: Path, allow_training_rows: bool = False, model: str | None = None) -> str:
     layout = Layout(directory.resolve())
     _check_output(output, layout)
     stored = Study(layout.root)
     frozen = Frozen(stored)
-    sets = _current_scores(stored)
+    config, sets = stored.config, _current_scores(stored)
+    if model is not None and not isinstance(config.models.get(model), Trainable):
+        names = [name for name, its in config.models.items() if isinstance(its, Trainable)]
+        raise HeldoutError(
+            f"The study has no model {quoted(model)} that can predict new rows. {suggestion(model, names)}"
+        )
+    if model and [model] != config.in_the_ensemble:
+        sets = {rows: its.of_model(model) for rows, its in sets.items()}
     looks = len({line.look for line in stored.looks if not line.external})
-    original, rows = FinalModel(layout.root, frozen.manifest(), "cpu", 1), frozen.some_rows()
+    original, rows = FinalModel(layout.root, frozen.manifest(model), "cpu", 1), frozen.some_rows()
     expected = original.predict(NewRows(rows, [])).table
     keepers = original.models_with_rows(rows)
     if keepers and not allow_training_rows:
@@ -52,6 +62,7 @@ def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str
     own = sorted({*original.manifest.own_files, *imported})
     _check_own_files(own, layout.root, frozen.data_files())
 
+    has_a_line = any(its.kind in WITH_A_CALCULATOR for its in config.models.values())
     target = output.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".part", f".{target.name}.", target.parent) as scratch:
@@ -62,12 +73,16 @@ def run(output: Path, directory: Path, allow_training_rows: bool = False) -> str
         (folder / REQUIREMENTS).write_text("\n".join([*needs, ""]), encoding="utf-8")
         records = map(Pretrained.load, (layout.folder / ENCODERS).glob("*/encoder.json"))
         encoders = {its.name: its for its in records}
-        card = model_card(manifest, stored.config, sets, looks, needs, keepers, encoders)
+        card = model_card(manifest, config, sets, looks, needs, keepers, encoders)
         (folder / CARD).write_text(card, encoding="utf-8")
+        if not (why_not := why_no_calculator(manifest)):
+            (folder / CALCULATOR).write_text(calculator_page(manifest, folder, config), "utf-8")
         _try_out(folder, rows, expected)
         folder.rename(target)
     return (
-        f"Wrote the final model, of {counted(len(manifest.members), 'member')}, to {output}."
+        f"Wrote the final model{only_if(model, f' {model}')}, of {counted(len(manifest.members), 'member')}, to {output}."
+        + only_if(not why_not, f" Open {output / CALCULATOR} to try it.")
+        + only_if(why_not and has_a_line, f" It has no calculator, since {why_not}.")
         + only_if(own, f" It includes your {some(own)}.")
         + only_if(keepers, f" It holds training rows, in {some(keepers)}.")
         + f"\nBefore you share it, read in {output / CARD} which files can carry traces of rows."

@@ -1,5 +1,6 @@
 """A study's final model: its model.json, and the files that this names, as its jobs left them."""
 
+from heldout.serving.training_rows import used_columns
 from collections.abc import Iterable, Sequence
 from itertools import product
 from pathlib import Path
@@ -55,9 +56,11 @@ class Frozen:
     def receipt(self, path: Path | str) -> Receipt:
         return self._trail.writers[self._name(path)]
 
-    def manifest(self) -> Manifest:
-        """Describe the final model. Every file in it is what the study's jobs wrote or ran."""
+    def manifest(self, model: str | None = None) -> Manifest:
+        """Describe the ensemble, or one `model`. Every file is what the jobs wrote or ran."""
         ensemble = self._ensemble()
+        if model and [model] != self._config.in_the_ensemble:
+            ensemble = Ensemble(predictor=ensemble.predictor.only(model), threshold=ensemble.threshold)
         predictor = ensemble.predictor.pruned()
         if (name := self._config.published) and not any(predictor.each(Fit)):
             raise HeldoutError(
@@ -89,11 +92,12 @@ class Frozen:
         if self._config.split.is_none:  # New rows are held to those that it was validated on.
             learned = ["test"]
         folder = self._study.layout.folder
+        inputs = describe_inputs(folder, samples, self._assignments(), data, fits, learned)
         return Manifest(
             predictor=predictor,
             threshold=ensemble.threshold,
             conformal=ensemble.conformal,
-            inputs=describe_inputs(folder, samples, self._assignments(), data, fits, learned),
+            inputs=inputs.only(used_columns(folder, used)) if model else inputs,
             has_dataset=has_dataset,
             files=files | own,
             own_files=sorted(own),
