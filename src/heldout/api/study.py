@@ -84,7 +84,13 @@ class Study:
         warn(warnings)
         return table
 
-    def export(self, output: str | os.PathLike[str], *, model: str | None = None, allow_training_rows: bool = False) -> Path:
+    def export(
+        self,
+        output: str | os.PathLike[str],
+        *,
+        model: str | None = None,
+        allow_training_rows: bool = False,
+    ) -> Path:
         """Write the final model to a new folder, as `heldout export` does, and return that."""
         print(export(Path(output), self.folder, allow_training_rows, model))
         return Path(output).resolve()

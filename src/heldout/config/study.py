@@ -1,6 +1,5 @@
 """The whole config, and the checks that span its sections."""
 
-from heldout.config.report import Report
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -13,6 +12,7 @@ from heldout.config.evaluate import Evaluate
 from heldout.config.grids import Candidate, candidates_of, space_of
 from heldout.config.kinds import AnyModel, require_support
 from heldout.config.models import HOW_IT_RUNS, ColumnScore, ImportedPredictions, Model, Trainable
+from heldout.config.report import Report
 from heldout.config.select import FITTED_WEIGHTS, Select
 from heldout.config.split import PlannedFit, Split
 from heldout.config.train import Train

@@ -1,9 +1,8 @@
 """What a final model keeps of its training rows, in order to read and to judge new ones."""
 
-from collections.abc import Collection, Iterable
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -77,7 +76,9 @@ class Inputs(Record):
         unused = {*schema.sources} - sources
 
         def kept(by_name: Mapping[str, Any]) -> dict[str, Any]:
-            return {name: its for name, its in by_name.items() if lists.get(name, name) not in unused}
+            return {
+                name: its for name, its in by_name.items() if lists.get(name, name) not in unused
+            }
 
         features = kept(schema.features)
         narrower = {
@@ -112,7 +113,11 @@ def used_columns(results: Path, fits: Iterable[Fit]) -> set[str]:
     found = set()
     for fit in fits:
         own = Preprocessing.load(results / fit.preprocessing).for_model(fit.columns)
-        unread = set() if fit.kind not in ("glm", "equation") else {*own.text, *own.images} - {*own.derived}
+        unread = (
+            set()
+            if fit.kind not in ("glm", "equation")
+            else {*own.text, *own.images} - {*own.derived}
+        )
         found |= {*own.sources} - unread
     return found
 

@@ -1,8 +1,5 @@
 """`heldout export`: the final model in a folder of its own, with a model card."""
 
-from heldout.config.models import Trainable
-from heldout.phrases import quoted, suggestion
-from heldout.serving.calculator import CALCULATOR, WITH_A_CALCULATOR, calculator_page, why_no_calculator
 import os
 import shutil
 import tempfile
@@ -12,13 +9,20 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from heldout.config.models import Trainable
 from heldout.core.predictions import value_columns
 from heldout.encoders import Pretrained
 from heldout.ensemble.predictor import Fit
 from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
-from heldout.phrases import counted, only_if, some
+from heldout.phrases import counted, only_if, quoted, some, suggestion
 from heldout.reading.new_rows import NewRows
+from heldout.serving.calculator import (
+    CALCULATOR,
+    WITH_A_CALCULATOR,
+    calculator_page,
+    why_no_calculator,
+)
 from heldout.serving.card import CARD, REQUIREMENTS, model_card
 from heldout.serving.final import FinalModel
 from heldout.serving.manifest import MANIFEST, Manifest
@@ -32,7 +36,9 @@ from heldout.study.study import Study
 _FITS = "fits"
 
 
-def run(output: Path, directory: Path, allow_training_rows: bool = False, model: str | None = None) -> str:
+def run(
+    output: Path, directory: Path, allow_training_rows: bool = False, model: str | None = None
+) -> str:
     layout = Layout(directory.resolve())
     _check_output(output, layout)
     stored = Study(layout.root)

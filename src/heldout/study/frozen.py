@@ -1,6 +1,5 @@
 """A study's final model: its model.json, and the files that this names, as its jobs left them."""
 
-from heldout.serving.training_rows import used_columns
 from collections.abc import Iterable, Sequence
 from itertools import product
 from pathlib import Path
@@ -17,7 +16,7 @@ from heldout.ensemble.selection import pool_files
 from heldout.errors import HeldoutError
 from heldout.phrases import only_if, quoted
 from heldout.serving.manifest import Manifest
-from heldout.serving.training_rows import describe_inputs
+from heldout.serving.training_rows import describe_inputs, used_columns
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import sha256
 from heldout.storage.layout import REFIT, Layout, SplitKey, encoder_in
@@ -60,7 +59,9 @@ class Frozen:
         """Describe the ensemble, or one `model`. Every file is what the jobs wrote or ran."""
         ensemble = self._ensemble()
         if model and [model] != self._config.in_the_ensemble:
-            ensemble = Ensemble(predictor=ensemble.predictor.only(model), threshold=ensemble.threshold)
+            ensemble = Ensemble(
+                predictor=ensemble.predictor.only(model), threshold=ensemble.threshold
+            )
         predictor = ensemble.predictor.pruned()
         if (name := self._config.published) and not any(predictor.each(Fit)):
             raise HeldoutError(

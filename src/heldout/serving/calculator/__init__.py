@@ -43,14 +43,22 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
     place = {name: at for at, name in enumerate(inputs.order)}
     fields = []
     for column in sorted(model.columns, key=lambda it: (place[schema.lists.get(it, it)], it)):
-        kind, form, known = schema.features[column], schema.forms.get(column), inputs.ranges.get(column)
+        kind, form, known = (
+            schema.features[column],
+            schema.forms.get(column),
+            inputs.ranges.get(column),
+        )
         levels = {its: labels.of_level(column, its) for its in model.levels.get(column, [])}
         if column in schema.lists or (form and form.is_flag):
-            levels = {"0": labels.of_level(column, "0", "No (0)"), "1": labels.of_level(column, "1", "Yes (1)")}
+            levels = {
+                "0": labels.of_level(column, "0", "No (0)"),
+                "1": labels.of_level(column, "1", "Yes (1)"),
+            }
         fields.append(
             {
                 "name": column,
-                "label": labels.of_column(column) + (f" ({form.unit})" if form and form.unit else ""),
+                "label": labels.of_column(column)
+                + (f" ({form.unit})" if form and form.unit else ""),
                 "type": kind,
                 "levels": list(levels.items()),
                 "range": known and [known.low, known.high],
@@ -61,7 +69,9 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
     page = template(CALCULATOR, PackageLoader("heldout.serving", "calculator"))
     return page.render(
         models=list(manifest.model_weights()),
-        outcome=", ".join(map(labels.of_column, [schema.event] if schema.event else schema.targets)),
+        outcome=", ".join(
+            map(labels.of_column, [schema.event] if schema.event else schema.targets)
+        ),
         model={
             "link": type(task.link).__name__,
             "answers": list(_answers(task, manifest, config)),
@@ -95,10 +105,15 @@ class _Model:
 
     def of(self, node: Node) -> dict[str, Any]:
         if isinstance(node, Average):
-            return {"parts": [[node.weights[name], self.of(its)] for name, its in node.parts.items()]}
+            return {
+                "parts": [[node.weights[name], self.of(its)] for name, its in node.parts.items()]
+            }
         if isinstance(node, Calibrated):
             lines = node.calibration.targets.values() or [node.calibration]
-            return {"lines": [[its.intercept, its.slope] for its in lines], "of": self.of(node.predictor)}
+            return {
+                "lines": [[its.intercept, its.slope] for its in lines],
+                "of": self.of(node.predictor),
+            }
         if isinstance(node, Member):
             return self.of(node.trained())
         assert isinstance(node, Fit)
@@ -111,18 +126,31 @@ class _Model:
         equation = StoredEquation.load(self._fits / node.weights)
         self.required.update(equation.columns)
         terms = [[its.coefficient, *map(self._spelled, its.factors)] for its in equation.terms]
-        return {"terms": terms, **equation.model_dump(include={"intercept", "shift", "slope"})} | timing
+        return {
+            "terms": terms,
+            **equation.model_dump(include={"intercept", "shift", "slope"}),
+        } | timing
 
     def _glm(self, glm: StoredGlm, own: Preprocessing) -> dict[str, Any]:
         design = Design(glm.blocks, glm.interactions, own)
         blocks = [
             block.model_dump(exclude={"computed"})
             | design.encoder(name).model_dump()
-            | {"value": self._spelled(block.computed.expression) if block.computed else ["column", name]}
+            | {
+                "value": self._spelled(block.computed.expression)
+                if block.computed
+                else ["column", name]
+            }
             for name, block in glm.blocks.items()
         ]
-        products = [its for names in glm.interactions for its in product(*map(design.multiplied, names))]
-        return {"blocks": blocks, "products": products, **glm.model_dump(include={"imputer", "weights"})}
+        products = [
+            its for names in glm.interactions for its in product(*map(design.multiplied, names))
+        ]
+        return {
+            "blocks": blocks,
+            "products": products,
+            **glm.model_dump(include={"imputer", "weights"}),
+        }
 
     def _spelled(self, expression: Expression) -> Expression:
         """Spell each level as the page's list does, and add it if the list lacks it."""
@@ -131,5 +159,8 @@ class _Model:
         if expression[0] == "is" and isinstance(level := expression[2], str):
             levels = self.levels[expression[1]]
             levels += [] if spelling_key(level) in map(spelling_key, levels) else [level]
-            return [*expression[:2], next(its for its in levels if spelling_key(its) == spelling_key(level))]
+            return [
+                *expression[:2],
+                next(its for its in levels if spelling_key(its) == spelling_key(level)),
+            ]
         return list(map(self._spelled, expression))
