@@ -79,7 +79,12 @@ def test_calibration_is_that_of_the_jackknifes_pseudo_values():
     )
     line = least_squares(errors, [0, 1]).x
     assert found["calibration_slope"] == pytest.approx(line[1], abs=2e-3)
-    assert TASK.line(outcome, linear) == pytest.approx(line[::-1], abs=3e-3)
+
+
+def test_a_line_restores_risks_that_were_distorted():
+    table, risk_by = with_competing(0, 20_000, digits=1)
+    outcome, linear = Outcome(table["time"], table["status"]), np.log(-np.log1p(-risk_by(3)))
+    assert TASK.line(outcome, 2 * linear + 1) == pytest.approx((0.5, -0.5), abs=0.04)
 
 
 @pytest.mark.parametrize("seed", range(3))

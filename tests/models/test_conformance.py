@@ -83,7 +83,9 @@ def case(request, tmp_path_factory):
 def test_every_kind_that_trains_and_every_task_is_here():
     learners = {kind for kind in KINDS if issubclass(class_of(kind), Learner)}
     assert learners - MODELS.keys() == {"equation", "finetune"}  # They have their own tests.
-    assert {data["task"] for data in TARGETS.values()} == set(TASKS)
+    assert {data["task"] for data in TARGETS.values()} == {*TASKS} - {
+        "competing_risks"
+    }  # It learns as survival.
 
 
 def test_it_gives_possible_predictions_that_beat_the_baseline(case):

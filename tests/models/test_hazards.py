@@ -87,6 +87,25 @@ def test_a_fit_whose_rows_lack_a_competing_event_takes_it_for_rare(model):
     assert trained(table, model, data).values.mean() == pytest.approx(risk_by(5).mean(), rel=0.2)
 
 
+def test_an_equations_earlier_risks_are_the_published_ones():
+    table, data = with_competing(0, 99, rate=0)[0], PLAIN | {"more_horizons": [2]}
+    model = {"kind": "equation", "terms": {"a": 0.5}, "baseline_survival": {2: 0.99, 5: 0.6}}
+    np.testing.assert_allclose(
+        trained(table, model, data).earlier[2], 1 - 0.99 ** np.exp(table["a"] / 2)
+    )
+    for survival, message in ((0.6, "no entry for the horizon 2"), ({2: 0.1, 5: 0.6}, "rises")):
+        with pytest.raises(HeldoutError, match=message):
+            trained(table, model | {"baseline_survival": survival}, data)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_recalibration_on_few_rows_gives_no_certain_risk(seed):
+    table, risk_by = with_competing(seed, 40)
+    samples, linear = samples_of(table, **DATA), np.log(-np.log1p(-risk_by(5)))
+    slope, intercept = samples.schema.task.line(samples.outcome, linear)
+    assert intercept + slope * np.quantile(linear, 0.9) < np.log(-np.log(1e-3))
+
+
 def test_earlier_risks_are_averaged_and_recalibrated_with_the_rest():
     task, hazards = samples_of(with_competing(0, 99)[0], **DATA).schema.task, np.array([0.1, 2])
     one = Predictions(task, 1 - np.exp(-hazards[:, None]), None, {1: 1 - np.exp(-hazards / 4)})

@@ -110,7 +110,7 @@ SURVIVAL = {
 }
 PLATT = Calibration(method="platt", slope=0.7, intercept=0.2)
 GLM = {"kind": "glm", "strength": 0.02}
-FORMULA = "rcs(x, 4) + ward * log(dose) + I(dose > 0.05):flag + flag"
+FORMULA = "rcs(x, 4) + ward * log(dose) + I(dose > 0.05) * flag"
 TERMS = {"sqrt(dose)": 0.7, "flag=1": -0.4, "I((dose - 1)^2 / 10):flag": 0.3}
 
 
@@ -126,7 +126,7 @@ TERMS = {"sqrt(dose)": 0.7, "flag=1": -0.4, "I((dose - 1)^2 / 10):flag": 0.3}
         ),
         (
             {"task": "regression", "target": "amount"},
-            GLM | {"formula": "log(x) * ward"},
+            GLM | {"formula": "log(x) * ward + dose"},
             Calibration(),
         ),
         (
@@ -189,7 +189,7 @@ def test_one_model_of_a_study_is_exported_with_its_own_scores_and_columns(visit,
     assert "no calculator" in study.command("export", "--output", "all").words
     assert study.command("export", "--output", "../one", "--model", "simple").status == 0
 
-    stored = study.table("split-0/test/simple/seed-0.parquet")
+    stored = study.table("split-0/test/predictions/simple/seed-0.parquet")
     rows = patients().set_index("id").loc[stored["sample_id"], ["a", "colour"]]
     found = heldout.load_model(tmp_path / "one").predict_table(rows)["probability"]
     np.testing.assert_allclose(found, stored["probability"])

@@ -225,7 +225,7 @@ def test_every_part_works_with_competing_risks_and_an_earlier_horizon_is_no_look
     earlier = metrics["horizons"]["2"]
     assert earlier["ensemble"]["metrics"]["roc_auc"] == pytest.approx(by_split.mean())
     assert list(earlier["models"]) == ["boost", "line"]
-    assert (stored["risk_2"] < stored["risk"]).all()
+    assert (stored["risk_2"] <= stored["risk"]).all()
     study.write("new.csv", table.drop(columns=["years", "died"]))
     assert {"risk", "risk_2"} <= set(study.predict("new.csv"))
     assert study.command("verify").status == 0

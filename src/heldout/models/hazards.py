@@ -3,31 +3,36 @@
 A row's hazard is its own multiple of a baseline, which Breslow's estimate gives.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from heldout.core.arrays import Floats, Mask
+from heldout.core.arrays import Floats
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
+from heldout.core.samples import Samples
 from heldout.features.preprocessing import Timing
 from heldout.metrics.survival.follow_up import FollowUp
 from heldout.metrics.survival.incidence import incidence
-from heldout.models.learner import Predictor
-from heldout.models.training_rows import TrainingRows
+from heldout.models.learner import Learner
 
 STEPS = 50
 
 
-def fit_timing(fitted: Predictor, rows: TrainingRows, train: Mask) -> Timing | None:
-    """Return None if the learner's predictions are all that the study asks for."""
-    samples = rows.labelled(train)
-    task, earlier = samples.schema.task, samples.schema.more_horizons
-    learned, outcome = task.for_learners(samples.outcome)
+def fit_timing(
+    learner: Learner, train: Samples, predict: Callable[[], Predictions]
+) -> Timing | None:
+    """`predict` is for the training rows. Return None if the study asks for no other risks."""
+    task, earlier = train.schema.task, train.schema.more_horizons
+    learned, outcome = task.for_learners(train.outcome)
     if learned == task and not earlier:
         return None
-    horizon, linear = task.settings()["horizon"], fitted.predict(rows.load(train).table).linked()
-    shares = {}
+    horizon = task.settings()["horizon"]
+    if given := learner.given_hazards:
+        shares = {end: [[given[end] / given[horizon]]] for end in (*earlier, horizon)}
+        return Timing(task=task, shares=shares)
+    shares, linear = {}, predict().linked()
     for end in (*earlier, horizon):
         times = np.linspace(0, end, 1 + (STEPS if learned.targets else 1))[1:]
         causes = zip(outcome.targets(), linear.T, strict=True)

@@ -76,6 +76,11 @@ class Learner(Trainable):
     """A fit's files, by their role. `weights` is all that `load_predictor` reads."""
     cost: ClassVar[Cost] = Cost()
 
+    @property
+    def given_hazards(self) -> dict[float, float]:
+        """Its cumulative baseline hazard by each horizon, if that is not to be estimated."""
+        return {}
+
     @abstractmethod
     def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         """`validation` is None unless the learner `stops_early`."""

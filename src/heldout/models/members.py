@@ -56,7 +56,10 @@ def train_member(
         whole, its_rows = deriver.fit(learner, whole, rows, train)
         preprocessing = whole.for_model(learner.columns)
         fitted = _fit(learner, fit, its_rows, preprocessing, own, aside.progress)
-        whole = whole.model_copy(update={"timing": fit_timing(fitted, its_rows, train)})
+        timing = fit_timing(
+            learner, rows.labelled(train), lambda: fitted.predict(its_rows.load(train).table)
+        )
+        whole = whole.model_copy(update={"timing": timing})
         predictor: Predictor = fitted
         if fit.is_kept:
             fitted.save(folder.folder, provenance())
@@ -106,7 +109,8 @@ def write_member(
     predictions = fitted.predict(samples.table.drop_columns(samples.schema.outcomes))
     Identified(samples.ids, predictions, f"What {context.name} predicts").check_values()
     fitted.save(member.folder, provenance)
-    whole.save(member.preprocessing, provenance)
+    timing = fit_timing(learner, nothing, partial(fitted.predict, nothing.table))
+    whole.model_copy(update={"timing": timing}).save(member.preprocessing, provenance)
 
 
 def _context_of(fit: PlannedFit, member: FitContext) -> FitContext:

@@ -47,7 +47,8 @@ def run(
     if model is not None and not isinstance(config.models.get(model), Trainable):
         names = [name for name, its in config.models.items() if isinstance(its, Trainable)]
         raise HeldoutError(
-            f"The study has no model {quoted(model)} that can predict new rows. {suggestion(model, names)}"
+            f"The study has no model {quoted(model)} that can predict new rows. "
+            + suggestion(model, names)
         )
     if model and [model] != config.in_the_ensemble:
         sets = {rows: its.of_model(model) for rows, its in sets.items()}
@@ -86,7 +87,8 @@ def run(
         _try_out(folder, rows, expected)
         folder.rename(target)
     return (
-        f"Wrote the final model{only_if(model, f' {model}')}, of {counted(len(manifest.members), 'member')}, to {output}."
+        f"Wrote {f'the model {model}' if model else 'the final model'}, of "
+        f"{counted(len(manifest.members), 'member')}, to {output}."
         + only_if(not why_not, f" Open {output / CALCULATOR} to try it.")
         + only_if(why_not and has_a_line, f" It has no calculator, since {why_not}.")
         + only_if(own, f" It includes your {some(own)}.")

@@ -116,7 +116,7 @@ class CompetingRisks(Survival):
         from_linear_predictor="The risk follows from both causes' hazards, as the table of the "
         "baseline says.",
         ratio="cause-specific hazard ratio",
-        platt="a regression of pseudo-values on the complementary log-log of the risk",
+        platt="a binomial regression with a complementary log-log link, weighted for censoring",
         methods_note="Observed risks are Aalen-Johansen estimates, and a competing event counted "
         "as no event. The AUC, Brier score, Uno's C and the curves are defined at the horizon, "
         "with inverse probability of censoring weights from the Kaplan-Meier estimate in the "

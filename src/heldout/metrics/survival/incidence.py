@@ -1,4 +1,6 @@
-"""Cumulative incidence: from each cause's hazard, and its calibration by pseudo-values."""
+"""Cumulative incidence: from each cause's hazard, and its calibration."""
+
+from functools import partial
 
 import numpy as np
 
@@ -25,10 +27,12 @@ def incidence(hazards: Floats, shares: Floats) -> Floats:
     return risks.clip(0, 1)
 
 
-def corrections(observed: Floats, linear: Floats, counts: Floats, terms: int) -> Floats:
+def corrections(
+    observed: Floats, linear: Floats, counts: Floats, terms: int, *, is_binomial: bool = False
+) -> Floats:
     """Return what to add to an intercept and, with two `terms`, to the slope of `linear`.
 
-    It is least squares of the pseudo-values, with a complementary log-log link. The result is
+    It is least squares or binomial regression, with a complementary log-log link. The result is
     (resamples, terms), and NaN where there is no finite fit.
     """
     found = np.full((len(counts), terms), np.nan)
@@ -40,7 +44,7 @@ def corrections(observed: Floats, linear: Floats, counts: Floats, terms: int) ->
     for _ in range(_MAX_STEPS):
         hazards = np.exp((linear + fits[active] @ design).clip(-50, 5))
         survival = np.exp(-hazards)
-        rises = counts[active] * hazards * survival
+        rises = counts[active] * hazards * (1 / -np.expm1(-hazards) if is_binomial else survival)
         information = ((rises * hazards * survival) @ products).reshape(-1, terms, terms)
         gradient = (rises * (observed - 1 + survival)) @ design.T
         steps = np.vecdot(np.linalg.pinv(information), gradient[:, None])
@@ -54,12 +58,20 @@ def corrections(observed: Floats, linear: Floats, counts: Floats, terms: int) ->
 
 
 def incidence_line(outcome: Outcome, scores: Floats, horizon: float) -> tuple[float, float]:
-    """Return the slope and the intercept that turn scores into log(-log(1 - risk))."""
+    """Return the slope and the intercept that turn scores into log(-log(1 - risk)).
+
+    On few rows, least squares would not mind a certain risk that is wrong. So this is a binomial
+    regression, weighted for censoring, with Platt's smoothed labels.
+    """
     require_the_horizon(outcome, horizon)
     rows, centred = FollowUp(outcome), scores - scores.mean()
-    observed = rows.pseudo_values(horizon)
-    typical = LogHazard().outputs(np.array([max(observed.mean(), 0.5 / len(scores))]))[0]
-    slope = 1 + corrections(observed, typical + centred, rows.once, 2)[0, 1]
+    weights = rows.weights(rows.survival(rows.once)[1], horizon)
+    cases = rows.events & (rows.times <= horizon)
+    others = np.count_nonzero(weights) - cases.sum()
+    labels = np.where(cases, 1 - 1 / (cases.sum() + 2), 1 / (others + 2))
+    typical = LogHazard().outputs(weights @ labels / weights.sum())[0]
+    fit = partial(corrections, labels, counts=weights, is_binomial=True)
+    slope = 1 + fit(typical + centred, terms=2)[0, 1]
     slope = float(np.clip(slope, MIN_SLOPE, MAX_SLOPE)) if np.isfinite(slope) else 1.0
-    shift = np.nan_to_num(corrections(observed, typical + slope * centred, rows.once, 1)[0, 0])
+    shift = np.nan_to_num(fit(typical + slope * centred, terms=1)[0, 0])
     return slope, float(typical + shift - slope * scores.mean())

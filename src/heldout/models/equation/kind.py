@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Equation(EquationSettings):
-    """A published regression model, [typed in](equation.md#an-equation)."""
+    """A published regression model, [typed in](published-models.md#an-equation)."""
 
     def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         from heldout.models.equation.fitting import fit_equation

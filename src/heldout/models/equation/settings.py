@@ -58,8 +58,22 @@ class EquationSettings(Learner):
     def check_data(self, data: Data) -> None:
         if len(data.targets) > 1:
             raise ValueError("an equation predicts one target, and the study has several")
-        if isinstance(self.baseline_survival, dict) and data.horizon not in self.baseline_survival:
-            raise ValueError(f"baseline_survival has no entry for the horizon, {data.horizon:g}")
+        by_time = self.baseline_survival if isinstance(self.baseline_survival, dict) else {}
+        earlier = data.more_horizons if self.update == "none" else []
+        for time in [*earlier, data.horizon] if by_time or earlier else []:
+            if time not in by_time:
+                raise ValueError(
+                    f"baseline_survival has no entry for the horizon {time:g}. Give one for each "
+                    "horizon, as in {1: 0.97, 5: 0.80}"
+                )
+        if (in_order := [by_time[time] for time in sorted(by_time)]) != sorted(in_order)[::-1]:
+            raise ValueError("baseline_survival rises with time. Give survival, and not risk")
+
+    @property
+    def given_hazards(self) -> dict[float, float]:
+        if self.update != "none" or not isinstance(self.baseline_survival, dict):
+            return {}
+        return {time: -math.log(its) for time, its in self.baseline_survival.items()}
 
     def constant(self, task: Task) -> float:
         """Return the output where every term is 0: for survival, a log cumulative hazard."""

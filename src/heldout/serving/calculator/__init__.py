@@ -76,6 +76,7 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
             "link": type(task.link).__name__,
             "answers": list(_answers(task, manifest, config)),
             "fields": fields,
+            "range": "the training range" if config.split.method != "none" else "the study's range",
             "cycles": CYCLE_DAYS,
             "tree": tree,
         },

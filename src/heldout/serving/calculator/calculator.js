@@ -144,7 +144,7 @@ function answer() {
     else if (value === null) cautions.push(`${field.label} is not known, so the prediction is less certain.`);
     else if (value === "\n") cautions.push(`The model knows little or nothing of other values of ${field.label}.`);
     else if (field.range && (value < field.range[0] - 1e-9 || value > field.range[1] + 1e-9))
-      cautions.push(`${field.label} is outside the training range, so the prediction is untested.`);
+      cautions.push(`${field.label} is outside ${model.range}, so the prediction is untested.`);
   });
   if (lacking.length) throw new RangeError(`Enter ${lacking.join(", ")}.`);
   if ([...row.values()].every(value => value === null)) throw new RangeError("Enter the values that are known.");
