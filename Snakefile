@@ -34,6 +34,7 @@ rule develop:
         [layout.scored("validation", REFIT).metrics] if study.split.refits_before_final else [],
         [layout.pooled_model] if study.split.is_several and not study.split.refit else [],
         [layout.coefficients] if has_coefficients(study, is_final=False) else [],
+        [layout.selected] if selecting_models(study) else [],
 
 
 rule split:

@@ -1,9 +1,10 @@
-"""List the coefficients of each glm."""
+"""List the coefficients of each glm, and the tests of its terms."""
 
 from typing import TYPE_CHECKING
 
-from heldout.report.runs import load_glms
-from heldout.report.spreadsheets import write_coefficients
+from heldout.models.glm.nested import all_tests
+from heldout.report.runs import load_glms, load_inferences
+from heldout.report.spreadsheets import write_coefficients, write_term_tests
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -11,3 +12,4 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     write_coefficients(job.output("table"), load_glms(job.inputs))
+    write_term_tests(job.output("tests"), all_tests(load_inferences(job.inputs)))

@@ -43,7 +43,11 @@ def test_a_file_per_partition_is_the_split(load, refusal):
         ("binary", "select: {metric: rocauc}", "binary task. Did you mean 'roc_auc'?"),
         ("binary", "train: {monitor: rmse}", "train.monitor: 'rmse' is not a metric of a binary"),
         ("binary", "models: {m: {kind: mlp, train: {monitor: r2}}}", "models.m.train.monitor"),
-        ("multiclass", "select: {threshold: f1}", "select.threshold is for binary tasks"),
+        (
+            "multiclass",
+            "select: {threshold: f1}",
+            "select.threshold is for binary and survival tasks",
+        ),
         ("multiclass", "select: {calibration: platt}", "Use temperature"),
         ("regression", "select: {calibration: temperature}", "is for probabilities"),
     ],

@@ -40,7 +40,8 @@ def test_a_metric_measured_alone_equals_the_one_measured_with_the_rest(kind, see
 
 def test_a_threshold_changes_the_decided_metrics_and_no_others(seed):
     labels, predictions = tied("binary", seed)
-    low, high = (score(labels, predictions, threshold=t).metrics for t in (0.15, 0.6))
+    names = [*BINARY.metric_names, "net_benefit"]
+    low, high = (score(labels, predictions, names, t).metrics for t in (0.15, 0.6))
     assert {name for name in low if low[name] != high[name]} == {
         metric.name for metric in BINARY.metrics if metric.needs_threshold
     }

@@ -96,7 +96,13 @@ def test_a_time_of_zero_keeps_its_event():
 def test_if_no_row_outlasts_the_horizon_its_metrics_are_undefined():
     outcome, predictions = censored(0, longest=2.4)
     found = score(outcome, predictions, NAMES, None, Bootstrap(np.arange(len(outcome)), 20))
-    assert set(found.undefined) == {"roc_auc", "brier_score", "ipa", "observed_expected"}
+    assert set(found.undefined) == {
+        "roc_auc",
+        "brier_score",
+        "ipa",
+        "observed_expected",
+        "net_benefit",
+    }
     assert "harrell_c" in found.intervals
     assert "roc" not in curves_of(outcome, predictions)
 

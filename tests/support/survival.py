@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sksurv import metrics
 from sksurv.linear_model import CoxPHSurvivalAnalysis
-from sksurv.nonparametric import kaplan_meier_estimator
+from sksurv.nonparametric import CensoringDistributionEstimator, kaplan_meier_estimator
 from sksurv.util import Surv
 
 from heldout.core.outcome import Outcome
@@ -60,6 +60,9 @@ def reference(outcome, predictions):
     )
     cut = Surv.from_arrays(early["event"], np.minimum(tied.values, horizon - 1))
     cox = CoxPHSurvivalAnalysis(ties="efron", tol=1e-13).fit(scores[:, None], cut)
+    is_case, is_control = early["event"], y["time"] > horizon
+    uncensored = CensoringDistributionEstimator().fit(y).predict_proba(y["time"].clip(max=horizon))
+    acted = (risks >= 0.5) * (is_case | is_control) / uncensored
     return {
         "harrell_c": metrics.concordance_index_censored(y["event"], y["time"], scores)[0],
         "uno_c": metrics.concordance_index_ipcw(y, y, scores, tau=horizon)[0],
@@ -68,6 +71,8 @@ def reference(outcome, predictions):
         "ipa": 1 - brier / constant,
         "observed_expected": observed / risks.mean(),
         "calibration_slope": cox.coef_[0],
+        # At a threshold of one half, a false positive cancels a true one.
+        "net_benefit": acted @ np.where(is_case, 1, -1) / len(y),
     }
 
 

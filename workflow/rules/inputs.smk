@@ -1,6 +1,7 @@
 """The functions that rules call with a job's wildcards."""
 
 from heldout.study.plan import has_coefficients
+from heldout.study.plan import selecting_models
 from heldout.workflow.inputs import Inputs
 from heldout.workflow.inputs import any_of
 from heldout.study.plan import splits_of

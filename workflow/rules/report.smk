@@ -104,11 +104,12 @@ if examples_of("validation"):
 if has_coefficients(study, is_final=True):
 
     rule list_coefficients:
-        """List each glm's coefficients, from the refit or the only split."""
+        """List each glm's coefficients and tests, from the refit or the only split."""
         input:
             unpack(its(Inputs.glms)),
         output:
             table=layout.coefficients,
+            tests=layout.term_tests,
             receipt=receipt_of("list_coefficients"),
         params:
             recipe=recipe_of("list_coefficients"),
@@ -121,3 +122,25 @@ if has_coefficients(study, is_final=True):
             "Listing the coefficients"
         script:
             "../../scripts/list_coefficients.py"
+
+
+if selecting_models(study):
+
+    rule list_selected:
+        """List how often each column was kept, by a screen or by a lasso."""
+        input:
+            unpack(its(Inputs.signatures)),
+        output:
+            table=layout.selected,
+            receipt=receipt_of("list_selected"),
+        params:
+            recipe=recipe_of("list_selected"),
+        log:
+            log_of("list_selected"),
+        conda:
+            "../../envs/heldout.yaml"
+        localrule: True
+        message:
+            "Listing the selected columns"
+        script:
+            "../../scripts/list_selected.py"

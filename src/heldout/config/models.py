@@ -168,6 +168,8 @@ class Trainable(Model):
     """The only ones of the study's features that it learns from. Default: all."""
     exclude: Many[Text] = []
     """Features of the study that it doesn't learn from."""
+    screen: Count | None = None
+    """Keeps this many columns, which [each fit chooses](signatures.md) from its training rows."""
     text: Text | None = None
     """How it reads the columns in `data.text`: `ngrams`, or a [frozen encoder](text-and-images.md).
     Default: it doesn't."""

@@ -31,7 +31,7 @@ class Select(Section):
     """Applied after averaging. `platt` is for binary and survival tasks."""
     threshold: ThresholdRule = 0.5
     """Binary tasks: a probability, a rule, or a floor such as `{recall: 0.9}` on recall,
-    precision or specificity."""
+    precision or specificity. Survival: a risk, which is used only for net benefit."""
     conformal: Nullable[Annotated[Number, Field(ge=0.5, lt=1)]] = None
     """Adds a range or a set of classes to each prediction, sized to hold this share of the labels,
     such as 0.9."""

@@ -159,6 +159,7 @@ class Trained(Record):
 
     kind: str
     columns: Columns
+    screen: int | None = None
 
 
 class Selecting(Settings):
@@ -179,7 +180,7 @@ class Selecting(Settings):
             class_weighted=[n for n, m in config.all_candidates().items() if m.has_class_weights],
             outside=config.outside_the_ensemble,
             trained={
-                name: Trained(kind=model.kind, columns=model.columns)
+                name: Trained(kind=model.kind, columns=model.columns, screen=model.screen)
                 for name, model in config.trainable().items()
             },
         )

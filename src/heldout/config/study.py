@@ -347,8 +347,15 @@ class Config(Section):
     @model_validator(mode="after")
     def _choices_fit_the_study(self) -> Self:
         task, select = self.task, self.select
-        if not task.has_threshold and select.threshold != 0.5:
-            raise ValueError(f"select.threshold is for binary tasks, and the task is {task.kind}")
+        if not task.has_net_benefit and select.threshold != 0.5:
+            raise ValueError(
+                f"select.threshold is for binary and survival tasks, and the task is {task.kind}"
+            )
+        if not task.has_threshold and not isinstance(select.threshold, float):
+            raise ValueError(
+                f"select.threshold: a {task.kind} task takes no rule. Give the risk at which to "
+                "measure net benefit, such as 0.2"
+            )
         if select.calibration != "none" and not task.calibrations:
             raise ValueError(
                 f"select.calibration is for probabilities, and the task is {task.kind}"

@@ -1,7 +1,7 @@
 """What reading learned of a table: its columns' roles, types and spellings, and any warnings."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Literal, Self
 
 from heldout.core.task import AnyTask, Task
 from heldout.errors import HeldoutError
@@ -135,6 +135,14 @@ class Schema(Record):
         """The columns of a user's file that the inputs come from."""
         lists = self.lists
         return list(dict.fromkeys(lists.get(name, name) for name in self.inputs))
+
+    def only(self, names: Collection[str] | None) -> Self:
+        """Leave the other features out, if any are named. A list's items are read together."""
+        if names is None:
+            return self
+        kept = {*names, *self.lists}
+        features = {name: kind for name, kind in self.features.items() if name in kept}
+        return self.model_copy(update={"features": features})
 
 
 def item_column(name: str, item: str) -> str:

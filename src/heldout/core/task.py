@@ -37,7 +37,7 @@ else:
     TaskKind = Literal[tuple(TASKS)]
 
 Threshold = float | dict[str, float] | None
-"""Of a binary decision: one number, or one per target. None for other tasks."""
+"""Of a decision on a risk: one number, or one per target. None if there is no decision."""
 
 
 class Task(Record):
@@ -88,6 +88,11 @@ class Task(Record):
     def metric_names(self) -> tuple[str, ...]:
         """Those that every model gets, and that can make a choice."""
         return tuple(metric.name for metric in self.metrics if not metric.is_costly)
+
+    @property
+    def has_net_benefit(self) -> bool:
+        """Whether it predicts one risk, which is acted on from a threshold."""
+        return any(metric.name == "net_benefit" for metric in self.metrics)
 
     def metric(self, name: str) -> Metric:
         return next(metric for metric in self.metrics if metric.name == name)

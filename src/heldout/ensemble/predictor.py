@@ -129,6 +129,8 @@ class Fit(Node):
     weights: str
     preprocessing: str
     columns: Columns = Columns()
+    kept: list[str] | None = None
+    """If its model has a `screen`: the only columns of the table that it uses."""
 
     @property
     def files(self) -> tuple[str, str]:
@@ -235,6 +237,12 @@ class Ensemble(Stored):
     ) -> None:
         header = predictions.task.header() | {"provenance": made}
         write_table(path, self.table_of(ids, predictions), header)
+
+
+def kept_by_screens(fits: Iterable[Fit]) -> set[str] | None:
+    """Return the columns that any of them uses, if every one was screened."""
+    kept = [fit.kept for fit in fits]
+    return {name for its in kept for name in its or ()} if kept and None not in kept else None
 
 
 def _never_loaded(fit: Fit) -> NoReturn:

@@ -24,6 +24,7 @@ from heldout.ensemble.members import MemberKey, load_aligned, weighted
 from heldout.ensemble.predictor import Average, Calibrated, Ensemble, Fit, Member, Tree
 from heldout.ensemble.threshold import threshold_for
 from heldout.ensemble.weights import Judge, best_of, choose_weights
+from heldout.features.preprocessing import Preprocessing
 from heldout.metrics.scores import spread
 from heldout.metrics.targets import metric_value
 from heldout.phrases import some
@@ -125,7 +126,9 @@ def choose(
         }
 
     threshold = None
-    if averaged.task.has_threshold:
+    if (
+        averaged.task.has_threshold or select.threshold != 0.5
+    ):  # Survival has one only if it is set.
         threshold, evidence["threshold"] = threshold_for(select.threshold, outcome, calibrated)
     conformal = fit_conformal(select.conformal, outcome, calibrated) if select.conformal else None
     winners = {grid.model: grid.winner for grid in grids}
@@ -189,11 +192,15 @@ def member_of(
         for weights, preprocessing in zip(inputs("weights"), inputs("preprocessing"), strict=True):
             if weights.is_relative_to(folder):
                 name = str(candidate / weights.parent.relative_to(folder))
-                shares[name] = share
+                shares[name], model, kept = share, trained[candidate], None
+                if model.screen:
+                    kept = Preprocessing.load(preprocessing).for_model(model.columns).sources
                 fits[name] = Fit(
                     weights=str(weights.relative_to(layout.folder)),
                     preprocessing=str(preprocessing.relative_to(layout.folder)),
-                    **dict(trained[candidate]),
+                    kind=model.kind,
+                    columns=model.columns,
+                    kept=kept,
                 )
     mean = Average(over="fits", weights=shares, parts=fits) if fits else None
     return Member(**key._asdict(), fits=mean)

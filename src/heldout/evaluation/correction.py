@@ -96,7 +96,13 @@ def with_tries(metrics: Metrics, labelled: LabelledSet, scored: Mapping[str, ToS
         }
     )
     comparisons = [_compared_again(its, metrics) for its in metrics.comparisons]
-    return metrics.model_copy(update={"comparisons": with_p_values(comparisons, tested=True)})
+    added_value = [_compared_again(its, metrics) for its in metrics.added_value]
+    return metrics.model_copy(
+        update={
+            "comparisons": with_p_values(comparisons, tested=True),
+            "added_value": with_p_values(added_value, tested=False),
+        }
+    )
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made
 USED_AGAIN = "These test rows have been used"
 SEVERAL_SPLITS = (
     "One split's test rows are another's training rows. No correction covers what was learned from "
-    "the rows themselves, such as columns that were picked for their importance."
+    "the rows themselves, such as columns that were picked for their importance. A model's "
+    "`screen` picks columns within each split, and needs no correction."
 )
 
 
@@ -197,6 +198,8 @@ class Metrics(Stored):
     horizons: dict[str, AtHorizon] = {}
     uncertainty: Uncertainty
     comparisons: list[Comparison]
+    added_value: list[Comparison] = []
+    """Each model against the reference in AUC, Brier score and net benefit, without tests."""
     gains: list[Comparison] = []
     """What averaging gained, with intervals and no tests. Only one split has them."""
     slices: dict[str, dict[str, Subgroup]]

@@ -10,6 +10,7 @@ import numpy as np
 from heldout.core.arrays import Integers, Mask
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import Threshold
+from heldout.evaluation.added_value import added_value
 from heldout.evaluation.cases import disagreements, worst_errors
 from heldout.evaluation.comparisons import pairs_to_compare, with_p_values
 from heldout.evaluation.correction import with_tries
@@ -50,7 +51,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
 
     rivals = [] if labelled.favours_the_ensemble else list(labelled.seeds)
     pairs = pairs_to_compare(rivals, labelled.best_model, labelled.reference)
-    comparisons = [method.compare(scored, a, b) for a, b in pairs]
+    comparisons = [method.compare(scored, a, b, labelled.metric) for a, b in pairs]
     gains = list(method.gains(scored)) if rivals else []
 
     # Curves take every prediction as it is. A row's mean is better than any one model's.
@@ -112,6 +113,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
             sources=method.sources,
         ),
         comparisons=with_p_values(comparisons, tested=labelled.partition != "validation"),
+        added_value=with_p_values(list(added_value(method, scored)), tested=False),
         gains=with_p_values(gains, tested=False),
         slices={
             column: {name: _subgroup(method, its, per_subgroup) for name, its in slices.items()}

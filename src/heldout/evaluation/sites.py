@@ -237,7 +237,7 @@ def _paired(
     )
     sizes = np.array([min(its.size(metric) for its in pair) for pair in pairs])
     if metric.needs_threshold:  # Two predictors can agree on every row here, and not on the next.
-        variances += width**2 / len(pairs) / sizes**2
+        variances += (width if math.isfinite(width) else 1) ** 2 / len(pairs) / sizes**2
     found = pool(values[:, 0] - values[:, 1], variances, sizes, ANY_NUMBER)
     if not (ends := found.interval()):
         return None

@@ -53,7 +53,7 @@ class Method(ABC, Generic[S]):
         """Score the ensemble on some rows, which may be too few to score in each split."""
 
     @abstractmethod
-    def compare(self, scored: Mapping[str, S], a: str, b: str) -> Comparison:
+    def compare(self, scored: Mapping[str, S], a: str, b: str, metric: str) -> Comparison:
         """Return `a` minus `b`, with an unadjusted p-value."""
 
     def compare_rows(
@@ -120,17 +120,17 @@ class OneSplit(Method[Scored]):
         )
         return compare(("ensemble", own), (name, other), metric, outcome, resampling)
 
-    def compare(self, scored: Mapping[str, Scored], a: str, b: str) -> Comparison:
-        metric, outcome = self.labelled.metric, self.labelled.outcome
+    def compare(self, scored: Mapping[str, Scored], a: str, b: str, metric: str) -> Comparison:
+        outcome = self.labelled.outcome
         return compare((a, scored[a]), (b, scored[b]), metric, outcome, self.bootstrap)
 
     def gains(self, scored: Mapping[str, Scored]) -> Iterator[Comparison]:
-        labelled = self.labelled
+        labelled, metric = self.labelled, self.labelled.metric
 
         def over_members(a: str, b: str, models: Sequence[str]) -> Comparison:
             members = [[scored[f"{s}/{model}"] for s in labelled.seeds[model]] for model in models]
             pair = (a, scored[a]), (b, members)
-            return compare_with_members(*pair, labelled.metric, self.bootstrap)
+            return compare_with_members(*pair, metric, self.bootstrap)
 
         for model, seeds in labelled.seeds.items():
             if len(seeds) > 1:
@@ -140,10 +140,10 @@ class OneSplit(Method[Scored]):
         if len(inside) > 1:
             yield over_members("equal_weight", "members", inside)
             if labelled.best_model:
-                yield self.compare(scored, "equal_weight", f"models.{labelled.best_model}")
+                yield self.compare(scored, "equal_weight", f"models.{labelled.best_model}", metric)
         elif np.array_equal(ensemble.values, equal.values):
             return  # One model, and no calibration.
-        yield self.compare(scored, "ensemble", "equal_weight")
+        yield self.compare(scored, "ensemble", "equal_weight", metric)
 
 
 class AcrossSplits(Method[ScoredAcross]):
@@ -187,8 +187,10 @@ class AcrossSplits(Method[ScoredAcross]):
         )
         return scored
 
-    def compare(self, scored: Mapping[str, ScoredAcross], a: str, b: str) -> Comparison:
-        return compare_across((a, scored[a]), (b, scored[b]), self.labelled.metric)
+    def compare(
+        self, scored: Mapping[str, ScoredAcross], a: str, b: str, metric: str
+    ) -> Comparison:
+        return compare_across((a, scored[a]), (b, scored[b]), metric)
 
     def calibration(self) -> Score | None:
         """One fold is too small to show it."""
@@ -241,11 +243,11 @@ class AcrossSites(Method[ScoredSites]):
         ensemble = site.predictions, names
         return score_all(site.outcome, [ensemble], site.threshold, resampling)[0].score
 
-    def compare(self, scored: Mapping[str, ScoredSites], a: str, b: str) -> Comparison:
+    def compare(self, scored: Mapping[str, ScoredSites], a: str, b: str, metric: str) -> Comparison:
         first, second = scored[a], scored[b]
         are_same = np.allclose(first.values, second.values, rtol=1e-10, atol=0)
-        metric = self.labelled.task.metric(self.labelled.metric)
-        return compare_pooled((a, first.pooled), (b, second.pooled), metric, are_same=are_same)
+        its = self.labelled.task.metric(metric)
+        return compare_pooled((a, first.pooled), (b, second.pooled), its, are_same=are_same)
 
     def calibration(self) -> Score | None:
         """Noise adds to a calibration error, so no weighting of small sites could undo it."""

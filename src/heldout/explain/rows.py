@@ -14,6 +14,7 @@ from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.samples import Samples, SamplesFile, with_computed
 from heldout.core.schema import Schema
+from heldout.ensemble.predictor import Ensemble, Fit, kept_by_screens
 from heldout.evaluation.dependence import Dependence, groups_of, read_clusters
 from heldout.evaluation.labelled import scored_to_fitted
 from heldout.metrics.across_splits import Design
@@ -58,7 +59,9 @@ class HeldOutRows:
         is_held_out, groups = np.logical_or.reduce(masks), groups_of(assignments, masks)
         is_drawn = is_held_out.copy()
         is_drawn[is_held_out] = draw_groups(codes_of(groups.filter(is_held_out)), MAX_ROWS)
-        samples = stored.load(_columns_to_predict_from(everyone.schema), is_drawn)
+        fits = (fit for its in inputs("models") for fit in Ensemble.load(its).predictor.each(Fit))
+        schema = everyone.schema.only(kept_by_screens(fits))
+        samples = replace(stored.load(_columns_to_predict_from(schema), is_drawn), schema=schema)
 
         kept = [at for at, rows in enumerate(masks) if rows[is_drawn].any()]
         is_test = partition == "test" and not external

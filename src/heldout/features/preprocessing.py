@@ -266,6 +266,8 @@ class Preprocessing(Stored):
     text: list[str]
     images: list[str] = []
     derived: dict[str, Derived] = {}
+    screened_out: dict[str, str] = {}
+    """The type of each column that a model's `screen` dropped in this fit."""
     target: TargetScaling
     timing: Timing | None = None
 
@@ -302,8 +304,9 @@ class Preprocessing(Stored):
         return [name for name in names if name not in self.derived]
 
     def for_model(self, columns: Columns) -> Self:
-        """Return what a model with its own `features` or `exclude` takes of it."""
-        own = self.only(chosen_columns(columns, self.sources, "A model's "))
+        """Return what a model with its own `features`, `exclude` or `screen` takes of it."""
+        chosen = chosen_columns(columns, self.sources, "A model's ")
+        own = self.only(chosen - self.screened_out.keys())
         numbers = {
             name: each for its in self.derived.values() for name, each in its.features.items()
         }

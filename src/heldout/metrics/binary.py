@@ -18,6 +18,8 @@ from heldout.metrics.curves import (
     NetBenefit,
     Roc,
     SmoothCalibration,
+    benefit_of_one_row,
+    benefits,
     calibration_curves,
     curve,
     ranked_curves,
@@ -50,6 +52,10 @@ class BinaryScorer(Scorer):
             )
         if "observed_expected" in names:
             metrics["observed_expected"] = ratio(tp + fn, counts @ self._probabilities)
+        if "net_benefit" in names:
+            truth = self._is_positive
+            gained = benefits(truth, ~truth, self._probabilities, self._thresholds)
+            metrics["net_benefit"] = counts @ gained / total
         if "calibration_slope" in names or "calibration_intercept" in names:
             metrics |= self._recalibration.measure(counts)
         return Values(only(names, metrics))
@@ -60,7 +66,8 @@ class BinaryScorer(Scorer):
         sizes = class_sizes(size, self._is_positive, fp + tp > 0, scores)
         sizes |= dict.fromkeys(["accuracy", "brier_score"], size.of_all())
         losses = {"log_loss": Loss.mean_of(log_losses, units)}
-        return Basis(sizes, losses, unseen_log_loss(sizes["accuracy"]))
+        unseen = {"net_benefit": 2 * benefit_of_one_row(self._thresholds, sizes["accuracy"])}
+        return Basis(sizes, losses, unseen | unseen_log_loss(sizes["accuracy"]))
 
     def confusion(self) -> dict[str, int]:
         cells = self._totals[:4].astype(int).tolist()

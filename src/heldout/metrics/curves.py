@@ -41,6 +41,18 @@ class Roc:
         return np.where(np.isnan(fprs[:, -1:] + tprs[:, -1:]), np.nan, found)
 
 
+def benefits(cases: Mask, controls: Mask, risks: Floats, threshold: float | Floats) -> Floats:
+    """Return what each row adds to the net benefit. At a threshold of 1, that is undefined."""
+    odds = threshold / np.where(threshold < 1, 1 - threshold, np.nan)
+    return np.asarray((risks >= threshold) * (cases - controls * odds))
+
+
+def benefit_of_one_row(threshold: float | Floats, rows: float) -> float:
+    """Return how far one more decision could move the net benefit of so many rows."""
+    highest = float(np.max(threshold))
+    return max(1, highest / (1 - highest or 1)) / max(rows, 1)
+
+
 class NetBenefit:
     """True positives per row, minus false ones weighted by the odds of the threshold."""
 

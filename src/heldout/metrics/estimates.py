@@ -31,7 +31,7 @@ class Estimate:
     size: float | None = None
     """Of a metric with two bounds: the samples it rests on, infinite if none can move it."""
     unseen: float = 0
-    """Of a loss: how far mistakes that the rows happen to lack could raise it."""
+    """How far rows that the set happens to lack could raise a loss, or move a benefit."""
 
     @property
     def is_fixed(self) -> bool:
@@ -60,6 +60,8 @@ class Estimate:
             factor = math.exp(min(margin / abs(distance), _LARGEST_EXPONENT)) if distance else 1
             low, high = sorted([end + distance / factor, end + distance * factor])
         high = centre + math.hypot(high - centre, stretch * self.unseen)
+        if lowest == -math.inf:
+            low = centre - math.hypot(centre - low, stretch * self.unseen)
         return min(max(low, lowest), centre), max(min(high, highest), centre)
 
 

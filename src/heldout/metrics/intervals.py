@@ -22,7 +22,7 @@ class Basis:
     losses: dict[str, Loss] = field(default_factory=dict)
     """For the studentised bootstrap."""
     unseen: dict[str, float] = field(default_factory=dict)
-    """How far mistakes that the set happens to lack could raise a loss."""
+    """How far rows that the set happens to lack could raise a loss, or move a benefit."""
     parts: dict[str, "Basis"] = field(default_factory=dict)
     """The same for each class or target."""
     symmetric: Collection[str] = ()
@@ -89,6 +89,8 @@ class Intervals:
         low, high = min(ends), max(ends)
         if unseen := self._unseen.get(name):
             high = estimate + math.hypot(high - estimate, unseen)
+            if bounds[0] == -math.inf:
+                low = estimate - math.hypot(estimate - low, unseen)
         # Resamples that all agree show that the samples are too few, not that the score is sure.
         return None if math.isclose(low, high, rel_tol=1e-12) else within((low, high), bounds)
 

@@ -26,6 +26,7 @@ _WHY_NULL = {
     "calibration_slope": "the scores of the two classes don't overlap, or are all equal",
     "calibration_intercept": "the labels have one class, or every probability is about 0 or 1",
     "observed_expected": "every probability is 0",
+    "net_benefit": "the threshold is 1",
     "r2": "the labels are all equal",
     "spearman": "the labels or the predictions are all equal",
 }

@@ -21,6 +21,7 @@ from heldout.models.derived import Deriver
 from heldout.models.hazards import fit_timing, risks_of
 from heldout.models.learner import STOPPING_SHARE, FitContext, Fitted, Learner, Predictor
 from heldout.models.prepared import Prepared
+from heldout.models.screening import screened
 from heldout.models.training_rows import TrainingRows
 from heldout.splits.dealing import Pool, deal, strata
 from heldout.splits.units import codes_of
@@ -53,6 +54,8 @@ def train_member(
         train, held_out = rows.fold(fit.fold)
         log.info("Fitting %s on %d rows.", own.name, train.sum())
         whole = rows.preprocessing or Preprocessing.fit(rows.load(train), learner.named_levels)
+        if learner.screen:
+            whole = screened(whole, learner, rows.load(train))
         whole, its_rows = deriver.fit(learner, whole, rows, train)
         preprocessing = whole.for_model(learner.columns)
         fitted = _fit(learner, fit, its_rows, preprocessing, own, aside.progress)

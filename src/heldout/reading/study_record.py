@@ -1,6 +1,7 @@
 """study.json: what was asked for, and what the data turned out to be."""
 
 import logging
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,15 +60,17 @@ def record_study(
             finder.find(name, f"evaluate.{key}")
 
     schema = load_schema(samples)
-    if config["evaluate"].get("importance") and len(schema.types) > _MAX_PERMUTED_COLUMNS:
+    asked = Config.model_validate(config)
+    screens = [model.screen or math.inf for model in asked.trainable().values()]
+    widest = min(len(schema.types), max(screens, default=math.inf))
+    if asked.evaluate.importance and widest > _MAX_PERMUTED_COLUMNS:
         raise HeldoutError(
             f"evaluate.importance predicts the rows again for each column, so it takes at most "
             f"{_MAX_PERMUTED_COLUMNS} columns, and the study has {len(schema.types):,}. Turn it "
-            "off, or list fewer in data.features."
+            "off, list fewer in data.features, or give every model a `screen` of no more."
         )
     for name, model in config["models"].items():
         chosen_columns(Columns.model_validate(model), schema.inputs, f"models.{name}.")
-    asked = Config.model_validate(config)
     for role in ("text", "images"):
         is_read = any(model.reads(role) for model in asked.variants(asked.models))
         if getattr(schema, role) and asked.trains and not is_read:

@@ -23,10 +23,19 @@ from heldout.features.preprocessing import Timing
 from heldout.metrics.scores import Score
 from heldout.models.equation.fitted import StoredEquation
 from heldout.models.glm.fitted import StoredGlm
+from heldout.models.glm.inference import Inference
 from heldout.phrases import only_if
 from heldout.reading.names import chosen_columns, names_a_person, unit_ids
 from heldout.reading.study_record import StudyRecord
-from heldout.report.runs import MemberRun, load_equations, load_glms, load_runs, load_timings
+from heldout.report.runs import (
+    MemberRun,
+    load_equations,
+    load_glms,
+    load_inferences,
+    load_runs,
+    load_timings,
+)
+from heldout.report.signatures import Signature, load_signatures
 from heldout.report.sweep import Sweep, validation_sweeps
 from heldout.storage.files import NamedFiles, read_json
 from heldout.storage.layout import REFIT, SplitKey, split_name
@@ -77,6 +86,8 @@ class Evidence:
     explanation: Explanation | None = None
     glms: Mapping[str, StoredGlm] = field(default_factory=dict)
     timings: Mapping[str, Timing] = field(default_factory=dict)
+    inferences: Mapping[str, Sequence[Inference]] = field(default_factory=dict)
+    signatures: Mapping[str, Signature] = field(default_factory=dict)
     equations: Mapping[str, Mapping[SplitKey, StoredEquation]] = field(default_factory=dict)
     encoders: Sequence[Pretrained] = ()
     predicted: Predictions | None = None
@@ -226,6 +237,8 @@ def load_evidence(
         explanation=next(map(Explanation.load, inputs("explanation")), None),
         glms=load_glms(inputs),
         timings=load_timings(inputs) if study.task.has_events else {},
+        inferences=load_inferences(inputs),
+        signatures=load_signatures(inputs),
         equations=load_equations(chosen | ({REFIT: refit} if refit else {}), inputs("equations")),
         encoders=[Pretrained.load(path) for path in inputs("encoders")],
         refit=refit,

@@ -8,6 +8,7 @@ from heldout.report.design import words
 from heldout.report.evidence import Evidence
 from heldout.report.figures.gallery import Gallery
 from heldout.report.parts import Cautions, Part, Section, Slider, Text, figures, section
+from heldout.report.sections.added_value import nested, nonlinearity, paired_differences
 from heldout.report.sections.checks import data_checks, leak_checks, other_findings
 from heldout.report.sections.comparisons import differences, ensembling, gains
 from heldout.report.sections.drivers import NOT_CAUSAL, importance_table
@@ -33,6 +34,7 @@ from heldout.report.sections.rows import (
     table_one,
 )
 from heldout.report.sections.sample_size import size_table
+from heldout.report.sections.signatures import signatures
 from heldout.report.sections.sites import site_table
 from heldout.report.sections.slider import views
 from heldout.report.sections.subgroups import gaps, subgroups
@@ -167,6 +169,7 @@ def _models(evidence: Evidence, gallery: Gallery) -> Section | None:
         " ".join(filter(None, [*ensembling(evidence), final_model(evidence)])),
         scores(evidence),
         figures(together),
+        section("added-value", "Added value", paired_differences(evidence), nested(evidence)),
         section("tests", "Differences between the models", differences(evidence), gains(evidence)),
         section(
             "splits",
@@ -192,14 +195,25 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
     for at, (name, glm) in enumerate(evidence.glms.items()):
         shown, plots = without_embeddings(glm, evidence), figures(*gallery.ratios.get(name, []))
         table = coefficients(name, shown, evidence) if shown.coefficients else None
+        splines = figures(*gallery.splines.get(name, [])), nonlinearity(name, evidence)
         if shown is glm:
             anchor = "equation" if name == evidence.subject else f"glm-{at}"
             title, parts = f"Coefficients and equation of {name}", equations(name, glm, evidence)
             glms.append(
-                section(anchor, title, plots, table, *parts, baseline_table(name, glm, evidence))
+                section(
+                    anchor,
+                    title,
+                    plots,
+                    table,
+                    *splines,
+                    *parts,
+                    baseline_table(name, glm, evidence),
+                )
             )
         else:
-            glms.append(section(f"glm-{at}", f"Coefficients of {name}", _EMBEDDED, plots, table))
+            glms.append(
+                section(f"glm-{at}", f"Coefficients of {name}", _EMBEDDED, plots, table, *splines)
+            )
     for at, (name, fits) in enumerate(evidence.equations.items()):
         anchor = "equation" if name == evidence.subject else f"published-{at}"
         glms.append(section(anchor, f"The equation of {name}", *published(name, fits, evidence)))
@@ -216,6 +230,7 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
         section(
             "importances", "Importance in each model", importance_table(evidence), in_paper=False
         ),
+        *signatures(evidence),
         *(replace(its, is_open=its.anchor == "equation") for its in glms if its),
     )
 

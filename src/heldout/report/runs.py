@@ -11,6 +11,7 @@ from heldout.ensemble.selection import Selection
 from heldout.features.preprocessing import Preprocessing, Timing
 from heldout.models.equation.fitted import StoredEquation
 from heldout.models.glm.fitted import StoredGlm
+from heldout.models.glm.inference import GlmRun, Inference
 from heldout.models.learner import NetworkRun
 from heldout.storage.files import NamedFiles
 from heldout.storage.layout import Layout, MemberFolder, SplitKey
@@ -74,7 +75,14 @@ def load_equations(
 
 def load_glms(inputs: NamedFiles) -> dict[str, StoredGlm]:
     """Return each glm's fit on all training rows. Of a grid, it is the winner's."""
-    return {name: StoredGlm.load(path) for name, path in _winners(inputs, "weights").items()}
+    files = _winners(inputs, "weights")
+    return {name: StoredGlm.load(path).without_zeros() for name, path in files.items()}
+
+
+def load_inferences(inputs: NamedFiles) -> dict[str, list[Inference]]:
+    """Return those of the same fits, for each target."""
+    files = _winners(inputs, "glm_runs")
+    return {name: GlmRun.load(path).inferences for name, path in files.items()}
 
 
 def load_timings(inputs: NamedFiles) -> dict[str, Timing]:

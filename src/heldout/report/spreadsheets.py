@@ -3,14 +3,17 @@
 import csv
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from heldout.core.task import Task
 from heldout.evaluation.results import Case, Metrics
 from heldout.explain.explanation import Explanation, Importance
 from heldout.models.glm.fitted import Coefficient, StoredGlm
+from heldout.models.glm.inference import JointTest
+from heldout.models.glm.nested import NamedTest
 from heldout.phrases import only_if
+from heldout.report.signatures import Signature
 from heldout.report.summary import Summary
 from heldout.report.wording import estimate
 from heldout.storage.files import replacing
@@ -86,6 +89,25 @@ def write_coefficients(path: Path, models: Mapping[str, StoredGlm]) -> None:
         writer.writeheader()
         for name, model in models.items():
             writer.writerows({"model": name, **_cells(row)} for row in model.coefficients)
+
+
+def write_term_tests(path: Path, tests: Iterable[NamedTest]) -> None:
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["model", "against", "outcome", "terms", *JointTest.model_fields])
+        for its in tests:
+            texts = its.model, its.against, its.outcome, "; ".join(its.terms)
+            writer.writerow([*map(defused, texts), *its.test.model_dump().values()])
+
+
+def write_selected(path: Path, signatures: Mapping[str, Signature]) -> None:
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["model", "column", "kept", "fits", "share", "in_refit"])
+        for model, its in signatures.items():
+            for column, kept in its.kept.items():
+                final = None if its.in_refit is None else column in its.in_refit
+                writer.writerow([model, defused(column), kept, its.fits, kept / its.fits, final])
 
 
 def _cells(row: Coefficient) -> dict[str, object]:

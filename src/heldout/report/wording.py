@@ -54,6 +54,7 @@ MEANINGS = {
     "mae": "the mean absolute error, in the target's own units",
     "r2": "the share of the target's variance that is explained",
     "observed_expected": "the outcomes that occurred over those predicted; 1 is calibrated",
+    "net_benefit": "true positives per row, minus false ones weighted by the threshold's odds",
     "calibration_slope": "1 if calibrated; below 1, the predictions are too extreme",
     "calibration_intercept": "0 if calibrated; above 0, the risks are too low",
 }
@@ -96,6 +97,10 @@ def measurement(value: float, spread: float, *, is_whole: bool = False) -> str:
 
 def p_text(p_value: float) -> str:
     return "< 0.001" if p_value < 0.001 else "> 0.99" if p_value > 0.99 else f"{p_value:.3f}"
+
+
+def p_clause(p_value: float) -> str:
+    return f"p {'= ' * (0.001 <= p_value <= 0.99)}{p_text(p_value)}"
 
 
 def apart_from_zero(value: float, like: float | None) -> str:

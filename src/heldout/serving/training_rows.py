@@ -13,10 +13,9 @@ from heldout.core.arrays import Floats
 from heldout.core.disclosure import nameable_levels, periods_of
 from heldout.core.samples import Samples, open_samples
 from heldout.core.schema import Schema
-from heldout.ensemble.predictor import Fit
+from heldout.ensemble.predictor import Fit, kept_by_screens
 from heldout.features.preprocessing import Categorical, Preprocessing
 from heldout.phrases import counted, quoted, some
-from heldout.reading.names import chosen_columns
 from heldout.splits.assignment import Assignment
 from heldout.storage.records import Record
 
@@ -98,14 +97,15 @@ def describe_inputs(
     used, in_full, common = set(), set(), defaultdict[str, set[str | None]](set)
     for fit, sees_every_category in fits:
         preprocessing = Preprocessing.load(results / fit.preprocessing)
-        names = chosen_columns(fit.columns, preprocessing.sources, "A model's ")
+        names = set(preprocessing.for_model(fit.columns).sources)
         used |= names
         in_full |= names if sees_every_category else set()
         for name, encoder in preprocessing.only(names).features.items():
             common[name].update(encoder.levels if isinstance(encoder, Categorical) else ())
 
     categories, ranges, never_missing = dict[str, list[str]](), {}, []
-    for name, kind in study.schema.features.items():
+    schema = study.schema.only(kept_by_screens(fit for fit, _ in fits))
+    for name, kind in schema.features.items():
         column = study.table[name].filter(is_training)
         if kind == "categorical":
             if name in in_full:
@@ -115,9 +115,9 @@ def describe_inputs(
             ranges[name] = found
         if name in used and not column.null_count:
             never_missing.append(name)
-    sources = set(study.schema.sources)
+    sources = set(schema.sources)
     return Inputs(
-        columns=study.schema.model_copy(update={"findings": []}),  # They quote rows.
+        columns=schema.model_copy(update={"findings": []}),  # They quote rows.
         reading={key: data[key] for key in _CARRIED_OVER if key in data},
         categories=categories,
         ranges=ranges,

@@ -165,6 +165,8 @@ class Layout:
     pooled_selection = _File("selection.json")
     pooled_model = _File("model.json")
     coefficients = _File("coefficients.csv")
+    term_tests = _File("term_tests.csv")
+    selected = _File("selected.csv")
     receipts = _File("receipts")
     config_source = _File("config-source.json")
     ledger_copy = _File("ledger-copy.jsonl")

@@ -34,6 +34,16 @@ def has_coefficients(config: Config, *, is_final: bool) -> bool:
     return split is not None and (is_final or split != REFIT or config.split.refits_before_final)
 
 
+def selecting_models(config: Config) -> list[str]:
+    """Return the models with a screen or a lasso, in any of their candidates."""
+    return [
+        name
+        for name in config.models
+        for variants in [config.variants([name])]
+        if any(getattr(its, "screen", None) or getattr(its, "lasso_share", 0) for its in variants)
+    ]
+
+
 def splits_of(config: Config, layout: Layout) -> range:
     """Return the splits' numbers. Under `leave_out`, the stage `list_splits` must have run."""
     split = config.split
@@ -48,6 +58,7 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
     optional = {
         "list_splits": split.method == "leave_out",
         "list_coefficients": has_coefficients(config, is_final=True),
+        "list_selected": selecting_models(config),
         "fetch_encoder": job.encoder in config.encoders,
         **dict.fromkeys(
             ["embed", "embed_external"], job.encoder and config.embedded_by(job.encoder)

@@ -52,6 +52,7 @@ STAGES = {
     "vary_columns": Stage("vary_columns/{set}/{model}/seed-{seed}", PredictingCopies),
     "explain": Stage("explain/{set}", Explaining),
     "list_coefficients": Stage("list_coefficients"),
+    "list_selected": Stage("list_selected"),
     "describe_rows": Stage("describe_rows/{set}"),
     "show_examples": Stage("show_examples/{set}"),
     "report": Stage("report/{set}"),

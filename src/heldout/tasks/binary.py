@@ -33,6 +33,9 @@ INTERCEPT = replace(SLOPE, name="calibration_intercept", label="calibration inte
 OBSERVED_EXPECTED = replace(
     SLOPE, name="observed_expected", label="observed/expected ratio", bounds=(0, math.inf)
 )
+NET_BENEFIT = Metric(
+    "net_benefit", "net benefit", (-math.inf, 1), needs_threshold=True, is_costly=True
+)
 
 
 class Binary(Task):
@@ -46,6 +49,7 @@ class Binary(Task):
         SLOPE,
         INTERCEPT,
         OBSERVED_EXPECTED,
+        NET_BENEFIT,
     )
     headline = "roc_auc"
     terms = Terms(

@@ -13,7 +13,7 @@ from heldout.core.outcome import Outcome
 from heldout.core.presentation import Drawing, Plotted, Terms
 from heldout.core.scoring import Metric, Predicted, Scorer
 from heldout.core.task import Task
-from heldout.tasks.binary import INTERCEPT, OBSERVED_EXPECTED, SLOPE
+from heldout.tasks.binary import INTERCEPT, NET_BENEFIT, OBSERVED_EXPECTED, SLOPE
 
 if TYPE_CHECKING:
     from torch import nn
@@ -34,6 +34,7 @@ class Survival(Task):
         Metric("ipa", "index of prediction accuracy", (-math.inf, 1)),
         OBSERVED_EXPECTED,
         SLOPE,
+        NET_BENEFIT,
     )
     headline = "harrell_c"
     terms = Terms(
@@ -94,7 +95,7 @@ class Survival(Task):
     ) -> Scorer:
         from heldout.metrics.survival.scoring import SurvivalScorer
 
-        return SurvivalScorer(outcome, predictions, self.horizon)
+        return SurvivalScorer(outcome, predictions, self.horizon, threshold)
 
     def figures(self, plotted: Plotted) -> Iterator[Drawing]:
         from heldout.figures.survival import survival
@@ -144,7 +145,7 @@ class CompetingRisks(Survival):
     ) -> Scorer:
         from heldout.metrics.survival.scoring import CompetingScorer
 
-        return CompetingScorer(outcome, predictions, self.horizon)
+        return CompetingScorer(outcome, predictions, self.horizon, threshold)
 
     def figures(self, plotted: Plotted) -> Iterator[Drawing]:
         from heldout.figures.survival import survival

@@ -7,7 +7,7 @@ from pathlib import Path
 from heldout.audit.record import Overview
 from heldout.phrases import changed_in_mid_run, listed, only_if, wrapped
 from heldout.storage.layout import EXTERNAL, REFIT, Layout
-from heldout.study.plan import Plan, glms_of, has_coefficients
+from heldout.study.plan import Plan, glms_of, has_coefficients, selecting_models
 from heldout.study.study import Study
 from heldout.workflow.child import Failure, tell_parent
 from heldout.workflow.job import why_stopped
@@ -94,6 +94,8 @@ def _results(plan: Plan, study: Study) -> Iterator[str]:
     ]
     if split.refit and not study.why_stale([_NAMES.split(REFIT).selection]):
         pages.append(f"Final model, for `heldout predict`: {layout.split(REFIT).folder}")
+    if selecting_models(plan.config) and not study.why_stale([_NAMES.selected]):
+        pages.append(f"Selected columns: {layout.selected}")
     if is_listed:
         pages.append(f"Coefficients: {layout.coefficients}")
     elif is_scored and glms_of(plan.config):

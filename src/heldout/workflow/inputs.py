@@ -12,7 +12,7 @@ from heldout.errors import HeldoutError
 from heldout.models.learner import Learner, as_learner
 from heldout.storage.files import require_file
 from heldout.storage.layout import REFIT, JobKey, Layout, MemberFolder, SplitKey, encoder_in
-from heldout.study.plan import coefficients_split, glms_of, has_coefficients
+from heldout.study.plan import coefficients_split, glms_of, has_coefficients, selecting_models
 
 _LAYOUT = Layout()
 Files = list[Path]
@@ -219,6 +219,7 @@ class Inputs:
         return {
             "weights": [file for files in stored for file in files["weights"]],
             "timings": [file for files in stored for file in files["preprocessing"]],
+            "glm_runs": [file for files in stored for file in files["run"]],
             "grids": [split.grid(name) for name in names if name in config.grids],
         }
 
@@ -228,6 +229,21 @@ class Inputs:
         splits: list[SplitKey] = [*self.splits, REFIT] if self.refit() else [*self.splits]
         stored = (self._stored(split, name, 0) for split in dict.fromkeys(splits) for name in names)
         return [file for files in stored for file in files["weights"]]
+
+    def signatures(self) -> dict[str, Files]:
+        """Return what shows the columns that were kept: in each split, and in any refit so far."""
+        config, names = self.config, selecting_models(self.config)
+        if not names:
+            return {}
+        splits: list[SplitKey] = [*self.all_splits()]
+        refit: list[SplitKey] = [REFIT] if self.refit() else []
+        glms = (each for n in names if n in glms_of(config) for each in config.candidates(n))
+        stored = (self._stored(split, glm, 0) for glm, split in product(glms, splits + refit))
+        return {
+            "selecting_models": [_LAYOUT.split(split).model for split in splits],
+            "selecting_refit": [_LAYOUT.split(split).model for split in refit],
+            "selecting_glms": [file for files in stored for file in files["weights"]],
+        }
 
     def held_out_rows(self) -> dict[str, Path | Files]:
         """Return a set's samples, and the assignment of each split that predicts it."""
@@ -272,6 +288,7 @@ class Inputs:
         return {
             **self.slider(),
             **self.explanation(),
+            **self.signatures(),
             **(self.glms() if has_glms else {}),
             "equations": self.equations(),
             "predicted": self.scored_ensembles() if self.config.split.is_none else [],

@@ -10,6 +10,7 @@ import numpy as np
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.outcome import Outcome
 from heldout.core.scoring import Curve, Predicted, Scorer, Trace, Values, only, ratio
+from heldout.metrics.curves import benefit_of_one_row, benefits
 from heldout.metrics.intervals import Basis
 from heldout.metrics.survival.cox import RiskSets
 from heldout.metrics.survival.curves import curves, traces
@@ -76,7 +77,14 @@ def _running_sums(weights: np.ndarray) -> np.ndarray:
 
 
 class SurvivalScorer(Scorer):
-    def __init__(self, outcome: Outcome, predictions: Predicted, horizon: float) -> None:
+    def __init__(
+        self,
+        outcome: Outcome,
+        predictions: Predicted,
+        horizon: float,
+        threshold: float | Floats | None = None,
+    ) -> None:
+        self._threshold = 0.5 if threshold is None else threshold
         self._outcome, self._predictions, self._horizon = outcome, predictions, horizon
         self._rows, self._risks = FollowUp(outcome), predictions.values[:, 0]
         self._scores = predictions.scores[:, 0]
@@ -111,6 +119,9 @@ class SurvivalScorer(Scorer):
             "ipa": 1 - ratio(brier, of_a_constant),
             "observed_expected": ratio(observed * total, counts @ self._risks),
         }
+        if "net_benefit" in names:
+            gained = benefits(self._cases, self._controls, self._risks, self._threshold)
+            metrics["net_benefit"] = weights @ gained / total
         if any(name.startswith("calibration_") for name in names):
             metrics |= self._calibration(counts)
         return Values(only(names, metrics))
@@ -130,7 +141,8 @@ class SurvivalScorer(Scorer):
             if all(its)
         }
         sizes["brier_score"] = size.of(self._cases | self._controls)
-        return Basis(sizes, symmetric=["calibration_slope", "calibration_intercept"])
+        unseen = {"net_benefit": 2 * benefit_of_one_row(self._threshold, everyone)}
+        return Basis(sizes, unseen=unseen, symmetric=["calibration_slope", "calibration_intercept"])
 
     def confusion(self) -> dict[str, int]:
         events = int(self._rows.events.sum())

@@ -44,7 +44,7 @@ class EquationSettings(Learner):
 
     @model_validator(mode="after")
     def _terms_name_the_columns(self) -> Self:
-        for key in ("features", "exclude", "text", "images"):
+        for key in ("features", "exclude", "screen", "text", "images"):
             if getattr(self, key):
                 raise ValueError(f"an equation's terms name its columns. Remove `{key}`")
         return self

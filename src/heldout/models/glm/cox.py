@@ -23,6 +23,7 @@ def fit_cox(inputs: Floats, outcome: Outcome, horizon: float, groups: Integers |
     design, sets = (inputs - inputs.mean(axis=0)) @ back, RiskSets(outcome)
     weights = _newton(design, sets, _VANISHING * np.eye(design.shape[1]))
     information, means = _information(design, sets, weights)
+    log_likelihood = -sets.loss(design @ weights)[0]
     sizes, axes = np.linalg.eigh(information)
     unbounded, root = (
         axes[:, sizes < _FLAT],
@@ -60,6 +61,7 @@ def fit_cox(inputs: Floats, outcome: Outcome, horizon: float, groups: Integers |
         freedom,
         drift=(of_inputs(drift[:, None]), of_inputs(root)),
         plain=of_inputs(root),
+        log_likelihood=log_likelihood,
     )
 
 

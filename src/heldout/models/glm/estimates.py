@@ -29,6 +29,7 @@ class Estimates:
     response: Response
     groups: Integers | None
     solution: Solution
+    is_screened: bool = False
 
     def coefficients(self, output: int, base: int | None, **names: str) -> Iterator[Coefficient]:
         """Yield those of one output or, with a `base`, of one class against that class."""
@@ -47,7 +48,7 @@ class Estimates:
                 np.hypot.reduce(self.terms.in_own_units(contrast(root)), 1, initial=0)
             )
 
-        margins = scaling.scale * self._margins(
+        margins = scaling.scale * self.margins(
             *map(spread, (solution.root, solution.plain, solution.between))
         )
         unbounded = None if solution.unbounded is None else contrast(solution.unbounded)
@@ -68,6 +69,9 @@ class Estimates:
             elif solution.root is None:
                 numbers = {"estimate": value}
                 notes.append("shrunk by a penalty, so no interval")
+            elif self.is_screened:
+                numbers = {"estimate": value}
+                notes.append("chosen by a screen on these rows, so no interval")
             elif np.isnan(margin) or self._rests_on_one_group(term):
                 numbers = {"estimate": value}
                 notes.append("no interval: it rests on one group")
@@ -79,6 +83,7 @@ class Estimates:
                 notes.append(f"pooled over {solution.between.shape[-1]} imputations")
             yield Coefficient(
                 term=term.name,
+                column=term.column,
                 written=term.written,
                 has_ratio=term.has_ratio and bool(self.response.classes),
                 is_flag=term.is_flag,
@@ -138,15 +143,13 @@ class Estimates:
             "predicting. Merge rare levels, exclude the column, or use `penalty: ridge`."
         )
 
-    def _margins(self, within: Floats, plain: Floats, between: Floats) -> Floats:
+    def margins(self, within: Floats, plain: Floats, between: Floats) -> Floats:
         """Return half of each 95% interval, on Barnard and Rubin's degrees of freedom."""
         freedom = self.solution.freedom
         if self.solution.between is None:
             return np.asarray(within * stdtrit(freedom, 0.975))
         with np.errstate(divide="ignore", invalid="ignore"):
-            # The known rows' error counts again through the imputation model. In Rubin's rules the
-            # draws' noise stands for that cross term, but it lacks the groups' design effect.
-            between = between * np.sqrt(1 + 2 * np.fmax(1 - (plain / within) ** 2, 0))
+            between = between * widening_by_groups(within, plain)
             total = np.hypot(within, between)
             lost = (between / total) ** 2
             observed = freedom * (1 - 2 / (freedom + 3)) * (1 - lost)
@@ -198,6 +201,16 @@ class Estimates:
 
     def _where(self, rows: Mask) -> list[Term]:
         return [term for term, is_in in zip(self.terms.each, rows[1:], strict=True) if is_in]
+
+
+def widening_by_groups(within: Floats, plain: Floats) -> Floats:
+    """Return the factor for the spread between imputations, from standard errors within them.
+
+    The known rows' error counts again through the imputation model. In Rubin's rules the draws'
+    noise stands for that cross term, but it lacks the groups' design effect.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.sqrt(1 + 2 * np.fmax(1 - (plain / within) ** 2, 0)))
 
 
 def _columns(terms: list[Term]) -> list[str]:

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,7 @@ class Coefficient(Record):
     term: str
     written: str = ""
     """How an equation has it, if not by its name."""
+    column: str = ""
     estimate: float | None = None
     low: float | None = None
     high: float | None = None
@@ -58,6 +60,13 @@ class StoredGlm(Stored):
     """The imputer as a reader needs it: each term's equation in the other terms."""
     incomplete: list[str] = []
     """The terms that some training rows lack."""
+    is_sparse: bool = False
+    """Whether its penalty can set a coefficient to zero."""
+
+    def without_zeros(self) -> Self:
+        """Leave those out of the coefficients, for a reader. It predicts as before."""
+        kept = [its for its in self.coefficients if its.estimate or not its.column]
+        return self.model_copy(update={"coefficients": kept}) if self.is_sparse else self
 
 
 @dataclass(frozen=True)

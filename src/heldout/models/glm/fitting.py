@@ -18,6 +18,8 @@ from heldout.models.glm.estimates import Estimates
 from heldout.models.glm.factors import factors_of
 from heldout.models.glm.fitted import Coefficient, FittedGlm, StoredGlm
 from heldout.models.glm.imputation import completions, fit_imputer
+from heldout.models.glm.inference import GlmRun
+from heldout.models.glm.inferring import infer
 from heldout.models.glm.penalised import (
     Lasso,
     best_strength,
@@ -32,7 +34,7 @@ from heldout.models.glm.response import Response
 from heldout.models.glm.settings import IMPUTATIONS, GlmSettings
 from heldout.models.glm.terms import INTERCEPT, Terms, position_of
 from heldout.models.glm.unpenalised import Solution, fit_unpenalised
-from heldout.models.learner import FitContext, Run
+from heldout.models.learner import FitContext
 from heldout.models.prepared import Prepared
 from heldout.phrases import counted, listed, only_if, quoted
 from heldout.splits.units import codes_of, first_rows
@@ -45,8 +47,10 @@ _INNER_IMPUTATIONS = 5
 def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedGlm:
     started, task, preprocessing = time.perf_counter(), train.task, train.preprocessing
     train.require_features()
-    kinds = {name: encoder.type for name, encoder in preprocessing.features.items()}
+    # The config may also name columns that a screen has dropped.
+    kinds = preprocessing.screened_out | {n: its.type for n, its in preprocessing.features.items()}
     factors, interactions = factors_of(model, kinds, "A glm's ")
+    factors = [its for its in factors if its.name not in preprocessing.screened_out]
     wanted = reference_levels(model.reference, kinds, task, train.spec.targets, "A glm's ")
     flagged = flagged_columns(model.missing_indicators, kinds, "A glm's ")
     not_imputed = flagged if model.penalty == "none" else kinds
@@ -58,7 +62,7 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
     main_effects = design.main_effects(train.rows, _molecular(train))
     all_inputs = design.with_products(main_effects)
     weights: list[list[float] | None] = []
-    strengths, coefficients = [], list[Coefficient]()
+    strengths, coefficients, inferences = [], list[Coefficient](), []
     problems = [
         f"In some training rows of a glm, {quoted(its.name)} has too few values for {its.knots} "
         "knots, so it got a straight line."
@@ -86,10 +90,19 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
             strength, solution = 0.0, _unpenalised(own_rows, design, response, groups, imputations)
         else:
             strength, solution = _penalised(model, inputs, response, groups)
-        estimates = Estimates(terms, inputs, response, groups, solution)
+        estimates = Estimates(
+            terms, inputs, response, groups, solution, bool(preprocessing.screened_out)
+        )
         strengths.append(strength)
         weights += _of_each_output(solution.weights, response, task)
-        coefficients += _coefficients(estimates, task, target, wanted.get(target))
+        coefficients += (own := list(_coefficients(estimates, task, target, wanted.get(target))))
+        if context.is_kept and len(response.classes) != 1:
+            bent = {
+                name: (block.knots, design.column(name, train.rows).filter(rows))
+                for name, block in design.blocks.items()
+                if block.knots
+            }
+            inferences.append(infer(estimates, own, bent, task))
         problems += estimates.problems()
 
     problems = list(dict.fromkeys(problems))
@@ -107,6 +120,7 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
         strengths=strengths,
         coefficients=coefficients,
         problems=problems,
+        is_sparse=bool(model.lasso_share),
         imputer=imputer,
         if_missing=terms.if_missing(imputer) if imputer else {},
         incomplete=[
@@ -116,7 +130,7 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
         ],
     )
     seconds = round(time.perf_counter() - started, 3)
-    run = Run(seed=context.seed, threads=context.threads, seconds=seconds)
+    run = GlmRun(seed=context.seed, threads=context.threads, seconds=seconds, inferences=inferences)
     return FittedGlm(stored, preprocessing, run)
 
 

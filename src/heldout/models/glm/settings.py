@@ -69,6 +69,8 @@ class GlmSettings(Learner):
     def _formula_names_the_columns(self) -> Self:
         if self.formula and (self.features or self.exclude):
             raise ValueError("a formula names the model's columns. Remove `features` and `exclude`")
+        if self.formula and self.screen:
+            raise ValueError("a formula names the model's columns. Remove `screen`")
         return self
 
     @property

@@ -45,6 +45,8 @@ class Solution:
     """Of a Cox model: how far the weights change with time, and a root of their covariance."""
     plain: Floats | None = None
     """What `root` would be if all rows were independent."""
+    log_likelihood: float | None = None
+    """At its maximum, up to a constant. Imputations have none in common."""
 
     @classmethod
     def pooled(cls, each: Sequence[Self]) -> Self:
@@ -92,12 +94,15 @@ def fit_unpenalised(inputs: Floats, response: Response, groups: Integers | None)
     design = back[0] + inputs @ back[1:]
 
     if response.classes:
-        weights, unbounded, shares, root = _logistic(design, response)
+        weights, unbounded, log_p, root = _logistic(design, response)
+        shares = np.exp(log_p)[:, 1:]
         errors = np.eye(len(response.classes))[response.labels, 1:] - shares
+        log_likelihood = float(log_p[np.arange(rows), response.labels].sum())
     else:
         weights = np.linalg.lstsq(design, response.values.T)[0]
         unbounded, errors = np.zeros((len(weights), 0)), response.values.T - design @ weights
         root = np.eye(len(weights)) / np.sqrt(rows)
+        log_likelihood = -rows / 2 * float(np.log(max(np.mean(errors**2), 1e-20)))
 
     def scores() -> Floats:
         each = (design[:, :, None] * errors[:, None]).reshape(rows, -1)
@@ -127,11 +132,12 @@ def fit_unpenalised(inputs: Floats, response: Response, groups: Integers | None)
         of_inputs(root),
         freedom,
         plain=of_inputs(plain),
+        log_likelihood=log_likelihood,
     )
 
 
 def _logistic(design: Floats, response: Response) -> tuple[Floats, Floats, Floats, Floats]:
-    """Return the weights, their unbounded directions, the fitted shares and a covariance root."""
+    """Return the weights, their unbounded directions, log probabilities and a covariance root."""
     rows, width = design.shape
     if width > 1:
         weights = fit_ridge(design[:, 1:], response, _VANISHING / rows, tol=1e-9 / rows)
@@ -141,12 +147,12 @@ def _logistic(design: Floats, response: Response) -> tuple[Floats, Floats, Float
         weights = weights[:, 1:] - weights[:, :1]
     unbounded = unbounded_directions(design, response.labels, weights)
 
-    shares = np.exp(log_probabilities(design, weights))[:, 1:]
+    shares = np.exp(log_p := log_probabilities(design, weights))[:, 1:]
     bounded = np.linalg.qr(unbounded, "complete")[0][:, unbounded.shape[1] :]
     sizes, axes = np.linalg.eigh(bounded.T @ _information(design, shares) @ bounded)
     if unbounded.size:
         weights = shrunk(design, response.labels, weights, unbounded)
-    return weights, unbounded, shares, bounded @ axes / np.sqrt(np.maximum(sizes, 1e-12))
+    return weights, unbounded, log_p, bounded @ axes / np.sqrt(np.maximum(sizes, 1e-12))
 
 
 def _information(design: Floats, shares: Floats) -> Floats:

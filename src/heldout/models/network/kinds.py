@@ -243,6 +243,8 @@ class Finetune(Network):
     def check_data(self, data: Data) -> None:
         if self.text or self.images:
             raise ValueError("text and images are for frozen encoders. Keep only `encoder`")
+        if self.screen:
+            raise ValueError("it learns from one column, so there is none to screen. Remove screen")
         if not (data.text or data.images):
             raise ValueError("it needs a column in data.text or data.images")
 

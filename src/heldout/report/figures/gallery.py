@@ -14,6 +14,7 @@ from heldout.report.figures.dependence import partial_dependence
 from heldout.report.figures.flow import flow
 from heldout.report.figures.intervals import comparisons, forest_plots, importance, sites, targets
 from heldout.report.figures.learning import learning_curves
+from heldout.report.figures.splines import spline_effects
 
 _NO_FONT = (
     "Some characters are boxes in the PNG figures and in report.docx, since no font here has them. "
@@ -33,7 +34,8 @@ class Gallery:
     flow: Drawing
     importance: list[Drawing]
     ratios: dict[str, list[Drawing]]
-    """By glm."""
+    splines: dict[str, list[Drawing]]
+    """These two are by glm."""
     warning: str
 
     def save(self, folder: Path) -> None:
@@ -44,7 +46,7 @@ class Gallery:
             *self.learning,
             self.flow,
             *self.importance,
-            *chain(*self.ratios.values()),
+            *chain(*self.ratios.values(), *self.splines.values()),
         ]:
             (folder / f"{drawing.name}.svg").write_bytes(drawing.svg)
             (folder / f"{drawing.name}.png").write_bytes(drawing.png)
@@ -65,6 +67,7 @@ def draw_all(evidence: Evidence) -> Gallery:
             flow=flow(evidence),
             importance=[*importance(evidence), *partial_dependence(evidence)],
             ratios=forest_plots(evidence),
+            splines={name: list(spline_effects(name, evidence)) for name in evidence.inferences},
             warning="",
         )
     lacks_glyphs = any("Glyph" in str(its.message) for its in warned)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.axis import Axis
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from heldout.core.presentation import Drawing
 from heldout.core.task import metric_name
@@ -189,7 +189,7 @@ def _draw(
         axes.plot(line.estimate.value, row, line.marker, color=line.colour, markersize=5)
     if null == 1:
         axes.set_xscale("log")
-        _ticks_for_ratios(axes)
+        ticks_for_ratios(axes.xaxis)
     axes.set_yticks(range(len(lines)), names)
     axes.set_ylim(len(lines) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
@@ -198,11 +198,13 @@ def _draw(
     return canvas.finish(name, title, caption, legend)
 
 
-def _ticks_for_ratios(axes: Axes) -> None:
-    low, high = axes.get_xlim()
+def ticks_for_ratios(axis: Axis) -> None:
+    low, high = axis.get_view_interval()
     steps = [1, 2, 5] if high < 50 * low else [1]
-    axes.xaxis.set_major_locator(
-        MaxNLocator(4) if high < 5 * low else LogLocator(subs=steps, numticks=6)
+    axis.set_major_locator(
+        MaxNLocator(4, steps=[1, 2, 5, 10])
+        if high < 5 * low
+        else LogLocator(subs=steps, numticks=6)
     )
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.minorticks_off()
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())

@@ -10,7 +10,7 @@ from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.sections.models import model_rows
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import Estimate, difference_texts, estimate, number, p_text
+from heldout.report.wording import Estimate, difference_texts, estimate, number, p_clause, p_text
 
 _ALPHA = 0.05
 _UNADJUSTED = "not after adjusting for several comparisons"
@@ -110,11 +110,7 @@ def _without_copies(evidence: Evidence, rival: str, on_all_rows: str) -> tuple[s
 
 def _difference(found: Comparison, own: Estimate) -> str:
     difference, interval = difference_texts(found.difference, found.interval, own.like)
-    p_value = (
-        ""
-        if found.p_value is None
-        else f"adjusted p {'= ' * (0.001 <= found.p_value <= 0.99)}{p_text(found.p_value)}"
-    )
+    p_value = "" if found.p_value is None else f"adjusted {p_clause(found.p_value)}"
     aside = "; ".join(filter(None, [interval, p_value]))
     return f"a difference of {difference}" + only_if(aside, f" ({aside})")
 

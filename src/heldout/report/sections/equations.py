@@ -43,6 +43,7 @@ def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
     note += only_if(
         any(its.low is not None for its in glm.coefficients), " Ranges are Wald's 95% intervals."
     )
+    note += only_if(glm.is_sparse, " Terms that the penalty set to zero are left out.")
     if glm.interactions:
         note += " An interaction (×) is how much one term's coefficient changes with the other."
     note += "".join(f" All terms: {its}." for its in sorted(shared))

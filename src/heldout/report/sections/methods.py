@@ -14,6 +14,7 @@ from heldout.phrases import counted, listed, only_if
 from heldout.report.design import description, words
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Text
+from heldout.report.sections.added_value import methods_of_tests
 from heldout.report.sections.checks import audit_sentence
 from heldout.report.sections.horizons import horizons_sentence
 from heldout.report.sections.performance import coverage_sentence
@@ -229,6 +230,12 @@ def _models(evidence: Evidence) -> Iterator[str]:
             yield f"The model {name} used only {listed(f'“{column}”' for column in kept)}."
         elif isinstance(model, Trainable) and model.exclude:
             yield f"The model {name} did not use {listed(f'“{it}”' for it in model.exclude)}."
+    for name, its in ran.items():
+        if counts := sorted({m.screen for m in its if isinstance(m, Trainable) and m.screen}):
+            yield (
+                f"In each fit of {name}, we kept the {' or '.join(map(str, counts))} columns with "
+                "the smallest univariable p-values, by score tests on that fit's training rows."
+            )
     seeded = [name for name, model in config.models.items() if model.is_seeded]
     if seeded and len(config.seeds) > 1:
         yield (
@@ -294,7 +301,7 @@ def _choices(evidence: Evidence) -> Iterator[str]:
         method = evidence.terms.platt if select.calibration == "platt" else "temperature scaling"
         yield f"Probabilities were then calibrated by {method} on the tuning rows{each}."
     yield words(evidence).external_method
-    if evidence.by_split[0].threshold is not None:
+    if evidence.task.has_threshold:
         yield _threshold(evidence)
     yield coverage_sentence(evidence)
 
@@ -343,6 +350,9 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
         yield "Calibration was assessed with a lowess curve of the outcome on the predictions."
     if "net_benefit" in overall.curves:
         yield "Clinical usefulness was assessed by decision curve analysis."
+    if "net_benefit" in overall.ensemble.metrics and not evidence.task.has_threshold:
+        yield f"Net benefit is given at a preset threshold of {evidence.config.select.threshold}."
+    yield from methods_of_tests(evidence)
     yield from site_methods(evidence)
     yield horizons_sentence(evidence)
     yield subjects_sentence(evidence)

@@ -40,6 +40,8 @@ def all_metrics(evidence: Evidence) -> Table:
         notes.append(f"Only one site has a value for {listed(alone)}, so nothing is pooled there.")
     if together:
         notes.append("* From all folds together, since one fold is too small to show calibration.")
+    if "net_benefit" in overall.ensemble.metrics:
+        notes.append(f"Net benefit is at {threshold_in_words(evidence)}.")
     if evidence.task.has_classes:
         notes.append(words(evidence).small_splits)
     if evidence.task.targets:
@@ -55,6 +57,14 @@ def all_metrics(evidence: Evidence) -> Table:
         " ".join(filter(None, [*notes, baseline_note(evidence)])),
         style="stacked",
     )
+
+
+def threshold_in_words(evidence: Evidence) -> str:
+    rule, chosen = evidence.config.select.threshold, evidence.overall.threshold
+    if isinstance(rule, float):
+        return f"a threshold of {threshold_text(rule)}"
+    value = f" ({threshold_text(chosen)})" if isinstance(chosen, float) else ""
+    return f"the threshold that was chosen on the tuning rows{value}"
 
 
 def baseline_note(evidence: Evidence) -> str:

@@ -128,8 +128,8 @@ def _parameters(evidence: Evidence) -> int:
         return 0
     counts = []
     for name in config.in_the_ensemble:
-        # Of a grid, the candidates that lost count too.
-        if name in evidence.glms and name not in config.grids:
+        # Of a grid, the candidates that lost count too, and so do columns that were not kept.
+        if name in evidence.glms and name not in (*config.grids, *evidence.signatures):
             counts.append(len({its.term for its in evidence.glms[name].coefficients}) - 1)
             continue
         for model in map(config.model, config.candidates(name)):
