@@ -21,3 +21,6 @@ split:
 
 models:
   cox: {kind: glm, penalty: none, reference: {ncat: negative}}
+
+select:
+  threshold: 0.2 # The risk at which one would act, for the net benefit.

@@ -190,6 +190,7 @@ def test_the_example_of_competing_risks_reproduces_the_published_validation(real
     assert {name: metrics[name] for name in computed} == pytest.approx(computed, abs=2e-4)
     published = {"uno_c": 0.71, "calibration_intercept": -0.15, "calibration_slope": 1.22}
     assert {name: round(metrics[name], 2) for name in published} == published
+    assert round(metrics["net_benefit"], 3) == 0.014
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -68,35 +68,6 @@ class Inputs(Record):
     order: list[str]
     """The columns that the models take, as they stood in the table."""
 
-    def only(self, names: Collection[str]) -> Self:
-        """Ask new rows for these features alone."""
-        schema, lists = self.columns, self.columns.lists
-        sources = {lists.get(name, name) for name in names}
-        unused = {*schema.sources} - sources
-
-        def kept(by_name: Mapping[str, Any]) -> dict[str, Any]:
-            return {
-                name: its for name, its in by_name.items() if lists.get(name, name) not in unused
-            }
-
-        features = kept(schema.features)
-        narrower = {
-            "features": features,
-            "forms": kept(schema.forms),
-            "text": [name for name in schema.text if name in sources],
-            "images": [name for name in schema.images if name in sources],
-            "smiles": schema.smiles if schema.smiles in sources else None,
-        }
-        return self.model_copy(
-            update={
-                "columns": schema.model_copy(update=narrower),
-                "categories": kept(self.categories),
-                "ranges": kept(self.ranges),
-                "never_missing": [name for name in self.never_missing if name in features],
-                "order": [name for name in self.order if name in sources],
-            }
-        )
-
     def as_samples(self) -> Samples:
         """Return what stands in for the study while rows are read: its columns' categories."""
         longest = max(map(len, self.categories.values()), default=0)
@@ -107,20 +78,6 @@ class Inputs(Record):
         return Samples(pa.table(words), self.columns)
 
 
-def used_columns(results: Path, fits: Iterable[Fit]) -> set[str]:
-    """Return the columns that any of the fits reads."""
-    found = set()
-    for fit in fits:
-        own = Preprocessing.load(results / fit.preprocessing).for_model(fit.columns)
-        unread = (
-            set()
-            if fit.kind not in ("glm", "equation")
-            else {*own.text, *own.images} - {*own.derived}
-        )
-        found |= {*own.sources} - unread
-    return found
-
-
 def describe_inputs(
     results: Path,
     samples: Path,
@@ -128,10 +85,12 @@ def describe_inputs(
     data: Mapping[str, Any],
     fits: Sequence[tuple[Fit, bool]],
     partitions: Sequence[str],
+    *,
+    of_one_model: bool = False,
 ) -> Inputs:
     """Each fit comes with whether it reads categories itself, beyond the preprocessing's levels.
 
-    `partitions` are those that the fits learned from.
+    `partitions` are those that the fits learned from. One model asks only for the columns it reads.
     """
     study = open_samples(samples)
     is_training = np.logical_or.reduce(
@@ -140,14 +99,23 @@ def describe_inputs(
     used, in_full, common = set(), set(), defaultdict[str, set[str | None]](set)
     for fit, sees_every_category in fits:
         preprocessing = Preprocessing.load(results / fit.preprocessing)
-        names = set(preprocessing.for_model(fit.columns).sources)
+        own = preprocessing.for_model(fit.columns)
+        names = set(own.sources)
+        if fit.kind == "glm":  # Others may hand text and images to the user's code.
+            names -= {*own.text, *own.images} - {*own.derived}
         used |= names
         in_full |= names if sees_every_category else set()
         for name, encoder in preprocessing.only(names).features.items():
             common[name].update(encoder.levels if isinstance(encoder, Categorical) else ())
 
     categories, ranges, never_missing = dict[str, list[str]](), {}, []
-    schema = study.schema.only(kept_by_screens(fit for fit, _ in fits))
+    schema = study.schema.only(used if of_one_model else kept_by_screens(fit for fit, _ in fits))
+    if of_one_model:
+        read = {
+            role: [n for n in getattr(schema, role) if n in used] for role in ("text", "images")
+        }
+        smiles = schema.smiles if schema.smiles in used else None
+        schema = schema.model_copy(update={**read, "smiles": smiles})
     for name, kind in schema.features.items():
         column = study.table[name].filter(is_training)
         if kind == "categorical":

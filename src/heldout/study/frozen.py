@@ -16,7 +16,7 @@ from heldout.ensemble.selection import pool_files
 from heldout.errors import HeldoutError
 from heldout.phrases import only_if, quoted
 from heldout.serving.manifest import Manifest
-from heldout.serving.training_rows import describe_inputs, used_columns
+from heldout.serving.training_rows import describe_inputs
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import sha256
 from heldout.storage.layout import REFIT, Layout, SplitKey, encoder_in
@@ -93,12 +93,14 @@ class Frozen:
         if self._config.split.is_none:  # New rows are held to those that it was validated on.
             learned = ["test"]
         folder = self._study.layout.folder
-        inputs = describe_inputs(folder, samples, self._assignments(), data, fits, learned)
+        inputs = describe_inputs(
+            folder, samples, self._assignments(), data, fits, learned, of_one_model=bool(model)
+        )
         return Manifest(
             predictor=predictor,
             threshold=ensemble.threshold,
             conformal=ensemble.conformal,
-            inputs=inputs.only(used_columns(folder, used)) if model else inputs,
+            inputs=inputs,
             has_dataset=has_dataset,
             files=files | own,
             own_files=sorted(own),
