@@ -42,7 +42,7 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
     tree, labels = model.of(manifest.predictor), config.report
     place = {name: at for at, name in enumerate(inputs.order)}
     fields = []
-    for column in sorted(model.columns, key=lambda it: (place[schema.lists.get(it, it)], it)):
+    for column in sorted(model.columns, key=lambda it: (place[schema.lists.get(it) or it], it)):
         kind, form, known = (
             schema.features[column],
             schema.forms.get(column),
