@@ -106,6 +106,6 @@ def test_the_reference_is_compared_on_the_same_rows():
 
 def test_the_model_card_warns_of_copies_and_scores_without_them():
     metrics, values = leaking(0)
-    card = " ".join(_scores("test", metrics))
+    card = " ".join(_scores("test", metrics, None, None))
     assert "lie on both sides of the split" in card
     assert f"the ROC AUC is {roc_auc_score(LABELS[70:], values):.3f} (95% interval" in card

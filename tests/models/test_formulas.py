@@ -90,8 +90,17 @@ def test_a_formula_expands_as_in_r():
         ("y ~ a", "only what follows the ~"),
         ("a - 1", "has an intercept"),
         (". + a", "Name each column"),
+        *(
+            (text, "goes in I")
+            for text in ("a + a^2", "a - 50", "a + log(b + 1)**2", "(a)^2", "a/b")
+        ),
     ],
 )
 def test_a_formula_that_a_glm_cant_fit_says_why(text, message):
     with pytest.raises(ValueError, match=message):
         formula_terms(text)
+
+
+def test_a_power_of_a_sum_crosses_its_terms():
+    terms = formula_terms("(a + log((b - 1) / 2))^2")
+    assert list(map(len, terms)) == [1, 1, 2]

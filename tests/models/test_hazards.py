@@ -8,15 +8,20 @@ import pandas as pd
 import pytest
 
 from heldout.config.loading import load_config
+from heldout.config.select import Select
+from heldout.config.stages import Opening, have_same_defaults
 from heldout.core.predictions import Predictions, average, load_predictions
+from heldout.core.task import task_for
 from heldout.ensemble.calibration import Calibration
 from heldout.ensemble.predictor import Fit, Loader
+from heldout.ensemble.selection import as_published
 from heldout.errors import HeldoutError
+from heldout.models.glm.fitted import StoredGlm
 from heldout.models.learner import FitContext
 from heldout.models.members import train_member
 from heldout.models.training_rows import TrainingRows, save_training_rows
 from heldout.splits.methods import make_split
-from heldout.storage.layout import MemberFolder
+from heldout.storage.layout import JobKey, MemberFolder
 from heldout.study.opening import content_digest
 from tests.support.samples import samples_of
 from tests.support.survival import with_competing
@@ -106,6 +111,22 @@ def test_recalibration_on_few_rows_gives_no_certain_risk(seed):
     assert intercept + slope * np.quantile(linear, 0.9) < np.log(-np.log(1e-3))
 
 
+def test_only_an_equations_baseline_at_the_horizon_makes_a_look():
+    def opening(baseline):
+        model = {"kind": "equation", "terms": {"a": 1}, "baseline_survival": baseline}
+        config = load_config({"data": {"path": "t", **PLAIN}, "models": {"m": model}})
+        return Opening.for_job(config, JobKey())
+
+    first, same, other = map(opening, [0.8, {1: 0.9, 5: 0.8}, 0.7])
+    assert first.deciding == same.deciding != other.deciding
+    assert have_same_defaults(first.shown, same.shown)
+
+
+def test_a_published_model_keeps_the_threshold_for_its_net_benefit():
+    task = task_for("survival", horizon=5)
+    assert as_published(Select(threshold=0.2), task, "m", []).threshold == 0.2
+
+
 def test_earlier_risks_are_averaged_and_recalibrated_with_the_rest():
     task, hazards = samples_of(with_competing(0, 99)[0], **DATA).schema.task, np.array([0.1, 2])
     one = Predictions(task, 1 - np.exp(-hazards[:, None]), None, {1: 1 - np.exp(-hazards / 4)})
@@ -145,3 +166,17 @@ def test_a_kind_that_cannot_model_them_is_refused_with_the_config():
     models = {"m": {"kind": "sklearn", "estimator": "sklearn.svm.SVR"}}
     with pytest.raises(HeldoutError, match="doesn't support a competing_risks task"):
         load_config({"data": {"path": "t", **DATA}, "models": models})
+
+
+def test_an_imputation_knows_of_both_causes():
+    table = with_competing(0, 3000, rate=0.3)[0]
+    whole = [its.estimate for its in fitted_glm(table).coefficients if its.term == "b"]
+    chance = np.where(table["status"] == 2, 0.7, 0.1)
+    table["b"] = table["b"].mask(np.random.default_rng(0).random(3000) < chance)
+    found = [its.estimate for its in fitted_glm(table).coefficients if its.term == "b"]
+    assert found == pytest.approx(whole, abs=0.06)
+
+
+def fitted_glm(table):
+    trained(table, MODELS[0])
+    return StoredGlm.load(Path("glm.json"))

@@ -21,7 +21,9 @@ from heldout.storage.layout import JobKey
 from heldout.storage.records import Record
 
 _NO_NEW_LOOK: Any = {
-    **dict.fromkeys(["workers", "external", "resources", "conda", "reference"], True),
+    **dict.fromkeys(
+        ["workers", "external", "resources", "conda", "reference", "baseline_survival"], True
+    ),
     "train": {"device", "checkpoint_seconds", "log"},
 }
 
@@ -206,7 +208,9 @@ class Opening(Settings):
         weights = select.pop("weights") if isinstance(config.select.weights, dict) else {}
         models = []  # Without their names, which decide nothing.
         for name in config.models:
-            candidates = [_deciding(config.model(each)) for each in config.candidates(name)]
+            candidates = [
+                _deciding(config.model(each), config.data) for each in config.candidates(name)
+            ]
             model = {"variants": sorted(candidates, key=digest), "weight": weights.get(name)}
             if name == config.published:  # Another headline, once the scores are seen, is a choice.
                 model["weight"] = 1
@@ -272,8 +276,13 @@ class Pooling(Scoring):
         return super().for_job(config, job).model_copy(update={"split": _without_refit(config)})
 
 
-def _deciding(model: Model) -> dict[str, Any]:
+def _deciding(model: Model, data: Data) -> dict[str, Any]:
     keys = model.model_dump(exclude_defaults=True, exclude=_NO_NEW_LOOK)
+    # An equation's baseline at the earlier horizons decides nothing.
+    if baseline := getattr(model, "baseline_survival", None):
+        keys["baseline_survival"] = (
+            baseline[data.horizon] if isinstance(baseline, dict) else baseline
+        )
     return keys | {"train": keys.get("train", {})}
 
 

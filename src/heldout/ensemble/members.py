@@ -118,4 +118,7 @@ def pool_folds(path: Path, ensembles: Sequence[Path], repeats: int, provenance: 
             table = table.append_column("repeat", pa.repeat(repeat, len(table)))
         tables.append(table)
     header = read_header(ensembles[0]) | {"provenance": provenance}
-    write_table(path, pa.concat_tables(tables).sort_by(SAMPLE_ID), header)
+    # A fold lacks the earlier risks if it gave weight to a model without them.
+    write_table(
+        path, pa.concat_tables(tables, promote_options="default").sort_by(SAMPLE_ID), header
+    )

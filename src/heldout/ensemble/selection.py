@@ -126,9 +126,7 @@ def choose(
         }
 
     threshold = None
-    if (
-        averaged.task.has_threshold or select.threshold != 0.5
-    ):  # Survival has one only if it is set.
+    if _has_a_threshold(select, averaged.task):
         threshold, evidence["threshold"] = threshold_for(select.threshold, outcome, calibrated)
     conformal = fit_conformal(select.conformal, outcome, calibrated) if select.conformal else None
     winners = {grid.model: grid.winner for grid in grids}
@@ -156,7 +154,7 @@ def choose(
 def as_published(select: Select, task: Task, model: str, others: Sequence[str]) -> Selection:
     """Choose nothing, and read no label: the ensemble is one model, as it stands."""
     threshold: Threshold = None
-    if task.has_threshold and isinstance(given := select.threshold, float):
+    if _has_a_threshold(select, task) and isinstance(given := select.threshold, float):
         threshold = dict.fromkeys(task.targets, given) or given
     weights = {name: float(name == model) for name in sorted([model, *others])}
     return Selection(
@@ -170,6 +168,11 @@ def as_published(select: Select, task: Task, model: str, others: Sequence[str]) 
         baseline=[],
         evidence={},
     )
+
+
+def _has_a_threshold(select: Select, task: Task) -> bool:
+    """Survival has one, for net benefit, only if it is set."""
+    return task.has_threshold or select.threshold != 0.5
 
 
 def _distortions(select: Select, class_weighted: Sequence[str]) -> list[str]:

@@ -256,12 +256,6 @@ class Metrics(Stored):
         together = self.calibration
         return together if together and metric in together.metrics else self.ensemble
 
-    def of_model(self, name: str) -> Self:
-        """Put one model's scores in the headline's place, without what only the ensemble has."""
-        lacking = ("ensemble_uncorrected", "calibration", "new_site", "sites", "without_copies")
-        blank = {key: type(self).model_fields[key].default for key in lacking}
-        return self.model_copy(update=blank | {"ensemble": self.models[name].ensemble})
-
     def with_looks(self, looks: int, results: int, is_first_result_lost: bool = False) -> Self:
         """Add the ledger's count of the looks at these rows, this one included."""
         notes = list(self.notes)

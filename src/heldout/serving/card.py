@@ -29,6 +29,7 @@ from heldout.storage.layout import ENCODERS
 
 CARD, REQUIREMENTS = "model-card.md", "requirements.txt"
 _COPIES = "Copies or near copies lie on both sides of the split, and can flatter these scores."
+_OTHERS_THRESHOLD = "The threshold was fitted for the ensemble. The scores below are at it."
 _TRACES = {
     MANIFEST: "The names of columns, classes and categories, and each column's rounded range.",
     "preprocessing.json": "Category names, and each number's mean and spread. For molecules, "
@@ -54,13 +55,15 @@ def model_card(
     needs: Sequence[str],
     keepers: Sequence[str],
     encoders: Mapping[str, Pretrained],
+    model: str | None = None,
 ) -> str:
     """`sets` are those with current scores, and `looks` counts the ledger's at the test set.
 
     `keepers` are the models that keep training rows. `encoders` has the study's, by name.
+    `model` is one that is exported in the ensemble's place.
     """
     schema = manifest.inputs.columns
-    types = schema.types
+    types, alone = schema.types, None if [model] == config.in_the_ensemble else model
     parts = [
         "# Model card",
         *(
@@ -69,11 +72,16 @@ def model_card(
             for name in keepers
         ),
         *_model(manifest, config),
+        *only_if(alone and not isinstance(config.select.threshold, float), [_OTHERS_THRESHOLD]),
         *_encoders(manifest, config, encoders),
         "## Scores",
         *_how_scored(config, max((its.splits for its in sets.values()), default=1)),
         *only_if("test" not in sets, [_without_a_test_score(looks)]),
-        *(part for rows, its in reversed([*sets.items()]) for part in _scores(rows, its)),
+        *(
+            part
+            for rows, its in reversed([*sets.items()])
+            for part in _scores(rows, its, alone, config)
+        ),
         "## Using it",
         f"Install the versions in {REQUIREMENTS}: {listed(map(_text, needs))}. Then call "
         "`heldout.load_model(FOLDER)`, or run `heldout predict new.csv --output out.csv -d FOLDER`."
@@ -168,7 +176,7 @@ def _without_a_test_score(looks: int) -> str:
     )
 
 
-def _scores(rows: str, scores: Metrics) -> Iterator[str]:
+def _scores(rows: str, scores: Metrics, alone: str | None, config: Config) -> Iterator[str]:
     splits, size = scores.splits, counted(scores.samples, "row")
     looks = scores.looks or 1
     use = only_if(scores.is_first_evaluation, "This is the first evaluation on these rows.")
@@ -182,14 +190,19 @@ def _scores(rows: str, scores: Metrics) -> Iterator[str]:
     how = only_if(splits > 1, f", as the mean of {splits} splits")
     if scores.sites_pooled:
         how = f" of {splits} left-out sites, pooled by a random-effects meta-analysis"
-    yield " ".join([f"Scored on {size}{how}.", *f"{use} {about_tries(scores)}".split()])
-    for sentence in without_copies(scores):
-        yield f"**{_COPIES}** {sentence}"
-    if ends := scores.new_site.get(scores.metric):
-        interval = " to ".join(number(end, ends[1]) for end in ends)
-        name = with_article(metric_name(scores.metric), "the")
-        yield f"At a new site, the 95% prediction interval of {name} is {interval}."
-    yield from _within_batches(scores)
+    about, cautions = about_tries(scores), list(_cautions(scores))
+    if alone and scores.ensemble_uncorrected:
+        done = "corrected" if alone in config.in_the_ensemble else "not corrected"
+        about = f"These scores are {done} for the choice among {scores.tries_recorded:,} tries."
+    yield " ".join([f"Scored on {size}{how}.", *f"{use} {about}".split()])
+    if alone:
+        cautions[:0] = only_if(
+            cautions, ["The next figures are the ensemble's, and bear on this model too."]
+        )
+        scores = scores.model_copy(
+            update={"ensemble": scores.models[alone].ensemble, "calibration": None}
+        )
+    yield from cautions
     if scores.calibration and not scores.sites_pooled:
         yield "Calibration is measured on the rows of all splits together."
 
@@ -210,7 +223,13 @@ def _scores(rows: str, scores: Metrics) -> Iterator[str]:
     yield _table(header, map(cells, defined))
 
 
-def _within_batches(scores: Metrics) -> Iterator[str]:
+def _cautions(scores: Metrics) -> Iterator[str]:
+    for sentence in without_copies(scores):
+        yield f"**{_COPIES}** {sentence}"
+    if ends := scores.new_site.get(scores.metric):
+        interval = " to ".join(number(end, ends[1]) for end in ends)
+        name = with_article(metric_name(scores.metric), "the")
+        yield f"At a new site, the 95% prediction interval of {name} is {interval}."
     for column, sites in scores.sites.items():
         if sites.is_batch:
             within = estimate(sites.pooled, scores.metric).text

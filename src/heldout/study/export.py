@@ -50,8 +50,6 @@ def run(
             f"The study has no model {quoted(model)} that can predict new rows. "
             + suggestion(model, names)
         )
-    if model and [model] != config.in_the_ensemble:
-        sets = {rows: its.of_model(model) for rows, its in sets.items()}
     looks = len({line.look for line in stored.looks if not line.external})
     original, rows = FinalModel(layout.root, frozen.manifest(model), "cpu", 1), frozen.some_rows()
     expected = original.predict(NewRows(rows, [])).table
@@ -80,7 +78,7 @@ def run(
         (folder / REQUIREMENTS).write_text("\n".join([*needs, ""]), encoding="utf-8")
         records = map(Pretrained.load, (layout.folder / ENCODERS).glob("*/encoder.json"))
         encoders = {its.name: its for its in records}
-        card = model_card(manifest, config, sets, looks, needs, keepers, encoders)
+        card = model_card(manifest, config, sets, looks, needs, keepers, encoders, model)
         (folder / CARD).write_text(card, encoding="utf-8")
         if not (why_not := why_no_calculator(manifest)):
             (folder / CALCULATOR).write_text(calculator_page(manifest, folder, config), "utf-8")

@@ -18,6 +18,7 @@ from heldout.core.samples import Samples, open_samples, type_of
 from heldout.ensemble.selection import Selection
 from heldout.errors import HeldoutError
 from heldout.models.column import check_columns, load_scores
+from heldout.models.equation.checks import check_external
 from heldout.phrases import changed_in_mid_run, fold_name
 from heldout.splits.assignment import NO_FOLD, Assignment, in_any
 from heldout.storage.files import NamedFiles, digest, read_json, sha256, write_json
@@ -43,6 +44,7 @@ def describe_look(
     assignments = [Assignment.load(path, study) for path in inputs("assignments")]
     if external:
         load_passing_audit(inputs("audit")[0])
+        check_external(settings.shown["models"], inputs("samples")[0], inputs("external")[0])
         opened = open_samples(inputs("external")[0])
     else:
         opened = study.where(in_any(assignments, "test"))

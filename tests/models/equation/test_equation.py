@@ -13,11 +13,11 @@ from pydantic import ValidationError
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing
-from heldout.models.equation.checks import check_equations
+from heldout.models.equation.checks import check_equations, check_external
 from heldout.models.learner import FitContext
 from heldout.models.prepared import Prepared
 from tests.support.glms import made_up
-from tests.support.samples import samples_of
+from tests.support.samples import external_of, samples_of
 
 TERMS = {"I((X - 50)/10)": 0.5, "log(dose)": 0.2, "ward=C": 0.9, "x:ward=a": -0.01}
 SURVIVAL = {"task": "survival", "target": "time", "event": "y", "positive": 1, "horizon": 2}
@@ -132,7 +132,7 @@ def test_several_levels_without_a_term_get_a_warning(tmp_path, caplog):
     [
         ("binary", {"intercept": None}, "needs `intercept`"),
         ("survival", {"intercept": 1}, "needs `baseline_survival`, not `intercept`"),
-        ("survival", {"baseline_survival": {5: 0.8}}, "no entry for the horizon, 2"),
+        ("survival", {"baseline_survival": {5: 0.8}}, "no entry for the horizon 2"),
         ("binary", {"features": ["x"]}, "Remove `features`"),
         ("binary", {"terms": {"x:dose": 1, "dose : x": 2}}, "are one term"),
     ],
@@ -171,3 +171,13 @@ def test_the_rotterdam_equation_gives_its_published_figures_in_the_german_cohort
     expected |= {"observed_expected": 1.01756, "calibration_slope": 1.0562}
     found = scorer.measure(np.ones((1, len(table))), expected).metrics
     assert {name: its[0] for name, its in found.items()} == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("level", "message"), [("d", "has 'd' in 'ward'"), (None, "is blank in")])
+def test_an_external_set_that_it_cannot_predict_is_refused(tmp_path, level, message):
+    study, paths = Study("binary"), [tmp_path / "study.parquet", tmp_path / "other.parquet"]
+    study.samples.save(paths[0], {})
+    check_external({"m": study.model.settings()}, paths[0], paths[0])
+    external_of(cohort().replace({"ward": {"b": level}}), study.samples).save(paths[1], {})
+    with pytest.raises(HeldoutError, match=message):
+        check_external({"m": study.model.settings()}, *paths)

@@ -109,7 +109,22 @@ def formula_terms(text: str, find: Callable[[str], str] = str) -> list[list[Fact
         ) from None
     if ["1"] not in parsed or len(parsed) == 1:
         raise ValueError("a glm has an intercept, and at least one other term")
+    if _has_bare_arithmetic(masked):
+        raise ValueError(
+            f"in {quoted(text)}, arithmetic goes in I(), as in I(age^2) or I(age / 10)"
+        )
     return [list(map(words.factor, term)) for term in sorted(parsed, key=len) if term != ["1"]]
+
+
+def _has_bare_arithmetic(formula: str) -> bool:
+    """The notation would take `age^2` or `age - 50` for `age`. `(a + b)^2 - a:b` is fine."""
+    outside, depth = "", 0
+    for part in re.split(r"(\w*\(|\))", formula):
+        opens = part.endswith("(") and bool(depth or part != "(")
+        outside += "_" if opens and not depth else "" if depth else part
+        depth += opens - bool(depth and part == ")")
+    of_terms = r"\+[^()]*\) *\*\*|-[^-+/*]*:"
+    return bool(re.search(r"\*\*|[-/]", re.sub(of_terms, "", outside)))
 
 
 def nodes_of(expression: Expression) -> Iterator[list[Any]]:

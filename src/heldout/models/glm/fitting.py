@@ -74,6 +74,8 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
         "rare for a term, so the most common level took its place."
         for name in terms.lacking
     ]
+    timed = (its for _, its in train.outcome.targets() if its.had_event.any())
+    causes = [Response.of(its, task) for its in timed]
     for target, (rows, outcome) in zip(train.spec.targets, train.outcome.targets(), strict=True):
         if not rows.any():
             raise HeldoutError(f"{quoted(target)} has no label in the training rows. Remove it.")
@@ -87,7 +89,12 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
             if groups is not None and not train.spec.has_groups:
                 groups = _if_dependent(groups, inputs, outcome.codes())
             own_rows = inputs[:, : main_effects.shape[1]]
-            strength, solution = 0.0, _unpenalised(own_rows, design, response, groups, imputations)
+            # Competing causes are one outcome. Other targets have rows of their own.
+            known = causes or [response]
+            strength, solution = (
+                0.0,
+                _unpenalised(own_rows, design, response, known, groups, imputations),
+            )
         else:
             strength, solution = _penalised(model, inputs, response, groups)
         estimates = Estimates(
@@ -188,6 +195,7 @@ def _unpenalised(
     main_effects: Floats,
     design: Design,
     response: Response,
+    known: list[Response],
     groups: Integers | None,
     imputations: int,
 ) -> Solution:
@@ -199,7 +207,7 @@ def _unpenalised(
 
     if not np.isnan(main_effects).any():
         return fit(main_effects)
-    completed = completions(main_effects, design, response, groups, imputations)
+    completed = completions(main_effects, design, known, groups, imputations)
     return Solution.pooled([fit(each) for each in completed])
 
 

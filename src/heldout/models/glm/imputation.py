@@ -30,14 +30,19 @@ _PRIOR_SPREAD = 2.5
 
 
 def completions(
-    inputs: Floats, design: Design, response: Response, groups: Integers | None, count: int
+    inputs: Floats,
+    design: Design,
+    outcomes: Sequence[Response],
+    groups: Integers | None,
+    count: int,
 ) -> Iterator[Floats]:
     """Yield the inputs with each gap drawn given its row's other inputs and outcome.
 
     Each completion has its own Bayesian bootstrap of the groups. Without one, all would share an
     imputation model, and the intervals would leave out its uncertainty.
     """
-    random, given = np.random.default_rng(0), _as_predictors(response, design.with_products(inputs))
+    random, products = np.random.default_rng(0), design.with_products(inputs)
+    given = np.hstack([_as_predictors(its, products) for its in outcomes])
     codes = np.arange(len(inputs)) if groups is None else np.unique(groups, return_inverse=True)[1]
     redrawn = [
         (source, span)
