@@ -16,13 +16,13 @@ from heldout.ensemble.calibration import Calibration
 from heldout.ensemble.predictor import Fit, Loader
 from heldout.ensemble.selection import as_published
 from heldout.errors import HeldoutError
-from heldout.models.glm.fitted import StoredGlm
 from heldout.models.learner import FitContext
 from heldout.models.members import train_member
 from heldout.models.training_rows import TrainingRows, save_training_rows
 from heldout.splits.methods import make_split
 from heldout.storage.layout import JobKey, MemberFolder
 from heldout.study.opening import content_digest
+from tests.support.glms import Fit as GlmFit
 from tests.support.samples import samples_of
 from tests.support.survival import with_competing
 
@@ -169,14 +169,14 @@ def test_a_kind_that_cannot_model_them_is_refused_with_the_config():
 
 
 def test_an_imputation_knows_of_both_causes():
-    table = with_competing(0, 3000, rate=0.3)[0]
-    whole = [its.estimate for its in fitted_glm(table).coefficients if its.term == "b"]
-    chance = np.where(table["status"] == 2, 0.7, 0.1)
-    table["b"] = table["b"].mask(np.random.default_rng(0).random(3000) < chance)
-    found = [its.estimate for its in fitted_glm(table).coefficients if its.term == "b"]
-    assert found == pytest.approx(whole, abs=0.06)
-
-
-def fitted_glm(table):
-    trained(table, MODELS[0])
-    return StoredGlm.load(Path("glm.json"))
+    random = np.random.default_rng(0)
+    x, z = random.normal(size=(2, 4000))
+    times = random.exponential([np.full(4000, 20), 10 / np.exp(x / 2 + z / 3), 5 / np.exp(x)])
+    table = pd.DataFrame({"x": x, "z": z, "amount": times.min(axis=0), "y": times.argmin(axis=0)})
+    data = {"task": "survival", "target": "amount", "event": "y", "horizon": 5, "competing": [2]}
+    is_blank = random.random(4000) < np.where(table["y"] == 2, 0.8, 0)
+    whole, imputed = (
+        GlmFit(its, data=data, penalty="none").stored.coefficients[1].estimate
+        for its in (table, table.assign(x=table["x"].mask(is_blank)))
+    )
+    assert imputed == pytest.approx(whole, abs=0.07)

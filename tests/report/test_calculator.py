@@ -152,6 +152,7 @@ def test_it_agrees_with_predict_on_100_rows(visit, tmp_path, monkeypatch, data, 
     table = messy()
     page, final = exported(table, data, model, calibration)
     expected = final.predict_frame(table[:100])[0].filter(regex=r"^(prob|prediction|risk(_\d)?$)")
+    expected = expected.sort_index(axis=1, key=lambda names: names == "risk", kind="stable")
     np.testing.assert_allclose(filled_in(visit(page), table[:100]), expected, rtol=1e-5)
 
 

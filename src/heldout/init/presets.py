@@ -53,6 +53,10 @@ def preset_for(effort: Effort, samples: Samples, split: Split) -> Preset:
         reasons.append(
             f"With the usual {usual}, a fold would be empty or lack a class, so there are fewer."
         )
+    if shape.columns > shape.rows:
+        reasons.append(
+            "There are more columns than rows. For a signature, give a model `screen: 50`."
+        )
     return _preset(effort, shape, working, reasons)
 
 

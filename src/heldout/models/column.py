@@ -28,6 +28,7 @@ from heldout.splits.assignment import Assignment
 from heldout.storage.files import NamedFiles
 
 log = logging.getLogger(__name__)
+_HALF_A_PERCENT = 0.005
 
 
 def load_scores(path: Path, names: Sequence[str], dialect: Dialect, source: str) -> Floats:
@@ -54,7 +55,20 @@ def as_risks(scores: Floats, are_percent: Mask, names: Sequence[str], source: st
                 + only_if(may_be, "If those are percentages, give its model `percent: true`. ")
                 + "Points or a linear predictor must first be turned into the published risks."
             )
+        _soften_ends(its, name)
     return np.asarray(risks)
+
+
+def _soften_ends(risks: Floats, name: str) -> None:
+    """A rounded 0 or 1 has infinite log-odds, so one row would decide the calibration slope."""
+    room = np.minimum(risks, 1 - risks)
+    if room.any() and (ends := int((room == 0).sum())):
+        least = min(room[room > 0].min() / 2, _HALF_A_PERCENT)
+        risks[:] = risks.clip(least, 1 - least)
+        log.warning(
+            f"The risk in {quoted(name)} is exactly 0 or 1 in {counted(ends, 'row')}. That is "
+            f"taken for rounding, and counts as {least:.3g} from that end."
+        )
 
 
 def check_columns(models: Mapping[str, Any], path: Path, dialect: Dialect, source: str) -> None:

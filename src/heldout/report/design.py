@@ -90,6 +90,8 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
     )
     if evidence.is_of_the_refit:
         yield f"The final model was refitted with no test set, on {sizes} rows."
+        if not split.inner_folds:
+            yield "Once every choice was made, it was trained again on both together."
     else:
         which = "Each split" if len(audits) > 1 else "It"
         yield f"The scores come from {design(evidence)}. {which} had {sizes} rows."

@@ -141,3 +141,8 @@ def test_a_formula_is_checked_against_the_whole_table(formula, message, tmp_path
 def test_a_formula_takes_the_place_of_features():
     with pytest.raises(ValidationError, match="Remove `features`"):
         Glm(kind="glm", formula="x", features="x")
+
+
+def test_a_line_beside_its_own_spline_is_refused():
+    with pytest.raises(HeldoutError, match="includes its straight line"):
+        Fit(made_up(), penalty="none", formula="I((x - 50) / 10) + rcs(x, 3)")

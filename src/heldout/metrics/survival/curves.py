@@ -85,7 +85,7 @@ def _risk_groups(outcome: Outcome, predictions: Predicted, horizon: float) -> di
     in_order = np.sort(risks)
     middles = (in_order.searchsorted(risks) + in_order.searchsorted(risks, side="right")) / 2
     groups = (count * middles / len(risks)).astype(np.intp)
-    times, ticks = (np.linspace(0, horizon, n) for n in (_POINTS, _ticks_up_to(horizon)))
+    times, ticks = np.linspace(0, horizon, _POINTS), _ticks_up_to(horizon)
     found = []
     for members in (groups == group for group in np.unique(groups)):
         rows, own = FollowUp(outcome[members]), risks[members]
@@ -105,6 +105,8 @@ def _risk_groups(outcome: Outcome, predictions: Predicted, horizon: float) -> di
     }
 
 
-def _ticks_up_to(horizon: float) -> int:
-    """Prefer whole numbers."""
-    return next((parts + 1 for parts in (5, 4, 3) if horizon % parts == 0), _TICKS + 1)
+def _ticks_up_to(horizon: float) -> Floats:
+    """Prefer whole numbers, also where the horizon lies just before one, as 4.99 does."""
+    end = round(horizon) if 0 < round(horizon) - horizon < 0.01 * horizon else horizon
+    parts = next((parts for parts in (5, 4, 3) if end % parts == 0), _TICKS)
+    return np.linspace(0, end, parts + 1).clip(max=horizon)

@@ -62,7 +62,7 @@ def bound(expression: Expression, kinds: Mapping[str, str], key: str) -> Express
         return [operation, name, *(_as_number(level, name, key) for level in parts[1:])]
     if kinds[name] == "categorical" and operation == "is":
         return [operation, name, parts[1]]
-    way_out = f' Name one of its levels, as in I({name} == "a").'
+    way_out = f' Name one of its levels, as in I({name} == "a") or, in an equation, {name}=a.'
     raise HeldoutError(
         f"{key}: {quoted(name)} is a {kinds[name]} column, and the term needs a number."
         + (way_out if kinds[name] == "categorical" else "")

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
 
 from heldout.errors import HeldoutError
-from heldout.models.formulas.syntax import Factor, columns_of, formula_terms
+from heldout.models.formulas.syntax import Expression, Factor, columns_of, formula_terms
 from heldout.models.formulas.values import bound
 from heldout.models.glm.settings import GlmSettings
 from heldout.phrases import quoted
@@ -58,7 +58,20 @@ def factors_of(
             )
         factor = replace(factor, knots=model.knots) if factor.knots == 0 else factor
         by_columns[frozenset(columns_of(factor.expression))].append(factor)
+    for spline, other in (pair for its in by_columns.values() for pair in permutations(its, 2)):
+        if spline.knots and _is_rescaled(other.expression, spline.expression):
+            raise HeldoutError(
+                f"{in_formula}: the spline of {quoted(spline.name)} includes its straight line. "
+                f"Remove {quoted(other.name)}."
+            )
     return [factor for its in by_columns.values() for factor in its], interactions
+
+
+def _is_rescaled(expression: Expression, of: Expression) -> bool:
+    match expression:
+        case ["/" | "*" | "+" | "-", inner, float() | int()]:
+            return _is_rescaled(inner, of)
+    return expression == of
 
 
 def _require_whole_effects(terms: list[list[Factor]], key: str) -> None:

@@ -144,7 +144,9 @@ def forest_plots(evidence: Evidence) -> dict[str, list[Drawing]]:
             if lines:
                 file = f"ratios-{only_if(outcome, f'{at}-')}{name}"
                 heading = f"{title}s of {name}{only_if(outcome, f' for {outcome}')}"
-                axis = f"{title} (log scale)"
+                axis = (
+                    f"{title}\n({label(outcome)}; log scale)" if outcome else f"{title} (log scale)"
+                )
                 plots[name].append(_draw(file, heading, caption, lines, axis, null=1))
     return plots
 

@@ -73,15 +73,19 @@ def miscalibration(evidence: Evidence) -> str:
         "observed_expected": ("Its risks are too high overall", "Its risks are too low overall"),
         "calibration_slope": ("Its risks are too extreme", "Its risks are too timid"),
     }
+    sentences = []
     for metric, (below, above) in faults.items():
         found = estimate(evidence.overall.shown_score(metric), metric)
         is_clear = found.interval and not found.interval[0] <= 1 <= found.interval[1]
         if is_clear and found.value is not None and abs(found.value - 1) > 0.1:
-            return (
-                f"{below if found.value < 1 else above}: the {metric_name(metric)} is "
-                f"{found.in_full}."
-            )
-    return ""
+            fault = below if found.value < 1 else above
+            if found.interval and found.interval[1] < 0:
+                fault, sentences = (
+                    "Its risks point the wrong way, as if for the opposite outcome",
+                    [],
+                )
+            sentences.append(f"{fault}: the {metric_name(metric)} is {found.in_full}.")
+    return " ".join(sentences)
 
 
 def _of_classes(evidence: Evidence) -> str:

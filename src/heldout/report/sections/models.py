@@ -40,6 +40,10 @@ class ModelRow:
 
 def other_metrics(evidence: Evidence) -> list[str]:
     others = [name for name in evidence.terms.beside_the_headline if name != evidence.metric]
+    # An equation's update changes its calibration, and not how it ranks.
+    has_equation = any(its.kind == "equation" for its in evidence.config.models.values())
+    if has_equation and "observed_expected" in evidence.ensemble.metrics:
+        return [*others[:2], "observed_expected"]
     return others[:3]
 
 

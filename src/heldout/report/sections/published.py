@@ -22,7 +22,8 @@ def published(
         return
     about = evidence.task.positive or evidence.config.data.event or evidence.targets[0]
     terms = [(term.coefficient, term.name) for term in final.terms]
-    notes = only_if(any(term.name.count("[") for term in final.terms), [LEVELS])
+    notes = only_if(learns := evidence.config.models[name].learns, ["The table has its update."])
+    notes += only_if(any(term.name.count("[") for term in final.terms), [LEVELS])
     if is_timed := evidence.task.has_events:
         yield Text(f"linear predictor for {about} = {written_sum(terms)}", style="equation")
         risk = f"risk by the horizon = 1 − {_survival(final.intercept)} ^ exp(linear predictor)"
@@ -32,7 +33,7 @@ def published(
         yield Text(f"{words.linear_predictor} for {about} = {total}", style="equation")
         notes.append(words.from_linear_predictor)
     yield Text(" ".join(["This is the equation as published.", *filter(None, notes)]), style="note")
-    if not evidence.config.models[name].learns:
+    if not learns:
         return
     rows = []
     for split, its in fits.items():

@@ -86,8 +86,9 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
 def _answers(task: Task, manifest: Manifest, config: Config) -> Iterator[str]:
     schema, labels = manifest.inputs.columns, config.report
     if task.has_events:
+        event = labels.of_level(str(schema.event), str(schema.event_word), "the event")
         for time in (task.settings()["horizon"], *schema.more_horizons):
-            yield f"Risk by {time:g} ({labels.of_column(schema.targets[0])})"
+            yield f"Risk of {event} by {time:g} ({labels.of_column(schema.targets[0])})"
         return
     for target, its in schema.tasks.items():
         if not its.has_classes:

@@ -158,7 +158,10 @@ function update() {
   box.replaceChildren();
   try {
     const [values, cautions] = answer();
-    values.forEach((value, at) => {
+    const places = [...values.keys()];
+    if (model.link === "LogHazard") places.push(places.shift()); // The horizon is the latest time.
+    places.forEach(at => {
+      const value = values[at];
       const percent = value < 0.001 ? "under 0.1%" : value > 0.999 ? "over 99.9%" : `${(100 * value).toFixed(1)}%`;
       const textContent = model.link === "Link" ? +value.toPrecision(4) : percent;
       add(add(box, "p", { textContent: model.answers[at] + ":" }), "output", { textContent }).dataset.value = value;
