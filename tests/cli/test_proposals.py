@@ -69,13 +69,6 @@ def test_the_rarest_of_several_targets_decides_the_threshold(tmp_path, capsys):
     assert "only 10% of 'z'" in capsys.readouterr().out
 
 
-def test_a_third_event_code_stops_init(heldout):
-    pd.DataFrame(plain(years=ROW + 1, y=ROW % 3)).to_csv("t.csv", index=False)
-    printed = heldout("init t.csv --target years --event y --positive 1", status=1)
-    assert "combined endpoint" in " ".join(printed.split())
-    assert not Path("config.yaml").exists()
-
-
 @pytest.mark.parametrize("code", [-200, 0])
 def test_a_code_that_could_be_real_is_left_to_the_user(init, code):
     config, printed = init(level=[code, *np.arange(100, 119) / 2])

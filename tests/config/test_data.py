@@ -22,7 +22,7 @@ def test_a_wrong_value_is_named(refusal, line, message):
 
 
 def test_an_unknown_task_lists_the_tasks(refusal):
-    assert "'binary', 'multiclass', 'regression' or 'survival'" in refusal(task="classification")
+    assert "'binary', 'multiclass', 'regression', 'survival'" in refusal(task="classification")
 
 
 def test_a_keyword_may_have_any_letter_case(load):

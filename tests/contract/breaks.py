@@ -108,7 +108,7 @@ BREAKS = [
     Break(
         3,
         "test_a_try_is_on_record_before_its_score_is_shown",
-        "[$files.tries] if $is_whole and not $job.external else []",
+        "[$files.tries] if $is_whole and $is_tuned else []",
         "[]",
     ),
     Break(
@@ -242,7 +242,7 @@ BREAKS = [
     Break(
         14,
         "test_a_score_leads_back_to_its_data",
-        "$trace($settings, self.read, $libraries)",
+        "$trace($settings, self.read | $images, $libraries)",
         "$trace($settings, {}, $libraries)",
     ),
     Break(
@@ -254,8 +254,8 @@ BREAKS = [
     Break(
         15,
         "test_new_bytes_under_an_old_date_and_size_rerun_everything",
-        "$receipt.read | $receipt.written",
-        "$receipt.written",
+        "self._changes_since($receipt, $receipt.read | $receipt.written)",
+        "self._changes_since($receipt, $receipt.written)",
         shares_studies=True,
     ),
     Break(

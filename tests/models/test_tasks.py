@@ -5,7 +5,7 @@ import pytest
 from heldout.config.kinds import KINDS, class_of, of_its_kind, require_support
 from heldout.config.study import Config
 
-NETWORKS = {"linear", "mlp", "tabm", "torch"}
+NETWORKS = {"linear", "mlp", "tabm", "torch", "finetune"}
 
 
 def test_a_new_task_is_for_networks_and_imported_predictions_until_a_kind_names_it():

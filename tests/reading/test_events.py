@@ -53,7 +53,7 @@ def test_bad_input_says_what_to_do(columns, keys, message):
 
 @pytest.mark.parametrize("keys", [{}, {"positive": 1}, {"missing": ["2"]}], ids=str)
 def test_a_third_code_is_never_censored_and_no_message_advises_that(keys):
-    with pytest.raises(HeldoutError, match=r"would overstate the risk.*combined endpoint"):
+    with pytest.raises(HeldoutError, match=r"data.competing.*would overstate the risk"):
         samples_of(ROWS | {"died": [1, 2, 1, 0]}, **SURVIVAL | keys)
 
 
@@ -82,7 +82,9 @@ def test_the_audit_sees_partitions_whose_follow_up_ends_before_the_horizon():
 def test_an_external_set_keeps_to_the_studys_codes_and_horizon():
     study = samples_of(ROWS, **SURVIVAL)
     assert external_of(ROWS | {"died": [1] * 4}, study).outcome.values.tolist() == ROWS["years"]
-    with pytest.raises(HeldoutError, match="with those of the study"):
+    with pytest.raises(
+        HeldoutError, match="and the study: there are the event codes '0', '1', '2'"
+    ):
         external_of(ROWS | {"died": [2, 1, 2, 1]}, study)
     with pytest.raises(HeldoutError, match="is followed beyond 3"):
         external_of(ROWS | {"years": [1, 2, 3, 3]}, study)

@@ -99,7 +99,9 @@ def test_an_embeddings_terms_are_not_shown_and_make_no_equation(tmp_path, others
 
 
 def test_a_study_of_images_alone_says_why_a_check_did_not_run(tmp_path):
-    evidence = replace(made_up(tmp_path), columns={"photo": "image"})
+    evidence = made_up(tmp_path)
+    audit = evidence.audits[0].model_copy(update={"checked": {"possible_group": 1}})
+    evidence = replace(evidence, columns={"photo": "image"}, audits=[audit])
     cells = str([row.cells for row in leak_checks(evidence).rows])
     assert "work on text or images" in cells
     assert "needs 30 rows" not in cells

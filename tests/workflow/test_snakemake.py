@@ -96,7 +96,8 @@ def test_on_a_terminal_there_is_a_bar_instead(developed):
 
 def test_the_conda_environment_has_the_packages_versions():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = {*project["dependencies"], *project["optional-dependencies"]["chem"]}
+    extras = project["optional-dependencies"]
+    wanted = {*project["dependencies"], *extras["chem"], *extras["encoders"]}
     wanted = {
         name for name in wanted if not name.startswith("snakemake")
     }  # It isn't on conda-forge.

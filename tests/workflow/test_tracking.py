@@ -44,7 +44,7 @@ def test_it_is_in_no_stages_settings_and_so_in_no_look(where):
     plain, tracked = Config(**plain), Config(**tracked)
     candidate = tracked.candidates("net")[0]
     assert tracked.model(candidate).train.log == BOTH
-    for name in STAGES.keys() - {"import_predictions", "score_column"}:
+    for name in STAGES.keys() - {"import_predictions", "score_column", "fetch_encoder"}:
         job = JobKey(model=candidate if name == "train" else "net", seed=0)
         settings = STAGES[name].settings
         assert settings.for_job(tracked, job) == settings.for_job(plain, job), name

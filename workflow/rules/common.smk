@@ -10,6 +10,10 @@ study, recipe_of = adapter.plan.config, adapter.recipe_of
 layout = Layout()
 
 
+def examples_of(*sets):
+    return [layout.set(name).examples for name in sets if study.data.text or study.data.images]
+
+
 wildcard_constraints:
     split=SPLIT,
     seed=r"\d+",

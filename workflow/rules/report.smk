@@ -72,10 +72,6 @@ for rule_name, (stage, sets, made, sources) in REPORTS.items():
             script_for(stage)
 
 
-def examples_of(*sets):
-    return [layout.set(name).examples for name in sets if study.data.text or study.data.images]
-
-
 if examples_of("validation"):
 
     # The page holds the data itself, so it has no mark for `snakemake --report`.
