@@ -11,6 +11,7 @@ from sklearn.metrics import balanced_accuracy_score
 from heldout import create
 from heldout.config.data import Data
 from heldout.config.split import SplitColumns
+from heldout.core.outcome import Outcome
 from heldout.ensemble.threshold import choose_threshold
 from heldout.reading.samples import read_samples
 from tests.support.samples import plain
@@ -59,7 +60,7 @@ def test_the_proposed_threshold_finds_a_rare_class(init):
     random = np.random.default_rng(0)
     labels = random.random((2, 50_000)) < 0.04
     risks = expit(1.5 * random.normal(1.5 * labels) - 1.5**2 / 2 + logit(0.04))
-    found = risks[1] >= choose_threshold(rule, 1.0 * labels[0], risks[0])[0]
+    found = risks[1] >= choose_threshold(rule, Outcome(labels[0]), risks[0])[0]
     assert balanced_accuracy_score(labels[1], found) == pytest.approx(norm.cdf(0.75), abs=0.015)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from heldout.core.outcome import Outcome
 from heldout.ensemble.threshold import choose_threshold
 from heldout.errors import HeldoutError
 from tests.support.predictions import tied
@@ -21,7 +22,7 @@ def rates(labels, decided):
 def chosen_and_all(rule, seed):
     labels, predictions = tied("binary", seed)
     p = predictions.values[:, 0]
-    threshold, evidence = choose_threshold(rule, labels, p)
+    threshold, evidence = choose_threshold(rule, Outcome(labels), p)
     chosen = rates(labels, p >= threshold)
     for name in ("precision", "recall", "specificity", "f1"):
         assert evidence[name] == pytest.approx(chosen[name])
@@ -51,26 +52,26 @@ def test_a_floor_is_met_at_the_least_cost(floored, first, second, seed):
 
 
 def test_a_given_threshold_is_kept():
-    assert choose_threshold(0.3, np.array([0.0, 1]), np.array([0.8, 0.9]))[0] == 0.3
+    assert choose_threshold(0.3, Outcome([0, 1]), np.array([0.8, 0.9]))[0] == 0.3
 
 
 def test_the_threshold_lies_halfway_to_the_next_score():
-    assert choose_threshold("f1", np.array([0.0, 1]), np.array([0.25, 0.75]))[0] == 0.5
+    assert choose_threshold("f1", Outcome([0, 1]), np.array([0.25, 0.75]))[0] == 0.5
 
 
 def test_neighbouring_floats_are_still_parted():
     p = np.array([0.5, np.nextafter(0.5, 1)])
-    assert choose_threshold("f1", np.array([0.0, 1]), p)[0] == p[1]
+    assert choose_threshold("f1", Outcome([0, 1]), p)[0] == p[1]
 
 
 def test_a_floor_that_is_met_exactly_counts():
     labels, p = np.array([1.0] * 9 + [0, 1]), np.linspace(0.9, 0.1, 11)
-    assert choose_threshold({"recall": 0.9}, labels, p)[1]["specificity"] == 1
+    assert choose_threshold({"recall": 0.9}, Outcome(labels), p)[1]["specificity"] == 1
 
 
 @pytest.mark.parametrize(("positives", "size", "best"), [(2, 3, 0.6666), (57, 100, 0.57)])
 def test_a_floor_out_of_reach_names_one_that_works(positives, size, best):
     labels, p = 1.0 * (np.arange(size) < positives), np.full(size, 0.5)
     with pytest.raises(HeldoutError, match=rf"precision of 0\.9 .*attainable is {best}\. Lower"):
-        choose_threshold({"precision": 0.9}, labels, p)
-    assert choose_threshold({"precision": best}, labels, p)[1]["precision"] >= best
+        choose_threshold({"precision": 0.9}, Outcome(labels), p)
+    assert choose_threshold({"precision": best}, Outcome(labels), p)[1]["precision"] >= best

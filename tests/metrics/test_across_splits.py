@@ -118,7 +118,7 @@ def test_half_samples_give_the_variance_of_a_mean_over_units(group):
     errors = np.random.default_rng(0).exponential(size=400)
     halves = HalfSamples.of(Bootstrap(np.arange(400) // group, 2000))
     scorer = scorer_for(Outcome(np.zeros(400)), predicted(errors, REGRESSION), None)
-    replicates = halves.measure(scorer, np.arange(400), ["mae"]).metrics["mae"]
+    replicates = halves.measure(scorer, np.arange(400), np.ones(400), ["mae"]).metrics["mae"]
     error = np.linalg.norm(deviations(replicates, halves.units))
     assert error == pytest.approx(stats.sem(errors.reshape(-1, group).mean(axis=1)), rel=0.01)
 

@@ -44,7 +44,7 @@ def test_the_traced_roc_curve_is_scikit_learns():
     labels, predictions = tied("binary", 1)
     trace = Roc(labels == 1, predictions.values[:, 0])
     fpr, tpr, _ = roc_curve(labels, predictions.values)
-    assert traced(trace, len(labels)) == pytest.approx(np.interp(trace.x, fpr, tpr))
+    assert traced(trace, np.ones(len(labels))) == pytest.approx(np.interp(trace.x, fpr, tpr))
 
 
 @pytest.mark.parametrize("copies", [1, 3])

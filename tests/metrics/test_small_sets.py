@@ -54,7 +54,9 @@ def test_the_effective_size_follows_the_design_effect(correlation):
     errors += (1 - correlation) ** 0.5 * random.normal(size=len(units))
     of_ranks = 6 / np.pi * np.arcsin(correlation / 2)
     expected = len(units) / (1 + 9 * of_ranks)
-    assert EffectiveSize(errors, units).of_all() == pytest.approx(expected, rel=0.08)
+    assert EffectiveSize(errors, np.ones(len(units)), units).of_all() == pytest.approx(
+        expected, rel=0.08
+    )
 
 
 def test_one_large_error_among_equal_ones_leaves_the_interval_finite():

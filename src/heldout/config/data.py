@@ -134,6 +134,9 @@ class Data(Dialect):
     positive: bool | Text | None = None
     """The positive class of a binary task, or the word for an event. Not needed for 0/1,
     true/false or yes/no."""
+    weight: Text | None = None
+    """The column that says [how many members of the population](weights.md) each row stands for.
+    It is never a feature."""
     id: Text | None = None
     """The column that names each row. Default: the row number, from 1."""
     features: Many[Text] | None = None
@@ -248,8 +251,8 @@ class Data(Dialect):
 
     @property
     def outcomes(self) -> list[str]:
-        """The columns that make the labels."""
-        return [*self.targets, *filter(None, [self.event])]
+        """The columns that make the labels and their weights."""
+        return [*self.targets, *filter(None, [self.event, self.weight])]
 
     @property
     def files(self) -> list[str]:

@@ -23,7 +23,8 @@ class Outcome:
     """Of times: 1 where the event ended the time, 2 where a competing event did, and 0 where it was
     censored. It has the shape of `values`."""
     weights: Floats
-    """A resample of the rows is only other weights."""
+    """How many members of the population each row stands for. All are positive. A resample of the
+    rows is only other weights."""
 
     def __init__(
         self, values: ArrayLike, events: ArrayLike | None = None, weights: ArrayLike | None = None
@@ -55,6 +56,26 @@ class Outcome:
         return self.values[:, None] if self.values.ndim == 1 else self.values
 
     @property
+    def is_weighted(self) -> bool:
+        """Whether some rows count for more than others."""
+        return bool((self.weights != self.weights[:1]).any())
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether every weight is 1. Resamples are then whole numbers, which add up faster."""
+        return bool((self.weights == 1).all())
+
+    @property
+    def scaled_weights(self) -> Floats:
+        """The weights with a mean of 1, so that a penalty or a prior still counts in rows."""
+        return self.weights / self.weights.mean() if self.is_weighted else np.ones(len(self))
+
+    @property
+    def effective_weights(self) -> Floats:
+        """The weights, scaled so that they add up to their `effective_size`."""
+        return self.weights * float(self.weights.sum() / (self.weights @ self.weights or 1))
+
+    @property
     def had_event(self) -> Mask:
         return np.zeros(len(self), bool) if self.events is None else self.events == 1
 
@@ -78,3 +99,15 @@ class Outcome:
         """Number the distinct outcomes of one target."""
         events = 0 if self.events is None else self.events
         return np.asarray(3 * np.unique(self.values, return_inverse=True)[1] + events)
+
+
+def effective_size(weights: Floats) -> float:
+    """Return Kish's number of rows with equal weights whose mean would be as precise."""
+    return float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0.0
+
+
+def weighted_quantiles(values: Floats, weights: Floats, shares: ArrayLike) -> Floats:
+    """Return the lowest values that so much of the weight is at or below."""
+    return np.asarray(
+        np.quantile(values, np.asarray(shares), weights=weights, method="inverted_cdf")
+    )

@@ -60,7 +60,8 @@ class Samples:
             words = pa.array([schema.event_word, *schema.competing], pa.string())
             found = pc.index_in(self.table[schema.event], words).fill_null(-1)
             events = np.minimum(np.asarray(found) + 1, COMPETING)
-        return Outcome(np.column_stack(columns) if schema.task.targets else columns[0], events)
+        values = np.column_stack(columns) if schema.task.targets else columns[0]
+        return Outcome(values, events, self.table[schema.weight] if schema.weight else None)
 
     @property
     def times(self) -> pa.ChunkedArray | None:

@@ -84,6 +84,7 @@ class Schema(Record):
     """Its words for competing events."""
     more_horizons: list[float] = []
     """They are no part of the task, so they make no look and no try."""
+    weight: str | None = None
     id: str | None
     group: str | None
     split_column: str | None
@@ -109,9 +110,13 @@ class Schema(Record):
         return self.task.targets or {self.targets[0]: self.task}
 
     @property
-    def outcomes(self) -> list[str]:
-        """The columns that make the labels."""
+    def labels(self) -> list[str]:
         return [*self.targets, *filter(None, [self.event])]
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The columns that make an `Outcome`. No model sees them in the rows that it predicts."""
+        return [*self.labels, *filter(None, [self.weight])]
 
     @property
     def types(self) -> dict[str, str]:

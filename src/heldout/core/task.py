@@ -6,7 +6,7 @@ inside the methods that return them.
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -110,7 +110,10 @@ class Task(Record):
 
     def baseline(self, outcome: Outcome) -> list[float]:
         """Return the prediction that ignores the features, for each output."""
-        return [float(its.values.mean()) if len(its) else 0.0 for _, its in outcome.targets()]
+        each = (its for _, its in outcome.targets())
+        return [
+            float(np.average(its.values, weights=its.weights)) if len(its) else 0.0 for its in each
+        ]
 
     def errors(self, outcome: Outcome, values: Floats) -> Floats:
         """Return what squared gives a proper loss, for one target."""
@@ -118,10 +121,10 @@ class Task(Record):
 
     def line(self, outcome: Outcome, scores: Floats) -> tuple[float, float]:
         """Return the slope and the intercept that turn rising scores into calibrated outputs."""
-        y = outcome.values
-        slope = float(np.mean((scores - scores.mean()) * (y - y.mean())) / (scores.var() or 1))
-        slope = max(slope, 1e-6 * float(y.std()))
-        return slope, float(y.mean() - slope * scores.mean())
+        mean = partial(np.average, weights=outcome.weights)
+        x, y = scores - mean(scores), outcome.values - mean(outcome.values)
+        slope = max(float(mean(x * y) / (mean(x**2) or 1)), 1e-6 * float(np.sqrt(mean(y**2))))
+        return slope, float(mean(outcome.values) - slope * mean(scores))
 
     def for_learners(self, outcome: Outcome) -> tuple["Task", Outcome]:
         """Return the task and the outcome that a learner is given."""

@@ -73,11 +73,11 @@ def fit_calibration(
         return Calibration(method=method, slope=slope, intercept=intercept, limit=limit)
     if not predictions.task.has_an_output_per_class:
         logits = np.column_stack([np.zeros(len(outcome)), logits])
-    slope = _inverse_temperature(outcome.values, logits)
+    slope = _inverse_temperature(outcome.values, logits, outcome.scaled_weights)
     return Calibration(method=method, slope=slope, temperature=1 / slope, limit=limit)
 
 
-def _inverse_temperature(labels: Floats, logits: Floats) -> float:
+def _inverse_temperature(labels: Floats, logits: Floats, weights: Floats) -> float:
     if not np.ptp(logits, axis=1).any():
         return 1.0  # Every temperature fits alike.
     samples, classes = logits.shape
@@ -89,6 +89,6 @@ def _inverse_temperature(labels: Floats, logits: Floats) -> float:
 
     def derivative(slope: float) -> float:
         expected = np.vecdot(softmax(slope * logits, axis=1), logits)
-        return float(expected.sum() - of_truth.sum())
+        return float(weights @ (expected - of_truth))
 
     return root_of(derivative, MIN_SLOPE, MAX_SLOPE)

@@ -95,9 +95,11 @@ def _errors(models: list[Predictions], outcome: Outcome) -> Iterator[Floats]:
     if models[0].task.targets:
         targets = [[(y, its) for _, _, y, its in model.of_targets(outcome)] for model in models]
     for target in zip(*targets, strict=True):
-        errors = np.column_stack([its.task.errors(y, its.values).ravel() for y, its in target])
+        scale = np.sqrt(target[0][0].effective_weights)[:, None]
+        each = [(scale * its.task.errors(y, its.values)).ravel() for y, its in target]
+        errors = np.column_stack(each)
         if errors.any():
-            means = np.square(errors).sum(axis=0) / len(target[0][0])
+            means = np.square(errors).sum(axis=0) / np.square(scale).sum()
             # A model without any error would leave no unit.
             yield errors / np.sqrt(max(means.min(), 1e-12 * means.max()))
 

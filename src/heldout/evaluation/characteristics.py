@@ -132,12 +132,12 @@ def _by_outcome(outcome: Outcome, schema: Schema) -> dict[str, Mask]:
 
 def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
     schema = study.schema
-    names = [*schema.outcomes[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
+    names = [*schema.labels[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
     return Contrast(
         groups=[(title, int(rows.mask.sum())) for title, rows in groups],
         characteristics=[
             characteristic(
-                name, [rows.column(name) for _, rows in groups], is_target=name in schema.outcomes
+                name, [rows.column(name) for _, rows in groups], is_target=name in schema.labels
             )
             for name in names
         ],

@@ -163,6 +163,7 @@ def _delong(
         metric != "roc_auc"
         or not task.has_threshold
         or task.targets
+        or outcome.is_weighted
         or bootstrap.n_units < len(outcome)
         or fewest < _DELONG_CLASS
         or _is_fixed(first, metric) != _is_fixed(second, metric)

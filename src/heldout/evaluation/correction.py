@@ -210,7 +210,9 @@ def _mean_score(splits: Sequence[Pool], metric: str) -> float:
 
 def _deviations(halves: HalfSamples, splits: Sequence[Pool], names: Collection[str]) -> Values:
     """Return those of the mean over the splits. Joined, sites would hide the luck within each."""
-    replicates = Values.join([halves.measure(its.scorer(), its.rows, names) for its in splits])
+    replicates = Values.join(
+        [halves.measure(its.scorer(), its.rows, its.outcome.weights, names) for its in splits]
+    )
     sizes = np.array([len(split.rows) for split in splits])
 
     def of_mean(values: Floats) -> Floats:

@@ -100,7 +100,7 @@ class _Survey:
     def _interval(self, trials: _Trials) -> Interval | None:
         rows, first = np.unique(trials.rows, return_index=True)
         units = np.unique(self.units[rows], return_inverse=True)[1]
-        size = EffectiveSize(trials.nonconformity[first], units).of_all()
+        size = EffectiveSize(trials.nonconformity[first], np.ones(len(units)), units).of_all()
         groupings = [self.units[trials.rows], *([trials.splits] if self.splits_differ else [])]
         ends = [end for each in groupings for end in share_interval(trials.hits, each, size) or ()]
         return (min(ends), max(ends)) if ends else None

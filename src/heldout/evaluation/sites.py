@@ -39,7 +39,7 @@ class SiteScore:
     units: int
     rows: int
     expected: float
-    """The sum of the predictions."""
+    """The sum of the predictions, over the effective number of rows."""
 
     @classmethod
     def of(cls, repeats: Sequence[Pool], names: Sequence[str], units: Integers) -> Self:
@@ -49,10 +49,12 @@ class SiteScore:
         halves, replicates, bases = HalfSamples.of(Bootstrap(own, _COLUMNS)), [], []
         for repeat in repeats:
             scorer, places = repeat.scorer(), rows.searchsorted(repeat.rows)
-            replicates.append(halves.measure(scorer, places, names))
+            replicates.append(halves.measure(scorer, places, repeat.outcome.weights, names))
             bases.append(basis_of(scorer, codes_of(own[places])))
         score = mean_score([repeat.score(names) for repeat in repeats], where_defined=True)
-        expected = fmean(float(repeat.predictions.values.sum()) for repeat in repeats)
+        expected = fmean(
+            float((its.outcome.effective_weights @ its.predictions.values).sum()) for its in repeats
+        )
         return cls(of_both_classes(score), replicates, bases, halves.units, len(rows), expected)
 
     def part(self, name: str) -> Self:

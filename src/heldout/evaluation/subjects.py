@@ -30,10 +30,11 @@ def score_subjects(labelled: LabelledSet, resamples: int) -> Subjects | None:
 
     own = outcome[first]
     units = codes_of(labelled.dependence.codes[first])
+    weights = np.bincount(subjects, outcome.weights) / np.bincount(subjects)
     smaller = replace(
         labelled,
         ids=labelled.ids.take(first),
-        outcome=Outcome(lowest[:, :-1].reshape(own.values.shape), own.events, own.weights),
+        outcome=Outcome(lowest[:, :-1].reshape(own.values.shape), own.events, weights),
         dependence=replace(labelled.dependence, codes=units),
         splits=[_by_subject(split, subjects[split.rows]) for split in labelled.splits],
     )

@@ -150,7 +150,7 @@ def _replicated(
         scorer, units = pool.scorer(), np.unique(bootstrap.units[pool.rows], return_inverse=True)[1]
         if splits_differ and not units.any():
             units = np.arange(len(units))  # What a site's rows share shows between the sites.
-        replicates.append(halves.measure(scorer, pool.rows, names))
+        replicates.append(halves.measure(scorer, pool.rows, pool.outcome.weights, names))
         bases.append(basis_of(scorer, units))
     return Replicated(
         task=splits[0].predictions.task,

@@ -33,7 +33,7 @@ _BLOCK = 2**14  # Its terms stay in the processor's cache.
 
 class BinaryScorer(Scorer):
     def __init__(self, outcome: Outcome, predictions: Predicted, threshold: float | Floats) -> None:
-        self._predictions = predictions
+        self._outcome, self._predictions = outcome, predictions
         self._is_positive = outcome.values == 1
         self._probabilities = predictions.values[:, 0]
         self._thresholds = np.broadcast_to(threshold, len(outcome))
@@ -45,7 +45,7 @@ class BinaryScorer(Scorer):
         metrics = decision_metrics(tn, fp, fn, tp)
         metrics |= {"log_loss": log_losses / total, "brier_score": squared_errors / total}
         if not RANKED.isdisjoint(names):
-            metrics |= self._ranking.measure(counts)
+            metrics |= self._ranking.measure(counts, are_whole=self._outcome.counts_rows)
         if "ece" in names:
             metrics["ece"] = expected_calibration_error(
                 self._is_positive, self._probabilities, counts
@@ -62,10 +62,11 @@ class BinaryScorer(Scorer):
 
     def basis(self, units: Integers) -> Basis:
         _, fp, _, tp, log_losses, squared_errors = self._all_terms
-        size, scores = EffectiveSize(squared_errors, units), self._predictions.scores[:, 0]
+        weights, scores = self._outcome.effective_weights, self._predictions.scores[:, 0]
+        size = EffectiveSize(squared_errors, weights, units)
         sizes = class_sizes(size, self._is_positive, fp + tp > 0, scores)
         sizes |= dict.fromkeys(["accuracy", "brier_score"], size.of_all())
-        losses = {"log_loss": Loss.mean_of(log_losses, units)}
+        losses = {"log_loss": Loss.mean_of(log_losses, weights, units)}
         unseen = {"net_benefit": 2 * benefit_of_one_row(self._thresholds, sizes["accuracy"])}
         return Basis(sizes, losses, unseen | unseen_log_loss(sizes["accuracy"]))
 
@@ -74,10 +75,11 @@ class BinaryScorer(Scorer):
         return dict(zip(("tn", "fp", "fn", "tp"), cells, strict=True))
 
     def curves(self) -> dict[str, Any]:
+        truth, weights = self._is_positive, self._outcome.weights
         return {
-            **ranked_curves(self._is_positive, self._predictions.scores[:, 0], MAX_POINTS),
-            **calibration_curves(self._is_positive, self._probabilities),
-            "net_benefit": _net_benefit(self._is_positive, self._probabilities),
+            **ranked_curves(truth, self._predictions.scores[:, 0], weights, MAX_POINTS),
+            **calibration_curves(truth, self._probabilities, weights),
+            "net_benefit": _net_benefit(truth, self._probabilities, weights),
         }
 
     def traces(self) -> dict[str, Trace]:
@@ -114,10 +116,10 @@ class BinaryScorer(Scorer):
         return Recalibration(self._is_positive, log_odds)
 
 
-def _net_benefit(is_positive: Mask, probabilities: Floats) -> Curve:
-    trace, share = NetBenefit(is_positive, probabilities), is_positive.mean()
+def _net_benefit(is_positive: Mask, probabilities: Floats, weights: Floats) -> Curve:
+    trace, share = NetBenefit(is_positive, probabilities), np.average(is_positive, weights=weights)
     return curve(
         threshold=trace.x,
-        model=traced(trace, len(probabilities)),
+        model=traced(trace, weights),
         treat_all=share - (1 - share) * trace.x / (1 - trace.x),
     )

@@ -100,8 +100,8 @@ class Loss:
     offset: float = 0
 
     @classmethod
-    def mean_of(cls, losses: Floats, units: Integers, power: float = 1) -> Self:
-        return cls(sums_by(units, losses), sums_by(units, np.ones(len(units))), power)
+    def mean_of(cls, losses: Floats, weights: Floats, units: Integers, power: float = 1) -> Self:
+        return cls(sums_by(units, weights * losses), sums_by(units, weights), power)
 
     @property
     def mean(self) -> float:

@@ -29,7 +29,7 @@ def fit_line(
     observed = weights @ (terms[:2] * y).T
     line = np.tile([start[0] + start[1] * center, start[1]], (len(weights), 1))
 
-    active = np.arange(len(weights))
+    active, flat = np.arange(len(weights)), _FLAT * weights.sum(axis=1)
     for _ in range(_MAX_STEPS):
         if not len(active):
             break
@@ -37,7 +37,7 @@ def fit_line(
         expected = weights * p
         g0, g1 = (observed[active] - expected @ terms[:2].T).T
         h0, h1, h2 = terms @ (expected * (1 - p)).T
-        g0[np.maximum(np.abs(g0), h0) < _FLAT * len(x)] = np.nan
+        g0[np.maximum(np.abs(g0), h0) < flat[active]] = np.nan
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             if fit_slope:
                 step = np.stack([h2 * g0 - h1 * g1, h0 * g1 - h1 * g0]) / (h0 * h2 - h1 * h1)
@@ -52,20 +52,19 @@ def fit_line(
     return line[:, 0] - line[:, 1] * center, line[:, 1]
 
 
-def platt_line(labels: Floats, log_odds: Floats) -> tuple[float, float]:
-    """Return the slope and the intercept."""
+def platt_line(labels: Floats, log_odds: Floats, weights: Floats) -> tuple[float, float]:
+    """Return the slope and the intercept. The weights have a mean of 1."""
     # Platt's targets stop just short of 0 and 1, so separable data has a finite fit too.
-    positives, negatives = labels.sum(), len(labels) - labels.sum()
+    positives, negatives = weights @ labels, weights @ (1 - labels)
     targets = np.where(labels == 1, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    once = np.ones((1, len(labels)))
-    _, slopes = fit_line(log_odds, targets, once, (0.0, 0.0))
+    _, slopes = fit_line(log_odds, targets, weights[None], (0.0, 0.0))
     is_fitted = np.ptp(log_odds) > 0 and np.isfinite(slopes[0])
     slope = float(slopes[0].clip(MIN_SLOPE, MAX_SLOPE)) if is_fitted else 1.0
 
     # With the slope bounded, the best intercept is the one that gets the mean risk right.
     reach = slope * float(np.abs(log_odds).max()) + LARGEST_LOG_ODDS
     intercept = root_of(
-        lambda at: sigmoid(at + slope * log_odds).sum() - targets.sum(), -reach, reach
+        lambda at: float(weights @ (sigmoid(at + slope * log_odds) - targets)), -reach, reach
     )
     return slope, intercept
 

@@ -48,12 +48,11 @@ class OperatingPoints:
     fp: Floats
 
     @classmethod
-    def of(cls, is_positive: Mask, scores: Floats) -> Self:
+    def of(cls, is_positive: Mask, scores: Floats, weights: Floats) -> Self:
         order = np.argsort(-scores)
-        ranked = scores[order]
+        ranked, hits, weights = scores[order], is_positive[order], weights[order]
         ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
-        tp = is_positive[order].cumsum(dtype=np.float64)[ends]
-        return cls(ranked[ends], tp, ends + 1 - tp)
+        return cls(ranked[ends], (weights * hits).cumsum()[ends], (weights * ~hits).cumsum()[ends])
 
     def metrics(self) -> dict[str, Floats]:
         return decision_metrics(self.fp[-1] - self.fp, self.fp, self.tp[-1] - self.tp, self.tp)
@@ -75,13 +74,13 @@ class Ranking:
             tied = negatives.take(self._negatives_before, mode="clip") == distinct
             self._negatives_through[tied] = negatives.searchsorted(distinct[tied], "right")
 
-    def measure(self, counts: Floats) -> dict[str, Floats]:
+    def measure(self, counts: Floats, *, are_whole: bool) -> dict[str, Floats]:
         if is_point(counts):
             # With each sample counted once, it doesn't matter which stands where.
             positives, negatives = (np.arange(size + 1.0)[None] for size in self._sizes)
         else:
             positives, negatives = (
-                _running_sums(counts.take(r, axis=1)) for r in self._ranked_rows
+                _running_sums(counts.take(r, axis=1), are_whole) for r in self._ranked_rows
             )
         tp = positives.take(self._positives_through, axis=1)
         fp = negatives.take(self._negatives_through, axis=1)
@@ -90,7 +89,7 @@ class Ranking:
         pairs = positives[:, -1] * negatives[:, -1]
         # A tied pair counts as half a misordered one.
         misordered = np.vecdot(gained, fp + negatives.take(self._negatives_before, axis=1)) / 2
-        precision_sum = np.vecdot(gained, tp / np.maximum(tp + fp, 1))
+        precision_sum = np.vecdot(gained, tp / np.maximum(tp + fp, 1e-300))
         return {
             "roc_auc": ratio(pairs - misordered, pairs),
             "average_precision": ratio(precision_sum, positives[:, -1] * (pairs > 0)),
@@ -103,9 +102,10 @@ class Ranking:
         return order[hits], order[~hits]
 
 
-def _running_sums(counts: Floats) -> Floats:
+def _running_sums(counts: Floats, are_whole: bool) -> Floats:
     sums = np.zeros((len(counts), counts.shape[1] + 1))
-    sums[:, 1:] = counts.astype(np.int64).cumsum(axis=1)  # Floats add up five times slower.
+    # Floats add up five times slower.
+    sums[:, 1:] = (counts.astype(np.int64) if are_whole else counts).cumsum(axis=1)
     return sums
 
 

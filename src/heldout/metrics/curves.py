@@ -116,10 +116,12 @@ def curves_of(outcome: Outcome, predictions: Predictions) -> dict[str, Any]:
     return scorer_for(outcome, predictions, None).curves()
 
 
-def ranked_curves(is_positive: Mask, scores: Floats, max_points: int) -> dict[str, Curve]:
+def ranked_curves(
+    is_positive: Mask, scores: Floats, weights: Floats, max_points: int
+) -> dict[str, Curve]:
     if is_positive.all() or not is_positive.any():
         return {}
-    points = OperatingPoints.of(is_positive, scores)
+    points = OperatingPoints.of(is_positive, scores, weights)
     tpr, fpr = points.tp / points.tp[-1], points.fp / points.fp[-1]
     kept = np.arange(len(tpr))
     if len(kept) >= max_points:
@@ -132,29 +134,30 @@ def ranked_curves(is_positive: Mask, scores: Floats, max_points: int) -> dict[st
     }
 
 
-def reliability_curve(hits: Mask, probabilities: Floats) -> Curve:
+def reliability_curve(hits: Mask, probabilities: Floats, weights: Floats) -> Curve:
     _, bins, samples = np.unique(bins_of(probabilities), return_inverse=True, return_counts=True)
+    totals = np.bincount(bins, weights)
     return curve(
-        predicted=np.bincount(bins, probabilities) / samples,
-        observed=np.bincount(bins, hits) / samples,
+        predicted=np.bincount(bins, weights * probabilities) / totals,
+        observed=np.bincount(bins, weights * hits) / totals,
         samples=samples,
     )
 
 
-def calibration_curves(hits: Mask, probabilities: Floats) -> dict[str, Curve]:
-    """Return the bins, the smooth curve, and a histogram of the probabilities by outcome."""
+def calibration_curves(hits: Mask, probabilities: Floats, weights: Floats) -> dict[str, Curve]:
+    """Return the bins, the smooth curve, and a histogram of the rows' probabilities by outcome."""
     smooth = SmoothCalibration(hits, probabilities)
     edges = np.linspace(0, min(1.0, 1.05 * probabilities.max()) or 1.0, _HISTOGRAM_BARS + 1)
     without, with_it = (np.histogram(probabilities[rows], edges)[0] for rows in (~hits, hits))
     return {
-        "reliability": reliability_curve(hits, probabilities),
-        "calibration": curve(predicted=smooth.x, observed=traced(smooth, len(hits))),
+        "reliability": reliability_curve(hits, probabilities, weights),
+        "calibration": curve(predicted=smooth.x, observed=traced(smooth, weights)),
         "risks": curve(edges=edges, negative=without, positive=with_it),
     }
 
 
-def traced(trace: Trace, samples: int) -> Floats:
-    return np.asarray(trace.measure(np.ones((1, samples)))[0])
+def traced(trace: Trace, weights: Floats) -> Floats:
+    return np.asarray(trace.measure(weights[None])[0])
 
 
 def curve(**columns: np.ndarray) -> Curve:
@@ -169,12 +172,15 @@ def bands_of(outcome: Outcome, predictions: Predictions, bootstrap: Bootstrap) -
     chunks: dict[str, list[Floats]] = {name: [] for name in traces}
     for counts in bootstrap.counts():
         for name, trace in traces.items():
-            chunks[name].append(trace.measure(counts))
-    return {name: _band(its, np.vstack(chunks[name]), bootstrap) for name, its in traces.items()}
+            chunks[name].append(trace.measure(counts * outcome.weights))
+    return {
+        name: _band(its, outcome.weights, np.vstack(chunks[name]), bootstrap)
+        for name, its in traces.items()
+    }
 
 
-def _band(trace: Trace, resampled: Floats, bootstrap: Bootstrap) -> Curve:
-    (values,) = trace.measure(np.ones((1, len(bootstrap.units))))
+def _band(trace: Trace, weights: Floats, resampled: Floats, bootstrap: Bootstrap) -> Curve:
+    values = traced(trace, weights)
 
     def ends(at: int, error: float) -> Interval:
         if trace.sizes is None:

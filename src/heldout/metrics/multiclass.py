@@ -28,7 +28,7 @@ class MulticlassScorer(Scorer):
     """
 
     def __init__(self, outcome: Outcome, predictions: Predicted, classes: Sequence[str]) -> None:
-        self._predictions = predictions
+        self._outcome, self._predictions = outcome, predictions
         self._classes = classes
         self._truth = outcome.values.astype(np.intp)
         p = predictions.values
@@ -52,7 +52,8 @@ class MulticlassScorer(Scorer):
         }
         metrics = {name: mean_where(v, actual + decided > 0) for name, v in per_class.items()}
         if not RANKED.isdisjoint(names):
-            ranked = [ranking.measure(counts) for ranking in self._rankings]
+            are_whole = self._outcome.counts_rows
+            ranked = [ranking.measure(counts, are_whole=are_whole) for ranking in self._rankings]
             for name in RANKED:
                 per_class[name] = np.column_stack([values[name] for values in ranked])
                 metrics[name] = mean_where(per_class[name], ~np.isnan(per_class[name]))
@@ -60,7 +61,7 @@ class MulticlassScorer(Scorer):
         metrics["accuracy"] = correct / total
         metrics["balanced_accuracy"] = mean_where(per_class["recall"], actual > 0)
         metrics["log_loss"], metrics["brier_score"] = self._terms @ counts.T / total
-        spreads = (total**2 - np.vecdot(actual, actual)) * (total**2 - np.vecdot(decided, decided))
+        spreads = np.vecdot(actual, _others(actual)) * np.vecdot(decided, _others(decided))
         metrics["mcc"] = ratio(correct * total - np.vecdot(actual, decided), np.sqrt(spreads))
         if "ece" in names:
             confidence = self._predictions.values.max(axis=1)
@@ -74,7 +75,7 @@ class MulticlassScorer(Scorer):
 
     def basis(self, units: Integers) -> Basis:
         log_losses, squared_errors = self._terms
-        size = EffectiveSize(squared_errors, units)
+        size = EffectiveSize(squared_errors, self._outcome.weights, units)
         classes = [
             class_sizes(size, self._truth == at, self._decided == at, scores)
             for at, scores in enumerate(self._predictions.scores.T)
@@ -86,7 +87,7 @@ class MulticlassScorer(Scorer):
         sizes["balanced_accuracy"] = sizes["mcc"] = sizes["recall"]
         sizes |= dict.fromkeys(["accuracy", "brier_score"], size.of_all())
         parts = {name: Basis(its) for name, its in zip(self._classes, classes, strict=True)}
-        losses = {"log_loss": Loss.mean_of(log_losses, units)}
+        losses = {"log_loss": Loss.mean_of(log_losses, self._outcome.effective_weights, units)}
         return Basis(sizes, losses, unseen_log_loss(sizes["accuracy"]), parts)
 
     def confusion(self) -> dict[str, Any]:
@@ -97,10 +98,11 @@ class MulticlassScorer(Scorer):
 
     def curves(self) -> dict[str, Any]:
         values, scores = self._predictions.values, self._predictions.scores
+        weights = self._outcome.weights
         return {
-            **calibration_curves(self._decided == self._truth, values.max(axis=1)),
+            **calibration_curves(self._decided == self._truth, values.max(axis=1), weights),
             "classes": {
-                name: ranked_curves(self._truth == at, scores[:, at], _POINTS_PER_CLASS)
+                name: ranked_curves(self._truth == at, scores[:, at], weights, _POINTS_PER_CLASS)
                 for at, name in enumerate(self._classes)
             },
         }
@@ -115,3 +117,8 @@ class MulticlassScorer(Scorer):
     @cached_property
     def _rankings(self) -> list[Ranking]:
         return [Ranking(self._truth == at, s) for at, s in enumerate(self._predictions.scores.T)]
+
+
+def _others(totals: Floats) -> Floats:
+    """Return the weight of all other classes. With one class it is exactly 0, despite rounding."""
+    return np.asarray(totals.sum(axis=1, keepdims=True) - totals)

@@ -18,6 +18,7 @@ from heldout.metrics.wilson import EffectiveSize
 class RegressionScorer(Scorer):
     def __init__(self, outcome: Outcome, predictions: Predicted) -> None:
         self._labels = labels = outcome.values
+        self._weights = outcome.effective_weights
         self._values, self._scores = predictions.values[:, 0], predictions.scores[:, 0]
         errors = self._values - labels
         centred = labels - np.median(labels)  # Spares the variance a large cancellation.
@@ -35,38 +36,49 @@ class RegressionScorer(Scorer):
         return Values(only(names, metrics))
 
     def basis(self, units: Integers) -> Basis:
-        absolute, squared, centred, _ = self._terms
+        (absolute, squared, centred, _), weights = self._terms, self._weights
         losses = {
-            "mae": Loss.mean_of(absolute, units),
-            "mse": Loss.mean_of(squared, units),
-            "rmse": Loss.mean_of(squared, units, power=0.5),
+            "mae": Loss.mean_of(absolute, weights, units),
+            "mse": Loss.mean_of(squared, weights, units),
+            "rmse": Loss.mean_of(squared, weights, units, power=0.5),
         }
-        if (spread := sums_by(units, (centred - centred.mean()) ** 2)).any():
+        centred = centred - np.average(centred, weights=weights)
+        if (spread := sums_by(units, weights * centred**2)).any():
             losses["r2"] = Loss(losses["mse"].losses, spread, sign=-1, offset=1)
         # A sample that is ranked at random loses half the range, as it does for an AUC.
-        return Basis({"spearman": 2 * EffectiveSize(absolute, units).of_all()}, losses)
+        return Basis({"spearman": 2 * EffectiveSize(absolute, weights, units).of_all()}, losses)
 
     def curves(self) -> dict[str, Any]:
         labels, values = self._labels, self._values
         order = np.lexsort([labels, values])
         shown = order[np.unique(np.linspace(0, len(order) - 1, MAX_POINTS).astype(int))]
-        quarters = [
-            rows for rows in np.array_split(np.argsort(values, kind="stable"), 4) if len(rows)
-        ]
+        quarters = _quarters(np.argsort(values, kind="stable"), self._weights)
+
+        def means(of: Floats) -> list[float]:
+            return [float(np.average(of[rows], weights=self._weights[rows])) for rows in quarters]
+
         return {
             "scatter": curve(predicted=values[shown], observed=labels[shown]),
             "quarters": {
                 "lowest": [values[rows[0]].item() for rows in quarters],
                 "highest": [values[rows[-1]].item() for rows in quarters],
-                "predicted": [values[rows].mean().item() for rows in quarters],
-                "observed": [labels[rows].mean().item() for rows in quarters],
-                "mae": [np.abs(values[rows] - labels[rows]).mean().item() for rows in quarters],
+                "predicted": means(values),
+                "observed": means(labels),
+                "mae": means(np.abs(values - labels)),
             },
         }
 
     @cached_property
     def _levels(self) -> list[Integers]:
         return [np.unique(v, return_inverse=True)[1] for v in (self._labels, self._scores)]
+
+
+def _quarters(order: Integers, weights: Floats) -> list[Integers]:
+    """Cut rows in order into four parts of about equal weight."""
+    through = weights[order].cumsum() / weights.mean()
+    size, rest = divmod(len(order), 4)  # As many rows as np.array_split gives each part.
+    ends = through.searchsorted([part * size + min(part, rest) + 0.5 for part in (1, 2, 3)])
+    return [rows for rows in np.split(order, ends) if len(rows)]
 
 
 def _centred_ranks(levels: Integers, counts: Floats) -> Floats:

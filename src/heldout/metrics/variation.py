@@ -36,7 +36,7 @@ class HalfSamples:
     """
 
     weights: Floats
-    """Of shape (replicates, columns). They are whole numbers, as scorers expect."""
+    """Of shape (replicates, columns). They are whole numbers, as a resample has."""
     columns: Integers
     """Each sample's column. Units share one at random if there are too many of them."""
 
@@ -53,11 +53,14 @@ class HalfSamples:
         """How many parts of the samples are weighted independently."""
         return int(self.columns.max()) + 1
 
-    def measure(self, scorer: Scorer, rows: Integers, names: Collection[str]) -> Values:
-        """Return each replicate's metrics, from a scorer of these rows."""
+    def measure(
+        self, scorer: Scorer, rows: Integers, weights: Floats, names: Collection[str]
+    ) -> Values:
+        """Return each replicate's metrics, from a scorer of these rows and their own weights."""
         columns, step = self.columns[rows], max(1, _CHUNK_CELLS // len(rows))
         chunks = (self.weights[at : at + step] for at in range(0, len(self.weights), step))
-        return Values.join([scorer.measure(chunk.take(columns, axis=1), names) for chunk in chunks])
+        counts = (chunk.take(columns, axis=1) * weights for chunk in chunks)
+        return Values.join([scorer.measure(its, names) for its in counts])
 
 
 def deviations(replicates: Floats, units: int) -> Floats:

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.outcome import effective_size
 from heldout.metrics.bootstrap import LEVEL, Interval
 
 _PRIOR = 0.5  # Half a sample, which could move the score by 1 / size.
@@ -61,17 +62,21 @@ class Wilson:
 
 
 class EffectiveSize:
-    """Counts rows, and discounts them by how much the errors within a unit resemble each other.
+    """Counts rows, and discounts them for unequal weights and for errors alike within a unit.
 
     The errors are continuous, so they show that resemblance even if no decision is wrong.
     """
 
-    def __init__(self, errors: Floats, units: Integers) -> None:
-        self._units = units
+    def __init__(self, errors: Floats, weights: Floats, units: Integers) -> None:
+        self._weights, self._units = weights, units
         self._is_independent = units.max() + 1 == len(units)
         self._ranks = np.zeros(len(units)) if self._is_independent else _ranks(errors)
 
     def of(self, rows: Mask) -> float:
+        weights = self._weights[rows]
+        return self._if_equal(rows) * (effective_size(weights) / (len(weights) or 1))
+
+    def _if_equal(self, rows: Mask) -> float:
         count = int(rows.sum())
         if self._is_independent or not count:
             return count

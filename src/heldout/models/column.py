@@ -85,7 +85,8 @@ def _read(path: Path, names: Sequence[str], dialect: Dialect, source: str) -> tu
     columns = [finder.find(name, "A model's column") for name in names]
     samples = stored.load(columns)
     if targets := set(columns).intersection(samples.schema.outcomes):
-        raise HeldoutError(f"A model's column, {quoted(min(targets))}, is the target itself.")
+        role = "weight" if min(targets) == samples.schema.weight else "target"
+        raise HeldoutError(f"A model's column, {quoted(min(targets))}, is the {role} itself.")
     reader, scores = ColumnReader(Cells(path, samples.table), dialect), []
     for name in columns:
         try:

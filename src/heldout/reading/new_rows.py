@@ -22,7 +22,13 @@ from heldout.reading.formats.source import Coding, Periods
 from heldout.reading.images import read_images
 from heldout.reading.missing_codes import missing_codes
 from heldout.reading.near_copies import with_near_copies
-from heldout.reading.outcomes import check_follow_up, other_words, read_events, read_times
+from heldout.reading.outcomes import (
+    check_follow_up,
+    other_words,
+    read_events,
+    read_times,
+    read_weights,
+)
 from heldout.reading.samples import (
     has_any,
     kept_table,
@@ -224,7 +230,14 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
             f"{path} has no labels in {some(labels)}, so it can't be scored. "
             "Remove it from data.external."
         )
-    typed = labels | like.features() | like.images(labelled, absolute=False)
+    weights, weight = {}, schema.weight
+    if weight and cells.finder.matches(weight):
+        weights[weight], kept = read_weights(reader, like.find(weight), labelled)
+    elif weight:
+        message = f"{path} has no column {quoted(weight)}, so each of its rows counts once."
+        reader.findings.append(Finding(check="no_weights", count=1, message=message))
+        weight = None
+    typed = labels | like.features() | like.images(kept, absolute=False)
     if schema.event:
         known = pc.unique(study.table[schema.event]).to_pylist()
         typed[schema.event] = words = read_events(reader, like.find(schema.event), known)
@@ -233,12 +246,12 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
         times, horizon = labels[schema.targets[0]], schema.task.settings()["horizon"]
         check_follow_up(times, pc.equal(words, schema.event_word), horizon, path)
     if schema.group:
-        groups = read_groups(reader, like.find(schema.group), labelled)
+        groups = read_groups(reader, like.find(schema.group), kept)
         typed[schema.group] = reader.unified(schema.group, groups, like.words(schema.group))
     if (times := _times(reader, study)) is not None:
         typed[str(schema.split_column)] = times
     # The study's spelling of each column takes the place of this file's.
-    used = {*typed, *schema.inputs} - schema.lists.keys() - computed_columns(schema)
+    used = {*typed, *weights, *schema.inputs} - schema.lists.keys() - computed_columns(schema)
     respelled = {like.find(name) for name in used} - used
 
     findings = [*reader.findings, *left_out(cells, ids, labelled, schema.targets)]
@@ -250,17 +263,18 @@ def read_external(path: Path, dialect: Dialect, study: Samples) -> Samples:
             cells,
             like.find(schema.smiles),
             ids,
-            labelled,
+            kept,
             schema.invalid_smiles,
             schema.descriptors,
         )
         typed |= {schema.smiles: molecules.smiles, **molecules.columns}
-        kept, findings = labelled & molecules.parsed, findings + molecules.findings
+        kept, findings = kept & molecules.parsed, findings + molecules.findings
 
-    table = kept_table(reader, ids, typed, kept, id_column)
+    table = kept_table(reader, ids, typed | weights, kept, id_column)
     table = table.drop_columns([n for n in respelled - {SAMPLE_ID} if n in table.column_names])
     changes = {
         "split_column": None if times is None else schema.split_column,
+        "weight": weight,
         "unlabelled": int((~labelled).sum()),
         "findings": findings,
     }

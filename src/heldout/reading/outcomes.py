@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from heldout.core.arrays import Mask
+from heldout.core.schema import Finding
 from heldout.core.task import Task, TaskKind, task_for
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, quoted, some
@@ -15,6 +17,7 @@ from heldout.reading.categories import spelling_key
 from heldout.reading.columns import ColumnReader
 from heldout.reading.formats.source import LIMITS
 
+_LARGEST_WEIGHT = 1e30  # Products of four sums of weights stay finite.
 _OBVIOUS_PAIRS = [("0", "1"), ("false", "true"), ("no", "yes")]
 # YAML turns each of these words into a boolean, so the config no longer says which it was.
 _BOOLEAN_WORDS = {True: ("true", "yes", "on", "1"), False: ("false", "no", "off", "0")}
@@ -195,3 +198,29 @@ def check_follow_up(
             f"data.horizon is {horizon:g}, but the first event in {source} is at {first:g}. "
             "Choose a later one, in the target's units."
         )
+
+
+def read_weights(reader: ColumnReader, name: str, labelled: Mask) -> tuple[pa.ChunkedArray, Mask]:
+    """Also return the labelled rows that stand for someone. The others are left out."""
+    column, cells = reader.numbers(name, "data.weight takes numbers."), reader.cells
+    weights = np.asarray(column)
+    for wrong, problem in (
+        (np.isnan(weights), "is no weight. Fill it in, or write 0 to leave the row out."),
+        (weights < 0, "is negative, and a weight says how many a row stands for. Correct it."),
+        (
+            (weights > _LARGEST_WEIGHT) | ((weights > 0) & (weights < 1 / _LARGEST_WEIGHT)),
+            f"is outside the range of a weight, {1 / _LARGEST_WEIGHT:g} to {_LARGEST_WEIGHT:g}. "
+            "Correct it, or rescale the column.",
+        ),
+    ):
+        if (wrong & labelled).any():
+            raise cells.error(name, wrong & labelled, problem)
+    counted_rows = labelled & (weights > 0)
+    if labelled.any() and not counted_rows.any():
+        raise HeldoutError(f"{cells.path}, column {quoted(name)}: every weight is 0. Correct them.")
+    if zeros := int(labelled.sum() - counted_rows.sum()):
+        message = f"Left out {counted(zeros, 'row')} with a weight of 0 in {quoted(name)}."
+        reader.findings.append(
+            Finding(check="zero_weights", count=zeros, columns=[name], message=message)
+        )
+    return column, counted_rows

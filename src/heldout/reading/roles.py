@@ -16,6 +16,7 @@ class Roles(Record):
 
     targets: list[str]
     event: str | None
+    weight: str | None
     id: str | None
     group: str | None
     split_column: str | None
@@ -38,6 +39,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
             _find_all(finder, [name for name in by_column if name != EVERY_COLUMN], f"data.{key}")
     keys = {
         "data.event": data.event,
+        "data.weight": data.weight,
         "data.id": data.id,
         "split.group": split.group,
         "split.column": split.column,
@@ -49,8 +51,9 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
     for key, name in roles:
         if name in targets:
             raise HeldoutError(f"{key} is the target, {quoted(name)}. Choose another column.")
-        if key != "data.event" and name == taken.get("data.event"):
-            raise HeldoutError(f"{key} is the event, {quoted(name)}. Choose another column.")
+        for role in ("event", "weight"):
+            if key != f"data.{role}" and name == taken.get(f"data.{role}"):
+                raise HeldoutError(f"{key} is the {role}, {quoted(name)}. Choose another column.")
 
     if data.features is not None:
         features = _find_all(finder, data.features, "data.features")
@@ -73,6 +76,7 @@ def assign_roles(cells: Cells, data: Data, split: SplitColumns) -> Roles:
     return Roles(
         targets=targets,
         event=taken.get("data.event"),
+        weight=taken.get("data.weight"),
         id=taken.get("data.id"),
         group=taken.get("split.group"),
         split_column=taken.get("split.column"),

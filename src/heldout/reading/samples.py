@@ -30,6 +30,7 @@ from heldout.reading.outcomes import (
     other_words,
     read_events,
     read_times,
+    read_weights,
     task_of,
     word_for_events,
 )
@@ -49,6 +50,9 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
     ids = read_ids(cells, roles.id)
     labels, task = _read_labels(reader, roles.targets, data)
     kept = labelled = has_any(labels)
+    weights = {}
+    if roles.weight:
+        weights[roles.weight], kept = read_weights(reader, roles.weight, labelled)
     events, event_word, competing = {}, None, []
     if roles.event and data.horizon:
         events[roles.event] = words = read_events(reader, roles.event, [])
@@ -60,7 +64,7 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
             labels[roles.targets[0]], pc.equal(words, event_word), data.horizon, cells.path
         )
 
-    typed = labels | events | _split_columns(reader, roles, split, labelled)
+    typed = labels | events | _split_columns(reader, roles, split, kept)
     typed |= {name: cells.text(name) for name in roles.text}
     # A group or a site that is also a feature stays a name, even if it is a number.
     features = _features(reader, [name for name in roles.features if name not in typed], roles)
@@ -70,23 +74,24 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
     forms = {
         name: form
         for name, form in sorted(reader.learned.items())
-        if (name in typed or form.items) and form != Form()
+        if (name in typed or name in weights or form.items) and form != Form()
     }
     del features
     reader.findings += missing_codes(typed, labels, data)
+    typed |= weights
     split_column = roles.split_column
     if isinstance(cells, Stack):
         split_column = FILE_PARTITION
         typed[split_column] = cells.partitions()
     findings, descriptors = [*reader.findings, *left_out(cells, ids, labelled, roles.targets)], []
     for name in roles.images:
-        typed |= read_images(reader, name, labelled, stored_name(name))
+        typed |= read_images(reader, name, kept, stored_name(name))
     if roles.smiles:
         from heldout.reading.molecules import read_molecules  # RDKit is an extra.
 
-        molecules = read_molecules(cells, roles.smiles, ids, labelled, data.invalid_smiles, wanted)
+        molecules = read_molecules(cells, roles.smiles, ids, kept, data.invalid_smiles, wanted)
         typed |= {roles.smiles: molecules.smiles, **molecules.columns}
-        kept, descriptors = labelled & molecules.parsed, molecules.descriptors
+        kept, descriptors = kept & molecules.parsed, molecules.descriptors
         findings += molecules.findings
 
     schema = Schema(
@@ -96,6 +101,7 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
         event_word=event_word,
         competing=competing,
         more_horizons=data.more_horizons,
+        weight=roles.weight and stored_name(roles.weight),
         id=roles.id,
         group=roles.group and stored_name(roles.group, roles.id),
         split_column=split_column and stored_name(split_column, roles.id),

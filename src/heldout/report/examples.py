@@ -127,7 +127,7 @@ def _content(row: Mapping[str, Any], column: str, schema: Schema) -> dict[str, A
 
 
 def _labels(row: Mapping[str, Any], schema: Schema) -> list[tuple[str, str]]:
-    known = [name for name in schema.outcomes if row[name] is not None]
+    known = [name for name in schema.labels if row[name] is not None]
     return [(name, _written(row[name])) for name in known[:MAX_COLUMNS]]
 
 

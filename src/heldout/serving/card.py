@@ -111,7 +111,7 @@ def _model(manifest: Manifest, config: Config) -> Iterator[str]:
     task = schema.task
     facts = {
         "Task": described(task),
-        "Outcome": listed(schema.outcomes),
+        "Outcome": listed(schema.labels),
         "Classes": ", ".join(task.classes),
         "Positive class": task.positive,
         "Code of an event": schema.event_word,

@@ -73,7 +73,7 @@ class Binary(Task):
     def line(self, outcome: Outcome, scores: Floats) -> tuple[float, float]:
         from heldout.metrics.calibration import platt_line
 
-        return platt_line(outcome.values, scores)
+        return platt_line(outcome.values, scores, outcome.scaled_weights)
 
     def loss(self) -> "nn.Module":
         from torch import nn

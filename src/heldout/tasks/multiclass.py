@@ -48,8 +48,8 @@ class Multiclass(Task):
     )
 
     def baseline(self, outcome: Outcome) -> list[float]:
-        counts = np.bincount(outcome.values.astype(np.intp), minlength=self.n_outputs)
-        return [float(share) for share in counts / len(outcome)]
+        counts = np.bincount(outcome.values.astype(np.intp), outcome.weights, self.n_outputs)
+        return [float(share) for share in counts / counts.sum()]
 
     def errors(self, outcome: Outcome, values: Floats) -> Floats:
         return np.asarray(values - (outcome.columns == np.arange(self.n_outputs)))

@@ -97,7 +97,7 @@ def log_baseline(outcome: Outcome, linear: Floats, horizon: float) -> float:
 
 def cox_line(outcome: Outcome, scores: Floats, horizon: float) -> tuple[float, float]:
     require_the_horizon(outcome, horizon)
-    (slope,) = RiskSets(outcome.censored_at(horizon)).slopes(scores, np.ones((1, len(outcome))))
+    (slope,) = RiskSets(outcome.censored_at(horizon)).slopes(scores, outcome.scaled_weights[None])
     slope = float(np.clip(slope, MIN_SLOPE, MAX_SLOPE)) if np.isfinite(slope) else 1.0
     return slope, log_baseline(outcome, slope * scores, horizon)
 

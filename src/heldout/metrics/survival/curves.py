@@ -53,13 +53,15 @@ def curves(outcome: Outcome, predictions: Predicted, horizon: float) -> dict[str
     if not (weighted := traces(outcome, predictions, horizon)):
         return found
     x = {name: its.x for name, its in weighted.items()}
-    y = {name: traced(its, len(outcome)) for name, its in weighted.items()}
+    y = {name: traced(its, outcome.weights) for name, its in weighted.items()}
     (known, cases), risk = _status(rows, horizon), rows.risk_by(horizon)
     odds = x["net_benefit"] / (1 - x["net_benefit"])
     return found | {
         "roc": curve(fpr=np.append(0, x["roc"]), tpr=np.append(0, y["roc"])),
         "calibration": curve(predicted=x["calibration"], observed=y["calibration"]),
-        "risks": calibration_curves(cases, predictions.values[known, 0])["risks"],
+        "risks": calibration_curves(cases, predictions.values[known, 0], outcome.weights[known])[
+            "risks"
+        ],
         "net_benefit": curve(
             threshold=x["net_benefit"], model=y["net_benefit"], treat_all=risk - (1 - risk) * odds
         ),
@@ -80,23 +82,24 @@ def _follow_up(rows: FollowUp) -> Curve:
 
 
 def _risk_groups(outcome: Outcome, predictions: Predicted, horizon: float) -> dict[str, Any]:
-    """Cut the rows into about equal groups by their risk. Equal risks stay together."""
+    """Cut the rows into groups of about equal weight by their risk. Equal risks stay together."""
     risks, count = predictions.values[:, 0], 4 if len(outcome) >= _ROWS_FOR_QUARTERS else 3
-    in_order = np.sort(risks)
-    middles = (in_order.searchsorted(risks) + in_order.searchsorted(risks, side="right")) / 2
-    groups = (count * middles / len(risks)).astype(np.intp)
+    levels = np.unique(risks, return_inverse=True)[1]
+    sizes = np.bincount(levels, outcome.weights)
+    groups = (count * (sizes.cumsum() - sizes / 2) / sizes.sum()).astype(np.intp)[levels]
     times, ticks = np.linspace(0, horizon, _POINTS), _ticks_up_to(horizon)
     found = []
     for members in (groups == group for group in np.unique(groups)):
         rows, own = FollowUp(outcome[members]), risks[members]
-        survival, uncensored = (its[0] for its in rows.survival(rows.once))
+        survival = rows.survival(rows.once)[0][0]
         # Nothing is known beyond the last row, if that is censored.
-        known = times[(times <= rows.steps[-1]) | (uncensored[-1] > 0)]
+        is_complete = (rows.events | rows.competing)[rows.times == rows.steps[-1]].all()
+        known = times[(times <= rows.steps[-1]) | is_complete]
         found.append(
             curve(
                 event_free=survival[rows.steps_until(known)],
                 at_risk=(rows.times >= ticks[:, None]).sum(axis=1),
-                risks=np.array([own.min(), own.mean(), own.max()]),
+                risks=np.array([own.min(), np.average(own, weights=rows.once[0]), own.max()]),
             )
         )
     return {

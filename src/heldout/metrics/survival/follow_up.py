@@ -18,7 +18,8 @@ class FollowUp:
         self.times, self.events = outcome.values, outcome.had_event
         self.competing = outcome.had_competing
         self.steps, self.step_of_row = np.unique(self.times, return_inverse=True)
-        self.once = np.ones((1, len(outcome)))
+        self.once = outcome.weights[None]
+        """The counts in which each row is drawn once."""
 
     def steps_until(self, times: float | Floats) -> Integers:
         """Count the distinct times up to each of these, inclusive."""
@@ -55,19 +56,17 @@ class FollowUp:
         own = self.step_of_row
         expected = ((gained * events - lost * any_event) / at_risk).cumsum()[own]
         observed = gained[own] * self.events - lost[own] * (self.events | self.competing)
-        return np.asarray(incidence[-1] + len(own) * (observed - expected))
+        return np.asarray(incidence[-1] + self.once.sum() * (observed - expected))
 
     def risk_by(self, time: float) -> float:
         return float(1 - self.survival(self.once)[0][0, self.steps_until(time)])
 
-    def cumulative_hazards(self, relative: Floats | None = None) -> Floats:
+    def cumulative_hazards(self, relative: Floats | float = 1.0) -> Floats:
         """Return the hazard after 0, 1, ... steps, for a row whose relative hazard is 1.
 
         Without ties it is Nelson and Aalen's or, given `relative`, Breslow's.
         """
-        steps, _, hazards = self._hazards_of_events(
-            self.once if relative is None else relative[None]
-        )
+        steps, _, hazards = self._hazards_of_events(self.once * relative)
         return np.append(0, np.bincount(steps, hazards, len(self.steps)).cumsum())
 
     def hazards_lived(self, times: Floats, events: Mask) -> Floats:
@@ -82,12 +81,18 @@ class FollowUp:
         """Return each event's step, the share of the events at that step before it, and its hazard.
 
         Tied events leave one by one, as in Efron's likelihood. If all stayed at risk to the end of
-        their step, coarse times such as whole years would give risks that are too low.
+        their step, coarse times such as whole years would give risks that are too low. Each has
+        their mean weight, as in R's survival package.
         """
         steps = np.sort(self.step_of_row[self.events])
-        gone = (np.arange(len(steps)) - steps.searchsorted(steps)) / np.bincount(steps)[steps]
+        tied = np.bincount(steps)[steps]
+        gone = (np.arange(len(steps)) - steps.searchsorted(steps)) / tied
         leaving, _, at_risk = (its[0, steps] for its in self.tally(relative))
-        return steps, gone, _shares(np.ones(len(steps)), at_risk - gone * leaving)
+        return (
+            steps,
+            gone,
+            _shares(self.tally(self.once)[0][0, steps] / tied, at_risk - gone * leaving),
+        )
 
     def weights(self, uncensored: Floats, time: float) -> Floats:
         """Return each row's inverse chance that its status at `time` is known, or 0 if it isn't.
@@ -144,7 +149,9 @@ def brier_errors(outcome: Outcome, risks: Floats, horizon: float) -> Floats:
 
 def _product_limit(leaving: Floats, at_risk: Floats) -> Floats:
     return np.pad(
-        (1 - _shares(leaving, at_risk)).cumprod(axis=1), [(0, 0), (1, 0)], constant_values=1
+        (1 - _shares(leaving, at_risk)).clip(0, 1).cumprod(axis=1),
+        [(0, 0), (1, 0)],
+        constant_values=1,
     )
 
 

@@ -65,10 +65,11 @@ def incidence_line(outcome: Outcome, scores: Floats, horizon: float) -> tuple[fl
     """
     require_the_horizon(outcome, horizon)
     rows, centred = FollowUp(outcome), scores - scores.mean()
-    weights = rows.weights(rows.survival(rows.once)[1], horizon)
+    own = outcome.scaled_weights
+    weights = own * rows.weights(rows.survival(rows.once)[1], horizon)
     cases = rows.events & (rows.times <= horizon)
-    others = np.count_nonzero(weights) - cases.sum()
-    labels = np.where(cases, 1 - 1 / (cases.sum() + 2), 1 / (others + 2))
+    others = (weights[0] > 0) & ~cases
+    labels = np.where(cases, 1 - 1 / (own @ cases + 2), 1 / (own @ others + 2))
     typical = LogHazard().outputs(weights @ labels / weights.sum())[0]
     fit = partial(corrections, labels, counts=weights, is_binomial=True)
     slope = 1 + fit(typical + centred, terms=2)[0, 1]

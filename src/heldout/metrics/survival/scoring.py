@@ -95,7 +95,9 @@ class SurvivalScorer(Scorer):
     def measure(self, counts: Floats, names: Collection[str]) -> Values:
         rows, horizon, metrics = self._rows, self._horizon, {}
         if "harrell_c" in names or "uno_c" in names:
-            later = self._pairs.count(counts.astype(np.int32))
+            later = self._pairs.count(
+                counts.astype(np.int32) if self._outcome.counts_rows else counts
+            )
             metrics["harrell_c"] = self._concordance(later, counts, counts, counts)
         if not set(names) - {"harrell_c"}:
             return Values(metrics)
@@ -123,11 +125,11 @@ class SurvivalScorer(Scorer):
             gained = benefits(self._cases, self._controls, self._risks, self._threshold)
             metrics["net_benefit"] = weights @ gained / total
         if any(name.startswith("calibration_") for name in names):
-            metrics |= self._calibration(counts)
+            metrics |= self._calibration(counts / self._outcome.weights.mean())
         return Values(only(names, metrics))
 
     def basis(self, units: Integers) -> Basis:
-        size = EffectiveSize((self._cases - self._risks) ** 2, units)
+        size = EffectiveSize((self._cases - self._risks) ** 2, self._outcome.weights, units)
         cases, controls, everyone = size.of(self._cases), size.of(self._controls), size.of_all()
         pairs = {
             "harrell_c": (size.of(self._rows.events), everyone),
@@ -223,7 +225,7 @@ class SurvivalScorer(Scorer):
         """Resamples lie near the whole sample, so they start from its slope."""
         sets = RiskSets(self._outcome.censored_at(self._horizon))
         linear = self._predictions.linked()[:, 0]
-        return sets, linear, float(sets.slopes(linear, self._rows.once)[0])
+        return sets, linear, float(sets.slopes(linear, self._outcome.scaled_weights[None])[0])
 
 
 class CompetingScorer(SurvivalScorer):

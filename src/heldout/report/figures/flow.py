@@ -15,7 +15,11 @@ from heldout.report.design import design, refit_rows
 from heldout.report.evidence import Evidence
 from heldout.report.wording import capital, span
 
-_LEFT_OUT = {"unlabelled_rows": "no outcome", "invalid_smiles": "no valid SMILES"}
+_LEFT_OUT = {
+    "unlabelled_rows": "no outcome",
+    "invalid_smiles": "no valid SMILES",
+    "zero_weights": "a weight of 0",
+}
 _ROLES = {"train": "Training", "validation": "Tuning", "test": "Test", "unused": "Unused"}
 _INNER = WIDTH - 0.4
 _LINE, _PADDING, _GAP, _BETWEEN = 0.165, 0.14, 0.22, 0.08

@@ -88,6 +88,8 @@ def _data(evidence: Evidence) -> Iterator[str]:
     for finding in evidence.audits[0].findings:
         if finding.check == "invalid_smiles":
             yield f"We left out {counted(finding.count, 'further row')} with no valid SMILES."
+        if finding.check == "zero_weights":
+            yield f"We left out {counted(finding.count, 'further row')} with a weight of 0."
     if evidence.unlabelled:
         yield f"We left out {counted(evidence.unlabelled, 'further row')} with no label."
     if evidence.config.trains and 0 < len(evidence.columns) <= _NAMED_FEATURES:
