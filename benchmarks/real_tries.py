@@ -17,7 +17,7 @@ from benchmarks.simulations.tries import reported
 from benchmarks.simulations.tries_studies import COLUMNS, Setting, Table
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
-from heldout.core.task import mode_of, task_for
+from heldout.core.task import metric_named, task_for
 from heldout.evaluation.tries import Attempt
 from heldout.figures.canvas import BLUE, INK, ORANGE, Canvas, styled
 from heldout.metrics.across_splits import Pool
@@ -70,7 +70,7 @@ def one_study(
     def predictions(values: np.ndarray) -> Predictions:
         return Predictions(task, (values.clip(0.01, 0.99) if task.has_classes else values)[:, None])
 
-    tries, sign = table.search(), 1 if mode_of(names[0]) == "max" else -1
+    tries, sign = table.search(), metric_named(names[0]).sign
     attempts = [
         Attempt(
             [Pool(rows, outcome[rows], predictions(values), 0.5) for rows, values in its.test].copy,

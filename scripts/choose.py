@@ -7,7 +7,8 @@ from heldout.core.samples import load_schema
 from heldout.ensemble.grid import Grid
 from heldout.ensemble.members import MemberKey, load_members, model_ensembles
 from heldout.ensemble.selection import as_published, choose, member_of
-from heldout.splits.assignment import load_partition
+from heldout.reading.metric_columns import load_for_metrics
+from heldout.splits.assignment import partition_of
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -20,8 +21,9 @@ with running(snakemake) as job:
         selection = as_published(settings.select, task, settings.published, settings.outside)
         keys = [MemberKey(0, model, 0) for model in selection.weights]
     else:
+        samples = load_for_metrics(job.input("samples"), settings)
         train, validation = (
-            load_partition(job.input("samples"), job.input("assignment"), partition, columns=[])
+            partition_of(samples, job.input("assignment"), partition)
             for partition in ("train", "validation")
         )
         predicted = load_members(job.inputs("members"), validation)

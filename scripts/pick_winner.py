@@ -6,16 +6,19 @@ from heldout.config.stages import Picking
 from heldout.ensemble.grid import pick_winner
 from heldout.ensemble.members import load_members
 from heldout.ensemble.weights import Judge
-from heldout.splits.assignment import load_partition
+from heldout.reading.metric_columns import load_for_metrics
+from heldout.splits.assignment import partition_of
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake) as job:
-    samples = load_partition(job.input("samples"), job.input("assignment"), "validation", [])
     settings = job.settings(Picking)
-    judge = Judge(str(settings.select.metric), samples.outcome, settings.select.threshold)
+    everyone = load_for_metrics(job.input("samples"), settings)
+    samples = partition_of(everyone, job.input("assignment"), "validation")
+    metric = samples.schema.task.metric(str(settings.select.metric))
+    judge = Judge(metric, samples.outcome, settings.select.threshold)
     members = load_members(job.inputs("members"), samples)
     grid = pick_winner(settings.candidates, members, judge, settings.select.weights)
     grid.save(job.output("grid"), job.provenance)

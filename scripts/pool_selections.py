@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from heldout.config.stages import Selecting
 from heldout.ensemble.predictor import Ensemble
 from heldout.ensemble.selection import pool_files
+from heldout.reading.metric_columns import load_for_metrics
 from heldout.workflow.job import running
 
 if TYPE_CHECKING:
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     files = map(job.inputs, ("assignments", "selections", "ensembles"))
-    choices = pool_files(job.settings(Selecting).select, job.input("samples"), *files)
+    settings = job.settings(Selecting)
+    choices = pool_files(settings.select, load_for_metrics(job.input("samples"), settings), *files)
     choices.save(job.output("selection"), job.provenance)
     mean = choices.mean_of([Ensemble.load(path) for path in job.inputs("models")])
     mean.save(job.output("model"), job.provenance)

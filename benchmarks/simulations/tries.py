@@ -21,7 +21,7 @@ from benchmarks.simulations.tries_studies import (
 )
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
-from heldout.core.task import task_for
+from heldout.core.task import metric_named, task_for
 from heldout.evaluation.correction import Correction, lowered
 from heldout.evaluation.tries import Attempt
 from heldout.metrics.across_splits import Design, Pool, score_across
@@ -39,7 +39,9 @@ def reported(tries: list[Attempt], chosen: int, outcome: Outcome, names: list[st
     predictor = [split.predictions for split in splits], names
     thresholds = [split.threshold for split in splits]
     (plain,) = score_across(outcome, [predictor], thresholds, design, Bootstrap(units, 127))
-    optimism = Correction.of(tries, chosen, names[0], units).optimism_of(splits, names)
+    optimism = Correction.of(tries, chosen, metric_named(names[0]), units).optimism_of(
+        splits, names
+    )
     return [plain.score, lowered(plain.score, optimism, splits[0].predictions.task)]
 
 

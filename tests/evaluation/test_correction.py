@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
+from heldout.core.task import metric_named
 from heldout.evaluation.correction import Correction
 from heldout.evaluation.tries import Attempt
 from heldout.metrics.across_splits import Pool
@@ -121,7 +122,7 @@ def test_sites_that_differ_hide_no_luck():
             splits = [Pool(its, outcome[its], noisy.take(its), 0.5) for its in rows]
             tries.append(Attempt(splits.copy, 0, name))
         best = int(np.argmax([mean_of(its, "roc_auc") for its in tries]))
-        found = Correction.of(tries, best, "roc_auc", np.arange(400))
+        found = Correction.of(tries, best, metric_named("roc_auc"), np.arange(400))
         return found.optimism_of(tries[best].splits(), ["roc_auc"]).metrics["roc_auc"][0]
 
     assert correction(1.5) > correction(0) / 2 > 0.02

@@ -127,7 +127,7 @@ def test_many_units_share_few_replicates():
     labels, predictions = tied("binary", 0, 5000)
     halves = HalfSamples.of(Bootstrap(np.arange(5000), 2000))
     found = halves.measure(
-        scorer_for(Outcome(labels), predictions, 0.5), np.arange(5000), ["accuracy"]
+        scorer_for(Outcome(labels), predictions, 0.5), np.arange(5000), np.ones(5000), ["accuracy"]
     )
     error = np.linalg.norm(deviations(found.metrics["accuracy"], halves.units))
     assert len(found.metrics["accuracy"]) == 512

@@ -39,6 +39,7 @@ if study.evaluate.importance:
             choices=its(Inputs.choices),
             permuted=its(Inputs.permuted),
             opening=its(Inputs.opening),
+            metric_files=its(Inputs.headline_file),
         output:
             ranked=layout.set().ranked_columns,
             table=layout.set().importance,

@@ -8,6 +8,7 @@ rule build_metrics:
         ensemble=layout.scored().ensemble,
         looks=its(Inputs.looks),
         tries=its(Inputs.tries),
+        metric_files=its(Inputs.metric_files),
     output:
         metrics=layout.scored().metrics,
         receipt=receipt_of("build_metrics"),
@@ -37,6 +38,7 @@ rule pool_metrics:
         ensemble=its(Inputs.scored_ensembles),
         looks=its(Inputs.looks),
         tries=its(Inputs.tries),
+        metric_files=its(Inputs.metric_files),
     output:
         metrics=layout.set().metrics,
         receipt=receipt_of("pool_metrics"),

@@ -3,6 +3,7 @@ rule pick_winner:
     input:
         unpack(its(Inputs.rows)),
         members=its(Inputs.members),
+        metric_files=its(Inputs.headline_file),
     output:
         grid=layout.split().grid(),
         receipt=receipt_of("pick_winner"),
@@ -26,6 +27,7 @@ rule select:
         unpack(its(Inputs.fits)),
         members=its(Inputs.members),
         grids=its(Inputs.grids),
+        metric_files=its(Inputs.headline_file),
     output:
         selection=layout.split().selection,
         model=layout.split().model,

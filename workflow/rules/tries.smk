@@ -36,6 +36,7 @@ rule keep_try:
         ensembles=its(Inputs.ensembles),
         folds=its(Inputs.outer_folds),
         files=its(Inputs.deciding_files),
+        metric_files=its(Inputs.headline_file),
     output:
         tries=layout.tries,
         receipt=receipt_of("keep_try"),

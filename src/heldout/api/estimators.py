@@ -1,7 +1,6 @@
 """`heldout.load_model`: an export, with scikit-learn's interface."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -89,7 +88,9 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
     @property
     def classes_(self) -> Any:
         """Sorted, as scikit-learn's metrics assume. So the positive class need not be the last."""
-        return self._one_or_all([np.sort(self._labels(name)) for name in self._schema.tasks])
+        return self._one_or_all(
+            [np.sort(self._schema.typed_classes(name)) for name in self._schema.tasks]
+        )
 
     def predict_proba(self, rows: Any) -> Any:
         """Return (rows, classes), in the order of `classes_`."""
@@ -99,7 +100,7 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
             by_class = values
             if not its.has_an_output_per_class:
                 by_class = np.column_stack([1 - values[:, at], values[:, at]])
-            each.append(by_class[:, np.argsort(self._labels(name))])
+            each.append(by_class[:, np.argsort(self._schema.typed_classes(name))])
         return self._one_or_all(each)
 
     def predict(self, rows: Any) -> np.ndarray:
@@ -109,7 +110,11 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
             decided = table[f"decision_{name}" if task.targets else "decision"]
             if decided.isna().any():
                 raise HeldoutError("A row is no molecule, so it has no class. Use predict_table.")
-            each.append(self._labels(name)[pd.Index(its.classes).get_indexer(pd.Index(decided))])
+            each.append(
+                self._schema.typed_classes(name)[
+                    pd.Index(its.classes).get_indexer(pd.Index(decided))
+                ]
+            )
         return np.column_stack(each) if task.targets else each[0]
 
     def score(self, rows: Any, labels: Any, sample_weight: Any = None) -> float:
@@ -123,18 +128,10 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
                     words, self.final.manifest.inputs.reading["match_case"], task.classes
                 ).column.to_pandas()
             )
-            is_right.append((found >= 0) & (self._labels(name)[found] == decided[:, at]))
+            is_right.append(
+                (found >= 0) & (self._schema.typed_classes(name)[found] == decided[:, at])
+            )
         return float(np.average(np.all(is_right, axis=0), weights=sample_weight))
 
     def _one_or_all(self, each: list[Any]) -> Any:
         return each if self._schema.task.targets else each[0]
-
-    def _labels(self, target: str) -> np.ndarray:
-        """Return the classes as the study's table had them, or as pandas would read its file."""
-        classes = self._schema.tasks[target].classes
-        if target not in self._schema.text_labels:
-            if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in classes):
-                return np.array([int(name) for name in classes])
-            if sorted(name.lower() for name in classes) == ["false", "true"]:
-                return np.array([name.lower() == "true" for name in classes])
-        return np.array(classes, object)

@@ -5,7 +5,7 @@ from pathlib import Path
 from heldout.core.task import metric_name
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, only_if, table, wrapped
-from heldout.report.wording import direction, number
+from heldout.report.wording import number
 from heldout.study.study import Study
 
 
@@ -33,7 +33,7 @@ def run(directory: Path) -> str:
     return "\n".join(
         [
             f"{counted(len(tries), 'try', 'tries')}, with the validation {metric_name(metric)} "
-            f"({direction(metric)})",
+            f"({study.metric(metric).direction})",
             f"{header}   Changes from the try above",
             *(wrapped(its.changed, f"{line}   ") for line, its in zip(lines, tries, strict=True)),
             *only_if(any(its.is_current for its in tries), ["* is the one that ran last."]),

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from heldout.compare.board import Board, Rows, load_studies
 from heldout.compare.page import as_html, cautions
-from heldout.core.task import mode_of
 from heldout.errors import HeldoutError
 from heldout.report.spreadsheets import defused
 from heldout.storage.files import read_json, replacing, sha256, write_json
@@ -40,7 +39,7 @@ def _scores_csv(board: Board) -> str:
     status = {study.name: study.status for study in board.studies}
     for at, (name, metrics) in enumerate(board.shown.items()):
         ranks = dict(zip(board.ranked, board.ranks.ranks[at], strict=True)) if board.ranks else {}
-        better = "lower" if mode_of(metrics.metric) == "min" else "higher"
+        better = "lower" if metrics.headline.lower_is_better else "higher"
         about = {"study": name, "status": status[name], "set": board.rows, "better": better}
         facts = metrics.model_dump(include={"samples", "looks", "tries", "metric"})
         for entry in board.entries:

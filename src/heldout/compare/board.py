@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from heldout.core.task import mode_of
 from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
 from heldout.metrics.mean_ranks import MeanRanks, mean_ranks
@@ -154,6 +153,6 @@ class Board:
         """Return its scores, with the sign that makes the lower one better."""
         errors = []
         for metrics in self.shown.values():
-            score, sign = entry.score_in(metrics), 1 if mode_of(metrics.metric) == "min" else -1
+            score, sign = entry.score_in(metrics), -metrics.headline.sign
             errors.append(None if score is None or score.value is None else sign * score.value)
         return errors

@@ -14,7 +14,7 @@ from heldout.phrases import counted, listed, only_if, table, wrapped
 from heldout.report.page import template
 from heldout.report.parts import Figures, Section
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import about_tries, direction, metric_title, p_text
+from heldout.report.wording import about_tries, metric_title, p_text
 
 _FEW = 5
 
@@ -103,7 +103,7 @@ def _of_the_pairing(board: Board) -> Iterator[str]:
 def _scores_table(board: Board) -> Table:
     stale = {study.name for study in board.studies if study.status == "stale"}
     header = ["Model", *(name + only_if(name in stale, " (stale)") for name in board.shown)]
-    metrics = (Cell(metric_title(m.metric), direction(m.metric)) for m in board.shown.values())
+    metrics = (Cell(metric_title(m.metric), m.headline.direction) for m in board.shown.values())
     rows = [Row(["Metric", *metrics], "faint")]
     for entry in board.entries:
         scores = map(entry.score_in, board.shown.values())

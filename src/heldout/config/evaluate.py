@@ -1,10 +1,28 @@
 """The `evaluate` section."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
-from heldout.config.base import Many, Name, Section, Text, Whole
+from heldout.config.base import Keyword, Many, Name, Section, Share, Text, Whole, one_of
+from heldout.phrases import quoted
+
+
+class MetricFunction(Section):
+    function: str
+    """`"file.py:function"`, which takes `(rows, weights)` and returns a number."""
+    higher_is_better: bool
+    """Which way is better. It is never guessed."""
+    columns: Many[Text] = []
+    """Columns of the table that it needs, besides the target. This never changes the features."""
+
+    @field_validator("function")
+    @classmethod
+    def _in_a_file(cls, function: str) -> str:
+        if not re.fullmatch(r".+\.py:\w+", function):
+            raise ValueError(f'found {quoted(function)}. Give one such as "mine.py:profit"')
+        return function
 
 
 class Evaluate(Section):
@@ -24,6 +42,19 @@ class Evaluate(Section):
     `split.method: none`, its score is the headline."""
     importance: bool = False
     """Whether to measure [permutation importance and partial dependence](importance.md)."""
+    top: Many[Share] = []
+    """Binary tasks: shares of the rows, such as 0.1. Each adds the precision, recall and lift
+    [among that share](costs-and-metrics.md) with the highest risks."""
+    at_specificity: Many[Share] = []
+    """Binary tasks: specificities, such as 0.9. Each adds the sensitivity that can be had there."""
+    metrics: dict[Keyword[Name], MetricFunction] = {}
+    """[Your own metrics](costs-and-metrics.md#your-own-metric), under names of your choice."""
+
+    @field_validator("top", "at_specificity", mode="wrap")
+    @classmethod
+    def _shares(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        forms = "shares between 0 and 1: for 10%, or for 100 of 1,000 rows, write 0.1"
+        return sorted(set(one_of(forms, given, validate)))
 
     @field_validator("bootstrap")
     @classmethod

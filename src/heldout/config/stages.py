@@ -15,7 +15,7 @@ from heldout.config.models import Columns, ColumnScore, Model, Trainable
 from heldout.config.select import Select
 from heldout.config.split import PlannedFit, Split, SplitColumns
 from heldout.config.study import Config
-from heldout.core.task import metric_named
+from heldout.core.added_metrics import Added
 from heldout.storage.files import digest
 from heldout.storage.layout import JobKey
 from heldout.storage.records import Record
@@ -140,7 +140,14 @@ class ScoringAColumn(Settings):
         return cls(model=config.column_scores()[str(job.model)], dialect=_dialect(config))
 
 
-class Picking(Settings):
+class Measuring(Settings):
+    """Of a stage that takes metrics."""
+
+    added: Added = Added()
+    dialect: Dialect = Dialect()
+
+
+class Picking(Measuring):
     select: Select
     """With a rule that fits weights, the candidates are averaged by it."""
     candidates: dict[str, dict[str, Any]]
@@ -148,12 +155,14 @@ class Picking(Settings):
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         rule = config.select.model_dump(
-            include={"threshold"} if metric_named(config.metric).needs_threshold else set()
+            include={"threshold"} if config.task.metric(config.metric).needs_threshold else set()
         )
         candidates = {name: each.values for name, each in config.grids[str(job.model)].items()}
         if config.averages_trials(str(job.model)):
             rule["weights"] = config.select.weights
-        return cls(select=Select(metric=config.metric, **rule), candidates=candidates)
+        return cls(
+            select=Select(metric=config.metric, **rule), candidates=candidates, **_headline(config)
+        )
 
 
 class Trained(Record):
@@ -164,7 +173,7 @@ class Trained(Record):
     screen: int | None = None
 
 
-class Selecting(Settings):
+class Selecting(Measuring):
     select: Select
     class_weighted: list[str]
     outside: list[str] = []
@@ -178,6 +187,7 @@ class Selecting(Settings):
     def for_job(cls, config: Config, job: JobKey) -> Self:
         return cls(
             select=config.select.model_copy(update={"metric": config.metric}),
+            **_headline(config),
             published=config.published,
             class_weighted=[n for n, m in config.all_candidates().items() if m.has_class_weights],
             outside=config.outside_the_ensemble,
@@ -188,7 +198,7 @@ class Selecting(Settings):
         )
 
 
-class Opening(Settings):
+class Opening(Measuring):
     deciding: dict[str, Any]
     """The part of the config that makes a look another. Its digest is in users' ledgers, so its
     keys must stay as they are. Defaults are left out, so a new key makes no new look.
@@ -197,14 +207,14 @@ class Opening(Settings):
     """The config as the ledger shows it."""
     score_columns: list[str] = []
     """They decide predictions, though they may be no features."""
-    dialect: Dialect = Dialect()
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         select = config.select.model_dump(mode="json", exclude_defaults=True, exclude={"metric"})
         select.pop("conformal", None)  # It changes no prediction.
-        if config.select.weights in ("best", "greedy") or config.grids:
-            select["metric"] = config.metric
+        own = config.added.own.get(config.metric)
+        if config.metric_chooses:
+            select["metric"] = own.model_dump() if own else config.metric
         weights = select.pop("weights") if isinstance(config.select.weights, dict) else {}
         models = []  # Without their names, which decide nothing.
         for name in config.models:
@@ -221,14 +231,19 @@ class Opening(Settings):
             deciding={"models": sorted(models, key=digest), "seeds": seeds, "select": select},
             shown={key: resolved[key] for key in ("split", "models", "seeds", "select")},
             score_columns=sorted({c for m in config.column_scores().values() for c in m.column}),
+            added=config.added.only(config.metric if config.metric_chooses else ""),
             dialect=_dialect(config),
         )
 
 
 class Trying(Opening):
+    scored: Added = Added()
+    """What the try's validation scores add. `added` has only a metric that makes a choice."""
+
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
-        return super().for_job(config.model_copy(update={"split": _without_refit(config)}), job)
+        own = super().for_job(config.model_copy(update={"split": _without_refit(config)}), job)
+        return own.model_copy(update={"scored": config.added.only(config.metric)})
 
 
 class Stopping(Record):
@@ -238,13 +253,12 @@ class Stopping(Record):
     patience: int | None
 
 
-class Scoring(Settings):
+class Scoring(Measuring):
     partition: str
     """validation, test or external."""
     evaluate: Evaluate
     stopping: dict[str, Stopping]
     """By model, or by candidate where there is a grid."""
-    dialect: Dialect
     codes: list[str]
     """Columns whose numbers are names."""
     splits_share_rows: bool
@@ -261,6 +275,7 @@ class Scoring(Settings):
             partition=job.partition or "external",
             evaluate=config.evaluate.model_copy(update={"importance": False}),
             stopping={name: Stopping(**dict(t), mode=t.mode) for name, t in trainings},
+            added=config.added,
             dialect=_dialect(config),
             codes=sorted(
                 filter(None, [*config.data.categorical, config.data.id, config.split.group])
@@ -332,6 +347,12 @@ def _dialect(config: Config) -> Dialect:
     return Dialect(**config.data.model_dump(include=set(Dialect.model_fields)))
 
 
+def _headline(config: Config) -> dict[str, Any]:
+    """Return the fields of `Measuring` for a stage that needs no other metric."""
+    added = config.added.only(config.metric)
+    return {"added": added, "dialect": _dialect(config) if added.columns else Dialect()}
+
+
 def has_importance(config: Config, job: JobKey) -> bool:
     """With inner folds, the stored fits have trained on the validation rows."""
     return config.evaluate.importance and (job.is_sealed or not config.split.inner_folds)
@@ -355,12 +376,11 @@ class PredictingCopies(Settings):
         return cls(split=split, device=Predicting.for_job(config, job).device)
 
 
-class Ranking(Settings):
+class Ranking(Measuring):
     split: Split
     partition: str | None
     has_intervals: bool
     cluster: str | None = None
-    dialect: Dialect = Dialect()
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -369,5 +389,6 @@ class Ranking(Settings):
             partition=job.partition,
             has_intervals=config.evaluate.bootstrap > 0,
             cluster=config.evaluate.cluster,
+            added=config.added.only(config.metric),
             dialect=_dialect(config),
         )

@@ -13,10 +13,11 @@ from heldout.config.grids import Candidate, candidates_of, space_of
 from heldout.config.kinds import AnyModel, require_support
 from heldout.config.models import HOW_IT_RUNS, ColumnScore, ImportedPredictions, Model, Trainable
 from heldout.config.report import Report
-from heldout.config.select import FITTED_WEIGHTS, Select
+from heldout.config.select import FITTED_WEIGHTS, Select, costs_in
 from heldout.config.split import PlannedFit, Split
 from heldout.config.train import Train
-from heldout.core.task import Task, task_for
+from heldout.core.added_metrics import COST, OF_THE_TOP, Added, Cut, OwnMetric
+from heldout.core.task import TASKS, Task, task_for
 from heldout.phrases import quoted, some, suggestion
 from heldout.storage.layout import SplitKey, encoder_key
 
@@ -46,7 +47,22 @@ class Config(Section):
     @property
     def task(self) -> Task:
         """Its classes are not known until the table is read."""
-        return task_for(self.data.task)
+        return task_for(self.data.task, added=self.added)
+
+    @cached_property
+    def added(self) -> Added:
+        evaluate = self.evaluate
+        cuts = [Cut(measure, share).name for share in evaluate.top for measure in OF_THE_TOP]
+        cuts += [Cut("sensitivity", share).name for share in evaluate.at_specificity]
+        if Cut.named(named := self.select.metric or "") and named not in cuts:
+            cuts.append(named)
+        own = {name: OwnMetric(**dict(its)) for name, its in evaluate.metrics.items()}
+        return Added(cuts=cuts, costs=costs_in(self.select.threshold), own=own)
+
+    @property
+    def metric_chooses(self) -> bool:
+        """Whether the headline decides any prediction."""
+        return self.select.weights in ("best", "greedy") or bool(self.grids)
 
     @property
     def metric(self) -> str:
@@ -334,13 +350,31 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _metrics_fit_the_task(self) -> Self:
-        valid = self.task.metric_names
-        named = {"select.metric": (self.metric, valid)}
-        named["train.monitor"] = (self.train.monitor, ("loss", *valid))
+        task, added = self.task, self.added
+        if added.cuts and not task.has_threshold:
+            raise ValueError(f"{added.cuts[0]} is for binary tasks, and the task is {task.kind}")
+        if added.own and len(self.data.targets) > 1:
+            raise ValueError("evaluate.metrics needs one target. Use a study for each")
+        built_in = {metric.name for kind in TASKS for metric in task_for(kind).metrics}
+        for name in added.own.keys() & {*built_in, "loss", *([COST] if added.costs else [])}:
+            raise ValueError(f"evaluate.metrics: {name} is a built-in metric. Choose another name")
+        if self.metric == COST and COST not in task.metric_names:
+            raise ValueError(
+                "select.metric: cost needs select.threshold: {costs: {false_positive: 1, "
+                "false_negative: 20}}, with your own numbers"
+            )
+        valid = ("loss", *task_for(task.kind).metric_names)
+        named = {"select.metric": (self.metric, task.metric_names)}
+        named["train.monitor"] = (self.train.monitor, valid)
         for name, train in self.trainings().items():
-            named[f"models.{name}.train.monitor"] = (train.monitor, ("loss", *valid))
+            named[f"models.{name}.train.monitor"] = (train.monitor, valid)
         for key, (metric, options) in named.items():
-            if metric not in options:
+            if metric not in options and (metric in added.own or metric == COST):
+                raise ValueError(
+                    f"{key}: training can't watch {metric}, or a change to it would retrain every "
+                    "model. Name it in select.metric"
+                )
+            if metric not in options and not (task.has_threshold and Cut.named(metric)):
                 raise ValueError(
                     f"{key}: {quoted(metric)} is not a metric of a {self.data.task} task. "
                     + suggestion(metric, options)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
 from heldout.config.base import Count, Keyword, Many, Nullable, Number, Section, one_of
-from heldout.core.task import mode_of
+from heldout.core.task import metric_named
 
 ClassWeight = Keyword[Literal["none", "balanced"]] | dict[str, Annotated[Number, Field(gt=0)]]
 
@@ -48,7 +48,9 @@ class Train(Section):
 
     @property
     def mode(self) -> Literal["min", "max"]:
-        return "min" if self.monitor == "loss" else mode_of(self.monitor)
+        return (
+            "min" if self.monitor == "loss" or metric_named(self.monitor).lower_is_better else "max"
+        )
 
     @field_validator("class_weight", mode="wrap")
     @classmethod

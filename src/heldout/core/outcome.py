@@ -1,6 +1,6 @@
 """What happened to each sample, and how much each one counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -25,10 +25,17 @@ class Outcome:
     weights: Floats
     """How many members of the population each row stands for. All are positive. A resample of the
     rows is only other weights."""
+    details: Mapping[str, np.ndarray]
+    """The columns that the user's own metrics read."""
 
     def __init__(
-        self, values: ArrayLike, events: ArrayLike | None = None, weights: ArrayLike | None = None
+        self,
+        values: ArrayLike,
+        events: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        details: Mapping[str, np.ndarray] | None = None,
     ) -> None:
+        self.details = details or {}
         self.values = np.asarray(values, np.float64)
         self.events = None if events is None else np.asarray(events, np.intp)
         self.weights = np.ones(len(self)) if weights is None else np.asarray(weights, np.float64)
@@ -41,6 +48,7 @@ class Outcome:
             np.concatenate([part.values for part in parts]),
             np.concatenate(events) if events else None,
             np.concatenate([part.weights for part in parts]),
+            {name: np.concatenate([it.details[name] for it in parts]) for name in parts[0].details},
         )
 
     def __len__(self) -> int:
@@ -48,7 +56,8 @@ class Outcome:
 
     def __getitem__(self, rows: Integers | Mask | slice) -> Self:
         events = None if self.events is None else self.events[rows]
-        return type(self)(self.values[rows], events, self.weights[rows])
+        details = {name: column[rows] for name, column in self.details.items()}
+        return type(self)(self.values[rows], events, self.weights[rows], details)
 
     @property
     def columns(self) -> Floats:

@@ -81,7 +81,7 @@ class Predictions:
         task = self.task.model_copy(update={"horizon": time})
         return type(self)(task, self.earlier[time][:, None])
 
-    def decisions(self, threshold: float | None) -> Integers | None:
+    def decisions(self, threshold: float | Floats | None) -> Integers | None:
         """Return each sample's decided class, for one target."""
         if self.task.has_threshold:
             return (self.values[:, 0] >= (0.5 if threshold is None else threshold)).astype(np.intp)
@@ -196,7 +196,7 @@ def align(tables: Sequence[Identified]) -> tuple[pa.ChunkedArray, list[Predictio
 
 
 def require_task(table: Identified, task: Task, reference: str) -> None:
-    if table.predictions.task != task:
+    if table.predictions.task.header() != task.header():
         raise HeldoutError(
             f"{table.source} is {_with_classes(table.predictions.task)}, but {reference} is "
             f"{_with_classes(task)}. Only predictions of the same thing can be combined."

@@ -29,6 +29,8 @@ SCAFFOLD, FINGERPRINT, DESCRIPTORS, FILE_ROW = MOLECULE_COLUMNS = (
 FINGERPRINT_BITS = 2048
 NEAR_COPIES = "(near copies)"
 """In a study with text or images: a code that the rows with nearly the same one share."""
+DETAILS = "(for the user's metrics)"
+"""In a job that measures those: one column of records, with all that they read."""
 _DERIVED = re.compile(r" \((embedding \d+|n-gram score( for .*)?)\)", re.DOTALL)
 """What `models.derived` puts after the name of a column of text or images."""
 _LONG_ROWS = 100_000
@@ -61,7 +63,15 @@ class Samples:
             found = pc.index_in(self.table[schema.event], words).fill_null(-1)
             events = np.minimum(np.asarray(found) + 1, COMPETING)
         values = np.column_stack(columns) if schema.task.targets else columns[0]
-        return Outcome(values, events, self.table[schema.weight] if schema.weight else None)
+        details = {}
+        if schema.task.added.own:
+            held = self.table[DETAILS]
+            details = {
+                it.name: np.asarray(c) for it, c in zip(held.type, held.flatten(), strict=True)
+            }
+        return Outcome(
+            values, events, self.table[schema.weight] if schema.weight else None, details
+        )
 
     @property
     def times(self) -> pa.ChunkedArray | None:

@@ -1,7 +1,10 @@
 """What reading learned of a table: its columns' roles, types and spellings, and any warnings."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Literal, Self
+
+import numpy as np
 
 from heldout.core.task import AnyTask, Task
 from heldout.errors import HeldoutError
@@ -140,6 +143,16 @@ class Schema(Record):
         """The columns of a user's file that the inputs come from."""
         lists = self.lists
         return list(dict.fromkeys(lists.get(name, name) for name in self.inputs))
+
+    def typed_classes(self, target: str) -> np.ndarray:
+        """Return the classes as the study's table had them, or as pandas would read its file."""
+        classes = self.tasks[target].classes
+        if target not in self.text_labels:
+            if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in classes):
+                return np.array([int(name) for name in classes])
+            if sorted(name.lower() for name in classes) == ["false", "true"]:
+                return np.array([name.lower() == "true" for name in classes])
+        return np.array(classes, object)
 
     def only(self, names: Collection[str] | None) -> Self:
         """Leave the other features out, if any are named. A list's items are read together."""

@@ -34,6 +34,18 @@ class Metric:
     needs_many_rows: bool = False
     """Whether a small fold biases it, so that the report takes it from all folds' rows together."""
 
+    @property
+    def sign(self) -> int:
+        """What to multiply it by, so that higher is better."""
+        return -1 if self.lower_is_better else 1
+
+    def is_gain(self, difference: float) -> bool:
+        return self.sign * difference > 0
+
+    @property
+    def direction(self) -> str:
+        return "lower is better" if self.lower_is_better else "higher is better"
+
 
 class Predicted(Protocol):
     """What a scorer needs of `Predictions`. Each array has the shape (samples, outputs)."""
@@ -85,6 +97,10 @@ class Scorer(ABC):
     @abstractmethod
     def measure(self, counts: Floats, names: Collection[str]) -> Values:
         """Return the metrics in `names`, and skip costly work that they don't need."""
+
+    def scaled(self, factor: float) -> "Scorer":
+        """Return one that multiplies all counts first. Only a user's metric can notice that."""
+        return self
 
     def confusion(self) -> dict[str, Any] | None:
         return None

@@ -8,11 +8,12 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cache, partial
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
+from heldout.core.added_metrics import Added, Cut
 from heldout.core.arrays import Floats
 from heldout.core.links import Link
 from heldout.core.outcome import Outcome
@@ -50,6 +51,8 @@ class Task(Record):
     classes: tuple[str, ...] = ()
     targets: dict[str, "AnyTask"] = {}
     """With several targets, the task of each."""
+    added: Added = Field(Added(), exclude=True)
+    """Only a job that scores has these. They are no part of what is predicted."""
 
     has_classes: ClassVar[bool] = False
     has_threshold: ClassVar[bool] = False
@@ -87,7 +90,11 @@ class Task(Record):
     @property
     def metric_names(self) -> tuple[str, ...]:
         """Those that every model gets, and that can make a choice."""
-        return tuple(metric.name for metric in self.metrics if not metric.is_costly)
+        return tuple(metric.name for metric in self.all_metrics if not metric.is_costly)
+
+    @property
+    def all_metrics(self) -> tuple[Metric, ...]:
+        return *self.metrics, *self.added.metrics(has_threshold=self.has_threshold)
 
     @property
     def has_net_benefit(self) -> bool:
@@ -95,7 +102,11 @@ class Task(Record):
         return any(metric.name == "net_benefit" for metric in self.metrics)
 
     def metric(self, name: str) -> Metric:
-        return next(metric for metric in self.metrics if metric.name == name)
+        return next(metric for metric in self.all_metrics if metric.name == name)
+
+    def adding(self, added: Added) -> Self:
+        targets = {name: task.adding(added) for name, task in self.targets.items()}
+        return self.model_copy(update={"added": added, "targets": targets})
 
     def settings(self) -> dict[str, Any]:
         """Return the fields that its own kind adds, such as a horizon."""
@@ -183,14 +194,12 @@ def threshold_of(threshold: Threshold, target: str) -> float | None:
 
 @cache
 def metric_named(name: str) -> Metric:
-    """Find a metric without its task. Tasks that share a name differ at most in its bounds."""
+    """Find a built-in metric without its task. Only its bounds can differ between tasks."""
+    if cut := Cut.named(name):
+        return cut.metric
     found = (metric for kind in TASKS for metric in task_for(kind).metrics if metric.name == name)
     return next(found, Metric(name, name.replace("_", " ")))
 
 
 def metric_name(name: str) -> str:
     return metric_named(name).label
-
-
-def mode_of(metric: str) -> Literal["min", "max"]:
-    return "min" if metric_named(metric).lower_is_better else "max"

@@ -65,7 +65,7 @@ def pick_winner(
         winner = max(shares, key=shares.__getitem__)
     return Grid(
         model=winner.partition("/")[0],
-        metric=judge.metric,
+        metric=judge.metric.name,
         winner=winner,
         candidates={name: scored[name] for name in candidates if name in scored},
         shares={name: share for name, share in shares.items() if share},

@@ -45,7 +45,7 @@ def save_member(
 def load_aligned(path: Path, samples: Samples) -> Predictions:
     table = load_predictions(path)
     require_task(table, samples.schema.task, "the study")
-    return table.in_order_of(samples.ids, "its partition")
+    return replace(table.in_order_of(samples.ids, "its partition"), task=samples.schema.task)
 
 
 def load_members(paths: Iterable[Path], samples: Samples) -> ByMember:

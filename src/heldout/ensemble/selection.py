@@ -16,6 +16,7 @@ from heldout.config.stages import Trained
 from heldout.core.arrays import Integers
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
+from heldout.core.samples import Samples
 from heldout.core.task import Task, Threshold
 from heldout.ensemble.calibration import Calibration, fit_calibration
 from heldout.ensemble.conformal import Conformal, fit_conformal
@@ -28,7 +29,7 @@ from heldout.features.preprocessing import Preprocessing
 from heldout.metrics.scores import spread
 from heldout.metrics.targets import metric_value
 from heldout.phrases import some
-from heldout.splits.assignment import load_partition
+from heldout.splits.assignment import partition_of
 from heldout.splits.units import codes_of
 from heldout.storage.files import NamedFiles
 from heldout.storage.layout import Layout, split_name
@@ -104,7 +105,7 @@ def choose(
     outside: Sequence[str] = (),
 ) -> Selection:
     """Make every choice from the models' predictions for the validation `outcome`."""
-    metric = str(select.metric)
+    metric = next(iter(models.values())).task.metric(str(select.metric))
     judge = Judge(metric, outcome, select.threshold)
     scores = {name: judge.score(predictions) for name, predictions in models.items()}
     inside = {name: predictions for name, predictions in models.items() if name not in outside}
@@ -119,7 +120,7 @@ def choose(
     calibration = fit_calibration(select.calibration, outcome, averaged)
     calibrated = calibration.apply(averaged)
     if calibration.method != "none":
-        loss = next(metric.name for metric in averaged.task.metrics if metric.lower_is_better)
+        loss = next(its.name for its in averaged.task.metrics if its.lower_is_better)
         evidence["calibration"] = {
             f"{loss}_before": metric_value(loss, outcome, averaged),
             f"{loss}_after": metric_value(loss, outcome, calibrated),
@@ -135,7 +136,7 @@ def choose(
     for warning in warnings:
         log.warning(warning)
     return Selection(
-        metric=metric,
+        metric=metric.name,
         best_model=best_model,
         scores=scores,
         outside=list(outside),
@@ -214,9 +215,10 @@ def mean_scores(selections: Sequence[Choices]) -> dict[str, float | None]:
     return {name: spread([s.scores[name] for s in selections])[0] for name in selections[0].scores}
 
 
-def best_on_average(selections: Sequence[Choices]) -> str:
+def best_on_average(selections: Sequence[Choices], task: Task) -> str:
     first, scores = selections[0], mean_scores(selections)
-    return str(best_of({n: scores[n] for n in scores if n not in first.outside}, first.metric))
+    metric = task.metric(first.metric)
+    return str(best_of({n: scores[n] for n in scores if n not in first.outside}, metric))
 
 
 def pool(
@@ -241,7 +243,7 @@ def pool(
         conformal = fit_conformal(select.conformal, Outcome.join(outcomes), pooled, rows)
     return Choices(
         metric=first.metric,
-        best_model=best_on_average(selections),
+        best_model=best_on_average(selections, pooled.task),
         scores=mean_scores(selections),
         outside=first.outside,
         threshold=threshold,
@@ -258,12 +260,12 @@ def pool(
 
 def pool_files(
     select: Select,
-    samples: Path,
+    samples: Samples,
     assignments: Sequence[Path],
     selections: Sequence[Path],
     ensembles: Sequence[Path],
 ) -> Choices:
-    validations = [load_partition(samples, path, "validation", columns=[]) for path in assignments]
+    validations = [partition_of(samples, path, "validation") for path in assignments]
     return pool(
         select,
         [Selection.load(path) for path in selections],

@@ -12,11 +12,11 @@ from heldout.config.select import ThresholdRule, WeightsRule
 from heldout.core.arrays import Floats
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
-from heldout.core.task import metric_named, mode_of
+from heldout.core.scoring import Metric
 from heldout.ensemble.members import weighted
 from heldout.ensemble.threshold import threshold_for
 from heldout.errors import HeldoutError
-from heldout.metrics.targets import metric_value
+from heldout.metrics.targets import check_own_metrics, metric_value
 
 PENALTY = 16.0
 """Leaving equal weights by a distance of d must save this many rows' error, times d squared."""
@@ -27,25 +27,27 @@ GREEDY_STEPS = 25
 class Judge:
     """Scores candidates on the validation rows."""
 
-    metric: str
+    metric: Metric
     outcome: Outcome
     threshold: ThresholdRule
 
     def score(self, predictions: Predictions) -> float | None:
         """Score at the threshold that the candidate would get. None if it can't meet the floor."""
-        if not predictions.task.has_threshold or not metric_named(self.metric).needs_threshold:
-            return metric_value(self.metric, self.outcome, predictions)
-        try:
-            threshold, _ = threshold_for(self.threshold, self.outcome, predictions)
-        except HeldoutError:
-            return None
-        return metric_value(self.metric, self.outcome, predictions, threshold)
+        threshold = None
+        if predictions.task.has_threshold and self.metric.needs_threshold:
+            try:
+                threshold, _ = threshold_for(self.threshold, self.outcome, predictions)
+            except HeldoutError:
+                return None
+        value = metric_value(self.metric.name, self.outcome, predictions, threshold)
+        if value is None:
+            check_own_metrics(self.outcome, predictions, threshold, "validation")
+        return value
 
 
-def best_of(scores: Mapping[Any, float | None], metric: str) -> Any:
+def best_of(scores: Mapping[Any, float | None], metric: Metric) -> Any:
     """Return the key of the best score. The first wins a tie, and an undefined one loses."""
-    sign = 1 if mode_of(metric) == "max" else -1
-    return max(scores, key=lambda key: -math.inf if (s := scores[key]) is None else sign * s)
+    return max(scores, key=lambda key: -math.inf if (s := scores[key]) is None else metric.sign * s)
 
 
 def choose_weights(

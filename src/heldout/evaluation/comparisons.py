@@ -13,7 +13,7 @@ from scipy.special import stdtr, stdtrit
 from heldout.core.arrays import Floats
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
-from heldout.core.task import metric_named
+from heldout.core.scoring import Metric
 from heldout.evaluation.results import NO_DIFFERENCE, Comparison
 from heldout.metrics.across_splits import ScoredAcross
 from heldout.metrics.bootstrap import LEVEL, Bootstrap, Interval
@@ -207,7 +207,7 @@ def _smallest_error(scored: Scored, metric: str, bootstrap: Bootstrap) -> float:
     """
     low, high = scored.predictions.task.metric(metric).bounds
     step = (high - low) / scored.sizes[metric]
-    if metric_named(metric).needs_threshold or not step:
+    if scored.predictions.task.metric(metric).needs_threshold or not step:
         return step
     error = bootstrap.standard_error(scored.resampled[metric]) or 0
     return step**3 / (step**2 + error**2)
@@ -289,7 +289,7 @@ def compare_across(
     if difference == 0 and all(_are_alike(*pair, metric) for pair in pairs):
         interval, p_value = NO_DIFFERENCE, 1.0
     elif (left := _estimate(first, second, metric)) and (right := _estimate(second, first, metric)):
-        interval, p_value = _test(left, right, metric)
+        interval, p_value = _test(left, right, first.predictions[0].task.metric(metric))
     return Comparison(
         a=a_name,
         b=b_name,
@@ -310,7 +310,7 @@ def _estimate(scored: ScoredAcross, rival: ScoredAcross, metric: str) -> Estimat
     return None
 
 
-def _test(a: Estimate, b: Estimate, metric: str) -> tuple[Interval, float]:
+def _test(a: Estimate, b: Estimate, metric: Metric) -> tuple[Interval, float]:
     """Combine the two scores' own margins, and find the level at which the result reaches 0.
 
     The margins lean away from the bounds, so the difference implies no impossible score.
@@ -336,7 +336,7 @@ def _test(a: Estimate, b: Estimate, metric: str) -> tuple[Interval, float]:
     return interval(1), float(2 * stdtr(a.variation.freedom, -reach * a.variation.critical))
 
 
-def _shrinkage(a: Estimate, b: Estimate, metric: str) -> float:
+def _shrinkage(a: Estimate, b: Estimate, metric: Metric) -> float:
     """Return the paired standard error, over that of two independent scores."""
     if a.is_fixed or b.is_fixed:
         return 1.0
@@ -351,7 +351,7 @@ def _shrinkage(a: Estimate, b: Estimate, metric: str) -> float:
         if step:
             paired = max(
                 paired,
-                step if metric_named(metric).needs_threshold else step**3 / (step + variance) ** 2,
+                step if metric.needs_threshold else step**3 / (step + variance) ** 2,
             )
     return math.sqrt(paired / independent) if independent else 1.0
 

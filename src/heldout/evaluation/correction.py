@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from heldout.core.arrays import Floats, Integers
-from heldout.core.scoring import Values
-from heldout.core.task import Task, mode_of
+from heldout.core.scoring import Metric, Values
+from heldout.core.task import Task
 from heldout.evaluation.comparisons import with_p_values
 from heldout.evaluation.labelled import LabelledSet
 from heldout.evaluation.results import Comparison, Metrics, ModelScores
@@ -52,7 +52,7 @@ def with_tries(metrics: Metrics, labelled: LabelledSet, scored: Mapping[str, ToS
     # With another seed, a try may have tested rows that this one doesn't.
     units, splits = labelled.dependence.codes, labelled.attempts[chosen].splits()
     units = np.append(units, count(units) + np.arange(labelled.unscored))
-    correction = Correction.of(labelled.attempts, chosen, metrics.metric, units)
+    correction = Correction.of(labelled.attempts, chosen, metrics.headline, units)
 
     @cache
     def optimism_of(name: str) -> Values:
@@ -114,10 +114,10 @@ class Correction:
     """A score's optimism is the product of these with its deviations."""
 
     @classmethod
-    def of(cls, tries: Sequence[Attempt], chosen: int, metric: str, units: Integers) -> Self:
+    def of(cls, tries: Sequence[Attempt], chosen: int, headline: Metric, units: Integers) -> Self:
         """Take the tries in the order in which they were made, and each row's unit."""
         halves = HalfSamples.of(Bootstrap(units, _REPLICATES))
-        sign, own = 1 if mode_of(metric) == "max" else -1, tries[chosen]
+        metric, sign, own = headline.name, headline.sign, tries[chosen]
         # Tries that differ only in their seed estimate one thing, so their mean stands for them.
         alike: dict[str, list[Attempt]] = {}
         for attempt in tries:

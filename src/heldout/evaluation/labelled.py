@@ -19,7 +19,7 @@ from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
 from heldout.core.samples import Samples, load_samples
 from heldout.core.schema import Finding, Schema
-from heldout.core.task import Task, Threshold, metric_named
+from heldout.core.task import Task, Threshold
 from heldout.ensemble.conformal import Conformal
 from heldout.ensemble.members import by_model, load_aligned, load_members
 from heldout.ensemble.selection import Choices, best_on_average
@@ -30,6 +30,7 @@ from heldout.evaluation.subgroups import sites_of, subgroups_of
 from heldout.evaluation.tries import Attempt, TriesSoFar, load_attempts
 from heldout.metrics.across_splits import Design
 from heldout.phrases import counted, only_if
+from heldout.reading.metric_columns import load_for_metrics
 from heldout.reading.names import ColumnFinder
 from heldout.splits.assignment import Assignment
 from heldout.splits.supplied import values_to_leave_out
@@ -114,21 +115,28 @@ class LabelledSet:
 
     @property
     def baseline_thresholds(self) -> list[Threshold]:
-        """At one half, a constant probability is a guess of the commoner class."""
+        """A constant probability then guesses the commoner class, or makes the cheaper mistake."""
+        costs = self.task.added.costs or (1, 1)
+        return self.thresholds_of(costs[0] / sum(costs))
+
+    def thresholds_of(self, value: float) -> list[Threshold]:
+        """Return one value for every split and target, if they have thresholds."""
         if (first := self.splits[0].threshold) is None:
             return self.thresholds
-        return [dict.fromkeys(first, 0.5) if isinstance(first, dict) else 0.5] * len(self.splits)
+        return [dict.fromkeys(first, value) if isinstance(first, dict) else value] * len(
+            self.splits
+        )
 
     @property
     def favours_the_ensemble(self) -> bool:
         """Whether `metric` rests on a threshold that was fitted to the ensemble alone."""
-        return self.is_threshold_fitted and metric_named(self.metric).needs_threshold
+        return self.is_threshold_fitted and self.task.metric(self.metric).needs_threshold
 
 
 def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
     """Gather a set's stored files. Each input but the samples has its files split by split."""
     columns, notes = _subgroup_columns(scoring, path := inputs("samples")[0])
-    samples = load_samples(path, list(columns.values()))
+    samples = load_for_metrics(path, scoring, list(columns.values()))
     assignments = [Assignment.load(path, samples) for path in inputs("assignment")]
     choices = [Choices.load(path) for path in inputs("selection")]
     members = np.array(inputs("members")).reshape(len(assignments), -1).tolist()
@@ -178,7 +186,7 @@ def load_labelled(scoring: Scoring, inputs: NamedFiles) -> LabelledSet:
         scored_to_fitted=scored_to_fitted(assignments, partition, split.inner_folds),
         is_threshold_fitted=first.is_threshold_fitted,
         is_published=first.is_published,
-        best_model=best_on_average(choices),
+        best_model=best_on_average(choices, samples.schema.task),
         reference=scoring.evaluate.reference,
         subjects=_subjects(path, samples.schema, is_scored) if is_drawn else None,
         more_horizons=samples.schema.more_horizons if is_drawn else (),

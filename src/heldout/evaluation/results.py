@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from heldout.config.stages import Stopping
-from heldout.core.scoring import Curve
+from heldout.core.added_metrics import Added
+from heldout.core.scoring import Curve, Metric
 from heldout.core.task import TaskKind, Threshold, task_for
 from heldout.metrics.scores import Score, spread
 from heldout.storage.files import write_json
@@ -168,12 +169,16 @@ class Metrics(Stored):
     positive: str | None
     samples: int
     """Each row counts once."""
+    effective_samples: float | None = None
+    """If the rows have unequal weights: Kish's number of equal ones that they are worth."""
     splits: int = 1
     times_scored: int | None = 1
     """How many splits score each row, if that is the same for all rows."""
     threshold: Threshold
     """None also if the splits' thresholds differ."""
     metric: str
+    added: Added = Added()
+    """The metrics beyond the task's own."""
     best_model: str | None
     """The model that was best on validation data."""
     ensemble: Score
@@ -182,6 +187,7 @@ class Metrics(Stored):
     """If the scores are corrected for the choice among several tries: the headline without that."""
     equal_weight: Score
     baseline: Score
+    cost_of_acting_on: dict[Literal["everyone", "no_one"], Score] = {}
     models: dict[str, ModelScores]
     calibration: Score | None = None
     """Of several splits: from all rows of a repeat together, since single folds are too small."""
@@ -227,6 +233,10 @@ class Metrics(Stored):
     """Those that may have tuned on these rows, and that no correction allows for."""
     why_uncorrected: str = ""
     """A clause about those tries."""
+
+    @property
+    def headline(self) -> Metric:
+        return task_for(self.task, added=self.added).metric(self.metric)
 
     @property
     def is_published(self) -> bool:

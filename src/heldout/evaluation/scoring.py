@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from heldout.core.added_metrics import COST, Added
 from heldout.core.arrays import Integers, Mask
+from heldout.core.outcome import effective_size
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import Threshold
 from heldout.evaluation.added_value import added_value
@@ -35,6 +37,7 @@ from heldout.metrics.bootstrap import FEW_UNITS, LEVEL, Bootstrap
 from heldout.metrics.curves import bands_of, curves_of
 from heldout.metrics.meta_analysis import FEWEST_SITES
 from heldout.metrics.scores import NO_INTERVAL, Score
+from heldout.metrics.targets import check_own_metrics
 from heldout.metrics.wilson import FEW_EQUAL_UNITS, kish_count
 from heldout.phrases import counted
 
@@ -43,6 +46,7 @@ _MOST_ROWS = 0.9
 
 def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
     task, ids, outcome = labelled.task, labelled.ids, labelled.outcome
+    doubts = _doubts_about_own_metrics(labelled)
     bootstrap = Bootstrap(labelled.dependence.codes, resamples)
     method, to_score = method_for(labelled, bootstrap), _to_score(labelled)
     scored = _score(method, to_score)
@@ -127,17 +131,46 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         undefined=headline.undefined,
         notes=[
             *labelled.notes,
+            *doubts,
             *_few_sites(left_out, labelled.metric),
             *_cautions(labelled, headline, bootstrap),
         ],
     )
-    return with_tries(metrics, labelled, to_score)
+    return with_tries(metrics.model_copy(update=_optional(method, to_score)), labelled, to_score)
+
+
+def _doubts_about_own_metrics(labelled: LabelledSet) -> list[str]:
+    """Return those that hold in every split. A function that fails stops the job."""
+    if not labelled.task.added.own:
+        return []
+    name = labelled.partition or "scored"
+    first, *others = (
+        check_own_metrics(labelled.outcome[its.rows], its.ensemble, its.threshold, name)
+        for its in labelled.splits
+    )
+    return [doubt for doubt in first if all(doubt in its for its in others)]
+
+
+def _optional(method: Method[Any], to_score: Mapping[str, ToScore]) -> dict[str, Any]:
+    """Return the fields that only a study with weights, costs or added metrics has."""
+    labelled, found = method.labelled, dict[str, Any]()
+    if (added := labelled.task.added) != Added():
+        found["added"] = added
+    if added.costs:
+        constant = to_score["baseline"][0], [COST]
+        found["cost_of_acting_on"] = {
+            whom: method.score([constant], labelled.thresholds_of(threshold))[0].score
+            for whom, threshold in (("everyone", 0.0), ("no_one", 2.0))
+        }
+    if labelled.outcome.is_weighted:
+        found["effective_samples"] = effective_size(labelled.outcome.weights)
+    return found
 
 
 def _to_score(labelled: LabelledSet) -> dict[str, ToScore]:
     """Return all that is scored, by its name in a `Comparison`. A member is "<seed>/<model>"."""
     task, splits = labelled.task, labelled.splits
-    plain, full = task.metric_names, tuple(metric.name for metric in task.metrics)
+    plain, full = task.metric_names, tuple(metric.name for metric in task.all_metrics)
     models = {
         model: [average(list(split.members[model].values())) for split in splits]
         for model in labelled.seeds
@@ -194,7 +227,7 @@ def _compared_without_copies(
 
 def _sites(method: Method[Any], column: str) -> Sites:
     labelled, task = method.labelled, method.labelled.task
-    outcome, names, scores = labelled.outcome, [metric.name for metric in task.metrics], {}
+    outcome, names, scores = labelled.outcome, [metric.name for metric in task.all_metrics], {}
     has_events = (task.has_events or task.has_threshold) and not task.targets
     is_event = outcome.had_event if task.has_events else outcome.values == 1
     for name, rows in labelled.sites[column].items():

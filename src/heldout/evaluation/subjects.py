@@ -39,7 +39,9 @@ def score_subjects(labelled: LabelledSet, resamples: int) -> Subjects | None:
         splits=[_by_subject(split, subjects[split.rows]) for split in labelled.splits],
     )
     method = method_for(smaller, Bootstrap(units, resamples))
-    ensemble = [split.ensemble for split in smaller.splits], [m.name for m in smaller.task.metrics]
+    # A subject has no one value in the columns that the user's metrics read.
+    names = [its.name for its in smaller.task.all_metrics if its.name not in smaller.task.added.own]
+    ensemble = [split.ensemble for split in smaller.splits], names
     (scored,) = method.score([ensemble], smaller.thresholds)
     return Subjects(samples=len(first), ensemble=scored.score, calibration=method.calibration())
 

@@ -147,7 +147,9 @@ def _replicated(
 
     halves, replicates, bases = HalfSamples.of(bootstrap), [], []
     for pool in pools:
-        scorer, units = pool.scorer(), np.unique(bootstrap.units[pool.rows], return_inverse=True)[1]
+        # A total over a round's folds must vary as the mean of their totals does.
+        scorer = pool.scorer().scaled(1 if pooled else len(pools) / len(splits))
+        units = np.unique(bootstrap.units[pool.rows], return_inverse=True)[1]
         if splits_differ and not units.any():
             units = np.arange(len(units))  # What a site's rows share shows between the sites.
         replicates.append(halves.measure(scorer, pool.rows, pool.outcome.weights, names))

@@ -1,18 +1,20 @@
 """The metrics and curves of a binary task."""
 
+import math
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from heldout.core.added_metrics import COST, Added, Cut
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.links import SMALLEST_PROBABILITY
 from heldout.core.outcome import Outcome
 from heldout.core.scoring import Curve, Predicted, Scorer, Trace, Values, is_point, only, ratio
 from heldout.metrics.bootstrap import Loss
 from heldout.metrics.calibration import Recalibration, expected_calibration_error
-from heldout.metrics.classification import RANKED, Ranking, decision_metrics
+from heldout.metrics.classification import RANKED, Cuts, Ranking, decision_metrics
 from heldout.metrics.curves import (
     MAX_POINTS,
     NetBenefit,
@@ -32,7 +34,10 @@ _BLOCK = 2**14  # Its terms stay in the processor's cache.
 
 
 class BinaryScorer(Scorer):
-    def __init__(self, outcome: Outcome, predictions: Predicted, threshold: float | Floats) -> None:
+    def __init__(
+        self, outcome: Outcome, predictions: Predicted, threshold: float | Floats, added: Added
+    ) -> None:
+        self._added = added
         self._outcome, self._predictions = outcome, predictions
         self._is_positive = outcome.values == 1
         self._probabilities = predictions.values[:, 0]
@@ -46,6 +51,10 @@ class BinaryScorer(Scorer):
         metrics |= {"log_loss": log_losses / total, "brier_score": squared_errors / total}
         if not RANKED.isdisjoint(names):
             metrics |= self._ranking.measure(counts, are_whole=self._outcome.counts_rows)
+        if cuts := list(filter(None, map(Cut.named, names))):
+            metrics |= self._cuts.measure(counts, cuts)
+        if costs := self._added.costs:
+            metrics[COST] = (costs[0] * fp + costs[1] * fn) / total
         if "ece" in names:
             metrics["ece"] = expected_calibration_error(
                 self._is_positive, self._probabilities, counts
@@ -66,6 +75,11 @@ class BinaryScorer(Scorer):
         size = EffectiveSize(squared_errors, weights, units)
         sizes = class_sizes(size, self._is_positive, fp + tp > 0, scores)
         sizes |= dict.fromkeys(["accuracy", "brier_score"], size.of_all())
+        sizes |= {COST: sizes["accuracy"]} if self._added.costs else {}
+        for cut in filter(None, map(Cut.named, self._added.cuts)):
+            of_positives = sizes["recall"] if sizes["roc_auc"] < math.inf else math.inf
+            is_precision = cut.measure == "precision"
+            sizes[cut.name] = max(cut.share * size.of_all(), 1) if is_precision else of_positives
         losses = {"log_loss": Loss.mean_of(log_losses, weights, units)}
         unseen = {"net_benefit": 2 * benefit_of_one_row(self._thresholds, sizes["accuracy"])}
         return Basis(sizes, losses, unseen | unseen_log_loss(sizes["accuracy"]))
@@ -109,6 +123,10 @@ class BinaryScorer(Scorer):
     @cached_property
     def _ranking(self) -> Ranking:
         return Ranking(self._is_positive, self._predictions.scores[:, 0])
+
+    @cached_property
+    def _cuts(self) -> Cuts:
+        return Cuts(self._is_positive, self._predictions.scores[:, 0])
 
     @cached_property
     def _recalibration(self) -> Recalibration:

@@ -1,6 +1,7 @@
 """What is measured of a class: the metrics of a decision, those of a ranking, and DeLong's test."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,6 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from heldout.core.added_metrics import Cut
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.scoring import is_point, mean_where, ratio
 from heldout.metrics.bootstrap import LEVEL, Interval
@@ -107,6 +109,34 @@ def _running_sums(counts: Floats, are_whole: bool) -> Floats:
     # Floats add up five times slower.
     sums[:, 1:] = (counts.astype(np.int64) if are_whole else counts).cumsum(axis=1)
     return sums
+
+
+class Cuts:
+    """Metrics at a point of the ranking. No threshold is frozen: each resample finds its own."""
+
+    def __init__(self, is_positive: Mask, scores: Floats) -> None:
+        self._order = np.argsort(-scores)
+        self._hits, ranked = is_positive[self._order], scores[self._order]
+        self._ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
+
+    def measure(self, counts: Floats, cuts: Sequence[Cut]) -> dict[str, Floats]:
+        ranked = counts.take(self._order, axis=1)
+        tp, fp = (
+            np.pad((ranked * side).cumsum(axis=1).take(self._ends, axis=1), [(0, 0), (1, 0)])
+            for side in (self._hits, ~self._hits)
+        )
+        positives, negatives, rows, found = tp[:, -1], fp[:, -1], tp + fp, {}
+        for cut in cuts:
+            if cut.measure == "sensitivity":
+                is_met = fp <= negatives[:, None] * (1 - cut.share + 1e-12)
+                found[cut.name] = ratio((tp * is_met).max(axis=1), positives * (negatives > 0))
+                continue
+            # The rows that are tied at the cut, or that lie across it, count in proportion.
+            taken = cut.share * rows[:, -1]
+            hits = np.array(list(map(np.interp, taken, rows, tp)))
+            base = {"precision": taken, "recall": positives, "lift": cut.share * positives}
+            found[cut.name] = ratio(hits, base[cut.measure])
+        return found
 
 
 @dataclass(frozen=True)

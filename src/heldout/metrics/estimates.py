@@ -131,9 +131,10 @@ class Replicated:
         if not math.isfinite(variation.variance):
             return None
         unseen = [basis.unseen.get(name, 0) for basis in self.bases]
+        is_alone = name in _NEVER_POOLED or name in self.task.added.own  # That may be a total.
         estimate = Estimate(
             value=value,
-            pooled=value if pooled is None or name in _NEVER_POOLED else pooled,
+            pooled=value if pooled is None or is_alone else pooled,
             variation=variation,
             bounds=self.task.metric(name).bounds,
             size=self._size(name),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from heldout.core.added_metrics import Cut
 from heldout.core.arrays import Floats
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
@@ -138,8 +139,12 @@ def _score(
 
 
 def _why(name: str, task: Task) -> str:
+    if own := task.added.own.get(name):
+        return f"{own.function} gives no finite number for these rows"
     if name in ZERO_IF_EMPTY:
         return f"reported as 0: its denominator is zero, because {ZERO_IF_EMPTY[name]}"
+    if Cut.named(name):
+        return _WHY_NULL["roc_auc"]
     return task.terms.why_undefined or _WHY_NULL.get(name, "it is too large to compute")
 
 

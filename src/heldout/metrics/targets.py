@@ -15,6 +15,7 @@ from heldout.core.task import Threshold, threshold_of
 from heldout.metrics.bootstrap import mean_over_targets, sums_by
 from heldout.metrics.classification import ZERO_IF_EMPTY
 from heldout.metrics.intervals import Basis, basis_of
+from heldout.metrics.own import WithOwnMetrics
 from heldout.metrics.wilson import size_of_mean
 
 _T = TypeVar("_T")
@@ -99,7 +100,19 @@ def scorer_for(outcome: Outcome, predictions: Predictions, threshold: Threshold 
             targets[name] = rows, scorer_for(its_outcome, its, own) if rows.any() else None
         return SeveralScorer(targets)
     assert not isinstance(threshold, dict)
-    return predictions.task.scorer(outcome, predictions, threshold)
+    scorer = predictions.task.scorer(outcome, predictions, threshold)
+    if predictions.task.added.own:
+        return WithOwnMetrics(scorer, outcome, predictions, threshold)
+    return scorer
+
+
+def check_own_metrics(
+    outcome: Outcome, predictions: Predictions, threshold: Threshold, rows: str
+) -> list[str]:
+    """Stop if one of the user's functions fails on these rows. Return any doubts about them."""
+    if not isinstance(scorer := scorer_for(outcome, predictions, threshold), WithOwnMetrics):
+        return []
+    return [doubt for name in predictions.task.added.own for doubt in scorer.doubts(name, rows)]
 
 
 def metric_value(

@@ -59,6 +59,7 @@ class HalfSamples:
         """Return each replicate's metrics, from a scorer of these rows and their own weights."""
         columns, step = self.columns[rows], max(1, _CHUNK_CELLS // len(rows))
         chunks = (self.weights[at : at + step] for at in range(0, len(self.weights), step))
+        scorer = scorer.scaled(1 / 2)  # The mean of 1 and 3 is 2.
         counts = (chunk.take(columns, axis=1) * weights for chunk in chunks)
         return Values.join([scorer.measure(its, names) for its in counts])
 

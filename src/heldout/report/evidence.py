@@ -216,7 +216,7 @@ def load_evidence(
         sweeps += islice(found, MAX_SWEEPS)
     return Evidence(
         config=config,
-        task=study.task,
+        task=study.task.adding(config.added),
         samples=study.samples,
         unlabelled=study.unlabelled,
         columns=study.columns,

@@ -9,7 +9,7 @@ from heldout.report.evidence import Evidence
 from heldout.report.sections.answer import scored_rows
 from heldout.report.sections.models import model_rows, other_metrics
 from heldout.report.sections.trust import use_of_the_rows
-from heldout.report.wording import capital, direction, metric_title
+from heldout.report.wording import capital, metric_title
 from heldout.storage.files import replacing
 
 _ESCAPES = str.maketrans(
@@ -58,7 +58,7 @@ def as_latex(evidence: Evidence) -> str:
     )
     caption = [
         f"{capital(scored_rows(evidence))}.",
-        f"{metric_title(evidence.metric)}: {direction(evidence.metric)}.",
+        f"{metric_title(evidence.metric)}: {evidence.overall.headline.direction}.",
         only_if(evidence.task.targets, averaged),
         words(evidence).values,
         use_of_the_rows(evidence).sentence,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from heldout.core.task import mode_of
 from heldout.evaluation.comparisons import distinct
 from heldout.evaluation.results import Comparison, Metrics
 from heldout.metrics.scores import Score
@@ -56,7 +55,7 @@ def as_text(
     averaged = ((its.ensemble.targets_averaged or {}).get(metric, 0) for its in by_split)
     if counts := list(filter(None, averaged)):
         facts.append(f"mean over {span_of(counts, 'target')}")
-    better = "higher" if mode_of(metric) == "max" else "lower"
+    better = "lower" if overall.headline.lower_is_better else "higher"
     lines = [
         f"{title}: {', '.join(facts)}; {better} {metric} is better",
         _scores(overall, by_split, name),

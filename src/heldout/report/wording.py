@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.core.task import metric_name, mode_of
+from heldout.core.task import metric_name
 from heldout.encoders import Pretrained
 from heldout.evaluation.results import Metrics
 from heldout.metrics.scores import Score
@@ -194,14 +194,6 @@ def metric_title(metric: str) -> str:
 
 def full_title(metric: str) -> str:
     return metric_title(metric) + (f" ({_ALSO_CALLED[metric]})" if metric in _ALSO_CALLED else "")
-
-
-def direction(metric: str) -> str:
-    return "higher is better" if mode_of(metric) == "max" else "lower is better"
-
-
-def is_better(difference: float, metric: str) -> bool:
-    return difference > 0 if mode_of(metric) == "max" else difference < 0
 
 
 def source_of(encoder: Pretrained) -> str:

@@ -78,5 +78,9 @@ def load_partition(
     return stored.load(columns, Assignment.load(assignment_path, stored.load([])).rows(partition))
 
 
+def partition_of(samples: Samples, assignment_path: Path, partition: str) -> Samples:
+    return samples.where(Assignment.load(assignment_path, samples).rows(partition))
+
+
 def in_any(assignments: Sequence[Assignment], partition: str) -> Mask:
     return np.asarray(np.logical_or.reduce([assigned.rows(partition) for assigned in assignments]))

@@ -9,12 +9,14 @@ import pyarrow as pa
 
 from heldout.config.kinds import of_its_kind
 from heldout.config.select import Select
+from heldout.config.stages import Measuring
 from heldout.core.samples import SamplesFile
 from heldout.core.schema import file_column
 from heldout.ensemble.predictor import Ensemble, Fit, Member
 from heldout.ensemble.selection import pool_files
 from heldout.errors import HeldoutError
 from heldout.phrases import only_if, quoted
+from heldout.reading.metric_columns import load_for_metrics
 from heldout.serving.manifest import Manifest
 from heldout.serving.training_rows import describe_inputs
 from heldout.splits.assignment import Assignment
@@ -151,9 +153,10 @@ class Frozen:
             self._require(pooled.written)
             return Ensemble.load(self._root / _NAMES.pooled_model)
         # No run has come as far as pooling these splits, and nothing is written here.
+        settings = self.receipt(self.selections[0]).recipe.settings
         choices = pool_files(
-            Select(**self.receipt(self.selections[0]).recipe.settings["select"]),
-            self._study.layout.samples,
+            Select(**settings["select"]),
+            load_for_metrics(self._study.layout.samples, Measuring.model_validate(settings)),
             self._assignments(),
             self.selections,
             [self._study.layout.scored("validation", split).ensemble for split in self._splits],

@@ -20,6 +20,7 @@ from heldout.errors import HeldoutError
 from heldout.models.column import check_columns, load_scores
 from heldout.models.equation.checks import check_external
 from heldout.phrases import changed_in_mid_run, fold_name
+from heldout.reading.metric_columns import metric_columns
 from heldout.splits.assignment import NO_FOLD, Assignment, in_any
 from heldout.storage.files import NamedFiles, digest, read_json, sha256, write_json
 from heldout.storage.layout import Layout
@@ -66,6 +67,8 @@ def describe_look(
             check_columns(settings.shown["models"], path, settings.dialect, source)
             scores = load_scores(path, names, settings.dialect, source)
             deciding.append(hashlib.sha256(scores.tobytes()).hexdigest())
+    for column in metric_columns(inputs("samples")[0], settings).values():
+        deciding.append(digest(column.cast("string").to_pylist()))
     return Look(
         look=digest(deciding),
         opened=now(),

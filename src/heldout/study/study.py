@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Self
 
 from heldout.config.source import ConfigSource, changed_sections
 from heldout.config.study import Config
+from heldout.core.scoring import Metric
+from heldout.core.task import metric_named
 from heldout.errors import HeldoutError
 from heldout.phrases import counted, listed, only_if, quoted, suggestion
 from heldout.storage.files import read_json
@@ -95,6 +97,10 @@ class Study:
         tries, latest = known_tries(self.layout), self.layout.tries
         current = read_json(latest)["current"] if latest.exists() else None
         return list(listing(tries, current, self._recorded_config))
+
+    def metric(self, name: str) -> Metric:
+        config = self._recorded_config
+        return config.task.metric(name) if config else metric_named(name)
 
     def was_scored(self, rows: str) -> bool:
         """A stale summary may have been moved away, and then only its receipt is left."""

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from heldout.config.stages import Trying
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.outcome import COMPETING
-from heldout.core.samples import Samples, load_samples, open_samples
+from heldout.core.samples import Samples, open_samples
 from heldout.ensemble.members import load_aligned, load_by_split
 from heldout.ensemble.predictor import Ensemble
 from heldout.evaluation.tries import Kept, TriesSoFar, save_splits
 from heldout.metrics.across_splits import Pool
 from heldout.metrics.scores import mean_score
+from heldout.reading.metric_columns import load_for_metrics
 from heldout.splits.assignment import Assignment, in_any
 from heldout.storage.files import NamedFiles, digest, sha256
 from heldout.storage.layout import Layout
@@ -24,6 +25,7 @@ from heldout.storage.parquet import read_header, read_table, write_table
 from heldout.study.ledger import UsersFiles, known_looks, now
 from heldout.study.opening import content_digest, describe_look
 from heldout.study.try_ledger import Try, known_tries, save_tries
+from heldout.user_code import loaded_files
 
 _UNSEALED = "which did not seal these same test rows"
 _OTHER_ROWS = "which had other rows or outcomes"
@@ -37,11 +39,14 @@ def keep_try(
 
     The outer folds are not scored, so nothing here knows a test score.
     """
-    samples = load_samples(inputs("samples")[0], columns=[])
+    scoring = settings.model_copy(update={"added": settings.scored})
+    samples = load_for_metrics(inputs("samples")[0], scoring)
     assignments = [Assignment.load(path, samples) for path in inputs("assignments")]
     tries, own = known_tries(layout), _described(settings, inputs, files, samples, assignments)
     if first := next(filter(own.is_same_as, tries), None):
-        own = first.model_copy(update={"validation": own.validation})
+        own = first.model_copy(
+            update={"validation": own.validation, "definitions": own.definitions}
+        )
     elif not tries and _has_results(layout):
         own = own.model_copy(update={"follows_unrecorded": True})
     tries = list({its.name: its for its in [*tries, own]}.values())
@@ -93,7 +98,10 @@ def _bearing_on(
         uncorrected=len(missed),
         why_uncorrected=" or ".join(sorted(set(map(why, missed)))),
         current=own.name,
-        kept=[Kept(sha256=sha256(paths[its.name]), **dict(its)) for its in kept],
+        kept=[
+            Kept(sha256=sha256(paths[its.name]), **dict(its) | {"validation": its.scores_like(own)})
+            for its in kept
+        ],
     )
 
 
@@ -129,7 +137,23 @@ def _described(
         test_rows=hashlib.sha256(in_any(assignments, "test").tobytes()).hexdigest(),
         choices=choices,
         validation=mean_score(scores, where_defined=True).metrics,
+        definitions=_definitions(samples),
     )
+
+
+def _definitions(samples: Samples) -> dict[str, str]:
+    """Call it once the metrics have run, so that the modules which they import are known."""
+    task, outcome, found = samples.schema.task, samples.outcome, {}
+    weights = hashlib.sha256(outcome.weights.tobytes()).hexdigest() if outcome.is_weighted else None
+    for name in task.metric_names:
+        added = task.added.only(name)
+        parts: list[object] = [weights, added.costs]
+        if added.own:
+            columns = [outcome.details[column].astype(str).tolist() for column in added.columns]
+            parts += [added.own[name].model_dump(), loaded_files(), columns]
+        if any(parts):
+            found[name] = digest(parts)[:16]
+    return found
 
 
 def _has_results(layout: Layout) -> bool:

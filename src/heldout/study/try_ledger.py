@@ -29,11 +29,18 @@ class Try(Record):
     choices: dict[str, Any]
     validation: dict[str, float | None]
     """The ensemble's scores, as the mean over the splits."""
+    definitions: dict[str, str] = {}
+    """For the scores that rest on weights, costs or the user's code: a digest of those."""
     follows_unrecorded: bool = False
     """Whether the study had results from before any try was on record."""
 
     def is_same_as(self, other: "Try") -> bool:
         return self.recipe == other.recipe and have_same_defaults(self.choices, other.choices)
+
+    def scores_like(self, other: "Try") -> dict[str, float | None]:
+        """Return the validation scores that mean what another try's do."""
+        same = (n for n in self.validation if self.definitions.get(n) == other.definitions.get(n))
+        return {name: self.validation[name] for name in same}
 
 
 def known_tries(layout: Layout) -> list[Try]:
@@ -62,9 +69,10 @@ class ListedTry(NamedTuple):
 def listing(
     tries: Sequence[Try], current: str | None, config: Config | None
 ) -> Iterator[ListedTry]:
+    shown = [its for its in tries if its.name == current] or tries
     for number, (before, its) in enumerate(zip([None, *tries], tries, strict=False), 1):
         metric = config.metric if config else tries[-1].choices["select"]["metric"]
-        changed, score = _what_changed(before, its), its.validation.get(metric)
+        changed, score = _what_changed(before, its), its.scores_like(shown[-1]).get(metric)
         yield ListedTry(number, its.tried, changed, metric, score, its.name == current)
 
 

@@ -85,7 +85,9 @@ class Binary(Task):
     ) -> Scorer:
         from heldout.metrics.binary import BinaryScorer
 
-        return BinaryScorer(outcome, predictions, 0.5 if threshold is None else threshold)
+        return BinaryScorer(
+            outcome, predictions, 0.5 if threshold is None else threshold, self.added
+        )
 
     def figures(self, plotted: Plotted) -> Iterator[Drawing]:
         from heldout.figures.classification import classification

@@ -13,6 +13,7 @@ from heldout.models.learner import Learner, as_learner
 from heldout.storage.files import require_file
 from heldout.storage.layout import REFIT, JobKey, Layout, MemberFolder, SplitKey, encoder_in
 from heldout.study.plan import coefficients_split, glms_of, has_coefficients, selecting_models
+from heldout.user_code import file_of
 
 _LAYOUT = Layout()
 Files = list[Path]
@@ -162,9 +163,16 @@ class Inputs:
         imported = [m.file("validation", s) for m, s in product(models, splits) if m.validation]
         if self.job.is_sealed:
             imported += (m.file("test", s, self.job.external) for m, s in product(models, splits))
-        return sorted(
-            {*self._own_files(self.config.models), *self.encoders(), *self._users(imported)}
-        )
+        own = self._own_files(self.config.models)
+        own += self.headline_file() if self.config.metric_chooses else []
+        return sorted({*own, *self.encoders(), *self._users(imported)})
+
+    def metric_files(self, only: str | None = None) -> Files:
+        added = self.config.added.only(only) if only else self.config.added
+        return self._users(sorted({file_of(own.function) for own in added.own.values()}))
+
+    def headline_file(self) -> Files:
+        return self.metric_files(self.config.metric)
 
     def outer_folds(self) -> Files:
         return [_LAYOUT.outer_folds(*its) for its in self._trained(self.config.kept_for_tries)]

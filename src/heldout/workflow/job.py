@@ -100,7 +100,9 @@ class Job:
         imported: dict[str, str] = {}
         for receipt in Trail(self.layout).upstream_of(self._hashes)[0]:
             named |= {file: was for file, was in receipt.read.items() if file in named}
-            imported |= receipt.imported
+            # What a metric imports decides nothing, unless the metric does.
+            if named.keys() >= set(receipt.inputs.get("metric_files", ())):
+                imported |= receipt.imported
         return UsersFiles(named, dict(sorted(imported.items())))
 
     def warnings_upstream(self) -> list[str]:

@@ -10,6 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from heldout.core.presentation import Drawing
+from heldout.core.scoring import Metric
 from heldout.core.task import metric_name
 from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, WIDTH, Canvas, label, width_of
 from heldout.models.glm.terms import INTERCEPT
@@ -25,7 +26,6 @@ from heldout.report.wording import (
     IN_TARGET_UNITS,
     Estimate,
     capital,
-    direction,
     estimate,
     metric_title,
     with_article,
@@ -60,7 +60,7 @@ def comparisons(evidence: Evidence) -> Iterator[Drawing]:
     caption = "Each model's score."
     if others and _width([*others, *baseline.points]) > _FAR * _width(others) > 0:
         caption += f" The baseline, at {lines.pop().estimate.text}, is off the scale."
-    yield _draw("models", "Models compared", caption, lines, _axis(evidence.metric))
+    yield _draw("models", "Models compared", caption, lines, _axis(evidence.overall.headline))
 
     if splits := listed_splits(evidence):
         lines = [
@@ -68,7 +68,7 @@ def comparisons(evidence: Evidence) -> Iterator[Drawing]:
             for name, metrics in splits.items()
         ]
         caption = f"The score of {evidence.subject} in each split."
-        yield _draw("splits", "Splits", caption, lines, _axis(evidence.metric))
+        yield _draw("splits", "Splits", caption, lines, _axis(evidence.overall.headline))
 
 
 def sites(evidence: Evidence) -> Iterator[Drawing]:
@@ -98,7 +98,7 @@ def sites(evidence: Evidence) -> Iterator[Drawing]:
                     name, title, caption, lines, f"{metric_title(metric)}\n(log scale)", null=1
                 )
             else:
-                yield _draw(name, title, caption, lines, _axis(metric))
+                yield _draw(name, title, caption, lines, _axis(evidence.task.metric(metric)))
 
 
 def targets(evidence: Evidence) -> Drawing:
@@ -109,7 +109,7 @@ def targets(evidence: Evidence) -> Drawing:
         for target in evidence.targets
     ]
     caption = f"The score of {evidence.subject} on each target."
-    return _draw("targets", "Targets", caption, lines, _axis(metric))
+    return _draw("targets", "Targets", caption, lines, _axis(evidence.task.metric(metric)))
 
 
 def importance(evidence: Evidence) -> Iterator[Drawing]:
@@ -151,8 +151,8 @@ def forest_plots(evidence: Evidence) -> dict[str, list[Drawing]]:
     return plots
 
 
-def _axis(metric: str) -> str:
-    return f"{metric_title(metric)}\n({direction(metric)})"
+def _axis(metric: Metric) -> str:
+    return f"{metric_title(metric.name)}\n({metric.direction})"
 
 
 def _width(points: Sequence[float]) -> float:

@@ -20,7 +20,7 @@ from heldout.report.sections.answer import (
 )
 from heldout.report.sections.slider import RATES
 from heldout.report.sections.trust import cautions, use_of_the_rows
-from heldout.report.wording import MEANINGS, capital, direction, metric_title
+from heldout.report.wording import MEANINGS, capital, metric_title
 from heldout.storage.files import replacing
 
 
@@ -52,7 +52,7 @@ def as_html(evidence: Evidence, sections: Sequence[Section]) -> str:
         make_up=make_up(evidence),
         holds_for=what_it_holds_for(evidence),
         score=headline(evidence)[0],
-        direction=direction(evidence.metric),
+        direction=evidence.overall.headline.direction,
         meaning=MEANINGS.get(evidence.metric),
         use=use_of_the_rows(evidence),
         verdicts=verdicts(evidence),

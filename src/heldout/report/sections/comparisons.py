@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from heldout.core.task import metric_name, mode_of
+from heldout.core.task import metric_name
 from heldout.evaluation.comparisons import distinct
 from heldout.evaluation.results import Comparison
 from heldout.phrases import only_if
@@ -36,7 +36,7 @@ def ensembling(evidence: Evidence) -> Iterator[str]:
     metric, models = evidence.metric, {p.name: p for p in model_rows(evidence) if p.kind == "model"}
     ensemble = estimate(evidence.ensemble, metric)
     by_model = {
-        name: _gain(model.headline.value - model.seed_mean, metric)
+        name: evidence.overall.headline.sign * (model.headline.value - model.seed_mean)
         for name, model in models.items()
         if model.headline.value is not None and model.seed_mean is not None
     }
@@ -62,7 +62,7 @@ def ensembling(evidence: Evidence) -> Iterator[str]:
         for comparison in (c for c in evidence.overall.comparisons if not c.is_with_itself):
             if (comparison.a, comparison.b) == ("ensemble", f"models.{best.name}"):
                 yield _ENSEMBLE_VERDICTS.get(
-                    _verdict(comparison), "That difference was not tested."
+                    _verdict(comparison, evidence), "That difference was not tested."
                 )
 
 
@@ -77,7 +77,7 @@ def comparison_verdict(evidence: Evidence) -> Verdict | None:
     other = estimate(evidence.overall.score_of(rival), evidence.metric, own.like)
     name = "a baseline that ignores the features" if rival == "baseline" else reference
     reason = f"It scores {own.text}, against {other.text} for {name}: {_difference(found, own)}."
-    verdict = _verdict(found)
+    verdict = _verdict(found, evidence)
     if evidence.overall.without_copies:
         sentence, verdict = _without_copies(evidence, rival, verdict)
         reason = f"{sentence} On all rows, it{reason.removeprefix('It')}"
@@ -100,7 +100,7 @@ def _without_copies(evidence: Evidence, rival: str, on_all_rows: str) -> tuple[s
     found = next((its for its in overall.comparisons_without_copies if its.b == rival), None)
     if not found or found.difference is None or own.value is None:
         return "Without the rows that have a copy, no comparison can be made.", "not tested"
-    other, verdict = number(own.value - found.difference, own.like), _verdict(found)
+    other, verdict = number(own.value - found.difference, own.like), _verdict(found, evidence)
     return (
         f"Without the rows that have a copy, it scores {own.text} against {other}: "
         f"{_difference(found, own)}.",
@@ -141,7 +141,7 @@ def _table(title: str, comparisons: Sequence[Comparison], evidence: Evidence) ->
         ]
         cells.append(Cell(difference, interval))
         p_value = comparison.p_value
-        cells += ["", ""] if p_value is None else [p_text(p_value), _verdict(comparison)]
+        cells += ["", ""] if p_value is None else [p_text(p_value), _verdict(comparison, evidence)]
         rows.append(Row(cells))
     note = only_if(
         any(c.interval for c in comparisons), "Ranges are 95% intervals of paired differences. "
@@ -162,17 +162,14 @@ def _comparisons(evidence: Evidence) -> list[Comparison]:
     ]
 
 
-def _gain(difference: float, metric: str) -> float:
-    return difference if mode_of(metric) == "max" else -difference
-
-
-def _verdict(comparison: Comparison) -> str:
+def _verdict(comparison: Comparison, evidence: Evidence) -> str:
     """Never contradict the interval, which unlike the p-value is not adjusted."""
     interval, p_value = comparison.interval, comparison.p_value
     has_zero = interval is not None and not Estimate(None, interval, None).excludes_zero
     if p_value is None or comparison.difference is None:
         return "not tested"
-    side = "better" if _gain(comparison.difference, comparison.metric) > 0 else "worse"
+    metric = evidence.task.metric(comparison.metric)
+    side = "better" if metric.is_gain(comparison.difference) else "worse"
     if p_value < _ALPHA and not has_zero:
         return side
     return f"{side}, but {_UNADJUSTED}" if interval and not has_zero else "not clearly different"

@@ -6,7 +6,7 @@ from heldout.report.parts import Verdict
 from heldout.report.sections.models import other_metrics
 from heldout.report.sections.rows import differing_columns
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import Estimate, estimate, gap, is_better, metric_title, with_article
+from heldout.report.wording import Estimate, estimate, gap, metric_title, with_article
 
 
 def internal_and_external(evidence: Evidence) -> Table | None:
@@ -31,7 +31,7 @@ def external_verdict(evidence: Evidence) -> Verdict | None:
     if not evidence.internal:
         return None
     internal, external, change = _scores(evidence, evidence.metric)
-    is_worse = change.excludes_zero and not is_better(change.value or 0, evidence.metric)
+    is_worse = change.excludes_zero and not evidence.overall.headline.is_gain(change.value or 0)
     answer = "It does better here." if change.excludes_zero else "No clear change."
     answer = "It does worse here." if is_worse else answer if change.interval else "Not tested."
     reason = (

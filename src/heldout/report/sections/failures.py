@@ -4,7 +4,7 @@ from statistics import fmean
 
 import numpy as np
 
-from heldout.core.task import metric_name, mode_of
+from heldout.core.task import metric_name
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
@@ -73,7 +73,7 @@ def miscalibration(evidence: Evidence) -> str:
         "observed_expected": ("Its risks are too high overall", "Its risks are too low overall"),
         "calibration_slope": ("Its risks are too extreme", "Its risks are too timid"),
     }
-    sentences = []
+    sentences: list[str] = []
     for metric, (below, above) in faults.items():
         found = estimate(evidence.overall.shown_score(metric), metric)
         is_clear = found.interval and not found.interval[0] <= 1 <= found.interval[1]
@@ -137,5 +137,7 @@ def _of_targets(evidence: Evidence) -> str:
     known = {name: its.value for name, its in scores.items() if its.value is not None}
     if not known:
         return ""
-    worst = (min if mode_of(metric) == "max" else max)(known, key=known.__getitem__)
+    worst = (max if evidence.task.metric(metric).lower_is_better else min)(
+        known, key=known.__getitem__
+    )
     return f"Its weakest target is “{worst}”: the {metric_name(metric)} is {scores[worst].in_full}."

@@ -16,7 +16,6 @@ from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import (
     Estimate,
     apart_from_zero,
-    direction,
     estimate,
     metric_title,
     number,
@@ -111,7 +110,7 @@ def scores(evidence: Evidence) -> Table:
     if len(evidence.config.in_the_ensemble) > 1:
         notes.append(said.weights)
     return Table(
-        f"Scores ({metric_name(evidence.metric)}: {direction(evidence.metric)})",
+        f"Scores ({metric_name(evidence.metric)}: {evidence.overall.headline.direction})",
         [
             "Model",
             metric_title(evidence.metric),

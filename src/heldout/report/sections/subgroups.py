@@ -13,7 +13,7 @@ from heldout.phrases import only_if
 from heldout.report.design import words
 from heldout.report.evidence import Evidence
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import Estimate, estimate, gap, is_better, metric_title, with_article
+from heldout.report.wording import Estimate, estimate, gap, metric_title, with_article
 
 _FEW_ROWS, _FEW_OF_A_CLASS = 30, 10
 _FALSE_GAPS = 0.04
@@ -86,7 +86,9 @@ def weak_subgroups(evidence: Evidence) -> list[str]:
     for metric, column, value, found in compared:
         scores, pair = large[column], [value, _largest(large[column])]
         if _adjusted(found, len(compared), min(scores[its].units for its in pair)).excludes_zero:
-            worse, better = pair[::-1] if is_better(found.value or 0, metric) else pair
+            worse, better = (
+                pair[::-1] if evidence.task.metric(metric).is_gain(found.value or 0) else pair
+            )
             texts = [_estimate(scores[its], metric, evidence).text for its in (worse, better)]
             sentence = (
                 f"{with_article(metric_name(metric))} is {texts[0]} where {column} is {worse}, "

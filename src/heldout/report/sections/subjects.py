@@ -22,6 +22,8 @@ def by_subject(evidence: Evidence) -> Table | str | None:
     slope = only_if("calibration_slope" in found.ensemble.metrics, ["calibration_slope"])
     lines = []
     for name in dict.fromkeys([evidence.metric, *other_metrics(evidence), *slope]):
+        if name in task.added.own:
+            continue
         own = estimate(rows.shown_score(name), name)
         cells = Cell.of(own), Cell.of(estimate(subjects.shown_score(name), name, own.like))
         lines.append(Row([metric_title(name), *cells], only_if(name == evidence.metric, "strong")))

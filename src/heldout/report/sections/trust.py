@@ -1,14 +1,15 @@
 """How often the scored rows have been used, and the warnings that qualify the score."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from heldout.core.task import metric_name, mode_of
+from heldout.core.task import metric_name
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
 from heldout.phrases import only_if
 from heldout.report.design import words
 from heldout.report.evidence import Evidence
-from heldout.report.wording import Estimate, about_tries, estimate, is_better, with_article
+from heldout.report.wording import Estimate, about_tries, estimate, with_article
 
 FIRST_USE = "This is the first evaluation on these test rows."
 _NOTABLE, _GROSS = 1.05, 2
@@ -67,15 +68,17 @@ def weak_ensemble(evidence: Evidence) -> Iterator[str]:
         return
     own = estimate(evidence.ensemble, metric)
     rival = estimate(evidence.overall.models[best].ensemble, metric, own.like)
-    if own.value is None or rival.value is None or not is_better(rival.value - own.value, metric):
+    headline = evidence.overall.headline
+    if own.value is None or rival.value is None or not headline.is_gain(rival.value - own.value):
         return
-    ideal = evidence.task.metric(metric).bounds[mode_of(metric) == "max"]
+    ideal = headline.bounds[not headline.lower_is_better]
     is_clear = any(
         Estimate(found.difference, found.interval, None).excludes_zero
         for found in evidence.overall.comparisons
         if (found.a, found.b) == ("ensemble", f"models.{best}")
     )
-    if abs(own.value - ideal) > (_NOTABLE if is_clear else _GROSS) * abs(rival.value - ideal):
+    is_far = abs(own.value - ideal) > (_NOTABLE if is_clear else _GROSS) * abs(rival.value - ideal)
+    if is_far or (is_clear and math.isinf(ideal)):
         advice = "Report both, since choosing after a test evaluation flatters the score."
         if evidence.is_validation:
             advice = "Check select.weights and select.calibration, or remove the weak models."
