@@ -71,7 +71,7 @@ def mean_of(attempt, metric):
 
 
 def shift(tries, chosen, metric, study):
-    correction = Correction.of(tries, chosen, metric, study.bootstrap.units)
+    correction = Correction.of(tries, chosen, metric_named(metric), study.bootstrap.units)
     return correction.optimism_of(tries[chosen].splits(), [metric]).metrics[metric][0]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from heldout.core.outcome import Outcome
 from heldout.core.task import task_for
 from heldout.evaluation.characteristics import Characteristics, Contrast, characteristic
 from heldout.evaluation.results import Comparison
@@ -180,7 +181,7 @@ def test_the_table_of_gains_follows_the_averaging_within_one_split(tmp_path):
 
 
 def test_a_probability_at_the_threshold_is_positive():
-    found = sweep(np.array([0, 1, 1, 0.0]), np.array([0.07, 0.07, 1.0, 0.0]), frozen=0.07)
+    found = sweep(Outcome([0, 1, 1, 0]), np.array([0.07, 0.07, 1.0, 0.0]), frozen=0.07)
     assert len(found.thresholds) == 101
     assert found.counts["tp"][[0, found.frozen, found.frozen + 1, -1]].tolist() == [2, 2, 1, 1]
     assert found.counts["fp"][[0, found.frozen, found.frozen + 1, -1]].tolist() == [2, 1, 0, 0]

@@ -133,11 +133,9 @@ def made_up(folder, task=BINARY, *, partition="test", size=120, looks=1, word="s
         results.append(on_record(build_metrics(entries, config.evaluate.bootstrap)))
         if task.kind == "binary" and task.targets:
             for name, _, outcome, its in ensemble.of_targets(Outcome(labels)):
-                sweeps.append(
-                    sweep(outcome.values, its.values[:, 0], chosen.threshold[name], split, name)
-                )
+                sweeps.append(sweep(outcome, its.values[:, 0], chosen.threshold[name], split, name))
         elif task.kind == "binary":
-            sweeps.append(sweep(labels, ensemble.values[:, 0], chosen.threshold, split))
+            sweeps.append(sweep(Outcome(labels), ensemble.values[:, 0], chosen.threshold, split))
 
     audits = [audit_of(task, size, word, word if is_left_out else None) for _ in splits]
     overall = results[0]

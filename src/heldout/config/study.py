@@ -21,6 +21,18 @@ from heldout.core.task import TASKS, Task, task_for
 from heldout.phrases import quoted, some, suggestion
 from heldout.storage.layout import SplitKey, encoder_key
 
+# In summary.csv, a metric's column stands beside these.
+_TAKEN_NAMES = (
+    "split",
+    "held_out",
+    "samples",
+    "predictor",
+    "model",
+    "seed",
+    "looks",
+    "independent",
+)
+
 
 class Config(Section):
     """A heldout study."""
@@ -356,8 +368,13 @@ class Config(Section):
         if added.own and len(self.data.targets) > 1:
             raise ValueError("evaluate.metrics needs one target. Use a study for each")
         built_in = {metric.name for kind in TASKS for metric in task_for(kind).metrics}
-        for name in added.own.keys() & {*built_in, "loss", *([COST] if added.costs else [])}:
-            raise ValueError(f"evaluate.metrics: {name} is a built-in metric. Choose another name")
+        for name in added.own.keys() & {
+            *built_in,
+            "loss",
+            *_TAKEN_NAMES,
+            *([COST] if added.costs else []),
+        }:
+            raise ValueError(f"evaluate.metrics: heldout uses the name {name}. Choose another")
         if self.metric == COST and COST not in task.metric_names:
             raise ValueError(
                 "select.metric: cost needs select.threshold: {costs: {false_positive: 1, "

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from heldout.core.arrays import Floats
 from heldout.core.scoring import Curve
 
 
@@ -52,7 +53,8 @@ class Plotted:
     bands: Mapping[str, Curve]
     reference: tuple[str, Mapping[str, Any]] | None
     """The name and the curves of another model, to draw beside it."""
-    confusion: Mapping[str, int] | None
+    confusion: Floats | None
+    """By true and decided class, with any weights."""
     """At the threshold, if there is just one."""
     targets: Mapping[str, int]
     """How many predictions each target has."""

@@ -98,8 +98,8 @@ class Scorer(ABC):
     def measure(self, counts: Floats, names: Collection[str]) -> Values:
         """Return the metrics in `names`, and skip costly work that they don't need."""
 
-    def scaled(self, factor: float) -> "Scorer":
-        """Return one that multiplies all counts first. Only a user's metric can notice that."""
+    def scaled(self, factor: float | Floats) -> "Scorer":
+        """Multiply all counts first, or those of each resample. Only a user's metric can notice that."""
         return self
 
     def confusion(self) -> dict[str, Any] | None:

@@ -171,6 +171,8 @@ class Metrics(Stored):
     """Each row counts once."""
     effective_samples: float | None = None
     """If the rows have unequal weights: Kish's number of equal ones that they are worth."""
+    weighted_confusion: list[list[float]] | None = None
+    """Then also the share of the weight by true and decided class. A score's counts are rows."""
     splits: int = 1
     times_scored: int | None = 1
     """How many splits score each row, if that is the same for all rows."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from heldout.core.added_metrics import COST, Added
-from heldout.core.arrays import Integers, Mask
+from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.outcome import effective_size
 from heldout.core.predictions import Predictions, average
 from heldout.core.task import Threshold
@@ -164,7 +164,18 @@ def _optional(method: Method[Any], to_score: Mapping[str, ToScore]) -> dict[str,
         }
     if labelled.outcome.is_weighted:
         found["effective_samples"] = effective_size(labelled.outcome.weights)
+        if labelled.task.has_classes and not labelled.task.targets:
+            found["weighted_confusion"] = _weighted_confusion(labelled).tolist()
     return found
+
+
+def _weighted_confusion(labelled: LabelledSet) -> Floats:
+    matrix = np.zeros((len(labelled.task.classes),) * 2)
+    for split in labelled.splits:
+        assert not isinstance(split.threshold, dict)
+        outcome, decided = labelled.outcome[split.rows], split.ensemble.decisions(split.threshold)
+        np.add.at(matrix, (outcome.values.astype(np.intp), np.asarray(decided)), outcome.weights)
+    return np.asarray(matrix / matrix.sum())
 
 
 def _to_score(labelled: LabelledSet) -> dict[str, ToScore]:

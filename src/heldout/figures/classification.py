@@ -96,8 +96,8 @@ def _roc(lines: _Lines, plotted: Plotted) -> Drawing:
     canvas = _unit_square("1 − specificity", "Sensitivity")
     canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
     legend = _with_rivals(canvas, lines, plotted, "roc", "fpr", "tpr")
-    if counts := plotted.confusion:
-        fpr, tpr = (counts[a] / (counts[a] + counts[b]) for a, b in (("fp", "tn"), ("tp", "fn")))
+    if (counts := plotted.confusion) is not None:
+        fpr, tpr = counts[:, 1] / counts.sum(axis=1)
         (legend["the threshold"],) = canvas.axes.plot(fpr, tpr, "o", color=INK, ms=4.5, zorder=4)
     caption = f"Closer to the top left is better, and the diagonal is chance. {lines.remark}"
     return canvas.finish("roc", "ROC curve", caption + _band_note(legend, plotted), legend)
@@ -113,8 +113,8 @@ def _precision_recall(lines: _Lines, plotted: Plotted) -> Drawing:
     lines = replace(lines, curves=stepped)
     legend = lines.draw(canvas, "recall", "precision", drawstyle="steps-pre")
     caption = lines.remark
-    if counts := plotted.confusion:
-        canvas.axes.axhline((counts["tp"] + counts["fn"]) / sum(counts.values()), **_REFERENCE)
+    if (counts := plotted.confusion) is not None:
+        canvas.axes.axhline(counts[1].sum() / counts.sum(), **_REFERENCE)
         caption = f"The dashed line is the share of positives. {caption}"
     return canvas.finish("precision_recall", "Precision and recall", caption, legend)
 

@@ -37,13 +37,13 @@ class WithOwnMetrics(Scorer):
     outcome: Outcome
     predictions: Predictions
     threshold: float | Floats | None
-    factor: float = 1
+    factor: float | Floats = 1
 
     def measure(self, counts: Floats, names: Collection[str]) -> Values:
         own = self.predictions.task.added.own
         values = self.built_in.measure(counts, [name for name in names if name not in own])
         for name in own.keys() & names:
-            found = (self.attempt(name, weights) for weights in counts)
+            found = (self.attempt(name, weights) for weights in (counts.T * self.factor).T)
             values.metrics[name] = np.array(
                 [it if isinstance(it, float) else np.nan for it in found]
             )
@@ -55,7 +55,7 @@ class WithOwnMetrics(Scorer):
         function, rows = function_at(path), self._rows[name].copy()
         try:
             with warnings.catch_warnings(action="ignore"):  # One would come for each resample.
-                value = function(rows, weights * self.factor)
+                value = function(rows, weights.copy())
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [
@@ -98,7 +98,7 @@ class WithOwnMetrics(Scorer):
                 "has no interval, and it ignores data.weight."
             )
 
-    def scaled(self, factor: float) -> Scorer:
+    def scaled(self, factor: float | Floats) -> Scorer:
         return replace(self, factor=self.factor * factor)
 
     def basis(self, units: Integers) -> Basis:

@@ -58,10 +58,12 @@ class HalfSamples:
     ) -> Values:
         """Return each replicate's metrics, from a scorer of these rows and their own weights."""
         columns, step = self.columns[rows], max(1, _CHUNK_CELLS // len(rows))
-        chunks = (self.weights[at : at + step] for at in range(0, len(self.weights), step))
-        scorer = scorer.scaled(1 / 2)  # The mean of 1 and 3 is 2.
-        counts = (chunk.take(columns, axis=1) * weights for chunk in chunks)
-        return Values.join([scorer.measure(its, names) for its in counts])
+        shares, found = np.bincount(columns, minlength=self.weights.shape[1]) / len(rows), []
+        for chunk in np.split(self.weights, range(step, len(self.weights), step)):
+            # A total must see as many rows as there are, as it does in a bootstrap.
+            alike = scorer.scaled(1 / (chunk @ shares))
+            found.append(alike.measure(chunk.take(columns, axis=1) * weights, names))
+        return Values.join(found)
 
 
 def deviations(replicates: Floats, units: int) -> Floats:

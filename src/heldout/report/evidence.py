@@ -6,10 +6,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from heldout.audit.record import Audit
 from heldout.config.models import Model, Trainable
 from heldout.config.split import Split
 from heldout.config.study import Config
+from heldout.core.arrays import Floats
 from heldout.core.disclosure import FEWEST_ROWS, OTHER
 from heldout.core.predictions import Predictions, load_predictions
 from heldout.core.presentation import Terms
@@ -167,6 +170,15 @@ class Evidence:
     @property
     def ensemble(self) -> Score:
         return self.overall.ensemble
+
+    @property
+    def confusion(self) -> Floats | None:
+        """By true and decided class: the rows or, under weights, their share of the weight."""
+        counts = self.ensemble.confusion or {}
+        matrix = self.overall.weighted_confusion or counts.get("matrix")
+        if not matrix and "tp" in counts:
+            matrix = [[counts["tn"], counts["fp"]], [counts["fn"], counts["tp"]]]
+        return np.array(matrix) if matrix else None
 
     @property
     def targets(self) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from heldout.core.arrays import Floats, Integers
+from heldout.core.outcome import Outcome
 from heldout.core.samples import load_samples
 from heldout.ensemble.members import load_aligned
 from heldout.evaluation.results import Metrics
@@ -23,17 +24,29 @@ class Sweep:
     """The position of the threshold that the study uses."""
     counts: dict[str, Integers]
     """tn, fp, fn and tp at each threshold."""
+    weights: dict[str, Floats]
+    """The same in weight, for the rates."""
 
 
 def sweep(
-    labels: Floats, probabilities: Floats, frozen: float, split: int = 0, target: str | None = None
+    outcome: Outcome,
+    probabilities: Floats,
+    frozen: float,
+    split: int = 0,
+    target: str | None = None,
 ) -> Sweep:
     thresholds = np.union1d(STEPS, [frozen])
-    negatives, positives = (np.sort(probabilities[labels == label]) for label in (0, 1))
-    # The left side counts what is strictly below, so a tie is predicted positive.
-    tn, fn = (np.searchsorted(side, thresholds, side="left") for side in (negatives, positives))
-    counts = {"tn": tn, "fp": len(negatives) - tn, "fn": fn, "tp": len(positives) - fn}
-    return Sweep(split, target, thresholds, int(np.searchsorted(thresholds, frozen)), counts)
+    counts, weights = dict[str, Integers](), dict[str, Floats]()
+    for label, (below, reaching) in enumerate([("tn", "fp"), ("fn", "tp")]):
+        rows = np.flatnonzero(outcome.values == label)
+        rows = rows[np.argsort(probabilities[rows])]
+        # The left side counts what is strictly below, so a tie is predicted positive.
+        cuts = np.searchsorted(probabilities[rows], thresholds, side="left")
+        sums = np.append(0, outcome.weights[rows].cumsum())
+        counts |= {below: cuts, reaching: len(rows) - cuts}
+        weights |= {below: sums[cuts], reaching: sums[-1] - sums[cuts]}
+    at = int(np.searchsorted(thresholds, frozen))
+    return Sweep(split, target, thresholds, at, counts, weights)
 
 
 def validation_sweeps(
@@ -51,8 +64,6 @@ def validation_sweeps(
         if isinstance(metrics.threshold, dict):
             for target, _, y, its in predictions.of_targets(rows.outcome):
                 if len(y):
-                    yield sweep(
-                        y.values, its.values[:, 0], metrics.threshold[target], split, target
-                    )
+                    yield sweep(y, its.values[:, 0], metrics.threshold[target], split, target)
         elif metrics.threshold is not None:
-            yield sweep(rows.outcome.values, predictions.values[:, 0], metrics.threshold, split)
+            yield sweep(rows.outcome, predictions.values[:, 0], metrics.threshold, split)

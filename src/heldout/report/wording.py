@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heldout.core.added_metrics import Cut
 from heldout.core.task import metric_name
 from heldout.encoders import Pretrained
 from heldout.evaluation.results import Metrics
@@ -165,7 +166,7 @@ def estimate(score: Score, metric: str, like: float | None = None) -> Estimate:
 
 
 def _size(metric: str, value: float | None) -> float | None:
-    if metric in IN_TARGET_UNITS:
+    if metric in IN_TARGET_UNITS or not (metric in MEANINGS or Cut.named(metric)):
         return value
     return 10 * value if metric in _MAY_BE_TINY and value and value < 0.01 else 1.0
 

@@ -14,12 +14,17 @@ _MAX_WRITTEN = 10
 
 
 def confusion(evidence: Evidence) -> Drawing:
-    counts, classes = evidence.ensemble.confusion or {}, evidence.task.classes
-    matrix = np.array(
-        counts.get("matrix") or [[counts["tn"], counts["fp"]], [counts["fn"], counts["tp"]]]
+    matrix, classes = np.asarray(evidence.confusion), evidence.task.classes
+    shares = matrix / matrix.sum(axis=1, keepdims=True).clip(min=1e-300)
+    is_weighted = bool(evidence.overall.weighted_confusion)
+    cells = (
+        "The numbers are weighted shares of all rows." if is_weighted else words(evidence).counts
     )
-    shares = matrix / matrix.sum(axis=1, keepdims=True).clip(min=1)
-    caption = f"Shade is the share of the true class, from 0 to 1. {words(evidence).counts}"
+    caption = f"Shade is the share of the true class, from 0 to 1. {cells}"
+
+    def written(value: float) -> str:
+        return f"{value:.1%}" if is_weighted else count_text(int(value), evidence)
+
     if evidence.task.has_threshold:
         threshold = evidence.overall.threshold
         frozen = threshold_text(threshold) if isinstance(threshold, float) else "each split's own"
@@ -44,11 +49,11 @@ def confusion(evidence: Evidence) -> Drawing:
     axes.imshow(shares, shades, vmin=0, vmax=1, extent=edges, aspect="auto", interpolation="none")
     if count <= _MAX_WRITTEN:
         # Small enough for the longest count to fit its cell.
-        longest = max(len(count_text(value, evidence)) for value in matrix.flat)
+        longest = max(len(written(value)) for value in matrix.flat)
         size = min(11, 100 * side / count / longest, 36 * side / count)
         for (row, column), value in np.ndenumerate(matrix):
             colour = "white" if shares[row, column] > 0.65 else INK
-            text = count_text(value, evidence)
+            text = written(value)
             axes.text(column + 1, row + 1, text, ha="center", va="center", color=colour, size=size)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -89,7 +89,7 @@ def _plotted(evidence: Evidence) -> Plotted:
         reference=(rival.model, rival.curves)
         if rival and [rival.model] != evidence.weighted_models
         else None,
-        confusion=evidence.ensemble.confusion if task.has_threshold else None,
+        confusion=evidence.confusion if task.has_threshold else None,
         targets={target: predictions_of(target) for target in evidence.targets},
         outcomes=classes if task.positive else evidence.terms.outcomes,
         terms=evidence.terms,

@@ -21,6 +21,7 @@ from heldout.report.sections.validation import (
     calibration_verdict,
 )
 from heldout.report.sections.validation_size import validation_size_verdict
+from heldout.report.sections.weights import cost_comparison, effective_size
 from heldout.report.wording import (
     Estimate,
     difference_texts,
@@ -71,6 +72,8 @@ def lead(evidence: Evidence) -> list[str]:
     calibration = only_if(evidence.is_published, calibration_sentences(evidence))
     return [
         main_sentence(evidence),
+        *effective_size(evidence),
+        *cost_comparison(evidence),
         *calibration,
         *without_copies(evidence.overall),
         *batch_sentences(evidence),

@@ -48,7 +48,7 @@ def quarters(evidence: Evidence) -> Table | None:
 
 
 def _of_decisions(evidence: Evidence) -> str:
-    if "tp" not in (counts := evidence.ensemble.confusion or {}):
+    if (matrix := evidence.confusion) is None or not evidence.task.has_threshold:
         return ""
     negative, positive = evidence.task.classes
     threshold = evidence.overall.threshold
@@ -57,10 +57,7 @@ def _of_decisions(evidence: Evidence) -> str:
         if isinstance(threshold, float)
         else "each split's own threshold"
     )
-    missed, alarms = (
-        f"{counts[wrong] / max(counts[wrong] + counts[right], 1):.0%}"
-        for wrong, right in (("fn", "tp"), ("fp", "tn"))
-    )
+    missed, alarms = (f"{matrix[at, 1 - at] / (matrix[at].sum() or 1):.0%}" for at in (1, 0))
     return (
         f"At {at}, it misses {missed} of the “{positive}” rows, and wrongly flags {alarms} of the "
         f"“{negative}” rows."
@@ -91,13 +88,13 @@ def miscalibration(evidence: Evidence) -> str:
 def _of_classes(evidence: Evidence) -> str:
     if "matrix" not in (counts := evidence.ensemble.confusion or {}):
         return ""
-    matrix = np.array(counts["matrix"])
+    matrix = np.asarray(evidence.confusion)
     wrong = matrix - np.diag(matrix.diagonal())
     if not wrong.any():
         return "It gives every row the right class."
     true, said = np.unravel_index(wrong.argmax(), wrong.shape)
     sentence = f"It gives {wrong.sum() / matrix.sum():.1%} of the rows the wrong class."
-    if wrong.max() < _A_PATTERN * evidence.times_scored:
+    if counts["matrix"][true][said] < _A_PATTERN * evidence.times_scored:
         return f"{sentence} No kind of mistake is common."
     return (
         f"{sentence} Most often it takes “{counts['classes'][true]}” for "

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from heldout.config.models import NGRAMS, Model, Trainable
+from heldout.config.select import costs_in
 from heldout.core.disclosure import FEWEST_ROWS
 from heldout.core.task import metric_name
 from heldout.models.network.kinds import Finetune
@@ -23,6 +24,7 @@ from heldout.report.sections.sites import site_methods
 from heldout.report.sections.subjects import subjects_sentence
 from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.sections.validation_size import validation_size_sentence
+from heldout.report.sections.weights import added_methods, costs_in_words, weight_methods
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import source_of, threshold_text, without_copies
 
@@ -263,7 +265,7 @@ def _balance(evidence: Evidence) -> Iterator[str]:
     )
     if weighted:
         yield f"Classes were weighted in {listed(weighted)}."
-    elif evidence.task.has_classes and evidence.config.trains:
+    elif evidence.task.has_classes and evidence.config.trains and not evidence.config.data.weight:
         yield "The study's settings neither weighted nor resampled the classes."
 
 
@@ -313,7 +315,9 @@ def _threshold(evidence: Evidence) -> str:
     start = "A row was predicted positive if its probability"
     if isinstance(rule, float | int):
         return f"{start} was at least {rule}, a preset threshold."
-    if isinstance(rule, dict):
+    if costs := costs_in(rule):
+        aim = f"to minimise the expected cost, with {costs_in_words(costs)}"
+    elif isinstance(rule, dict):
         ((name, floor),) = rule.items()
         aim = f"aiming at a {name} of at least {floor}"
     else:
@@ -332,6 +336,8 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     )
     size = f" ({counted(overall.samples, 'row')})"
     yield f"The primary metric was {name} on the {words(evidence).rows}{size}."
+    yield from weight_methods(evidence)
+    yield from added_methods(evidence)
     yield from without_copies(overall)
     train = evidence.audits[0].partitions.get("train")
     source = "training" if train and train.rows else "validation"

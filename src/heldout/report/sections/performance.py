@@ -8,6 +8,7 @@ from heldout.metrics.scores import Score
 from heldout.phrases import listed, only_if
 from heldout.report.design import count_text, words
 from heldout.report.evidence import Evidence
+from heldout.report.sections.weights import cost_comparison, costs_in_words
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import (
     MEANINGS,
@@ -42,6 +43,8 @@ def all_metrics(evidence: Evidence) -> Table:
         notes.append("* From all folds together, since one fold is too small to show calibration.")
     if "net_benefit" in overall.ensemble.metrics:
         notes.append(f"Net benefit is at {threshold_in_words(evidence)}.")
+    if costs := evidence.task.added.costs:
+        notes += [f"Cost is per row, with {costs_in_words(costs)}.", *cost_comparison(evidence)]
     if evidence.task.has_classes:
         notes.append(words(evidence).small_splits)
     if evidence.task.targets:
@@ -69,6 +72,8 @@ def threshold_in_words(evidence: Evidence) -> str:
 
 def baseline_note(evidence: Evidence) -> str:
     guess = only_if(evidence.task.has_classes, ", and so always guesses the commonest class")
+    if evidence.task.added.costs:
+        guess = ", and acts on everyone or on no one, whichever costs less there"
     rows = "these rows" if evidence.is_published else "the training rows"
     return f"The baseline predicts the {evidence.terms.baseline} of {rows}{guess}."
 

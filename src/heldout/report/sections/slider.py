@@ -24,9 +24,7 @@ def _view(sweep: Sweep, evidence: Evidence) -> dict[str, Any]:
     if sweep.target is not None:
         score, task = (score.targets or {})[sweep.target], task.targets[sweep.target]
         names.append(sweep.target)
-    rates = decision_metrics(
-        **{cell: counts.astype(float) for cell, counts in sweep.counts.items()}
-    )
+    rates = decision_metrics(**sweep.weights)
     return {
         "name": ", ".join(names),
         "frozen": sweep.frozen,
