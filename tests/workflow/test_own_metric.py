@@ -79,9 +79,9 @@ def test_the_scores_are_weighted_and_an_edit_is_a_look_only_if_the_metric_choose
 
 @pytest.mark.slow
 def test_a_cross_validated_profit_is_corrected_for_tries(tmp_path):
-    study = create(tmp_path, split={"folds": 3})
+    study = create(tmp_path, split={"folds": 3}, data={"features": ["a", "colour"]})
     study.run()
-    study.set(data={"features": ["a", "b"]}).run()
+    study.set(data={"features": ["a", "b", "colour"]}).run()
     assert "validation profit (higher is better)" in study.command("tries").words
     study.run("final")
     found = study.json("test/metrics.json")

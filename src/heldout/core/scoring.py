@@ -99,7 +99,7 @@ class Scorer(ABC):
         """Return the metrics in `names`, and skip costly work that they don't need."""
 
     def scaled(self, factor: float | Floats) -> "Scorer":
-        """Multiply all counts first, or those of each resample. Only a user's metric can notice that."""
+        """Multiply the counts, or each resample's, first. Only a user's metric can notice that."""
         return self
 
     def confusion(self) -> dict[str, Any] | None:

@@ -27,6 +27,7 @@ def _view(sweep: Sweep, evidence: Evidence) -> dict[str, Any]:
     rates = decision_metrics(**sweep.weights)
     return {
         "name": ", ".join(names),
+        "is_weighted": bool(evidence.overall.effective_samples),
         "frozen": sweep.frozen,
         "thresholds": sweep.thresholds.tolist(),
         "fixed": {
