@@ -204,6 +204,16 @@ def test_recalibration_gives_a_case_control_sample_the_risks_of_its_population()
     assert (found.intercept, found.slope) == pytest.approx((-3.5, 1.2), abs=0.08)
 
 
+def test_recalibration_keeps_the_mean_risk_of_a_few_light_cases():
+    x, y = population(np.random.default_rng(0), 6000)
+    kept = (y == 1) | (np.arange(len(y)) % 50 == 0)
+    outcome = Outcome(y[kept], weights=np.where(y[kept] == 1, 1, 50))
+    found = fit_calibration("platt", outcome, from_logits(x[kept]))
+    copies = np.repeat(np.arange(kept.sum()), outcome.weights.astype(int))
+    expected = fit_calibration("platt", Outcome(y[kept][copies]), from_logits(x[kept][copies]))
+    assert (found.intercept, found.slope) == pytest.approx((expected.intercept, expected.slope))
+
+
 @pytest.mark.parametrize("folds", [1, 5])
 def test_intervals_from_a_case_control_sample_cover_the_score_of_its_population(folds):
     """benchmarks/simulations/case_control.py does this with trained models, and more often."""

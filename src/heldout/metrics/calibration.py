@@ -52,11 +52,19 @@ def fit_line(
     return line[:, 0] - line[:, 1] * center, line[:, 1]
 
 
+def platt_targets(cases: Mask, controls: Mask, weights: Floats) -> Floats:
+    """Stop just short of 0 and 1, so that separable data has a finite fit too.
+
+    The imagined rows weigh as the lighter class's do. Heavier ones would swamp rare cases.
+    """
+    unit = min((weights[its].mean() for its in (cases, controls) if its.any()), default=1)
+    positives, negatives = weights @ cases / unit, weights @ controls / unit
+    return np.where(cases, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+
+
 def platt_line(labels: Floats, log_odds: Floats, weights: Floats) -> tuple[float, float]:
-    """Return the slope and the intercept. The weights have a mean of 1."""
-    # Platt's targets stop just short of 0 and 1, so separable data has a finite fit too.
-    positives, negatives = weights @ labels, weights @ (1 - labels)
-    targets = np.where(labels == 1, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    """Return the slope and the intercept."""
+    targets = platt_targets(labels == 1, labels != 1, weights)
     _, slopes = fit_line(log_odds, targets, weights[None], (0.0, 0.0))
     is_fitted = np.ptp(log_odds) > 0 and np.isfinite(slopes[0])
     slope = float(slopes[0].clip(MIN_SLOPE, MAX_SLOPE)) if is_fitted else 1.0

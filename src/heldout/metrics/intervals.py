@@ -44,8 +44,15 @@ class Intervals:
     """The intervals of one predictor, or of one of its classes or targets."""
 
     def __init__(
-        self, task: Task, basis: Basis, names: Collection[str], bootstrap: Bootstrap
+        self,
+        task: Task,
+        basis: Basis,
+        names: Collection[str],
+        bootstrap: Bootstrap,
+        *,
+        is_weighted: bool,
     ) -> None:
+        self._is_weighted = is_weighted
         self.task, self._bootstrap, self.sizes = task, bootstrap, basis.sizes
         self._unseen, self._symmetric = basis.unseen, basis.symmetric
         losses = {
@@ -55,7 +62,8 @@ class Intervals:
         }
         self._losses = {name: loss for name, loss in losses.items() if loss.has_spread}
         self._parts = {
-            name: Intervals(task, part, names, bootstrap) for name, part in basis.parts.items()
+            name: Intervals(task, part, names, bootstrap, is_weighted=is_weighted)
+            for name, part in basis.parts.items()
         }
 
     @property
@@ -63,7 +71,8 @@ class Intervals:
         return bool(self._losses) or any(part.needs_counts for part in self._parts.values())
 
     def part(self, name: str) -> "Intervals":
-        return self._parts.get(name) or Intervals(self.task, Basis(), (), self._bootstrap)
+        plain = Intervals(self.task, Basis(), (), self._bootstrap, is_weighted=self._is_weighted)
+        return self._parts.get(name, plain)
 
     def add(self, counts: Floats) -> None:
         """Take how often each unit was drawn, as (resamples, units)."""
@@ -73,6 +82,16 @@ class Intervals:
             part.add(counts)
 
     def of(self, name: str, estimate: float, resampled: Floats) -> Interval | None:
+        interval = self._if_unbiased(name, estimate, resampled)
+        if not (interval and self._is_weighted and interval[0] < interval[1]):
+            return interval
+        # A set often lacks the few heavy rows that would spoil the top of a ranking. Resamples can
+        # drop such rows but never add one, so they show about half of that bias.
+        bias = 2 * (float(resampled[np.isfinite(resampled)].mean()) - estimate)
+        widened = interval[0] - max(bias, 0), interval[1] - min(bias, 0)
+        return within(widened, self.task.metric(name).bounds)
+
+    def _if_unbiased(self, name: str, estimate: float, resampled: Floats) -> Interval | None:
         bounds, size = self.task.metric(name).bounds, self.sizes.get(name)
         if size and (error := self._bootstrap.standard_error(resampled)) is not None:
             if size == math.inf:

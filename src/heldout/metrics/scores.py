@@ -87,7 +87,9 @@ def score_all(
     intervals = {}
     for key, scorer in scorers.items():
         basis = basis_of(scorer, bootstrap.units) if bootstrap.resamples else Basis()
-        intervals[key] = Intervals(distinct[key].task, basis, key[1], bootstrap)
+        intervals[key] = Intervals(
+            distinct[key].task, basis, key[1], bootstrap, is_weighted=outcome.is_weighted
+        )
     studentising = [its for its in intervals.values() if its.needs_counts]
 
     chunks: dict[bytes, list[Values]] = {digest: [] for digest in shared}

@@ -7,7 +7,7 @@ import numpy as np
 from heldout.core.arrays import Floats
 from heldout.core.links import LogHazard
 from heldout.core.outcome import Outcome
-from heldout.metrics.calibration import MAX_SLOPE, MIN_SLOPE
+from heldout.metrics.calibration import MAX_SLOPE, MIN_SLOPE, platt_targets
 from heldout.metrics.survival.follow_up import FollowUp, require_the_horizon
 
 _MAX_STEPS, _SETTLED = 100, 1e-5
@@ -68,8 +68,7 @@ def incidence_line(outcome: Outcome, scores: Floats, horizon: float) -> tuple[fl
     own = outcome.scaled_weights
     weights = own * rows.weights(rows.survival(rows.once)[1], horizon)
     cases = rows.events & (rows.times <= horizon)
-    others = (weights[0] > 0) & ~cases
-    labels = np.where(cases, 1 - 1 / (own @ cases + 2), 1 / (own @ others + 2))
+    labels = platt_targets(cases, (weights[0] > 0) & ~cases, own)
     typical = LogHazard().outputs(weights @ labels / weights.sum())[0]
     fit = partial(corrections, labels, counts=weights, is_binomial=True)
     slope = 1 + fit(typical + centred, terms=2)[0, 1]
