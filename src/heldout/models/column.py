@@ -158,7 +158,10 @@ def _on_a_line(task: Task, outcome: Outcome, known: Floats, new: Floats, name: s
     scaling = Scaling.fit(known)
     known, new = scaling.apply(known), scaling.apply(new)
     severity = martingale_residuals(outcome) if task.has_events else outcome.values
-    if np.mean(known * (severity - severity.mean())) < -3 * severity.std() / np.sqrt(len(known)):
+    weights = outcome.scaled_weights
+    x, y = (its - np.mean(weights * its) for its in (known, severity))
+    error = np.sqrt(np.mean((weights * y) ** 2) / len(known))
+    if np.mean(weights * x * y) < -3 * error:
         what = "risk" if task.predicts_probabilities else "target"
         what += only_if(task.positive, f" of {quoted(task.positive)}")
         log.warning(

@@ -90,7 +90,7 @@ def test_the_table_alone_gives_the_predictions(penalty):
 
 @pytest.mark.parametrize("count", range(3, 8))
 def test_a_spline_is_a_natural_cubic_spline_and_straight_outside_its_knots(count):
-    knots = knots_of(np.random.default_rng(count).lognormal(size=200), count)
+    knots = knots_of(np.random.default_rng(count).lognormal(size=200), np.ones(200), count)
     natural = CubicSpline(knots, nonlinear_terms(np.array(knots), knots), bc_type="natural")
     inside = np.linspace(knots[0], knots[-1], 50)
     np.testing.assert_allclose(nonlinear_terms(inside, knots), natural(inside), atol=1e-10)
@@ -99,7 +99,7 @@ def test_a_spline_is_a_natural_cubic_spline_and_straight_outside_its_knots(count
 
 
 def test_knots_differ_even_if_most_values_are_zero():
-    assert np.diff(knots_of(np.append(np.zeros(90), np.arange(10.0)), 4)).all()
+    assert np.diff(knots_of(np.append(np.zeros(90), np.arange(10.0)), np.ones(100), 4)).all()
 
 
 def test_a_splines_terms_have_no_odds_ratio():

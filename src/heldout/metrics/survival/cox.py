@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.core.arrays import Floats
+from heldout.core.arrays import Floats, Mask
 from heldout.core.outcome import Outcome
 from heldout.metrics.calibration import MAX_SLOPE, MIN_SLOPE
 from heldout.metrics.survival.follow_up import FollowUp, require_the_horizon
@@ -13,8 +13,9 @@ _MAX_STEPS, _SETTLED = 50, 1e-4
 class RiskSets:
     """Arrays have the rows, or the events in the order of time, along their last axis."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        times, is_event = outcome.values, outcome.had_event
+    def __init__(self, outcome: Outcome, rows: Mask | slice = slice(None)) -> None:
+        """The weights of some `rows` keep the scale of all, so that losses can be compared."""
+        times, is_event = outcome.values[rows], outcome.had_event[rows]
         self._latest_first = np.argsort(-times, kind="stable")
         self.events = np.flatnonzero(is_event)[np.argsort(times[is_event], kind="stable")]
         self.event_times = at = times[self.events]
@@ -24,6 +25,10 @@ class RiskSets:
         # Of d tied events, the kth finds k / d of them gone.
         self._gone = (np.arange(len(at)) - self._first) / (self._end - self._first)
         self._lived_through = at.searchsorted(times, side="right")
+        self.weights = outcome.scaled_weights[rows]
+        self.event_weights = self.weights[self.events]
+        self.set_weights = self.mean_among_ties(self.event_weights)
+        """Of each event's risk set: the mean weight of the tied events, as in R's coxph."""
 
     def sums(self, values: Floats) -> Floats:
         """Sum the rows' values over each event's risk set."""
@@ -49,13 +54,14 @@ class RiskSets:
     def loss(self, linear: Floats) -> tuple[float, Floats]:
         """Return the negative log-likelihood, and its gradient in each row's linear predictor."""
         relative, totals = self.hazards(linear)
-        gradient = relative * self.spread(1 / totals)
-        gradient[self.events] -= 1
-        return float((np.log(totals) - np.log(relative[self.events])).sum()), gradient
+        gradient = relative * self.spread(self.set_weights / totals)
+        gradient[self.events] -= self.event_weights
+        own = self.event_weights * np.log(relative[self.events] / self.event_weights)
+        return float((self.set_weights * np.log(totals) - own).sum()), gradient
 
     def hazards(self, linear: Floats) -> tuple[Floats, Floats]:
-        """Return the rows' relative hazards, and their sum over each risk set."""
-        relative = np.exp((linear - linear.max()).clip(min=-600))
+        """Return the rows' relative hazards times their weights, and the sum over each risk set."""
+        relative = self.weights * np.exp((linear - linear.max()).clip(min=-600))
         # Rounding must not take an event out of its own risk set.
         return relative, np.maximum(self.sums(relative), 1e-12 * relative[self.events])
 

@@ -42,7 +42,10 @@ def _slope(outputs: Floats, outcome: Outcome, task: Task) -> float:
 def _shift(outputs: Floats, outcome: Outcome, task: Task) -> float:
     if task.has_events:
         return log_baseline(outcome, outputs, task.settings()["horizon"])
+    weights = outcome.scaled_weights
     if not task.has_classes:
-        return float(np.mean(outcome.values - outputs))
+        return float(np.mean(weights * (outcome.values - outputs)))
     reach = float(np.abs(outputs).max()) + LARGEST_LOG_ODDS
-    return root_of(lambda at: float(np.sum(sigmoid(at + outputs) - outcome.values)), -reach, reach)
+    return root_of(
+        lambda at: float(np.sum(weights * (sigmoid(at + outputs) - outcome.values))), -reach, reach
+    )

@@ -10,7 +10,8 @@ from scipy.special import chdtrc
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.outcome import Outcome
 from heldout.metrics.survival.cox import RiskSets, log_baseline
-from heldout.models.glm.unpenalised import Solution, cluster_robust, whitened
+from heldout.models.glm.unpenalised import Solution, cluster_robust, sandwich, whitened
+from heldout.models.glm.weighting import robust_units
 
 _VANISHING, _FLAT = 1e-10, 1e-5
 """A penalty that keeps the steps finite, and the information below which a direction is open."""
@@ -18,9 +19,10 @@ _MAX_STEPS = 200
 
 
 def fit_cox(inputs: Floats, outcome: Outcome, horizon: float, groups: Integers | None) -> Solution:
-    back, collinear = whitened(inputs)
+    sets = RiskSets(outcome)
+    back, collinear = whitened(inputs, sets.weights)
     back = back[1:, 1:]
-    design, sets = (inputs - inputs.mean(axis=0)) @ back, RiskSets(outcome)
+    design = (inputs - inputs.mean(axis=0)) @ back
     weights = _newton(design, sets, _VANISHING * np.eye(design.shape[1]))
     information, means = _information(design, sets, weights)
     log_likelihood = -sets.loss(design @ weights)[0]
@@ -32,18 +34,22 @@ def fit_cox(inputs: Floats, outcome: Outcome, horizon: float, groups: Integers |
 
     # Grambsch and Therneau's test: do Schoenfeld's residuals drift with the rank of the time?
     residuals = design[sets.events] - sets.mean_among_ties(means).T
-    ranks = sets.mean_among_ties(np.linspace(-1, 1, len(sets.events)))
-    drift = root @ (root.T @ (ranks @ residuals)) / (np.sqrt(np.mean(ranks**2)) or np.nan)
+    ranks = _ranks(sets)
+    drift = root @ (root.T @ ((sets.event_weights * ranks) @ residuals))
 
     def derivatives(kept: Mask) -> tuple[Floats, Floats]:
-        own, its = design[kept], RiskSets(outcome[kept])
+        own, its = design[kept], RiskSets(outcome, kept)
         return its.loss(own @ weights)[1] @ own, _information(own, its, weights)[0]
 
-    spread, freedom = root, np.inf
-    if groups is not None:
-        spread, freedom = cluster_robust(
-            root, groups, lambda: _scores(design, sets, weights), derivatives
-        )
+    spread, plain, of_drift, freedom = root, root, root, np.inf
+    if (units := robust_units(groups, sets.weights)) is not None:
+        scores = _scores(design, sets, weights)
+        spread, freedom = cluster_robust(root, units, lambda: scores, derivatives)
+        if outcome.is_weighted:
+            plain = spread if groups is None else sandwich(root, np.arange(len(design)), scores)
+            # The drift's own scores, less the part that fitting the slopes has taken up.
+            taken = scores @ root @ root.T @ _information(design, sets, weights, ranks)[0]
+            of_drift = sandwich(root, units, _scores(design, sets, weights, ranks) - taken)
     if unbounded.size:  # For predicting, only those directions are shrunk to finite values.
         onto = unbounded @ unbounded.T
         weights += onto @ (_newton(design, sets, _VANISHING * np.eye(len(onto)) + onto) - weights)
@@ -59,10 +65,19 @@ def fit_cox(inputs: Floats, outcome: Outcome, horizon: float, groups: Integers |
         of_inputs(unbounded),
         of_inputs(spread),
         freedom,
-        drift=(of_inputs(drift[:, None]), of_inputs(root)),
-        plain=of_inputs(root),
+        drift=(of_inputs(drift[:, None]), of_inputs(of_drift)),
+        plain=of_inputs(plain),
         log_likelihood=log_likelihood,
     )
+
+
+def _ranks(sets: RiskSets) -> Floats:
+    """Return the standardised ranks of the events' times, or NaN if all are at one time."""
+    own = sets.event_weights
+    if len(own) < 2 or not np.ptp(sets.event_times):
+        return np.full(len(own), np.nan)
+    ranks = sets.among_ties(own * (own.cumsum() - own / 2)) / sets.among_ties(own) - own.sum() / 2
+    return np.asarray(ranks / np.sqrt(np.average(ranks**2, weights=own)))
 
 
 def drift_tests(drifts: Floats, roots: Floats) -> Floats:
@@ -98,7 +113,7 @@ def cox_losses(
     """
     whole, folds = (
         RiskSets(outcome),
-        [(inputs[~rows], RiskSets(outcome[~rows])) for rows in held_out],
+        [(inputs[~rows], RiskSets(outcome, ~rows)) for rows in held_out],
     )
     fits = np.zeros((len(folds), inputs.shape[1]))
 
@@ -106,7 +121,7 @@ def cox_losses(
         pairs = zip(folds, fits, strict=True)
         return sum(whole.loss(inputs @ fit)[0] - sets.loss(x @ fit)[0] for (x, sets), fit in pairs)
 
-    constant = added() - 2 * len(whole.events)
+    constant = added() - 2 * whole.event_weights.sum()
     for strength in strengths:
         for fit, (x, sets) in zip(fits, folds, strict=True):
             fit[:] = _penalised(x, sets, lasso_share, strength, fit, 1e-7)
@@ -117,14 +132,14 @@ def _penalised(
     inputs: Floats, sets: RiskSets, share: float, strength: float, start: Floats, tolerance: float
 ) -> Floats:
     """For a lasso, each slope is a positive part minus a negative one, which makes it smooth."""
-    signs = np.array([[1.0], [-1.0]] if share else [[1.0]])
+    signs, total = np.array([[1.0], [-1.0]] if share else [[1.0]]), sets.weights.sum()
 
     def objective(parts: Floats) -> tuple[float, Floats]:
         slopes = (signs * parts.reshape(len(signs), -1)).sum(axis=0)
         loss, gradient = sets.loss(inputs @ slopes)
         ridge = strength * (1 - share) * slopes
-        value = loss / len(inputs) + ridge @ slopes / 2 + strength * share * parts.sum()
-        return value, (signs * (gradient @ inputs / len(inputs) + ridge) + strength * share).ravel()
+        value = loss / total + ridge @ slopes / 2 + strength * share * parts.sum()
+        return value, (signs * (gradient @ inputs / total + ridge) + strength * share).ravel()
 
     parts = (signs * start).clip(min=0).ravel() if share else start
     bounds = Bounds(0 if share else -np.inf, np.inf)
@@ -155,17 +170,24 @@ def _newton(design: Floats, sets: RiskSets, penalty: Floats) -> Floats:
     return weights
 
 
-def _information(design: Floats, sets: RiskSets, weights: Floats) -> tuple[Floats, Floats]:
-    """Also return the inputs' means in each risk set, as (inputs, events)."""
+def _information(
+    design: Floats, sets: RiskSets, weights: Floats, by: Floats | float = 1.0
+) -> tuple[Floats, Floats]:
+    """Also return the inputs' means in each risk set, as (inputs, events).
+
+    Here and in `_scores`, each event's part is multiplied `by` a function of its time.
+    """
     relative, totals = sets.hazards(design @ weights)
-    means = sets.sums(design.T * relative) / totals
-    return (design.T * (relative * sets.spread(1 / totals))) @ design - means @ means.T, means
+    means, counts = sets.sums(design.T * relative) / totals, by * sets.set_weights
+    squares = (design.T * (relative * sets.spread(counts / totals))) @ design
+    return squares - (means * counts) @ means.T, means
 
 
-def _scores(design: Floats, sets: RiskSets, weights: Floats) -> Floats:
-    """Return each row's score residuals, for Lin and Wei's sandwich."""
+def _scores(design: Floats, sets: RiskSets, weights: Floats, by: Floats | float = 1.0) -> Floats:
+    """Return each row's weighted score residuals, for Lin and Wei's sandwich."""
     relative, totals = sets.hazards(design @ weights)
-    means = _information(design, sets, weights)[1]
-    scores = relative * (sets.spread(means / totals) - design.T * sets.spread(1 / totals))
-    scores[:, sets.events] += design[sets.events].T - sets.mean_among_ties(means)
+    means, hazards = _information(design, sets, weights)[1], by * sets.set_weights / totals
+    scores = relative * (sets.spread(means * hazards) - design.T * sets.spread(hazards))
+    residuals = design[sets.events].T - sets.mean_among_ties(means)
+    scores[:, sets.events] += by * sets.event_weights * residuals
     return np.asarray(scores.T)

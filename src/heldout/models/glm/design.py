@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.core.arrays import Floats, Integers, Mask
+from heldout.core.disclosure import FEWEST_ROWS
 from heldout.features.preprocessing import (
     Categorical,
     Date,
@@ -24,6 +25,7 @@ from heldout.features.preprocessing import (
 )
 from heldout.models.formulas.syntax import Expression, Factor, columns_of
 from heldout.models.formulas.values import values_of
+from heldout.models.glm.weighting import quantiles, weighted_scaling
 from heldout.phrases import listed
 from heldout.storage.records import Record
 
@@ -56,22 +58,32 @@ class Block(Record):
 
     @classmethod
     def fit(
-        cls, column: pa.ChunkedArray, encoder: Encoder, knot_count: int, *, imputes: bool
+        cls,
+        column: pa.ChunkedArray,
+        weights: Floats,
+        encoder: Encoder,
+        knot_count: int,
+        *,
+        imputes: bool,
     ) -> Self:
+        of_known = weights[np.asarray(column.is_valid())]
         if is_imputed := imputes and column.null_count < len(column):
-            column = column.drop_null()
+            column, weights = column.drop_null(), of_known
         number, knots = Scaling(), []
         if is_number := isinstance(encoder, Numeric | Date):
             known = _numbers(column.drop_null(), encoder)
-            number = Scaling.of_days(known) if isinstance(encoder, Date) else Scaling.fit(known)
-            knots = knots_of(known, knot_count) if knot_count else []
+            are_few_dates = isinstance(encoder, Date) and len(known) < FEWEST_ROWS
+            number = Scaling.of_days(known) if are_few_dates else weighted_scaling(known, of_known)
+            knots = knots_of(known, of_known, knot_count) if knot_count else []
         inputs = _in_own_units(column, encoder, number.center, knots)
         scalings = [number] if is_number else []
-        others = inputs[:, len(scalings) : encoder.width].mean(axis=0)
+        others = (
+            np.einsum("i,ij", weights, inputs[:, len(scalings) : encoder.width]) / weights.sum()
+        )
         if isinstance(encoder, Categorical):
             others /= others.sum()  # A few rows may have no input.
         scalings += [Scaling(center=mean) for mean in others]
-        scalings += [Scaling.fit(term) for term in inputs[:, encoder.width :].T]
+        scalings += [weighted_scaling(term, weights) for term in inputs[:, encoder.width :].T]
         centers, scales = [s.center for s in scalings], [s.scale for s in scalings]
         return cls(knots=knots, centers=centers, scales=scales, is_imputed=is_imputed)
 
@@ -122,6 +134,7 @@ class Design:
         interactions: Sequence[Sequence[str]],
         preprocessing: Preprocessing,
         rows: pa.Table,
+        weights: Floats,
         not_imputed: Collection[str],
     ) -> Self:
         blocks, flagged = {}, {frozenset([its.name]) for its in factors if its.is_a_column}
@@ -139,7 +152,7 @@ class Design:
                     expression=factor.expression, encoder=encoder, is_flagged_elsewhere=is_second
                 )
                 flagged.add(columns)
-            block = Block.fit(column, encoder, factor.knots or 0, imputes=imputes)
+            block = Block.fit(column, weights, encoder, factor.knots or 0, imputes=imputes)
             blocks[name] = block.model_copy(update={"computed": computed})
         return cls(blocks, interactions, preprocessing)
 
@@ -230,13 +243,13 @@ def _numbers(column: pa.ChunkedArray, encoder: Encoder) -> Floats:
     return np.asarray(column, np.float64)
 
 
-def knots_of(values: Floats, count: int) -> list[float]:
+def knots_of(values: Floats, weights: Floats, count: int) -> list[float]:
     """Return no knots if there are too few distinct values, as there may be in one fold."""
     distinct, outer = np.unique(values), _OUTER_QUANTILE.get(count, 0.05)
     if len(distinct) < count:
         return []
     shares = np.linspace(outer, 1 - outer, count)
-    knots = np.quantile(values, shares)
+    knots = quantiles(values, weights, shares)
     if not np.diff(knots).all():  # A common value, such as zero, took several of them.
         knots = np.quantile(distinct, shares)
     return [float(knot) for knot in knots]

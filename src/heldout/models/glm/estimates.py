@@ -10,11 +10,12 @@ from scipy.special import stdtrit
 
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.models.glm.cox import drift_tests
-from heldout.models.glm.fitted import Coefficient
+from heldout.models.glm.fitted import WEIGHTED, Coefficient
 from heldout.models.glm.response import Response
 from heldout.models.glm.terms import INTERCEPT, Term, Terms
 from heldout.models.glm.unpenalised import Solution, separates_alone
-from heldout.phrases import quoted, some
+from heldout.models.glm.weighting import robust_units
+from heldout.phrases import only_if, quoted, some
 
 _UNPENALISED = "In some training rows of an unpenalised glm,"
 
@@ -58,9 +59,10 @@ class Estimates:
             "",
         )
         terms = [Term(INTERCEPT, "", -1, has_ratio=False), *self.terms.each]
+        weighted = only_if(self.response.is_weighted, WEIGHTED)
         found = zip(terms, values, margins, reasons, self._proportional_p, strict=True)
         for term, value, margin, reason, p_value in found:
-            numbers, notes = {}, [term.note]
+            numbers, notes = {}, [term.note, weighted]
             if reason:
                 notes.append(f"no estimate: {reason}")
             elif term.position < 0 and self.response.times is not None:
@@ -74,7 +76,9 @@ class Estimates:
                 notes.append("chosen by a screen on these rows, so no interval")
             elif np.isnan(margin) or self._rests_on_one_group(term):
                 numbers = {"estimate": value}
-                notes.append("no interval: it rests on one group")
+                notes.append(
+                    f"no interval: it rests on one {'row' if self.groups is None else 'group'}"
+                )
             else:
                 numbers = {"estimate": value, "low": value - margin, "high": value + margin}
                 numbers |= {"proportional_p": p_value} if np.isfinite(p_value) else {}
@@ -157,6 +161,11 @@ class Estimates:
         return np.asarray(total * stdtrit(np.fmax(pooled, 1), 0.975))
 
     @cached_property
+    def units(self) -> Integers | None:
+        """Those of the robust covariance. None if it is the model's own."""
+        return robust_units(self.groups, self.response.row_weights)
+
+    @cached_property
     def _proportional_p(self) -> Floats:
         if self.solution.drift is None:
             return np.full(len(self.terms.each) + 1, np.nan)
@@ -176,7 +185,7 @@ class Estimates:
     @cached_property
     def _note_on_groups(self) -> str:
         if self.groups is None:
-            return ""
+            return "" if self.units is None else "robust interval"
         return f"cluster-robust interval from {len(np.unique(self.groups))} groups"
 
     def _moves_with(self, directions: Floats | None) -> Mask:
@@ -188,10 +197,10 @@ class Estimates:
 
     def _rests_on_one_group(self, term: Term) -> bool:
         """The residuals of such a level cancel, so its robust interval would be far too narrow."""
-        if self.groups is None or term.position < 0:
+        if self.units is None or term.position < 0:
             return False
         cells = (np.all(sides, axis=0) for sides in product(*map(self._sides, term.parts)))
-        return any(rows.any() and not np.ptp(self.groups[rows]) for rows in cells)
+        return any(rows.any() and not np.ptp(self.units[rows]) for rows in cells)
 
     def _sides(self, term: Term) -> Iterator[Mask]:
         for values in (

@@ -18,6 +18,8 @@ from heldout.models.learner import Run
 from heldout.storage.records import Provenance, Record, Stored
 
 log = logging.getLogger(__name__)
+WEIGHTED = "fitted with the weights"
+"""A part of a coefficient's note."""
 _BATCH = 16_384
 _NEVER = 35.0
 """How far the score of a class without training rows lies below the others."""

@@ -54,7 +54,8 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
     wanted = reference_levels(model.reference, kinds, task, train.spec.targets, "A glm's ")
     flagged = flagged_columns(model.missing_indicators, kinds, "A glm's ")
     not_imputed = flagged if model.penalty == "none" else kinds
-    design = Design.fit(factors, interactions, preprocessing, train.rows, not_imputed)
+    row_weights = train.outcome.scaled_weights
+    design = Design.fit(factors, interactions, preprocessing, train.rows, row_weights, not_imputed)
     if model.penalty == "ridge":
         design = replace(design, blocks={**design.blocks, **_as_one_column_each(design)})
     imputations = IMPUTATIONS if context.is_kept else _INNER_IMPUTATIONS
@@ -117,7 +118,7 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
         log.info("%s", line)
     imputer, spans = None, list(design.missing_together.values())
     if any(block.is_imputed for block in design.blocks.values()):
-        imputer = fit_imputer(main_effects[:, : spans[-1].stop], spans)
+        imputer = fit_imputer(main_effects[:, : spans[-1].stop], row_weights, spans)
     stored = StoredGlm(
         task=task,
         blocks=design.blocks,
@@ -207,7 +208,7 @@ def _unpenalised(
 
     if not np.isnan(main_effects).any():
         return fit(main_effects)
-    completed = completions(main_effects, design, known, groups, imputations)
+    completed = completions(main_effects, response.row_weights, design, known, groups, imputations)
     return Solution.pooled([fit(each) for each in completed])
 
 
@@ -284,7 +285,8 @@ def _coefficients(
         yield from estimates.coefficients(0, None, outcome=classes[1], reference_class=classes[0])
     else:
         base = position_of(wanted, classes)
-        base = int(np.bincount(response.labels).argmax()) if base is None else base
+        if base is None:  # Rounded, since weights are often made to balance the classes.
+            base = int(np.bincount(response.labels, response.row_weights).round(6).argmax())
         for at, each in enumerate(classes):
             if at != base:
                 names = {"outcome": each, "reference_class": classes[base]}

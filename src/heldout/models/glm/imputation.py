@@ -31,6 +31,7 @@ _PRIOR_SPREAD = 2.5
 
 def completions(
     inputs: Floats,
+    row_weights: Floats,
     design: Design,
     outcomes: Sequence[Response],
     groups: Integers | None,
@@ -53,7 +54,7 @@ def completions(
     # The chain knows no interaction, so what one column drew from it would mislead the next.
     redrawn *= _ROUNDS_WITH_INTERACTIONS if design.interactions and len(redrawn) > 1 else 1
     for _ in range(count):
-        weights = random.exponential(size=codes.max() + 1)[codes]
+        weights = random.exponential(size=codes.max() + 1)[codes] * row_weights
         filled = _chained(inputs, given, weights, random)
         for source, span in redrawn:
             own, others = inputs[:, span], [np.delete(filled, span, axis=1), given]
@@ -69,7 +70,7 @@ def completions(
         yield filled
 
 
-def fit_imputer(inputs: Floats, spans: Sequence[slice]) -> Imputer:
+def fit_imputer(inputs: Floats, row_weights: Floats, spans: Sequence[slice]) -> Imputer:
     """Fit each input's regression on the other columns. No outcome is involved."""
     inputs, rows = inputs.copy(), len(inputs)
     for span in spans:
@@ -82,10 +83,10 @@ def fit_imputer(inputs: Floats, spans: Sequence[slice]) -> Imputer:
             own[:] = 0
     random, count = np.random.default_rng(0), 3 if np.isnan(inputs).any() else 1
     filled = np.vstack(
-        [_chained(inputs, np.empty((rows, 0)), np.ones(rows), random) for _ in range(count)]
+        [_chained(inputs, np.empty((rows, 0)), row_weights, random) for _ in range(count)]
     )
-    means = filled.mean(axis=0)
-    filled -= means
+    means = np.average(filled, 0, stacked := np.tile(row_weights, count))
+    filled = (filled - means) * np.sqrt(stacked)[:, None]
     precision = np.linalg.inv(filled.T @ filled / count + np.eye(len(means)))
     slopes = np.zeros_like(precision)
     for span in spans:

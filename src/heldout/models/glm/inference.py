@@ -9,7 +9,14 @@ from heldout.models.learner import Run
 from heldout.storage.records import Record
 
 Method = Literal[
-    "likelihood ratio", "F", "Wald", "robust Wald", "pooled Wald", "pooled robust Wald"
+    "likelihood ratio",
+    "F",
+    "Wald",
+    "robust Wald",
+    "pooled Wald",
+    "pooled robust Wald",
+    "weighted robust Wald",
+    "pooled weighted robust Wald",
 ]
 
 
@@ -44,6 +51,7 @@ class Covariance(Record):
     """What imputations add."""
     imputations: int
     has_groups: bool
+    is_weighted: bool = False
     freedom: float | None
 
     def wald(self, terms: list[int]) -> JointTest:
@@ -59,7 +67,8 @@ class Covariance(Record):
             why = "too few groups for so many terms" if self.has_groups else "the fit is exact"
             return JointTest(method=method, note=why)
         chi_square = float(values.ravel() @ np.linalg.solve(within, values.ravel()))
-        if self.has_groups:  # As in Hotelling's test, the covariance is itself a sample's.
+        # As in Hotelling's test, a robust covariance is itself a sample's.
+        if self.has_groups or self.is_weighted:
             if df > freedom:
                 return JointTest(method=method, note="too few groups for so many terms")
             chi_square, freedom = chi_square * (freedom - df + 1) / freedom, freedom - df + 1
@@ -75,6 +84,8 @@ class Covariance(Record):
 
     @property
     def _method(self) -> Method:
+        if self.is_weighted:
+            return "weighted robust Wald" if self.between is None else "pooled weighted robust Wald"
         if self.between is None:
             return "robust Wald" if self.has_groups else "Wald"
         return "pooled robust Wald" if self.has_groups else "pooled Wald"
@@ -92,7 +103,7 @@ class Likelihood(Record):
     parameters: int
     """Those that the rows determine, without the intercepts."""
     log_likelihood: float | None
-    """None with groups or imputations, which need the `covariance`."""
+    """None with groups, weights or imputations, which need the `covariance`."""
     least_squares_rows: int | None
     covariance: Covariance | None
 

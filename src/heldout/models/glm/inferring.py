@@ -13,6 +13,7 @@ from heldout.models.glm.design import nonlinear_terms
 from heldout.models.glm.estimates import Estimates, widening_by_groups
 from heldout.models.glm.fitted import Coefficient
 from heldout.models.glm.inference import Covariance, Effect, Inference, Likelihood, Spline
+from heldout.models.glm.weighting import quantiles
 
 _POINTS, _TAIL = 60, 0.01
 Bent = tuple[list[float], pa.ChunkedArray]
@@ -58,12 +59,13 @@ class _Fit:
             between=None if solution.between is None else (between @ between.T).tolist(),
             imputations=between.shape[1],
             has_groups=self._estimates.groups is not None,
+            is_weighted=self._estimates.response.is_weighted,
             freedom=solution.freedom if np.isfinite(solution.freedom) else None,
         )
 
     def likelihood(self, covariance: Covariance) -> Likelihood:
         found, solution = self._estimates, self._estimates.solution
-        needs_wald = found.groups is not None or solution.log_likelihood is None
+        needs_wald = found.units is not None or solution.log_likelihood is None
         assert solution.collinear is not None
         open_directions = solution.collinear.shape[-1] // max(covariance.imputations, 1)
         return Likelihood(
@@ -83,7 +85,9 @@ class _Fit:
         terms, known = list(map(self._names.index, names)), np.asarray(column.drop_null(), float)
         # The most extreme values could identify their rows.
         tail = min(max(_TAIL, FEWEST_ROWS / len(known)), 0.25)
-        low, median, high = np.quantile(known, [tail, 0.5, 1 - tail])
+        low, high = np.quantile(known, [tail, 1 - tail])
+        weights = self._estimates.response.row_weights[np.asarray(column.is_valid())]
+        median = float(quantiles(known, weights, 0.5))
         grid = np.union1d(np.linspace(min(low, knots[1]), max(high, knots[-2]), _POINTS), [median])
         basis = np.column_stack([grid, nonlinear_terms(grid, knots)])
         basis -= basis[grid == median]

@@ -36,7 +36,8 @@ def fit_ridge(inputs: Floats, response: Response, strength: float, tol: float = 
         model = Ridge(alpha=total)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Of line searches that end at the limit of precision.
-        model.fit(inputs, response.labels if response.classes else response.values[0])
+        labels = response.labels if response.classes else response.values[0]
+        model.fit(inputs, labels, response.row_weights if response.is_weighted else None)
     return np.vstack([np.atleast_1d(model.intercept_), np.atleast_2d(model.coef_).T])
 
 
@@ -62,11 +63,13 @@ def ridge_losses(
         inputs = inputs @ np.linalg.eigh(inputs.T @ inputs)[1]
     variances = inputs.var(axis=0)
     spread = np.append(1, variances if is_narrow else np.full_like(variances, variances.mean()))
-    spread *= response.values.var(axis=1).mean() if response.classes else 1
+    if response.classes:
+        errors = response.values - np.average(response.values, 1, response.row_weights)[:, None]
+        spread *= np.average(errors**2, 1, response.row_weights).mean()
     # On a large table, reading the inputs is the cost, and single precision halves it.
     precision: Any = np.float32 if inputs.size > 10**6 else np.float64
     design: Floats = np.column_stack([np.ones(len(inputs)), inputs]).astype(precision)
-    row_weights = ~held_out / (~held_out).sum(axis=1, keepdims=True)
+    row_weights = response.shares(~held_out)
     weights = np.zeros((len(response.values), len(held_out), len(spread)))
     weights[:, :, 0] = response.intercepts(row_weights)
 
@@ -93,7 +96,8 @@ def ridge_losses(
             options={"ftol": 1e-6, "gtol": 1e-4, "maxiter": 200, "maxcor": 6},
         )
         weights = found.x.reshape(weights.shape) * units
-        yield float(response.losses(times(weights, design.T))[held_out].sum())
+        losses = response.losses(times(weights, design.T)) * response.row_weights
+        yield float(losses[held_out].sum())
 
 
 class Lasso:
@@ -101,7 +105,7 @@ class Lasso:
 
     def __init__(self, inputs: Floats, response: Response, share: float, rows: Mask) -> None:
         self._inputs, self._response, self._share = inputs, response, share
-        self._row_weights = rows / rows.sum()
+        self._row_weights = response.shares(rows)
         self.weights = np.zeros((1 + inputs.shape[1], len(response.values)))
         self.weights[0] = response.intercepts(self._row_weights)
         self.linear = np.repeat(self.weights[0][:, None], len(inputs), axis=1)
@@ -183,7 +187,8 @@ def lasso_losses(
     for strength in strengths:
         for lasso, _ in folds:
             lasso.fit(strength, 3e-3)
-        yield float(sum(response.losses(lasso.linear)[rows].sum() for lasso, rows in folds))
+        each = ((response.losses(its.linear) * response.row_weights)[rows] for its, rows in folds)
+        yield float(sum(losses.sum() for losses in each))
 
 
 def held_out_rows(response: Response, groups: Integers | None, count: int) -> Mask:
@@ -195,7 +200,9 @@ def held_out_rows(response: Response, groups: Integers | None, count: int) -> Ma
     if groups is None or not np.ptp(groups):
         groups = np.arange(len(labels))
     codes = np.unique(groups, return_inverse=True)[1]
-    order = np.argsort(np.bincount(codes, labels) / np.bincount(codes), kind="stable")
+    means = np.bincount(codes, labels) / np.bincount(codes)
+    # The unit of the weights moves a standardised label's last digit, which must break no tie.
+    order = np.argsort(means.round(9) if response.is_weighted else means, kind="stable")
     folds = np.argsort(order)[codes] % count
     for label in range(len(response.classes) or 1):
         its = response.labels == label

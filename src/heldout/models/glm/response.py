@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from heldout.core.arrays import Floats, Integers
+from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.outcome import Outcome
 from heldout.core.task import Task
 from heldout.features.preprocessing import Scaling
+from heldout.models.glm.weighting import weighted_scaling
 
 
 @dataclass(frozen=True)
@@ -22,26 +23,37 @@ class Response:
     labels: Integers
     """Positions in `classes`."""
     scaling: Scaling
+    row_weights: Floats
+    """With a mean of 1."""
     times: Outcome | None = None
     """For a Cox model, the times and their events. The classes then say which rows had an event."""
     horizon: float = 0
 
     @classmethod
     def of(cls, outcome: Outcome, task: Task) -> Self:
-        labels = outcome.values
+        labels, weights = outcome.values, outcome.scaled_weights
         if task.has_events:
             events = outcome.had_event.astype(np.intp)
             present, horizon = [0, 1][: 1 + int(events.max())], task.settings()["horizon"]
-            return cls(
-                events[None].astype(np.float64), present, events, Scaling(), outcome, horizon
-            )
+            values = events[None].astype(np.float64)
+            return cls(values, present, events, Scaling(), weights, outcome, horizon)
         if not task.has_classes:
-            scaling = Scaling.fit(labels)
-            return cls(scaling.apply(labels)[None], [], np.zeros(len(labels), np.intp), scaling)
+            scaling = weighted_scaling(labels, weights)
+            positions = np.zeros(len(labels), np.intp)
+            return cls(scaling.apply(labels)[None], [], positions, scaling, weights)
         classes, positions = np.unique(labels.astype(np.intp), return_inverse=True)
         indicators = np.eye(len(classes))[:, positions]
         values = indicators[1:] if len(classes) == 2 else indicators
-        return cls(values, classes.tolist(), positions, Scaling())
+        return cls(values, classes.tolist(), positions, Scaling(), weights)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.row_weights))
+
+    def shares(self, rows: Mask) -> Floats:
+        """Return the weights of some rows, so that they sum to 1 along the last axis."""
+        weights = rows * self.row_weights
+        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
     def means(self, linear: Floats) -> Floats:
         if not self.classes:

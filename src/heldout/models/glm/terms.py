@@ -155,7 +155,8 @@ class Terms:
         base = position_of(wanted, levels)
         if base is None or not shares[base]:
             is_real = [level is not None for level in encoder.levels] + [False]
-            base = max(range(len(levels)), key=lambda at: (is_real[at], shares[at]))
+            # Rounded, so that levels of equal weight tie in any unit of the weights.
+            base = max(range(len(levels)), key=lambda at: (is_real[at], round(shares[at], 10)))
             self.lacking += [] if wanted is None else [name]
         self._references.append(start + base)
         self._at_zero[name] = f"{name} is {levels[base]}"

@@ -17,6 +17,7 @@ from heldout.core.arrays import Floats, Integers, Mask
 from heldout.errors import HeldoutError
 from heldout.models.glm.penalised import fit_ridge
 from heldout.models.glm.response import Response
+from heldout.models.glm.weighting import robust_units
 
 _UNLIKELY = 1e-3
 _HUGE = 100
@@ -46,7 +47,8 @@ class Solution:
     plain: Floats | None = None
     """What `root` would be if all rows were independent."""
     log_likelihood: float | None = None
-    """At its maximum, up to a constant. Imputations have none in common."""
+    """At its maximum, up to a constant. Imputations have none in common. It tests nothing
+    if the rows are weighted or in groups."""
 
     @classmethod
     def pooled(cls, each: Sequence[Self]) -> Self:
@@ -76,13 +78,17 @@ class Solution:
         )
 
 
-def whitened(inputs: Floats) -> tuple[Floats, Floats]:
+def whitened(inputs: Floats, row_weights: Floats | None = None) -> tuple[Floats, Floats]:
     """Return the map from uncorrelated components to the weights, and the collinear directions.
 
-    On those components, collinear inputs and odd units can't disturb a solver.
+    On those components, collinear inputs and odd units can't disturb a solver. Any `row_weights`
+    have a mean of 1.
     """
-    rows, means = len(inputs), inputs.mean(axis=0)
-    _, sizes, axes = np.linalg.svd(np.linalg.qr(inputs - means, "r") / np.sqrt(rows))
+    row_weights = row_weights if row_weights is not None and np.ptp(row_weights) else None
+    centred = inputs - (means := np.average(inputs, 0, row_weights))
+    if row_weights is not None:
+        centred *= np.sqrt(row_weights)[:, None]
+    _, sizes, axes = np.linalg.svd(np.linalg.qr(centred, "r") / np.sqrt(len(inputs)))
     rank = int((sizes > _COLLINEAR * max(sizes[0], 1)).sum())
     axes = np.vstack([-means @ axes.T, axes.T])
     back = np.column_stack([np.eye(len(axes), 1), axes[:, :rank] / sizes[:rank]])
@@ -90,26 +96,28 @@ def whitened(inputs: Floats) -> tuple[Floats, Floats]:
 
 
 def fit_unpenalised(inputs: Floats, response: Response, groups: Integers | None) -> Solution:
-    rows, (back, collinear) = len(inputs), whitened(inputs)
-    design = back[0] + inputs @ back[1:]
+    rows, (back, collinear) = len(inputs), whitened(inputs, response.row_weights)
+    design, roots = back[0] + inputs @ back[1:], np.sqrt(response.row_weights)[:, None]
+    # With the root of its weight in a row's inputs and in its error, their products are weighted.
+    rooted = design * roots if response.is_weighted else design
 
     if response.classes:
-        weights, unbounded, log_p, root = _logistic(design, response)
+        weights, unbounded, log_p, root = _logistic(design, rooted, response)
         shares = np.exp(log_p)[:, 1:]
-        errors = np.eye(len(response.classes))[response.labels, 1:] - shares
+        errors = (np.eye(len(response.classes))[response.labels, 1:] - shares) * roots
         log_likelihood = float(log_p[np.arange(rows), response.labels].sum())
     else:
-        weights = np.linalg.lstsq(design, response.values.T)[0]
-        unbounded, errors = np.zeros((len(weights), 0)), response.values.T - design @ weights
+        weights = np.linalg.lstsq(rooted, values := response.values.T * roots)[0]
+        unbounded, errors = np.zeros((len(weights), 0)), values - rooted @ weights
         root = np.eye(len(weights)) / np.sqrt(rows)
         log_likelihood = -rows / 2 * float(np.log(max(np.mean(errors**2), 1e-20)))
 
     def scores() -> Floats:
-        each = (design[:, :, None] * errors[:, None]).reshape(rows, -1)
+        each = (rooted[:, :, None] * errors[:, None]).reshape(rows, -1)
         return np.asarray(each * np.sqrt((rows - 1) / (rows - design.shape[1])))
 
     def derivatives(kept: Mask) -> tuple[Floats, Floats]:
-        own = design[kept]
+        own = rooted[kept]
         information = _information(own, shares[kept]) if response.classes else own.T @ own
         return (own.T @ errors[kept]).ravel(), information
 
@@ -117,9 +125,12 @@ def fit_unpenalised(inputs: Floats, response: Response, groups: Integers | None)
     if not response.classes:
         freedom = rows - root.shape[1]
         plain = root * np.sqrt((errors**2).sum() / freedom)
-    root, freedom = (
-        (plain, freedom) if groups is None else cluster_robust(root, groups, scores, derivatives)
-    )
+    if (units := robust_units(groups, response.row_weights)) is None:
+        root = plain
+    else:
+        bread, (root, freedom) = root, cluster_robust(root, units, scores, derivatives)
+        if response.is_weighted:
+            plain = root if groups is None else sandwich(bread, np.arange(rows), scores())
 
     def of_inputs(flat: Floats) -> Floats:
         found = np.tensordot(back, flat.reshape(*weights.shape, flat.shape[1]), 1)
@@ -136,22 +147,24 @@ def fit_unpenalised(inputs: Floats, response: Response, groups: Integers | None)
     )
 
 
-def _logistic(design: Floats, response: Response) -> tuple[Floats, Floats, Floats, Floats]:
+def _logistic(
+    design: Floats, rooted: Floats, response: Response
+) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the weights, their unbounded directions, log probabilities and a covariance root."""
     rows, width = design.shape
     if width > 1:
         weights = fit_ridge(design[:, 1:], response, _VANISHING / rows, tol=1e-9 / rows)
     else:
-        weights = response.intercepts(np.full(rows, 1 / rows))[None]
+        weights = response.intercepts(response.row_weights / rows)[None]
     if weights.shape[1] > 1:
         weights = weights[:, 1:] - weights[:, :1]
     unbounded = unbounded_directions(design, response.labels, weights)
 
     shares = np.exp(log_p := log_probabilities(design, weights))[:, 1:]
     bounded = np.linalg.qr(unbounded, "complete")[0][:, unbounded.shape[1] :]
-    sizes, axes = np.linalg.eigh(bounded.T @ _information(design, shares) @ bounded)
+    sizes, axes = np.linalg.eigh(bounded.T @ _information(rooted, shares) @ bounded)
     if unbounded.size:
-        weights = shrunk(design, response.labels, weights, unbounded)
+        weights = shrunk(design, response, weights, unbounded)
     return weights, unbounded, log_p, bounded @ axes / np.sqrt(np.maximum(sizes, 1e-12))
 
 
@@ -178,9 +191,7 @@ def cluster_robust(
     if (count := int(codes.max()) + 1) < 2:
         return root * np.nan, np.inf
     if count >= _FEW_GROUPS:
-        np.add.at(by_group := np.zeros((count, len(root))), codes, scores())
-        steps = np.asarray(np.linalg.qr(by_group, "r")) @ root * np.sqrt(count / (count - 1))
-        return root @ steps.T, count - 1
+        return sandwich(root, codes, scores()) * np.sqrt(count / (count - 1)), count - 1
     steps = np.zeros((count, root.shape[1]))
     for code, step in enumerate(steps):
         gradient, information = derivatives(codes != code)
@@ -188,6 +199,13 @@ def cluster_robust(
         is_left = shares > 1e-6  # The rest is known from that group alone.
         step[:] = axes[:, is_left] @ (gradient @ root @ axes[:, is_left] / shares[is_left])
     return root @ steps.T * np.sqrt((count - 1) / count), count - 1
+
+
+def sandwich(root: Floats, groups: Integers, scores: Floats) -> Floats:
+    """Return a root of the sandwich covariance, given one of the inverse information."""
+    distinct, codes = np.unique(groups, return_inverse=True)
+    np.add.at(by_group := np.zeros((len(distinct), len(root))), codes, scores)
+    return root @ (np.asarray(np.linalg.qr(by_group, "r")) @ root).T
 
 
 def log_probabilities(design: Floats, weights: Floats) -> Floats:
@@ -219,21 +237,21 @@ def unbounded_directions(design: Floats, labels: Integers, weights: Floats) -> F
     return _null_space(margins[~may_grow])
 
 
-def shrunk(design: Floats, labels: Integers, weights: Floats, directions: Floats) -> Floats:
+def shrunk(design: Floats, response: Response, weights: Floats, directions: Floats) -> Floats:
     """Refit the unbounded directions with a standard normal prior, and keep the others.
 
     Otherwise one row of a rare level would make a prediction certain.
     """
     fixed = weights.ravel() - directions @ (directions.T @ weights.ravel())
-    truth = np.eye(weights.shape[1] + 1)[labels]
+    truth, counts = np.eye(weights.shape[1] + 1)[response.labels], response.row_weights[:, None]
 
     def at(steps: Floats) -> Floats:
         return np.asarray(fixed + directions @ steps).reshape(weights.shape)
 
     def objective(steps: Floats) -> tuple[float, Floats]:
         log_p = log_probabilities(design, at(steps))
-        gradient = (design.T @ (np.exp(log_p) - truth)[:, 1:]).ravel()
-        return steps @ steps / 2 - (truth * log_p).sum(), steps + gradient @ directions
+        gradient = (design.T @ (counts * (np.exp(log_p) - truth))[:, 1:]).ravel()
+        return steps @ steps / 2 - (counts * truth * log_p).sum(), steps + gradient @ directions
 
     return at(minimize(objective, np.zeros(directions.shape[1]), jac=True, method="L-BFGS-B").x)
 

@@ -21,7 +21,13 @@ _METHODS = {
     "robust Wald": "cluster-robust Wald tests",
     "pooled Wald": "Wald tests that were pooled over the imputations (D1)",
     "pooled robust Wald": "cluster-robust Wald tests that were pooled over the imputations (D1)",
+    "weighted robust Wald": "robust Wald tests",
+    "pooled weighted robust Wald": "robust Wald tests that were pooled over the imputations (D1)",
 }
+_WEIGHTED = (
+    " A likelihood-ratio test is not valid for weighted rows. The robust variance allows for the "
+    "weights, and for any groups."
+)
 
 
 def paired_differences(evidence: Evidence) -> Table | None:
@@ -51,7 +57,7 @@ def nested(evidence: Evidence) -> Table | None:
     note = (
         "Each test is on the training rows that the coefficients come from. A small p says that "
         "the added terms carry information, and not how much better the predictions are."
-    )
+    ) + _why_robust(tests)
     header = ["Models", "Test", "Statistic", "p"]
     return Table("Nested models", header, rows, note, (0, 1), "stacked")
 
@@ -67,8 +73,10 @@ def nonlinearity(name: str, evidence: Evidence) -> Table | None:
 
 
 def methods_of_tests(evidence: Evidence) -> Iterator[str]:
-    if methods := _methods(nested_tests(evidence.inferences)):
-        yield f"Nested models were compared on their training rows by {methods}."
+    if methods := _methods(tests := list(nested_tests(evidence.inferences))):
+        yield f"Nested models were compared on their training rows by {methods}." + _why_robust(
+            tests
+        )
     if methods := _methods(nonlinearity_tests(evidence.inferences)):
         yield f"The nonlinear terms of each spline were tested together by {methods}."
 
@@ -76,6 +84,10 @@ def methods_of_tests(evidence: Evidence) -> Iterator[str]:
 def _methods(tests: Iterable[NamedTest]) -> str:
     used = dict.fromkeys(_METHODS[its.test.method] for its in tests if not its.test.note)
     return listed(used) if used else ""
+
+
+def _why_robust(tests: Iterable[NamedTest]) -> str:
+    return only_if(any("weighted" in its.test.method for its in tests), _WEIGHTED)
 
 
 def _added(test: NamedTest) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from heldout.models.glm.fitted import Coefficient, StoredGlm
+from heldout.models.glm.fitted import WEIGHTED, Coefficient, StoredGlm
 from heldout.models.glm.terms import INTERCEPT
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
@@ -48,9 +48,10 @@ def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
         note += " An interaction (×) is how much one term's coefficient changes with the other."
     note += "".join(f" All terms: {its}." for its in sorted(shared))
     if any(its.proportional_p is not None for its in glm.coefficients):
+        is_weighted = any(WEIGHTED in its.note for its in glm.coefficients)
         note += (
             " A small p says that the hazard ratio changes with time (Grambsch and Therneau's "
-            "test)."
+            f"test{only_if(is_weighted, ', with a robust variance')})."
         )
     if len(glm.coefficients) > MOST_TERMS:
         note += f" coefficients.csv has the other {len(glm.coefficients) - MOST_TERMS:,} terms."

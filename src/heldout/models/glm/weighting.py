@@ -1,0 +1,31 @@
+"""Statistics of weighted rows. With equal weights they are the usual ones."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from heldout.core.arrays import Floats, Integers
+from heldout.core.outcome import weighted_quantiles
+from heldout.features.preprocessing import Scaling
+
+
+def weighted_scaling(values: Floats, weights: Floats) -> Scaling:
+    plain = Scaling.fit(values)
+    if not len(values) or not np.ptp(weights):
+        return plain
+    if (standard := plain.apply(values)).std() < 0.5:  # It is 1 unless they count as constant.
+        return plain
+    mean = np.average(standard, weights=weights)
+    spread = np.sqrt(np.average((standard - mean) ** 2, weights=weights))
+    return Scaling(center=plain.center + plain.scale * mean, scale=plain.scale * spread)
+
+
+def quantiles(values: Floats, weights: Floats, shares: ArrayLike) -> Floats:
+    if not np.ptp(weights):
+        return np.asarray(np.quantile(values, np.asarray(shares)))
+    # Where a share is met exactly, rounding must not choose between two values.
+    return weighted_quantiles(values, weights, np.asarray(shares) - 1e-10)
+
+
+def robust_units(groups: Integers | None, weights: Floats) -> Integers | None:
+    """Return the independent units of a robust covariance, if one is needed."""
+    return np.arange(len(weights)) if groups is None and np.ptp(weights) else groups
