@@ -1,4 +1,4 @@
-"""How often a glm's 95% intervals hold the true coefficients, with blanks or few groups.
+"""How often a glm's 95% intervals hold the true coefficients, with blanks, groups or weights.
 
     OMP_NUM_THREADS=1 python -m benchmarks.glm_coverage [TABLES] [WORDS IN A SETTING'S NAME]
 
@@ -41,6 +41,8 @@ class Setting:
     is_curved: bool = False
     groups: int = 0
     interacts: bool = False
+    is_sampled: bool = False
+    """Whether only a fifth of the rows with a low outcome, or without an event, are kept."""
 
 
 SETTINGS = [
@@ -52,6 +54,8 @@ SETTINGS = [
     Setting("nothing missing, in 10 groups", groups=10),
     Setting("x of an interaction missing, given the outcome", ("x",), "outcome", interacts=True),
     Setting("both parts of an interaction missing", ("x", "ward"), "outcome", interacts=True),
+    Setting("weights, and nothing missing", is_sampled=True),
+    Setting("weights, and x missing, given z", ("x",), "z", is_sampled=True),
 ]
 
 
@@ -94,11 +98,14 @@ def simulate(setting: Setting, task: str, seed: int) -> dict[str, tuple[float, b
         columns[name] = pa.array(
             values, mask=(random.random(ROWS) < chance) & (name in setting.missing)
         )
+    weights = np.where(setting.is_sampled & (outcome < outcome.mean()), 5.0, 1.0)
+    columns["w"], is_kept = weights, random.random(ROWS) < 1 / weights
     schema = Schema(
         task=TASKS[task],
         targets=["y"],
         **({"event": "event", "event_word": "1"} if task == "Cox" else {}),
         id=None,
+        weight="w",
         group="group" if setting.groups else None,
         split_column=None,
         features={"x": "numeric", "z": "numeric", "ward": "categorical"},
@@ -106,6 +113,7 @@ def simulate(setting: Setting, task: str, seed: int) -> dict[str, tuple[float, b
         findings=[],
     )
     samples = Samples(pa.table({SAMPLE_ID: np.arange(ROWS).astype(str), **columns}), schema)
+    samples, groups = samples.where(is_kept), groups[is_kept]
     splines = ["x"] if setting.is_curved else []
     keys = {
         "formula": "x * ward + z" if setting.interacts else None,

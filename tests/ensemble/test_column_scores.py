@@ -21,9 +21,12 @@ Y = (RANDOM.random(2000) < RISK).astype(int)
 
 @pytest.fixture
 def predict(tmp_path):
-    def predict(score, y=Y, task="binary", **keys):
+    def predict(score, y=Y, task="binary", weights=None, **keys):
         """Return the test rows' predictions, and the training and test rows. `s` is no feature."""
-        samples = samples_of({"x": range(2000), "s": score, "y": y}, features=["x"], task=task)
+        columns, data = {"x": range(2000), "s": score, "y": y}, {}
+        if weights is not None:
+            columns["w"], data["weight"] = weights, "w"
+        samples = samples_of(columns, features=["x"], task=task, **data)
         assignment = make_split(samples, Split())
         samples.save(tmp_path / "samples", {})
         assignment.save(tmp_path / "assignment", {})
@@ -73,6 +76,19 @@ def test_for_regression_it_is_taken_as_it_is_or_put_on_a_line(predict):
     np.testing.assert_allclose(
         predict(POINTS, y, "regression", as_is=False)[0].values[:, 0], expected
     )
+
+
+@pytest.mark.parametrize("unit", [1, 10])
+def test_the_line_and_the_warning_follow_the_weights(predict, caplog, unit):
+    """The score rises with the target in a few heavy rows, and falls in the others."""
+    is_heavy = np.arange(2000) % 4 == 0
+    y, weights = np.where(is_heavy, POINTS, 6 - POINTS) + 0.1 * Y, 1 + 19 * is_heavy
+    found, train, test = predict(POINTS, y, "regression", unit * weights, as_is=False)
+    line = LinearRegression().fit(POINTS[train, None], y[train], weights[train])
+    np.testing.assert_allclose(found.values[:, 0], line.predict(POINTS[test, None]))
+    assert "wrong way" not in caplog.text
+    predict(POINTS, y, "regression", unit * weights, as_is=False, reverse=True)
+    assert "wrong way" in caplog.text
 
 
 @pytest.mark.parametrize(

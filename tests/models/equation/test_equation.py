@@ -99,6 +99,19 @@ def test_an_update_for_survival_is_a_cox_regression_up_to_the_horizon(update):
     np.testing.assert_allclose(values, 1 - np.exp(-hazard * relative), rtol=1e-6)
 
 
+@pytest.mark.parametrize("unit", [1, 10])
+@pytest.mark.parametrize("update", ["intercept", "slope"])
+@pytest.mark.parametrize("task", DATA)
+def test_a_weighted_update_is_that_of_repeated_rows(task, update, unit):
+    table = cohort()
+    counts = np.where(table["y"], 1, 2 + 3 * (table["x"] > 50))  # Copies of an event would be ties.
+    data = DATA[task] | {"features": ["x", "dose", "ward"], "weight": "w"}
+    found = Study(task, table.assign(w=unit * counts), data, update=update).fit().stored
+    copies = table.loc[table.index.repeat(counts)].assign(id=range(counts.sum()))
+    expected = Study(task, copies, update=update).fit().stored
+    assert [found.shift, found.slope] == pytest.approx([expected.shift, expected.slope])
+
+
 @pytest.mark.parametrize(
     ("term", "message"),
     [
