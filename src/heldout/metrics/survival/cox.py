@@ -52,16 +52,17 @@ class RiskSets:
         return self.among_ties(values) / (self._end - self._first) if self._gone.any() else values
 
     def loss(self, linear: Floats) -> tuple[float, Floats]:
-        """Return the negative log-likelihood, and its gradient in each row's linear predictor."""
+        """Return the negative log-likelihood up to a constant, and its gradient in `linear`."""
         relative, totals = self.hazards(linear)
         gradient = relative * self.spread(self.set_weights / totals)
         gradient[self.events] -= self.event_weights
-        own = self.event_weights * np.log(relative[self.events] / self.event_weights)
-        return float((self.set_weights * np.log(totals) - own).sum()), gradient
+        own = self.event_weights @ np.log(relative[self.events])
+        return float(self.set_weights @ np.log(totals) - own), gradient
 
     def hazards(self, linear: Floats) -> tuple[Floats, Floats]:
         """Return the rows' relative hazards times their weights, and the sum over each risk set."""
-        relative = self.weights * np.exp((linear - linear.max()).clip(min=-600))
+        relative = np.exp((linear - linear.max()).clip(min=-600))
+        relative *= self.weights
         # Rounding must not take an event out of its own risk set.
         return relative, np.maximum(self.sums(relative), 1e-12 * relative[self.events])
 

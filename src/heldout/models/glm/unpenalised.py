@@ -205,7 +205,7 @@ def sandwich(root: Floats, groups: Integers, scores: Floats) -> Floats:
     """Return a root of the sandwich covariance, given one of the inverse information."""
     distinct, codes = np.unique(groups, return_inverse=True)
     np.add.at(by_group := np.zeros((len(distinct), len(root))), codes, scores)
-    return root @ (np.asarray(np.linalg.qr(by_group, "r")) @ root).T
+    return np.asarray(root @ (np.asarray(np.linalg.qr(by_group, "r")) @ root).T)
 
 
 def log_probabilities(design: Floats, weights: Floats) -> Floats:
