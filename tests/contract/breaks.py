@@ -333,8 +333,8 @@ BREAKS = [
     Break(
         1,
         "test_a_training_rows_score_holds_no_trace_of_its_groups_labels",
-        "_ridge($inputs[~$own], $targets[~$own])",
-        "_ridge($inputs, $targets)",
+        "_ridge($inputs[~$own], $targets[~$own], $outcome[~$own].fit_weights)",
+        "_ridge($inputs, $targets, $outcome.fit_weights)",
     ),
     Break(
         17,

@@ -11,7 +11,7 @@ from heldout.config.kinds import KINDS, class_of
 from heldout.core.task import TASKS
 from heldout.models.learner import FitContext, Learner, Run
 from tests.support.members import TARGETS, Bench
-from tests.support.studies import patients
+from tests.support.studies import followed, patients
 from tests.support.toys.ridge import Ridge
 
 OWN_NETWORK = """
@@ -176,3 +176,60 @@ def test_a_models_own_columns_give_what_a_study_of_those_columns_would(case, key
     own = Bench(case.task).fit(case.model | keys).predict(case.rows.drop_columns("b"))
     narrow = Bench(case.task, features=["a", "colour"]).fit(case.model).predict(case.rows)
     assert np.array_equal(own.values, narrow.values)
+
+
+def case_control(task):
+    """Return a population, and a sample with all of its cases and an eighth of the others."""
+    people = followed(patients(9000))
+    people["outcome"] = np.where(people["cost"] > 1250, "relapse", "well")
+    people["died"] *= 1 + (people.index % 3 == 0) * (task == "competing_risks")
+    is_case = people["outcome"] == "relapse"
+    if task in ("survival", "competing_risks"):
+        people["years"] *= 8
+        is_case = (people["died"] > 0) & (people["years"] <= 4)
+    sample = people.assign(w=np.where(is_case, 1, 8))[is_case | (people.index % 8 == 0)]
+    return people, sample.reset_index(drop=True)
+
+
+COMPETING = {"positive": "yes", "competing": ["other"]}
+WEIGHTED = CASES + [(kind, "competing_risks") for kind, task in CASES if task == "survival"]
+
+
+@pytest.mark.parametrize(("kind", "task"), WEIGHTED)
+def test_with_weights_a_case_control_sample_gives_the_populations_mean(
+    kind, task, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(KINDS, "ridge", "tests.support.toys.ridge:Ridge")
+    Path("own.py").write_text(OWN_NETWORK)
+    people, sample = case_control(task)
+    # Without `a`, the features say too little to make up for how the rows were drawn.
+    keys = {"features": ["b", "colour"], "training_rows": 1600}
+
+    def bench(table, **more):
+        if task == "competing_risks":
+            table = table.assign(died=table["died"].map({0: "no", 1: "yes", 2: "other"}))
+            return Bench("survival", table, **keys, **more, **COMPETING)
+        return Bench(task, table, **keys, **more)
+
+    population = bench(people).prepared["validation"]
+    truth = np.array(population.task.baseline(population.outcome))
+    weighted, plain = (
+        np.abs(its.fit(MODELS[kind](task)).predict(population.rows).values.mean(axis=0) - truth)
+        for its in (bench(sample, weight="w"), bench(sample))
+    )
+    print("ERRORS", kind, task, truth.round(3), weighted.round(3), plain.round(3), (weighted.sum()/plain.sum()).round(2))
+    assert weighted.sum() < 0.25 * plain.sum()
+
+
+def test_the_unit_of_the_weights_changes_nothing_and_equal_weights_are_none(case):
+    def predicted(weights):
+        bench = Bench(case.task, patients(600).assign(w=weights), weight="w")
+        return bench.fit(case.model, seed=1).predict(case.rows).values  # These rows have no `w`.
+
+    weights = np.random.default_rng(0).uniform(0.1, 3, 600).round(3)
+    once = predicted(weights)
+    np.testing.assert_allclose(predicted(10 * weights), once, rtol=1e-6)
+    assert not np.allclose(once, case.values)
+    np.testing.assert_allclose(predicted(7), case.values, rtol=1e-6)

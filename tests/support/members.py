@@ -4,6 +4,8 @@ import math
 import os
 from pathlib import Path
 
+import numpy as np
+
 from heldout import user_code as imports
 from heldout.config.study import Config
 from heldout.features.preprocessing import Preprocessing
@@ -21,20 +23,27 @@ TARGETS = {
 }
 
 
+def weighted_bench(task="binary", **data):
+    """Its weights, in `w`, follow the outcome."""
+    table = patients(600)
+    table["w"] = np.where(table["cost"] > 1050, 2, 9) * (1 + table.index % 3)
+    return Bench(task, table, weight="w", **data)
+
+
 class Bench:
-    """400 training and 200 validation rows. Files go to the working directory."""
+    """400 training rows by default, and the rest for validation. Files go to the working directory."""
 
     resuming = {"progress": Path("unused.pt"), "fingerprint": "", "checkpoint_seconds": math.inf}
 
-    def __init__(self, task="binary", table=None, **data):
+    def __init__(self, task="binary", table=None, training_rows=400, **data):
         # A real job has no files on record from other tests.
         os.ftruncate(imports._log(), os.lseek(imports._log(), 0, os.SEEK_SET))
         table = patients(600) if table is None else table
         table["tenth"] = (table["cost"] / 10).where(table.index % 4 > 0)
-        table = followed(table) if task == "survival" else table
+        table = followed(table) if task == "survival" and "years" not in table else table
         self.data = TARGETS[task] | {"id": "id", "features": ["a", "b", "colour"]} | data
         samples = samples_of(table, **self.data)
-        in_train = (table.index < 400).astype(bool)
+        in_train = (table.index < training_rows).astype(bool)
         self.samples = {"train": samples.where(in_train), "validation": samples.where(~in_train)}
         self.validation = self.samples["validation"]
         self.preprocessing = Preprocessing.fit(self.samples["train"])

@@ -70,8 +70,8 @@ def test_auto_takes_a_visible_gpu():
 @pytest.mark.cuda
 def test_streamed_batches_equal_those_held_on_the_device():
     inputs, targets = torch.randn(100, 3), torch.randn(100, 1)
-    held = Tensors(inputs.cuda(), targets.cuda())
-    streamed = Streamed(Tensors(inputs, targets), torch.device("cuda"))
+    held = Tensors(inputs.cuda(), [targets.cuda()])
+    streamed = Streamed(Tensors(inputs, [targets]), torch.device("cuda"))
     first, second = (
         list(r.shuffled(16, torch.Generator().manual_seed(0))) for r in (held, streamed)
     )

@@ -19,7 +19,7 @@ def train(losses, patience=10, rows=9, earlier=None):
     """Train a network with buffers, told these validation losses. Also return each state."""
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Linear(3, 1))
-    data, states = Tensors(torch.randn(rows, 2), torch.randn(rows, 1)), []
+    data, states = Tensors(torch.randn(rows, 2), [torch.randn(rows, 1)]), []
 
     def validate():
         states.append(copy.deepcopy(model.state_dict()))
@@ -68,7 +68,7 @@ def test_a_nan_loss_is_an_error_that_names_the_epoch(losses, epoch):
 
 @pytest.mark.parametrize("rows", range(2, 14))
 def test_an_epoch_has_every_row_once_and_no_batch_of_one(rows):
-    data = Tensors(torch.arange(rows), torch.arange(rows))
+    data = Tensors(torch.arange(rows), [torch.arange(rows)])
     batches = list(data.shuffled(4, torch.Generator().manual_seed(rows)))
     assert sorted(torch.cat([inputs for inputs, _ in batches]).tolist()) == list(range(rows))
     assert all(torch.equal(*batch) and 2 <= len(batch[0]) <= 5 for batch in batches)

@@ -76,6 +76,14 @@ class Outcome:
         return self.weights * float(self.weights.sum() / (self.weights @ self.weights or 1))
 
     @property
+    def fit_weights(self) -> Floats | None:
+        """`scaled_weights` for a learner, or None if all are equal.
+
+        They are rounded, or the last bit, which depends on their unit, could decide a tied split.
+        """
+        return self.scaled_weights.astype("f4").astype("f8") if self.is_weighted else None
+
+    @property
     def had_event(self) -> Mask:
         return np.zeros(len(self), bool) if self.events is None else self.events == 1
 

@@ -48,7 +48,7 @@ def fit_ngrams(
     folds = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % _FOLDS
     scores, models = np.zeros(targets.shape), []
     for own in (folds == fold for fold in np.unique(folds)):
-        models.append(weights := _ridge(inputs[~own], targets[~own]))
+        models.append(weights := _ridge(inputs[~own], targets[~own], outcome[~own].fit_weights))
         scores[own] = weights[0] + inputs[own] @ weights[1:]
     mean = np.mean(models, axis=0).astype("<f4")
     terms = {"words": "\n".join(words), "pieces": "\n".join(pieces)}
@@ -121,29 +121,36 @@ def _tfidf(counts: Matrix, idf: Floats, words: int) -> Matrix:
 
 def _targets(outcome: Outcome, task: Task) -> Floats:
     """Return a centred column for each output. A blank label is the mean."""
+    counts = outcome.scaled_weights
     if task.has_an_output_per_class:
         values = (outcome.columns == np.arange(task.n_outputs)).astype(np.float64)
     elif task.has_events:  # The events beyond those expected, which are martingale residuals.
         exposed = task.for_training(outcome, outcome)
-        rate = exposed.had_event.sum() / exposed.values.sum()
+        rate = (counts * exposed.had_event).sum() / (counts * exposed.values).sum()
         values = exposed.had_event[:, None] - rate * exposed.columns
     else:
         values = outcome.columns
     known = np.ma.masked_invalid(values)
-    return np.asarray(((known - known.mean(axis=0)) / known.std(axis=0)).filled(0))
+    centred = known - np.ma.average(known, axis=0, weights=outcome.fit_weights)
+    variance = np.ma.average(centred * centred, axis=0, weights=outcome.fit_weights)
+    # A weighted mean is rounded, which would give a constant column a spread.
+    return np.asarray((centred / np.ma.sqrt(variance * (known.ptp(axis=0) > 0))).filled(0))
 
 
-def _ridge(inputs: Matrix, targets: Floats) -> Floats:
+def _ridge(inputs: Matrix, targets: Floats, counts: Floats | None) -> Floats:
     """Return the intercept and the weights. Scores average 0, so that none gives its fold away."""
     weights = np.zeros((1 + inputs.shape[1], targets.shape[1]))
     if not inputs.nnz or not np.ptp(targets, axis=0).any():
         return weights
     # Terms that go with the outcome are penalised less, as in Wang and Manning's NBSVM (2012).
-    centred, squares = targets - targets.mean(axis=0), inputs.power(2).sum(axis=0)
-    relevance = np.linalg.norm(inputs.T @ centred, axis=1) / np.sqrt(squares.clip(min=1e-12))
+    centred = targets - np.average(targets, axis=0, weights=counts)
+    counted = inputs if counts is None else sparse.csr_array(inputs * counts[:, None])
+    squares = (inputs.power(2) if counts is None else counted * inputs).sum(axis=0)
+    relevance = np.linalg.norm(counted.T @ centred, axis=1) / np.sqrt(squares.clip(min=1e-12))
     if not relevance.any():
         return weights
     scales = np.sqrt(relevance * len(targets) / (relevance @ squares))
-    ridge = Ridge(_PENALTY, solver="sparse_cg").fit(sparse.csr_array(inputs * scales), centred)
+    ridge = Ridge(_PENALTY, solver="sparse_cg")
+    ridge.fit(sparse.csr_array(inputs * scales), centred, counts)
     weights[0], weights[1:] = ridge.intercept_, scales[:, None] * np.atleast_2d(ridge.coef_).T
     return weights

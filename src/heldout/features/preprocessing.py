@@ -41,7 +41,7 @@ class Scaling(Record):
     scale: float = 1.0
 
     @classmethod
-    def fit(cls, values: Floats, trim: float = 0.0) -> Self:
+    def fit(cls, values: Floats, trim: float = 0.0, weights: Floats | None = None) -> Self:
         """Fit a mean and a standard deviation, with a `trim` share of each tail pulled in."""
         if not len(values):
             return cls()
@@ -56,7 +56,11 @@ class Scaling(Record):
             return cls(center=low, scale=max(abs(low), 1.0))
         unit = np.abs(values).max()  # Keeps the squares from overflowing.
         values = values / unit
-        return cls(center=unit * values.mean(), scale=unit * values.std())
+        if weights is None:
+            return cls(center=unit * values.mean(), scale=unit * values.std())
+        mean = np.average(values, weights=weights)
+        variance = np.average((values - mean) ** 2, weights=weights)
+        return cls(center=unit * mean, scale=unit * np.sqrt(variance))
 
     @classmethod
     def of_days(cls, days: Floats, trim: float = 0.0) -> Self:
@@ -82,7 +86,8 @@ class TargetScaling(Record):
     def fit(cls, train: Samples) -> Self:
         if type(train.schema.task.link) is not Link:
             return cls()
-        return cls(columns=[Scaling.fit(its.values) for _, its in train.outcome.targets()])
+        each = (its for _, its in train.outcome.targets())
+        return cls(columns=[Scaling.fit(its.values, weights=its.fit_weights) for its in each])
 
     def apply(self, labels: Floats) -> Floats:
         scaled = [scaling.apply(labels[:, at]) for at, scaling in enumerate(self.columns)]

@@ -27,18 +27,28 @@ def score_tests(own: Preprocessing, train: Samples) -> tuple[Floats, Floats]:
     """Return each column's chi-square and its degrees of freedom, both summed over the targets.
 
     It is the rows times the squared canonical correlations of the column's inputs with the outcome.
+    With weights, so are the correlations, and the statistic allows for the variance that they add.
     """
     task, learned = train.schema.task.for_learners(train.outcome)
-    targets = [(rows, _basis(_values(its, task))) for rows, its in learned.targets() if its]
+    targets = [
+        (rows, its.fit_weights, _scores(its, task)) for rows, its in learned.targets() if its
+    ]
     statistics, freedom = np.zeros((2, len(own.features)))
     for at, (name, encoder) in enumerate(own.features.items()):
         inputs = np.zeros((len(train), encoder.width), np.float32)
         encoder.write(train.table[name], inputs)
-        for rows, outcome in targets:
-            correlations = _basis(inputs[rows].astype(np.float64)).T @ outcome
+        for rows, weights, outcome in targets:
+            correlations = _basis(inputs[rows].astype(np.float64), weights).T @ outcome
             statistics[at] += len(outcome) * np.square(correlations).sum()
             freedom[at] += correlations.size
     return statistics, freedom
+
+
+def _scores(outcome: Outcome, task: Task) -> Floats:
+    """Return orthonormal columns, whose products with an unrelated input vary alike."""
+    weights = outcome.fit_weights
+    basis = _basis(_values(outcome, task), weights)
+    return basis if weights is None else _basis(basis * weights[:, None])
 
 
 def _values(outcome: Outcome, task: Task) -> Floats:
@@ -49,7 +59,9 @@ def _values(outcome: Outcome, task: Task) -> Floats:
     return outcome.columns
 
 
-def _basis(columns: Floats) -> Floats:
-    """Return orthonormal columns that span these, once they are centred."""
-    axes, sizes, _ = np.linalg.svd(columns - columns.mean(axis=0), full_matrices=False)
-    return np.asarray(axes[:, sizes > 1e-9 * np.linalg.norm(columns)])
+def _basis(columns: Floats, weights: Floats | None = None) -> Floats:
+    """Return columns that span these, once they are centred, and are orthonormal when weighted."""
+    centred = columns - np.average(columns, axis=0, weights=weights) if columns.size else columns
+    roots = 1 if weights is None else np.sqrt(weights)[:, None]
+    axes, sizes, _ = np.linalg.svd(centred * roots, full_matrices=False)
+    return np.asarray(axes[:, sizes > 1e-9 * np.linalg.norm(columns)] / roots)

@@ -54,9 +54,9 @@ def mean_loss(
     """Make one pass. `on_outputs` sees each batch's outputs, so metrics need no second one."""
     with evaluating(model):
         total, total_weight = torch.zeros(2, dtype=torch.float64, device=device)
-        for inputs, targets in batches:
+        for inputs, *labels in batches:
             outputs = model(inputs)
-            summed, weight = loss(outputs, targets)
+            summed, weight = loss(outputs, *labels)
             total += summed
             total_weight += weight
             on_outputs(outputs)

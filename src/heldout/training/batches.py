@@ -1,6 +1,6 @@
 """A partition as batches of (inputs, targets) on the device."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,7 +12,10 @@ from heldout.training.devices import has_room_for
 
 _BLOCK_ROWS = 4096
 
-Batch = tuple[Any, Tensor]
+Batch = tuple[Any, ...]
+"""Inputs, targets and, unless all rows count alike, the rows' weights."""
+Labels = Sequence[Tensor]
+"""What follows the inputs in a batch, for every row."""
 
 
 class Rows(Protocol):
@@ -23,18 +26,18 @@ class Rows(Protocol):
 
 @dataclass(frozen=True)
 class Tensors:
-    """A table held as two tensors. Batches are slices, which a DataLoader would make slower."""
+    """A table held as tensors. Batches are slices, which a DataLoader would make slower."""
 
     inputs: Tensor
-    targets: Tensor
+    labels: Labels
 
     def in_order(self, batch_size: int) -> Iterator[Batch]:
-        return zip(self.inputs.split(batch_size), self.targets.split(batch_size), strict=True)
+        return zip(*(part.split(batch_size) for part in (self.inputs, *self.labels)), strict=True)
 
     def shuffled(self, batch_size: int, generator: torch.Generator) -> Iterator[Batch]:
         order = torch.randperm(len(self.inputs), generator=generator).to(self.inputs.device)
         for rows in cut(order, batch_size):
-            yield self.inputs.index_select(0, rows), self.targets.index_select(0, rows)
+            yield self.inputs.index_select(0, rows), *labels_at(rows, self.labels)
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Unpacking:
     """A table that stays packed. It gives the same batches as `Tensors`, a little more slowly."""
 
     inputs: Packed
-    targets: Tensor
+    labels: Labels
 
     def in_order(self, batch_size: int) -> Iterator[Batch]:
         return map(self._batch, torch.arange(len(self.inputs)).split(batch_size))
@@ -53,7 +56,7 @@ class Unpacking:
 
     def _batch(self, rows: Tensor) -> Batch:
         # A copy, for torch's alignment: the rounding of matrix products depends on it.
-        return torch.tensor(self.inputs.unpack(rows.numpy())), self.targets.index_select(0, rows)
+        return torch.tensor(self.inputs.unpack(rows.numpy())), *labels_at(rows, self.labels)
 
 
 @dataclass(frozen=True)
@@ -70,19 +73,22 @@ class Streamed:
         return map(self._sent, self.on_host.shuffled(batch_size, generator))
 
     def _sent(self, batch: Batch) -> Batch:
-        inputs, targets = (part.pin_memory().to(self.device, non_blocking=True) for part in batch)
-        return inputs, targets
+        return tuple(part.pin_memory().to(self.device, non_blocking=True) for part in batch)
 
 
-def table_rows(inputs: Packed, targets: Tensor, device: torch.device) -> Rows:
+def labels_at(rows: Tensor, labels: Labels) -> list[Tensor]:
+    return [part.index_select(0, rows) for part in labels]
+
+
+def table_rows(inputs: Packed, labels: Labels, device: torch.device) -> Rows:
     """Hold a table in the quickest way that there is room for."""
-    packed = Unpacking(inputs, targets)
+    packed = Unpacking(inputs, labels)
     if has_room_for(inputs.unpacked_bytes, device):
         whole = torch.empty(len(inputs), len(inputs.is_bit), device=device)
         blocks = zip(whole.split(_BLOCK_ROWS), packed.in_order(_BLOCK_ROWS), strict=True)
-        for place, (block, _) in blocks:
+        for place, (block, *_) in blocks:
             place.copy_(block)
-        return Tensors(whole, targets.to(device))
+        return Tensors(whole, [part.to(device) for part in labels])
     return packed if device.type == "cpu" else Streamed(packed, device)
 
 

@@ -19,7 +19,7 @@ from heldout.training.optimizers import Updater
 log = logging.getLogger(__name__)
 
 Forward = Callable[[Batch], tuple[Tensor, Tensor]]
-"""From a batch to its summed loss and its total weight."""
+"""From a batch to its summed loss and the weight to divide that by."""
 
 
 @dataclass(frozen=True)

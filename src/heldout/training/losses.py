@@ -18,7 +18,7 @@ class SummedLoss:
     """Returns a batch's summed loss and its total weight.
 
     A NaN target, or a negative or ignored class, is masked: it adds to neither. `by_label`, of
-    shape (classes, targets), weights each label of any loss.
+    shape (classes, targets), weights each label of any loss, and multiplies with `by_row`.
     """
 
     def __init__(
@@ -34,7 +34,9 @@ class SummedLoss:
         self._class_weights = None if by_class is None else by_class.weight
         self._ignored_class = -1 if by_class is None else by_class.ignore_index
 
-    def __call__(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(
+        self, outputs: Tensor, targets: Tensor, by_row: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         are_classes = not targets.is_floating_point() and (
             self._takes_classes or outputs.numel() > targets.numel()
         )
@@ -43,11 +45,15 @@ class SummedLoss:
             labels = targets.nan_to_num().long().reshape(len(targets), -1)
             by_label = self._by_label.gather(0, labels).reshape(values.shape)
             values, weights = values * by_label, weights * by_label
+        if by_row is not None:
+            by_row = by_row.reshape(-1, *[1] * (values.ndim - 1))
+            values, weights = values * by_row, weights * by_row
         return torch.where(weights > 0, values, 0).sum(dtype=torch.float64), weights.sum()
 
-    def of_each_head(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def of_each_head(self, outputs: Tensor, *labels: Tensor) -> tuple[Tensor, Tensor]:
         """Take outputs of shape (rows, heads, n_outputs), where each head predicts alone."""
-        return self(outputs.flatten(0, 1), targets.repeat_interleave(outputs.shape[1], dim=0))
+        repeated = (part.repeat_interleave(outputs.shape[1], dim=0) for part in labels)
+        return self(outputs.flatten(0, 1), *repeated)
 
     def _of_classes(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         targets = _in_shape(targets, outputs.shape[:1] + outputs.shape[2:], outputs).long()

@@ -22,7 +22,9 @@ class Ridge(Learner):
     stored = {"weights": "ridge.json"}
 
     def fit(self, train, validation, context):
-        rows = np.random.default_rng(context.seed).choice(len(train.outcome), len(train.outcome))
+        count, weights = len(train.outcome), train.outcome.fit_weights
+        shares = None if weights is None else weights / weights.sum()
+        rows = np.random.default_rng(context.seed).choice(count, count, p=shares)
         inputs = _with_ones(train.inputs.unpack())[rows]
         gram = inputs.T @ inputs + self.penalty * np.diag([0] + [1] * train.spec.n_features)
         slopes = np.linalg.solve(gram, inputs.T @ train.outcome.values[rows])

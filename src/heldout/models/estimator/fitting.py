@@ -19,6 +19,7 @@ from heldout.models.estimator.nested import (
     parts_of,
 )
 from heldout.models.estimator.settings import SEED_KEYS, SklearnSettings
+from heldout.models.estimator.weights import weighting
 from heldout.models.learner import EstimatorRun
 from heldout.models.prepared import Prepared
 from heldout.user_code import class_at, function_at, note_libraries, seed_everything
@@ -39,7 +40,9 @@ def fit_estimators(model: SklearnSettings, train: Prepared, seed: int, threads: 
         if train.task.has_an_output_per_class and len(np.unique(labels)) < train.task.n_outputs:
             renumbered, labels = _without_gaps(estimator, labels)
         with fitting_on(threads, estimator):
-            estimators.append(_fit(model, estimator, inputs[rows], labels, train))
+            estimators.append(
+                _fit(model, estimator, inputs[rows], labels, outcome.fit_weights, train)
+            )
         classes.append(renumbered)
     note_libraries(libraries_of(estimators).intersection(BOOSTERS))
     seconds = round(time.perf_counter() - started, 3)
@@ -100,7 +103,12 @@ def _without_gaps(estimator: Any, labels: Floats) -> tuple[list[int] | None, Flo
 
 
 def _fit(
-    model: SklearnSettings, estimator: Any, inputs: Any, labels: Floats, train: Prepared
+    model: SklearnSettings,
+    estimator: Any,
+    inputs: Any,
+    labels: Floats,
+    weights: Floats | None,
+    train: Prepared,
 ) -> Any:
     is_regression = not train.task.has_classes
     if hasattr(estimator, "predict_proba") == is_regression:
@@ -113,7 +121,8 @@ def _fit(
     if not is_regression and len(np.unique(labels)) == 1:
         estimator = DummyClassifier()  # One of several targets can have one class.
     try:
-        estimator.fit(inputs, labels if is_regression else labels.astype(np.intp))
+        with weighting(estimator, weights) as keywords:
+            estimator.fit(inputs, labels if is_regression else labels.astype(np.intp), **keywords)
     except ValueError as error:
         if is_from_user_code(error):
             raise

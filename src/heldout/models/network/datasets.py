@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, IterableDataset
 from heldout.errors import HeldoutError
 from heldout.models import Spec
 from heldout.models.network.settings import DatasetSource
-from heldout.training.batches import Batch, cut
+from heldout.training.batches import Batch, Labels, cut, labels_at
 
 
 def fit_dataset(source: DatasetSource, rows: pa.Table, spec: Spec) -> Any:
@@ -30,9 +30,9 @@ def fit_dataset(source: DatasetSource, rows: pa.Table, spec: Spec) -> Any:
 class DatasetRows:
     """Item n of the Dataset is row n. It never sees a label."""
 
-    def __init__(self, source: DatasetSource, rows: pa.Table, spec: Spec, targets: Tensor) -> None:
+    def __init__(self, source: DatasetSource, rows: pa.Table, spec: Spec, labels: Labels) -> None:
         self._dataset, self._collate = source.make(rows.to_pandas(), spec), source.collate
-        self._workers, self._targets = source.workers, targets
+        self._workers, self._labels = source.workers, labels
         size = len(self._dataset) if isinstance(self._dataset, Sized) else None
         if size != len(rows) or isinstance(self._dataset, IterableDataset):
             found = "no items to index" if size in (None, len(rows)) else f"{size:,} items"
@@ -42,10 +42,10 @@ class DatasetRows:
             )
 
     def in_order(self, batch_size: int) -> Iterator[Batch]:
-        return self._batches(torch.arange(len(self._targets)).split(batch_size))
+        return self._batches(torch.arange(len(self._labels[0])).split(batch_size))
 
     def shuffled(self, batch_size: int, generator: torch.Generator) -> Iterator[Batch]:
-        order = torch.randperm(len(self._targets), generator=generator)
+        order = torch.randperm(len(self._labels[0]), generator=generator)
         return self._batches(cut(order, batch_size))
 
     def _batches(self, batches: Sequence[Tensor]) -> Iterator[Batch]:
@@ -57,9 +57,9 @@ class DatasetRows:
             # A spawned worker would run the job's whole script again.
             multiprocessing_context="fork" if self._workers else None,
         )
-        device = self._targets.device
+        device = self._labels[0].device
         for inputs, rows in zip(loader, batches, strict=True):
-            yield _moved(inputs, device), self._targets[rows.to(device)]
+            yield _moved(inputs, device), *labels_at(rows.to(device), self._labels)
 
 
 def _moved(value: Any, device: torch.device) -> Any:

@@ -121,7 +121,7 @@ def _predict(
     if source := model.dataset_source(preprocessing):
         network = checkpoint.network(device)
         no_labels = torch.zeros(len(table), device=device)
-        rows = DatasetRows(source, preprocessing.raw(table), blueprint.spec, no_labels)
+        rows = DatasetRows(source, preprocessing.raw(table), blueprint.spec, [no_labels])
         with evaluating(network):
             return blueprint.predictions([network(inputs) for inputs, _ in rows.in_order(size)])
 

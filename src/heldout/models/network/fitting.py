@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from heldout.config.train import ClassWeight
 from heldout.core.arrays import Floats
+from heldout.core.outcome import Outcome
 from heldout.early_stopping import EarlyStopping
 from heldout.errors import HeldoutError
 from heldout.models.learner import FitContext, NetworkRun
@@ -23,7 +24,7 @@ from heldout.models.network.architectures import fit_bins
 from heldout.models.network.datasets import DatasetRows, fit_dataset
 from heldout.models.network.epoch_hook import call_hook
 from heldout.models.network.fitted import Blueprint, Checkpoint, NetworkPredictor
-from heldout.models.network.own_step import own_loss, refuse_unused_logic
+from heldout.models.network.own_step import own_forward, refuse_unused_logic
 from heldout.models.network.settings import NetworkSettings
 from heldout.models.prepared import Prepared
 from heldout.phrases import only_if, quoted, some
@@ -31,7 +32,7 @@ from heldout.reading.categories import spelling_key
 from heldout.storage.parquet import write_table
 from heldout.storage.records import Provenance
 from heldout.training import mean_loss
-from heldout.training.batches import Batch, Rows, cut, table_rows
+from heldout.training.batches import Batch, Labels, Rows, cut, table_rows
 from heldout.training.checkpoints import Resumer
 from heldout.training.devices import explaining_memory, in_batches_that_fit, set_up_device
 from heldout.training.loop import Epoch, Forward, Training, fit, repeat
@@ -117,7 +118,9 @@ def _train(
     start = begin(model, context.seed, train, device)
     blueprint, training, loss = start.blueprint, start.training, start.loss
     network, stopper = training.model, training.stopper
-    validation_rows = _rows(blueprint, validation, train, device, training=False)
+    validation_rows = _rows(
+        blueprint, validation, _labels(validation, train), device, training=False
+    )
 
     def one_pass(network: nn.Module, rows: int) -> tuple[float, list[Tensor]]:
         outputs: list[Tensor] = []
@@ -174,7 +177,8 @@ def begin(model: NetworkSettings, seed: int, train: Prepared, device: torch.devi
     settings, blueprint = model.train, _blueprint(model, seed, train)
     network = blueprint.build().to(device)
     groups = model.before_training(network)
-    rows = _rows(blueprint, train, train, device, training=True)
+    labels = _labels(train, train)
+    rows = _rows(blueprint, train, labels, device, training=True)
     if not model.is_built_in:
         refuse_unused_logic(network, model)
         _check_outputs(network, next(rows.in_order(settings.batch_size)), blueprint)
@@ -187,7 +191,7 @@ def begin(model: NetworkSettings, seed: int, train: Prepared, device: torch.devi
         blueprint,
         Training(network, updater, stopper, shuffler),
         loss,
-        _forward(model, network, loss, device),
+        _forward(blueprint, network, loss, labels, device),
         partial(rows.shuffled, settings.batch_size),
     )
 
@@ -211,13 +215,17 @@ def _blueprint(model: NetworkSettings, seed: int, train: Prepared) -> Blueprint:
 
 
 def _rows(
-    blueprint: Blueprint, data: Prepared, train: Prepared, device: torch.device, *, training: bool
+    blueprint: Blueprint, data: Prepared, labels: Labels, device: torch.device, *, training: bool
 ) -> Rows:
-    model, targets = blueprint.model, targets_of(data, train)
-    if source := model.dataset_source(train.preprocessing):
+    if source := blueprint.model.dataset_source(data.preprocessing):
         spec = blueprint.spec.model_copy(update={"training": training})
-        return DatasetRows(source, data.rows, spec, targets.to(device))
-    return table_rows(data.inputs, targets, device)
+        return DatasetRows(source, data.rows, spec, [part.to(device) for part in labels])
+    return table_rows(data.inputs, labels, device)
+
+
+def _labels(data: Prepared, train: Prepared) -> Labels:
+    targets, weights = targets_of(data, train), data.outcome.fit_weights
+    return [targets] if weights is None else [targets, torch.from_numpy(weights)]
 
 
 def targets_of(data: Prepared, train: Prepared) -> Tensor:
@@ -241,15 +249,15 @@ def _loss_for(blueprint: Blueprint, train: Prepared, device: torch.device) -> Su
     if rule == "none":
         return SummedLoss(loss_fn, device)
     tasks = list(train.task.targets.values()) or [train.task]
-    columns = zip(tasks, train.outcome.columns.T, strict=True)
-    weights = [_class_weights(rule, task.classes, labels) for task, labels in columns]
+    columns = zip(tasks, train.outcome.targets(), strict=True)
+    weights = [_class_weights(rule, task.classes, its) for task, (_, its) in columns]
     return SummedLoss(loss_fn, device, torch.from_numpy(np.column_stack(weights)))
 
 
-def _class_weights(rule: ClassWeight, classes: tuple[str, ...], labels: Floats) -> Floats:
+def _class_weights(rule: ClassWeight, classes: tuple[str, ...], outcome: Outcome) -> Floats:
     if not isinstance(rule, Mapping):
-        counts = np.bincount(labels[~np.isnan(labels)].astype(np.intp), minlength=len(classes))
-        return np.asarray(counts.sum() / len(classes) / counts.clip(min=1))
+        counts = np.bincount(outcome.values.astype(np.intp), outcome.fit_weights, len(classes))
+        return np.asarray(counts.sum() / len(classes) / np.where(counts, counts, 1))
     weights, keys = np.ones(len(classes)), [spelling_key(word) for word in classes]
     for word, weight in rule.items():
         spellings = [key for key in (spelling_key(word), *_BOOLEANS.get(word, ())) if key in keys]
@@ -263,20 +271,40 @@ def _class_weights(rule: ClassWeight, classes: tuple[str, ...], labels: Floats) 
 
 
 def _forward(
-    model: NetworkSettings, network: nn.Module, loss: SummedLoss, device: torch.device
+    blueprint: Blueprint, network: nn.Module, loss: SummedLoss, labels: Labels, device: torch.device
 ) -> Forward:
+    model, is_weighted = blueprint.model, len(labels) > 1
     of_outputs, step = loss.of_each_head if model.has_heads else loss, model.hook("training_step")
     is_bf16 = model.train.precision == "bf16"
     precision = partial(torch.autocast, device.type, torch.bfloat16) if is_bf16 else nullcontext
+    own = own_forward(step, network, is_weighted=is_weighted) if step else None
+    per_row = _mean_weight(blueprint, loss, labels, device) if is_weighted and not own else None
 
     def forward(batch: Batch) -> tuple[Tensor, Tensor]:
         with precision():
-            if step:
-                return own_loss(step, network, batch)
-            outputs = network(batch[0])
-        return of_outputs(_tensor(outputs).float() if is_bf16 else _tensor(outputs), batch[1])
+            if own:
+                return own(batch)
+            outputs = _tensor(network(batch[0]))
+        summed, weight = of_outputs(outputs.float() if is_bf16 else outputs, *batch[1:])
+        # Divided by its own weight, a batch of light rows would count as much as one of heavy rows.
+        return summed, weight if per_row is None else per_row * outputs.shape[:-1].numel()
 
     return forward
+
+
+@torch.no_grad()
+def _mean_weight(
+    blueprint: Blueprint, loss: SummedLoss, labels: Labels, device: torch.device
+) -> Tensor:
+    """Return what a row weighs in the loss on average, with its class and any blank labels."""
+    total = torch.zeros((), dtype=torch.float64, device=device)
+    for batch in zip(
+        *(its.to(device).split(blueprint.model.train.batch_size) for its in labels), strict=True
+    ):
+        total += loss(torch.zeros(len(batch[0]), blueprint.spec.n_outputs, device=device), *batch)[
+            1
+        ]
+    return total / len(labels[0])
 
 
 def _tensor(outputs: object) -> Tensor:

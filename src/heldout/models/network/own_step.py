@@ -1,5 +1,6 @@
 """`training_step` in a user's model file: their own loss for each batch."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from heldout.errors import HeldoutError
 from heldout.models.network.settings import NetworkSettings
 from heldout.phrases import only_if
 from heldout.training.batches import Batch
+from heldout.training.loop import Forward
 
 _IN_THE_FILE = {
     "training_step": "training_step(model, batch), which returns the loss",
@@ -55,15 +57,32 @@ def predicting_with_the_first(network: nn.Module) -> nn.Module:
     return network
 
 
-def own_loss(
-    step: Callable[[nn.Module, Batch], Any], network: nn.Module, batch: Batch
-) -> tuple[Tensor, Tensor]:
-    """Return a batch's summed loss and its weight, from the mean that the user's step gives."""
-    loss = step(network, batch)
-    if not isinstance(loss, Tensor) or loss.ndim or not loss.requires_grad:
+def own_forward(step: Callable[..., Any], network: nn.Module, *, is_weighted: bool) -> Forward:
+    """Give a batch's summed loss and its weight, from the mean that the user's step returns."""
+    takes_weights = "sample_weight" in inspect.signature(step).parameters
+    if is_weighted and not takes_weights:
         raise HeldoutError(
-            "training_step must return the batch's mean loss, as one number in a tensor that is "
-            f"not detached. It returned {loss!r:.80}."
+            "data.weight is set, and would not reach the loss of your training_step. Define it as "
+            "training_step(model, batch, sample_weight), and return "
+            "(sample_weight * losses).mean(), where losses has the shape of the targets."
         )
-    rows = loss.new_tensor(len(batch[1]), dtype=torch.float64)
-    return loss * rows, rows
+
+    def forward(batch: Batch) -> tuple[Tensor, Tensor]:
+        inputs, targets, *weights = batch
+        more = {}
+        if takes_weights:
+            by_row = (
+                weights[0].float() if weights else torch.ones(len(targets), device=targets.device)
+            )
+            # Beside a column of losses, a flat tensor would broadcast and weight nothing.
+            more["sample_weight"] = by_row if targets.ndim == 1 else by_row[:, None]
+        loss = step(network, (inputs, targets), **more)
+        if not isinstance(loss, Tensor) or loss.ndim or not loss.requires_grad:
+            raise HeldoutError(
+                "training_step must return the batch's mean loss, as one number in a tensor that "
+                f"is not detached. It returned {loss!r:.80}."
+            )
+        rows = loss.new_tensor(len(targets), dtype=torch.float64)
+        return loss * rows, rows
+
+    return forward

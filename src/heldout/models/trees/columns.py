@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.disclosure import period_starts
+from heldout.core.outcome import Outcome
 from heldout.features.molecules import Ranks
 from heldout.features.preprocessing import (
     Categorical,
@@ -146,12 +147,23 @@ class Categories(Record):
 
     @classmethod
     def fit(
-        cls, train: Coded, sizes: list[int], outcomes: Floats, most: int | None, *, is_native: bool
+        cls,
+        train: Coded,
+        sizes: list[int],
+        outcomes: Floats,
+        weights: Floats | None,
+        most: int | None,
+        *,
+        is_native: bool,
     ) -> Self:
         """Target encode those of more than `most` levels."""
         return cls(
             each=[
-                Category(form="target", n_levels=n, effects=effects_of(own, n, outcomes).tolist())
+                Category(
+                    form="target",
+                    n_levels=n,
+                    effects=effects_of(own, n, outcomes, weights).tolist(),
+                )
                 if most is not None and n > most
                 else Category(form="level" if is_native else "one-hot", n_levels=n)
                 for own, n in zip(train.levels.T, sizes, strict=True)
@@ -167,9 +179,11 @@ class Categories(Record):
         pairs = zip(self.each, rows.levels.T, strict=True)
         return self._joined([category.inputs(levels) for category, levels in pairs], rows)
 
-    def training_inputs(self, rows: Coded, outcomes: Floats, folds: Integers) -> Inputs:
+    def training_inputs(
+        self, rows: Coded, outcomes: Floats, folds: Integers, weights: Floats | None
+    ) -> Inputs:
         parts = [
-            cross_fitted(levels, category.n_levels, outcomes, folds)
+            cross_fitted(levels, category.n_levels, outcomes, folds, weights)
             if category.form == "target"
             else category.inputs(levels)
             for category, levels in zip(self.each, rows.levels.T, strict=True)
@@ -181,13 +195,17 @@ class Categories(Record):
         return np.hstack([*(parts[at] for at in order), rows.numbers], dtype=np.float32)
 
 
-def effects_of(levels: Integers, n_levels: int, outcomes: Floats) -> Floats:
+def effects_of(
+    levels: Integers, n_levels: int, outcomes: Floats, weights: Floats | None = None
+) -> Floats:
     """Return a row for each level, and a column for each of `outcomes`. An absent level gets 0."""
     if not len(levels):
         return np.zeros((n_levels, outcomes.shape[1]))
-    centred = outcomes - outcomes.mean(axis=0)
+    centred = outcomes - np.average(outcomes, axis=0, weights=weights)
+    if weights is not None:
+        centred *= weights[:, None]
     sums = np.column_stack([np.bincount(levels, column, n_levels) for column in centred.T])
-    return sums / (np.bincount(levels, minlength=n_levels)[:, None] + SMOOTHING)
+    return sums / (np.bincount(levels, weights, n_levels)[:, None] + SMOOTHING)
 
 
 def folds_of(groups: Integers, seed: int) -> Integers:
@@ -195,10 +213,18 @@ def folds_of(groups: Integers, seed: int) -> Integers:
     return np.random.default_rng(seed).permutation(len(distinct))[codes] % FOLDS
 
 
-def cross_fitted(levels: Integers, n_levels: int, outcomes: Floats, folds: Integers) -> Floats:
+def cross_fitted(
+    levels: Integers,
+    n_levels: int,
+    outcomes: Floats,
+    folds: Integers,
+    weights: Floats | None = None,
+) -> Floats:
     """Encode training rows from the other folds, so that no input holds its own row's label."""
     encoded = np.empty(outcomes.shape)
     for fold in np.unique(folds):
         own = folds == fold
-        encoded[own] = effects_of(levels[~own], n_levels, outcomes[~own])[levels[own]]
+        # Scaled anew, since a weight can give its row's label away.
+        others = None if weights is None else Outcome(outcomes, None, weights)[~own].fit_weights
+        encoded[own] = effects_of(levels[~own], n_levels, outcomes[~own], others)[levels[own]]
     return encoded

@@ -84,18 +84,23 @@ def _problem(
     coded = rows[0].coded.where(known)
     labels = Labels.fit(own, train.task, is_log=model.target_scale == "log")
     given = labels.for_library(own)
-    outcomes = labels.outcomes(given)
+    outcomes, weights = labels.outcomes(given), given.fit_weights
     categories = Categories.fit(
-        coded, coding.sizes, outcomes, model.most_plain_levels, is_native=model.splits_categories
+        coded,
+        coding.sizes,
+        outcomes,
+        weights,
+        model.most_plain_levels,
+        is_native=model.splits_categories,
     )
-    inputs = categories.training_inputs(coded, outcomes, folds[known])
+    inputs = categories.training_inputs(coded, outcomes, folds[known], weights)
     validation = None
     for other in rows[1:]:
         known, held_out = other.targets[at][0], labels.for_library(other.targets[at][1])
         if (is_seen := ~np.isnan(held_out.values)).any():
             coded = other.coded.where(known).where(is_seen)
             validation = Labelled(categories.inputs(coded), held_out[is_seen])
-    mean = outcomes.mean(axis=0).tolist()
+    mean = np.average(outcomes, axis=0, weights=weights).tolist()
     target = Target(labels=labels, categories=categories, n_inputs=inputs.shape[1], mean=mean)
     return target, Problem(
         labels.objective,

@@ -29,10 +29,11 @@ class Labelled:
 
     def weighted(self, objective: Objective) -> tuple[Floats, Floats | None]:
         """Return labels and weights. A hazard's make Poisson's likelihood of each row's event."""
+        weights = self.outcome.fit_weights
         if objective != "hazard":
-            return self.outcome.values, None
+            return self.outcome.values, weights
         expected = self.outcome.values.clip(min=1e-12)
-        return self.outcome.had_event / expected, expected
+        return self.outcome.had_event / expected, expected * (1 if weights is None else weights)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,10 @@ class Grown(Protocol):
         """The boosting rounds that were kept, or a forest's trees."""
 
     def predict(self, inputs: Inputs, threads: int) -> Floats:
-        """Return a column per class. With two classes, or for regression, return one column."""
+        """Return a column per class. With two classes, or for regression, return one column.
+
+        A forest may add a last column, by which the others are to be divided.
+        """
 
     def to_bytes(self) -> bytes: ...
 
@@ -75,16 +79,18 @@ class Labels(Record):
 
     @classmethod
     def fit(cls, outcome: Outcome, task: Task, *, is_log: bool) -> Self:
-        labels = outcome.values
+        labels, weights = outcome.values, outcome.fit_weights
         if task.has_classes:
             classes = [int(label) for label in np.unique(labels)]
             return cls(objective="multiclass" if len(classes) > 2 else "binary", classes=classes)
         if task.has_events:
-            hazard = outcome.had_event.sum() / (labels.sum() or 1)
+            counts = 1 if weights is None else weights
+            hazard = (counts * outcome.had_event).sum() / ((counts * labels).sum() or 1)
             return cls(objective="hazard", scaling=Scaling(scale=hazard or 0.5 / len(labels)))
         if is_log:
-            return cls(objective="log", scaling=Scaling(scale=labels.mean() or 1))
-        return cls(objective="linear", scaling=Scaling.fit(labels))
+            mean = np.average(labels, weights=weights)
+            return cls(objective="log", scaling=Scaling(scale=mean or 1))
+        return cls(objective="linear", scaling=Scaling.fit(labels, weights=weights))
 
     def for_library(self, outcome: Outcome) -> Outcome:
         """A class that the training rows lack becomes NaN, like a blank."""
@@ -107,10 +113,10 @@ class Labels(Record):
         return given.columns
 
     def values(self, predicted: Floats, task: Task) -> Floats:
+        if predicted.shape[1] > (len(self.classes) if self.objective == "multiclass" else 1):
+            predicted = predicted[:, :-1] / predicted[:, -1:]
         if self.objective == "hazard":
-            # A forest gives the events, and those that were expected.
-            ratios = predicted[:, :1] / (predicted[:, 1:] if predicted.shape[1] > 1 else 1)
-            return np.asarray(-np.expm1(-self.scaling.invert(ratios)))
+            return np.asarray(-np.expm1(-self.scaling.invert(predicted)))
         if not self.classes:
             return self.scaling.invert(predicted)
         if self.objective == "binary":

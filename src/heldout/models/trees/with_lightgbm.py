@@ -58,6 +58,10 @@ def grow_lightgbm(
         "verbosity": -1,
     }
     labels, weights = problem.train.weighted(problem.objective)
+    if weights is not None and params.get("is_unbalance") and "scale_pos_weight" not in params:
+        # LightGBM would balance the numbers of rows, whatever they stand for.
+        odds = float(weights @ (1 - labels) / (weights @ labels))
+        params |= {"is_unbalance": False, "scale_pos_weight": odds}
     train = lightgbm.Dataset(
         problem.train.inputs, labels, weight=weights, categorical_feature=problem.categories
     )
@@ -65,7 +69,8 @@ def grow_lightgbm(
     if problem.validation:
         labels, weights = problem.validation.weighted(problem.objective)
         if problem.objective == "binary":
-            weights = _class_weights(params, problem.train.outcome.values)[labels.astype(np.intp)]
+            by_class = _class_weights(params, problem.train.outcome.values)[labels.astype(np.intp)]
+            weights = by_class * (1 if weights is None else weights)
         watched.append(train.create_valid(problem.validation.inputs, labels, weights))
     try:
         # It returns the rounds up to the best one, read back from their text.
