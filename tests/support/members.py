@@ -31,7 +31,7 @@ def weighted_bench(task="binary", **data):
 
 
 class Bench:
-    """400 training rows by default, and the rest for validation. Files go to the working directory."""
+    """Rows after the `training_rows` are for validation. Files go to the working directory."""
 
     resuming = {"progress": Path("unused.pt"), "fingerprint": "", "checkpoint_seconds": math.inf}
 

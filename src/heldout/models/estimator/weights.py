@@ -2,15 +2,15 @@
 
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import deepcopy
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import MetadataRouter
 
 from heldout.core.arrays import Floats
 from heldout.errors import HeldoutError
@@ -28,8 +28,9 @@ def weighting(estimator: Any, weights: Floats | None) -> Iterator[dict[str, Floa
     # What is inside any other estimator is that one's own concern.
     parts = [(its, around) for its, around in parts_of(estimator) if all(map(_routes, around))]
     learners = [(its, around) for its, around in parts if _learns(its)]
+    wrappers = {id(its) for _, around in learners for its in around}
     for part, _ in learners:
-        if not (_takes_weights(part.fit) or _routes(part)):
+        if not (_takes_weights(part.fit) or id(part) in wrappers):
             raise _refusal(
                 f"{type(part).__name__}.fit has no parameter {_KEY}",
                 "Replace it with an estimator that has one, or remove the model",
@@ -44,23 +45,29 @@ def weighting(estimator: Any, weights: Floats | None) -> Iterator[dict[str, Floa
         for part, _ in parts:
             _request(part)
         yield {_KEY: weights}
+    # A request refers back to its owner, which skops can't store.
+    for part, _ in parts_of(estimator):
+        held = (its.values() if isinstance(its, dict) else [its] for its in vars(part).values())
+        for owner in [part, *chain.from_iterable(held)]:
+            if "_metadata_request" in getattr(owner, "__dict__", ()):
+                del owner._metadata_request
+
+
+def _knows_routing(part: Any) -> bool:
+    return is_a(part, "BaseEstimator") and not is_a(part, "_RoutingNotSupportedMixin")
 
 
 def _routes(part: Any) -> bool:
     """Say whether it passes keywords on to the estimators or scorers inside it."""
-    return isinstance(_routing(part), MetadataRouter)
-
-
-def _routing(part: Any) -> Any:
-    with suppress(AttributeError, NotImplementedError):
-        return part.get_metadata_routing()
+    plain = BaseEstimator.get_metadata_routing
+    return _knows_routing(part) and type(part).get_metadata_routing is not plain
 
 
 def _learns(part: Any) -> bool:
     """A step that only scales or encodes the inputs needs no weights."""
-    with suppress(AttributeError):
-        return hasattr(part, "predict") or bool(get_tags(part).target_tags.required)
-    return False
+    if hasattr(part, "predict") or is_a(part, "_BaseFilter"):
+        return True
+    return is_a(part, "BaseEstimator") and bool(get_tags(part).target_tags.required)
 
 
 def _takes_weights(function: Any) -> bool:
@@ -75,18 +82,14 @@ def _keyword(*path: Any) -> str:
 
 
 def _request(part: Any) -> None:
-    if _routing(part) is None and _learns(part):
+    if _learns(part) and not _knows_routing(part):
         raise _refusal(
             f"scikit-learn can't route weights to {type(part).__name__} inside another estimator",
             "Use it alone or in a plain Pipeline, with heldout's `grid` for any search",
         )
-    for method in ("fit", "score"):
-        if (
-            hasattr(part, method)
-            and _takes_weights(getattr(part, method))
-            and _routing(part) is not None
-        ):
-            getattr(part, f"set_{method}_request")(sample_weight=_learns(part) or _routes(part))
+    for name in ("set_fit_request", "set_score_request"):
+        if (request := getattr(part, name, None)) and _takes_weights(request):
+            request(sample_weight=_learns(part) or _routes(part))
     if _routes(part) and (scoring := getattr(part, "scoring", None)):
         part.scoring = _weighted(scoring, part)
 
