@@ -212,6 +212,17 @@ def test_fine_tuning_starts_from_the_pretrained_weights_and_predicts_without_the
     assert roc_auc_score(bench.validation.outcome.values, risks) > 0.95
 
 
+def test_fine_tuning_follows_the_weights():
+    fetched(save_text_encoder("bert"))
+    table = with_notes(600).assign(note="bab")
+    table["w"] = np.where(table["outcome"] == "relapse", 1, 9)
+    bench = Bench(table=table, text=["note"], weight="w")
+    fitted = bench.fit({"kind": "finetune", "encoder": "bert"}, lr=3e-4, max_epochs=4)
+    outcome = bench.samples["train"].outcome
+    expected = np.average(outcome.values, weights=outcome.weights)
+    assert fitted.predict(bench.validation.table).values == pytest.approx(expected, abs=0.05)
+
+
 def test_a_fine_tuned_fit_keeps_a_vocabulary_in_text_and_reads_only_its_texts():
     from transformers import AutoTokenizer, BertJapaneseTokenizer
 

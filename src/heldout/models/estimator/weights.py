@@ -9,7 +9,7 @@ from typing import Any
 
 from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer
 from sklearn.utils import get_tags
 
 from heldout.core.arrays import Floats
@@ -28,9 +28,9 @@ def weighting(estimator: Any, weights: Floats | None) -> Iterator[dict[str, Floa
     # What is inside any other estimator is that one's own concern.
     parts = [(its, around) for its, around in parts_of(estimator) if all(map(_routes, around))]
     learners = [(its, around) for its, around in parts if _learns(its)]
-    wrappers = {id(its) for _, around in learners for its in around}
     for part, _ in learners:
-        if not (_takes_weights(part.fit) or id(part) in wrappers):
+        wraps = _routes(part) and any(around and _learns(its) for its, around in parts_of(part))
+        if not (wraps or _takes_weights(part.fit)):
             raise _refusal(
                 f"{type(part).__name__}.fit has no parameter {_KEY}",
                 "Replace it with an estimator that has one, or remove the model",
@@ -90,7 +90,9 @@ def _request(part: Any) -> None:
     for name in ("set_fit_request", "set_score_request"):
         if (request := getattr(part, name, None)) and _takes_weights(request):
             request(sample_weight=_learns(part) or _routes(part))
-    if _routes(part) and (scoring := getattr(part, "scoring", None)):
+    if is_a(part, "LogisticRegressionCV", "RFECV"):  # Their default scorers ask for no weights.
+        part.scoring = _weighted(part._get_scorer(), part)
+    elif _routes(part) and (scoring := getattr(part, "scoring", None)):
         part.scoring = _weighted(scoring, part)
 
 
@@ -99,8 +101,6 @@ def _weighted(scoring: Any, part: Any) -> Any:
         scoring = {name: name for name in scoring}
     if isinstance(scoring, dict):
         return {name: _weighted(its, part) for name, its in scoring.items()}
-    if isinstance(scoring, str) and scoring not in get_scorer_names():
-        return scoring  # The estimator's own word for its default, or a mistake that it reports.
     scorer = deepcopy(get_scorer(scoring))
     if not (hasattr(scorer, "_score_func") and _takes_weights(scorer._score_func)):
         raise _refusal(

@@ -37,9 +37,13 @@ def fit_trees(
     train.require_features()
     coding = Coding.fit(train)
     partitions = [train, validation] if validation and model.stops_early else [train]
+    # Rounded first, since exposures to a hazard are computed from the weights.
+    outcomes = [
+        Outcome(p.outcome.values, p.outcome.events, p.outcome.fit_weights) for p in partitions
+    ]
     rows = [
-        _Rows(coding.of_prepared(p), [*p.task.for_training(p.outcome, train.outcome).targets()])
-        for p in partitions
+        _Rows(coding.of_prepared(p), [*p.task.for_training(its, outcomes[0]).targets()])
+        for p, its in zip(partitions, outcomes, strict=True)
     ]
     groups = np.arange(len(train.outcome)) if train.groups is None else train.groups
     targets: list[Target] = []
