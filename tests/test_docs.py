@@ -14,7 +14,7 @@ import yaml
 
 from heldout.config.loading import load_config
 from tests.support.encoders import with_notes, write_scans
-from tests.support.members import Bench
+from tests.support.members import Bench, weighted_bench
 from tests.support.studies import ROOT, Study, patients
 
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -114,6 +114,19 @@ def test_the_example_network_trains(tmp_path, monkeypatch):
     assert Bench().fit(model).run.best_score < 0.6
 
 
+def test_the_example_step_is_weighted_as_the_usual_loss_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    network, *others = blocks("python", "docs/models.md")
+    (step,) = (block for block in others if "sample_weight" in block)
+    bench, scores = weighted_bench("regression"), []
+    for name, code in {"usual": network, "stepping": network + step}.items():
+        Path(f"{name}.py").write_text(code)
+        model = {"kind": "torch", "build": f"{name}.py:build", "params": {"width": 8}}
+        scores.append(bench.fit(model).run.best_score)
+    assert scores[1] == pytest.approx(scores[0], 1e-4)
+
+
 def test_the_librarys_examples_give_what_they_show():
     failed, tried = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False)
     assert tried > 10
@@ -121,7 +134,7 @@ def test_the_librarys_examples_give_what_they_show():
 
 
 def test_no_example_is_left_out():
-    assert (len(blocks("sh")), len(blocks("python"))) == (11, 10)
+    assert (len(blocks("sh")), len(blocks("python"))) == (11, 11)
 
 
 def test_the_table_of_packages_is_the_order_that_imports_are_held_to():
