@@ -37,9 +37,13 @@ def fit_trees(
     train.require_features()
     coding = Coding.fit(train)
     partitions = [train, validation] if validation and model.stops_early else [train]
+    # Rounded first, since exposures to a hazard are computed from the weights.
+    outcomes = [
+        Outcome(p.outcome.values, p.outcome.events, p.outcome.fit_weights) for p in partitions
+    ]
     rows = [
-        _Rows(coding.of_prepared(p), [*p.task.for_training(p.outcome, train.outcome).targets()])
-        for p in partitions
+        _Rows(coding.of_prepared(p), [*p.task.for_training(its, outcomes[0]).targets()])
+        for p, its in zip(partitions, outcomes, strict=True)
     ]
     groups = np.arange(len(train.outcome)) if train.groups is None else train.groups
     targets: list[Target] = []
@@ -84,18 +88,23 @@ def _problem(
     coded = rows[0].coded.where(known)
     labels = Labels.fit(own, train.task, is_log=model.target_scale == "log")
     given = labels.for_library(own)
-    outcomes = labels.outcomes(given)
+    outcomes, weights = labels.outcomes(given), given.fit_weights
     categories = Categories.fit(
-        coded, coding.sizes, outcomes, model.most_plain_levels, is_native=model.splits_categories
+        coded,
+        coding.sizes,
+        outcomes,
+        weights,
+        model.most_plain_levels,
+        is_native=model.splits_categories,
     )
-    inputs = categories.training_inputs(coded, outcomes, folds[known])
+    inputs = categories.training_inputs(coded, outcomes, folds[known], weights)
     validation = None
     for other in rows[1:]:
         known, held_out = other.targets[at][0], labels.for_library(other.targets[at][1])
         if (is_seen := ~np.isnan(held_out.values)).any():
             coded = other.coded.where(known).where(is_seen)
             validation = Labelled(categories.inputs(coded), held_out[is_seen])
-    mean = outcomes.mean(axis=0).tolist()
+    mean = np.average(outcomes, axis=0, weights=weights).tolist()
     target = Target(labels=labels, categories=categories, n_inputs=inputs.shape[1], mean=mean)
     return target, Problem(
         labels.objective,
