@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy.stats import t
 
+from heldout.audit.characteristics import describe_labels
 from heldout.audit.record import Labels
 from heldout.audit.sample_size import PRECISE_MEAN, for_a_mean, for_classes, rows_needed, shortage
 from heldout.core.task import task_for
 from tests.support.predictions import BINARY
-from tests.support.samples import plain, samples_of
+from tests.support.samples import audit_of, plain, samples_of
 
 
 @pytest.mark.parametrize(
@@ -89,3 +90,26 @@ def test_every_term_is_a_parameter_and_only_training_rows_count():
     assert "400 will train" in sentence
     assert not shortage(samples_of(plain(400)), np.ones(400, bool))[0]
     assert shortage(samples_of(plain(400)), np.arange(400) < 280)[0]
+
+
+def test_a_few_heavy_rows_are_not_enough():
+    columns = plain(800, w=np.where(np.arange(800) < 40, 100, 1))
+    is_short, sentence = shortage(samples_of(columns, weight="w"), np.ones(800, bool))
+    assert is_short
+    assert f"such a sample of {round(4760**2 / 400760)}." in sentence
+
+
+def test_a_case_control_sample_is_worth_the_cohort_that_gives_as_precise_an_odds_ratio():
+    samples = samples_of(plain(400, w=[99, 1] * 200), weight="w")
+    worth = describe_labels(samples, {"train": np.ones(400, bool)}, samples.ids)["train"].population
+    # Woolf's variance of a log odds ratio goes by 1 / cases + 1 / controls.
+    cohort = 1 / (0.01 * worth.rows) + 1 / (0.99 * worth.rows)
+    assert cohort == pytest.approx(1 / 200 + 1 / 200, rel=1e-3)
+
+
+def test_weights_that_follow_the_label_raise_no_alarm():
+    columns = plain(400, w=[99, 1] * 200)
+    assert [its.check for its in audit_of(columns).findings] == ["target_leak"]
+    assert not audit_of(columns, weight="w").findings
+    columns |= {"e": columns["y"], "y": np.random.default_rng(0).exponential(size=400)}
+    assert not audit_of(columns, weight="w", task="survival", event="e", horizon=1).findings

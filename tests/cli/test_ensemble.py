@@ -213,3 +213,19 @@ def test_recorded_classes_must_agree(heldout, classes, flag, message):
     ours("b.parquet", "binary", classes, [[0.1], [0.2]])
     line = f"ensemble --predictions a.parquet b.parquet --output out.csv {flag}"
     assert message in heldout(line, status=1)
+
+
+def test_scores_take_the_labels_weights_only_when_asked(heldout):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"sample_id": range(90), "probability": random.random(90)})
+    table.to_csv("a.csv", index=False)
+    table["label"], table["survey_wt"] = random.integers(2, size=90), np.arange(90) % 9
+    table.sample(frac=1, random_state=0).to_csv("labels.csv", index=False)
+    command = f"ensemble --predictions a.csv --output out.csv {SCORED} --bootstrap 0"
+    assert "To weight by 'survey_wt', give --weight-column" in heldout(command)
+    assert "leaves out 10 rows" in heldout(f"{command} --weight-column survey_wt")
+    expected = reference.roc_auc_score(
+        table["label"], table["probability"], sample_weight=table["survey_wt"]
+    )
+    assert report()["ensemble"]["metrics"]["roc_auc"] == pytest.approx(expected)
+    assert (report()["samples"], len(pd.read_csv("out.csv"))) == (80, 90)

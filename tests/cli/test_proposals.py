@@ -13,6 +13,7 @@ from heldout.config.data import Data
 from heldout.config.split import SplitColumns
 from heldout.core.outcome import Outcome
 from heldout.ensemble.threshold import choose_threshold
+from heldout.reading.names import names_a_sampling_weight
 from heldout.reading.samples import read_samples
 from tests.support.samples import plain
 
@@ -176,3 +177,67 @@ def test_a_stray_word_among_measurements_still_stops_the_run(init, cells):
     config, printed = init(c=cells)
     assert "categorical" not in config["data"]
     assert STOP in printed
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("sample_weight", "sampling weight", "survey_wt", "SampleWeight", "pweight", "fnlwgt"),
+        *("WTMEC2YR", "PERWT", "_LLCPWT", "ipw", "iptw_stab", "PWGTP", "repwt12", "hhwt"),
+    ],
+)
+def test_the_names_of_sampling_weights(name):
+    assert names_a_sampling_weight(name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("weight", "Weight (kg)", "wt", "birth_weight", "bwt", "lwt", "body_mass_g", "BMXWT"),
+        *("molecular weight", "MolWt", "curb_weight", "Sample weight (g)", "final_weight"),
+        *("wt.loss", "WTKG3", "prepregnancy_wt", "Shucked weight", "overweight", "zipwidth"),
+    ],
+)
+def test_a_mass_is_no_sampling_weight(name):
+    assert not names_a_sampling_weight(name)
+
+
+def test_what_may_be_weights_is_asked_about_and_is_no_feature_meanwhile(init):
+    config, printed = init(
+        survey_wt=[24, 1],
+        weight=np.linspace(50, 99, 200),
+        code=[f"r{n}" for n in ROW],
+        key=[f"k{n}" for n in ROW],
+    )
+    assert "weight" not in config["data"]
+    assert config["data"]["exclude"] == ["code", "survey_wt"]
+    assert "Does 'survey_wt' say how many" in printed
+    answered = yaml.safe_load(Path("config.yaml").read_text().replace("# weight:", "weight:"))
+    schema = read_samples(Data(**answered["data"]), SplitColumns()).schema
+    assert (schema.weight, set(schema.features)) == ("survey_wt", {"x", "weight"})
+
+
+def test_with_weights_the_populations_classes_decide(init):
+    config, printed = init("--weight W", y=["a", "b"], w=[24, 1], repwt1=[23, 2])
+    assert (config["data"]["weight"], config["data"]["exclude"]) == ("w", ["repwt1"])
+    assert (config["data"]["positive"], config["select"]["threshold"]) == ("b", "youden")
+    assert "only 4% of 'y' is 'b' by weight" in printed
+    assert "say how many" not in printed
+
+
+def test_a_column_that_is_said_to_be_no_weight_stays_a_feature(init):
+    config, printed = init("--weight ''", sample_weight=[1.5, 2.5, 4])
+    assert not {"weight", "exclude"} & config["data"].keys()
+    assert "say how many" not in printed
+
+
+def test_a_bad_weight_is_named_at_the_start(init):
+    assert (
+        f"{STOP} until this is fixed. t.csv, column 'w', data row 2"
+        in init("--weight w", w=[1, -1])[1]
+    )
+
+
+def test_python_takes_the_weight_as_a_flag(tmp_path):
+    study = create(tmp_path, pd.DataFrame(plain(w=[24, 1] * 100)), "y", effort="quick", weight="w")
+    assert (study.config.data.weight, study.config.select.threshold) == ("w", "youden")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from mapie.classification import SplitConformalClassifier
 from mapie.regression import SplitConformalRegressor
+from scipy.stats import norm
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from heldout.config.select import Select
@@ -136,3 +137,35 @@ def test_two_targets_never_share_a_column():
     ensemble = chosen(labels, predictions).ensemble_of([])
     with pytest.raises(HeldoutError, match="share the column 'in_set_yes_a_b'"):
         ensemble.table_of(column(map(str, range(20))), predictions)
+
+
+@pytest.mark.parametrize("scale", [1, 10, 0.1])
+def test_a_weighted_bound_is_the_quantile_of_repeated_rows(scale):
+    errors, weights = np.random.default_rng(0).random(120), np.tile([1, 1, 4], 40)
+    found = fit_conformal(0.9, Outcome(errors, weights=scale * weights), zeros(120))
+    # 240² / 720 = 80 effective rows, so the rank is 73 of 80, or 219 of 240.
+    assert (found.effective, found.bound) == (80, np.sort(errors.repeat(weights))[218])
+
+
+def test_a_few_heavy_rows_are_too_few():
+    found = fit_conformal(0.9, Outcome(np.ones(50), weights=[1000] * 4 + [1] * 46), zeros(50))
+    assert found.bound is None
+    assert "50 rows, which their weights make worth 4." in found.warnings()[0]
+
+
+@pytest.mark.parametrize("spreads", [(1, 3), (3, 1)], ids=["rare are hard", "common are hard"])
+@pytest.mark.parametrize("rows", [60, 400])
+def test_weighted_ranges_cover_the_population(rows, spreads):
+    """A tenth of the population gives half of the rows."""
+    random, shares, spreads = np.random.default_rng(0), np.array([0.9, 0.1]), np.array(spreads)
+    covered = []
+    for _ in range(1000):
+        strata = random.integers(2, size=rows)
+        errors = random.normal(0, spreads[strata])
+        outcomes = Outcome(errors, weights=shares[strata]), Outcome(errors)
+        bounds = [fit_conformal(0.9, its, zeros(rows)).bound for its in outcomes]
+        covered.append([shares @ (2 * norm.cdf(bound / spreads) - 1) for bound in bounds])
+    weighted, unweighted = np.mean(covered, axis=0)
+    print(rows, spreads, weighted, unweighted)
+    assert 0.897 < weighted < 0.903 + 2 / rows
+    assert abs(unweighted - 0.9) > 0.04

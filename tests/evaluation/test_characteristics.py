@@ -63,3 +63,26 @@ def test_birthdays_are_given_as_years():
 def test_a_year_has_no_comma_and_no_decimals():
     assert [measurement(2008, 2, is_whole=True), measurement(2008.04, 0.8)] == ["2008", "2008.04"]
     assert [measurement(206855.8, 115395), measurement(51.097, 13.9)] == ["206,856", "51.1"]
+
+
+@pytest.mark.parametrize("scale", [1, 0.1])
+def test_weighted_numbers_are_those_of_repeated_rows(scale):
+    random = np.random.default_rng(0)
+    values, weights = random.normal(size=40), random.permutation([1, 2, 4, 5] * 10)
+    found = characteristic("x", [column([*values, None])], [scale * np.append(weights, 30.0)])
+    (group,), repeated = found.groups, values.repeat(weights)
+    quartiles = np.quantile(repeated, [0.25, 0.5, 0.75], method="averaged_inverted_cdf")
+    sd = np.sqrt(np.cov(values, aweights=weights))
+    assert list(group.numbers.values()) == pytest.approx([*quartiles, repeated.mean(), sd])
+    assert (group.missing, group.missing_share) == (1, pytest.approx(0.2))
+
+
+def test_weighted_levels_keep_their_counts_and_take_the_shares_of_repeated_rows():
+    groups = [column("a" * 5 + "b" * 5), column("a" * 8 + "b" * 2), column("a")[:0]]
+    weights = [np.repeat([3.0, 1.0], 5), np.repeat([1.0, 6.0], [8, 2]), np.ones(0)]
+    found = characteristic("x", groups[:2], weights[:2])
+    assert [its.counts for its in found.groups] == [{"a": 5, "b": 5}, {"a": 8, "b": 2}]
+    assert [its.shares["a"] for its in found.groups] == pytest.approx([0.75, 0.4])
+    repeated = of("a" * 15 + "b" * 5, "a" * 8 + "b" * 12)
+    assert found.difference == pytest.approx(repeated.difference)
+    assert characteristic("x", groups, weights).groups[2].shares == {"a": 0, "b": 0}

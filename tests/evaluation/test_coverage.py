@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 from statsmodels.stats.proportion import proportion_confint
 
+from heldout.core.outcome import Outcome
 from heldout.core.task import task_for
 from heldout.ensemble.conformal import Conformal
 from heldout.evaluation.coverage import coverage_of
@@ -90,3 +92,33 @@ def test_blank_labels_count_for_no_target():
     assert (found.overall.samples, found.overall.coverage, found.classes) == (3, 0.5, {})
     assert {n: its.overall.coverage for n, its in found.targets.items()} == {"a": 2 / 3, "b": 0}
     assert found.targets["a"].classes["yes"].samples == 2
+
+
+def test_weighted_coverage_is_that_of_repeated_rows():
+    random = np.random.default_rng(0)
+    risks, labels, weights = random.random(60), np.arange(60) % 2, random.integers(1, 9, 60)
+
+    def measured(labels, risks, weights=None):
+        outcome, model = Outcome(labels, weights=weights), {"m": [predicted(risks)]}
+        scored = labelled(labels, model, conformal=bounded(0.7), outcome=outcome)
+        return coverage_of(scored, 100).overall
+
+    found, tenfold = (measured(labels, risks, scale * weights) for scale in (1, 10))
+    repeated = measured(labels.repeat(weights), risks.repeat(weights))
+    for name in ("coverage", "size", "single"):
+        assert getattr(found, name) == pytest.approx(getattr(repeated, name))
+    assert found.samples == 60
+    assert found.interval == pytest.approx(tenfold.interval)
+
+
+def test_the_interval_holds_the_coverage_of_the_population():
+    random, shares, spreads = np.random.default_rng(0), np.array([0.9, 0.1]), np.array([1, 3])
+    truth, held = shares @ (2 * norm.cdf(1.8 / spreads) - 1), []
+    for _ in range(600):
+        strata = random.integers(2, size=200)
+        errors = random.normal(0, spreads[strata])
+        scored = with_errors(errors, 1.8, outcome=Outcome(errors, weights=shares[strata]))
+        low, high = coverage_of(scored, 100).overall.interval
+        held.append(low < truth < high)
+    print("interval", np.mean(held))
+    assert 0.92 < np.mean(held) < 0.995

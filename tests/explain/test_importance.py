@@ -140,3 +140,25 @@ def test_a_column_that_is_mostly_zero_gets_a_grid_over_its_other_values():
     grid = _grid_of(pa.chunked_array([gains])).to_pylist()
     assert (len(grid), grid[0]) == (10, 0)
     assert grid[-1] > 90_000
+
+
+def test_weighted_importance_and_its_interval_are_the_populations():
+    """Rows with a large `strong` are drawn five times as often, which widens its spread."""
+    random, truth, found = np.random.default_rng(0), 2 * SLOPES["strong"] ** 2, []
+    like = samples_of(drawn(random, 50) | {"w": np.ones(50)}, task="regression", weight="w")
+    for _ in range(150):
+        columns = drawn(random, 800)
+        weights = np.where(abs(columns["strong"]) > 1.2, 1.0, 5.0)
+        table = pa.table({"sample_id": np.arange(800).astype(str), **columns, "w": weights})
+        rows = held_out(replace(like, table=table.filter(random.random(800) < 1 / weights)))
+        strong = importances(rows, "mse")["strong"]
+        found.append([strong.importance, strong.low, strong.high])
+    values, lows, highs = np.transpose(found)
+    print(
+        values.mean(),
+        np.mean((lows < truth) & (truth < highs)),
+        np.mean(highs - values) / 1.96 / values.std(),
+    )
+    assert values.mean() == pytest.approx(truth, rel=0.03)
+    assert np.mean((lows < truth) & (truth < highs)) >= 0.9
+    assert np.mean(highs - values) == pytest.approx(1.96 * values.std(), rel=0.25)

@@ -29,7 +29,7 @@ from heldout.reading.tables import cells_of, frame_as_table
 from heldout.storage.files import replacing
 
 _TABLE = Path("table.parquet")
-_COLUMN_FLAGS = ("event", "id", "smiles", "group", "time")
+_COLUMN_FLAGS = ("event", "weight", "id", "smiles", "group", "time")
 _LIST_FLAGS = ("exclude", "text", "images", "competing", "validate")
 _FLAGS = (*_COLUMN_FLAGS, *_LIST_FLAGS, "task", "positive", "horizon", "method", "gap")
 

@@ -1,6 +1,7 @@
 """The characteristics of each partition: its labels, its blanks and its features' summaries."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from heldout.audit.record import Labels, Partition, Statistics
 from heldout.core.arrays import Floats, Mask
-from heldout.core.outcome import Outcome
+from heldout.core.outcome import Outcome, effective_size
 from heldout.core.samples import Samples, type_of
 from heldout.core.task import Task
 from heldout.reading.text import Block, in_blocks
@@ -59,14 +60,42 @@ def describe_labels(
 
 def _labels(outcome: Outcome, task: Task, sealed: bool) -> Labels:
     labels = outcome.values
+    population = _population(outcome, task) if outcome.is_weighted and not sealed else None
+    of_the_rows = partial(Labels, rows=len(labels), population=population)
     if task.has_events:
         outlasting = int((labels > task.settings()["horizon"]).sum())
-        return Labels(rows=len(labels), events=int(outcome.had_event.sum()), outlasting=outlasting)
+        return of_the_rows(events=int(outcome.had_event.sum()), outlasting=outlasting)
     if not task.has_classes:
-        summary = None if sealed else _of_numbers(labels[None])[0]
-        return Labels(rows=len(labels), target=summary)
+        return of_the_rows(target=None if sealed else _of_numbers(labels[None])[0])
     counts = np.bincount(labels.astype(int), minlength=len(task.classes)).tolist()
-    return Labels(rows=len(labels), classes=dict(zip(task.classes, counts, strict=True)))
+    return of_the_rows(classes=dict(zip(task.classes, counts, strict=True)))
+
+
+def _population(outcome: Outcome, task: Task) -> Labels:
+    labels, weights = outcome.values, outcome.weights
+    if task.has_events:
+        rows = _worth(weights, outcome.had_event)
+        events = rows * np.average(outcome.had_event, weights=weights)
+        return Labels(rows=round(rows), events=round(events))
+    if task.has_classes:
+        return Labels(rows=round(min(_worth(weights, labels == its) for its in np.unique(labels))))
+    unit = np.abs(labels).max() or 1  # Keeps the squares from overflowing.
+    mean = np.average(labels / unit, weights=weights)
+    sd = np.sqrt(np.average((labels / unit - mean) ** 2, weights=weights))
+    summary = {"mean": float(unit * mean), "sd": float(unit * sd), "min": float(labels.min())}
+    return Labels(rows=round(effective_size(weights)), target=dict(summary))
+
+
+def _worth(weights: Floats, cases: Mask) -> float:
+    """Return the size of a random sample that compares cases with the others as precisely.
+
+    Kish's size of all rows would count cases that were sampled on purpose as next to nothing.
+    """
+    if cases.all() or not cases.any():
+        return effective_size(weights)
+    own, others = weights[cases], weights[~cases]
+    variance = 1 / effective_size(own) + 1 / effective_size(others)
+    return float(weights.sum() ** 2 / (own.sum() * others.sum() * variance))
 
 
 def _summaries(block: Block[str], cells: pa.ChunkedArray) -> list[Statistics]:

@@ -30,6 +30,9 @@ class Labels(Record):
     """The rows that are followed beyond the horizon."""
     target: Statistics | None = None
     """Regression only, and never for test rows."""
+    population: "Labels | None" = None
+    """If weights differ: the random sample of the population that would tell as much as these rows.
+    Never for test rows."""
 
 
 class Partition(Labels):

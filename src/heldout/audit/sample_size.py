@@ -59,20 +59,30 @@ def shortage(samples: Samples, train: Mask) -> tuple[bool, str] | None:
     ):
         return None
     needed, groups = max(needs.values()), len(np.unique(group_codes(samples)[train]))
+    worth = (labels.population or labels).rows
     sentence = (
         f"For a regression with {counted(parameters, 'parameter')}, Riley's criteria ask for "
         f"{needed:,} rows, and {labels.rows:,} will train the model"
-        f"{only_if(groups < labels.rows, f', in only {groups:,} groups')}. That assumes that it "
+        f"{only_if(groups < labels.rows, f', in only {groups:,} groups')}."
+        " That assumes that it "
         f"explains {ASSUMED_FIT:.0%} of the variation. A stronger one needs fewer rows, and trees "
-        "and networks need more."
+        f"and networks need more.{only_if(labels.population, about_weights(worth))}"
     )
-    return groups < needed, sentence
+    return groups * worth / labels.rows < needed, sentence
+
+
+def about_weights(worth: int) -> str:
+    return (
+        " The criteria are for a random sample of the population, and with their weights the "
+        f"training rows are worth roughly such a sample of {worth:,}."
+    )
 
 
 def rows_needed(
     task: Task, train: Labels, baseline: Sequence[float], parameters: int, fit: float
 ) -> dict[str, int]:
     """Return the rows that each of the criteria asks for, if any applies."""
+    train = train.population or train
     if task.has_classes:
         shares = [1 - baseline[0], baseline[0]] if task.has_threshold else baseline
         return for_classes(shares, parameters, fit)

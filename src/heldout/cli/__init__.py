@@ -83,6 +83,7 @@ def _init_options(parser: argparse.ArgumentParser) -> None:
         help="with --event: the time to predict the risk by",
     )
     add("--competing", nargs="+", metavar="CODE", help="with --event: events that preclude it")
+    add("--weight", metavar="COLUMN", help="how many of the population each row stands for")
     add("--id", metavar="COLUMN", help="names each row")
     add("--smiles", metavar="COLUMN", help="holds molecules")
     add("--text", nargs="*", metavar="COLUMN", help="hold free text")
@@ -131,6 +132,7 @@ def _ensemble_options(parser: argparse.ArgumentParser) -> None:
     add("--value-column", **several, metavar="NAME", help="likewise; multiclass: the prefix")
     add("--label-column", metavar="NAME", help="in the labels (default: label)")
     add("--group-column", metavar="NAME", help="in the labels: rows to resample together")
+    add("--weight-column", metavar="NAME", help="in the labels: how many each row stands for")
     add("--task", type=str.lower, choices=TASKS)
     add("--positive", metavar="CLASS", help="the class that a binary probability is about")
     _reading_keys(parser)

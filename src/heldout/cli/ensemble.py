@@ -26,10 +26,11 @@ from heldout.evaluation.dependence import Dependence
 from heldout.evaluation.labelled import LabelledSet, SplitPredictions
 from heldout.evaluation.results import Metrics
 from heldout.evaluation.scoring import build_metrics
-from heldout.phrases import counted, quoted, some
+from heldout.phrases import counted, only_if, quoted, some
 from heldout.reading.categories import spelling_key
 from heldout.reading.columns import ColumnReader
-from heldout.reading.outcomes import positive_class, task_of
+from heldout.reading.names import names_a_sampling_weight
+from heldout.reading.outcomes import positive_class, read_weights, task_of
 from heldout.reading.predictions import Columns, ImportedFile
 from heldout.reading.tables import read_cells
 from heldout.report.text import as_text
@@ -38,7 +39,7 @@ from heldout.storage.records import Record, trace
 
 Claim = TypeVar("Claim", bound=str)
 _OTHER_CLASS = {"0": "1", "1": "0", "false": "true", "true": "false", "no": "yes", "yes": "no"}
-_NEED_LABELS = ("report", "threshold", "bootstrap", "label_column", "group_column")
+_NEED_LABELS = ("report", "threshold", "bootstrap", "label_column", "group_column", "weight_column")
 
 
 class Request(Record):
@@ -57,6 +58,7 @@ class Request(Record):
     value_column: list[str] | None
     label_column: str | None
     group_column: str | None
+    weight_column: str | None
     task: TaskKind | None
     positive: str | None
     read: list[str]
@@ -99,6 +101,19 @@ class LabelFile:
     def groups(self, column: str) -> pa.ChunkedArray:
         name = self.reader.cells.finder.find(column, "--group-column")
         return self._filled(name, self.reader.unified(name, self.reader.cells.text(name)))
+
+    def weights(self, column: str | None) -> tuple[Floats, list[str]]:
+        """Also return what the scores' notes must say of them."""
+        cells, everyone = self.reader.cells, np.ones(len(self.ids), bool)
+        if column is None:
+            names = list(filter(names_a_sampling_weight, cells.table.column_names))
+            note = f"Each row counts once. To weight by {some(names)}, give --weight-column."
+            return np.ones(len(self.ids)), only_if(names, [note])
+        name = cells.finder.find(column, "--weight-column")
+        weights, kept = read_weights(self.reader, name, everyone, "--weight-column")
+        zeros = f" That leaves out {counted((~kept).sum(), 'row')} with a weight of 0."
+        note = f"The scores are weighted by {quoted(name)}.{only_if(not kept.all(), zeros)}"
+        return np.asarray(weights), [note]
 
     def binary_task(self, positive: str | None) -> Task:
         words = self._filled(self.column, self.reader.categories(self.column))
@@ -246,14 +261,17 @@ def _score(
 ) -> Metrics:
     task = ensemble.task
     rows = positions_in(file.ids, ids, source=request.labels, reference="the predictions")
-    outcome = Outcome(file.labels(task)[rows])
+    weights, notes = file.weights(request.weight_column)
+    kept = np.flatnonzero(weights[rows])
+    rows, ids, ensemble = rows[kept], ids.take(kept), ensemble.take(kept)
+    outcome = Outcome(file.labels(task)[rows], weights=weights[rows])
     groups = file.groups(request.group_column).take(rows) if request.group_column else ids
     threshold = 0.5 if request.threshold is None else request.threshold
     split = SplitPredictions(
         rows=np.arange(len(ids)),
         ensemble=ensemble,
         members={
-            name: {"seed-0": member}
+            name: {"seed-0": member.take(kept)}
             for name, member in zip(_model_names(request.predictions), members, strict=True)
         },
         baseline=Predictions(task, np.tile(task.baseline(outcome), (len(outcome), 1))),
@@ -266,7 +284,7 @@ def _score(
         dependence=Dependence.of(groups),
         splits=[split],
         metric=task.headline,
-        notes=["With no training rows, the baseline is the prior or mean of these labels."],
+        notes=["With no training rows, the baseline is the prior or mean of these labels.", *notes],
     )
     resamples = Evaluate().bootstrap if request.bootstrap is None else request.bootstrap
     return build_metrics(labelled, resamples)

@@ -17,7 +17,7 @@ from heldout.storage.files import read_json, replacing, sha256, write_json
 SCORES, RANKS, PAGE = "scores.csv", "ranks.csv", "comparison.html"
 _WRITTEN = ".heldout-compare.json"
 _OF_SCORES = (
-    "study status set samples looks metric better predictor model score low high rank tries"
+    "study status set samples looks metric better predictor model score low high rank tries weight"
 )
 _OF_RANKS = "set predictor model mean_rank low high p_value critical_difference studies stale"
 
@@ -43,6 +43,7 @@ def _scores_csv(board: Board) -> str:
         better = "lower" if mode_of(metrics.metric) == "min" else "higher"
         about = {"study": name, "status": status[name], "set": board.rows, "better": better}
         facts = metrics.model_dump(include={"samples", "looks", "tries", "metric"})
+        facts["weight"] = board.weights[name]
         for entry in board.entries:
             if score := entry.score_in(metrics):
                 low, high = score.interval or (None, None)

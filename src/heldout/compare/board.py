@@ -123,6 +123,11 @@ class Board:
         counted = (s for s in self.studies if s.status == "current" or self.allow_stale)
         return {study.name: study.metrics for study in counted if study.metrics}
 
+    @cached_property
+    def weights(self) -> dict[str, str | None]:
+        """The `data.weight` of each that is shown."""
+        return {s.name: s.study.config.data.weight for s in self.studies if s.name in self.shown}
+
     @property
     def left_out(self) -> list[StudyScores]:
         return [study for study in self.studies if study.name not in self.shown]

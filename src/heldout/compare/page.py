@@ -95,6 +95,15 @@ def _of_the_pairing(board: Board) -> Iterator[str]:
         models = (study.config.models.get(name) for study in studies.values())
         if len(kinds := sorted({model.kind for model in models if model})) > 1:
             yield f"The name {name} stands for different kinds of model: {listed(kinds)}."
+    if len(set(board.weights.values())) > 1:
+        each = (
+            f"“{name}” {f'by “{weight}”' if weight else 'not at all'}"
+            for name, weight in board.weights.items()
+        )
+        yield (
+            f"The studies weight their rows differently: {listed(each)}. So their scores are for "
+            "different populations, even on the same table."
+        )
     for (a, first), (b, second) in combinations(studies.items(), 2):
         if first.data_hashes & second.data_hashes:
             yield f"“{a}” and “{b}” read the same table, but the ranks treat them as independent."
@@ -105,6 +114,10 @@ def _scores_table(board: Board) -> Table:
     header = ["Model", *(name + only_if(name in stale, " (stale)") for name in board.shown)]
     metrics = (Cell(metric_title(m.metric), direction(m.metric)) for m in board.shown.values())
     rows = [Row(["Metric", *metrics], "faint")]
+    if any(board.weights.values()):
+        rows.append(
+            Row(["Weighted by", *(its or "nothing" for its in board.weights.values())], "faint")
+        )
     for entry in board.entries:
         scores = map(entry.score_in, board.shown.values())
         cells = (Cell.of(score) if score else Cell("not in it") for score in scores)

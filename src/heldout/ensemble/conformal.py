@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.core.arrays import Floats, Integers, Mask
-from heldout.core.outcome import Outcome
+from heldout.core.outcome import Outcome, effective_size
 from heldout.core.predictions import Predictions
 from heldout.errors import HeldoutError
-from heldout.phrases import counted, quoted
+from heldout.phrases import counted, only_if, quoted
 from heldout.storage.records import Record
 
 _TIE = 1e-8
@@ -65,6 +65,8 @@ class Conformal(Record):
     level: float
     samples: int
     """The different validation rows that sized it."""
+    effective: int | None = None
+    """If their weights differ: how many rows of equal weight they are worth."""
     bound: float | None = None
     """The largest nonconformity that a region admits. None if the rows are too few for any."""
     targets: dict[str, "Conformal"] = {}
@@ -97,8 +99,10 @@ class Conformal(Record):
         return [
             f"select.conformal: {self.level} needs at least {rows_needed(self.level):,} validation "
             f"rows, and {f'the target {quoted(target)}' if target else 'a split'} has "
-            f"{counted(its.samples, 'row')}. So its ranges are unbounded, or its sets hold every "
-            "class. Lower the level, or set split.inner_folds to use all training rows."
+            f"{counted(its.samples, 'row')}"
+            f"{only_if(its.effective, f', which their weights make worth {its.effective}')}. So "
+            "its ranges are unbounded, or its sets hold every class. Lower the level, or set "
+            "split.inner_folds to use all training rows."
             for target, its in (self.targets or {"": self}).items()
             if its.bound is None
         ]
@@ -109,15 +113,18 @@ def fit_conformal(
 ) -> Conformal:
     """Size the regions on validation predictions. `rows` numbers the samples, if some recur."""
     rows = np.arange(len(outcome)) if rows is None else rows
-    samples = len(np.unique(rows))
+    first = np.unique(rows, return_index=True)[1]
+    samples = len(first)
     if predictions.task.targets:
         targets = {
             name: fit_conformal(level, its_outcome, its, rows[is_labelled])
             for name, is_labelled, its_outcome, its in predictions.of_targets(outcome)
         }
         return Conformal(level=level, samples=samples, targets=targets)
+    effective = round(effective_size(outcome.weights[first])) if outcome.is_weighted else None
     scores = nonconformity(outcome, predictions)
-    return Conformal(level=level, samples=samples, bound=_quantile(scores, level, samples))
+    bound = _quantile(scores, outcome.scaled_weights, level, effective or samples)
+    return Conformal(level=level, samples=samples, effective=effective, bound=bound)
 
 
 def nonconformity(outcome: Outcome, predictions: Predictions) -> Floats:
@@ -136,16 +143,20 @@ def rows_needed(level: float) -> int:
     return math.ceil(_as_written(level) / (1 - _as_written(level)))
 
 
-def _quantile(scores: Floats, level: float, samples: int) -> float | None:
+def _quantile(scores: Floats, weights: Floats, level: float, samples: int) -> float | None:
     """Return the ⌈(n + 1) level⌉-th smallest of n scores: a new one is as likely to take any rank.
 
     Where several splits scored a row, its scores are not several rows' worth of evidence. So n
-    counts the rows, and the same share of all scores is taken.
+    counts the rows, and the same share of all scores is taken. With weights, n is the effective
+    size: a new member of the population would come with 1 / n of the rows' weight, on average.
     """
     rank = math.ceil((samples + 1) * _as_written(level))
     if rank > samples:
         return None
-    return float(np.sort(scores)[math.ceil(Fraction(rank, samples) * len(scores)) - 1])
+    order = np.argsort(scores)
+    reached = weights[order].cumsum()
+    wanted = reached[-1] * rank / samples * (1 - 1e-13)  # Rounding must not cost a rank.
+    return float(scores[order[np.searchsorted(reached, wanted)]])
 
 
 def _as_written(level: float) -> Fraction:

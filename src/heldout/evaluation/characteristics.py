@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from heldout.audit.sample_size import parameters_of
 from heldout.core.arrays import Floats, Mask
 from heldout.core.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods_of
-from heldout.core.outcome import COMPETING, ENDINGS, Outcome
+from heldout.core.outcome import COMPETING, ENDINGS, Outcome, effective_size, weighted_quantiles
 from heldout.core.samples import Samples, SamplesFile, type_of
 from heldout.core.schema import Schema
 from heldout.splits.assignment import Assignment
@@ -23,6 +23,7 @@ from heldout.storage.records import Record, Stored
 _LEVELS = 12
 _FEW_NUMBERS = 6
 _SKEWED = 1.0
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 _YEARS = (1800, 2200)
 MAX_COLUMNS = 40
 _MAX_OUTCOMES = 6
@@ -33,6 +34,9 @@ class Distribution(Record):
 
     missing: int
     counts: dict[str, int] = {}
+    missing_share: float | None = None
+    shares: dict[str, float] = {}
+    """Of the weight. Both are given only if the rows' weights differ."""
     numbers: dict[str, float] = {}
     """mean, sd, q1, median and q3."""
     ends: tuple[str, str] | None = None
@@ -55,6 +59,8 @@ class Contrast(Record):
     groups: list[tuple[str, int]]
     """The name of each, and its number of rows."""
     characteristics: list[Characteristic]
+    weights: list[float] = []
+    """The total of each group, if any rows' weights differ."""
 
 
 class Characteristics(Stored):
@@ -69,6 +75,8 @@ class Characteristics(Stored):
 class _Rows:
     stored: SamplesFile
     mask: Mask
+    outcome: Outcome
+    """Of all the file's rows."""
 
     def column(self, name: str) -> pa.ChunkedArray:
         """Read one at a time, since a long table's features need not fit in memory."""
@@ -86,13 +94,13 @@ def describe_rows(inputs: NamedFiles, *, is_sealed: bool) -> Characteristics:
 
     # A published model was made elsewhere, so an external set is compared with the study's rows.
     title, development = ("Development", fitted) if fitted.any() else ("Study", tested)
-    earlier, others = _Rows(stored, development), {}
-    own, labelled = _Rows(stored, fitted | (tested & is_sealed)), study
+    earlier, others = _Rows(stored, development, study.outcome), {}
+    own, labelled = replace(earlier, mask=fitted | (tested & is_sealed)), study
     if is_sealed and fitted.any() and not (fitted & tested).any():
-        others = {"Test": _Rows(stored, tested)}
+        others = {"Test": replace(earlier, mask=tested)}
     for external in map(SamplesFile, inputs("external")):
         labelled = external.load([])
-        own = _Rows(external, np.ones(len(labelled), bool))
+        own = _Rows(external, np.ones(len(labelled), bool), labelled.outcome)
         others = {"External": own}
 
     return Characteristics(
@@ -110,7 +118,7 @@ def _outcomes(rows: _Rows, samples: Samples) -> dict[str, _Rows]:
         for name, its in _by_outcome(samples.outcome[rows.mask], samples.schema).items():
             mask = rows.mask.copy()
             mask[rows.mask] = its
-            found[name] = _Rows(rows.stored, mask)
+            found[name] = replace(rows, mask=mask)
     has_few = any(0 < its.mask.sum() < FEWEST_ROWS for its in found.values())
     return {} if has_few or len(found) > _MAX_OUTCOMES else found
 
@@ -125,6 +133,8 @@ def _by_outcome(outcome: Outcome, schema: Schema) -> dict[str, Mask]:
     if schema.task.has_classes:
         return {name: outcome.values == at for at, name in enumerate(schema.task.classes)}
     (target,), median = schema.targets, float(np.median(outcome.values))
+    if outcome.is_weighted:
+        median = float(_weighted_quartiles(outcome.values, outcome.weights)[1])
     is_low = outcome.values <= median
     halves = {f"{target} ≤ {median:g}": is_low, f"{target} > {median:g}": ~is_low}
     return {} if is_low.all() else halves
@@ -133,11 +143,18 @@ def _by_outcome(outcome: Outcome, schema: Schema) -> dict[str, Mask]:
 def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
     schema = study.schema
     names = [*schema.labels[:MAX_COLUMNS], *list(schema.features)[:MAX_COLUMNS]]
+    outcomes = [rows.outcome[rows.mask] for _, rows in groups]
+    is_weighted = any(its.is_weighted for its in outcomes)
+    weights = [its.weights for its in outcomes] if is_weighted else []
     return Contrast(
+        weights=[float(its.sum()) for its in weights],
         groups=[(title, int(rows.mask.sum())) for title, rows in groups],
         characteristics=[
             characteristic(
-                name, [rows.column(name) for _, rows in groups], is_target=name in schema.labels
+                name,
+                [rows.column(name) for _, rows in groups],
+                weights,
+                is_target=name in schema.labels,
             )
             for name in names
         ],
@@ -145,10 +162,16 @@ def _contrast(groups: Sequence[tuple[str, _Rows]], study: Samples) -> Contrast:
 
 
 def characteristic(
-    name: str, groups: Sequence[pa.ChunkedArray], *, is_target: bool = False
+    name: str,
+    groups: Sequence[pa.ChunkedArray],
+    weights: Sequence[Floats] = (),
+    *,
+    is_target: bool = False,
 ) -> Characteristic:
     """All groups get the same levels and the same kind of summary."""
     known = [group.drop_null() for group in groups]
+    pairs = [(its, np.asarray(groups[at].is_valid())) for at, its in enumerate(weights)]
+    of_known = [its[has_value] for its, has_value in pairs] or [None] * len(groups)
     together = pa.chunked_array([c for its in known for c in its.chunks], groups[0].type)
     kind, is_whole, difference = type_of(together), False, None
     found: list[dict[str, Any]]
@@ -156,17 +179,19 @@ def characteristic(
         values = np.asarray(together)
         is_whole = bool((values == values.round()).all())
     if kind == "categorical" or (is_whole and len(pc.unique(together)) <= _FEW_NUMBERS):
-        shown_as, counts = "counts", _counts(known, together, is_target)
-        found = [{"counts": its} for its in counts]
-        difference = _between_shares(*counts[-2:]) if len(groups) > 1 else None
+        shown_as, found = "counts", _counts(known, of_known, together, is_target)
+        sizes = [its.get("shares", its["counts"]) for its in found]
+        difference = _between_shares(*sizes[-2:]) if len(groups) > 1 else None
     elif kind == "numeric":
         are_years = is_whole and _YEARS[0] <= values.min() and values.max() <= _YEARS[1]
         shown_as = "median" if are_years or abs(_skewness(values)) > _SKEWED else "mean"
-        numbers = [_numbers(np.asarray(its)) for its in known]
+        numbers = list(map(_numbers, map(np.asarray, known), of_known))
         found = [{"numbers": its} for its in numbers]
         difference = _between_means(*numbers[-2:]) if len(groups) > 1 else None
     else:
         shown_as, found = "ends", [{"ends": _ends(its, together)} for its in known]
+    for at, (its, has_value) in enumerate(pairs):
+        found[at]["missing_share"] = float(its[~has_value].sum() / (its.sum() or 1))
     return Characteristic(
         column=name,
         is_target=is_target,
@@ -181,8 +206,11 @@ def characteristic(
 
 
 def _counts(
-    groups: Sequence[pa.ChunkedArray], together: pa.ChunkedArray, is_target: bool
-) -> list[dict[str, int]]:
+    groups: Sequence[pa.ChunkedArray],
+    weights: Sequence[Floats | None],
+    together: pa.ChunkedArray,
+    is_target: bool,
+) -> list[dict[str, Any]]:
     totals = pc.value_counts(together)
     distinct = len(totals)
     if not is_target:  # Groups can overlap, so a level needs enough rows in one of them.
@@ -191,24 +219,42 @@ def _counts(
     order = pc.sort_indices(totals, [("counts", "descending"), ("values", "ascending")])
     levels = totals.field("values").take(order[:_LEVELS]).sort()
     names = [its if isinstance(its, str) else f"{its:.0f}" for its in levels.to_pylist()]
-    found = []
-    for group in groups:
+
+    def by_level(group: pa.ChunkedArray, shares: Floats | None = None) -> dict[str, float]:
         positions = np.asarray(pc.index_in(group, levels).fill_null(len(levels)), np.intp)
-        *sizes, others = np.bincount(positions, minlength=len(levels) + 1).tolist()
-        found.append(dict(zip(names, sizes, strict=True)))
-        if distinct > len(levels):
-            found[-1][OTHER] = found[-1].get(OTHER, 0) + others
-    return found
+        *sizes, others = np.bincount(positions, shares, len(levels) + 1).tolist()
+        found = dict(zip(names, sizes, strict=True))
+        return found | ({OTHER: found.get(OTHER, 0) + others} if distinct > len(levels) else {})
+
+    return [
+        {"counts": by_level(group)}
+        | ({} if its is None else {"shares": by_level(group, its / its.sum())})
+        for group, its in zip(groups, weights, strict=True)
+    ]
 
 
-def _numbers(values: Floats) -> dict[str, float]:
+def _numbers(values: Floats, weights: Floats | None) -> dict[str, float]:
     if not len(values):
         return {}
     unit = np.abs(values).max() or 1  # Keeps the squares from overflowing.
-    quartiles = 2 * np.quantile(values / 2, [0.25, 0.5, 0.75])
+    scaled, size = values / unit, float(len(values))
+    if weights is None or not np.ptp(weights):
+        quartiles, weights = 2 * np.quantile(values / 2, _QUARTILES), np.ones(len(values))
+    else:
+        quartiles, size = _weighted_quartiles(values, weights), effective_size(weights)
+        weights = weights * (size / weights.sum())
+    mean = (weights * scaled).sum() / size
     found = dict(zip(("q1", "median", "q3"), quartiles.tolist(), strict=True))
-    found["mean"] = float(unit * (values / unit).mean())
-    return found | ({"sd": float(unit * (values / unit).std(ddof=1))} if len(values) > 1 else {})
+    found["mean"] = float(unit * mean)
+    if size > 1:
+        found["sd"] = float(unit * math.sqrt((weights * (scaled - mean) ** 2).sum() / (size - 1)))
+    return found
+
+
+def _weighted_quartiles(values: Floats, weights: Floats) -> Floats:
+    """Where a quartile falls between two values, take their middle, as a median does."""
+    below, above = weighted_quantiles(values, weights, [_QUARTILES - 1e-10, _QUARTILES + 1e-10])
+    return np.asarray(below / 2 + above / 2)
 
 
 def _skewness(values: Floats) -> float:
@@ -232,7 +278,7 @@ def _between_means(first: dict[str, float], second: dict[str, float]) -> float |
     return abs(first["mean"] / sd - second["mean"] / sd) * math.sqrt(2)
 
 
-def _between_shares(*counts: dict[str, int]) -> float | None:
+def _between_shares(*counts: dict[str, float]) -> float | None:
     """Yang and Dalton's difference: the Mahalanobis distance between the levels' shares."""
     sizes = np.array([list(its.values()) for its in counts], float)
     if not sizes.sum(axis=1).all():

@@ -41,6 +41,7 @@ class _Trials:
     splits: Integers
     targets: Integers
     labels: Floats
+    weights: Floats
     hits: Mask
     sizes: Floats
     nonconformity: Floats
@@ -87,22 +88,26 @@ class _Survey:
         )
 
     def _covered(self, task: Task, trials: _Trials) -> Covered:
+        def mean(values: Floats | Mask) -> float:
+            return float(np.average(values, weights=trials.weights))
+
         sizes = trials.sizes
         return Covered(
             samples=len(np.unique(trials.rows)),
-            coverage=float(trials.hits.mean()),
+            coverage=mean(trials.hits),
             interval=self._interval(trials) if self.has_intervals else None,
-            size=float(sizes.mean()) if np.isfinite(sizes).all() else None,
-            single=float(np.mean(sizes == 1)) if task.has_classes else None,
-            empty=float(np.mean(sizes == 0)) if task.has_classes else None,
+            size=mean(sizes) if np.isfinite(sizes).all() else None,
+            single=mean(sizes == 1) if task.has_classes else None,
+            empty=mean(sizes == 0) if task.has_classes else None,
         )
 
     def _interval(self, trials: _Trials) -> Interval | None:
         rows, first = np.unique(trials.rows, return_index=True)
         units = np.unique(self.units[rows], return_inverse=True)[1]
-        size = EffectiveSize(trials.nonconformity[first], np.ones(len(units)), units).of_all()
+        size = EffectiveSize(trials.nonconformity[first], trials.weights[first], units).of_all()
         groupings = [self.units[trials.rows], *([trials.splits] if self.splits_differ else [])]
-        ends = [end for each in groupings for end in share_interval(trials.hits, each, size) or ()]
+        intervals = (share_interval(trials.hits, trials.weights, each, size) for each in groupings)
+        ends = [end for interval in intervals for end in interval or ()]
         return (min(ends), max(ends)) if ends else None
 
 
@@ -125,6 +130,7 @@ def _trials(
         splits=np.full(len(rows), split),
         targets=np.full(len(rows), target),
         labels=outcome.values,
+        weights=outcome.weights,
         hits=regions.hold(outcome.values),
         sizes=regions.sizes(),
         nonconformity=nonconformity(outcome, ensemble),

@@ -56,7 +56,8 @@ class Sweep:
             its.values.reshape(-1, len(rows), len(outputs))
             for its, rows in zip(ensembles, parts, strict=True)
         ]
-        means = np.concatenate(copies, axis=1).mean(axis=1)[1:]
+        weights = self.rows.samples.outcome.weights[np.concatenate(parts)]
+        means = np.average(np.concatenate(copies, axis=1), axis=1, weights=weights)[1:]
         ends = np.cumsum([len(grid) for grid in self.grids.values()])
         dependence = [
             PartialDependence(

@@ -137,6 +137,7 @@ class PermutationScorer:
         changes = np.empty((count, len(rows.columns), len(self._halves.weights)))
         for at in range(count):
             weights = self._weights.take(unchanged.rows, 1) * self._weights.take(donors[at], 1)
+            weights *= unchanged.outcome.weights  # A donor's own weight decided how often it gives.
             before, *after = (
                 pool.scorer().measure(weights, [self.metric]).metrics[self.metric]
                 for pool in (unchanged, *permuted[at::count])

@@ -94,8 +94,15 @@ class HeldOutRows:
 
     def orders_of(self, part: int) -> list[Integers]:
         """Return a part's permutations. All columns and models share them, so they pair up."""
-        random = np.random.default_rng(part)
-        return [random.permutation(len(self.design.rows[part])) for _ in range(self.permutations)]
+        random, outcome = np.random.default_rng(part), self.samples.outcome[self.design.rows[part]]
+        orders = [random.permutation(len(outcome)) for _ in range(self.permutations)]
+        if not outcome.is_weighted:
+            return orders
+        # The values must be the population's, so each row gives its own as often as it weighs.
+        weights, steps = outcome.scaled_weights, np.arange(len(outcome)) + 0.5
+        return [
+            random.permutation(its[weights[its].cumsum().searchsorted(steps)]) for its in orders
+        ]
 
     def thinned(self, most: int) -> Self:
         """Return about `most` of the rows, from one repeat of any folds. They get no interval."""

@@ -19,7 +19,7 @@ from heldout.reading.tables import Cells, SamplesInColumnsError, read_cells
 from heldout.storage.files import require_file
 from heldout.storage.layout import HOME
 
-_COLUMN_FLAGS = ("target", "event", "id", "smiles", "group", "time")
+_COLUMN_FLAGS = ("target", "event", "weight", "id", "smiles", "group", "time")
 _LIST_FLAGS = ("exclude", "text", "images", "validate")
 _SPLIT_FLAGS: tuple[str, ...] = ("method", "group", "gap")
 

@@ -1,6 +1,7 @@
 """What `heldout init` proposes for single columns: their types, and a time to an event."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -10,8 +11,10 @@ import pyarrow.compute as pc
 from heldout.core.arrays import Floats
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted
+from heldout.reading.categories import rows_by_word
 from heldout.reading.columns import ColumnReader
-from heldout.reading.names import names_a_code
+from heldout.reading.names import names_a_code, names_a_sampling_weight
+from heldout.reading.outcomes import read_weights
 from heldout.reading.tables import Cells
 
 _NUMBER = r"^\d+(\.\d+)?$"
@@ -61,6 +64,24 @@ def are_codes(name: str, column: pa.ChunkedArray) -> bool:
     distinct = len(np.unique(cells))
     is_sparse = 2 * distinct < min(len(cells), high - low)
     return bool(len(words) > 1 and (cells % 1 == 0).mean() > 0.5 and is_sparse)
+
+
+def may_be_weights(reader: ColumnReader, name: str) -> bool:
+    with suppress(HeldoutError):
+        return names_a_sampling_weight(name) and bool(len(reader.numbers(name).drop_null()))
+    return False
+
+
+def weight_by_word(reader: ColumnReader, name: str, weight: str | None) -> Mapping[str, float]:
+    """Return each class's weight or, without sound weights, its rows. The audit names a fault."""
+    words = reader.categories(name)
+    if weight:
+        with suppress(HeldoutError):
+            weights, kept = read_weights(reader, weight, np.asarray(words.is_valid()))
+            table = pa.table({"word": words, "weight": weights}).filter(kept)
+            totals = table.group_by("word").aggregate([("weight", "sum")]).to_pydict()
+            return dict(zip(totals["word"], totals["weight_sum"], strict=True))
+    return rows_by_word(words)
 
 
 def horizon_for(name: str, times: Floats) -> tuple[float, str]:

@@ -23,8 +23,10 @@ from heldout.init.columns import (
     are_codes,
     holds_codes,
     horizon_for,
+    may_be_weights,
     namesakes,
     question_about_events,
+    weight_by_word,
 )
 from heldout.init.costs import Shape
 from heldout.init.free_text import is_free_text
@@ -81,6 +83,7 @@ _TO_CHECK = (
     "unused_labels",
     "sas_formats",
     "unused_index",
+    "zero_weights",
 )
 
 
@@ -102,6 +105,7 @@ class Proposal:
     checks: list[str] = field(default_factory=list)
     suspects: list[str] = field(default_factory=list)
     """Columns that may give the target away."""
+    possible_weights: list[str] = field(default_factory=list)
     group: str | None = None
     cluster: str | None = None
     date: str | None = None
@@ -117,10 +121,12 @@ class Proposal:
 
     @property
     def data_keys(self) -> dict[str, Any]:
-        """The cluster is no feature, whatever else is excluded."""
+        """The cluster and what may be weights are no features, whatever else is excluded."""
         excluded = self.data.get("exclude", [])
-        is_missing = self.cluster and self.cluster not in excluded
-        return self.data | ({"exclude": [*excluded, self.cluster]} if is_missing else {})
+        more = [
+            its for its in (self.cluster, *self.possible_weights) if its and its not in excluded
+        ]
+        return self.data | ({"exclude": [*excluded, *more]} if more else {})
 
     def choose(self, section: str, key: str, value: Any, reason: str) -> None:
         if key not in (keys := getattr(self, section)):
@@ -138,6 +144,7 @@ def propose(cells: Cells, dialect: Dialect, proposal: Proposal) -> Preset:
     if cells.is_folder:
         _roles_in_a_folder(cells, proposal)
     else:
+        _weights(reader, proposal)
         _roles(reader, proposal)
     try:
         if proposal.data.get("smiles"):
@@ -180,8 +187,9 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
         try:
             positive, reason = positive_class(list(rows), None, "--"), "by custom"
         except HeldoutError:
-            positive, reason = min(sorted(rows), key=rows.__getitem__), "it is the rarer class"
-            if len(set(rows.values())) == 1:
+            sizes = weight_by_word(reader, name, proposal.data.get("weight"))
+            positive, reason = min(sorted(sizes), key=sizes.__getitem__), "it is the rarer class"
+            if len(set(sizes.values())) == 1:
                 reason = "the classes are equally common, and it is the first by name"
         proposal.choose("data", "positive", positive, reason)
         if not proposal.published:
@@ -190,7 +198,8 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
 
 def _threshold(reader: ColumnReader, proposal: Proposal) -> None:
     """Youden's rule favours neither class, and needs no calibration. F1 ignores true negatives."""
-    by_target = {name: rows_by_word(reader.categories(name)) for name in proposal.targets}
+    weight = proposal.data.get("weight")
+    by_target = {name: weight_by_word(reader, name, weight) for name in proposal.targets}
     shares = [
         (count / sum(rows.values()), label, name)
         for name, rows in by_target.items()
@@ -201,7 +210,8 @@ def _threshold(reader: ColumnReader, proposal: Proposal) -> None:
         proposal.threshold = "youden"
         proposal.reasons.append(
             f"select.threshold is youden: only {100 * share:.2g}% of {quoted(name)} is "
-            f"{quoted(label)}, and a threshold of 0.5 can miss most such rows. Youden's rule "
+            f"{quoted(label)}{only_if(weight, ' by weight')}, and a threshold of 0.5 can miss most "
+            "such rows. Youden's rule "
             "takes the one with the highest sensitivity plus specificity on validation rows. If "
             "you know the risk at which you would act, write that."
         )
@@ -289,6 +299,7 @@ def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
     taken = {
         *proposal.targets,
         data.get("event"),
+        data.get("weight"),
         data.get("id"),
         proposal.split.get("group"),
         proposal.split.get("column"),
@@ -297,6 +308,29 @@ def _without_a_role(cells: Cells, proposal: Proposal) -> list[str]:
         *data.get("images", []),
     }
     return [name for name in cells.table.column_names if name not in taken]
+
+
+def _weights(reader: ColumnReader, proposal: Proposal) -> None:
+    """Only the user knows how the rows were drawn. Until then, no model may learn it from them."""
+    weight = proposal.data.get("weight", "")
+    if weight is None:
+        return
+    others = [
+        name for name in _without_a_role(reader.cells, proposal) if name not in proposal.published
+    ]
+    proposal.possible_weights = names = [name for name in others if may_be_weights(reader, name)]
+    if names and weight:
+        proposal.reasons.append(
+            f"data.exclude has {some(names, 10)}: further weights can give the target away."
+        )
+    elif names:
+        proposal.checks.append(
+            f"Does {'one of ' * (len(names) > 1)}{some(names)} say how many members of the "
+            "population each row stands for? Then start again with --weight "
+            f"{quoted(names[0])}, or set data.weight. Until then each row counts once, so risks "
+            "and scores hold for this sample only. A weight can give the target away, so such a "
+            "column is in data.exclude. If it is a measurement, take it out of there."
+        )
 
 
 def _roles(reader: ColumnReader, proposal: Proposal) -> None:
@@ -586,7 +620,8 @@ def _for_validation(reader: ColumnReader, proposal: Proposal) -> Preset:
             f"Is {quoted(first)} the risk of {quoted(positive)}? If not, change data.positive.",
             "Set select.threshold to the risk at which you would act, before you see a score.",
         ]
-    if task.has_threshold and first in risks:
+    # Riley's formulas take rows of equal weight. With others, the report goes by its intervals.
+    if task.has_threshold and first in risks and not proposal.data.get("weight"):
         rows = rows_by_word(reader.categories(proposal.data["target"]))
         is_short, sentence = shortage_for(risks[first], rows.get(positive, 0), sum(rows.values()))
         (proposal.checks if is_short else proposal.reasons).extend(filter(None, [sentence]))

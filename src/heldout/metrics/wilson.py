@@ -138,17 +138,17 @@ def _ranks(values: Floats) -> Floats:
     return np.asarray((counts.cumsum() - counts / 2)[levels])
 
 
-def share_interval(hits: Mask, units: Integers, size: float) -> Interval | None:
+def share_interval(hits: Mask, weights: Floats, units: Integers, size: float) -> Interval | None:
     """Return Wilson's interval, with the error that the units' totals show. One unit shows none.
 
     `size` is the effective number of rows. Repeats steady the share, but they add no rows, so it
     never rests on more trials than that.
     """
     units = np.unique(units, return_inverse=True)[1]
-    count, share = int(units.max()) + 1, float(hits.mean())
+    count, share = int(units.max()) + 1, float(np.average(hits, weights=weights))
     if count < 2:
         return None
-    totals = np.bincount(units, hits - share)
-    error = math.sqrt(totals @ totals * count / (count - 1)) / len(hits)
+    totals = np.bincount(units, weights * (hits - share))
+    error = math.sqrt(totals @ totals * count / (count - 1)) / float(weights.sum())
     wilson = Wilson.of(share, (0, 1), error, size, count - 1)
     return replace(wilson, trials=min(wilson.trials, size)).interval()

@@ -32,6 +32,18 @@ _BATCH = (
     rf"|^({_PROCESS}|plate) ?date$|^date (of )?({_PROCESS})$"
 )
 _REDCAP = {"redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance"}
+_SAMPLING_WEIGHT = (
+    r"\b(sampl(e|ing)|samp|survey|svy|design|case|row|instance|obs(ervation)?|freq(uency)?"
+    r"|prob(ability)?|propensity|ipt?|pop(ulation)?|household|hh|panel|rak(ed|ing)|rep(licate)?"
+    r"|post ?strat(ification)?|non ?response|expansion|analy(sis|tic)) ?(weight|wgh?t|wt)s?( \d+)?$"
+    r"|\bip[tc]?w\b|^weights$"
+)
+# As Stata and the large public surveys spell it.
+_SURVEY_WEIGHT = re.compile(
+    r"([apf]|an)weight|dweight|pspwght|fnlwgt|finalwg?t|(per|asec|llcp)wt(\d\df)?|p?wgtp\d*"
+    r"|wt(mec|int|saf)(\dyr|prp)|wtdr(d1|2d)|wtfinl|wtfa(_s?[ac])?|wtss(all|nr|ps)?|w_fstuwt|totwgt",
+    re.I,
+)
 
 
 class ColumnFinder:
@@ -124,6 +136,11 @@ def names_an_amount(name: str) -> bool:
         r"\b(salary|wage|income|earnings|pay|bonus|hours|hrs|amount|amt|count|cost|fee|price|dose"
         r"|balance|sales|revenue|spend|rent|loan|debt)s?\b",
     )
+
+
+def names_a_sampling_weight(name: str) -> bool:
+    """`weight` alone is more often a body's, and with a unit even a sample's is a mass."""
+    return bool(_SURVEY_WEIGHT.fullmatch(name.strip("_ "))) or _has(name, _SAMPLING_WEIGHT)
 
 
 def names_a_date(name: str) -> bool:

@@ -200,9 +200,11 @@ def check_follow_up(
         )
 
 
-def read_weights(reader: ColumnReader, name: str, labelled: Mask) -> tuple[pa.ChunkedArray, Mask]:
+def read_weights(
+    reader: ColumnReader, name: str, labelled: Mask, key: str = "data.weight"
+) -> tuple[pa.ChunkedArray, Mask]:
     """Also return the labelled rows that stand for someone. The others are left out."""
-    column, cells = reader.numbers(name, "data.weight takes numbers."), reader.cells
+    column, cells = reader.numbers(name, f"{key} takes numbers."), reader.cells
     weights = np.asarray(column)
     for wrong, problem in (
         (np.isnan(weights), "is no weight. Fill it in, or write 0 to leave the row out."),

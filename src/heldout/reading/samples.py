@@ -48,21 +48,23 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
     roles = assign_roles(cells, data, split)
     reader = ColumnReader(cells, data)
     ids = read_ids(cells, roles.id)
-    labels, task = _read_labels(reader, roles.targets, data)
+    labels = _read_labels(reader, roles.targets, data)
     kept = labelled = has_any(labels)
     weights = {}
     if roles.weight:
         weights[roles.weight], kept = read_weights(reader, roles.weight, labelled)
+    # A class or an event that stands for nobody is not one of the study's.
+    counts = pa.array(kept | ~labelled)
+    task = _task({name: column.filter(counts) for name, column in labels.items()}, data)
     events, event_word, competing = {}, None, []
     if roles.event and data.horizon:
-        events[roles.event] = words = read_events(reader, roles.event, [])
+        events[roles.event] = read_events(reader, roles.event, [])
+        times, words = labels[roles.targets[0]].filter(counts), events[roles.event].filter(counts)
         found, where = pc.unique(words).to_pylist(), f"{cells.path}, column {quoted(roles.event)}"
         competing = competing_words(roles.event, found, data.competing)
         rest = other_words(where, found, competing)
         event_word = word_for_events(roles.event, rest, data.positive)
-        check_follow_up(
-            labels[roles.targets[0]], pc.equal(words, event_word), data.horizon, cells.path
-        )
+        check_follow_up(times, pc.equal(words, event_word), data.horizon, cells.path)
 
     typed = labels | events | _split_columns(reader, roles, split, kept)
     typed |= {name: cells.text(name) for name in roles.text}
@@ -246,10 +248,9 @@ def _features(reader: ColumnReader, names: list[str], roles: Roles) -> dict[str,
 
 def _read_labels(
     reader: ColumnReader, targets: list[str], data: Data
-) -> tuple[dict[str, pa.ChunkedArray], Task]:
+) -> dict[str, pa.ChunkedArray]:
     if task_for(data.task).has_events:
-        times = {name: read_times(reader, name) for name in targets}
-        return times, task_for(data.task, horizon=data.horizon)
+        return {name: read_times(reader, name) for name in targets}
     if not task_for(data.task).has_classes:
         way_out = "For classes, set data.task to binary or multiclass."
         labels = {name: reader.numbers(name, way_out) for name in targets}
@@ -258,11 +259,17 @@ def _read_labels(
         labels = {name: reader.categories(name, declared) for name in targets}
         for name, column in labels.items():
             reader.findings += doubts_of_classes(name, column)
+    return labels
+
+
+def _task(labels: Mapping[str, pa.ChunkedArray], data: Data) -> Task:
+    if task_for(data.task).has_events:
+        return task_for(data.task, horizon=data.horizon)
     tasks = {
         stored_name(name): task_of(column, data.task, data.positive, name=name)
         for name, column in labels.items()
     }
-    return labels, task_for(data.task, targets=tasks) if len(tasks) > 1 else tasks.popitem()[1]
+    return task_for(data.task, targets=tasks) if len(tasks) > 1 else tasks.popitem()[1]
 
 
 def _split_columns(

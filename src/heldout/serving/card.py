@@ -121,6 +121,13 @@ def _model(manifest: Manifest, config: Config) -> Iterator[str]:
         "Conformal level": conformal and conformal.level,
     }
     yield "\n".join(f"- {name}: {_text(fact)}" for name, fact in facts.items() if fact)
+    if schema.weight:
+        learned = only_if(not config.split.is_none, "predictions and ")
+        yield (
+            f"The study's rows were weighted by {_text(schema.weight)}, so the {learned}scores are "
+            "for the population that they stand for. In an external set without that column, each "
+            "row counts once. New rows need no weight."
+        )
     weights = sorted(manifest.model_weights().items())
     rows = ([_text(n), _text(config.models[n].family()), f"{w:.3g}"] for n, w in weights)
     yield _table(["Model", "Kind", "Weight"], rows)

@@ -107,12 +107,24 @@ def _table(
     rows = [Row(["Rows", *(f"{count:,}" for count in totals), ""], "strong")]
     for its in contrast.characteristics:
         if its.is_target and names[1:] == evidence.task.classes != ():  # They head the columns.
-            shares = (_share(count, totals[0]) for count in totals[1:])
+            whole, *parts = contrast.weights or totals
+            shares = (
+                _share(n, totals[0], part / whole)
+                for n, part in zip(totals[1:], parts, strict=True)
+            )
             rows[0] = Row(["Rows", f"{totals[0]:,}", *shares, ""], "strong")
             continue
         difference = f"{its.difference:.2f}" if its.difference is not None else ""
         rows += _rows(its, list(totals), only_if(has_differences, difference))
     note += "IQR is the first and the third quartile. A level's share is of the rows with a value."
+    if contrast.weights:
+        note += (
+            f" Counts are of rows. Percentages{only_if(has_differences, ', SMDs')}, means, SDs, "
+            f"medians and quartiles are weighted by “{evidence.config.data.weight}”."
+        )
+        findings = evidence.external_audit.findings if evidence.external_audit else []
+        if any(its.check == "no_weights" for its in findings):
+            note += " The external rows have no weights, so each counts once."
     if any(OTHER in its.groups[0].counts for its in contrast.characteristics):
         note += f" {OTHER} pools the rarest levels, and any with fewer than {FEWEST_ROWS} rows."
     if not any(group.missing for its in contrast.characteristics for group in its.groups):
@@ -129,14 +141,18 @@ def _rows(column: Characteristic, totals: list[int], difference: str) -> Iterato
     summaries = (_summary(column, its, total - its.missing) for its, total in pairs)
     yield Row([name, *summaries, difference])
     for level in column.groups[0].counts:
-        cells = [_share(its.counts[level], total - its.missing) for its, total in pairs]
+        cells = [
+            _share(its.counts[level], total - its.missing, its.shares.get(level))
+            for its, total in pairs
+        ]
         yield Row([level, *cells, ""], "level")
     if any(its.missing for its in column.groups):
-        yield Row(["(missing)", *(_share(its.missing, total) for its, total in pairs), ""], "level")
+        cells = [_share(its.missing, total, its.missing_share) for its, total in pairs]
+        yield Row(["(missing)", *cells, ""], "level")
 
 
-def _share(count: int, total: int) -> Cell:
-    return Cell(f"{count:,}", f"{count / total:.1%}" if total else "")
+def _share(count: int, total: int, of_weight: float | None) -> Cell:
+    return Cell(f"{count:,}", f"{of_weight or count / total:.1%}" if total else "")
 
 
 def _summary(column: Characteristic, group: Distribution, known: int) -> Cell | str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 
-from heldout.audit.sample_size import ASSUMED_FIT, fit_of, rows_needed
+from heldout.audit.sample_size import ASSUMED_FIT, about_weights, fit_of, rows_needed
 from heldout.config.models import Trainable
 from heldout.models.equation.kind import Equation
 from heldout.models.glm.factors import factors_of
@@ -32,6 +32,12 @@ class _Needs:
     r2: float
     observed: dict[str, int]
     """At the `r2` of this report's score. Empty if there is none to speak of."""
+    worth: int | None
+    """If the rows' weights differ, the size of a random sample that would tell as much."""
+
+    def counted(self, rows: int) -> float:
+        """Put some of the training rows in the criteria's terms."""
+        return rows * (self.worth or self.rows) / self.rows
 
 
 def size_table(evidence: Evidence) -> Table | None:
@@ -41,16 +47,15 @@ def size_table(evidence: Evidence) -> Table | None:
         Row([name, f"{count:,}", f"{needs.observed[name]:,}" if needs.observed else ""])
         for name, count in needs.assumed.items()
     ]
-    rows.append(
-        Row(
-            [
-                "Rows that the model was trained on",
-                f"{needs.rows:,}",
-                only_if(needs.observed, f"{needs.rows:,}"),
-            ],
-            "strong",
-        )
-    )
+    at_hand = {
+        "Rows that the model was trained on": needs.rows,
+        "The random sample that they are worth, by their weights": needs.worth,
+    }
+    rows += [
+        Row([name, f"{count:,}", only_if(needs.observed, f"{count:,}")], "strong")
+        for name, count in at_hand.items()
+        if count
+    ]
     header = ["Criterion", f"If R² is {ASSUMED_FIT}", f"If R² is {needs.r2:.2f}, as here"]
     note = (
         f"For a regression with {counted(needs.parameters, 'parameter')}, counting each level of a "
@@ -67,12 +72,12 @@ def size_verdict(evidence: Evidence) -> Verdict | None:
         return None
     both = [max(its.values()) for its in (needs.assumed, needs.observed) if its]
     reason = size_sentence(evidence)
-    if needs.rows < min(both):
+    if needs.counted(needs.rows) < min(both):
         reason += " Other rows could give quite another model."
         return Verdict(_QUESTION, "No.", reason, "trust", is_warning=True)
-    if needs.groups < max((needs.observed or needs.assumed).values()):
+    if needs.counted(needs.groups) < max((needs.observed or needs.assumed).values()):
         return Verdict(_QUESTION, "Perhaps not.", reason, "trust", is_warning=True)
-    proviso = only_if(needs.groups < max(both), ", if it is as strong as it looks")
+    proviso = only_if(needs.counted(needs.groups) < max(both), ", if it is as strong as it looks")
     models = evidence.config.models
     if others := [its for its in evidence.weighted_models if models[its].kind not in _REGRESSIONS]:
         reason += f" The criteria don't cover {listed(others)}, which may need many more."
@@ -92,6 +97,7 @@ def size_sentence(evidence: Evidence) -> str:
         f"For a regression with {counted(needs.parameters, 'parameter')}, Riley's criteria ask for "
         f"{asked}. The model "
         f"was trained on {needs.rows:,}{only_if(needs.groups < needs.rows, groups)}."
+        + (about_weights(needs.worth) if needs.worth else "")
     )
 
 
@@ -118,7 +124,8 @@ def _needs(evidence: Evidence) -> _Needs | None:
     observed = needed(min(fit, _FITS[1])) if fit >= _FITS[0] else {}
     rows = sum(part.rows for part in parts)
     groups = sum(part.groups for part in parts) if split.group else rows
-    return _Needs(rows, groups, parameters, assumed, fit, observed)
+    worth = sum((part.population or part).rows for part in parts) if parts[0].population else None
+    return _Needs(rows, groups, parameters, assumed, fit, observed, worth)
 
 
 def _parameters(evidence: Evidence) -> int:

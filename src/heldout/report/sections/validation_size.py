@@ -34,9 +34,7 @@ def validation_size_verdict(evidence: Evidence) -> Verdict | None:
         answer = "No." if len(short) == len(needs.rows) else f"Not for the {listed(short)}."
         return Verdict(question, answer, reason, "trust", is_warning=True)
     # The formulas take rows as independent. Intervals that were scaled have allowed for groups.
-    if not evidence.task.has_events and evidence.overall.uncertainty.units < max(
-        needs.rows.values()
-    ):
+    if not _is_scaled(evidence) and evidence.overall.uncertainty.units < max(needs.rows.values()):
         return Verdict(question, "Perhaps not.", reason, "trust", is_warning=True)
     return Verdict(question, "Yes.", reason, "trust")
 
@@ -61,16 +59,28 @@ def _criterion(measure: str) -> str:
     return f"The 95% interval of the {metric_name(measure)} is at most {WIDTHS[measure]} wide"
 
 
+def _is_scaled(evidence: Evidence) -> bool:
+    """The formulas hold neither for censored times nor for rows of unequal weight."""
+    return evidence.task.has_events or bool(evidence.config.data.weight)
+
+
 def _needs(evidence: Evidence) -> _Needs | None:
     task, score, rows = evidence.task, evidence.ensemble, evidence.overall.samples
     if task.targets or evidence.predicted is None:
         return None
-    if task.has_events:
+    if not (task.has_events or task.has_threshold or task.predicts_a_mean):
+        return None
+    if _is_scaled(evidence):
+        author = "Archer" if task.predicts_a_mean else "Riley"
+        design = [
+            *only_if(task.has_events, ["censoring"]),
+            *only_if(evidence.config.data.weight, ["weights"]),
+        ]
         needs = _Needs(
             from_intervals(rows, score.intervals),
-            "Riley's criteria for a validation study",
+            f"{author}'s criteria for a validation study",
             "The numbers were scaled from the widths of this cohort's intervals, so they allow for "
-            "its censoring, and are approximate.",
+            f"its {listed(design)}, and are approximate.",
         )
     elif task.has_threshold:
         counts = score.confusion or {}
@@ -81,13 +91,11 @@ def _needs(evidence: Evidence) -> _Needs | None:
             "The criteria assume a calibrated model, with this cohort's share of outcomes, spread "
             "of risks and AUC.",
         )
-    elif task.predicts_a_mean:
+    else:
         needs = _Needs(
             for_a_mean(score.metrics.get("r2")),
             "Archer's criteria for a validation study",
             "The criteria assume a calibrated model with this cohort's R², and leave out the "
             "precision of the mean error.",
         )
-    else:
-        return None
     return needs if needs.rows else None
