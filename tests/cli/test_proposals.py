@@ -239,5 +239,6 @@ def test_a_bad_weight_is_named_at_the_start(init):
 
 
 def test_python_takes_the_weight_as_a_flag(tmp_path):
-    study = create(tmp_path, pd.DataFrame(plain(w=[24, 1] * 100)), "y", effort="quick", weight="w")
-    assert (study.config.data.weight, study.config.select.threshold) == ("w", "youden")
+    create(tmp_path, pd.DataFrame(plain(w=[24, 1] * 100)), "y", effort="quick", weight="w")
+    config = yaml.safe_load((tmp_path / "config.yaml").read_text())
+    assert (config["data"]["weight"], config["select"]["threshold"]) == ("w", "youden")

@@ -100,7 +100,9 @@ def test_several_files(read, write):
     def with_test_rows(content):
         return read(path={"train": write(STUDY), "test": write(content, "test.csv")}, weight="w")
 
-    assert weights_of(with_test_rows("y,W,x\n1,7,4\n0,0,5\n")) == [2.5, 10, 1, 7]
+    samples = with_test_rows("y,W,x\n1,7,4\n0,0,5\n")
+    by_x = dict(zip(samples.table["x"].to_pylist(), weights_of(samples), strict=True))
+    assert by_x == {1: 2.5, 2: 10, 3: 1, 4: 7}
     with pytest.raises(HeldoutError, match=r"test\.csv, column 'W', data row 2: '-3'"):
         with_test_rows("y,W,x\n1,7,4\n0,-3,5\n")
     with pytest.raises(HeldoutError, match=r"test\.csv lacks the columns 'w'"):
