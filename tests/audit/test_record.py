@@ -28,6 +28,7 @@ def test_the_file_describes_each_partition(tmp_path):
         "classes": {"0": 2, "1": 2},
         "events": None,
         "outlasting": None,
+        "population": None,
         "target": None,
         "targets": {},
         "missing": {"x": 2},
