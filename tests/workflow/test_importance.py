@@ -158,7 +158,8 @@ def test_an_external_sets_importance_is_that_of_heldout_predict(tmp_path):
         "external_assignment": "external/later/assignment.parquet",
         "assignments": "split-0/assignment.parquet",
     }
-    rows = HeldOutRows.load(lambda role: [study / "results" / files[role]], Split(), "test")
+    paths = {role: [study / "results" / name] for role, name in files.items()}
+    rows = HeldOutRows.load(lambda role: paths.get(role, []), Split(), "test")
     curve = explanation_of(study, "external/later").dependence[0]
     permuted = [later.assign(a=later["a"].to_numpy()[order]) for order in rows.orders_of(0)]
     copies = pd.concat([later, *permuted, later.assign(**{curve.column: curve.values[0]})])
