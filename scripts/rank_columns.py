@@ -13,9 +13,7 @@ if TYPE_CHECKING:
 
 with running(snakemake) as job:
     settings = job.settings(Ranking)
-    rows = HeldOutRows.load(
-        job.inputs, settings.split, job.partition, settings.cluster, settings.dialect
-    )
+    rows = HeldOutRows.load(job.inputs, settings.split, job.partition, settings.cluster, settings)
     ranked = rank_columns(settings, job.inputs, rows)
     ranked.save(job.output("ranked"), job.provenance)
     write_importance(job.output("table"), ranked)

@@ -1,7 +1,7 @@
 """Permutation importance: how much worse a model scores with one column permuted."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -78,10 +78,10 @@ class PermutationScorer:
 
     def _pools(self, predictions: Sequence[Predictions]) -> Iterator[list[Pool]]:
         """Yield each part's copies, the unchanged one first."""
-        outcome = self.rows.samples.outcome
+        outcome, task = self.rows.samples.outcome, self.rows.samples.schema.task
         for rows, its, cut in zip(self.rows.design.rows, predictions, self.thresholds, strict=True):
-            its_outcome = outcome[rows]
-            yield [Pool(rows, its_outcome, copy, cut) for copy in copies_in(its, len(rows))]
+            its_outcome, copies = outcome[rows], copies_in(replace(its, task=task), len(rows))
+            yield [Pool(rows, its_outcome, copy, cut) for copy in copies]
 
     def _score(self, pool: Pool) -> float | None:
         assert not isinstance(pool.threshold, np.ndarray)
@@ -137,9 +137,10 @@ class PermutationScorer:
         changes = np.empty((count, len(rows.columns), len(self._halves.weights)))
         for at in range(count):
             weights = self._weights.take(unchanged.rows, 1) * self._weights.take(donors[at], 1)
+            factors = 1 / weights.mean(axis=1) / len(parts)  # For a total, as in one part.
             weights *= unchanged.outcome.weights  # A donor's own weight decided how often it gives.
             before, *after = (
-                pool.scorer().measure(weights, [self.metric]).metrics[self.metric]
+                pool.scorer().scaled(factors).measure(weights, [self.metric]).metrics[self.metric]
                 for pool in (unchanged, *permuted[at::count])
             )
             changes[at] = np.array(after) - before

@@ -8,16 +8,17 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from heldout.config.data import Dialect
 from heldout.config.split import Split
+from heldout.config.stages import Measuring
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import Samples, SamplesFile, with_computed
+from heldout.core.samples import Samples, with_computed
 from heldout.core.schema import Schema
 from heldout.ensemble.predictor import Ensemble, Fit, kept_by_screens
 from heldout.evaluation.dependence import Dependence, groups_of, read_clusters
 from heldout.evaluation.labelled import scored_to_fitted
 from heldout.metrics.across_splits import Design
+from heldout.reading.metric_columns import load_for_metrics
 from heldout.splits.assignment import Assignment
 from heldout.splits.units import codes_of
 from heldout.storage.files import NamedFiles
@@ -49,11 +50,11 @@ class HeldOutRows:
         split: Split,
         partition: str,
         cluster: str | None = None,
-        dialect: Dialect | None = None,
+        measuring: Measuring | None = None,
     ) -> Self:
-        """The `cluster` changes only the `units`, so a job that makes no interval needs none."""
-        stored = SamplesFile(path := inputs("samples")[0])
-        everyone, external = stored.load(columns=[]), inputs("external_assignment")
+        """A job that takes no metric needs neither `cluster` nor `measuring`."""
+        path, measuring = inputs("samples")[0], measuring or Measuring()
+        everyone, external = load_for_metrics(path, measuring), inputs("external_assignment")
         assignments = [Assignment.load(p, everyone) for p in external or inputs("assignments")]
         masks = [assigned.rows(partition) for assigned in assignments]
         is_held_out, groups = np.logical_or.reduce(masks), groups_of(assignments, masks)
@@ -61,7 +62,8 @@ class HeldOutRows:
         is_drawn[is_held_out] = draw_groups(codes_of(groups.filter(is_held_out)), MAX_ROWS)
         fits = (fit for its in inputs("models") for fit in Ensemble.load(its).predictor.each(Fit))
         schema = everyone.schema.only(kept_by_screens(fits))
-        samples = replace(stored.load(_columns_to_predict_from(schema), is_drawn), schema=schema)
+        samples = load_for_metrics(path, measuring, _columns_to_predict_from(schema), is_drawn)
+        samples = replace(samples, schema=schema)
 
         kept = [at for at, rows in enumerate(masks) if rows[is_drawn].any()]
         is_test = partition == "test" and not external
@@ -73,7 +75,7 @@ class HeldOutRows:
             rounds=[np.flatnonzero(round_of == its).tolist() for its in np.unique(round_of)],
             scored_to_fitted=scored_to_fitted(assignments, partition, split.inner_folds),
         )
-        clusters, _ = read_clusters(path, cluster, dialect or Dialect(), is_drawn, bool(external))
+        clusters, _ = read_clusters(path, cluster, measuring.dialect, is_drawn, bool(external))
         outcome = samples.outcome if len(kept) == 1 else None
         units = Dependence.of(groups.filter(is_drawn), samples.times, clusters, outcome).codes
         return cls(samples, design, kept, units, int(is_held_out.sum()))

@@ -59,7 +59,7 @@ def platt_targets(cases: Mask, controls: Mask, weights: Floats) -> Floats:
     """
     unit = min((weights[its].mean() for its in (cases, controls) if its.any()), default=1)
     positives, negatives = weights @ cases / unit, weights @ controls / unit
-    return np.where(cases, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    return np.asarray(np.where(cases, (positives + 1) / (positives + 2), 1 / (negatives + 2)))
 
 
 def platt_line(labels: Floats, log_odds: Floats, weights: Floats) -> tuple[float, float]:

@@ -8,22 +8,25 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.config.stages import Measuring
+from heldout.core.arrays import Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import DETAILS, Samples, SamplesFile
+from heldout.core.samples import DETAILS, Samples, SamplesFile, load_samples
 from heldout.reading.columns import ColumnReader
 from heldout.reading.names import ColumnFinder
 from heldout.reading.tables import Cells
 
 
-def load_for_metrics(path: Path, settings: Measuring, columns: Sequence[str] = ()) -> Samples:
-    """Load all rows, since a column's type must not depend on which of them are scored."""
-    stored, added = SamplesFile(path), settings.added
-    samples = stored.load(columns)
+def load_for_metrics(
+    path: Path, settings: Measuring, columns: Sequence[str] = (), rows: Mask | None = None
+) -> Samples:
+    samples, added = load_samples(path, columns, rows), settings.added
     schema, table = samples.schema, samples.table
     if added.own:
         (target,) = schema.targets
         labels, outcome = schema.typed_classes(target), samples.outcome
-        details = {SAMPLE_ID: np.asarray(samples.ids), **metric_columns(path, settings)}
+        details = {SAMPLE_ID: samples.ids}
+        for name, column in metric_columns(path, settings).items():  # Typed by all of their rows.
+            details[name] = column if rows is None else column.filter(rows)
         details[target] = labels[outcome.values.astype(np.intp)] if len(labels) else outcome.values
         if schema.event:
             details[schema.event] = np.asarray(outcome.events)
