@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from heldout.core.added_metrics import Added, OwnMetric
@@ -10,6 +11,7 @@ from heldout.core.outcome import Outcome
 from heldout.errors import HeldoutError
 from heldout.evaluation.scoring import build_metrics
 from tests.support.predictions import BINARY, labelled, predicted, side_by_side, tied
+from tests.test_docs import blocks
 
 SIZE = 80
 RIGHT = "(rows.decision == rows.y)"
@@ -90,3 +92,10 @@ def test_a_function_that_changes_its_input_changes_no_later_call(tmp_path):
     found = scored(tmp_path, body).ensemble
     expected = 4 * np.tile([1, 3], SIZE // 2) @ tied("binary", 0, SIZE)[1].values[:, 0]
     assert found.metrics["mine"] == pytest.approx(expected)
+
+
+def test_the_manuals_function_gives_the_saving_per_row():
+    (code,) = blocks("python", "docs/costs-and-metrics.md")
+    exec(code, defined := {})
+    rows = pd.DataFrame({"fraud": [1, 1, 0], "decision": [1, 0, 1], "amount": [45, 70, 9]})
+    assert defined["profit"](rows, np.array([1, 1, 2])) == (40 - 2 * 5) / 4
