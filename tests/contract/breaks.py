@@ -203,7 +203,7 @@ BREAKS = [
     Break(
         10,
         "test_another_positive_class_is_refused",
-        "$table.predictions.task != $task",
+        "$table.predictions.task.header() != $task.header()",
         "set($table.predictions.task.classes) != set($task.classes)",
     ),
     Break(

@@ -17,17 +17,17 @@ SIZE = 80
 RIGHT = "(rows.decision == rows.y)"
 
 
-def scored(folder, body, folds=1, resamples=60, **changes):
+def scored(folder, body, folds=1, resamples=60, heavy=3.0, **changes):
     (folder / "mine.py").write_text(f"import numpy as np\ndef mine(rows, weights):\n    {body}\n")
     own = OwnMetric(function=f"{folder}/mine.py:mine", higher_is_better=True)
-    task, sets = BINARY.adding(Added(own={"mine": own}, labels=["no", "yes"])), []
+    task, sets = BINARY.adding(Added(own={"mine": own}, labels=["no", "yes"], always=["y"])), []
     for seed in range(folds):
         labels, predictions = tied("binary", seed, SIZE)
         one = labelled(
             labels, {"a": [predicted(predictions.values, task)]}, metric="mine", **changes
         )
         details = {"sample_id": np.asarray(one.ids), "y": np.where(labels == 1, "yes", "no")}
-        weights = np.tile([1.0, 3.0], SIZE // 2)
+        weights = np.tile([1.0, heavy], SIZE // 2)
         sets.append(replace(one, outcome=Outcome(labels, None, weights, details)))
     return build_metrics(sets[0] if folds == 1 else side_by_side(sets), resamples)
 
@@ -80,11 +80,32 @@ def test_a_failure_in_a_resample_is_counted_and_left_out(tmp_path):
     ("body", "said"),
     [
         ("return weights @ (rows.decision == 1)", "`decision` hold 'no' and 'yes'"),
-        (f"return {RIGHT}.mean()", "ignores data.weight"),
+        (f"return {RIGHT}.mean()", "so it has no interval"),
     ],
 )
 def test_a_function_that_ignores_predictions_or_weights_gets_a_note(tmp_path, body, said):
-    assert any(said in note for note in scored(tmp_path, body).notes)
+    assert any(said in note for note in scored(tmp_path, body, heavy=1).notes)
+
+
+def test_under_sample_weights_a_function_must_use_them(tmp_path):
+    (tmp_path / "a").mkdir()
+    with pytest.raises(HeldoutError, match=r"would ignore data\.weight"):
+        scored(tmp_path, f"return {RIGHT}.mean()")
+    found = scored(
+        tmp_path / "a", "return abs(rows.probability - (rows.y == 'yes'))[weights > 0].max()"
+    )
+    assert found.ensemble.metrics["mine"] > 0.5  # A maximum uses its weights, though few move it.
+
+
+def test_a_skewed_loss_is_pooled_over_equal_sites_as_their_mean(tmp_path):
+    body = (
+        "return np.average(np.exp(12 * abs(rows.probability - (rows.y == 'yes'))), weights=weights)"
+    )
+    sites = {"site": {str(at): np.arange(SIZE) // 10 == at for at in range(8)}}
+    found = scored(tmp_path, body, sites=sites)
+    assert found.sites["site"].pooled.metrics["mine"] == pytest.approx(
+        found.ensemble.metrics["mine"]
+    )
 
 
 def test_a_function_that_changes_its_input_changes_no_later_call(tmp_path):

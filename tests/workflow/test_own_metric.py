@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from heldout.study.verify import verify
 from tests.support.studies import Study, patients
 
 MINE = """
@@ -35,6 +36,7 @@ def create(folder, **changes):
     return study.set(**changes)
 
 
+@pytest.mark.slow
 def test_the_scores_are_weighted_and_an_edit_is_a_look_only_if_the_metric_chooses(tmp_path):
     study = create(tmp_path, evaluate={"importance": True})
     run = study.run("final")
@@ -95,3 +97,24 @@ def test_a_cross_validated_profit_is_corrected_for_tries(tmp_path):
     study.run()
     first, second = (its["validation"] for its in study.json("tries.json")["kept"])
     assert ("profit" in first, "profit" in second, "roc_auc" in first) == (False, True, True)
+
+
+@pytest.mark.slow
+def test_a_published_model_gets_the_threshold_that_its_costs_imply(tmp_path):
+    study = create(tmp_path, split={"method": "none"}, data={"external": {"later": "later.csv"}})
+    study.set(models={"all": None, "one": None, "risk": {"kind": "column", "column": "risk"}})
+    table = TABLE.assign(risk=1 / (1 + np.exp(-TABLE["a"])))
+    study.write("table.csv", table)
+    study.write("later.csv", patients(60, 1, "q").assign(risk=0.3).drop(columns="cost"))
+    assert "the external set has no column 'cost'" in study.fail("final").words
+    assert not (study / "results/external/later/opening.json").exists()
+
+    study.set(data={"external": None}).run("final")
+    found, sick = study.metrics("test"), table["outcome"] == "relapse"
+    costs = np.where(table["risk"] >= 0.25, ~sick, 3 * sick)
+    assert found["threshold"] == 0.25
+    assert found["ensemble"]["metrics"]["cost"] == pytest.approx(
+        np.average(costs, weights=table["w"])
+    )
+    verdict = verify(study.folder)  # From another folder, it must still find the study's function.
+    assert (verdict.problems, verdict.recomputed) == ([], 1)

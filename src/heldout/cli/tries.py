@@ -8,6 +8,8 @@ from heldout.phrases import counted, only_if, table, wrapped
 from heldout.report.wording import number
 from heldout.study.study import Study
 
+_NO_SCORE = "A score is also undefined if its metric, costs or weights were others then."
+
 
 def run(directory: Path) -> str:
     study = Study(directory)
@@ -36,6 +38,7 @@ def run(directory: Path) -> str:
             f"({study.metric(metric).direction})",
             f"{header}   Changes from the try above",
             *(wrapped(its.changed, f"{line}   ") for line, its in zip(lines, tries, strict=True)),
+            *only_if(any(its.validation is None for its in tries), [_NO_SCORE]),
             *only_if(any(its.is_current for its in tries), ["* is the one that ran last."]),
         ]
     )

@@ -53,7 +53,7 @@ class Evaluate(Section):
     @field_validator("top", "at_specificity", mode="wrap")
     @classmethod
     def _shares(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-        forms = "shares between 0 and 1: for 10%, or for 100 of 1,000 rows, write 0.1"
+        forms = "shares between 0 and 1, and no counts or percentages: for 90%, write 0.9"
         return sorted(set(one_of(forms, given, validate)))
 
     @field_validator("bootstrap")

@@ -207,6 +207,8 @@ class Opening(Measuring):
     """The config as the ledger shows it."""
     score_columns: list[str] = []
     """They decide predictions, though they may be no features."""
+    metrics_need: list[str] = []
+    """An external set that lacks one of these columns must not be opened."""
 
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
@@ -231,6 +233,7 @@ class Opening(Measuring):
             deciding={"models": sorted(models, key=digest), "seeds": seeds, "select": select},
             shown={key: resolved[key] for key in ("split", "models", "seeds", "select")},
             score_columns=sorted({c for m in config.column_scores().values() for c in m.column}),
+            metrics_need=config.added.columns if job.external else [],
             added=config.added.only(config.metric if config.metric_chooses else ""),
             dialect=_dialect(config),
         )

@@ -59,7 +59,7 @@ class Config(Section):
     @property
     def task(self) -> Task:
         """Its classes are not known until the table is read."""
-        return task_for(self.data.task, added=self.added)
+        return task_for(self.data.task).adding(self.added)
 
     @cached_property
     def added(self) -> Added:
@@ -275,7 +275,7 @@ class Config(Section):
             "calibration": (select.calibration != "none", "Remove it, or use a split"),
             "conformal": (select.conformal, "Remove it, or use a split"),
             "threshold": (
-                not isinstance(select.threshold, float),
+                not (isinstance(select.threshold, float) or costs_in(select.threshold)),
                 "Give the risk at which you would act, such as 0.2",
             ),
         }

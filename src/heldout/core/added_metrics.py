@@ -55,6 +55,8 @@ class Added(Record):
     own: dict[str, OwnMetric] = {}
     labels: list[bool | int | str] = Field([], exclude=True)
     """The classes, typed as the user's functions get them."""
+    always: list[str] = Field([], exclude=True)
+    """The columns that they get without listing them."""
 
     def metrics(self, *, has_threshold: bool) -> list[Metric]:
         found = [cut.metric for cut in map(Cut.named, self.cuts) if cut]

@@ -54,8 +54,7 @@ class Plotted:
     reference: tuple[str, Mapping[str, Any]] | None
     """The name and the curves of another model, to draw beside it."""
     confusion: Floats | None
-    """By true and decided class, with any weights."""
-    """At the threshold, if there is just one."""
+    """By true and decided class, with any weights. It is at the threshold, if there is one."""
     targets: Mapping[str, int]
     """How many predictions each target has."""
     outcomes: Sequence[str]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from heldout.config.select import Select
+from heldout.config.select import Select, costs_in
 from heldout.config.stages import Trained
 from heldout.core.arrays import Integers
 from heldout.core.outcome import Outcome
@@ -155,7 +155,9 @@ def choose(
 def as_published(select: Select, task: Task, model: str, others: Sequence[str]) -> Selection:
     """Choose nothing, and read no label: the ensemble is one model, as it stands."""
     threshold: Threshold = None
-    if _has_a_threshold(select, task) and isinstance(given := select.threshold, float):
+    costs = costs_in(select.threshold)
+    given = costs[0] / sum(costs) if costs else select.threshold  # The best for calibrated risks.
+    if _has_a_threshold(select, task) and isinstance(given, float):
         threshold = dict.fromkeys(task.targets, given) or given
     weights = {name: float(name == model) for name in sorted([model, *others])}
     return Selection(

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from heldout.config.stages import Stopping
 from heldout.core.added_metrics import Added
 from heldout.core.scoring import Curve, Metric
-from heldout.core.task import TaskKind, Threshold, task_for
+from heldout.core.task import TaskKind, Threshold, metric_named, task_for
 from heldout.metrics.scores import Score, spread
 from heldout.storage.files import write_json
 from heldout.storage.records import Provenance, Record, Stored
@@ -238,7 +238,8 @@ class Metrics(Stored):
 
     @property
     def headline(self) -> Metric:
-        return task_for(self.task, added=self.added).metric(self.metric)
+        added = task_for(self.task).adding(self.added).all_metrics
+        return next((its for its in added if its.name == self.metric), metric_named(self.metric))
 
     @property
     def is_published(self) -> bool:

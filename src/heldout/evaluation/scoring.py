@@ -335,7 +335,7 @@ def _cautions(labelled: LabelledSet, ensemble: Score, bootstrap: Bootstrap) -> I
             f"The interval of {', '.join(fixed)} has no width, since every sample has the same "
             "prediction."
         )
-    explained = {*ensemble.intervals, *ensemble.undefined, *NO_INTERVAL}
+    explained = {*ensemble.intervals, *ensemble.undefined, *NO_INTERVAL, *labelled.task.added.own}
     if bootstrap.n_units > 1 and (lacking := [n for n in ensemble.metrics if n not in explained]):
         yield (
             f"There is no interval for {', '.join(lacking)}, since the resamples show no spread. "

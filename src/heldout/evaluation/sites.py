@@ -181,7 +181,8 @@ def _pool(sites: Sequence[SiteScore], metric: Metric) -> Pooled:
     values = np.array([site.score.metrics[metric.name] for site in sites], float)
     variances = np.array([np.square(site.deviations(metric.name)).sum() for site in sites])
     sizes = np.array([site.size(metric) for site in sites])
-    if metric.bounds == ANY_NUMBER:
+    # Not for a metric of the user's: if its variance rose with it, high sites would count less.
+    if metric.bounds == ANY_NUMBER and metric.needs_many_rows:
         return pool_unbounded(values, variances, sizes)
     return pool(values, variances, sizes, metric.bounds)
 
@@ -238,7 +239,8 @@ def _paired(
         [np.square(a.deviations(name) - b.deviations(name)).sum() for a, b in pairs]
     )
     sizes = np.array([min(its.size(metric) for its in pair) for pair in pairs])
-    if metric.needs_threshold:  # Two predictors can agree on every row here, and not on the next.
+    # Two predictors can agree on every row here, and not on the next.
+    if metric.needs_threshold and metric.bounds != ANY_NUMBER:
         variances += (width if math.isfinite(width) else 1) ** 2 / len(pairs) / sizes**2
     found = pool(values[:, 0] - values[:, 1], variances, sizes, ANY_NUMBER)
     if not (ends := found.interval()):

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from heldout.core.added_metrics import COST, Added, Cut
+from heldout.core.added_metrics import COST, OF_THE_TOP, Added, Cut
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.links import SMALLEST_PROBABILITY
-from heldout.core.outcome import Outcome
+from heldout.core.outcome import Outcome, weighted_quantiles
 from heldout.core.scoring import Curve, Predicted, Scorer, Trace, Values, is_point, only, ratio
 from heldout.metrics.bootstrap import Loss
 from heldout.metrics.calibration import Recalibration, expected_calibration_error
@@ -77,9 +77,11 @@ class BinaryScorer(Scorer):
         sizes |= dict.fromkeys(["accuracy", "brier_score"], size.of_all())
         sizes |= {COST: sizes["accuracy"]} if self._added.costs else {}
         for cut in filter(None, map(Cut.named, self._added.cuts)):
-            of_positives = sizes["recall"] if sizes["roc_auc"] < math.inf else math.inf
-            is_precision = cut.measure == "precision"
-            sizes[cut.name] = max(cut.share * size.of_all(), 1) if is_precision else of_positives
+            # A top share without a mistake has no spread, so allow for a few that it was due.
+            of_positives = sizes["recall"] / (2.5 if cut.measure in OF_THE_TOP else 1)
+            of_positives = of_positives if sizes["roc_auc"] < math.inf else math.inf
+            top = scores >= weighted_quantiles(scores, weights, 1 - cut.share)
+            sizes[cut.name] = size.of(top) if cut.measure == "precision" else of_positives
         losses = {"log_loss": Loss.mean_of(log_losses, weights, units)}
         unseen = {"net_benefit": 2 * benefit_of_one_row(self._thresholds, sizes["accuracy"])}
         return Basis(sizes, losses, unseen | unseen_log_loss(sizes["accuracy"]))

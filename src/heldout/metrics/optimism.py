@@ -32,7 +32,9 @@ def optimism(
     factor = np.interp(above_chance, [4, 6], [1.5, 0.8])
 
     total = 0.0
-    for rivals, winner in _steps(validation, distances, chosen):
+    # Earlier tries have no validation score in a metric that was added or edited since.
+    history = scores if np.isnan(validation).any() else validation
+    for rivals, winner in _steps(history, distances, chosen):
         # A rival that lost on validation rows, and is far ahead here, had an easier test.
         seen = np.minimum(scores, scores[winner] + np.sqrt(distances[winner]))
         # The choice is made again, with noise that is as large as the scores' own.

@@ -26,7 +26,7 @@ from heldout.user_code import file_of, function_at
 if TYPE_CHECKING:
     import pandas as pd
 
-_PROBES = 5
+_PROBES = 10
 
 
 @dataclass(frozen=True)
@@ -74,29 +74,38 @@ class WithOwnMetrics(Scorer):
         raise HeldoutError(
             f"evaluate.metrics.{name}: {self.predictions.task.added.own[name].function} {value} "
             f"for {counted(len(ids), f'{rows} row')} ({first_ids(ids)}). It is called with "
-            f"(rows, weights), and rows has the columns {', '.join(self._rows[name].columns)}."
+            f"(rows, weights), and rows has the columns {', '.join(self._rows[name].columns)}. "
+            "List any other under the metric's `columns`."
         )
 
     def doubts(self, name: str, rows: str) -> Iterator[str]:
         """Say what the function ignores. A label that is spelled wrongly raises no error."""
         value, weights = self.require(name, rows), self.outcome.weights
         function, random = self.predictions.task.added.own[name].function, np.random.default_rng(0)
-        orders = (random.permutation(len(weights)) for _ in range(_PROBES))
-        shuffled = (replace(self, predictions=self.predictions.take(its)) for its in orders)
-        decided = self._rows[name].get("decision", self.predictions.values[:, 0])
-        if len(set(decided)) < 2:
+        if len(set(self._rows[name].get("decision", self.predictions.values[:, 0]))) < 2:
             return  # Nothing could show.
-        if all(its.attempt(name, weights) == value for its in shuffled):
+        orders = (random.permutation(len(weights)) for _ in range(_PROBES))
+        shuffled = [replace(self, predictions=its) for its in map(self.predictions.take, orders)]
+        values = [its.attempt(name, weights) for its in shuffled]
+        if all(its == value for its in values):
             labels = " and ".join(map(repr, self.predictions.task.added.labels[:5]))
             yield (
                 f"{function} gives the same value when the predictions are shuffled, so it may not "
                 "measure them." + bool(labels) * f" The target and `decision` hold {labels}."
             )
-        elif self.attempt(name, weights * random.uniform(0, 2, len(weights))) == value:
-            yield (
-                f"{function} gives the same value with other weights. Unless it uses `weights`, it "
-                "has no interval, and it ignores data.weight."
-            )
+        # With all the weight on one row, even a median or a maximum moves.
+        elif all(
+            its.attempt(name, 1.0 * (np.arange(len(weights)) == random.integers(len(weights))))
+            == was
+            for its, was in zip(shuffled, values, strict=True)
+        ):
+            ignored = f"{function} gives the same value whatever its `weights` are"
+            if self.outcome.is_weighted:
+                raise HeldoutError(
+                    f"evaluate.metrics.{name}: {ignored}, so it would ignore data.weight. Use "
+                    "them, as np.average(values, weights=weights) does."
+                )
+            yield f"{ignored}, so it has no interval. Use them, as np.average does."
 
     def scaled(self, factor: float | Floats) -> Scorer:
         return replace(self, factor=self.factor * factor)
@@ -125,8 +134,9 @@ class WithOwnMetrics(Scorer):
                 f"evaluate.metrics: your column {min(clash)!r} has the name of one that heldout "
                 "gives the function. Rename it in your table."
             )
-        shared = [name for name in details if name not in added.columns]
         return {
-            name: rows.assign(**{column: details[column] for column in [*shared, *own.columns]})
+            name: rows.assign(
+                **{column: details[column] for column in [*added.always, *own.columns]}
+            )
             for name, own in added.own.items()
         }

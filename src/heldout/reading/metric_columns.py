@@ -25,23 +25,26 @@ def load_for_metrics(
         (target,) = schema.targets
         labels, outcome = schema.typed_classes(target), samples.outcome
         details = {SAMPLE_ID: samples.ids}
-        for name, column in metric_columns(path, settings).items():  # Typed by all of their rows.
+        listed = [name for name in added.columns if name not in (SAMPLE_ID, *schema.labels)]
+        for name, column in metric_columns(path, settings, listed).items():
             details[name] = column if rows is None else column.filter(rows)
         details[target] = labels[outcome.values.astype(np.intp)] if len(labels) else outcome.values
         if schema.event:
             details[schema.event] = np.asarray(outcome.events)
         table = table.append_column(DETAILS, pa.table(details).to_struct_array())
-        added = added.model_copy(update={"labels": labels.tolist()})
+        added = added.model_copy(update={"labels": labels.tolist(), "always": schema.labels})
     schema = schema.model_copy(update={"task": schema.task.adding(added)})
     return replace(samples, table=table, schema=schema)
 
 
-def metric_columns(path: Path, settings: Measuring) -> dict[str, pa.ChunkedArray]:
-    """Return the columns that the user's metrics list, under the config's names."""
+def metric_columns(
+    path: Path, settings: Measuring, names: Sequence[str]
+) -> dict[str, pa.ChunkedArray]:
+    """Return the columns that the user's metrics list, each typed by all of its rows."""
     stored, typed = SamplesFile(path), {}
     source = "the external set" if "external" in path.parts else "the data"
     finder = ColumnFinder(stored.file.schema_arrow.names, source)
-    for name in settings.added.columns:
+    for name in names:
         samples = stored.load([column := finder.find(name, "evaluate.metrics")])
         typed[name] = samples.table[column]
         if column not in samples.schema.features:  # A column with no role is stored as text.

@@ -16,6 +16,7 @@ from heldout.encoders import Pretrained
 from heldout.ensemble.predictor import Calibrated
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, Metrics
 from heldout.phrases import counted, listed, only_if, setting
+from heldout.report.sections.weights import costs_in_words
 from heldout.report.wording import (
     about_tries,
     estimate,
@@ -228,6 +229,11 @@ def _scores(rows: str, scores: Metrics, alone: str | None, config: Config) -> It
     defined = (name for name in names if scores.shown_score(name).metrics[name] is not None)
     header = ["Metric", "Score", "95% interval", "Baseline without features"]
     yield _table(header, map(cells, defined))
+    if costs := scores.added.costs:
+        yield f"Cost is per row, with {costs_in_words(costs)}."
+    for name, own in scores.added.own.items():
+        way = "higher" if own.higher_is_better else "lower"
+        yield f"{_text(own.function)} defines {_text(name)}, of which {way} is better."
 
 
 def _cautions(scores: Metrics) -> Iterator[str]:

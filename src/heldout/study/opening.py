@@ -47,6 +47,7 @@ def describe_look(
         load_passing_audit(inputs("audit")[0])
         check_external(settings.shown["models"], inputs("samples")[0], inputs("external")[0])
         opened = open_samples(inputs("external")[0])
+        metric_columns(inputs("external")[0], settings, settings.metrics_need)
     else:
         opened = study.where(in_any(assignments, "test"))
     rows, whole = content_digest(opened), content_digest(study)
@@ -67,7 +68,7 @@ def describe_look(
             check_columns(settings.shown["models"], path, settings.dialect, source)
             scores = load_scores(path, names, settings.dialect, source)
             deciding.append(hashlib.sha256(scores.tobytes()).hexdigest())
-    for column in metric_columns(inputs("samples")[0], settings).values():
+    for column in metric_columns(inputs("samples")[0], settings, settings.added.columns).values():
         deciding.append(digest(column.cast("string").to_pylist()))
     return Look(
         look=digest(deciding),

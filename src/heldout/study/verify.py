@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import chdir
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -100,9 +101,10 @@ def _summaries(layout: Layout) -> list[str]:
 
 def _scored_again(receipt: Receipt, root: Path) -> Metrics:
     def inputs(name: str) -> list[Path]:
-        return [root / path for path in receipt.inputs.get(name, [])]
+        return list(map(Path, receipt.inputs.get(name, [])))
 
-    return build_metrics(load_labelled(Scoring(**receipt.recipe.settings), inputs), 0)
+    with chdir(root):  # The paths of the user's metrics start there too.
+        return build_metrics(load_labelled(Scoring(**receipt.recipe.settings), inputs), 0)
 
 
 def _differences(receipt: Receipt, root: Path, path: str) -> Iterator[tuple[str, str | None]]:

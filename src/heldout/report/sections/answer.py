@@ -73,7 +73,6 @@ def lead(evidence: Evidence) -> list[str]:
     return [
         main_sentence(evidence),
         *effective_size(evidence),
-        *cost_comparison(evidence),
         *calibration,
         *without_copies(evidence.overall),
         *batch_sentences(evidence),
@@ -93,7 +92,7 @@ def main_sentence(evidence: Evidence) -> str:
 
 
 def what_it_holds_for(evidence: Evidence) -> list[str]:
-    return [*site_sentences(evidence), *_final_model(evidence)]
+    return [*cost_comparison(evidence), *site_sentences(evidence), *_final_model(evidence)]
 
 
 def make_up(evidence: Evidence) -> str:

@@ -40,6 +40,11 @@ def external_verdict(evidence: Evidence) -> Verdict | None:
         "rows "
         f"to {external.text}, a change of {change.in_full}. {differing_columns(evidence)}"
     )
+    if evidence.internal.effective_samples and not evidence.overall.effective_samples:
+        reason += (
+            " The study's score is weighted and this one is not. If these rows were sampled as the "
+            f"study's were, give them the column “{evidence.config.data.weight}”."
+        )
     return Verdict("Does it hold up elsewhere?", answer, reason, "external", is_worse)
 
 

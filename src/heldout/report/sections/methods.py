@@ -265,7 +265,9 @@ def _balance(evidence: Evidence) -> Iterator[str]:
     )
     if weighted:
         yield f"Classes were weighted in {listed(weighted)}."
-    elif evidence.task.has_classes and evidence.config.trains and not evidence.config.data.weight:
+    elif evidence.task.has_classes and evidence.config.trains and evidence.config.data.weight:
+        yield "Beyond the sample weights, the classes were neither weighted nor resampled."
+    elif evidence.task.has_classes and evidence.config.trains:
         yield "The study's settings neither weighted nor resampled the classes."
 
 
@@ -315,7 +317,10 @@ def _threshold(evidence: Evidence) -> str:
     start = "A row was predicted positive if its probability"
     if isinstance(rule, float | int):
         return f"{start} was at least {rule}, a preset threshold."
-    if costs := costs_in(rule):
+    if (costs := costs_in(rule)) and evidence.is_published:
+        implied = costs[0] / sum(costs)
+        return f"{start} was at least {implied:.4g}, as follows from {costs_in_words(costs)}."
+    if costs:
         aim = f"to minimise the expected cost, with {costs_in_words(costs)}"
     elif isinstance(rule, dict):
         ((name, floor),) = rule.items()

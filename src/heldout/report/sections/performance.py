@@ -8,7 +8,7 @@ from heldout.metrics.scores import Score
 from heldout.phrases import listed, only_if
 from heldout.report.design import count_text, words
 from heldout.report.evidence import Evidence
-from heldout.report.sections.weights import cost_comparison, costs_in_words
+from heldout.report.sections.weights import costs_in_words
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import (
     MEANINGS,
@@ -44,7 +44,7 @@ def all_metrics(evidence: Evidence) -> Table:
     if "net_benefit" in overall.ensemble.metrics:
         notes.append(f"Net benefit is at {threshold_in_words(evidence)}.")
     if costs := evidence.task.added.costs:
-        notes += [f"Cost is per row, with {costs_in_words(costs)}.", *cost_comparison(evidence)]
+        notes.append(f"Cost is per row, with {costs_in_words(costs)}.")
     if evidence.task.has_classes:
         notes.append(words(evidence).small_splits)
     if evidence.task.targets:
@@ -64,8 +64,10 @@ def all_metrics(evidence: Evidence) -> Table:
 
 def threshold_in_words(evidence: Evidence) -> str:
     rule, chosen = evidence.config.select.threshold, evidence.overall.threshold
-    if isinstance(rule, float):
-        return f"a threshold of {threshold_text(rule)}"
+    if isinstance(
+        given := chosen if evidence.is_published and isinstance(rule, dict) else rule, float
+    ):
+        return f"a threshold of {threshold_text(given)}"
     value = f" ({threshold_text(chosen)})" if isinstance(chosen, float) else ""
     return f"the threshold that was chosen on the tuning rows{value}"
 

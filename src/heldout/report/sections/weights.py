@@ -17,18 +17,24 @@ def effective_size(evidence: Evidence) -> Iterator[str]:
             f"sample size is {size:,.0f}."
         )
     elif evidence.config.data.weight:
-        yield "These rows all count the same, though the study has sample weights."
+        yield (
+            "These rows all count the same, though the study has sample weights. Their scores hold "
+            "for the population only if they are a random sample of it."
+        )
 
 
 def weight_methods(evidence: Evidence) -> Iterator[str]:
     if column := evidence.config.data.weight:
-        what = "the fits, the choices and the scores" if evidence.config.trains else "the scores"
-        yield (
-            f"The sample weights in “{column}” entered {what}. Intervals treat the weights as "
-            "known, and make no allowance for the strata of the sampling design."
-        )
-    if size := evidence.overall.effective_samples:
-        yield f"Kish's effective sample size of the evaluated rows was {size:,.0f}."
+        if evidence.config.trains:
+            yield f"The sample weights in “{column}” entered the fits and the choices."
+        if size := evidence.overall.effective_samples:
+            yield (
+                f"The scores were weighted by “{column}”, and Kish's effective sample size was "
+                f"{size:,.0f}. Intervals treat the weights as known, and make no allowance for "
+                "the strata of the sampling design."
+            )
+        else:
+            yield "The evaluated rows all had the same weight."
 
 
 def costs_in_words(costs: tuple[float, float]) -> str:
@@ -40,10 +46,8 @@ def cost_comparison(evidence: Evidence) -> Iterator[str]:
         return
     own = estimate(evidence.ensemble, COST)
     everyone, no_one = (estimate(simple[it], COST, own.like).text for it in ("everyone", "no_one"))
-    yield (
-        f"The cost per row is {own.in_full}, against {everyone} for acting on everyone and "
-        f"{no_one} for acting on no one."
-    )
+    start = f"Its cost per row is {own.in_full}. " * (evidence.metric != COST)
+    yield f"{start}Acting on everyone would cost {everyone} per row, and acting on no one {no_one}."
 
 
 def added_methods(evidence: Evidence) -> Iterator[str]:
