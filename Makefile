@@ -10,7 +10,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: run study test test-slow test-contract test-cluster test-install bench bench-check
 .PHONY: test-newest test-snakemake lint docs lock install cpu-torch
 
-run: install ## Run the demo study through `final`.
+run: $(VENV)/runnable ## Install only what the demo needs, and run it through `final`.
 	$(BIN)/snakemake --cores $(CORES) final
 
 study: install ## Run docs/study.md on the folder in HELDOUT_DATA, and write its tables.
@@ -80,9 +80,13 @@ lock: install ## Bring the lock in line with pyproject.toml. FLAGS=--upgrade tak
 
 install: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml $(LOCK)
+$(VENV)/runnable: pyproject.toml $(LOCK)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(MAKE) cpu-torch
+	$(PIP) install --quiet --editable .
+	touch $@
+
+$(VENV)/installed: $(VENV)/runnable
 	$(PIP) install --quiet --editable '.[dev]'
 	touch $@
 

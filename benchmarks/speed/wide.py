@@ -44,7 +44,7 @@ print(time.process_time() - start)
 
 
 def wide(bench: Bench) -> None:
-    table = _genes(200, columns := bench.size(20_000, 50))
+    table = genes(200, columns := bench.size(20_000, 50))
     table.to_csv(csv := bench.folder / "genes.csv")
     table.reset_index().to_parquet(parquet := bench.folder / "genes.parquet")
     rivals = {"heldout": (STAGES, csv), "heldout from Parquet": (STAGES, parquet)}
@@ -69,7 +69,7 @@ def wide(bench: Bench) -> None:
     require_agreement(*values, 0, "pandas")
 
 
-def _genes(rows: int, columns: int) -> pd.DataFrame:
+def genes(rows: int, columns: int) -> pd.DataFrame:
     random = np.random.default_rng(0)
     values = random.normal(5, 2, (rows, columns)).round(4)
     values[random.random(values.shape) < 0.01] = np.nan

@@ -11,7 +11,7 @@ from heldout.core.samples import DESCRIPTORS, FINGERPRINT, FINGERPRINT_BITS, Sam
 from heldout.features import Input
 from heldout.storage.records import Record
 
-_KNOTS = 65
+_KNOTS = np.linspace(0, 1, 65)
 
 
 class Ranks(Record):
@@ -25,14 +25,15 @@ class Ranks(Record):
         known = np.sort(values[np.isfinite(values)])
         if not len(known) or known[0] == known[-1]:
             return None
-        knots = np.unique(np.quantile(known, np.linspace(0, 1, _KNOTS), method="nearest"))
+        # On a short column, np.quantile's checks take ten times as long as this.
+        knots = np.unique(known[np.rint((len(known) - 1) * _KNOTS).astype(np.intp)])
         below, through = (np.searchsorted(known, knots, side) for side in ("left", "right"))
         # Ranks are uniform, and this gives them a mean of 0 and a spread of at most 1.
         ranks = ((below + through) / (2 * len(known)) - 0.5) * 12**0.5
         return cls(values=knots.tolist(), ranks=ranks.tolist())
 
     def apply(self, values: Floats) -> Floats:
-        return np.asarray(np.nan_to_num(np.interp(values, self.values, self.ranks)))
+        return np.where(np.isnan(values), 0.0, np.interp(values, self.values, self.ranks))
 
 
 class Molecular(Record):

@@ -123,7 +123,7 @@ class Numeric(Record):
         # Far values keep their order but grow slowly, so that a wild one can't swamp a network.
         beyond = np.maximum(np.abs(scaled) - _LINEAR_RANGE, 0)
         bounded = scaled.clip(-_LINEAR_RANGE, _LINEAR_RANGE) + np.sign(scaled) * np.log1p(beyond)
-        out[:, 0] = np.nan_to_num(bounded.clip(-_BOUND, _BOUND))
+        out[:, 0] = np.where(np.isnan(scaled), 0, bounded.clip(-_BOUND, _BOUND))
         if self.flags_missing:
             out[:, 1] = np.isnan(scaled)
 

@@ -23,7 +23,6 @@ Parts = Callable[[], Iterable[pa.Table]]
 
 @dataclass(frozen=True)
 class Prepared:
-    inputs: Packed
     outcome: Outcome
     task: Task
     preprocessing: Preprocessing
@@ -43,10 +42,14 @@ class Prepared:
         """With `parts`, the features come from there, and `samples` needs only the outcome."""
         task, outcome = samples.schema.task.for_learners(samples.outcome)
         parts, spec = parts or partial(list, [samples.table]), _spec(samples, task, preprocessing)
-        is_bit = np.array([column.kind in ("category", "missing") for column in spec.columns], bool)
-        batches = (inputs for part in parts() for inputs in preprocessing.batches(part))
-        inputs = Packed.of_batches(batches, len(samples), is_bit)
-        return cls(inputs, outcome, task, preprocessing, spec, _if_shared(groups), parts)
+        return cls(outcome, task, preprocessing, spec, _if_shared(groups), parts)
+
+    @cached_property
+    def inputs(self) -> Packed:
+        """Made only when asked for, since trees and glms code the `rows` in their own way."""
+        is_bit = np.array([its.kind in ("category", "missing") for its in self.spec.columns], bool)
+        batches = (inputs for part in self.parts() for inputs in self.preprocessing.batches(part))
+        return Packed.of_batches(batches, len(self.outcome), is_bit)
 
     @cached_property
     def rows(self) -> pa.Table:

@@ -2,6 +2,7 @@
 
 import sysconfig
 from collections.abc import Callable, Collection
+from functools import cache
 from pathlib import Path
 
 from heldout.config.models import Trainable
@@ -58,7 +59,7 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
     optional = {
         "list_splits": split.method == "leave_out",
         "list_coefficients": has_coefficients(config, is_final=True),
-        "list_selected": selecting_models(config),
+        "list_selected": recipe.stage == "list_selected" and selecting_models(config),
         "fetch_encoder": job.encoder in config.encoders,
         **dict.fromkeys(
             ["embed", "embed_external"], job.encoder and config.embedded_by(job.encoder)
@@ -116,11 +117,13 @@ class Plan:
         self._scripts, self.deployment = scripts, set(deployment)
         self.is_anothers: Callable[[str], bool] = lambda name: False
         """Says whether a file may be gone, or have no receipt, because another rule makes it."""
+        # A run asks for each job's several times, and the config can't change within it.
+        self.code, self.recipe = cache(self._code), cache(self._recipe)
 
-    def code(self, stage: str, job: JobKey) -> Sources:
+    def _code(self, stage: str, job: JobKey) -> Sources:
         return code_of(stage, job, self.config, self._scripts)
 
-    def recipe(self, stage: str, job: JobKey) -> Recipe:
+    def _recipe(self, stage: str, job: JobKey) -> Recipe:
         code = self.code(stage, job)
         imported = {name.partition(".")[0] for name in code.modules}
         libraries = imported.intersection(LIBRARIES)

@@ -6,6 +6,7 @@ dates. Receipts lie among the results, and go by content.
 
 import math
 import os
+import stat
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -142,10 +143,12 @@ def stamp_of(path: str, before: float = math.inf) -> str:
 
 def current_hash(path: Path) -> str | None:
     """Hash a file or a folder, only once unless it is written again while this process lives."""
-    if not path.exists():
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
         return None
-    dates = [path.stat().st_ctime_ns, *(each.st_ctime_ns for each in statuses(path))]
-    return _hash_at(path.absolute(), hash(tuple(dates)))
+    inside = statuses(path) if stat.S_ISDIR(status.st_mode) else ()
+    return _hash_at(path.absolute(), tuple(each.st_ctime_ns for each in (status, *inside)))
 
 
 @cache

@@ -138,6 +138,7 @@ class Design:
         not_imputed: Collection[str],
     ) -> Self:
         blocks, flagged = {}, {frozenset([its.name]) for its in factors if its.is_a_column}
+        not_imputed = set(not_imputed)  # Or each of many columns would search them all.
         for factor in factors:
             name, columns, computed = factor.name, frozenset(columns_of(factor.expression)), None
             imputes = columns.isdisjoint(not_imputed)
