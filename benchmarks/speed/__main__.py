@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument(
         "data",
         type=Path,
-        help="a folder with adult.csv.gz; for waits, gbsg.csv; for embed, also reviews.csv.gz and ants_bees.tar",
+        help="a folder with adult.csv.gz, gbsg.csv, reviews.csv.gz and ants_bees.tar",
     )
     parser.add_argument("races", nargs="*", default=list(RACES), help=", ".join(RACES))
     parser.add_argument("--rounds", type=int, help="default: 3 for slow races, more for quick ones")

@@ -54,6 +54,9 @@ def test_the_luck_of_each_step_of_a_search_adds_up():
         return optimism(scores, deviations, scores, steps, 0)
 
     assert after(6) == pytest.approx(6 * after(1), rel=0.05)
+    # So it does if the metric was edited, and the earlier tries have no validation score in it.
+    unknown = np.append(np.full(6, np.nan), 6)
+    assert optimism(np.arange(7.0), np.tril(np.ones((7, 7))), unknown, 6, 0) == after(6)
 
 
 def attempts_of(study, models, procedures=None):

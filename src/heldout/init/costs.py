@@ -32,6 +32,8 @@ class Shape:
     outputs: int = 1
     has_events: bool = False
     contents: Contents = field(default_factory=Contents)
+    features: int = 0
+    """The table's own columns, which each fit prepares one by one."""
 
     @classmethod
     def of(cls, samples: Samples, split: Split) -> Self:
@@ -45,6 +47,7 @@ class Shape:
             outputs=schema.task.n_outputs,
             has_events=schema.task.has_events,
             contents=Contents.of(samples),
+            features=len(schema.features),
         )
 
     @classmethod
@@ -70,6 +73,7 @@ _RATES = {
     "mlp": _Rate(0.2, 0.7, is_per_output=False),
     "tabm": _Rate(0.3, 1.5, is_per_output=False),
 }
+_SECONDS_PER_COLUMN, _COLUMNS_IN_THE_RATES = 6e-4, 200
 _SCORING_PAIRS = 0.7
 _TABM_WIDTH = 64
 """The width that its rate is for."""
@@ -98,7 +102,8 @@ def cpu_seconds(shape: Shape, split: Split, models: Mapping[str, Mapping[str, An
         rate = _RATES[model["kind"]]
         work = size * (shape.outputs if rate.is_per_output else 1)
         work *= model.get("width", _TABM_WIDTH) / _TABM_WIDTH
-        member = fits * (rate.fixed + rate.per_1000_rows * work) + _JOBS_PER_MEMBER * _JOB_SECONDS
+        fixed = rate.fixed + _SECONDS_PER_COLUMN * max(shape.features - _COLUMNS_IN_THE_RATES, 0)
+        member = fits * (fixed + rate.per_1000_rows * work) + _JOBS_PER_MEMBER * _JOB_SECONDS
         per_split += model.get("search", 1) * (member + reading)
     if shape.has_events:  # Resampling pairs of rows costs as much as a fit.
         per_split += _SCORING_PAIRS * size * (len(models) + 2)
