@@ -71,6 +71,7 @@ def test_the_card_has_the_scores_the_versions_and_the_traces(exported, zoo_once)
     assert f"torch=={torch.__version__.partition('+')[0]}" in needs
 
 
+@pytest.mark.slow
 def test_the_card_counts_the_looks_of_a_lost_ledger_but_has_no_test_score(finished, tmp_path):
     (finished / "test-ledger.jsonl").unlink()
     card = (heldout.open(finished.folder).export(tmp_path / "a") / "model-card.md").read_text()

@@ -58,6 +58,7 @@ def test_absent_data_is_said_and_is_no_failure(heldout, finished):
     assert "table.csv is not here" in heldout("verify -d study")
 
 
+@pytest.mark.slow
 def test_stale_test_results_fail_until_they_are_made_again(heldout, finished):
     finished.set(models={"net": None}).run()
     assert "results/split-0/test/metrics.json is stale" in heldout("verify -d study", status=1)

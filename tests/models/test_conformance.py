@@ -196,6 +196,7 @@ WEIGHTED = CASES + [(kind, "competing_risks") for kind, task in CASES if task ==
 
 
 @pytest.mark.parametrize(("kind", "task"), WEIGHTED)
+@pytest.mark.slow
 def test_with_weights_a_case_control_sample_gives_the_populations_mean(
     kind, task, tmp_path, monkeypatch
 ):

@@ -162,6 +162,7 @@ def test_moleculenets_order_goes_by_the_files_rows(rings):
     assert found.tolist() == [set(table["id"][rows]) for rows in (test, train, validation)]
 
 
+@pytest.mark.slow
 def test_bbbp_has_both_classes_in_each_seeded_partition_but_not_in_moleculenets(real_data):
     data = {"target": "p_np", "smiles": "smiles", "invalid_smiles": "drop"}
     samples = samples_at(str(real_data / "BBBP.csv"), **data)

@@ -128,6 +128,7 @@ def test_users_text_stays_text(task, tmp_path, visit):
     ],
     ids=["20 models in 10 folds", "100 classes", "a million samples", "regression"],
 )
+@pytest.mark.slow
 def test_a_large_study_gives_a_small_page(case, tmp_path, visit):
     path = written(made_up(tmp_path, partition="validation", **case), tmp_path)
     assert path.stat().st_size < 5e6

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.support.studies import Study, patients
 
@@ -14,6 +15,7 @@ ODDS_RATIOS = {
 }
 
 
+@pytest.mark.slow
 def test_the_odds_ratios_on_asah_are_the_reference_values(real_data, tmp_path):
     features = ["gender", "age", "s100b", "ndka"]
     study = Study.create(
@@ -33,6 +35,7 @@ def test_the_odds_ratios_on_asah_are_the_reference_values(real_data, tmp_path):
     assert rows.loc["gender=Male", "reference"] == "Female"
 
 
+@pytest.mark.slow
 def test_the_table_follows_the_grids_winner_and_the_design(tmp_path):
     table = patients(120)
     table.loc[:9, ["colour", "outcome"]] = ["teal", "well"]

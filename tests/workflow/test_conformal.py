@@ -29,6 +29,7 @@ def predicted_as_stored(study):
     return stored
 
 
+@pytest.mark.slow
 def test_folds_give_ranges_that_are_stored_scored_verified_and_predicted(tmp_path):
     study = with_a_later_set(
         tmp_path,

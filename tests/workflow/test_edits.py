@@ -17,6 +17,7 @@ def scored(made_once, tmp_path):
     return study.copy(tmp_path / "study")
 
 
+@pytest.mark.slow
 def test_a_module_edited_in_training_is_on_record_as_it_was_used(tmp_path):
     study = editing_study(tmp_path)
     replace_while("fitting", study, "strength.py", "1.0", "0.1")

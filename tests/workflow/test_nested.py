@@ -116,6 +116,7 @@ def test_all_folds_are_one_look_and_verify_recomputes_their_score(nested_once, t
     assert "fold-1/best.pt has changed" in study.command("verify").output
 
 
+@pytest.mark.slow
 def test_too_many_inner_folds_are_refused_before_anything_trains(tmp_path):
     study = Study.create(tmp_path, patients(40), split={"folds": 2, "inner_folds": 15})
     run = study.fail()

@@ -79,6 +79,7 @@ def test_the_ledger_names_no_row_and_git_ignores_what_could(finished):
     assert len(re.findall("[0-9a-f]{64}", ledger)) == 3  # The look, all its rows, its result.
 
 
+@pytest.mark.slow
 def test_other_ids_and_features_do_not_make_spent_rows_new(finished):
     spent = set(finished.table("split-0/test/ensemble.parquet")["sample_id"])
     table = patients().rename(columns={"outcome": "relapsed"})
@@ -137,6 +138,7 @@ def test_deleting_the_results_is_the_same_look_with_the_same_scores(finished):
     assert finished.metrics("test") | {"provenance": None} == before | {"provenance": None}
 
 
+@pytest.mark.slow
 def test_another_threshold_is_a_new_look_and_going_back_does_not_undo_it(finished):
     run = finished.set(select={"threshold": 0.3}).run("final")
     assert "train" not in run.stages
