@@ -55,6 +55,9 @@ def record_study(
     finder = ColumnFinder(pq.read_schema(samples).names, "the data")
     for name in config["evaluate"]["slices"]:
         finder.find(name, "evaluate.slices")
+    for own in config["evaluate"]["metrics"].values():
+        for name in own["columns"]:
+            finder.find(name, "evaluate.metrics")
     for key in ("cluster", "site"):
         if name := config["evaluate"][key]:
             finder.find(name, f"evaluate.{key}")

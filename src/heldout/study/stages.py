@@ -78,7 +78,7 @@ def script_of(stage: str) -> str:
 def code_of(stage: str, job: JobKey, config: Config, scripts: Path) -> Sources:
     """Follow a stage's script, with the study's task and with the kinds of model that it uses."""
     fitted = [config.model(job.model)] if job.model and job.seed is not None else []
-    described = config.models.values() if stage.startswith("report") else []
+    described = config.models.values() if stage.startswith(("report", "record_study")) else []
     variants = config.variants([job.model]) if job.model and fitted else []
     is_used = {
         "heldout.reading.molecules": config.data.smiles,
