@@ -17,6 +17,11 @@ _CUTS = (
 )
 
 
+def break_even(costs: tuple[float, float]) -> float:
+    """Return the calibrated risk at which acting costs as much as not acting."""
+    return costs[0] / sum(costs)
+
+
 class Cut(NamedTuple):
     """A metric at a point of the ranking. Its name says all, as `lift_in_top_10%` does."""
 

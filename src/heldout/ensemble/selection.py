@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from heldout.config.select import Select, costs_in
 from heldout.config.stages import Trained
+from heldout.core.added_metrics import break_even
 from heldout.core.arrays import Integers
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
@@ -156,7 +157,7 @@ def as_published(select: Select, task: Task, model: str, others: Sequence[str]) 
     """Choose nothing, and read no label: the ensemble is one model, as it stands."""
     threshold: Threshold = None
     costs = costs_in(select.threshold)
-    given = costs[0] / sum(costs) if costs else select.threshold  # The best for calibrated risks.
+    given = break_even(costs) if costs else select.threshold
     if _has_a_threshold(select, task) and isinstance(given, float):
         threshold = dict.fromkeys(task.targets, given) or given
     weights = {name: float(name == model) for name in sorted([model, *others])}

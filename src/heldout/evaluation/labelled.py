@@ -14,6 +14,7 @@ from heldout.audit.batches import by_day
 from heldout.audit.record import Audit
 from heldout.config.split import MAX_SPLITS, Split
 from heldout.config.stages import Scoring, Stopping
+from heldout.core.added_metrics import break_even
 from heldout.core.arrays import Integers, Mask
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
@@ -116,8 +117,7 @@ class LabelledSet:
     @property
     def baseline_thresholds(self) -> list[Threshold]:
         """A constant probability then guesses the commoner class, or makes the cheaper mistake."""
-        costs = self.task.added.costs or (1, 1)
-        return self.thresholds_of(costs[0] / sum(costs))
+        return self.thresholds_of(break_even(self.task.added.costs or (1, 1)))
 
     def thresholds_of(self, value: float) -> list[Threshold]:
         """Return one value for every split and target, if they have thresholds."""

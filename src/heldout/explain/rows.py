@@ -12,7 +12,7 @@ from heldout.config.split import Split
 from heldout.config.stages import Measuring
 from heldout.core.arrays import Integers, Mask
 from heldout.core.ids import SAMPLE_ID
-from heldout.core.samples import Samples, with_computed
+from heldout.core.samples import Samples, load_samples, with_computed
 from heldout.core.schema import Schema
 from heldout.ensemble.predictor import Ensemble, Fit, kept_by_screens
 from heldout.evaluation.dependence import Dependence, groups_of, read_clusters
@@ -54,7 +54,7 @@ class HeldOutRows:
     ) -> Self:
         """A job that takes no metric needs neither `cluster` nor `measuring`."""
         path, measuring = inputs("samples")[0], measuring or Measuring()
-        everyone, external = load_for_metrics(path, measuring), inputs("external_assignment")
+        everyone, external = load_samples(path, columns=[]), inputs("external_assignment")
         assignments = [Assignment.load(p, everyone) for p in external or inputs("assignments")]
         masks = [assigned.rows(partition) for assigned in assignments]
         is_held_out, groups = np.logical_or.reduce(masks), groups_of(assignments, masks)
@@ -63,7 +63,7 @@ class HeldOutRows:
         fits = (fit for its in inputs("models") for fit in Ensemble.load(its).predictor.each(Fit))
         schema = everyone.schema.only(kept_by_screens(fits))
         samples = load_for_metrics(path, measuring, _columns_to_predict_from(schema), is_drawn)
-        samples = replace(samples, schema=schema)
+        samples = replace(samples, schema=samples.schema.only(schema.features))
 
         kept = [at for at, rows in enumerate(masks) if rows[is_drawn].any()]
         is_test = partition == "test" and not external

@@ -71,8 +71,9 @@ class Intervals:
         return bool(self._losses) or any(part.needs_counts for part in self._parts.values())
 
     def part(self, name: str) -> "Intervals":
-        plain = Intervals(self.task, Basis(), (), self._bootstrap, is_weighted=self._is_weighted)
-        return self._parts.get(name, plain)
+        return self._parts.get(name) or Intervals(
+            self.task, Basis(), (), self._bootstrap, is_weighted=self._is_weighted
+        )
 
     def add(self, counts: Floats) -> None:
         """Take how often each unit was drawn, as (resamples, units)."""

@@ -94,8 +94,7 @@ class EffectiveSize:
 
 def kish_count(units: Integers) -> float:
     """Return how many equal units these are worth, if each unit's rows are copies."""
-    sizes = np.bincount(units)
-    return len(units) ** 2 / float(sizes @ sizes)
+    return effective_size(np.bincount(units).astype(np.float64))
 
 
 def size_of_mean(sizes: Iterable[float]) -> float:

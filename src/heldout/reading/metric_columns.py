@@ -41,6 +41,8 @@ def metric_columns(
     path: Path, settings: Measuring, names: Sequence[str]
 ) -> dict[str, pa.ChunkedArray]:
     """Return the columns that the user's metrics list, each typed by all of its rows."""
+    if not names:  # Opening a wide table takes time.
+        return {}
     stored, typed = SamplesFile(path), {}
     source = "the external set" if "external" in path.parts else "the data"
     finder = ColumnFinder(stored.file.schema_arrow.names, source)

@@ -9,14 +9,7 @@ from heldout.features.preprocessing import Scaling
 
 
 def weighted_scaling(values: Floats, weights: Floats) -> Scaling:
-    plain = Scaling.fit(values)
-    if not len(values) or not np.ptp(weights):
-        return plain
-    if (standard := plain.apply(values)).std() < 0.5:  # It is 1 unless they count as constant.
-        return plain
-    mean = np.average(standard, weights=weights)
-    spread = np.sqrt(np.average((standard - mean) ** 2, weights=weights))
-    return Scaling(center=plain.center + plain.scale * mean, scale=plain.scale * spread)
+    return Scaling.fit(values, weights=weights if len(weights) and np.ptp(weights) else None)
 
 
 def quantiles(values: Floats, weights: Floats, shares: ArrayLike) -> Floats:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from heldout.config.models import NGRAMS, Model, Trainable
 from heldout.config.select import costs_in
+from heldout.core.added_metrics import break_even
 from heldout.core.disclosure import FEWEST_ROWS
 from heldout.core.task import metric_name
 from heldout.models.network.kinds import Finetune
@@ -318,7 +319,7 @@ def _threshold(evidence: Evidence) -> str:
     if isinstance(rule, float | int):
         return f"{start} was at least {rule}, a preset threshold."
     if (costs := costs_in(rule)) and evidence.is_published:
-        implied = costs[0] / sum(costs)
+        implied = break_even(costs)
         return f"{start} was at least {implied:.4g}, as follows from {costs_in_words(costs)}."
     if costs:
         aim = f"to minimise the expected cost, with {costs_in_words(costs)}"
