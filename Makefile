@@ -70,7 +70,7 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 
 docs: install ## Write the config's JSON schema and reference page from its typed model.
-	$(BIN)/python -m heldout.config.reference
+	HELDOUT_DESCRIBE_CONFIG=1 $(BIN)/python -m heldout.config.reference
 
 lock: install ## Bring the lock in line with pyproject.toml. FLAGS=--upgrade takes the newest versions.
 	$(BIN)/pip install --quiet uv

@@ -6,7 +6,8 @@ from heldout.config.stages import Selecting
 from heldout.core.samples import load_schema
 from heldout.ensemble.grid import Grid
 from heldout.ensemble.members import MemberKey, load_members, model_ensembles
-from heldout.ensemble.selection import as_published, choose, member_of
+from heldout.ensemble.predictor import StoredFits
+from heldout.ensemble.selection import as_published, choose
 from heldout.reading.metric_columns import load_for_metrics
 from heldout.splits.assignment import partition_of
 from heldout.workflow.job import running
@@ -38,5 +39,6 @@ with running(snakemake) as job:
         )
         keys = list(predicted)
     selection.save(job.output("selection"), job.provenance)
-    members = [member_of(key, selection, settings.trained, job.inputs) for key in keys]
+    fits = StoredFits(job.inputs, settings.trained)
+    members = [fits.member(key, selection.grids.get(key.model)) for key in keys]
     selection.ensemble_of(members).save(job.output("model"), job.provenance)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Importing
-from heldout.ensemble.members import save_member
+from heldout.ensemble.members import MemberKey, save_member
 from heldout.reading.predictions import Columns, import_predictions
 from heldout.splits.assignment import load_partition
 from heldout.workflow.job import running
@@ -20,4 +20,6 @@ with running(snakemake) as job:
     reference = f"the rows {marked} in {assignment}"
     predictions = import_predictions(job.input("given"), columns, samples, reference)
     job.require_the_opened_files()
-    save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)
+    save_member(
+        job.output("predictions"), samples, MemberKey.of(job.key), predictions, job.provenance
+    )

@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING
 
 from heldout.config.stages import Picking
-from heldout.ensemble.grid import pick_winner
-from heldout.ensemble.members import load_members
+from heldout.ensemble.grid import out_of_fold, pick_winner
 from heldout.ensemble.weights import Judge
 from heldout.reading.metric_columns import load_for_metrics
 from heldout.splits.assignment import partition_of
@@ -19,6 +18,6 @@ with running(snakemake) as job:
     samples = partition_of(everyone, job.input("assignment"), "validation")
     metric = samples.schema.task.metric(str(settings.select.metric))
     judge = Judge(metric, samples.outcome, settings.select.threshold)
-    members = load_members(job.inputs("members"), samples)
+    members = {key: its for key, its, _ in out_of_fold(job.inputs("out_of_fold"), samples)}
     grid = pick_winner(settings.candidates, members, judge, settings.select.weights)
     grid.save(job.output("grid"), job.provenance)

@@ -17,4 +17,6 @@ with running(snakemake) as job:
     member = Ensemble.load(job.input("model")).member(MemberKey.of(job.key))
     predictions = member.predict(samples.table, Loader(device=settings.device, threads=job.threads))
     job.require_the_opened_files()
-    save_member(job.output("predictions"), samples, job.key, predictions, job.provenance)
+    save_member(
+        job.output("predictions"), samples, MemberKey.of(job.key), predictions, job.provenance
+    )

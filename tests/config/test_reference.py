@@ -1,18 +1,24 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
 
+from heldout.config.base import DESCRIBING
 from heldout.config.reference import generated
 
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("path", generated(), ids=str)
-def test_the_generated_file_is_current(path):
-    assert (ROOT / path).read_text(encoding="utf-8") == generated()[path], "Run `make docs`."
+def test_the_generated_files_are_current(tmp_path):
+    command = [sys.executable, "-m", "heldout.config.reference"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {DESCRIBING: "1"}, check=True)
+    for path in generated():
+        assert (ROOT / path).read_bytes() == (tmp_path / path).read_bytes(), "Run `make docs`."
 
 
 def test_the_schema_takes_the_demo_and_refuses_an_unknown_key():

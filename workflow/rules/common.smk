@@ -1,6 +1,6 @@
 """The checked config, and what ties every rule to its receipt."""
 
-from heldout.storage.layout import EXTERNAL_SET, OF_A_SPLIT, PARTITION, SCORED, SEALED_SET, SET, SPLIT, TESTED_ON, TUNED_ON, JobKey
+from heldout.storage.layout import EXTERNAL_SET, NUMBERED_SPLIT, OF_A_SPLIT, PARTITION, SCORED, SEALED_SET, SET, SPLIT, TESTED_ON, TUNED_ON, JobKey
 from heldout.storage.layout import REFIT, Layout
 from heldout.workflow.adapter import Adapter
 from heldout.study.stages import log_of, receipt_of, script_of

@@ -3,7 +3,7 @@
 from heldout.study.plan import has_coefficients
 from heldout.study.plan import selecting_models
 from heldout.workflow.inputs import Inputs
-from heldout.workflow.inputs import any_of
+from heldout.workflow.inputs import any_of, gathered_files
 from heldout.study.plan import splits_of
 from heldout.study.study import Study
 from heldout.workflow.inputs import training_rules

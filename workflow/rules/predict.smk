@@ -31,30 +31,35 @@ rule predict:
         "../../scripts/predict.py"
 
 
-rule take_out_of_fold:
-    """A member's validation predictions are those that it made as it trained."""
-    input:
-        unpack(its(Inputs.rows)),
-        grids=its(Inputs.grids),
-        out_of_fold=its(Inputs.out_of_fold),
-    output:
-        predictions=layout.scored().predictions(),
-        receipt=receipt_of("take_out_of_fold"),
-    params:
-        recipe=recipe_of("take_out_of_fold"),
-        rows=rows_in_words,
-    log:
-        log_of("take_out_of_fold"),
-    wildcard_constraints:
-        model=any_of(trained_models),
-        scored=TUNED_ON,
-    conda:
-        "../../envs/heldout.yaml"
-    localrule: True
-    message:
-        "Gathering the predictions of {wildcards.model}, seed {wildcards.seed}, for {params.rows}"
-    script:
-        "../../scripts/take_out_of_fold.py"
+for partition, pattern in (("validation", TUNED_ON), ("test", f"{NUMBERED_SPLIT}/test")):
+
+    rule:
+        """File the predictions that members made as they trained, or for the record of a try."""
+        name:
+            f"gather_{partition}_predictions"
+        input:
+            unpack(its(Inputs.rows)),
+            unpack(its(Inputs.predicted)),
+        output:
+            predictions=gathered_files(study, partition),
+            receipt=receipt_of("gather_predictions"),
+        params:
+            recipe=recipe_of("gather_predictions"),
+            rows=rows_in_words,
+        log:
+            log_of("gather_predictions"),
+        wildcard_constraints:
+            scored=pattern,
+        conda:
+            "../../envs/heldout.yaml"
+        localrule: True
+        message:
+            "Gathering the members' predictions for {params.rows}"
+        script:
+            "../../scripts/gather_predictions.py"
+
+
+ruleorder: gather_test_predictions > predict
 
 
 rule import_predictions:

@@ -2,7 +2,7 @@ rule pick_winner:
     """Pick the candidate of a grid with the best mean validation score."""
     input:
         unpack(its(Inputs.rows)),
-        members=its(Inputs.members),
+        out_of_fold=its(Inputs.out_of_fold),
         metric_files=its(Inputs.headline_file),
     output:
         grid=layout.split().grid(),

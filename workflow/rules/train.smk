@@ -1,5 +1,5 @@
 # The split has a preprocessing only if all fits share it. Those of inner folds and a refit don't.
-for rule_name, pattern, example in (("prepare", r"split-\d+", 0), ("prepare_refit", REFIT, REFIT)):
+for rule_name, pattern, example in (("prepare", NUMBERED_SPLIT, 0), ("prepare_refit", REFIT, REFIT)):
     is_shared = study.split.holds_out_validation(example)
 
     rule:

@@ -3,7 +3,7 @@ rule predict_folds:
     input:
         unpack(its(Inputs.held_out_rows)),
         unpack(its(Inputs.fits)),
-        models=its(Inputs.models),
+        grids=its(Inputs.grids),
         files=its(Inputs.model_files),
     output:
         predictions=layout.outer_folds(),

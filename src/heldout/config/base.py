@@ -1,5 +1,6 @@
 """What every section of the config shares."""
 
+import os
 from datetime import date
 from typing import Annotated, Any, TypeVar
 
@@ -82,6 +83,9 @@ def one_of(forms: str, given: Any, validate: ValidatorFunctionWrapHandler) -> An
         raise ValueError(f"found {given!r}. Give {forms}") from None
 
 
+DESCRIBING = "HELDOUT_DESCRIBE_CONFIG"
+
+
 class Section(BaseModel):
     """A frozen group of keys that rejects any other key."""
 
@@ -89,7 +93,8 @@ class Section(BaseModel):
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
+        # Only the reference needs them, and reading them costs each process a third of a second.
+        use_attribute_docstrings=DESCRIBING in os.environ,
         defer_build=True,
     )
 

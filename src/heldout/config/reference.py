@@ -1,6 +1,8 @@
 """The config's JSON schema and reference page, both generated from the typed model."""
 
 import json
+import os
+import sys
 from collections.abc import Iterator
 from functools import reduce
 from inspect import get_annotations
@@ -11,7 +13,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
-from heldout.config.base import Name, Section
+from heldout.config.base import DESCRIBING, Name, Section
 from heldout.config.kinds import KINDS, class_of
 from heldout.config.models import Resources
 from heldout.config.study import Config
@@ -82,6 +84,8 @@ def _meaning(field: FieldInfo) -> str:
 
 
 if __name__ == "__main__":
+    if DESCRIBING not in os.environ:
+        sys.exit("Run `make docs`, which has the keys' descriptions read.")
     for path, text in generated().items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")

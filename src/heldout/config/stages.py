@@ -3,7 +3,7 @@
 Models, seeds and splits need no setting of their own: they show in a job's list of inputs.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict
@@ -173,6 +173,15 @@ class Trained(Record):
     screen: int | None = None
 
 
+class PredictingFolds(Predicting):
+    trained: dict[str, Trained] = {}
+
+    @classmethod
+    def for_job(cls, config: Config, job: JobKey) -> Self:
+        trained = _trained(config, config.candidates(str(job.model)))
+        return super().for_job(config, job).model_copy(update={"trained": trained})
+
+
 class Selecting(Measuring):
     select: Select
     class_weighted: list[str]
@@ -191,10 +200,7 @@ class Selecting(Measuring):
             published=config.published,
             class_weighted=[n for n, m in config.all_candidates().items() if m.has_class_weights],
             outside=config.outside_the_ensemble,
-            trained={
-                name: Trained(kind=model.kind, columns=model.columns, screen=model.screen)
-                for name, model in config.trainable().items()
-            },
+            trained=_trained(config, config.trainable()),
         )
 
 
@@ -292,6 +298,14 @@ class Pooling(Scoring):
     @classmethod
     def for_job(cls, config: Config, job: JobKey) -> Self:
         return super().for_job(config, job).model_copy(update={"split": _without_refit(config)})
+
+
+def _trained(config: Config, names: Iterable[str]) -> dict[str, Trained]:
+    return {
+        name: Trained(kind=model.kind, columns=model.columns, screen=model.screen)
+        for name in names
+        if isinstance(model := config.model(name), Trainable)
+    }
 
 
 def _deciding(model: Model, data: Data) -> dict[str, Any]:

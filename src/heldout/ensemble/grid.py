@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from heldout.config.select import FITTED_WEIGHTS, WeightsRule
-from heldout.ensemble.members import ByMember, by_model, model_ensembles
+from heldout.core.predictions import average
+from heldout.core.samples import Samples
+from heldout.ensemble.members import (
+    ByMember,
+    Gathered,
+    MemberKey,
+    by_model,
+    load_aligned,
+    model_ensembles,
+)
 from heldout.ensemble.weights import Judge, best_of, choose_weights
 from heldout.metrics.scores import spread
 from heldout.storage.records import Record, Stored
@@ -33,17 +42,17 @@ class Grid(Stored):
         return self.shares or {self.winner: 1.0}
 
 
-def shares_of(files: Sequence[Path], grids: Sequence[Path]) -> dict[Path, float]:
-    """Return those of the candidates' files that go on, with their shares. Without a grid, all."""
-    if not grids:
-        return dict.fromkeys(files, 1.0)
-    (path,) = grids
-    return {
-        file: share
-        for name, share in Grid.load(path).chosen.items()
-        for file in files
-        if file.is_relative_to(path.parents[1] / name)
-    }
+def out_of_fold(files: Sequence[Path], samples: Samples, grids: Sequence[Path] = ()) -> Gathered:
+    """Yield what members predicted as they trained, and then what each grid's choice did."""
+    paths = {MemberKey.owning(file): file for file in files}
+    known = {key: load_aligned(paths[key], samples) for key in sorted(paths)}
+    yield from ((key, predictions, [paths[key]]) for key, predictions in known.items())
+    for path in grids:
+        grid = Grid.load(path)
+        for winner in (key for key in known if key.model == grid.winner):
+            chosen = [winner._replace(model=name) for name in grid.chosen]
+            mean = average([known[key] for key in chosen], list(grid.chosen.values()))
+            yield winner._replace(model=grid.model), mean, [path, *(paths[key] for key in chosen)]
 
 
 def pick_winner(

@@ -1,6 +1,6 @@
 """The files of the members' and the folds' predictions, and the members' means by model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from heldout.core.arrays import Integers
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.predictions import (
     Predictions,
@@ -17,7 +18,7 @@ from heldout.core.predictions import (
     save_predictions,
 )
 from heldout.core.samples import Samples
-from heldout.storage.layout import JobKey, SplitKey
+from heldout.storage.layout import JobKey, SplitKey, member_wildcards
 from heldout.storage.parquet import read_header, read_table, write_table
 from heldout.storage.records import Provenance
 
@@ -31,14 +32,20 @@ class MemberKey(NamedTuple):
     def of(cls, job: JobKey) -> Self:
         return cls(**job.model_dump(include=set(cls._fields)))
 
+    @classmethod
+    def owning(cls, file: Path) -> Self:
+        return cls.of(JobKey.of(member_wildcards(file)))
+
 
 ByMember = Mapping[MemberKey, Predictions]
+Gathered = Iterator[tuple[MemberKey, Predictions, list[Path]]]
+"""Members' predictions, each with the files that it was taken from."""
 
 
 def save_member(
-    path: Path, samples: Samples, job: JobKey, predictions: Predictions, provenance: Provenance
+    path: Path, samples: Samples, key: MemberKey, predictions: Predictions, provenance: Provenance
 ) -> None:
-    header = {"member": MemberKey.of(job)._asdict(), "provenance": provenance}
+    header = {"member": key._asdict(), "provenance": provenance}
     save_predictions(path, samples.ids, predictions, header)
 
 
@@ -74,12 +81,25 @@ def save_by_split(
 def load_by_split(paths: Iterable[Path]) -> ByMember:
     members = {}
     for path in paths:
-        header, predictions, start = read_header(path), load_predictions(path).predictions, 0
-        for split, count in header["rows_by_split"]:
-            key = MemberKey(split, **header["member"])
-            members[key] = predictions.take(np.arange(start, start + count))
-            start += count
+        predictions = load_predictions(path).predictions
+        members |= {key: predictions.take(rows) for key, rows in _rows_by_split(path)}
     return members
+
+
+def of_one_split(paths: Iterable[Path], samples: Samples, split: SplitKey) -> Gathered:
+    """Take one split's part of each file that `save_by_split` wrote."""
+    for path in paths:
+        whole = load_predictions(path)
+        ((key, rows),) = (its for its in _rows_by_split(path) if its[0].split == split)
+        part = replace(whole, ids=whole.ids.take(rows), predictions=whole.predictions.take(rows))
+        yield key, part.in_order_of(samples.ids, "its partition"), [path]
+
+
+def _rows_by_split(path: Path) -> Iterator[tuple[MemberKey, Integers]]:
+    header, start = read_header(path), 0
+    for split, count in header["rows_by_split"]:
+        yield MemberKey(split, **header["member"]), np.arange(start, start + count)
+        start += count
 
 
 def by_model(members: ByMember) -> dict[str, dict[str, Predictions]]:

@@ -23,11 +23,13 @@ from pydantic import Field
 
 from heldout.config.kinds import class_of
 from heldout.config.models import Columns
+from heldout.config.stages import Trained
 from heldout.core.ids import SAMPLE_ID
 from heldout.core.predictions import Identified, Predictions
 from heldout.core.task import Threshold
 from heldout.ensemble.calibration import Calibration
 from heldout.ensemble.conformal import Conformal
+from heldout.ensemble.grid import Grid
 from heldout.ensemble.members import ByMember, MemberKey, weighted
 from heldout.errors import HeldoutError
 from heldout.features.preprocessing import Preprocessing, Timing
@@ -35,6 +37,7 @@ from heldout.models.derived import Deriver
 from heldout.models.hazards import risks_of
 from heldout.models.learner import Predictor
 from heldout.phrases import quoted
+from heldout.storage.files import NamedFiles
 from heldout.storage.layout import JobKey, Layout, SplitKey
 from heldout.storage.parquet import write_table
 from heldout.storage.records import Provenance, Record, Stored
@@ -249,6 +252,36 @@ class Ensemble(Stored):
     ) -> None:
         header = predictions.task.header() | {"provenance": made}
         write_table(path, self.table_of(ids, predictions), header)
+
+
+class StoredFits:
+    """The fits among a job's files."""
+
+    def __init__(self, inputs: NamedFiles, trained: Mapping[str, Trained]) -> None:
+        self._by_member: dict[MemberKey, dict[str, Fit]] = {}
+        for weights, preprocessing in zip(inputs("weights"), inputs("preprocessing"), strict=True):
+            key = MemberKey.owning(weights)
+            model, kept = trained[key.model], None
+            if model.screen:
+                kept = Preprocessing.load(preprocessing).for_model(model.columns).sources
+            folder = Layout().split(key.split).member(key.model, key.seed).folder
+            name = str(key.model / weights.parent.relative_to(folder))
+            self._by_member.setdefault(key, {})[name] = Fit(
+                weights=str(weights.relative_to(_RESULTS)),
+                preprocessing=str(preprocessing.relative_to(_RESULTS)),
+                kind=model.kind,
+                columns=model.columns,
+                kept=kept,
+            )
+
+    def member(self, key: MemberKey, grid: Grid | None) -> Member:
+        """With a grid, only the fits of its choice count."""
+        fits, shares = dict[str, Tree](), {}
+        for candidate, share in (grid.chosen if grid else {key.model: 1.0}).items():
+            fits |= (own := self._by_member.get(key._replace(model=candidate), {}))
+            shares |= dict.fromkeys(own, share)
+        mean = Average(over="fits", weights=shares, parts=fits) if fits else None
+        return Member(**key._asdict(), fits=mean)
 
 
 def kept_by_screens(fits: Iterable[Fit]) -> set[str] | None:

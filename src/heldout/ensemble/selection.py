@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.config.select import Select, costs_in
-from heldout.config.stages import Trained
 from heldout.core.added_metrics import break_even
 from heldout.core.arrays import Integers
 from heldout.core.outcome import Outcome
@@ -22,18 +21,16 @@ from heldout.core.task import Task, Threshold
 from heldout.ensemble.calibration import Calibration, fit_calibration
 from heldout.ensemble.conformal import Conformal, fit_conformal
 from heldout.ensemble.grid import Grid
-from heldout.ensemble.members import MemberKey, load_aligned, weighted
-from heldout.ensemble.predictor import Average, Calibrated, Ensemble, Fit, Member, Tree
+from heldout.ensemble.members import load_aligned, weighted
+from heldout.ensemble.predictor import Average, Calibrated, Ensemble, Member, Tree
 from heldout.ensemble.threshold import threshold_for
 from heldout.ensemble.weights import Judge, best_of, choose_weights
-from heldout.features.preprocessing import Preprocessing
 from heldout.metrics.scores import spread
 from heldout.metrics.targets import metric_value
 from heldout.phrases import some
 from heldout.splits.assignment import partition_of
 from heldout.splits.units import codes_of
-from heldout.storage.files import NamedFiles
-from heldout.storage.layout import Layout, split_name
+from heldout.storage.layout import split_name
 from heldout.storage.records import Stored
 
 log = logging.getLogger(__name__)
@@ -186,31 +183,6 @@ def _distortions(select: Select, class_weighted: Sequence[str]) -> list[str]:
         f"Class weights in {some(class_weighted)} shift the probabilities toward rare classes, and "
         "a temperature can't undo that. For a binary task, set select.calibration: platt."
     ]
-
-
-def member_of(
-    key: MemberKey, selection: Selection, trained: Mapping[str, Trained], inputs: NamedFiles
-) -> Member:
-    """Find a member's fits among a job's files. With a grid, only those of its choice count."""
-    grid, layout = selection.grids.get(key.model), Layout()
-    fits, shares = dict[str, Tree](), {}
-    for candidate, share in (grid.chosen if grid else {key.model: 1.0}).items():
-        folder = layout.split(key.split).member(candidate, key.seed).folder
-        for weights, preprocessing in zip(inputs("weights"), inputs("preprocessing"), strict=True):
-            if weights.is_relative_to(folder):
-                name = str(candidate / weights.parent.relative_to(folder))
-                shares[name], model, kept = share, trained[candidate], None
-                if model.screen:
-                    kept = Preprocessing.load(preprocessing).for_model(model.columns).sources
-                fits[name] = Fit(
-                    weights=str(weights.relative_to(layout.folder)),
-                    preprocessing=str(preprocessing.relative_to(layout.folder)),
-                    kind=model.kind,
-                    columns=model.columns,
-                    kept=kept,
-                )
-    mean = Average(over="fits", weights=shares, parts=fits) if fits else None
-    return Member(**key._asdict(), fits=mean)
 
 
 def mean_scores(selections: Sequence[Choices]) -> dict[str, float | None]:

@@ -53,10 +53,10 @@ class Bootstrap:
         # system, which takes a third of the time.
         np.empty(2**24, np.uint8)
         for start in shown(range(0, resamples, chunk), "Resampling"):
-            drawn = np.empty((min(chunk, resamples - start), n_units))
-            for row in drawn:
-                row[:] = np.bincount(random.integers(n_units, size=n_units), minlength=n_units)
-            yield drawn.take(self.units, axis=1)
+            drawn = random.integers(n_units, size=(min(chunk, resamples - start), n_units))
+            drawn += np.arange(0, drawn.size, n_units)[:, None]  # One count then serves all rows.
+            times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+            yield times.astype(np.float64).take(self.units, axis=1)
 
     def by_unit(self, counts: Floats) -> Floats:
         """Return a chunk of `counts` with one column for each unit."""

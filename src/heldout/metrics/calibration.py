@@ -1,8 +1,13 @@
 """How well probabilities agree with frequencies, and the logistic regression that measures it."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from heldout.core.arrays import Floats, Integers, Mask
 from heldout.core.links import LARGEST_LOG_ODDS, sigmoid
@@ -12,21 +17,23 @@ MIN_SLOPE, MAX_SLOPE = 0.01, 20.0
 _MAX_STEPS = 1000
 _SETTLED = 1e-5  # Newton's method squares the error, so the step after this one is about 1e-10.
 _FLAT = 1e-10  # Per sample. Below it, the loss's gradient and curvature are mostly rounding.
+_ERROR, _MOST_SHARES = 1e-10, 2**20
 BINS = 15
 
 
 def fit_line(
-    x: Floats, y: Floats, weights: Floats, start: tuple[float, float], *, fit_slope: bool = True
+    x: Floats, hits: Floats, weights: Floats, start: tuple[float, float], *, fit_slope: bool = True
 ) -> tuple[Floats, Floats]:
     """Fit P(y) = sigmoid(intercept + slope * x) for each row of `weights`.
 
+    `hits` is the part of each weight whose y is 1.
     `start` is (intercept, slope). Returns intercepts and slopes, NaN where a fit doesn't settle
     or the loss is too flat to place it.
     """
     center = x.mean()
     terms = np.stack([np.ones_like(x), x - center, (x - center) ** 2])
     ends = np.array([[1.0, 1.0], [terms[1].min(), terms[1].max()]])
-    observed = weights @ (terms[:2] * y).T
+    observed = hits @ terms[:2].T
     line = np.tile([start[0] + start[1] * center, start[1]], (len(weights), 1))
 
     active, flat = np.arange(len(weights)), _FLAT * weights.sum(axis=1)
@@ -65,7 +72,7 @@ def platt_targets(cases: Mask, controls: Mask, weights: Floats) -> Floats:
 def platt_line(labels: Floats, log_odds: Floats, weights: Floats) -> tuple[float, float]:
     """Return the slope and the intercept."""
     targets = platt_targets(labels == 1, labels != 1, weights)
-    _, slopes = fit_line(log_odds, targets, weights[None], (0.0, 0.0))
+    _, slopes = fit_line(log_odds, (weights * targets)[None], weights[None], (0.0, 0.0))
     is_fitted = np.ptp(log_odds) > 0 and np.isfinite(slopes[0])
     slope = float(slopes[0].clip(MIN_SLOPE, MAX_SLOPE)) if is_fitted else 1.0
 
@@ -96,6 +103,33 @@ def expected_calibration_error(hits: Mask, probabilities: Floats, counts: Floats
     return np.array([np.abs(np.bincount(bins, row * gaps)).sum() / row.sum() for row in counts])
 
 
+@dataclass(frozen=True)
+class _FewPoints:
+    """Points among which each row's weight is shared out, so that a fit needs only those.
+
+    A logistic curve equals the polynomial through its values at enough Chebyshev points. So its sum
+    over any number of rows is a sum over these points. A steeper curve needs more of them.
+    """
+
+    x: Floats
+    shares: Floats
+    """Of shape (rows, points)."""
+    steepest: float
+
+    @classmethod
+    def of(cls, x: Floats, steepest: float) -> Self | None:
+        """Return None if the points would save little time, or take much memory."""
+        if not (half := float(np.ptp(x)) / 2):
+            return None
+        # The error shrinks by this power of e with each point.
+        count = 2 + math.ceil(-math.log(_ERROR) / math.asinh(math.pi / (steepest * half)))
+        if 2 * count > len(x) or count * len(x) > _MOST_SHARES:
+            return None
+        middle, points = x.min() + half, chebpts1(count)
+        of_rows, of_points = (chebvander(its, count - 1) for its in ((x - middle) / half, points))
+        return cls(middle + half * points, of_rows @ np.linalg.inv(of_points), steepest)
+
+
 class Recalibration:
     """The logistic regression of the labels on the log-odds.
 
@@ -122,11 +156,25 @@ class Recalibration:
         (low_no, high_no), (low_yes, high_yes) = (self._range(counts, r) for r in self._by_class)
         overlap = (low_yes < high_no) & (low_no < high_yes)
         both = ~np.isnan(low_no + low_yes)
-        fits = np.full((3, len(counts)), np.nan)
-        fits[:2, overlap] = fit_line(self._x, self._y, counts[overlap], self._starts[0])
-        intercepts, _ = fit_line(self._x, self._y, counts[both], self._starts[1], fit_slope=False)
-        fits[2, both] = intercepts
+        fits, hits = np.full((3, len(counts)), np.nan), counts * self._y
+
+        def fit_the_rest(x: Floats, hits: Floats, weights: Floats) -> None:
+            free, held = overlap & np.isnan(fits[1]), both & np.isnan(fits[2])
+            fits[:2, free] = fit_line(x, hits[free], weights[free], self._starts[0])
+            fits[2, held] = fit_line(
+                x, hits[held], weights[held], self._starts[1], fit_slope=False
+            )[0]
+
+        # A few points stand in for the rows, in all resamples but those with a steep slope.
+        if len(counts) > 1 and (few := self._few_points):
+            fit_the_rest(few.x, hits @ few.shares, counts @ few.shares)
+            fits[:2, np.abs(fits[1]) > few.steepest] = np.nan
+        fit_the_rest(self._x, hits, counts)
         return fits
+
+    @cached_property
+    def _few_points(self) -> _FewPoints | None:
+        return _FewPoints.of(self._x, steepest=1 + 1.5 * abs(self._starts[0][1]))
 
     def _range(self, counts: Floats, ascending: Integers) -> Floats:
         """Return the lowest and the highest log-odds that each resample drew from one class."""

@@ -89,6 +89,13 @@ class MemberFolder(_Folder):
         return MemberFolder(self.folder / name)
 
 
+def member_wildcards(file: Path) -> dict[str, str]:
+    """Return the split, the model or candidate, and the seed of a file in a member's folder."""
+    found = re.search(rf"/(?P<split>{SPLIT})/runs/(?P<model>.+)/seed-(?P<seed>\d+)/", str(file))
+    assert found
+    return found.groupdict()
+
+
 class SetFolder(_Folder):
     """One set of rows, across all splits."""
 

@@ -45,6 +45,15 @@ def selecting_models(config: Config) -> list[str]:
     ]
 
 
+def gathered(config: Config, partition: str) -> list[str]:
+    """Return the models that have predicted a partition before it is scored.
+
+    Training predicts the validation rows, and each try predicts the outer folds.
+    """
+    names = config.models if partition == "validation" else config.kept_for_tries
+    return [name for name in names if isinstance(config.models[name], Trainable)]
+
+
 def splits_of(config: Config, layout: Layout) -> range:
     """Return the splits' numbers. Under `leave_out`, the stage `list_splits` must have run."""
     split = config.split
@@ -67,6 +76,7 @@ def is_configured(recipe: Recipe, config: Config, layout: Layout) -> bool:
         "prepare": config.trains,
         "train": config.trains,
         "write_model": split.is_none,
+        "gather_predictions": recipe.stage == "gather_predictions" and gathered(config, job.set),
         "keep_try": not split.is_none,
         "show_examples": config.data.text or config.data.images,
         "pool_folds": split.has_folds,

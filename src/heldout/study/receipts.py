@@ -100,7 +100,13 @@ class Trail:
         found = {path: Receipt.load(path) for path in sorted(layout.receipts.rglob("*.json"))}
         self.damaged = [path for path, receipt in found.items() if not receipt]
         oldest_first = sorted(filter(None, found.values()), key=lambda receipt: -receipt.age)
-        self.writers = {name: receipt for receipt in oldest_first for name in receipt.written}
+        self.writers: dict[str, Receipt] = {}
+        for receipt in oldest_first:
+            for name, was in receipt.written.items():
+                # With other settings, another job may have come to write the same file.
+                rival = self.writers.setdefault(name, receipt).written[name]
+                if rival == was or rival != current_hash(layout.root / name):
+                    self.writers[name] = receipt
         self.receipts = list({id(receipt): receipt for receipt in self.writers.values()}.values())
 
     def upstream_of(self, files: Iterable[str | Path]) -> tuple[list[Receipt], list[str]]:

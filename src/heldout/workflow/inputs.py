@@ -10,9 +10,16 @@ from heldout.config.stages import has_importance
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.models.learner import Learner, as_learner
+from heldout.phrases import only_if
 from heldout.storage.files import require_file
 from heldout.storage.layout import REFIT, JobKey, Layout, MemberFolder, SplitKey, encoder_in
-from heldout.study.plan import coefficients_split, glms_of, has_coefficients, selecting_models
+from heldout.study.plan import (
+    coefficients_split,
+    gathered,
+    glms_of,
+    has_coefficients,
+    selecting_models,
+)
 from heldout.user_code import file_of
 
 _LAYOUT = Layout()
@@ -76,8 +83,8 @@ class Inputs:
 
     def grids(self) -> Files:
         """Return the grid of the job's model or, if it has no model, every grid."""
-        names = (name for name in self.config.grids if self.job.model in (None, name))
-        return list(map(_LAYOUT.split(self.job.split).grid, names))
+        names = [name for name in self.config.grids if self.job.model in (None, name)]
+        return [_LAYOUT.split(split).grid(name) for split in self.splits for name in names]
 
     def rows(self) -> dict[str, Path]:
         """Return the samples that are predicted and scored, and their assignment."""
@@ -125,15 +132,25 @@ class Inputs:
         }
 
     def out_of_fold(self) -> Files:
-        split, names = _LAYOUT.split(self.job.split), self.config.candidates(str(self.job.model))
-        return [split.member(name, self.job.seed).out_of_fold for name in names]
+        """Return what the job's model or, if it has none, every model predicted as it trained."""
+        config, split = self.config, _LAYOUT.split(self.job.split)
+        return [
+            split.member(candidate, seed).out_of_fold
+            for model, seed in self._trained([self.job.model] if self.job.model else config.models)
+            for candidate in config.candidates(model)
+        ]
+
+    def predicted(self) -> dict[str, Files]:
+        """Return what the members have already predicted for a split's validation or test rows."""
+        if self.job.is_sealed:
+            return {"folds": self.outer_folds(), "opening": self.opening()}
+        return {"out_of_fold": self.out_of_fold(), "grids": self.grids()}
 
     def imported_file(self) -> Files:
         model, job = self.config.imported()[str(self.job.model)], self.job
         return self._users([model.file(job.partition or "test", str(job.split), job.external)])
 
     def members(self) -> Files:
-        """Return the predictions of every model or, for a job of one model, of its candidates."""
         config, job = self.config, self.job
         if config.split.is_none and not job.is_sealed:
             return []
@@ -141,7 +158,7 @@ class Inputs:
         return [
             _LAYOUT.predictions(rows, split, model, seed)
             for split in self.splits
-            for model in (config.candidates(job.model) if job.model else config.models)
+            for model in config.models
             for seed in config.seeds_of(model)
         ]
 
@@ -372,6 +389,16 @@ def any_of(models: Iterable[str]) -> str:
     """Return a wildcard's pattern for some models and their candidates."""
     names = "|".join(name.replace(".", "[.]") for name in sorted(models))
     return f"(?:{names or '(?!)'})(?:/[^/]+)?"
+
+
+def gathered_files(config: Config, partition: str) -> Files:
+    """Only validation rows have a file for each candidate of a grid."""
+    return [
+        _LAYOUT.scored().predictions(name, seed)
+        for model in gathered(config, partition)
+        for name in dict.fromkeys([model, *only_if(partition != "test", config.candidates(model))])
+        for seed in config.seeds_of(model)
+    ]
 
 
 def stored_files(

@@ -137,6 +137,11 @@ class Job:
         read = {file: was for file, was in self.read.items() if file not in self.hashes(name)}
         return trace(self._recipe.settings, read, self._libraries)
 
+    def provenance_of(self, *sources: Path) -> Provenance:
+        """For one of several outputs, which rests on only these inputs."""
+        read = {name: self._hashes[name] for name in map(str, sources)}
+        return trace(self._recipe.settings, read, self._libraries)
+
     @property
     def _libraries(self) -> set[str]:
         return {*self._recipe.libraries, *loaded_libraries()}
@@ -207,9 +212,10 @@ class Job:
         )
         earlier = Receipt.load(self.output("receipt"))
         receipt.save(self.output("receipt"))
-        # With other inner folds a job has other files, and the earlier ones would pass for current.
-        for path in map(Path, earlier.written.keys() - receipt.written if earlier else ()):
-            if is_result(str(path)) and ".." not in path.parts and path.is_file():
+        # With other folds or models a job has other files, and its earlier ones would look current.
+        for name, was in earlier.written.items() if earlier else ():
+            path, is_left = Path(name), name not in receipt.written and is_result(name)
+            if is_left and ".." not in path.parts and path.is_file() and sha256(path) == was:
                 path.unlink()
                 if not any(path.parent.iterdir()):
                     path.parent.rmdir()
