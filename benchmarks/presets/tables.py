@@ -1,4 +1,4 @@
-"""The twelve tables, and the rows that every rival trains and is tested on."""
+"""The tables, and the rows that every rival trains and is tested on."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,6 +49,18 @@ CHOOSING = (
     Table("modeldata", "hpc_data", "class", "multiclass"),
     Table("ISLR", "Hitters", "Salary", "regression"),
     Table("ISLR", "OJ", "Purchase", "binary"),
+    Table("modeldata", "car_prices", "Price", "regression"),
+    Table("modeldata", "meats", "protein", "regression", dropped=("water", "fat")),
+    Table("modeldata", "chem_proc_yield", "yield", "regression"),
+    Table("modeldata", "ischemic_stroke", "stroke", "binary"),
+    Table("modeldata", "hepatic_injury_qsar", "class", "multiclass"),
+    Table("ISLR", "Carseats", "Sales", "regression"),
+    Table("AER", "CPS1985", "wage", "regression"),
+    Table("AER", "HMDA", "deny", "binary"),
+    Table("AER", "SwissLabor", "participation", "binary"),
+    Table("DAAG", "spam7", "yesno", "binary"),
+    Table("carData", "BEPS", "vote", "multiclass"),
+    Table("mosaicData", "SaratogaHouses", "price", "regression"),
 )
 REPORTING = (
     Table("modeldata", "mlc_churn", "churn", "binary"),
@@ -58,4 +70,8 @@ REPORTING = (
     Table("modeldata", "stackoverflow", "Remote", "binary"),
     # Not `Apps`, which `Accept` and `Enroll` give away.
     Table("ISLR", "College", "Outstate", "regression"),
+    Table("ISLR", "Auto", "mpg", "regression", dropped=("name",)),
+    Table("MASS", "Pima.te", "type", "binary"),
+    Table("carData", "Chile", "vote", "multiclass"),
+    Table("datasets", "quakes", "mag", "regression"),
 )

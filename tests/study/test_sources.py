@@ -1,5 +1,6 @@
 """Reruns rest on knowing which code decides each job's result."""
 
+import ast
 import json
 import os
 import shutil
@@ -74,6 +75,26 @@ def test_an_edit_to_the_report_reruns_it_and_no_model(rerun_by, files):
 @pytest.mark.parametrize("files", ["tasks/regression.py", "config/kinds.py", "workflow/**/*.py"])
 def test_another_task_the_registry_and_the_workflow_rerun_nothing(rerun_by, files):
     assert rerun_by(files) == set()
+
+
+def imported(node):
+    match node:
+        case ast.Import(names):
+            yield from (each.name for each in names)
+        case ast.ImportFrom(module, names):
+            yield module
+            yield from filter(sources._file_of, (f"{module}.{each.name}" for each in names))
+        case ast.If(ast.Name("TYPE_CHECKING"), _, otherwise):
+            yield from (module for each in otherwise for module in imported(each))
+        case _:
+            yield from (name for each in ast.iter_child_nodes(node) for name in imported(each))
+
+
+def test_the_imports_are_those_that_pythons_parser_finds():
+    for path in [*Path(heldout.__file__).parent.rglob("*.py"), *(HOME / "scripts").glob("*.py")]:
+        statements = ast.parse(path.read_bytes()).body
+        parsed = [(name, getattr(top, "name", "")) for top in statements for name in imported(top)]
+        assert sources._imports_of(path) == parsed, path
 
 
 def test_only_the_jobs_of_networks_and_encoders_reach_torch():

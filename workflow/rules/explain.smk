@@ -26,6 +26,8 @@ if study.evaluate.importance:
         threads: need("permute_columns", "threads")
         resources:
             **model_limits_of("permute_columns"),
+        group:
+            group_of("permute_columns")
         message:
             "Permuting the columns of {params.rows} for {wildcards.model}, seed {wildcards.seed}"
         script:
@@ -85,6 +87,8 @@ if study.evaluate.importance:
         threads: need("vary_columns", "threads")
         resources:
             **model_limits_of("vary_columns"),
+        group:
+            group_of("vary_columns")
         message:
             "Varying the leading columns of {params.rows} for {wildcards.model}, seed {wildcards.seed}"
         script:

@@ -18,13 +18,16 @@ rule predict:
     log:
         log_of("predict"),
     wildcard_constraints:
-        model=OF_A_SPLIT + any_of(trained_models),
+        # Those that have predicted the outer folds are left with the external sets.
+        model=f"(?:{SPLIT})/{any_of(trained_models)}|{any_of(trained_models - {*study.kept_for_tries})}",
         scored=TESTED_ON,
     conda:
         environment
     threads: need("predict", "threads")
     resources:
         **model_limits_of("predict"),
+    group:
+        group_of("predict")
     message:
         "Predicting {params.rows} with {wildcards.model}, seed {wildcards.seed}"
     script:
@@ -57,9 +60,6 @@ for partition, pattern in (("validation", TUNED_ON), ("test", f"{NUMBERED_SPLIT}
             "Gathering the members' predictions for {params.rows}"
         script:
             "../../scripts/gather_predictions.py"
-
-
-ruleorder: gather_test_predictions > predict
 
 
 rule import_predictions:

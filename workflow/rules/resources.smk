@@ -1,6 +1,6 @@
 """What a job asks for: memory, minutes, threads, a GPU and an environment."""
 
-from heldout.workflow.needs import needs_of
+from heldout.workflow.needs import is_small, needs_of
 
 
 def need(stage, key):
@@ -24,6 +24,13 @@ def limits_of(stage, *more):
 def model_limits_of(stage):
     given = {key for model in study.trainable().values() for key in model.resources.given()}
     return limits_of(stage, *{"gpu", "gpu_model", *given} - {"threads"})
+
+
+def group_of(stage):
+    """Small jobs share a cluster's submission, if the profile says how many of this stage may."""
+    if not adapter.may_group(stage):
+        return None
+    return lambda wildcards: stage if is_small(JobKey.of(wildcards), study, adapter.plan.layout.root) else None
 
 
 def environment(wildcards):

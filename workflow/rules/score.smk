@@ -21,6 +21,8 @@ rule build_metrics:
         "../../envs/heldout.yaml"
     resources:
         **limits_of("build_metrics"),
+    group:
+        group_of("build_metrics")
     message:
         "Scoring {params.rows}"
     script:

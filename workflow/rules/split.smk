@@ -36,6 +36,8 @@ rule make_split:
         "../../envs/heldout.yaml"
     resources:
         **limits_of("make_split"),
+    group:
+        group_of("make_split")
     message:
         "Making and auditing {wildcards.split}"
     script:

@@ -25,6 +25,8 @@ for rule_name, pattern, example in (("prepare", NUMBERED_SPLIT, 0), ("prepare_re
             "../../envs/heldout.yaml"
         resources:
             **limits_of("prepare"),
+        group:
+            group_of("prepare")
         message:
             "Preparing {wildcards.split}"
         script:
@@ -57,6 +59,8 @@ for rule_name, (stored, models) in training_rules(study).items() if study.trains
         threads: need("train", "threads")
         resources:
             **model_limits_of("train"),
+        group:
+            group_of("train")
         message:
             "Training {wildcards.model}, seed {wildcards.seed}, on {wildcards.split}"
         script:

@@ -20,6 +20,8 @@ rule predict_folds:
     threads: need("predict_folds", "threads")
     resources:
         **model_limits_of("predict_folds"),
+    group:
+        group_of("predict_folds")
     message:
         "Predicting the outer folds with {wildcards.model}, seed {wildcards.seed}, to keep this try"
     script:

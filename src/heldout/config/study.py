@@ -157,9 +157,12 @@ class Config(Section):
 
     def model(self, name: str) -> Model:
         """Return a model or a candidate, with all of its training settings filled in."""
-        owner, _, candidate = name.partition("/")
-        model = self.grids[owner][name].model if candidate else self.models[name]
-        return model.with_defaults(self.train)
+        return self._filled_in[name]
+
+    @cached_property
+    def _filled_in(self) -> dict[str, Model]:
+        candidates = {name: its.model for grid in self.grids.values() for name, its in grid.items()}
+        return {n: its.with_defaults(self.train) for n, its in (self.models | candidates).items()}
 
     def design(self, name: str, split: SplitKey | None) -> list[PlannedFit]:
         """Return the fits of each member of a model that trains, or of a candidate."""

@@ -25,9 +25,10 @@ class Ranks(Record):
         known = np.sort(values[np.isfinite(values)])
         if not len(known) or known[0] == known[-1]:
             return None
-        # On a short column, np.quantile's checks take ten times as long as this.
-        knots = np.unique(known[np.rint((len(known) - 1) * _KNOTS).astype(np.intp)])
-        below, through = (np.searchsorted(known, knots, side) for side in ("left", "right"))
+        # On a short column, NumPy's quantile and unique take ten times as long as this.
+        knots = known[np.rint((len(known) - 1) * _KNOTS).astype(np.intp)]
+        knots = knots[np.concatenate(([True], knots[1:] != knots[:-1]))]
+        below, through = known.searchsorted(knots, "left"), known.searchsorted(knots, "right")
         # Ranks are uniform, and this gives them a mean of 0 and a spread of at most 1.
         ranks = ((below + through) / (2 * len(known)) - 0.5) * 12**0.5
         return cls(values=knots.tolist(), ranks=ranks.tolist())

@@ -45,19 +45,21 @@ class Scaling(Record):
         """Fit a mean and a standard deviation, with a `trim` share of each tail pulled in."""
         if not len(values):
             return cls()
-        # On a short column, np.quantile's checks take ten times as long as this.
-        last = len(values) - 1
-        ranks = [math.floor(last * trim), math.ceil(last * (1 - trim))]
-        low, high = np.partition(values, ranks)[ranks]
+        # On each of many short columns, NumPy's quantile, mean and std would be mostly checks.
+        last, ordered = len(values) - 1, np.sort(values)
+        low, high = ordered[math.floor(last * trim)], ordered[math.ceil(last * (1 - trim))]
         if _differ(low, high):
-            values = values.clip(low, high)
-        elif not _differ(values.min(), values.max()):
-            # Rounding gives a constant column a tiny spread, which must not become its scale.
+            values = np.minimum(np.maximum(values, low), high)
+        elif _differ(ordered[0], ordered[-1]):
+            low, high = ordered[0], ordered[-1]
+        else:  # Rounding gives a constant column a tiny spread, which must not become its scale.
             return cls(center=low, scale=max(abs(low), 1.0))
-        unit = np.abs(values).max()  # Keeps the squares from overflowing.
+        unit = max(abs(low), abs(high))  # Keeps the squares from overflowing.
         values = values / unit
         if weights is None:
-            return cls(center=unit * values.mean(), scale=unit * values.std())
+            mean = values.sum() / len(values)
+            variance = np.square(values - mean).sum() / len(values)
+            return cls(center=unit * mean, scale=unit * math.sqrt(variance))
         mean = np.average(values, weights=weights)
         variance = np.average((values - mean) ** 2, weights=weights)
         return cls(center=unit * mean, scale=unit * np.sqrt(variance))
@@ -107,7 +109,10 @@ class Numeric(Record):
 
     @classmethod
     def fit(cls, column: pa.ChunkedArray) -> Self:
-        scaling = Scaling.fit(np.asarray(column.drop_null()), _TRIM)
+        values = np.asarray(
+            column
+        )  # On a short column, `drop_null` would take longer than the fit.
+        scaling = Scaling.fit(values[~np.isnan(values)], _TRIM)
         return cls(scaling=scaling, flags_missing=column.null_count > 0)
 
     @property

@@ -49,7 +49,7 @@ def write_lines(path: Path, lines: Iterable[bytes]) -> None:
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
+        content: dict[str, Any] = from_json(path.read_bytes())
     except FileNotFoundError:
         if found := implied(path):
             return found

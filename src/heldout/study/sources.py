@@ -1,8 +1,8 @@
 """The code that decides a job's result: the modules that its script, task and model import."""
 
-import ast
 import fnmatch
-from collections.abc import Iterable, Iterator, Set
+import re
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,13 @@ _UNCOUNTED = ("heldout.workflow", "heldout.config.kinds")
 # A task's methods also import its figures and its loss, which few jobs ask it for.
 _ON_DEMAND = ("heldout*.figures*", "heldout.training*", "torch*")
 _TEMPLATES = (".html", ".css", ".js")
+# Parsing every module would take each run half a second. A test holds this to Python's parser.
+_OUTLINE = re.compile(
+    r"^(?:class |def |if (?=TYPE_CHECKING:)|(?=(?:if|with|for|try)\b))(?P<top>(?<= )\w+|)"
+    r"|^(?P<indent> *)(?:from|import) (?P<module>[\w.]+)"
+    r"(?: import (?P<names>\([^)]*\)|[\w, ]+)|(?: as \w+)?(?=$|  #))",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -76,22 +83,17 @@ def _follow(roots: list[str], idle: Set[str], unused: list[str]) -> set[str]:
 @cache
 def _imports_of(path: Path) -> list[tuple[str, str]]:
     """Return each imported module, with the name of any class or function that imports it."""
-    statements = ast.parse(path.read_bytes()).body
-    return [(module, getattr(top, "name", "")) for top in statements for module in _imported(top)]
-
-
-def _imported(node: ast.AST) -> Iterator[str]:
-    match node:
-        case ast.Import(names):
-            yield from (each.name for each in names)
-        case ast.ImportFrom(str(module), names):
-            yield module
-            yield from filter(_file_of, (f"{module}.{each.name}" for each in names))
-        case ast.If(ast.Name("TYPE_CHECKING"), _, otherwise):
-            yield from (module for each in otherwise for module in _imported(each))
-        case _:  # Expressions hold no import, and are most of a module.
-            for block in ("body", "orelse", "handlers", "finalbody", "cases"):
-                yield from (name for each in getattr(node, block, ()) for name in _imported(each))
+    found, top = [], ""
+    for line in _OUTLINE.finditer(path.read_text(encoding="utf-8")):
+        if line["top"] is not None:
+            top = line["top"]
+        elif line["indent"] and top == "TYPE_CHECKING":
+            continue
+        else:
+            names = (f"{line['module']}.{name}" for name in re.findall(r"\w+", line["names"] or ""))
+            within = top if line["indent"] else ""
+            found += [(name, within) for name in (line["module"], *filter(_file_of, names))]
+    return found
 
 
 @cache

@@ -8,7 +8,7 @@ from heldout.config.models import NGRAMS
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
 from heldout.models.learner import Learner
-from heldout.storage.layout import JobKey, Layout
+from heldout.storage.layout import REFIT, JobKey, Layout
 
 # How much larger a table is in memory, at its peak, than in its file.
 _GROWTH = {".pt": 4, ".csv": 6, ".tsv": 6, ".txt": 6}
@@ -17,6 +17,7 @@ _GROWTH_AS_NGRAMS = 200
 _MB_PER_THREAD = 500
 _MAX_THREADS = 4
 _ALL_SPLITS_FACTOR = 6
+_SMALL_MB = 12
 
 
 def needs_of(
@@ -24,9 +25,7 @@ def needs_of(
 ) -> dict[str, int | str]:
     """Return threads, memory, minutes and GPUs. Each retry doubles the memory and the minutes."""
     files = [path for path in map(Path, inputs) if path.is_file()]
-    mb = sum(
-        p.stat().st_size / 1e6 * _GROWTH.get(p.suffix.lower(), _GROWTH_IF_PACKED) for p in files
-    )
+    mb = sum(map(_in_memory, files))
     needs: dict[str, int | str] = {
         "threads": 1,
         "mem_mb": 1000 + int(mb),
@@ -51,6 +50,29 @@ def needs_of(
     for key in ("mem_mb", "runtime"):
         needs[key] = int(needs[key]) * 2 ** (attempt - 1)
     return needs
+
+
+def is_small(job: JobKey, config: Config, root: Path) -> bool:
+    """Say whether a job takes seconds. Its inputs may not exist yet, so this goes by the data."""
+    tables = [root / name for name in (*config.data.files, *config.data.external.values())]
+    if not all(map(Path.is_file, tables)) or sum(map(_in_memory, tables)) > _SMALL_MB:
+        return False
+    # It waits for the test set to open, which waits for the jobs that it would be grouped with.
+    if job.split == REFIT and not config.split.refits_before_final:
+        return False
+    return not any(
+        model.files
+        or model.encoders
+        or model.conda
+        or model.resources.given()
+        or model.device == "cuda"
+        for model in config.variants([job.model] if job.model else [])
+        if isinstance(model, Learner)
+    )
+
+
+def _in_memory(file: Path) -> float:
+    return file.stat().st_size / 1e6 * _GROWTH.get(file.suffix.lower(), _GROWTH_IF_PACKED)
 
 
 def _of_a_member(model: Learner, files: list[Path], mb: float, fits: int) -> dict[str, int]:

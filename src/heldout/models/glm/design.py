@@ -66,24 +66,24 @@ class Block(Record):
         *,
         imputes: bool,
     ) -> Self:
-        of_known = weights[np.asarray(column.is_valid())]
+        of_known = weights[np.asarray(column.is_valid())] if column.null_count else weights
         if is_imputed := imputes and column.null_count < len(column):
             column, weights = column.drop_null(), of_known
         number, knots = Scaling(), []
         if is_number := isinstance(encoder, Numeric | Date):
-            known = _numbers(column.drop_null(), encoder)
+            known = (numbers := _numbers(column, encoder))[~np.isnan(numbers)]
             are_few_dates = isinstance(encoder, Date) and len(known) < FEWEST_ROWS
             number = Scaling.of_days(known) if are_few_dates else weighted_scaling(known, of_known)
             knots = knots_of(known, of_known, knot_count) if knot_count else []
-        inputs = _in_own_units(column, encoder, number.center, knots)
         scalings = [number] if is_number else []
-        others = (
-            np.einsum("i,ij", weights, inputs[:, len(scalings) : encoder.width]) / weights.sum()
-        )
-        if isinstance(encoder, Categorical):
-            others /= others.sum()  # A few rows may have no input.
-        scalings += [Scaling(center=mean) for mean in others]
-        scalings += [weighted_scaling(term, weights) for term in inputs[:, encoder.width :].T]
+        if knots or encoder.width > len(scalings):
+            inputs = _in_own_units(column, encoder, number.center, knots)
+            others = np.einsum("i,ij", weights, inputs[:, len(scalings) : encoder.width])
+            others /= weights.sum()
+            if isinstance(encoder, Categorical):
+                others /= others.sum()  # A few rows may have no input.
+            scalings += [Scaling(center=mean) for mean in others]
+            scalings += [weighted_scaling(term, weights) for term in inputs[:, encoder.width :].T]
         centers, scales = [s.center for s in scalings], [s.scale for s in scalings]
         return cls(knots=knots, centers=centers, scales=scales, is_imputed=is_imputed)
 

@@ -9,7 +9,7 @@ from heldout.features.preprocessing import Scaling
 
 
 def weighted_scaling(values: Floats, weights: Floats) -> Scaling:
-    return Scaling.fit(values, weights=weights if len(weights) and np.ptp(weights) else None)
+    return Scaling.fit(values, weights=weights if (weights != weights[:1]).any() else None)
 
 
 def quantiles(values: Floats, weights: Floats, shares: ArrayLike) -> Floats:

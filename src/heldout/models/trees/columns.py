@@ -89,8 +89,12 @@ class Coding(Record):
         numbers = np.empty((len(rows), len(self.ranks)), np.float32)
         pairs = zip(self.ranks, _numbers(rows, preprocessing), strict=True)
         for at, (ranks, (values, _)) in enumerate(pairs):
-            ranked = ranks.apply(_in_periods(values, self.periods.get(at))) if ranks else 0
-            numbers[:, at] = np.where(np.isnan(values), np.nan, ranked)
+            values = _in_periods(values, self.periods.get(at))
+            numbers[:, at] = (
+                np.interp(values, ranks.values, ranks.ranks)
+                if ranks
+                else np.where(np.isnan(values), np.nan, 0)
+            )
         flags = np.isnan(numbers[:, self.flagged or []])
         if self.flagged is not None:
             # The middle rank. Having seen few blanks, the libraries would take one for an extreme.

@@ -1,6 +1,5 @@
 """trees.zip: a JSON header, and each target's trees in a format that runs no code on loading."""
 
-import json
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+from pydantic_core import from_json, to_json
 
 from heldout.core.arrays import Floats
 from heldout.core.predictions import Predictions
@@ -71,7 +71,7 @@ class FittedTrees:
         files = {f"target-{at}": trees.to_bytes() for at, trees in enumerate(self.grown) if trees}
         path = folder / model.stored["weights"]
         with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-            for name, content in {_HEADER: json.dumps(header).encode(), **files}.items():
+            for name, content in {_HEADER: to_json(header), **files}.items():
                 # A ZipInfo has a fixed date, so that the same trees give the same file.
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
         run.save(folder / model.stored["run"], provenance)
@@ -87,7 +87,7 @@ class FittedTrees:
         try:
             with zipfile.ZipFile(path) as archive:
                 files = {name: archive.read(name) for name in archive.namelist()}
-            header = json.loads(files[_HEADER])
+            header = from_json(files[_HEADER])
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
             raise HeldoutError(f"{path} is damaged ({error}). Delete it and run again.") from None
         header = upgraded(header | {"files": files}, path)

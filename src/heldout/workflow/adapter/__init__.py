@@ -128,6 +128,9 @@ class Adapter:
         run = self._workflow.async_run
         return defaults.get(key).evaluate(wildcards, **job, threads=1, async_run=run).value
 
+    def may_group(self, stage: str) -> bool:
+        return self._workflow.group_settings.group_components.get(stage, 1) > 1
+
     def start(self) -> None:
         with without_traceback():
             hold_folder(self.plan.layout)
@@ -258,7 +261,8 @@ class Adapter:
     def _logs_of_failures(self) -> dict[str, Path]:
         failed = self._workflow.scheduler.failed if self._workflow.scheduler else []
         own = Layout(self.prefix.folder).log("any").parent
-        logs = {job.name: Path(job.log[0]) for job in failed if job.log}
+        jobs = (job for each in failed for job in patches.jobs_in(each))
+        logs = {str(job.log[0]): Path(job.log[0]) for job in jobs if job.log}
         return {rule: log for rule, log in logs.items() if log.is_relative_to(own)}
 
     def _training_logs(self) -> list[Path]:

@@ -45,6 +45,11 @@ def owner_of(job: Job) -> tuple[Owner | None, str]:
     return RECIPES.get(recipe, (None, "")) if callable(recipe) else (None, "")
 
 
+def jobs_in(job: Job) -> list[Job]:
+    """On a cluster, what is scheduled may be a group."""
+    return list(job) if job.is_group() else [job]
+
+
 def _prefix_of(job: Job) -> object:
     adapter, _ = owner_of(job)
     return adapter and adapter.prefix
@@ -89,8 +94,7 @@ def _skip_current_jobs(run: Any, scheduler: JobScheduler, jobs: list[Job], **opt
         study.before_jobs()
     due = []
     for job in jobs:
-        adapter, _ = owner_of(job)
-        if adapter and adapter.can_skip(job):
+        if all((adapter := owner_of(each)[0]) and adapter.can_skip(each) for each in jobs_in(job)):
             scheduler._proceed(job)
         else:
             due.append(job)
