@@ -70,6 +70,7 @@ _RATES = {
     "lightgbm": _Rate(0.15, 0.1, is_per_output=True),
     "catboost": _Rate(0.1, 0.3, is_per_output=True),
     "forest": _Rate(0.15, 0.3, is_per_output=False),
+    "kernel": _Rate(0.02, 0.4, is_per_output=False),
     "mlp": _Rate(0.2, 0.7, is_per_output=False),
     "tabm": _Rate(0.3, 1.5, is_per_output=False),
 }
@@ -79,7 +80,7 @@ _TABM_WIDTH = 64
 """The width that its rate is for."""
 _MICROSECONDS_PER_PREDICTION = {"glm": 2, "catboost": 2, "tabm": 100}
 _USUAL_MICROSECONDS = 13
-_HAVE_ONE_FIT = ("glm", "forest")
+_HAVE_ONE_FIT = ("glm", "forest", "kernel")
 _STOPPING_AND_FITTING_AGAIN = 1.7
 _SECONDS_PER_CHARACTER = 1e-6
 _EMBEDDINGS_PER_FIT, _BF16_GAIN = 6, 3
