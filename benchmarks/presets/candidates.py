@@ -4,16 +4,20 @@ from heldout.init.costs import Shape
 from heldout.init.presets import models_for, train_for
 
 _SMALL = Shape(rows=1000, columns=20, evidence=1000)
-_STANDARD = models_for("standard", _SMALL)
+_LARGE = Shape(rows=50_000, columns=20, evidence=50_000)
 
 TRAIN = train_for(_SMALL)
-CANDIDATES = _STANDARD | {
-    "tabm": models_for("thorough", _SMALL)["tabm"],
-    "plain_net": _STANDARD["net"] | {"embeddings": "none"},
+STANDARD = models_for("standard", _SMALL)
+CANDIDATES = STANDARD | {
+    "smooth": models_for("standard", _LARGE)["smooth"],
+    "plain_net": STANDARD["net"] | {"embeddings": "none"},
+    "extra": {"kind": "forest", "trees": 100, "leaf_size": 1},
+    "cat4": {"kind": "catboost", "depth": 4, "column_share": 1.0},
 }
+WITH_SMOOTH = [*(name for name in STANDARD if name != "kernel"), "smooth"]
 SETS = {
     "quick": list(models_for("quick", _SMALL)),
-    "standard": list(_STANDARD),
-    "standard with plain_net": [*_STANDARD, "plain_net"],
-    "standard with tabm": [*_STANDARD, "tabm"],
+    "smooth in place of kernel": WITH_SMOOTH,
+    **{f"with {name}": [*STANDARD, name] for name in CANDIDATES if name not in STANDARD},
+    **{f"without {name}": [its for its in STANDARD if its != name] for name in STANDARD},
 }

@@ -1,66 +1,98 @@
-"""Compare sets of models and rules for their weights, on the choosing tables alone."""
+"""Compare sets of models and rules for their weights, by validation scores on the choosing tables.
+
+With --confirm, test the one choice that was made that way on the reporting tables.
+"""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.presets.candidates import CANDIDATES, SETS
+from benchmarks.presets.candidates import CANDIDATES, SETS, STANDARD, WITH_SMOOTH
 from benchmarks.presets.errors import mean_ratio
 from benchmarks.presets.portfolio import Portfolio
-from benchmarks.presets.tables import CHOOSING, FOLDS
+from benchmarks.presets.tables import CHOOSING, REPORTING
 from heldout.config.select import Select
+from heldout.core.outcome import Outcome
+from heldout.core.predictions import Predictions
 from heldout.ensemble.members import weighted
 from heldout.ensemble.selection import choose
 from heldout.ensemble.weights import stacked_weights
 from heldout.metrics.targets import metric_value
 
-RULES = ("best", "equal", "greedy", "stacked", 1.0, 4.0, 64.0, 256.0)
+RULES = ("best", "equal", "greedy", 4.0, 64.0)
 """A number is `stacked` with that penalty."""
+Rule = str | float
 
 
-def error_of(portfolio: Portfolio, names: Sequence[str], rule: str | float) -> float:
+def validation_error(portfolio: Portfolio, names: Sequence[str], rule: Rule) -> float:
+    """Each fifth of the out-of-fold predictions gets weights that were fitted on the others."""
+    models = {name: portfolio.member(name, CANDIDATES[name]).out_of_fold for name in names}
+    outcome = portfolio.train.outcome
+    folds = np.array_split(np.random.default_rng(0).permutation(len(outcome)), 5)
+    parts = []
+    for rows in folds:
+        others = np.setdiff1d(np.arange(len(outcome)), rows)
+        weights = _weights(
+            {n: its.take(others) for n, its in models.items()}, outcome[others], rule
+        )
+        parts.append(weighted({n: its.take(rows) for n, its in models.items()}, weights))
+    return _error(outcome[np.concatenate(folds)], Predictions.join(parts))
+
+
+def error_on_test_rows(portfolio: Portfolio, names: Sequence[str], rule: Rule) -> float:
     members = {name: portfolio.member(name, CANDIDATES[name]) for name in names}
     out_of_fold = {name: member.out_of_fold for name, member in members.items()}
-    outcome, metric = portfolio.train.outcome, portfolio.train.schema.task.headline
-    if isinstance(rule, str):
-        weights = choose(Select(metric=metric, weights=rule), out_of_fold, outcome, outcome).weights
-    else:
-        weights = stacked_weights(out_of_fold, outcome, rule)
+    weights = _weights(out_of_fold, portfolio.train.outcome, rule)
     test = weighted({name: member.test for name, member in members.items()}, weights)
-    score = metric_value(metric, portfolio.test.outcome, test)
+    return _error(portfolio.test.outcome, test)
+
+
+def _weights(models: Mapping[str, Predictions], outcome: Outcome, rule: Rule) -> dict[str, float]:
+    if not isinstance(rule, str):
+        return stacked_weights(models, outcome, rule)
+    metric = next(iter(models.values())).task.headline
+    return choose(Select(metric=metric, weights=rule), models, outcome, outcome).weights
+
+
+def _error(outcome: Outcome, predictions: Predictions) -> float:
+    score = metric_value(metric := predictions.task.headline, outcome, predictions)
     return 1 - score if metric == "roc_auc" else score
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cache", type=Path, help="a folder for predictions; a run resumes from it")
-    parser.add_argument("--splits", type=int, default=FOLDS, help="per table")
+    parser.add_argument("--splits", type=int, default=1, help="per table")
+    parser.add_argument("--confirm", action="store_true")
     options = parser.parse_args()
     tables = {
         table.name: [Portfolio(table, n, options.cache) for n in range(options.splits)]
-        for table in CHOOSING
+        for table in (REPORTING if options.confirm else CHOOSING)
     }
 
-    def show(title: str, names: Sequence[str], rule: str | float) -> None:
+    def show(title: str, error: Callable[..., float], names: Sequence[str], rule: Rule) -> None:
         ratios = {
-            table: [
-                error_of(p, names, rule) / error_of(p, SETS["standard"], "stacked") for p in its
-            ]
+            table: [error(p, names, rule) / error(p, list(STANDARD), "stacked") for p in its]
             for table, its in tables.items()
         }
         splits = [portfolio for its in tables.values() for portfolio in its]
         cpu = np.mean([sum(p.member(n, CANDIDATES[n]).cpu for n in names) for p in splits])
-        print(f"{title:<32}{mean_ratio(ratios)}{cpu:>7.1f} s", flush=True)
+        worse = sum(np.prod(its) > 1 for its in ratios.values())
+        print(f"{title:<28}{mean_ratio(ratios)}, worse on {worse:>2}{cpu:>7.1f} s", flush=True)
 
-    print("Test error, as a ratio to that of `standard`, and CPU time per split")
-    for name, names in SETS.items():
-        show(name, names, "stacked")
-    for name in SETS["standard"]:
-        show(f"standard without {name}", [n for n in SETS["standard"] if n != name], "stacked")
-    for rule in RULES:
-        show(f"standard, weights {rule}", SETS["standard"], rule)
+    print(
+        f"Error on {len(tables)} tables, as a ratio to that of `standard`, and CPU time per split"
+    )
+    error = error_on_test_rows if options.confirm else validation_error
+    show("standard", error, list(STANDARD), "stacked")
+    for title, names in (
+        {"smooth in place of kernel": WITH_SMOOTH} if options.confirm else SETS
+    ).items():
+        show(title, error, names, "stacked")
+    for rule in () if options.confirm else RULES:
+        show(f"weights {rule}", error, list(STANDARD), rule)
 
 
 if __name__ == "__main__":

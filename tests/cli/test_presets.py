@@ -111,7 +111,7 @@ def test_a_config_stops_only_if_init_said_so(init, seed):
 
 @pytest.mark.parametrize(
     ("cpu", "expected"),
-    [(20, "20 to 40 seconds"), (200, "1 to 4 minutes"), (72_000, "5 to 25 hours")],
+    [(20, "15 to 30 seconds"), (200, "1 to 4 minutes"), (72_000, "5 to 20 hours")],
 )
 def test_the_cost_is_a_range_in_a_fitting_unit(cpu, expected):
     assert as_a_range(cpu) == expected

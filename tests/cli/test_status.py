@@ -47,7 +47,7 @@ def test_before_any_run_everything_is_due_and_a_missing_external_set_stops_only_
 def test_a_finished_study_is_current_with_or_without_tracking_and_shows_no_score(finished):
     run = finished.set(train={"log": ["tensorboard", "mlflow"]}).command("status")
     assert run.output.splitlines() == [
-        "Default target: all 15 jobs are current.",
+        "Default target: all 14 jobs are current.",
         "Target `final`, beyond those: all 8 jobs are current.",
         "Tries: 1 on record.",
         f"Looks at the test set: 1, last opened on {finished.looks()[0]['opened'][:10]}.",

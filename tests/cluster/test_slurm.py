@@ -25,6 +25,11 @@ GENERIC = (
 )
 
 
+def submitted():
+    lines = Path(os.environ["HELDOUT_SLURM"], "jobs.txt").read_text().splitlines()
+    return [dict(fact.partition("=")[::2] for fact in line.split()) for line in lines]
+
+
 def test_a_cancelled_job_is_retried_resumes_and_gives_the_local_scores(tmp_path, unbroken_once):
     resources = {"gpu": 1, "slurm_partition": "long", "runtime": 7}
     study = halting_study(tmp_path).set(models={"mine": MODEL | {"resources": resources}})
@@ -40,8 +45,7 @@ def test_a_cancelled_job_is_retried_resumes_and_gives_the_local_scores(tmp_path,
     assert study.json(f"{RUN}/run.json")["resumed_from_epoch"] == EPOCHS_DONE
     assert scores(study) == scores(unbroken_once)
 
-    lines = Path(os.environ["HELDOUT_SLURM"], "jobs.txt").read_text().splitlines()
-    jobs = [dict(fact.partition("=")[::2] for fact in line.split()) for line in lines]
+    jobs = submitted()
     # read, make_split, describe_rows, prepare and build_metrics. The other stages run locally.
     assert [job["JobState"] for job in jobs if job["Partition"] == "main"] == ["COMPLETED"] * 5
     assert [(job["JobState"], job["TimeLimit"]) for job in jobs if job["Partition"] == "long"] == [
@@ -64,3 +68,23 @@ def test_a_try_on_the_cluster_is_counted_and_kept(tmp_path):
     assert "predict_folds" in run.stages
     assert len(list(tmp_path.glob("slurm-*.out"))) == 1
     assert len(study.json("tries.json")["kept"]) == 2
+
+
+def test_small_jobs_share_their_submissions(tmp_path):
+    models = {"line": {"kind": "glm"}, "small": {"kind": "glm", "features": ["a"]}}
+    local, queued = (
+        Study.create(tmp_path / name, split={"folds": 4}, models=models) for name in "ab"
+    )
+    local.run()
+    before, run = len(submitted()), queued.run(*SLURM)
+    assert len(run.jobs) == 42
+    # read, describe_rows and pool_metrics, and one each for the 22 jobs of five stages.
+    assert len(submitted()) - before == 8
+    assert queued.json("validation/metrics.json") == local.json("validation/metrics.json")
+
+    # A group whose jobs all turn out to be current is not submitted.
+    (queued / "results/split-0/prepared/rows.parquet").unlink()
+    assert queued.run(*SLURM).jobs == {"prepare/split-0"}
+
+    failed = queued.set(models={"small": {"kind": "glm", "formula": "log(a)"}}).fail(*SLURM, "-T0")
+    assert "log(a)" in failed.words.partition("Error: ")[2]

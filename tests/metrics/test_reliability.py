@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 
-from heldout.metrics.calibration import bins_of
+from heldout.metrics.calibration import Recalibration, bins_of
 from tests.support.predictions import CALIBRATION, from_logits, predicted, score, tied
-from tests.support.reference import calibration
+from tests.support.reference import calibration, logistic_fit
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -13,6 +14,33 @@ def test_slope_and_intercept_agree_with_an_unpenalised_logistic_fit(seed, stretc
     skewed = from_logits(stretch * predictions.linked() + shift)
     expected = calibration(labels, skewed.values[:, 0])
     assert score(labels, skewed, CALIBRATION).metrics == pytest.approx(expected, rel=0, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("rows", "spread", "slope", "shift"),
+    [(600, 1, 1, 0), (600, 2, 0.5, -3), (2000, 3, 2, 1), (150, 0.2, 1, -3.5), (300, 0.01, 50, 0)],
+)
+def test_resamples_get_the_line_of_all_their_rows_from_a_few_points(rows, spread, slope, shift):
+    random = np.random.default_rng(rows)
+    x = random.normal(0, spread, rows)
+    y = random.random(rows) < expit(shift + slope * x)
+    counts = random.multinomial(rows, np.full(rows, 1 / rows), 40).astype(float)
+    recalibration = Recalibration(y, x)
+    assert len(recalibration._few_points.x) <= rows / 2
+    found = recalibration.measure(counts)
+    for weights, its_slope, intercept in zip(counts, *found.values(), strict=True):
+        if weights @ y > 1:
+            assert its_slope == pytest.approx(logistic_fit(x, y, weights)[1], rel=1e-7, abs=1e-7)
+            assert weights @ expit(intercept + x) == pytest.approx(weights @ y, rel=1e-8)
+
+
+def test_a_resample_too_steep_for_the_few_points_is_fitted_on_its_rows():
+    random = np.random.default_rng(0)
+    x, is_sharp = random.normal(size=1000), np.arange(1000) < 300
+    y = random.random(1000) < expit(np.where(is_sharp, 12, 0) * x)
+    counts = np.array([is_sharp, ~is_sharp], float)
+    slopes = Recalibration(y, x).measure(counts)["calibration_slope"]
+    assert slopes == pytest.approx([logistic_fit(x, y, its)[1] for its in counts], abs=1e-8)
 
 
 def test_a_bin_holds_its_lower_edge_and_the_last_holds_one():

@@ -9,7 +9,7 @@ from heldout.features.preprocessing import Preprocessing
 from heldout.models.training_rows import save_training_rows
 from heldout.splits.methods import make_split
 from heldout.storage.layout import JobKey
-from heldout.workflow.needs import needs_of
+from heldout.workflow.needs import is_small, needs_of
 from tests.support.encoders import with_notes
 from tests.support.samples import samples_of
 from tests.support.studies import Study, patients
@@ -92,3 +92,20 @@ def test_slurm_is_asked_for_one_gpu_of_a_named_model_and_never_for_none(tmp_path
         ("declined", ""),
         ("on_cpu", ""),
     }
+
+
+@pytest.mark.parametrize(
+    ("megabytes", "model", "job", "expected"),
+    [
+        (1, {}, {"split": 0}, True),
+        (3, {}, {"split": 0}, False),
+        (1, {}, {"split": "refit"}, False),
+        (1, {"resources": {"mem_mb": 9000}}, {"split": 0}, False),
+        (1, {"train": {"device": "cuda"}}, {"split": 0}, False),
+    ],
+)
+def test_only_small_jobs_share_a_submission(megabytes, model, job, expected, tmp_path):
+    (tmp_path / "t.csv").write_bytes(bytes(megabytes * 10**6))
+    data = {"path": "t.csv", "target": "y", "task": "regression"}
+    config = Config(data=data, split={"refit": True}, models={"net": {"kind": "mlp", **model}})
+    assert is_small(JobKey(model="net", seed=0, **job), config, tmp_path) == expected

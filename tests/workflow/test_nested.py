@@ -10,6 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import heldout
 from heldout.core.task import metric_name
+from heldout.ensemble.predictor import Ensemble, Loader, Member
+from heldout.splits.assignment import load_partition
 from tests.support.studies import Study, patients
 
 LOGISTIC = {"kind": "sklearn", "estimator": "sklearn.linear_model.LogisticRegression"}
@@ -58,6 +60,32 @@ def test_the_one_score_is_the_mean_over_the_folds_and_has_an_interval(nested_onc
     for name in ("roc_auc", "brier_score", "accuracy", "recall"):
         ends = means[[f"{name}_low", name, f"{name}_high"]].assign(top=1).to_numpy()
         assert (np.diff(ends, prepend=0) >= -1e-12).all()
+
+
+def test_each_members_test_predictions_are_those_of_its_stored_fits(nested_once):
+    results = nested_once / "results"
+    for split in range(4):
+        folder = results / f"split-{split}"
+        rows = load_partition(results / "samples.parquet", folder / "assignment.parquet", "test")
+        for member in Ensemble.load(folder / "model.json").predictor.each(Member):
+            stored = pd.read_parquet(folder / f"test/predictions/{member.model}/seed-0.parquet")
+            assert stored["sample_id"].tolist() == rows.ids.to_pylist()
+            predicted = member.predict(rows.table, Loader(results))
+            assert stored["probability"].tolist() == predicted.values[:, 0].tolist()
+
+
+@pytest.mark.slow
+def test_a_file_can_pass_from_one_job_to_another_and_back(tmp_path):
+    """A model's test predictions are gathered if it is in the ensemble, and else predicted."""
+    models = {"line": {"kind": "glm"}, "small": {"kind": "glm", "features": ["a"]}}
+    study = Study.create(tmp_path, TABLE, split={"folds": 2}, models=models)
+    for is_inside in (False, True, False):
+        run = study.set(models={"small": models["small"] | {"ensemble": is_inside}}).run("final")
+        assert ("predict" in run.stages) != is_inside
+        assert "Verified" in study.command("verify").output
+        assert study.run("final").jobs == set()
+    run = study.set(select={"threshold": 0.3}).run()
+    assert run.stages.isdisjoint({"train", "predict_folds", "gather_predictions"})
 
 
 def test_the_terminal_and_the_page_open_with_the_score_and_the_design(nested_once):

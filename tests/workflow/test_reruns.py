@@ -10,12 +10,13 @@ from tests.support.copies import reinstall, replace_in
 from tests.support.editing import with_version
 from tests.support.studies import Study, patients
 
+GATHERING = "gather_predictions/split-0/validation"
 SCORING = {"build_metrics/split-0/validation", "report/validation"}
 SELECTING = {"select/split-0", "ensemble/split-0/validation", "keep_try", *SCORING}
 
 
 def member(model, seed=0):
-    return {f"train/split-0/{model}/seed-{seed}", f"predict/split-0/validation/{model}/seed-{seed}"}
+    return {f"train/split-0/{model}/seed-{seed}", GATHERING}
 
 
 TRAINING = {*member("line"), *member("net"), *SELECTING}
@@ -71,8 +72,9 @@ def test_an_added_model_trains_alone(developed):
 
 def test_a_removed_model_leaves_the_scores_though_its_files_stay(developed):
     run = developed.set(models={"net": None}).run()
-    assert run.jobs - {"record_study"} == SELECTING
+    assert run.jobs - {"record_study"} == {GATHERING, *SELECTING}
     assert list(developed.metrics("validation")["models"]) == ["line"]
+    assert not (developed / "results/split-0/validation/predictions/net").exists()
     assert "no longer used: results/split-0/runs/net" in run.words
 
 

@@ -71,7 +71,7 @@ def test_the_linter_has_nothing_to_say(tmp_path, snakefile):
 
 def test_a_run_says_little_more_than_a_line_per_job(developed_once):
     progress, _, closing = (developed_once / "output.txt").read_text().partition("Validation: ")
-    assert re.search(r"^\[\d+/16\] Training net, seed 0, on split-0$", progress, re.MULTILINE)
+    assert re.search(r"^\[\d+/15\] Training net, seed 0, on split-0$", progress, re.MULTILINE)
     assert "2 numeric: 'a', 'b'" in progress
     assert not re.search("jobid|Building DAG|Select jobs|Finished job", progress)
     assert "report.html" in closing

@@ -53,6 +53,7 @@ for partition, pattern in (("validation", TUNED_ON), ("test", f"{NUMBERED_SPLIT}
             log_of("gather_predictions"),
         wildcard_constraints:
             scored=pattern,
+        priority: 1
         conda:
             "../../envs/heldout.yaml"
         localrule: True

@@ -36,6 +36,7 @@ rule select:
         recipe=recipe_of("select"),
     log:
         log_of("select"),
+    priority: 1
     conda:
         "../../envs/heldout.yaml"
     localrule: True
@@ -84,6 +85,8 @@ rule ensemble:
         rows=rows_in_words,
     log:
         log_of("ensemble"),
+    # Or `pool_metrics`, which is long, would run last and alone.
+    priority: 1
     conda:
         "../../envs/heldout.yaml"
     localrule: True

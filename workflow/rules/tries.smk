@@ -15,6 +15,7 @@ rule predict_folds:
     wildcard_constraints:
         # A sealed test set is never predicted before it is opened.
         model=any_of(study.kept_for_tries),
+    priority: 1
     conda:
         environment
     threads: need("predict_folds", "threads")
@@ -46,6 +47,7 @@ rule keep_try:
         recipe=recipe_of("keep_try"),
     log:
         log_of("keep_try"),
+    priority: 1
     conda:
         "../../envs/heldout.yaml"
     localrule: True

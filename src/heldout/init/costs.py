@@ -18,9 +18,9 @@ from heldout.splits.units import count
 
 _MOLECULAR_INPUTS = FINGERPRINT_BITS + 220  # RDKit has about that many descriptors.
 _ROWS_PER_EVENT = 10
-_START_SECONDS = 15
-_JOB_SECONDS = 0.12
-_JOBS_PER_SPLIT, _JOBS_PER_MEMBER = 7, 3
+_START_SECONDS = 10
+_JOB_SECONDS = 0.1
+_JOBS_PER_SPLIT, _JOBS_PER_MEMBER = 9, 2
 
 
 @dataclass(frozen=True)
@@ -66,15 +66,15 @@ class _Rate(NamedTuple):
 
 
 _RATES = {
-    "glm": _Rate(0.03, 0.1, is_per_output=True),
-    "lightgbm": _Rate(0.15, 0.1, is_per_output=True),
-    "catboost": _Rate(0.1, 0.3, is_per_output=True),
-    "forest": _Rate(0.15, 0.3, is_per_output=False),
-    "kernel": _Rate(0.02, 0.4, is_per_output=False),
-    "mlp": _Rate(0.2, 0.7, is_per_output=False),
-    "tabm": _Rate(0.3, 1.5, is_per_output=False),
+    "glm": _Rate(0.02, 0.05, is_per_output=True),
+    "lightgbm": _Rate(0.06, 0.05, is_per_output=True),
+    "catboost": _Rate(0.05, 0.15, is_per_output=True),
+    "forest": _Rate(0.12, 0.22, is_per_output=False),
+    "kernel": _Rate(0.0, 0.4, is_per_output=False),
+    "mlp": _Rate(0.1, 0.35, is_per_output=False),
+    "tabm": _Rate(0.15, 0.75, is_per_output=False),
 }
-_SECONDS_PER_COLUMN, _COLUMNS_IN_THE_RATES = 6e-4, 200
+_SECONDS_PER_COLUMN, _COLUMNS_IN_THE_RATES = 3e-4, 200
 _SCORING_PAIRS = 0.7
 _TABM_WIDTH = 64
 """The width that its rate is for."""
@@ -153,7 +153,7 @@ def is_affordable(added: float, cpu: float) -> bool:
 
 def as_a_range(cpu: float) -> str:
     """Say how long that takes on two cores."""
-    low, high = (_START_SECONDS + factor * cpu / 2 for factor in (0.5, 2.5))
+    low, high = (_START_SECONDS + factor * cpu / 2 for factor in (0.5, 2))
     unit, seconds = ("hours", 3600) if low > 3600 else ("minutes", 60)
     if high < 120:
         unit, seconds = "seconds", 1

@@ -23,7 +23,7 @@ _FOLDS = 5
 _ENOUGH_PERIODS = 4
 """An interval on the scores of fewer is so wide that inner folds give way to more."""
 _INNER_FOLDS: dict[Effort, int] = {"quick": 3, "standard": 5, "thorough": 8}
-_CPU_FOR_REPEATS: dict[Effort, int] = {"quick": 0, "standard": 180, "thorough": 1200}
+_CPU_FOR_REPEATS: dict[Effort, int] = {"quick": 0, "standard": 100, "thorough": 650}
 _REPEATS = ((300, 10), (2_000, 3), (20_000, 2))
 """Below so many rows, so many repeats help."""
 _ONE_TEST_SET_SUFFICES = 20_000

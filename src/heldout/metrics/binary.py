@@ -105,22 +105,25 @@ class BinaryScorer(Scorer):
             "net_benefit": NetBenefit(self._is_positive, self._probabilities),
         }
 
-    def _terms(self, rows: slice) -> Floats:
+    def _terms(self, rows: slice) -> list[np.ndarray]:
         """Return whatever is a sum over samples: the four cells, and the two losses."""
         truth, p = self._is_positive[rows], self._probabilities[rows]
         decided = p >= self._thresholds[rows]
         of_truth = np.where(truth, p, 1 - p).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
         cells = [~truth & ~decided, ~truth & decided, truth & ~decided, truth & decided]
-        return np.stack([*cells, -np.log(of_truth), (p - truth) ** 2])
+        return [*cells, -np.log(of_truth), (p - truth) ** 2]
 
     @cached_property
     def _all_terms(self) -> Floats:
-        return self._terms(slice(None))
+        return np.stack(self._terms(slice(None)))
 
     @cached_property
     def _totals(self) -> Floats:
-        starts = range(0, len(self._is_positive), _BLOCK)
-        return sum((self._terms(slice(at, at + _BLOCK)).sum(axis=1) for at in starts), np.zeros(6))
+        totals = np.zeros(6)
+        for start in range(0, len(self._is_positive), _BLOCK):
+            *cells, log_losses, squared_errors = self._terms(slice(start, start + _BLOCK))
+            totals += [*map(np.count_nonzero, cells), log_losses.sum(), squared_errors.sum()]
+        return totals
 
     @cached_property
     def _ranking(self) -> Ranking:

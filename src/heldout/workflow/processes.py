@@ -4,8 +4,10 @@ Nothing may outlive a run that is killed: neither its jobs, nor its lock on the 
 Snakemake's own lock would, and then needs --unlock.
 """
 
+import atexit
 import ctypes
 import fcntl
+import gc
 import os
 import resource
 import signal
@@ -26,6 +28,13 @@ def end_with_parent(parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
     if os.getppid() != parent:
         signal.raise_signal(signal.SIGTERM)
+
+
+@cache
+def collect_less_often() -> None:
+    """A plan is many objects that all last. Sweeping them again and again frees nothing."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def peak_megabytes() -> float:

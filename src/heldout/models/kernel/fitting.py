@@ -121,14 +121,11 @@ def _fit_waves(
 ) -> tuple[Floats, Floats, Floats]:
     """Return the frequencies, the waves' slopes, and each row's prediction without that row.
 
-    Each round stretches the inputs along which the last fit was steep (Radhakrishnan et al. 2024).
+    Each further round stretches the inputs along which the last fit was steep, as in
+    Radhakrishnan et al. (2024), and is kept if it does better.
     """
-    # The kernel is a mixture of Gaussian ones. Drawing their widths evenly on a log scale, and then
-    # weighting them, gives the fine detail more waves than plain draws would.
-    sharpness = 2 ** random.uniform(-1, 3.5, count)
-    directions = random.normal(size=(inputs.shape[1], count)) * sharpness
-    power = np.tile(sharpness**-3 * np.exp(-1.5 / sharpness**2), 2)
-    heights, root = np.sqrt(2 * power / power.sum()), np.sqrt(weights)[:, None]
+    directions, heights = _draw_waves(inputs.shape[1], count, random)
+    root = np.sqrt(weights)[:, None]
     together = [] if groups is None else list(_blocks(groups))
 
     stretch, fits, least = np.ones(inputs.shape[1]), [], np.inf
@@ -145,6 +142,18 @@ def _fit_waves(
         gradients = ((cosines * s[count:] - sines * s[:count]) @ frequencies.T for s in slopes.T)
         stretch = sum(weights @ np.square(its) for its in gradients) ** 0.25
     return fits[-1]
+
+
+def _draw_waves(inputs: int, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """Return the frequencies for a kernel of width 1, and the height of each cosine and sine.
+
+    The kernel is a mixture of Gaussian ones. Drawing their widths evenly on a log scale, and then
+    weighting them, gives the fine detail more waves than plain draws would.
+    """
+    sharpness = 2 ** random.uniform(-1, 3.5, count)
+    power = sharpness**-3 * np.exp(-1.5 / sharpness**2)
+    heights = np.tile(np.sqrt(power / power.sum()), 2)
+    return random.normal(size=(inputs, count)) * sharpness, heights
 
 
 def _waves(inputs: Floats, frequencies: np.ndarray) -> Floats:

@@ -32,7 +32,7 @@ from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, 
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
 from heldout.workflow.inputs import Inputs
 from heldout.workflow.prefix import named_files
-from heldout.workflow.processes import hold_folder, is_held
+from heldout.workflow.processes import collect_less_often, hold_folder, is_held
 from heldout.workflow.tracking import require_extras, tracking_warnings
 from heldout.workflow.warm import THREAD_KEYS, Request, WarmProcess, modules_beside
 
@@ -64,6 +64,7 @@ class Adapter:
     """Ties one study's rules to their receipts. Make it in a file of workflow/rules."""
 
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        collect_less_often()
         is_module = not workflow.modifier.is_main_snakefile()
         with without_traceback():
             self.prefix = prefix_of(workflow)
