@@ -28,9 +28,12 @@ def model_limits_of(stage):
 
 def group_of(stage):
     """Small jobs share a cluster's submission, if the profile says how many of this stage may."""
-    if not adapter.may_group(stage):
-        return None
-    return lambda wildcards: stage if is_small(JobKey.of(wildcards), study, adapter.plan.layout.root) else None
+
+    def group(wildcards):
+        is_shared = adapter.may_group(stage) and is_small(JobKey.of(wildcards), study, adapter.plan.layout.root)
+        return stage if is_shared else None
+
+    return group
 
 
 def environment(wildcards):

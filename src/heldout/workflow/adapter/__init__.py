@@ -130,7 +130,9 @@ class Adapter:
         return defaults.get(key).evaluate(wildcards, **job, threads=1, async_run=run).value
 
     def may_group(self, stage: str) -> bool:
-        return self._workflow.group_settings.group_components.get(stage, 1) > 1
+        """Snakemake knows this only once it plans a run."""
+        settings = self._workflow.group_settings
+        return bool(settings and settings.group_components.get(stage, 1) > 1)
 
     def start(self) -> None:
         with without_traceback():
