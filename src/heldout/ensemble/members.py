@@ -79,7 +79,7 @@ def save_by_split(
 
 
 def load_by_split(paths: Iterable[Path]) -> ByMember:
-    members = {}
+    members = dict[MemberKey, Predictions]()
     for path in paths:
         predictions = load_predictions(path).predictions
         members |= {key: predictions.take(rows) for key, rows in _rows_by_split(path)}

@@ -276,7 +276,7 @@ class StoredFits:
 
     def member(self, key: MemberKey, grid: Grid | None) -> Member:
         """With a grid, only the fits of its choice count."""
-        fits, shares = dict[str, Tree](), {}
+        fits, shares = dict[str, Tree](), dict[str, float]()
         for candidate, share in (grid.chosen if grid else {key.model: 1.0}).items():
             fits |= (own := self._by_member.get(key._replace(model=candidate), {}))
             shares |= dict.fromkeys(own, share)

@@ -41,7 +41,7 @@ class Target(Record):
 
     def outputs(self, inputs: Floats) -> Floats:
         frequencies = np.frombuffer(self.frequencies, "<f4").reshape(inputs.shape[1], -1)
-        return _waves(inputs, frequencies) @ np.array(self.weights) + np.array(self.intercepts)
+        return np.asarray(_waves(inputs, frequencies) @ np.array(self.weights) + self.intercepts)
 
 
 class StoredKernel(Stored):
