@@ -1,18 +1,15 @@
-"""Compare sets of models and rules for their weights, by validation scores on the choosing tables.
-
-With --confirm, test the one choice that was made that way on the reporting tables.
-"""
+"""Compare sets of models and rules for their weights, by validation scores alone."""
 
 import argparse
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.presets.candidates import CANDIDATES, SETS, STANDARD, WITH_SMOOTH
+from benchmarks.presets.candidates import CANDIDATES, SETS, STANDARD
 from benchmarks.presets.errors import mean_ratio
 from benchmarks.presets.portfolio import Portfolio
-from benchmarks.presets.tables import CHOOSING, REPORTING
+from benchmarks.presets.tables import CHOOSING
 from heldout.config.select import Select
 from heldout.core.outcome import Outcome
 from heldout.core.predictions import Predictions
@@ -41,14 +38,6 @@ def validation_error(portfolio: Portfolio, names: Sequence[str], rule: Rule) -> 
     return _error(outcome[np.concatenate(folds)], Predictions.join(parts))
 
 
-def error_on_test_rows(portfolio: Portfolio, names: Sequence[str], rule: Rule) -> float:
-    members = {name: portfolio.member(name, CANDIDATES[name]) for name in names}
-    out_of_fold = {name: member.out_of_fold for name, member in members.items()}
-    weights = _weights(out_of_fold, portfolio.train.outcome, rule)
-    test = weighted({name: member.test for name, member in members.items()}, weights)
-    return _error(portfolio.test.outcome, test)
-
-
 def _weights(models: Mapping[str, Predictions], outcome: Outcome, rule: Rule) -> dict[str, float]:
     if not isinstance(rule, str):
         return stacked_weights(models, outcome, rule)
@@ -65,34 +54,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cache", type=Path, help="a folder for predictions; a run resumes from it")
     parser.add_argument("--splits", type=int, default=1, help="per table")
-    parser.add_argument("--confirm", action="store_true")
     options = parser.parse_args()
     tables = {
         table.name: [Portfolio(table, n, options.cache) for n in range(options.splits)]
-        for table in (REPORTING if options.confirm else CHOOSING)
+        for table in CHOOSING
     }
 
-    def show(title: str, error: Callable[..., float], names: Sequence[str], rule: Rule) -> None:
+    def show(title: str, names: Sequence[str], rule: Rule) -> None:
         ratios = {
-            table: [error(p, names, rule) / error(p, list(STANDARD), "stacked") for p in its]
+            table: [
+                validation_error(p, names, rule) / validation_error(p, list(STANDARD), "stacked")
+                for p in its
+            ]
             for table, its in tables.items()
         }
         splits = [portfolio for its in tables.values() for portfolio in its]
         cpu = np.mean([sum(p.member(n, CANDIDATES[n]).cpu for n in names) for p in splits])
-        worse = sum(np.prod(its) > 1 for its in ratios.values())
-        print(f"{title:<28}{mean_ratio(ratios)}, worse on {worse:>2}{cpu:>7.1f} s", flush=True)
+        print(f"{title:<28}{mean_ratio(ratios)}{cpu:>7.1f} s", flush=True)
 
-    print(
-        f"Error on {len(tables)} tables, as a ratio to that of `standard`, and CPU time per split"
-    )
-    error = error_on_test_rows if options.confirm else validation_error
-    show("standard", error, list(STANDARD), "stacked")
-    for title, names in (
-        {"smooth in place of kernel": WITH_SMOOTH} if options.confirm else SETS
-    ).items():
-        show(title, error, names, "stacked")
-    for rule in () if options.confirm else RULES:
-        show(f"weights {rule}", error, list(STANDARD), rule)
+    print("Validation error, as a ratio to that of `standard`, and CPU time per split")
+    for title, names in {"standard": list(STANDARD), **SETS}.items():
+        show(title, names, "stacked")
+    for rule in RULES:
+        show(f"weights {rule}", list(STANDARD), rule)
 
 
 if __name__ == "__main__":

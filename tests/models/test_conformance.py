@@ -42,7 +42,6 @@ MODELS = {
     "forest": lambda task: {"kind": "forest", "trees": 20},
     "torch": lambda task: {"kind": "torch", "build": "own.py:build"},
     "glm": lambda task: {"kind": "glm"},
-    "kernel": lambda task: {"kind": "kernel", "frequencies": 60},
     "sklearn": forest,
     "sklearn table": lambda task: forest(task) | {"estimator": boosted(task), **BY_NAME},
     "ridge": lambda task: {"kind": "ridge"},

@@ -18,7 +18,6 @@ KINDS = {
     "torch": "heldout.models.network.kinds:Torch",
     "finetune": "heldout.models.network.kinds:Finetune",
     "glm": "heldout.models.glm.kind:Glm",
-    "kernel": "heldout.models.kernel.kind:Kernel",
     "equation": "heldout.models.equation.kind:Equation",
     "sklearn": "heldout.models.estimator.kind:Sklearn",
     "column": "heldout.config.models:ColumnScore",

@@ -70,7 +70,6 @@ _RATES = {
     "lightgbm": _Rate(0.06, 0.05, is_per_output=True),
     "catboost": _Rate(0.05, 0.15, is_per_output=True),
     "forest": _Rate(0.12, 0.22, is_per_output=False),
-    "kernel": _Rate(0.0, 0.4, is_per_output=False),
     "mlp": _Rate(0.1, 0.35, is_per_output=False),
     "tabm": _Rate(0.15, 0.75, is_per_output=False),
 }
@@ -80,7 +79,7 @@ _TABM_WIDTH = 64
 """The width that its rate is for."""
 _MICROSECONDS_PER_PREDICTION = {"glm": 2, "catboost": 2, "tabm": 100}
 _USUAL_MICROSECONDS = 13
-_HAVE_ONE_FIT = ("glm", "forest", "kernel")
+_HAVE_ONE_FIT = ("glm", "forest")
 _STOPPING_AND_FITTING_AGAIN = 1.7
 _SECONDS_PER_CHARACTER = 1e-6
 _EMBEDDINGS_PER_FIT, _BF16_GAIN = 6, 3

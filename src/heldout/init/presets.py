@@ -27,7 +27,7 @@ _CPU_FOR_REPEATS: dict[Effort, int] = {"quick": 0, "standard": 100, "thorough": 
 _REPEATS = ((300, 10), (2_000, 3), (20_000, 2))
 """Below so many rows, so many repeats help."""
 _ONE_TEST_SET_SUFFICES = 20_000
-_SMALL, _LARGE, _HUGE = 6_000, 10_000, 200_000
+_LARGE, _HUGE = 10_000, 200_000
 _WIDE = 200
 
 
@@ -83,10 +83,7 @@ def _for_columns(effort: Effort, shape: Shape) -> dict[str, Keys]:
         models["lightgbm"] |= {"leaves": 6, "leaf_size": 30}
     if effort == "quick":
         return models
-    if shape.rows <= _SMALL and shape.columns <= _WIDE and not shape.has_events:
-        models["kernel"] = {"kind": "kernel"}
-    else:
-        models["smooth"] = {"kind": "lightgbm", "extra_trees": True, "leaves": 16, "leaf_size": 5}
+    models["smooth"] = {"kind": "lightgbm", "extra_trees": True, "leaves": 16, "leaf_size": 5}
     models["catboost"] = {"kind": "catboost"}
     if shape.rows <= _HUGE:
         models["forest"] = {"kind": "forest", "extra_trees": False, "leaf_size": 1, "trees": 100}

@@ -41,8 +41,6 @@ _TRACES = {
     "trees.zip": "Category names, with their effects on the outcome. Up to 65 real values of each "
     "numeric column, its extremes included, so many such files together can hold most of a small "
     "table's numbers. A small leaf can give one row's outcome.",
-    "kernel.json": "Random frequencies and their weights. It holds no row, but with more weights "
-    "than rows it can memorise them, as a network can.",
     "best.pt": "Category names, any bin edges, and whatever your own code stored. A network's "
     "weights can memorise rows.",
     "estimator.skops": "Whatever the estimator learned, such as its trees' cut points or the "

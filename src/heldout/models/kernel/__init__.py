@@ -1,1 +1,0 @@
-"""Kernel ridge regression on random features."""
