@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.lines import Line2D
 
 from heldout.core.presentation import Drawing, Plotted
 from heldout.core.scoring import Curve
@@ -13,6 +15,8 @@ from heldout.figures.canvas import GREY, INK, ORANGE, PALETTE, Canvas
 from heldout.phrases import only_if
 
 _MAX_LINES = 120
+_EMPTY_BARS = 4
+"""So many in a row, a tenth of the histogram, are a gap in the predictions."""
 _BAND = "95% band"
 _DASHES = ("-", (0, (3, 1.2)))
 _REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (3, 3))}
@@ -54,10 +58,13 @@ def classification(plotted: Plotted) -> Iterator[Drawing]:
             yield draw(lines, plotted)
 
 
-def _lines(plotted: Plotted, kind: str) -> _Lines:
+def _by_name(plotted: Plotted, kind: str) -> Mapping[str, Any]:
     stored = plotted.curves
-    parts = {"": stored} if kind in stored else stored.get("targets", stored.get("classes", {}))
-    curves = [(name, part[kind]) for name, part in parts.items() if kind in part]
+    return {"": stored} if kind in stored else stored.get("targets", stored.get("classes", {}))
+
+
+def _lines(plotted: Plotted, kind: str) -> _Lines:
+    curves = [(name, its[kind]) for name, its in _by_name(plotted, kind).items() if kind in its]
     names = [name for name, _ in curves[:_MAX_LINES]]
     remark = only_if(any(names), f"A line per {'target' if len(plotted.targets) > 1 else 'class'}.")
     if len(curves) > _MAX_LINES:
@@ -123,15 +130,21 @@ def _calibration(lines: _Lines, plotted: Plotted) -> Drawing:
     canvas = Canvas(*plotted.terms.calibration_axes, size=(2.75, 2.75))
     top = min(1, 1.1 * max(max(c["predicted"] + c["observed"]) for _, c in lines.curves)) or 1
     canvas.axes.plot([0, 1], [0, 1], **_REFERENCE)
-    is_flat = all(len(curve["predicted"]) == 1 for _, curve in lines.curves)
-    marker = "o" if is_flat else ""
-    legend = _with_rivals(
-        canvas, lines, plotted, "calibration", "predicted", "observed", marker=marker
-    )
+    stored = _by_name(plotted, "calibration")
+    cut = [(name, _where_predicted(its, "predicted", stored[name])) for name, its in lines.curves]
+    if band := plotted.bands.get("calibration"):
+        bands = {"calibration": _where_predicted(band, "x", plotted.curves, top / 80)}
+        plotted = replace(plotted, bands=bands)
+    lines = replace(lines, curves=cut)
+    legend = _with_rivals(canvas, lines, plotted, "calibration", "predicted", "observed")
+    for line in canvas.axes.lines[1 : 1 + len(cut)]:
+        _dot_short_pieces(line, top / 40)
     canvas.axes.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
     caption = (
         f"A lowess curve, which follows the diagonal if the model is calibrated. {lines.remark}"
     )
+    if any(np.isnan(its["predicted"]).any() for _, its in cut):
+        caption += " It is broken where there are no predictions."
     if risks := plotted.curves.get("risks"):
         legend |= _histograms(canvas, risks, top, plotted)
         caption += " The histograms show the predictions, each on a scale of its own."
@@ -139,6 +152,33 @@ def _calibration(lines: _Lines, plotted: Plotted) -> Drawing:
     return canvas.finish(
         "reliability", "Calibration", caption + _band_note(legend, plotted), legend
     )
+
+
+def _where_predicted(curve: Curve, x: str, stored: Mapping[str, Any], least: float = 0) -> Curve:
+    """Break a curve, with NaN, wherever the histogram of the predictions has a wide gap.
+
+    Each piece is at `least` so wide, or the band of a lone point could not be seen.
+    """
+    if not ((risks := stored.get("risks")) and curve[x]):
+        return curve
+    edges, along = np.array(risks["edges"]), np.array(curve[x])
+    filled = np.flatnonzero(np.add(risks["negative"], risks["positive"]))
+    points: list[float] = []
+    for bars in np.split(filled, np.flatnonzero(np.diff(filled) > _EMPTY_BARS) + 1):
+        low, high = max(edges[bars[0]], along[0]), min(edges[bars[-1] + 1], along[-1])
+        if low <= high:
+            more = max(0, least - (high - low)) / 2
+            points += [np.nan, low - more, *along[(low < along) & (along < high)], high + more]
+    drawn = {name: np.interp(points[1:], along, its).tolist() for name, its in curve.items()}
+    return drawn | {x: points[1:]}
+
+
+def _dot_short_pieces(line: Line2D, shortest: float) -> None:
+    """Tied or lone predictions leave pieces that would be too short to see."""
+    x = np.asarray(line.get_xdata())
+    ends = pairwise([-1, *np.flatnonzero(np.isnan(x)), len(x)])
+    if dots := [int(a + b) // 2 for a, b in ends if np.ptp(x[a + 1 : b]) < shortest]:
+        line.set(marker="o", markersize=3.5, markevery=dots)
 
 
 def _histograms(canvas: Canvas, risks: Curve, top: float, plotted: Plotted) -> dict[str, Artist]:
