@@ -7,7 +7,7 @@ from heldout.phrases import only_if
 from heldout.report.design import words
 from heldout.report.evidence import Evidence
 from heldout.report.figures.gallery import Gallery
-from heldout.report.parts import Cautions, Part, Section, Slider, Text, figures, section
+from heldout.report.parts import Cautions, Part, Section, Slider, Text, figures, folded, section
 from heldout.report.sections.added_value import nested, nonlinearity, paired_differences
 from heldout.report.sections.checks import data_checks, leak_checks, other_findings
 from heldout.report.sections.comparisons import differences, ensembling, gains
@@ -46,7 +46,9 @@ from heldout.report.sections.validation import main_measures
 from heldout.report.sections.validation_size import validation_size_table
 from heldout.report.tables import MAX_ROWS
 
-_NO_SUBGROUPS = "No subgroup was scored. List columns such as sex or site under `evaluate.slices`."
+_OVER_TIME = ("auc_over_time", "brier_over_time", "follow_up")
+_NO_SUBGROUPS = "No subgroup was scored."
+_ADD_SUBGROUPS = " List columns such as sex or site under `evaluate.slices`."
 _CASES = (
     "This page names no row. In the study's results, errors.csv lists the worst errors by ID, "
     "where the error is {}."
@@ -97,9 +99,15 @@ def _trust(evidence: Evidence, gallery: Gallery) -> Section | None:
         "trust",
         "Can the score be trusted?",
         use,
-        leak_checks(evidence),
         Cautions([*warnings[:MAX_ROWS], *more]) if warnings else None,
-        section("data-checks", "Other checks on the data", data_checks(evidence), in_paper=False),
+        folded("leaks", "Checks for leaks", leak_checks(evidence)),
+        section(
+            "data-checks",
+            "Other checks on the data",
+            data_checks(evidence),
+            in_paper=False,
+            is_open=False,  # Its warnings stand among those above.
+        ),
         section("size", "Sample size", size_table(evidence), validation_size_table(evidence)),
     )
 
@@ -131,8 +139,9 @@ def _external(evidence: Evidence, gallery: Gallery) -> Section | None:
 
 def _performance(evidence: Evidence, gallery: Gallery) -> Section | None:
     slider = views(evidence)
-    main = [its for its in gallery.curves if its.name != "precision_recall"]
-    rest = [its for its in gallery.curves if its not in main]
+    rest = [its for its in gallery.curves if its.name == "precision_recall"]
+    over_time = [its for its in gallery.curves if its.name in _OVER_TIME]
+    main = [its for its in gallery.curves if its not in rest + over_time]
     return section(
         "performance",
         f"Performance of {evidence.subject}",
@@ -143,6 +152,7 @@ def _performance(evidence: Evidence, gallery: Gallery) -> Section | None:
         by_subject(evidence),
         per_class(evidence),
         per_target(evidence),
+        folded("over-time", "Scores over time, and follow-up", figures(*over_time)),
         section(
             "metrics",
             "Every metric, and what it means",
@@ -168,7 +178,7 @@ def _models(evidence: Evidence, gallery: Gallery) -> Section | None:
         "The models compared",
         " ".join(filter(None, [*ensembling(evidence), final_model(evidence)])),
         scores(evidence),
-        figures(together),
+        folded("model-plot", "The scores as a plot", figures(together)),
         section("added-value", "Added value", paired_differences(evidence), nested(evidence)),
         section("tests", "Differences between the models", differences(evidence), gains(evidence)),
         section(
@@ -231,12 +241,13 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
             "importances", "Importance in each model", importance_table(evidence), in_paper=False
         ),
         *signatures(evidence),
-        *(replace(its, is_open=its.anchor == "equation") for its in glms if its),
+        *(replace(its, is_open=True) if its and its.anchor == "equation" else its for its in glms),
     )
 
 
 def _errors(evidence: Evidence, gallery: Gallery) -> Section | None:
-    by_subgroup = section("subgroups", "Subgroups", *subgroups(evidence), gaps(evidence))
+    between = folded("gaps", "Gaps between subgroups", gaps(evidence))
+    by_subgroup = section("subgroups", "Subgroups", *subgroups(evidence), between, is_open=True)
     data = evidence.config.data
     cases = _CASES.format(evidence.terms.error) + only_if(not evidence.is_published, _DISAGREEMENTS)
     cases += only_if(data.text or data.images, _EXAMPLES)
@@ -244,7 +255,7 @@ def _errors(evidence: Evidence, gallery: Gallery) -> Section | None:
         "errors",
         "Where it fails",
         quarters(evidence),
-        replace(by_subgroup, is_open=True) if by_subgroup else _NO_SUBGROUPS,
+        by_subgroup or _NO_SUBGROUPS + only_if(evidence.is_validation, _ADD_SUBGROUPS),
         section("cases", "The worst errors", cases, in_paper=False),
     )
 
@@ -253,7 +264,8 @@ def _methods(evidence: Evidence, gallery: Gallery) -> Section | None:
     sources = section(
         "sources", "Files and versions", hashes(evidence), versions(evidence), in_paper=False
     )
-    return section("methods", "Methods", *paragraphs(evidence), sources)
+    text = folded("methods-text", "The text for a paper", *paragraphs(evidence))
+    return section("methods", "Methods", text, sources)
 
 
 def _titles(parts: Iterable[Part]) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictU
 
 from heldout.report.design import words
 from heldout.report.evidence import MAX_SWEEPS, Evidence
-from heldout.report.parts import Section
+from heldout.report.parts import Section, code_apart, names_at
 from heldout.report.sections.answer import (
     headline,
     lead,
@@ -39,6 +39,7 @@ def template(name: str, *others: BaseLoader) -> Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"base64": _base64, "metric": metric_title, "capital": capital}
+    environment.filters |= {"code_apart": code_apart, "names_at": names_at}
     environment.globals |= {"MAX_SWEEPS": MAX_SWEEPS, "RATES": RATES}
     return environment.get_template(name)
 
