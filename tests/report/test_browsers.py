@@ -17,6 +17,7 @@ _SMALLEST_LABEL = """Math.min(...[...document.images].map(image => {
   return Math.min(...sizes) * image.width / +svg.match(/viewBox="0 0 ([\\d.]+)/)[1];
 }))"""
 _UNFOLD = "document.querySelectorAll('details').forEach(node => node.open = true)"
+_ONE = "document.querySelector"
 _COLOURS = """[...document.querySelectorAll("h1, td, a, small, .wary, dd")].map(node => {
   let behind = node, colour;
   while (!(colour = getComputedStyle(behind).backgroundColor).startsWith("rgb("))
@@ -100,9 +101,20 @@ def luminance(colour):
 def test_on_a_desktop_the_answers_fit_the_first_screen_and_the_detail_is_folded(tab, page):
     tab.open(page)
     assert tab.js("document.querySelector('#answer').getBoundingClientRect().bottom") < 900
-    assert not tab.js("document.querySelector('#tripod').checkVisibility()")
-    tab.js("location.hash = 'tripod'")
-    assert tab.js("document.querySelector('#tripod').checkVisibility()")
+    shown = len(tab.js("document.body.innerText").split())
+    tab.js(_UNFOLD)
+    assert shown < 0.4 * len(tab.js("document.body.innerText").split())
+
+
+def test_every_link_unfolds_what_it_points_to(tab, page):
+    tab.open(page)
+    anchors = set(tab.js("[...document.links].map(link => link.hash)"))
+    folded = [its for its in anchors if not tab.js(f"{_ONE}('{its}').checkVisibility()")]
+    assert len(folded) > 5
+    for anchor in folded:
+        tab.js(_UNFOLD.replace("true", "false"))
+        tab.js(f"location.hash = '{anchor}'")
+        assert tab.js(f"{_ONE}('{anchor}').checkVisibility()"), anchor
 
 
 def test_on_a_phone_labels_are_legible_and_bands_stay_on_one_line(tab, page):
@@ -127,6 +139,8 @@ def test_printing_unfolds_the_detail(tab, page):
     text = " ".join(its.extract_text() for its in PdfReader(io.BytesIO(tab.pdf())).pages)
     for words in ("Did anything leak", "Matthews correlation", "What research should come next"):
         assert words.replace(" ", "") in "".join(text.split())
+    methods = tab.js(f"{_ONE}('#methods-text p:last-child').textContent")
+    assert "".join(methods.split()) in "".join(text.split())
 
 
 def test_after_the_back_button_the_menu_and_the_counts_agree(tab, page, tmp_path):

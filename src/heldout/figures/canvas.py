@@ -118,11 +118,11 @@ class Canvas:
         return Drawing(name, title, caption, svg.getvalue(), png.getvalue(), (width, height))
 
     def band(self, x: Sequence[float], low: Sequence[float], high: Sequence[float]) -> Artist:
-        return self.axes.fill_between(x, low, high, color=BLUE, alpha=0.16, linewidth=0)
+        return self.axes.fill_between(x, low, high, color=BLUE, alpha=0.2, linewidth=0)
 
     def _add_legend(self, entries: Mapping[str, Artist], width: float) -> float:
         """Return its height."""
-        texts = [label(text) for text in entries]
+        texts = [label(text, int((width - 0.6) / _CHARACTER)) for text in entries]
         rows = math.ceil(len(texts) / max(1, int(width / (width_of(texts) + 0.45))))
         legend = self._figure.legend(
             list(entries.values()),
