@@ -46,9 +46,7 @@ from heldout.report.sections.validation import main_measures
 from heldout.report.sections.validation_size import validation_size_table
 from heldout.report.tables import MAX_ROWS
 
-_OVER_TIME = ("auc_over_time", "brier_over_time", "follow_up")
 _NO_SUBGROUPS = "No subgroup was scored."
-_ADD_SUBGROUPS = " List columns such as sex or site under `evaluate.slices`."
 _CASES = (
     "This page names no row. In the study's results, errors.csv lists the worst errors by ID, "
     "where the error is {}."
@@ -56,6 +54,7 @@ _CASES = (
 _DISAGREEMENTS = (
     " disagreements.csv lists the rows on which the ensemble's models and seeds differ most."
 )
+_OVER_TIME = ("auc_over_time", "brier_over_time", "follow_up")
 _EMBEDDED = (
     "The terms of an encoder's embedding mean nothing one by one, so they are left out here, and "
     "the model has no equation to write out."
@@ -255,7 +254,7 @@ def _errors(evidence: Evidence, gallery: Gallery) -> Section | None:
         "errors",
         "Where it fails",
         quarters(evidence),
-        by_subgroup or _NO_SUBGROUPS + only_if(evidence.is_validation, _ADD_SUBGROUPS),
+        by_subgroup or _NO_SUBGROUPS,
         section("cases", "The worst errors", cases, in_paper=False),
     )
 
