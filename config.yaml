@@ -6,7 +6,7 @@
 data:
   path: resources/breast_cancer.csv # Or TSV, Parquet, xlsx, Stata, SPSS or SAS. The workflow writes this one.
   target: diagnosis
-  task: binary # binary, multiclass or regression
+  task: binary # binary, multiclass, regression or survival
   positive: malignant # The class that the probability is about.
   id: sample_id # Without it, rows go by their number.
 
