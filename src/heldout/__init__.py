@@ -1,6 +1,7 @@
 """From a data set to a model score that will hold up.
 
-Every job is a new process, so importing this package imports nothing else.
+`create` starts a study, `open` returns one that exists, and `load_model` loads an export. Each is
+imported on first use, so that a command or a job loads only what it needs.
 docs/library.md lists the names that are public.
 """
 
