@@ -8,7 +8,7 @@ PIP := $(foreach key,PIP_CONSTRAINT PIP_BUILD_CONSTRAINT,$(if $(LOCK),$(key)=$(L
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: run study test test-slow test-contract test-cluster test-install bench bench-check
-.PHONY: test-newest test-snakemake lint docs lock install cpu-torch
+.PHONY: test-newest test-snakemake lint docs site lock install cpu-torch
 
 run: $(VENV)/runnable ## Install only what the demo needs, and run it through `final`.
 	$(BIN)/snakemake --cores $(CORES) final
@@ -71,6 +71,9 @@ lint: install
 
 docs: install ## Write the config's JSON schema and reference page from its typed model.
 	HELDOUT_DESCRIBE_CONFIG=1 $(BIN)/python -m heldout.config.reference
+
+site: install ## Build the manual into site/. A broken link or anchor fails it.
+	$(BIN)/mkdocs build
 
 lock: install ## Bring the lock in line with pyproject.toml. FLAGS=--upgrade takes the newest versions.
 	$(BIN)/pip install --quiet uv

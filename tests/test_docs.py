@@ -1,9 +1,10 @@
-"""The manual's commands, configs and Python run as they are written."""
+"""The manual builds, and its configs and Python run. test_recipes.py follows its recipes."""
 
 import configparser
 import doctest
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,18 +14,16 @@ import pytest
 import yaml
 
 from heldout.config.loading import load_config
-from tests.support.encoders import with_notes, write_scans
-from tests.support.members import Bench, weighted_bench
+from tests.support.members import weighted_bench
 from tests.support.studies import ROOT, Study, patients
 
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(language, *pages):
+def blocks(language, *pages, having=""):
     texts = ((ROOT / page).read_text(encoding="utf-8") for page in pages or PAGES)
-    return [
-        block for text in texts for block in re.findall(rf"```{language}\n(.*?)```", text, re.S)
-    ]
+    found = (re.findall(rf"```{language}\n(.*?)```", text, re.S) for text in texts)
+    return [block for its in found for block in its if having in block]
 
 
 def shell(script, folder):
@@ -41,6 +40,38 @@ def test_links_lead_somewhere(page):
     assert not [target for target in targets if not (page.parent / target).exists()]
 
 
+def build_site(project, output):
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", output]
+    return subprocess.run(command, cwd=project, capture_output=True, text=True)
+
+
+def test_the_site_builds_with_search_and_the_files_that_it_links_to(tmp_path):
+    done = build_site(ROOT, tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "inner_folds" in (tmp_path / "search/search_index.json").read_text()
+    contract = (tmp_path / "contract.html").read_text(encoding="utf-8")
+    assert 'href="source/tests/contract/breaks.py.txt"' in contract
+    assert (tmp_path / "source/tests/contract/breaks.py.txt").exists()
+
+    # The README and the changelog are no part of the site, but link into it.
+    for page in ("README.md",):
+        text = (ROOT / page).read_text(encoding="utf-8")
+        for name, anchor in re.findall(r"\(docs/([\w-]+)\.md#([\w-]+)\)", text):
+            assert f'id="{anchor}"' in (tmp_path / f"{name}.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("target", ["gone.md", "index.md#gone", "../src/gone.py"])
+def test_a_broken_link_fails_the_build(tmp_path, target):
+    (tmp_path / "docs").mkdir()
+    shutil.copy(ROOT / "docs/hooks.py", tmp_path / "docs")
+    (tmp_path / "docs/index.md").write_text(f"# Home\n\n[A link]({target})\n")
+    settings = yaml.safe_load((ROOT / "mkdocs.yml").read_text()) | {"nav": ["index.md"]}
+    (tmp_path / "mkdocs.yml").write_text(yaml.safe_dump(settings))
+    done = build_site(tmp_path, tmp_path / "site")
+    assert done.returncode
+    assert f"contains a link '{target}'" in done.stderr
+
+
 @pytest.mark.parametrize("block", blocks("yaml"))
 def test_each_config_is_valid(block):
     given = yaml.safe_load(block)
@@ -48,26 +79,19 @@ def test_each_config_is_valid(block):
     assert load_config(given | {"data": data}).model_fields_set == {"data", *given}
 
 
-def test_the_slurm_profile_is_found_as_the_manual_names_it(tmp_path):
-    (command,) = re.findall("`(snakemake --profile .+?)`", (ROOT / "docs/clusters.md").read_text())
-    patients()[["id", "a", "b", "part", "outcome"]].to_csv(tmp_path / "data.csv", index=False)
-    assert "dry-run" in shell(f"heldout init data.csv --target outcome; {command} -n", tmp_path)
-
-
 @pytest.mark.slow
 def test_the_commands_take_a_table_to_a_result(tmp_path):
     table = patients()[["id", "a", "b", "part", "outcome"]]  # One split keeps this short.
     for name in ("data.csv", "new_rows.csv"):
         table.to_csv(tmp_path / name, index=False)
-    _, start = blocks("sh", "README.md")  # The first is `make`, which runs this test.
-    init, *steps = blocks("sh", "docs/your-table.md")
-    assert init.strip() in start
-    predict, ensemble = blocks("sh", "docs/commands.md")
-    printed = shell(start + "".join(steps) + predict + "snakemake --lint", tmp_path)
+    (start,) = blocks("sh", "README.md", having="heldout init")
+    (predict,) = blocks("sh", "docs/commands.md", having="--output predictions.csv")
+    (ensemble,) = blocks("sh", "docs/commands.md", having="heldout ensemble")
+    printed = shell(start + predict + "snakemake --lint", tmp_path)
     assert "the first evaluation on these test rows" in printed
     assert Study(tmp_path).metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.75
 
-    (export,) = (block for block in blocks("python", "docs/models.md") if "to_csv" in block)
+    (export,) = blocks("python", "docs/models.md", having="to_csv")
     subprocess.run([sys.executable, "-c", export], cwd=tmp_path, check=True)
     assert "outcome" not in pd.read_csv(tmp_path / "test_rows.csv")
     assert len(pd.read_csv(tmp_path / "train_rows.csv")) == (table["part"] != "test").sum()
@@ -80,19 +104,10 @@ def test_the_commands_take_a_table_to_a_result(tmp_path):
     assert "240 rows" in shell(ensemble, tmp_path)
 
 
-@pytest.mark.slow
-def test_the_commands_for_text_and_for_a_folder_of_images_plan_a_study(tmp_path):
-    write_scans(tmp_path / "photos", 60)
-    for number, block in enumerate(blocks("sh", "docs/text-and-images.md")):
-        (folder := tmp_path / str(number)).mkdir()
-        with_notes().rename(columns={"outcome": "recommended"}).to_csv(folder / "reviews.csv")
-        assert "embed" in shell(block.replace("snakemake", "snakemake -n") + "snakemake -n", folder)
-
-
 def test_the_module_example_plans_a_study(tmp_path):
     study = Study.create(tmp_path)
     study.save_config({"study": study.config})
-    (study / "Snakefile").write_text(*blocks("python", "docs/your-table.md"))
+    (study / "Snakefile").write_text(*blocks("python", "docs/commands.md", having="heldout_*"))
     assert "heldout_open_test" in shell("snakemake -n heldout_final", tmp_path)
 
 
@@ -100,25 +115,16 @@ def test_the_module_example_plans_a_study(tmp_path):
 def test_the_manuals_many_studies_are_run_and_compared(developed_once, tmp_path):
     for name in ("cancer", "wine"):
         developed_once.copy(tmp_path / name)
-    (tmp_path / "Snakefile").write_text(*blocks("python", "docs/many-studies.md"))
-    (compare,) = blocks("sh", "docs/many-studies.md")
+    (tmp_path / "Snakefile").write_text(*blocks("python", "docs/commands.md", having="STUDIES"))
+    (compare,) = blocks("sh", "docs/commands.md", having="heldout compare")
     assert "Over 2 data sets" in shell(f"snakemake --cores 2; {compare}", tmp_path)
-
-
-def test_the_example_network_trains(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    Path("my_model.py").write_text(blocks("python", "docs/models.md")[0])
-    (config,) = (block for block in blocks("yaml", "docs/models.md") if "mine:" in block)
-    model = yaml.safe_load(config)["models"]["mine"]
-    assert Bench().fit(model).run.best_score < 0.6
 
 
 def test_the_example_step_is_weighted_as_the_usual_loss_is(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    network, *others = blocks("python", "docs/models.md")
-    (step,) = (block for block in others if "sample_weight" in block)
+    (network,) = blocks("python", "docs/networks.md", having="# my_model.py")
+    (step,) = blocks("python", "docs/networks.md", having="sample_weight")
     bench, scores = weighted_bench("regression"), []
     for name, code in {"usual": network, "stepping": network + step}.items():
         Path(f"{name}.py").write_text(code)
@@ -128,13 +134,13 @@ def test_the_example_step_is_weighted_as_the_usual_loss_is(tmp_path, monkeypatch
 
 
 def test_the_librarys_examples_give_what_they_show():
-    failed, tried = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False)
+    failed, tried = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
     assert tried > 10
     assert not failed
 
 
 def test_no_example_is_left_out():
-    assert (len(blocks("sh")), len(blocks("python"))) == (11, 12)
+    assert (len(blocks("sh")), len(blocks("python"))) == (24, 13)
 
 
 def test_the_table_of_packages_is_the_order_that_imports_are_held_to():

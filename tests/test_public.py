@@ -13,7 +13,8 @@ from tests.support.studies import ROOT
 
 def public_names():
     """Read the table's first column, where a bare name shares the module of the one before it."""
-    for cell in re.findall(r"^\| (`.+?) \|", (ROOT / "docs/library.md").read_text(), re.M):
+    table = (ROOT / "docs/python.md").read_text().split("## Public names")[1]
+    for cell in re.findall(r"^\| (`.+?) \|", table, re.M):
         first, *others = re.findall(r"`(.+?)`", cell)
         yield first
         yield from (n if "." in n else f"{first.rpartition('.')[0]}.{n}" for n in others)

@@ -71,7 +71,7 @@ def test_one_command_fills_the_page_from_the_results(tmp_path, real_data):
     small = re.sub(r"  (mlp|tabm): .*\n|, 2, 3, 4", "", config.read_text())
     config.write_text(small.replace("400", "40") + "train: {max_epochs: 3}\n")
     (tmp_path / "docs/images").mkdir(parents=True)
-    page, names = tmp_path / "docs/study.md", ("averaging", "aims", "models", "careless")
+    page, names = tmp_path / "docs/evidence.md", ("averaging", "selected", "models", "careless")
     page.write_text("".join(f"Prose.\n<!-- {name} -->\nstale\n<!-- end -->\n" for name in names))
 
     subprocess.run(

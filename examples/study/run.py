@@ -93,7 +93,7 @@ def main() -> None:
 
     compare()
     docs = HERE.parents[1] / "docs"
-    write_tables(docs / "study.md")
+    write_tables(docs / "evidence.md")
     write_figure(docs / "images/careless.png")
 
 

@@ -1,6 +1,6 @@
 """The eight data sets, and where the results of each lie."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from examples.study.results import Json, read_json
@@ -15,8 +15,8 @@ class Study:
     title: str
     parted_by: str | None = None
     """What the split keeps apart, where a random split would not."""
-    aims: dict[str, float] = field(default_factory=dict)
-    """Scores to reach, by metric. They are round figures near the published ones."""
+    other_metrics: tuple[str, ...] = ()
+    """Those that others have published, besides the headline."""
 
     @property
     def folder(self) -> Path:
@@ -38,12 +38,12 @@ class Study:
 
 
 STUDIES = (
-    Study("adult", "Adult", aims={"roc_auc": 0.928, "accuracy": 0.874}),
-    Study("california", "California", aims={"rmse": 0.43}),
+    Study("adult", "Adult", other_metrics=("accuracy",)),
+    Study("california", "California"),
     Study("parkinsons", "Parkinson's", "patient"),
     Study("bike", "Bike sharing", "time"),
-    Study("bbbp", "BBBP", "scaffold", {"roc_auc": 0.72}),
-    Study("bace", "BACE", "scaffold", {"roc_auc": 0.85}),
-    Study("esol", "ESOL", "scaffold", {"rmse": 0.95}),
-    Study("tox21", "Tox21", "scaffold", {"roc_auc": 0.77}),
+    Study("bbbp", "BBBP", "scaffold"),
+    Study("bace", "BACE", "scaffold"),
+    Study("esol", "ESOL", "scaffold"),
+    Study("tox21", "Tox21", "scaffold"),
 )

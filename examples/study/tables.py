@@ -19,7 +19,7 @@ def write_tables(page: Path) -> None:
     """Fill each `<!-- name -->` to `<!-- end -->` of the page, and leave its prose alone."""
     blocks = {
         "averaging": markdown(averaging()),
-        "aims": markdown(aims()),
+        "selected": markdown(selected()),
         "careless": markdown(careless()),
         "models": markdown(models()),
     }
@@ -56,18 +56,13 @@ def averaging() -> Iterator[Row]:
         )
 
 
-def aims() -> Iterator[Row]:
-    yield "Data", "Test rows", "Looks", "Selected ensemble", "Aim", "Met"
+def selected() -> Iterator[Row]:
+    yield "Data", "Test rows", "Looks", "Selected ensemble"
     for study in STUDIES:
         scores = study.scores()
-        for metric in study.aims or [scores["metric"]]:
-            value, aim = scores["ensemble"]["metrics"][metric], study.aims.get(metric)
-            verdict = ["", ""]
-            if aim and value:
-                is_met = value <= aim if METRICS[metric].is_lower_better else value >= aim
-                verdict = [str(aim), "yes" if is_met else f"no, by {abs(value - aim):.4f}"]
+        for metric in (scores["metric"], *study.other_metrics):
             counts = f"{scores['samples']:,}", str(scores["looks"])
-            yield title(study, metric), *counts, with_interval(scores["ensemble"], metric), *verdict
+            yield title(study, metric), *counts, with_interval(scores["ensemble"], metric)
 
 
 def careless() -> Iterator[Row]:

@@ -52,9 +52,9 @@ def test_the_manuals_lines_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = patients()[["id", "a", "b", "part", "outcome"]]  # One split keeps this short.
     names = {"table": table, "new_rows": table}
-    exec("".join(blocks("python", "docs/python.md", "docs/export.md")), names)
+    exec("".join(blocks("python", "docs/python.md", having="import heldout\n")), names)
     table.to_csv("study/new_rows.csv", index=False)
-    shell(*blocks("sh", "docs/export.md"), "study")
+    shell(*blocks("sh", "docs/commands.md", having="heldout export"), "study")
     found = pd.read_csv("study/from_export.csv")["probability"]
     np.testing.assert_allclose(names["model"].predict_proba(table)[:, 0], found)
 

@@ -48,7 +48,7 @@ def stops(config):
 
 @pytest.mark.parametrize("rows", [100, 299, 300, 1999, 2000, 20_000, 20_001])
 def test_the_design_is_the_manuals_with_at_most_its_repeats(rows):
-    text = (ROOT / "docs/cross-validation.md").read_text()
+    text = (ROOT / "docs/splits.md").read_text()
     designs = [yaml.safe_load(found) for found in re.findall(r"\| `(\{.*?\})`", text)]
     expected = designs[np.searchsorted([300, 2000, 20_001], rows, side="right")]
     design = dict(unchecked_preset("standard", Shape(rows, 10, rows), "random").design)

@@ -116,7 +116,7 @@ def test_a_function_that_changes_its_input_changes_no_later_call(tmp_path):
 
 
 def test_the_manuals_function_gives_the_saving_per_row():
-    (code,) = blocks("python", "docs/costs-and-metrics.md")
+    (code,) = blocks("python", "docs/metrics.md")
     exec(code, defined := {})
     rows = pd.DataFrame({"fraud": [1, 1, 0], "decision": [1, 0, 1], "amount": [45, 70, 9]})
     assert defined["profit"](rows, np.array([1, 1, 2])) == (40 - 2 * 5) / 4

@@ -40,7 +40,7 @@ def test_the_clinical_example_gives_the_manuals_figures(real_data, tmp_path):
     study = Study(tmp_path)
     study.run("final")
     manual, page = (
-        (ROOT / "docs/clinical-example.md").read_text(),
+        (ROOT / "docs/clinical.md").read_text(),
         study / "results/test/report.html",
     )
     for figure in ("0.851", "0.741 to 0.919", "-0.053 to 0.106", "0.236", "386", "43%"):

@@ -100,7 +100,8 @@ def test_it_sees_every_epoch_across_a_resume(bench):
 
 
 def test_the_manuals_example_writes_a_file_for_each_epoch(bench):
-    Path("manual.py").write_text(NETWORK + blocks("python", "docs/tracking.md")[0])
+    (hook,) = blocks("python", "docs/networks.md", having="on_epoch_end")
+    Path("manual.py").write_text(NETWORK + hook)
     bench.resuming = bench.resuming | {"name": "split-0/mine/seed-0"}
     bench.fit({"kind": "torch", "build": "manual.py:build"}, max_epochs=2)
     norms = json.loads(Path("gradients/split-0/mine/seed-0/epoch-2.txt").read_text())
