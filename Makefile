@@ -13,7 +13,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 run: $(VENV)/runnable ## Install only what the demo needs, and run it through `final`.
 	$(BIN)/snakemake --cores $(CORES) final
 
-study: install ## Run docs/study.md on the folder in HELDOUT_DATA, and write its tables.
+study: install ## Run docs/evidence.md on the folder in HELDOUT_DATA, and write its tables.
 	$(BIN)/python -m examples.study.run "$(HELDOUT_DATA)" --cores $(CORES) $(FLAGS)
 
 test: install ## Run the tests. Those on real data need the folder in HELDOUT_DATA.

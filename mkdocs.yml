@@ -31,4 +31,3 @@ nav:
   - Reference: [reading.md, models.md, metrics.md, results.md, commands.md, python.md, config.md]
   - Measurements: [evidence.md, presets.md, performance.md]
   - development.md
-not_in_nav: "*.md"

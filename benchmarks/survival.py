@@ -1,4 +1,4 @@
-"""The figures of docs/survival.md: `python -m benchmarks.survival coverage`, `competing` or
+"""The figures of docs/evidence.md: `python -m benchmarks.survival coverage`, `competing` or
 `speed`."""
 
 import sys

@@ -54,7 +54,7 @@ def test_the_site_builds_with_search_and_the_files_that_it_links_to(tmp_path):
     assert (tmp_path / "source/tests/contract/breaks.py.txt").exists()
 
     # The README and the changelog are no part of the site, but link into it.
-    for page in ("README.md",):
+    for page in ("README.md", "CHANGELOG.md"):
         text = (ROOT / page).read_text(encoding="utf-8")
         for name, anchor in re.findall(r"\(docs/([\w-]+)\.md#([\w-]+)\)", text):
             assert f'id="{anchor}"' in (tmp_path / f"{name}.html").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The names that docs/library.md calls public exist, and the examples need no others."""
+"""The names that docs/python.md calls public exist, and the examples need no others."""
 
 import ast
 import pkgutil

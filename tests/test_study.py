@@ -1,4 +1,4 @@
-"""The study of docs/study.md: its configs, its ledgers and the command that reruns it."""
+"""The study of docs/evidence.md: its configs, its ledgers and the command that reruns it."""
 
 import re
 import shutil

@@ -1,5 +1,5 @@
 # Who will have a poor outcome six months after a subarachnoid haemorrhage?
-# docs/clinical-example.md says where aSAH.csv comes from, and reads the results.
+# docs/clinical.md says where aSAH.csv comes from, and reads the results.
 
 data:
   path: aSAH.csv

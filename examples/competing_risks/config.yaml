@@ -1,5 +1,5 @@
 # Recurrence of breast cancer in older women, who may die without one. A Cox model for each cause is
-# developed on one cohort and validated on another. docs/survival.md describes the two files.
+# developed on one cohort and validated on another. docs/evidence.md describes the two files.
 
 data:
   path: breast_development.csv

@@ -1,4 +1,4 @@
-"""Run each study, then the random splits, then write docs/study.md's tables and the figure.
+"""Run each study, then the random splits, then write docs/evidence.md's tables and the figure.
 
 Usage: python -m examples.study.run DATA_FOLDER [--cores N] [--any-copy]
 """

@@ -1,4 +1,4 @@
-"""The tables of docs/study.md, from the result files."""
+"""The tables of docs/evidence.md, from the result files."""
 
 import re
 import sys

@@ -1,5 +1,5 @@
 # Recurrence or death within five years of breast cancer surgery: a Cox model that is developed on
-# the Rotterdam cohort and validated on the German one. docs/survival.md describes the two files.
+# the Rotterdam cohort and validated on the German one. docs/evidence.md describes the two files.
 
 data:
   path: rotterdam.csv

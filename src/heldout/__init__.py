@@ -2,7 +2,7 @@
 
 `create` starts a study, `open` returns one that exists, and `load_model` loads an export. Each is
 imported on first use, so that a command or a job loads only what it needs.
-docs/library.md lists the names that are public.
+docs/python.md lists the names that are public.
 """
 
 TYPE_CHECKING = False  # Even `typing` takes time to import.

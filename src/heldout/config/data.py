@@ -114,7 +114,7 @@ class Dialect(Section):
 class Data(Dialect):
     path: str | dict[str, str]
     """The table: CSV or TSV (also .gz), Parquet, xlsx, Stata, SPSS or SAS. Or a file per partition:
-    `{train: a.csv, test: b.csv}`. Or a [folder of images](text-and-images.md)."""
+    `{train: a.csv, test: b.csv}`. Or a [folder of images](images.md)."""
     target: Text | Annotated[list[Text], Field(min_length=1)]
     """The column to predict. Rows without a label are left out and counted. A list predicts
     several binary or regression targets at once, and masks their blank labels."""
@@ -135,8 +135,8 @@ class Data(Dialect):
     """The positive class of a binary task, or the word for an event. Not needed for 0/1,
     true/false or yes/no."""
     weight: Text | None = None
-    """The column that says [how many members of the population](weights.md) each row stands for.
-    It is never a feature."""
+    """The column that says [how many members of the population](reading.md#sample-weights) each
+    row stands for. It is never a feature."""
     id: Text | None = None
     """The column that names each row. Default: the row number, from 1."""
     features: Many[Text] | None = None
@@ -150,10 +150,10 @@ class Data(Dialect):
     lists: Many[Text] = []
     """Columns whose cells are lists, such as `fever;rash`. Most are found without this key."""
     text: Many[Text] = []
-    """Columns of [free text](text-and-images.md), for a model's `text` or `dataset`. They stay as
+    """Columns of [free text](text.md), for a model's `text` or `dataset`. They stay as
     written."""
     images: Many[Text] = []
-    """Columns of paths to [images](text-and-images.md), for a model's `images` or `dataset`."""
+    """Columns of paths to [images](images.md), for a model's `images` or `dataset`."""
     smiles: Text | None = None
     """The column of molecules. Other columns are then features only if `features` lists them."""
     invalid_smiles: Keyword[Literal["error", "drop"]] = "error"

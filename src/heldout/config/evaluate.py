@@ -41,14 +41,14 @@ class Evaluate(Section):
     """The model that the others are compared with. Default: the best on validation data. Under
     `split.method: none`, its score is the headline."""
     importance: bool = False
-    """Whether to measure [permutation importance and partial dependence](importance.md)."""
+    """Whether to measure [permutation importance and partial dependence](metrics.md#importance)."""
     top: Many[Share] = []
     """Binary tasks: shares of the rows, such as 0.1. Each adds the precision, recall and lift
-    [among that share](costs-and-metrics.md) with the highest risks."""
+    [among that share](metrics.md#the-top-of-the-ranking) with the highest risks."""
     at_specificity: Many[Share] = []
     """Binary tasks: specificities, such as 0.9. Each adds the sensitivity that can be had there."""
     metrics: dict[Keyword[Name], MetricFunction] = {}
-    """[Your own metrics](costs-and-metrics.md#your-own-metric), under names of your choice."""
+    """[Your own metrics](metrics.md#your-own-metric), under names of your choice."""
 
     @field_validator("top", "at_specificity", mode="wrap")
     @classmethod

@@ -169,10 +169,11 @@ class Trainable(Model):
     exclude: Many[Text] = []
     """Features of the study that it doesn't learn from."""
     screen: Count | None = None
-    """Keeps this many columns, which [each fit chooses](signatures.md) from its training rows."""
+    """Keeps this many columns, which [each fit chooses](models.md#signatures) from its training
+    rows."""
     text: Text | None = None
-    """How it reads the columns in `data.text`: `ngrams`, or a [frozen encoder](text-and-images.md).
-    Default: it doesn't."""
+    """How it reads the columns in `data.text`: `ngrams`, or a
+    [frozen encoder](text.md#frozen-encoders). Default: it doesn't."""
     images: Text | None = None
     """The frozen encoder through which it reads the columns in `data.images`."""
     grid: GridValues = {}

@@ -6,7 +6,7 @@ from heldout.phrases import fold_name
 
 class Report(Section):
     labels: dict[Text, Text | dict[Text, Text]] = {}
-    """What [the calculator](export.md#the-calculator) calls a column, as in `{pgr: Progesterone
+    """What [the calculator](commands.md#the-calculator) calls a column, as in `{pgr: Progesterone
     receptor}`, or its levels, as in `{sex: {1: male, 2: female}}`."""
 
     def of_column(self, name: str) -> str:

@@ -42,7 +42,7 @@ class Select(Section):
     """Applied after averaging. `platt` is for binary and survival tasks."""
     threshold: ThresholdRule = 0.5
     """Binary tasks: a probability, a rule, a floor such as `{recall: 0.9}` on recall, precision
-    or specificity, or the [costs](costs-and-metrics.md) `{costs: {false_positive: 1,
+    or specificity, or the [costs](metrics.md#costs) `{costs: {false_positive: 1,
     false_negative: 20}}`. Survival: a risk, which is used only for net benefit."""
     conformal: Nullable[Annotated[Number, Field(ge=0.5, lt=1)]] = None
     """Adds a range or a set of classes to each prediction, sized to hold this share of the labels,

@@ -43,8 +43,8 @@ class Train(Section):
     checkpoint_seconds: Annotated[Number, Field(ge=0)] = 60
     """How often, at most, to save the state that a killed job resumes from. 0: every epoch."""
     log: Many[Keyword[Literal["tensorboard", "mlflow"]]] = []
-    """Where to [write the curves](tracking.md) while a network trains: `tensorboard`, `mlflow` or
-    both. A change reruns nothing."""
+    """Where to [write the curves](networks.md#follow-the-training) while a network trains:
+    `tensorboard`, `mlflow` or both. A change reruns nothing."""
 
     @property
     def mode(self) -> Literal["min", "max"]:

@@ -1,6 +1,6 @@
 """Blocks in time, which are longer where neighbouring rows resemble each other more.
 
-docs/uncertainty.md gives the rule, and benchmarks/simulations/one_set.py measures it.
+docs/intervals.md gives the rule, and benchmarks/simulations/one_set.py measures it.
 """
 
 import math

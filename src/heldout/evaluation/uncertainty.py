@@ -1,8 +1,8 @@
 """How a set's scores get their intervals and tests: the one thing that the design decides.
 
-One split's models are held fixed, and its rows are resampled (docs/uncertainty.md). Several splits
-give one interval for the model that is fitted to all rows (docs/cross-validated-interval.md).
-Sites that are left out in turn are pooled by a meta-analysis (docs/sites.md).
+One split's models are held fixed, and its rows are resampled. Several splits
+give one interval for the model that is fitted to all rows.
+Sites that are left out in turn are pooled by a meta-analysis. docs/intervals.md has all three.
 """
 
 from abc import ABC, abstractmethod

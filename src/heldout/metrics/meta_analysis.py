@@ -1,4 +1,4 @@
-"""One metric over several sites, by random-effects meta-analysis. docs/sites.md has the method."""
+"""One metric over several sites, by random-effects meta-analysis. See docs/intervals.md."""
 
 import math
 from dataclasses import dataclass, replace

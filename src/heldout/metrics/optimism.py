@@ -1,6 +1,6 @@
 """How much of the chosen try's score is the luck that got it chosen.
 
-docs/tries.md gives the method, and the simulations that chose its constants.
+docs/seal.md gives the method, and docs/evidence.md the simulations that chose its constants.
 """
 
 from collections.abc import Iterator

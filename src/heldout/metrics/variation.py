@@ -1,6 +1,6 @@
 """How far a score over several splits may lie from the true score of the refitted model.
 
-docs/cross-validated-interval.md gives the formula, and the simulations that chose it.
+docs/intervals.md gives the formula, and docs/evidence.md the simulations that chose it.
 """
 
 from collections.abc import Collection

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Glm(GlmSettings):
-    """Logistic, multinomial, least-squares or Cox regression, [with its coefficients](glm.md)."""
+    """[Logistic, multinomial, least-squares or Cox regression](models.md#regression-models)."""
 
     def fit(self, train: "Prepared", validation: "Prepared | None", context: FitContext) -> Fitted:
         from heldout.models.glm.fitting import fit_glm

@@ -37,7 +37,7 @@ class GlmSettings(Learner):
     strength: Nullable[Annotated[Number, Field(gt=0)]] = None
     """The penalty's weight. Default: chosen by cross-validation within the training rows."""
     formula: Nullable[Text] = None
-    """Its [terms](glm.md#formulas), such as `age + sex * log(psa)`. Default: each feature."""
+    """Its [terms](models.md#formulas), such as `age + sex * log(psa)`. Default: each feature."""
     splines: Many[Text] = []
     """Numeric columns that get a restricted cubic spline."""
     knots: Annotated[Whole, Field(ge=3, le=7)] = 4

@@ -144,7 +144,7 @@ class TabM(Network):
 
 
 class Torch(Network):
-    """Your own network. [Models](models.md) describes the functions."""
+    """Your own network. [The recipe](networks.md) describes the functions."""
 
     kind: Literal["torch"]
     build: str
@@ -208,7 +208,7 @@ class Torch(Network):
 
 
 class Finetune(Network):
-    """A pretrained encoder with a linear head, [trained](text-and-images.md#fine-tuning) on the
+    """A pretrained encoder with a linear head, [trained](text.md#fine-tuning) on the
     text or the images alone."""
 
     kind: Literal["finetune"]

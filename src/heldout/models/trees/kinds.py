@@ -101,7 +101,7 @@ class Boosted(Trees):
 
 
 class LightGbm(Boosted):
-    """[Gradient-boosted trees](trees.md) from LightGBM."""
+    """[Gradient-boosted trees](models.md#trees) from LightGBM."""
 
     kind: Literal["lightgbm"]
     leaves: Leaves = 31
@@ -111,7 +111,8 @@ class LightGbm(Boosted):
     extra_trees: bool = False
     """Try one random threshold per column, which gives smoother predictions."""
     target_encoding_above: Nullable[Levels] = None
-    """A category with more levels is [target encoded](trees.md#inputs). `null`: none is."""
+    """A category with more levels is [target encoded](models.md#what-trees-get-as-input). `null`:
+    none is."""
 
     noun = "gradient-boosted trees from LightGBM"
     library = "lightgbm"
@@ -179,7 +180,7 @@ class LightGbm(Boosted):
 
 
 class CatBoost(Boosted):
-    """[Gradient-boosted symmetric trees](trees.md) from CatBoost."""
+    """[Gradient-boosted symmetric trees](models.md#trees) from CatBoost."""
 
     kind: Literal["catboost"]
     learning_rate: Fraction = 0.08
@@ -246,7 +247,7 @@ class CatBoost(Boosted):
 
 
 class Forest(Trees):
-    """[Extremely randomised trees, or a random forest](trees.md), from scikit-learn."""
+    """[Extremely randomised trees, or a random forest](models.md#trees), from scikit-learn."""
 
     kind: Literal["forest"]
     trees: Count = 150
@@ -261,8 +262,8 @@ class Forest(Trees):
     """The share of inputs that each split chooses from. Default: half, but at most three times
     the square root of their number."""
     target_encoding_above: Levels = 8
-    """A category with more levels is [target encoded](trees.md#inputs). The others are one-hot
-    encoded."""
+    """A category with more levels is [target encoded](models.md#what-trees-get-as-input).
+    The others are one-hot encoded."""
 
     noun = "a forest of decision trees"
     library = "sklearn"

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 class TreeSettings(Learner):
     target_scale: Keyword[Literal["linear", "log"]] = "linear"
-    """`log` suits a [skewed target](trees.md#skewed-targets) that is never negative. Predictions
+    """`log` suits a [skewed target](models.md#skewed-targets) that is never negative. Predictions
     are still means, in the target's own units."""
     params: Params = {}
-    """The library's [other parameters](trees.md#other-parameters)."""
+    """The library's [other parameters](models.md#other-parameters)."""
 
     tasks = ("binary", "multiclass", "regression", "survival", "competing_risks")
     stored = {"weights": "trees.zip", "run": "run.json"}
