@@ -1,7 +1,8 @@
 """From a data set to a model score that will hold up.
 
-Every job is a new process, so importing this package imports nothing else.
-docs/library.md lists the names that are public.
+`create` starts a study, `open` returns one that exists, and `load_model` loads an export. Each is
+imported on first use, so that a command or a job loads only what it needs.
+docs/python.md lists the names that are public.
 """
 
 TYPE_CHECKING = False  # Even `typing` takes time to import.
