@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import reduce
 from inspect import get_annotations
 from operator import or_
@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 
 from heldout.config.base import DESCRIBING, Name, Section
 from heldout.config.kinds import KINDS, class_of
-from heldout.config.models import Resources
+from heldout.config.models import Resources, Trainable
 from heldout.config.study import Config
 
 _INTRO = """\
@@ -25,6 +25,7 @@ _INTRO = """\
 `data.path`, `data.target` and `data.task` are enough to run. The config is checked before any job
 starts, and an unknown key is an error. Paths are relative to the working directory.
 """
+_SHARED = "Every kind takes these keys, but `column` and `predictions` take only `ensemble`."
 
 
 def generated() -> dict[Path, str]:
@@ -50,21 +51,27 @@ def _page() -> Iterator[str]:
         else:
             yield f"Default: {_default(field)}.\n"
         if name == "models":
+            yield f"### Keys that models share\n\n{_SHARED}\n\n{_table(Trainable)}"
             for kind, section in zip(KINDS, map(class_of, KINDS), strict=True):
-                yield f"### `kind: {kind}`\n\n{section.__doc__}\n\n{_table(section)}"
+                table = _table(section, without=_rows(Trainable))
+                yield f"### `kind: {kind}`\n\n{section.__doc__}\n\n{table}"
             yield f"### A model's `resources`\n\n{_table(Resources)}"
 
 
-def _table(section: type[Section]) -> str:
+def _table(section: type[Section], without: Collection[str] = ()) -> str:
+    rows = [row for row in _rows(section) if row not in without]
+    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows, ""])
+
+
+def _rows(section: type[Section]) -> list[str]:
     # Its own keys come first. A kind's may lie in its settings, the class that it extends.
     own = next(filter(None, map(get_annotations, section.__mro__)))
     fields = sorted(section.model_fields.items(), key=lambda item: item[0] not in own)
-    rows = [
+    return [
         f"| `{name}` | {_default(field)} | {_meaning(field)} |"
         for name, field in fields
         if name != "kind"
     ]
-    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows, ""])
 
 
 def _default(field: FieldInfo) -> str:
