@@ -54,7 +54,7 @@ def test_the_flow_accounts_for_every_row(tmp_path):
     evidence = replace(made_up(tmp_path), audits=[audit], samples=200)
     read, lost, kept, _, parts = (step.boxes for step in steps(evidence))
     assert (read, lost) == ([["Read", "210 rows"]], [["Left out", "10 with no outcome"]])
-    assert kept == [["Analysed", "200 rows", "100 with “yes”"]]
+    assert kept == [["Analysed", "200 rows", "100 with the outcome"]]
     assert [box[1] for box in parts] == ["140 rows", "30 rows", "30 rows"]
 
 

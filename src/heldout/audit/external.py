@@ -81,7 +81,7 @@ def _within_the_gap(external: Samples, study: Samples, split: Split) -> Iterator
             check="time_gap",
             count=int(is_late.sum()),
             columns=[str(study.schema.split_column)],
-            message=f"The study has {counted(is_late.sum(), 'row')} within split.gap ({split.gap}) "
+            message=f"The study has {counted(is_late.sum(), 'row')} within the gap ({split.gap}) "
             "of this set's first row, or later. Their labels were not yet known then, so a model "
             "that learned from them, as a refit does, may score better than it would have in use.",
         )

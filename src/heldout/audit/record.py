@@ -81,6 +81,23 @@ class SplitFinding(Finding):
     """A finding as worded in the first split that has it."""
 
     splits: list[int]
+    varies: bool = False
+    """Whether it is worded otherwise in another of them, as with another count."""
+
+    def where(self, total: int) -> str:
+        """Go on from the message, in a study of so many splits."""
+        first, *others = self.splits
+        if total == 1:
+            return ""
+        if not others:
+            return f" (In split-{first} only.)"
+        share = only_if(len(self.splits) < total, f"{len(self.splits)} of ") + str(total)
+        if self.varies:
+            return (
+                f" (That is split-{first}. Figures differ among the {share} splits with this "
+                "warning.)"
+            )
+        return f" (The same in each of {share} splits.)"
 
 
 class Overview(Stored):
@@ -92,18 +109,25 @@ class Overview(Stored):
 
     @classmethod
     def of(cls, features: Mapping[str, str], audits: Sequence[Audit]) -> Self:
-        found: dict[tuple[str, ...], tuple[Finding, list[int]]] = {}
+        found: dict[tuple[str, ...], dict[int, Finding]] = {}
         for number, audit in enumerate(audits):
             keys: list[tuple[str, ...]] = []
             for finding in audit.findings:
                 key = finding.check, *finding.columns
                 # One check can have several findings in one split, as for two partitions.
-                found.setdefault((*key, str(keys.count(key))), (finding, []))[1].append(number)
+                found.setdefault((*key, str(keys.count(key))), {})[number] = finding
                 keys.append(key)
         return cls(
             features=dict(features),
             rows=[{name: p.rows for name, p in audit.partitions.items()} for audit in audits],
-            findings=[SplitFinding(**dict(first), splits=where) for first, where in found.values()],
+            findings=[
+                SplitFinding(
+                    **dict(its[min(its)]),
+                    splits=list(its),
+                    varies=len({finding.message for finding in its.values()}) > 1,
+                )
+                for its in found.values()
+            ],
             copies=next((audit.copies for audit in audits), None),
         )
 
@@ -129,10 +153,7 @@ class Overview(Stored):
         findings = sorted(self.findings, key=lambda finding: finding.check not in _GRAVE)
         lines = [f"The audit has {counted(len(findings), 'warning')}:"]
         for finding in findings[:_SHOWN]:
-            first, *others = finding.splits
-            where = f" (split-{first}{f' and {len(others)} more' if others else ''})"
-            text = finding.with_examples + only_if(len(self.rows) > 1, where)
-            lines.append(wrapped(text, "  - "))
+            lines.append(wrapped(finding.with_examples + finding.where(len(self.rows)), "  - "))
         if len(findings) > _SHOWN:
             lines.append(f"  - {Layout().audit} has the other {len(findings) - _SHOWN}.")
         return "\n".join(lines)

@@ -18,7 +18,8 @@ class Terms:
     """The metrics of each class or target."""
     target: str
     """Describes a single target, from its `name`, its `positive` class, its count of `classes`,
-    the `event` column and the task's own settings."""
+    the `event` column, the `outcome` in words, the time `within` which it counts, and the task's
+    own settings."""
     baseline: str
     error: str
     mean_prediction: str = "Mean prediction"
@@ -34,7 +35,7 @@ class Terms:
     """The rows under a calibration curve, unless they are two classes."""
     why_undefined: str = ""
     """One reason for any metric that is undefined, if the usual ones don't apply."""
-    subject: str = "{name}"
+    subject: str = "{outcome}"
     """What is predicted, in a title. It is filled in as `target` is."""
     platt: str = "Platt scaling"
     methods_note: str = ""

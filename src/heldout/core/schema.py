@@ -94,6 +94,8 @@ class Schema(Record):
     features: dict[str, ColumnType]
     forms: dict[str, Form] = {}
     """How the columns were written, by their names in the file."""
+    column_labels: dict[str, str] = {}
+    """What a Stata, SPSS or SAS file calls its columns."""
     text_labels: list[str] = []
     """The targets that a typed file, or a DataFrame, holds as text."""
     text: list[str] = []

@@ -57,19 +57,22 @@ def preset_for(effort: Effort, samples: Samples, split: Split) -> Preset:
         reasons.append(
             "There are more columns than rows. For a signature, give a model `screen: 50`."
         )
-    return _preset(effort, shape, working, reasons)
+    task = samples.schema.task
+    glm = "cox" if task.has_events else "logistic" if task.has_classes else "linear"
+    return _preset(effort, shape, working, reasons, glm)
 
 
 def unchecked_preset(effort: Effort, shape: Shape, method: Method) -> Preset:
     return _preset(effort, shape, _design(effort, shape, method), [])
 
 
-def models_for(effort: Effort, shape: Shape) -> dict[str, Keys]:
-    models, contents = _for_columns(effort, shape), shape.contents
+def models_for(effort: Effort, shape: Shape, glm: str = "glm") -> dict[str, Keys]:
+    """`glm` names the regression, whose kind depends on the task."""
+    models, contents = {glm: {"kind": "glm"}, **_for_columns(effort, shape)}, shape.contents
     if not (contents.characters or contents.images):
         return models
     if not shape.columns:  # Trees and networks add nothing to a score of n-grams alone.
-        models = {"linear": models["linear"]} if contents.characters else {}
+        models = {glm: models[glm]} if contents.characters else {}
     for model in models.values():
         model |= {"text": NGRAMS} if contents.characters else {}
         if model["kind"] in ("mlp", "tabm"):  # The study's `train` would reach `finetune` too.
@@ -78,7 +81,7 @@ def models_for(effort: Effort, shape: Shape) -> dict[str, Keys]:
 
 
 def _for_columns(effort: Effort, shape: Shape) -> dict[str, Keys]:
-    models: dict[str, Keys] = {"linear": {"kind": "glm"}, "lightgbm": {"kind": "lightgbm"}}
+    models: dict[str, Keys] = {"lightgbm": {"kind": "lightgbm"}}
     if shape.has_events:  # A leaf needs several events for its hazard to mean anything.
         models["lightgbm"] |= {"leaves": 6, "leaf_size": 30}
     if effort == "quick":
@@ -86,16 +89,21 @@ def _for_columns(effort: Effort, shape: Shape) -> dict[str, Keys]:
     if shape.rows <= _SMALL and shape.columns <= _WIDE and not shape.has_events:
         models["kernel"] = {"kind": "kernel"}
     else:
-        models["smooth"] = {"kind": "lightgbm", "extra_trees": True, "leaves": 16, "leaf_size": 5}
+        models["lightgbm_smooth"] = {
+            "kind": "lightgbm",
+            "extra_trees": True,
+            "leaves": 16,
+            "leaf_size": 5,
+        }
     models["catboost"] = {"kind": "catboost"}
     if shape.rows <= _HUGE:
         models["forest"] = {"kind": "forest", "extra_trees": False, "leaf_size": 1, "trees": 100}
     if shape.has_events:
-        for name in {"smooth", "forest"} & models.keys():
+        for name in {"lightgbm_smooth", "forest"} & models.keys():
             models[name]["leaf_size"] = 15
     # An embedding for each of many columns costs much time, and adds weights to overfit with.
     embeddings = {"embeddings": "none" if shape.columns > _WIDE else "piecewise"}
-    models["net"] = {"kind": "mlp", "hidden": [128, 128], "dropout": 0.2, **embeddings}
+    models["mlp"] = {"kind": "mlp", "hidden": [128, 128], "dropout": 0.2, **embeddings}
     if effort == "thorough":
         is_large = shape.rows > _LARGE
         size = {"width": 256} if is_large else {"width": 64, "train": {"lr": 0.005}}
@@ -112,9 +120,11 @@ def train_for(shape: Shape) -> Keys:
     return {"batch_size": batch_size, "lr": 0.003, "weight_decay": 0.01, "patience": 8}
 
 
-def _preset(effort: Effort, shape: Shape, design: Keys, reasons: list[str]) -> Preset:
-    models = models_for(effort, shape)
-    train = train_for(shape) if "net" in models and "train" not in models["net"] else {}
+def _preset(
+    effort: Effort, shape: Shape, design: Keys, reasons: list[str], glm: str = "glm"
+) -> Preset:
+    models = models_for(effort, shape, glm)
+    train = train_for(shape) if "mlp" in models and "train" not in models["mlp"] else {}
     split, reasons = Split(**design), [*reasons, *shape.contents.reasons(models)]
     seconds = cpu_seconds(shape, split, models) + embedding_seconds(shape, models)
     added = importance_seconds(shape, split, models)

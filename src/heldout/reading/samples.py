@@ -109,6 +109,7 @@ def read_samples(data: Data, split: SplitColumns, wanted: list[str] | None = Non
         split_column=split_column and stored_name(split_column, roles.id),
         features=types,
         forms=forms,
+        column_labels=cells.column_labels,
         text_labels=[
             stored_name(name)
             for name in roles.targets
@@ -210,7 +211,7 @@ def left_out(
                 check="unnamed_columns",
                 count=cells.unnamed,
                 message=f"Left out {counted(cells.unnamed, 'column')} with no name, as a saved "
-                "row index has. To use a column, name it.",
+                "index has. To use a column, name it.",
             )
         )
     return findings
@@ -358,5 +359,6 @@ def stack(parts: dict[str, Cells]) -> Stack:
         codings=train.codings,
         has_types=train.has_types,
         is_folder=train.is_folder,
+        column_labels=train.column_labels,
         parts=parts,
     )

@@ -10,17 +10,19 @@ from typing import Any, Self
 import pyarrow.parquet as pq
 
 from heldout.config.models import IMAGE_ENCODER, NGRAMS, Columns
+from heldout.config.report import OUTCOME
 from heldout.config.study import Config
 from heldout.core.samples import load_schema
 from heldout.core.task import Task, recorded_task
 from heldout.errors import HeldoutError
-from heldout.phrases import some
+from heldout.phrases import fold_name, some
 from heldout.reading.names import ColumnFinder, chosen_columns
 from heldout.storage.files import read_json, write_json
 from heldout.storage.parquet import read_header
 from heldout.storage.records import Provenance
 
 log = logging.getLogger(__name__)
+UNUSED_LABELS = "report.labels has"
 _MAX_PERMUTED_COLUMNS = 500
 
 
@@ -34,6 +36,7 @@ class StudyRecord:
     task: Task
     columns: dict[str, str]
     """The type of each column that a model may learn from."""
+    column_labels: dict[str, str]
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -45,6 +48,7 @@ class StudyRecord:
             unlabelled=stored["unlabelled"],
             task=recorded_task(stored),
             columns=stored["columns"],
+            column_labels=stored.get("column_labels", {}),
         )
 
 
@@ -52,7 +56,7 @@ def record_study(
     path: Path, config: Mapping[str, Any], samples: Path, provenance: Provenance
 ) -> None:
     # Scoring would find a misspelled slice too, but only after all training.
-    finder = ColumnFinder(pq.read_schema(samples).names, "the data")
+    finder = ColumnFinder(names := pq.read_schema(samples).names, "the data")
     for name in config["evaluate"]["slices"]:
         finder.find(name, "evaluate.slices")
     for own in config["evaluate"]["metrics"].values():
@@ -64,6 +68,9 @@ def record_study(
 
     schema = load_schema(samples)
     asked = Config.model_validate(config)
+    known = {OUTCOME, *map(fold_name, [*names, *schema.sources, schema.id or ""])}
+    if unknown := [name for name in asked.report.labels if fold_name(name) not in known]:
+        log.warning(f"{UNUSED_LABELS} {some(unknown)}, which the study has no column for.")
     screens = [model.screen or math.inf for model in asked.trainable().values()]
     widest = min(len(schema.types), max(screens, default=math.inf))
     if asked.evaluate.importance and widest > _MAX_PERMUTED_COLUMNS:
@@ -88,6 +95,7 @@ def record_study(
         "unlabelled": schema.unlabelled,
         **schema.task.header(),
         "columns": schema.types,
+        "column_labels": schema.column_labels,
         "forms": {
             name: its.model_dump(exclude_defaults=True) for name, its in schema.forms.items()
         },

@@ -67,6 +67,7 @@ class Cells:
     has_types: bool = False
     is_folder: bool = False
     """Whether it lists a folder of images."""
+    column_labels: dict[str, str] = field(default_factory=dict)
 
     @property
     def sources(self) -> list["Cells"]:
@@ -134,7 +135,7 @@ def read_cells(path: Path, dialect: Dialect, expected: str, *, is_target: bool =
         if notes := _rows_of_the_header(table, dialect):
             is_data = pc.and_(is_data, pa.array(np.arange(len(table)) >= notes))
             message = (
-                f"In {path}, the {counted(notes, 'row')} below the columns' names held labels or "
+                f"In {path}, the {counted(notes, 'line')} below the columns' names held labels or "
                 "units, and no sample."
             )
             first = (as_text(column[:1])[0].as_py() for column in table.columns)
@@ -158,7 +159,7 @@ def read_cells(path: Path, dialect: Dialect, expected: str, *, is_target: bool =
     cells = Cells(
         path, table, source.separator, unnamed, findings, index, codings, table, source.has_types
     )
-    return cells.decoding(
+    return replace(cells, column_labels=source.column_labels).decoding(
         n for n, coding in codings.items() if isinstance(coding, ValueLabels) and coding.is_complete
     )
 

@@ -1,21 +1,23 @@
 """The study's design in words: a phrase for the answer, the methods, and notes under tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 from heldout.evaluation.results import SEVERAL_SPLITS, Metrics
 from heldout.metrics.bootstrap import MOST_UNITS
 from heldout.models.learner import Learner, as_learner
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
+from heldout.report.voice import without_advice
 from heldout.report.wording import ROLES, span
 
 _FEW_SPLITS = 10
 _NO_INTERVALS = "No intervals were computed."
 _ACROSS_SPLITS = {
-    "shuffled": "Its approximate 95% interval is for the model that is fitted to all rows. The "
-    "variance was estimated from the held-out predictions by balanced repeated replication of {}, "
-    "and increased to allow for the overlap of training sets and for variation between fits.",
+    "shuffled": "For its approximate 95% interval, the variance was estimated from the held-out "
+    "predictions by balanced repeated replication of {}, and increased to allow for the overlap "
+    "of training sets and for variation between fits.",
     "periods": "Its 95% interval is Student's, on the scores of the periods. It was widened to "
     "allow for the overlap of training sets, by balanced repeated replication of {}.",
 }
@@ -59,7 +61,10 @@ def design(evidence: Evidence) -> str:
     else:
         phrase = splits.format(only_if(split.method == "random", "random "))
     details = [
-        only_if(split.folds and split.repeats > 1, f"repeated {split.repeats} times"),
+        only_if(
+            split.folds and split.repeats > 1,
+            f"repeated {split.repeats} times".replace(" 2 times", " twice"),
+        ),
         only_if(
             split.method == "random" and evidence.task.predicts_probabilities,
             "stratified by outcome",
@@ -75,7 +80,7 @@ def design(evidence: Evidence) -> str:
 def description(evidence: Evidence) -> str:
     if evidence.is_published:
         return (
-            f"This is a validation study. All {evidence.samples:,} rows served for evaluation, "
+            f"This is a validation study. All {evidence.samples:,} rows were used for evaluation, "
             "and nothing was fitted to them or chosen on them."
         )
     return " ".join([*_partitions(evidence), *_inner_folds(evidence), *_refit(evidence)])
@@ -94,7 +99,7 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
             yield "Once every choice was made, it was trained again on both together."
     else:
         which = "Each split" if len(audits) > 1 else "It"
-        yield f"The scores come from {design(evidence)}. {which} had {sizes} rows."
+        yield f"Performance was estimated by {design(evidence)}. {which} had {sizes} rows."
         if split.keep:
             yield "Rows of an earlier assignment kept their partition."
     if split.group:
@@ -146,21 +151,23 @@ def _inner_folds(evidence: Evidence) -> Iterator[str]:
     }
     if stopping := [name for name in averages if as_learner(config.models[name]).stops_early]:
         yield (
-            f"Each fit of {listed(stopping)} held out a random fifth of its own rows to decide "
-            "how long to train, and was then trained again on all of its rows for up to a quarter "
-            "longer."
+            f"Each fit of {listed(stopping)} held out a random 20% of its own rows for early "
+            "stopping, and was then trained again on all of its rows for up to 25% longer."
         )
     if networks := [name for name in stopping if config.models[name].training]:
         yield f"The weights of {listed(networks)} were averaged over the last epochs of that run."
     if averaged := [name for name in averages if averages[name]]:
         yield f"For {listed(averaged)}, the {count} inner fits were averaged."
     if single := [name for name in averages if not averages[name]]:
-        yield f"For {listed(single)}, one more fit used all training rows."
+        yield f"For {listed(single)}, the model was then fitted to all training rows."
 
 
 def _refit(evidence: Evidence) -> Iterator[str]:
     if evidence.refit and not evidence.is_of_the_refit:
-        yield f"The whole procedure was then run on {refit_rows(evidence)}, for the final model."
+        yield (
+            "To obtain the final model, the whole procedure was repeated on "
+            f"{refit_rows(evidence)}."
+        )
 
 
 def refit_rows(evidence: Evidence) -> str:
@@ -194,7 +201,7 @@ class Words:
     first_use: str = "Test set used once"
     caveat: str = ""
     counts: str = ""
-    """Explains what `count_text` writes."""
+    """Explains what `count_texts` writes."""
     seeds: str = ""
     small_splits: str = ""
     curves: str = ""
@@ -241,7 +248,8 @@ def _of_one_split(evidence: Evidence) -> Words:
         "otherwise."
     )
     values = interval_note(evidence) if uncertainty.resamples else _NO_INTERVALS
-    own = "validation cohort" if evidence.is_published else f"{evidence.overall.partition} set"
+    own = "validation (tuning) set" if evidence.is_validation else "test set"
+    own = "validation cohort" if evidence.is_published else own
     return Words(
         rows=f"external set {external}" if external else own,
         first_use="First evaluation" if evidence.is_published else "Test set used once",
@@ -259,7 +267,9 @@ def _of_several_fits(found: Words, evidence: Evidence) -> Words:
         threshold=", pooled over the splits,",
         each_split=" in each split",
         weight="Mean weight",
-        weights="Each split weights the models anew, and so does any final model.",
+        weights="Each split weights the models anew"
+        + only_if(evidence.refit, ", and so does the final model")
+        + ".",
         external=only_if(external, "Every prediction is the mean of all splits' predictions."),
         external_method=only_if(
             external, f"For the external set, the {count} splits' ensembles were averaged."
@@ -273,19 +283,34 @@ def _of_a_mean(found: Words, evidence: Evidence) -> Words:
     ranges = only_if(has_intervals, " Ranges are 95% intervals.")
     kind = "periods" if evidence.config.split.variation == "periods" else "shuffled"
     method = " " + _ACROSS_SPLITS[kind].format(_resampled_units(evidence))
+    if kind == "shuffled" and evidence.refit and not evidence.is_validation:
+        method += " The interval is for the performance of the final model."
     counts = {
         None: "Counts are summed over the splits, so a row may count more than once.",
         1: "Counts are summed over the splits, which share no row.",
-    }.get(times, f"Each row was predicted {times} times, so counts are divided by {times}.")
+    }.get(times, f"Counts are means over each row's {times} predictions, rounded to whole rows.")
+    split = evidence.config.split
+    if split.has_folds and not evidence.is_validation:
+        subgroups = "A subgroup is scored on its rows from all folds together"
+        subgroups += only_if(
+            split.repeats > 1,
+            f" in each of the {split.repeats} repeats, and those scores are averaged",
+        )
+    else:
+        subgroups = (
+            f"A subgroup is scored in each of the {count} splits, and those scores are averaged"
+        )
     return replace(
         found,
-        rows=f"{found.rows}s",
+        rows=f"{found.rows}s"
+        if evidence.is_validation or not split.has_folds
+        else "cross-validated results",
         values=f"Values are means over {count} splits.{ranges or f' {_NO_INTERVALS}'}",
-        subgroups=f"A subgroup is scored on its rows from all folds together.{ranges}",
+        subgroups=f"{subgroups}.{ranges}",
         intervals=f"We report the mean over the {count} splits.{only_if(has_intervals, method)}",
         score="cross-validated",
         first_use="Cross-validated",
-        caveat=SEVERAL_SPLITS,
+        caveat=without_advice(SEVERAL_SPLITS),
         counts=counts,
         seeds="The seeds' mean and sd are taken within each split, then averaged.",
         small_splits="A mean over small splits can differ from what their summed counts give.",
@@ -328,9 +353,13 @@ def _resampled_units(evidence: Evidence) -> str:
     return f"the {count:,} sets of rows with the same {kind}"
 
 
-def count_text(count: int, evidence: Evidence) -> str:
-    """Write a count that was summed over the splits."""
-    return f"{count / evidence.times_scored:,.1f}".removesuffix(".0")
+def count_texts(counts: Iterable[float], evidence: Evidence) -> list[str]:
+    """Write counts that were summed over the splits as whole rows.
+
+    Their running total is what is rounded, so the cells of each true class still add up to it.
+    """
+    totals = (round(its / evidence.times_scored) for its in accumulate(counts, initial=0))
+    return [f"{after - before:,}" for before, after in pairwise(totals)]
 
 
 def listed_splits(evidence: Evidence) -> dict[str, Metrics]:

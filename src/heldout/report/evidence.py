@@ -1,15 +1,17 @@
 """All that a report may say, from the stored files. No split or subgroup bears a person's ID."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from heldout.audit.record import Audit
 from heldout.config.models import Model, Trainable
+from heldout.config.report import Report
 from heldout.config.split import Split
 from heldout.config.study import Config
 from heldout.core.arrays import Floats
@@ -27,7 +29,7 @@ from heldout.metrics.scores import Score
 from heldout.models.equation.fitted import StoredEquation
 from heldout.models.glm.fitted import StoredGlm
 from heldout.models.glm.inference import Inference
-from heldout.phrases import only_if
+from heldout.phrases import fold, only_if
 from heldout.reading.names import chosen_columns, names_a_person, unit_ids
 from heldout.reading.study_record import StudyRecord
 from heldout.report.runs import (
@@ -40,9 +42,13 @@ from heldout.report.runs import (
 )
 from heldout.report.signatures import Signature, load_signatures
 from heldout.report.sweep import Sweep, validation_sweeps
+from heldout.report.voice import calling_rows, reworded
 from heldout.storage.files import NamedFiles, read_json
-from heldout.storage.layout import REFIT, SplitKey, split_name
+from heldout.storage.layout import EXTERNAL, REFIT, SplitKey, split_name
 
+T = TypeVar("T")
+
+_YES = ("1", "yes", "y", "true", "t")
 MAX_SWEEPS = 150
 SOURCES = (
     "study",
@@ -95,6 +101,54 @@ class Evidence:
     encoders: Sequence[Pretrained] = ()
     predicted: Predictions | None = None
     """Of a published model, since the rows that it needs depend on how its risks are spread."""
+    column_labels: Mapping[str, str] = field(default_factory=dict)
+    """Those that the data's own file has."""
+
+    @cached_property
+    def _labels(self) -> Report:
+        columns = dict.fromkeys(self.columns, "") | dict(self.column_labels)
+        return self.config.report.for_data(self.outcome_column, columns)
+
+    def label(self, column: str) -> str:
+        return self._labels.of_column(column)
+
+    def quoted(self, column: str) -> str:
+        """Name a column in a sentence. A label needs no quotation marks."""
+        return f"“{column}”" if (label := self.label(column)) == column else label
+
+    def level(self, column: str, level: str) -> str:
+        signs = {"<=": "≤", ">=": "≥"}
+        return self._labels.of_level(column, level, signs.get(level[:2], level[:2]) + level[2:])
+
+    @cached_property
+    def _say(self) -> Callable[[str], str]:
+        """Text that is the user's own keeps any "row" that it has."""
+        overall, report = self.overall, self.config.report
+        described = self.characteristics.by_outcome.characteristics if self.characteristics else []
+        names = [
+            *(*self.columns, *self.targets, *self.task.classes, *self.config.models),
+            *(*overall.slices, *overall.sites, *self.config.data.external, *report.nouns),
+            *(level for its in described for level in its.groups[0].counts),
+            *(value for its in overall.slices.values() for value in its),
+            *(value for its in overall.sites.values() for value in its.scores),
+            *(
+                w
+                for its in self._labels.labels.values()
+                if isinstance(its, dict)
+                for w in its.values()
+            ),
+        ]
+        return calling_rows(*report.nouns, names)
+
+    def said(self, part: T) -> T:
+        """Return a text, or any part of a report, with the study's own word for its rows."""
+        return part if self.config.report.rows == "rows" else reworded(part, self._say)
+
+    @property
+    def external_pages(self) -> dict[str, str]:
+        """On the test page: the address of each external set's page. None of them is read."""
+        names = only_if(self.overall.partition == "test", list(self.config.data.external))
+        return {name: f"../{EXTERNAL}{name}/report.html" for name in names}
 
     @property
     def is_published(self) -> bool:
@@ -185,15 +239,60 @@ class Evidence:
         return list(self.task.targets or self.config.data.targets)
 
     @property
+    def outcome_column(self) -> str:
+        return self.config.data.event or self.targets[0]
+
+    @property
+    def class_names(self) -> list[str]:
+        return [self.level(self.outcome_column, name) for name in self.task.classes]
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether the positive class has a name such as 1, which says nothing to a reader."""
+        return bool(self.task.positive) and fold(self.class_names[1]) in _YES
+
+    @property
+    def outcome(self) -> str:
+        """What a single risk is of, or else the target's label."""
+        column, task = self.outcome_column, self.task
+        if task.has_events:
+            return self._labels.of_level(
+                column, self.config.data.positive or "1", self.label(column)
+            )
+        if not task.positive or self.is_yes_or_no:
+            return self.label(column)
+        name = self.class_names[1]
+        return name if name != task.positive else f"{self.label(column)}: “{name}”"
+
+    @property
     def outcome_name(self) -> str:
         """What stands after a count of the rows that have the outcome."""
-        return f"with “{self.task.positive}”" if self.task.positive else "with an event"
+        if not self.task.positive or self.is_yes_or_no:
+            return "with the outcome" if self.task.positive else "with an event"
+        name = self.class_names[1]
+        return f"with {name}" if name != self.task.positive else f"of the class “{name}”"
 
-    def about_the_target(self, template: str, name: str) -> str:
+    def about_the_target(self, template: str) -> str:
         """Fill in one of the task's `terms`."""
-        task = self.task
-        facts = {"positive": task.positive, "classes": len(task.classes), **task.settings()}
-        return template.format(name=name, event=self.config.data.event, **facts)
+        task, report, name = self.task, self.config.report, self.quoted(self.targets[0])
+        within = ""
+        if horizon := task.settings().get("horizon"):
+            time = report.time(horizon)
+            within = f"within {time}" if report.time_unit else f"by a time of {time} in {name}"
+        return template.format(
+            name=name,
+            event=self.quoted(self.outcome_column),
+            outcome=self.outcome,
+            positive=task.positive and self.class_names[1],
+            classes=len(task.classes),
+            within=within,
+            **task.settings(),
+        )
+
+    def axis_name(self, target: str) -> str:
+        """What a figure of a single target calls it. For a time, that is its unit."""
+        unit = self.task.has_events and self.config.report.time_unit
+        return target if self.task.targets else unit or self.label(target)
 
     def score_of_target(self, target: str) -> Score:
         return (self.ensemble.targets or {})[target]
@@ -232,6 +331,7 @@ def load_evidence(
         samples=study.samples,
         unlabelled=study.unlabelled,
         columns=study.columns,
+        column_labels=study.column_labels,
         overall=next(pooled, by_split[0]),  # One split's scores are those of all.
         by_split=by_split,
         splits=splits,

@@ -34,6 +34,6 @@ def write_pages(folder: SetFolder, evidence: Evidence) -> None:
     gallery.save(folder.figures)
     if gallery.warning:
         log.warning(gallery.warning)
-    sections = outline(evidence, gallery)
+    sections = evidence.said(outline(evidence, gallery))
     write_page(folder.page, evidence, sections)
     write_word(folder.word, evidence, sections)

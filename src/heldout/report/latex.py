@@ -7,7 +7,12 @@ from heldout.phrases import only_if
 from heldout.report.design import words
 from heldout.report.evidence import Evidence
 from heldout.report.sections.answer import scored_rows
-from heldout.report.sections.models import model_rows, other_metrics
+from heldout.report.sections.models import (
+    existing_scores,
+    model_rows,
+    other_metrics,
+    which_is_which,
+)
 from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.wording import capital, metric_title
 from heldout.storage.files import replacing
@@ -24,6 +29,8 @@ _ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
+        "“": "``",
+        "”": "''",
         "±": r"$\pm$",
         "²": r"\textsuperscript{2}",
     }
@@ -61,13 +68,15 @@ def as_latex(evidence: Evidence) -> str:
         f"{metric_title(evidence.metric)}: {evidence.overall.headline.direction}.",
         only_if(evidence.task.targets, averaged),
         words(evidence).values,
+        *which_is_which(evidence),
+        *existing_scores(evidence, evidence.config.models),
         use_of_the_rows(evidence).sentence,
     ]
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table}",
         r"\centering\footnotesize",
-        rf"\caption{{{escaped(' '.join(filter(None, caption)))}}}",
+        rf"\caption{{{escaped(evidence.said(' '.join(filter(None, caption))))}}}",
         rf"\begin{{tabular}}{{l{'r' * len(columns)}}}",
         r"\toprule",
         " & ".join(map(escaped, ["Model", *columns])) + r" \\",

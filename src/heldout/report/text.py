@@ -1,6 +1,6 @@
 """summary.txt: the answer and the small table that a run ends with."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from heldout.evaluation.comparisons import distinct
@@ -13,7 +13,7 @@ from heldout.report.sections.models import over_seeds
 from heldout.report.sections.sites import site_metrics, site_table
 from heldout.report.sections.trust import FIRST_USE, weak_ensemble
 from heldout.report.summary import notes_of
-from heldout.report.wording import about_tries, difference_texts, number, span_of
+from heldout.report.wording import about_tries, difference_texts, estimate, number, span_of
 from heldout.storage.files import replacing
 
 _BESIDE_THE_HEADLINE = ("accuracy", "log_loss", "mae", "r2", "ipa")
@@ -28,9 +28,16 @@ def write_text(path: Path, evidence: Evidence) -> None:
     tables = [_periods(evidence), *_sites(evidence)]
     main, *details = answer(evidence)
     parts = [
-        wrapped(" ".join(filter(None, [main, about_tries(overall), *details]))),
+        wrapped(" ".join(filter(None, [main, evidence.said(about_tries(overall)), *details]))),
         "",
-        as_text(overall, evidence.by_split, title, "\n\n".join(filter(None, tables)), name),
+        as_text(
+            overall,
+            evidence.by_split,
+            title,
+            "\n\n".join(filter(None, tables)),
+            name,
+            evidence.said,
+        ),
         *(wrapped(warning, "  - ") for warning in weak_ensemble(evidence)),
     ]
     with replacing(path) as scratch:
@@ -43,9 +50,10 @@ def as_text(
     title: str,
     splits: str = "",
     name: str = "ensemble",
+    say: Callable[[str], str] = str,
 ) -> str:
     """`name` is that of the ensemble, which may be just one of the models."""
-    metric, facts = overall.metric, [counted(overall.samples, "row")]
+    metric, facts = overall.metric, [say(counted(overall.samples, "row"))]
     if pooled := overall.sites_pooled.get(metric):
         facts.append(f"pooled over {pooled:,} of {counted(overall.splits, 'site')}")
     elif overall.splits > 1:
@@ -66,7 +74,7 @@ def as_text(
         *only_if(overall.is_first_evaluation, [FIRST_USE]),
         *overall.notes[:_LISTED],
     ]
-    return "\n".join([*lines, *(wrapped(remark, "  - ") for remark in remarks)])
+    return "\n".join([*lines, *(wrapped(say(remark), "  - ") for remark in remarks)])
 
 
 def _scores(overall: Metrics, by_split: Sequence[Metrics], name: str) -> str:
@@ -77,7 +85,7 @@ def _scores(overall: Metrics, by_split: Sequence[Metrics], name: str) -> str:
 
     def row(title: str, score: Score, seeds: str = "") -> list[str]:
         rest = (
-            number(score.metrics[its], ensemble[its]) if its in score.metrics else ""
+            number(estimate(score, its).value, ensemble[its]) if its in score.metrics else ""
             for its in others
         )
         return [title, *_with_interval(score, metric, like), seeds, *rest]
@@ -126,8 +134,9 @@ def _sites(evidence: Evidence) -> Iterator[str]:
 
 
 def _with_interval(score: Score, metric: str, like: float | None) -> tuple[str, str]:
-    interval = " to ".join(number(end, like) for end in score.intervals.get(metric, ()))
-    return number(score.metrics[metric], like), interval
+    found = estimate(score, metric)
+    interval = " to ".join(number(end, like) for end in found.interval or ())
+    return number(found.value, like), interval
 
 
 def _differences(overall: Metrics, name: str) -> Iterator[str]:

@@ -15,6 +15,7 @@ from heldout.phrases import counted, only_if
 
 STEPS = np.arange(101) / 100
 """The round thresholds, at which the slider stops."""
+ONE_TRY = "There was only one try."
 IN_TARGET_UNITS = ("mae", "mse", "rmse")
 _MAY_BE_TINY = ("log_loss", "brier_score", "average_precision")
 ROLES = {"train": "training", "validation": "validation", "test": "test", "unused": "unused"}
@@ -240,7 +241,7 @@ def about_tries(metrics: Metrics) -> str:
     if metrics.partition != "test" or metrics.is_published:
         return ""
     if metrics.tries == 1:
-        return "There was only one try."
+        return ONE_TRY
     if count < 2:
         so = only_if(metrics.lacks_a_correction, ", so the score is uncorrected for them")
         return f"The number of earlier tries is unknown, because they were not recorded{so}."

@@ -31,6 +31,7 @@ from heldout.storage.layout import ENCODERS
 CARD, REQUIREMENTS = "model-card.md", "requirements.txt"
 _COPIES = "Copies or near copies lie on both sides of the split, and can flatter these scores."
 _OTHERS_THRESHOLD = "The threshold was fitted for the ensemble. The scores below are at it."
+_OWN_THRESHOLD = "Each split chose a threshold of its own, and its scores are at that one."
 _TRACES = {
     MANIFEST: "The names of columns, classes and categories, and each column's rounded range.",
     "preprocessing.json": "Category names, and each number's mean and spread. For molecules, "
@@ -68,7 +69,7 @@ def model_card(
     schema = manifest.inputs.columns
     types, alone = schema.types, None if [model] == config.in_the_ensemble else model
     parts = [
-        "# Model card",
+        "# Model card" + only_if(config.report.title, f": {_text(config.report.title)}"),
         *(
             f"**This export holds training rows**, which the model {_text(name)} needs in order "
             "to predict. Share it only with those who may see the data."
@@ -76,6 +77,12 @@ def model_card(
         ),
         *_model(manifest, config),
         *only_if(alone and not isinstance(config.select.threshold, float), [_OTHERS_THRESHOLD]),
+        *only_if(
+            config.split.is_several
+            and manifest.threshold is not None
+            and not isinstance(config.select.threshold, float),
+            [_OWN_THRESHOLD],
+        ),
         *_encoders(manifest, config, encoders),
         "## Scores",
         *_how_scored(config, max((its.splits for its in sets.values()), default=1)),
@@ -132,7 +139,11 @@ def _model(manifest: Manifest, config: Config) -> Iterator[str]:
             "row counts once. New rows need no weight."
         )
     weights = sorted(manifest.model_weights().items())
-    rows = ([_text(n), _text(config.models[n].family()), f"{w:.3g}"] for n, w in weights)
+    columns = {n: f", in {listed(its.column)}" for n, its in config.column_scores().items()}
+    rows = (
+        [_text(n), _text(config.models[n].family() + columns.get(n, "")), f"{w:.3g}"]
+        for n, w in weights
+    )
     yield _table(["Model", "Kind", "Weight"], rows)
 
 
@@ -172,8 +183,8 @@ def _how_scored(config: Config, count: int) -> Iterator[str]:
     if split.refit or split.is_several:
         final = "was refitted on all rows" if split.refit else "is the mean of the splits' models"
         yield (
-            f"The exported model {final}. The validation and test scores are those of the splits' "
-            "own models, and serve as an estimate for it."
+            f"The exported model {final}. The scores are those of the splits' own models. The "
+            "test scores serve as an estimate for it, and the validation scores are optimistic."
         )
 
 
@@ -218,14 +229,10 @@ def _scores(rows: str, scores: Metrics, alone: str | None, config: Config) -> It
 
     def cells(metric: str) -> list[str]:
         score = scores.shown_score(metric)
-        constant = scores.baseline.metrics if score is scores.ensemble else {}
-        value = score.metrics[metric]
-        return [
-            metric_name(metric),
-            number(value, value),
-            " to ".join(number(end, value) for end in score.intervals.get(metric, ())),
-            number(constant[metric], value) if metric in constant else "",
-        ]
+        has_baseline = score is scores.ensemble and metric in scores.baseline.metrics
+        own = estimate(score, metric, score.metrics[metric])
+        baseline = only_if(has_baseline, estimate(scores.baseline, metric, own.like).text)
+        return [metric_name(metric), own.text, own.uncertainty, baseline]
 
     names = sorted(scores.ensemble.metrics, key=lambda name: name != scores.metric)
     defined = (name for name in names if scores.shown_score(name).metrics[name] is not None)

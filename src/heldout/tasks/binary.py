@@ -55,11 +55,10 @@ class Binary(Task):
     terms = Terms(
         beside_the_headline=("roc_auc", "brier_score", "recall", "specificity"),
         per_part=("roc_auc", "average_precision", "precision", "recall"),
-        target="the binary target {name} (positive class “{positive}”)",
+        target="the binary outcome {name} (positive class “{positive}”)",
         baseline="class frequencies",
         error="the probability that was given to the wrong class",
-        mean_prediction="Mean P({positive})",
-        subject="{name}: “{positive}”",
+        mean_prediction="Mean predicted probability",
         loss_name="binary cross-entropy",
         regression="a logistic regression",
         linear_predictor="log-odds",

@@ -30,7 +30,7 @@ class Multiclass(Task):
     terms = Terms(
         beside_the_headline=("log_loss", "accuracy", "balanced_accuracy", "f1"),
         per_part=("precision", "recall", "f1", "roc_auc", "average_precision"),
-        target="the target {name} ({classes:,} classes)",
+        target="the outcome {name} ({classes:,} classes)",
         baseline="class frequencies",
         error="the probability that was given to the wrong classes",
         mean_prediction="Mean probability",

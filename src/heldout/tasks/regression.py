@@ -27,7 +27,7 @@ class Regression(Task):
     terms = Terms(
         beside_the_headline=("rmse", "mae", "r2"),
         per_part=("rmse", "mae", "r2", "spearman"),
-        target="the continuous target {name}",
+        target="the continuous outcome {name}",
         baseline="mean",
         loss_name="mean squared error",
         regression="a linear regression",

@@ -99,3 +99,4 @@ class Source:
     """A named RangeIndex, which pandas describes in a Parquet file and doesn't store."""
     has_types: bool = False
     """Whether the format tells text from numbers."""
+    column_labels: dict[str, str] = field(default_factory=dict)

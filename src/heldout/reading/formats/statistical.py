@@ -127,8 +127,13 @@ def read_statistical(path: Path, dialect: Dialect, expected: str) -> Source:
             uncatalogued.append(name)
         table.add(name, column)
     columns = zip(table.column_names, table.columns, strict=True)
+    described = {name: tidy(its or "") for name, its in meta.column_names_to_labels.items()}
     return Source(
-        columns, findings=_without_catalog(path, uncatalogued), codings=codings, has_types=True
+        columns,
+        findings=_without_catalog(path, uncatalogued),
+        codings=codings,
+        has_types=True,
+        column_labels={name: its for name, its in described.items() if its not in ("", name)},
     )
 
 

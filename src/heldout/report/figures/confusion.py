@@ -5,7 +5,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from heldout.core.presentation import Drawing
 from heldout.figures.canvas import BLUE, INK, WIDTH, Canvas, label, width_of
-from heldout.report.design import count_text, words
+from heldout.report.design import count_texts, words
 from heldout.report.evidence import Evidence
 from heldout.report.wording import threshold_text
 
@@ -14,16 +14,16 @@ _MAX_WRITTEN = 10
 
 
 def confusion(evidence: Evidence) -> Drawing:
-    matrix, classes = np.asarray(evidence.confusion), evidence.task.classes
+    matrix, classes = np.asarray(evidence.confusion), evidence.class_names
     shares = matrix / matrix.sum(axis=1, keepdims=True).clip(min=1e-300)
     is_weighted = bool(evidence.overall.weighted_confusion)
     cells = (
         "The numbers are weighted shares of all rows." if is_weighted else words(evidence).counts
     )
     caption = f"Shade is the share of the true class, from 0 to 1. {cells}"
-
-    def written(value: float) -> str:
-        return f"{value:.1%}" if is_weighted else count_text(int(value), evidence)
+    texts = (
+        [f"{its:.1%}" for its in matrix.flat] if is_weighted else count_texts(matrix.flat, evidence)
+    )
 
     if evidence.task.has_threshold:
         threshold = evidence.overall.threshold
@@ -49,11 +49,10 @@ def confusion(evidence: Evidence) -> Drawing:
     axes.imshow(shares, shades, vmin=0, vmax=1, extent=edges, aspect="auto", interpolation="none")
     if count <= _MAX_WRITTEN:
         # Small enough for the longest count to fit its cell.
-        longest = max(len(written(value)) for value in matrix.flat)
+        longest = max(map(len, texts))
         size = min(11, 100 * side / count / longest, 36 * side / count)
-        for (row, column), value in np.ndenumerate(matrix):
+        for (row, column), text in zip(np.ndindex(matrix.shape), texts, strict=True):
             colour = "white" if shares[row, column] > 0.65 else INK
-            text = written(value)
             axes.text(column + 1, row + 1, text, ha="center", va="center", color=colour, size=size)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -16,8 +16,9 @@ from heldout.report.evidence import Evidence
 def partial_dependence(evidence: Evidence) -> Iterator[Drawing]:
     found = evidence.explanation.dependence if evidence.explanation else []
     means = [mean for column in found for its in _shown(column).values() for mean in its]
-    quantity = label(evidence.terms.mean_prediction.format(positive=evidence.task.positive), 30)
-    for position, column in enumerate(found, 1):
+    quantity = evidence.terms.mean_prediction
+    for position, stored in enumerate(found, 1):
+        column = _labelled(stored, evidence)
         margin = 0.06 * (max(means) - min(means)) or 1
         limits = min(means) - margin, max(means) + margin
         draw = _by_level if column.kind == "categorical" else _along_an_axis
@@ -33,6 +34,13 @@ def partial_dependence(evidence: Evidence) -> Iterator[Drawing]:
         yield canvas.finish(
             f"dependence-{position}", title, caption, legend if len(legend) > 1 else {}
         )
+
+
+def _labelled(its: PartialDependence, evidence: Evidence) -> PartialDependence:
+    values = its.values
+    if its.kind == "categorical":
+        values = [evidence.level(its.column, str(value)) for value in values]
+    return its.model_copy(update={"column": evidence.label(its.column), "values": values})
 
 
 def _shown(column: PartialDependence) -> dict[str, list[float]]:

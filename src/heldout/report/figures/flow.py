@@ -37,7 +37,7 @@ class Step:
 
 def flow(evidence: Evidence) -> Drawing:
     """Lay the steps out downwards, in inches."""
-    every = list(steps(evidence))
+    every = evidence.said(list(steps(evidence)))
     texts = [[_wrapped(box, _width(step)) for box in step.boxes] for step in every]
     heights = [max(map(len, boxes)) * _LINE + _PADDING for boxes in texts]
     total = sum(heights) + _GAP * (len(every) - 1)

@@ -76,7 +76,7 @@ def draw_all(evidence: Evidence) -> Gallery:
 
 def _plotted(evidence: Evidence) -> Plotted:
     task, overall, rival = evidence.task, evidence.overall, evidence.overall.reference
-    classes = [f"“{name}”" for name in task.classes]
+    classes = [f"“{name}”" for name in evidence.class_names]
 
     def predictions_of(target: str) -> int:
         scores = [(its.ensemble.targets or {}).get(target, its) for its in evidence.by_split]
@@ -90,7 +90,7 @@ def _plotted(evidence: Evidence) -> Plotted:
         if rival and [rival.model] != evidence.weighted_models
         else None,
         confusion=evidence.confusion if task.has_threshold else None,
-        targets={target: predictions_of(target) for target in evidence.targets},
+        targets={evidence.axis_name(its): predictions_of(its) for its in evidence.targets},
         outcomes=classes if task.positive else evidence.terms.outcomes,
         terms=evidence.terms,
         curves_note=words(evidence).curves,

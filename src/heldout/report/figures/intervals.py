@@ -18,7 +18,13 @@ from heldout.phrases import counted, only_if
 from heldout.report.design import listed_splits
 from heldout.report.evidence import Evidence
 from heldout.report.sections.drivers import importances
-from heldout.report.sections.equations import MOST_TERMS, without_embeddings
+from heldout.report.sections.equations import (
+    MOST_TERMS,
+    about_the_classes,
+    class_or_target,
+    term_name,
+    without_embeddings,
+)
 from heldout.report.sections.models import model_rows
 from heldout.report.sections.sites import RATIO, site_estimates, site_metrics
 from heldout.report.spreadsheets import ratios_of
@@ -78,7 +84,7 @@ def sites(evidence: Evidence) -> Iterator[Drawing]:
         for metric in only_if(count > 1, site_metrics(evidence)):
             estimates = site_estimates(found, metric, evidence)
             lines = [
-                _Line(f"{name} ({counted(site.samples, 'row')})", its)
+                _Line(f"{name} ({evidence.said(counted(site.samples, 'row'))})", its)
                 for (name, its), site in zip(estimates, found.scores.values(), strict=False)
             ][: _MAX_LINES - 2]
             caption = (
@@ -92,7 +98,7 @@ def sites(evidence: Evidence) -> Iterator[Drawing]:
             lines.append(_Line(*pooled, BLUE, marker="D"))
             lines += [_Line(*its, ORANGE, marker="") for its in new_site if its[1].interval]
             name = "sites" + only_if(at > 1, f"-{at}") + only_if(metric == RATIO, "-ratio")
-            title = f"{metric_title(metric)} by {column}"
+            title = f"{metric_title(metric)} by {evidence.label(column)}"
             if metric == RATIO:
                 yield _draw(
                     name, title, caption, lines, f"{metric_title(metric)}\n(log scale)", null=1
@@ -105,7 +111,7 @@ def targets(evidence: Evidence) -> Drawing:
     # Errors in the units of different targets can't share an axis.
     metric = "r2" if evidence.metric in IN_TARGET_UNITS else evidence.metric
     lines = [
-        _Line(target, estimate(evidence.score_of_target(target), metric), BLUE)
+        _Line(evidence.label(target), estimate(evidence.score_of_target(target), metric), BLUE)
         for target in evidence.targets
     ]
     caption = f"The score of {evidence.subject} on each target."
@@ -114,7 +120,9 @@ def targets(evidence: Evidence) -> Drawing:
 
 def importance(evidence: Evidence) -> Iterator[Drawing]:
     found = importances(evidence)
-    lines = [_Line(column, its, BLUE) for column, its in found.items()][:_MAX_COLUMNS]
+    lines = [_Line(evidence.label(column), its, BLUE) for column, its in found.items()][
+        :_MAX_COLUMNS
+    ]
     caption = (
         f"How much worse {evidence.subject} scores when one column is shuffled among the held-out "
         "rows."
@@ -140,14 +148,18 @@ def forest_plots(evidence: Evidence) -> dict[str, list[Drawing]]:
                 ratio, low, high = ratios_of(term)
                 if ratio and term.term != INTERCEPT:
                     ends = (low, high) if low and high else None
-                    lines.append(_Line(term.term, Estimate(ratio, ends, None), BLUE))
+                    lines.append(
+                        _Line(term_name(term, evidence), Estimate(ratio, ends, None), BLUE)
+                    )
             if lines:
+                about = class_or_target(outcome, evidence)
                 file = f"ratios-{only_if(outcome, f'{at}-')}{name}"
-                heading = f"{title}s of {name}{only_if(outcome, f' for {outcome}')}"
+                heading = f"{title}s of {name}{only_if(outcome, f' for {about}')}"
                 axis = (
-                    f"{title}\n({label(outcome)}; log scale)" if outcome else f"{title} (log scale)"
+                    f"{title}\n({label(about)}; log scale)" if outcome else f"{title} (log scale)"
                 )
-                plots[name].append(_draw(file, heading, caption, lines, axis, null=1))
+                note = caption + about_the_classes(glm, evidence)
+                plots[name].append(_draw(file, heading, note, lines, axis, null=1))
     return plots
 
 

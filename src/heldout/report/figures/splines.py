@@ -20,7 +20,7 @@ def spline_effects(name: str, evidence: Evidence) -> Iterator[Drawing]:
     splines = (spline for its in evidence.inferences[name] for spline in its.splines)
     effects = [(spline, effect) for spline in splines for effect in spline.effects]
     for at, (spline, effect) in enumerate(effects[:_MOST_PLOTS], 1):
-        title = f"Effect of {spline.column} in {name}" + only_if(
+        title = f"Effect of {evidence.label(spline.column)} in {name}" + only_if(
             effect.outcome, f", for {effect.outcome}"
         )
         yield _draw(f"spline-{at}-{name}", title, spline, effect, evidence)
@@ -35,7 +35,7 @@ def _draw(file: str, title: str, spline: Spline, effect: Effect, evidence: Evide
         return list(ratios) if is_ratio else values
 
     axis = quantity + only_if(is_ratio, " (log scale)")
-    canvas = Canvas(label(spline.column, 34), axis, size=(2.6, 2.1), left=0.9)
+    canvas = Canvas(label(evidence.label(spline.column), 34), axis, size=(2.6, 2.1), left=0.9)
     axes, legend = canvas.axes, {}
     axes.axhline(float(is_ratio), color=GREY, linewidth=0.9)
     if effect.low and effect.high:

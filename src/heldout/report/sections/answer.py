@@ -12,6 +12,7 @@ from heldout.report.sections.comparisons import comparison_verdict
 from heldout.report.sections.drivers import drivers_verdict
 from heldout.report.sections.external import external_verdict
 from heldout.report.sections.failures import failure_verdict
+from heldout.report.sections.models import existing_scores
 from heldout.report.sections.sample_size import size_verdict
 from heldout.report.sections.sites import batch_sentences, site_sentences
 from heldout.report.sections.trust import use_of_the_rows
@@ -34,10 +35,12 @@ _NAMED = 6
 
 
 def title(evidence: Evidence) -> str:
-    targets = evidence.targets
+    if given := evidence.config.report.title:
+        return given
+    targets = list(map(evidence.label, evidence.targets))
     start = f"Validation of {evidence.subject} for" if evidence.is_published else "Predicting"
     if not evidence.task.targets:
-        return f"{start} {evidence.about_the_target(evidence.terms.subject, targets[0])}"
+        return f"{start} {evidence.about_the_target(evidence.terms.subject)}"
     return f"{start} {listed(targets) if len(targets) <= 3 else f'{len(targets)} targets'}"
 
 
@@ -70,13 +73,15 @@ def answer(evidence: Evidence) -> list[str]:
 def lead(evidence: Evidence) -> list[str]:
     """Return the headline, and the scores that must be read beside it."""
     calibration = only_if(evidence.is_published, calibration_sentences(evidence))
-    return [
+    sentences = [
         main_sentence(evidence),
+        *existing_scores(evidence, [evidence.subject]),
         *effective_size(evidence),
         *calibration,
         *without_copies(evidence.overall),
         *batch_sentences(evidence),
     ]
+    return evidence.said(sentences)
 
 
 def main_sentence(evidence: Evidence) -> str:
@@ -92,7 +97,9 @@ def main_sentence(evidence: Evidence) -> str:
 
 
 def what_it_holds_for(evidence: Evidence) -> list[str]:
-    return [*cost_comparison(evidence), *site_sentences(evidence), *_final_model(evidence)]
+    return evidence.said(
+        [*cost_comparison(evidence), *site_sentences(evidence), *_final_model(evidence)]
+    )
 
 
 def make_up(evidence: Evidence) -> str:
@@ -125,7 +132,8 @@ def verdicts(evidence: Evidence) -> list[Verdict]:
             validation_size_verdict,
             failure_verdict,
         )
-    return [found for ask in askers if (found := ask(evidence)) and (found.answer or found.reason)]
+    found = (ask(evidence) for ask in askers)
+    return evidence.said([its for its in found if its and (its.answer or its.reason)])
 
 
 def next_steps(evidence: Evidence) -> Iterator[str]:
@@ -134,7 +142,9 @@ def next_steps(evidence: Evidence) -> Iterator[str]:
     if evidence.is_validation:
         yield "Make every choice now. Then run `snakemake --cores 2 final` for the score to report."
     elif not use_of_the_rows(evidence).is_sound:
-        yield "Say in the paper how often these rows were used, or evaluate on new rows."
+        yield evidence.said(
+            "Say in the paper how often these rows were used, or evaluate on new rows."
+        )
     elif evidence.is_published and evidence.task.predicts_probabilities:
         yield (
             "Report discrimination and calibration together, with their intervals; report.docx "
@@ -145,7 +155,7 @@ def next_steps(evidence: Evidence) -> Iterator[str]:
             "Report this score with its interval; report.docx has the methods, tables and figures."
         )
         if not evidence.config.data.external:
-            yield "To learn whether it holds elsewhere, add a table under `data.external`."
+            yield "To learn whether it holds elsewhere, validate it on an external data set."
 
 
 def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
@@ -158,6 +168,7 @@ def _reference(evidence: Evidence, like: float | None) -> Iterator[str]:
                 f"The reference model ({name}) has {score.text}, so the difference is "
                 f"{difference}{only_if(interval, f' ({interval})')}."
             )
+            yield from existing_scores(evidence, [name])
 
 
 def _final_model(evidence: Evidence) -> Iterator[str]:

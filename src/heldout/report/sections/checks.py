@@ -8,6 +8,7 @@ from heldout.phrases import counted, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.tables import Cell, Row, Table
+from heldout.report.voice import without_advice
 
 _TOO_LITTLE = "it needs 30 rows and a feature"
 _NO_TABLE = "it doesn't work on text or images, and the study has no other features"
@@ -22,7 +23,7 @@ class _Check:
     """Why it didn't run. Without a reason, it doesn't apply to the study, and is not listed."""
 
 
-_COPIES_ALLOWED = "split.duplicates is `independent`, or there are no features"
+_COPIES_ALLOWED = "identical rows were declared independent, or there are no features"
 _OF_A_SPLIT = (
     _Check("id_overlap", "No row is both trained on and tested in one split", "row"),
     _Check("group_overlap", "No “{group}” has both training and test rows", "value"),
@@ -50,7 +51,7 @@ _OF_A_SPLIT = (
     _Check("identifier", "No feature is an identifier", "feature", _TOO_LITTLE),
 )
 _OF_AN_EXTERNAL_SET = (
-    _Check("id_overlap", "No external ID is in the study", "row", "data.id is not set"),
+    _Check("id_overlap", "No external ID is in the study", "row", "the study has no column of IDs"),
     _Check("group_overlap", "No external “{group}” is in the study", "value"),
     _Check(
         "duplicates_across_partitions",
@@ -135,7 +136,7 @@ def audit_sentence(evidence: Evidence) -> str:
     warned = sum(bool(result.messages) for result in _leaks(evidence))
     ran = sum(bool(result.examined or result.messages) for result in _leaks(evidence))
     return (
-        f"Before training, we ran {counted(ran, 'automated check')} for leakage, of which "
+        f"Before training, we ran {counted(ran, 'automated check')} for data leakage, of which "
         f"{warned or 'none'} raised a warning."
     )
 
@@ -174,8 +175,7 @@ def _findings(audits: Sequence[Audit]) -> list[SplitFinding]:
 
 
 def _message(finding: SplitFinding, audits: Sequence[Audit]) -> str:
-    where = f" (In {len(finding.splits)} of {len(audits)} splits.)"
-    return finding.message + only_if(len(audits) > 1, where)
+    return without_advice(finding.message) + finding.where(len(audits))
 
 
 def _table(title: str, results: Sequence[_Result], evidence: Evidence, note: str = "") -> Table:

@@ -8,7 +8,7 @@ from heldout.evaluation.results import Comparison
 from heldout.phrases import only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
-from heldout.report.sections.models import model_rows
+from heldout.report.sections.models import existing_scores, model_rows
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import Estimate, difference_texts, estimate, number, p_clause, p_text
 
@@ -81,6 +81,9 @@ def comparison_verdict(evidence: Evidence) -> Verdict | None:
     if evidence.overall.without_copies:
         sentence, verdict = _without_copies(evidence, rival, verdict)
         reason = f"{sentence} On all rows, it{reason.removeprefix('It')}"
+    reason = " ".join(
+        [reason, *existing_scores(evidence, only_if(rival != "baseline", [reference]))]
+    )
     score = evidence.config.column_scores().get(reference or "")
     if score and set(score.column) <= evidence.used_columns:
         reason += " That score is also one of the model's own features."

@@ -36,7 +36,12 @@ def importance_table(evidence: Evidence) -> Table | None:
         return None
     by_model = [importances(evidence, name) for name in models]
     rows = [
-        Row([column, *(Cell.of(its[column]) if column in its else "" for its in by_model)])
+        Row(
+            [
+                evidence.label(column),
+                *(Cell.of(its[column]) if column in its else "" for its in by_model),
+            ]
+        )
         for column in list(by_model[0])[:_LISTED]
     ]
     header = ["Column", *(evidence.subject_title if name == ENSEMBLE else name for name in models)]
@@ -50,7 +55,7 @@ def importance_table(evidence: Evidence) -> Table | None:
 
 def drivers_verdict(evidence: Evidence) -> Verdict:
     if not (found := importances(evidence)):
-        reason = "Set `importance: true` under evaluate to find out."
+        reason = "The study did not measure the importance of its columns."
         if evidence.config.evaluate.importance:
             notes = evidence.explanation.notes if evidence.explanation else []
             reason = " ".join(notes) or "With inner folds, it is measured on the test rows."
@@ -73,7 +78,7 @@ def drivers_verdict(evidence: Evidence) -> Verdict:
     )
     if trends := list(filter(None, (_trend(evidence, name) for name in named))):
         reason += f" The prediction {listed(trends)}."
-    answer = f"{'Mostly' if clear else 'Perhaps'} {listed(named)}."
+    answer = f"{'Mostly' if clear else 'Perhaps'} {listed(map(evidence.label, named))}."
     return Verdict(_QUESTION, answer, reason, "drivers")
 
 
@@ -82,10 +87,11 @@ def _trend(evidence: Evidence, column: str) -> str:
     for found in evidence.explanation.dependence if evidence.explanation else []:
         if found.column == column and (means := found.means.get("")):
             if found.kind == "categorical":
-                return f"is highest where {column} is {found.values[int(np.argmax(means))]}"
+                level = evidence.level(column, str(found.values[int(np.argmax(means))]))
+                return f"is highest where {evidence.label(column)} is {level}"
             change = means[-1] - means[0]
             if abs(change) > _ONE_WAY * np.abs(np.diff(means)).sum():
-                return f"{'rises' if change > 0 else 'falls'} with {column}"
+                return f"{'rises' if change > 0 else 'falls'} with {evidence.label(column)}"
     return ""
 
 

@@ -31,7 +31,10 @@ def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
     rows = [
         Row(
             [
-                Cell(term_name(its), _remarks(its, shared)),
+                Cell(
+                    _of_outcome(its, evidence) + term_name(its, evidence),
+                    _remarks(its, shared, evidence),
+                ),
                 _with_interval([its.estimate, its.low, its.high]),
                 _with_interval(ratios_of(its) if its.term != INTERCEPT else [None]),
                 "" if its.proportional_p is None else p_text(its.proportional_p),
@@ -40,6 +43,7 @@ def coefficients(name: str, glm: StoredGlm, evidence: Evidence) -> Table:
         for its in glm.coefficients[:MOST_TERMS]
     ]
     note = "A number's coefficient is per unit, with the other terms held fixed."
+    note += about_the_classes(glm, evidence)
     note += only_if(
         any(its.low is not None for its in glm.coefficients), " Ranges are Wald's 95% intervals."
     )
@@ -65,11 +69,11 @@ def equations(name: str, glm: StoredGlm, evidence: Evidence) -> Iterator[Text | 
         why = "it has too many terms" if len(terms) > MOST_TERMS else "a term has no estimate"
         yield Text(f"The equation of {name} is not written out, since {why}.", style="note")
         return
-    task = evidence.task
     for outcome, own in groupby(terms, lambda its: its.outcome):
         its = list(own)
-        about = outcome or task.positive or evidence.config.data.event or evidence.targets[0]
-        about += only_if(its[0].reference_class, f" against {its[0].reference_class}")
+        about = class_or_target(outcome, evidence) if outcome else evidence.outcome
+        if reference := its[0].reference_class:
+            about += f" against {class_or_target(reference, evidence)}"
         total = _sum({term.term: term.estimate or 0 for term in its}, terms)
         yield Text(f"{evidence.terms.linear_predictor} for {about} = {total}", style="equation")
     notes = [evidence.terms.from_linear_predictor]
@@ -109,17 +113,47 @@ def _if_missing(glm: StoredGlm) -> Iterator[Text]:
         yield Text(f"{_factor(name, glm.coefficients)} = {total}", style="equation")
 
 
-def term_name(term: Coefficient) -> str:
-    return only_if(term.outcome, f"{term.outcome}: ") + term.term
+def term_name(term: Coefficient, evidence: Evidence) -> str:
+    """Write size=<=20 as "Size: ≤20". The equation keeps the table's own names."""
+
+    def factor(name: str, column: str) -> str:
+        if not (column and name.startswith(column)):
+            return name
+        rest = name.removeprefix(column)
+        level = f": {evidence.level(column, rest[1:])}"
+        return evidence.label(column) + (level if rest.startswith("=") else rest)
+
+    names, columns = term.term.split(" × "), term.column.split(" × ")
+    return " × ".join(map(factor, names, columns)) if len(names) == len(columns) else term.term
 
 
-def _remarks(term: Coefficient, shared: set[str]) -> str:
+def class_or_target(name: str, evidence: Evidence) -> str:
+    is_a_class = evidence.task.has_an_output_per_class
+    return evidence.level(evidence.outcome_column, name) if is_a_class else evidence.label(name)
+
+
+def reference_class(glm: StoredGlm, evidence: Evidence) -> str:
+    name = next((its.reference_class for its in glm.coefficients if its.reference_class), "")
+    return name and class_or_target(name, evidence)
+
+
+def about_the_classes(glm: StoredGlm, evidence: Evidence) -> str:
+    """Go on from a sentence about the ratios."""
+    name = reference_class(glm, evidence)
+    return only_if(name, f" Each class is compared with the reference class, “{name}”.")
+
+
+def _of_outcome(term: Coefficient, evidence: Evidence) -> str:
+    return only_if(term.outcome, f"{class_or_target(term.outcome, evidence)}: ")
+
+
+def _remarks(term: Coefficient, shared: set[str], evidence: Evidence) -> str:
     against = (
         f"the mean, {float(term.reference):.4g}"
         if term.is_flag and term.reference
-        else term.reference
+        else term.reference and evidence.level(term.column, term.reference)
     )
-    remarks = [only_if(against, f"against {against}"), *term.note.split("; ")]
+    remarks = [only_if(against, f"reference: {against}"), *term.note.split("; ")]
     return "; ".join(its for its in remarks if its and its not in shared)
 
 

@@ -1,12 +1,15 @@
 """An external set's scores beside the study's own."""
 
 from heldout.core.task import metric_name
+from heldout.phrases import listed
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.sections.models import other_metrics
 from heldout.report.sections.rows import differing_columns
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import Estimate, estimate, gap, metric_title, with_article
+
+_QUESTION = "Does it hold up elsewhere?"
 
 
 def internal_and_external(evidence: Evidence) -> Table | None:
@@ -28,6 +31,10 @@ def internal_and_external(evidence: Evidence) -> Table | None:
 
 
 def external_verdict(evidence: Evidence) -> Verdict | None:
+    if pages := evidence.external_pages:
+        each = (f"{name} ({page})" for name, page in pages.items())
+        reason = f"Each external set has a report of its own, once it is evaluated: {listed(each)}."
+        return Verdict(_QUESTION, "", reason, "")
     if not evidence.internal:
         return None
     internal, external, change = _scores(evidence, evidence.metric)
@@ -45,7 +52,7 @@ def external_verdict(evidence: Evidence) -> Verdict | None:
             " The study's score is weighted and this one is not. If these rows were sampled as the "
             f"study's were, give them the column “{evidence.config.data.weight}”."
         )
-    return Verdict("Does it hold up elsewhere?", answer, reason, "external", is_worse)
+    return Verdict(_QUESTION, answer, reason, "external", is_worse)
 
 
 def _scores(evidence: Evidence, metric: str) -> tuple[Estimate, Estimate, Estimate]:

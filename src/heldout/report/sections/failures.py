@@ -50,7 +50,6 @@ def quarters(evidence: Evidence) -> Table | None:
 def _of_decisions(evidence: Evidence) -> str:
     if (matrix := evidence.confusion) is None or not evidence.task.has_threshold:
         return ""
-    negative, positive = evidence.task.classes
     threshold = evidence.overall.threshold
     at = (
         f"a threshold of {threshold_text(threshold)}"
@@ -59,8 +58,8 @@ def _of_decisions(evidence: Evidence) -> str:
     )
     missed, alarms = (f"{matrix[at, 1 - at] / (matrix[at].sum() or 1):.0%}" for at in (1, 0))
     return (
-        f"At {at}, it misses {missed} of the “{positive}” rows, and wrongly flags {alarms} of the "
-        f"“{negative}” rows."
+        f"At {at}, it misses {missed} of the rows {evidence.outcome_name}, and wrongly flags "
+        f"{alarms} of the others."
     )
 
 
@@ -68,7 +67,7 @@ def miscalibration(evidence: Evidence) -> str:
     """Speak only of a fault that is both clear and larger than a tenth."""
     faults = {
         "observed_expected": ("Its risks are too high overall", "Its risks are too low overall"),
-        "calibration_slope": ("Its risks are too extreme", "Its risks are too timid"),
+        "calibration_slope": ("Its risks are too extreme", "Its risks are too moderate"),
     }
     sentences: list[str] = []
     for metric, (below, above) in faults.items():
@@ -97,8 +96,9 @@ def _of_classes(evidence: Evidence) -> str:
     if counts["matrix"][true][said] < _A_PATTERN * evidence.times_scored:
         return f"{sentence} No kind of mistake is common."
     return (
-        f"{sentence} Most often it takes “{counts['classes'][true]}” for "
-        f"“{counts['classes'][said]}”: {wrong[true, said] / matrix[true].sum():.1%} of those rows."
+        f"{sentence} Most often it takes “{evidence.class_names[true]}” for "
+        f"“{evidence.class_names[said]}”: {wrong[true, said] / matrix[true].sum():.1%} of those "
+        "rows."
     )
 
 
@@ -137,4 +137,7 @@ def _of_targets(evidence: Evidence) -> str:
     worst = (max if evidence.task.metric(metric).lower_is_better else min)(
         known, key=known.__getitem__
     )
-    return f"Its weakest target is “{worst}”: the {metric_name(metric)} is {scores[worst].in_full}."
+    return (
+        f"Its weakest target is {evidence.quoted(worst)}: the {metric_name(metric)} is "
+        f"{scores[worst].in_full}."
+    )

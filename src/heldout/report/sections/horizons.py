@@ -31,10 +31,14 @@ def by_horizon(evidence: Evidence) -> Table | str | None:
         Row([metric_title(n), *(Cell.of(estimate(its.shown_score(n), n)) for its in each.values())])
         for n in names
     ]
-    note = f"Times are in the unit of “{data.targets[0]}”. {words(evidence).values}" + only_if(
+    note = f"Times are in {_unit(evidence)}. {words(evidence).values}" + only_if(
         overall.ensemble_uncorrected, " Only the last column is corrected for the tries."
     )
     return Table("Scores at each horizon", ["Metric", *(f"By {time}" for time in each)], rows, note)
+
+
+def _unit(evidence: Evidence) -> str:
+    return evidence.config.report.time_unit or f"the unit of {evidence.quoted(evidence.targets[0])}"
 
 
 def baseline_table(name: str, glm: StoredGlm, evidence: Evidence) -> Table | None:
@@ -55,7 +59,9 @@ def baseline_table(name: str, glm: StoredGlm, evidence: Evidence) -> Table | Non
         survival = only_if(len(logs) == 1, [f"{math.exp(-hazards[0]):.8g}"])
         rows.append(Row([f"{time:g}", *(f"{hazard:.6g}" for hazard in hazards), *survival]))
     note = (
-        "The baseline is a row whose terms are all 0. Let x be the equation without its intercept. "
+        f"Times are in {_unit(evidence)}. The baseline is a row whose terms are all 0. Let x be "
+        "the "
+        "equation without its intercept. "
     )
     if len(logs) == 1:
         header = ["Time", "Cumulative hazard", "Survival"]
@@ -77,9 +83,10 @@ def horizons_sentence(evidence: Evidence) -> str:
     codes, times, sentences = data.competing, list(evidence.overall.horizons), []
     if codes:
         named = listed(f"“{its}”" for its in codes)
-        sentences.append(f"We took {named} in “{data.event}” for a competing event.")
+        sentences.append(f"We treated {named} in “{data.event}” as a competing event.")
     if times:
-        sentences.append(f"We also scored the risks by {listed(times)}, which guided no choice.")
+        by = listed(evidence.config.report.time(float(its)) for its in times)
+        sentences.append(f"We also evaluated the risks by {by}, which guided no choice.")
     if sentences and evidence.config.trains:
         sentences.append(
             "Each trained model's hazards were spread over time by Breslow's estimate of the "

@@ -18,6 +18,7 @@ from heldout.report.evidence import Evidence
 from heldout.report.parts import Text
 from heldout.report.sections.added_value import methods_of_tests
 from heldout.report.sections.checks import audit_sentence
+from heldout.report.sections.equations import reference_class
 from heldout.report.sections.horizons import horizons_sentence
 from heldout.report.sections.performance import coverage_sentence
 from heldout.report.sections.sample_size import size_sentence
@@ -27,7 +28,7 @@ from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.sections.validation_size import validation_size_sentence
 from heldout.report.sections.weights import added_methods, costs_in_words, weight_methods
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import source_of, threshold_text, without_copies
+from heldout.report.wording import ONE_TRY, source_of, threshold_text, with_article, without_copies
 
 _NAMED_TARGETS, _NAMED_FEATURES = 12, 30
 _IMPUTED = "set to the training mean and flagged by an indicator"
@@ -46,6 +47,7 @@ _NGRAMS = (
     "training rows, with terms scaled by their association with the outcome and with five-fold "
     "cross-fitting within the training rows"
 )
+_LIBRARIES = {"sklearn": "scikit-learn", "lightgbm": "LightGBM", "catboost": "CatBoost"}
 _TESTS = {
     "delong": "DeLong's method",
     "bootstrap": "a paired bootstrap",
@@ -77,26 +79,26 @@ def paragraphs(evidence: Evidence) -> Iterator[Text]:
 
 def _data(evidence: Evidence) -> Iterator[str]:
     task, targets = evidence.task, evidence.targets
-    names = listed(f"“{name}”" for name in targets) if len(targets) <= _NAMED_TARGETS else ""
+    names = listed(map(evidence.quoted, targets)) if len(targets) <= _NAMED_TARGETS else ""
     if task.targets:
         what = f"{len(targets)} {task.kind} targets" + only_if(names, f" ({names})")
     else:
-        what = evidence.about_the_target(evidence.terms.target, names)
+        what = evidence.about_the_target(evidence.terms.target)
     types = Counter(kind.replace("molecules", "SMILES") for kind in evidence.columns.values())
     features = ""
     if types and evidence.config.trains:
-        features = f" from {listed(counted(n, f'{kind} column') for kind, n in types.items())}"
+        features = f" from {listed(counted(n, f'{kind} predictor') for kind, n in types.items())}"
     did = "evaluated published predictions of" if evidence.is_published else "predicted"
     yield f"We {did} {what}{features} in {counted(evidence.samples, 'row')}."
     for finding in evidence.audits[0].findings:
         if finding.check == "invalid_smiles":
-            yield f"We left out {counted(finding.count, 'further row')} with no valid SMILES."
+            yield f"We excluded {counted(finding.count, 'further row')} with no valid SMILES."
         if finding.check == "zero_weights":
-            yield f"We left out {counted(finding.count, 'further row')} with a weight of 0."
+            yield f"We excluded {counted(finding.count, 'further row')} with a weight of 0."
     if evidence.unlabelled:
-        yield f"We left out {counted(evidence.unlabelled, 'further row')} with no label."
+        yield f"We excluded {counted(evidence.unlabelled, 'further row')} with a missing outcome."
     if evidence.config.trains and 0 < len(evidence.columns) <= _NAMED_FEATURES:
-        yield f"The candidate predictors were {listed(f'“{name}”' for name in evidence.columns)}."
+        yield f"The candidate predictors were {listed(map(evidence.quoted, evidence.columns))}."
 
 
 def _preprocessing(evidence: Evidence) -> Iterator[str]:
@@ -106,7 +108,7 @@ def _preprocessing(evidence: Evidence) -> Iterator[str]:
     if evidence.config.trains and evidence.columns:
         yield "All preprocessing was fitted on training rows only."
         if "categorical" in evidence.columns.values():
-            yield f"Any categories with under {FEWEST_ROWS} training rows were pooled."
+            yield f"Any categories with fewer than {FEWEST_ROWS} training rows were pooled."
     if users and steps and evidence.config.trains:
         yield f"For {listed(users)}, {'; '.join(steps)}."
 
@@ -167,11 +169,11 @@ def _missing(evidence: Evidence) -> Iterator[str]:
     if not (evidence.config.trains and evidence.columns):
         return
     if not blanks:
-        yield "No predictor value was missing in the study's rows."
+        yield "No predictor had a missing value."
         return
     yield (
         f"{counted(blanks.total(), 'value was', 'values were')} missing, in "
-        f"{counted(len(blanks), 'predictor')}. No row was left out for that."
+        f"{counted(len(blanks), 'predictor')}. No row was excluded for a missing predictor."
     )
     ways = defaultdict(list)
     for name, model, columns in _columns_read(evidence):
@@ -232,15 +234,18 @@ def _models(evidence: Evidence) -> Iterator[str]:
         if isinstance(model, Trainable) and model.features:
             unread = evidence.columns.keys() - evidence.columns_of(model)
             kept = [its for its in model.features if its not in {*model.exclude, *unread}]
-            yield f"The model {name} used only {listed(f'“{column}”' for column in kept)}."
+            yield f"The model {name} used only {listed(map(evidence.quoted, kept))}."
         elif isinstance(model, Trainable) and model.exclude:
-            yield f"The model {name} did not use {listed(f'“{it}”' for it in model.exclude)}."
+            yield f"The model {name} did not use {listed(map(evidence.quoted, model.exclude))}."
     for name, its in ran.items():
         if counts := sorted({m.screen for m in its if isinstance(m, Trainable) and m.screen}):
             yield (
                 f"In each fit of {name}, we kept the {' or '.join(map(str, counts))} columns with "
                 "the smallest univariable p-values, by score tests on that fit's training rows."
             )
+    for name, glm in evidence.glms.items():
+        if reference := reference_class(glm, evidence):
+            yield f"The reference class of {name} was “{reference}”."
     seeded = [name for name, model in config.models.items() if model.is_seeded]
     if seeded and len(config.seeds) > 1:
         yield (
@@ -248,7 +253,7 @@ def _models(evidence: Evidence) -> Iterator[str]:
             f"({', '.join(map(str, config.seeds))}), whose predictions were averaged."
         )
     elif seeded:
-        yield f"Training used one seed ({config.seeds[0]})."
+        yield f"Training used one random seed ({config.seeds[0]})."
 
 
 def _varied_keys(evidence: Evidence, name: str) -> set[str]:
@@ -269,7 +274,7 @@ def _balance(evidence: Evidence) -> Iterator[str]:
     elif evidence.task.has_classes and evidence.config.trains and evidence.config.data.weight:
         yield "Beyond the sample weights, the classes were neither weighted nor resampled."
     elif evidence.task.has_classes and evidence.config.trains:
-        yield "The study's settings neither weighted nor resampled the classes."
+        yield "No class weights or resampling were specified."
 
 
 def _choices(evidence: Evidence) -> Iterator[str]:
@@ -278,17 +283,17 @@ def _choices(evidence: Evidence) -> Iterator[str]:
     weights = {name: weight for name, weight in selections[0].weights.items() if weight}
     shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
     if evidence.task.predicts_probabilities:
-        yield "The models put out probabilities."
+        yield "The predictions were probabilities."
     if outside := evidence.config.outside_the_ensemble:
         yield (
-            f"The {'model' if len(outside) == 1 else 'models'} named {listed(outside)} served for "
+            f"The {'model' if len(outside) == 1 else 'models'} {listed(outside)} served for "
             "comparison only."
         )
     if len(evidence.config.in_the_ensemble) > 1:
         if select.weights == "equal":
             yield "The models' predictions were averaged with equal weights."
         elif isinstance(select.weights, dict):
-            yield f"The models' predictions were averaged with preset weights ({shares})."
+            yield f"The models' predictions were averaged with fixed weights ({shares})."
         elif select.weights == "best":
             name = each or f" ({listed(weights)})"
             yield f"The model with the best validation {metric}{name} was used alone."
@@ -317,7 +322,7 @@ def _threshold(evidence: Evidence) -> str:
     rule = evidence.config.select.threshold
     start = "A row was predicted positive if its probability"
     if isinstance(rule, float | int):
-        return f"{start} was at least {rule}, a preset threshold."
+        return f"{start} was at least {rule}, a fixed threshold."
     if (costs := costs_in(rule)) and evidence.is_published:
         implied = break_even(costs)
         return f"{start} was at least {implied:.4g}, as follows from {costs_in_words(costs)}."
@@ -340,18 +345,25 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     name = metric_name(evidence.metric) + only_if(
         evidence.task.targets, ", averaged over the targets,"
     )
-    size = f" ({counted(overall.samples, 'row')})"
-    yield f"The primary metric was {name} on the {words(evidence).rows}{size}."
+    size = counted(overall.samples, "row")
+    on = f"the {words(evidence).rows} ({size})"
+    if overall.splits > 1 and not evidence.is_validation:
+        on = f"the held-out predictions for {size}"
+    yield f"The primary performance measure was {with_article(name, 'the')} on {on}."
     yield from weight_methods(evidence)
     yield from added_methods(evidence)
     yield from without_copies(overall)
     train = evidence.audits[0].partitions.get("train")
-    source = "training" if train and train.rows else "validation"
-    source = "evaluated rows' own" if evidence.is_published else source
-    yield f"The baseline predicted the {source} {evidence.terms.baseline}."
+    source = "training" if train and train.rows else "tuning"
+    source = "evaluated" if evidence.is_published else source
+    yield (
+        f"A baseline without predictors gave every row the {evidence.terms.baseline} of the "
+        f"{source} rows."
+    )
     if internal := evidence.internal:
         yield (
-            f"We compared it with the {only_if(not evidence.is_published, 'internal ')}score on "
+            "We compared the external score with the "
+            f"{only_if(not evidence.is_published, 'internal ')}score on "
             f"the study's own {internal.samples:,} test rows"
             + only_if(overall.uncertainty.resamples, ", by Newcombe's interval")
             + "."
@@ -359,19 +371,26 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     yield words(evidence).intervals
     yield evidence.terms.methods_note
     if median := overall.curves.get("follow_up", {}).get("median"):
-        yield f"In those rows the median follow-up was {median[0]:.4g}, by reverse Kaplan-Meier."
+        time = evidence.config.report.time(float(f"{median[0]:.4g}"))
+        yield (
+            f"The median follow-up of the evaluated rows was {time}, by the reverse Kaplan-Meier "
+            "method."
+        )
     if "calibration" in overall.curves:
         yield "Calibration was assessed with a lowess curve of the outcome on the predictions."
     if "net_benefit" in overall.curves:
         yield "Clinical usefulness was assessed by decision curve analysis."
     if "net_benefit" in overall.ensemble.metrics and not evidence.task.has_threshold:
-        yield f"Net benefit is given at a preset threshold of {evidence.config.select.threshold}."
+        yield f"Net benefit is given at a fixed threshold of {evidence.config.select.threshold}."
     yield from methods_of_tests(evidence)
     yield from site_methods(evidence)
     yield horizons_sentence(evidence)
     yield subjects_sentence(evidence)
     if overall.slices:
-        yield f"We scored subgroups by {listed(f'“{name}”' for name in overall.slices)}."
+        yield (
+            "Performance was also estimated in subgroups by "
+            f"{listed(map(evidence.quoted, overall.slices))}."
+        )
     if explanation := evidence.explanation:
         yield (
             f"A predictor's importance was the loss in {metric_name(evidence.metric)} when it was "
@@ -381,22 +400,28 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     if methods := dict.fromkeys(_TESTS[c.method] for c in comparisons if c.method):
         is_tested = any(comparison.p_value is not None for comparison in comparisons)
         adjusted = only_if(is_tested, ", and p-values were adjusted by Holm's method")
-        yield f"Models were compared with {listed(methods)}{adjusted}."
-    yield use_of_the_rows(evidence).sentence
-    if overall.tries_recorded:
-        yield "We counted as a try each set of data and settings that was scored on tuning rows."
+        yield f"Models were compared by {listed(methods)}{adjusted}."
+    yield from _use(evidence)
+
+
+def _use(evidence: Evidence) -> Iterator[str]:
+    """A journal's reader doesn't know what heldout calls a try."""
+    overall, sentence = evidence.overall, use_of_the_rows(evidence).sentence
+    yield sentence.replace(ONE_TRY, "Only one version of the analysis was scored.")
+    if overall.tries != 1 and overall.tries_recorded:
+        yield "A try is a version of the data and settings that was scored on tuning rows."
 
 
 def _software(evidence: Evidence) -> Iterator[str]:
     names = {"heldout": "heldout", "python": "Python"}
     names |= {"torch": "PyTorch"} if evidence.runs else {}
     for model in evidence.config.models.values():
-        names |= {name: name.replace("sklearn", "scikit-learn") for name in model.libraries}
+        names |= {name: _LIBRARIES.get(name, name) for name in model.libraries}
     names |= {"torch": "PyTorch", "transformers": "transformers"} if evidence.encoders else {}
     names |= {"rdkit": "RDKit"} if evidence.config.data.smiles else {}
     versions = evidence.versions
     if used := [f"{name} {versions[key]}" for key, name in names.items() if key in versions]:
-        yield f"The analysis ran in {listed(used)}."
+        yield f"The analysis was performed with {listed(used)}."
 
 
 def hashes(evidence: Evidence) -> Table:

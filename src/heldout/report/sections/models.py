@@ -1,7 +1,7 @@
 """The scores of models, members and ensembles."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -102,11 +102,22 @@ def scores(evidence: Evidence) -> Table:
         return Row(cells, model.kind + only_if(model.name == evidence.subject, " ensemble"))
 
     said = words(evidence)
-    notes = [said.values]
+    notes = [
+        said.values,
+        *which_is_which(evidence),
+        *existing_scores(evidence, evidence.config.models),
+    ]
+    if (
+        "observed_expected" in others
+        and evidence.overall.shown_score("observed_expected") is not evidence.ensemble
+    ):
+        notes.append(
+            "The table of every metric takes the observed/expected ratio from all folds together."
+        )
     if evidence.task.targets:
         notes.append("Each metric is the mean over the targets where it is defined.")
     if has_seeds:
-        notes += ["A model's row scores the average of its seeds' predictions.", said.seeds]
+        notes += ["A model's own score is that of its seeds' averaged predictions.", said.seeds]
     if len(evidence.config.in_the_ensemble) > 1:
         notes.append(said.weights)
     return Table(
@@ -122,6 +133,28 @@ def scores(evidence: Evidence) -> Table:
         " ".join(filter(None, [*notes, said.external, baseline_note(evidence)])),
         style="scores",
     )
+
+
+def which_is_which(evidence: Evidence) -> Iterator[str]:
+    """Tell the score to report from the lines that look like it."""
+    if any(its.kind == "equal_weight" for its in model_rows(evidence)):
+        calibrated = only_if(evidence.config.select.calibration != "none", ", uncalibrated")
+        yield (
+            "The ensemble is the result to report. “Equal weights” is the plain average of the "
+            f"same models{calibrated}, for comparison."
+        )
+    elif len(evidence.config.in_the_ensemble) == 1 and not evidence.is_one_model:
+        yield f"The result to report is that of {evidence.subject}. The others are uncalibrated."
+
+
+def existing_scores(evidence: Evidence, models: Container[str | None]) -> Iterator[str]:
+    """Say which column each of these models is, if it is one."""
+    for name, model in evidence.config.column_scores().items():
+        if name in models and [name] != list(model.column):
+            yield (
+                f"The model {name} is the existing score in "
+                f"{listed(f'“{its}”' for its in model.column)}."
+            )
 
 
 def final_model(evidence: Evidence) -> str:
@@ -141,7 +174,11 @@ def final_model(evidence: Evidence) -> str:
         )
     if refit.is_threshold_fitted and isinstance(refit.threshold, float):
         choices.append(f"the threshold {threshold_text(refit.threshold)}")
-    return only_if(choices, f"The final model has {'; '.join(choices)}.") + "".join(averages)
+    own = only_if(
+        not evidence.is_of_the_refit,
+        " Those were chosen anew for it. The scores here rest on each split's own choices.",
+    )
+    return only_if(choices, f"The final model has {'; '.join(choices)}.{own}") + "".join(averages)
 
 
 def per_split(evidence: Evidence) -> Table | None:

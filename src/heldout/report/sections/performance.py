@@ -6,7 +6,7 @@ from heldout.core.task import metric_name, threshold_of
 from heldout.evaluation.results import Covered
 from heldout.metrics.scores import Score
 from heldout.phrases import listed, only_if
-from heldout.report.design import count_text, words
+from heldout.report.design import count_texts, words
 from heldout.report.evidence import Evidence
 from heldout.report.sections.weights import costs_in_words
 from heldout.report.tables import Cell, Row, Table
@@ -19,7 +19,7 @@ from heldout.report.wording import (
     threshold_text,
 )
 
-_CELLS = ("tp", "fp", "fn", "tn")
+_CELLS = ("tp", "fn", "fp", "tn")
 
 
 def all_metrics(evidence: Evidence) -> Table:
@@ -40,7 +40,10 @@ def all_metrics(evidence: Evidence) -> Table:
     if alone := [metric_name(name) for name, count in overall.sites_pooled.items() if count == 1]:
         notes.append(f"Only one site has a value for {listed(alone)}, so nothing is pooled there.")
     if together:
-        notes.append("* From all folds together, since one fold is too small to show calibration.")
+        notes.append(
+            "* From all folds together, since one fold is too small to show calibration. "
+            "summary.csv has the mean of the splits' own values, which can differ."
+        )
     if "net_benefit" in overall.ensemble.metrics:
         notes.append(f"Net benefit is at {threshold_in_words(evidence)}.")
     if costs := evidence.task.added.costs:
@@ -68,8 +71,9 @@ def threshold_in_words(evidence: Evidence) -> str:
         given := chosen if evidence.is_published and isinstance(rule, dict) else rule, float
     ):
         return f"a threshold of {threshold_text(given)}"
-    value = f" ({threshold_text(chosen)})" if isinstance(chosen, float) else ""
-    return f"the threshold that was chosen on the tuning rows{value}"
+    if isinstance(chosen, float):
+        return f"the threshold that was chosen on the tuning rows ({threshold_text(chosen)})"
+    return f"the threshold that was chosen on the tuning rows{words(evidence).each_split}"
 
 
 def baseline_note(evidence: Evidence) -> str:
@@ -87,8 +91,9 @@ def per_class(evidence: Evidence) -> Table | None:
     for position, name in enumerate(evidence.task.classes, 1):
         score = (evidence.ensemble.classes or {})[name]
         counts = score.confusion or {}
-        samples = count_text(counts["tp"] + counts["fn"], evidence)
-        rows.append(Row([str(position), name, samples, *_cells(score, evidence.terms.per_part)]))
+        (samples,) = count_texts([counts["tp"] + counts["fn"]], evidence)
+        label = evidence.class_names[position - 1]
+        rows.append(Row([str(position), label, samples, *_cells(score, evidence.terms.per_part)]))
     header = ["No.", "Class", "Rows", *map(metric_title, evidence.terms.per_part)]
     return Table(
         "Each class against the rest", header, rows, _parts_note(evidence), (0, 1), "stacked"
@@ -102,7 +107,7 @@ def per_target(evidence: Evidence) -> Table | None:
     rows = []
     for target in evidence.targets:
         score = evidence.score_of_target(target)
-        rows.append(Row([target, f"{score.samples or 0:,}", *_cells(score, names)]))
+        rows.append(Row([evidence.label(target), f"{score.samples or 0:,}", *_cells(score, names)]))
     header = ["Target", "Labelled", *map(metric_title, names)]
     return Table("Each target", header, rows, words(evidence).values, style="stacked")
 
@@ -115,8 +120,8 @@ def confusion_per_target(evidence: Evidence) -> Table | None:
         counts = evidence.score_of_target(target).confusion or {}
         used = {threshold_of(metrics.threshold, target) for metrics in evidence.by_split}
         threshold = threshold_text(used.pop() or 0) if len(used) == 1 else "per split"
-        cells = [count_text(counts.get(cell, 0), evidence) for cell in _CELLS]
-        rows.append(Row([target, task.positive or "", threshold, *cells]))
+        cells = count_texts((counts.get(cell, 0) for cell in _CELLS), evidence)
+        rows.append(Row([evidence.label(target), task.positive or "", threshold, *cells]))
     header = ["Target", "Positive", "Threshold", *map(str.upper, _CELLS)]
     return Table("Confusion counts", header, rows, words(evidence).counts, words=(0, 1))
 
@@ -126,10 +131,16 @@ def coverage(evidence: Evidence) -> Table | None:
         return None
     # Widths in the units of several targets have no mean.
     parts = only_if(not found.targets, [(Cell("All rows"), found.overall)])
-    parts += [(Cell(name, "true class"), its) for name, its in found.classes.items()]
+    parts += [
+        (Cell(evidence.level(evidence.outcome_column, name), "true class"), its)
+        for name, its in found.classes.items()
+    ]
     parts += [(Cell(name, "target"), its.overall) for name, its in found.targets.items()]
     for column, subgroups in ({} if found.targets else found.slices).items():
-        parts += [(Cell(value, column), its) for value, its in subgroups.items()]
+        parts += [
+            (Cell(evidence.level(column, value), evidence.label(column)), its)
+            for value, its in subgroups.items()
+        ]
     rows = [_coverage_row(name, its, found.level) for name, its in parts]
 
     has_classes = evidence.task.has_classes
@@ -151,7 +162,8 @@ def coverage_sentence(evidence: Evidence) -> str:
     if not (found := evidence.overall.conformal):
         return ""
     return (
-        f"We made {found.level * 100:g}% split-conformal prediction {_region(evidence)}s from the "
+        f"We computed {found.level * 100:g}% split-conformal prediction {_region(evidence)}s "
+        "from the "
         "tuning predictions. The model was tuned on the same rows, so the guarantee is approximate."
     )
 

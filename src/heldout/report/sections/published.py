@@ -20,7 +20,7 @@ def published(
     if any((its.terms, its.intercept) != (final.terms, final.intercept) for its in fits.values()):
         yield Text(f"The splits chose different equations for {name}.", style="note")
         return
-    about = evidence.task.positive or evidence.config.data.event or evidence.targets[0]
+    about = evidence.outcome
     terms = [(term.coefficient, term.name) for term in final.terms]
     notes = only_if(learns := evidence.config.models[name].learns, ["The table has its update."])
     notes += only_if(any(term.name.count("[") for term in final.terms), [LEVELS])
@@ -44,6 +44,10 @@ def published(
         if is_timed
         else f"Updated {words.linear_predictor} = intercept + slope × published "
         f"{words.linear_predictor}. An intercept of 0 and a slope of 1 change nothing."
+    )
+    how += (
+        " This slope was fitted to training rows. The calibration slope under Performance is "
+        "another: it is measured on held-out rows, after any update."
     )
     header = ["Training rows of", "Baseline survival" if is_timed else "Intercept", "Slope"]
     yield Table(f"Update of {name}", header, rows, how)

@@ -62,13 +62,13 @@ def differing_columns(evidence: Evidence) -> str:
     columns = contrast.characteristics
     known = {its.column: its.difference for its in columns if its.difference is not None}
     notable = sorted((name for name in known if known[name] > _NOTABLE), key=known.__getitem__)
-    apart = [f"“{its.column}”" for its in columns if _has_nothing_in_common(its)]
+    apart = [evidence.quoted(its.column) for its in columns if _has_nothing_in_common(its)]
     sentences, earlier = [], earlier_rows(evidence)
     if apart:
         apart[_NAMED:] = only_if(len(apart) > _NAMED, [counted(len(apart) - _NAMED, "other")])
         sentences.append(f"These rows share no value with {earlier} in {listed(apart)}.")
     if notable:
-        named = (f"“{name}” ({known[name]:.2f})" for name in notable[::-1][:_NAMED])
+        named = (f"{evidence.quoted(name)} ({known[name]:.2f})" for name in notable[::-1][:_NAMED])
         sentences.append(
             f"By standardised difference, these rows differ most from {earlier} in {listed(named)}."
         )
@@ -115,7 +115,7 @@ def _table(
             rows[0] = Row(["Rows", f"{totals[0]:,}", *shares, ""], "strong")
             continue
         difference = f"{its.difference:.2f}" if its.difference is not None else ""
-        rows += _rows(its, list(totals), only_if(has_differences, difference))
+        rows += _rows(its, list(totals), only_if(has_differences, difference), evidence)
     note += "IQR is the first and the third quartile. A level's share is of the rows with a value."
     if contrast.weights:
         note += (
@@ -132,11 +132,19 @@ def _table(
     shown = sum(not its.is_target for its in contrast.characteristics)
     if shown < len(evidence.columns):
         note += f" {shown:,} of the {len(evidence.columns):,} features are shown."
+    if names[1:] == evidence.task.classes != ():
+        plain = "Without the outcome", "With the outcome"
+        names = names[0], *(plain if evidence.is_yes_or_no else evidence.class_names)
     return Table(title, ["", *names, "SMD"], rows, note)
 
 
-def _rows(column: Characteristic, totals: list[int], difference: str) -> Iterator[Row]:
-    name = Cell(column.column, only_if(column.is_target, "outcome, ") + _SUMMARIES[column.shown_as])
+def _rows(
+    column: Characteristic, totals: list[int], difference: str, evidence: Evidence
+) -> Iterator[Row]:
+    name = Cell(
+        evidence.label(column.column),
+        only_if(column.is_target, "outcome, ") + _SUMMARIES[column.shown_as],
+    )
     pairs = list(zip(column.groups, totals, strict=True))
     summaries = (_summary(column, its, total - its.missing) for its, total in pairs)
     yield Row([name, *summaries, difference])
@@ -145,7 +153,7 @@ def _rows(column: Characteristic, totals: list[int], difference: str) -> Iterato
             _share(its.counts[level], total - its.missing, its.shares.get(level))
             for its, total in pairs
         ]
-        yield Row([level, *cells, ""], "level")
+        yield Row([evidence.level(column.column, level), *cells, ""], "level")
     if any(its.missing for its in column.groups):
         cells = [_share(its.missing, total, its.missing_share) for its, total in pairs]
         yield Row(["(missing)", *cells, ""], "level")

@@ -30,6 +30,8 @@ class _Needs:
     parameters: int
     assumed: dict[str, int]
     r2: float
+    source: str
+    """Where the `r2` is from."""
     observed: dict[str, int]
     """At the `r2` of this report's score. Empty if there is none to speak of."""
     worth: int | None
@@ -56,12 +58,13 @@ def size_table(evidence: Evidence) -> Table | None:
         for name, count in at_hand.items()
         if count
     ]
-    header = ["Criterion", f"If R² is {ASSUMED_FIT}", f"If R² is {needs.r2:.2f}, as here"]
+    header = ["Criterion", f"If R² is {ASSUMED_FIT}", f"If R² is {needs.r2:.2f}"]
     note = (
         f"For a regression with {counted(needs.parameters, 'parameter')}, counting each level of a "
         "category but one, and every term for a spline, a date or a missing value. Trees and "
         "networks need more rows. "
         f"Riley et al. assume {ASSUMED_FIT} when no earlier study gives an R²."
+        + only_if(needs.observed, f" The other R² is {needs.r2:.2f}, {needs.source}.")
         + only_if(evidence.task.predicts_probabilities, " R² is Nagelkerke's.")
     )
     return Table("Rows needed, by Riley's criteria", header, rows, note)
@@ -91,12 +94,15 @@ def size_sentence(evidence: Evidence) -> str:
     assumed, observed = (max(its.values(), default=0) for its in (needs.assumed, needs.observed))
     asked = f"{assumed:,} rows at an assumed R² of {ASSUMED_FIT}"
     if observed not in (0, assumed):
-        asked += f", or {observed:,} at the {needs.r2:.2f} seen here"
+        asked += f", or {observed:,} at an R² of {needs.r2:.2f}, {needs.source}"
+    trained = "The model was trained on"
+    if len(evidence.audits) > 1 and not evidence.config.split.refit:
+        trained = "Each split's model was trained on at least"
     groups = f", which come from only {needs.groups:,} values of “{evidence.config.split.group}”"
     return (
         f"For a regression with {counted(needs.parameters, 'parameter')}, Riley's criteria ask for "
-        f"{asked}. The model "
-        f"was trained on {needs.rows:,}{only_if(needs.groups < needs.rows, groups)}."
+        f"{asked}. {trained} "
+        f"{counted(needs.rows, 'row')}{only_if(needs.groups < needs.rows, groups)}."
         + (about_weights(needs.worth) if needs.worth else "")
     )
 
@@ -121,11 +127,17 @@ def _needs(evidence: Evidence) -> _Needs | None:
         return None
     score = evidence.internal or evidence.overall
     fit = fit_of(score.ensemble.metrics, score.baseline.metrics)
-    observed = needed(min(fit, _FITS[1])) if fit >= _FITS[0] else {}
+    r2 = min(round(fit, 2), _FITS[1])  # So that a reader gets the same sizes from what is printed.
+    observed = needed(r2) if r2 >= _FITS[0] else {}
+    source = "seen in the study's own test rows" if evidence.internal else "seen here"
+    if round(fit, 2) > r2:
+        source = f"the most that is assumed, though {fit:.2f} was {source}"
+    else:
+        source = f"as {source}"
     rows = sum(part.rows for part in parts)
     groups = sum(part.groups for part in parts) if split.group else rows
     worth = sum((part.population or part).rows for part in parts) if parts[0].population else None
-    return _Needs(rows, groups, parameters, assumed, fit, observed, worth)
+    return _Needs(rows, groups, parameters, assumed, r2, source, observed, worth)
 
 
 def _parameters(evidence: Evidence) -> int:

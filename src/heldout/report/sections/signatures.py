@@ -14,16 +14,18 @@ _LISTED = 40
 
 def signatures(evidence: Evidence) -> Iterator[Section]:
     for at, (name, signature) in enumerate(evidence.signatures.items()):
-        section = Section(f"signature-{at}", f"Signature of {name}", [_table(name, signature)])
+        section = Section(
+            f"signature-{at}", f"Signature of {name}", [_table(name, signature, evidence)]
+        )
         yield replace(section, is_open=name == evidence.subject)
 
 
-def _table(name: str, signature: Signature) -> Table:
+def _table(name: str, signature: Signature, evidence: Evidence) -> Table:
     fits, final = signature.fits, signature.in_refit
     rows = [
         Row(
             [
-                column,
+                evidence.label(column),
                 Cell(f"{count:,} of {fits:,}", f"{count / fits:.0%}"),
                 "" if final is None else "yes" if column in final else "no",
             ]

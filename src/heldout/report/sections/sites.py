@@ -57,9 +57,13 @@ def site_table(column: str, sites: Sites, evidence: Evidence) -> Table:
                 f"The pooled {metric_name(name)} leaves out {len(reasons):,} of them, where "
                 f"{reasons[0].removeprefix('reported as 0: ')}."
             )
-    header = [column, "Rows", "Events", *map(metric_title, names)]
+    header = [evidence.label(column), "Rows", "Events", *map(metric_title, names)]
     return Table(
-        f"The score by {column}", header, rows, " ".join(filter(None, notes)), style="stacked"
+        f"The score by {evidence.label(column)}",
+        header,
+        rows,
+        " ".join(filter(None, notes)),
+        style="stacked",
     )
 
 
@@ -128,7 +132,10 @@ def calibration_by_site(evidence: Evidence) -> Iterator[str]:
 
 def site_methods(evidence: Evidence) -> Iterator[str]:
     if sites := evidence.overall.sites:
-        yield f"We scored each value of {listed(f'“{name}”' for name in sites)} on its own."
+        yield (
+            "Performance was also estimated within each value of "
+            f"{listed(map(evidence.quoted, sites))}."
+        )
         if any(len(its.scores) > 1 for its in sites.values()) and not evidence.overall.sites_pooled:
             yield f"These scores were pooled by {META_ANALYSIS}"
 

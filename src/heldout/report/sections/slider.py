@@ -24,6 +24,7 @@ def _view(sweep: Sweep, evidence: Evidence) -> dict[str, Any]:
     if sweep.target is not None:
         score, task = (score.targets or {})[sweep.target], task.targets[sweep.target]
         names.append(sweep.target)
+    column = sweep.target or evidence.outcome_column
     rates = decision_metrics(**sweep.weights)
     return {
         "name": ", ".join(names),
@@ -31,8 +32,8 @@ def _view(sweep: Sweep, evidence: Evidence) -> dict[str, Any]:
         "frozen": sweep.frozen,
         "thresholds": sweep.thresholds.tolist(),
         "fixed": {
-            "negative": task.classes[0],
-            "positive": task.classes[1],
+            "negative": evidence.level(column, task.classes[0]),
+            "positive": evidence.level(column, task.classes[1]),
             "roc_auc": estimate(score, "roc_auc").text,
         },
         "moving": {

@@ -23,6 +23,9 @@ _FALSE_GAPS = 0.04
 def subgroups(evidence: Evidence) -> Iterator[Table]:
     names = _metrics(evidence)
     note = words(evidence).subgroups
+    note += only_if(
+        evidence.overall.effective_samples, " Scores are weighted, and the counts are not."
+    )
     few = f" † Too small to judge: it has under {_FEW_ROWS} rows or groups"
     few += only_if(evidence.task.has_threshold, f", or under {_FEW_OF_A_CLASS} of a class")
     few += only_if(evidence.task.has_events, f", or under {_FEW_OF_A_CLASS} events") + "."
@@ -30,7 +33,7 @@ def subgroups(evidence: Evidence) -> Iterator[Table]:
         rows = [
             Row(
                 [
-                    value + only_if(_is_small(its), " †"),
+                    evidence.level(column, value) + only_if(_is_small(its), " †"),
                     _size(its, evidence),
                     *(Cell.of(_estimate(its, name, evidence)) for name in names),
                 ],
@@ -38,9 +41,9 @@ def subgroups(evidence: Evidence) -> Iterator[Table]:
             )
             for value, its in scores.items()
         ]
-        header = [column, "Rows", *map(metric_title, names)]
+        header = [evidence.label(column), "Rows", *map(metric_title, names)]
         remarks = note + only_if(any(map(_is_small, scores.values())), few)
-        yield Table(f"By {column}", header, rows, remarks, style="stacked")
+        yield Table(f"By {evidence.label(column)}", header, rows, remarks, style="stacked")
 
 
 def gaps(evidence: Evidence) -> Table | None:
@@ -48,11 +51,14 @@ def gaps(evidence: Evidence) -> Table | None:
     for column, scores in evidence.overall.slices.items():
         largest = _largest(scores)
         if len(scores) > 1:
-            rows.append(Row([Cell(column, f"against {largest}"), *[""] * len(names)], "strong"))
+            reference = f"reference {evidence.level(column, largest)}"
+            rows.append(
+                Row([Cell(evidence.label(column), reference), *[""] * len(names)], "strong")
+            )
         for value in (value for value in scores if value != largest):
             is_small = _is_small(scores[value]) or _is_small(scores[largest])
             cells = [Cell.of(_gap(scores, value, name, evidence)) for name in names]
-            name = value + only_if(is_small, " †")
+            name = evidence.level(column, value) + only_if(is_small, " †")
             rows.append(Row([name, *cells], "level" + only_if(is_small, " faint")))
     note = (
         "Each subgroup minus the largest one of its column. Ranges are 95% intervals by Newcombe's "
@@ -91,8 +97,10 @@ def weak_subgroups(evidence: Evidence) -> list[str]:
             )
             texts = [_estimate(scores[its], metric, evidence).text for its in (worse, better)]
             sentence = (
-                f"{with_article(metric_name(metric))} is {texts[0]} where {column} is {worse}, "
-                f"against {texts[1]} where it is {better}."
+                f"{with_article(metric_name(metric))} is {texts[0]} where "
+                f"{evidence.label(column)} is "
+                f"{evidence.level(column, worse)}, against {texts[1]} where it is "
+                f"{evidence.level(column, better)}."
             )
             clear[metric].append((abs(found.value or 0), sentence))
     allowing = only_if(len(compared) > 1, f", allowing for {len(compared)} comparisons")

@@ -35,7 +35,7 @@ def by_subject(evidence: Evidence) -> Table | str | None:
         ),
         only_if(
             task.predicts_probabilities,
-            "The means were not calibrated, and are often too timid even if the rows' "
+            "The means were not calibrated, and are often too moderate even if the rows' "
             "probabilities are right.",
         ),
         only_if(task.targets, "Each score is the mean over the targets."),

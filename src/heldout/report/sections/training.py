@@ -41,9 +41,9 @@ def stopping(evidence: Evidence) -> Table | None:
     header = ["Model", "Best epoch", "Last epoch", "Stopped early"]
     header += ["Monitors", "Min. delta", "Patience", "Max. epochs"]
     note = (
-        "A network is scored on the tuning rows after every epoch. It stops once `patience` epochs "
-        "in a row fail to beat the best by more than `min. delta`, and predicts from the best "
-        "epoch."
+        "A network is scored on the tuning rows after every epoch. It stops once as many "
+        "successive "
+        "epochs as its patience fail to beat the best by more than the minimum delta."
     )
     return Table("When the networks stopped", header, rows, note) if rows else None
 

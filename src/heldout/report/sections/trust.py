@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from heldout.core.task import metric_name
 from heldout.evaluation.results import OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
 from heldout.phrases import only_if
+from heldout.reading.study_record import UNUSED_LABELS
 from heldout.report.design import words
 from heldout.report.evidence import Evidence
+from heldout.report.voice import without_advice
 from heldout.report.wording import Estimate, about_tries, estimate, with_article
 
 FIRST_USE = "This is the first evaluation on these test rows."
@@ -25,7 +27,7 @@ class Use:
 
 def use_of_the_rows(evidence: Evidence) -> Use:
     overall, looks = evidence.overall, _looks(evidence)
-    sentence = " ".join(filter(None, [looks.sentence, about_tries(overall)]))
+    sentence = evidence.said(" ".join(filter(None, [looks.sentence, about_tries(overall)])))
     if looks.is_sound and overall.lacks_a_correction:
         return Use("Not corrected for every try", sentence)
     if looks.is_sound and overall.ensemble_uncorrected:
@@ -55,10 +57,22 @@ def _looks(evidence: Evidence) -> Use:
 
 def cautions(evidence: Evidence) -> list[str]:
     """Return the stored notes, but for those that the page has in another place."""
-    said = OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN
-    warnings = [warning for selection in evidence.selections for warning in selection.warnings]
-    notes = [note for note in evidence.overall.notes if not note.startswith(said)]
-    return list(dict.fromkeys([*weak_ensemble(evidence), *notes, *warnings, *evidence.warnings]))
+    said = OPTIMISTIC, SEVERAL_SPLITS, USED_AGAIN, UNUSED_LABELS
+    of_fits = [
+        *(its for chosen in evidence.selections for its in chosen.warnings),
+        *evidence.warnings,
+    ]
+    where = only_if(len(evidence.splits) > 1, " (In at least one split.)")
+    found = (
+        without_advice(its) + end
+        for texts, end in (
+            ([*weak_ensemble(evidence), *evidence.overall.notes], ""),
+            (of_fits, where),
+        )
+        for its in texts
+        if not its.startswith(said)
+    )
+    return evidence.said(list(dict.fromkeys(found)))
 
 
 def weak_ensemble(evidence: Evidence) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import PackageLoader
 
+from heldout.config.report import Report
 from heldout.config.study import Config
 from heldout.core.task import Task
 from heldout.ensemble.predictor import Average, Calibrated, Fit, Member, Node
@@ -39,7 +40,8 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
     """`manifest` is that of the export in `folder`."""
     inputs, schema = manifest.inputs, manifest.inputs.columns
     model = _Model(folder / manifest.fits_folder, inputs.categories)
-    tree, labels = model.of(manifest.predictor), config.report
+    tree, columns = model.of(manifest.predictor), dict.fromkeys(schema.inputs, "")
+    labels = config.report.for_data(schema.labels[-1], columns | schema.column_labels)
     place = {name: at for at, name in enumerate(inputs.order)}
     fields = []
     for column in sorted(model.columns, key=lambda it: (place[schema.lists.get(it) or it], it)):
@@ -74,7 +76,7 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
         ),
         model={
             "link": type(task.link).__name__,
-            "answers": list(_answers(task, manifest, config)),
+            "answers": list(_answers(task, manifest, labels)),
             "fields": fields,
             "range": "the training range" if config.split.method != "none" else "the study's range",
             "cycles": CYCLE_DAYS,
@@ -83,12 +85,13 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
     )
 
 
-def _answers(task: Task, manifest: Manifest, config: Config) -> Iterator[str]:
-    schema, labels = manifest.inputs.columns, config.report
+def _answers(task: Task, manifest: Manifest, labels: Report) -> Iterator[str]:
+    schema = manifest.inputs.columns
     if task.has_events:
         event = labels.of_level(str(schema.event), str(schema.event_word), "the event")
         for time in (task.settings()["horizon"], *schema.more_horizons):
-            yield f"Risk of {event} by {time:g} ({labels.of_column(schema.targets[0])})"
+            unit = "" if labels.time_unit else f" ({labels.of_column(schema.targets[0])})"
+            yield f"Risk of {event} by {labels.time(time)}{unit}"
         return
     for target, its in schema.tasks.items():
         if not its.has_classes:
