@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from heldout.config.data import Dialect
 from heldout.config.stages import Recording
 from heldout.config.study import Config
-from heldout.models.column import check_columns
+from heldout.models.column import check_columns, scores_as_is
 from heldout.models.equation.checks import check_equations
 from heldout.models.glm.checks import check_glms
 from heldout.reading.study_record import record_study
@@ -20,4 +20,7 @@ with running(snakemake) as job:
     check_equations(Config.model_validate(config), job.input("samples"))
     dialect = Dialect(**{key: config["data"][key] for key in Dialect.model_fields})
     check_columns(config["models"], job.input("samples"), dialect, "the data")
-    record_study(job.output("study"), config, job.input("samples"), job.provenance)
+    as_is = scores_as_is(
+        Config.model_validate(config).column_scores(), job.input("samples"), dialect
+    )
+    record_study(job.output("study"), config, job.input("samples"), as_is, job.provenance)

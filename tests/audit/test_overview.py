@@ -15,7 +15,7 @@ def test_a_warning_of_several_splits_is_shown_once():
     leaky = audit_of(plain(f=np.arange(200) % 2))
     overview = Overview.of({}, [audit_of(plain()), leaky, leaky])
     assert [finding.splits for finding in overview.findings] == [[1, 2]]
-    assert "(split-1 and 1 more)" in " ".join(overview.warnings().split())
+    assert "(The same in 2 of 3 splits.)" in " ".join(overview.warnings().split())
 
 
 def test_a_long_list_of_warnings_does_not_hide_a_leak():

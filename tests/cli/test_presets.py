@@ -136,3 +136,11 @@ def test_importance_is_on_where_it_is_affordable(init, effort):
     usual, wide = (unchecked_preset(effort, Shape(1000, n, 1000), "random") for n in (20, 2000))
     assert (usual.importance, wide.importance) == (True, False)
     assert init(plain(), f"--effort {effort}")[0].evaluate.importance
+
+
+@pytest.mark.parametrize(
+    ("y", "name"), [([0, 1] * 100, "logistic"), (np.arange(200) / 7, "linear")]
+)
+def test_models_are_named_for_their_method(init, y, name):
+    config, _ = init({"x": np.random.default_rng(0).normal(size=200), "y": y})
+    assert (config.models[name].kind, config.models["mlp"].kind) == ("glm", "mlp")

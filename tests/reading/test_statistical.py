@@ -234,3 +234,9 @@ def test_any_encoding_is_read_under_pythons_name_for_it(read, encoding, word):
     path.write_bytes(path.read_bytes().replace(stand_in, word.encode(encoding)))
     assert values(read(path=path.name, encoding=encoding)) == [word, "b"]
     assert values(read(f"x,y\n{word},0\nb,1\n".encode(encoding), encoding=encoding)) == [word, "b"]
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_a_file_brings_its_column_labels(read, suffix):
+    path = save(f"table.{suffix}", [1.5, 2.5], column_labels={"x": " Dose  (mg)"})
+    assert read(path=path).schema.column_labels == {"x": "Dose (mg)"}

@@ -92,8 +92,8 @@ def test_the_terminal_and_the_page_open_with_the_score_and_the_design(nested_onc
     score = mean_rows(nested_once).iloc[0]
     answer = (
         "The ROC AUC of the ensemble is {roc_auc:.3f} (95% interval {roc_auc_low:.3f} to "
-        "{roc_auc_high:.3f}) on 120 test rows, from 2-fold nested cross-validation, repeated 2 "
-        "times, stratified by outcome, with 2 inner folds for tuning."
+        "{roc_auc_high:.3f}) on 120 test rows, from 2-fold nested cross-validation, repeated "
+        "twice, stratified by outcome, with 2 inner folds for tuning."
     ).format(**score)
     for name in ("results/test/summary.txt", "results/test/report.html", "output.txt"):
         words = " ".join((nested_once / name).read_text().split())

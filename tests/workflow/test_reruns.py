@@ -140,3 +140,18 @@ def test_a_reworded_warning_of_the_reader_retrains_nothing(tmp_path):
 @pytest.mark.slow
 def test_another_torch_version_retrains(developed, tmp_path):
     assert ran(developed, env=with_version(tmp_path / "upgraded", "torch", 99)) == TRAINING
+
+
+def test_the_reports_words_rerun_it_alone_and_are_no_look_and_no_try(finished):
+    ledgers = [finished / f"{name}-ledger.jsonl" for name in ("test", "try")]
+    before = [path.read_text() for path in ledgers]
+    finished.set(report={"title": "Relapse", "rows": "patients", "labels": {"a": "Age", "z": "Z"}})
+    run = finished.run("final")
+    assert run.jobs == {"record_study", "report/validation", "report/test"}
+    assert [path.read_text() for path in ledgers] == before
+    page = (finished / "results/test/report.html").read_text()
+    assert "<h1>Relapse</h1>" in page
+    assert "36 test patients" in page
+    assert ">Age" in page
+    assert "report.labels has 'z'" in run.words
+    assert "report.labels" not in page

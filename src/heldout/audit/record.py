@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from heldout.core.schema import Finding, refuse_errors
-from heldout.phrases import counted, only_if, some, table, wrapped
+from heldout.phrases import counted, some, table, wrapped
 from heldout.storage.layout import Layout
 from heldout.storage.records import Record, Stored
 
@@ -91,13 +91,10 @@ class SplitFinding(Finding):
             return ""
         if not others:
             return f" (In split-{first} only.)"
-        share = only_if(len(self.splits) < total, f"{len(self.splits)} of ") + str(total)
+        share = f"{len(self.splits)} of {total}" if len(self.splits) < total else f"all {total}"
         if self.varies:
-            return (
-                f" (That is split-{first}. Figures differ among the {share} splits with this "
-                "warning.)"
-            )
-        return f" (The same in each of {share} splits.)"
+            return f" (These figures are those of split-{first}. It occurs in {share} splits.)"
+        return f" (The same in {share} splits.)"
 
 
 class Overview(Stored):

@@ -305,7 +305,7 @@ class ColumnScore(Model):
         columns = listed(f"“{name}”" for name in self.column) + only_if(self.reverse, ", reversed")
         mapped = {
             True: "taken as it is",
-            False: "put on the target's scale by a regression on the training rows",
+            False: f"turned into a prediction by {task.terms.regression} on the training rows",
             None: "taken as it is if it was a prediction, and otherwise turned into one by "
             f"{task.terms.regression} on the training rows",
         }

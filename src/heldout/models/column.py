@@ -123,10 +123,7 @@ def column_predictions(settings: ScoringAColumn, inputs: NamedFiles, partition: 
     path = inputs("samples")[0]
     source = "the data" if path == inputs("study")[0] else "the external set"
 
-    as_is = model.percent or model.as_is
-    if as_is is None:
-        as_is = not model.reverse and (not task.predicts_probabilities or _are_probabilities(known))
-    if as_is:
+    if _is_as_is(model, task, known):
         values = load_as_is(path, model, dialect, source)[rows]
         return Predictions(task, np.tile(values, len(names) // len(model.column)))
     if not train.any():
@@ -146,6 +143,24 @@ def column_predictions(settings: ScoringAColumn, inputs: NamedFiles, partition: 
         for at, (its_task, (rows, outcome)) in enumerate(targets)
     ]
     return Predictions.from_outputs(task, np.column_stack(outputs))
+
+
+def scores_as_is(
+    models: Mapping[str, ColumnScore], path: Path, dialect: Dialect
+) -> dict[str, bool]:
+    """Say what becomes of each score whose settings leave that to its values."""
+    task = load_schema(path).task
+    return {
+        name: _is_as_is(model, task, load_scores(path, model.column, dialect, "the data"))
+        for name, model in models.items()
+        if model.as_is is None and model.learns
+    }
+
+
+def _is_as_is(model: ColumnScore, task: Task, scores: Floats) -> bool:
+    if (given := model.percent or model.as_is) is not None:
+        return given
+    return not model.reverse and (not task.predicts_probabilities or _are_probabilities(scores))
 
 
 def _are_probabilities(scores: Floats) -> bool:

@@ -37,6 +37,9 @@ class StudyRecord:
     columns: dict[str, str]
     """The type of each column that a model may learn from."""
     column_labels: dict[str, str]
+    event_word: str | None
+    scores_as_is: dict[str, bool]
+    """Of each existing score whose values had to decide it: whether it is a prediction already."""
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -49,11 +52,17 @@ class StudyRecord:
             task=recorded_task(stored),
             columns=stored["columns"],
             column_labels=stored.get("column_labels", {}),
+            event_word=stored.get("event_word"),
+            scores_as_is=stored.get("scores_as_is", {}),
         )
 
 
 def record_study(
-    path: Path, config: Mapping[str, Any], samples: Path, provenance: Provenance
+    path: Path,
+    config: Mapping[str, Any],
+    samples: Path,
+    scores_as_is: Mapping[str, bool],
+    provenance: Provenance,
 ) -> None:
     # Scoring would find a misspelled slice too, but only after all training.
     finder = ColumnFinder(names := pq.read_schema(samples).names, "the data")
@@ -96,6 +105,8 @@ def record_study(
         **schema.task.header(),
         "columns": schema.types,
         "column_labels": schema.column_labels,
+        "event_word": schema.event_word,
+        "scores_as_is": scores_as_is,
         "forms": {
             name: its.model_dump(exclude_defaults=True) for name, its in schema.forms.items()
         },

@@ -176,9 +176,7 @@ def refit_rows(evidence: Evidence) -> str:
     rows = f"{total - unused.rows:,} of the {total:,} rows" if unused else f"all {total:,} rows"
     tuning = evidence.refit_audit.partitions.get("validation")
     return rows + (
-        f", of which {tuning.rows:,} served for tuning and then joined the training rows"
-        if tuning
-        else ""
+        f" ({tuning.rows:,} served for tuning, and then joined the training set)" if tuning else ""
     )
 
 

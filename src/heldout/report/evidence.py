@@ -103,6 +103,8 @@ class Evidence:
     """Of a published model, since the rows that it needs depend on how its risks are spread."""
     column_labels: Mapping[str, str] = field(default_factory=dict)
     """Those that the data's own file has."""
+    event_word: str | None = None
+    scores_as_is: Mapping[str, bool] = field(default_factory=dict)
 
     @cached_property
     def _labels(self) -> Report:
@@ -256,9 +258,7 @@ class Evidence:
         """What a single risk is of, or else the target's label."""
         column, task = self.outcome_column, self.task
         if task.has_events:
-            return self._labels.of_level(
-                column, self.config.data.positive or "1", self.label(column)
-            )
+            return self._labels.of_level(column, self.event_word or "", self.label(column))
         if not task.positive or self.is_yes_or_no:
             return self.label(column)
         name = self.class_names[1]
@@ -332,6 +332,8 @@ def load_evidence(
         unlabelled=study.unlabelled,
         columns=study.columns,
         column_labels=study.column_labels,
+        event_word=study.event_word,
+        scores_as_is=study.scores_as_is,
         overall=next(pooled, by_split[0]),  # One split's scores are those of all.
         by_split=by_split,
         splits=splits,

@@ -32,7 +32,7 @@ def internal_and_external(evidence: Evidence) -> Table | None:
 
 def external_verdict(evidence: Evidence) -> Verdict | None:
     if pages := evidence.external_pages:
-        each = (f"{name} ({page})" for name, page in pages.items())
+        each = (page.removeprefix("../") for page in pages.values())
         reason = f"Each external set has a report of its own, once it is evaluated: {listed(each)}."
         return Verdict(_QUESTION, "", reason, "")
     if not evidence.internal:

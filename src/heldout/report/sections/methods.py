@@ -200,6 +200,8 @@ def _models(evidence: Evidence) -> Iterator[str]:
         name: [config.model(selection.winner_of(name)) for selection in evidence.selections]
         for name in config.models
     }
+    for name, as_is in evidence.scores_as_is.items():
+        ran[name] = [config.models[name].model_copy(update={"as_is": as_is})]
     averaged = {n for s in evidence.selections for n, g in s.grids.items() if len(g.shares) > 1}
     described = []
     for name, its in ran.items():
@@ -283,7 +285,7 @@ def _choices(evidence: Evidence) -> Iterator[str]:
     weights = {name: weight for name, weight in selections[0].weights.items() if weight}
     shares = listed(f"{name} {weight:.3g}" for name, weight in weights.items())
     if evidence.task.predicts_probabilities:
-        yield "The predictions were probabilities."
+        yield "The predictions were expressed as probabilities."
     if outside := evidence.config.outside_the_ensemble:
         yield (
             f"The {'model' if len(outside) == 1 else 'models'} {listed(outside)} served for "
@@ -320,7 +322,7 @@ def _choices(evidence: Evidence) -> Iterator[str]:
 
 def _threshold(evidence: Evidence) -> str:
     rule = evidence.config.select.threshold
-    start = "A row was predicted positive if its probability"
+    start = "A prediction counted as positive if its probability"
     if isinstance(rule, float | int):
         return f"{start} was at least {rule}, a fixed threshold."
     if (costs := costs_in(rule)) and evidence.is_published:
