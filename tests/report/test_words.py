@@ -55,7 +55,7 @@ def folds(tmp_path_factory):
     ("counts", "where"),
     [
         ([2, 7, 0], "(These figures are those of split-0. It occurs in 2 of 3 splits.)"),
-        ([2, 2, 2], "(The same in all 3 splits.)"),
+        ([2, 2, 2], "(The same in every split.)"),
         ([0, 2, 0], "(In split-1 only.)"),
     ],
 )
@@ -207,6 +207,11 @@ def test_a_page_keeps_what_was_found_and_drops_the_advice(warning, found):
 def test_rows_get_their_noun_except_in_a_users_text(rows, said):
     say = calling_rows(*Report(rows=rows).nouns, ["six rows"])
     assert say("A row of 3 rows: “row”, 'rows', six rows") == f"{said}: “row”, 'rows', six rows"
+
+
+def test_a_partition_is_data_unless_its_rows_are_counted():
+    say = calling_rows("woman", "women", [])
+    assert say("Training rows, and 36 test rows") == "Training data, and 36 test women"
 
 
 def test_the_config_overrides_a_files_labels_and_a_column_may_be_called_outcome():

@@ -91,10 +91,12 @@ class SplitFinding(Finding):
             return ""
         if not others:
             return f" (In split-{first} only.)"
-        share = f"{len(self.splits)} of {total}" if len(self.splits) < total else f"all {total}"
+        share = (
+            f"{len(self.splits)} of {total} splits" if len(self.splits) < total else "every split"
+        )
         if self.varies:
-            return f" (These figures are those of split-{first}. It occurs in {share} splits.)"
-        return f" (The same in {share} splits.)"
+            return f" (These figures are those of split-{first}. It occurs in {share}.)"
+        return f" (The same in {share}.)"
 
 
 class Overview(Stored):

@@ -99,7 +99,7 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
             yield "Once every choice was made, it was trained again on both together."
     else:
         which = "Each split" if len(audits) > 1 else "It"
-        yield f"Performance was estimated by {design(evidence)}. {which} had {sizes} rows."
+        yield f"Performance was estimated from {design(evidence)}. {which} had {sizes} rows."
         if split.keep:
             yield "Rows of an earlier assignment kept their partition."
     if split.group:

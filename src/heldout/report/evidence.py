@@ -281,7 +281,9 @@ class Evidence:
             within = f"within {time}" if report.time_unit else f"by a time of {time} in {name}"
         return template.format(
             name=name,
-            event=self.quoted(self.outcome_column),
+            event=f"the event in “{self.outcome}”"
+            if self.outcome == self.outcome_column
+            else self.outcome,
             outcome=self.outcome,
             positive=task.positive and self.class_names[1],
             classes=len(task.classes),

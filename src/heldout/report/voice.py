@@ -9,6 +9,8 @@ T = TypeVar("T")
 
 _QUOTED = r"“[^”]*”|(?<!\w)'[^']*'(?!\w)"
 _KEY = re.compile(r"`|\b(data|split|select|evaluate|train)\.[a-z_]+")
+_OF_A_PARTITION = r"(?<!\d )\b(?P<role>(?i:training|tuning|test|validation|development)) rows\b"
+"""Unless they are counted, a paper says "training data", and not "training women"."""
 _NO_PROSE = ("anchor", "style", "name")
 
 
@@ -27,11 +29,11 @@ def calling_rows(one: str, several: str, names: Iterable[str]) -> Callable[[str]
     """Return what puts these nouns for "row" and "rows", except in the user's own `names`."""
     own = {name for name in names if re.search(r"(?i)\brows?\b", name)}
     spared = "|".join([_QUOTED, *map(re.escape, sorted(own, key=len, reverse=True))])
-    pattern = re.compile(rf"{spared}|(?P<a>\b[Aa] )?\b(?P<r>[Rr])ow(?P<s>s?)\b")
+    pattern = re.compile(rf"{spared}|{_OF_A_PARTITION}|(?P<a>\b[Aa] )?\b(?P<r>[Rr])ow(?P<s>s?)\b")
 
     def said(match: re.Match[str]) -> str:
         if not match["r"]:
-            return match[0]
+            return f"{match['role']} data" if match["role"] else match[0]
         noun, article = several if match["s"] else one, match["a"] or ""
         if article and re.match("(?i)[aeio]|u[^ns]", noun):
             article = f"{article[0]}n "

@@ -40,7 +40,7 @@ class Survival(Task):
     terms = Terms(
         beside_the_headline=("harrell_c", "roc_auc", "brier_score", "ipa"),
         per_part=(),
-        target="the risk of the event in {event} {within}",
+        target="the risk of {event} {within}",
         subject="{outcome} {within}",
         baseline="Kaplan-Meier risk",
         error="how far the risk was from what had happened by the horizon",
@@ -109,8 +109,7 @@ class CompetingRisks(Survival):
     metrics = (*Survival.metrics, INTERCEPT)
     terms = replace(
         Survival.terms,
-        target="the cumulative incidence of the event in {event} {within} "
-        "(allowing for competing risks)",
+        target="the cumulative incidence of {event} {within} (allowing for competing risks)",
         baseline="Aalen-Johansen risk",
         loss_name="Poisson loss for each cause's proportional hazards up to the horizon",
         regression="a Cox regression for each cause",

@@ -140,11 +140,11 @@ def which_is_which(evidence: Evidence) -> Iterator[str]:
     if any(its.kind == "equal_weight" for its in model_rows(evidence)):
         calibrated = only_if(evidence.config.select.calibration != "none", ", uncalibrated")
         yield (
-            "The ensemble is the result to report. “Equal weights” is the plain average of the "
+            "The ensemble is the study's model. “Equal weights” is the plain average of the "
             f"same models{calibrated}, for comparison."
         )
     elif len(evidence.config.in_the_ensemble) == 1 and not evidence.is_one_model:
-        yield f"The result to report is that of {evidence.subject}. The others are uncalibrated."
+        yield f"The study's model is {evidence.subject}. The others are uncalibrated."
 
 
 def existing_scores(evidence: Evidence, models: Container[str | None]) -> Iterator[str]:

@@ -76,7 +76,7 @@ def size_verdict(evidence: Evidence) -> Verdict | None:
     both = [max(its.values()) for its in (needs.assumed, needs.observed) if its]
     reason = size_sentence(evidence)
     if needs.counted(needs.rows) < min(both):
-        reason += " Other rows could give quite another model."
+        reason += " Another sample could give quite another model."
         return Verdict(_QUESTION, "No.", reason, "trust", is_warning=True)
     if needs.counted(needs.groups) < max((needs.observed or needs.assumed).values()):
         return Verdict(_QUESTION, "Perhaps not.", reason, "trust", is_warning=True)
