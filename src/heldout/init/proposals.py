@@ -185,7 +185,7 @@ def _target(reader: ColumnReader, proposal: Proposal) -> None:
     proposal.choose("data", "task", kind, reason)
     if proposal.data["task"] == "binary" and rows:
         try:
-            positive, reason = positive_class(list(rows), None, "--"), "by custom"
+            positive, reason = positive_class(list(rows), None, "--"), "by convention"
         except HeldoutError:
             sizes = weight_by_word(reader, name, proposal.data.get("weight"))
             positive, reason = min(sorted(sizes), key=sizes.__getitem__), "it is the rarer class"

@@ -46,7 +46,7 @@ from heldout.report.sections.validation import main_measures
 from heldout.report.sections.validation_size import validation_size_table
 from heldout.report.tables import MAX_ROWS
 
-_NO_SUBGROUPS = "No subgroup was scored. List columns such as sex or site under `evaluate.slices`."
+_NO_SUBGROUPS = "No subgroup was scored."
 _CASES = (
     "This page names no row. In the study's results, errors.csv lists the worst errors by ID, "
     "where the error is {}."
