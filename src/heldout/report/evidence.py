@@ -259,10 +259,8 @@ class Evidence:
         column, task = self.outcome_column, self.task
         if task.has_events:
             return self._labels.of_level(column, self.event_word or "", self.label(column))
-        if not task.positive or self.is_yes_or_no:
-            return self.label(column)
-        name = self.class_names[1]
-        return name if name != task.positive else f"{self.label(column)}: “{name}”"
+        is_named = task.positive and not self.is_yes_or_no
+        return self.class_names[1] if is_named else self.label(column)
 
     @property
     def outcome_name(self) -> str:

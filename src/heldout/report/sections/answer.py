@@ -39,6 +39,8 @@ def title(evidence: Evidence) -> str:
         return given
     targets = list(map(evidence.label, evidence.targets))
     start = f"Validation of {evidence.subject} for" if evidence.is_published else "Predicting"
+    if evidence.outcome == evidence.task.positive:  # A code such as M says little by itself.
+        return f"{start} {targets[0]}: “{evidence.outcome}”"
     if not evidence.task.targets:
         return f"{start} {evidence.about_the_target(evidence.terms.subject)}"
     return f"{start} {listed(targets) if len(targets) <= 3 else f'{len(targets)} targets'}"
