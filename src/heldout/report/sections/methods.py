@@ -172,7 +172,7 @@ def _missing(evidence: Evidence) -> Iterator[str]:
         yield "No predictor had a missing value."
         return
     yield (
-        f"{counted(blanks.total(), 'value was', 'values were')} missing in "
+        f"{counted(blanks.total(), 'value was', 'values were')} missing, in "
         f"{counted(len(blanks), 'predictor')}. No row was excluded for a missing predictor."
     )
     ways = defaultdict(list)
