@@ -1,4 +1,4 @@
-"""Run each study, then the random splits, then write docs/study.md's tables and the figure.
+"""Run each study, then the random splits, then write docs/evidence.md's tables and the figure.
 
 Usage: python -m examples.study.run DATA_FOLDER [--cores N] [--any-copy]
 """
@@ -93,7 +93,7 @@ def main() -> None:
 
     compare()
     docs = HERE.parents[1] / "docs"
-    write_tables(docs / "study.md")
+    write_tables(docs / "evidence.md")
     write_figure(docs / "images/careless.png")
 
 
