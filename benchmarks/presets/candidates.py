@@ -8,8 +8,8 @@ _SMALL = Shape(rows=1000, columns=20, evidence=1000)
 TRAIN = train_for(_SMALL)
 STANDARD = models_for("standard", _SMALL)
 CANDIDATES = STANDARD | {
-    "additive": STANDARD["smooth"] | {"leaves": 3, "learning_rate": 0.1},
-    "plain_net": STANDARD["net"] | {"embeddings": "none"},
+    "additive": STANDARD["lightgbm_smooth"] | {"leaves": 3, "learning_rate": 0.1},
+    "plain_net": STANDARD["mlp"] | {"embeddings": "none"},
     "extra": {"kind": "forest", "trees": 100, "leaf_size": 1},
     "cat4": {"kind": "catboost", "depth": 4, "column_share": 1.0},
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from heldout.core.schema import Finding, refuse_errors
-from heldout.phrases import counted, only_if, some, table, wrapped
+from heldout.phrases import counted, some, table, wrapped
 from heldout.storage.layout import Layout
 from heldout.storage.records import Record, Stored
 
@@ -81,6 +81,22 @@ class SplitFinding(Finding):
     """A finding as worded in the first split that has it."""
 
     splits: list[int]
+    varies: bool = False
+    """Whether it is worded otherwise in another of them, as with another count."""
+
+    def where(self, total: int) -> str:
+        """Go on from the message, in a study of so many splits."""
+        first, *others = self.splits
+        if total == 1:
+            return ""
+        if not others:
+            return f" (In split-{first} only.)"
+        share = (
+            f"{len(self.splits)} of {total} splits" if len(self.splits) < total else "every split"
+        )
+        if self.varies:
+            return f" (These figures are those of split-{first}. It occurs in {share}.)"
+        return f" (The same in {share}.)"
 
 
 class Overview(Stored):
@@ -92,18 +108,25 @@ class Overview(Stored):
 
     @classmethod
     def of(cls, features: Mapping[str, str], audits: Sequence[Audit]) -> Self:
-        found: dict[tuple[str, ...], tuple[Finding, list[int]]] = {}
+        found: dict[tuple[str, ...], dict[int, Finding]] = {}
         for number, audit in enumerate(audits):
             keys: list[tuple[str, ...]] = []
             for finding in audit.findings:
                 key = finding.check, *finding.columns
                 # One check can have several findings in one split, as for two partitions.
-                found.setdefault((*key, str(keys.count(key))), (finding, []))[1].append(number)
+                found.setdefault((*key, str(keys.count(key))), {})[number] = finding
                 keys.append(key)
         return cls(
             features=dict(features),
             rows=[{name: p.rows for name, p in audit.partitions.items()} for audit in audits],
-            findings=[SplitFinding(**dict(first), splits=where) for first, where in found.values()],
+            findings=[
+                SplitFinding(
+                    **dict(its[min(its)]),
+                    splits=list(its),
+                    varies=len({finding.message for finding in its.values()}) > 1,
+                )
+                for its in found.values()
+            ],
             copies=next((audit.copies for audit in audits), None),
         )
 
@@ -129,10 +152,7 @@ class Overview(Stored):
         findings = sorted(self.findings, key=lambda finding: finding.check not in _GRAVE)
         lines = [f"The audit has {counted(len(findings), 'warning')}:"]
         for finding in findings[:_SHOWN]:
-            first, *others = finding.splits
-            where = f" (split-{first}{f' and {len(others)} more' if others else ''})"
-            text = finding.with_examples + only_if(len(self.rows) > 1, where)
-            lines.append(wrapped(text, "  - "))
+            lines.append(wrapped(finding.with_examples + finding.where(len(self.rows)), "  - "))
         if len(findings) > _SHOWN:
             lines.append(f"  - {Layout().audit} has the other {len(findings) - _SHOWN}.")
         return "\n".join(lines)
