@@ -79,7 +79,7 @@ def test_the_clinical_recipe_ends_with_a_calculator(tmp_path):
 def test_the_clinical_recipe_is_the_example_whose_figures_it_quotes():
     recipe = yaml.safe_load(blocks("yaml", "docs/clinical.md")[0])
     example = yaml.safe_load((ROOT / "examples/clinical/config.yaml").read_text())
-    assert recipe == {key: example[key] for key in example.keys() - {"data", "seeds"}}
+    assert recipe == {key: example[key] for key in example.keys() - {"data"}}
 
 
 @pytest.mark.slow
