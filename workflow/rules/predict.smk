@@ -45,7 +45,7 @@ for partition, pattern in (("validation", TUNED_ON), ("test", f"{NUMBERED_SPLIT}
             unpack(its(Inputs.predicted)),
         output:
             predictions=gathered_files(study, partition),
-            receipt=receipt_of("gather_predictions"),
+            receipt=update(receipt_of("gather_predictions")),
         params:
             recipe=recipe_of("gather_predictions"),
             rows=rows_in_words,

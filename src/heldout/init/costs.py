@@ -77,8 +77,8 @@ _SECONDS_PER_COLUMN, _COLUMNS_IN_THE_RATES = 3e-4, 200
 _SCORING_PAIRS = 0.7
 _TABM_WIDTH = 64
 """The width that its rate is for."""
-_MICROSECONDS_PER_PREDICTION = {"glm": 2, "catboost": 2, "tabm": 100}
-_USUAL_MICROSECONDS = 13
+_MICROSECONDS_PER_PREDICTION = {"glm": 1, "catboost": 1, "tabm": 55}
+_USUAL_MICROSECONDS = 7
 _HAVE_ONE_FIT = ("glm", "forest")
 _STOPPING_AND_FITTING_AGAIN = 1.7
 _SECONDS_PER_CHARACTER = 1e-6

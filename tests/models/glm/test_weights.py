@@ -273,6 +273,7 @@ def test_the_report_names_the_tests_that_ran():
     large, small = (fit(survey(), "survival", its) for its in (["dose", "x"], ["x"]))
     inferences = {"large": large.fitted.run.inferences, "small": small.fitted.run.inferences}
     evidence = SimpleNamespace(inferences=inferences, terms=SimpleNamespace(ratio="hazard ratio"))
+    evidence.label, evidence.level = str, lambda column, level: level
     (sentence,) = added_value.methods_of_tests(evidence)
     assert "by robust Wald tests. A likelihood-ratio test is not valid" in sentence
     assert "not valid for weighted rows" in added_value.nested(evidence).note

@@ -144,7 +144,7 @@ def about_the_classes(glm: StoredGlm, evidence: Evidence) -> str:
 
 
 def _of_outcome(term: Coefficient, evidence: Evidence) -> str:
-    return only_if(term.outcome, f"{class_or_target(term.outcome, evidence)}: ")
+    return f"{class_or_target(term.outcome, evidence)}: " if term.outcome else ""
 
 
 def _remarks(term: Coefficient, shared: set[str], evidence: Evidence) -> str:
