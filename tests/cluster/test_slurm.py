@@ -64,9 +64,9 @@ def test_the_generic_executor_gives_the_local_scores(tmp_path, unbroken_once):
 def test_a_try_on_the_cluster_is_counted_and_kept(tmp_path):
     study = Study.create(tmp_path, split={"folds": 2}, models={"line": {"kind": "glm"}})
     study.run("results/tries.json")
-    run = study.set(select={"calibration": "platt"}).run("results/tries.json", *GENERIC)
-    assert "predict_folds" in run.stages
-    assert len(list(tmp_path.glob("slurm-*.out"))) == 1
+    study.set(models={"line": {"kind": "glm", "penalty": "none"}})
+    assert "predict_folds" in study.run("results/tries.json", *GENERIC).stages
+    assert len(list(tmp_path.glob("slurm-*.out"))) == 3  # The other two train.
     assert len(study.json("tries.json")["kept"]) == 2
 
 
