@@ -28,6 +28,13 @@ def fold_name(name: str) -> str:
     return re.sub(r"[ _]+", "_", fold(name))
 
 
+def natural_order(level: str) -> tuple[list[str | float], int, str]:
+    """A key that puts "week 2" before "week 10", and "<20" before "20-50" before ">50"."""
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", fold(level).lstrip("<>=≤≥ "))
+    side = level.startswith((">", "≥")) - level.startswith(("<", "≤"))
+    return [float(its) if at % 2 else its for at, its in enumerate(parts)], side, level
+
+
 def only_if(condition: object, part: Part) -> Part:
     """Return a part of a sentence or of a row, or else nothing in its place."""
     return part if condition else part[:0]

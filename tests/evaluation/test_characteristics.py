@@ -86,3 +86,13 @@ def test_weighted_levels_keep_their_counts_and_take_the_shares_of_repeated_rows(
     repeated = of("a" * 15 + "b" * 5, "a" * 8 + "b" * 12)
     assert found.difference == pytest.approx(repeated.difference)
     assert characteristic("x", groups, weights).groups[2].shares == {"a": 0, "b": 0}
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [["<=20", "20-50", ">50"], ["<5", "≥5"], ["week 2", "Week 3", "week 10"], [-2.0, -1.0, 10.0]],
+)
+def test_levels_stand_in_their_natural_order(levels):
+    counts = {f"{its:g}" if its in (-2, -1, 10) else its: 5 + at for at, its in enumerate(levels)}
+    (group,) = of([its for at, its in enumerate(levels) for _ in range(5 + at)][::-1]).groups
+    assert list(group.counts.items()) == list(counts.items())

@@ -60,7 +60,16 @@ def test_mixed_units_and_limits_are_errors(read_column, frame, odd, message):
         read_column([*(frame.format(n) for n in range(10, 40)), odd])
 
 
-@pytest.mark.parametrize("cells", [["4th", "9th"], ["12B", "14B"], ["1980s", "1990s"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["4th", "9th"],
+        ["12B", "14B"],
+        ["1980s", "1990s"],
+        ["1. Yes", "2. No"],
+        ["1) low", "2) high"],
+    ],
+)
 def test_ranks_and_codes_are_no_amounts(read_column, cells):
     assert read_column(cells) == cells
 

@@ -11,6 +11,7 @@ from heldout.audit.sample_size import for_a_mean
 from heldout.config.report import Report
 from heldout.core.schema import Finding
 from heldout.core.task import task_for
+from heldout.figures.canvas import on_two_lines
 from heldout.report.design import count_texts, words
 from heldout.report.figures.intervals import forest_plots
 from heldout.report.sections.answer import answer, next_steps, title, verdicts
@@ -219,3 +220,22 @@ def test_the_config_overrides_a_files_labels_and_a_column_may_be_called_outcome(
     labels = report.for_data("y", {"body_mass": "BM", "age": "Age", "outcome": ""})
     found = map(labels.of_column, ["body_mass", "age", "outcome", "y"])
     assert list(found) == ["Weight", "Age", "Earlier outcome", "y"]
+
+
+def test_a_column_has_its_label_wherever_the_design_names_it(tmp_path):
+    split, labels = FOLDS | {"group": "pid"}, {"pid": "patient number"}
+    evidence = made_up(tmp_path, models=ONE, split=split, report={"labels": labels})
+    assert "grouped by patient number" in methods(evidence)
+    assert "pid" not in methods(evidence)
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("Age", "Age"),
+        ("Progesterone receptor (fmol/L)", "Progesterone receptor\n(fmol/L)"),
+        ("x" * 22 + "y" * 30 + ": male", "x" * 22 + "\nyyyyyyyyyy…yyyy: male"),
+    ],
+)
+def test_a_long_name_beside_an_axis_takes_two_lines_and_keeps_its_end(name, shown):
+    assert on_two_lines(name) == shown

@@ -107,6 +107,6 @@ def _shared_rows(external: Samples, study: Samples) -> Iterator[Finding]:
             ids=ids_at(external, shared),
             message=f"Of its {counted(len(shared), 'row')}, {counted(shared.sum(), 'has', 'have')} "
             f"the features of a row of the study{or_near_copies(schema)}. Copies flatter the "
-            "score: remove them or, if they are coincidences, set `duplicates: independent` under "
+            "score. Remove them or, if they are coincidences, set `duplicates: independent` under "
             "split.",
         )

@@ -1,6 +1,6 @@
 """What passes between a task and the report: its words, and its figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,6 +61,8 @@ class Plotted:
     outcomes: Sequence[str]
     """What to call the rows without the outcome, and those with it."""
     terms: Terms
+    time: Callable[[float], str]
+    """Writes a time to an event with its unit."""
     times_scored: int
     """How often each row was predicted, over all splits."""
     curves_note: str

@@ -97,8 +97,8 @@ class Conformal(Record):
 
     def warnings(self) -> list[str]:
         return [
-            f"select.conformal: {self.level} needs at least {rows_needed(self.level):,} validation "
-            f"rows, and {f'the target {quoted(target)}' if target else 'a split'} has "
+            f"A conformal level of {self.level} needs at least {rows_needed(self.level):,} "
+            f"validation rows, and {f'the target {quoted(target)}' if target else 'a split'} has "
             f"{counted(its.samples, 'row')}"
             f"{only_if(its.effective, f', which their weights make worth {its.effective}')}. So "
             "its ranges are unbounded, or its sets hold every class. Lower the level, or set "

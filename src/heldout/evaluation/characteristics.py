@@ -15,6 +15,7 @@ from heldout.core.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods
 from heldout.core.outcome import COMPETING, ENDINGS, Outcome, effective_size, weighted_quantiles
 from heldout.core.samples import Samples, SamplesFile, type_of
 from heldout.core.schema import Schema
+from heldout.phrases import natural_order
 from heldout.splits.assignment import Assignment
 from heldout.storage.files import NamedFiles
 from heldout.storage.parquet import read_from
@@ -217,8 +218,10 @@ def _counts(
         common = pa.concat_arrays(list(map(nameable_levels, groups)))
         totals = totals.filter(pc.is_in(totals.field("values"), common))
     order = pc.sort_indices(totals, [("counts", "descending"), ("values", "ascending")])
-    levels = totals.field("values").take(order[:_LEVELS]).sort()
-    names = [its if isinstance(its, str) else f"{its:.0f}" for its in levels.to_pylist()]
+    kept = totals.field("values").take(order[:_LEVELS]).to_pylist()
+    values = {its if isinstance(its, str) else f"{its:.0f}": its for its in kept}
+    names = sorted(values, key=natural_order)
+    levels = pa.array([values[name] for name in names], together.type)
 
     def by_level(group: pa.ChunkedArray, shares: Floats | None = None) -> dict[str, float]:
         positions = np.asarray(pc.index_in(group, levels).fill_null(len(levels)), np.intp)

@@ -12,6 +12,7 @@ from heldout.core.arrays import Integers, Mask
 from heldout.core.disclosure import FEWEST_ROWS, OTHER, nameable_levels, periods_of
 from heldout.core.samples import type_of
 from heldout.errors import HeldoutError
+from heldout.phrases import natural_order
 from heldout.reading.columns import ColumnReader
 from heldout.reading.names import ColumnFinder
 from heldout.reading.tables import Cells
@@ -51,7 +52,7 @@ def sites_of(table: pa.Table, name: str, dialect: Dialect) -> pa.ChunkedArray:
 
 
 def _levels(column: pa.ChunkedArray) -> dict[str, Mask]:
-    kept = sorted(nameable_levels(column)[:MAX_SLICES].to_pylist())
+    kept = sorted(nameable_levels(column)[:MAX_SLICES].to_pylist(), key=natural_order)
     return {level: np.asarray(pc.equal(column, level).fill_null(False), bool) for level in kept}
 
 

@@ -5,6 +5,7 @@ Margins are set by hand, since a layout engine draws each figure several times o
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -77,8 +78,15 @@ def label(text: str, limit: int = 22) -> str:
     return text if len(text) <= limit else f"{text[:half]}…{text[-half:]}"
 
 
+def on_two_lines(text: str, limit: int = 22) -> str:
+    """Fit a user's text beside an axis. Its end is kept, since a term's level stands there."""
+    text = label(text, 4 * limit).strip()
+    first = next(iter(textwrap.wrap(text, limit)), "")
+    return f"{first}\n{label(text.removeprefix(first).strip(), limit)}".strip()
+
+
 def width_of(labels: Sequence[str]) -> float:
-    return _CHARACTER * max(map(len, labels))
+    return _CHARACTER * max(len(line) for text in labels for line in text.split("\n"))
 
 
 class Canvas:

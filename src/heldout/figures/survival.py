@@ -19,7 +19,9 @@ _HEIGHT, _LINE = 2.1, 0.17
 def survival(plotted: Plotted, horizon: float, *, has_competing: bool = False) -> Iterator[Drawing]:
     axis = f"Time ({label(next(iter(plotted.targets)))})"
     yield _risk_groups(plotted, axis, has_competing)
-    at_the_horizon = f" The outcome is an event by {horizon:g}, with weights for the censored rows."
+    at_the_horizon = (
+        f" The outcome is an event by {plotted.time(horizon)}, with weights for the censored rows."
+    )
     at_the_horizon += only_if(has_competing, " A competing event counts as no event.")
     for drawing in classification(plotted):
         yield replace(drawing, caption=drawing.caption + at_the_horizon)
@@ -96,7 +98,9 @@ def _follow_up(plotted: Plotted, axis: str, horizon: float) -> Drawing:
     canvas.axes.step(points["time"], points["followed"], where="post", color=BLUE)
     canvas.axes.axvline(horizon, color=GREY, linewidth=0.9, linestyle="--")
     canvas.axes.set(xlim=(0, None), ylim=(0, 1.02))
-    median = f"{points['median'][0]:.4g}" if points["median"] else "not reached"
+    median = (
+        plotted.time(float(f"{points['median'][0]:.4g}")) if points["median"] else "not reached"
+    )
     caption = (
         f"The reverse Kaplan-Meier curve. The median follow-up is {median}, and the dashed line is "
         "the horizon."

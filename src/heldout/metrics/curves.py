@@ -190,8 +190,7 @@ def _band(trace: Trace, weights: Floats, resampled: Floats, bootstrap: Bootstrap
 
     errors = enumerate(map(bootstrap.standard_error, resampled.T))
     known = {at: ends(at, error) for at, error in errors if error is not None}
-    return {
-        "x": trace.x[list(known)].tolist(),
-        "low": [float(low) for low, _ in known.values()],
-        "high": [float(high) for _, high in known.values()],
-    }
+    low, high = np.reshape(list(known.values()), (-1, 2)).T
+    # A ROC curve never falls, though its error grows as it reaches 1.
+    low = np.maximum.accumulate(low) if isinstance(trace, Roc) else low
+    return curve(x=trace.x[list(known)], low=low, high=high)

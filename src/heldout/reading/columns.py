@@ -29,6 +29,7 @@ from heldout.reading.lists import Lists
 from heldout.reading.numbers import (
     DETECTION_LIMIT,
     DRESSED_NUMBER,
+    NUMBERED_ANSWER,
     WITH_A_UNIT,
     NumberReader,
     are_numbers,
@@ -412,6 +413,7 @@ def _are_amounts(text: pa.ChunkedArray) -> bool:
     text = text.filter(pc.invert(pc.match_substring_regex(text, _ZERO)))
     filled = len(text)
     is_dressed = _matches(text, DRESSED_NUMBER) | _matches(text, WITH_A_UNIT)
+    is_dressed &= ~_matches(text, NUMBERED_ANSWER)
     if is_dressed.sum() < 0.9 * filled:
         return False
     values = pa.chunked_array([pc.unique(text.filter(is_dressed))])

@@ -18,6 +18,8 @@ from heldout.reading.text import in_blocks
 _SPACES = " \u00a0\u202f'\u2019"
 # A number with a unit, a currency or an accountant's minus. Such a column is no category.
 DRESSED_NUMBER = r"^[-+(<>~$€£¥ ]*\d[\d., \x{a0}\x{202f}]*[-)%$€£°/²³µ\pL]{0,8}$"
+# One of a questionnaire's answers, such as "1. Yes". It is no number with a unit.
+NUMBERED_ANSWER = r"^\d+[.)] ?\pL"
 # A laboratory's word for a value that is too low or too high to measure.
 DETECTION_LIMIT = (
     r"(?i)^([<>≤≥]=? ?[-+]?[.,]?\d|([<>] ?|below |above )(l?lo[dq]|uloq|m?dl|detection)"

@@ -49,13 +49,18 @@ def design(evidence: Evidence) -> str:
     nested = only_if(split.inner_folds, "nested ")
     splits = "one {}split" if count == 1 else f"{count} {{}}splits"
     if split.method == "leave_out":
-        phrase = f"leaving out each of the {count} values of “{split.column}” in turn"
+        phrase = (
+            f"leaving out each of the {count} values of {evidence.quoted(split.column)} in turn"
+        )
     elif split.method == "column":
         phrase = "a predefined split"
     elif split.method == "time" and split.folds:
-        phrase = f"{count} periods of “{split.column}”, each predicted from the rows before it"
+        phrase = (
+            f"{count} periods of {evidence.quoted(split.column)}, each predicted from the rows "
+            "before it"
+        )
     elif split.method == "time":
-        phrase = f"one split in the order of “{split.column}”"
+        phrase = f"one split in the order of {evidence.quoted(split.column)}"
     elif split.folds:
         phrase = f"{split.folds}-fold {nested}cross-validation"
     else:
@@ -71,7 +76,7 @@ def design(evidence: Evidence) -> str:
         ),
         only_if(split.method == "scaffold", "grouped by Bemis-Murcko scaffold"),
         only_if(split.order == "moleculenet", "in MoleculeNet's order"),
-        only_if(split.group, f"grouped by “{split.group}”"),
+        only_if(split.group, f"grouped by {evidence.quoted(split.group)}"),
         only_if(split.inner_folds, f"with {split.inner_folds} inner folds for tuning"),
     ]
     return ", ".join([phrase, *filter(None, details)])
@@ -103,15 +108,19 @@ def _partitions(evidence: Evidence) -> Iterator[str]:
         if split.keep:
             yield "Rows of an earlier assignment kept their partition."
     if split.group:
-        yield f"Rows with the same “{split.group}” always stayed together."
+        yield f"Rows with the same {evidence.quoted(split.group)} always stayed together."
     if split.gap:
-        gap = split.gap if isinstance(split.gap, str) else f"{split.gap} in “{split.column}”"
+        gap = (
+            split.gap
+            if isinstance(split.gap, str)
+            else f"{split.gap} in {evidence.quoted(split.column)}"
+        )
         yield (
             f"Within the study's own rows, a gap of {gap} lay before each set of tuning or test "
             "rows, and no model that predicted those rows learned from the rows in it."
         )
     if (cluster := evidence.config.evaluate.cluster) and cluster != split.group:
-        yield f"Rows with the same “{cluster}” could be both training and test rows."
+        yield f"Rows with the same {evidence.quoted(cluster)} could be both training and test rows."
     if split.duplicates == "together" and evidence.columns:
         yield from _copies(evidence)
 
@@ -319,7 +328,7 @@ def _of_a_mean(found: Words, evidence: Evidence) -> Words:
 
 
 def _of_left_out_sites(found: Words, evidence: Evidence) -> Words:
-    sites = f"the values of “{evidence.config.split.column}”"
+    sites = f"the values of {evidence.quoted(evidence.config.split.column)}"
     ranges = (
         "Ranges are 95% intervals." if evidence.overall.uncertainty.resamples else _NO_INTERVALS
     )
@@ -342,11 +351,14 @@ def interval_note(evidence: Evidence) -> str:
 def _resampled_units(evidence: Evidence) -> str:
     unit, count = evidence.overall.uncertainty.unit, evidence.overall.uncertainty.units
     if unit == "cluster":
-        return f"{count:,} clusters of rows with the same “{evidence.config.evaluate.cluster}”"
+        return (
+            f"{count:,} clusters of rows with the same "
+            f"{evidence.quoted(evidence.config.evaluate.cluster)}"
+        )
     if unit != "group":
         return "the rows" if unit == "sample" else f"{count:,} blocks in time"
     if group := evidence.config.split.group:
-        return f"the {count:,} values of “{group}”"
+        return f"the {count:,} values of {evidence.quoted(group)}"
     kind = "scaffold" if evidence.config.split.method == "scaffold" else "features"
     return f"the {count:,} sets of rows with the same {kind}"
 

@@ -114,9 +114,9 @@ class Evidence:
     def label(self, column: str) -> str:
         return self._labels.of_column(column)
 
-    def quoted(self, column: str) -> str:
+    def quoted(self, column: str | None) -> str:
         """Name a column in a sentence. A label needs no quotation marks."""
-        return f"“{column}”" if (label := self.label(column)) == column else label
+        return f"“{column}”" if (label := self.label(column or "")) == column else label
 
     def level(self, column: str, level: str) -> str:
         signs = {"<=": "≤", ">=": "≥"}

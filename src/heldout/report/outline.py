@@ -52,7 +52,7 @@ _CASES = (
     "where the error is {}."
 )
 _DISAGREEMENTS = (
-    " disagreements.csv lists the rows on which the ensemble's models and seeds differ most."
+    " disagreements.csv lists the rows whose predictions vary most between models or seeds."
 )
 _OVER_TIME = ("auc_over_time", "brier_over_time", "follow_up")
 _EMBEDDED = (

@@ -4,13 +4,14 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
 from heldout.core.presentation import Drawing
-from heldout.figures.canvas import BLUE, INK, WIDTH, Canvas, label, width_of
+from heldout.figures.canvas import BLUE, INK, WIDTH, Canvas, label, on_two_lines, width_of
 from heldout.report.design import count_texts, words
 from heldout.report.evidence import Evidence
 from heldout.report.wording import threshold_text
 
 _MAX_NAMED = 20
 _MAX_WRITTEN = 10
+_MAX_WRAPPED = 6
 
 
 def confusion(evidence: Evidence) -> Drawing:
@@ -33,11 +34,11 @@ def confusion(evidence: Evidence) -> Drawing:
     count = len(classes)
     side = min(2.7, 1.6 + 0.2 * count)
     if count <= _MAX_NAMED:
-        names = [label(name, 16) for name in classes]
+        names = [(on_two_lines if count <= _MAX_WRAPPED else label)(name, 16) for name in classes]
         margin = width_of(names)
         side = min(side, WIDTH - margin - 0.62)
         is_upright = margin > side / count
-        bottom = 0.35 + (margin if is_upright else 0.13)
+        bottom = 0.35 + (margin if is_upright else 0.13 + 0.15 * ("\n" in "".join(names)))
         canvas = Canvas("Predicted", "True", size=(side, side), left=margin + 0.42, bottom=bottom)
         canvas.axes.set_xticks(range(1, count + 1), names, rotation=90 if is_upright else 0)
         canvas.axes.set_yticks(range(1, count + 1), names)

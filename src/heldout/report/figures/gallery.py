@@ -93,6 +93,7 @@ def _plotted(evidence: Evidence) -> Plotted:
         targets={evidence.axis_name(its): predictions_of(its) for its in evidence.targets},
         outcomes=classes if task.positive else evidence.terms.outcomes,
         terms=evidence.terms,
+        time=evidence.config.report.time,
         curves_note=words(evidence).curves,
         band_note=words(evidence).band,
         times_scored=evidence.times_scored,

@@ -12,7 +12,17 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from heldout.core.presentation import Drawing
 from heldout.core.scoring import Metric
 from heldout.core.task import metric_name
-from heldout.figures.canvas import BLUE, GREY, INK, ORANGE, WIDTH, Canvas, label, width_of
+from heldout.figures.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    WIDTH,
+    Canvas,
+    label,
+    on_two_lines,
+    width_of,
+)
 from heldout.models.glm.terms import INTERCEPT
 from heldout.phrases import counted, only_if
 from heldout.report.design import listed_splits
@@ -82,7 +92,7 @@ def sites(evidence: Evidence) -> Iterator[Drawing]:
     for at, (column, found) in enumerate(evidence.overall.sites.items(), 1):
         count = len(found.scores)
         for metric in only_if(count > 1, site_metrics(evidence)):
-            estimates = site_estimates(found, metric, evidence)
+            estimates = site_estimates(column, metric, evidence)
             lines = [
                 _Line(f"{name} ({evidence.said(counted(site.samples, 'row'))})", its)
                 for (name, its), site in zip(estimates, found.scores.values(), strict=False)
@@ -90,7 +100,7 @@ def sites(evidence: Evidence) -> Iterator[Drawing]:
             caption = (
                 f"{with_article(metric_name(metric))} of {evidence.subject} for each value of "
             )
-            caption += f"“{column}”, and pooled by a random-effects meta-analysis."
+            caption += f"{evidence.quoted(column)}, and pooled by a random-effects meta-analysis."
             caption += only_if(
                 len(lines) < count, f" The first {len(lines)} of {count:,} are drawn."
             )
@@ -178,9 +188,9 @@ def _draw(
     if len(lines) > _MAX_LINES:
         caption += f" The first {_MAX_LINES} of {len(lines):,} are drawn."
     lines = lines[:_MAX_LINES]
-    names = [label(line.name) for line in lines]
-    left = width_of(names) + 0.15
-    size = (WIDTH - 0.2 - left, 0.23 * len(lines) + 0.1)
+    names = [on_two_lines(line.name) for line in lines]
+    left, step = width_of(names) + 0.15, 0.33 if "\n" in "".join(names) else 0.23
+    size = (WIDTH - 0.2 - left, step * len(lines) + 0.1)
     canvas = Canvas(axis, size=size, left=left, bottom=0.48 + 0.15 * axis.count("\n"))
     axes = canvas.axes
     axes.locator_params(axis="x", nbins=4)

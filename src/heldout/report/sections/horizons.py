@@ -83,7 +83,9 @@ def horizons_sentence(evidence: Evidence) -> str:
     codes, times, sentences = data.competing, list(evidence.overall.horizons), []
     if codes:
         named = listed(f"“{its}”" for its in codes)
-        sentences.append(f"We treated {named} in “{data.event}” as a competing event.")
+        sentences.append(
+            f"We treated {named} in {evidence.quoted(data.event)} as a competing event."
+        )
     if times:
         by = listed(evidence.config.report.time(float(its)) for its in times)
         sentences.append(f"We also evaluated the risks by {by}, which guided no choice.")

@@ -153,7 +153,7 @@ def existing_scores(evidence: Evidence, models: Container[str | None]) -> Iterat
         if name in models and [name] != list(model.column):
             yield (
                 f"The model {name} is the existing score in "
-                f"{listed(f'“{its}”' for its in model.column)}."
+                f"{listed(map(evidence.quoted, model.column))}."
             )
 
 

@@ -116,11 +116,13 @@ def _table(
             continue
         difference = f"{its.difference:.2f}" if its.difference is not None else ""
         rows += _rows(its, list(totals), only_if(has_differences, difference), evidence)
-    note += "IQR is the first and the third quartile. A level's share is of the rows with a value."
+    kinds = {its.shown_as for its in contrast.characteristics}
+    note += only_if("median" in kinds, " IQR is the first and the third quartile.")
+    note += only_if("counts" in kinds, " A level's share is of the rows with a value.")
     if contrast.weights:
         note += (
             f" Counts are of rows. Percentages{only_if(has_differences, ', SMDs')}, means, SDs, "
-            f"medians and quartiles are weighted by “{evidence.config.data.weight}”."
+            f"medians and quartiles are weighted by {evidence.quoted(evidence.config.data.weight)}."
         )
         findings = evidence.external_audit.findings if evidence.external_audit else []
         if any(its.check == "no_weights" for its in findings):
@@ -130,12 +132,15 @@ def _table(
     if not any(group.missing for its in contrast.characteristics for group in its.groups):
         note += " No value in these columns is missing."
     shown = sum(not its.is_target for its in contrast.characteristics)
-    if shown < len(evidence.columns):
-        note += f" {shown:,} of the {len(evidence.columns):,} features are shown."
+    describable = sum(
+        its not in ("text", "image", "molecules") for its in evidence.columns.values()
+    )
+    if shown < describable:
+        note += f" {shown:,} of the {describable:,} features are shown."
     if names[1:] == evidence.task.classes != ():
         plain = "Without the outcome", "With the outcome"
         names = names[0], *(plain if evidence.is_yes_or_no else evidence.class_names)
-    return Table(title, ["", *names, "SMD"], rows, note)
+    return Table(title, ["", *names, "SMD"], rows, " ".join(note.split()))
 
 
 def _rows(

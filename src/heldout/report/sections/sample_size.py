@@ -98,7 +98,10 @@ def size_sentence(evidence: Evidence) -> str:
     trained = "The model was trained on"
     if len(evidence.audits) > 1 and not evidence.config.split.refit:
         trained = "Each split's model was trained on at least"
-    groups = f", which come from only {needs.groups:,} values of “{evidence.config.split.group}”"
+    groups = (
+        f", which come from only {needs.groups:,} values of "
+        f"{evidence.quoted(evidence.config.split.group)}"
+    )
     return (
         f"For a regression with {counted(needs.parameters, 'parameter')}, Riley's criteria ask for "
         f"{asked}. {trained} "

@@ -20,10 +20,13 @@ def site_metrics(evidence: Evidence) -> list[str]:
     return [evidence.metric, *only_if(RATIO in evidence.ensemble.metrics, [RATIO])]
 
 
-def site_estimates(sites: Sites, metric: str, evidence: Evidence) -> list[tuple[str, Estimate]]:
+def site_estimates(column: str, metric: str, evidence: Evidence) -> list[tuple[str, Estimate]]:
     """Return each site's, then the pooled one, and then the range for a new site, if any."""
-    like = estimate(evidence.ensemble, metric).like
-    found = [(name, estimate(its, metric, like)) for name, its in sites.scores.items()]
+    sites, like = evidence.overall.sites[column], estimate(evidence.ensemble, metric).like
+    found = [
+        (evidence.level(column, name), estimate(its, metric, like))
+        for name, its in sites.scores.items()
+    ]
     pooled = estimate(sites.pooled, metric, like)
     found += only_if(len(found) > 1, [(POOLED, pooled)])
     if any(name in sites.new_site for name in site_metrics(evidence)):
@@ -34,7 +37,7 @@ def site_estimates(sites: Sites, metric: str, evidence: Evidence) -> list[tuple[
 def site_table(column: str, sites: Sites, evidence: Evidence) -> Table:
     names, scores = site_metrics(evidence), list(sites.scores.values())
     rows = []
-    by_metric = (site_estimates(sites, name, evidence) for name in names)
+    by_metric = (site_estimates(column, name, evidence) for name in names)
     for at, found in enumerate(zip(*by_metric, strict=True)):
         name, cells = found[0][0], [Cell.of(its) for _, its in found]
         if at < len(scores):
@@ -48,7 +51,8 @@ def site_table(column: str, sites: Sites, evidence: Evidence) -> Table:
         only_if(len(scores) > 1, "The pooled score is a random-effects meta-analysis."),
         only_if(
             len(rows) > len(scores) + 1,
-            f"The prediction interval is for the true score at a new value of “{column}”.",
+            "The prediction interval is for the true score at a new value of "
+            f"{evidence.quoted(column)}.",
         ),
     ]
     for name in names:
@@ -86,15 +90,21 @@ def site_sentences(evidence: Evidence) -> Iterator[str]:
         values = only_if(count < len(sites.scores), f"{count:,} of the ") + values
         lowest, highest = _range(sites, metric, like)
         if is_headline:
-            yield f"The score pools {values} of “{column}”, which score {lowest} to {highest}."
+            yield (
+                f"The score pools {values} of {evidence.quoted(column)}, which score {lowest} to "
+                f"{highest}."
+            )
         else:
             yield (
-                f"Within {values} of “{column}”, {name} runs from {lowest} to "
+                f"Within {values} of {evidence.quoted(column)}, {name} runs from {lowest} to "
                 f"{highest}, and pools to {estimate(sites.pooled, metric, like).in_full}."
             )
         if ends := sites.new_site.get(metric):
             interval = Estimate(None, ends, like).uncertainty
-            yield f"For a new value of “{column}”, the 95% prediction interval is {interval}."
+            yield (
+                f"For a new value of {evidence.quoted(column)}, the 95% prediction interval is "
+                f"{interval}."
+            )
 
 
 def batch_sentences(evidence: Evidence) -> Iterator[str]:
@@ -102,7 +112,8 @@ def batch_sentences(evidence: Evidence) -> Iterator[str]:
     for column, sites in evidence.overall.sites.items():
         if not sites.is_batch:
             continue
-        start, name = f"The outcome follows “{column}”", with_article(metric_name(metric), "the")
+        start = f"The outcome follows {evidence.quoted(column)}"
+        name = with_article(metric_name(metric), "the")
         within = estimate(sites.pooled, metric, overall.like)
         count, total = sites.sites_pooled.get(metric, 0), len(sites.scores)
         if within.value is None:
@@ -126,7 +137,11 @@ def calibration_by_site(evidence: Evidence) -> Iterator[str]:
         }
         if clear and len(ratios) > 1:
             ends = dict.fromkeys(end(clear, key=clear.__getitem__) for end in (min, max))
-            found = (f"{ratios[name].in_full} where {column} is {name}" for name in ends)
+            found = (
+                f"{ratios[name].in_full} where {evidence.label(column)} is "
+                f"{evidence.level(column, name)}"
+                for name in ends
+            )
             yield f"The {metric_name(RATIO)} is {', and '.join(found)}."
 
 

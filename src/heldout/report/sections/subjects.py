@@ -16,7 +16,7 @@ def by_subject(evidence: Evidence) -> Table | str | None:
     if not found.ensemble:
         return (
             f"There is no score by subject, because the outcome differs between the rows of "
-            f"{found.mixed:,} of the {found.samples:,} values of “{group}”."
+            f"{found.mixed:,} of the {found.samples:,} values of {evidence.quoted(group)}."
         )
     subjects = rows.model_copy(update=dict(found))
     slope = only_if("calibration_slope" in found.ensemble.metrics, ["calibration_slope"])
@@ -28,7 +28,8 @@ def by_subject(evidence: Evidence) -> Table | str | None:
         cells = Cell.of(own), Cell.of(estimate(subjects.shown_score(name), name, own.like))
         lines.append(Row([metric_title(name), *cells], only_if(name == evidence.metric, "strong")))
     notes = [
-        f"A subject is a value of “{group}”, and its prediction is the mean over its rows.",
+        f"A subject is a value of {evidence.quoted(group)}, and its prediction is the mean over "
+        "its rows.",
         only_if(
             task.has_threshold,
             "The threshold was set for single rows, and may suit the subjects less well.",
@@ -60,7 +61,8 @@ def subjects_sentence(evidence: Evidence) -> str:
         return ""
     return (
         f"We also scored the {found.samples:,} subjects (values of "
-        f"“{evidence.config.split.group}”), each by the mean of its rows' predictions"
+        f"{evidence.quoted(evidence.config.split.group)}), each by the mean of its rows' "
+        "predictions"
         + only_if(evidence.task.predicts_probabilities, ", with no further calibration")
         + only_if(evidence.task.has_threshold, " and at the threshold for single rows")
         + "."

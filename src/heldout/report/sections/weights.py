@@ -13,8 +13,8 @@ def effective_size(evidence: Evidence) -> Iterator[str]:
     overall = evidence.overall
     if size := overall.effective_samples:
         yield (
-            f"The rows are weighted by “{evidence.config.data.weight}”, and their effective "
-            f"sample size is {size:,.0f}."
+            f"The rows are weighted by {evidence.quoted(evidence.config.data.weight)}, and their "
+            f"effective sample size is {size:,.0f}."
         )
     elif evidence.config.data.weight:
         yield (
@@ -26,12 +26,14 @@ def effective_size(evidence: Evidence) -> Iterator[str]:
 def weight_methods(evidence: Evidence) -> Iterator[str]:
     if column := evidence.config.data.weight:
         if evidence.config.trains:
-            yield f"The sample weights in “{column}” entered the fits and the choices."
+            yield (
+                f"The sample weights in {evidence.quoted(column)} entered the fits and the choices."
+            )
         if size := evidence.overall.effective_samples:
             yield (
-                f"The scores were weighted by “{column}”, and Kish's effective sample size was "
-                f"{size:,.0f}. Intervals treat the weights as known, and make no allowance for "
-                "the strata of the sampling design."
+                f"The scores were weighted by {evidence.quoted(column)}, and Kish's effective "
+                f"sample size was {size:,.0f}. Intervals treat the weights as known, and make no "
+                "allowance for the strata of the sampling design."
             )
         else:
             yield "The evaluated rows all had the same weight."
