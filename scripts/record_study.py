@@ -17,10 +17,9 @@ if TYPE_CHECKING:
 with running(snakemake) as job:
     config = job.settings(Recording).model_dump()
     check_glms(config["models"], job.input("samples"))
-    check_equations(Config.model_validate(config), job.input("samples"))
+    typed = Config.model_validate(config)
+    check_equations(typed, job.input("samples"))
     dialect = Dialect(**{key: config["data"][key] for key in Dialect.model_fields})
     check_columns(config["models"], job.input("samples"), dialect, "the data")
-    as_is = scores_as_is(
-        Config.model_validate(config).column_scores(), job.input("samples"), dialect
-    )
+    as_is = scores_as_is(typed.column_scores(), job.input("samples"), dialect)
     record_study(job.output("study"), config, job.input("samples"), as_is, job.provenance)

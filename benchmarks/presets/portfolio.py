@@ -15,7 +15,6 @@ from benchmarks.presets.tables import Table
 from heldout.config.loading import load_config
 from heldout.core.predictions import Predictions
 from heldout.ensemble.members import load_aligned
-from heldout.ensemble.predictor import Average, Fit
 from heldout.models.learner import FitContext
 from heldout.models.members import train_member
 from heldout.models.training_rows import TrainingRows, save_training_rows
@@ -29,7 +28,6 @@ INNER_FOLDS = 5
 @dataclass(frozen=True)
 class Member:
     out_of_fold: Predictions
-    test: Predictions
     cpu: float
 
 
@@ -48,7 +46,6 @@ class Portfolio:
         self._samples = read_samples(config.data, config.split.columns)
         self._assignment = make_split(self._samples, config.split)
         self.train = self._samples.where(self._assignment.rows("train"))
-        self.test = self._samples.where(self._assignment.rows("test"))
 
     def member(self, name: str, model: dict[str, Any]) -> Member:
         path = self._folder / f"{name}.pickle"
@@ -68,16 +65,6 @@ class Portfolio:
         start, design = time.process_time(), config.design("m", 0)
         save_training_rows(rows := self._folder / "rows.parquet", *files, None)
         train_member(learner, design, TrainingRows(rows), member, context, dict)
-        fits = {
-            fit.folder.name: Fit(
-                kind=learner.kind,
-                weights=str(fit.folder.resolve() / learner.stored["weights"]),
-                preprocessing=str(fit.preprocessing.resolve()),
-                columns=learner.columns,
-            )
-            for fit in (member.fit(each.name) for each in design if each.is_kept)
-        }
-        test = Average.equal("fits", fits).predict(self.test.table)
         out_of_fold = load_aligned(member.out_of_fold, self.train)
         shutil.rmtree(member.folder)
-        return Member(out_of_fold, test, time.process_time() - start)
+        return Member(out_of_fold, time.process_time() - start)

@@ -1,6 +1,6 @@
 """The end of a run: its last lines, and putting away the test reports that it made stale."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -48,9 +48,9 @@ def as_error(message: str) -> str:
     return f"Error: {message}"
 
 
-def after_failure(logs: Mapping[str, Path], heading: str) -> str:
-    """Return the message of each rule's log, once each."""
-    messages = (why_stopped(log) for log in logs.values())
+def after_failure(logs: Iterable[Path], heading: str) -> str:
+    """Return the message of each log, once each."""
+    messages = map(why_stopped, logs)
     return "\n\n".join(as_error(heading + text) for text in dict.fromkeys(messages) if text)
 
 

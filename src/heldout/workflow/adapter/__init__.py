@@ -261,12 +261,12 @@ class Adapter:
             is_edited = bool(self.config_files.why_edited())
             _say(closing.move_stale_reports(self.plan, is_config_edited=is_edited))
 
-    def _logs_of_failures(self) -> dict[str, Path]:
+    def _logs_of_failures(self) -> list[Path]:
         failed = self._workflow.scheduler.failed if self._workflow.scheduler else []
         own = Layout(self.prefix.folder).log("any").parent
         jobs = (job for each in failed for job in patches.jobs_in(each))
-        logs = {str(job.log[0]): Path(job.log[0]) for job in jobs if job.log}
-        return {rule: log for rule, log in logs.items() if log.is_relative_to(own)}
+        logs = (Path(job.log[0]) for job in jobs if job.log)
+        return [log for log in logs if log.is_relative_to(own)]
 
     def _training_logs(self) -> list[Path]:
         jobs = self._workflow.dag.finished_jobs
