@@ -59,7 +59,8 @@ def test_an_unlabelled_test_folder_is_no_split(init):
 
 
 def test_subfolders_are_subjects(init):
-    init(by_class(10, "{label}/p{number}/a.png") + by_class(10, "{label}/p{number}/b.png"))
+    said = init(by_class(10, "{label}/p{number}/a.png") + by_class(10, "{label}/p{number}/b.png"))
+    assert "one name in two classes" in said
     assert config()["split"]["group"] == "folder"
 
 

@@ -64,6 +64,7 @@ def test_the_bands_cover_the_true_curves_even_if_each_row_is_there_three_times(c
         logits = 1.5 * (1.5 * labels - 0.75 + random.normal(size=150))
         bands = bands_of(Outcome(labels[rows]), from_logits(logits[rows]), Bootstrap(rows, 60))
         assert (np.diff(bands["roc"]["low"]) >= 0).all()
+        assert bands["roc"]["low"][-1] == 1
         for name, band in bands.items():
             x, low, high = (np.array(its)[5:-5] for its in band.values())
             hits[name].append(np.mean((low <= truth[name](x)) & (truth[name](x) <= high)))

@@ -162,10 +162,10 @@ def test_a_study_of_codes_reads_a_labelled_file_by_its_codes(read, name):
     assert (values(external), external.outcome.values.tolist()) == (["2", "1"], [0, 1])
 
 
-def test_new_rows_with_codes_for_the_labels_of_the_study_get_a_warning(read, write, name):
+def test_new_rows_with_codes_for_the_labels_of_the_study_are_refused(read, write, name):
     study = read(path=save(name, [1, 2], {"x": SEX}))
-    (finding,) = read_new_rows(Path(write("x\n1\n2\n")), Dialect(), study).findings
-    assert "every row has an unseen category" in finding.message
+    with pytest.raises(HeldoutError, match="If the numbers are codes, export their labels"):
+        read_new_rows(Path(write("x\n1\n2\n")), Dialect(), study)
 
 
 def test_a_column_reads_alike_in_the_files_of_all_partitions(read, write):

@@ -239,3 +239,25 @@ def test_a_column_has_its_label_wherever_the_design_names_it(tmp_path):
 )
 def test_a_long_name_beside_an_axis_takes_two_lines_and_keeps_its_end(name, shown):
     assert on_two_lines(name) == shown
+
+
+def test_the_first_screen_names_a_model_that_the_final_one_drops(folds):
+    chosen = folds.selections[0].model_copy(update={"weights": {"a": 1.0, "b": 0.0}})
+    evidence = replace(refitted(folds), refit=chosen)
+    assert folds.weighted_models == ["a", "b"]
+    assert "It gives no weight to b." in answer(evidence)
+    assert "the weight a 1" in final_model(evidence)
+
+
+@pytest.mark.parametrize(
+    ("word", "labels", "name"),
+    [
+        ("Death", {}, "Death"),
+        ("1", {}, "Status at the end"),
+        ("yes", {}, "Status at the end"),
+        ("Death", {"outcome": {"death": "dying"}}, "dying"),
+    ],
+)
+def test_an_event_is_named_by_its_label_or_its_word_or_its_column(word, labels, name):
+    report = Report(labels=labels).for_data("status", {"status": "Status at the end"})
+    assert report.of_event("status", word) == name

@@ -85,3 +85,13 @@ def test_a_kill_within_an_inner_fold_loses_no_earlier_one(tmp_path):
     assert scores(study) == scores(unbroken)
     left = {path.name for path in (study / "results" / RUN).iterdir()}
     assert left == {"fold-0", "fold-1", "fold-2", "out_of_fold.parquet"}
+
+
+def test_ctrl_c_shows_no_traceback_and_says_how_to_go_on(tmp_path):
+    process = start_until_halted(study := halting_study(tmp_path))
+    os.killpg(process.pid, signal.SIGINT)
+    output, _ = process.communicate()
+    assert "Traceback" not in output
+    assert "Run the same command to resume" in output
+    study.run()
+    assert study.json(f"{RUN}/run.json")["resumed_from_epoch"]

@@ -10,6 +10,7 @@ from heldout.config.base import Section, Text
 from heldout.phrases import fold_name
 
 OUTCOME, _ITSELF = "outcome", "label"
+YES = ("1", "yes", "y", "true", "t")
 _SINGULARS = {
     "people$": "person",
     "men$": "man",
@@ -59,6 +60,15 @@ class Report(Section):
 
     def of_column(self, name: str) -> str:
         return self.of_level(name, _ITSELF, name)
+
+    def of_event(self, column: str, word: str) -> str:
+        """Name an event by its label, or by its own word, or else by its column."""
+        says_what = (
+            len(word) > 1
+            and word[0].isalpha()
+            and fold_name(word) not in (*YES, "no", "false", "event")
+        )
+        return self.of_level(column, word, word if says_what else self.of_column(column))
 
     def of_level(self, name: str, level: str, default: str | None = None) -> str:
         """It needs the keys of `for_data`."""

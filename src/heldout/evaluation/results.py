@@ -12,13 +12,12 @@ from heldout.storage.files import write_json
 from heldout.storage.records import Provenance, Record, Stored
 
 NO_DIFFERENCE = (0.0, 0.0)
-OPTIMISTIC = "Validation scores are optimistic: the epochs and choices were made on these rows."
+OPTIMISTIC = "Validation scores are optimistic: the choices were made on these rows."
 
 USED_AGAIN = "These test rows have been used"
 SEVERAL_SPLITS = (
     "One split's test rows are another's training rows. No correction covers what was learned from "
-    "the rows themselves, such as columns that were picked for their importance. A model's "
-    "`screen` picks columns within each split, and needs no correction."
+    "the rows themselves, such as columns that were picked for their importance."
 )
 
 

@@ -42,14 +42,14 @@ def _risk_groups(plotted: Plotted, axis: str, has_competing: bool) -> Drawing:
         y = -(0.6 + _LINE * line) / _HEIGHT
         axes.text(x, y, text, transform=axes.get_xaxis_transform(), size=8.5, va="center", **style)
 
-    write(-0.42 * ticks[-1], 0, "Number at risk, by predicted risk")
+    write(-0.42 * times[-1], 0, "Number at risk, by predicted risk")
     for line, (group, colour) in enumerate(zip(groups, _COLOURS, strict=False), 1):
         heights = 1 - np.array(group["event_free"]) if has_competing else group["event_free"]
         axes.step(times[: len(heights)], heights, where="post", color=colour)
         lowest, _, highest = group["risks"]
         digits = int(groups[-1]["risks"][-1] < 0.1)
         write(
-            -0.42 * ticks[-1],
+            -0.42 * times[-1],
             line,
             f"{100 * lowest:.{digits}f}-{highest:.{digits}%}",
             color=colour,
@@ -58,7 +58,7 @@ def _risk_groups(plotted: Plotted, axis: str, has_competing: bool) -> Drawing:
         for tick, count in zip(ticks, group["at_risk"], strict=True):
             write(tick, line, f"{count / plotted.times_scored:.0f}", ha="center", color=colour)
     axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
-    axes.set(xlim=(-0.01 * ticks[-1], 1.01 * ticks[-1]), ylim=(0, None if has_competing else 1.02))
+    axes.set(xlim=(-0.01 * times[-1], 1.01 * times[-1]), ylim=(0, None if has_competing else 1.02))
     caption = (
         "The rows are cut into groups by their predicted risk, as evenly as tied risks allow. A "
         "curve ends at the horizon, or with its group's last row."

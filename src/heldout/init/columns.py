@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.core.arrays import Floats
+from heldout.core.samples import Samples
 from heldout.errors import HeldoutError
 from heldout.phrases import quoted
 from heldout.reading.categories import rows_by_word
@@ -16,6 +17,7 @@ from heldout.reading.columns import ColumnReader
 from heldout.reading.names import names_a_code, names_a_sampling_weight
 from heldout.reading.outcomes import read_weights
 from heldout.reading.tables import Cells
+from heldout.splits.units import count, duplicate_codes
 
 _NUMBER = r"^\d+(\.\d+)?$"
 # Not 12kg, 120H or ERR01, which are found among measurements.
@@ -137,3 +139,16 @@ def namesakes(names: list[str], outcomes: list[str]) -> list[str]:
     """Return the columns that are named like the time or the event, as `years5` is like `years`."""
     stems = {re.sub(r"[\W\d_]+$", "", name.lower()) for name in outcomes}
     return [name for name in names if re.sub(r"[\W\d_]+$", "", name.lower()) in stems - {""}]
+
+
+def are_coarse(samples: Samples) -> bool:
+    """Whether many rows repeat another, and nearly as many do once each column is shuffled."""
+    features, rows = list(samples.schema.features), len(samples)
+    if set(samples.schema.inputs) != set(features):  # Texts and images don't coincide.
+        return False
+    repeats = rows - count(duplicate_codes(samples.table, features))
+    if repeats < rows / 10:
+        return False
+    order = np.random.default_rng(0).permutation
+    shuffled = pa.table({name: samples.table[name].take(order(rows)) for name in features})
+    return rows - count(duplicate_codes(shuffled, features)) > 0.8 * repeats

@@ -20,6 +20,7 @@ from heldout.core.schema import Finding, Form, notes_on
 from heldout.core.task import TaskKind, task_for
 from heldout.errors import HeldoutError
 from heldout.init.columns import (
+    are_coarse,
     are_codes,
     holds_codes,
     horizon_for,
@@ -421,6 +422,11 @@ def _subjects(table: pa.Table, proposal: Proposal) -> None:
             "of each stay in one partition"
         )
         proposal.choose("split", "group", FOLDER, reason)
+        if len(nested.group_by([FOLDER, LABEL]).aggregate([])) > subjects:
+            proposal.checks.append(
+                "Subfolders of one name in two classes are taken for one subject. If each class "
+                "numbers its own subjects, give those subfolders different names."
+            )
     elif subjects > 1:
         proposal.checks.append(
             f"Are the classes' subfolders, such as {quoted(nested[FOLDER][0])}, subjects? Then set "
@@ -652,6 +658,10 @@ def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
     proposal.date = next((name for name, kind in proposal.types.items() if kind == "date"), None)
     if samples.times is not None and type_of(samples.times) == "numeric":
         proposal.gap = "2"
+    if "duplicates" not in proposal.split and are_coarse(samples):
+        reason = "the features take so few values that many rows are identical by chance"
+        proposal.choose("split", "duplicates", "independent", reason)
+        return _audited(proposal, **data)
     if published:
         preset = validation_preset(proposal.published)
     else:

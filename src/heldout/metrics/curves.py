@@ -1,6 +1,7 @@
 """Curves for figures, and their pointwise 95% bands, with the trained models held fixed."""
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from heldout.metrics.bootstrap import Bootstrap, Interval
 from heldout.metrics.calibration import bins_of
 from heldout.metrics.classification import OperatingPoints
 from heldout.metrics.targets import scorer_for
-from heldout.metrics.wilson import Wilson
+from heldout.metrics.wilson import EffectiveSize, Wilson
 
 _LEVELS = 1000
 _POINTS = 60
@@ -173,24 +174,30 @@ def bands_of(outcome: Outcome, predictions: Predictions, bootstrap: Bootstrap) -
     for counts in bootstrap.counts():
         for name, trace in traces.items():
             chunks[name].append(trace.measure(counts * outcome.weights))
-    return {
-        name: _band(its, outcome.weights, np.vstack(chunks[name]), bootstrap)
+    errors = np.square(predictions.task.errors(outcome, predictions.values)).sum(axis=1)
+    worth = EffectiveSize(errors, outcome.weights, bootstrap.units).of_all() / len(errors)
+    bands = {
+        name: _band(its, outcome.weights, np.vstack(chunks[name]), bootstrap, worth)
         for name, its in traces.items()
     }
+    if low := bands.get("roc", {}).get("low"):  # That curve never falls, and it ends at 1.
+        low[:] = *accumulate(low[:-1], max), 1.0
+    return bands
 
 
-def _band(trace: Trace, weights: Floats, resampled: Floats, bootstrap: Bootstrap) -> Curve:
+def _band(
+    trace: Trace, weights: Floats, resampled: Floats, bootstrap: Bootstrap, worth: float
+) -> Curve:
+    """One row is `worth` that share of an independent one."""
     values = traced(trace, weights)
 
     def ends(at: int, error: float) -> Interval:
         if trace.sizes is None:
             return values[at] - bootstrap.critical * error, values[at] + bootstrap.critical * error
-        size = trace.sizes[at] * bootstrap.n_units / len(bootstrap.units)
+        size = trace.sizes[at] * worth
         return Wilson.of(values[at], (0, 1), error, size, bootstrap.freedom).interval()
 
     errors = enumerate(map(bootstrap.standard_error, resampled.T))
     known = {at: ends(at, error) for at, error in errors if error is not None}
     low, high = np.reshape(list(known.values()), (-1, 2)).T
-    # A ROC curve never falls, though its error grows as it reaches 1.
-    low = np.maximum.accumulate(low) if isinstance(trace, Roc) else low
     return curve(x=trace.x[list(known)], low=low, high=high)

@@ -134,7 +134,8 @@ class NetworkRun(Run):
     resumed_from_epoch: int | None
     parameters: int
     own: dict[str, str] = {}
-    """The name of each `loss`, `optimizer` or `scheduler` that the user's file made."""
+    """The name of each `loss`, `optimizer` or `scheduler` that the user's file made, and any
+    `loss_settings` and `optimizer_settings`."""
     columns: list[str] = []
     """Those that it read, if its encoder decided that."""
 

@@ -180,19 +180,14 @@ def _new_categories(
         if not like.words(name):  # No model uses it, or each of its categories was too rare.
             continue
         values = pc.unique(columns[name].drop_null())
-        are_codes = pc.all(pc.match_substring_regex(values, r"^-?\d+$")).as_py()
+        are_codes = pc.all(pc.match_substring_regex(values, r"^-?\d{1,2}$")).as_py()
         if are_codes and not any(word.lstrip("-").isdecimal() for word in like.words(name)):
-            message = (
+            raise HeldoutError(
                 f"{quoted(name)} holds numbers ({some(values.to_pylist(), 3)}), and the study has "
-                f"words there ({some(like.words(name), 3)}), so every row has an unseen category. "
-                "If the numbers are codes, export their labels."
+                f"words there ({some(like.words(name), 3)}). If the numbers are codes, export "
+                "their labels. If they are new categories, write a word such as other."
             )
-            findings.append(
-                Finding(
-                    check="codes_for_labels", count=len(values), columns=[name], message=message
-                )
-            )
-        elif len(unseen := _unseen(columns[name], like.words(name))):
+        if len(unseen := _unseen(columns[name], like.words(name))):
             message = (
                 f"In {quoted(name)}, {counted(len(unseen), 'row has', 'rows have')} a category "
                 f"that was absent or too rare in training ({some(pc.unique(unseen).to_pylist(), 3)}"

@@ -9,7 +9,6 @@ from heldout.metrics.bootstrap import MOST_UNITS
 from heldout.models.learner import Learner, as_learner
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
-from heldout.report.voice import without_advice
 from heldout.report.wording import ROLES, span
 
 _FEW_SPLITS = 10
@@ -25,11 +24,6 @@ _NEAR_COPIES = {
     "image": "of images by their perceptual hashes",
     "text": "of texts by the rare runs of 12 letters that they shared (MinHash)",
 }
-_CORRECTION = (
-    "The optimism of the choice was estimated from the out-of-fold predictions of the final try "
-    "and of those that it beat on the tuning rows, by repeating the choice under resampling noise. "
-    "It was subtracted from the scores, and the intervals were widened for it."
-)
 _NOT_CORRECTED = (
     "Counts, curves, and the scores of single splits, sites and subgroups are not corrected for "
     "the tries."
@@ -159,9 +153,11 @@ def _inner_folds(evidence: Evidence) -> Iterator[str]:
         if isinstance(model, Learner)
     }
     if stopping := [name for name in averages if as_learner(config.models[name]).stops_early]:
+        whole = only_if(config.split.group, ", in whole groups,")
         yield (
-            f"Each fit of {listed(stopping)} held out a random 20% of its own rows for early "
-            "stopping, and was then trained again on all of its rows for up to 25% longer."
+            f"Each fit of {listed(stopping)} held out a random fifth of its own rows{whole} for "
+            "early stopping. It was then trained afresh on all of them, for about 1.25 times the "
+            "best number of epochs or rounds."
         )
     if networks := [name for name in stopping if config.models[name].training]:
         yield f"The weights of {listed(networks)} were averaged over the last epochs of that run."
@@ -237,7 +233,6 @@ def words(evidence: Evidence) -> Words:
         found = replace(
             found,
             values=f"{found.values} The ensemble and its models are corrected for the tries.",
-            intervals=f"{found.intervals} {_CORRECTION}",
             caveat=f"{found.caveat} {_NOT_CORRECTED}",
         )
     return found
@@ -317,7 +312,7 @@ def _of_a_mean(found: Words, evidence: Evidence) -> Words:
         intervals=f"We report the mean over the {count} splits.{only_if(has_intervals, method)}",
         score="cross-validated",
         first_use="Cross-validated",
-        caveat=without_advice(SEVERAL_SPLITS),
+        caveat=SEVERAL_SPLITS,
         counts=counts,
         seeds="The seeds' mean and sd are taken within each split, then averaged.",
         small_splits="A mean over small splits can differ from what their summed counts give.",
@@ -345,22 +340,26 @@ def _of_left_out_sites(found: Words, evidence: Evidence) -> Words:
 
 def interval_note(evidence: Evidence) -> str:
     """Say what the intervals of a single split's scores are."""
-    return f"Ranges are 95% intervals from resampling {_resampled_units(evidence)}."
+    count = span([its.uncertainty.units for its in evidence.by_split])
+    return f"Ranges are 95% intervals from resampling {_resampled_units(evidence, count)}."
 
 
-def _resampled_units(evidence: Evidence) -> str:
-    unit, count = evidence.overall.uncertainty.unit, evidence.overall.uncertainty.units
+def _resampled_units(evidence: Evidence, count: str = "") -> str:
+    unit = evidence.overall.uncertainty.unit
+    count = count or f"{evidence.overall.uncertainty.units:,}"
     if unit == "cluster":
         return (
-            f"{count:,} clusters of rows with the same "
+            f"{count} clusters of rows with the same "
             f"{evidence.quoted(evidence.config.evaluate.cluster)}"
         )
     if unit != "group":
-        return "the rows" if unit == "sample" else f"{count:,} blocks in time"
+        return "the rows" if unit == "sample" else f"{count} blocks in time"
     if group := evidence.config.split.group:
-        return f"the {count:,} values of {evidence.quoted(group)}"
+        if evidence.audits[0].copies and not evidence.external:  # They can join two groups.
+            return f"the {count} groups that share a value of {evidence.quoted(group)} or a copy"
+        return f"the {count} values of {evidence.quoted(group)}"
     kind = "scaffold" if evidence.config.split.method == "scaffold" else "features"
-    return f"the {count:,} sets of rows with the same {kind}"
+    return f"the {count} sets of rows with the same {kind}"
 
 
 def count_texts(counts: Iterable[float], evidence: Evidence) -> list[str]:

@@ -219,7 +219,7 @@ def _drivers(evidence: Evidence, gallery: Gallery) -> Section | None:
                     baseline_table(name, glm, evidence),
                 )
             )
-        else:
+        elif table:
             glms.append(
                 section(f"glm-{at}", f"Coefficients of {name}", _EMBEDDED, plots, table, *splines)
             )

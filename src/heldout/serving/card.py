@@ -91,11 +91,16 @@ def model_card(
             for part in _scores(rows, its, alone, config)
         ),
         "## Using it",
-        f"Install the versions in {REQUIREMENTS}: {listed(map(_text, needs))}. Then call "
+        f"Install the versions in {REQUIREMENTS}: {listed(map(_text, needs))}. heldout is not on "
+        "PyPI, so install it first, from its repository or a wheel. Then call "
         "`heldout.load_model(FOLDER)`, or run `heldout predict new.csv --output out.csv -d FOLDER`."
         + only_if(manifest.own_files, " Both run the Python files in code/, so read those first."),
         "New rows need these columns, in any order."
         + only_if(schema.id, f" A file also needs IDs, in {_text(schema.id)}."),
+        *only_if(
+            len(schema.images) == 1 and schema.inputs == schema.images,
+            ["Or give `heldout predict` a folder of images in place of new.csv."],
+        ),
         _table(["Column", "Type"], ([_text(n), types.get(n, "list")] for n in schema.sources)),
     ]
     if config.split.is_none:

@@ -15,7 +15,7 @@ from heldout.encoders import Pretrained
 from heldout.ensemble.predictor import Fit
 from heldout.errors import HeldoutError
 from heldout.evaluation.results import Metrics
-from heldout.phrases import counted, only_if, quoted, some, suggestion
+from heldout.phrases import counted, listed, only_if, quoted, some, suggestion
 from heldout.reading.new_rows import NewRows
 from heldout.serving.calculator import (
     CALCULATOR,
@@ -86,7 +86,9 @@ def run(
         folder.rename(target)
     return (
         f"Wrote {f'the model {model}' if model else 'the final model'}, of "
-        f"{counted(len(manifest.members), 'member')}, to {output}."
+        f"{counted(len(manifest.members), 'member')}"
+        + only_if(not model, f" ({listed(sorted(manifest.model_weights()))})")
+        + f", to {output}."
         + only_if(not why_not, f" Open {output / CALCULATOR} to try it.")
         + only_if(why_not and has_a_line, f" It has no calculator, since {why_not}.")
         + only_if(own, f" It includes your {some(own)}.")

@@ -7,6 +7,7 @@ dates. Receipts lie among the results, and go by content.
 import math
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from heldout.phrases import listed
 from heldout.storage.files import read_json, sha256, statuses, write_json
 from heldout.storage.layout import JobKey, Layout
 from heldout.storage.migrate import LaterFormatError
@@ -160,3 +162,15 @@ def current_hash(path: Path) -> str | None:
 @cache
 def _hash_at(path: Path, dates: object) -> str:
     return sha256(path)
+
+
+def warnings_in(receipts: Iterable[Receipt]) -> list[str]:
+    """Return each warning once, after the models whose jobs gave it."""
+    models: dict[str, set[str]] = defaultdict(set)
+    for receipt in receipts:
+        for warning in receipt.warnings:
+            models[warning].update(filter(None, [receipt.recipe.wildcards.model]))
+    return [
+        (f"Model{'s' * (len(its) > 1)} {listed(sorted(its))}: " if its else "") + warning
+        for warning, its in sorted(models.items())
+    ]

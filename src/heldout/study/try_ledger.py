@@ -85,7 +85,7 @@ def _what_changed(before: Try | None, after: Try) -> str:
 def _changes(before: Mapping[str, Any], after: Mapping[str, Any], start: str = "") -> Iterator[str]:
     for key in {**before, **after}:
         name, old, new = start + key, before.get(key), after.get(key)
-        if old == new:
+        if old == new or (name.startswith("files.results/") and None in (old, new)):
             continue
         if isinstance(old, dict) and isinstance(new, dict):
             yield from _changes(old, new, f"{name}.")

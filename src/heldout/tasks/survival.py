@@ -57,10 +57,13 @@ class Survival(Task):
         why_undefined="there is no event by the horizon, no row outlasts it, or the risks are all "
         "equal or in perfect order",
         platt="a Cox regression on the log cumulative hazard",
-        methods_note="The AUC, Brier score, Uno's C and the curves are defined at the horizon, "
-        "with inverse probability of censoring weights from the Kaplan-Meier estimate in the "
-        "scored rows, taken just before each event. That assumes that censoring is unrelated to "
-        "the predictors and the outcome.",
+        methods_note=(
+            "Harrell's C covers all of the follow-up, as do counts of events. The AUC, Brier "
+            "score, Uno's C and the curves are defined at the horizon, with inverse probability "
+            "of censoring weights from the Kaplan-Meier estimate in the scored rows, taken just "
+            "before each event. That assumes that censoring is unrelated to the predictors and "
+            "the outcome."
+        ),
     )
 
     def baseline(self, outcome: Outcome) -> list[float]:
@@ -117,13 +120,16 @@ class CompetingRisks(Survival):
         "baseline says.",
         ratio="cause-specific hazard ratio",
         platt="a binomial regression with a complementary log-log link, weighted for censoring",
-        methods_note="Observed risks are Aalen-Johansen estimates, and a competing event counted "
-        "as no event. The AUC, Brier score, Uno's C and the curves are defined at the horizon, "
-        "with inverse probability of censoring weights from the Kaplan-Meier estimate in the "
-        "scored rows. That assumes that censoring is unrelated to the predictors and the outcome. "
-        "Both C indices also compare an event with earlier competing events (Wolbers et al. "
-        "2014). The calibration intercept and slope come from pseudo-values, with a complementary "
-        "log-log link.",
+        methods_note=(
+            "Observed risks are Aalen-Johansen estimates, and a competing event counted as no "
+            "event. Harrell's C covers all of the follow-up, as do counts of events. The AUC, "
+            "Brier score, Uno's C and the curves are defined at the horizon, with inverse "
+            "probability of censoring weights from the Kaplan-Meier estimate in the scored rows. "
+            "That assumes that censoring is unrelated to the predictors and the outcome. Both C "
+            "indices also compare an event with earlier competing events (Wolbers et al. 2014). "
+            "The calibration intercept and slope come from pseudo-values, with a complementary "
+            "log-log link."
+        ),
     )
 
     def line(self, outcome: Outcome, scores: Floats) -> tuple[float, float]:

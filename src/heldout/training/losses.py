@@ -7,7 +7,8 @@ from inspect import isfunction
 import torch
 from torch import Tensor, nn
 
-from heldout.errors import HeldoutError
+from heldout.errors import HeldoutError, is_from_user_code
+from heldout.training.devices import is_out_of_memory
 
 LossFn = Callable[[Tensor, Tensor], Tensor]
 """A torch loss module with any reduction, or a function that returns unreduced values."""
@@ -25,10 +26,13 @@ class SummedLoss:
         self, loss_fn: LossFn, device: torch.device, by_label: Tensor | None = None
     ) -> None:
         self._by_label = None if by_label is None else by_label.to(device)
+        if isinstance(loss_fn, type):
+            raise HeldoutError(f"The loss is a class. Call it, as in {loss_fn.__name__}().")
         if isinstance(loss_fn, nn.Module):
             loss_fn = _unreduced_on(device, loss_fn)
         self._loss_fn = loss_fn
         self.name: str = loss_fn.__name__ if isfunction(loss_fn) else type(loss_fn).__name__
+        self.settings = vars(loss_fn) if isinstance(loss_fn, nn.Module) else {}
         by_class = loss_fn if isinstance(loss_fn, nn.CrossEntropyLoss | nn.NLLLoss) else None
         self._takes_classes = by_class is not None
         self._class_weights = None if by_class is None else by_class.weight
@@ -55,11 +59,22 @@ class SummedLoss:
         repeated = (part.repeat_interleave(outputs.shape[1], dim=0) for part in labels)
         return self(outputs.flatten(0, 1), *repeated)
 
+    def _values(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        try:
+            return self._loss_fn(outputs, targets)
+        except (RuntimeError, TypeError, ValueError) as error:
+            if is_from_user_code(error) or is_out_of_memory(error):
+                raise
+            raise HeldoutError(
+                f"The loss {self.name} failed on outputs of shape {tuple(outputs.shape)} and "
+                f"targets of shape {tuple(targets.shape)}: {error}. Choose one that suits the task."
+            ) from error
+
     def _of_classes(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         targets = _in_shape(targets, outputs.shape[:1] + outputs.shape[2:], outputs).long()
         labelled = (targets >= 0) & (targets != self._ignored_class)
         targets = targets * labelled
-        values = self._loss_fn(outputs, targets)
+        values = self._values(outputs, targets)
         _require_unreduced(values, targets, targets.shape)
         if self._class_weights is None:
             return values, labelled
@@ -69,7 +84,7 @@ class SummedLoss:
         targets = _in_shape(targets, outputs.shape, outputs).to(outputs.dtype)
         labelled = ~targets.isnan()
         # A NaN must not reach the loss at all: masking it afterwards leaves NaN gradients.
-        values = self._loss_fn(outputs, torch.where(labelled, targets, 0))
+        values = self._values(outputs, torch.where(labelled, targets, 0))
         _require_unreduced(values, targets, targets.shape, targets.shape[:1] + targets.shape[2:])
         return values, labelled if values.shape == targets.shape else labelled.all(dim=1)
 

@@ -8,6 +8,7 @@ from heldout.audit.record import Overview
 from heldout.phrases import changed_in_mid_run, listed, only_if, wrapped
 from heldout.storage.layout import EXTERNAL, REFIT, Layout
 from heldout.study.plan import Plan, glms_of, has_coefficients, selecting_models
+from heldout.study.receipts import warnings_in
 from heldout.study.study import Study
 from heldout.workflow.child import Failure, tell_parent
 from heldout.workflow.job import why_stopped
@@ -81,8 +82,7 @@ def _results(plan: Plan, study: Study) -> Iterator[str]:
     is_listed = bool(glms_of(plan.config)) and not study.why_stale([_NAMES.coefficients])
     results = [_NAMES.set(rows).text for rows in current]
     receipts, _ = study.trail.upstream_of([*results, *only_if(is_listed, [_NAMES.coefficients])])
-    warnings = dict.fromkeys(warning for receipt in receipts for warning in receipt.warnings)
-    yield from (wrapped(warning, "Warning: ") for warning in warnings)
+    yield from (wrapped(warning, "Warning: ") for warning in warnings_in(receipts))
     # Beside a cross-validated score, the tuning score would pass for a second answer.
     shown = current[1:] if is_scored and "test" in current and split.is_several else current
     yield from (layout.set(rows).text.read_text(encoding="utf-8").rstrip() for rows in shown)

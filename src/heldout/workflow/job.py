@@ -23,7 +23,15 @@ from heldout.storage.image_files import names_digest
 from heldout.storage.layout import Layout, MemberFolder, split_name
 from heldout.storage.records import Provenance, trace, versions
 from heldout.study.ledger import UsersFiles, load_opening
-from heldout.study.receipts import Receipt, Recipe, Trail, is_result, results_among, stamp_of
+from heldout.study.receipts import (
+    Receipt,
+    Recipe,
+    Trail,
+    is_result,
+    results_among,
+    stamp_of,
+    warnings_in,
+)
 from heldout.user_code import loaded_files, loaded_libraries
 from heldout.workflow.prefix import Prefix, named_files
 from heldout.workflow.processes import end_with_parent, peak_megabytes
@@ -106,9 +114,8 @@ class Job:
         return UsersFiles(named, dict(sorted(imported.items())))
 
     def warnings_upstream(self) -> list[str]:
-        """Return what the jobs behind this one's inputs warned of, once each."""
-        receipts, _ = Trail(self.layout).upstream_of(self._hashes)
-        return sorted({warning for receipt in receipts for warning in receipt.warnings})
+        """Return what the jobs behind this one's inputs warned of, once each, with their models."""
+        return warnings_in(Trail(self.layout).upstream_of(self._hashes)[0])
 
     def require_the_opened_files(self) -> None:
         """Refuse test predictions from other code or files than those in the ledger."""
@@ -246,6 +253,9 @@ def running(snakemake: Any, data: str = "") -> Iterator[Job]:
             ours.info(
                 "Done in %.1f s of CPU time, with a peak of %d MB.", time.process_time(), peak
             )
+        except KeyboardInterrupt:
+            logging.error("%sThe run was interrupted. Run the same command to resume.", _STOPPED)
+            sys.exit(1)
         except Exception as error:
             if isinstance(error, HeldoutError | OSError) and not is_from_user_code(error):
                 logging.error("%s%s", _STOPPED, error)

@@ -113,8 +113,24 @@ def test_one_cycle_runs_through_its_cycle_whatever_that_counts(length, steps):
         ([LINE, SCHEDULER.format("StepLR(optimizer, 1), 'batch'")], {}, '"step"'),
         ([LINE, SCHEDULER.format("ReduceLROnPlateau(optimizer), 'step'")], {}, "epoch's score"),
         ([LINE, SCHEDULER.format("OneCycleLR(optimizer, 0.1, 50)")], {}, "50 steps.*take 104"),
+        ([LINE, "def build_optimiser(model, train): ..."], {}, "If you meant build_optimizer"),
+        ([LINE, "def train_step(model, batch): ..."], {}, "If you meant training_step"),
+        ([LINE, "def build_loss(spec): return nn.HuberLoss"], {}, r"as in HuberLoss\(\)"),
+        ([LINE, "def build_loss(spec): return nn.BCELoss()"], {}, "BCELoss failed on outputs"),
     ],
 )
 def test_what_would_be_ignored_or_would_fail_later_is_refused_by_name(code, train, message):
     with pytest.raises(HeldoutError, match=message):
         Bench().fit(users(*code), **train)
+
+
+def test_the_run_records_the_settings_of_an_own_loss_and_optimizer():
+    code = """
+        from torch.optim import SGD
+        def build_optimiser(model): return SGD(model.parameters(), lr=0.02, momentum=0.9)
+        def build_optimizer(model, train): return build_optimiser(model)
+        def build_loss(spec): return nn.HuberLoss(delta=0.5)
+    """
+    own = Bench().fit(users(LINE, code), schedule="cosine", max_epochs=3).run.own
+    assert own["optimizer_settings"] == "lr=0.02, momentum=0.9"
+    assert (own["loss"], own["loss_settings"]) == ("HuberLoss", "delta=0.5")

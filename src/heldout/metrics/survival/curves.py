@@ -17,7 +17,7 @@ from heldout.metrics.curves import (
 )
 from heldout.metrics.survival.follow_up import FollowUp
 
-_POINTS, _TICKS = 150, 4
+_POINTS, _TICKS = 150, 5
 _ROWS_FOR_QUARTERS = 200
 
 
@@ -111,5 +111,7 @@ def _risk_groups(outcome: Outcome, predictions: Predicted, horizon: float) -> di
 def _ticks_up_to(horizon: float) -> Floats:
     """Prefer whole numbers, also where the horizon lies just before one, as 4.99 does."""
     end = round(horizon) if 0 < round(horizon) - horizon < 0.01 * horizon else horizon
-    parts = next((parts for parts in (5, 4, 3) if end % parts == 0), _TICKS)
-    return np.linspace(0, end, parts + 1).clip(max=horizon)
+    steps = (end / parts for parts in (5, 4, 3) if end % parts == 0)
+    rounded = (its * 10 ** np.floor(np.log10(end / _TICKS)) for its in (1, 2, 5, 10))
+    step = next(its for its in (*steps, *rounded) if end / its < _TICKS + 1)
+    return np.arange(0, end + step / 1e3, step).clip(max=horizon)

@@ -17,8 +17,6 @@ from heldout.models.glm.unpenalised import Solution, separates_alone
 from heldout.models.glm.weighting import robust_units
 from heldout.phrases import only_if, quoted, some
 
-_UNPENALISED = "In some training rows of an unpenalised glm,"
-
 
 @dataclass(frozen=True)
 class Estimates:
@@ -97,18 +95,19 @@ class Estimates:
                 **names,
             )
 
-    def problems(self) -> Iterator[str]:
+    def problems(self, outcome: str) -> Iterator[str]:
         """Yield warnings whose words differ little between folds, so that each is shown once."""
+        start = f"In a fit without a penalty{only_if(outcome, f' for {quoted(outcome)}')},"
         collinear = self._where(self._is_collinear)
         if collinear and all(term.is_flag for term in collinear):
             yield (
-                f"{_UNPENALISED} some columns are missing together, so the terms "
+                f"{start} some columns are missing together, so the terms "
                 f"{some(_columns(collinear), 10)} are collinear and have no estimates of their "
                 "own. The other terms keep theirs."
             )
         elif collinear:
             yield (
-                f"{_UNPENALISED} the terms of {some(_columns(collinear), 10)} are collinear, so "
+                f"{start} the terms of {some(_columns(collinear), 10)} are collinear, so "
                 "they have no estimates of their own. Exclude one, or use `penalty: ridge`."
             )
         p_values = np.nan_to_num(self._proportional_p, nan=1)
@@ -116,7 +115,7 @@ class Estimates:
             (p_values == p_values.min()) & (p_values < 0.05 / len(p_values))
         ):
             yield (
-                f"{_UNPENALISED} the hazards are not proportional, most clearly for "
+                f"{start} the hazards are not proportional, most clearly for "
                 f"{quoted(drifting[0].column)}. Hazard ratios are then averages over the "
                 "follow-up, and risks can be miscalibrated. It helps to mark later times in the "
                 "table as censored just after the horizon."
@@ -126,7 +125,7 @@ class Estimates:
         terms = self._where(self._moves_with(self.solution.unbounded))
         if self.response.times is not None:
             yield (
-                f"{_UNPENALISED} the terms of {some(_columns(terms), 10)} have no finite estimate, "
+                f"{start} the terms of {some(_columns(terms), 10)} have no finite estimate, "
                 "as when a level has no event. They were shrunk for predicting. Merge rare levels, "
                 "exclude the column, or use `penalty: ridge`."
             )
@@ -141,7 +140,7 @@ class Estimates:
         ]
         subjects = [f"{quoted(column)} separates" for column in _columns(alone)]
         for subject in subjects or [f"{some(_columns(terms), 10)} together separate"]:
-            yield f"{_UNPENALISED} {subject} the classes."
+            yield f"{start} {subject} the classes."
         yield (
             "Under separation, the affected terms have no finite estimate, and were shrunk for "
             "predicting. Merge rare levels, exclude the column, or use `penalty: ridge`."

@@ -111,7 +111,7 @@ def fit_glm(model: GlmSettings, train: Prepared, context: FitContext) -> FittedG
                 if block.knots
             }
             inferences.append(infer(estimates, own, bent, task))
-        problems += estimates.problems()
+        problems += estimates.problems(target if task.targets else "")
 
     problems = list(dict.fromkeys(problems))
     for line in [*problems, *only_if(any(strengths), [f"Strength of the penalty: {strengths}."])]:

@@ -17,9 +17,10 @@ _IMPUTED = (
     "coefficients that were pooled by Rubin's rules, and for prediction replaced by their linear "
     "regression on the other predictors, fitted on training rows without the outcome"
 )
-_IN_A_FORMULA = (
-    "; a transformed predictor was imputed on its transformed scale, and any interaction was "
-    "allowed for in the imputation model and then computed from its imputed parts"
+_TRANSFORMED = "; a transformed predictor was imputed on its transformed scale"
+_INTERACTIONS = (
+    "; interactions were allowed for in the imputation model, and then computed from their imputed "
+    "parts"
 )
 _PENALTIES = {"ridge": "a ridge", "lasso": "a lasso", "elastic_net": "an elastic net"}
 
@@ -104,7 +105,9 @@ class GlmSettings(Learner):
             return flagged
         others = [f"in {listed(self.missing_indicators)}"] if self.missing_indicators else []
         others += only_if(not all(unpenalised), ["under a penalty"])
-        imputed = _IMPUTED + only_if(self.formula, _IN_A_FORMULA)
+        terms = formula_terms(self.formula) if self.formula else []
+        imputed = _IMPUTED + only_if("(" in (self.formula or ""), _TRANSFORMED)
+        imputed += only_if(any(len(term) > 1 for term in terms), _INTERACTIONS)
         return imputed + only_if(others, f"; {' and '.join(others)}, they were instead {flagged}")
 
     @property
@@ -132,6 +135,7 @@ class GlmSettings(Learner):
             )
             penalty = f"{_PENALTIES[self.penalty]} penalty {strength}"
             parts = [f"{task.terms.regression} on standardised numbers, with {penalty}"]
+        parts += only_if(task.has_events, ["fitted to all of the follow-up"])
         if self.formula:
             parts.append(f"formula: {' '.join(self.formula.split())}")
         if self.formula and "rcs" in self.formula:

@@ -27,7 +27,7 @@ from heldout.models.network.fitted import Blueprint, Checkpoint, NetworkPredicto
 from heldout.models.network.own_step import own_forward, refuse_unused_logic
 from heldout.models.network.settings import NetworkSettings
 from heldout.models.prepared import Prepared
-from heldout.phrases import only_if, quoted, some
+from heldout.phrases import keywords, only_if, quoted, some
 from heldout.reading.categories import spelling_key
 from heldout.storage.parquet import write_table
 from heldout.storage.records import Provenance
@@ -334,12 +334,26 @@ def _monitored(blueprint: Blueprint, validation: Prepared, outputs: list[Tensor]
 def _own_parts(model: NetworkSettings, start: Start) -> dict[str, str]:
     updater = start.training.updater
     names = {
-        "loss": start.loss.name,
+        "loss": start.loss.name.replace("<lambda>", "build_loss"),
         "optimizer": type(updater.optimizer).__name__,
         "scheduler": only_if(updater.is_per_batch, "per-batch ") + type(updater.scheduler).__name__,
     }
     own = {part: name for part, name in names.items() if model.hook(f"build_{part}")}
-    return own | ({"loss": "training_step"} if model.hook("training_step") else {})
+    if model.hook("training_step"):
+        own["loss"] = "training_step"
+    elif "loss" in own:
+        own["loss_settings"] = _numbers_in(start.loss.settings)
+    # Groups and schedulers can override the optimizer's own settings.
+    if "optimizer" in own and "scheduler" not in own and len(updater.optimizer.param_groups) == 1:
+        group, first = updater.optimizer.param_groups[0], start.training.history[0]
+        given = {k: its for k, its in updater.optimizer.defaults.items() if group.get(k) is its}
+        own["optimizer_settings"] = _numbers_in(given | {"lr": group.get("initial_lr", first.lr)})
+    return own
+
+
+def _numbers_in(settings: Mapping[str, object]) -> str:
+    shown = {key: its for key, its in settings.items() if isinstance(its, float) and its}
+    return ", ".join(keywords(shown))
 
 
 def _check_outputs(network: nn.Module, batch: Batch, blueprint: Blueprint) -> None:

@@ -200,6 +200,11 @@ class Torch(Network):
         network = users_network(spec, self.build, self.params)
         return predicting_with_the_first(network) if self.hook("training_step") else network
 
+    def before_training(self, network: "nn.Module") -> None:
+        from heldout.models.network.own_step import refuse_misspelt_hooks
+
+        refuse_misspelt_hooks(self.build)
+
     def hook(self, name: str) -> Any:
         return hook_beside(self.build, name)
 

@@ -1,7 +1,10 @@
 """`training_step` in a user's model file: their own loss for each batch."""
 
 import inspect
+import re
 from collections.abc import Callable
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,7 +15,9 @@ from heldout.models.network.settings import NetworkSettings
 from heldout.phrases import only_if
 from heldout.training.batches import Batch
 from heldout.training.loop import Forward
+from heldout.user_code import file_of, hook_beside
 
+_HOOKS = ("build_loss", "build_optimizer", "build_scheduler", "training_step", "on_epoch_end")
 _IN_THE_FILE = {
     "training_step": "training_step(model, batch), which returns the loss",
     "configure_optimizers": "build_optimizer(model, train), which returns the optimizer alone",
@@ -45,6 +50,19 @@ def refuse_unused_logic(network: nn.Module, model: NetworkSettings) -> None:
             "train.class_weight is set, and would not reach the loss of your training_step. "
             "Weight the classes there, and remove the key."
         )
+
+
+def refuse_misspelt_hooks(build: str) -> None:
+    """Refuse a function that nothing uses and that is named nearly as a hook that is absent."""
+    file = file_of(build)
+    source = Path(file).read_text(encoding="utf-8", errors="replace")
+    for name in re.findall(r"(?m)^def (\w+)", source):
+        near = get_close_matches(name, _HOOKS, n=1, cutoff=0.85)
+        if near and not hook_beside(build, near[0]) and f"{source} {build}".count(name) == 1:
+            raise HeldoutError(
+                f"{file} defines {name}, which nothing calls. If you meant {near[0]}, rename it. "
+                "If not, remove it."
+            )
 
 
 def predicting_with_the_first(network: nn.Module) -> nn.Module:

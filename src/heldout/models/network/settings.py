@@ -91,10 +91,13 @@ class NetworkSettings(Learner):
 
 def _how_it_trained(train: Train, task: Task, own: Mapping[str, str]) -> str:
     """`own` has the class of each loss, optimizer or scheduler that the user's file made."""
-    loss = f"a custom loss ({own['loss']})" if "loss" in own else f"the {task.terms.loss_name}"
+    custom = ", ".join(filter(None, map(own.get, ["loss", "loss_settings"])))
+    loss = f"a custom loss ({custom})" if custom else f"the {task.terms.loss_name}"
     details = [f"batch size {train.batch_size:,}"]
     if "optimizer" in own:
-        details.append("the optimiser's settings from the model's file")
+        details.append(
+            own.get("optimizer_settings") or "the optimiser's settings from the model's file"
+        )
     else:
         details.append(f"learning rate {train.lr:g}")
         details += only_if(train.weight_decay, [f"weight decay {train.weight_decay:g}"])
@@ -114,6 +117,6 @@ def _how_it_trained(train: Train, task: Task, own: Mapping[str, str]) -> str:
     return (
         f"on {loss} with {own.get('optimizer', 'AdamW')} "
         f"for {only_if(stopping, 'up to ')}{counted(train.max_epochs, 'epoch')} "
-        f"({', '.join(details)}){stopping}, and chose the epoch with the best validation "
+        f"({', '.join(details)}){stopping}, and found the best epoch by the validation "
         f"{metric_name(train.monitor)}"
     )

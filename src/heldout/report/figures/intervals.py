@@ -224,7 +224,7 @@ def _draw(
 
 def ticks_for_ratios(axis: Axis) -> None:
     low, high = axis.get_view_interval()
-    steps = [1, 2, 5] if high < 50 * low else [1]
+    steps = [1, 2, 5] if high < 50 * low else [1, 3] if high < 500 * low else [1]
     axis.set_major_locator(
         MaxNLocator(4, steps=[1, 2, 5, 10])
         if high < 5 * low

@@ -182,3 +182,5 @@ def _final_model(evidence: Evidence) -> Iterator[str]:
             f"The final model was refitted on {refit_rows(evidence)}. The {score} score is an "
             "estimate for this model."
         )
+        if dropped := [its for its in evidence.weighted_models if not evidence.refit.weights[its]]:
+            yield f"It gives no weight to {listed(dropped)}."

@@ -10,8 +10,8 @@ from heldout.report.parts import Verdict
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.voice import without_advice
 
-_TOO_LITTLE = "it needs 30 rows and a feature"
-_NO_TABLE = "it doesn't work on text or images, and the study has no other features"
+_TOO_LITTLE = "The check needs 30 rows and a feature"
+_NO_TABLE = "The check needs features other than text and images"
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class _Check:
     """Why it didn't run. Without a reason, it doesn't apply to the study, and is not listed."""
 
 
-_COPIES_ALLOWED = "identical rows were declared independent, or there are no features"
+_COPIES_ALLOWED = "Identical rows were declared independent, or there are no features"
 _OF_A_SPLIT = (
     _Check("id_overlap", "No row is both trained on and tested in one split", "row"),
-    _Check("group_overlap", "No “{group}” has both training and test rows", "value"),
+    _Check("group_overlap", "No {group} has both training and test rows", "value"),
     _Check(
         "possible_group",
         "No {other}column looks like the ID of a patient who has both training and test rows",
@@ -51,8 +51,8 @@ _OF_A_SPLIT = (
     _Check("identifier", "No feature is an identifier", "feature", _TOO_LITTLE),
 )
 _OF_AN_EXTERNAL_SET = (
-    _Check("id_overlap", "No external ID is in the study", "row", "the study has no column of IDs"),
-    _Check("group_overlap", "No external “{group}” is in the study", "value"),
+    _Check("id_overlap", "No external ID is in the study", "row", "The study has no column of IDs"),
+    _Check("group_overlap", "No external {group} is in the study", "value"),
     _Check(
         "duplicates_across_partitions",
         "No external row is a copy of one in the study",
@@ -184,7 +184,7 @@ def _table(title: str, results: Sequence[_Result], evidence: Evidence, note: str
         check = result.check
         split, cluster = evidence.config.split, evidence.config.evaluate.cluster
         other = only_if(cluster and split.method == "time", "other ")
-        claim = check.claim.format(group=split.group, other=other)
+        claim = check.claim.format(group=evidence.quoted(split.group), other=other)
         plural = "classes" if check.unit == "class" else None
         examined = counted(result.examined, check.unit, plural) if result.examined else ""
         if result.messages:
@@ -194,5 +194,5 @@ def _table(title: str, results: Sequence[_Result], evidence: Evidence, note: str
             cell = Cell(claim, result.aside) if result.aside else claim
             rows.append(Row([cell, "Passed", examined], "passed"))
         else:
-            rows.append(Row([Cell(claim, f"Because {check.if_skipped}."), "Not run", ""]))
+            rows.append(Row([Cell(claim, f"{check.if_skipped}."), "Not run", ""]))
     return Table(title, ["Check", "Result", "Examined"], rows, note, (0, 1), "stacked")

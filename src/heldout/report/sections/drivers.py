@@ -7,6 +7,7 @@ from heldout.explain.explanation import ENSEMBLE, Importance
 from heldout.phrases import counted, listed, only_if
 from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
+from heldout.report.sections.equations import without_embeddings
 from heldout.report.tables import Cell, Row, Table
 from heldout.report.wording import Estimate, estimate
 
@@ -59,11 +60,14 @@ def drivers_verdict(evidence: Evidence) -> Verdict:
         if evidence.config.evaluate.importance:
             notes = evidence.explanation.notes if evidence.explanation else []
             reason = " ".join(notes) or "With inner folds, it is measured on the test rows."
+        has_terms = any(
+            without_embeddings(its, evidence).coefficients for its in evidence.glms.values()
+        )
         return Verdict(
             _QUESTION,
             "Not measured.",
             reason,
-            "drivers" if evidence.glms or evidence.equations or evidence.explanation else "",
+            "drivers" if has_terms or evidence.equations or evidence.explanation else "",
         )
     ranked = [name for name, its in found.items() if (its.value or 0) > 0]
     clear = [name for name in ranked if found[name].excludes_zero or not found[name].interval]

@@ -117,8 +117,9 @@ def term_name(term: Coefficient, evidence: Evidence) -> str:
     """Write size=<=20 as "Size: ≤20". The equation keeps the table's own names."""
 
     def factor(name: str, column: str) -> str:
-        if not (column and name.startswith(column)):
-            return name
+        if not (column and name.startswith(column)):  # Such as log(psa).
+            label = evidence.label(column)
+            return name if label == column else f"{label}: {name}"
         rest = name.removeprefix(column)
         level = f": {evidence.level(column, rest[1:])}"
         return evidence.label(column) + (level if rest.startswith("=") else rest)
@@ -128,6 +129,9 @@ def term_name(term: Coefficient, evidence: Evidence) -> str:
 
 
 def class_or_target(name: str, evidence: Evidence) -> str:
+    if evidence.task.has_events:  # It names one of the competing causes.
+        is_named = evidence.outcome != evidence.outcome_column
+        return evidence.outcome if name == "event" and is_named else name
     is_a_class = evidence.task.has_an_output_per_class
     return evidence.level(evidence.outcome_column, name) if is_a_class else evidence.label(name)
 

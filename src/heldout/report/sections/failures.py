@@ -1,7 +1,5 @@
 """Where the ensemble does badly: the kinds of mistake."""
 
-from statistics import fmean
-
 import numpy as np
 
 from heldout.core.task import metric_name
@@ -105,10 +103,10 @@ def _of_classes(evidence: Evidence) -> str:
 def _of_quarters(evidence: Evidence) -> str:
     if not (stored := evidence.overall.curves.get("quarters")):
         return ""
-    like, at = estimate(evidence.ensemble, "mae").like, int(np.argmax(stored["mae"]))
-    low, high, worst = (number(stored[key][at], like) for key in ("lowest", "highest", "mae"))
+    mae, at = estimate(evidence.ensemble, "mae"), int(np.argmax(stored["mae"]))
+    low, high, worst = (number(stored[key][at], mae.like) for key in ("lowest", "highest", "mae"))
     return (
-        f"It is off by {number(fmean(stored['mae']), like)} on average, and by {worst} in the "
+        f"It is off by {mae.text} on average, and by {worst} in the "
         f"quarter of the rows where it predicts {low} to {high}."
     )
 

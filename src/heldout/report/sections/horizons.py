@@ -43,7 +43,8 @@ def _unit(evidence: Evidence) -> str:
 
 def baseline_table(name: str, glm: StoredGlm, evidence: Evidence) -> Table | None:
     logs = [its.estimate for its in glm.coefficients if its.term == INTERCEPT]
-    if not (horizon := evidence.config.data.horizon) or None in logs:
+    is_complete = all(its.estimate is not None for its in glm.coefficients)
+    if not ((horizon := evidence.config.data.horizon) and is_complete):
         return None
     timing, shares = evidence.timings.get(name), {horizon: [1.0]}
     if timing:

@@ -28,7 +28,14 @@ from heldout.report.sections.trust import use_of_the_rows
 from heldout.report.sections.validation_size import validation_size_sentence
 from heldout.report.sections.weights import added_methods, costs_in_words, weight_methods
 from heldout.report.tables import Cell, Row, Table
-from heldout.report.wording import ONE_TRY, source_of, threshold_text, with_article, without_copies
+from heldout.report.wording import (
+    ONE_TRY,
+    source_of,
+    span,
+    threshold_text,
+    with_article,
+    without_copies,
+)
 
 _NAMED_TARGETS, _NAMED_FEATURES = 12, 30
 _IMPUTED = "set to the training mean and flagged by an indicator"
@@ -46,6 +53,12 @@ _NGRAMS = (
     f"words, word pairs and runs of 2 to 5 characters that occurred in at least {FEWEST_ROWS} "
     "training rows, with terms scaled by their association with the outcome and with five-fold "
     "cross-fitting within the training rows"
+)
+_CORRECTION = (
+    "The optimism from choosing among them was estimated from the out-of-fold predictions of the "
+    "final version and of those that scored worse on the tuning rows, by repeating the choice "
+    "under resampling noise. Any optimism was subtracted from the scores, and widened their "
+    "intervals."
 )
 _LIBRARIES = {"sklearn": "scikit-learn", "lightgbm": "LightGBM", "catboost": "CatBoost"}
 _TESTS = {
@@ -70,6 +83,8 @@ def paragraphs(evidence: Evidence) -> Iterator[Text]:
         ("balance", "Class imbalance"): _balance(evidence),
         ("choices", "Predictions"): _choices(evidence),
         ("evaluation", "Evaluation"): _evaluation(evidence),
+        ("further", "Further analyses"): _further_analyses(evidence),
+        ("use", "Use of the data"): _use(evidence),
         ("software", "Software"): _software(evidence),
     }
     for (anchor, lead), sentences in parts.items():
@@ -88,6 +103,8 @@ def _data(evidence: Evidence) -> Iterator[str]:
     features = ""
     if types and evidence.config.trains:
         features = f" from {listed(counted(n, f'{kind} predictor') for kind, n in types.items())}"
+        only = next(iter(evidence.columns))
+        features += only_if(len(evidence.columns) == 1, f" ({evidence.quoted(only)})")
     did = "evaluated published predictions of" if evidence.is_published else "predicted"
     yield f"We {did} {what}{features} in {counted(evidence.samples, 'row')}."
     for finding in evidence.audits[0].findings:
@@ -97,7 +114,7 @@ def _data(evidence: Evidence) -> Iterator[str]:
             yield f"We excluded {counted(finding.count, 'further row')} with a weight of 0."
     if evidence.unlabelled:
         yield f"We excluded {counted(evidence.unlabelled, 'further row')} with a missing outcome."
-    if evidence.config.trains and 0 < len(evidence.columns) <= _NAMED_FEATURES:
+    if evidence.config.trains and 1 < len(evidence.columns) <= _NAMED_FEATURES:
         yield f"The candidate predictors were {listed(map(evidence.quoted, evidence.columns))}."
 
 
@@ -118,7 +135,7 @@ def _text_and_images(evidence: Evidence) -> Iterator[str]:
     for kind in _BLANKS:
         every = [column for column, its in evidence.columns.items() if its == kind]
         for name, model, columns in _columns_read(evidence) if every else []:
-            own = [column for column in every if column in columns]
+            own = [evidence.quoted(column) for column in every if column in columns]
             if way := _way_of_reading(model, kind, own):
                 ways[way].append(name)
     for way, names in ways.items():
@@ -131,7 +148,7 @@ def _way_of_reading(model: Trainable, kind: str, columns: list[str]) -> tuple[st
     """Return the parts of a sentence that stand before and after the models' names."""
     if not columns:
         return f"The {'text was' if kind == 'text' else 'images were'} not used by ", "."
-    names = listed(f"“{name}”" for name in columns)
+    names = listed(columns)
     if isinstance(model, Finetune):
         what = f"the images in {names}"
         if kind == "text":
@@ -140,7 +157,8 @@ def _way_of_reading(model: Trainable, kind: str, columns: list[str]) -> tuple[st
         return "We fine-tuned ", f" on {what}, and on no other column."
     if (way := model.text if kind == "text" else model.images) == NGRAMS:
         return "For ", f", {only_if(columns[1:], 'each of ')}{names} {_NGRAMS}."
-    embedded = f", each {kind} in {names} was embedded by the frozen encoder {way}."
+    after = only_if(kind == "image", ", after that encoder's own resizing and any cropping")
+    embedded = f", each {kind} in {names} was embedded by the frozen encoder {way}{after}."
     return ("For ", embedded) if way else None  # What a user's dataset does is not known.
 
 
@@ -220,6 +238,8 @@ def _models(evidence: Evidence) -> Iterator[str]:
             recipes.setdefault(recipe, []).append(name)
     for recipe, names in recipes.items():
         yield f"We trained {listed(names)} {recipe}."
+    for name, runs in evidence.runs.items():
+        yield f"The network {name} had {span([run.ending.parameters for run in runs])} parameters."
 
     for name, grid in evidence.selections[0].grids.items():
         keys = listed(next(iter(grid.candidates.values())).values)
@@ -248,6 +268,8 @@ def _models(evidence: Evidence) -> Iterator[str]:
     for name, glm in evidence.glms.items():
         if reference := reference_class(glm, evidence):
             yield f"The reference class of {name} was “{reference}”."
+        if any("separation" in its.note for its in glm.coefficients):
+            yield f"In {name}, terms with no finite estimate were shrunk for prediction."
     seeded = [name for name, model in config.models.items() if model.is_seeded]
     if seeded and len(config.seeds) > 1:
         yield (
@@ -363,10 +385,15 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
         f"{source} rows."
     )
     if internal := evidence.internal:
+        folds = evidence.config.split.folds
         yield (
             "We compared the external score with the "
             f"{only_if(not evidence.is_published, 'internal ')}score on "
             f"the study's own {internal.samples:,} test rows"
+            + only_if(
+                folds and evidence.config.split.method != "time",
+                f" ({folds}-fold cross-validation)",
+            )
             + only_if(overall.uncertainty.resamples, ", by Newcombe's interval")
             + "."
         )
@@ -381,12 +408,16 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
     if "calibration" in overall.curves:
         yield "Calibration was assessed with a lowess curve of the outcome on the predictions."
     if "net_benefit" in overall.curves:
-        yield "Clinical usefulness was assessed by decision curve analysis."
+        yield "Net benefit was assessed by decision curve analysis."
     if "net_benefit" in overall.ensemble.metrics and not evidence.task.has_threshold:
         yield f"Net benefit is given at a fixed threshold of {evidence.config.select.threshold}."
+    yield horizons_sentence(evidence)
+
+
+def _further_analyses(evidence: Evidence) -> Iterator[str]:
+    overall = evidence.overall
     yield from methods_of_tests(evidence)
     yield from site_methods(evidence)
-    yield horizons_sentence(evidence)
     yield subjects_sentence(evidence)
     if overall.slices:
         yield (
@@ -403,7 +434,6 @@ def _evaluation(evidence: Evidence) -> Iterator[str]:
         is_tested = any(comparison.p_value is not None for comparison in comparisons)
         adjusted = only_if(is_tested, ", and p-values were adjusted by Holm's method")
         yield f"Models were compared by {listed(methods)}{adjusted}."
-    yield from _use(evidence)
 
 
 def _use(evidence: Evidence) -> Iterator[str]:
@@ -412,6 +442,7 @@ def _use(evidence: Evidence) -> Iterator[str]:
     yield sentence.replace(ONE_TRY, "Only one version of the analysis was scored.")
     if overall.tries != 1 and overall.tries_recorded:
         yield "A try is a version of the data and settings that was scored on tuning rows."
+    yield only_if(overall.ensemble_uncorrected, _CORRECTION)
 
 
 def _software(evidence: Evidence) -> Iterator[str]:

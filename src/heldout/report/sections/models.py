@@ -162,7 +162,10 @@ def final_model(evidence: Evidence) -> str:
     if not (refit := evidence.refit):
         return ""
     weights = [f"{n} {weight:.3g}" for n, weight in refit.weights.items() if weight]
-    choices = only_if(len(weights) > 1, [f"the weights {listed(weights)}"])
+    choices = only_if(
+        len(evidence.config.in_the_ensemble) > 1,
+        [f"the weight{'s' * (len(weights) > 1)} {listed(weights)}"],
+    )
     averages = []
     for model, grid in refit.grids.items():
         if len(grid.shares) > 1:

@@ -114,6 +114,8 @@ def _table(
             )
             rows[0] = Row(["Rows", f"{totals[0]:,}", *shares, ""], "strong")
             continue
+        if its.column == evidence.config.data.event and names[0] == "All" and names[1:]:
+            continue  # So does the way in which the follow-up ended.
         difference = f"{its.difference:.2f}" if its.difference is not None else ""
         rows += _rows(its, list(totals), only_if(has_differences, difference), evidence)
     kinds = {its.shown_as for its in contrast.characteristics}

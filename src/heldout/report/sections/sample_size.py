@@ -17,7 +17,6 @@ from heldout.report.evidence import Evidence
 from heldout.report.parts import Verdict
 from heldout.report.tables import Row, Table
 
-_QUESTION = "Were there enough rows?"
 _REGRESSIONS = ("glm", "linear")
 _FITS = (0.01, 0.9)
 """Outside this range, the criteria ask for absurdly many rows or stop depending on the fit."""
@@ -75,17 +74,18 @@ def size_verdict(evidence: Evidence) -> Verdict | None:
         return None
     both = [max(its.values()) for its in (needs.assumed, needs.observed) if its]
     reason = size_sentence(evidence)
+    question = f"Were there enough rows{only_if(evidence.external, ' to develop it')}?"
     if needs.counted(needs.rows) < min(both):
         reason += " Another sample could give quite another model."
-        return Verdict(_QUESTION, "No.", reason, "trust", is_warning=True)
+        return Verdict(question, "No.", reason, "trust", is_warning=True)
     if needs.counted(needs.groups) < max((needs.observed or needs.assumed).values()):
-        return Verdict(_QUESTION, "Perhaps not.", reason, "trust", is_warning=True)
+        return Verdict(question, "Perhaps not.", reason, "trust", is_warning=True)
     proviso = only_if(needs.counted(needs.groups) < max(both), ", if it is as strong as it looks")
     models = evidence.config.models
     if others := [its for its in evidence.weighted_models if models[its].kind not in _REGRESSIONS]:
         reason += f" The criteria don't cover {listed(others)}, which may need many more."
-        return Verdict(_QUESTION, f"Enough for a regression{proviso}.", reason, "trust")
-    return Verdict(_QUESTION, f"Yes{proviso}.", reason, "trust")
+        return Verdict(question, f"Enough for a regression{proviso}.", reason, "trust")
+    return Verdict(question, f"Yes{proviso}.", reason, "trust")
 
 
 def size_sentence(evidence: Evidence) -> str:

@@ -41,7 +41,7 @@ def stopping(evidence: Evidence) -> Table | None:
     header = ["Model", "Best epoch", "Last epoch", "Stopped early"]
     header += ["Monitors", "Min. delta", "Patience", "Max. epochs"]
     note = (
-        "A network is scored on the tuning rows after every epoch. It stops once as many "
+        "A network is scored on held-out rows after every epoch. It stops once as many "
         "successive "
         "epochs as its patience fail to beat the best by more than the minimum delta."
     )

@@ -67,13 +67,13 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
                 "required": column in inputs.never_missing or column in model.required,
             }
         )
-    task = schema.task
+    task, outcome = schema.task, ", ".join(map(labels.of_column, schema.targets))
+    if schema.event:
+        outcome = labels.of_event(schema.event, str(schema.event_word))
     page = template(CALCULATOR, PackageLoader("heldout.serving", "calculator"))
     return page.render(
         models=list(manifest.model_weights()),
-        outcome=", ".join(
-            map(labels.of_column, [schema.event] if schema.event else schema.targets)
-        ),
+        title=config.report.title or f"Calculator for {outcome}",
         model={
             "link": type(task.link).__name__,
             "answers": list(_answers(task, manifest, labels)),
@@ -88,7 +88,8 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
 def _answers(task: Task, manifest: Manifest, labels: Report) -> Iterator[str]:
     schema = manifest.inputs.columns
     if task.has_events:
-        event = labels.of_level(str(schema.event), str(schema.event_word), "the event")
+        event = labels.of_event(str(schema.event), str(schema.event_word))
+        event = "the event" if event == schema.event else event
         for time in (task.settings()["horizon"], *schema.more_horizons):
             unit = "" if labels.time_unit else f" ({labels.of_column(schema.targets[0])})"
             yield f"Risk of {event} by {labels.time(time)}{unit}"

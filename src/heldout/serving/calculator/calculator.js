@@ -124,7 +124,7 @@ const controls = model.fields.map(field => {
     const select = add(label, "select");
     add(select, "option", { value: "", textContent: field.required ? "Choose" : "Not known" });
     for (const [value, textContent] of field.levels) add(select, "option", { value, textContent });
-    if (field.type === "categorical") add(select, "option", { value: "\n", textContent: "None of these" });
+    if (field.type === "categorical") add(select, "option", { value: "\n", textContent: "Another value" });
     return select;
   }
   const type = { date: "date", "time-of-day": "time" }[field.type] ?? "number";
