@@ -140,7 +140,7 @@ def test_the_librarys_examples_give_what_they_show():
 
 
 def test_no_example_is_left_out():
-    assert (len(blocks("sh")), len(blocks("python"))) == (24, 13)
+    assert (len(blocks("sh")), len(blocks("python"))) == (24, 14)
 
 
 def test_the_table_of_packages_is_the_order_that_imports_are_held_to():

@@ -119,8 +119,10 @@ def test_the_images_recipe_and_the_network_that_reads_its_folder(tmp_path):
 
 @pytest.mark.slow
 def test_the_recipe_for_your_own_network(tmp_path):
-    patients()[[*COLUMNS, "outcome"]].to_csv(tmp_path / "data.csv", index=False)
+    patients()[["id", "a", "b", "outcome"]].to_csv(tmp_path / "data.csv", index=False)
     follow("networks", tmp_path)
+    (tmp_path / "load.py").write_text(*blocks("python", "docs/networks.md", having="best.pt"))
+    shell("python load.py && heldout export --model mine --output model", tmp_path)
     assert Study(tmp_path).metrics("test")["models"]["mine"]["mean"]["roc_auc"] > 0.75
 
 
@@ -136,7 +138,7 @@ def test_the_recipe_for_later_data(tmp_path):
 
 
 def test_the_cluster_recipe_plans_its_jobs(tmp_path):
-    """tests/cluster runs the same profile on a real Slurm."""
+    """tests/cluster runs the same commands on a real Slurm."""
     patients()[[*COLUMNS, "outcome"]].to_csv(tmp_path / "data.csv", index=False)
     shell("heldout init data.csv --target outcome", tmp_path)
     for command in "".join(blocks("sh", "docs/clusters.md")).replace("\\\n", "").splitlines():

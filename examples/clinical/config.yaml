@@ -23,3 +23,8 @@ evaluate:
   reference: grade
   slices: [gender, age]
   importance: true
+
+report:
+  title: Outcome after subarachnoid haemorrhage
+  rows: patients
+  labels: {wfns: WFNS grade, outcome: {Poor: a poor outcome, Good: a good outcome}}

@@ -1,13 +1,15 @@
 """Real Slurm. `make test-cluster` starts one, and runs these beside it."""
 
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.support.halting import EPOCHS_DONE, MODEL, RUN, halting_study, scores, start_until_halted
-from tests.support.studies import ROOT, Study
+from tests.support.studies import ROOT, Study, patients
+from tests.test_docs import blocks, shell
 
 pytestmark = pytest.mark.skipif("HELDOUT_SLURM" not in os.environ, reason="run `make test-cluster`")
 SLURM = (
@@ -16,11 +18,9 @@ SLURM = (
     "--slurm-init-seconds-before-status-checks=2",
     "--default-resources=slurm_partition=main",
 )
-SUBMIT = "sbatch --cpus-per-task {threads} --mem {resources.mem_mb} --time {resources.runtime}"
+RECIPE, OTHER_SCHEDULERS = blocks("sh", "docs/clusters.md")
 GENERIC = (
-    "--executor=cluster-generic",
-    f"--cluster-generic-submit-cmd={SUBMIT}",
-    "--jobs=2",
+    *shlex.split(OTHER_SCHEDULERS.replace("\\\n", ""))[1:],
     "--seconds-between-status-checks=1",
 )
 
@@ -88,3 +88,17 @@ def test_small_jobs_share_their_submissions(tmp_path):
 
     failed = queued.set(models={"small": {"kind": "glm", "formula": "log(a)"}}).fail(*SLURM, "-T0")
     assert "log(a)" in failed.words.partition("Error: ")[2]
+
+
+def test_the_manuals_commands_take_a_new_study_to_its_test_score(tmp_path):
+    patients()[["id", "a", "b", "part", "outcome"]].to_csv(tmp_path / "data.csv", index=False)
+    shell("heldout init data.csv --target outcome --effort quick", tmp_path)
+    with (tmp_path / "profiles/slurm/config.yaml").open("a") as profile:
+        profile.write(
+            "default-resources: {slurm_partition: main}\nslurm-status-command: squeue\n"
+            "slurm-init-seconds-before-status-checks: 2\n"
+        )
+    before = len(submitted())
+    shell(RECIPE, tmp_path)
+    assert {job["JobState"] for job in submitted()[before:]} == {"COMPLETED"}
+    assert Study(tmp_path).metrics("test")["ensemble"]["metrics"]["roc_auc"] > 0.75

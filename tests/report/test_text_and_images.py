@@ -44,7 +44,7 @@ def test_a_model_reads_only_the_columns_that_its_keys_leave_it(tmp_path):
     )
     assert "For words, “note” was reduced" in text
     assert "The text was not used by bare and probe." in text
-    assert "For probe, each image in “photo” was embedded by the frozen encoder vit." in text
+    assert "For probe, each image in “photo” was embedded by the frozen encoder vit, after" in text
     assert "The model bare used only “x”." in text
     assert "bert" not in text
 
@@ -92,7 +92,7 @@ def test_an_embeddings_terms_are_not_shown_and_make_no_equation(tmp_path, others
     evidence = study_of(tmp_path, probe={"kind": "glm", "text": "bert"})
     evidence = replace(evidence, glms={"probe": glms.Fit(table).stored})
     page = written(evidence, tmp_path).read_text()
-    assert "mean nothing one by one" in page
+    assert ("mean nothing one by one" in page) == bool(others)
     assert "(embedding" not in page
     assert "equation of" not in page
     assert ("Coefficient</th>" in page) == bool(forest_plots(evidence)) == bool(others)
@@ -103,5 +103,5 @@ def test_a_study_of_images_alone_says_why_a_check_did_not_run(tmp_path):
     audit = evidence.audits[0].model_copy(update={"checked": {"possible_group": 1}})
     evidence = replace(evidence, columns={"photo": "image"}, audits=[audit])
     cells = str([row.cells for row in leak_checks(evidence).rows])
-    assert "work on text or images" in cells
+    assert "other than text and images" in cells
     assert "needs 30 rows" not in cells

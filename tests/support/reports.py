@@ -92,6 +92,7 @@ def run_of(train, split, seed, folder):
         stopped_epoch=200,
         stopped_early=False,
         own={},
+        parameters=1200,
     )
     return MemberRun(split, seed, train, ending, path)
 

@@ -88,10 +88,12 @@ def test_a_kill_within_an_inner_fold_loses_no_earlier_one(tmp_path):
 
 
 def test_ctrl_c_shows_no_traceback_and_says_how_to_go_on(tmp_path):
+    # Under a shell's `&` the signal is ignored, and a child would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = start_until_halted(study := halting_study(tmp_path))
     os.killpg(process.pid, signal.SIGINT)
-    output, _ = process.communicate()
-    assert "Traceback" not in output
+    output, _ = process.communicate(timeout=120)
+    assert not re.search("Traceback|Failed", output)
     assert "Run the same command to resume" in output
     study.run()
     assert study.json(f"{RUN}/run.json")["resumed_from_epoch"]

@@ -254,7 +254,7 @@ def running(snakemake: Any, data: str = "") -> Iterator[Job]:
                 "Done in %.1f s of CPU time, with a peak of %d MB.", time.process_time(), peak
             )
         except KeyboardInterrupt:
-            logging.error("%sThe run was interrupted. Run the same command to resume.", _STOPPED)
+            ours.info("Interrupted.")
             sys.exit(1)
         except Exception as error:
             if isinstance(error, HeldoutError | OSError) and not is_from_user_code(error):

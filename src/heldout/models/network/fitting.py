@@ -352,7 +352,7 @@ def _own_parts(model: NetworkSettings, start: Start) -> dict[str, str]:
 
 
 def _numbers_in(settings: Mapping[str, object]) -> str:
-    shown = {key: its for key, its in settings.items() if isinstance(its, float) and its}
+    shown = {key: its for key, its in sorted(settings.items()) if isinstance(its, float) and its}
     return ", ".join(keywords(shown))
 
 

@@ -71,6 +71,9 @@ class Terminal(logging.Handler):
                 self._finished = self._running.pop(facts["job_id"], "")
             case "progress":
                 self._advanced(facts["done"], facts["total"])
+            case _ if str(record.msg).startswith("Terminating processes on user request"):
+                self._failed.update(self._running)  # They will end with an error.
+                self._say("Interrupted. Run the same command to resume.")
             case "job_error" if facts["jobid"] not in self._failed:
                 self._failed.add(facts["jobid"])
                 doing = self._running.pop(facts["jobid"], "") or facts["rule_name"]
