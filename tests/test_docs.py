@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from tests.support.members import weighted_bench
 from tests.support.studies import ROOT, Study, patients
 

@@ -11,7 +11,7 @@ from sklearn.metrics import root_mean_squared_error
 
 from examples.study.run import at_random, config_of, run, table_of
 from examples.study.studies import STUDIES
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.study.ledger import read_ledger
 from tests.support.studies import ROOT, Study
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.presets.candidates import TRAIN
 from benchmarks.presets.tables import Table
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.core.predictions import Predictions
 from heldout.ensemble.members import load_aligned
 from heldout.models.learner import FitContext

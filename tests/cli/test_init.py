@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from tests.support.studies import patients
 
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from heldout.audit.splits import audit_split
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.config.split import Split
 from heldout.errors import HeldoutError
 from heldout.init.costs import Shape, as_a_range

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.errors import HeldoutError
 
 

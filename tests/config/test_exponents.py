@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.config.study import Config
 from heldout.models.estimator.kind import Sklearn
 from tests.support.studies import Study

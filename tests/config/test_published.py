@@ -2,7 +2,7 @@
 
 import pytest
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.config.stages import Opening
 from heldout.errors import HeldoutError
 from heldout.storage.layout import JobKey

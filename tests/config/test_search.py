@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.config.search import Distribution, draws
 from heldout.errors import HeldoutError
 

@@ -1,6 +1,6 @@
 import pytest
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.config.source import changed_sections
 from heldout.config.stages import Opening
 from heldout.storage.layout import JobKey

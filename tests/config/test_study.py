@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 
 FILES = "{train: a.csv, test: b.csv}"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.core.outcome import Outcome
 from heldout.core.task import task_for
 from heldout.errors import HeldoutError

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.config.split import Split
 from heldout.config.stages import Scoring
 from heldout.errors import HeldoutError

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from heldout.config.data import Dialect
-from heldout.config.loading import read_config
+from heldout.config.file import read_config
 from heldout.init import write_study
 from tests.support.studies import patients
 

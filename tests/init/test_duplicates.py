@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from heldout.api.creating import create
-from heldout.config.loading import read_config
+from heldout.config.file import read_config
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from heldout.api.creating import create
-from heldout.config.loading import read_config
+from heldout.config.file import read_config
 
 ROWS = np.arange(960)
 DATES = pd.date_range("2022-01-01", periods=24, freq="MS")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.config.select import Select
 from heldout.config.stages import Opening, have_same_defaults
 from heldout.core.predictions import Predictions, average, load_predictions

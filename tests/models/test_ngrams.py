@@ -13,7 +13,7 @@ from scipy.stats import spearmanr
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import r2_score, roc_auc_score
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.core.outcome import Outcome
 from heldout.core.task import task_for
 from heldout.ensemble.predictor import Fit, Loader

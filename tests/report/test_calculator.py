@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import heldout
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.ensemble.calibration import Calibration
 from heldout.ensemble.predictor import Average, Calibrated, Fit, Member
 from heldout.models.learner import FitContext

@@ -7,7 +7,7 @@ from functools import reduce
 import pytest
 import yaml
 
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.config.stages import Opening
 from heldout.storage.files import write_json
 from heldout.storage.layout import JobKey, Layout

@@ -7,7 +7,7 @@ from pathlib import Path
 from heldout.cli.outputs import check_outputs, write_output
 from heldout.config.flags import dialect_from, pointing_to_the_flag
 from heldout.errors import HeldoutError
-from heldout.phrases import counted
+from heldout.phrases import counted, quoted
 from heldout.reading.new_rows import read_new_rows
 from heldout.serving.final import FinalModel
 from heldout.serving.manifest import MANIFEST, Manifest
@@ -42,4 +42,6 @@ def run(table: Path, output: Path, directory: Path, device: str, read: Sequence[
         notes = write_output(scratch, output.suffix, answer.table, header)
     members = counted(len(manifest.members), "member")
     done = f"Wrote {counted(len(answer.table), 'row')}, from {members}, to {output}."
+    if positive := model.study.schema.task.positive:
+        done += f" The probability is that of {quoted(positive)}."
     return "\n".join([*(f"Warning: {warning}" for warning in answer.warnings), done, *notes])

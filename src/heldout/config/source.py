@@ -5,7 +5,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
-from heldout.config.loading import load_config, read_keys
+from heldout.config.file import load_config, read_keys
 from heldout.config.study import Config
 from heldout.storage.files import read_json, write_json
 from heldout.storage.layout import Layout

@@ -46,7 +46,7 @@ _MOST_ROWS = 0.9
 
 def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
     task, ids, outcome = labelled.task, labelled.ids, labelled.outcome
-    doubts = _doubts_about_own_metrics(labelled)
+    warnings = _warnings_about_own_metrics(labelled)
     bootstrap = Bootstrap(labelled.dependence.codes, resamples)
     method, to_score = method_for(labelled, bootstrap), _to_score(labelled)
     scored = _score(method, to_score)
@@ -131,7 +131,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
         undefined=headline.undefined,
         notes=[
             *labelled.notes,
-            *doubts,
+            *warnings,
             *_few_sites(left_out, labelled.metric),
             *_cautions(labelled, headline, bootstrap),
         ],
@@ -139,7 +139,7 @@ def build_metrics(labelled: LabelledSet, resamples: int) -> Metrics:
     return with_tries(metrics.model_copy(update=_optional(method, to_score)), labelled, to_score)
 
 
-def _doubts_about_own_metrics(labelled: LabelledSet) -> list[str]:
+def _warnings_about_own_metrics(labelled: LabelledSet) -> list[str]:
     """Return those that hold in every split. A function that fails stops the job."""
     if not labelled.task.added.own:
         return []
@@ -148,7 +148,7 @@ def _doubts_about_own_metrics(labelled: LabelledSet) -> list[str]:
         check_own_metrics(labelled.outcome[its.rows], its.ensemble, its.threshold, name)
         for its in labelled.splits
     )
-    return [doubt for doubt in first if all(doubt in its for its in others)]
+    return [warning for warning in first if all(warning in its for its in others)]
 
 
 def _optional(method: Method[Any], to_score: Mapping[str, ToScore]) -> dict[str, Any]:

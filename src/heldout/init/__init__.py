@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from heldout.config.data import Dialect
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.errors import HeldoutError
 from heldout.init.config_file import config_text, proposed_config, with_changes
 from heldout.init.costs import as_a_range

@@ -14,7 +14,7 @@ from heldout.audit.sample_size import shortage
 from heldout.audit.splits import audit_split
 from heldout.config.base import SPELLINGS
 from heldout.config.data import EVERY_COLUMN, Dialect
-from heldout.config.loading import load_config
+from heldout.config.file import load_config
 from heldout.core.samples import type_of
 from heldout.core.schema import Finding, Form, notes_on
 from heldout.core.task import TaskKind, task_for

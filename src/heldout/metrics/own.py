@@ -78,7 +78,7 @@ class WithOwnMetrics(Scorer):
             "List any other under the metric's `columns`."
         )
 
-    def doubts(self, name: str, rows: str) -> Iterator[str]:
+    def warnings(self, name: str, rows: str) -> Iterator[str]:
         """Say what the function ignores. A label that is spelled wrongly raises no error."""
         value, weights = self.require(name, rows), self.outcome.weights
         function, random = self.predictions.task.added.own[name].function, np.random.default_rng(0)

@@ -109,10 +109,12 @@ def scorer_for(outcome: Outcome, predictions: Predictions, threshold: Threshold 
 def check_own_metrics(
     outcome: Outcome, predictions: Predictions, threshold: Threshold, rows: str
 ) -> list[str]:
-    """Stop if one of the user's functions fails on these rows. Return any doubts about them."""
+    """Stop if one of the user's functions fails on these rows. Return any warnings about them."""
     if not isinstance(scorer := scorer_for(outcome, predictions, threshold), WithOwnMetrics):
         return []
-    return [doubt for name in predictions.task.added.own for doubt in scorer.doubts(name, rows)]
+    return [
+        warning for name in predictions.task.added.own for warning in scorer.warnings(name, rows)
+    ]
 
 
 def metric_value(

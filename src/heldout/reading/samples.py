@@ -37,7 +37,7 @@ from heldout.reading.outcomes import (
 from heldout.reading.roles import Roles, assign_roles, in_order
 from heldout.reading.tables import Cells, read_cells
 from heldout.reading.text import as_text
-from heldout.reading.type_warnings import doubts, doubts_of_classes
+from heldout.reading.type_warnings import class_warnings, feature_warnings
 
 FILE_PARTITION = "partition (file)"
 
@@ -243,7 +243,7 @@ def _features(reader: ColumnReader, names: list[str], roles: Roles) -> dict[str,
             typed |= items
         else:
             typed[name] = plain[name] if name in plain else reader.infer(name)
-            reader.findings += doubts(name, typed[name])
+            reader.findings += feature_warnings(name, typed[name])
     return typed
 
 
@@ -259,7 +259,7 @@ def _read_labels(
         declared = [word for word in data.missing_in(targets[0]) if word == data.positive]
         labels = {name: reader.categories(name, declared) for name in targets}
         for name, column in labels.items():
-            reader.findings += doubts_of_classes(name, column)
+            reader.findings += class_warnings(name, column)
     return labels
 
 

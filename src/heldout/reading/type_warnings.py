@@ -28,7 +28,7 @@ _BAND = re.compile(
 _EXCEL_DAY_ZERO = np.datetime64("1899-12-30")
 
 
-def doubts(name: str, column: pa.ChunkedArray) -> Iterator[Finding]:
+def feature_warnings(name: str, column: pa.ChunkedArray) -> Iterator[Finding]:
     """Check a feature whose type was inferred."""
     if column.type == pa.string():
         yield from _as_categories(name, pc.unique(column.drop_null()))
@@ -36,7 +36,7 @@ def doubts(name: str, column: pa.ChunkedArray) -> Iterator[Finding]:
         yield from _as_numbers(name, np.asarray(column.drop_null()))
 
 
-def doubts_of_classes(name: str, labels: pa.ChunkedArray) -> Iterator[Finding]:
+def class_warnings(name: str, labels: pa.ChunkedArray) -> Iterator[Finding]:
     values = pc.unique(labels.drop_null())
     if are_quantities(values):
         yield Finding(

@@ -26,7 +26,7 @@ from heldout.study.ledger import restore_looks
 from heldout.study.plan import Plan
 from heldout.study.receipts import Recipe, results_among
 from heldout.study.study import Study
-from heldout.workflow import closing
+from heldout.workflow import last_lines
 from heldout.workflow.adapter import patches
 from heldout.workflow.adapter.modules import ConfigFiles, as_inputs, config_of, prefix_of
 from heldout.workflow.adapter.terminal import Terminal, hide_preamble
@@ -51,7 +51,7 @@ def without_traceback(heading: str = "") -> Iterator[None]:
     try:
         yield
     except HeldoutError as error:
-        sys.exit(closing.as_error(f"{heading}{error}"))
+        sys.exit(last_lines.as_error(f"{heading}{error}"))
 
 
 def was_given_a_config(workflow: Any) -> bool:
@@ -93,7 +93,7 @@ class Adapter:
         self._use_compact_output = not is_module and not workflow.output_settings.verbose
         if workflow.is_main_process:
             # Unlike `onsuccess`, this is called when there is nothing to do, and in a module.
-            workflow.execute = self._with_closing_lines(workflow.execute)
+            workflow.execute = self._with_last_lines(workflow.execute)
             if self._use_compact_output:
                 hide_preamble(logger, lambda: workflow.dryrun)
 
@@ -228,7 +228,7 @@ class Adapter:
         inputs, outputs = (named_files(files, self.prefix) for files in (job.input, job.output))
         return self.study.why_run(Path(job.output.receipt), inputs, results_among(outputs))
 
-    def _with_closing_lines(self, execute: Callable[..., None]) -> Callable[..., None]:
+    def _with_last_lines(self, execute: Callable[..., None]) -> Callable[..., None]:
         def execute_and_close(*arguments: Any, **options: Any) -> None:
             try:
                 with without_traceback():  # Within the scheduler, an exit would lose its message.
@@ -236,7 +236,7 @@ class Adapter:
             except Exception:
                 if self._has_begun and any(self._workflow.dag.finished_jobs):
                     self._move_stale_reports()
-                _say(closing.after_failure(self._logs_of_failures(), self.prefix.heading))
+                _say(last_lines.after_failure(self._logs_of_failures(), self.prefix.heading))
                 raise
             finally:
                 self._warm.close()
@@ -248,18 +248,18 @@ class Adapter:
                 self.before_jobs()  # There may have been none.
                 self._move_stale_reports()
             if reason:
-                _say(closing.after_change(reason, self.plan, self.prefix.heading))
+                _say(last_lines.after_change(reason, self.plan, self.prefix.heading))
                 sys.exit(1)
             if self.prefix.text:
                 _say(f"==== {self.prefix.folder} (its target `final` is `{self._final}`) ====")
-            _say(closing.after_success(self.plan))
+            _say(last_lines.after_success(self.plan))
 
         return execute_and_close
 
     def _move_stale_reports(self) -> None:
         if self._does_the_work:
             is_edited = bool(self.config_files.why_edited())
-            _say(closing.move_stale_reports(self.plan, is_config_edited=is_edited))
+            _say(last_lines.move_stale_reports(self.plan, is_config_edited=is_edited))
 
     def _logs_of_failures(self) -> list[Path]:
         failed = self._workflow.scheduler.failed if self._workflow.scheduler else []

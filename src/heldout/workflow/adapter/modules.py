@@ -12,7 +12,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import flag
 from snakemake.path_modifier import PATH_MODIFIER_FLAG
 
-from heldout.config.loading import load_config, read_config
+from heldout.config.file import load_config, read_config
 from heldout.config.source import ConfigSource, changed_sections
 from heldout.config.study import Config
 from heldout.errors import HeldoutError
