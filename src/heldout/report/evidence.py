@@ -276,11 +276,10 @@ class Evidence:
         if horizon := task.settings().get("horizon"):
             time = report.time(horizon)
             within = f"within {time}" if report.time_unit else f"by a time of {time} in {name}"
+        unlabelled = {self.outcome_column: "the event in “{}”", self.event_word: "the event “{}”"}
         return template.format(
             name=name,
-            event=f"the event in “{self.outcome}”"
-            if self.outcome == self.outcome_column
-            else self.outcome,
+            event=unlabelled.get(self.outcome, "{}").format(self.outcome),
             outcome=self.outcome,
             positive=task.positive and self.class_names[1],
             classes=len(task.classes),
