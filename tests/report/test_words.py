@@ -137,7 +137,7 @@ def test_coefficients_have_labels_and_name_every_reference(tmp_path):
     found = coefficients("a", glm, evidence)
     terms = {row.cells[0].text.partition(": ")[2]: row.cells[0].aside for row in found.rows}
     assert terms["Ward: ≤20"] == "reference: B"
-    assert "Age" in terms
+    assert {"Age", "(intercept)"} <= terms.keys()
     for text in (found.note, forest_plots(evidence)["a"][0].caption, methods(evidence)):
         assert re.search("reference class[^.]* “healthy”", text)
 
@@ -255,9 +255,11 @@ def test_the_first_screen_names_a_model_that_the_final_one_drops(folds):
         ("Death", {}, "Death"),
         ("1", {}, "Status at the end"),
         ("yes", {}, "Status at the end"),
+        ("present", {}, "Status at the end"),
+        ("Dead", {"outcome": "death from any cause"}, "death from any cause"),
         ("Death", {"outcome": {"death": "dying"}}, "dying"),
     ],
 )
 def test_an_event_is_named_by_its_label_or_its_word_or_its_column(word, labels, name):
     report = Report(labels=labels).for_data("status", {"status": "Status at the end"})
-    assert report.of_event("status", word) == name
+    assert report.of_event("status", word, {"status": "Status at the end"}) == name

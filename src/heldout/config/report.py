@@ -10,7 +10,7 @@ from heldout.config.base import Section, Text
 from heldout.phrases import fold_name
 
 OUTCOME, _ITSELF = "outcome", "label"
-YES = ("1", "yes", "y", "true", "t")
+_CODES = ("true", "false", "event", "present", "positive", "observed", "occurred", "uncensored")
 _SINGULARS = {
     "people$": "person",
     "men$": "man",
@@ -61,14 +61,12 @@ class Report(Section):
     def of_column(self, name: str) -> str:
         return self.of_level(name, _ITSELF, name)
 
-    def of_event(self, column: str, word: str) -> str:
-        """Name an event by its label, or by its own word, or else by its column."""
-        says_what = (
-            len(word) > 1
-            and word[0].isalpha()
-            and fold_name(word) not in (*YES, "no", "false", "event")
-        )
-        return self.of_level(column, word, word if says_what else self.of_column(column))
+    def of_event(self, column: str, word: str, in_the_file: Mapping[str, str]) -> str:
+        """Name an event by a label from the config, by its own word, or else by its column."""
+        name = self.of_column(column)
+        is_given = name not in (column, in_the_file.get(column))
+        is_a_code = len(word) < 4 or not word[0].isalpha() or fold_name(word) in _CODES
+        return self.of_level(column, word, name if is_given or is_a_code else word)
 
     def of_level(self, name: str, level: str, default: str | None = None) -> str:
         """It needs the keys of `for_data`."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -142,13 +143,22 @@ def namesakes(names: list[str], outcomes: list[str]) -> list[str]:
 
 
 def are_coarse(samples: Samples) -> bool:
-    """Whether many rows repeat another, and nearly as many do once each column is shuffled."""
+    """Whether many rows repeat another by chance.
+
+    Nearly as many then do once each column is shuffled. And unlike copies, or one patient's rows,
+    they differ in their outcome at least half as much as any two rows.
+    """
     features, rows = list(samples.schema.features), len(samples)
     if set(samples.schema.inputs) != set(features):  # Texts and images don't coincide.
         return False
-    repeats = rows - count(duplicate_codes(samples.table, features))
-    if repeats < rows / 10:
+    codes = duplicate_codes(samples.table, features)
+    if (repeats := rows - count(codes)) < rows / 10:
         return False
+    for labelled, outcome in samples.outcome.targets():
+        ranks = pd.Series(outcome.values).rank()
+        within = ranks.groupby(codes[labelled]).transform("var").mean()
+        if not within > ranks.var() / 2:
+            return False
     order = np.random.default_rng(0).permutation
     shuffled = pa.table({name: samples.table[name].take(order(rows)) for name in features})
     return rows - count(duplicate_codes(shuffled, features)) > 0.8 * repeats

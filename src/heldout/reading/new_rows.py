@@ -181,6 +181,8 @@ def _new_categories(
             continue
         values = pc.unique(columns[name].drop_null())
         are_codes = pc.all(pc.match_substring_regex(values, r"^-?\d{1,2}$")).as_py()
+        # A single one may be a level that was too rare to be stored.
+        are_codes = are_codes and len(values) > 1
         if are_codes and not any(word.lstrip("-").isdecimal() for word in like.words(name)):
             raise HeldoutError(
                 f"{quoted(name)} holds numbers ({some(values.to_pylist(), 3)}), and the study has "

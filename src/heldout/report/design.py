@@ -156,8 +156,8 @@ def _inner_folds(evidence: Evidence) -> Iterator[str]:
         whole = only_if(config.split.group, ", in whole groups,")
         yield (
             f"Each fit of {listed(stopping)} held out a random fifth of its own rows{whole} for "
-            "early stopping. It was then trained afresh on all of them, for about 1.25 times the "
-            "best number of epochs or rounds."
+            "early stopping. It was then trained afresh on all of them, for up to about 1.25 "
+            "times the best number of epochs or rounds."
         )
     if networks := [name for name in stopping if config.models[name].training]:
         yield f"The weights of {listed(networks)} were averaged over the last epochs of that run."

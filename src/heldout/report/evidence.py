@@ -11,7 +11,7 @@ import numpy as np
 
 from heldout.audit.record import Audit
 from heldout.config.models import Model, Trainable
-from heldout.config.report import YES, Report
+from heldout.config.report import Report
 from heldout.config.split import Split
 from heldout.config.study import Config
 from heldout.core.arrays import Floats
@@ -48,6 +48,7 @@ from heldout.storage.layout import EXTERNAL, REFIT, SplitKey, split_name
 
 T = TypeVar("T")
 
+_YES = ("1", "yes", "y", "true", "t")
 MAX_SWEEPS = 150
 SOURCES = (
     "study",
@@ -250,14 +251,14 @@ class Evidence:
     @property
     def is_yes_or_no(self) -> bool:
         """Whether the positive class has a name such as 1, which says nothing to a reader."""
-        return bool(self.task.positive) and fold(self.class_names[1]) in YES
+        return bool(self.task.positive) and fold(self.class_names[1]) in _YES
 
     @property
     def outcome(self) -> str:
         """What a single risk is of, or else the target's label."""
         column, task = self.outcome_column, self.task
         if task.has_events:
-            return self._labels.of_event(column, self.event_word or "")
+            return self._labels.of_event(column, self.event_word or "", self.column_labels)
         is_named = task.positive and not self.is_yes_or_no
         return self.class_names[1] if is_named else self.label(column)
 

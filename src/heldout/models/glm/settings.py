@@ -106,7 +106,9 @@ class GlmSettings(Learner):
         others = [f"in {listed(self.missing_indicators)}"] if self.missing_indicators else []
         others += only_if(not all(unpenalised), ["under a penalty"])
         terms = formula_terms(self.formula) if self.formula else []
-        imputed = _IMPUTED + only_if("(" in (self.formula or ""), _TRANSFORMED)
+        imputed = _IMPUTED + only_if(
+            any(not its.is_a_column for term in terms for its in term), _TRANSFORMED
+        )
         imputed += only_if(any(len(term) > 1 for term in terms), _INTERACTIONS)
         return imputed + only_if(others, f"; {' and '.join(others)}, they were instead {flagged}")
 

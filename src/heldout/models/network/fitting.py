@@ -346,13 +346,18 @@ def _own_parts(model: NetworkSettings, start: Start) -> dict[str, str]:
     # Groups and schedulers can override the optimizer's own settings.
     if "optimizer" in own and "scheduler" not in own and len(updater.optimizer.param_groups) == 1:
         group, first = updater.optimizer.param_groups[0], start.training.history[0]
-        given = {k: its for k, its in updater.optimizer.defaults.items() if group.get(k) is its}
+        given = {
+            key: its
+            for key, its in updater.optimizer.defaults.items()
+            if str(group.get(key)) == str(its)
+        }
         own["optimizer_settings"] = _numbers_in(given | {"lr": group.get("initial_lr", first.lr)})
     return own
 
 
 def _numbers_in(settings: Mapping[str, object]) -> str:
-    shown = {key: its for key, its in sorted(settings.items()) if isinstance(its, float) and its}
+    names = sorted(settings.keys() - {"training", "ignore_index"})
+    shown = {key: its for key in names if isinstance(its := settings[key], float | int) and its}
     return ", ".join(keywords(shown))
 
 

@@ -118,7 +118,7 @@ def term_name(term: Coefficient, evidence: Evidence) -> str:
 
     def factor(name: str, column: str) -> str:
         if not (column and name.startswith(column)):  # Such as log(psa).
-            label = evidence.label(column)
+            label = column and evidence.label(column)
             return name if label == column else f"{label}: {name}"
         rest = name.removeprefix(column)
         level = f": {evidence.level(column, rest[1:])}"

@@ -5,6 +5,7 @@ Each sentence is there only if the stored files show that it happened.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from heldout.config.models import NGRAMS, Model, Trainable
 from heldout.config.select import costs_in
@@ -230,8 +231,11 @@ def _models(evidence: Evidence) -> Iterator[str]:
 
     recipes: dict[str, list[str]] = {}
     for name, models in ran.items():
-        own = next((run.ending.own for run in evidence.runs.get(name, [])), {})
-        texts = [model.describe_training(evidence.task, own) or "" for model in models]
+        owns = {str(run.ending.own): run.ending.own for run in evidence.runs.get(name, [])}
+        texts = [
+            model.describe_training(evidence.task, own) or ""
+            for model, own in product(models, owns.values() or [{}])
+        ]
         if trainings := list(filter(None, texts)):
             otherwise = "with the settings that were chosen on the tuning rows"
             recipe = otherwise if name in averaged else _shared(trainings, otherwise)

@@ -69,7 +69,7 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
         )
     task, outcome = schema.task, ", ".join(map(labels.of_column, schema.targets))
     if schema.event:
-        outcome = labels.of_event(schema.event, str(schema.event_word))
+        outcome = labels.of_event(schema.event, str(schema.event_word), schema.column_labels)
     page = template(CALCULATOR, PackageLoader("heldout.serving", "calculator"))
     return page.render(
         models=list(manifest.model_weights()),
@@ -88,7 +88,7 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
 def _answers(task: Task, manifest: Manifest, labels: Report) -> Iterator[str]:
     schema = manifest.inputs.columns
     if task.has_events:
-        event = labels.of_event(str(schema.event), str(schema.event_word))
+        event = labels.of_event(str(schema.event), str(schema.event_word), schema.column_labels)
         event = "the event" if event == schema.event else event
         for time in (task.settings()["horizon"], *schema.more_horizons):
             unit = "" if labels.time_unit else f" ({labels.of_column(schema.targets[0])})"
