@@ -130,6 +130,11 @@ class Schema(Record):
         return {**self.features, **text, **images, **smiles}
 
     @property
+    def is_one_image(self) -> bool:
+        """Whether a folder of images has all that a model needs."""
+        return len(self.images) == 1 and self.inputs == self.images
+
+    @property
     def inputs(self) -> list[str]:
         """Every column that a model may learn from."""
         return [*self.features, *self.text, *self.images, *filter(None, [self.smiles])]

@@ -658,15 +658,16 @@ def _audited(proposal: Proposal, **data: str) -> tuple[Preset, list[Finding]]:
     proposal.date = next((name for name, kind in proposal.types.items() if kind == "date"), None)
     if samples.times is not None and type_of(samples.times) == "numeric":
         proposal.gap = "2"
+    split = config.split
     if "duplicates" not in proposal.split and are_coarse(samples):
         reason = "the features take so few values that many rows are identical by chance"
         proposal.choose("split", "duplicates", "independent", reason)
-        return _audited(proposal, **data)
+        split = split.model_copy(update={"duplicates": "independent"})
     if published:
         preset = validation_preset(proposal.published)
     else:
-        preset = preset_for(proposal.effort, samples, config.split)
-    split = config.split.model_copy(update=preset.design)
+        preset = preset_for(proposal.effort, samples, split)
+    split = split.model_copy(update=preset.design)
     first = make_split(samples, split)
     rows = ~make_split(samples, split, REFIT).rows("unused") if split.refit else first.rows("train")
     proposal.sample_size = shortage(samples, rows)

@@ -37,7 +37,7 @@ def read_folder(path: Path, data: Data | None = None) -> Cells:
 
 def read_folder_like(path: Path, study: Schema, *, has_labels: bool) -> Cells:
     """Read an external set, or images to predict, under the names of the study's columns."""
-    if len(study.images) != 1 or study.inputs != study.images:
+    if not study.is_one_image:
         raise HeldoutError(
             f"{path} is a folder, which gives one image for each row and nothing else. The study "
             f"needs the columns {some(study.sources)}, so give a table that has them."

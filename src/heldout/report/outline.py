@@ -165,7 +165,7 @@ def _performance(evidence: Evidence, gallery: Gallery) -> Section | None:
 
 def _sites(evidence: Evidence, gallery: Gallery) -> Section | None:
     found = evidence.overall.sites
-    tables = (site_table(column, sites, evidence) for column, sites in found.items())
+    tables = (site_table(column, evidence) for column in found)
     noun = "batch" if all(sites.is_batch for sites in found.values()) else "site"
     return section("sites", f"Performance by {noun}", *tables, figures(*gallery.sites))
 

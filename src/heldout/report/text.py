@@ -119,7 +119,7 @@ def _periods(evidence: Evidence) -> str:
 
 def _sites(evidence: Evidence) -> Iterator[str]:
     for at, (column, sites) in enumerate(evidence.overall.sites.items()):
-        found, count = site_table(column, sites, evidence), len(sites.scores)
+        found, count = site_table(column, evidence), len(sites.scores)
         header = [quoted(column), "rows", "events"]
         header += [its for name in site_metrics(evidence) for its in (name, "95% interval")]
         rows = [header]

@@ -98,7 +98,7 @@ def model_card(
         "New rows need these columns, in any order."
         + only_if(schema.id, f" A file also needs IDs, in {_text(schema.id)}."),
         *only_if(
-            len(schema.images) == 1 and schema.inputs == schema.images,
+            schema.is_one_image,
             ["Or give `heldout predict` a folder of images in place of new.csv."],
         ),
         _table(["Column", "Type"], ([_text(n), types.get(n, "list")] for n in schema.sources)),

@@ -18,6 +18,13 @@ from heldout.tasks.binary import INTERCEPT, NET_BENEFIT, OBSERVED_EXPECTED, SLOP
 if TYPE_CHECKING:
     from torch import nn
 
+_AT_THE_HORIZON = (
+    "Harrell's C covers all of the follow-up, as do counts of events. The AUC, Brier score, Uno's "
+    "C and the curves are defined at the horizon, with inverse probability of censoring weights "
+    "from the Kaplan-Meier estimate in the scored rows"
+)
+_ASSUMES = "That assumes that censoring is unrelated to the predictors and the outcome."
+
 
 class Survival(Task):
     horizon: float = 1.0
@@ -57,13 +64,7 @@ class Survival(Task):
         why_undefined="there is no event by the horizon, no row outlasts it, or the risks are all "
         "equal or in perfect order",
         platt="a Cox regression on the log cumulative hazard",
-        methods_note=(
-            "Harrell's C covers all of the follow-up, as do counts of events. The AUC, Brier "
-            "score, Uno's C and the curves are defined at the horizon, with inverse probability "
-            "of censoring weights from the Kaplan-Meier estimate in the scored rows, taken just "
-            "before each event. That assumes that censoring is unrelated to the predictors and "
-            "the outcome."
-        ),
+        methods_note=f"{_AT_THE_HORIZON}, taken just before each event. {_ASSUMES}",
     )
 
     def baseline(self, outcome: Outcome) -> list[float]:
@@ -120,16 +121,10 @@ class CompetingRisks(Survival):
         "baseline says.",
         ratio="cause-specific hazard ratio",
         platt="a binomial regression with a complementary log-log link, weighted for censoring",
-        methods_note=(
-            "Observed risks are Aalen-Johansen estimates, and a competing event counted as no "
-            "event. Harrell's C covers all of the follow-up, as do counts of events. The AUC, "
-            "Brier score, Uno's C and the curves are defined at the horizon, with inverse "
-            "probability of censoring weights from the Kaplan-Meier estimate in the scored rows. "
-            "That assumes that censoring is unrelated to the predictors and the outcome. Both C "
-            "indices also compare an event with earlier competing events (Wolbers et al. 2014). "
-            "The calibration intercept and slope come from pseudo-values, with a complementary "
-            "log-log link."
-        ),
+        methods_note="Observed risks are Aalen-Johansen estimates, and a competing event counted "
+        f"as no event. {_AT_THE_HORIZON}. {_ASSUMES} Both C indices also compare an event with "
+        "earlier competing events (Wolbers et al. 2014). The calibration intercept and slope come "
+        "from pseudo-values, with a complementary log-log link.",
     )
 
     def line(self, outcome: Outcome, scores: Floats) -> tuple[float, float]:

@@ -34,7 +34,8 @@ def site_estimates(column: str, metric: str, evidence: Evidence) -> list[tuple[s
     return found
 
 
-def site_table(column: str, sites: Sites, evidence: Evidence) -> Table:
+def site_table(column: str, evidence: Evidence) -> Table:
+    sites = evidence.overall.sites[column]
     names, scores = site_metrics(evidence), list(sites.scores.values())
     rows = []
     by_metric = (site_estimates(column, name, evidence) for name in names)

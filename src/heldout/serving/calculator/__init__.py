@@ -76,7 +76,7 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
         title=config.report.title or f"Calculator for {outcome}",
         model={
             "link": type(task.link).__name__,
-            "answers": list(_answers(task, manifest, labels)),
+            "answers": list(_answers(task, manifest, labels, outcome)),
             "fields": fields,
             "range": "the training range" if config.split.method != "none" else "the study's range",
             "cycles": CYCLE_DAYS,
@@ -85,11 +85,10 @@ def calculator_page(manifest: Manifest, folder: Path, config: Config) -> str:
     )
 
 
-def _answers(task: Task, manifest: Manifest, labels: Report) -> Iterator[str]:
+def _answers(task: Task, manifest: Manifest, labels: Report, outcome: str) -> Iterator[str]:
     schema = manifest.inputs.columns
     if task.has_events:
-        event = labels.of_event(str(schema.event), str(schema.event_word), schema.column_labels)
-        event = "the event" if event == schema.event else event
+        event = "the event" if outcome == schema.event else outcome
         for time in (task.settings()["horizon"], *schema.more_horizons):
             unit = "" if labels.time_unit else f" ({labels.of_column(schema.targets[0])})"
             yield f"Risk of {event} by {labels.time(time)}{unit}"
